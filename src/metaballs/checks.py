@@ -1,0 +1,117 @@
+"""Turning what users pass into arrays, or into errors that quote it."""
+
+import math
+import reprlib
+from collections.abc import Mapping
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metaballs.arrays import Array, frozen
+
+LARGEST = 1e20
+"""The limit on any length or strength, which keeps float32 sums finite."""
+
+Bounds: TypeAlias = Any
+"""`(low_corner, high_corner)`. A corner, or any one of its coordinates, may be `None`."""
+
+Kind = TypeVar("Kind")
+
+
+def quoted(value: object) -> str:
+    return reprlib.repr(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
+
+
+def numbers(name: str, value: ArrayLike, least: float = -LARGEST) -> Array:
+    """A read-only float64 copy, all of it from `least` to `LARGEST`."""
+    try:
+        array = np.array(value, np.float64, order="C")
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"{name} must be numbers in rows of one length, not {quoted(value)}"
+        ) from None
+    if array.size <= 32:  # Python is quicker than NumPy at this size, and a frame may be tiny.
+        fine = all(least <= number <= LARGEST for number in array.ravel().tolist())
+    else:
+        fine = least <= array.min() and array.max() <= LARGEST
+    if not fine:
+        place = np.argwhere(~((least <= array) & (array <= LARGEST)))[0].tolist()
+        found = None if value is None else array[tuple(place)]
+        raise ValueError(
+            f"{name}{place or ''} is {quoted(found)}; it must be a finite number"
+            f" from {least:g} to {LARGEST:g}"
+        )
+    return frozen(array)
+
+
+def positive(name: str, value: Any) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not 0 < number <= LARGEST:
+        raise ValueError(f"{name} must be a finite number above 0, not {quoted(value)}")
+    return number
+
+
+def points(name: str, value: ArrayLike, dim: int | None = None) -> Array:
+    """(N, 2) or (N, 3). An empty list is no points, in 3D unless `dim` says otherwise."""
+    array = numbers(name, value)
+    if array.shape == (0,):
+        array = array.reshape(0, dim or 3)
+    if array.ndim != 2 or array.shape[1] not in ((dim,) if dim else (2, 3)):
+        wanted = f"(N, {dim})" if dim else "(N, 2) or (N, 3)"
+        raise ValueError(
+            f"{name} must have the shape {wanted}, one row to a point, not {array.shape}"
+        )
+    return array
+
+
+def point(name: str, value: ArrayLike, dim: int | None = None) -> Array:
+    array = numbers(name, value)
+    if array.shape not in ([(dim,)] if dim else [(2,), (3,)]):
+        raise ValueError(f"{name} must have {dim or '2 or 3'} coordinates, not {quoted(value)}")
+    return array
+
+
+def for_each(name: str, array: Array, count: int, each: tuple[int, ...] = ()) -> Array:
+    """A value of shape `each` for every one of `count` balls, from one or from that many."""
+    if array.shape == (count, *each):
+        return array
+    if array.shape in (each, (1, *each)):
+        return np.broadcast_to(array, (count, *each))
+    raise ValueError(
+        f"{name} has the shape {array.shape}, but there are {count} balls:"
+        f" give the shape {(count, *each)}, or one value for all"
+    )
+
+
+def box(bounds: Bounds, dim: int) -> Array:
+    """Corners (2, dim), infinite on the sides that were left out."""
+    try:
+        low, high = (None, None) if bounds is None else bounds
+        corners = [
+            [open_side if x is None else x for x in ([None] * dim if corner is None else corner)]
+            for corner, open_side in ((low, -math.inf), (high, math.inf))
+        ]
+        array = np.array(corners, np.float64)
+    except (TypeError, ValueError):
+        array = np.empty(0)
+    if array.shape != (2, dim):
+        raise ValueError(
+            f"bounds must be (low_corner, high_corner), with {dim} coordinates in each,"
+            f" not {quoted(bounds)}"
+        )
+    if not (array[0] < array[1]).all():
+        raise ValueError(f"bounds must have low below high on every axis, not {quoted(bounds)}")
+    return array
+
+
+def named(what: str, value: Any, choices: Mapping[str, Kind], kind: type[Kind]) -> Kind:
+    """An object of this kind, or the choice that a string names."""
+    if isinstance(value, kind):
+        return value
+    if isinstance(value, str) and value in choices:
+        return choices[value]
+    raise ValueError(f"unknown {what} {quoted(value)}; choose from {', '.join(choices)}")
