@@ -1,0 +1,38 @@
+"""The compile policy.
+
+A `kernel` is called from Python and releases the GIL. An `inline` function is called from
+kernels and melts into them. Neither allocates, counts references, checks an index or raises:
+Python checks the input once and passes in the arrays to fill.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+from metaballs.compute.backend import adopt_formulas
+from metaballs.compute.cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_POLICY: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INLINE: dict[str, Any] = {**_POLICY, "forceinline": True, "no_cpython_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    dispatcher: Any = numba.njit(nogil=True, **_POLICY)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
+
+
+def inline(function: Function) -> Function:
+    return cast(Function, register_jitable(**_INLINE)(function))
+
+
+def inline_view(function: Function) -> Function:
+    """`inline` for a function that returns part of an array, which Numba must paste in itself."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
+adopt_formulas(**_INLINE)

@@ -1,0 +1,206 @@
+"""Moving lanes to and from arrays.
+
+A place is an index into the elements of a contiguous array, whatever its shape. Nothing is
+checked: `load` and `store` touch all 16 elements, and `load_some` and `store_some` only the
+first `count`, which may be any number.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
+
+from metaballs.compute.lanes import (
+    INT,
+    INTS,
+    MASK,
+    WIDTH,
+    LanesType,
+    call_llvm,
+    has_avx512,
+    indices,
+    repeat,
+)
+
+unsigned: Callable[[int], int] = cast(Any, np.uint32)
+"""Marks an index as not negative, which spares it the test for counting from the end."""
+
+_LONG = ir.IntType(64)
+_LOOSE = 1
+"""The alignment that every access assumes, since a user's array may have none."""
+
+
+def _pointer(context: Any, builder: ir.IRBuilder, array: Any, value: Any, place: Any) -> Any:
+    first = context.make_array(array)(context, builder, value).data
+    pointer = builder.gep(first, [place], inbounds=True)
+    return builder.bitcast(pointer, context.get_value_type(LanesType(array.dtype)).as_pointer())
+
+
+def _first(builder: ir.IRBuilder, count: Any) -> Any:
+    return builder.icmp_signed("<", indices(range(WIDTH)), repeat(builder, count))
+
+
+def _by_count(builder: ir.IRBuilder, count: Any) -> Any:
+    """Branch between all lanes and fewer: masked access is slow on older processors."""
+    return builder.if_else(builder.icmp_signed(">=", count, _LONG(WIDTH)), likely=True)
+
+
+def _name(vector: ir.VectorType) -> str:
+    return f"v{WIDTH}{vector.element.intrinsic_name}"
+
+
+@intrinsic
+def load(_: Any, array: Any, place: Any) -> Any:
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+        return builder.load(_pointer(context, builder, array, *args), align=_LOOSE)
+
+    return LanesType(array.dtype)(array, types.int64), lower
+
+
+@intrinsic
+def store(_: Any, array: Any, place: Any, lanes: Any) -> Any:
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        builder.store(args[2], _pointer(context, builder, array, *args[:2]), align=_LOOSE)
+
+    return types.void(array, types.int64, LanesType(array.dtype)), lower
+
+
+@intrinsic
+def load_some(_: Any, array: Any, place: Any, count: Any) -> Any:
+    """The lanes past `count` are 0."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+        pointer = _pointer(context, builder, array, *args[:2])
+        vector = context.get_value_type(signature.return_type)
+        result = cgutils.alloca_once(builder, vector)
+        with _by_count(builder, args[2]) as (whole, part):
+            with whole:
+                builder.store(builder.load(pointer, align=_LOOSE), result)
+            with part:
+                mask = _first(builder, builder.trunc(args[2], INT))
+                name = f"llvm.masked.load.{_name(vector)}.p0"
+                some = call_llvm(builder, name, vector, pointer, INT(_LOOSE), mask, vector(None))
+                builder.store(some, result)
+        return builder.load(result)
+
+    return LanesType(array.dtype)(array, types.int64, types.int64), lower
+
+
+@intrinsic
+def store_some(_: Any, array: Any, place: Any, lanes: Any, count: Any) -> Any:
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        pointer = _pointer(context, builder, array, *args[:2])
+        with _by_count(builder, args[3]) as (whole, part):
+            with whole:
+                builder.store(args[2], pointer, align=_LOOSE)
+            with part:
+                mask = _first(builder, builder.trunc(args[3], INT))
+                name = "llvm.masked.store.{}.p0"
+                call_llvm(builder, name, ir.VoidType(), args[2], pointer, INT(_LOOSE), mask)
+
+    return types.void(array, types.int64, LanesType(array.dtype), types.int64), lower
+
+
+def _gather(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+    first = context.make_array(signature.args[0])(context, builder, args[0]).data
+    result = context.get_value_type(signature.return_type)(ir.Undefined)
+    places = cgutils.alloca_once(builder, args[1].type)
+    builder.store(args[1], places)
+    for lane in range(WIDTH):
+        # An atomic load keeps the places in memory, where they are cheapest to pick apart.
+        slot = builder.gep(builder.bitcast(places, INT.as_pointer()), [INT(lane)])
+        place = builder.zext(builder.load_atomic(slot, "monotonic", 4), _LONG)
+        value = builder.load(builder.gep(first, [place], inbounds=True))
+        result = builder.insert_element(result, value, INT(lane))
+    return result
+
+
+@intrinsic
+def gather(_: Any, array: Any, places: Any) -> Any:
+    """The element at each lane's place. Plain loads beat the gather instructions at this."""
+    return LanesType(array.dtype)(array, INTS), _gather
+
+
+@intrinsic
+def look_up(_: Any, table: Any, places: Any) -> Any:
+    """`gather` from a table of 256 int32, which AVX-512 does by shuffling it."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+        if not has_avx512(context):
+            return _gather(context, builder, signature, args)
+        index, name = args[1], "llvm.x86.avx512.vpermi2var.d.512"
+        parts = [
+            builder.load(_pointer(context, builder, table, args[0], _LONG(start)), align=_LOOSE)
+            for start in range(0, 256, WIDTH)
+        ]
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        parts = [call_llvm(builder, name, index.type, low, index, high) for low, high in pairs]
+        for bit in (32, 64, 128):
+            chosen = builder.and_(index, repeat(builder, INT(bit)))
+            upper = builder.icmp_signed("!=", chosen, index.type(None))
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            parts = [builder.select(upper, high, low) for low, high in pairs]
+        return parts[0]
+
+    return (INTS(table, INTS), lower) if table.dtype == types.int32 else None
+
+
+@intrinsic
+def append(_: Any, array: Any, length: Any, lanes: Any, mask: Any) -> Any:
+    """Add the chosen lanes to a list of this length, and return its new length.
+
+    The array needs 16 elements to spare.
+    """
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+        length, values, chosen = args[1:]
+        name = "llvm.experimental.vector.compress.{}"
+        packed = call_llvm(builder, name, values.type, values, chosen, values.type(ir.Undefined))
+        builder.store(packed, _pointer(context, builder, array, args[0], length), align=_LOOSE)
+        count = builder.ctpop(builder.bitcast(chosen, ir.IntType(WIDTH)))
+        return builder.add(length, builder.zext(count, _LONG))
+
+    return types.int64(array, types.int64, LanesType(array.dtype), MASK), lower
+
+
+@intrinsic
+def interleave(_: Any, vector: Any) -> Any:
+    """Lanes of x, y and z as three runs of lanes that read x0 y0 z0 x1 y1 z1 and so on."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+        x, y, z = cgutils.unpack_tuple(builder, args[0])
+        both = indices(range(2 * WIDTH))
+        xy, zz = builder.shuffle_vector(x, y, both), builder.shuffle_vector(z, z, both)
+        order = [axis * WIDTH + lane for lane in range(WIDTH) for axis in range(3)]
+        runs = [indices(order[start : start + WIDTH]) for start in range(0, len(order), WIDTH)]
+        return context.make_tuple(
+            builder, vector, [builder.shuffle_vector(xy, zz, r) for r in runs]
+        )
+
+    return vector(vector), lower
+
+
+@intrinsic(prefer_literal=True)
+def stack(_: Any, length: Any, dtype: Any) -> Any:
+    """A blank array of a constant length that lasts until its function returns."""
+    if not isinstance(length, types.IntegerLiteral):
+        return None
+    kind = types.Array(dtype.instance_type, 1, "C")
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+        item = context.get_data_type(kind.dtype)
+        with builder.goto_entry_block():
+            space = builder.alloca(ir.ArrayType(item, length.literal_value))
+        space.align = 64
+        size = _LONG(context.get_abi_sizeof(item))
+        array = context.make_array(kind)(context, builder)
+        data = builder.bitcast(space, item.as_pointer())
+        populate_array(array, data, [_LONG(length.literal_value)], [size], size, meminfo=None)
+        return array._getvalue()
+
+    return kind(length, dtype), lower

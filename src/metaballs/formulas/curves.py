@@ -1,0 +1,113 @@
+"""The falloffs, each as one fixed curve of q, the squared distance in a ball's own scale.
+
+`value` never rises with q, and `slope` is its derivative by q. A curve that ends does so at
+q = 1, and is exactly 0 from there on: a sum has the same bits with or without a ball that is
+out of reach, which is what lets two blocks agree on a sample that they share.
+"""
+
+from typing import NamedTuple, Protocol
+
+from metaballs.formulas.ops import Real, exp, maximum, reciprocal, rsqrt, sqrt, where
+
+CENTER = 1e-12
+"""The q below which a curve with a pole or a tip at 0 has no slope."""
+
+
+class Curve(Protocol):
+    def value(self, q: Real) -> Real: ...
+    def slope(self, q: Real) -> Real: ...
+
+
+class SquareCurve(NamedTuple):
+    end: float = 1.0
+
+    def value(self, q: Real) -> Real:
+        rest = maximum(self.end - q, 0)
+        return rest * rest
+
+    def slope(self, q: Real) -> Real:
+        return -2 * maximum(self.end - q, 0)
+
+
+class CubeCurve(NamedTuple):
+    end: float = 1.0
+
+    def value(self, q: Real) -> Real:
+        rest = maximum(self.end - q, 0)
+        return rest * rest * rest
+
+    def slope(self, q: Real) -> Real:
+        rest = maximum(self.end - q, 0)
+        return -3 * (rest * rest)
+
+
+class WyvillCurve(NamedTuple):
+    """The soft-object polynomial, factored so that nothing cancels near its end."""
+
+    end: float = 1.0
+
+    def value(self, q: Real) -> Real:
+        rest = maximum(self.end - q, 0)
+        return rest * rest * (5 / 9 + 4 / 9 * rest)
+
+    def slope(self, q: Real) -> Real:
+        rest = maximum(self.end - q, 0)
+        return rest * (-10 / 9 - 12 / 9 * rest)
+
+
+class SplineCurve(NamedTuple):
+    end: float = 1.0
+
+    def value(self, q: Real) -> Real:
+        outer = maximum(self.end - sqrt(q), 0)
+        inner = maximum(outer - 0.5, 0)
+        return outer * outer * outer - 4 * inner * (inner * inner)
+
+    def slope(self, q: Real) -> Real:
+        distance = sqrt(q)
+        outer = maximum(self.end - distance, 0)
+        return where(q < 0.25, 4.5 * distance - 3, -1.5 * outer * outer * reciprocal(distance))
+
+
+class ConeCurve(NamedTuple):
+    end: float = 1.0
+
+    def value(self, q: Real) -> Real:
+        return maximum(self.end - sqrt(q), 0)
+
+    def slope(self, q: Real) -> Real:
+        return where((q > CENTER) & (q < 1), -0.5 * rsqrt(q), 0)
+
+
+class GaussianCurve(NamedTuple):
+    """A bell, cut off where it has fallen to `exp(-rate)`."""
+
+    rate: float
+
+    def value(self, q: Real) -> Real:
+        return where(q < 1, exp(-self.rate * q), 0)
+
+    def slope(self, q: Real) -> Real:
+        return -self.rate * self.value(q)
+
+
+class InverseCurve(NamedTuple):
+    center: float = CENTER
+
+    def value(self, q: Real) -> Real:
+        return rsqrt(maximum(q, self.center))
+
+    def slope(self, q: Real) -> Real:
+        value = self.value(q)
+        return where(q > self.center, -0.5 * value * (value * value), 0)
+
+
+class InverseSquareCurve(NamedTuple):
+    center: float = CENTER
+
+    def value(self, q: Real) -> Real:
+        return reciprocal(maximum(q, self.center))
+
+    def slope(self, q: Real) -> Real:
+        value = self.value(q)
+        return where(q > self.center, -value * value, 0)

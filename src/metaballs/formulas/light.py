@@ -1,0 +1,20 @@
+"""Colour as light. Sums and blends are in linear light; people and files see sRGB."""
+
+from metaballs.formulas.ops import Real, maximum, rsqrt, where
+from metaballs.formulas.ranges import clamp
+
+_KNEE = 0.0031308
+
+
+def to_linear(srgb: Real) -> Real:
+    """Within 0.02 of a level in 255, by a polynomial: a power is ten times slower."""
+    curve = ((0.08139016 * srgb - 0.29415453) * srgb + 0.65704669) * srgb + 0.52246549
+    curve = (curve * srgb + 0.03240395) * srgb + 0.00092736
+    return where(srgb <= 12.92 * _KNEE, srgb * (1 / 12.92), curve)
+
+
+def to_srgb(linear: Real) -> Real:
+    """Within 0.03 of a level in 255, by a polynomial in the fourth root."""
+    root = rsqrt(rsqrt(maximum(linear, _KNEE)))
+    curve = (((0.07888016 * root - 0.32945659) * root + 1.11744559) * root + 0.19799477) * root
+    return clamp(where(linear <= _KNEE, 12.92 * linear, curve - 0.06483653), 0, 1)

@@ -1,0 +1,45 @@
+"""The operations that each back end supplies. These are NumPy's."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Real: TypeAlias = Any
+"""A number, or many of them: an array in Python and a vector of lanes in a kernel."""
+
+
+def where(condition: Real, yes: Real, no: Real) -> Real:
+    return np.where(condition, yes, no)
+
+
+def minimum(a: Real, b: Real) -> Real:
+    """The smaller of the two, and `b` where `a` is NaN."""
+    return np.fmin(a, b)
+
+
+def maximum(a: Real, b: Real) -> Real:
+    """The larger of the two, and `b` where `a` is NaN."""
+    return np.fmax(a, b)
+
+
+def floor(x: Real) -> Real:
+    return np.floor(x)
+
+
+def sqrt(x: Real) -> Real:
+    return np.sqrt(x)
+
+
+def rsqrt(x: Real) -> Real:
+    """`1 / sqrt(x)` for a positive, finite x. A back end may be off by 7e-5 of it."""
+    return 1 / np.sqrt(x)
+
+
+def reciprocal(x: Real) -> Real:
+    """`1 / x` for a finite x other than 0. A back end may be off by 7e-5 of it."""
+    return 1 / x
+
+
+def exp(x: Real) -> Real:
+    """A back end may be off by 1e-5 of it, and need not go below exp(-87) or above exp(87)."""
+    return np.exp(x)

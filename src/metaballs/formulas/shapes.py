@@ -1,0 +1,45 @@
+"""The distance to a turned, stretched box, which is every shape that a ball can take.
+
+A box of no extent is a ball or an ellipsoid. One extent makes a capsule, two a plate and
+three a rounded box. Lengths are in the ball's own scale.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+from metaballs.formulas.ops import Real
+from metaballs.formulas.ranges import clamp
+
+Vector: TypeAlias = tuple[Real, Real, Real]
+
+
+class Shape(NamedTuple):
+    """Three rows that take an offset into the box's frame, and the box's half sizes there."""
+
+    u: Vector
+    v: Vector
+    w: Vector
+    extent: Vector
+
+
+def dot(a: Vector, b: Vector) -> Real:
+    # y comes last because it alone changes in the innermost loop over a block.
+    return a[0] * b[0] + a[2] * b[2] + a[1] * b[1]
+
+
+def beyond(x: Real, extent: Real) -> Real:
+    return x - clamp(x, -extent, extent)
+
+
+def shape_distance(shape: Shape, offset: Vector) -> tuple[Real, Vector]:
+    """The squared distance to the box from a point at `offset`, and half of its gradient."""
+    u, v, w, extent = shape
+    gap = (
+        beyond(dot(u, offset), extent[0]),
+        beyond(dot(v, offset), extent[1]),
+        beyond(dot(w, offset), extent[2]),
+    )
+    return dot(gap, gap), (
+        dot((u[0], v[0], w[0]), gap),
+        dot((u[1], v[1], w[1]), gap),
+        dot((u[2], v[2], w[2]), gap),
+    )
