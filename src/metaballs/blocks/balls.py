@@ -1,0 +1,111 @@
+"""Balls as the kernels see them: a centre, a scale, a weight and how far each has any effect.
+
+A ball's term at a point is `weight * curve.value(q)`, where q is the squared distance after
+scaling. Offsets are taken in float64 and only then narrowed, so neither the size of a ball nor
+its distance from the origin costs any accuracy.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.lanes import floats
+from metaballs.formulas.ops import Real
+from metaballs.formulas.shapes import Shape, Vector, dot, shape_distance
+
+SCALE, WEIGHT, SUPPORT, SHAPED = range(4)
+"""The columns of `Balls.terms`. A ball that adds nothing has a negative support."""
+
+ENDLESS = 1e30
+"""The support of a ball that touches every point."""
+
+FRAME, EXTENT, HALF_SIZE, SHAPE_COLUMNS = 0, 9, 12, 15
+"""Where `Balls.shapes` has a `Shape`'s three rows, its extent, and its support on each axis."""
+
+
+class Balls(NamedTuple):
+    centers: Array
+    """(N, 2) or (N, 3) float64."""
+    terms: Array
+    """(N, 4) float32."""
+    shapes: Array
+    """(N, 15) float32, or no rows where every ball is plain."""
+    endless: bool
+
+
+@inline
+def center(balls: Balls, ball: int, axis: int) -> float:
+    return balls.centers[ball, axis] if axis < balls.centers.shape[1] else 0.0
+
+
+@inline
+def is_shaped(balls: Balls, ball: int) -> bool:
+    return bool(balls.terms[ball, SHAPED] != 0)
+
+
+@inline
+def support(balls: Balls, ball: int, axis: int) -> float:
+    """How far along this axis the ball has any effect."""
+    if is_shaped(balls, ball):
+        return np.float64(balls.shapes[ball, HALF_SIZE + axis])
+    return np.float64(balls.terms[ball, SUPPORT])
+
+
+@inline
+def _vector(table: Array, row: int, column: int) -> Vector:
+    return table[row, column], table[row, column + 1], table[row, column + 2]
+
+
+@inline
+def shape_of(balls: Balls, ball: int) -> Shape:
+    return Shape(
+        _vector(balls.shapes, ball, FRAME),
+        _vector(balls.shapes, ball, FRAME + 3),
+        _vector(balls.shapes, ball, FRAME + 6),
+        _vector(balls.shapes, ball, EXTENT),
+    )
+
+
+@inline
+def offset_to(balls: Balls, ball: int, point: Vector) -> Vector:
+    """From a ball's centre to float64 lanes of points, in the ball's scale, as float32."""
+    scale = balls.terms[ball, SCALE]
+    return (
+        floats((point[0] - center(balls, ball, 0)) * scale),
+        floats((point[1] - center(balls, ball, 1)) * scale),
+        floats((point[2] - center(balls, ball, 2)) * scale),
+    )
+
+
+@inline
+def measure(balls: Balls, ball: int, shaped: bool, offset: Vector) -> tuple[Real, Vector]:
+    """q at this offset, and half of its gradient."""
+    if shaped:
+        return shape_distance(shape_of(balls, ball), offset)
+    return dot(offset, offset), offset
+
+
+@kernel
+def _enclose(balls: Balls, box: Array) -> None:
+    for ball in range(len(balls.centers)):
+        if balls.terms[ball, WEIGHT] >= 0 and balls.terms[ball, SUPPORT] >= 0:
+            for axis in range(3):
+                middle, half = center(balls, ball, axis), support(balls, ball, axis)
+                box[0, axis] = min(box[0, axis], middle - half)
+                box[1, axis] = max(box[1, axis], middle + half)
+
+
+def positive_box(balls: Balls) -> Array:
+    """The corners (2, 3) of the box that the positive balls affect; inside out if none do."""
+    box = np.array([[np.inf] * 3, [-np.inf] * 3])
+    _enclose(balls, box)
+    return box
+
+
+def typical_support(balls: Balls) -> float:
+    """The support which, if every ball had it, would cover the same volume."""
+    dim = balls.centers.shape[1]
+    supports = np.maximum(balls.terms[:, SUPPORT], 0, dtype=np.float64)
+    return float(np.einsum(",".join("i" * dim), *[supports] * dim) / len(supports)) ** (1 / dim)

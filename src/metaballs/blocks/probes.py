@@ -1,0 +1,164 @@
+"""The sum over balls at 16 points that lie near each other, anywhere in a region.
+
+The points stay in registers and the ball is the inner loop. A crowded region's list is first
+cut down, 16 balls at a time, to those whose support meets the points' box.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import (
+    SCALE,
+    WEIGHT,
+    Balls,
+    center,
+    is_shaped,
+    measure,
+    offset_to,
+    support,
+)
+from metaballs.compute.jit import inline, inline_view
+from metaballs.compute.lanes import WIDTH, Lanes, floats, greatest, ints, iota, least
+from metaballs.compute.memory import append, load, load_some, store, unsigned
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.light import to_srgb
+from metaballs.formulas.ops import maximum, reciprocal, where
+from metaballs.formulas.shapes import Vector
+
+_CROWD = 12
+"""The longest list that is quicker to sum than to cut down."""
+
+
+class Paints(NamedTuple):
+    """What balls carry to the points around them."""
+
+    channels: Array
+    """(N, K) float32, to be blended."""
+    colors: int
+    """How many of the channels, from the first on, are linear light to be turned into sRGB."""
+    blends: Array
+    """(M, K) float32, to fill."""
+    strongest: Array
+    """(M,) int32, to fill with each point's strongest ball. It may be empty."""
+
+
+NO_PAINTS = Paints(
+    np.empty((0, 0), np.float32), 0, np.empty((0, 0), np.float32), np.empty(0, np.int32)
+)
+
+
+class Scratch(NamedTuple):
+    """One thread's working space."""
+
+    boxes: Array
+    nearby: Array
+    blends: Array
+
+    @classmethod
+    def sized(cls, longest: int, paints: Paints) -> Self:
+        room = longest + WIDTH
+        blends = np.empty(paints.channels.shape[1] * WIDTH, np.float32)
+        return cls(np.empty((6, room), np.float32), np.empty(room, np.int32), blends)
+
+
+@inline
+def _crowded(balls: Balls, members: Array) -> bool:
+    return len(members) > _CROWD and not balls.endless
+
+
+@inline
+def enter_region(balls: Balls, members: Array, origin: Vector, scratch: Scratch) -> None:
+    """Lay out the boxes of a region's balls for `nearby`, measured from a point in it."""
+    if _crowded(balls, members):
+        for at in range(len(members)):
+            ball = unsigned(members[at])
+            for axis in range(3):
+                middle, half = center(balls, ball, axis) - origin[axis], support(balls, ball, axis)
+                scratch.boxes[2 * axis, at] = middle - half
+                scratch.boxes[2 * axis + 1, at] = middle + half
+
+
+@inline
+def _limits(coordinates: Lanes, origin: float, margin: float) -> tuple[float, float]:
+    local = floats(coordinates - origin)
+    return least(local) - margin, greatest(local) + margin
+
+
+@inline
+def _meets(boxes: Array, axis: int, at: int, limits: tuple[float, float]) -> Lanes:
+    lows = 2 * axis * boxes.shape[1] + at
+    return (load(boxes, lows) <= limits[1]) & (load(boxes, lows + boxes.shape[1]) >= limits[0])
+
+
+@inline_view
+def nearby(
+    balls: Balls, members: Array, origin: Vector, scratch: Scratch, point: Vector, margin: float
+) -> Array:
+    """Those of a region's balls that may reach to within `margin` of these points."""
+    if not _crowded(balls, members):
+        return members
+    x = _limits(point[0], origin[0], margin)
+    y = _limits(point[1], origin[1], margin)
+    z = _limits(point[2], origin[2], margin)
+    boxes, count = scratch.boxes, 0
+    for at in range(0, len(members), WIDTH):
+        left = len(members) - at
+        meets = _meets(boxes, 0, at, x) & _meets(boxes, 1, at, y) & _meets(boxes, 2, at, z)
+        count = append(scratch.nearby, count, load_some(members, at, left), meets & (iota() < left))
+    return scratch.nearby[:count]
+
+
+@inline
+def sum_at(
+    curve: Curve, balls: Balls, members: Array, point: Vector, sloped: bool
+) -> tuple[Lanes, Vector]:
+    """The value at float64 lanes of points, and the gradient if `sloped`."""
+    value = x = y = z = floats(0)
+    for member in members:
+        ball = unsigned(member)
+        weight = balls.terms[ball, WEIGHT]
+        q, away = measure(balls, ball, is_shaped(balls, ball), offset_to(balls, ball, point))
+        value += curve.value(q) * weight
+        if sloped:
+            slope = curve.slope(q) * (2 * weight * balls.terms[ball, SCALE])
+            x += slope * away[0]
+            y += slope * away[1]
+            z += slope * away[2]
+    return value, (x, y, z)
+
+
+@inline
+def paint_at(
+    curve: Curve,
+    balls: Balls,
+    members: Array,
+    point: Vector,
+    paints: Paints,
+    scratch: Scratch,
+) -> Lanes:
+    """Leave 16 lanes for each channel in `scratch.blends`, and return the strongest balls."""
+    blends = scratch.blends
+    for place in range(0, len(blends), WIDTH):
+        store(blends, place, floats(0))
+    total, most, strongest = floats(1e-37), floats(0), ints(0)
+    for member in members:
+        ball = unsigned(member)
+        weight = balls.terms[ball, WEIGHT]
+        if weight > 0:
+            q, _ = measure(balls, ball, is_shaped(balls, ball), offset_to(balls, ball, point))
+            term = curve.value(q) * weight
+            # A coarse mesh can stray out of every ball's reach. There the nearest ones count.
+            share = maximum(term, 1e-20 * reciprocal(1 + q * q))
+            total += share
+            strongest = where(share > most, ints(member), strongest)
+            most = maximum(share, most)
+            for channel in range(paints.channels.shape[1]):
+                amount = paints.channels[ball, channel]
+                added = share * amount if amount - amount == 0 else where(term > 0, amount, 0)
+                store(blends, channel * WIDTH, load(blends, channel * WIDTH) + added)
+    for channel in range(paints.channels.shape[1]):
+        mean = load(blends, channel * WIDTH) / total
+        store(blends, channel * WIDTH, to_srgb(mean) if channel < paints.colors else mean)
+    return strongest

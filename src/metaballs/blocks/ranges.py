@@ -1,0 +1,60 @@
+"""The least and the most that a ball can add anywhere in a box."""
+
+from metaballs.blocks.balls import SCALE, Balls, center, is_shaped, shape_of
+from metaballs.blocks.grid import Grid, block_start
+from metaballs.compute.jit import inline
+from metaballs.formulas.ops import maximum
+from metaballs.formulas.shapes import Vector, dot
+
+Box = tuple[Vector, Vector]
+"""A middle and three half sizes."""
+
+
+@inline
+def box_of(grid: Grid, corner: tuple[int, int, int], size: int, dim: int) -> Box:
+    """The box of the blocks from this corner on, `size` of them a side. In 2D it is flat."""
+    half = size / 2
+    depth = half if dim == 3 else 0.0
+    return (
+        block_start(grid, 0, corner[0] + half),
+        block_start(grid, 1, corner[1] + half),
+        block_start(grid, 2, corner[2] + depth),
+    ), (
+        half * grid.step * grid.spacing[0],
+        half * grid.step * grid.spacing[1],
+        depth * grid.step * grid.spacing[2],
+    )
+
+
+@inline
+def _gaps(middle: float, half: float, extent: float) -> tuple[float, float]:
+    near = maximum(abs(middle) - half - extent, 0.0)
+    far = maximum(abs(middle) + half - extent, 0.0)
+    return near * near, far * far
+
+
+@inline
+def _turned_gaps(row: Vector, offset: Vector, half: Vector, extent: float) -> tuple[float, float]:
+    return _gaps(dot(row, offset), dot((abs(row[0]), abs(row[1]), abs(row[2])), half), extent)
+
+
+@inline
+def distance_range(balls: Balls, ball: int, box: Box) -> tuple[float, float]:
+    """Limits on q, a ball's scaled and squared distance, over a box."""
+    middle, half = box
+    offset = (
+        middle[0] - center(balls, ball, 0),
+        middle[1] - center(balls, ball, 1),
+        middle[2] - center(balls, ball, 2),
+    )
+    scale = float(balls.terms[ball, SCALE]) * 1.0
+    if is_shaped(balls, ball):
+        shape = shape_of(balls, ball)
+        x = _turned_gaps(shape.u, offset, half, shape.extent[0] / scale)
+        y = _turned_gaps(shape.v, offset, half, shape.extent[1] / scale)
+        z = _turned_gaps(shape.w, offset, half, shape.extent[2] / scale)
+    else:
+        x = _gaps(offset[0], half[0], 0.0)
+        y = _gaps(offset[1], half[1], 0.0)
+        z = _gaps(offset[2], half[2], 0.0)
+    return (x[0] + y[0] + z[0]) * scale * scale, (x[1] + y[1] + z[1]) * scale * scale

@@ -1,0 +1,133 @@
+"""The sum over balls at every sample of a block.
+
+The ball is the outer loop and a row of 16 samples the innermost, so each ball's constants stay
+in registers and the rows that it cannot reach cost nothing.
+"""
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_shaped, offset_to, shape_of, support
+from metaballs.blocks.grid import SIDE
+from metaballs.compute.jit import inline
+from metaballs.compute.lanes import Lanes, bits, floats, lowest_bit
+from metaballs.compute.memory import load, stack, store, unsigned
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.shapes import Vector, shape_distance
+
+LAYER = SIDE * SIDE
+"""Samples in one layer of a block. Sample (x, y, z) is at `x + y * SIDE + z * LAYER`."""
+
+VALUE, SLOPE_X, SLOPE_Y, SHARE, RED, GREEN, BLUE, FLAT_SUMS = range(0, 8 * LAYER, LAYER)
+"""Where each sum starts for a 2D block, and the room that they all take.
+
+The slopes are the gradient in world units. The colours are to be divided by `SHARE`, which is
+the sum of the positive terms.
+"""
+
+_X, _Y, _Y_SQUARED, _Z, _OFFSETS = range(0, 5 * SIDE, SIDE)
+_BATCH = 16
+_BATCH_OFFSETS = _BATCH * _OFFSETS
+
+
+@inline
+def _add(sums: Array, place: int, amount: Lanes) -> None:
+    store(sums, place, load(sums, place) + amount)
+
+
+@inline
+def _clear(sums: Array, start: int, stop: int) -> None:
+    for place in range(start, stop, SIDE):
+        store(sums, place, floats(0))
+
+
+@inline
+def _reached(balls: Balls, ball: int, axis: int, offsets: Lanes) -> int:
+    return bits(abs(offsets) < np.float32(support(balls, ball, axis)) * balls.terms[ball, SCALE])
+
+
+@inline
+def _prepare(balls: Balls, ball: int, samples: Vector, layers: int, at: int, offsets: Array) -> int:
+    """Note the ball's offsets. Return the rows that it reaches, and above them the layers."""
+    x, y, z = offset_to(balls, ball, samples)
+    store(offsets, at + _X, x)
+    store(offsets, at + _Y, y)
+    store(offsets, at + _Y_SQUARED, y * y)
+    if layers == 1 and balls.centers.shape[1] == 2:
+        offsets[at + _Z] = 0
+        return _reached(balls, ball, 1, y) | 1 << SIDE
+    store(offsets, at + _Z, z)
+    return _reached(balls, ball, 1, y) | (_reached(balls, ball, 2, z) & (1 << layers) - 1) << SIDE
+
+
+@inline
+def _add_ball(
+    curve: Curve,
+    balls: Balls,
+    ball: int,
+    shaped: bool,
+    offsets: Array,
+    reached: int,
+    sloped: bool,
+    colors: Array | None,
+    sums: Array,
+) -> None:
+    scale, weight = balls.terms[ball, SCALE], balls.terms[ball, WEIGHT]
+    x, planes = load(offsets, _X), reached >> SIDE
+    while planes:
+        k = lowest_bit(planes)
+        planes &= planes - 1
+        z = floats(offsets[_Z + k])
+        rows, across = reached & 0xFFFF, x * x + z * z
+        while rows:
+            j = lowest_bit(rows)
+            rows &= rows - 1
+            place = k * LAYER + j * SIDE
+            q, away = across + offsets[_Y_SQUARED + j], (x, floats(offsets[_Y + j]), z)
+            if shaped:
+                q, away = shape_distance(shape_of(balls, ball), away)
+            term = curve.value(q) * weight
+            _add(sums, place, term)
+            if sloped:
+                slope = curve.slope(q) * (2 * weight * scale)
+                _add(sums, SLOPE_X + place, slope * away[0])
+                _add(sums, SLOPE_Y + place, slope * away[1])
+            if colors is not None and weight > 0:
+                _add(sums, SHARE + place, term)
+                _add(sums, RED + place, term * colors[ball, 0])
+                _add(sums, GREEN + place, term * colors[ball, 1])
+                _add(sums, BLUE + place, term * colors[ball, 2])
+
+
+@inline
+def sum_block(
+    curve: Curve,
+    balls: Balls,
+    members: Array,
+    samples: Vector,
+    layers: int,
+    sloped: bool,
+    colors: Array | None,
+    sums: Array,
+) -> None:
+    """Fill the first `layers` layers of `sums` with the field's values at `samples`.
+
+    A block of one layer also gets its slopes if `sloped`, and its colours if `colors`, which
+    has each ball's in linear light, is given.
+    """
+    _clear(sums, VALUE, layers * LAYER)
+    _clear(sums, SLOPE_X, SHARE if sloped else 0)
+    _clear(sums, SHARE, FLAT_SUMS if colors is not None else 0)
+    offsets, reached = stack(_BATCH_OFFSETS, np.float32), stack(_BATCH, np.int64)
+    for first in range(0, len(members), _BATCH):
+        # A ball's rows cannot start until its offsets are known, so those are found well ahead.
+        batch = members[first : first + _BATCH]
+        for n in range(len(batch)):
+            reached[n] = _prepare(balls, unsigned(batch[n]), samples, layers, n * _OFFSETS, offsets)
+        for n in range(len(batch)):
+            ball, own = unsigned(batch[n]), offsets[n * _OFFSETS :]
+            # Two calls make two loops, so that a plain ball does not test for a shape in each row.
+            if is_shaped(balls, ball):
+                _add_ball(curve, balls, ball, True, own, reached[n], sloped, colors, sums)
+            else:
+                _add_ball(curve, balls, ball, False, own, reached[n], sloped, colors, sums)

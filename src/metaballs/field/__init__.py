@@ -1,0 +1,1 @@
+"""The public `Field`, with its falloffs and shapes."""

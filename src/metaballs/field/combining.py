@@ -1,0 +1,71 @@
+"""The parts of two fields, put together as one. What only one of them has, the other is given."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.colors import DEFAULT_COLOR
+from metaballs.field.falloffs import Reaching
+
+Parts = dict[str, Any]
+
+
+def _require_agreement(a: Parts, b: Parts) -> None:
+    dims = a["centers"].shape[1], b["centers"].shape[1]
+    if dims[0] != dims[1]:
+        raise ValueError(f"cannot combine a {dims[0]}D field with a {dims[1]}D one")
+    ours, theirs = a["falloff"], b["falloff"]
+    if isinstance(ours, Reaching) and isinstance(theirs, Reaching):
+        theirs = replace(theirs, reach=ours.reach)
+    for name, agree in (
+        ("falloff", ours == theirs),
+        ("threshold", a["threshold"] == b["threshold"]),
+    ):
+        if not agree:
+            raise ValueError(
+                f"cannot combine fields whose {name}s differ, {a[name]!r} and {b[name]!r};"
+                f" make them agree with b.replace({name}=a.{name})"
+            )
+
+
+def _attribute(name: str, a: Parts, b: Parts) -> Array:
+    """A ball that lacks the attribute gets 0, or empty text."""
+    like = (b["attributes"] | a["attributes"])[name]
+    ours, theirs = (
+        parts["attributes"].get(
+            name, np.zeros((len(parts["centers"]), *like.shape[1:]), like.dtype)
+        )
+        for parts in (a, b)
+    )
+    if ours.shape[1:] != theirs.shape[1:] or (ours.dtype.kind == "U") != (theirs.dtype.kind == "U"):
+        raise ValueError(
+            f"cannot combine the attribute {name!r}: it is {ours.dtype} {ours.shape[1:]} in one"
+            f" field and {theirs.dtype} {theirs.shape[1:]} in the other"
+        )
+    return np.concatenate([ours, theirs])
+
+
+def _filled(parts: Parts, name: str, usual: Any) -> Array:
+    shape = len(parts["centers"]), *np.shape(usual)
+    return np.full(shape, usual) if parts[name] is None else parts[name]
+
+
+def blended(a: Parts, b: Parts) -> Parts:
+    _require_agreement(a, b)
+    dim = a["centers"].shape[1]
+
+    def joined(name: str, ours: Any, theirs: Any) -> Array | None:
+        if a[name] is None and b[name] is None and np.array_equal(ours, theirs):
+            return None
+        return np.concatenate([_filled(a, name, ours), _filled(b, name, theirs)])
+
+    usual = {"colors": DEFAULT_COLOR, "extents": np.zeros(dim), "axes": np.eye(dim)}
+    return {
+        **a,
+        **{name: np.concatenate([a[name], b[name]]) for name in ("centers", "radii", "strengths")},
+        **{name: joined(name, value, value) for name, value in usual.items()},
+        "reach": joined("reach", *(getattr(parts["falloff"], "reach", 0) for parts in (a, b))),
+        "attributes": {name: _attribute(name, a, b) for name in a["attributes"] | b["attributes"]},
+    }

@@ -1,0 +1,93 @@
+"""How large each ball shows, and where the surface lies."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks import dense
+from metaballs.blocks.balls import SCALE, WEIGHT, positive_box
+from metaballs.field.falloffs import Endless
+
+if TYPE_CHECKING:
+    from metaballs.field.field import Field
+
+_DISTANCES = np.linspace(1, 0, 1025)
+
+
+def lone_radii(field: "Field", level: float = 1.0) -> Array:
+    """How far from each ball its own term, of either sign, is `level` thresholds. 0 if never."""
+    terms = field.balls.terms
+    weights, scales = abs(terms[:, WEIGHT]).astype(np.float64), terms[:, SCALE]
+    live = weights > 0
+    if isinstance(field.falloff, Endless):
+        distances = (weights / level) ** (1 / field.falloff.power)
+    else:
+        wanted = level / np.where(live, weights, 1)
+        with np.errstate(divide="ignore"):
+            distances = np.interp(wanted, field.curve.value(_DISTANCES**2), _DISTANCES)
+    return np.divide(distances, scales, out=np.zeros(len(terms)), where=live)
+
+
+def _box_around(field: "Field", radii: Array, chosen: Array) -> Array:
+    """The box of the chosen balls, were each as large as this."""
+    halves = radii[:, None]
+    if field.axes is not None and field.extents is not None:
+        cores = np.einsum("nij,nj->ni", abs(field.axes), field.extents)
+        halves = cores + halves * np.linalg.norm(field.axes, axis=2)
+    lows, highs = (field.centers - halves)[chosen].T, (field.centers + halves)[chosen].T
+    return np.array(
+        [[a.min(initial=np.inf) for a in lows], [a.max(initial=-np.inf) for a in highs]]
+    )
+
+
+def outer_box(field: "Field") -> Array:
+    """Corners (2, dim) that surely hold the whole surface; inside out if there can be none."""
+    if not isinstance(field.falloff, Endless):
+        return positive_box(field.balls)[:, : field.dim]
+    # This far from all of the balls, they could not reach the threshold even from one spot.
+    positive, power = field.balls.terms[:, WEIGHT] > 0, field.falloff.power
+    radii = lone_radii(field)
+    if field.axes is not None:
+        radii = radii * np.linalg.norm(field.axes, ord=2, axis=(1, 2))
+    distance = 1.001 * (radii[positive] ** power).sum() ** (1 / power)
+    return _box_around(field, np.zeros(len(field)), positive) + [[-distance], [distance]]
+
+
+def surface_box(field: "Field", level: float = 1.0) -> Array | None:
+    """Corners (2, dim) close round all that is above `level` thresholds, or None if nothing is.
+
+    A coarse sampling finds what the balls make together, and their lone sizes what is too small
+    for it to see. The sides may be out by a sample: a hundredth of the size in 2D.
+    """
+    radii = lone_radii(field, level)
+    lone = _box_around(field, radii, (radii > 0) & (field.strengths > 0))
+    box = outer_box(field if level == 1 else field.replace(threshold=field.threshold * level))
+    count = 128 if field.dim == 2 else 48
+    while (box[0] < box[1]).all():
+        spacing = (box[1] - box[0]) / (count - 1)
+        inside = dense.sample(field.curve, field.balls, box, np.full(field.dim, count)) > level
+        found = lone.copy()
+        for axis in range(field.dim) if inside.any() else ():
+            taken = np.flatnonzero(inside.any(axis=tuple({*range(field.dim)} - {axis})))
+            found[0, axis] = min(lone[0, axis], box[0, axis] + (taken[0] - 1) * spacing[axis])
+            found[1, axis] = max(lone[1, axis], box[0, axis] + (taken[-1] + 1) * spacing[axis])
+        if (found[1] - found[0] > 0.4 * (box[1] - box[0])).all():
+            return found
+        box = found
+    return None
+
+
+def completed_box(field: "Field", box: Array, margin: float = 0.0, level: float = 1.0) -> Array:
+    """`box`, with its infinite sides put `margin` times the surface's size beyond the surface."""
+    given = np.isfinite(box)
+    if given.all():
+        return box
+    surface = surface_box(field, level)
+    if surface is None:
+        middle = field.centers.mean(axis=0) if len(field) else np.zeros(field.dim)
+        surface = middle + [[-1.0], [1.0]]
+    size = (surface[1] - surface[0]).max()
+    low, high = np.where(given, box, surface + [[-margin * size], [margin * size]])
+    # A side that was given may lie past the whole surface.
+    return np.where(given | (low < high), [low, high], [high - size, low + size])

@@ -1,0 +1,265 @@
+"""The field: a set of balls, and the value that they add up to at every point."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metaballs import checks
+from metaballs.arrays import Array, frozen
+from metaballs.blocks import dense
+from metaballs.blocks.balls import Balls
+from metaballs.blocks.points import evaluate
+from metaballs.checks import Bounds
+from metaballs.colors import Color, opaque_colors
+from metaballs.field import transforms
+from metaballs.field.combining import blended
+from metaballs.field.extent import completed_box
+from metaballs.field.falloffs import FALLOFFS, LEAST_REACH, Falloff, Reaching
+from metaballs.field.folding import Folded, fold
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.light import to_linear
+from metaballs.memory import require_memory
+
+_PARTS = (
+    *("centers", "radii", "strengths", "colors", "attributes"),
+    *("falloff", "reach", "threshold", "extents", "axes"),
+)
+_NO_ATTRIBUTES: Mapping[str, Array] = MappingProxyType({})
+
+
+class Field:
+    """`value(p) = sum of strength * falloff(distance(p, ball) / radius)`, in 2D or 3D.
+
+    Inside is where the value is above `threshold`. A field never changes: its parts are
+    read-only arrays with a row for each ball, and `replace` makes a changed copy. Fields blend
+    with `+` and dent with `-`.
+
+    Args:
+        centers: (N, 2) or (N, 3).
+        radii: What each ball's visible radius would be alone, with a strength equal to the
+            threshold. Like all that is given for each ball, it may be one value for all.
+        strengths: A negative one carves. A strength or a radius of 0 adds nothing.
+        colors: CSS names or hex, floats in 0..1, or integers in 0..255. They are kept as
+            sRGB floats, and blend in linear light.
+        attributes: Arrays with a row for each ball, which a mesh carries to its vertices.
+            Floats blend. Integers and text are the strongest ball's.
+        falloff: A falloff, or the name of one.
+        reach: In radii, for each ball, in place of the falloff's own. Time grows with its cube.
+        threshold: The value at the surface.
+        extents: (N, dim) half sizes of a box at each centre, from which distance is measured.
+        axes: (N, dim, dim) matrices that turn and stretch each ball and its box. Column i is
+            where the ball's own axis i points.
+    """
+
+    centers: Array
+    radii: Array
+    strengths: Array
+    colors: Array | None
+    attributes: Mapping[str, Array]
+    falloff: Falloff
+    reach: Array | None
+    threshold: float
+    extents: Array | None
+    axes: Array | None
+    """`extents` and `axes` are both `None` where every ball is plain, and otherwise neither is."""
+
+    _folded: Folded
+    __array_ufunc__ = None
+
+    def __init__(
+        self,
+        centers: ArrayLike,
+        radii: ArrayLike = 1.0,
+        *,
+        strengths: ArrayLike = 1.0,
+        colors: Color = None,
+        attributes: Mapping[str, ArrayLike] | None = None,
+        falloff: Falloff | str = "smooth",
+        reach: ArrayLike | None = None,
+        threshold: float = 1.0,
+        extents: ArrayLike | None = None,
+        axes: ArrayLike | None = None,
+    ) -> None:
+        centers = checks.points("centers", centers)
+        count, dim = centers.shape
+        radii = checks.for_each("radii", checks.numbers("radii", radii, 0), count)
+        strengths = checks.for_each("strengths", checks.numbers("strengths", strengths), count)
+        falloff = checks.named("falloff", falloff, FALLOFFS, Falloff)
+        threshold = checks.positive("threshold", threshold)
+        if colors is not None:
+            colors = checks.for_each("colors", opaque_colors(colors), count, (3,))
+        if reach is not None:
+            if not isinstance(falloff, Reaching):
+                raise ValueError(
+                    f"the falloff {falloff.name!r} has no reach; leave reach out, or use 'smooth'"
+                )
+            reach = checks.for_each("reach", checks.numbers("reach", reach, LEAST_REACH), count)
+        shape = None if extents is None and axes is None else _shape(extents, axes, count, dim)
+        vars(self).update(
+            centers=centers,
+            radii=radii,
+            strengths=strengths,
+            colors=colors,
+            attributes=_NO_ATTRIBUTES if attributes is None else _attributes(attributes, count),
+            falloff=falloff,
+            reach=reach,
+            threshold=threshold,
+            extents=shape and shape[0],
+            axes=shape and shape[1],
+            _folded=fold(falloff, radii, strengths, threshold, reach, shape),
+        )
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"a Field cannot be changed; use field.replace({name}=...)")
+
+    def __len__(self) -> int:
+        return len(self.centers)
+
+    def __repr__(self) -> str:
+        return f"<Field: {len(self):,} balls in {self.dim}D, {self.falloff}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (type(self), self.parts())
+
+    @property
+    def dim(self) -> int:
+        return int(self.centers.shape[1])
+
+    @property
+    def curve(self) -> Curve:
+        """The falloff as the kernels take it."""
+        return self._folded.curve
+
+    @property
+    def balls(self) -> Balls:
+        """The balls as the kernels take them."""
+        return Balls(self.centers, *self._folded[1:])
+
+    @cached_property
+    def linear_colors(self) -> Array | None:
+        return None if self.colors is None else frozen(to_linear(np.ascontiguousarray(self.colors)))
+
+    def parts(self) -> dict[str, Any]:
+        """The arguments that make this field."""
+        return {name: getattr(self, name) for name in _PARTS} | {
+            "attributes": dict(self.attributes)
+        }
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some of the constructor's arguments changed. New centres alone cost least."""
+        if changes.keys() == {"centers"}:
+            centers = checks.points("centers", changes["centers"])
+            if centers.shape == self.centers.shape:
+                moved = object.__new__(type(self))
+                vars(moved).update(vars(self), centers=centers)
+                return moved
+        parts = self.parts()
+        for name, value in parts.items():
+            if isinstance(value, np.ndarray) and value.strides[0] == 0 and len(value):
+                parts[name] = value[0]  # One value for all suits any count of balls.
+        return type(self)(**parts | changes)
+
+    def __call__(self, points: ArrayLike) -> Array:
+        """The value at points (M, dim), as (M,). Points in any other arrangement keep it."""
+        return self._evaluate(points, gradient=False)[..., 0]
+
+    def gradient(self, points: ArrayLike) -> Array:
+        """The analytic gradient at points (M, dim), as (M, dim). It points into the surface."""
+        return self._evaluate(points, gradient=True)
+
+    def _evaluate(self, points: ArrayLike, *, gradient: bool) -> Array:
+        array = checks.numbers("points", points)
+        if array.shape[-1:] != (self.dim,):
+            array = checks.points("points", array, self.dim)
+        out = evaluate(self.curve, self.balls, array.reshape(-1, self.dim), gradient=gradient)
+        out *= self.threshold
+        return out.reshape(*array.shape[:-1], out.shape[1])
+
+    def sample(self, shape: int | tuple[int, ...], bounds: Bounds = None) -> Array:
+        """Values on a grid that spans `bounds`, end points included, as float32 [ix, iy(, iz)]."""
+        counts = np.broadcast_to(shape, self.dim) if np.ndim(shape) == 0 else np.asarray(shape)
+        if counts.shape != (self.dim,) or counts.dtype.kind not in "iu" or counts.min() < 1:
+            raise ValueError(f"shape must be {self.dim} whole numbers from 1 up, not {shape!r}")
+        require_memory(
+            4 * np.prod(counts, dtype=float), f"a grid of the shape {shape}", "use fewer samples"
+        )
+        box = completed_box(self, checks.box(bounds, self.dim))
+        return dense.sample(self.curve, self.balls, box, counts, self.threshold)
+
+    def __add__(self, other: "Field") -> "Field":
+        if not isinstance(other, Field):
+            return NotImplemented
+        return Field(**blended(self.parts(), other.parts()))
+
+    def __radd__(self, other: int) -> "Field":
+        """So that `sum(parts)`, which starts from 0, works."""
+        return self if isinstance(other, int) and other == 0 else NotImplemented
+
+    def __neg__(self) -> Self:
+        return self.replace(strengths=-self.strengths)
+
+    def __sub__(self, other: "Field") -> "Field":
+        return self + -other if isinstance(other, Field) else NotImplemented
+
+    def moved(self, offset: ArrayLike) -> Self:
+        return self.replace(centers=self.centers + checks.point("offset", offset, self.dim))
+
+    def rotated(
+        self, degrees: float, axis: str | ArrayLike = "z", about: ArrayLike | None = None
+    ) -> Self:
+        """Turned counter-clockwise about `axis`, which is a name or a direction. In 2D, x to y."""
+        return self._transformed(transforms.rotation(degrees, axis, self.dim), about)
+
+    def scaled(self, factor: ArrayLike, about: ArrayLike | None = None) -> Self:
+        """Grown by one factor, or by one for each axis."""
+        return self._transformed(transforms.scaling(factor, self.dim), about)
+
+    def mirrored(self, axis: str | ArrayLike, about: ArrayLike | None = None) -> Self:
+        """Reflected along `axis`: `mirrored("x")` negates x."""
+        return self._transformed(transforms.reflection(axis, self.dim), about)
+
+    def _transformed(self, matrix: Array, about: ArrayLike | None) -> Self:
+        pivot = np.zeros(self.dim) if about is None else checks.point("about", about, self.dim)
+        return self.replace(**transforms.applied(matrix, pivot, self.parts()))
+
+
+def _rebuild(kind: type[Field], parts: dict[str, Any]) -> Field:
+    return kind(**parts)
+
+
+def _shape(
+    extents: ArrayLike | None, axes: ArrayLike | None, count: int, dim: int
+) -> tuple[Array, Array]:
+    extents = checks.numbers("extents", np.zeros(dim) if extents is None else extents, 0)
+    axes = checks.numbers("axes", np.eye(dim) if axes is None else axes)
+    extents = checks.for_each("extents", extents, count, (dim,))
+    axes = checks.for_each("axes", axes, count, (dim, dim))
+    flat = np.flatnonzero(
+        abs(np.linalg.det(axes)) <= 1e-6 * np.linalg.norm(axes, axis=1).prod(axis=1)
+    )
+    if len(flat):
+        raise ValueError(f"axes[{flat[0]}] is {axes[flat[0]].tolist()}, which flattens the ball")
+    return extents, axes
+
+
+def _attributes(attributes: Mapping[str, ArrayLike], count: int) -> Mapping[str, Array]:
+    if not hasattr(attributes, "items"):
+        raise TypeError(f"attributes must be a dict of arrays, not {checks.quoted(attributes)}")
+    checked = {}
+    for name, values in attributes.items():
+        array = np.array(values)
+        if array.dtype.kind == "O" and all(isinstance(value, str) for value in array.flat):
+            array = array.astype(str)
+        if not isinstance(name, str) or array.dtype.kind not in "biufU":
+            raise ValueError(
+                f"attribute {name!r} must have text for a name, and hold numbers or text,"
+                f" not {checks.quoted(values)}"
+            )
+        checked[name] = checks.for_each(
+            f"attribute {name!r}", frozen(array), count, array.shape[1:]
+        )
+    return MappingProxyType(checked)

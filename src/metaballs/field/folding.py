@@ -1,0 +1,86 @@
+"""Radius, reach, strength, threshold and shape, folded into the few numbers that kernels take."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array, frozen
+from metaballs.blocks import balls as columns
+from metaballs.compute.jit import kernel
+from metaballs.field.falloffs import Endless, Falloff
+from metaballs.formulas.curves import Curve
+
+_PAD = 1 + 1e-5
+"""Rounding must not put a point outside a ball's support and yet within its curve."""
+_SMALLEST = 1e-20
+_NO_SHAPES = frozen(np.empty((0, columns.SHAPE_COLUMNS), np.float32))
+
+
+class Folded(NamedTuple):
+    """All of `Balls` but the centres, so a field that only moves can keep it."""
+
+    curve: Curve
+    terms: Array
+    shapes: Array
+    endless: bool
+
+
+@kernel
+def _fold_terms(
+    curve: Curve, radii: Array, weights: Array, reach: Array, endless: bool, terms: Array
+) -> None:
+    """Each of `radii`, `weights` and `reach` has one value for all balls, or one for each."""
+    for ball in range(len(terms)):
+        radius = radii[min(ball, len(radii) - 1)]
+        weight = weights[min(ball, len(weights) - 1)]
+        end = reach[min(ball, len(reach) - 1)]
+        live = radius >= _SMALLEST and weight != 0
+        support = columns.ENDLESS if endless else radius * end * _PAD
+        terms[ball, columns.SCALE] = 1 / (radius * end) if live else 0
+        terms[ball, columns.WEIGHT] = weight / curve.value(1 / (end * end)) if live else 0
+        terms[ball, columns.SUPPORT] = support if live else -1
+        terms[ball, columns.SHAPED] = 0
+
+
+def _fold_shapes(terms: Array, extents: Array, axes: Array) -> Array:
+    count, dim = extents.shape
+    shaped = (extents.any(axis=1) | (axes != np.eye(dim)).any(axis=(1, 2))) & (
+        terms[:, columns.SUPPORT] > 0
+    )
+    support = terms[:, columns.SUPPORT, None].astype(np.float64)
+    frames = np.tile(np.eye(3), (count, 1, 1))
+    frames[:, :dim, :dim] = np.linalg.inv(axes)
+    half_sizes = np.einsum("nij,nj->ni", abs(axes), extents * _PAD)
+    half_sizes = np.minimum(half_sizes + support * np.linalg.norm(axes, axis=2), columns.ENDLESS)
+    shapes = np.zeros((count, columns.SHAPE_COLUMNS), np.float32)
+    shapes[:, columns.FRAME : columns.EXTENT] = frames.reshape(count, 9)
+    shapes[:, columns.EXTENT :][:, :dim] = extents * terms[:, columns.SCALE, None]
+    shapes[:, columns.HALF_SIZE :] = support
+    shapes[:, columns.HALF_SIZE :][:, :dim] = half_sizes
+    terms[shaped, columns.SUPPORT] = half_sizes[shaped].max(axis=1)
+    terms[:, columns.SHAPED] = shaped
+    return frozen(shapes)
+
+
+def _compact(values: Array) -> Array:
+    """One value where all balls share it, so that it takes no memory."""
+    return values if values.flags.c_contiguous else values[:1]
+
+
+def fold(
+    falloff: Falloff,
+    radii: Array,
+    strengths: Array,
+    threshold: float,
+    reach: Array | None,
+    shape: tuple[Array, Array] | None,
+) -> Folded:
+    """`shape` is the balls' extents and axes."""
+    weights = strengths / threshold
+    curve, end = falloff.fit(weights)
+    ends = frozen(np.array([end])) if reach is None else _compact(reach)
+    endless = isinstance(falloff, Endless)
+    terms = np.empty((len(radii), 4), np.float32)
+    _fold_terms(curve, _compact(radii), weights, ends, endless, terms)
+    shapes = _NO_SHAPES if shape is None else _fold_shapes(terms, *shape)
+    return Folded(curve, frozen(terms), shapes, endless)
