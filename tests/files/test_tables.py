@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+
+import metaballs as mb
+
+CLEAN = "x,y,z,radius\n1.5,2,3,0.5\n-4,5.25,6e2,1\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **options):
+        (tmp_path / "a.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return mb.read(tmp_path / "a.csv", **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.split("\n", 1)[1],
+        CLEAN.upper(),
+        CLEAN.rstrip(),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", " ").replace(".", ","),
+        CLEAN.replace("\n", ",,\n,,,\n\n"),
+        "Run 7 of 12, exported 2026\n\n" + CLEAN,
+        "# x y z r\n  1.5    2      3  0.5\n# next\n -4      5.25 600  1  \n",
+        '"x","y","z","radius"\n"1,5","2","3","0,5"\n"-4","5,25","600","1"\n',
+        "Radius (mm);Pos Z;Pos_X;pos.y\nmm;mm;mm;mm\n0.5;3;1.5;2\n1;600;-4;5.25\n",
+        '"Points:0","Points:1","Points:2","pscale"\n1.5,2,3,0.5\n-4,5.25,600,1\n',
+    ],
+)
+def test_tables_as_people_save_them_give_the_same_particles(read, text):
+    particles = read(text)
+    assert particles.positions.tolist() == [[1.5, 2, 3], [-4, 5.25, 600]]
+    assert particles.radii.tolist() == [0.5, 1]
+    assert (particles.colors, particles.attributes) == (None, {})
+
+
+def test_other_columns_become_colours_and_attributes(read):
+    particles = read(
+        "color,id,x,y,vx,vy,vz,kind\n#ff0000,7,0,1,1,2,3,NA\n\nblue,8,2,3,4,5,6.5,b c\n"
+    )
+    assert particles.positions.tolist() == [[0, 1], [2, 3]]
+    assert particles.colors.tolist() == [[1, 0, 0], [0, 0, 1]]
+    assert particles.attributes["id"].dtype.kind == "i"
+    assert particles.attributes["velocity"].tolist() == [[1, 2, 3], [4, 5, 6.5]]
+    assert particles.attributes["kind"].tolist() == ["NA", "b c"]
+    assert particles[particles.attributes["id"] == 8].colors.tolist() == [[0, 0, 1]]
+
+
+def test_r_is_red_beside_g_and_b(read):
+    particles = read("x y z r g b\n0 0 0 255 0 0\n")
+    assert (particles.radii, particles.colors.tolist()) == (None, [[1, 0, 0]])
+
+
+def test_unnamed_columns_are_told_apart(read):
+    assert read("0 0 0 0.6 0.8 0\n").attributes["normal"].tolist() == [[0.6, 0.8, 0]]
+    scan = read("".join(f"{n % 10} {n // 10} 0 {100 + n}\n" for n in range(100)))
+    assert (scan.radii, list(scan.attributes)) == (None, ["intensity"])
+    assert read("9 1 2 3\n", columns="id x y radius").radii.tolist() == [3]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,y,z\n1,2,3\n\n4,oops,6\n", "line 4 has 'oops' for y"),
+        ("x,y,z\n1,2,3\n4,5\n", "line 3 has no number for z"),
+        ("1 2 3\n4 5 6\n7 8 9 1\n", "line 3 has 4 columns"),
+        ("1 2 3\n4 nan 6\n", "line 2 has no number for y"),
+        ("x,y,r\n1,2,-3\n", "line 2 has -3.0 for r"),
+        ("id,lon,lat,alt\n1,2,3,4\n", "none of its columns"),
+        ("".join(f"{n} 5 6 7\n" for n in range(20)), "counts its rows"),
+        ("just words\n", "no rows of two or more numbers"),
+        ("", "no rows"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_bad_table_names_the_cause(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+def test_a_survey_keeps_its_digits_and_its_colours(data):
+    path = data / "pointclouds" / "points_agisoft.xyz"
+    particles, table = mb.read(path), np.loadtxt(path)
+    assert np.array_equal(particles.positions, table[:, :3])
+    assert np.allclose(particles.colors * 255, table[:, 3:], atol=1e-3)
+    assert particles.radii is None
