@@ -1,0 +1,1 @@
+"""Where a field crosses its threshold, as geometry."""

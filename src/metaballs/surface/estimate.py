@@ -1,0 +1,63 @@
+"""How many triangles a mesh would have, found quickly however many that is."""
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import SUPPORT
+from metaballs.blocks.regions import Regions
+from metaballs.field.extent import outer_box
+from metaballs.field.field import Field
+from metaballs.memory import SURELY_FITS, require_memory
+from metaballs.surface.domain import domain_of, surface_blocks
+from metaballs.surface.painting import bytes_per_vertex
+from metaballs.surface.survey import FACES, survey
+
+_SAMPLE = 1024
+_BYTES_PER_TRIANGLE = 40
+"""30 in the mesh, and the rest while it is made."""
+_MOST_TRIANGLES = 2**31
+"""Vertices are numbered in int32, and there are half as many. That leaves room for error."""
+
+
+def _ceiling(field: Field, cell: float) -> float:
+    """A count that no real mesh passes: that of the spheres at which the balls' effects end."""
+    low, high = outer_box(field)
+    supports = np.clip(field.balls.terms[:, SUPPORT], 0, max((high - low).max(), 0) / 2) / cell
+    return 40 * float(np.einsum("i,i", supports + 1, supports + 1, dtype=float))
+
+
+def count_triangles(field: Field, cell: float, box: Array, few: float) -> float:
+    """An estimate, or 0 where there are surely no more than `few`.
+
+    It follows a random sample of the regions down at each step, and marches the blocks that it
+    comes to. Each stands for all those that were passed over on its way.
+    """
+    if _ceiling(field, cell) <= few:
+        return 0
+    random, factor = np.random.default_rng(0), 1.0
+
+    def thin(regions: Regions) -> Regions:
+        nonlocal factor
+        count = len(regions.spans)
+        if count <= _SAMPLE:
+            return regions
+        factor *= count / _SAMPLE
+        return regions.select(
+            ((np.arange(_SAMPLE) + random.random(_SAMPLE)) * count / _SAMPLE).astype(int)
+        )
+
+    domain = domain_of(cell, box)
+    blocks = surface_blocks(field, domain, thin)
+    found = survey(field.curve, field.balls, domain, blocks).starts[-1, FACES]
+    # At an absurd cell the sample may miss the surface, but the blocks take room all the same.
+    return factor * float(max(found, 4 * len(blocks.spans)))
+
+
+def require_room(field: Field, cell: float, box: Array) -> None:
+    """Refuse a mesh that could not be held."""
+    each = _BYTES_PER_TRIANGLE + bytes_per_vertex(field) / 2
+    count = count_triangles(field, cell, box, SURELY_FITS / each)
+    what = f"a cell of {cell:g} gives about {count:,.0f} triangles, which"
+    require_memory(count * each, what, "use a larger cell")
+    if count > _MOST_TRIANGLES:
+        raise ValueError(f"{what} is more than a mesh can number; use a larger cell")

@@ -1,0 +1,76 @@
+"""Triangles from a survey, welded across blocks: the block that owns an edge numbers its vertex."""
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.lanes import WIDTH, iota
+from metaballs.compute.memory import append, load, load_some, stack, store, unsigned
+from metaballs.surface.cases import AXIS_SHIFT, CASES
+from metaballs.surface.survey import ALONG_SHIFT, CASE_SHIFT, CELLS, FACES, PLACE, VERTICES, Survey
+
+_SLOTS = 3 << AXIS_SHIFT
+_SLOT = (1 << ALONG_SHIFT) - 1
+_BATCH = 64
+_ROOM = (_BATCH + 1) * WIDTH
+
+
+@kernel
+def find_neighbors(corners: Array, neighbors: Array) -> None:
+    """For sorted blocks, the one at each offset (i & 1, i >> 1 & 1, i >> 2) for i < 7, or -1."""
+    for i in range(neighbors.shape[1]):
+        found = 0
+        for block in range(len(corners)):
+            x, y, z = corners[block, 0], corners[block, 1], corners[block, 2]
+            wanted = z + (i >> 2), y + (i >> 1 & 1), x + (i & 1)
+            while found < len(corners) - 1 and _key(corners, found) < wanted:
+                found += 1
+            neighbors[block, i] = found if _key(corners, found) == wanted else -1
+
+
+@inline
+def _key(corners: Array, block: int) -> tuple[int, int, int]:
+    return corners[block, 2], corners[block, 1], corners[block, 0]
+
+
+@inline
+def _number_edges(survey: Survey, owner: int, offset: int, numbers: Array) -> None:
+    """Note the vertices that a block shares with the one at this offset, which may be itself."""
+    # The owner's first layer of samples on an axis is this block's last: 0 there and 15 here.
+    shift = (offset & 1) * 0x00F | (offset >> 1 & 1) * 0x0F0 | (offset >> 2) * 0xF00
+    shared = stack(_ROOM, np.int32)
+    first, last = survey.starts[owner, VERTICES], survey.starts[owner + 1, VERTICES]
+    for start in range(first, last, _BATCH * WIDTH):
+        count = 0
+        for at in range(start, min(start + _BATCH * WIDTH, last), WIDTH):
+            slot = load_some(survey.crossings, at, last - at) & _SLOT
+            chosen = (slot & shift == 0) & (iota() < last - at)
+            count = append(
+                shared, count, slot | shift | iota() + (at - start) << ALONG_SHIFT, chosen
+            )
+        for entry in shared[:count]:
+            numbers[unsigned(entry & _SLOT)] = start + (entry >> ALONG_SHIFT)
+
+
+@kernel
+def fill_faces(start: int, stop: int, survey: Survey, neighbors: Array, faces: Array) -> None:
+    """Write these blocks' triangles into a flat array, three vertex numbers each."""
+    numbers, slots = stack(_SLOTS, np.int32), stack(_ROOM, np.int32)
+    for block in range(start, stop):
+        cells = survey.cells[survey.starts[block, CELLS] : survey.starts[block + 1, CELLS]]
+        if not len(cells):
+            continue
+        for offset in range(neighbors.shape[1]):
+            if neighbors[block, offset] >= 0:
+                _number_edges(survey, neighbors[block, offset], offset, numbers)
+        written = 3 * survey.starts[block, FACES]
+        for at in range(0, len(cells), _BATCH):
+            # Each cell writes five triangles and keeps its own, so there is no branch to guess.
+            count = 0
+            for cell in cells[at : at + _BATCH]:
+                case = unsigned(cell >> CASE_SHIFT)
+                store(slots, count, load(CASES, case * WIDTH) + (cell & PLACE))
+                count += CASES[case, WIDTH - 1]
+            for i in range(count):
+                faces[np.uint64(written + i)] = numbers[unsigned(slots[i])]
+            written += count

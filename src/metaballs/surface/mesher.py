@@ -1,0 +1,81 @@
+"""A field to a mesh, by sparse marching cubes.
+
+The stages are: choose the cell, find the blocks near the surface, survey them, and write the
+vertices and faces straight into arrays of their final size.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from metaballs import checks
+from metaballs.blocks.probes import Scratch
+from metaballs.checks import Bounds
+from metaballs.compute.threads import share, spread
+from metaballs.field.field import Field
+from metaballs.surface import painting
+from metaballs.surface.estimate import require_room
+from metaballs.surface.faces import fill_faces, find_neighbors
+from metaballs.surface.mesh import Mesh
+from metaballs.surface.resolution import Patch, default_patches, whole_patch
+from metaballs.surface.survey import FACES, VERTICES, Survey, survey
+from metaballs.surface.vertices import fill_vertices
+
+
+def mesh(field: Field, cell: float | None = None, bounds: Bounds = None) -> Mesh:
+    """The surface of a 3D field: closed, manifold, wound outward, with no triangle of zero area.
+
+    Args:
+        cell: The distance between samples. Halving it gives four times the triangles. Left out,
+            it is a sixth of the median radius or less, but grows to keep the mesh to about 10
+            million triangles, and stray balls that are too small for it get finer grids.
+        bounds: `(low_corner, high_corner)`, where any side may be `None`. The mesh is capped
+            where they cut it.
+    """
+    if not isinstance(field, Field):
+        raise TypeError(
+            f"mesh takes a Field, not {checks.quoted(field)}; make one with Field(centers)"
+        )
+    if field.dim != 3:
+        raise ValueError("mesh takes a 3D field, and this one is 2D; give its centres a z")
+    box = checks.box(bounds, 3)
+    if cell is None:
+        cell, patches = default_patches(field, box)
+    else:
+        cell = checks.positive("cell", cell)
+        require_room(field, cell, box)
+        patches = [whole_patch(field, cell, box)]
+    surveys = [survey(p.field.curve, p.field.balls, p.domain, p.blocks) for p in patches]
+    return _assemble(field, cell, patches, surveys)
+
+
+def _assemble(
+    field: Field, cell: float, patches: Sequence[Patch], surveys: Sequence[Survey]
+) -> Mesh:
+    totals = np.cumsum([(0, 0, 0), *(found.starts[-1] for found in surveys)], axis=0)
+    count = totals[-1, VERTICES]
+    vertices, normals = np.empty((count, 3)), np.empty((count, 3), np.float32)
+    faces = np.empty((totals[-1, FACES], 3), np.int32)
+    paints = painting.pack(field, count)
+
+    def fill(patch: Patch, found: Survey, before: np.ndarray) -> None:
+        own, blocks = slice(before[VERTICES], None), patch.blocks
+        own_faces = faces[before[FACES] :][: found.starts[-1, FACES]].reshape(-1)
+        own_paints = paints._replace(blends=paints.blends[own], strongest=paints.strongest[own])
+        job = patch.field.curve, patch.field.balls, patch.domain, blocks, found, own_paints
+        neighbors = np.empty((len(blocks.spans), 7), np.int64)
+        find_neighbors(blocks.corners, neighbors)
+        longest = int(blocks.counts.max(initial=0))
+
+        def work(start: int, stop: int) -> None:
+            scratch = Scratch.sized(longest, paints)
+            fill_vertices(start, stop, *job, scratch, vertices[own], normals[own])
+            fill_faces(start, stop, found, neighbors, own_faces)
+
+        spread(work, len(neighbors), min(share(len(neighbors), 32), 2048), "Building the mesh")
+        if before[VERTICES]:
+            own_faces += before[VERTICES]
+
+    for job in zip(patches, surveys, totals[:-1], strict=True):
+        fill(*job)
+    return Mesh(vertices, faces, normals, *painting.unpack(field, paints), cell)

@@ -1,0 +1,158 @@
+"""The first pass of marching cubes: which cells the surface crosses, and where on their edges.
+
+A block's values live only on the stack. What is kept is four bytes for each crossed cell and
+four for each vertex, which is enough to size the mesh exactly and then write it once. A block
+owns the edges that start at the first corner of one of its cells.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import Balls
+from metaballs.blocks.grid import SIDE, block_samples
+from metaballs.blocks.regions import Regions, members_of
+from metaballs.blocks.sums import LAYER, sum_block
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.lanes import WIDTH, Lanes, bits, ints, iota
+from metaballs.compute.memory import append, gather, load, load_some, stack, store, unsigned
+from metaballs.compute.threads import spread
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.ops import where
+from metaballs.formulas.ranges import clamp
+from metaballs.formulas.shapes import Vector
+from metaballs.surface.cases import AXIS_SHIFT, CASES
+from metaballs.surface.domain import CORNER_GAP, STEP, Domain
+
+PLACE = (1 << AXIS_SHIFT) - 1
+"""The bits of a cell, or of a crossing, that give its first sample's place in the block."""
+CASE_SHIFT = AXIS_SHIFT
+"""A cell is its place, plus `case << CASE_SHIFT`."""
+ALONG_SHIFT, ALONG_STEPS = AXIS_SHIFT + 2, 1 << 17
+"""A crossing is its edge's slot, plus how far along the edge it is, in steps, `<< ALONG_SHIFT`."""
+CELLS, VERTICES, FACES = range(3)
+
+_VALUES, _MASKS = SIDE * LAYER, LAYER + WIDTH
+_RUN = 48
+
+
+class Survey(NamedTuple):
+    cells: Array
+    crossings: Array
+    starts: Array
+    """(B + 1, 3): where each block's cells, vertices and faces start, and last the totals."""
+
+
+@inline
+def _find_inside(values: Array, domain: Domain, samples: Vector, masks: Array) -> None:
+    """One number for each row of samples, with a bit for each that is inside."""
+    x, y, z = samples
+    columns = bits((x >= domain.low[0]) & (x <= domain.high[0]))
+    rows = (y >= domain.low[1]) & (y <= domain.high[1])
+    layers = bits((z >= domain.low[2]) & (z <= domain.high[2]))
+    for row in range(LAYER):
+        masks[row] = bits(load(values, row * SIDE) > 1)
+    for layer in range(SIDE):
+        allowed = columns * (layers >> layer & 1)
+        store(masks, layer * SIDE, where(rows, load(masks, layer * SIDE) & allowed, 0))
+
+
+@inline
+def _find_rows(masks: Array, rows: Array) -> int:
+    """List the rows of cells whose corners are not all alike, 16 rows at a time."""
+    count = 0
+    for first in range(0, STEP * SIDE, SIDE):
+        a, b = load(masks, first), load(masks, first + 1)
+        c, d = load(masks, first + SIDE), load(masks, first + SIDE + 1)
+        mixed = ((a | b | c | d) != 0) & ((a & b & c & d) != 0xFFFF)
+        count = append(rows, count, iota() + first, mixed & (iota() < STEP))
+    return count
+
+
+@inline
+def _corner_pairs(masks: Array, row: int) -> Lanes:
+    return ints(masks[unsigned(row)]) >> iota() & 3
+
+
+@inline
+def _find_cells(masks: Array, rows: Array, cells: Array, count: int) -> int:
+    for row in rows:
+        case = (
+            _corner_pairs(masks, row)
+            | _corner_pairs(masks, row + 1) << 2
+            | _corner_pairs(masks, row + SIDE) << 4
+            | _corner_pairs(masks, row + SIDE + 1) << 6
+        )
+        crossed = (case != 0) & (case != 255) & (iota() < STEP)
+        count = append(cells, count, case << CASE_SHIFT | iota() + row * SIDE, crossed)
+    return count
+
+
+@inline
+def _find_edges(cells: Array, crossings: Array, count: int) -> int:
+    for at in range(0, len(cells), WIDTH):
+        cell = load_some(cells, at, len(cells) - at)
+        case = cell >> CASE_SHIFT
+        for axis in range(3):
+            crossed = (case ^ case >> (1 << axis)) & 1 != 0
+            count = append(crossings, count, cell & PLACE | axis << AXIS_SHIFT, crossed)
+    return count
+
+
+@inline
+def _find_crossings(values: Array, crossings: Array) -> None:
+    for at in range(0, len(crossings), WIDTH):
+        slot = load_some(crossings, at, len(crossings) - at)
+        place = slot & PLACE
+        first = gather(values, place)
+        second = gather(values, place + (1 << 4 * (slot >> AXIS_SHIFT)))
+        along = clamp((first - 1) / (first - second), CORNER_GAP, 1 - CORNER_GAP)
+        store(crossings, at, slot | ints(along * ALONG_STEPS + 0.5) << ALONG_SHIFT)
+
+
+@kernel
+def _survey(
+    start: int,
+    curve: Curve,
+    balls: Balls,
+    domain: Domain,
+    blocks: Regions,
+    cells: Array,
+    crossings: Array,
+    counts: Array,
+) -> tuple[int, int]:
+    values = stack(_VALUES, np.float32)
+    masks, rows = stack(_MASKS, np.int32), stack(_MASKS, np.int32)
+    cells_end = crossings_end = 0
+    for n in range(len(counts)):
+        samples = block_samples(domain.grid, blocks.corners, start + n)
+        sum_block(curve, balls, members_of(blocks, start + n), samples, SIDE, False, None, values)
+        _find_inside(values, domain, samples, masks)
+        first_cell, first_crossing = cells_end, crossings_end
+        cells_end = _find_cells(masks, rows[: _find_rows(masks, rows)], cells, first_cell)
+        crossings_end = _find_edges(cells[first_cell:cells_end], crossings, first_crossing)
+        _find_crossings(values, crossings[first_crossing:crossings_end])
+        corners = 0
+        for cell in cells[first_cell:cells_end]:
+            corners += CASES[unsigned(cell >> CASE_SHIFT), WIDTH - 1]
+        counts[n, CELLS] = cells_end - first_cell
+        counts[n, VERTICES] = crossings_end - first_crossing
+        counts[n, FACES] = corners // 3
+    return cells_end, crossings_end
+
+
+def survey(curve: Curve, balls: Balls, domain: Domain, blocks: Regions) -> Survey:
+    starts = np.zeros((len(blocks.spans) + 1, 3), np.int64)
+
+    def work(start: int, stop: int) -> tuple[Array, Array]:
+        room = (stop - start) * STEP**3 + WIDTH
+        cells, crossings = np.empty(room, np.int32), np.empty(3 * room, np.int32)
+        counts = starts[start + 1 : stop + 1]
+        ends = _survey(start, curve, balls, domain, blocks, cells, crossings, counts)
+        return cells[: ends[0]].copy(), crossings[: ends[1]].copy()
+
+    cells, crossings = zip(
+        *spread(work, len(blocks.spans), _RUN, "Finding the surface"), strict=True
+    )
+    return Survey(np.concatenate(cells), np.concatenate(crossings), starts.cumsum(axis=0))

@@ -1,0 +1,95 @@
+"""Vertices from a survey, with the field's own normal, colour and attributes at each."""
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import Balls
+from metaballs.blocks.grid import block_start
+from metaballs.blocks.probes import Paints, Scratch, enter_region, nearby, paint_at, sum_at
+from metaballs.blocks.regions import Regions, corner_of, members_of
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.lanes import WIDTH, Lanes, doubles, floats, iota
+from metaballs.compute.memory import interleave, load_some, store_some
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.ops import maximum, sqrt, where
+from metaballs.formulas.ranges import clamp
+from metaballs.formulas.shapes import Vector, dot
+from metaballs.surface.cases import AXIS_SHIFT
+from metaballs.surface.domain import Domain
+from metaballs.surface.survey import ALONG_SHIFT, ALONG_STEPS, VERTICES, Survey
+
+
+@inline
+def _coordinate(domain: Domain, corner: int, crossing: Lanes, axis: int) -> tuple[Lanes, Lanes]:
+    """Where crossings lie on one axis, and 1 or -1 for those on a cap that faces along it."""
+    grid = domain.grid
+    along = where(crossing >> AXIS_SHIFT & 3 == axis, crossing >> ALONG_SHIFT, 0)
+    steps = (crossing >> 4 * axis & 15) * ALONG_STEPS + along
+    samples = doubles(steps) * (1 / ALONG_STEPS) + corner * grid.step
+    free = samples * grid.spacing[axis] + grid.origin[axis]
+    low, high = domain.low[axis], domain.high[axis]
+    return clamp(free, low, high), floats(free > high) - floats(free < low)
+
+
+@inline
+def _normal(gradient: Vector, cap: Vector) -> Vector:
+    """Against the gradient or out through the cap, and straight up where there is neither."""
+    capped = dot(cap, cap) > 0
+    x = where(capped, cap[0], -gradient[0])
+    y = where(capped, cap[1], -gradient[1])
+    z = where(capped, cap[2], -gradient[2])
+    largest = maximum(maximum(abs(x), abs(y)), abs(z))
+    known = largest > 1e-37
+    shrink = where(known, 1 / largest, 0)  # The squares of a gradient may not fit in float32.
+    x, y, z = x * shrink, y * shrink, where(known, z * shrink, 1)
+    stretch = 1 / sqrt(dot((x, y, z), (x, y, z)))
+    return x * stretch, y * stretch, z * stretch
+
+
+@inline
+def _store_rows(array: Array, row: int, vector: Vector, count: int) -> None:
+    first, second, third = interleave(vector)
+    store_some(array, 3 * row, first, 3 * count)
+    store_some(array, 3 * row + WIDTH, second, 3 * count - WIDTH)
+    store_some(array, 3 * row + 2 * WIDTH, third, 3 * count - 2 * WIDTH)
+
+
+@kernel
+def fill_vertices(
+    start: int,
+    stop: int,
+    curve: Curve,
+    balls: Balls,
+    domain: Domain,
+    blocks: Regions,
+    survey: Survey,
+    paints: Paints,
+    scratch: Scratch,
+    vertices: Array,
+    normals: Array,
+) -> None:
+    grid, channels = domain.grid, paints.channels.shape[1]
+    painted = channels > 0 or len(paints.strongest) > 0
+    for block in range(start, stop):
+        first, last = survey.starts[block, VERTICES], survey.starts[block + 1, VERTICES]
+        if first == last:
+            continue
+        i, j, k = corner_of(blocks, block)
+        origin = block_start(grid, 0, i), block_start(grid, 1, j), block_start(grid, 2, k)
+        members = members_of(blocks, block)
+        enter_region(balls, members, origin, scratch)
+        for at in range(first, last, WIDTH):
+            count = min(WIDTH, last - at)
+            crossing = load_some(survey.crossings, at, count)
+            crossing = where(iota() < count, crossing, survey.crossings[at])
+            x, cap_x = _coordinate(domain, i, crossing, 0)
+            y, cap_y = _coordinate(domain, j, crossing, 1)
+            z, cap_z = _coordinate(domain, k, crossing, 2)
+            _store_rows(vertices, at, (x, y, z), count)
+            near = nearby(balls, members, origin, scratch, (x, y, z), painted * grid.spacing[0])
+            _, gradient = sum_at(curve, balls, near, (x, y, z), True)
+            _store_rows(normals, at, _normal(gradient, (cap_x, cap_y, cap_z)), count)
+            if painted:
+                strongest = paint_at(curve, balls, near, (x, y, z), paints, scratch)
+                store_some(paints.strongest, at, strongest, count if len(paints.strongest) else 0)
+                for channel in range(channels):
+                    for n in range(count):
+                        paints.blends[at + n, channel] = scratch.blends[channel * WIDTH + n]

@@ -1,0 +1,48 @@
+"""The guarantee that every mesh makes, checked from its triangles alone."""
+
+import manifold3d
+import numpy as np
+import trimesh
+
+
+def assert_solid(vertices, faces):
+    """Closed, manifold, consistently wound and free of flat triangles, after welding."""
+    assert len(faces)
+    vertices, welded = np.unique(np.asarray(vertices, float) + 0.0, axis=0, return_inverse=True)
+    faces = welded.ravel()[faces]
+    a, b, c = vertices[faces.T]
+    assert np.cross(b - a, c - a).any(axis=1).all(), "a triangle has no area"
+
+    starts, ends = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
+    forward, backward = starts * len(vertices) + ends, ends * len(vertices) + starts
+    order = forward.argsort()
+    assert (np.diff(forward[order]) > 0).all(), "an edge is used twice in one direction"
+    assert np.array_equal(forward[order], np.sort(backward)), "an edge has no partner"
+
+    # Going round a vertex from one outgoing edge to the next must meet all of them.
+    twins = order[np.searchsorted(forward[order], backward)]
+    step, fan = twins - twins % 3 + (twins + 1) % 3, np.arange(len(starts))
+    for _ in range(8):
+        fan, step = np.minimum(fan, fan[step]), step[step]
+    assert len(np.unique(fan)) == len(vertices), "a vertex is loose, or joins two sheets"
+
+
+def assert_sound(mesh):
+    assert_solid(mesh.vertices, mesh.faces)
+    assert np.allclose(np.linalg.norm(mesh.normals, axis=1), 1, atol=1e-3)
+
+
+def piece_volumes(mesh):
+    """The signed volume of each connected surface, from the largest down."""
+    pieces = trimesh.Trimesh(mesh.vertices, mesh.faces, process=False).split(repair=False)
+    centred = (piece.apply_translation(-piece.vertices[0]) for piece in pieces)
+    return sorted((piece.volume for piece in centred), key=abs, reverse=True)
+
+
+def as_manifold(mesh):
+    vertices, faces = np.array(mesh.vertices), mesh.faces.astype(np.uint64)
+    return manifold3d.Manifold(manifold3d.Mesh64(vertices, faces))
+
+
+def sphere_volume(radius):
+    return 4 / 3 * np.pi * radius**3
