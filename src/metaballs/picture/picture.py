@@ -1,0 +1,38 @@
+"""A finished picture."""
+
+import io
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.files.images import save_image, write_png
+from metaballs.files.output import PathLike
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Picture:
+    pixels: Array
+    """(height, width, 4) uint8: sRGB, with straight alpha. `np.asarray(picture)` gives it too."""
+    bounds: tuple[tuple[float, float], tuple[float, float]]
+    """The points at the top left and bottom right corners."""
+
+    def __repr__(self) -> str:
+        return "<Picture: {}x{}>".format(*self.size)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.pixels, dtype, copy=copy)
+
+    def _repr_png_(self) -> bytes:
+        write_png(self.pixels, buffer := io.BytesIO())
+        return buffer.getvalue()
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        return self.pixels.shape[1], self.pixels.shape[0]
+
+    def save(self, path: PathLike) -> None:
+        """Write the format that the path's ending names. One without alpha gets white behind."""
+        save_image(self.pixels, path)
