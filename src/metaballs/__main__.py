@@ -1,0 +1,3 @@
+from metaballs.cli.main import main
+
+main()

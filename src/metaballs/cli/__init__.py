@@ -1,0 +1,1 @@
+"""The `metaballs` command. Its modules import the engine only once a command runs."""
