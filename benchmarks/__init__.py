@@ -1,0 +1,1 @@
+"""Each job timed beside its peer, in one run. `python -m benchmarks [NAME ...]`."""

@@ -1,0 +1,75 @@
+"""Timing, and the rows that a benchmark's `run()` yields."""
+
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+class Row(NamedTuple):
+    job: str
+    ours: str
+    beside: str
+    result: str
+    target: str
+    met: bool
+
+    def __str__(self) -> str:
+        return f"| {' | '.join(self[:-1])}{'' if self.met else ', **missed**'} |"
+
+
+def seconds(job: Callable[[], object], budget: float = 1.0) -> float:
+    """The median of at least three runs, and as many as fit the budget, after one to warm up."""
+    job()
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < budget:
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def shown(time: float) -> str:
+    return f"{time:.3g} s" if time >= 0.9995 else f"{time * 1000:.3g} ms"
+
+
+def faster(job: str, ours: float, peer: str, theirs: float, target: float) -> Row:
+    """A row whose target is to be so many times faster than the peer."""
+    ratio = theirs / ours
+    result = f"{ratio:.3g}x faster" if ratio < 999.5 else f"{ratio:,.0f}x faster"
+    return Row(
+        job, shown(ours), f"{peer}: {shown(theirs)}", result, f"{target:g}x", ratio >= target
+    )
+
+
+def within(job: str, ours: float, peer: str, theirs: float, limit: float) -> Row:
+    """A row whose target is to take at most so many times the other's time."""
+    ratio, beside = ours / theirs, f"{peer}: {shown(theirs)}"
+    return Row(
+        job, shown(ours), beside, f"{ratio:.3g}x its time", f"at most {limit:g}x", ratio <= limit
+    )
+
+
+def under(job: str, ours: float, limit: float) -> Row:
+    return Row(job, shown(ours), "", "", shown(limit), ours <= limit)
+
+
+def not_run(job: str, why: str) -> Row:
+    return Row(job, "not run", why, "", "", True)
+
+
+def peak_bytes(setup: str, job: str) -> int:
+    """How far a job raises a new process's memory above what its set-up left. Linux only."""
+    script = f"""
+def status(key): return int(open('/proc/self/status').read().split(key)[1].split()[0]) * 1024
+{setup}
+open('/proc/self/clear_refs', 'w').write('5')
+before = status('VmRSS:')
+{job}
+print(status('VmHWM:') - before)"""
+    return int(subprocess.check_output([sys.executable, "-c", script]))
