@@ -9,19 +9,37 @@ from .field.falloffs import Smooth as Smooth
 from .field.falloffs import Spline as Spline
 from .field.falloffs import Wyvill as Wyvill
 from .field.field import Field as Field
+from .field.fluids import fluid as fluid
+from .field.molecules import molecule as molecule
 from .field.shapes import ball as ball
 from .field.shapes import box as box
 from .field.shapes import capsule as capsule
 from .field.shapes import ellipsoid as ellipsoid
 from .files.particles import Particles as Particles
 from .files.reading import read as read
+from .picture.animation import Animation as Animation
+from .picture.animation import animate as animate
 from .picture.picture import Picture as Picture
 from .picture.render import render as render
+from .picture.styles import Glossy as Glossy
+from .picture.styles import Glow as Glow
+from .picture.styles import Membrane as Membrane
 from .picture.styles import Palette as Palette
 from .picture.styles import Solid as Solid
 from .picture.styles import Style as Style
+from .picture.styles import Threshold as Threshold
 from .progress import progress_bar as progress_bar
+from .scene.demos import demo as demo
+from .scene.motion import Bounce as Bounce
+from .scene.motion import Keyframes as Keyframes
+from .scene.motion import Lava as Lava
+from .scene.motion import Orbit as Orbit
+from .scene.scene import Scene as Scene
+from .scene.sequences import mesh_sequence as mesh_sequence
 from .surface.mesh import Mesh as Mesh
 from .surface.mesher import mesh as mesh
+from .surface.outline import Outline as Outline
+from .surface.outliner import outline as outline
+from .viewer.window import view as view
 
 __version__: str
