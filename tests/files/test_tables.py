@@ -78,7 +78,7 @@ def test_unnamed_columns_are_told_apart(read):
         ("id,lon,lat,alt\n1,2,3,4\n", "none of its columns"),
         ("".join(f"{n} 5 6 7\n" for n in range(20)), "counts its rows"),
         ("just words\n", "no rows of two or more numbers"),
-        ("", "no rows"),
+        ("", "empty"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
 )

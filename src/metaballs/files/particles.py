@@ -67,6 +67,7 @@ _POSITIONS += [[axis + stem for axis in "xyz"] for stem in _POSITION_STEMS[2:]]
 _COLORS = [["red", "green", "blue"], ["r", "g", "b"], ["diffusered", "diffusegreen", "diffuseblue"]]
 _WHOLE_COLORS = ("color", "colour", "colors", "colours", "rgb", "rgba", "cd")
 _RADII = ("radius", "radii", "rad", "r", "pscale")
+_VELOCITIES = ("velocity", "velocities", "vel", "v", "u")
 _VECTORS = {"v": "velocity", "n": "normal"}
 
 
@@ -123,6 +124,15 @@ def _vectors(columns: dict[str, Array]) -> dict[str, Array]:
     return joined
 
 
+def _with_velocity(attributes: dict[str, Array]) -> dict[str, Array]:
+    """Each solver has its own name for it, and motion blur needs to find it."""
+    vectors = {_key(name): name for name, a in attributes.items() if a.shape[1:] in [(2,), (3,)]}
+    found = next((vectors[key] for key in _VELOCITIES if key in vectors), None)
+    if "velocity" in attributes:
+        return attributes
+    return {"velocity" if name == found else name: a for name, a in attributes.items()}
+
+
 def from_columns(columns: Mapping[str, Array], positions: Array | None = None) -> Particles:
     """Pick out positions, unless they are given, radii and colours. The rest are attributes."""
     rest = dict(columns)
@@ -147,7 +157,7 @@ def from_columns(columns: Mapping[str, Array], positions: Array | None = None) -
             del rest[whole]
     radius = next((keys[key] for key in _RADII if key in keys and rest[keys[key]].ndim == 1), None)
     radii = None if radius is None else _numbers(radius, rest.pop(radius), 0)
-    return Particles(positions, radii, colors, _vectors(rest))
+    return Particles(positions, radii, colors, _with_velocity(_vectors(rest)))
 
 
 def _channel(name: str, values: Array) -> Array:

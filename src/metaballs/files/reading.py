@@ -1,35 +1,67 @@
-"""Any particle file, by its ending."""
+"""Any particle file, by its ending. A fault in the file is a `ValueError` that names both."""
 
-import csv
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from numbers import Integral
 from pathlib import Path
+from typing import NamedTuple
 
+from metaballs.files.bgeo import read_bgeo
 from metaballs.files.output import PathLike, by_ending
 from metaballs.files.particles import Particles
-from metaballs.files.ply import read_ply
+from metaballs.files.ply_reading import read_ply
+from metaballs.files.source import Source
 from metaballs.files.tables import read_table
-
-_TABLES = (".csv", ".tsv", ".txt", ".dat", ".asc", ".pts", ".xyz", ".xyzr")
-READERS = {".ply": read_ply} | dict.fromkeys(_TABLES, read_table)
+from metaballs.files.vtk_reading import read_vtk
 
 
-def read(path: PathLike, *, columns: str | Sequence[str] | None = None) -> Particles:
-    """The particles in a PLY file or a table of numbers. Of a mesh, they are its vertices.
+class ParticleFormat(NamedTuple):
+    read: Callable[[Source], Particles]
+    frames: bool = False
+    """Whether a file may hold several."""
+    columns: bool = False
+    """Whether a user may name them."""
+
+
+READERS = {
+    ending: kind
+    for endings, kind in {
+        ".ply": ParticleFormat(read_ply),
+        ".vtk .vtu .vtp": ParticleFormat(read_vtk),
+        ".bgeo .bhclassic": ParticleFormat(read_bgeo),
+        ".csv .tsv .txt .dat .asc .pts .xyz .xyzr": ParticleFormat(read_table, columns=True),
+    }.items()
+    for ending in endings.split()
+}
+
+
+def particle_format(path: PathLike) -> ParticleFormat:
+    packed = Path(path).suffix.lower() == ".gz"
+    return by_ending(Path(path).with_suffix("") if packed else path, READERS, "read")
+
+
+def read(path: PathLike, frame: int = 0, columns: str | Sequence[str] | None = None) -> Particles:
+    """The particles in a file. Of a mesh, they are its vertices.
 
     Args:
+        path: PLY, VTK, BGEO, NumPy, a molecule or a table of numbers, told by its ending.
+        frame: Which of the file's models or frames, counted from 0.
         columns: Names for a table's columns, such as `"id x y z radius"`, in place of its own.
     """
-    reader = by_ending(path, READERS, "read")
+    kind = particle_format(path)
+    if not isinstance(frame, Integral) or frame < 0:
+        raise ValueError(f"frame must be a whole number from 0, not {frame!r}")
     names = columns.replace(",", " ").split() if isinstance(columns, str) else columns
+    source = Source(Path(path), frame, names)
     try:
-        if reader is read_table:
-            return read_table(Path(path), names)
-        if names is not None:
+        if not source.path.stat().st_size:
+            raise ValueError("it is empty")
+        if not kind.frames:
+            source.require_frame(1)
+        if not kind.columns and names is not None:
             raise ValueError("it names its own columns; leave columns out")
-        return reader(Path(path))
+        return kind.read(source)
     except UnicodeDecodeError:
-        raise ValueError(
-            f"cannot read {str(path)!r}: it is not UTF-8 text; save it as that"
-        ) from None
-    except (ValueError, csv.Error) as error:
-        raise ValueError(f"cannot read {str(path)!r}: {error}") from None
+        problem = "it is not UTF-8 text; save it as that, or give it the ending of its format"
+    except ValueError as error:
+        problem = str(error)
+    raise ValueError(f"cannot read {str(path)!r}: {problem}")

@@ -10,13 +10,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.files.particles import BadValue, Particles, from_columns, position_names
+from metaballs.files.source import Source
 
 _NUMBER = re.compile(r"[-+]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _COMMENT = re.compile(r"^[ \t]*(#|//|%)(?!(?:[0-9a-fA-F]{3}){1,2}[,;\t]).*", re.MULTILINE)
@@ -176,5 +176,5 @@ def parse_table(text: str, names: Sequence[str] | None = None) -> Particles:
         raise ValueError(f"line {lines[error.row]} {error.problem}") from None
 
 
-def read_table(path: Path, names: Sequence[str] | None = None) -> Particles:
-    return parse_table(path.read_text("utf-8-sig"), names)
+def read_table(source: Source) -> Particles:
+    return parse_table(source.text(), source.columns)
