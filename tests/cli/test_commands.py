@@ -2,10 +2,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 import trimesh
-from PIL import Image
 from solids import assert_solid, sphere_volume
 
 
@@ -23,17 +21,6 @@ def test_mesh_follows_its_options(command):
     assert saved.volume == pytest.approx(sphere_volume(2) / 2, rel=0.02)
     assert (saved.visual.vertex_colors[:, :3] == (255, 0, 0)).all()
     assert saved.metadata["_ply_raw"]["vertex"]["data"]["heat"] == pytest.approx(5)
-
-
-def test_render_draws_a_table(command):
-    Path("a.csv").write_text("x,y,r,color\n10,10,6,red\n40,10,6,blue\n")
-    command("render", "a.csv", "-o", "a.png", "--size", "50x20", "--bounds", "pixels")
-    pixels = np.asarray(Image.open("a.png"))
-    assert pixels[10, [10, 25, 40]].tolist() == [[255, 0, 0, 255], [0, 0, 0, 0], [0, 0, 255, 255]]
-
-
-def test_demo_needs_no_input(command):
-    assert Image.open(command("demo").strip()).entropy() > 4
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,10 @@
 """Any mesh file, by its ending."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import IO, NamedTuple
 
-import numpy as np
-
-from metaballs import checks
+from metaballs.files.axes import turn_between
 from metaballs.files.glb import write_glb
 from metaballs.files.obj import write_obj
 from metaballs.files.output import PathLike, by_ending, drafting
@@ -13,43 +12,51 @@ from metaballs.files.ply import write_ply
 from metaballs.files.solid import Solid
 from metaballs.files.stl import write_stl
 from metaballs.files.units import require_unit
-
-TO_Z_UP = {
-    "z": np.eye(3),
-    "y": np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]]),
-    "x": np.array([[0, 0, -1], [0, 1, 0], [1, 0, 0]]),
-    "-z": np.diag([1, -1, -1]),
-    "-y": np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]]),
-    "-x": np.array([[0, 0, 1], [0, 1, 0], [-1, 0, 0]]),
-}
-"""The turn that brings each axis to z."""
+from metaballs.files.usd import USD_FORMATS, USD_UNIT, require_usd, write_usd
+from metaballs.files.vtk_writing import write_vtk, write_vtp
 
 
 class MeshFormat(NamedTuple):
-    write: Callable[[Solid, IO[bytes]], None]
+    write: Callable[[Solid, Path], None]
     up: str
     """The axis that its readers take to be up."""
     attributes: bool = False
     """Whether it holds them."""
+    unit: str = "mm"
+    """The unit under which its readers leave the numbers as they are."""
+
+
+def _streamed(write: Callable[[Solid, IO[bytes]], None]) -> Callable[[Solid, Path], None]:
+    def to_path(solid: Solid, path: Path) -> None:
+        with path.open("wb") as stream:
+            write(solid, stream)
+
+    return to_path
 
 
 MESH_FORMATS = {
-    ".ply": MeshFormat(write_ply, "z", attributes=True),
-    ".stl": MeshFormat(write_stl, "z"),
-    ".obj": MeshFormat(write_obj, "y"),
-    ".glb": MeshFormat(write_glb, "y"),
+    ".ply": MeshFormat(_streamed(write_ply), "z", attributes=True),
+    ".stl": MeshFormat(_streamed(write_stl), "z"),
+    ".obj": MeshFormat(_streamed(write_obj), "y"),
+    ".glb": MeshFormat(_streamed(write_glb), "y"),
+    ".vtk": MeshFormat(_streamed(write_vtk), "z", attributes=True),
+    ".vtp": MeshFormat(_streamed(write_vtp), "z", attributes=True),
+    **dict.fromkeys(USD_FORMATS, MeshFormat(write_usd, "z", attributes=True, unit=USD_UNIT)),
 }
 
 
-def mesh_format(path: PathLike, up: str, unit: str) -> MeshFormat:
+def mesh_format(path: PathLike, up: str = "z", unit: str | None = None) -> MeshFormat:
     """Also the check that a mesh could be saved with these settings."""
-    checks.named("up axis", up, TO_Z_UP, np.ndarray)
-    require_unit(unit)
-    return by_ending(path, MESH_FORMATS, "save a mesh as")
+    kind = by_ending(path, MESH_FORMATS, "save a mesh as")
+    turn_between(up, kind.up)
+    require_unit(unit or kind.unit)
+    if kind.write is write_usd:
+        require_usd()
+    return kind
 
 
-def save_mesh(solid: Solid, path: PathLike, up: str, unit: str) -> None:
+def save_mesh(solid: Solid, path: PathLike, up: str = "z", unit: str | None = None) -> None:
     kind = mesh_format(path, up, unit)
-    solid = solid.turned(TO_Z_UP[kind.up].T @ TO_Z_UP[up])._replace(unit=unit)
-    with drafting(path) as draft, draft.open("wb") as stream:
-        kind.write(solid, stream)
+    solid = solid.turned(turn_between(up, kind.up))._replace(unit=unit or kind.unit)
+    with drafting(path) as draft:
+        kind.write(solid, draft)

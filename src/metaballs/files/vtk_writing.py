@@ -1,0 +1,124 @@
+"""Meshes for ParaView: legacy VTK and its XML successor VTP, both binary, with float64 vertices.
+
+A header and raw arrays are all that either needs, so writing them does not take the vtk library.
+"""
+
+import re
+import struct
+from collections.abc import Iterable, Iterator
+from typing import IO
+from urllib.parse import quote
+from xml.sax.saxutils import quoteattr
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.files.solid import RUN, Solid, color_levels
+
+_LEGACY_TYPES = {
+    "float32": "float",
+    "float64": "double",
+    "int8": "signed_char",
+    "uint8": "unsigned_char",
+    "int16": "short",
+    "uint16": "unsigned_short",
+    "int32": "int",
+    "uint32": "unsigned_int",
+    "int64": "vtktypeint64",
+    "uint64": "vtktypeuint64",
+}
+_XML_KINDS = {"f": "Float", "i": "Int", "u": "UInt"}
+
+
+def _point_data(solid: Solid) -> dict[str, Array]:
+    """Tables with a row for each vertex, starting with the normals and any colours."""
+    tables = {"Normals": solid.normals}
+    if solid.colors is not None:
+        tables["Colors"] = color_levels(solid.colors)
+    for name, values in solid.attributes.items():
+        name = re.sub(r"[\x00-\x1f]", "_", name) or "_"
+        while name in tables:
+            name += "_"
+        values = values.view(np.uint8) if values.dtype == bool else values
+        tables[name] = values.reshape(len(values), int(np.prod(values.shape[1:])))
+    return tables
+
+
+def _big_endian(table: Array) -> Iterator[Array]:
+    for start in range(0, len(table), RUN):
+        yield table[start : start + RUN].astype(table.dtype.newbyteorder(">"), order="C")
+
+
+def _polygons(faces: Array) -> Iterator[Array]:
+    for start in range(0, len(faces), RUN):
+        rows = np.full((len(faces[start : start + RUN]), 4), 3, np.int32)
+        rows[:, 1:].view("V12")[:] = np.ascontiguousarray(faces[start : start + RUN]).view("V12")
+        yield rows.astype(">i4")
+
+
+def _counted(words: Array) -> Iterator[bytes]:
+    """Each word after its length, whose top two bits say that it takes four bytes."""
+    for word in map(str.encode, words.ravel().tolist()):
+        yield struct.pack(">I", 1 << 30 | len(word)) + word
+
+
+def write_vtk(solid: Solid, stream: IO[bytes]) -> None:
+    def section(title: str, data: Iterable[Array] | Iterable[bytes] = ()) -> None:
+        stream.write(f"\n{title}\n".encode())
+        stream.writelines(data)
+
+    count, tables = len(solid.vertices), _point_data(solid)
+    stream.write(b"# vtk DataFile Version 4.2\nmetaballs\nBINARY\nDATASET POLYDATA")
+    section(f"POINTS {count} double", _big_endian(solid.vertices))
+    if not count:
+        return
+    section(f"POLYGONS {len(solid.faces)} {4 * len(solid.faces)}", _polygons(solid.faces))
+    section(f"POINT_DATA {count}\nNORMALS Normals float", _big_endian(tables.pop("Normals")))
+    if solid.colors is not None:
+        section("COLOR_SCALARS Colors 3", _big_endian(tables.pop("Colors")))
+    if tables:
+        section(f"FIELD attributes {len(tables)}")
+    for name, table in tables.items():
+        title = f"{quote(name, safe='')} {table.shape[1]} {count}"
+        if table.dtype.kind == "U":
+            section(f"{title} string", _counted(table))
+        else:
+            section(f"{title} {_LEGACY_TYPES[table.dtype.name]}", _big_endian(table))
+    stream.write(b"\n")
+
+
+def write_vtp(solid: Solid, stream: IO[bytes]) -> None:
+    blocks: list[Array] = []
+
+    def element(name: str, table: Array) -> str:
+        if table.dtype.kind == "U":
+            text = "".join(f"{word}\0" for word in table.ravel().tolist()).encode()
+            tag, kind, data = "Array", "String", np.frombuffer(text, np.uint8)
+        else:
+            kind = f"{_XML_KINDS[table.dtype.kind]}{8 * table.itemsize}"
+            tag, data = "DataArray", np.ascontiguousarray(table, table.dtype.newbyteorder("<"))
+        offset = sum(block.nbytes for block in blocks)
+        blocks.extend([np.array([data.nbytes], "<u8"), data])
+        return (
+            f'<{tag} type="{kind}" Name={quoteattr(name)} NumberOfComponents="{table.shape[1]}"'
+            f' format="appended" offset="{offset}"/>'
+        )
+
+    ends = np.arange(3, solid.faces.size + 1, 3, dtype=np.int32)
+    colors = "" if solid.colors is None else ' Scalars="Colors"'
+    lines = [
+        '<VTKFile type="PolyData" version="1.0" byte_order="LittleEndian" header_type="UInt64">',
+        f'<PolyData><Piece NumberOfPoints="{len(solid.vertices)}" NumberOfPolys="{len(ends)}">',
+        f'<PointData Normals="Normals"{colors}>',
+        *(element(name, table) for name, table in _point_data(solid).items()),
+        "</PointData><Points>",
+        element("Points", solid.vertices),
+        "</Points><Polys>",
+        element("connectivity", solid.faces.reshape(-1, 1)),
+        element("offsets", ends[:, None]),
+        "</Polys></Piece></PolyData>",
+        '<AppendedData encoding="raw">_',
+    ]
+    stream.write("\n".join(lines).encode())
+    stream.writelines(blocks)
+    stream.write(b"\n</AppendedData></VTKFile>\n")
