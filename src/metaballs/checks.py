@@ -25,8 +25,10 @@ def quoted(value: object) -> str:
 
 def numbers(name: str, value: ArrayLike, least: float = -LARGEST) -> Array:
     """A read-only float64 copy, all of it from `least` to `LARGEST`."""
+    # An array that nobody can change is not copied: it may be hundreds of megabytes.
+    fixed = isinstance(value, np.ndarray) and value.base is None and not value.flags.writeable
     try:
-        array = np.array(value, np.float64, order="C")
+        array = np.array(value, np.float64, order="C", copy=None if fixed else True)
     except (TypeError, ValueError):
         raise ValueError(
             f"{name} must be numbers in rows of one length, not {quoted(value)}"
@@ -53,6 +55,12 @@ def positive(name: str, value: Any) -> float:
     if not 0 < number <= LARGEST:
         raise ValueError(f"{name} must be a finite number above 0, not {quoted(value)}")
     return number
+
+
+def whole(name: str, value: Any, least: int) -> int:
+    if not isinstance(value, int | np.integer) or value < least:
+        raise ValueError(f"{name} must be a whole number from {least} up, not {quoted(value)}")
+    return int(value)
 
 
 def points(name: str, value: ArrayLike, dim: int | None = None) -> Array:

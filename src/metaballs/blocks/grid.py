@@ -28,8 +28,8 @@ class Grid(NamedTuple):
 
 def padded(values: ArrayLike, z: Any) -> tuple[Any, Any, Any]:
     """Two or three values as three plain numbers."""
-    x, y, z, *_ = [*np.asarray(values).tolist(), z]
-    return x, y, z
+    numbers: list[Any] = np.asarray(values).tolist()
+    return numbers[0], numbers[1], numbers[2] if len(numbers) > 2 else z
 
 
 @inline

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, NoReturn, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -66,6 +66,9 @@ class Field:
     extents: Array | None
     axes: Array | None
     """`extents` and `axes` are both `None` where every ball is plain, and otherwise neither is."""
+
+    usual_cell: ClassVar[float | None] = None
+    """In median radii, for a kind of field whose meshes have a default cell of their own."""
 
     _folded: Folded
     __array_ufunc__ = None

@@ -1,13 +1,20 @@
-"""A triangle mesh."""
+"""A triangle mesh: its measures, its clean-up and its files. Every method keeps the guarantee."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
+from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.files.meshes import save_mesh
 from metaballs.files.output import PathLike
 from metaballs.files.solid import Solid
+from metaballs.surface.decimation import decimate
+from metaballs.surface.shells import Shells, measures, shells_of, with_contents
+from metaballs.surface.smoothing import smooth
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,23 +38,97 @@ class Mesh:
         return f"<Mesh: {len(self.faces):,} triangles, cell {self.cell:.4g}>"
 
     @property
+    def solid(self) -> Solid:
+        """The mesh as the writers take it."""
+        return Solid(self.vertices, self.faces, self.normals, self.colors, self.attributes)
+
+    @cached_property
+    def _shells(self) -> Shells:
+        return shells_of(self.faces, len(self.vertices))
+
+    @cached_property
+    def _measures(self) -> Array:
+        return measures(self.vertices, self.faces, self._shells)
+
+    @property
     def volume(self) -> float:
-        a, b, c = (self.vertices - self.vertices[:1])[self.faces.T]
-        return float(np.einsum("ij,ij", a, np.cross(b - a, c - a))) / 6
+        return float(self._measures[0].sum())
 
     @property
     def area(self) -> float:
-        a, b, c = self.vertices[self.faces.T]
-        return float(np.linalg.norm(np.cross(b - a, c - a), axis=1).sum()) / 2
+        return float(self._measures[1].sum())
 
-    def save(self, path: PathLike, up: str = "z", unit: str = "mm") -> None:
-        """Write PLY, STL, OBJ or GLB, by the path's ending. The file is whole or not there.
+    @property
+    def size(self) -> tuple[float, ...]:
+        """Along x, y and z."""
+        return tuple(float(np.ptp(axis)) if len(axis) else 0.0 for axis in self.vertices.T)
+
+    @property
+    def pieces(self) -> int:
+        """How many separate solids it has. A cavity is not one, but a ball loose inside it is."""
+        return int(np.count_nonzero(self._measures[0] > 0))
+
+    def smoothed(self, iterations: int = 10) -> Self:
+        """With its bumps flattened. Each piece keeps its volume, and droplets and caps their shape.
+
+        Args:
+            iterations: It flattens bumps up to about twice the root of this, in cells, across.
+        """
+        if not checks.whole("iterations", iterations, 0) or not len(self.faces):
+            return self
+        vertices, normals = smooth(
+            self.vertices, self.faces, self.normals, self._shells, iterations
+        )
+        return replace(self, vertices=vertices, normals=normals)
+
+    def without_droplets(self, radius: float) -> Self:
+        """Without the pieces that are smaller than a ball of this radius."""
+        least = 4 / 3 * math.pi * checks.positive("radius", radius) ** 3
+        return self._without((self._measures[0] > 0) & (self._measures[0] < least))
+
+    def filled(self) -> Self:
+        """Without its cavities, or anything loose inside them."""
+        return self._without(self._measures[0] < 0)
+
+    def decimated(self, triangles: int | None = None, error: float | None = None) -> Self:
+        """With fewer triangles: until the first of these limits, or as few as keep its topology.
+
+        Args:
+            triangles: The most that it should have.
+            error: The farthest that the surface may move, in world units.
+        """
+        if triangles is None and error is None:
+            raise ValueError("decimated needs a count of triangles, an error, or both")
+        triangles = 0 if triangles is None else checks.whole("triangles", triangles, 4)
+        error = math.inf if error is None else checks.positive("error", error)
+        return self._part(*decimate(self.vertices, self.faces, self.normals, triangles, error))
+
+    def _without(self, shells: Array) -> Self:
+        if not shells.any():
+            return self
+        stays = ~with_contents(self.vertices, self.faces, self._shells, shells)[self._shells.labels]
+        numbers = stays.cumsum(dtype=np.int32) - 1
+        faces = self.faces.compress(stays[self.faces[:, 0]], axis=0)
+        return self._part(np.flatnonzero(stays), numbers[faces])
+
+    def _part(self, kept: Array, faces: Array) -> Self:
+        return replace(
+            self,
+            vertices=self.vertices.take(kept, axis=0),
+            faces=faces,
+            normals=self.normals.take(kept, axis=0),
+            colors=None if self.colors is None else self.colors[kept],
+            attributes={name: values[kept] for name, values in self.attributes.items()},
+        )
+
+    def save(self, path: PathLike, up: str = "z", unit: str | None = None) -> None:
+        """Write PLY, STL, OBJ, GLB, VTK or USD, by the path's ending. The file is whole or not there.
 
         Args:
             up: The axis that points up in the field, such as "y" or "-z". The mesh is turned to
                 the axis that the format's readers expect: y for GLB and OBJ, z for the rest.
             unit: What a length of 1 is: "um", "mm", "cm", "m" or "in". STL is scaled to
-                millimetres, for the slicer. The other formats keep the field's own numbers.
+                millimetres and USD records it; other formats have none. Left out, it is "mm",
+                or "m" for USD.
         """
-        solid = Solid(self.vertices, self.faces, self.normals, self.colors, self.attributes)
-        save_mesh(solid, path, up, unit)
+        save_mesh(self.solid, path, up, unit)

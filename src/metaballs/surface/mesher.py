@@ -29,6 +29,7 @@ def mesh(field: Field, cell: float | None = None, bounds: Bounds = None) -> Mesh
         cell: The distance between samples. Halving it gives four times the triangles. Left out,
             it is a sixth of the median radius or less, but grows to keep the mesh to about 10
             million triangles, and stray balls that are too small for it get finer grids.
+            For a fluid it is 0.75 particle radii.
         bounds: `(low_corner, high_corner)`, where any side may be `None`. The mesh is capped
             where they cut it.
     """
@@ -39,6 +40,8 @@ def mesh(field: Field, cell: float | None = None, bounds: Bounds = None) -> Mesh
     if field.dim != 3:
         raise ValueError("mesh takes a 3D field, and this one is 2D; give its centres a z")
     box = checks.box(bounds, 3)
+    if cell is None and field.usual_cell and field.radii.any():
+        cell = field.usual_cell * float(np.median(field.radii[field.radii > 0]))
     if cell is None:
         cell, patches = default_patches(field, box)
     else:

@@ -1,0 +1,80 @@
+"""The surface of a particle fluid, as splashsurf defines it.
+
+Each particle is weighted by the inverse of the crowding round it, so the field is close to 1
+throughout the fluid however it is compressed, and a lone droplet still shows.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metaballs import checks
+from metaballs.arrays import Array
+from metaballs.field.clouds import as_particles
+from metaballs.field.falloffs import LEAST_REACH, Spline
+from metaballs.field.field import Field
+from metaballs.files.particles import Particles
+
+_SAMPLE = 2000
+_NEIGHBORS = 40
+
+
+class Fluid(Field):
+    """A field with a coarse default cell, since no detail of it is finer than a particle."""
+
+    usual_cell = 0.75
+
+
+def particle_radius_of(positions: Array) -> float:
+    """Half the spacing that the thick of the fluid would have on a square grid, to two digits."""
+    from scipy.spatial import KDTree
+
+    count, dim = positions.shape
+    tree = KDTree(positions, balanced_tree=False, compact_nodes=False)
+    distances, _ = tree.query(positions[:: 1 + count // _SAMPLE], [2, _NEIGHBORS])
+    if count >= 10 * _NEIGHBORS:
+        room = np.pi * (4 / 3 if dim == 3 else 1) * np.quantile(distances[:, 1], 0.25) ** dim
+        spacing = (room / _NEIGHBORS) ** (1 / dim)
+    else:
+        spacing = np.median(distances[:, 0]) if count else 0
+    if not 0 < spacing < np.inf:
+        raise ValueError(f"cannot tell a particle radius from {count} particles; give one")
+    return float(f"{spacing / 2:.2g}")
+
+
+def fluid(
+    particles: Particles | ArrayLike,
+    particle_radius: float | None = None,
+    smoothing_length: float = 2.0,
+    threshold: float = 0.6,
+    **options: Any,
+) -> Field:
+    """The field of a particle fluid, with its colours and attributes.
+
+    Args:
+        particles: What `read` gives, or bare positions.
+        particle_radius: The solver's, which is half the spacing at rest. Left out, it is the
+            particles' own, or else is estimated from their spacing.
+        smoothing_length: In particle radii. More is smoother, and time grows with its cube.
+        threshold: Less makes the fluid swell.
+        options: `colors` or `attributes`, in place of the particles' own.
+    """
+    particles = as_particles(particles)
+    if particle_radius is not None:
+        radii: ArrayLike = checks.positive("particle_radius", particle_radius)
+    else:
+        radii = (
+            particle_radius_of(particles.positions) if particles.radii is None else particles.radii
+        )
+    spline = Spline(
+        2 * checks.numbers("smoothing_length", smoothing_length, LEAST_REACH / 2).item()
+    )
+    even = Field(particles.positions, radii, falloff=spline)
+    centers, crowding = even.centers, even(even.centers)
+    del even
+    strengths = np.divide(1, crowding, out=crowding, where=crowding > 0)
+    own: dict[str, Any] = {"colors": particles.colors, "attributes": particles.attributes}
+    return Fluid(
+        centers, radii, strengths=strengths, falloff=spline, threshold=threshold, **own | options
+    )

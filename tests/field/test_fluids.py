@@ -1,0 +1,78 @@
+import numpy as np
+import oracle
+import pysplashsurf
+import pytest
+import trimesh
+from solids import assert_sound
+
+import metaballs as mb
+
+FILES = {
+    "bunny_frame_14_7705_particles.vtk": 0.025,
+    "cube_8_particles.vtk": 0.025,
+    "cube_8_particles.vtu": 0.025,
+    "dam_break_frame_9_6859_particles.bgeo": 0.025,
+    "double_dam_break_frame_01_4732_particles.vtk": 0.025,
+    "double_dam_break_frame_26_4732_particles.vtk": 0.025,
+    "fluid_250_particles.vtu": 0.025,
+    "free_particles_1000_particles.vtk": 0.5,
+    "hilbert_46843_particles.bgeo": 0.025,
+}
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+def test_a_particles_strength_is_the_inverse_of_its_crowding(dim):
+    positions = np.random.default_rng(0).uniform(0, 3, (1600, dim))
+    field = mb.fluid(positions, 0.1, smoothing_length=1.5)
+    crowding = oracle.value(mb.Field(positions, 0.1, falloff=mb.Spline(3)), positions)
+    assert field.strengths == pytest.approx(1 / crowding, rel=1e-3)
+    assert (field.falloff, field.threshold) == (mb.Spline(3), 0.6)
+
+
+@pytest.mark.parametrize(("name", "radius"), FILES.items())
+@pytest.mark.parametrize("cell", [1, 0.75, 0.5])
+def test_the_volume_is_splashsurfs(data, name, radius, cell):
+    positions = mb.read(data / "particles" / name).positions
+    peer = pysplashsurf.reconstruct_surface(
+        positions, particle_radius=radius, smoothing_length=2.0, cube_size=cell
+    ).mesh
+    expected = trimesh.Trimesh(peer.vertices, peer.triangles, process=False).volume
+    assert mb.mesh(mb.fluid(positions, radius), cell * radius).volume == pytest.approx(
+        expected, rel=0.005
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "threshold", "least", "most"),
+    [
+        ("bunny_frame_14_7705_particles.vtk", None, 0.6, 60_000, 80_000),
+        ("hilbert_46843_particles.bgeo", None, 0.6, 360_000, 400_000),
+        ("free_particles_1000_particles.vtk", 0.75, 0.45, 21_000, 25_000),
+    ],
+)
+def test_the_triangle_counts_are_splashsurfs(data, name, cell, threshold, least, most):
+    mesh = mb.mesh(
+        mb.fluid(mb.read(data / "particles" / name), FILES[name], threshold=threshold), cell
+    )
+    assert_sound(mesh)
+    assert least < len(mesh.faces) < most
+    assert mesh.cell == pytest.approx(cell or 0.01875)
+
+
+@pytest.mark.parametrize("name", [name for name in FILES if "free" not in name])
+def test_the_radius_is_told_from_the_spacing(data, name):
+    assert mb.fluid(mb.read(data / "particles" / name)).radii[0] == pytest.approx(0.025, rel=0.1)
+
+
+def test_velocity_reaches_the_vertices():
+    positions = np.indices((8, 8, 8)).reshape(3, -1).T * 2.0
+    mesh = mb.mesh(mb.fluid(mb.Particles(positions, attributes={"velocity": 3 * positions}), 1))
+    assert abs(mesh.attributes["velocity"] - 3 * mesh.vertices).max() < 6
+
+
+def test_no_particles_give_no_surface_and_bad_settings_are_named():
+    assert not len(mb.mesh(mb.fluid([], 1)).faces)
+    with pytest.raises(ValueError, match="cannot tell a particle radius"):
+        mb.fluid([(0, 0, 0)])
+    with pytest.raises(ValueError, match=r"smoothing_length is 0\.05"):
+        mb.fluid([(0, 0, 0)], 1, smoothing_length=0.05)

@@ -1,0 +1,110 @@
+import numpy as np
+import oracle
+import pytest
+import trimesh
+from solids import as_manifold, assert_sound, piece_volumes, sphere_volume
+
+import metaballs as mb
+
+NESTED = (
+    mb.ball((0, 0, 0), 4)
+    - mb.ball((0, 0, 0), 1.5, strength=3)
+    + mb.ball((0, 0, 0), 0.5, strength=6)
+)
+
+
+@pytest.fixture(scope="module")
+def splash():
+    """A jittered pool, with droplets above it."""
+    random = np.random.default_rng(0)
+    pool = np.indices((24, 24, 6)).reshape(3, -1).T * 2 + random.normal(0, 0.3, (3456, 3))
+    positions = np.vstack([pool, random.uniform((0, 0, 20), (48, 48, 60), (40, 3))])
+    return mb.mesh(mb.fluid(positions, 1, attributes={"height": positions[:, 2]}))
+
+
+def test_measures_agree_with_trimesh():
+    mesh = mb.mesh(oracle.random_field(0), 0.2)
+    peer = trimesh.Trimesh(mesh.vertices, mesh.faces)
+    assert (mesh.volume, mesh.area) == pytest.approx((peer.volume, peer.area))
+    assert mesh.size == pytest.approx(peer.extents)
+    assert mesh.pieces == sum(volume > 0 for volume in piece_volumes(mesh))
+
+
+def test_filling_removes_cavities_and_what_floats_in_them():
+    mesh = mb.mesh(NESTED + mb.ball((0, 0, 12), 1) + mb.ball((0, 0, -12), 1), 0.15)
+    filled = mesh.filled()
+    assert_sound(filled)
+    assert (mesh.pieces, filled.pieces) == (4, 3)
+    assert piece_volumes(filled) == pytest.approx(
+        [piece_volumes(mesh)[0], *[sphere_volume(1)] * 2], rel=0.02
+    )
+
+
+def test_a_dropped_droplet_takes_its_bubble_with_it_and_no_other():
+    small = NESTED.scaled(0.25).moved((20, 0, 0))
+    bubbly = mb.ball((0, 0, 0), 4) - mb.ball((0, 0, 0), 0.4, strength=3)
+    mesh = mb.mesh(bubbly + small, 0.1).without_droplets(1.2)
+    assert_sound(mesh)
+    assert np.sign(piece_volumes(mesh)).tolist() == [1, -1]
+
+
+def test_droplets_go_and_attributes_stay_with_their_vertices(splash):
+    pool = splash.without_droplets(3)
+    assert_sound(pool)
+    assert pool.pieces == 1 < splash.pieces
+    assert abs(pool.attributes["height"] - pool.vertices[:, 2]).max() < 3
+
+
+def test_smoothing_flattens_bumps_and_keeps_each_pieces_volume(splash):
+    smooth = splash.smoothed()
+    assert_sound(smooth)
+    x, y, z = splash.vertices.T
+    top = (abs(x - 23) < 15) & (abs(y - 23) < 15) & (abs(z - 11) < 3)
+    assert smooth.normals[top, :2].std() < splash.normals[top, :2].std() / 2.5
+    assert piece_volumes(smooth) == pytest.approx(piece_volumes(splash), rel=0.005)
+
+
+def test_smoothing_keeps_a_flat_base_flat():
+    mesh = mb.mesh(oracle.random_field(1, signed=False, side=5), 0.2, ((None, None, 2), None))
+    smooth = mesh.smoothed(30)
+    assert_sound(smooth)
+    assert smooth.vertices[:, 2].min() == 2
+    assert (smooth.vertices[mesh.vertices[:, 2] == 2, 2] == 2).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("share", [0.3, 0.05, 0])
+def test_decimation_keeps_the_guarantee_and_the_topology(seed, share):
+    mesh = mb.mesh(oracle.random_field(seed, shaped=True), 0.15, ((1, None, None), None))
+    wanted = max(4, int(share * len(mesh.faces)))
+    light = mesh.decimated(wanted)
+    assert_sound(light)
+    assert as_manifold(light).genus() == as_manifold(mesh).genus()
+    if share:
+        assert wanted - 2 < len(light.faces) <= wanted
+        assert light.volume == pytest.approx(mesh.volume, rel=0.03)
+
+
+@pytest.mark.parametrize("error", [0.003, 0.03])
+def test_decimation_to_an_error_moves_the_surface_no_farther(error):
+    mesh = mb.mesh(oracle.random_field(4, 10, side=4), 0.05)
+    light = mesh.decimated(error=error)
+    assert_sound(light)
+    assert len(light.faces) < len(mesh.faces) / 2
+    triangles = light.vertices[light.faces]
+    for point in mesh.vertices[:: len(mesh.vertices) // 150]:
+        near = triangles[np.linalg.norm(triangles.mean(axis=1) - point, axis=1) < 1]
+        closest = trimesh.triangles.closest_point(near, np.tile(point, (len(near), 1)))
+        assert np.linalg.norm(closest - point, axis=1).min() <= error
+
+
+def test_an_empty_mesh_cleans_up_to_an_empty_mesh():
+    mesh = mb.mesh(mb.Field([])).smoothed().filled().without_droplets(1).decimated(10)
+    assert (len(mesh.faces), mesh.pieces, mesh.size) == (0, 0, (0, 0, 0))
+
+
+def test_bad_settings_are_named(splash):
+    with pytest.raises(ValueError, match="a count of triangles, an error, or both"):
+        splash.decimated()
+    with pytest.raises(ValueError, match=r"triangles must be a whole number from 4 up, not 0\.5"):
+        splash.decimated(0.5)
