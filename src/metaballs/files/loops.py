@@ -1,0 +1,84 @@
+"""An outline as plain arrays, and what its writers have in common."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+import orjson
+
+from metaballs.arrays import Array
+from metaballs.files.solid import color_levels
+
+
+class Loops(NamedTuple):
+    """Closed loops, end to end. None repeats its first point."""
+
+    points: Array
+    """(V, 2) float64."""
+    starts: Array
+    """(L + 1,): where each loop starts, and last the count of points."""
+    parents: Array
+    """(L,): the loop directly around each, which comes before it, or -1."""
+
+    def split(self) -> list[Array]:
+        return [self.points[start:stop] for start, stop in pairwise(self.starts.tolist())]
+
+    def pieces(self) -> list[list[int]]:
+        """For each connected piece of the inside, its outer loop and then its holes."""
+        pieces: dict[int, list[int]] = {}
+        for loop, parent in enumerate(self.parents.tolist()):
+            if parent in pieces:
+                pieces[parent].append(loop)
+            else:
+                pieces[loop] = [loop]
+        return list(pieces.values())
+
+    def backwards(self) -> Self:
+        ends = (self.starts[:-1] + self.starts[1:] - 1).repeat(np.diff(self.starts))
+        return self._replace(points=self.points.take(ends - np.arange(len(ends)), axis=0))
+
+    def limits(self) -> Array:
+        """Corners (2, 2), which are at the origin where there are no loops."""
+        columns = self.points.T if len(self.points) else np.zeros((2, 1))
+        return np.array([[column.min(), column.max()] for column in columns]).T
+
+
+class Drawing(NamedTuple):
+    """Loops in a file's own axes, with the outer ones of positive area."""
+
+    loops: Loops
+    colors: Array | None
+    """(L, 3) sRGB in 0..1."""
+    page: Array
+    """Corners (2, 2) round the loops."""
+    cell: float
+    """No two points are nearer than a 200th of this."""
+    filled: bool
+
+    def scaled(self, factor: float) -> Self:
+        loops = self.loops._replace(points=self.loops.points * factor)
+        return self._replace(loops=loops, page=self.page * factor, cell=self.cell * factor)
+
+    def flipped(self) -> Self:
+        """With y negated."""
+        loops = self.loops.backwards()
+        loops.points[:, 1] *= -1
+        return self._replace(loops=loops, page=np.sort(self.page * (1, -1), axis=0))
+
+    def rounded(self, lengths: Array) -> Array:
+        """Without the digits that say nothing. Enough are left to keep all points apart."""
+        return lengths.round(math.ceil(math.log10(2000 / self.cell)))
+
+    def texts(self, within: bytes, between: bytes, origin: Array | float = 0) -> Iterator[bytes]:
+        """Each loop's numbers, with `within` after an x and `between` after a y but the last."""
+        for loop in self.loops._replace(points=self.rounded(self.loops.points - origin)).split():
+            text = orjson.dumps(loop, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
+            yield text.replace(b"],[", between).replace(b",", within)
+
+    def color_codes(self) -> list[int] | None:
+        """Each loop's colour as 0xRRGGBB."""
+        if self.colors is None:
+            return None
+        return (color_levels(self.colors) @ [1 << 16, 1 << 8, 1]).tolist()

@@ -1,0 +1,96 @@
+"""The closed loops round the inside of a 2D field."""
+
+import io
+from functools import cached_property
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.files.loops import Drawing, Loops
+from metaballs.files.outlines import save_outline
+from metaballs.files.output import PathLike
+from metaballs.files.svg import write_svg
+from metaballs.surface.tracing import signed_areas
+
+_MARGIN = 0.02
+"""Between the loops and a side of the page that no bound gives, as a share of their size."""
+_SHOWN = 480
+"""The longer side in a notebook, in pixels."""
+
+
+class Outline:
+    """Simple loops that do not touch. Outer ones have a positive area, and holes a negative one.
+
+    Attributes:
+        parents: (L,) the loop directly around each, which comes before it, or -1.
+        colors: (L, 3) sRGB in 0..1: the mean along each loop. None where the field has no colours.
+        cell: The distance between samples.
+    """
+
+    def __init__(self, loops: Loops, colors: Array | None, cell: float, box: Array) -> None:
+        self._loops, self._box = loops, box
+        self.parents, self.colors, self.cell = loops.parents, colors, cell
+
+    def __repr__(self) -> str:
+        loops, points = len(self.parents), len(self._loops.points)
+        return f"<Outline: {loops:,} loops of {points:,} points, cell {self.cell:.4g}>"
+
+    @cached_property
+    def loops(self) -> list[Array]:
+        """(n, 2) float64 each, in world coordinates. The last point joins the first."""
+        return self._loops.split()
+
+    @property
+    def pieces(self) -> list[list[Array]]:
+        """For each connected piece, its outer loop and then its holes. An island is a piece."""
+        return [[self.loops[loop] for loop in piece] for piece in self._loops.pieces()]
+
+    @property
+    def areas(self) -> Array:
+        """(L,) each loop's shoelace area."""
+        return signed_areas(self._loops)
+
+    @property
+    def area(self) -> float:
+        return float(self.areas.sum())
+
+    @property
+    def length(self) -> float:
+        """Of all the loops together."""
+        points, starts, _ = self._loops
+        steps = np.diff(points, axis=0, append=points[:1])
+        steps[starts[1:] - 1] = points[starts[:-1]] - points[starts[1:] - 1]
+        return float(np.hypot(*steps.T).sum())
+
+    @property
+    def bounds(self) -> Array:
+        """The corners (2, 2) of the page: the bounds that were given, or close round the loops."""
+        low, high = self._loops.limits()
+        margin = _MARGIN * (high - low).max() or 1.0
+        given = np.isfinite(self._box)
+        low, high = np.where(given, self._box, [low - margin, high + margin])
+        # Where there are no loops, a side that was given may lie anywhere.
+        return np.where(given | (low < high), [low, high], [high - margin, low + margin])
+
+    def save(
+        self, path: PathLike, unit: str = "mm", *, filled: bool | None = None, up: str = "-y"
+    ) -> None:
+        """Write SVG, DXF or GeoJSON, by the path's ending. The file is whole or not there.
+
+        Args:
+            unit: What a length of 1 is: "um", "mm", "cm", "m" or "in". Files are in millimetres.
+            filled: False gives lines to cut along, innermost first. Left out, DXF has cut lines
+                and the others are filled.
+            up: The axis that points up in the field: "-y" as in a picture, or "y" as on a map.
+                It points up in the file too.
+        """
+        save_outline(self._drawing(), path, unit, up, filled)
+
+    def _drawing(self) -> Drawing:
+        return Drawing(self._loops, self.colors, self.bounds, self.cell, filled=True)
+
+    def _repr_svg_(self) -> str:
+        drawing = self._drawing()
+        drawing = drawing.scaled(_SHOWN / np.ptp(drawing.page, axis=0).max())
+        write_svg(drawing, stream := io.BytesIO(), "px")
+        return stream.getvalue().decode()

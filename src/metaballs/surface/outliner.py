@@ -1,0 +1,66 @@
+"""A field to an outline, by sparse marching squares.
+
+The stages are: choose the cell, find the blocks near the outline, sum them, link each crossing
+to the next, and follow the links round.
+"""
+
+import numpy as np
+
+from metaballs import checks
+from metaballs.arrays import Array
+from metaballs.checks import Bounds
+from metaballs.field.field import Field
+from metaballs.files.loops import Loops
+from metaballs.formulas.light import to_srgb
+from metaballs.surface.domain import domain_of, surface_blocks
+from metaballs.surface.fineness import default_cell, require_room
+from metaballs.surface.outline import Outline
+from metaballs.surface.squares import link_crossings, survey_sheet
+from metaballs.surface.tracing import trace
+
+_STRIDE = 16
+"""A loop's colour is taken at every so many points."""
+
+
+def outline(field: Field, cell: float | None = None, bounds: Bounds = None) -> Outline:
+    """The edge of a 2D field, as closed and simple loops that do not touch.
+
+    Args:
+        cell: The distance between samples. Halving it gives twice the points. Left out, it is a
+            32nd of the median radius, or less where small balls need it.
+        bounds: `(low_corner, high_corner)`, where any side may be `None`. Loops are closed along
+            the sides that cut them.
+    """
+    if not isinstance(field, Field):
+        raise TypeError(
+            f"outline takes a Field, not {checks.quoted(field)}; make one with Field(centers)"
+        )
+    if field.dim != 2:
+        raise ValueError("outline takes a 2D field, and this one is 3D; use mesh, or drop the z")
+    box = checks.box(bounds, 2)
+    if cell is None:
+        cell = default_cell(field, box)
+    else:
+        cell = checks.positive("cell", cell)
+        require_room(field, cell, box)
+    domain = domain_of(cell, box)
+    blocks = surface_blocks(field, domain)
+    loops = trace(link_crossings(domain, survey_sheet(field.curve, field.balls, domain, blocks)))
+    return Outline(loops, _colors(field, loops), cell, box)
+
+
+def _colors(field: Field, loops: Loops) -> Array | None:
+    """The mean colour along each loop. A channel's sum is a field, with the balls reweighted."""
+    if field.linear_colors is None:
+        return None
+    counts = -(-np.diff(loops.starts) // _STRIDE)
+    owners, firsts = np.arange(len(counts)).repeat(counts), counts.cumsum() - counts
+    points = loops.points[
+        loops.starts[owners] + (np.arange(len(owners)) - firsts[owners]) * _STRIDE
+    ]
+    shares = np.maximum(field.strengths, 0)
+    total, *channels = (
+        np.bincount(owners, field.replace(strengths=shares * tint, colors=None)(points))
+        for tint in (1, *field.linear_colors.T)
+    )
+    return to_srgb((np.transpose(channels) / np.maximum(total, 1e-300)[:, None]).clip(0, 1))
