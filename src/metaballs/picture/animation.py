@@ -1,0 +1,173 @@
+"""Frames to an animation. Memory holds a few frames at a time, however many there are."""
+
+import base64
+import tempfile
+from collections.abc import Iterable, Iterator, Sized
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from metaballs import checks
+from metaballs.arrays import Array
+from metaballs.colors import Color, rgba
+from metaballs.compute.threads import thread_count
+from metaballs.files.animations import GIF, AnimationFormat, animation_format
+from metaballs.files.frames import Frame, Job
+from metaballs.files.output import PathLike, drafting, require_folder
+from metaballs.files.stills import is_numbered, numbered
+from metaballs.picture.gif_frames import gif_frames
+from metaballs.picture.intake import as_frames
+from metaballs.picture.matte import matted
+from metaballs.picture.pipeline import pipeline
+from metaballs.progress import listening, progress_bar, report
+
+_SLOWEST, _FASTEST = 0.02, 1000
+"""In frames a second: the range that every format can count."""
+_WHITE = np.ones(3)
+
+
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
+class Animation:
+    """What `animate` made. It plays in a notebook."""
+
+    path: Path | None
+    count: int
+    """How many frames it was given."""
+    fps: float
+    size: tuple[int, int] | None
+    """Width and height, unless it is of meshes."""
+    data: bytes | None = None
+    """Where there is no path, the bytes of a WebP file."""
+
+    def __repr__(self) -> str:
+        place = f" in {str(self.path)!r}" if self.path else ""
+        return f"<Animation: {self.count} frames at {self.fps:g} fps{place}>"
+
+    def _repr_html_(self) -> str | None:
+        if self.size is None:
+            return None
+        if self.path is None:
+            return _player("image/webp", self.data or b"")
+        if mime := animation_format(self.path).mime:
+            return _player(mime, self.path.read_bytes())
+        stills = (Image.open(numbered(self.path, number)) for number in range(self.count))
+        return animate(stills, fps=self.fps, count=self.count)._repr_html_()
+
+    @property
+    def seconds(self) -> float:
+        return self.count / self.fps
+
+
+def _player(mime: str, data: bytes) -> str:
+    source = f'src="data:{mime};base64,{base64.b64encode(data).decode()}"'
+    if mime.startswith("video"):
+        return f"<video {source} autoplay loop muted playsinline controls></video>"
+    return f'<img {source} alt="An animation">'
+
+
+class _Source:
+    """The caller's frames, counted as they come."""
+
+    def __init__(self, frames: Iterable[Any], expected: int | None) -> None:
+        single = isinstance(frames, np.ndarray) and frames.shape[2:] in ((), (3,), (4,))
+        if single or isinstance(frames, str) or not isinstance(frames, Iterable):
+            found = f"one array of shape {np.shape(frames)}" if single else checks.quoted(frames)
+            raise TypeError(f"animate takes a list or other iterable of frames, not {found}")
+        self.frames, self.count = frames, 0
+        self.expected = len(frames) if isinstance(frames, Sized) else expected
+
+    def __iter__(self) -> Iterator[Any]:
+        frames, ended = iter(self.frames), object()
+        while True:
+            with listening(None):  # The stages of one frame would keep restarting the bar.
+                frame = next(frames, ended)
+            if frame is ended:
+                break
+            self.count += 1
+            report("Animating", self.count, self.expected)
+            yield frame
+        if not self.count:
+            raise ValueError("there are no frames to animate; a generator can be used only once")
+
+
+def animate(
+    frames: Iterable[Any],
+    path: PathLike | None = None,
+    fps: float = 30,
+    *,
+    matte: Color | None = None,
+    count: int | None = None,
+    up: str = "z",
+    unit: str = "mm",
+) -> Animation:
+    """Write frames as an animation that loops. A file is written whole or not at all.
+
+    Args:
+        frames: Pictures, arrays or Pillow images of one size, or meshes for USD. A generator
+            keeps memory flat, and may draw each frame into the same buffer.
+        path: Its ending picks the format, and `{}` or `{:04}` in its name gives numbered pictures.
+            Left out, the animation is kept in memory for a notebook to show.
+        fps: Frames a second. Where a format cannot go so fast, frames are dropped to keep time.
+        matte: A colour to put behind the frames. In a GIF it goes only behind pixels that are
+            partly transparent, so that edges look smooth on a page of that colour. Left out,
+            transparency is kept, or is white where the format has none.
+        count: How many frames a generator will give, for the progress bar.
+        up: For meshes, the axis that points up.
+        unit: For meshes, the unit of their lengths.
+    """
+    source, fps = _Source(frames, count), checks.positive("fps", fps)
+    if not _SLOWEST <= fps <= _FASTEST:
+        raise ValueError(f"fps must be from {_SLOWEST} to {_FASTEST}, not {fps:g}")
+    behind = None if matte is None else np.array(rgba(matte))
+    if behind is not None and behind[3] < 1:
+        raise ValueError(f"matte must be opaque, not {checks.quoted(matte)}; or leave it out")
+    with progress_bar():
+        if path is None:
+            with tempfile.TemporaryDirectory() as folder:
+                size = _save(source, file := Path(folder, "animation.webp"), fps, behind)
+                return Animation(None, source.count, fps, size, file.read_bytes())
+        size = _save(source, Path(path), fps, behind)
+        return Animation(Path(path), source.count, fps, size)
+
+
+def _save(source: _Source, path: Path, fps: float, matte: Array | None) -> tuple[int, int]:
+    kind = animation_format(path)
+    require_folder(path)
+    frames = as_frames(source)
+    first = next(frames)
+    if max(first.size) > kind.longest_side:
+        raise ValueError(
+            "frames of {}x{} are too large for {}, whose sides end at {}".format(
+                *first.size, path.suffix, kind.longest_side
+            )
+        )
+    if is_numbered(path):
+        _encode(chain([first], frames), path, kind, fps, matte)
+    else:
+        with drafting(path) as draft:
+            _encode(chain([first], frames), draft, kind, fps, matte)
+    return first.size
+
+
+def _encode(
+    frames: Iterable[Frame], path: Path, kind: AnimationFormat, fps: float, matte: Array | None
+) -> None:
+    if matte is None and kind.alpha == "none":
+        matte = _WHITE
+    keep_clear = kind.alpha == "on or off"
+    with pipeline(thread_count()) as in_order:
+        job = Job(fps, thread_count(), in_order, opaque=matte is not None and not keep_clear)
+        if kind.clock:
+            frames = kind.clock.timed(frames, fps)
+        if matte is not None:
+            frames = in_order(partial(matted, matte=matte[:3], keep_clear=keep_clear), frames)
+        if kind is GIF:
+            with gif_frames(frames, path.parent, job) as ready:
+                kind.write(ready, path, job)
+        else:
+            kind.write(frames, path, job)
