@@ -1,0 +1,120 @@
+"""A scene as the plain tables and lists of a scene file. No number is rounded."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.field.falloffs import FALLOFFS
+from metaballs.field.field import Field
+from metaballs.picture.styles import STYLES
+from metaballs.scene.motion import Keyframes, Motion
+from metaballs.scene.scene import FIXED, Scene
+from metaballs.scene.schema import MOTION_KINDS, NONE, VERSION, kinds_of
+
+_MOST_LINES = 500
+"""More balls than this are stored as one cloud, which is far quicker to read."""
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if not isinstance(value, str | int | float):
+        raise ValueError(f"a scene file holds numbers, text and lists of them, not {value!r}")
+    return value
+
+
+def _color(color: Any) -> Any:
+    """Hex where that loses nothing."""
+    if isinstance(color, np.ndarray) and color.dtype == np.uint8:
+        return "#" + color.tobytes().hex()
+    if isinstance(color, np.ndarray) and color.dtype == np.float32:
+        levels = np.rint(color * 255).astype(np.uint8)
+        exact = np.array_equal(levels / np.float32(255), color)
+        return _color(levels) if exact else [float(str(channel)) for channel in color]
+    return _plain(color)
+
+
+def _choice(what: str, choice: Any, kinds: Mapping[str, type]) -> Any:
+    """Its name and all its settings, so that a file keeps its look if a default changes."""
+    if type(choice) is not kinds.get(getattr(choice, "name", "")):
+        raise ValueError(f"a scene file cannot hold the {what} {choice!r}, which is not built in")
+    settings = {}
+    for setting in dataclasses.fields(choice):
+        value = getattr(choice, setting.name)
+        if setting.init and not (value is None and setting.default is None):
+            settings[setting.name] = NONE if value is None else _plain(value)
+    return {"name": choice.name, **settings} if settings else choice.name
+
+
+def _motion(scene: Scene) -> Any:
+    motion = scene.motion
+    if not isinstance(motion, Motion) or type(motion) not in MOTION_KINDS.values():
+        # Code cannot be stored, but where it puts the balls in every frame can.
+        times = [*scene.times, scene.seconds]
+        motion = Keyframes([scene.at(t).centers for t in times], times, "linear", loop=False)
+    return _choice("motion", motion, MOTION_KINDS)
+
+
+def _ball(field: Field, row: int) -> dict[str, Any]:
+    ball = {"center": field.centers[row].tolist(), "radius": field.radii[row].item()}
+    if field.strengths[row] != 1:
+        ball["strength"] = field.strengths[row].item()
+    if field.colors is not None:
+        ball["color"] = _color(field.colors[row])
+    if field.reach is not None:
+        ball["reach"] = field.reach[row].item()
+    if field.extents is not None and field.extents[row].any():
+        ball["extents"] = field.extents[row].tolist()
+    if field.axes is not None and (field.axes[row] != np.eye(field.dim)).any():
+        ball["axes"] = field.axes[row].tolist()
+    attributes = {name: values[row].tolist() for name, values in field.attributes.items()}
+    if attributes.get(FIXED) is True or (
+        attributes.get(FIXED) is False and field.attributes[FIXED].any()
+    ):
+        ball |= {FIXED: True} if attributes.pop(FIXED) else {}
+    return ball | ({"attributes": attributes} if attributes else {})
+
+
+def _column(values: Array) -> Any:
+    """One number for all where they are all alike."""
+    alike = values.ndim == 1 and len(values) and (values == values[0]).all()
+    return values[0].item() if alike else values.tolist()
+
+
+def _cloud(field: Field) -> dict[str, Any]:
+    cloud: dict[str, Any] = {"shape": "cloud"}
+    for name in ("centers", "radii", "strengths", "reach", "extents", "axes"):
+        if (values := getattr(field, name)) is not None:
+            cloud[name] = _column(values)
+    if field.colors is not None:
+        cloud["colors"] = [_color(color) for color in field.colors]
+    if field.attributes:
+        cloud["attributes"] = {name: values.tolist() for name, values in field.attributes.items()}
+    return cloud
+
+
+def described(scene: Scene) -> dict[str, Any]:
+    field = scene.field
+    document: dict[str, Any] = {"version": VERSION, "size": _plain(scene.size)}
+    if isinstance(scene.bounds, str):
+        document["bounds"] = scene.bounds
+    elif scene.bounds is not None:
+        document["bounds"] = scene.box.tolist()
+    if scene.style is not None:
+        document["style"] = _choice("style", scene.style, kinds_of(STYLES))
+    if scene.background is not None:
+        document["background"] = _color(scene.background)
+    if scene.motion is not None and len(field):
+        document["motion"] = _motion(scene)
+    document |= {"seconds": scene.seconds, "fps": scene.fps, "threshold": field.threshold}
+    document["falloff"] = _choice("falloff", field.falloff, kinds_of(FALLOFFS))
+    if not len(field):
+        document["dim"] = field.dim
+    few = len(field) <= _MOST_LINES
+    document["balls"] = [_ball(field, row) for row in range(len(field))] if few else [_cloud(field)]
+    return document

@@ -1,0 +1,337 @@
+"""How balls move.
+
+A motion is a pure function of time, so any frame can be drawn alone, and the same seed gives the
+same motion. `Bounce`, `Orbit` and `Lava` start from the field as it was given. With `loop`, a
+motion comes back to its start at the end of the scene, with no jump. Times are in seconds, and
+lengths in the field's units.
+"""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+
+from metaballs import checks
+from metaballs.arrays import Array
+from metaballs.checks import Bounds
+from metaballs.field.field import Field
+from metaballs.scene.walls import typical_radius, walls_for
+
+Course: TypeAlias = Callable[[float], Array]
+"""From a time to the centres, (N, dim)."""
+
+EASINGS = ("smooth", "linear", "spline")
+
+
+class Motion(ABC):
+    name: ClassVar[str]
+
+    @property
+    def seconds(self) -> float:
+        """The length of a scene that sets none."""
+        return 4.0
+
+    @abstractmethod
+    def course(self, field: Field, seconds: float, view: Array) -> Course:
+        """For a scene of this length, whose bounds (2, dim) are infinite where it sets none."""
+
+    def _settle(self, name: str, check: Callable[[str, Any], Any]) -> None:
+        """Check an argument, if it was given, and keep it in a form that cannot change."""
+        if (value := getattr(self, name)) is not None:
+            object.__setattr__(self, name, _tuples(check(name, value)))
+
+
+def _tuples(value: Any) -> Any:
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    return tuple(map(_tuples, value)) if isinstance(value, list | tuple) else value
+
+
+def _walls(name: str, walls: Bounds) -> Array:
+    corners = walls if isinstance(walls, list | tuple | np.ndarray) else ()
+    dim = max((len(corner) for corner in corners if hasattr(corner, "__len__")), default=2)
+    try:
+        return checks.box(walls, dim)
+    except ValueError as error:
+        raise ValueError(str(error).replace("bounds", name, 1)) from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seeded(Motion):
+    seed: int = 0
+    loop: bool = True
+
+    def __post_init__(self) -> None:
+        if not hasattr(self.seed, "__index__") or self.seed < 0:
+            raise ValueError(f"seed must be a whole number from 0 up, not {self.seed!r}")
+        object.__setattr__(self, "seed", operator.index(self.seed))
+
+    def _draws(self, field: Field, count: int) -> Array:
+        """(count, N) in 0..1. A ball keeps its draws when others are added after it."""
+        # NumPy promises that raw bits stay the same between versions, as a stored scene needs.
+        bits = np.random.PCG64(self.seed).random_raw((len(field), count))
+        return bits.T / 2.0**64
+
+    def _closed(self, rates: Array, seconds: float) -> Array:
+        """Cycles a second, which in a loop are rounded to fit it. What moved still moves."""
+        if not self.loop:
+            return rates
+        return np.sign(rates) * np.maximum(np.rint(abs(rates) * seconds), 1) / seconds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bounce(Seeded):
+    """Straight lines, with centres that bounce off the walls and pass through each other.
+
+    In a loop each ball makes a whole number of round trips along each axis, and at least one, so
+    a short loop is a fast one.
+
+    Args:
+        speed: The most along any axis, in units a second. Left out, it is one crossing a second.
+        velocities: (N, dim), in place of seeded ones.
+        walls: `(low_corner, high_corner)`. Left out, they are the scene's bounds, or else leave
+            the balls some room.
+    """
+
+    name = "bounce"
+    speed: float | None = None
+    velocities: Any = None
+    walls: Bounds = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._settle("speed", checks.positive)
+        self._settle("velocities", checks.numbers)
+        self._settle("walls", _walls)
+        if self.speed is not None and self.velocities is not None:
+            raise ValueError("give speed or velocities, not both")
+
+    def course(self, field: Field, seconds: float, view: Array) -> Course:
+        low, high = walls_for(field, self.walls, view)
+        span = high - low
+        if self.velocities is None:
+            velocities = (2 * self._draws(field, field.dim).T - 1) * (self.speed or span)
+        else:
+            given = np.array(self.velocities)
+            velocities = checks.for_each("velocities", given, len(field), (field.dim,))
+        rates = self._closed(velocities / (2 * span), seconds)
+        starts = (field.centers - low) / span
+        return lambda time: high - span * abs((starts + 2 * rates * time) % 2 - 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Orbit(Seeded):
+    """Each ball goes round one point, on an ellipse of its own.
+
+    Args:
+        about: That point. Left out, it is the mean of the centres.
+        period: About how many seconds a turn takes. Left out, it is the scene's length.
+        scatter: From 0, where all circle together about z, to 1, where each has its own
+            direction, pace, ellipse and, in 3D, plane.
+    """
+
+    name = "orbit"
+    about: Any = None
+    period: float | None = None
+    scatter: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._settle("about", checks.point)
+        self._settle("period", checks.positive)
+        self._settle("scatter", lambda name, value: float(checks.numbers(name, value, 0)))
+        if self.scatter > 1:
+            raise ValueError(f"scatter must be from 0 to 1, not {self.scatter!r}")
+
+    def course(self, field: Field, seconds: float, view: Array) -> Course:
+        about = field.centers.mean(axis=0) if self.about is None else self.about
+        about = checks.point("about", about, field.dim)
+        pace, backward, squash, *lean = self.scatter * self._draws(field, 6)
+        rates = (1 + 0.8 * pace) * np.where(backward > 0.5, -1, 1) / (self.period or seconds)
+        turns = 2 * np.pi * self._closed(rates, seconds)[:, None]
+        offsets = np.pad(field.centers - about, [(0, 0), (0, 3 - field.dim)])
+        axes = np.tile([0.0, 0.0, 1.0], (len(field), 1))
+        if field.dim == 3:
+            axes += 8 * (np.transpose(lean) - self.scatter / 2)
+            axes /= np.linalg.norm(axes, axis=1, keepdims=True)
+        across = np.cross(axes, offsets)
+        out = np.cross(across, axes)[:, : field.dim]
+        across = (across * (1 - 0.75 * squash)[:, None])[:, : field.dim]
+        hubs = field.centers - out
+        return lambda time: hubs + out * np.cos(turns * time) + across * np.sin(turns * time)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lava(Seeded):
+    """A lava lamp: each ball rests low, rises, lingers and sinks, and sways as it goes.
+
+    Up is -y in 2D, which is up in the picture, and +z in 3D.
+
+    Args:
+        period: About how many seconds a ball takes to go up and come back. Small balls are quicker.
+        sway: How far balls drift sideways, in radii.
+        walls: The lamp, as `(low_corner, high_corner)`. Left out, it is the scene's bounds, or
+            else is tall enough for the balls to part.
+    """
+
+    name = "lava"
+    period: float = 8.0
+    sway: float = 1.0
+    walls: Bounds = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._settle("period", checks.positive)
+        self._settle("sway", lambda name, value: float(checks.numbers(name, value, 0)))
+        self._settle("walls", _walls)
+
+    @property
+    def seconds(self) -> float:
+        return self.period
+
+    def course(self, field: Field, seconds: float, view: Array) -> Course:
+        up = np.array([0.0, -1.0] if field.dim == 2 else [0.0, 0.0, 1.0])
+        low, high = walls_for(field, self.walls, view, up)
+        radius = typical_radius(field)
+        pace, range_, place, rest, linger, split, wait, *drift = self._draws(field, 13)
+        quickness = np.sqrt(radius / np.clip(field.radii, radius / 3, 3 * radius))
+        rates = self._closed((0.8 + 0.4 * pace) * quickness / self.period, seconds)
+
+        # A ball with little time keeps to a part of the lamp, rather than hurry through it all.
+        floor, ceiling = np.sort([low @ up, high @ up], axis=0)
+        start = field.centers @ up
+        climb = np.minimum(ceiling - floor, (1.3 + 0.7 * range_) * radius / rates)
+        bottom = np.clip(start - place * climb, floor, ceiling - climb)
+        top = bottom + climb
+        # One that starts near the bottom rests right there, for a time of its own, so that a row
+        # of balls does not set off as one.
+        resting = start - bottom < 0.12 * climb
+        bottom = np.where(resting, start, bottom)
+        climb = top - bottom
+
+        rest = np.where(resting, 0.25 + 0.2 * rest, 0.04 + 0.1 * rest)
+        linger = 0.08 * linger
+        rise = (1 - rest - linger) * (0.4 + 0.2 * split)
+        sink = 1 - rest - linger - rise
+        gone = np.arccos(np.clip(1 - 2 * (start - bottom) / climb, -1, 1)) / np.pi
+        sinking = np.arange(len(field)) % 2 == 1  # Not by lot, which could send all one way.
+        phases = np.where(sinking, 1 - gone * sink, rest + gone * rise)
+        phases = np.where(resting, wait * rest, phases)
+
+        def heights(time: float) -> Array:
+            phase = (phases + rates * time) % 1
+            along = np.clip(np.minimum((phase - rest) / rise, (1 - phase) / sink), 0, 1)
+            return bottom + climb * (1 - np.cos(np.pi * along)) / 2
+
+        angles, sizes = 2 * np.pi * np.transpose(drift[:3]), 0.5 + 0.5 * np.transpose(drift[3:])
+        angles, sizes = angles[:, : field.dim], sizes[:, : field.dim]
+        sways = np.minimum(self.sway * radius * sizes, (high - low) / 2) * (up == 0)
+        # Swaying starts from where the ball is, and stays within the walls.
+        hubs = np.clip(field.centers - sways * np.sin(angles), low + sways, high - sways)
+        offsets = np.divide(field.centers - hubs, sways, out=np.zeros_like(hubs), where=sways > 0)
+        leads = np.arcsin(np.clip(offsets, -1, 1))
+        leads = np.where(np.cos(angles) < 0, np.pi - leads, leads)
+        turns = 2 * np.pi * rates[:, None]
+        hubs = hubs * (up == 0)
+        return lambda time: (
+            hubs + sways * np.sin(leads + turns * time) + heights(time)[:, None] * up
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Keyframes(Motion):
+    """Through centres that are given at certain times.
+
+    Args:
+        centers: (K, N, dim), or a dict from each time to (N, dim).
+        times: (K,), rising. Left out, the keyframes are spread evenly over the scene.
+        ease: `"smooth"` comes to rest at each keyframe, `"linear"` keeps an even speed between
+            them, and `"spline"` curves through them without stopping.
+        loop: Whether the last keyframe leads back to the first. If not, the balls stay there.
+    """
+
+    name = "keyframes"
+    centers: Any
+    times: Any = None
+    ease: str = "smooth"
+    loop: bool = True
+
+    def __post_init__(self) -> None:
+        centers, times = self.centers, self.times
+        if isinstance(centers, Mapping):
+            if times is not None:
+                raise ValueError("a dict of keyframes has its own times; leave times out")
+            times = sorted(centers)
+            centers = [centers[time] for time in times]
+        centers = checks.numbers("centers", centers)
+        if centers.ndim != 3 or centers.shape[2] not in (2, 3) or not len(centers):
+            raise ValueError(
+                f"centers must have the shape (keyframes, balls, 2 or 3), not {centers.shape}"
+            )
+        if times is not None:
+            times = checks.numbers("times", times, 0)
+            if times.shape != (len(centers),) or (np.diff(times) <= 0).any():
+                raise ValueError(
+                    f"times must be {len(centers)} rising numbers, one for each keyframe,"
+                    f" not {checks.quoted(times)}"
+                )
+        if self.ease not in EASINGS:
+            raise ValueError(f"unknown ease {self.ease!r}; choose from {', '.join(EASINGS)}")
+        vars(self).update(centers=centers, times=times)
+
+    @property
+    def _ends_at_start(self) -> bool:
+        return len(self.centers) > 1 and np.array_equal(self.centers[0], self.centers[-1])
+
+    @property
+    def seconds(self) -> float:
+        if self.times is None or len(self.times) == 1:
+            return super().seconds
+        way_back = np.diff(self.times).mean() if self.loop and not self._ends_at_start else 0
+        return float(self.times[-1] + way_back)
+
+    def _keys(self, seconds: float) -> tuple[Array, Array]:
+        """Times and centres, which in a loop end with the first again."""
+        times, centers = self.times, self.centers
+        closing = (self.loop and not self._ends_at_start) or len(centers) == 1
+        if times is None:
+            times = np.linspace(0, seconds, len(centers), endpoint=not closing)
+        end = times[0] + seconds
+        if self.loop and (times[-1] > end or (closing and times[-1] == end)):
+            raise ValueError(
+                f"a loop of {seconds:g} seconds has no time to go back from the keyframe at"
+                f" {times[-1]:g} to the first; make seconds longer, or turn loop off"
+            )
+        if closing or (self.loop and times[-1] < end):
+            return np.append(times, end), np.concatenate([centers, centers[:1]])
+        return times, centers
+
+    def course(self, field: Field, seconds: float, view: Array) -> Course:
+        if self.centers.shape[1:] != field.centers.shape:
+            raise ValueError(
+                f"each keyframe has the shape {self.centers.shape[1:]}, but the field has"
+                f" {len(field)} balls in {field.dim}D"
+            )
+        times, centers = self._keys(seconds)
+
+        def straight(time: float) -> Array:
+            place = float(np.interp(time, times, np.arange(len(times))))
+            key = min(int(place), len(times) - 2)
+            along = place - key
+            along = along * along * (3 - 2 * along) if self.ease == "smooth" else along
+            return (1 - along) * centers[key] + along * centers[key + 1]
+
+        between: Course = straight
+        if self.ease == "spline":
+            from scipy.interpolate import CubicSpline
+
+            between = CubicSpline(times, centers, bc_type="periodic" if self.loop else "clamped")
+        if self.loop:
+            return lambda time: between(times[0] + (time - times[0]) % seconds)
+        return lambda time: between(min(max(time, times[0]), times[-1]))
+
+
+MOTIONS: dict[str, Motion] = {motion.name: motion for motion in (Bounce(), Orbit(), Lava())}
+"""Those that a name alone can stand for."""

@@ -1,0 +1,207 @@
+"""A field, how it moves, and how it is shown."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metaballs import checks
+from metaballs.arrays import Array
+from metaballs.checks import Bounds
+from metaballs.colors import Color, rgba
+from metaballs.field.extent import completed_box
+from metaballs.field.field import Field
+from metaballs.files.output import PathLike
+from metaballs.picture.framing import DEFAULT_SIZE, Size, _sides
+from metaballs.picture.picture import Picture
+from metaballs.picture.render import render
+from metaballs.picture.styles import STYLES, Style
+from metaballs.scene.motion import MOTIONS, Course, Motion
+
+FIXED = "fixed"
+"""The attribute that marks the balls which no motion moves."""
+
+_MARGIN = 0.04
+_MOST_LOOKS = 240
+"""How many moments are looked at to frame a scene."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, init=False)
+class Scene:
+    """A scene never changes; `replace` makes a changed copy.
+
+    Args:
+        field: The balls. Those whose attribute `"fixed"` is true stay where they are.
+        motion: A motion, the name of one, or any function from a time to centres (N, dim).
+        seconds: The length. Left out, it is the motion's own, which for most is 4.
+        fps: Frames a second, in an animation.
+        style: A style, or the name of one.
+        background: A colour. Left out, it is the style's own, mostly transparent.
+        size: `(width, height)` in pixels, or the longer side.
+        bounds: What to show, as `render` takes it. The sides that are left out hold the surface
+            all through the scene, so the view keeps still.
+    """
+
+    field: Field
+    motion: Motion | Callable[[float], ArrayLike] | None
+    _: KW_ONLY
+    seconds: float
+    fps: float
+    style: Style | None
+    background: Color
+    size: Size
+    bounds: Bounds
+
+    def __init__(
+        self,
+        field: Field,
+        motion: Motion | str | Callable[[float], ArrayLike] | None = None,
+        *,
+        seconds: float | None = None,
+        fps: float = 30,
+        style: Style | str | None = None,
+        background: Color = None,
+        size: Size = DEFAULT_SIZE,
+        bounds: Bounds = None,
+    ) -> None:
+        if not isinstance(field, Field):
+            raise TypeError(
+                f"Scene takes a Field, not {checks.quoted(field)}; make one with Field(centers)"
+            )
+        if isinstance(motion, type):
+            raise TypeError(f"motion is the class {motion.__name__}; write {motion.__name__}()")
+        if motion is not None and not callable(motion):
+            motion = checks.named("motion", motion, MOTIONS, Motion)
+        if seconds is None:
+            seconds = motion.seconds if isinstance(motion, Motion) else 4
+        if background is not None:
+            rgba(background)
+        sides = _sides(size)
+        vars(self).update(
+            field=field,
+            motion=motion,
+            seconds=checks.positive("seconds", seconds),
+            fps=checks.positive("fps", fps),
+            style=None if style is None else checks.named("style", style, STYLES, Style),
+            background=background,
+            size=sides if len(sides) == 2 else sides[0],
+            bounds=bounds,
+        )
+        # Bounds and a motion that do not suit the field fail here, and not at the first frame.
+        _ = self.box, self._course
+
+    def __repr__(self) -> str:
+        moving = "still" if self.motion is None else f"{self.seconds:g} s"
+        return f"<Scene: {len(self.field):,} balls in {self.field.dim}D, {moving}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_course"}
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Scene":
+        """Read a TOML or JSON scene file."""
+        from metaballs.scene.storage import load_scene
+
+        return load_scene(path)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some of the constructor's arguments changed."""
+        return dataclasses.replace(self, **changes)
+
+    @cached_property
+    def box(self) -> Array:
+        """The bounds as corners (2, dim), infinite on the sides that were left out."""
+        if isinstance(self.bounds, str) and self.bounds == "pixels" and self.field.dim == 2:
+            return np.array([(0.0, 0.0), np.broadcast_to(self.size, 2)])
+        return checks.box(self.bounds, self.field.dim)
+
+    @cached_property
+    def _course(self) -> Course | None:
+        field, motion = self.field, self.motion
+        if motion is None or not len(field):
+            return None
+        if isinstance(motion, Motion):
+            course = motion.course(field, self.seconds, self.box)
+        else:
+            course = _checked(motion, field)
+        if FIXED not in field.attributes:
+            return course
+        fixed = field.attributes[FIXED]
+        if fixed.ndim != 1 or fixed.dtype.kind == "U":
+            raise ValueError(f"{FIXED} must be true or false, not {checks.quoted(fixed[0])}")
+        return lambda time: np.where(fixed[:, None], field.centers, course(time))
+
+    @property
+    def times(self) -> Array:
+        """When each frame is. The end is left out, as in a loop it is the start again."""
+        count = 1 if self.motion is None else max(1, round(self.seconds * self.fps))
+        return np.arange(count) * (self.seconds / count)
+
+    @cached_property
+    def view(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        """The bounds that every frame is drawn in, with no side left out."""
+        box = self.box
+        if not np.isfinite(box).all():
+            faintest = self.style.faintest if self.style and self.field.dim == 2 else 1.0
+            times = self.times
+            times = times[:: math.ceil(len(times) / _MOST_LOOKS)]
+            boxes = np.array([completed_box(self.at(t), box, 0, faintest) for t in times])
+            low, high = boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
+            margin = _MARGIN * (high - low).max()
+            box = np.where(np.isfinite(box), box, [low - margin, high + margin])
+        low, high = box.tolist()
+        return tuple(low), tuple(high)
+
+    def at(self, time: float) -> Field:
+        """The field at this many seconds, which may be past the end."""
+        time = float(checks.numbers("time", time))
+        course = self._course
+        return self.field if course is None else self.field.replace(centers=course(time))
+
+    def render(self, time: float = 0.0, *, out: Any = None) -> Picture:
+        """One frame. With `out`, an array or a pygame Surface, it is drawn there, in that size."""
+        size = self.size if out is None else None
+        options = {} if self.background is None else {"background": self.background}
+        return render(self.at(time), size, self.view, self.style, out=out, **options)
+
+    def frames(self) -> Iterator[Picture]:
+        """Every frame, each drawn when it is asked for."""
+        return map(self.render, self.times)
+
+    def save(self, path: PathLike, *, time: float | None = None, **options: Any) -> None:
+        """Write a picture, an animation, an outline, a mesh or a scene file, by the path's ending.
+
+        WebP is an animation if the scene moves and no `time` is given. `{}` in a picture's name
+        makes a numbered file of each frame.
+
+        Args:
+            time: The moment of a picture, an outline or a mesh. Left out, it is 0.
+            options: For an outline or a mesh, `cell` and what its own `save` takes, such as
+                `unit`. For an animation, what `animate` takes, such as `matte`.
+        """
+        from metaballs.scene.exports import export
+
+        export(self, path, time, **options)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        from metaballs.scene.exports import for_notebook
+
+        return for_notebook(self)
+
+
+def _checked(function: Callable[[float], ArrayLike], field: Field) -> Course:
+    def course(time: float) -> Array:
+        name = f"motion({time:g})"
+        centers = checks.points(name, function(time), field.dim)
+        if len(centers) != len(field):
+            raise ValueError(
+                f"{name} gave {len(centers)} centres, but there are {len(field)} balls"
+            )
+        return centers
+
+    return course

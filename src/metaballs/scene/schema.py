@@ -1,0 +1,175 @@
+"""The keys of a scene file, and the scene that they make. Every error names its key.
+
+A file that one release wrote must open in all later ones. So the format only grows, by new keys,
+new shapes and new names, and a change of meaning needs a new `VERSION` and a migration.
+"""
+
+import dataclasses
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Literal, TypeVar, get_type_hints
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from metaballs import checks
+from metaballs.colors import rgba
+from metaballs.field.falloffs import FALLOFFS
+from metaballs.field.field import Field
+from metaballs.picture.framing import DEFAULT_SIZE
+from metaballs.picture.styles import STYLES
+from metaballs.scene.entries import SHAPES, Table
+from metaballs.scene.motion import MOTIONS, Keyframes
+from metaballs.scene.scene import Scene
+
+VERSION = 1
+NONE = "none"
+"""Stands for a setting of `None`, which TOML cannot write."""
+
+Model = TypeVar("Model", bound=Table)
+
+
+def kinds_of(choices: Mapping[str, Any]) -> dict[str, type]:
+    return {name: type(choice) for name, choice in choices.items()}
+
+
+MOTION_KINDS = kinds_of(MOTIONS) | {Keyframes.name: Keyframes}
+
+
+class Document(Table):
+    version: int = VERSION
+    balls: list[dict[str, Any]]
+    dim: Literal[2, 3] | None = None
+    falloff: str | dict[str, Any] = "smooth"
+    threshold: float = 1.0
+    motion: str | dict[str, Any] | None = None
+    seconds: float | None = None
+    fps: float = 30.0
+    style: str | dict[str, Any] | None = None
+    background: Any = None
+    size: int | list[int] = DEFAULT_SIZE
+    bounds: Any = None
+
+
+@contextmanager
+def _under(key: str) -> Iterator[None]:
+    """Put this key before the message of an error."""
+    try:
+        yield
+    except ValidationError as error:
+        # Of a union's complaints, the deepest is about the member that was meant.
+        errors = error.errors()
+        found = max((e for e in errors if e["loc"][:1] == errors[0]["loc"][:1]), key=_depth)
+        steps = [
+            f"[{step}]" if isinstance(step, int) else f".{step}"
+            for index, step in enumerate(found["loc"])
+            if isinstance(step, int) or (index == 0 and not error.title.startswith(_ADAPTED))
+        ]
+        where = (key + "".join(steps)).lstrip(".")
+        if found["type"] == "missing":
+            raise ValueError(f"{where} is missing") from None
+        wanted = found["msg"].removeprefix("Input ").replace(" after validation", "")
+        raise ValueError(
+            f"{where} is {checks.quoted(found['input'])}: {wanted[0].lower()}{wanted[1:]}"
+        ) from None
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{key}: {error}" if key else str(error)) from None
+
+
+_ADAPTED = "setting"
+
+
+def _depth(error: Any) -> int:
+    return len(error["loc"])
+
+
+def _require_known(keys: Iterable[str], known: Iterable[str]) -> None:
+    known = list(known)
+    for key in keys:
+        if key not in known:
+            near = difflib.get_close_matches(key.lower(), known, 1, 0.7)
+            advice = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(known)}"
+            raise ValueError(f"unknown key {key!r}; {advice}")
+
+
+def _validated(kind: type[Model], table: dict[str, Any]) -> Model:
+    _require_known(table, kind.model_fields)
+    return kind.model_validate(table)
+
+
+def _choice(key: str, given: str | dict[str, Any] | None, kinds: Mapping[str, type]) -> Any:
+    """A style, falloff or motion, from its name or from a table of its name and settings."""
+    if given is None:
+        return None
+    settings = {"name": given} if isinstance(given, str) else dict(given)
+    with _under(key):
+        if "name" not in settings:
+            raise ValueError(f"name is missing; choose from {', '.join(kinds)}")
+        kind = checks.named("name", settings.pop("name"), kinds, type)
+        known = {setting.name: setting for setting in dataclasses.fields(kind) if setting.init}
+        _require_known(settings, ["name", *known])
+    config = ConfigDict(arbitrary_types_allowed=True, title=_ADAPTED)
+    for name, hint in get_type_hints(kind).items():
+        if name in settings:
+            value = None if settings[name] == NONE else settings[name]
+            with _under(f"{key}.{name}"):
+                settings[name] = TypeAdapter(hint, config=config).validate_python(value)
+        elif name in known and known[name].default is known[name].default_factory:
+            raise ValueError(f"{key}.{name} is missing")
+    with _under(key):
+        return kind(**settings)
+
+
+def _sum(fields: list[Field]) -> Field:
+    """By halves, since adding one at a time copies every ball each time."""
+    half = len(fields) // 2
+    return _sum(fields[:half]) + _sum(fields[half:]) if half else fields[0]
+
+
+def _field(document: Document) -> Field:
+    shared: dict[str, Any] = {
+        "falloff": _choice("falloff", document.falloff, kinds_of(FALLOFFS)),
+        "threshold": checks.positive("threshold", document.threshold),
+    }
+    fields: list[Field] = []
+    dim: int | None = document.dim
+    for index, table in enumerate(document.balls):
+        with _under(f"balls[{index}]"):
+            kind = checks.named("shape", table.get("shape", "ball"), SHAPES, type)
+            field = _validated(kind, table).field(**shared)
+            if len(field):
+                dim = dim or field.dim
+                if field.dim != dim:
+                    raise ValueError(f"it has {field.dim} coordinates, but the scene is {dim}D")
+                fields.append(field)
+    with _under("balls"):
+        return _sum(fields) if fields else Field(checks.points("", [], dim or 2), **shared)
+
+
+def scene_from(table: Any) -> Scene:
+    if not isinstance(table, dict):
+        raise ValueError(f"a scene is a table with the key 'balls', not {checks.quoted(table)}")
+    # This comes first, as a later version may have keys that are unknown here.
+    if (version := table.get("version", VERSION)) != VERSION:
+        later = isinstance(version, int) and version > VERSION
+        raise ValueError(
+            f"version is {version!r}, and this release reads version {VERSION}"
+            + ("; upgrade metaballs" if later else "")
+        )
+    with _under(""):
+        document = _validated(Document, table)
+    if document.background is not None:
+        with _under("background"):
+            rgba(document.background)
+    scene = Scene(
+        _field(document),
+        seconds=document.seconds,
+        fps=document.fps,
+        style=_choice("style", document.style, kinds_of(STYLES)),
+        background=document.background,
+        size=document.size,  # type: ignore[arg-type]
+        bounds=document.bounds,
+    )
+    motion = _choice("motion", document.motion, MOTION_KINDS)
+    with _under("motion"):
+        return scene.replace(motion=motion, seconds=document.seconds)
