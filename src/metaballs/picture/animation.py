@@ -20,8 +20,9 @@ from metaballs.files.animations import GIF, AnimationFormat, animation_format
 from metaballs.files.frames import Frame, Job
 from metaballs.files.output import PathLike, drafting, require_folder
 from metaballs.files.stills import is_numbered, numbered
+from metaballs.files.usd import USD_FORMATS, write_usd_sequence
 from metaballs.picture.gif_frames import gif_frames
-from metaballs.picture.intake import as_frames
+from metaballs.picture.intake import as_frames, as_solids
 from metaballs.picture.matte import matted
 from metaballs.picture.pipeline import pipeline
 from metaballs.progress import listening, progress_bar, report
@@ -103,7 +104,7 @@ def animate(
     matte: Color | None = None,
     count: int | None = None,
     up: str = "z",
-    unit: str = "mm",
+    unit: str | None = None,
 ) -> Animation:
     """Write frames as an animation that loops. A file is written whole or not at all.
 
@@ -118,7 +119,7 @@ def animate(
             transparency is kept, or is white where the format has none.
         count: How many frames a generator will give, for the progress bar.
         up: For meshes, the axis that points up.
-        unit: For meshes, the unit of their lengths.
+        unit: For meshes, what a length of 1 is. Left out, it is a metre.
     """
     source, fps = _Source(frames, count), checks.positive("fps", fps)
     if not _SLOWEST <= fps <= _FASTEST:
@@ -131,6 +132,9 @@ def animate(
             with tempfile.TemporaryDirectory() as folder:
                 size = _save(source, file := Path(folder, "animation.webp"), fps, behind)
                 return Animation(None, source.count, fps, size, file.read_bytes())
+        if Path(path).suffix.lower() in USD_FORMATS:
+            write_usd_sequence(as_solids(source), path, fps, up, unit)
+            return Animation(Path(path), source.count, fps, None)
         size = _save(source, Path(path), fps, behind)
         return Animation(Path(path), source.count, fps, size)
 

@@ -1,4 +1,4 @@
-"""Pictures, arrays and Pillow images as frames of one size.
+"""Pictures, arrays and Pillow images as frames of one size, and meshes as solids.
 
 Each frame is a copy, since the caller may draw the next one into the same buffer.
 """
@@ -12,6 +12,8 @@ from PIL import Image
 from metaballs.arrays import Array
 from metaballs.checks import quoted
 from metaballs.files.frames import Frame
+from metaballs.files.solid import Solid
+from metaballs.files.usd import USD_FORMATS
 from metaballs.picture.picture import Picture
 
 
@@ -55,8 +57,10 @@ def _from_image(image: Image.Image, name: str) -> Frame:
 
 
 def _frame(item: Any, name: str) -> Frame:
-    if isinstance(item, Picture) and getattr(item, "palette", None) is not None:
-        return Frame(np.array(item.indices, order="C"), np.array(item.palette, order="C"))
+    if isinstance(item, Picture) and (indices := getattr(item, "indices", None)) is not None:
+        return Frame(indices, np.array(item.palette))
+    if hasattr(item, "solid"):
+        raise TypeError(f"{name} is a mesh, and only {', '.join(USD_FORMATS)} files hold those")
     return _from_image(item, name) if isinstance(item, Image.Image) else _from_array(item, name)
 
 
@@ -71,3 +75,10 @@ def as_frames(items: Iterable[Any]) -> Iterator[Frame]:
                 " size and bounds".format(number, *frame.size, *size)
             )
         yield frame
+
+
+def as_solids(items: Iterable[Any]) -> Iterator[Solid]:
+    for number, item in enumerate(items):
+        if not hasattr(item, "solid"):
+            raise TypeError(f"a USD file holds meshes, but frame {number} is {quoted(item)}")
+        yield item.solid
