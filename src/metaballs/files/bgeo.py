@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.files.particles import Particles, from_columns
+from metaballs.files.columns import from_columns
+from metaballs.files.particles import Particles
 from metaballs.files.source import Source, cut_off
 
 _FLOAT, _INTEGER, _INDEX, _VECTOR = 0, 1, 4, 5

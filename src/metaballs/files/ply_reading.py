@@ -6,7 +6,8 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.files.particles import Particles, from_columns
+from metaballs.files.columns import from_columns
+from metaballs.files.particles import Particles
 from metaballs.files.ply import TYPE_NAMES
 from metaballs.files.source import Source
 

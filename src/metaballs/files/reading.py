@@ -6,12 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from metaballs.files.bgeo import read_bgeo
+from metaballs.files.npy import read_numpy
 from metaballs.files.output import PathLike, by_ending
 from metaballs.files.particles import Particles
 from metaballs.files.ply_reading import read_ply
 from metaballs.files.source import Source
+from metaballs.files.structures import read_mmcif, read_pdb, read_pqr
 from metaballs.files.tables import read_table
 from metaballs.files.vtk_reading import read_vtk
+from metaballs.files.xyz import read_xyz
 
 
 class ParticleFormat(NamedTuple):
@@ -28,7 +31,12 @@ READERS = {
         ".ply": ParticleFormat(read_ply),
         ".vtk .vtu .vtp": ParticleFormat(read_vtk),
         ".bgeo .bhclassic": ParticleFormat(read_bgeo),
-        ".csv .tsv .txt .dat .asc .pts .xyz .xyzr": ParticleFormat(read_table, columns=True),
+        ".npy .npz": ParticleFormat(read_numpy, frames=True, columns=True),
+        ".pdb .ent": ParticleFormat(read_pdb, frames=True),
+        ".cif .mmcif": ParticleFormat(read_mmcif, frames=True),
+        ".pqr": ParticleFormat(read_pqr, frames=True),
+        ".xyz .extxyz": ParticleFormat(read_xyz, frames=True, columns=True),
+        ".csv .tsv .txt .dat .asc .pts .xyzr .xyzrn": ParticleFormat(read_table, columns=True),
     }.items()
     for ending in endings.split()
 }

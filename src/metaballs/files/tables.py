@@ -15,14 +15,14 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.files.particles import BadValue, Particles, from_columns, position_names
-from metaballs.files.source import Source
+from metaballs.files.columns import NAME_THEM, BadValue, from_columns, name_columns, position_names
+from metaballs.files.particles import Particles
+from metaballs.files.source import Source, decoded
 
 _NUMBER = re.compile(r"[-+]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _COMMENT = re.compile(r"^[ \t]*(#|//|%)(?!(?:[0-9a-fA-F]{3}){1,2}[,;\t]).*", re.MULTILINE)
 _FILLED = re.compile(r'[^\s,;|"]')
 _HEAD = 200
-_NAME_THEM = "name them with a header row, or with columns (--columns), as in 'x y z radius'"
 
 
 class _Layout(NamedTuple):
@@ -80,49 +80,8 @@ def _header(lines: list[str], layout: _Layout) -> list[str] | None:
     last = next((line for line in reversed(lines) if _FILLED.search(line)), "#")
     names = _fields(last, layout.separator)
     if len(names) == layout.width > 3 and layout.separator != " " and not _COMMENT.match(last):
-        raise ValueError(f"none of its columns {names} are called x and y; {_NAME_THEM}")
+        raise ValueError(f"none of its columns {names} are called x and y; {NAME_THEM}")
     return None
-
-
-def _usual_names(columns: list[Array]) -> list[str]:
-    """What the columns of a table without a header most surely are."""
-    if any(column.dtype.kind == "U" for column in columns[:3]):
-        return ["x", "y", "z"][: len(columns)]  # So that the error names the first bad value.
-    if len(columns) > 3 and len(columns[0]) > 9 and (np.diff(columns[0]) == 1).all():
-        raise ValueError(f"its first column counts its rows, and may or may not be x; {_NAME_THEM}")
-    names, rest = ["x", "y", "z"][: len(columns)], columns[3:]
-    if any(column.dtype.kind == "U" for column in rest):
-        return names
-    if len(rest) in (1, 4):
-        size = max(np.ptp(column) for column in columns[:3])
-        # In a scan it is the strength of the echo, which as a radius would swallow the cloud.
-        echo = (rest[0] < 0).any() or (len(rest[0]) >= 100 and np.median(rest[0]) > size / 4)
-        names, rest = [*names, "intensity" if echo else "radius"], rest[1:]
-    while len(rest) >= 3:
-        trio, rest = np.column_stack(rest[:3]), rest[3:]
-        levels = trio.min() >= 0 and (
-            trio.max() <= 1 or (trio.max() <= 255 and not (trio % 1).any())
-        )
-        if "nx" not in names and np.allclose(np.linalg.norm(trio, axis=1), 1, atol=0.01):
-            names += ["nx", "ny", "nz"]
-        elif "red" not in names and levels:
-            names += ["red", "green", "blue"]
-        else:
-            break
-    return names
-
-
-def name_columns(columns: list[Array], names: Sequence[str] | None) -> dict[str, Array]:
-    """A column without a name is called after its number."""
-    names = _usual_names(columns) if names is None else list(names)
-    if len(names) > len(columns):
-        raise ValueError(f"it has {len(columns)} columns, too few for the names {names}")
-    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise ValueError(f"it has two columns called {repeated[0]!r}")
-    names += [""] * (len(columns) - len(names))
-    return {
-        name or f"column{n}": a for n, (name, a) in enumerate(zip(names, columns, strict=True), 1)
-    }
 
 
 def _read(text: str, layout: _Layout) -> tuple[list[Array], Array]:
@@ -164,7 +123,9 @@ def _read(text: str, layout: _Layout) -> tuple[list[Array], Array]:
     return columns, table.index.to_numpy()
 
 
-def parse_table(text: str, names: Sequence[str] | None = None) -> Particles:
+def parse_table(
+    text: str, names: Sequence[str] | None = None, *, counted: bool = False
+) -> Particles:
     head = [line.rstrip("\n") for line in islice(io.StringIO(text), _HEAD)]
     layout = _layout([_COMMENT.sub("", line) for line in head])
     names = _header(head[: layout.first], layout) if names is None else names
@@ -177,4 +138,5 @@ def parse_table(text: str, names: Sequence[str] | None = None) -> Particles:
 
 
 def read_table(source: Source) -> Particles:
-    return parse_table(source.text(), source.columns)
+    counted = ".pts" in source.path.name.lower()
+    return parse_table(decoded(source.data()), source.columns, counted=counted)

@@ -14,7 +14,8 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.extras import require
-from metaballs.files.particles import Particles, from_columns
+from metaballs.files.columns import from_columns
+from metaballs.files.particles import Particles
 from metaballs.files.source import Source
 
 _LEGACY_READERS = {

@@ -1,0 +1,142 @@
+"""Molecules in PDB, mmCIF and PQR. Lengths are in ångströms, and an atom has one location.
+
+gemmi reads the first two. PQR, whose columns are split by spaces, is beyond it.
+"""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.extras import require
+from metaballs.files.columns import from_columns
+from metaballs.files.elements import SYMBOLS, UNKNOWN, element_of_atom
+from metaballs.files.particles import Particles
+from metaballs.files.source import Source, decoded, require_last_digits
+
+_ATOM = re.compile(r"^(?:ATOM|HETATM)[ \t\d*].*", re.MULTILINE)
+_BETWEEN_MODELS = re.compile(r"\n(?:MODEL|ENDMDL|END)\b")
+_NUMBER = r"(?:\s+|(?=-))([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
+_PQR_ATOM = re.compile(
+    # A full column touches the one before it, as in "HETATM12345", "A1001" and "-100.0-200.0".
+    r"(?:ATOM|HETATM)\s*\S+\s+(\S{1,4}|\S+)\s*(\S+)\s+(\S+\s+|[A-Za-z]?)(-?\d+)[A-Za-z]?"
+    rf"{_NUMBER * 5}(?:\s+([A-Za-z]+)\S*)?\s*"
+)
+
+
+def _gemmi() -> Any:
+    return require("gemmi", "molecules", "reading PDB and mmCIF files")
+
+
+def _has(record: str, text: str) -> bool:
+    return text.startswith(record) or f"\n{record}" in text
+
+
+def _model(text: str, source: Source) -> list[str]:
+    """The atoms' lines in the wanted model of a PDB or PQR file."""
+    last = text[text.rfind("\n") + 1 :]
+    if _has("ENDMDL", text) and text.rfind("\nMODEL") > text.rfind("\nEND"):
+        raise ValueError("it is cut off within its last model")
+    # Other programs may leave END out, but the Protein Data Bank never does.
+    if _has("HEADER", text) and _has("SEQRES", text) and not re.search(r"\nEND\b", text):
+        raise ValueError("it is cut off: it has the header of a whole entry, and no END line")
+    if last and ("ATOM  ".startswith(last) or "HETATM".startswith(last)):
+        raise ValueError("it is cut off within its last atom")
+    models = [part for part in _BETWEEN_MODELS.split(text) if _ATOM.search(part)]
+    if not models:
+        raise ValueError("it has no ATOM or HETATM lines")
+    source.require_frame(len(models))
+    return _ATOM.findall(models[source.frame])
+
+
+def _one_location(flat: Any, atoms: dict[str, Array]) -> Array:
+    """A mask that keeps, in each residue, the most occupied of its alternate locations.
+
+    gemmi's own way would also drop a ligand's atoms that merely share a name.
+    """
+    kept = flat.altlocs == 0
+    residues = defaultdict(list)
+    chains, numbers, codes = atoms["chain"], atoms["residue_number"], flat.icodes
+    for row in np.flatnonzero(np.isin(numbers, numbers[~kept])):
+        residues[chains[row], numbers[row], codes[row]].append(row)
+    letters, shares = flat.altlocs, flat.occ
+    for rows in map(np.array, residues.values()):
+        names = set(atoms["atom"][rows[kept[rows]]])
+        choices = [rows[letters[rows] == letter] for letter in np.unique(letters[rows]) if letter]
+        choices.sort(key=lambda choice: -round(float(shares[choice].mean()), 3))
+        for choice in choices:
+            if atoms["residue"][choice[0]] == atoms["residue"][choices[0][0]]:
+                kept[choice] = [name not in names for name in atoms["atom"][choice]]
+                names.update(atoms["atom"][choice])
+    return kept
+
+
+def _from_structure(structure: Any) -> Particles:
+    flat = _gemmi().FlatStructure(structure)
+    flat.strings_as_numbers = False
+    atoms = {
+        "element": flat.element_names.astype(str),
+        "chain": flat.chain_ids.astype(str),
+        "residue": flat.residue_names.astype(str),
+        "b_factor": flat.b_iso.astype(np.float64).round(4),
+        "residue_number": flat.resnums.copy(),
+        "atom": flat.atom_names.astype(str),
+    }
+    return from_columns(atoms, flat.pos)[_one_location(flat, atoms)]
+
+
+def _pdb_line(line: str) -> str:
+    """An atom's line with its element, and without what old files keep in the last columns."""
+    try:
+        float(line[30:38]), float(line[38:46]), float(line[46:53] + line[53])
+    except (ValueError, IndexError):
+        raise ValueError(f"this atom is cut off, or is not in PDB's columns: {line!r}") from None
+    element = line[76:78].strip().title()
+    if element not in SYMBOLS:
+        element = element_of_atom(line[12:16].strip(), line[17:21].strip())
+    return f"{line[:66]:76}{element:>2}"
+
+
+def read_pdb(source: Source) -> Particles:
+    # Remarks come in any encoding, and are not read.
+    lines = _model(text := decoded(source.data(), "replace"), source)
+    if text.endswith(lines[-1]) and len(lines[-1]) < min(map(len, lines[:-1]), default=0):
+        raise ValueError("it is cut off within its last atom")
+    try:
+        return _from_structure(_gemmi().read_pdb_string("\n".join(map(_pdb_line, lines))))
+    except RuntimeError as error:
+        raise ValueError(f"it is damaged: {error}") from None
+
+
+def read_mmcif(source: Source) -> Particles:
+    gemmi, text = _gemmi(), decoded(source.data(), "replace")
+    # The Protein Data Bank closes every table with a line of "#".
+    last = text.rstrip().rpartition("\n")[2]
+    if _ATOM.match(last) and _has("_pdbx_database_status", text) and _has("# \nloop_", text):
+        raise ValueError("it is cut off within its atoms")
+    try:
+        structures = list(map(gemmi.make_structure_from_block, gemmi.cif.read_string(text)))
+    except (RuntimeError, ValueError) as error:
+        raise ValueError(f"it is cut off, or is not mmCIF: {error}") from None
+    structure = next((found for found in structures if len(found)), None)
+    if structure is None:
+        raise ValueError("it has no whole table of atoms, _atom_site, with Cartesian coordinates")
+    source.require_frame(len(structure))
+    del structure[source.frame + 1 :], structure[: source.frame]
+    return _from_structure(structure)
+
+
+def read_pqr(source: Source) -> Particles:
+    require_last_digits(text := decoded(source.data(), "replace"))
+    rows = []
+    for line in _model(text, source):
+        if not (atom := _PQR_ATOM.fullmatch(line)):
+            raise ValueError(f"this atom is cut off, or lacks a charge or a radius: {line!r}")
+        name, residue, chain, number, *numbers, element = atom.groups(UNKNOWN)
+        if (element := element.title()) == UNKNOWN or element not in SYMBOLS:
+            element = element_of_atom(name, residue)
+        rows.append((element, chain.strip(), residue, name, int(number), *map(float, numbers)))
+    names = ("element", "chain", "residue", "atom", "residue_number", *"xyz", "charge", "radius")
+    return from_columns(dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True)))
