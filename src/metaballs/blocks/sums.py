@@ -18,11 +18,11 @@ from metaballs.formulas.shapes import Vector, shape_distance
 LAYER = SIDE * SIDE
 """Samples in one layer of a block. Sample (x, y, z) is at `x + y * SIDE + z * LAYER`."""
 
-VALUE, SLOPE_X, SLOPE_Y, SHARE, RED, GREEN, BLUE, FLAT_SUMS = range(0, 8 * LAYER, LAYER)
+VALUE, SLOPE_X, SLOPE_Y, CARVED, RED, GREEN, BLUE, SIZE, FLAT_SUMS = range(0, 9 * LAYER, LAYER)
 """Where each sum starts for a 2D block, and the room that they all take.
 
-The slopes are the gradient in world units. The colours are to be divided by `SHARE`, which is
-the sum of the positive terms.
+The slopes are the gradient in world units. The colours and the size are to be divided by the sum
+of the positive terms, which is `VALUE` less `CARVED`: most balls are positive, and so spared a sum.
 """
 
 _X, _Y, _Y_SQUARED, _Z, _OFFSETS = range(0, 5 * SIDE, SIDE)
@@ -70,10 +70,17 @@ def _add_ball(
     reached: int,
     sloped: bool,
     colors: Array | None,
+    sizes: Array | None,
     sums: Array,
 ) -> None:
     scale, weight = balls.terms[ball, SCALE], balls.terms[ball, WEIGHT]
     x, planes = load(offsets, _X), reached >> SIDE
+    # These are read here because, for all that the compiler knows, each store below changes them.
+    red = green = blue = size = np.float32(0)
+    if colors is not None:
+        red, green, blue = colors[ball, 0], colors[ball, 1], colors[ball, 2]
+    if sizes is not None:
+        size = sizes[ball]
     while planes:
         k = lowest_bit(planes)
         planes &= planes - 1
@@ -92,11 +99,16 @@ def _add_ball(
                 slope = curve.slope(q) * (2 * weight * scale)
                 _add(sums, SLOPE_X + place, slope * away[0])
                 _add(sums, SLOPE_Y + place, slope * away[1])
-            if colors is not None and weight > 0:
-                _add(sums, SHARE + place, term)
-                _add(sums, RED + place, term * colors[ball, 0])
-                _add(sums, GREEN + place, term * colors[ball, 1])
-                _add(sums, BLUE + place, term * colors[ball, 2])
+            if weight < 0:
+                if colors is not None or sizes is not None:
+                    _add(sums, CARVED + place, term)
+                continue
+            if colors is not None:
+                _add(sums, RED + place, term * red)
+                _add(sums, GREEN + place, term * green)
+                _add(sums, BLUE + place, term * blue)
+            if sizes is not None:
+                _add(sums, SIZE + place, term * size)
 
 
 @inline
@@ -109,15 +121,18 @@ def sum_block(
     sloped: bool,
     colors: Array | None,
     sums: Array,
+    sizes: Array | None = None,
 ) -> None:
     """Fill the first `layers` layers of `sums` with the field's values at `samples`.
 
-    A block of one layer also gets its slopes if `sloped`, and its colours if `colors`, which
-    has each ball's in linear light, is given.
+    A block of one layer also gets its slopes if `sloped`, and the blend of the balls' `colors`,
+    in linear light, and of their `sizes`, if those are given.
     """
     _clear(sums, VALUE, layers * LAYER)
-    _clear(sums, SLOPE_X, SHARE if sloped else 0)
-    _clear(sums, SHARE, FLAT_SUMS if colors is not None else 0)
+    _clear(sums, SLOPE_X, CARVED if sloped else 0)
+    _clear(sums, CARVED, RED if colors is not None or sizes is not None else 0)
+    _clear(sums, RED, SIZE if colors is not None else 0)
+    _clear(sums, SIZE, FLAT_SUMS if sizes is not None else 0)
     offsets, reached = stack(_BATCH_OFFSETS, np.float32), stack(_BATCH, np.int64)
     for first in range(0, len(members), _BATCH):
         # A ball's rows cannot start until its offsets are known, so those are found well ahead.
@@ -128,6 +143,6 @@ def sum_block(
             ball, own = unsigned(batch[n]), offsets[n * _OFFSETS :]
             # Two calls make two loops, so that a plain ball does not test for a shape in each row.
             if is_shaped(balls, ball):
-                _add_ball(curve, balls, ball, True, own, reached[n], sloped, colors, sums)
+                _add_ball(curve, balls, ball, True, own, reached[n], sloped, colors, sizes, sums)
             else:
-                _add_ball(curve, balls, ball, False, own, reached[n], sloped, colors, sums)
+                _add_ball(curve, balls, ball, False, own, reached[n], sloped, colors, sizes, sums)

@@ -1,7 +1,12 @@
 """Colour as light. Sums and blends are in linear light; people and files see sRGB."""
 
-from metaballs.formulas.ops import Real, maximum, rsqrt, where
-from metaballs.formulas.ranges import clamp
+from typing import TypeAlias
+
+from metaballs.formulas.ops import Real, maximum, reciprocal, rsqrt, where
+from metaballs.formulas.ranges import clamp, mix
+
+Paint: TypeAlias = tuple[Real, Real, Real, Real]
+"""Red, green and blue in linear light, and straight alpha."""
 
 _KNEE = 0.0031308
 
@@ -18,3 +23,14 @@ def to_srgb(linear: Real) -> Real:
     root = rsqrt(rsqrt(maximum(linear, _KNEE)))
     curve = (((0.07888016 * root - 0.32945659) * root + 1.11744559) * root + 0.19799477) * root
     return clamp(where(linear <= _KNEE, 12.92 * linear, curve - 0.06483653), 0, 1)
+
+
+def over(top: Paint, under: Paint) -> Paint:
+    alpha = mix(under[3], 1, top[3])
+    share = top[3] * reciprocal(maximum(alpha, 1e-30))
+    return (
+        mix(under[0], top[0], share),
+        mix(under[1], top[1], share),
+        mix(under[2], top[2], share),
+        alpha,
+    )

@@ -1,40 +1,55 @@
-"""How a 2D field's sums become a pixel, one `Shader` for each style."""
+"""How a 2D field's sums become a pixel, one `Shader` for each style.
 
-from typing import NamedTuple, Protocol, TypeAlias
+Values are in thresholds, lengths in pixels and colours in linear light. y points down.
+"""
 
-from metaballs.formulas.ops import Real, maximum, rsqrt
-from metaballs.formulas.ranges import clamp
-from metaballs.formulas.shapes import Vector
+from typing import NamedTuple, Protocol
 
-Paint: TypeAlias = tuple[Real, Real, Real, Real]
-"""Red, green and blue in linear light, and straight alpha."""
+from metaballs.formulas.light import Paint, over
+from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, rsqrt
+from metaballs.formulas.ranges import clamp, ease, mix
+from metaballs.formulas.shapes import Vector, dot
 
 
 class Pixel(NamedTuple):
     value: Real
-    """In thresholds."""
     slope_x: Real
     slope_y: Real
     """The change in value from one pixel to the next."""
     color: Vector
-    """The balls' blend, in linear light."""
+    size: Real
+    """The balls' colours and radii, blended."""
 
 
 class Shader(Protocol):
     def shade(self, pixel: Pixel) -> Paint: ...
 
 
+def flatness(pixel: Pixel) -> Real:
+    """How many pixels it takes for the value to change by 1."""
+    return rsqrt(clamp(pixel.slope_x * pixel.slope_x + pixel.slope_y * pixel.slope_y, 1e-30, 1e20))
+
+
 def depth(pixel: Pixel, level: Real) -> Real:
     """About how many pixels inside this level's contour a pixel lies: true close to it."""
-    steepness = pixel.slope_x * pixel.slope_x + pixel.slope_y * pixel.slope_y
     # Toward a pole the slope outgrows the value, which would bring the contour back as a dot.
     growth = maximum(abs(pixel.value) * (1 / level), 1)
-    return (pixel.value - level) * growth * rsqrt(clamp(steepness, 1e-30, 1e20))
+    return (pixel.value - level) * growth * flatness(pixel)
 
 
 def coverage(inside: Real, sharpness: Real) -> Real:
     """The share of a pixel covered at this depth. A sharpness of 1 anti-aliases."""
     return clamp(inside * sharpness + 0.5, 0, 1)
+
+
+def nearness(value: Real, gentle: Real, end: Real) -> Real:
+    """1 at the surface, falling to 0 outside it at about one pace under every falloff.
+
+    `gentle` is 1 for a falloff that takes twice as far as the usual one to fade, and `end` is
+    how much of an endless tail to drop.
+    """
+    value = clamp(value, 0, 1e3)
+    return maximum((value * mix(1, value, gentle) - end) * (1 / (1 - end)), 0)
 
 
 class SolidShader(NamedTuple):
@@ -43,3 +58,109 @@ class SolidShader(NamedTuple):
     def shade(self, pixel: Pixel) -> Paint:
         red, green, blue = pixel.color
         return red, green, blue, coverage(depth(pixel, 1.0), self.sharpness)
+
+
+class BandShader(NamedTuple):
+    sharpness: float
+    margin: float
+
+    def shade(self, pixel: Pixel) -> Paint:
+        red, green, blue = pixel.color
+        outer = coverage(depth(pixel, 1 - self.margin), self.sharpness)
+        inner = coverage(depth(pixel, 1 + self.margin), self.sharpness)
+        return red, green, blue, maximum(outer - inner, 0)
+
+
+class StrokeShader(NamedTuple):
+    sharpness: float
+    half_width: float
+    bend: float
+    """`f'' / (2 f'²)` of the falloff at the surface, which makes depth true to second order."""
+
+    def shade(self, pixel: Pixel) -> Paint:
+        red, green, blue = pixel.color
+        growth = maximum(1 + self.bend * (abs(pixel.value) - 1), 0.4)
+        inside = (pixel.value - 1) * growth * flatness(pixel)
+        outer = coverage(inside + self.half_width, self.sharpness)
+        return red, green, blue, outer - coverage(inside - self.half_width, self.sharpness)
+
+
+class GlowShader(NamedTuple):
+    halo: float
+    core: float
+    gentle: float
+    end: float
+
+    def shade(self, pixel: Pixel) -> Paint:
+        red, green, blue = pixel.color
+        near = nearness(pixel.value, self.gentle, self.end)
+        outside, heat = minimum(near, 1), maximum(near - 0.7, 0)
+        squared = outside * outside
+        alpha = squared * mix(self.halo, 1, ease(squared * squared))
+        # White comes in ever more slowly, so neither a pole nor a pile of balls has an edge.
+        heat *= heat
+        white = self.core * heat * reciprocal(heat + 2.5)
+        return mix(red, 1, white), mix(green, 1, white), mix(blue, 1, white), alpha
+
+
+class GlossyShader(NamedTuple):
+    """A liquid whose height is `size * sqrt(1 - 1/fullness)`.
+
+    Fullness is 1 at the surface and grows as the value does. So a lone ball is a dome, a pile
+    of them or a pole is level, and the height is as smooth as the field.
+    """
+
+    sharpness: float
+    gentle: float
+    end: float
+    pace: float
+    """Fullness for each threshold of value, at the surface."""
+    light: Vector
+    """Toward the lamp, with z toward the eye."""
+    halfway: Vector
+    """The normal that mirrors the lamp."""
+    shine: float
+    shadow: float
+    occlusion: float
+
+    def shade(self, pixel: Pixel) -> Paint:
+        excess = clamp(pixel.value - 1, 0, 1e6) * self.pace
+        curving = excess * (0.25 * self.gentle)
+        thinness = reciprocal(1 + excess + excess * curving)
+        tilt = pixel.size * (-0.5 * self.pace) * (1 + 2 * curving) * thinness * thinness
+        x, y = pixel.slope_x * tilt, pixel.slope_y * tilt
+        # A pixel on the edge shows the slope over its whole width, which is never upright.
+        grain = reciprocal(maximum(pixel.size, 1))
+        height = maximum(1 - thinness, 0) + 0.3 * grain + 1e-4
+        length = rsqrt(minimum(x * x + y * y + height, 1e20))
+        normal = x * length, y * length, height * rsqrt(height) * length
+        red, green, blue = _liquid(self, pixel.color, normal, thinness, grain)
+
+        near = minimum(nearness(pixel.value, self.gentle, self.end), 1)
+        behind = clamp(0.3 - 1.3 * (x * self.light[0] + y * self.light[1]), 0, 1.2)
+        shadow = self.shadow * near * near * behind * behind
+        body = red, green, blue, coverage(depth(pixel, 1.0), self.sharpness)
+        return over(body, (0.0, 0.0, 0.0, shadow))
+
+
+def _liquid(look: GlossyShader, color: Vector, normal: Vector, thin: Real, grain: Real) -> Vector:
+    """The light from a point on a liquid. `grain` is how far the normal turns in a pixel."""
+    toward = normal[0] * look.light[0] + normal[1] * look.light[1]
+    rim = 1 - normal[2]
+    diffuse = 0.5 + 0.5 * (toward + normal[2] * look.light[2])
+    lit = (0.2 + 0.8 * diffuse * diffuse) * (1 - look.occlusion * thin * thin * thin)
+    # Light that has come through the drop gathers on its far side.
+    gathered = maximum(-toward, 0)
+    gathered *= gathered * normal[2] * 4.5
+    miss = 1 - dot(normal, look.halfway)
+    spot = ease(clamp((0.012 - miss) * reciprocal(0.008 + 0.25 * grain) + 0.5, 0, 1))
+    sheen = maximum(1 - 7 * miss, 0)
+    sheen *= sheen
+    sky = rim * rim * rim * (0.25 + 0.3 * toward)
+    white = look.shine * minimum(0.92 * spot + 0.16 * sheen * sheen + sky + 0.07 * gathered, 1)
+    lit += gathered
+    return (
+        mix(minimum(color[0] * lit, 1), 1, white),
+        mix(minimum(color[1] * lit, 1), 1, white),
+        mix(minimum(color[2] * lit, 1), 1, white),
+    )

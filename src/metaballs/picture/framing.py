@@ -42,8 +42,11 @@ def _sides(size: Any) -> tuple[int, ...]:
     return sides
 
 
-def frame(field: Field, size: Size, bounds: Bounds, faintest: float) -> View:
-    """Bounds of another shape than the picture are widened about their centre."""
+def frame(field: Field, size: Size, bounds: Bounds, faintest: float, overhang: float = 0) -> View:
+    """Bounds of another shape than the picture are widened about their centre.
+
+    An open side clears all that is above `faintest` thresholds by more than `overhang` pixels.
+    """
     sides = _sides(size)
     if isinstance(bounds, str):
         if bounds != "pixels":
@@ -51,7 +54,8 @@ def frame(field: Field, size: Size, bounds: Bounds, faintest: float) -> View:
                 f"bounds must be 'pixels' or (low_corner, high_corner), not {bounds!r}"
             )
         return View(sides[0], sides[-1], 0.0, 0.0, 1.0)
-    box = completed_box(field, checks.box(bounds, 2), _MARGIN, faintest)
+    margin = _MARGIN + overhang / max(min(sides) - 2 * overhang, 1)
+    box = completed_box(field, checks.box(bounds, 2), margin, faintest)
     (left, top), (right, bottom) = box.tolist()
     across, down = right - left, bottom - top
     if len(sides) == 1:

@@ -9,14 +9,17 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.files.images import save_image, write_png
 from metaballs.files.output import PathLike
+from metaballs.picture.palettes import indices_in
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Picture:
     pixels: Array
     """(height, width, 4) uint8: sRGB, with straight alpha. `np.asarray(picture)` gives it too."""
     bounds: tuple[tuple[float, float], tuple[float, float]]
     """The points at the top left and bottom right corners."""
+    palette: Array | None = None
+    """(256, 4) uint8, if the style draws with no other colours."""
 
     def __repr__(self) -> str:
         return "<Picture: {}x{}>".format(*self.size)
@@ -32,6 +35,14 @@ class Picture:
     def size(self) -> tuple[int, int]:
         """Width and height."""
         return self.pixels.shape[1], self.pixels.shape[0]
+
+    @property
+    def indices(self) -> Array | None:
+        """(height, width) uint8 such that `palette[indices]` is `pixels`, found on each asking.
+
+        It is None without a palette, or once other colours have been drawn on the pixels.
+        """
+        return None if self.palette is None else indices_in(self.palette, self.pixels)
 
     def save(self, path: PathLike) -> None:
         """Write the format that the path's ending names. One without alpha gets white behind."""

@@ -1,5 +1,7 @@
 """A field to a picture."""
 
+from typing import Any
+
 import numpy as np
 
 from metaballs import checks
@@ -7,12 +9,15 @@ from metaballs.arrays import Array
 from metaballs.blocks.dense import cover
 from metaballs.blocks.grid import SIDE, Grid
 from metaballs.checks import Bounds
+from metaballs.colors import Color
 from metaballs.compute.threads import share, spread
 from metaballs.field.field import Field
 from metaballs.memory import require_memory
+from metaballs.picture import screens
 from metaballs.picture.framing import DEFAULT_SIZE, Size, View, frame
+from metaballs.picture.packing import Screen
 from metaballs.picture.picture import Picture
-from metaballs.picture.styles import STYLES, Style
+from metaballs.picture.styles import STYLES, Plan, Style, plain_color
 
 _RUN = 256
 """The fewest tiles that are worth a call."""
@@ -24,8 +29,9 @@ def render(
     bounds: Bounds = None,
     style: Style | str | None = None,
     *,
+    background: Color = None,
     antialias: bool = True,
-    out: Array | None = None,
+    out: Any = None,
 ) -> Picture:
     """Draw a 2D field, with y pointing down.
 
@@ -34,8 +40,10 @@ def render(
         bounds: The `(low_corner, high_corner)` to show, where any side may be `None`, or
             `"pixels"` for one unit to a pixel from (0, 0). Left out, it holds the whole surface.
         style: A style, or the name of one. Left out, it is `"solid"`.
+        background: A colour to draw over. Left out, it is transparent.
         antialias: Whether edges are smooth.
         out: A (height, width, 4) uint8 array to fill, which saves allocating one for each frame.
+            Or a pygame Surface, where the picture goes over what is there.
     """
     if not isinstance(field, Field):
         raise TypeError(
@@ -44,33 +52,37 @@ def render(
     if field.dim != 2:
         raise ValueError("render takes a 2D field, and this one is 3D; use mesh, or drop an axis")
     style = checks.named("style", "solid" if style is None else style, STYLES, Style)
-    if out is None:
-        view = frame(field, DEFAULT_SIZE if size is None else size, bounds, style.faintest)
-    else:
-        view = frame(field, _size_of(out, size), bounds, style.faintest)
-    if out is not None and out.flags.c_contiguous:
-        _draw(field, style, antialias, view, out)
-        return Picture(out, view.bounds)
-    require_memory(
-        4 * view.width * view.height,
-        f"a picture of {view.width}x{view.height}",
-        "use a smaller size",
-    )
-    pixels = np.empty((view.height, view.width, 4), np.uint8)
-    _draw(field, style, antialias, view, pixels)
-    if out is not None:
+    plan = style.plan(field, antialias, None if background is None else plain_color(background))
+    size = (DEFAULT_SIZE if size is None else size) if out is None else _size_of(out, size)
+    view = frame(field, size, bounds, style.faintest(field), style.overhang)
+    if screens.is_surface(out):
+        with screens.opened(out) as (words, screen):
+            _draw(field, plan, view, words, screen)
+        return screens.SurfacePicture(out, view.bounds)
+    pixels = out if out is not None and out.flags.c_contiguous else _blank(view)
+    _draw(field, plan, view, pixels.view(np.int32)[..., 0], None)
+    if out is not None and out is not pixels:
         out[:] = pixels
-    return Picture(pixels if out is None else out, view.bounds)
+    return Picture(pixels if out is None else out, view.bounds, plan.palette)
 
 
-def _size_of(out: Array, size: Size | None) -> tuple[int, int]:
-    if not isinstance(out, np.ndarray):
-        raise TypeError(f"out must be a NumPy array, not {checks.quoted(out)}")
-    if out.dtype != np.uint8 or out.shape[2:] != (4,) or not out.flags.writeable:
+def _blank(view: View) -> Array:
+    width, height = view[:2]
+    require_memory(4 * width * height, f"a picture of {width}x{height}", "use a smaller size")
+    return np.empty((height, width, 4), np.uint8)
+
+
+def _size_of(out: Any, size: Size | None) -> tuple[int, int]:
+    if screens.is_surface(out):
+        width, height = out.get_size()
+    elif not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array or a pygame Surface, not {checks.quoted(out)}")
+    elif out.dtype != np.uint8 or out.shape[2:] != (4,) or not out.flags.writeable:
         raise ValueError(
             f"out must be writable uint8 (height, width, 4), not {out.dtype} {out.shape}"
         )
-    height, width, _ = out.shape
+    else:
+        height, width, _ = out.shape
     if size is not None and np.ravel(size).tolist() not in ([width, height], [max(width, height)]):
         raise ValueError(
             f"size is {size!r} but out is {width} wide and {height} high; leave size out"
@@ -78,12 +90,11 @@ def _size_of(out: Array, size: Size | None) -> tuple[int, int]:
     return width, height
 
 
-def _draw(field: Field, style: Style, antialias: bool, view: View, pixels: Array) -> None:
+def _draw(field: Field, plan: Plan, view: View, words: Array, screen: Screen | None) -> None:
     width, height, left, top, pixel = view
     grid = Grid((left + pixel / 2, top + pixel / 2, 0.0), (pixel, pixel, 1.0), SIDE)
     balls = field.balls
     tiles = cover(balls, grid, (width, height, 1))
-    loop, own = style.plan(field, antialias)
-    job = field.curve, balls, grid, tiles, *own, pixels.view(np.int32).reshape(height, width)
+    job = plan.curve, balls, grid, tiles, words, screen, *plan.arguments
     count = len(tiles.spans)
-    spread(lambda start, stop: loop(start, stop, *job), count, share(count, _RUN), "Drawing")
+    spread(lambda start, stop: plan.loop(start, stop, *job), count, share(count, _RUN), "Drawing")

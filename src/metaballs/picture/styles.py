@@ -1,60 +1,299 @@
-"""The looks that a picture can have. A style's name stands for its defaults."""
+"""The looks that a picture can have. A style's name stands for its defaults.
 
+Every field is a plain value that JSON can hold, which is how scene files store a style.
+"""
+
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, ClassVar
+from functools import lru_cache
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from metaballs.arrays import Array, frozen
-from metaballs.colors import DEFAULT_COLOR
+from metaballs import checks
+from metaballs.arrays import Array
+from metaballs.colors import DEFAULT_COLOR, Color, opaque_colors, rgba
 from metaballs.field.field import Field
-from metaballs.formulas.light import to_linear
-from metaballs.formulas.shading import SolidShader
-from metaballs.picture.tiles import draw_indexed, draw_shaded
+from metaballs.formulas import shading
+from metaballs.formulas.curves import Curve
+from metaballs.picture import palettes, tiles
+from metaballs.picture.profiles import profile, sizes
 
-_USUAL = tuple(to_linear(np.array(DEFAULT_COLOR)).tolist())
 _HARD = 1e20
+
+
+class Plan(NamedTuple):
+    loop: Callable[..., None]
+    curve: Curve
+    arguments: tuple[Any, ...]
+    """Those that are the loop's own."""
+    palette: Array | None = None
 
 
 class Style(ABC):
     name: ClassVar[str]
-    faintest: ClassVar[float] = 1.0
-    """The lowest value that shows, in thresholds. A picture is framed round all above it."""
+
+    def faintest(self, field: Field) -> float:
+        """The lowest value that shows, in thresholds. A picture is framed round all above it."""
+        return 1.0
+
+    @property
+    def overhang(self) -> float:
+        """How many pixels it draws beyond that."""
+        return 0.0
 
     @abstractmethod
-    def plan(self, field: Field, antialias: bool) -> tuple[Callable[..., None], tuple[Any, ...]]:
-        """The loop in `tiles` that draws this style, and the arguments that are its own."""
+    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
+        """How `tiles` draws this style. `background` is None or from `plain_color`."""
+
+    def _keep(self, **checked: Any) -> None:
+        vars(self).update(checked)
+
+
+def plain_color(color: Color) -> str | tuple[float, ...]:
+    """A checked colour that can be hashed and stored."""
+    channels = () if isinstance(color, str) and palettes.paint_of(color) else rgba(color)
+    return tuple(round(channel, 6) for channel in channels) or color
+
+
+def _ink(color: Color) -> Color:
+    if color is None:
+        return None
+    opaque_colors(color)
+    return plain_color(color)
+
+
+def _between(name: str, value: Any, low: float, high: float) -> float:
+    if not isinstance(value, int | float | np.number) or not low <= value <= high:  # type: ignore[operator]
+        raise ValueError(
+            f"{name} must be a number from {low:g} to {high:g}, not {checks.quoted(value)}"
+        )
+    return float(value)
+
+
+def _switch(name: str, value: Any) -> bool:
+    if value not in (True, False):
+        raise ValueError(f"{name} must be true or false, not {checks.quoted(value)}")
+    return bool(value)
+
+
+def _sharpness(antialias: bool) -> float:
+    return 1.0 if antialias else _HARD
+
+
+def _shaded(
+    shader: shading.Shader, field: Field, ink: Color, background: Color, radii: Array | None = None
+) -> Plan:
+    usual = palettes.paint_of(ink or DEFAULT_COLOR)[:3]
+    colors = None if ink else field.linear_colors
+    behind = palettes.paint_of(background or "transparent")
+    return Plan(tiles.draw_shaded, field.curve, (shader, usual, colors, radii, behind))
 
 
 @dataclass(frozen=True)
 class Solid(Style):
-    """The balls' own colours, blended, and transparent outside."""
+    """Flat colour with a smooth edge.
+
+    Args:
+        color: For all balls, in place of their own.
+    """
 
     name = "solid"
+    color: Color = None
 
-    def plan(self, field: Field, antialias: bool) -> tuple[Callable[..., None], tuple[Any, ...]]:
-        return draw_shaded, (SolidShader(1.0 if antialias else _HARD), field.linear_colors, _USUAL)
+    def __post_init__(self) -> None:
+        self._keep(color=_ink(self.color))
+
+    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
+        return _shaded(shading.SolidShader(_sharpness(antialias)), field, self.color, background)
 
 
-@cache
-def _sine_palette() -> Array:
-    angles = (np.arange(256)[:, None] + 214) * np.pi / 128 + np.arange(3) * 2 * np.pi / 3
-    entries = np.column_stack([127 * (1 + np.sin(angles)), np.full(256, 255)])
-    return frozen(entries.astype(np.uint8).view(np.int32).ravel())
+@lru_cache(maxsize=32)
+def _two_tones(inside: Color, outside: Color) -> tuple[tuple[int, int], Array]:
+    palette = palettes.table(("transparent", inside), 2, outside)
+    words = palette.view(np.int32).ravel().tolist()
+    return (words[-1], words[0]), palette
+
+
+@dataclass(frozen=True)
+class Threshold(Style):
+    """Two tones and none between them, so never anti-aliased. A background replaces `outside`."""
+
+    name = "threshold"
+    inside: Color = "white"
+    outside: Color = "black"
+
+    def __post_init__(self) -> None:
+        self._keep(inside=plain_color(self.inside), outside=plain_color(self.outside))
+
+    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
+        tones, palette = _two_tones(self.inside, background or self.outside)
+        return Plan(tiles.draw_two_tones, field.curve, tones, palette)
+
+
+@dataclass(frozen=True)
+class Membrane(Style):
+    """The surface alone: a band of values, which swells where balls meet, or an even stroke.
+
+    Args:
+        margin: The band holds the values this close to the threshold, as a share of it.
+        width: In pixels, for a stroke in place of the band.
+        color: For all balls, in place of their own.
+    """
+
+    name = "membrane"
+    margin: float = 0.1
+    width: float | None = None
+    color: Color = None
+
+    def __post_init__(self) -> None:
+        self._keep(
+            margin=_between("margin", self.margin, 0.001, 0.99),
+            width=None if self.width is None else checks.positive("width", self.width),
+            color=_ink(self.color),
+        )
+
+    def faintest(self, field: Field) -> float:
+        return 1.0 if self.width else 1 - self.margin
+
+    @property
+    def overhang(self) -> float:
+        return (self.width or 0) / 2
+
+    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
+        shader: shading.Shader = shading.BandShader(_sharpness(antialias), self.margin)
+        if self.width:
+            bend = profile(field.falloff).bend
+            shader = shading.StrokeShader(_sharpness(antialias), self.width / 2, bend)
+        return _shaded(shader, field, self.color, background)
 
 
 @dataclass(frozen=True)
 class Palette(Style):
-    """Entry `int(255 * value / threshold)` of the demo effect's palette of three sines."""
+    """The value itself, as entry `int(255 * value / (top * threshold))` of 256 colours.
+
+    Args:
+        colors: `"sine"` for the demo effect's, `"grey"`, the name of a colour map in cmap's
+            catalogue, or a list of colours to blend. A background shows through their alpha.
+        bands: How many flat colours to use. The last begins at `top`.
+        top: The value that gets the last colour, in thresholds. Above 1 shows the inside.
+    """
 
     name = "palette"
-    faintest = 0.5
+    colors: str | Sequence[Color] = "sine"
+    bands: int | None = None
+    top: float = 1.0
 
-    def plan(self, field: Field, antialias: bool) -> tuple[Callable[..., None], tuple[Any, ...]]:
-        return draw_indexed, (_sine_palette(),)
+    def __post_init__(self) -> None:
+        if not isinstance(self.colors, str):
+            if not isinstance(self.colors, Sequence | np.ndarray) or len(self.colors) < 2:
+                raise ValueError(
+                    "colors must be the name of a colour map or a list of two or more colours,"
+                    f" not {checks.quoted(self.colors)}"
+                )
+            self._keep(colors=tuple(map(plain_color, self.colors)))
+        if self.bands is not None:
+            if self.bands not in range(2, 257):
+                raise ValueError(
+                    f"bands must be a whole number from 2 to 256, not {checks.quoted(self.bands)}"
+                )
+            self._keep(bands=int(self.bands))
+        self._keep(top=checks.positive("top", self.top))
+        palettes.table(self.colors, self.bands, None)
+
+    def faintest(self, field: Field) -> float:
+        return profile(field.falloff).faintest * min(self.top, 1)
+
+    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
+        palette = palettes.table(self.colors, self.bands, background)
+        own = palette.view(np.int32), 255 / self.top
+        return Plan(tiles.draw_indexed, field.curve, own, palette)
 
 
-STYLES: dict[str, Style] = {style.name: style for style in (Solid(), Palette())}
+@dataclass(frozen=True)
+class Glow(Style):
+    """Balls of light, at their best on a dark background. The halo ends where their reach does.
+
+    Args:
+        halo: How bright it is outside the surface, from 0 to 1.
+        core: How white the middle gets, from 0 to 1.
+        color: For all balls, in place of their own.
+    """
+
+    name = "glow"
+    halo: float = 0.6
+    core: float = 0.9
+    color: Color = None
+
+    def __post_init__(self) -> None:
+        self._keep(
+            halo=_between("halo", self.halo, 0, 1),
+            core=_between("core", self.core, 0, 1),
+            color=_ink(self.color),
+        )
+
+    def faintest(self, field: Field) -> float:
+        return profile(field.falloff).faintest
+
+    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
+        fading = profile(field.falloff)
+        shader = shading.GlowShader(self.halo, self.core, fading.gentle, fading.end)
+        return _shaded(shader, field, self.color, background)
+
+
+@dataclass(frozen=True)
+class Glossy(Style):
+    """Lit like a liquid.
+
+    Args:
+        shadows: Whether it casts a soft shadow.
+        occlusion: Whether necks and edges, which less light reaches, are darker.
+        shine: How bright the highlights are, from 0 to 1.
+        light: Where the lamp is, in degrees clockwise from the top of the picture.
+        color: For all balls, in place of their own.
+    """
+
+    name = "glossy"
+    shadows: bool = True
+    occlusion: bool = True
+    shine: float = 1.0
+    light: float = -35.0
+    color: Color = None
+
+    def __post_init__(self) -> None:
+        self._keep(
+            shadows=_switch("shadows", self.shadows),
+            occlusion=_switch("occlusion", self.occlusion),
+            shine=_between("shine", self.shine, 0, 1),
+            light=_between("light", self.light, -360, 360),
+            color=_ink(self.color),
+        )
+
+    def faintest(self, field: Field) -> float:
+        return math.sqrt(profile(field.falloff).faintest) if self.shadows else 1.0
+
+    def _toward_lamp(self, degrees_from_eye: float) -> tuple[float, float, float]:
+        turn, lean = math.radians(self.light), math.radians(degrees_from_eye)
+        return math.sin(turn) * math.sin(lean), -math.cos(turn) * math.sin(lean), math.cos(lean)
+
+    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
+        fading = profile(field.falloff)
+        shader = shading.GlossyShader(
+            sharpness=_sharpness(antialias),
+            gentle=fading.gentle,
+            end=math.sqrt(fading.end),
+            pace=fading.pace,
+            light=self._toward_lamp(50),
+            halfway=self._toward_lamp(36),
+            shine=self.shine,
+            shadow=0.3 * self.shadows,
+            occlusion=0.4 * self.occlusion,
+        )
+        return _shaded(shader, field, self.color, background, sizes(field))
+
+
+STYLES: dict[str, Style] = {
+    style.name: style for style in (Solid(), Threshold(), Membrane(), Palette(), Glow(), Glossy())
+}
