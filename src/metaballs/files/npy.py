@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from metaballs.arrays import Array
-from metaballs.files.columns import from_columns, name_columns, whole_position_name
+from metaballs.files.columns import from_columns, name_columns, position_names, whole_position_name
 from metaballs.files.particles import Particles
 from metaballs.files.source import Source, cut_off
 
@@ -69,23 +69,35 @@ def _from_table(table: Array, source: Source) -> Particles:
     return from_columns(name_columns(list(_plain(frames[source.frame]).T), source.columns))
 
 
+def _one_frame(arrays: dict[str, Array], positions: Array, source: Source) -> dict[str, Array]:
+    """Those arrays that have no frames hold for every frame."""
+    stacked = positions.ndim == 3
+    source.require_frame(len(positions) if stacked else 1)
+    return {
+        name: values[source.frame]
+        if stacked and values.shape[:2] == positions.shape[:2]
+        else values
+        for name, values in arrays.items()
+    }
+
+
 def _from_named(arrays: dict[str, Array], source: Source) -> Particles:
-    if source.columns is not None:
-        raise ValueError("it names its own columns; leave columns out")
+    source.require_no_columns()
     whole = whole_position_name(arrays)
-    rows = arrays[whole].shape[:-1] if whole else max((a.shape for a in arrays.values()), key=len)
-    if not 1 <= len(rows) <= 2:
-        raise ValueError(f"it has no positions of the shape (N, 3) among {list(arrays)}")
-    source.require_frame(rows[0] if whole and len(rows) == 2 else 1)
-    count = rows[-1] if whole else rows[0]
-    columns = {}
-    for name, values in arrays.items():
-        if whole and len(rows) == 2 and values.shape[:2] == rows:
-            values = values[source.frame]
-        elif values.size == 1 and "radi" in name.lower():
-            values = np.broadcast_to(values.ravel(), count)
-        if values.shape[:1] == (count,) and values.dtype.kind in "biufSU":
-            columns[name] = _plain(values)
+    names = [whole] if whole else position_names(n for n, a in arrays.items() if a.ndim == 1)
+    if not names or arrays[names[0]].ndim > 3:
+        raise ValueError(f"it has no 'positions' of shape (N, 3), or x and y, among {list(arrays)}")
+    arrays = _one_frame(arrays, arrays[names[0]], source)
+    count = len(arrays[names[0]])
+    if any(len(arrays[name]) != count for name in names):
+        raise ValueError(f"its arrays {names} differ in length")
+    if "radius" in arrays and arrays["radius"].size == 1:
+        arrays["radius"] = np.full(count, arrays["radius"].item())
+    columns = {
+        name: _plain(values)
+        for name, values in arrays.items()
+        if name in names or (values.shape[:1] == (count,) and values.dtype.kind in "biufSU")
+    }
     return from_columns(columns, columns.pop(whole) if whole else None)
 
 

@@ -1,5 +1,6 @@
 """Any particle file, by its ending. A fault in the file is a `ValueError` that names both."""
 
+import re
 from collections.abc import Callable, Sequence
 from numbers import Integral
 from pathlib import Path
@@ -10,7 +11,7 @@ from metaballs.files.npy import read_numpy
 from metaballs.files.output import PathLike, by_ending
 from metaballs.files.particles import Particles
 from metaballs.files.ply_reading import read_ply
-from metaballs.files.source import Source
+from metaballs.files.source import Source, unpacked_name
 from metaballs.files.structures import read_mmcif, read_pdb, read_pqr
 from metaballs.files.tables import read_table
 from metaballs.files.vtk_reading import read_vtk
@@ -40,11 +41,33 @@ READERS = {
     }.items()
     for ending in endings.split()
 }
+_SIGNATURES = {
+    ".ply": rb"ply\s+(format|comment)",
+    ".vtk": rb"# vtk DataFile",
+    ".vtu": rb"(<\?xml.*>\s*)?<VTKFile",
+    ".bgeo": rb"BgeoV",
+    ".npy": rb"\x93NUMPY",
+    ".npz": rb"(?s)PK\x03\x04.{26}\w+\.npy",
+    ".cif": rb"data_\w+\s+(#\s+)?(_|loop_)",
+}
 
 
 def particle_format(path: PathLike) -> ParticleFormat:
-    packed = Path(path).suffix.lower() == ".gz"
-    return by_ending(Path(path).with_suffix("") if packed else path, READERS, "read")
+    return by_ending(unpacked_name(Path(path)), READERS, "read")
+
+
+def _require_right_label(source: Source, kind: ParticleFormat) -> None:
+    with source.path.open("rb") as stream:
+        start = stream.read(256)
+    if not start:
+        raise ValueError("it is empty")
+    if start.startswith(b"version https://git-lfs"):
+        raise ValueError("it is a Git LFS pointer; fetch the data with 'git lfs pull'")
+    if re.match(rb"(?i)\s*<(!doctype )?html", start):
+        raise ValueError("it is a web page; download the raw file")
+    for ending, signature in _SIGNATURES.items():
+        if re.match(signature, start) and READERS[ending] is not kind:
+            raise ValueError(f"it is mislabelled: by what it holds, it should end in {ending}")
 
 
 def read(path: PathLike, frame: int = 0, columns: str | Sequence[str] | None = None) -> Particles:
@@ -61,12 +84,11 @@ def read(path: PathLike, frame: int = 0, columns: str | Sequence[str] | None = N
     names = columns.replace(",", " ").split() if isinstance(columns, str) else columns
     source = Source(Path(path), frame, names)
     try:
-        if not source.path.stat().st_size:
-            raise ValueError("it is empty")
+        _require_right_label(source, kind)
         if not kind.frames:
             source.require_frame(1)
-        if not kind.columns and names is not None:
-            raise ValueError("it names its own columns; leave columns out")
+        if not kind.columns:
+            source.require_no_columns()
         return kind.read(source)
     except UnicodeDecodeError:
         problem = "it is not UTF-8 text; save it as that, or give it the ending of its format"

@@ -18,6 +18,10 @@ class Source(NamedTuple):
     frame: int = 0
     columns: Sequence[str] | None = None
 
+    @property
+    def ending(self) -> str:
+        return unpacked_name(self.path).suffix.lower()
+
     def data(self) -> bytes:
         """The whole file, unpacked. Solvers gzip their files and leave the ending as it was."""
         data = self.path.read_bytes()
@@ -26,10 +30,18 @@ class Source(NamedTuple):
         except (EOFError, gzip.BadGzipFile, zlib.error):
             raise ValueError("its gzip data is cut off or damaged") from None
 
+    def require_no_columns(self) -> None:
+        if self.columns is not None:
+            raise ValueError("it says itself what its columns are; leave columns out")
+
     def require_frame(self, frames: int) -> None:
         if self.frame >= frames:
             held = "one frame, number 0" if frames == 1 else f"the frames 0 to {frames - 1}"
             raise ValueError(f"it has no frame {self.frame}, only {held}")
+
+
+def unpacked_name(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 def decoded(data: bytes, errors: str = "strict") -> str:

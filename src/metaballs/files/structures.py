@@ -16,7 +16,7 @@ from metaballs.files.elements import SYMBOLS, UNKNOWN, element_of_atom
 from metaballs.files.particles import Particles
 from metaballs.files.source import Source, decoded, require_last_digits
 
-_ATOM = re.compile(r"^(?:ATOM|HETATM)[ \t\d*].*", re.MULTILINE)
+_ATOM = re.compile(r"^[ \t]*((?:ATOM(?![A-Za-z])|HETATM).*)", re.MULTILINE)
 _BETWEEN_MODELS = re.compile(r"\n(?:MODEL|ENDMDL|END)\b")
 _NUMBER = r"(?:\s+|(?=-))([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
 _PQR_ATOM = re.compile(
@@ -42,7 +42,7 @@ def _model(text: str, source: Source) -> list[str]:
     # Other programs may leave END out, but the Protein Data Bank never does.
     if _has("HEADER", text) and _has("SEQRES", text) and not re.search(r"\nEND\b", text):
         raise ValueError("it is cut off: it has the header of a whole entry, and no END line")
-    if last and ("ATOM  ".startswith(last) or "HETATM".startswith(last)):
+    if last and ("ATOM".startswith(last) or "HETATM".startswith(last)):
         raise ValueError("it is cut off within its last atom")
     models = [part for part in _BETWEEN_MODELS.split(text) if _ATOM.search(part)]
     if not models:

@@ -1,142 +1,132 @@
 """Tables of numbers in text, as programs, people and spreadsheets write them.
 
-The first rows settle the separator, the decimal mark and where the data starts. pandas then
-reads the rest. Above the data there may be comments, a title, a header and a row of units.
+The first lines settle the layout, and pandas reads the rest. An error names the file's own line.
 """
 
-import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.files.columns import NAME_THEM, BadValue, from_columns, name_columns, position_names
+from metaballs.files.columns import NAME_THEM, BadValue, from_columns, name_columns
 from metaballs.files.particles import Particles
-from metaballs.files.source import Source, decoded
+from metaballs.files.source import Source, cut_off, decoded, require_last_digits
+from metaballs.files.table_layout import (
+    COMMENT,
+    COMMENT_MARKS,
+    Layout,
+    fields,
+    find_header,
+    find_layout,
+)
 
-_NUMBER = re.compile(r"[-+]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
-_COMMENT = re.compile(r"^[ \t]*(#|//|%)(?!(?:[0-9a-fA-F]{3}){1,2}[,;\t]).*", re.MULTILINE)
-_FILLED = re.compile(r'[^\s,;|"]')
 _HEAD = 200
+_TYPESET = str.maketrans("−\u00a0\u202f", "-  ")
+_SUMMARY = re.compile(r"\W*(grand )?(total|sum|mean|average)s?\b", re.IGNORECASE)
+_GROUPED = r"[-+]?(\d+|\d{{1,3}}([{groups}]\d{{3}})+)([{decimal}]\d*)?([eEdD][-+]?\d+)?"
 
 
-class _Layout(NamedTuple):
-    separator: str
-    decimal: str
-    width: int
-    first: int
-    """The number of the first line of data, from 0."""
+def _rows_alone(text: str, layout: Layout) -> str:
+    """From the first line of data, with all that is not a row left as an empty line.
+
+    Each search costs as much as the reading, so a quick look first shows whether it is needed.
+    """
+    body = text.split("\n", layout.first)[-1] + "\n"
+    if any(mark[0] in body for mark in COMMENT_MARKS):
+        body = COMMENT.sub("", body)
+    if layout.separator != " " and (f"{layout.separator}\n" in body or " \n" in body):
+        body = "\n".join(line.rstrip(layout.separator + " ") for line in body.split("\n"))
+    rows, _, last = body.rstrip().rpartition("\n")
+    return rows if _SUMMARY.match(last) and not _SUMMARY.match(rows) else body
 
 
-def _fields(line: str, separator: str) -> list[str]:
-    line = line.replace("\t", " ").strip() if separator == " " else line
-    fields = next(csv.reader([line], delimiter=separator, skipinitialspace=separator != "\t"), [])
-    fields = [field.strip() for field in fields]
-    while fields and not fields[-1]:
-        fields.pop()
-    return fields
+def _require_last_row(text: str, layout: Layout) -> None:
+    require_last_digits(text)
+    *above, last = COMMENT.sub("", text[-4096:]).split("\n")[-4:]
+    whole = len(above) == 3 and all(len(fields(a, layout.separator)) == layout.width for a in above)
+    parts = len(last.split(None if layout.separator == " " else layout.separator))
+    if (
+        whole
+        and fields(last, layout.separator)
+        and parts < layout.width
+        and not _SUMMARY.match(last)
+    ):
+        raise ValueError(f"it is cut off within its last row, {last[:60]!r}")
 
 
-def _count_numbers(fields: list[str]) -> int:
-    return sum(_NUMBER.fullmatch(field) is not None for field in fields)
+def _values(column: Any, decimal: str) -> Array:
+    """A column of pandas as numbers, even with thousands marks or Fortran's 1D3, or as text."""
+    if column.dtype.kind in "iuf":
+        return column.to_numpy(copy=True)
+    words, groups = column.fillna("").astype(str).str.strip(), ".,".replace(decimal, "") + " '"
+    numeric = words.str.fullmatch(_GROUPED.format(groups=groups, decimal=decimal))
+    if numeric.mean() > 0.5:
+        plain = words.str.translate(str.maketrans(decimal + "dD", ".ee", groups))
+        words = plain.where(numeric, words)
+    return np.array(words.tolist(), np.float64 if numeric.all() else str)
 
 
-def _layout(lines: list[str]) -> _Layout:
-    """From the first lines, without their comments."""
-
-    def fitness(separator: str) -> tuple[bool, float]:
-        rows = [fields for line in lines if _count_numbers(fields := _fields(line, separator)) > 1]
-        return bool(rows), sum(_count_numbers(fields) / len(fields) for fields in rows)
-
-    separator = max("\t;|, ", key=fitness)
-    rows = {n: _fields(line, separator) for n, line in enumerate(lines)}
-    data = {n: fields for n, fields in rows.items() if _count_numbers(fields) > 1}
-    if not data:
-        raise ValueError("it has no rows of two or more numbers")
-    width = Counter(map(len, data.values())).most_common(1)[0][0]
-    header = next((n for n, fields in rows.items() if position_names(fields)), len(lines))
-    first = min(
-        n
-        for n, fields in rows.items()
-        if (n in data and len(fields) in (width, _count_numbers(fields)))
-        or (n > header and _count_numbers(fields))
-    )
-    numbers = [field for fields in data.values() for field in fields if _NUMBER.fullmatch(field)]
-    commas, points = (sum(mark in number for number in numbers) for mark in ",.")
-    return _Layout(separator, "," if commas > points else ".", width, first)
-
-
-def _header(lines: list[str], layout: _Layout) -> list[str] | None:
-    for line in reversed(lines):
-        for separator in (layout.separator, " ", ","):
-            names = _fields(line.lstrip("#/% "), separator)
-            if position_names(names) and (len(names) == layout.width or not _COMMENT.match(line)):
-                return names
-    last = next((line for line in reversed(lines) if _FILLED.search(line)), "#")
-    names = _fields(last, layout.separator)
-    if len(names) == layout.width > 3 and layout.separator != " " and not _COMMENT.match(last):
-        raise ValueError(f"none of its columns {names} are called x and y; {NAME_THEM}")
-    return None
-
-
-def _read(text: str, layout: _Layout) -> tuple[list[Array], Array]:
-    """The columns of the lines from the first of data on, and each row's line number."""
+def _columns(body: str, layout: Layout) -> list[Array]:
     import pandas as pd
 
-    if layout.separator != " ":
-        text = re.sub(f"[{layout.separator} ]+$", "", text, flags=re.MULTILINE)
-    padding = ("0" + layout.separator) * (layout.width - 1) + "0" + "\n" * layout.first
+    # A first row of the right width makes a longer one an error, wherever that is.
+    gauge = layout.separator.join("0" * layout.width)
     try:
         table = pd.read_csv(
-            # A first row of the right width makes a longer one an error, wherever that is.
-            io.StringIO(f"{padding}\n{text}"),
+            io.BytesIO(f"{gauge}\n{body}".encode()),
             sep=r"\s+" if layout.separator == " " else layout.separator,
             decimal=layout.decimal,
             header=None,
-            skip_blank_lines=False,
             skipinitialspace=layout.separator != "\t",
             keep_default_na=False,
             na_values=[""],
-            dtype_backend="numpy_nullable",
             low_memory=False,
         )
     except pd.errors.ParserError as error:
-        if found := re.search(r"line (\d+), saw (\d+)", str(error)):
-            raise ValueError(
-                f"line {int(found[1]) - 1} has {found[2]} columns, and most have {layout.width}"
-            ) from None
-        raise
-    table = table[1:].dropna(how="all")
-    columns = []
-    for _, column in table.items():
-        if not pd.api.types.is_numeric_dtype(column):
-            columns.append(np.strings.strip(np.array(column.fillna("").tolist(), str)))
-        elif column.hasnans:
-            columns.append(column.to_numpy(float, na_value=np.nan))
-        else:
-            columns.append(column.to_numpy())
-    return columns, table.index.to_numpy()
+        for number, line in enumerate(body.split("\n"), layout.first + 1):
+            if (width := len(fields(line, layout.separator))) > layout.width:
+                problem = f"line {number} has {width} columns, and most have {layout.width}"
+                raise ValueError(problem) from None
+        raise ValueError(f"it is cut off or damaged: {error}") from None
+    return [_values(column, layout.decimal) for _, column in table[1:].items()]
 
 
-def parse_table(
-    text: str, names: Sequence[str] | None = None, *, counted: bool = False
-) -> Particles:
-    head = [line.rstrip("\n") for line in islice(io.StringIO(text), _HEAD)]
-    layout = _layout([_COMMENT.sub("", line) for line in head])
-    names = _header(head[: layout.first], layout) if names is None else names
-    layout = layout._replace(width=max(layout.width, len(names or ())))
-    columns, lines = _read(_COMMENT.sub("", text).split("\n", layout.first)[-1], layout)
+def _aligned(names: list[str], columns: list[Array], layout: Layout) -> list[str]:
+    """A header's names, where they are not as many as the columns."""
+    if len(names) > layout.width and layout.separator == " ":
+        raise ValueError(f"its header {names} is longer than its rows; {NAME_THEM}")
+    # R numbers the rows, and gives that column no name.
+    numbered = np.array_equal(columns[0], np.arange(len(columns[0])) + 1)
+    return ["row", *names] if numbered and len(names) == len(columns) - 1 else names
+
+
+def parse_table(text: str, source: Source) -> Particles:
+    text = text if text.isascii() else text.translate(_TYPESET)
+    head = text[: 2**20].split("\n")[:_HEAD]
+    layout = find_layout(head)
+    _require_last_row(text, layout)
+    header = find_header(head, layout) if source.columns is None else None
+    names: Sequence[str] | None = header or source.columns
+    body = _rows_alone(text, layout)
+    columns = _columns(body, layout._replace(width=max(layout.width, len(names or ()))))
+    if header:
+        names = _aligned(header, columns, layout)
+    elif names is None and source.ending.startswith(".xyzr"):
+        names = ["x", "y", "z", "radius"]
+
+    counted = source.ending in (".pts", ".xyz") and head[0].strip().isdecimal()
+    if counted and len(columns[0]) < int(head[0]):
+        raise cut_off(int(head[0]), len(columns[0]))
     try:
         return from_columns(name_columns(columns, names))
     except BadValue as error:
-        raise ValueError(f"line {lines[error.row]} {error.problem}") from None
+        lines = enumerate(body.split("\n"), layout.first + 1)
+        filled = [number for number, line in lines if line.strip()]
+        raise ValueError(f"line {filled[error.row]} {error.problem}") from None
 
 
 def read_table(source: Source) -> Particles:
-    counted = ".pts" in source.path.name.lower()
-    return parse_table(decoded(source.data()), source.columns, counted=counted)
+    return parse_table(decoded(source.data()), source)

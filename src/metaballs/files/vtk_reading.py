@@ -4,10 +4,13 @@ VTK reads them. Of a damaged file it prints a complaint and returns what it has,
 complaint is caught and raised. It also believes any count, so those are checked first.
 """
 
+import mmap
 import re
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +19,8 @@ from metaballs.arrays import Array
 from metaballs.extras import require
 from metaballs.files.columns import from_columns
 from metaballs.files.particles import Particles
-from metaballs.files.source import Source
+from metaballs.files.source import GZIP_START, Source, cut_off, require_last_digits
+from metaballs.memory import require_memory
 
 _LEGACY_READERS = {
     b"POLYDATA": "vtkPolyDataReader",
@@ -25,12 +29,15 @@ _LEGACY_READERS = {
 }
 _LEGACY_ARRAYS = ("Scalars", "Vectors", "Normals", "Tensors", "ColorScalars", "TCoords", "Fields")
 _XML_READERS = {
-    b"PolyData": "vtkXMLPolyDataReader",
-    b"UnstructuredGrid": "vtkXMLUnstructuredGridReader",
+    b"POLYDATA": "vtkXMLPolyDataReader",
+    b"UNSTRUCTUREDGRID": "vtkXMLUnstructuredGridReader",
 }
 _HEAD = 2**16
+_LEGACY_POINTS = re.compile(rb"(?i)\sPOINTS\s+(\d+)\s+\w+")
+_LEGACY_SECTION = re.compile(rb"\n[ \t]*(?!(?i:nan|inf))[A-Za-z]")
+_XML_COUNT = re.compile(rb"NumberOf(\w+)\s*=\s*.\s*(\d+)")
 _BEST_PACKING = 1000
-"""The most points that a byte of compressed data is believed to hold."""
+"""The most numbers that a byte of compressed data is believed to hold."""
 
 _one_window = threading.Lock()
 
@@ -62,37 +69,74 @@ def _complaints_raised() -> Iterator[None]:
         raise ValueError(f"it is cut off or damaged; VTK says {first[:120].strip()!r}")
 
 
-def _require_room(promised: int, most: int) -> None:
-    if promised > most:
-        raise ValueError(f"it is cut off: its header promises {promised:,} points")
-
-
 def _reader_name(kind: re.Match[bytes] | None, readers: dict[bytes, str]) -> str:
     if kind is None:
         raise ValueError("it is cut off or damaged within its header")
-    if kind[1] not in readers:
+    if kind[1].upper() not in readers:
         raise ValueError(f"it holds a {kind[1].decode()}, which has no particles")
-    return readers[kind[1]]
+    return readers[kind[1].upper()]
 
 
-def _legacy_reader(head: bytes, size: int) -> Any:
-    body = head.upper().split(b"\n", 2)[-1]  # The title may say anything.
-    name = _reader_name(re.search(rb"DATASET\s+(\w+)\s", body), _LEGACY_READERS)
-    if points := re.search(rb"\sPOINTS\s+(\d+)", body):
-        _require_room(int(points[1]), size // 3)
-    reader = getattr(_vtk("vtkIOLegacy"), name)()
+def _require_legacy_points(data: mmap.mmap, start: int) -> None:
+    """Where text runs out among the points, VTK says nothing and returns stale memory."""
+    if not (points := _LEGACY_POINTS.search(data, start)):
+        raise ValueError("it is cut off before its points")
+    count, most = int(points[1]), (len(data) - points.end()) // 3
+    if data[start : start + 20].lstrip().upper().startswith(b"ASCII"):
+        require_last_digits(data[-4096:].decode("latin-1"))
+        after = _LEGACY_SECTION.search(data, points.end())
+        text = np.frombuffer(data[points.end() : after.start() if after else None], np.uint8)
+        filled = text > ord(" ")
+        if (found := np.count_nonzero(filled[1:] > filled[:-1]) // 3) < count:
+            raise cut_off(count, found)
+    if count > most:
+        raise ValueError(f"it is cut off: its header promises {count:,} points")
+
+
+def _legacy_reader(data: mmap.mmap) -> Any:
+    start = data.find(b"\n", data.find(b"\n") + 1) + 1  # Past the title, which may say anything.
+    kind = re.search(rb"(?i)DATASET\s+(\w+)\s", data[start : start + _HEAD])
+    reader = getattr(_vtk("vtkIOLegacy"), _reader_name(kind, _LEGACY_READERS))()
+    _require_legacy_points(data, start)
     for arrays in _LEGACY_ARRAYS:  # Left alone, it reads only the first of each kind.
         getattr(reader, f"ReadAll{arrays}On")()
     return reader
 
 
-def _xml_reader(head: bytes, size: int) -> Any:
-    name = _reader_name(re.search(rb"<VTKFile[^>]*\stype\s*=\s*.(\w+)\W", head), _XML_READERS)
-    pieces = re.findall(rb"NumberOfPoints\s*=\s*.\s*(\d+)", head)
-    _require_room(
-        sum(map(int, pieces)), size * _BEST_PACKING if b"compressor" in head else size // 3
-    )
-    return getattr(_vtk("vtkIOXML"), name)()
+def _require_xml_counts(data: mmap.mmap) -> None:
+    """Where a count is more than memory holds, VTK ends the process."""
+    appended = data.find(b"<AppendedData")
+    counts = defaultdict[bytes, list[int]](list)
+    for things, count in _XML_COUNT.findall(data, 0, len(data) if appended < 0 else appended):
+        counts[things].append(int(count))
+    widest = max(counts.pop(b"Components", [1]))
+    most = len(data) * (_BEST_PACKING if b"compressor" in data[:_HEAD] else 1)
+    for things, pieces in counts.items():
+        if sum(pieces) * (widest if things == b"Points" else 1) > most:
+            promised = f"{sum(pieces):,} {things.decode().lower()}"
+            raise ValueError(f"it is cut off or damaged: it is too small for its {promised}")
+        require_memory(32 * sum(pieces), "reading it", "split it into pieces")
+
+
+def _xml_reader(data: mmap.mmap) -> Any:
+    if b"</VTKFile>" not in data[-_HEAD:]:
+        raise ValueError("it is cut off: it does not end with '</VTKFile>'")
+    kind = re.search(rb"<VTKFile[^>]*\stype\s*=\s*.(\w+)\W", data[:_HEAD])
+    reader = getattr(_vtk("vtkIOXML"), _reader_name(kind, _XML_READERS))()
+    _require_xml_counts(data)
+    return reader
+
+
+def _checked_reader(path: Path) -> Any:
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        head = data[:_HEAD]
+        if head.startswith(GZIP_START):
+            raise ValueError("it is gzipped, which VTK cannot read; unpack it first")
+        if b"# vtk datafile" in head[:32].lower():
+            return _legacy_reader(data)
+        if b"<VTKFile" in head:
+            return _xml_reader(data)
+    raise ValueError("it is not a VTK file, which would start with '# vtk' or '<VTKFile'")
 
 
 def _array(array: Any) -> Array:
@@ -104,26 +148,14 @@ def _array(array: Any) -> Array:
 
 
 def read_vtk(source: Source) -> Particles:
-    size = source.path.stat().st_size
-    with source.path.open("rb") as stream:
-        head = stream.read(_HEAD)
-        stream.seek(max(size - _HEAD, 0))
-        tail = stream.read()
-    if head.lower().startswith(b"# vtk datafile"):
-        reader = _legacy_reader(head, size)
-    elif b"<VTKFile" not in head:
-        raise ValueError("it is not a VTK file, which would start with '# vtk' or '<VTKFile'")
-    elif b"</VTKFile>" not in tail:
-        raise ValueError("it is cut off: it does not end with '</VTKFile>'")
-    else:
-        reader = _xml_reader(head, size)
+    reader = _checked_reader(source.path)
     reader.SetFileName(source.path)
     with _complaints_raised():
         reader.Update()
 
     dataset = reader.GetOutput()
-    if dataset.GetPoints() is None:
-        raise ValueError("it is cut off before its points")
+    if not dataset.GetNumberOfPoints():
+        return Particles(np.empty((0, 3)))
     positions, data = _array(dataset.GetPoints().GetData()), dataset.GetPointData()
     arrays = map(data.GetAbstractArray, range(data.GetNumberOfArrays()))
     columns = {array.GetName(): _array(array) for array in arrays}

@@ -9,7 +9,13 @@ import re
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.files.columns import BadValue, from_columns, name_columns, position_names
+from metaballs.files.columns import (
+    BadValue,
+    from_columns,
+    name_columns,
+    position_names,
+    whole_position_name,
+)
 from metaballs.files.elements import element_symbols
 from metaballs.files.particles import Particles
 from metaballs.files.source import Source, cut_off, decoded, require_last_digits
@@ -98,8 +104,8 @@ def _extended_columns(words: Array, properties: str) -> dict[str, Array]:
         part = part[:, 0] if width == "1" else part
         kind = kind.upper()
         columns[name] = np.isin(part, ["T", "True"]) if kind == "L" else part.astype(_TYPES[kind])
-    if columns.get("pos", words[0:0, 0]).shape[1:] == (3,):
-        columns |= dict(zip("xyz", columns.pop("pos").T, strict=True))
+    if position := whole_position_name(columns):
+        columns |= dict(zip("xyz", columns.pop(position).T, strict=False))
     if labels := next((name for name in ("species", "Z") if name in columns), None):
         columns["element"] = columns.pop(labels)
     return columns
@@ -125,12 +131,11 @@ def read_xyz(source: Source) -> Particles:
     data = source.data()
     if _is_raw(data):
         source.require_frame(1)
-        if source.columns is not None:
-            raise ValueError("it is bare float32, with x, y and z alone; leave columns out")
+        source.require_no_columns()
         return _from_raw(data)
     if not _is_chemistry(text := decoded(data)):
         source.require_frame(1)
-        return parse_table(text, source.columns, counted=True)
+        return parse_table(text, source)
     require_last_digits(text)
     lines = text.removesuffix("\n").split("\n")
     atoms = _frame(lines, source)

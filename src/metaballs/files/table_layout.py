@@ -1,0 +1,89 @@
+"""How a table is laid out, from its first lines: separator, decimal mark, header and start.
+
+Above the data there may be comments, a title, a header and a row of units.
+"""
+
+import csv
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from metaballs.files.columns import NAME_THEM, position_names
+
+COMMENT_MARKS = ("#", "//", "%", "```")
+# A row may start with a colour such as #ff0000.
+COMMENT = re.compile(
+    rf"^[ \t]*(?:{'|'.join(COMMENT_MARKS)})(?!(?:[0-9a-fA-F]{{3}}){{1,2}}[,;\t]).*", re.MULTILINE
+)
+_NUMBER = re.compile(r"[-+]?((\d+([.,]\d*)?|[.,]\d+)([ed][-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_SEPARATORS = "\t;|, "
+"""Of two that fit equally, the earlier is taken."""
+_LONGEST_LINE = 50_000
+
+
+class Layout(NamedTuple):
+    separator: str
+    """A space stands for any run of spaces and tabs."""
+    decimal: str
+    width: int
+    first: int
+    """The number of the first line of data, from 0."""
+
+
+def fields(line: str, separator: str) -> list[str]:
+    """Without the empty ones at the end, which spreadsheets add."""
+    line = line.replace("\t", " ").strip() if separator == " " else line
+    row = csv.reader(
+        [line[:_LONGEST_LINE]], delimiter=separator, skipinitialspace=separator != "\t"
+    )
+    found = [field.strip() for field in next(row, [])]
+    while found and not found[-1]:
+        found.pop()
+    return found
+
+
+def _count_numbers(row: list[str]) -> int:
+    return sum(_NUMBER.fullmatch(field) is not None for field in row)
+
+
+def _fitness(lines: list[str], separator: str) -> float:
+    """How nearly this splits the lines into numbers and nothing else."""
+    rows = (fields(line, separator) for line in lines)
+    return sum(count / len(row) for row in rows if (count := _count_numbers(row)) > 1)
+
+
+def find_layout(head: list[str]) -> Layout:
+    lines = [COMMENT.sub("", line) for line in head]
+    separator = max(_SEPARATORS, key=lambda separator: _fitness(lines, separator))
+    rows = [fields(line, separator) for line in lines]
+    data = [row for row in rows if _count_numbers(row) > 1]
+    if not data:
+        raise ValueError("it has no rows of two or more numbers")
+    width = Counter(map(len, data)).most_common(1)[0][0]
+    header = next((n for n, row in enumerate(rows) if position_names(row)), len(rows))
+
+    def is_data(n: int) -> bool:
+        """A damaged first row must count, so that it is reported and not taken for a title."""
+        count = _count_numbers(rows[n])
+        return (count > 1 and len(rows[n]) in (width, count)) or (count > 0 and n > header)
+
+    numbers = [field for row in data for field in row if _NUMBER.fullmatch(field)]
+    commas, points = (sum(mark in number for number in numbers) for mark in ",.")
+    first = next(filter(is_data, range(len(rows))))
+    return Layout(separator, "," if commas > points else ".", width, first)
+
+
+def find_header(head: list[str], layout: Layout) -> list[str] | None:
+    """The nearest line above the data that names x and y, even within a comment."""
+    above = [line for line in reversed(head[: layout.first]) if fields(line, layout.separator)]
+    for line in above:
+        bare = re.sub(r" +(?=\(|\[\D)", "", line.lstrip("#/% "))  # A unit joins its name.
+        for separator in (layout.separator, " ", ","):
+            names = fields(bare if separator == " " else line.lstrip("#/% "), separator)
+            if position_names(names) and (len(names) == layout.width or not COMMENT.match(line)):
+                return names
+    if above and layout.separator != " " and not COMMENT.match(above[0]):
+        names = fields(above[0], layout.separator)
+        if len(names) == layout.width > 3:
+            raise ValueError(f"none of its columns {names} are called x and y; {NAME_THEM}")
+    return None
