@@ -1,19 +1,52 @@
 """`metaballs demo`."""
 
+import shutil
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 import metaballs as mb
-from metaballs.cli.options import Output
+from metaballs.cli.scenes import SceneOptions
 
 
-def demo(*, output: Output = Path("metaballs.png")) -> None:
-    """Draw a built-in example: a frame of the classic demo effect.
+def demo(
+    name: str = "lava",
+    /,
+    *,
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    list: bool = False,
+    options: SceneOptions | None = None,
+) -> None:
+    """Make a built-in scene. With no name, it is a lava lamp.
 
     Args:
-        output: A picture file.
+        name: Which one.
+        output: A picture, an animation, an outline or a mesh, or a .toml file to edit and give to
+            `metaballs render`. Left out, it is NAME.gif, or NAME.glb for a 3D scene.
+        list: Name and describe them all.
     """
-    centers = [(140, 150), (420, 110), (300, 310), (110, 450), (480, 400), (350, 520)]
-    radii = [19, 14, 27, 11, 23, 9]
-    field = mb.Field(centers, radii, falloff="inverse")
-    mb.render(field, 600, "pixels", "palette").save(output)
-    print(output)
+    from metaballs.files.output import drafting
+    from metaballs.scene.demos import DEMOS, demo_file, summary
+
+    if list:
+        for each in DEMOS:
+            print(f"{each:<{2 + max(map(len, DEMOS))}}{summary(each)}")
+        return
+    scene, options = mb.demo(name), options or SceneOptions()
+    output = output or _unused(Path(name).with_suffix(".gif" if scene.field.dim == 2 else ".glb"))
+    if output.suffix.lower() == ".toml" and options == SceneOptions():
+        with drafting(output) as draft:  # The file itself, for the sake of its comments.
+            shutil.copyfile(demo_file(name), draft)
+        print(f"{output}: the scene {name!r}, to edit")
+    else:
+        options.write(scene, output)
+
+
+def _unused(path: Path) -> Path:
+    """A name that the user did not choose must not replace a file of theirs."""
+    stem, number = path.stem, 1
+    while path.exists():
+        number += 1
+        path = path.with_stem(f"{stem}-{number}")
+    return path

@@ -4,15 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import metaballs as mb
-from metaballs.cli.options import (
-    BallOptions,
-    BoundsText,
-    Output,
-    parse_bounds,
-    parse_size,
-    require_output,
-    say,
-)
+from metaballs.cli.options import BallOptions, Output, require_output, say
+from metaballs.cli.scenes import SceneOptions
 
 
 def render(
@@ -20,32 +13,35 @@ def render(
     /,
     *,
     output: Output,
-    size: str | None = None,
-    style: str | None = None,
-    bounds: BoundsText = None,
+    options: SceneOptions | None = None,
     balls: BallOptions | None = None,
 ) -> None:
-    """Draw a particle file.
+    """Turn a scene or a particle file into a picture, an animation or an outline.
 
     Args:
-        input: A PLY file or a table of numbers.
-        output: A .png, .jpg, .webp, .tif or .bmp file.
-        size: The longer side in pixels, or WIDTHxHEIGHT. The default is 512.
-        style: solid (the default) or palette.
-        bounds: What to show, as LOW:HIGH, such as '0,0:16,9', or 'pixels'.
+        input: A .toml or .json scene, or a particle file. Options replace a scene's own settings.
+        output: A picture (.png, .jpg, .tif, .bmp), an animation (.gif, .webp, .apng, .mp4, .webm,
+            or a picture with {} for the frame's number), an outline (.svg, .dxf, .geojson) or a
+            scene (.toml, .json).
     """
-    from metaballs.files.images import IMAGE_FORMATS
     from metaballs.files.output import by_ending
+    from metaballs.scene.exports import EXPORTS
+    from metaballs.scene.storage import SCENE_FORMATS
 
-    by_ending(output, IMAGE_FORMATS, "save a picture as")
+    by_ending(output, EXPORTS, "save a scene as")
     require_output(output, input)
     balls = balls or BallOptions()
-    particles = balls.read(input)
-    if particles.positions.shape[1] == 3:
-        if particles.positions[:, 2].any():
-            say("The points are 3D. Drawing them flat, as seen from above.")
-        flip = -1 if particles.positions[:, 2].any() else 1
-        particles = replace(particles, positions=particles.positions[:, :2] * (1, flip))
-    picture = mb.render(balls.field(particles), parse_size(size), parse_bounds(bounds), style)
-    picture.save(output)
-    print("{}: {}x{}".format(output, *picture.size))
+    if input.suffix.lower() in SCENE_FORMATS:
+        scene = mb.Scene.load(input)
+        scene = scene.replace(field=balls.changed(scene.field))
+    else:
+        scene = mb.Scene(balls.field(_flat(balls.read(input))))
+    (options or SceneOptions()).write(scene, output)
+
+
+def _flat(particles: "mb.Particles") -> "mb.Particles":
+    positions = particles.positions
+    if positions.shape[1] == 2 or not positions[:, 2].any():
+        return replace(particles, positions=positions[:, :2])
+    say("The points are 3D. Drawing them flat, as seen from above.")
+    return replace(particles, positions=positions[:, :2] * (1, -1))

@@ -10,6 +10,7 @@ from metaballs.files.images import IMAGE_FORMATS
 from metaballs.files.meshes import MESH_FORMATS
 from metaballs.files.outlines import OUTLINE_FORMATS
 from metaballs.files.output import PathLike, by_ending, require_folder
+from metaballs.files.stills import is_numbered
 from metaballs.picture.animation import Animation, animate
 from metaballs.scene.scene import Scene
 from metaballs.scene.storage import SCENE_FORMATS, save_scene
@@ -52,10 +53,6 @@ def _outline(
 def _mesh(
     scene: Scene, path: PathLike, time: float | None, cell: float | None = None, **options: Any
 ) -> str:
-    if scene.field.dim == 2:
-        raise ValueError(
-            f"a 2D scene has no mesh; save its outline as one of {', '.join(OUTLINE_FORMATS)}"
-        )
     result = mesh(scene.at(time or 0), cell, scene.box)
     _require_surface(scene, len(result.faces))
     result.save(path, **options)
@@ -96,8 +93,12 @@ def export(scene: Scene, path: PathLike, time: float | None = None, **options: A
     write = by_ending(path, EXPORTS, "save a scene as")
     require_folder(path)
     moving_webp = Path(path).suffix.lower() == ".webp" and scene.motion is not None and time is None
-    if write is _picture and (moving_webp or "{" in Path(path).name):
+    if write is _picture and (moving_webp or is_numbered(Path(path))):
         write = _animation
+    if write is _mesh and scene.field.dim == 2:
+        raise ValueError(f"a 2D scene has no mesh; save its outline: {', '.join(OUTLINE_FORMATS)}")
+    if write not in (_mesh, _scene_file) and scene.field.dim == 3:
+        raise ValueError(f"a 3D scene cannot be drawn; save its mesh: {', '.join(MESH_FORMATS)}")
     if options and write in (_picture, _scene_file):
         raise ValueError(f"{os.fspath(path)!r} has no use for {' or '.join(options)}; leave it out")
     return write(scene, path, time, **options)

@@ -17,6 +17,7 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.checks import Bounds
+from metaballs.field.extent import lone_radii
 from metaballs.field.field import Field
 from metaballs.scene.walls import typical_radius, walls_for
 
@@ -196,7 +197,7 @@ class Lava(Seeded):
         low, high = walls_for(field, self.walls, view, up)
         radius = typical_radius(field)
         pace, range_, place, rest, linger, split, wait, *drift = self._draws(field, 13)
-        quickness = np.sqrt(radius / np.clip(field.radii, radius / 3, 3 * radius))
+        quickness = np.sqrt(radius / np.clip(lone_radii(field), radius / 3, 3 * radius))
         rates = self._closed((0.8 + 0.4 * pace) * quickness / self.period, seconds)
 
         # A ball with little time keeps to a part of the lamp, rather than hurry through it all.

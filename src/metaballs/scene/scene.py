@@ -21,7 +21,7 @@ from metaballs.picture.framing import DEFAULT_SIZE, Size, _sides
 from metaballs.picture.picture import Picture
 from metaballs.picture.render import render
 from metaballs.picture.styles import STYLES, Style
-from metaballs.scene.motion import MOTIONS, Course, Motion
+from metaballs.scene.motion import MOTIONS, Course, Motion, Seeded
 
 FIXED = "fixed"
 """The attribute that marks the balls which no motion moves."""
@@ -112,6 +112,12 @@ class Scene:
     def replace(self, **changes: Any) -> Self:
         """A copy with some of the constructor's arguments changed."""
         return dataclasses.replace(self, **changes)
+
+    def reseeded(self, seed: int) -> Self:
+        """A copy with another motion of the same kind."""
+        if not isinstance(self.motion, Seeded):
+            raise ValueError(f"a seed is for one of the motions {', '.join(MOTIONS)}; choose one")
+        return self.replace(motion=dataclasses.replace(self.motion, seed=seed))
 
     @cached_property
     def box(self) -> Array:

@@ -5,6 +5,7 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.checks import Bounds
+from metaballs.field.extent import lone_radii
 from metaballs.field.field import Field
 
 _ROOM_FOR_EACH = 3.2
@@ -13,8 +14,11 @@ _TALLNESS = 1.6
 
 
 def typical_radius(field: Field) -> float:
-    radii = field.radii[field.radii > 0]
-    return float(np.median(radii)) if len(radii) else 1.0
+    """As it shows, which for a weak ball is less than its own."""
+    for radii in (lone_radii(field), field.radii):
+        if radii.any():
+            return float(np.median(radii[radii > 0]))
+    return 1.0
 
 
 def walls_for(field: Field, walls: Bounds, view: Array, up: Array | None = None) -> Array:
