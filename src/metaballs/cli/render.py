@@ -5,7 +5,7 @@ from pathlib import Path
 
 import metaballs as mb
 from metaballs.cli.options import BallOptions, Output, require_output, say
-from metaballs.cli.scenes import SceneOptions
+from metaballs.cli.scenes import SceneOptions, given
 
 
 def render(
@@ -33,10 +33,19 @@ def render(
     balls = balls or BallOptions()
     if input.suffix.lower() in SCENE_FORMATS:
         scene = mb.Scene.load(input)
-        scene = scene.replace(field=balls.changed(scene.field))
+        scene = scene.replace(field=_changed(scene.field, balls))
     else:
         scene = mb.Scene(balls.field(_flat(balls.read(input))))
     (options or SceneOptions()).write(scene, output)
+
+
+def _changed(field: "mb.Field", balls: BallOptions) -> "mb.Field":
+    changes = given(
+        radii=balls.radius, reach=balls.reach, threshold=balls.threshold, colors=balls.color
+    )
+    if balls.falloff is not None:  # Each ball's own reach belongs to the old falloff.
+        changes = {"falloff": balls.falloff, "reach": None} | changes
+    return field.replace(**changes)
 
 
 def _flat(particles: "mb.Particles") -> "mb.Particles":

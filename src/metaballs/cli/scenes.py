@@ -10,7 +10,7 @@ import metaballs as mb
 from metaballs.cli.options import BoundsText, parse_bounds, parse_size
 
 
-def _given(**options: Any) -> dict[str, Any]:
+def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -43,7 +43,7 @@ class SceneOptions:
     """What a length of 1 is in an outline or a mesh: um, mm, cm, m or in."""
 
     def applied(self, scene: "mb.Scene") -> "mb.Scene":
-        changes = _given(
+        changes = given(
             style=self.style,
             background=self.background,
             size=parse_size(self.size),
@@ -60,5 +60,5 @@ class SceneOptions:
     def write(self, scene: "mb.Scene", output: Path) -> None:
         from metaballs.scene.exports import export
 
-        options = _given(matte=self.matte, cell=self.cell, unit=self.unit)
+        options = given(matte=self.matte, cell=self.cell, unit=self.unit)
         print(f"{output}: {export(self.applied(scene), output, self.time, **options)}")

@@ -28,15 +28,12 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def _color(color: Any) -> Any:
+def _color(color: Array) -> Any:
     """Hex where that loses nothing."""
-    if isinstance(color, np.ndarray) and color.dtype == np.uint8:
-        return "#" + color.tobytes().hex()
-    if isinstance(color, np.ndarray) and color.dtype == np.float32:
-        levels = np.rint(color * 255).astype(np.uint8)
-        exact = np.array_equal(levels / np.float32(255), color)
-        return _color(levels) if exact else [float(str(channel)) for channel in color]
-    return _plain(color)
+    levels = np.rint(color * 255).astype(np.uint8)
+    if np.array_equal(levels / np.float32(255), color):
+        return "#" + levels.tobytes().hex()
+    return [float(str(channel)) for channel in color]
 
 
 def _choice(what: str, choice: Any, kinds: Mapping[str, type]) -> Any:
@@ -73,9 +70,7 @@ def _ball(field: Field, row: int) -> dict[str, Any]:
     if field.axes is not None and (field.axes[row] != np.eye(field.dim)).any():
         ball["axes"] = field.axes[row].tolist()
     attributes = {name: values[row].tolist() for name, values in field.attributes.items()}
-    if attributes.get(FIXED) is True or (
-        attributes.get(FIXED) is False and field.attributes[FIXED].any()
-    ):
+    if isinstance(attributes.get(FIXED), bool) and field.attributes[FIXED].any():
         ball |= {FIXED: True} if attributes.pop(FIXED) else {}
     return ball | ({"attributes": attributes} if attributes else {})
 
@@ -108,7 +103,7 @@ def described(scene: Scene) -> dict[str, Any]:
     if scene.style is not None:
         document["style"] = _choice("style", scene.style, kinds_of(STYLES))
     if scene.background is not None:
-        document["background"] = _color(scene.background)
+        document["background"] = _plain(scene.background)
     if scene.motion is not None and len(field):
         document["motion"] = _motion(scene)
     document |= {"seconds": scene.seconds, "fps": scene.fps, "threshold": field.threshold}

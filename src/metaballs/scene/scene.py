@@ -13,14 +13,14 @@ from numpy.typing import ArrayLike
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.checks import Bounds
-from metaballs.colors import Color, rgba
+from metaballs.colors import Color
 from metaballs.field.extent import completed_box
 from metaballs.field.field import Field
 from metaballs.files.output import PathLike
 from metaballs.picture.framing import DEFAULT_SIZE, Size, _sides
 from metaballs.picture.picture import Picture
 from metaballs.picture.render import render
-from metaballs.picture.styles import STYLES, Style
+from metaballs.picture.styles import STYLES, Style, plain_color
 from metaballs.scene.motion import MOTIONS, Course, Motion, Seeded
 
 FIXED = "fixed"
@@ -79,8 +79,6 @@ class Scene:
             motion = checks.named("motion", motion, MOTIONS, Motion)
         if seconds is None:
             seconds = motion.seconds if isinstance(motion, Motion) else 4
-        if background is not None:
-            rgba(background)
         sides = _sides(size)
         vars(self).update(
             field=field,
@@ -88,7 +86,7 @@ class Scene:
             seconds=checks.positive("seconds", seconds),
             fps=checks.positive("fps", fps),
             style=None if style is None else checks.named("style", style, STYLES, Style),
-            background=background,
+            background=None if background is None else plain_color(background),
             size=sides if len(sides) == 2 else sides[0],
             bounds=bounds,
         )
@@ -153,12 +151,14 @@ class Scene:
         """The bounds that every frame is drawn in, with no side left out."""
         box = self.box
         if not np.isfinite(box).all():
-            faintest = self.style.faintest if self.style and self.field.dim == 2 else 1.0
+            style = self.style if self.style and self.field.dim == 2 else STYLES["solid"]
+            faintest, overhang = style.faintest(self.field), style.overhang
             times = self.times
             times = times[:: math.ceil(len(times) / _MOST_LOOKS)]
             boxes = np.array([completed_box(self.at(t), box, 0, faintest) for t in times])
             low, high = boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
-            margin = _MARGIN * (high - low).max()
+            pixels = max(np.min(self.size) - 2 * overhang, 1)
+            margin = (_MARGIN + overhang / pixels) * (high - low).max()
             box = np.where(np.isfinite(box), box, [low - margin, high + margin])
         low, high = box.tolist()
         return tuple(low), tuple(high)
@@ -172,8 +172,8 @@ class Scene:
     def render(self, time: float = 0.0, *, out: Any = None) -> Picture:
         """One frame. With `out`, an array or a pygame Surface, it is drawn there, in that size."""
         size = self.size if out is None else None
-        options = {} if self.background is None else {"background": self.background}
-        return render(self.at(time), size, self.view, self.style, out=out, **options)
+        field = self.at(time)
+        return render(field, size, self.view, self.style, background=self.background, out=out)
 
     def frames(self) -> Iterator[Picture]:
         """Every frame, each drawn when it is asked for."""
