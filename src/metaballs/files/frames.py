@@ -49,6 +49,8 @@ class Job(NamedTuple):
     """Like the built-in, but on all threads, and never more than a few items ahead."""
     opaque: bool
     """Whether every frame is known to be."""
+    quality: float | None
+    """From 1 to 100, for a format that can trade it for size. None is the format's own."""
 
 
 class Box(NamedTuple):

@@ -16,12 +16,11 @@ class ImageFormat(NamedTuple):
 _PNG = ImageFormat("PNG", True, {"compress_level": 3})
 _JPEG = ImageFormat("JPEG", False, {"quality": 95, "subsampling": 0})
 _TIFF = ImageFormat("TIFF", True, {"compression": "tiff_deflate"})
-_WEBP = ImageFormat("WEBP", True, {"lossless": True, "method": 1})
 IMAGE_FORMATS = {
     ".png": _PNG,
     ".jpg": _JPEG,
     ".jpeg": _JPEG,
-    ".webp": _WEBP,
+    ".webp": ImageFormat("WEBP", True, {"lossless": True, "method": 1}),
     ".tif": _TIFF,
     ".tiff": _TIFF,
     ".bmp": ImageFormat("BMP", False, {}),
@@ -50,10 +49,6 @@ def write_image(
 
 def write_png(pixels: Array, stream: IO[bytes], palette: Array | None = None) -> None:
     write_image(pixels, stream, _PNG, palette)
-
-
-def write_webp(pixels: Array, stream: IO[bytes]) -> None:
-    write_image(pixels, stream, _WEBP)
 
 
 def save_image(pixels: Array, path: PathLike, palette: Array | None = None) -> None:

@@ -15,6 +15,7 @@ from metaballs.extras import require
 from metaballs.files.frames import Frame, Job
 
 _BT709, _LIMITED, _SRGB = 1, 1, 13
+_USUAL_QUALITY = 90
 
 
 class Codec(NamedTuple):
@@ -22,6 +23,8 @@ class Codec(NamedTuple):
     encoder: str
     multiple: int
     """Both sides must be a multiple of this."""
+    crf: tuple[int, int]
+    """The encoder's rate factor at qualities 0 and 100."""
     container_options: dict[str, str]
     options: dict[str, str]
 
@@ -45,7 +48,8 @@ class Codec(NamedTuple):
             )
 
         with av.open(path, "w", self.container, container_options=self.container_options) as file:
-            stream = file.add_stream(self.encoder, rate, self.options)
+            crf = round(np.interp(job.quality or _USUAL_QUALITY, (0, 100), self.crf))
+            stream = file.add_stream(self.encoder, rate, {**self.options, "crf": str(crf)})
             codec = stream.codec_context
             codec.pix_fmt, codec.thread_type, codec.thread_count = layout, "AUTO", job.threads
             codec.colorspace = codec.color_primaries = _BT709
@@ -58,11 +62,6 @@ class Codec(NamedTuple):
             file.mux(stream.encode())
 
 
-MP4 = Codec("mp4", "libx264", 2, {"movflags": "+faststart"}, {"crf": "17", "preset": "veryfast"})
-WEBM = Codec(
-    "webm",
-    "libvpx-vp9",
-    1,
-    {},
-    {"crf": "22", "b": "0", "deadline": "realtime", "cpu-used": "7", "row-mt": "1"},
-)
+_QUICK_VP9 = {"b": "0", "deadline": "realtime", "cpu-used": "7", "row-mt": "1"}
+MP4 = Codec("mp4", "libx264", 2, (51, 13), {"movflags": "+faststart"}, {"preset": "veryfast"})
+WEBM = Codec("webm", "libvpx-vp9", 1, (63, 17), {}, _QUICK_VP9)

@@ -3,11 +3,12 @@
 import base64
 import tempfile
 from collections.abc import Iterable, Iterator, Sized
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -71,6 +72,28 @@ def _player(mime: str, data: bytes) -> str:
     return f'<img {source} alt="An animation">'
 
 
+class _Settings(NamedTuple):
+    fps: float
+    matte: Array | None
+    quality: float | None
+
+
+def _within(name: str, value: float, least: float, most: float) -> float:
+    if not least <= (number := checks.positive(name, value)) <= most:
+        raise ValueError(f"{name} must be from {least} to {most}, not {checks.quoted(value)}")
+    return number
+
+
+def _checked(fps: float, matte: Color | None, quality: float | None) -> _Settings:
+    if matte is not None and rgba(matte)[3] < 1:
+        raise ValueError(f"matte must be opaque, not {checks.quoted(matte)}; or leave it out")
+    return _Settings(
+        _within("fps", fps, _SLOWEST, _FASTEST),
+        None if matte is None else np.array(rgba(matte)[:3]),
+        None if quality is None else _within("quality", quality, 1, 100),
+    )
+
+
 class _Source:
     """The caller's frames, counted as they come."""
 
@@ -102,6 +125,7 @@ def animate(
     fps: float = 30,
     *,
     matte: Color | None = None,
+    quality: float | None = None,
     count: int | None = None,
     up: str = "z",
     unit: str | None = None,
@@ -117,29 +141,27 @@ def animate(
         matte: A colour to put behind the frames. In a GIF it goes only behind pixels that are
             partly transparent, so that edges look smooth on a page of that colour. Left out,
             transparency is kept, or is white where the format has none.
+        quality: From 1 to 100, for WebP and video: less gives a smaller file. Left out, WebP is
+            lossless and video is at 90.
         count: How many frames a generator will give, for the progress bar.
         up: For meshes, the axis that points up.
         unit: For meshes, what a length of 1 is. Left out, it is a metre.
     """
-    source, fps = _Source(frames, count), checks.positive("fps", fps)
-    if not _SLOWEST <= fps <= _FASTEST:
-        raise ValueError(f"fps must be from {_SLOWEST} to {_FASTEST}, not {fps:g}")
-    behind = None if matte is None else np.array(rgba(matte))
-    if behind is not None and behind[3] < 1:
-        raise ValueError(f"matte must be opaque, not {checks.quoted(matte)}; or leave it out")
+    source, settings = _Source(frames, count), _checked(fps, matte, quality)
+    size = data = None
     with progress_bar():
         if path is None:
             with tempfile.TemporaryDirectory() as folder:
-                size = _save(source, file := Path(folder, "animation.webp"), fps, behind)
-                return Animation(None, source.count, fps, size, file.read_bytes())
-        if Path(path).suffix.lower() in USD_FORMATS:
-            write_usd_sequence(as_solids(source), path, fps, up, unit)
-            return Animation(Path(path), source.count, fps, None)
-        size = _save(source, Path(path), fps, behind)
-        return Animation(Path(path), source.count, fps, size)
+                size = _save(source, file := Path(folder, "animation.webp"), settings)
+                data = file.read_bytes()
+        elif Path(path).suffix.lower() in USD_FORMATS:
+            write_usd_sequence(as_solids(source), path, settings.fps, up, unit)
+        else:
+            size = _save(source, Path(path), settings)
+    return Animation(None if path is None else Path(path), source.count, settings.fps, size, data)
 
 
-def _save(source: _Source, path: Path, fps: float, matte: Array | None) -> tuple[int, int]:
+def _save(source: _Source, path: Path, settings: _Settings) -> tuple[int, int]:
     kind = animation_format(path)
     require_folder(path)
     frames = as_frames(source)
@@ -150,26 +172,24 @@ def _save(source: _Source, path: Path, fps: float, matte: Array | None) -> tuple
                 *first.size, path.suffix, kind.longest_side
             )
         )
-    if is_numbered(path):
-        _encode(chain([first], frames), path, kind, fps, matte)
-    else:
-        with drafting(path) as draft:
-            _encode(chain([first], frames), draft, kind, fps, matte)
+    with nullcontext(path) if is_numbered(path) else drafting(path) as draft:
+        _encode(chain([first], frames), draft, kind, settings)
     return first.size
 
 
 def _encode(
-    frames: Iterable[Frame], path: Path, kind: AnimationFormat, fps: float, matte: Array | None
+    frames: Iterable[Frame], path: Path, kind: AnimationFormat, settings: _Settings
 ) -> None:
+    fps, matte, quality = settings
     if matte is None and kind.alpha == "none":
         matte = _WHITE
-    keep_clear = kind.alpha == "on or off"
-    with pipeline(thread_count()) as in_order:
-        job = Job(fps, thread_count(), in_order, opaque=matte is not None and not keep_clear)
+    keep_clear, threads = kind.alpha == "on or off", thread_count()
+    with pipeline(threads) as in_order:
+        job = Job(fps, threads, in_order, matte is not None and not keep_clear, quality)
         if kind.clock:
             frames = kind.clock.timed(frames, fps)
         if matte is not None:
-            frames = in_order(partial(matted, matte=matte[:3], keep_clear=keep_clear), frames)
+            frames = in_order(partial(matted, matte=matte, keep_clear=keep_clear), frames)
         if kind is GIF:
             with gif_frames(frames, path.parent, job) as ready:
                 kind.write(ready, path, job)

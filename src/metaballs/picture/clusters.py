@@ -77,8 +77,8 @@ def choose_entries(colors: Array, counts: Array) -> Array:
         return _table(colors if len(counts) else np.zeros((3, 1), np.int32))
     common = np.flatnonzero(counts > _FLAT * counts.sum())
     flat = colors[:, common[np.argsort(counts[common], kind="stable")[-_MOST_FLAT:]]]
-    # The root gives a small highlight its say beside a wide backdrop.
-    points, weights = _merged(colors, np.sqrt(counts, dtype=np.float64))
+    # A power under 1 gives a small highlight its say beside a wide backdrop.
+    points, weights = _merged(colors, counts**0.8)
     seeds, costs = list(flat.T.copy()), np.full(len(weights), np.inf)
     for number in range(ENTRIES):
         if number == len(seeds):

@@ -19,20 +19,22 @@ from metaballs.files.spool import spooled
 from metaballs.picture.lzw import compress
 from metaballs.picture.quantize import Census, Dither
 
-_WORTH_SKIPPING = 8
-"""Fewer unchanged pixels in a row than this compress better as they are."""
+_WORTH_SKIPPING = 24
+"""A run of unchanged pixels with fewer steps of colour than this compresses better as it is."""
 
 
 @kernel
 def _skip_unchanged(before: Array, indices: Array, clear: int) -> None:
-    run = 0
-    for at in range(len(indices)):
-        run = run + 1 if indices[at] == before[at] else 0
-        if run == _WORTH_SKIPPING:
-            for back in range(1, run):
-                indices[at - back] = clear
-        if run >= _WORTH_SKIPPING:
-            indices[at] = clear
+    start = 0
+    while start < len(indices):
+        stop, steps, last = np.uint64(start), 0, indices[start]
+        while stop < len(indices) and indices[stop] == before[stop]:
+            steps, last = steps + (indices[stop] != last), indices[stop]
+            stop += np.uint64(1)
+        if steps >= _WORTH_SKIPPING:
+            for at in range(np.uint64(start), stop):
+                indices[at] = clear
+        start = np.int64(stop) + 1
 
 
 def _clear_entries(palette: Array) -> Array:

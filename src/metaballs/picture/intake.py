@@ -57,7 +57,7 @@ def _from_image(image: Image.Image, name: str) -> Frame:
 
 
 def _frame(item: Any, name: str) -> Frame:
-    if isinstance(item, Picture) and (indices := getattr(item, "indices", None)) is not None:
+    if isinstance(item, Picture) and (indices := item.indices) is not None:
         return Frame(indices, np.array(item.palette))
     if hasattr(item, "solid"):
         raise TypeError(f"{name} is a mesh, and only {', '.join(USD_FORMATS)} files hold those")

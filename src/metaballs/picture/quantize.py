@@ -5,8 +5,6 @@ to the picture. So a pixel's entry depends only on its colour and place: nothing
 A colour here is a word, with red in its low byte. Less than half alpha is transparent.
 """
 
-import mmap
-
 import numpy as np
 
 from metaballs.arrays import Array
@@ -16,28 +14,43 @@ from metaballs.files.frames import Frame
 from metaballs.picture.clusters import ENTRIES, channels, choose_entries, nearest
 
 CLEAR = ENTRIES
-"""The index that is left over, for transparency."""
+"""The index that is left over, for transparency. A pattern of 0 gives it."""
 
 _RGB = 0xFFFFFF
 _MOST = 2**32 - 1
+_MANY = 30_000
+"""Past this many colours, each rare one gives way to a stand-in, which bounds time and memory."""
 _CARRIED = 0.8
 """The share of the error that the next entry makes up. All of it would bring in distant colours."""
 
 
 @kernel
-def _count(words: Array, counts: Array) -> bool:
-    """Also whether any pixel is transparent."""
-    clear, start = False, 0
+def _count(words: Array, counts: Array) -> tuple[int, int]:
+    """Returns how many colours were new, and how many pixels opaque."""
+    new = opaque = start = 0
     while start < len(words):
         word, stop = words[start], start + 1
         while stop < len(words) and words[np.uint64(stop)] == word:
             stop += 1
         if word >> 31:
+            new += counts[word & _RGB] == 0
             counts[word & _RGB] = min(counts[word & _RGB] + stop - start, _MOST)
-        else:
-            clear = True
+            opaque += stop - start
         start = stop
-    return clear
+    return new, opaque
+
+
+@inline
+def _stand_in(color: int) -> int:
+    return color & 0xFCFCFC | 0x020202
+
+
+@kernel
+def _thin(counts: Array, rare: int) -> None:
+    for color in range(len(counts)):
+        if counts[color] and counts[color] < rare:
+            count, counts[color] = counts[color], 0
+            counts[_stand_in(color)] = min(counts[_stand_in(color)] + count, _MOST)
 
 
 @inline
@@ -58,38 +71,42 @@ def _mix(colors: Array, entries: Array, patterns: Array) -> None:
             greens += green - entries[1, entry]
             blues += blue - entries[2, entry]
             a, b, c, d = min(a, entry), min(b, max(a, entry)), min(c, max(b, entry)), max(c, entry)
-        patterns[color] = a | c << 8 | d << 16 | b << 24
+        patterns[color] = ~(a | c << 8 | d << 16 | b << 24)  # Never 0, which marks a rare colour.
 
 
 @kernel
 def _dither(words: Array, patterns: Array, indices: Array) -> None:
+    last, pattern = 0, 0
     for row in range(words.shape[0]):
         for column in range(words.shape[1]):
-            word = words[row, column]
-            entry = patterns[word & _RGB] >> (row % 2 * 16 + column % 2 * 8)
-            indices[row, column] = entry if word >> 31 else CLEAR
-
-
-def _table() -> Array:
-    """A zero for every colour. Only the pages that are written to take up memory."""
-    return np.frombuffer(mmap.mmap(-1, 4 * (_RGB + 1), access=mmap.ACCESS_COPY), np.uint32)
+            word = np.int64(words[row, column])
+            if word != last:
+                last, pattern = word, 0
+                if word >> 31:
+                    pattern = patterns[word & _RGB] or patterns[_stand_in(word)]
+            indices[row, column] = ~pattern >> (row % 2 * 16 + column % 2 * 8)
 
 
 class Census:
     """How often each colour has come up."""
 
     def __init__(self) -> None:
-        self.counts = _table()
+        self.counts = np.zeros(_RGB + 1, np.uint32)
+        self.colors = self.pixels = 0
 
     def add(self, frame: Frame) -> bool:
-        """Also whether any of it is transparent."""
-        return _count(frame.words.ravel(), self.counts)
+        """Returns whether any of it is transparent."""
+        new, opaque = _count(frame.words.ravel(), self.counts)
+        self.colors, self.pixels = self.colors + new, self.pixels + opaque
+        return opaque < frame.words.size
 
 
 class Dither:
     """The palette for the colours of a census, which it uses up."""
 
     def __init__(self, census: Census) -> None:
+        if census.colors > _MANY:
+            _thin(census.counts, census.pixels // _MANY + 2)
         self.patterns = census.counts
         colors = np.flatnonzero(census.counts != 0)
         entries = choose_entries(channels(colors), census.counts[colors])

@@ -1,0 +1,58 @@
+"""Animations, beside Pillow saving frames that are already drawn."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import metaballs as mb
+from benchmarks.harness import Row, faster, seconds
+from benchmarks.peers.table_method import CENTERS, POWERS, SIDE
+
+COLORS = ["tomato", "gold", "deepskyblue", "orchid", "limegreen", "royalblue"]
+
+
+def _centers(count: int) -> Iterator[np.ndarray]:
+    for turn in np.linspace(0, 2 * np.pi, count, endpoint=False):
+        yield CENTERS + 60 * np.sin(turn + np.arange(CENTERS.size).reshape(-1, 2))
+
+
+def _palette_frames() -> Iterator[mb.Picture]:
+    for centers in _centers(40):
+        field = mb.Field(centers, POWERS / 255, falloff="inverse")
+        yield mb.render(field, (SIDE, SIDE), "pixels", "palette")
+
+
+def _glossy_frames() -> Iterator[mb.Picture]:
+    for centers in _centers(20):
+        field = mb.Field(centers, 70, colors=COLORS)
+        yield mb.render(field, (SIDE, SIDE), "pixels", "glossy", background="#14101f")
+
+
+def _race(
+    job: str, frames: Callable[[], Iterator[mb.Picture]], path: Path, target: float, **options: bool
+) -> Row:
+    first, *rest = images = [Image.fromarray(np.asarray(f)).convert("RGB") for f in frames()]
+    ours = seconds(lambda: mb.animate(frames(), path))
+    with Image.open(path) as saved:
+        saved.seek(len(rest))
+        difference = np.asarray(saved.convert("RGB")).astype(int) - images[-1]
+        assert abs(difference).mean() < 3, "the last frame differs by more than a dither"
+    theirs = seconds(
+        lambda: first.save(path, save_all=True, append_images=rest, duration=33, loop=0, **options)
+    )
+    return faster(job, ours, "Pillow saving the finished RGB frames", theirs, target)
+
+
+def run() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        gif = Path(folder, "a.gif")
+        job = "{} frames of 600x600, drawn and written as {}".format
+        yield _race(job("40 palette", "a GIF"), _palette_frames, gif, 5)
+        glossy = "20 glossy"
+        yield _race(job(glossy, "a GIF"), _glossy_frames, gif, 1)
+        yield _race(job(glossy, "an APNG"), _glossy_frames, gif.with_suffix(".apng"), 1)
+        webp = gif.with_suffix(".webp")
+        yield _race(job(glossy, "a lossless WebP"), _glossy_frames, webp, 1, lossless=True)

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from PIL import Image
+from playback import by_ffmpeg, played, sliding_square
+from scipy.ndimage import uniform_filter
+
+import metaballs as mb
+
+
+@pytest.fixture
+def gif(tmp_path):
+    return tmp_path / "a.gif"
+
+
+def wash(height=192, width=256):
+    """A smooth sheet of tens of thousands of colours."""
+    y, x = np.mgrid[:height, :width]
+    return np.dstack([x, y, 128 + 100 * np.sin((x + y) / 90), x * 0 + 255]).astype(np.uint8)
+
+
+@pytest.mark.parametrize("colors", [1, 2, 17, 255])
+def test_up_to_255_colours_are_exact(gif, colors):
+    random = np.random.default_rng(colors)
+    palette = random.integers(100, 108, (colors, 3), np.uint8)
+    frames = palette[random.integers(colors, size=(3, 210, 199))]
+    mb.animate(frames, gif)
+    assert np.array_equal(played(gif)[..., :3], frames)
+    assert np.array_equal(by_ffmpeg(gif)[..., :3], frames)
+
+
+def test_codes_end_well_at_every_width_and_block_length(gif):
+    row = np.random.default_rng(0).integers(0, 255, 4200, np.uint8)
+    lengths = [*range(220, 260), *range(765, 785), *range(1800, 1840), *range(3930, 3980)]
+    for length in lengths:
+        image = Image.fromarray(row[None, :length]).convert("P")
+        mb.animate([image], gif)
+        assert np.array_equal(by_ffmpeg(gif)[0, 0, :, 0], row[:length])
+
+
+def test_what_holds_still_neither_flickers_nor_is_stored_again(gif):
+    frames = wash()[None].repeat(12, axis=0)
+    for number, frame in enumerate(frames):
+        frame[:20, :20, :3] = frame[-20:, -20:, :3] = 20 * number, 255 - 20 * number, 0
+    one = mb.animate(frames[:1], gif).path.stat().st_size
+    assert mb.animate(frames, gif).path.stat().st_size < 2.5 * one
+    shown = played(gif)
+    assert (shown[:, 20:-20] == shown[0, 20:-20]).all()
+    assert np.array_equal(by_ffmpeg(gif), shown)
+
+
+def test_the_palette_is_chosen_from_all_frames(gif):
+    frames = np.zeros((40, 64, 256, 3), np.uint8)
+    frames[:39, ..., 0] = np.arange(256)
+    frames[39, ..., 1:] = np.arange(256)[:, None]
+    mb.animate(frames, gif)
+    assert abs(played(gif)[..., :3] - frames.astype(int)).max() <= 12
+
+
+def test_gradients_have_no_bands(gif):
+    mb.animate([frame := wash()], gif)
+    banded = Image.fromarray(frame[..., :3]).quantize(255, dither=Image.Dither.NONE).convert("RGBA")
+    ours, theirs = (
+        abs(uniform_filter(np.asarray(shown, float) - frame, (2, 2, 1))).mean()
+        for shown in (played(gif)[0], banded)
+    )
+    assert ours < theirs / 2
+
+
+def test_flat_colours_stay_exact_among_many(gif):
+    frame = wash(256)
+    frame[:30], frame[30:60, :20] = (21, 16, 31, 255), (255, 99, 71, 255)
+    mb.animate([frame], gif)
+    shown = played(gif)[0]
+    assert np.array_equal(shown[:30], frame[:30])
+    assert np.array_equal(shown[30:60, :20], frame[30:60, :20])
+
+
+def test_edges_under_transparency_keep_their_colour_and_place(gif):
+    picture = np.asarray(mb.render(mb.ball((0, 0), 1, color="gold"), 64))
+    mb.animate([picture], gif)
+    (shown,) = played(gif)
+    assert np.array_equal(shown[..., 3] == 255, picture[..., 3] >= 128)
+    assert (shown[shown[..., 3] > 0] == (255, 215, 0, 255)).all()
+
+
+def test_a_palette_with_several_transparent_entries_leaves_no_trails(gif):
+    shapes = sliding_square(4)[..., 3] > 0
+    images = [Image.fromarray(np.where(s, 9, n % 2).astype(np.uint8)) for n, s in enumerate(shapes)]
+    for image in images:
+        image.putpalette(bytes([5, 5, 5, 0] * 2 + [200, 0, 0, 255] * 254), "RGBA")
+    mb.animate(images, gif)
+    assert np.array_equal(played(gif)[..., 3] > 0, shapes)
+
+
+def test_the_file_does_not_depend_on_the_threads(gif, threads):
+    frames = [np.roll(wash(), 9 * number, axis=1) for number in range(8)]
+    files = set()
+    for count in (1, 5):
+        threads(count)
+        files.add(mb.animate(frames, gif).path.read_bytes())
+    assert len(files) == 1
