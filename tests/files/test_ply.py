@@ -75,6 +75,19 @@ def test_a_header_that_promises_too_much_allocates_nothing(tmp_path, form):
         mb.read(tmp_path / "a.ply")
 
 
+@pytest.mark.parametrize("sides", [(3, 3), (3, 4)])
+def test_faces_are_measured_too(tmp_path, sides):
+    faces = b"element face 2\nproperty list uchar int vertex_indices\nend_header"
+    whole = ply("binary_little_endian", False).replace(b"end_header", faces)
+    whole += b"".join(struct.pack(f"<B{n}i", n, *range(n)) for n in sides)
+    (path := tmp_path / "a.ply").write_bytes(whole)
+    assert len(mb.read(path)) == 2
+    for damaged, message in [(whole[:-1], "2 of 'face'"), (whole + b"\1", "holds more")]:
+        path.write_bytes(damaged)
+        with pytest.raises(ValueError, match=message):
+            mb.read(path)
+
+
 @pytest.mark.parametrize("name", ["bunny", "sphere", "test_pos_color", "points_emptyface"])
 def test_real_files_agree_with_trimesh(data, name):
     path = data / "pointclouds" / f"{name}.ply"

@@ -29,6 +29,10 @@ def read(tmp_path):
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", " ").replace(".", ","),
         CLEAN.replace("\n", ",,\n,,,\n\n"),
+        CLEAN.replace("-", "−"),
+        CLEAN + "Total,7.25,603,1.5\n",
+        f"```csv\n{CLEAN}```\n",
+        "x (m) y (m) z (m) radius (m)\n1.5D0 2 3 .5\n-4 5.25 6.0D+02 1\n",
         "Run 7 of 12, exported 2026\n\n" + CLEAN,
         "# x y z r\n  1.5    2      3  0.5\n# next\n -4      5.25 600  1  \n",
         '"x","y","z","radius"\n"1,5","2","3","0,5"\n"-4","5,25","600","1"\n',
@@ -55,6 +59,12 @@ def test_other_columns_become_colours_and_attributes(read):
     assert particles[particles.attributes["id"] == 8].colors.tolist() == [[0, 0, 1]]
 
 
+def test_thousands_marks_and_the_row_numbers_of_r_are_understood(read):
+    assert read('x,y\n1.5,2.5\n"1,204.75",3\n').positions[1].tolist() == [1204.75, 3]
+    assert read("x;y\n1,5;2,5\n1.204,75;3\n").positions[1].tolist() == [1204.75, 3]
+    assert read('"x" "y"\n"1" 5 6\n"2" 7 8\n').positions.tolist() == [[5, 6], [7, 8]]
+
+
 def test_r_is_red_beside_g_and_b(read):
     particles = read("x y z r g b\n0 0 0 255 0 0\n")
     assert (particles.radii, particles.colors.tolist()) == (None, [[1, 0, 0]])
@@ -77,6 +87,8 @@ def test_unnamed_columns_are_told_apart(read):
         ("x,y,r\n1,2,-3\n", "line 2 has -3.0 for r"),
         ("id,lon,lat,alt\n1,2,3,4\n", "none of its columns"),
         ("".join(f"{n} 5 6 7\n" for n in range(20)), "counts its rows"),
+        ("x,y,z,mass\n" + "1,2,3,4\n" * 3 + "1,2,3", "cut off within its last row"),
+        ("Point ID x y z vx vy\n1 2 3 4 5 6\n", "longer than its rows"),
         ("just words\n", "no rows of two or more numbers"),
         ("", "empty"),
         (CLEAN.encode("utf-16"), "not UTF-8"),

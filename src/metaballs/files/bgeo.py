@@ -77,7 +77,7 @@ def read_bgeo(source: Source) -> Particles:
     after = data[cursor.place + 4 * width * count :]
     if not after.endswith(_LAST_BYTE):
         raise ValueError("it is cut off after its points")
-    if not any(counts) and not after.startswith(b"\0"):
+    if not any(counts) and held > count and len(after) % (4 * width) == 2:
         raise ValueError(f"it is damaged: it holds more than the {count:,} points of its header")
 
     cells = np.ndarray((count, width), ">f4", data, cursor.place)

@@ -32,16 +32,21 @@ def element_of_atom(name: str, residue: str) -> str:
     return letters[:1] if letters[:1] in SYMBOLS else UNKNOWN
 
 
-def _element_of_label(label: str | float) -> str:
+def _element_of_label(label: str | float, force_field: bool) -> str:
     if not isinstance(label, str):
         return SYMBOLS[int(label)] if label in range(SYMBOLS.index("D")) else UNKNOWN
     symbol = _letters(label).title()
-    return symbol if symbol in SYMBOLS else element_of_atom(label, "")
+    if symbol not in SYMBOLS or (force_field and label.isupper()):
+        return element_of_atom(label, "")
+    return symbol
 
 
 def element_symbols(labels: Array) -> Array | None:
     """From atomic numbers, or labels such as "FE" and "C12". None unless they are mostly that."""
     kinds, which = np.unique(labels, return_inverse=True)
-    symbols = np.array([_element_of_label(label) for label in kinds.tolist()], "U2")
-    words = [kind for kind in kinds.tolist() if isinstance(kind, str) and len(_letters(kind)) > 3]
-    return None if words or 2 * (symbols == UNKNOWN).sum() > len(kinds) else symbols[which]
+    others = {_letters(kind).title() for kind in kinds.tolist() if isinstance(kind, str)}
+    others -= set(SYMBOLS)  # Beside a name such as CB, which is no element, CA is not calcium.
+    symbols = np.array([_element_of_label(kind, bool(others)) for kind in kinds.tolist()], "U2")
+    if any(len(other) > 3 for other in others) or 2 * (symbols == UNKNOWN).sum() > len(kinds):
+        return None
+    return symbols[which]

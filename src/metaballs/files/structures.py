@@ -40,7 +40,7 @@ def _model(text: str, source: Source) -> list[str]:
     if _has("ENDMDL", text) and text.rfind("\nMODEL") > text.rfind("\nEND"):
         raise ValueError("it is cut off within its last model")
     # Other programs may leave END out, but the Protein Data Bank never does.
-    if _has("HEADER", text) and _has("SEQRES", text) and not re.search(r"\nEND\b", text):
+    if _has("HEADER", text) and _has("SEQRES", text) and not _has("END", text):
         raise ValueError("it is cut off: it has the header of a whole entry, and no END line")
     if last and ("ATOM".startswith(last) or "HETATM".startswith(last)):
         raise ValueError("it is cut off within its last atom")

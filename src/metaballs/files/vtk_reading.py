@@ -10,7 +10,6 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,8 @@ _XML_READERS = {
 }
 _HEAD = 2**16
 _LEGACY_POINTS = re.compile(rb"(?i)\sPOINTS\s+(\d+)\s+\w+")
-_LEGACY_SECTION = re.compile(rb"\n[ \t]*(?!(?i:nan|inf))[A-Za-z]")
+_LEGACY_KEYWORDS = re.compile(rb"\n[ \t]*(?!(?i:nan|inf)\b)[A-Za-z].*")
+_ASCII = 1
 _XML_COUNT = re.compile(rb"NumberOf(\w+)\s*=\s*.\s*(\d+)")
 _BEST_PACKING = 1000
 """The most numbers that a byte of compressed data is believed to hold."""
@@ -77,30 +77,42 @@ def _reader_name(kind: re.Match[bytes] | None, readers: dict[bytes, str]) -> str
     return readers[kind[1].upper()]
 
 
-def _require_legacy_points(data: mmap.mmap, start: int) -> None:
-    """Where text runs out among the points, VTK says nothing and returns stale memory."""
-    if not (points := _LEGACY_POINTS.search(data, start)):
-        raise ValueError("it is cut off before its points")
-    count, most = int(points[1]), (len(data) - points.end()) // 3
-    if data[start : start + 20].lstrip().upper().startswith(b"ASCII"):
-        require_last_digits(data[-4096:].decode("latin-1"))
-        after = _LEGACY_SECTION.search(data, points.end())
-        text = np.frombuffer(data[points.end() : after.start() if after else None], np.uint8)
-        filled = text > ord(" ")
-        if (found := np.count_nonzero(filled[1:] > filled[:-1]) // 3) < count:
-            raise cut_off(count, found)
-    if count > most:
-        raise ValueError(f"it is cut off: its header promises {count:,} points")
+def _legacy_body(data: mmap.mmap) -> int:
+    """Where it starts, past the title, which may say anything."""
+    return data.find(b"\n", data.find(b"\n") + 1) + 1
 
 
 def _legacy_reader(data: mmap.mmap) -> Any:
-    start = data.find(b"\n", data.find(b"\n") + 1) + 1  # Past the title, which may say anything.
+    start = _legacy_body(data)
     kind = re.search(rb"(?i)DATASET\s+(\w+)\s", data[start : start + _HEAD])
     reader = getattr(_vtk("vtkIOLegacy"), _reader_name(kind, _LEGACY_READERS))()
-    _require_legacy_points(data, start)
+    if not (points := _LEGACY_POINTS.search(data, start)):
+        raise ValueError("it is cut off before its points")
+    if 3 * int(points[1]) > len(data) - points.end():
+        raise ValueError(f"it is cut off: its header promises {int(points[1]):,} points")
     for arrays in _LEGACY_ARRAYS:  # Left alone, it reads only the first of each kind.
         getattr(reader, f"ReadAll{arrays}On")()
     return reader
+
+
+def _count_words(text: bytes) -> int:
+    filled = np.frombuffer(b" " + text, np.uint8) > ord(" ")
+    return int(np.count_nonzero(filled[1:] > filled[:-1]))
+
+
+def _require_legacy_text(data: mmap.mmap, positions: Array, columns: dict[str, Array]) -> None:
+    """Where numbers in text run out or are garbled, VTK says nothing and returns stale memory."""
+    body = data[_legacy_body(data) :]
+    require_last_digits(body[-4096:].decode("latin-1"))
+    points = _LEGACY_KEYWORDS.split(_LEGACY_POINTS.split(body, 1)[-1], 1)[0]
+    if points.translate(None, b"0123456789+-.eEnNaAiIfF \t\r\n"):
+        raise ValueError("it is damaged: not all of its points are numbers")
+    if (found := _count_words(points)) < positions.size:
+        raise cut_off(len(positions), found // 3)
+    numbers = _LEGACY_KEYWORDS.sub(b"", re.split(rb"(?i)POINT_DATA.*", body, maxsplit=1)[-1])
+    promised = sum(values.size for values in columns.values() if values.dtype.kind != "U")
+    if (found := _count_words(numbers)) < promised:
+        raise cut_off(promised, found, "numbers of point data")
 
 
 def _require_xml_counts(data: mmap.mmap) -> None:
@@ -127,15 +139,14 @@ def _xml_reader(data: mmap.mmap) -> Any:
     return reader
 
 
-def _checked_reader(path: Path) -> Any:
-    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        head = data[:_HEAD]
-        if head.startswith(GZIP_START):
-            raise ValueError("it is gzipped, which VTK cannot read; unpack it first")
-        if b"# vtk datafile" in head[:32].lower():
-            return _legacy_reader(data)
-        if b"<VTKFile" in head:
-            return _xml_reader(data)
+def _checked_reader(data: mmap.mmap) -> Any:
+    head = data[:_HEAD]
+    if head.startswith(GZIP_START):
+        raise ValueError("it is gzipped, which VTK cannot read; unpack it first")
+    if b"# vtk datafile" in head[:32].lower():
+        return _legacy_reader(data)
+    if b"<VTKFile" in head:
+        return _xml_reader(data)
     raise ValueError("it is not a VTK file, which would start with '# vtk' or '<VTKFile'")
 
 
@@ -147,19 +158,28 @@ def _array(array: Any) -> Array:
     return values if width == 1 else values.reshape(-1, width)
 
 
-def read_vtk(source: Source) -> Particles:
-    reader = _checked_reader(source.path)
-    reader.SetFileName(source.path)
-    with _complaints_raised():
-        reader.Update()
-
-    dataset = reader.GetOutput()
+def _contents(dataset: Any) -> tuple[Array, dict[str, Array]]:
     if not dataset.GetNumberOfPoints():
-        return Particles(np.empty((0, 3)))
-    positions, data = _array(dataset.GetPoints().GetData()), dataset.GetPointData()
-    arrays = map(data.GetAbstractArray, range(data.GetNumberOfArrays()))
+        return np.empty((0, 3)), {}
+    positions, held = _array(dataset.GetPoints().GetData()), dataset.GetPointData()
+    arrays = map(held.GetAbstractArray, range(held.GetNumberOfArrays()))
     columns = {array.GetName(): _array(array) for array in arrays}
     for name, values in columns.items():
         if len(values) != len(positions):
             raise ValueError(f"it has {len(positions):,} points and {len(values):,} of {name!r}")
+    return positions, columns
+
+
+def read_vtk(source: Source) -> Particles:
+    with (
+        source.path.open("rb") as stream,
+        mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        reader = _checked_reader(data)
+        reader.SetFileName(source.path)
+        with _complaints_raised():
+            reader.Update()
+        positions, columns = _contents(reader.GetOutput())
+        if reader.IsA("vtkDataReader") and reader.GetFileType() == _ASCII:
+            _require_legacy_text(data, positions, columns)
     return from_columns(columns, positions)

@@ -1,0 +1,193 @@
+"""BGEO, NumPy and XYZ, and what holds for every parser of our own."""
+
+import gzip
+import io
+import pickle
+import random
+import struct
+
+import numpy as np
+import pytest
+
+import metaballs as mb
+
+POINTS = np.array([[1.5, 2, 3], [-4, 5.25, 600], [0, 0.125, -1]])
+
+
+def word(text):
+    return struct.pack(">H", len(text)) + text.encode()
+
+
+def bgeo(count=3):
+    attributes = [
+        word("v") + struct.pack(">Hi3f", 3, 5, 0, 0, 0),
+        word("pscale") + struct.pack(">Hif", 1, 0, 0),
+        word("id") + struct.pack(">Hii", 1, 1, 0),
+        word("phase") + struct.pack(">Hii", 1, 4, 2) + word("foam") + word("spray"),
+    ]
+    rows = [struct.pack(">8f2i", *p, 1, *-p, 0.5, n + 7, n - 1) for n, p in enumerate(POINTS)]
+    header = b"BgeoV" + struct.pack(">9i", 5, count, 0, 0, 0, 4, 0, 0, 0)
+    return b"".join([header, *attributes, *rows, b"\x00\xff"])
+
+
+def saved(save, *arrays, **named):
+    save(stream := io.BytesIO(), *arrays, **named)
+    return stream.getvalue()
+
+
+def lines(layout):
+    return "".join(layout.format(*point) + "\n" for point in POINTS).encode()
+
+
+PLY = "ply\nformat {} 1.0\nelement vertex 3\n" + "".join(f"property double {a}\n" for a in "xyz")
+SAMPLES = {
+    "a.bgeo": bgeo(),
+    "packed.bgeo": gzip.compress(bgeo(), mtime=0),
+    "a.npy": saved(np.save, POINTS),
+    "fortran.npy": saved(np.save, np.asfortranarray(POINTS, ">f4")),
+    "records.npy": saved(np.save, np.rec.fromarrays(POINTS.T, names="x,y,z")),
+    "a.npz": saved(np.savez_compressed, pos=POINTS, dt=0.1),
+    "columns.npz": saved(np.savez, **dict(zip("xyz", POINTS.T, strict=True))),
+    "raw.xyz": POINTS.astype("<f4").tobytes(),
+    "table.xyz": lines("{} {} {}"),
+    "counted.xyz": b"3\n" + lines("{} {} {} 1"),
+    "atoms.xyz": b"3\n\n" + lines("C {} {} {}"),
+    "numbered.xyz": b"3\nenergy -76.4\n" + lines("6 {} {} {}"),
+    "a.extxyz": b"3\nProperties=pos:R:3:species:S:1\n" + lines("{} {} {} C"),
+    "a.xyzr": lines("{} {} {} 1.7"),
+    "a.csv": b"x,y,z,color\n" + lines("{},{},{},red"),
+    "a.csv.gz": gzip.compress(lines("{},{},{}"), mtime=0),
+    "a.pqr": lines("ATOM 1 CA GLY A 1 {} {} {} 0.1 1.9"),
+    "a.pdb": lines("ATOM      1  CA AGLY A   1    {:8.3f}{:8.3f}{:8.3f}  1.00  9.00           C"),
+    "text.ply": (PLY.format("ascii") + "end_header\n").encode() + lines("{} {} {}"),
+    "binary.ply": (PLY.format("binary_little_endian") + "end_header\n").encode() + POINTS.tobytes(),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, contents, **options):
+        (tmp_path / name).write_bytes(contents)
+        return mb.read(tmp_path / name, **options)
+
+    return read
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_every_format_gives_the_same_positions(read, name):
+    positions = read(name, SAMPLES[name]).positions
+    assert (positions.dtype, positions.tolist()) == (np.float64, POINTS.tolist())
+    with pytest.raises(ValueError, match="no frame 1, only one"):
+        read(name, SAMPLES[name], frame=1)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_mangled_file_gives_sound_particles_or_an_error_that_names_it(read, name):
+    chance = random.Random(name)
+    for _ in range(60):
+        contents = bytearray(SAMPLES[name])
+        for _ in range(chance.randint(1, 3)):
+            start = chance.randrange(len(contents))
+            patch = chance.choice([chance.randbytes(1), b"9" * 12, b"\xff" * 4, b"\n", b"-", b""])
+            contents[start : start + chance.choice([0, len(patch), 5])] = patch
+        try:
+            particles = read(name, contents)
+        except ValueError as error:
+            assert name in str(error)  # noqa: PT017
+        else:
+            assert np.isfinite(particles.positions).all()
+            assert {len(values) for values in particles.attributes.values()} <= {len(particles)}
+
+
+@pytest.mark.parametrize("name", ["a.bgeo", "packed.bgeo", "a.npy", "a.npz", "a.csv.gz"])
+def test_a_binary_file_cut_off_anywhere_says_so(read, name):
+    for length in range(6, len(SAMPLES[name])):
+        with pytest.raises(ValueError, match="cut off"):
+            read(name, SAMPLES[name][:length])
+
+
+@pytest.mark.parametrize("true_name", ["a.bgeo", "a.npz", "binary.ply", "text.ply"])
+@pytest.mark.parametrize("name", ["b.xyz", "b.csv", "b.vtk", "b.pdb"])
+def test_a_mislabelled_file_is_told_its_ending(read, true_name, name):
+    with pytest.raises(ValueError, match=f"mislabelled.*{true_name.split('.')[1]}"):
+        read(name, SAMPLES[true_name])
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "message"),
+    [
+        ("a.bgeo", bgeo(10**9), "promises 1,000,000,000 points, and it holds 3"),
+        ("a.bgeo", bgeo(2), "more than the 2 points"),
+        ("a.bgeo", b"\x7fNSJb" + bytes(50), "newer format"),
+        ("a.bgeo", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (
+            "a.npy",
+            SAMPLES["a.npy"].replace(b"3, 3), }" + b" " * 9, b"1000000000, 3), }"),
+            "cut off",
+        ),
+        ("a.npy", saved(np.save, np.array([{}])), "never loaded"),
+        ("a.npy", pickle.dumps(POINTS), "not a NumPy file"),
+        ("a.npy", saved(np.save, np.zeros((3, 100))), "a row for each particle"),
+        ("a.npz", saved(np.savez, a=POINTS, b=POINTS), "no 'positions'"),
+        ("a.npz", saved(np.savez, x=[1, 2], y=[1, 2], z=[1]), "differ in length"),
+        ("a.xyz", SAMPLES["raw.xyz"][:-2], "cut off"),
+        ("a.xyz", POINTS.tobytes(), "nor x, y and z in little-endian float32"),
+        ("a.xyz", (POINTS / 7).tobytes(), "nor x, y and z in little-endian float32"),
+        ("a.xyz", (POINTS / 7).astype(">f4").tobytes(), "little-endian"),
+        ("a.xyz", SAMPLES["table.xyz"].decode().encode("utf-16"), "not UTF-8"),
+        ("a.xyz", b"1000000000\n\nC 0 0 0\n", "promises 1,000,000,000 atoms, and it holds 1"),
+        ("a.xyz", b"2\n\nC 0 0 0\nC 0 0\n", "line 4 is cut off"),
+        ("a.xyz", b"1\n\nC 0 0 0\nC 0 0 1\n", "line 4 should be a count"),
+        ("a.pts", b"4\n" + lines("{} {} {}"), "promises 4 points, and it holds 3"),
+        ("a.xyz", (lines("{:.4f} {:.4f} {:.4f}") * 3)[:-3], "cut off within its last number"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_names_the_cause(read, name, contents, message):
+    with pytest.raises(ValueError, match=message):
+        read(name, contents)
+
+
+def test_bgeo_keeps_its_attributes(read):
+    particles = read("a.bgeo", bgeo())
+    assert particles.radii.tolist() == [0.5] * 3
+    assert {name: values.tolist() for name, values in particles.attributes.items()} == {
+        "velocity": (-POINTS).tolist(),
+        "id": [7, 8, 9],
+        "phase": ["", "foam", "spray"],
+    }
+
+
+def test_a_stack_of_arrays_is_frames(read):
+    frames = np.stack([POINTS, POINTS + 1])
+    assert np.array_equal(read("a.npy", saved(np.save, frames), frame=1).positions, POINTS + 1)
+    archive = saved(np.savez, x=frames, vel=-frames, radius=2, kind=[b"a", b"b", b"c"], meta={})
+    particles = read("a.npz", archive, frame=1)
+    assert np.array_equal(particles.attributes["velocity"], -particles.positions)
+    assert (particles.radii.tolist(), particles.attributes["kind"][2]) == ([2, 2, 2], "c")
+
+
+def test_a_trajectory_gives_one_frame_with_its_elements(read):
+    text = b"2\n\nFE 0 0 0\nC12 0 0 1\n2\n1 2 3\n8 0 0 2\n1 0 0 3\n2\n\nCA 0 0 4\nCB 0 0 5\n\n"
+    frames = [read("a.xyz", text, frame=frame) for frame in range(3)]
+    assert [frame.positions[0, 2] for frame in frames] == [0, 2, 4]
+    elements = [" ".join(frame.attributes["element"]) for frame in frames]
+    assert elements == ["Fe C", "O H", "C C"]
+    dump = read("a.xyz", b"1\nAtoms. Timestep: 0\n1 0 0 0\n")
+    assert list(dump.attributes) == ["type"]
+
+
+def test_extended_xyz_names_its_columns(read):
+    comment = b'pbc="T T T" Properties=species:S:1:pos:R:3:velo:R:3:radius:R:1:fixed:L:1 t=2\n'
+    particles = read("a.xyz", b"1\n" + comment + b"Si 1 2 3 4 5 6 0.5 T\n")
+    assert particles.radii.tolist() == [0.5]
+    assert {name: values.tolist() for name, values in particles.attributes.items()} == {
+        "element": ["Si"],
+        "velocity": [[4, 5, 6]],
+        "fixed": [True],
+    }
+
+
+def test_the_fourth_column_of_xyzr_is_always_the_radius(read):
+    text = "".join(f"{n % 3} 0 {n / 99} 1.7 1 C_GLY_{n}\n" for n in range(100))
+    assert read("a.xyzrn", text.encode()).radii.tolist() == [1.7] * 100
