@@ -5,6 +5,7 @@ Values are in thresholds, lengths in pixels and colours in linear light. y point
 
 from typing import NamedTuple, Protocol
 
+from metaballs.formulas.curves import ConeCurve
 from metaballs.formulas.light import Paint, over
 from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, rsqrt
 from metaballs.formulas.ranges import clamp, ease, mix
@@ -48,8 +49,22 @@ def nearness(value: Real, gentle: Real, end: Real) -> Real:
     `gentle` is 1 for a falloff that takes twice as far as the usual one to fade, and `end` is
     how much of an endless tail to drop.
     """
-    value = clamp(value, 0, 1e3)
-    return maximum((value * mix(1, value, gentle) - end) * (1 / (1 - end)), 0)
+    value = clamp(value, 1e-9, 1e3)
+    value *= mix(1, value, gentle)
+    rest = maximum(value - end, 0) * (1 / (1 - end))
+    return rest * rest * reciprocal(value)
+
+
+class RoundedConeCurve(NamedTuple):
+    """A cone with the slope of a dome, which has no tip or rim to catch the light."""
+
+    steepness: float
+
+    def value(self, q: Real) -> Real:
+        return ConeCurve(1.0).value(q)
+
+    def slope(self, q: Real) -> Real:
+        return -self.steepness * maximum(1 - q, 0)
 
 
 class SolidShader(NamedTuple):
@@ -99,7 +114,8 @@ class GlowShader(NamedTuple):
         alpha = squared * mix(self.halo, 1, ease(squared * squared))
         # White comes in ever more slowly, so neither a pole nor a pile of balls has an edge.
         heat *= heat
-        white = self.core * heat * reciprocal(heat + 2.5)
+        heat *= reciprocal(heat + 2)
+        white = self.core * heat * heat
         return mix(red, 1, white), mix(green, 1, white), mix(blue, 1, white), alpha
 
 
@@ -128,6 +144,8 @@ class GlossyShader(NamedTuple):
         curving = excess * (0.25 * self.gentle)
         thinness = reciprocal(1 + excess + excess * curving)
         tilt = pixel.size * (-0.5 * self.pace) * (1 + 2 * curving) * thinness * thinness
+        deep = (1 - thinness) * (1 - thinness)
+        tilt *= 1 - deep * deep * deep  # Or each pole would leave a dimple.
         x, y = pixel.slope_x * tilt, pixel.slope_y * tilt
         # A pixel on the edge shows the slope over its whole width, which is never upright.
         grain = reciprocal(maximum(pixel.size, 1))
@@ -153,7 +171,7 @@ def _liquid(look: GlossyShader, color: Vector, normal: Vector, thin: Real, grain
     gathered = maximum(-toward, 0)
     gathered *= gathered * normal[2] * 4.5
     miss = 1 - dot(normal, look.halfway)
-    spot = ease(clamp((0.012 - miss) * reciprocal(0.008 + 0.25 * grain) + 0.5, 0, 1))
+    spot = ease(clamp((0.014 - miss) * reciprocal(0.006 + 0.25 * grain) + 0.5, 0, 1))
     sheen = maximum(1 - 7 * miss, 0)
     sheen *= sheen
     sky = rim * rim * rim * (0.25 + 0.3 * toward)

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array, frozen
-from metaballs.field.falloffs import Endless, Falloff
+from metaballs.field.falloffs import Cone, Endless, Falloff
 from metaballs.field.field import Field
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.shading import RoundedConeCurve
 
-_TAIL = 0.2
+_TAIL = 0.1
 """Where an endless falloff's halo ends, as 1/t²."""
 
 
@@ -36,15 +38,25 @@ def profile(falloff: Falloff) -> Profile:
     bend = (inner - 2 * middle + outer) / (step * step * middle) / (2 * slope * slope)
     gentle = min(max(2 / slope - 1, 0.0), 1.0)
     if isinstance(falloff, Endless):
-        return Profile(2 / slope, bend, gentle, _TAIL, _TAIL ** (falloff.power / 2))
+        return Profile(2 / slope, bend, gentle, _TAIL, (1.7 * _TAIL) ** (falloff.power / 2))
     return Profile(2 / slope, max(bend, 0.0), gentle, 0.0, 0.02)
+
+
+def creaseless_curve(field: Field) -> Curve:
+    """The field's own values, with a slope that is smooth, and true at a lone ball's surface."""
+    if isinstance(field.falloff, Cone):
+        reach = field.falloff.reach
+        return RoundedConeCurve(0.5 * reach / (1 - reach**-2))
+    return field.curve
 
 
 def sizes(field: Field) -> Array:
     """About how large each ball shows, as a float32 radius in world units."""
     radii = field.radii
     if isinstance(field.falloff, Endless):
-        radii = radii * abs(field.strengths / field.threshold) ** (1 / field.falloff.power)
+        power = field.falloff.power
+        crowding = min(len(field), 9) ** (0.4 / power**2)  # Each swells all of the others.
+        radii = crowding * radii * abs(field.strengths / field.threshold) ** (1 / power)
     if field.axes is not None:
         radii = radii * np.linalg.norm(field.axes, axis=1).min(axis=1)
     return frozen(radii.astype(np.float32))

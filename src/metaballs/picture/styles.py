@@ -19,7 +19,7 @@ from metaballs.field.field import Field
 from metaballs.formulas import shading
 from metaballs.formulas.curves import Curve
 from metaballs.picture import palettes, tiles
-from metaballs.picture.profiles import profile, sizes
+from metaballs.picture.profiles import creaseless_curve, profile, sizes
 
 _HARD = 1e20
 
@@ -283,15 +283,16 @@ class Glossy(Style):
         shader = shading.GlossyShader(
             sharpness=_sharpness(antialias),
             gentle=fading.gentle,
-            end=math.sqrt(fading.end),
+            end=2.5 * fading.end,
             pace=fading.pace,
             light=self._toward_lamp(50),
-            halfway=self._toward_lamp(36),
+            halfway=self._toward_lamp(31),
             shine=self.shine,
-            shadow=0.3 * self.shadows,
+            shadow=0.5 * self.shadows,
             occlusion=0.4 * self.occlusion,
         )
-        return _shaded(shader, field, self.color, background, sizes(field))
+        plan = _shaded(shader, field, self.color, background, sizes(field))
+        return plan._replace(curve=creaseless_curve(field))
 
 
 STYLES: dict[str, Style] = {
