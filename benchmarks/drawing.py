@@ -1,6 +1,6 @@
 """Many small frames, and one large frame of many balls. Each builds its field and its picture."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -10,17 +10,20 @@ from benchmarks.harness import Row, faster, seconds, within
 from benchmarks.peers import table_method, windows
 
 
-def small_frames() -> list[mb.Picture]:
-    fields = (mb.Field(at, windows.RADII, falloff="inverse") for at in windows.PLACES + 0.5)
+def small_frames(field_at: Callable[..., mb.Field]) -> list[mb.Picture]:
+    fields = (field_at(centers=centers) for centers in windows.PLACES + 0.5)
     return [mb.render(field, windows.SIDE, "pixels", "threshold") for field in fields]
 
 
 def run() -> Iterator[Row]:
     theirs = windows.frames()
-    agree = np.array([picture.pixels[..., 0] for picture in small_frames()]) == theirs()
-    assert agree.mean() > 0.9999, "the frames differ"
-    job = "100 frames of 128x128, 6 inverse balls, threshold"
-    yield faster(job, seconds(small_frames), "NumPy windows", seconds(theirs), 2)
+    new = partial(mb.Field, radii=windows.RADII, falloff="inverse")
+    for how, field_at in (("`replace`", new(windows.PLACES[0]).replace), ("a new `Field`", new)):
+        ours = partial(small_frames, field_at)
+        agree = np.array([picture.pixels[..., 0] for picture in ours()]) == theirs()
+        assert agree.mean() > 0.9999, "the frames differ"
+        job = f"100 frames of 128x128, 6 inverse balls, threshold, {how} for each"
+        yield faster(job, seconds(ours), "NumPy windows", seconds(theirs), 2)
 
     random, size = np.random.default_rng(3), (1920, 1080)
     centers, radii = random.uniform(0, size, (10_000, 2)), random.uniform(4, 8, 10_000)

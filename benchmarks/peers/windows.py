@@ -1,4 +1,4 @@
-"""The fastest NumPy form: each radius has a field made beforehand, and a frame adds windows on it."""
+"""The fastest NumPy form: a field is made beforehand for each radius, and frames add windows."""
 
 from collections.abc import Callable
 

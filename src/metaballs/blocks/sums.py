@@ -10,7 +10,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_shaped, offset_to, shape_of, support
 from metaballs.blocks.grid import SIDE
 from metaballs.compute.jit import inline
-from metaballs.compute.lanes import Lanes, bits, floats, lowest_bit
+from metaballs.compute.lanes import Lanes, bits, floats, least, lowest_bit
 from metaballs.compute.memory import load, stack, store, unsigned
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.shapes import Vector, shape_distance
@@ -26,6 +26,8 @@ of the positive terms, which is `VALUE` less `CARVED`: most balls are positive, 
 """
 
 _X, _Y, _Y_SQUARED, _Z, _OFFSETS = range(0, 5 * SIDE, SIDE)
+_PAST_END = 1.0001
+"""A q at which a curve that ends is 0, however it was rounded."""
 _BATCH = 16
 _BATCH_OFFSETS = _BATCH * _OFFSETS
 
@@ -55,6 +57,8 @@ def _prepare(balls: Balls, ball: int, samples: Vector, layers: int, at: int, off
     store(offsets, at + _Y_SQUARED, y * y)
     if layers == 1 and balls.centers.shape[1] == 2:
         offsets[at + _Z] = 0
+        if not (balls.endless or is_shaped(balls, ball)):  # A disc misses its box's corners.
+            return bits(y * y + least(x * x) < _PAST_END) | 1 << SIDE
         return _reached(balls, ball, 1, y) | 1 << SIDE
     store(offsets, at + _Z, z)
     return _reached(balls, ball, 1, y) | (_reached(balls, ball, 2, z) & (1 << layers) - 1) << SIDE

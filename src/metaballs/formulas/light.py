@@ -13,16 +13,20 @@ _KNEE = 0.0031308
 
 def to_linear(srgb: Real) -> Real:
     """Within 0.02 of a level in 255, by a polynomial: a power is ten times slower."""
-    curve = ((0.08139016 * srgb - 0.29415453) * srgb + 0.65704669) * srgb + 0.52246549
-    curve = (curve * srgb + 0.03240395) * srgb + 0.00092736
+    curve = 0.08139016 * srgb
+    for coefficient in (-0.29415453, 0.65704669, 0.52246549, 0.03240395):
+        curve += coefficient  # In place, as new arrays would take NumPy most of the time.
+        curve *= srgb
+    curve += 0.00092736
     return where(srgb <= 12.92 * _KNEE, srgb * (1 / 12.92), curve)
 
 
 def to_srgb(linear: Real) -> Real:
     """Within 0.03 of a level in 255, by a polynomial in the fourth root."""
-    root = rsqrt(rsqrt(maximum(linear, _KNEE)))
-    curve = (((0.07888016 * root - 0.32945659) * root + 1.11744559) * root + 0.19799477) * root
-    return clamp(where(linear <= _KNEE, 12.92 * linear, curve - 0.06483653), 0, 1)
+    root = rsqrt(rsqrt(clamp(linear, _KNEE, 1)))
+    curve = (0.07888016 * root - 0.32945659) * root + 1.11744559
+    curve = curve * (root * root) + (0.19799477 * root - 0.06483653)
+    return where(linear <= _KNEE, maximum(12.92 * linear, 0), curve)
 
 
 def over(top: Paint, under: Paint) -> Paint:

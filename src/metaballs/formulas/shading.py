@@ -49,10 +49,10 @@ def nearness(value: Real, gentle: Real, end: Real) -> Real:
     `gentle` is 1 for a falloff that takes twice as far as the usual one to fade, and `end` is
     how much of an endless tail to drop.
     """
-    value = clamp(value, 1e-9, 1e3)
+    value = clamp(value, 0, 1e3)
     value *= mix(1, value, gentle)
     rest = maximum(value - end, 0) * (1 / (1 - end))
-    return rest * rest * reciprocal(value)
+    return rest * rest * reciprocal(maximum(value, 1e-9))
 
 
 class RoundedConeCurve(NamedTuple):

@@ -97,4 +97,7 @@ def _draw(field: Field, plan: Plan, view: View, words: Array, screen: Screen | N
     tiles = cover(balls, grid, (width, height, 1))
     job = plan.curve, balls, grid, tiles, words, screen, *plan.arguments
     count = len(tiles.spans)
+    if count <= _RUN:  # A small picture takes little longer than handing it over would.
+        plan.loop(0, count, *job)
+        return
     spread(lambda start, stop: plan.loop(start, stop, *job), count, share(count, _RUN), "Drawing")

@@ -22,7 +22,7 @@ from metaballs.blocks.sums import (
     sum_block,
 )
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.lanes import floats, ints
+from metaballs.compute.lanes import bits, floats, ints
 from metaballs.compute.memory import load, look_up, stack, store
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint, over
@@ -31,6 +31,8 @@ from metaballs.formulas.ranges import clamp
 from metaballs.formulas.shading import Pixel, Shader
 from metaballs.formulas.shapes import Vector
 from metaballs.picture.packing import Screen, put_bytes, put_paint
+
+_PAINTS = 4 * LAYER
 
 
 @inline
@@ -90,22 +92,45 @@ def draw_indexed(
 
 
 @inline
-def _pixel(
-    sums: Array, place: int, side: float, usual: Vector, colors: Array | None, sizes: Array | None
-) -> Pixel:
-    value, color, size = (
-        load(sums, place),
-        (floats(usual[0]), floats(usual[1]), floats(usual[2])),
-        floats(0),
-    )
-    share = reciprocal(maximum(value - load(sums, CARVED + place), 1e-30))
+def _is_empty(sums: Array) -> bool:
+    highest = load(sums, 0)
+    for place in range(SIDE, LAYER, SIDE):
+        highest = maximum(highest, load(sums, place))
+    return not bits(highest > 0)
+
+
+@inline
+def _finish_blends(sums: Array, side: float, colors: Array | None, sizes: Array | None) -> None:
+    """Turn weighted sums into means, and sizes into pixels."""
+    for place in range(0, LAYER if colors is not None or sizes is not None else 0, SIDE):
+        share = reciprocal(maximum(load(sums, place) - load(sums, CARVED + place), 1e-30))
+        if colors is not None:
+            for channel in (RED, GREEN, BLUE):
+                store(sums, channel + place, load(sums, channel + place) * share)
+        if sizes is not None:
+            store(sums, SIZE + place, load(sums, SIZE + place) * share * (1 / side))
+
+
+@inline
+def _pixel(sums: Array, place: int, side: float, usual: Vector, colors: Array | None) -> Pixel:
+    color = floats(usual[0]), floats(usual[1]), floats(usual[2])
     if colors is not None:
-        red, green = load(sums, RED + place), load(sums, GREEN + place)
-        color = red * share, green * share, load(sums, BLUE + place) * share
-    if sizes is not None:
-        size = load(sums, SIZE + place) * share * (1 / side)
-    slope_x, slope_y = load(sums, SLOPE_X + place), load(sums, SLOPE_Y + place)
-    return Pixel(value, slope_x * side, slope_y * side, color, size)
+        color = load(sums, RED + place), load(sums, GREEN + place), load(sums, BLUE + place)
+    slope_x, slope_y = load(sums, SLOPE_X + place) * side, load(sums, SLOPE_Y + place) * side
+    return Pixel(load(sums, place), slope_x, slope_y, color, load(sums, SIZE + place))
+
+
+@inline
+def _keep(paints: Array, row: int, paint: Paint) -> None:
+    for channel in range(4):
+        store(paints, (4 * row + channel) * SIDE, paint[channel])
+
+
+@inline
+def _kept(paints: Array, row: int) -> Paint:
+    at = 4 * row * SIDE
+    red, green = load(paints, at), load(paints, at + SIDE)
+    return red, green, load(paints, at + 2 * SIDE), load(paints, at + 3 * SIDE)
 
 
 @kernel
@@ -125,13 +150,23 @@ def draw_shaded(
     background: Paint,
 ) -> None:
     """`colors` has each ball's in linear light. Without it, all have the `usual` one."""
-    sums = stack(FLAT_SUMS, np.float32)
+    sums, paints = stack(FLAT_SUMS, np.float32), stack(_PAINTS, np.float32)
     for tile in range(start, stop):
         samples = block_samples(grid, tiles.corners, tile)
         sum_block(curve, balls, members_of(tiles, tile), samples, 1, True, colors, sums, sizes)
         x, y, rows = _corner(pixels, tiles, tile)
+        if _is_empty(sums):
+            red, green, blue, alpha = background
+            behind = floats(red), floats(green), floats(blue), floats(alpha)
+            for row in range(rows):
+                put_paint(pixels, screen, x, y + row, behind)
+            continue
+        # Each stage has its own loop. One long chain of steps would leave the processor waiting.
+        _finish_blends(sums, grid.spacing[0], colors, sizes)
         for row in range(rows):
-            paint = shader.shade(_pixel(sums, row * SIDE, grid.spacing[0], usual, colors, sizes))
-            if background[3] > 0:
-                paint = over(paint, background)
-            put_paint(pixels, screen, x, y + row, paint)
+            pixel = _pixel(sums, row * SIDE, grid.spacing[0], usual, colors)
+            _keep(paints, row, shader.shade(pixel))
+        for row in range(rows if background[3] > 0 else 0):
+            _keep(paints, row, over(_kept(paints, row), background))
+        for row in range(rows):
+            put_paint(pixels, screen, x, y + row, _kept(paints, row))
