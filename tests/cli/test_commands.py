@@ -1,10 +1,14 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import trimesh
 from solids import assert_solid, sphere_volume
+
+import metaballs as mb
 
 
 def test_the_bunny_becomes_watertight_with_a_radius_that_is_named(command, data):
@@ -23,6 +27,58 @@ def test_mesh_follows_its_options(command):
     assert saved.metadata["_ply_raw"]["vertex"]["data"]["heat"] == pytest.approx(5)
 
 
+def test_the_summary_measures_the_mesh(command):
+    Path("a.csv").write_text("x,y,r\n0,0,2\n20,0,2\n")
+    said = command("mesh", "a.csv", "-o", "a.vtp", "--cell", 0.1)
+    found = re.search(r"size (\S+) x (\S+) x (\S+), volume (\S+), area (\S+), 2 pieces", said)
+    expected = [24, 4, 4, 2 * sphere_volume(2), 32 * np.pi]
+    assert [float(x) for x in found.groups()] == pytest.approx(expected, rel=0.01)
+
+
+def test_a_fluid_has_splashsurfs_count_of_triangles(command, data):
+    path = data / "particles" / "free_particles_1000_particles.vtk"
+    options = "--fluid --radius 0.5 --cell 0.75 --threshold 0.45 --smoothing-length 2"
+    command("mesh", path, "-o", "a.ply", *options.split())
+    assert 21_000 < len(trimesh.load("a.ply").faces) < 25_000
+
+
+def test_a_molecule_needs_no_flag_and_loses_its_waters(command, data):
+    path = data / "molecules" / "1A8O.pdb"
+    assert "Using --radius" not in command("mesh", path, "-o", "dry.ply", "--cell", 0.6)
+    command("mesh", path, "-o", "wet.ply", "--cell", 0.6, "--water", "--color-by", "chain")
+    dry, wet = trimesh.load("dry.ply"), trimesh.load("wet.ply")
+    assert wet.volume / dry.volume == pytest.approx(1.21, abs=0.02)
+    assert np.ptp(dry.visual.vertex_colors[:, 2]) > 200
+    assert np.ptp(wet.visual.vertex_colors[:, 2]) <= 1
+
+
+def test_frame_and_no_hydrogens_choose_the_atoms(command):
+    Path("a.xyz").write_text("1\n\nC 0 0 0\n2\n\nC 9 0 0\nH 20 0 0\n")
+    command("mesh", "a.xyz", "-o", "a.ply", "--frame", 1, "--no-hydrogens")
+    assert trimesh.load("a.ply").bounds[:, 0] == pytest.approx([7.3, 10.7], abs=0.05)
+
+
+def test_clean_up_fills_drops_and_decimates(command):
+    Path("a.csv").write_text("x,y,z,r\n0,0,0,3\n20,0,0,1\n")
+    options = "--fill --min-droplet 1.5 --smooth 3 --triangles 500"
+    assert ", 1 piece" in command("mesh", "a.csv", "-o", "a.ply", *options.split())
+    saved = trimesh.load("a.ply")
+    assert len(saved.faces) <= 500
+    assert saved.volume == pytest.approx(sphere_volume(3), rel=0.04)
+
+
+def test_a_scene_is_meshed_at_a_moment_within_its_bounds(command):
+    scene = mb.Scene(
+        mb.ball((3, 0, 0)) + mb.ball((-3, 0, 0)), "orbit", bounds=((None, None, 0), None)
+    )
+    scene.save("a.toml")
+    command("mesh", "a.toml", "-o", "a.usdc", "--time", 1)
+    command("mesh", "a.toml", "-o", "a.ply", "--time", 1, "--radius", 1.2)
+    expected = mb.mesh(scene.at(1).replace(radii=1.2), bounds=scene.bounds)
+    assert np.array_equal(trimesh.load("a.ply", process=False).vertices, expected.vertices)
+    assert Path("a.usdc").stat().st_size < 100_000
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -37,6 +93,15 @@ def test_mesh_follows_its_options(command):
         ("a.csv -o a.ply --cell 1e-6", "use a larger cell"),
         ("a.csv -o a.ply --bounds 20,,:", "none lies within --bounds"),
         ("a.csv -o a.ply --bounds 1,2,3", "LOW:HIGH"),
+        ("a.csv -o a.ply --smoothing-length 3", "add --fluid"),
+        ("a.csv -o a.ply --fluid --falloff cone", "does not apply to a fluid"),
+        ("a.csv -o a.ply --no-hydrogens", "is for molecules"),
+        ("a.csv -o a.ply --min-droplet 2", "every piece is smaller"),
+        ("a.csv -o a.ply --time 1", "one moment of a scene"),
+        ("a.csv -o a.ply --scheduler x", "is for a sequence"),
+        ("a.csv -o a{}.ply", "'a.csv' must have one {}"),
+        ("a{}.csv -o a.ply", "holds one mesh"),
+        ("a{}.csv -o a{}.ply", "no file matches"),
     ],
 )
 def test_a_failure_is_one_message_and_writes_nothing(command, arguments, message):

@@ -1,13 +1,40 @@
 """`metaballs mesh`."""
 
-from dataclasses import replace
+import sys
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 import metaballs as mb
-from metaballs.cli.options import BallOptions, BoundsText, Output, parse_bounds, require_output
+from metaballs.cli.options import (
+    BallOptions,
+    BoundsText,
+    Output,
+    parse_bounds,
+    require_output,
+    say,
+)
+from metaballs.progress import listening
+from metaballs.scene.patterns import is_pattern
+from metaballs.scene.recipes import CleanUp, in_space
+
+_LISTED = 10
+
+
+@Parameter(name="*", group="Sequences")
+@dataclass(frozen=True, kw_only=True)
+class SequenceOptions:
+    first: int | None = None
+    """The number of the first frame to make."""
+    last: int | None = None
+    """The number of the last frame to make."""
+    fps: float | None = None
+    """Frames a second. Left out, it is the scene's own, or 30."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, to share the frames among its workers."""
 
 
 def mesh(
@@ -18,35 +45,104 @@ def mesh(
     cell: float | None = None,
     bounds: BoundsText = None,
     up: Annotated[str, Parameter(allow_leading_hyphen=True)] = "z",
-    unit: str = "mm",
+    unit: str | None = None,
+    time: float | None = None,
     balls: BallOptions | None = None,
+    clean_up: Annotated[CleanUp | None, Parameter(name="*", group="Clean-up")] = None,
+    sequence: SequenceOptions | None = None,
 ) -> None:
-    """Turn a particle file into a watertight mesh.
+    """Turn particles, a molecule or a scene into a watertight mesh, or a sequence of them.
+
+    A stopped sequence goes on where it was when the command is given again.
 
     Args:
-        input: A PLY file or a table of numbers.
-        output: A .ply, .stl, .obj or .glb file.
-        cell: The distance between samples. Left out, it is a sixth of the median radius.
+        input: A particle, molecule or scene file. {} stands for a frame number.
+        output: A .ply, .stl, .obj, .glb, .vtk, .vtp or .usdc file. A sequence goes to a name
+            with {} in it, or to one USD file.
+        cell: The distance between samples. Left out, it is a sixth of the median radius, or
+            0.75 radii for a fluid.
         bounds: A box to cut and cap the mesh at, as LOW:HIGH. '0,0,0:4,4,4' is a cube, and
             ',,0:' gives a flat base.
         up: The axis that points up in the input.
-        unit: What a length of 1 is: um, mm, cm, m or in.
+        unit: What a length of 1 is, for STL and USD: um, mm, cm, m or in.
+        time: The one moment of a scene to mesh, in seconds.
     """
-    import numpy as np
-
     from metaballs.files.meshes import mesh_format
+    from metaballs.files.usd import USD_FORMATS
+    from metaballs.scene.storage import SCENE_FORMATS
 
-    kind, box, balls = mesh_format(output, up, unit), parse_bounds(bounds), balls or BallOptions()
+    kind, box = mesh_format(output, up, unit), parse_bounds(bounds)
+    balls, clean_up = balls or BallOptions(), clean_up or CleanUp()
+    sequence = sequence or SequenceOptions()
     require_output(output, input)
-    particles = balls.read(input)
-    if particles.positions.shape[1] == 2:
-        particles = replace(particles, positions=np.pad(particles.positions, [(0, 0), (0, 1)]))
-    field = balls.field(particles, attributes=kind.attributes)
+    scene = mb.Scene.load(input) if input.suffix.lower() in SCENE_FORMATS else None
+    if time is not None and (scene is None or is_pattern(output)):
+        raise ValueError("--time picks one moment of a scene file, for one mesh; leave it out")
+
+    film = scene and scene.motion and time is None and output.suffix.lower() in USD_FORMATS
+    if film or is_pattern(input) or is_pattern(output):
+        settings = asdict(balls) | asdict(clean_up) | asdict(sequence)
+        _mesh_frames(scene or input, output, cell=cell, bounds=box, up=up, unit=unit, **settings)
+        return
+    for name, value in asdict(sequence).items():
+        if value is not None:
+            raise ValueError(f"--{name} is for a sequence; put {{}} in the names, or leave it out")
+
+    if scene is None:
+        field = balls.field(in_space(balls.read(input)), attributes=kind.attributes)
+    elif scene.field.dim == 3:
+        field, box = balls.adjusted(scene.at(time or 0)), box or scene.box
+    else:
+        raise ValueError(f"{str(input)!r} is a 2D scene, which has no mesh; use metaballs render")
     result = mb.mesh(field, cell, box)
     if not len(result.faces):
         raise ValueError(f"there is no surface to write: {why_empty(field, result.cell, bounds)}")
+    result = clean_up.cleaned(result)
+    if not len(result.faces):
+        raise ValueError(f"every piece is smaller than --min-droplet {clean_up.min_droplet}")
     result.save(output, up, unit)
-    print(f"{output}: {len(result.faces):,} triangles, cell {result.cell:.4g}")
+    print(f"{output}: {summary(result)}")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def summary(mesh: "mb.Mesh") -> str:
+    """Lengths are the input's, along its own axes."""
+    size = " x ".join(f"{side:.4g}" for side in mesh.size)
+    return (
+        f"{_counted(len(mesh.faces), 'triangle')}, cell {mesh.cell:.4g}, size {size},"
+        f" volume {mesh.volume:.5g}, area {mesh.area:.5g}, {_counted(mesh.pieces, 'piece')}"
+    )
+
+
+def _mesh_frames(source: "Path | mb.Scene", output: Path, **settings: Any) -> None:
+    from metaballs.scene.sequences import MESHING
+
+    def log(label: str, done: int, total: int | None) -> None:
+        if label == MESHING:
+            say(f"{done}/{total} frames")
+
+    # A bar would be lost on a batch job's log, so that gets a line for each frame.
+    with nullcontext() if sys.stderr.isatty() else listening(log):
+        report = mb.mesh_sequence(source, output, say=say, **settings)
+    counts = list(report.made.values())
+    parts = [f"{_counted(len(counts), 'frame')} made"]
+    if report.kept:
+        parts.append(f"{len(report.kept):,} kept from before")
+    if 0 in counts:
+        parts.append(f"{counts.count(0):,} with no surface")
+    if any(counts):
+        parts.append(f"up to {max(counts):,} triangles, cell {report.cell:.4g}")
+    print(f"{output}: {', '.join(parts)}")
+    if report.failed:
+        numbers = [*map(str, report.failed)]
+        listed = ", ".join(numbers[:_LISTED] + ["..."] * (len(numbers) > _LISTED))
+        problem = next(iter(report.failed.values()))
+        raise ValueError(f"{_counted(len(numbers), 'frame')} failed ({listed}): {problem}")
+    if not any(counts) and not report.kept:
+        raise ValueError("no frame has a surface; see why by meshing one alone")
 
 
 def why_empty(field: "mb.Field", cell: float, bounds: str | None) -> str:

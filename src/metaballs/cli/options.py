@@ -1,16 +1,18 @@
 """What the commands share: their options for a field, and their checks on an output."""
 
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 import metaballs as mb
+from metaballs.scene.recipes import BallRecipe
 
 if TYPE_CHECKING:
     from metaballs.checks import Bounds
+    from metaballs.files.output import PathLike
 
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 BoundsText = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
@@ -56,35 +58,19 @@ def parse_size(text: str | None) -> int | tuple[int, int] | None:
 
 
 @Parameter(name="*", group="Balls")
-@dataclass(frozen=True)
-class BallOptions:
-    radius: float | None = None
-    """For every ball. Left out, it is the file's own, or is chosen from the points' spacing."""
-    falloff: str | None = None
-    """smooth (the default), wyvill, spline, cone, gaussian, inverse or inverse-square."""
-    reach: float | None = None
-    """How many radii away a ball's effect ends. More makes balls merge more readily."""
-    threshold: float | None = None
-    """The value at the surface. The default is 1, and less makes the balls swell."""
-    color: str | None = None
-    """For every ball: a CSS name or hex."""
-    columns: str | None = None
-    """Names for a table's columns, such as 'id,x,y,z,radius'."""
+@dataclass(frozen=True, kw_only=True)
+class BallOptions(BallRecipe):
+    hydrogens: Annotated[bool, Parameter(negative="--no-hydrogens")] = True
+    """Whether to keep a molecule's hydrogens."""
 
-    def read(self, path: Path) -> "mb.Particles":
-        particles = mb.read(path, columns=self.columns)
+    def read(self, path: "PathLike") -> "mb.Particles":
+        particles = super().read(path)
         if not len(particles):
             raise ValueError(f"{str(path)!r} has no points")
         return particles
 
     def field(self, particles: "mb.Particles", *, attributes: bool = False) -> "mb.Field":
-        given: dict[str, Any] = dict(
-            falloff=self.falloff, reach=self.reach, threshold=self.threshold, colors=self.color
-        )
-        particles = particles if attributes else replace(particles, attributes={})
-        field = mb.cloud(
-            particles, self.radius, **{k: v for k, v in given.items() if v is not None}
-        )
-        if self.radius is None and particles.radii is None:
+        field = super().field(particles, attributes=attributes)
+        if self.guesses_radius(particles):
             say(f"The file has no radii. Using --radius {field.radii[0]:g}, from its spacing.")
         return field
