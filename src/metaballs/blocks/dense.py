@@ -6,8 +6,9 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
+from metaballs.blocks.binning import divide
 from metaballs.blocks.grid import SIDE, Grid, block_samples, padded
-from metaballs.blocks.regions import Regions, corner_of, divide, members_of, root, split
+from metaballs.blocks.regions import Regions, corner_of, members_of, root, split
 from metaballs.blocks.sums import LAYER, sum_block
 from metaballs.compute.jit import kernel
 from metaballs.compute.memory import load, stack, store_some

@@ -8,9 +8,10 @@ import numpy as np
 
 from metaballs.arrays import Array, frozen
 from metaballs.blocks.balls import SHAPE_COLUMNS, SUPPORT, Balls, positive_box, typical_support
+from metaballs.blocks.binning import divide
 from metaballs.blocks.grid import Grid, padded
 from metaballs.blocks.probes import NO_PAINTS, Scratch, enter_region, nearby, sum_at
-from metaballs.blocks.regions import Regions, divide, members_of, next_size, root
+from metaballs.blocks.regions import Regions, members_of, next_size, root
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import WIDTH, Lanes, doubles, iota, lane
 from metaballs.compute.memory import gather, load_some

@@ -25,8 +25,9 @@ from metaballs.compute.memory import append, load, load_some, store, unsigned
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import to_srgb
 from metaballs.formulas.ops import maximum, reciprocal, where
-from metaballs.formulas.shapes import Vector
+from metaballs.formulas.shapes import Vector, dot
 
+_RADIUS = 6
 _CROWD = 12
 """The longest list that is quicker to sum than to cut down."""
 
@@ -60,7 +61,7 @@ class Scratch(NamedTuple):
     def sized(cls, longest: int, paints: Paints) -> Self:
         room = longest + WIDTH
         blends = np.empty(paints.channels.shape[1] * WIDTH, np.float32)
-        return cls(np.empty((6, room), np.float32), np.empty(room, np.int32), blends)
+        return cls(np.zeros((_RADIUS + 1, room), np.float32), np.empty(room, np.int32), blends)
 
 
 @inline
@@ -70,26 +71,33 @@ def _crowded(balls: Balls, members: Array) -> bool:
 
 @inline
 def enter_region(balls: Balls, members: Array, origin: Vector, scratch: Scratch) -> None:
-    """Lay out the boxes of a region's balls for `nearby`, measured from a point in it."""
+    """Lay out a region's balls for `nearby`, measured from a point in it.
+
+    Each is a box, with a radius round it: a plain ball is all radius, and any other all box.
+    """
     if _crowded(balls, members):
         for at in range(len(members)):
             ball = unsigned(members[at])
+            shaped = is_shaped(balls, ball)
             for axis in range(3):
                 middle, half = center(balls, ball, axis) - origin[axis], support(balls, ball, axis)
-                scratch.boxes[2 * axis, at] = middle - half
-                scratch.boxes[2 * axis + 1, at] = middle + half
+                scratch.boxes[2 * axis, at] = middle - half * shaped
+                scratch.boxes[2 * axis + 1, at] = middle + half * shaped
+            scratch.boxes[_RADIUS, at] = 0 if shaped else support(balls, ball, 0)
 
 
 @inline
 def _limits(coordinates: Lanes, origin: float, margin: float) -> tuple[float, float]:
     local = floats(coordinates - origin)
-    return least(local) - margin, greatest(local) + margin
+    rounding = abs(local) * 1e-6 + margin
+    return least(local - rounding), greatest(local + rounding)
 
 
 @inline
-def _meets(boxes: Array, axis: int, at: int, limits: tuple[float, float]) -> Lanes:
+def _gap(boxes: Array, axis: int, at: int, limits: tuple[float, float]) -> Lanes:
     lows = 2 * axis * boxes.shape[1] + at
-    return (load(boxes, lows) <= limits[1]) & (load(boxes, lows + boxes.shape[1]) >= limits[0])
+    below, above = load(boxes, lows) - limits[1], limits[0] - load(boxes, lows + boxes.shape[1])
+    return maximum(maximum(below, above), 0)
 
 
 @inline_view
@@ -105,8 +113,10 @@ def nearby(
     boxes, count = scratch.boxes, 0
     for at in range(0, len(members), WIDTH):
         left = len(members) - at
-        meets = _meets(boxes, 0, at, x) & _meets(boxes, 1, at, y) & _meets(boxes, 2, at, z)
-        count = append(scratch.nearby, count, load_some(members, at, left), meets & (iota() < left))
+        gap = _gap(boxes, 0, at, x), _gap(boxes, 1, at, y), _gap(boxes, 2, at, z)
+        radius = load(boxes, _RADIUS * boxes.shape[1] + at)
+        meets = (dot(gap, gap) <= radius * radius) & (iota() < left)
+        count = append(scratch.nearby, count, load_some(members, at, left), meets)
     return scratch.nearby[:count]
 
 

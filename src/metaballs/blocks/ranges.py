@@ -1,10 +1,22 @@
-"""The least and the most that a ball can add anywhere in a box."""
+"""The least and the most that balls can add up to anywhere in a region."""
 
-from metaballs.blocks.balls import SCALE, Balls, center, is_shaped, shape_of
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import SCALE, WEIGHT, Balls, center, is_shaped, shape_of
 from metaballs.blocks.grid import Grid, block_start
-from metaballs.compute.jit import inline
+from metaballs.blocks.regions import Regions, corner_of, members_of
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import unsigned
+from metaballs.compute.threads import share, spread
+from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum
 from metaballs.formulas.shapes import Vector, dot
+
+SLACK = 1e-3
+"""The engine's accuracy: how far a computed sum may lie outside an exact range."""
+
+_PORTION = 8192
 
 Box = tuple[Vector, Vector]
 """A middle and three half sizes."""
@@ -47,7 +59,7 @@ def distance_range(balls: Balls, ball: int, box: Box) -> tuple[float, float]:
         middle[1] - center(balls, ball, 1),
         middle[2] - center(balls, ball, 2),
     )
-    scale = float(balls.terms[ball, SCALE]) * 1.0
+    scale = np.float64(balls.terms[ball, SCALE])
     if is_shaped(balls, ball):
         shape = shape_of(balls, ball)
         x = _turned_gaps(shape.u, offset, half, shape.extent[0] / scale)
@@ -58,3 +70,29 @@ def distance_range(balls: Balls, ball: int, box: Box) -> tuple[float, float]:
         y = _gaps(offset[1], half[1], 0.0)
         z = _gaps(offset[2], half[2], 0.0)
     return (x[0] + y[0] + z[0]) * scale * scale, (x[1] + y[1] + z[1]) * scale * scale
+
+
+@kernel
+def _bound(
+    start: int, stop: int, curve: Curve, balls: Balls, grid: Grid, regions: Regions, out: Array
+) -> None:
+    for region in range(start, stop):
+        box = box_of(grid, corner_of(regions, region), regions.size[0], balls.centers.shape[1])
+        low, high = -SLACK, SLACK
+        for ball in members_of(regions, region):
+            weight = balls.terms[unsigned(ball), WEIGHT]
+            if weight != 0:
+                near, far = distance_range(balls, unsigned(ball), box)
+                a, b = weight * curve.value(near), weight * curve.value(far)
+                low += min(a, b) - SLACK * abs(min(a, b))
+                high += max(a, b) + SLACK * abs(max(a, b))
+        out[0, region], out[1, region] = low, high
+
+
+def value_ranges(curve: Curve, balls: Balls, grid: Grid, regions: Regions) -> Array:
+    """(2, R): limits that no computed sum passes, below and above, anywhere in each region."""
+    count = len(regions.spans)
+    out = np.empty((2, count))
+    grain = share(count, count * _PORTION // (int(regions.counts.sum()) + 1))
+    spread(lambda start, stop: _bound(start, stop, curve, balls, grid, regions, out), count, grain)
+    return out

@@ -35,7 +35,8 @@ def particle_radius_of(positions: Array) -> float:
     distances, _ = tree.query(positions[:: 1 + count // _SAMPLE], [2, _NEIGHBORS])
     if count >= 10 * _NEIGHBORS:
         room = np.pi * (4 / 3 if dim == 3 else 1) * np.quantile(distances[:, 1], 0.25) ** dim
-        spacing = (room / _NEIGHBORS) ** (1 / dim)
+        # In a thin splash that overshoots, but few particles are ever farther apart than at rest.
+        spacing = min((room / _NEIGHBORS) ** (1 / dim), 1.05 * np.quantile(distances[:, 0], 0.9))
     else:
         spacing = np.median(distances[:, 0]) if count else 0
     if not 0 < spacing < np.inf:

@@ -8,8 +8,10 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import typical_support
+from metaballs.blocks.binning import divide
 from metaballs.blocks.grid import SIDE, Grid, padded
-from metaballs.blocks.regions import Regions, divide, next_size, root, value_ranges
+from metaballs.blocks.ranges import value_ranges
+from metaballs.blocks.regions import Regions, next_size, root
 from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
 

@@ -5,9 +5,9 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SUPPORT
 from metaballs.blocks.regions import Regions
-from metaballs.field.extent import outer_box
+from metaballs.field.extent import lone_radii, outer_box
 from metaballs.field.field import Field
-from metaballs.memory import SURELY_FITS, require_memory
+from metaballs.memory import fits, require_memory
 from metaballs.surface.domain import domain_of, surface_blocks
 from metaballs.surface.painting import bytes_per_vertex
 from metaballs.surface.survey import FACES, survey
@@ -19,20 +19,23 @@ _MOST_TRIANGLES = 2**31
 """Vertices are numbered in int32, and there are half as many. That leaves room for error."""
 
 
-def _ceiling(field: Field, cell: float) -> float:
+def _ceiling(field: Field, cell: float, box: Array) -> float:
     """A count that no real mesh passes: that of the spheres at which the balls' effects end."""
-    low, high = outer_box(field)
-    supports = np.clip(field.balls.terms[:, SUPPORT], 0, max((high - low).max(), 0) / 2) / cell
-    return 40 * float(np.einsum("i,i", supports + 1, supports + 1, dtype=float))
+    radii, extra = np.maximum(field.balls.terms[:, SUPPORT], 0), 0.0
+    if field.balls.endless:
+        # They have no end. So take twice each one's own size, and one blob as large as can be.
+        low, high = outer_box(field).clip(*box)
+        radii, extra = 2 * lone_radii(field), max((high - low).max() / cell, 0) ** 2
+    return 40 * (float(np.einsum("i,i", radii, radii, dtype=float)) / cell**2 + len(radii) + extra)
 
 
-def count_triangles(field: Field, cell: float, box: Array, few: float) -> float:
+def count_triangles(field: Field, cell: float, box: Array, few: float = 0) -> float:
     """An estimate, or 0 where there are surely no more than `few`.
 
     It follows a random sample of the regions down at each step, and marches the blocks that it
     comes to. Each stands for all those that were passed over on its way.
     """
-    if _ceiling(field, cell) <= few:
+    if _ceiling(field, cell, box) <= few:
         return 0
     random, factor = np.random.default_rng(0), 1.0
 
@@ -56,7 +59,9 @@ def count_triangles(field: Field, cell: float, box: Array, few: float) -> float:
 def require_room(field: Field, cell: float, box: Array) -> None:
     """Refuse a mesh that could not be held."""
     each = _BYTES_PER_TRIANGLE + bytes_per_vertex(field) / 2
-    count = count_triangles(field, cell, box, SURELY_FITS / each)
+    if fits(_ceiling(field, cell, box) * each):
+        return
+    count = count_triangles(field, cell, box)
     what = f"a cell of {cell:g} gives about {count:,.0f} triangles, which"
     require_memory(count * each, what, "use a larger cell")
     if count > _MOST_TRIANGLES:

@@ -122,7 +122,7 @@ class Mesh:
         )
 
     def save(self, path: PathLike, up: str = "z", unit: str | None = None) -> None:
-        """Write PLY, STL, OBJ, GLB, VTK or USD, by the path's ending. The file is whole or not there.
+        """Write PLY, STL, OBJ, GLB, VTK or USD, by the path's ending: whole or not at all.
 
         Args:
             up: The axis that points up in the field, such as "y" or "-z". The mesh is turned to

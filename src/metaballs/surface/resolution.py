@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.regions import Regions, value_ranges
+from metaballs.blocks.ranges import value_ranges
+from metaballs.blocks.regions import Regions
 from metaballs.field.extent import lone_radii
 from metaballs.field.field import Field
 from metaballs.surface.domain import Domain, domain_of, surface_blocks

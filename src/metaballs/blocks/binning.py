@@ -1,0 +1,185 @@
+"""Which balls reach into which regions.
+
+One counting sort deals a region's balls among its children. Applied once it bins the tiles of
+a picture. Applied again and again it finds the few blocks that matter in a space of any size,
+since no table is ever larger than the regions in hand times their children.
+"""
+
+import math
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import HALF_SIZE, SHAPE_COLUMNS, SHAPED, SUPPORT, Balls, is_shaped
+from metaballs.blocks.grid import Grid
+from metaballs.blocks.ranges import SLACK, box_of, distance_range
+from metaballs.blocks.regions import Regions, corner_of, fan_of, members_of, split
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.lanes import WIDTH, Lanes, doubles, ints, lowest_bit
+from metaballs.compute.memory import gather, load_some, stack, store, unsigned
+from metaballs.compute.threads import share, spread, thread_count
+from metaballs.formulas.ops import maximum, where
+from metaballs.formulas.ranges import clamp
+
+_PORTION = 8192
+"""The fewest balls that are worth another thread's while."""
+
+_STARTS, _COUNTS, _FIRST, _PATCH, _NOTES = (WIDTH * n for n in (0, 3, 6, 7, 8))
+"""What is noted of 16 balls: their children on each axis, the first of them, and their patch."""
+
+
+@inline
+def _note_children(
+    balls: Balls,
+    batch: Lanes,
+    grid: Grid,
+    axis: int,
+    corner: int,
+    size: int,
+    fan: int,
+    notes: Array,
+) -> tuple[Lanes, Lanes]:
+    """The first child that each ball reaches into on one axis, and how many it reaches."""
+    dim = balls.centers.shape[1]
+    start, count = ints(0), ints(1)
+    if axis < dim:
+        middle = gather(balls.centers, batch * dim + axis) - grid.origin[axis]
+        half = gather(balls.terms, batch * 4 + SUPPORT)
+        if len(balls.shapes):
+            shaped = gather(balls.terms, batch * 4 + SHAPED) != 0
+            half = where(
+                shaped, gather(balls.shapes, batch * SHAPE_COLUMNS + (HALF_SIZE + axis)), half
+            )
+        # Every size is a power of two, so a child's limits round just as its parent's did.
+        per_block, per_child = 1 / (grid.spacing[axis] * grid.step), 1 / size
+        low = ((middle - doubles(half)) * per_block - corner) * per_child
+        high = ((middle + doubles(half)) * per_block - corner) * per_child
+        start = ints(clamp(low, 0, fan))
+        count = where(half < 0, 0, maximum(ints(clamp(high, -1, fan - 1) + 1) - start, 0))
+    store(notes, _STARTS + axis * WIDTH, start)
+    store(notes, _COUNTS + axis * WIDTH, count)
+    return start, count
+
+
+@inline
+def _note(
+    balls: Balls,
+    batch: Lanes,
+    grid: Grid,
+    corner: tuple[int, int, int],
+    size: int,
+    cursors: Array,
+    notes: Array,
+) -> None:
+    """A patch has a bit for each of 3 by 3 by 3 children, or is -1 if the ball needs more care."""
+    fan_z, fan_y, fan_x = cursors.shape
+    x, wide = _note_children(balls, batch, grid, 0, corner[0], size, fan_x, notes)
+    y, tall = _note_children(balls, batch, grid, 1, corner[1], size, fan_y, notes)
+    z, deep = _note_children(balls, batch, grid, 2, corner[2], size, fan_z, notes)
+    small = maximum(maximum(wide, tall), deep) <= 3
+    if len(balls.shapes):
+        small &= gather(balls.terms, batch * 4 + SHAPED) == 0
+    row, rows, layers = (
+        (1 << (wide & 3)) - 1,
+        0o111 & (1 << 3 * (tall & 3)) - 1,
+        0o1001001 & (1 << 9 * (deep & 3)) - 1,
+    )
+    store(notes, _FIRST, (z * fan_y + y) * fan_x + x)
+    store(notes, _PATCH, where(small, row * rows * layers, -1))
+
+
+@inline
+def _place(ball: int, child: int, cursors: Array, members: Array) -> None:
+    if len(members):
+        members[np.uint64(cursors.flat[child])] = ball
+    cursors.flat[child] += 1
+
+
+@inline
+def _place_with_care(
+    balls: Balls,
+    ball: int,
+    notes: Array,
+    grid: Grid,
+    corner: tuple[int, int, int],
+    size: int,
+    cursors: Array,
+    members: Array,
+) -> None:
+    x, y, z = notes[_STARTS], notes[_STARTS + WIDTH], notes[_STARTS + 2 * WIDTH]
+    for k in range(z, z + notes[_COUNTS + 2 * WIDTH]):
+        for j in range(y, y + notes[_COUNTS + WIDTH]):
+            for i in range(x, x + notes[_COUNTS]):
+                if is_shaped(balls, ball):  # A slanted capsule misses most of its own box.
+                    first = corner[0] + i * size, corner[1] + j * size, corner[2] + k * size
+                    box = box_of(grid, first, size, balls.centers.shape[1])
+                    if distance_range(balls, ball, box)[0] > 1 + SLACK:
+                        continue
+                _place(ball, (k * cursors.shape[1] + j) * cursors.shape[2] + i, cursors, members)
+
+
+@kernel
+def _deal(
+    start: int,
+    stop: int,
+    balls: Balls,
+    grid: Grid,
+    parents: Regions,
+    size: int,
+    cursors: Array,
+    members: Array,
+) -> None:
+    """Step each child's cursor past its balls, and note them in `members` if that has room."""
+    _, portions, _, fan_y, fan_x = cursors.shape
+    notes, steps = stack(_NOTES, np.int32), stack(27, np.int32)
+    for bit in range(27):
+        steps[bit] = (bit // 9 * fan_y + bit // 3 % 3) * fan_x + bit % 3
+    for job in range(start, stop):
+        parent, nth = divmod(job, portions)
+        listed, corner, own = (
+            members_of(parents, parent),
+            corner_of(parents, parent),
+            cursors[parent, nth],
+        )
+        last = len(listed) * (nth + 1) // portions
+        for at in range(len(listed) * nth // portions, last, WIDTH):
+            _note(balls, load_some(listed, at, last - at), grid, corner, size, own, notes)
+            for n in range(min(WIDTH, last - at)):
+                ball, patch = unsigned(listed[at + n]), notes[_PATCH + n]
+                if patch < 0:
+                    _place_with_care(balls, ball, notes[n:], grid, corner, size, own, members)
+                while patch > 0:
+                    _place(
+                        ball, unsigned(notes[_FIRST + n] + steps[lowest_bit(patch)]), own, members
+                    )
+                    patch &= patch - 1
+
+
+def divide(balls: Balls, grid: Grid, parents: Regions, size: int) -> Regions:
+    """As `split`, with each child listing only the balls that reach into it."""
+    children, fan = split(parents, size), fan_of(parents, size)
+    if balls.endless:
+        return children
+
+    each = math.prod(fan)
+    count, listed = len(parents.spans), int(parents.counts.sum())
+    portions = max(1, min(thread_count(), listed // (count * max(each // 4, _PORTION) + 1)))
+    jobs = count * portions
+    grain = share(jobs, math.ceil(jobs * _PORTION / (listed + 1) / 2))
+
+    def deal(cursors: Array, members: Array) -> None:
+        cursors = cursors.reshape(count, portions, *fan)
+        spread(
+            lambda start, stop: _deal(start, stop, balls, grid, parents, size, cursors, members),
+            jobs,
+            grain,
+        )
+
+    counts = np.zeros((count, portions, each), np.int64)
+    deal(counts, np.empty(0, np.int32))
+    stops = counts.swapaxes(1, 2).cumsum().reshape(count, each, portions).swapaxes(1, 2)
+    starts = np.subtract(stops, counts, order="C")
+    spans = np.stack([starts[:, 0].ravel(), stops[:, -1].ravel()], axis=1)
+    members = np.empty(counts.sum(), np.int32)
+    deal(starts, members)
+    return children._replace(spans=spans, members=members)
