@@ -41,6 +41,8 @@ class SceneOptions:
     """The distance between the samples of an outline or a mesh."""
     unit: str | None = None
     """What a length of 1 is in an outline or a mesh: um, mm, cm, m or in."""
+    lines: bool = False
+    """Write an outline as lines to cut along, not filled. DXF always is."""
 
     def applied(self, scene: "mb.Scene") -> "mb.Scene":
         changes = given(
@@ -60,5 +62,6 @@ class SceneOptions:
     def write(self, scene: "mb.Scene", output: Path) -> None:
         from metaballs.scene.exports import export
 
-        options = given(matte=self.matte, cell=self.cell, unit=self.unit)
-        print(f"{output}: {export(self.applied(scene), output, self.time, **options)}")
+        options = dict(time=self.time, matte=self.matte, cell=self.cell, unit=self.unit)
+        made = export(self.applied(scene), output, filled=False if self.lines else None, **options)
+        print(f"{output}: {made}")

@@ -104,7 +104,7 @@ def described(scene: Scene) -> dict[str, Any]:
         document["style"] = _choice("style", scene.style, kinds_of(STYLES))
     if scene.background is not None:
         document["background"] = _plain(scene.background)
-    if scene.motion is not None and len(field):
+    if isinstance(scene.motion, Motion) or (scene.motion and len(field)):
         document["motion"] = _motion(scene)
     document |= {"seconds": scene.seconds, "fps": scene.fps, "threshold": field.threshold}
     document["falloff"] = _choice("falloff", field.falloff, kinds_of(FALLOFFS))

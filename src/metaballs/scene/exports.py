@@ -3,115 +3,148 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from metaballs.files.animations import ANIMATION_FORMATS
 from metaballs.files.images import IMAGE_FORMATS
 from metaballs.files.meshes import MESH_FORMATS
 from metaballs.files.outlines import OUTLINE_FORMATS
 from metaballs.files.output import PathLike, by_ending, require_folder
-from metaballs.files.stills import is_numbered
+from metaballs.files.stills import is_numbered, numbered
+from metaballs.files.usd import USD_FORMATS
 from metaballs.picture.animation import Animation, animate
+from metaballs.progress import listening, report
 from metaballs.scene.scene import Scene
 from metaballs.scene.storage import SCENE_FORMATS, save_scene
 from metaballs.surface.mesher import mesh
 from metaballs.surface.outliner import outline
 
 
-def _animated(scene: Scene, path: PathLike | None, **options: Any) -> Animation:
-    count = len(scene.times)
-    return animate(scene.frames(), path, fps=scene.fps, count=count, **options)
+def _counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
-def _animation(scene: Scene, path: PathLike, time: float | None, **options: Any) -> str:
-    if time is not None:
-        raise ValueError(
-            f"{os.fspath(path)!r} is an animation of the whole scene; leave time out, or save a"
-            " picture such as a .png"
-        )
-    _animated(scene, path, **options)
-    count = len(scene.times)
-    return f"{count} frame{'s' * (count > 1)}, {count / scene.fps:.3g} s"
+def _played(animation: Animation) -> str:
+    return f"{_counted(animation.count, 'frame')}, {animation.seconds:.3g} s"
 
 
-def _picture(scene: Scene, path: PathLike, time: float | None) -> str:
-    picture = scene.render(time or 0)
+def _animated(scene: Scene, path: Path | None, **options: Any) -> Animation:
+    return animate(scene.frames(), path, scene.fps, count=len(scene.times), **options)
+
+
+def _animation(scene: Scene, path: Path, **options: Any) -> str:
+    played = _played(_animated(scene, path, **options))
+    return played if scene.motion else "1 frame, as the scene has no motion"
+
+
+def _moving_mesh(scene: Scene, path: Path, cell: float | None = None, **options: Any) -> str:
+    # One cell for all frames keeps the surface from shimmering.
+    cell = mesh(scene.at(0), None, scene.box).cell if cell is None else cell
+    meshes = (mesh(scene.at(time), cell, scene.box) for time in scene.times)
+    return _played(animate(meshes, path, scene.fps, count=len(scene.times), **options))
+
+
+def _picture(scene: Scene, path: Path, time: float = 0) -> str:
+    picture = scene.render(time)
     picture.save(path)
     return "{}x{}".format(*picture.size)
 
 
 def _outline(
-    scene: Scene, path: PathLike, time: float | None, cell: float | None = None, **options: Any
+    scene: Scene, path: Path, time: float = 0, cell: float | None = None, **options: Any
 ) -> str:
-    result = outline(scene.at(time or 0), cell, scene.box)
-    count = len(result.parents)
-    _require_surface(scene, count)
+    result = outline(scene.at(time), cell, scene.box)
+    _require_surface(scene, time, len(result.parents))
     result.save(path, **options)
-    return f"{count:,} loop{'s' * (count > 1)}"
+    return _counted(len(result.parents), "loop")
 
 
 def _mesh(
-    scene: Scene, path: PathLike, time: float | None, cell: float | None = None, **options: Any
+    scene: Scene, path: Path, time: float = 0, cell: float | None = None, **options: Any
 ) -> str:
-    result = mesh(scene.at(time or 0), cell, scene.box)
-    _require_surface(scene, len(result.faces))
+    result = mesh(scene.at(time), cell, scene.box)
+    _require_surface(scene, time, len(result.faces))
     result.save(path, **options)
-    return f"{len(result.faces):,} triangles"
+    return _counted(len(result.faces), "triangle")
 
 
-def _require_surface(scene: Scene, found: int) -> None:
+def _require_surface(scene: Scene, time: float, found: int) -> None:
     if not found:
-        within = "" if scene.bounds is None else " within the bounds"
+        when = f" at {time:g} s" if scene.motion else ""
+        where = "" if scene.bounds is None else " within the bounds"
         raise ValueError(
-            f"there is no surface to write: no sample{within} is above the threshold of"
+            f"there is no surface to write{when}: no sample{where} is above the threshold of"
             f" {scene.field.threshold:g}"
         )
 
 
-def _scene_file(scene: Scene, path: PathLike, time: float | None) -> str:
-    if time is not None:
-        scene = scene.replace(field=scene.at(time), motion=None)
-    save_scene(scene, path)
-    return f"a scene of {len(scene.field):,} balls"
+def _scene_file(scene: Scene, path: Path, time: float | None = None) -> str:
+    save_scene(scene if time is None else scene.replace(field=scene.at(time), motion=None), path)
+    return f"a scene of {_counted(len(scene.field), 'ball')}"
 
 
-EXPORTS: dict[str, Callable[..., str]] = {
-    ending: write
-    for formats, write in (
-        (ANIMATION_FORMATS, _animation),
-        (IMAGE_FORMATS, _picture),
-        (OUTLINE_FORMATS, _outline),
-        (MESH_FORMATS, _mesh),
-        (SCENE_FORMATS, _scene_file),
-    )
-    for ending in formats
+class _Export(NamedTuple):
+    write: Callable[..., str]
+    what: str
+    dims: tuple[int, ...]
+    options: tuple[str, ...]
+
+
+_ANIMATION = _Export(_animation, "an animation", (2,), ("matte",))
+_PICTURE = _Export(_picture, "a picture", (2,), ("time",))
+_OUTLINE = _Export(_outline, "an outline", (2,), ("time", "cell", "unit", "up", "filled"))
+_MESH = _Export(_mesh, "a mesh", (3,), ("time", "cell", "unit", "up"))
+_MOVING_MESH = _Export(_moving_mesh, "a moving mesh", (3,), ("cell", "unit", "up"))
+EXPORTS = {
+    **dict.fromkeys(ANIMATION_FORMATS, _ANIMATION),
+    **dict.fromkeys(IMAGE_FORMATS, _PICTURE),
+    **dict.fromkeys(OUTLINE_FORMATS, _OUTLINE),
+    **dict.fromkeys(MESH_FORMATS, _MESH),
+    **dict.fromkeys(SCENE_FORMATS, _Export(_scene_file, "a scene file", (2, 3), ("time",))),
 }
+_IF_MOVING = {".webp": _ANIMATION, **dict.fromkeys(USD_FORMATS, _MOVING_MESH)}
+"""The formats that hold either one moment or all."""
 
 
-def export(scene: Scene, path: PathLike, time: float | None = None, **options: Any) -> str:
-    """Write the file, and say in a few words what it holds."""
-    write = by_ending(path, EXPORTS, "save a scene as")
+def _export_for(scene: Scene, path: Path, options: dict[str, Any]) -> _Export:
+    kind = by_ending(path, EXPORTS, "save a scene as")
+    if is_numbered(path):
+        if "time" in options:
+            raise ValueError(f"{path.name!r} names a file for every frame; leave time out")
+        kind = _ANIMATION if kind is _PICTURE else kind
+    elif scene.motion and "time" not in options:
+        kind = _IF_MOVING.get(path.suffix.lower(), kind)
+    dim, name = scene.field.dim, os.fspath(path)
+    if dim not in kind.dims:
+        endings = ", ".join(ending for ending, other in EXPORTS.items() if dim in other.dims)
+        raise ValueError(f"{name!r} is {kind.what}, but the scene is {dim}D; use one of {endings}")
+    if unused := [option for option in options if option not in kind.options]:
+        raise ValueError(f"{name!r} is {kind.what}, which has no use for {unused[0]}; leave it out")
+    return kind
+
+
+def export(scene: Scene, path: PathLike, **options: Any) -> str:
+    """Write the file, and say in a few words what it holds. An option of None is left out."""
+    path, options = Path(path), {k: v for k, v in options.items() if v is not None}
+    kind = _export_for(scene, path, options)
     require_folder(path)
-    moving_webp = Path(path).suffix.lower() == ".webp" and scene.motion is not None and time is None
-    if write is _picture and (moving_webp or is_numbered(Path(path))):
-        write = _animation
-    if write is _mesh and scene.field.dim == 2:
-        raise ValueError(f"a 2D scene has no mesh; save its outline: {', '.join(OUTLINE_FORMATS)}")
-    if write not in (_mesh, _scene_file) and scene.field.dim == 3:
-        raise ValueError(f"a 3D scene cannot be drawn; save its mesh: {', '.join(MESH_FORMATS)}")
-    if options and write in (_picture, _scene_file):
-        raise ValueError(f"{os.fspath(path)!r} has no use for {' or '.join(options)}; leave it out")
-    return write(scene, path, time, **options)
+    if kind is _ANIMATION or not is_numbered(path):
+        return kind.write(scene, path, **options)
+    for number, time in enumerate(scene.times):
+        report("Writing", number, len(scene.times))
+        with listening(None):
+            kind.write(scene, numbered(path, number), time, **options)
+    return _counted(len(scene.times), "file")
 
 
 def for_notebook(scene: Scene) -> dict[str, Any]:
-    """The MIME bundle of what the scene would save as."""
+    """A MIME bundle of the scene's animation, picture or mesh."""
     if scene.field.dim == 3:
-        shown: Any = mesh(scene.field, bounds=scene.box)
+        shown: Any = mesh(scene.at(0), bounds=scene.box)
     else:
         shown = scene.render() if scene.motion is None else _animated(scene, None)
-    bundle = dict(shown._repr_mimebundle_()) if hasattr(shown, "_repr_mimebundle_") else {}
+    bundle = {"text/plain": repr(scene)}
     for method, kind in (("_repr_png_", "image/png"), ("_repr_html_", "text/html")):
         if hasattr(shown, method):
             bundle[kind] = getattr(shown, method)()
-    return bundle | {"text/plain": repr(scene)}
+    return bundle

@@ -19,6 +19,7 @@ from metaballs.arrays import Array
 from metaballs.checks import Bounds
 from metaballs.field.extent import lone_radii
 from metaballs.field.field import Field
+from metaballs.scene import lamp
 from metaballs.scene.walls import typical_radius, walls_for
 
 Course: TypeAlias = Callable[[float], Array]
@@ -194,51 +195,19 @@ class Lava(Seeded):
 
     def course(self, field: Field, seconds: float, view: Array) -> Course:
         up = np.array([0.0, -1.0] if field.dim == 2 else [0.0, 0.0, 1.0])
-        low, high = walls_for(field, self.walls, view, up)
-        radius = typical_radius(field)
-        pace, range_, place, rest, linger, split, wait, *drift = self._draws(field, 13)
-        quickness = np.sqrt(radius / np.clip(lone_radii(field), radius / 3, 3 * radius))
-        rates = self._closed((0.8 + 0.4 * pace) * quickness / self.period, seconds)
-
-        # A ball with little time keeps to a part of the lamp, rather than hurry through it all.
-        floor, ceiling = np.sort([low @ up, high @ up], axis=0)
-        start = field.centers @ up
-        climb = np.minimum(ceiling - floor, (1.3 + 0.7 * range_) * radius / rates)
-        bottom = np.clip(start - place * climb, floor, ceiling - climb)
-        top = bottom + climb
-        # One that starts near the bottom rests right there, for a time of its own, so that a row
-        # of balls does not set off as one.
-        resting = start - bottom < 0.12 * climb
-        bottom = np.where(resting, start, bottom)
-        climb = top - bottom
-
-        rest = np.where(resting, 0.25 + 0.2 * rest, 0.04 + 0.1 * rest)
-        linger = 0.08 * linger
-        rise = (1 - rest - linger) * (0.4 + 0.2 * split)
-        sink = 1 - rest - linger - rise
-        gone = np.arccos(np.clip(1 - 2 * (start - bottom) / climb, -1, 1)) / np.pi
-        sinking = np.arange(len(field)) % 2 == 1  # Not by lot, which could send all one way.
-        phases = np.where(sinking, 1 - gone * sink, rest + gone * rise)
-        phases = np.where(resting, wait * rest, phases)
-
-        def heights(time: float) -> Array:
-            phase = (phases + rates * time) % 1
-            along = np.clip(np.minimum((phase - rest) / rise, (1 - phase) / sink), 0, 1)
-            return bottom + climb * (1 - np.cos(np.pi * along)) / 2
-
-        angles, sizes = 2 * np.pi * np.transpose(drift[:3]), 0.5 + 0.5 * np.transpose(drift[3:])
-        angles, sizes = angles[:, : field.dim], sizes[:, : field.dim]
-        sways = np.minimum(self.sway * radius * sizes, (high - low) / 2) * (up == 0)
-        # Swaying starts from where the ball is, and stays within the walls.
-        hubs = np.clip(field.centers - sways * np.sin(angles), low + sways, high - sways)
-        offsets = np.divide(field.centers - hubs, sways, out=np.zeros_like(hubs), where=sways > 0)
-        leads = np.arcsin(np.clip(offsets, -1, 1))
-        leads = np.where(np.cos(angles) < 0, np.pi - leads, leads)
-        turns = 2 * np.pi * rates[:, None]
-        hubs = hubs * (up == 0)
-        return lambda time: (
-            hubs + sways * np.sin(leads + turns * time) + heights(time)[:, None] * up
+        walls, radius = walls_for(field, self.walls, view, up), typical_radius(field)
+        draws = self._draws(field, 11)
+        sizes = lone_radii(field)
+        quickness = np.clip(sizes / (np.median(sizes) or 1), 1 / 3, 3) ** -0.5
+        rates = self._closed((0.8 + 0.4 * draws[0]) * quickness / self.period, seconds)
+        heights = lamp.rising(
+            field.centers @ up, np.sort(walls @ up, axis=0), radius, rates, draws[1:7]
         )
+        sways = [
+            lamp.swaying(field.centers[:, axis], walls[..., axis], self.sway * radius, rates, own)
+            for axis, own in zip(range(field.dim - 1), (draws[7:9], draws[9:]), strict=False)
+        ]
+        return lambda time: np.column_stack([*(s(time) for s in sways), up[-1] * heights(time)])
 
 
 @dataclass(frozen=True, eq=False)

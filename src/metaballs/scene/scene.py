@@ -182,17 +182,17 @@ class Scene:
     def save(self, path: PathLike, *, time: float | None = None, **options: Any) -> None:
         """Write a picture, an animation, an outline, a mesh or a scene file, by the path's ending.
 
-        WebP is an animation if the scene moves and no `time` is given. `{}` in a picture's name
-        makes a numbered file of each frame.
+        WebP and USD hold all frames if the scene moves and no `time` is given. `{}` or `{:04}` in
+        the name makes a numbered file of each frame.
 
         Args:
             time: The moment of a picture, an outline or a mesh. Left out, it is 0.
             options: For an outline or a mesh, `cell` and what its own `save` takes, such as
-                `unit`. For an animation, what `animate` takes, such as `matte`.
+                `unit`. For an animation, `matte`.
         """
         from metaballs.scene.exports import export
 
-        export(self, path, time, **options)
+        export(self, path, time=time, **options)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         from metaballs.scene.exports import for_notebook

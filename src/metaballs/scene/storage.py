@@ -46,7 +46,7 @@ _TOML = _Format(
 _JSON = _Format(
     lambda text: json.loads(text, object_pairs_hook=_without_repeats),
     lambda key: f"{_quoted(key)}: ",
-    # JSON has no word for infinity, but every reader takes a number too large to be anything else.
+    # JSON has no word for infinity, but a number too large for a float is read as that.
     lambda number: "null" if math.isnan(number) else "1e999" if number > 0 else "-1e999",
 )
 SCENE_FORMATS = {".toml": _TOML, ".json": _JSON}
@@ -93,5 +93,8 @@ def save_scene(scene: "Scene", path: PathLike) -> None:
     from metaballs.scene.describing import described
 
     kind = by_ending(path, SCENE_FORMATS, "save a scene as")
+    document = described(scene)
+    if kind is _JSON and isinstance(bounds := document.get("bounds"), list):
+        document["bounds"] = [[None if math.isinf(x) else x for x in corner] for corner in bounds]
     with drafting(path) as draft:
-        draft.write_text(_text(described(scene), kind), "utf-8")
+        draft.write_text(_text(document, kind), "utf-8")

@@ -1,11 +1,14 @@
 """The room that moving balls have, which suits their size where nobody has set it."""
 
+import math
+
 import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.checks import Bounds
 from metaballs.field.extent import lone_radii
+from metaballs.field.falloffs import Endless
 from metaballs.field.field import Field
 
 _ROOM_FOR_EACH = 3.2
@@ -15,9 +18,11 @@ _TALLNESS = 1.6
 
 def typical_radius(field: Field) -> float:
     """As it shows, which for a weak ball is less than its own."""
+    # Under a falloff with no end, balls swell each other even from far away.
+    power = field.falloff.power if isinstance(field.falloff, Endless) else math.inf
     for radii in (lone_radii(field), field.radii):
         if radii.any():
-            return float(np.median(radii[radii > 0]))
+            return float(np.median(radii[radii > 0]) * len(field) ** (0.5 / power**2))
     return 1.0
 
 
