@@ -6,6 +6,7 @@ A job may be begun more than once, since a worker can die at any point in it.
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any, TypeAlias, TypeVar
+from urllib.parse import urlsplit
 
 from metaballs.extras import require
 from metaballs.progress import report
@@ -40,7 +41,7 @@ def work_on_cluster(jobs: Sequence[Callable[[], Result]], address: str) -> Outco
     dask = require("distributed", "cluster", "running on a cluster")
 
     def outcomes(futures: dict[Any, int]) -> Outcomes[Result]:
-        for future in dask.as_completed(futures):
+        for future in dask.as_completed(futures, loop=client.loop):
             if future.cancelled():
                 raise ConnectionError(
                     f"lost the Dask scheduler at {address}; run this again to go on from here"
@@ -58,8 +59,7 @@ def work_on_cluster(jobs: Sequence[Callable[[], Result]], address: str) -> Outco
         if not client.nthreads():
             report("Waiting for a worker", 0, None)
             client.wait_for_workers(1)
-        workers = client.scheduler_info(n_workers=-1)["workers"].values()
-        hosts = list({worker["host"] for worker in workers})[: len(jobs)]
+        hosts = list({urlsplit(worker).hostname for worker in client.nthreads()})[: len(jobs)]
         yield from outcomes(
             {submit(n, workers=[host], allow_other_workers=True): n for n, host in enumerate(hosts)}
         )
