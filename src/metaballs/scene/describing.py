@@ -36,9 +36,9 @@ def _color(color: Array) -> Any:
     return [float(str(channel)) for channel in color]
 
 
-def _choice(what: str, choice: Any, kinds: Mapping[str, type]) -> Any:
+def _choice(what: str, choice: Any, kinds: Mapping[str, Any]) -> Any:
     """Its name and all its settings, so that a file keeps its look if a default changes."""
-    if type(choice) is not kinds.get(getattr(choice, "name", "")):
+    if type(choice) not in kinds.values():
         raise ValueError(f"a scene file cannot hold the {what} {choice!r}, which is not built in")
     settings = {}
     for setting in dataclasses.fields(choice):

@@ -26,6 +26,8 @@ VERSION = 1
 NONE = "none"
 """Stands for a setting of `None`, which TOML cannot write."""
 
+_SETTING = "setting"
+
 Model = TypeVar("Model", bound=Table)
 
 
@@ -51,36 +53,31 @@ class Document(Table):
     bounds: Any = None
 
 
+def _complaint(key: str, error: ValidationError) -> str:
+    """The first of pydantic's errors, as in "balls[2].center[0] is 'x': should be a number"."""
+    # A place starts with a key only in a table. Other words in it name the members of a union.
+    keyed = error.title != _SETTING
+    errors = error.errors()
+    about_first = (e for e in errors if e["loc"][:keyed] == errors[0]["loc"][:keyed])
+    # Of a union's members, the one that got furthest is the one that was meant.
+    found = max(about_first, key=lambda e: len(e["loc"]))
+    where = ".".join(str(name) for name in (key, *found["loc"][:keyed]) if name)
+    where += "".join(f"[{step}]" for step in found["loc"] if isinstance(step, int))
+    if found["type"] == "missing":
+        return f"{where} is missing"
+    wanted = found["msg"].removeprefix("Input ").replace(" after validation", "")
+    return f"{where} is {checks.quoted(found['input'])}: {wanted[0].lower()}{wanted[1:]}"
+
+
 @contextmanager
 def _under(key: str) -> Iterator[None]:
     """Put this key before the message of an error."""
     try:
         yield
     except ValidationError as error:
-        # Of a union's complaints, the deepest is about the member that was meant.
-        errors = error.errors()
-        found = max((e for e in errors if e["loc"][:1] == errors[0]["loc"][:1]), key=_depth)
-        steps = [
-            f"[{step}]" if isinstance(step, int) else f".{step}"
-            for index, step in enumerate(found["loc"])
-            if isinstance(step, int) or (index == 0 and not error.title.startswith(_ADAPTED))
-        ]
-        where = (key + "".join(steps)).lstrip(".")
-        if found["type"] == "missing":
-            raise ValueError(f"{where} is missing") from None
-        wanted = found["msg"].removeprefix("Input ").replace(" after validation", "")
-        raise ValueError(
-            f"{where} is {checks.quoted(found['input'])}: {wanted[0].lower()}{wanted[1:]}"
-        ) from None
+        raise ValueError(_complaint(key, error)) from None
     except (ValueError, TypeError) as error:
         raise ValueError(f"{key}: {error}" if key else str(error)) from None
-
-
-_ADAPTED = "setting"
-
-
-def _depth(error: Any) -> int:
-    return len(error["loc"])
 
 
 def _require_known(keys: Iterable[str], known: Iterable[str]) -> None:
@@ -89,6 +86,9 @@ def _require_known(keys: Iterable[str], known: Iterable[str]) -> None:
         if key not in known:
             near = difflib.get_close_matches(key.lower(), known, 1, 0.7)
             advice = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(known)}"
+            if key in Document.model_fields and "balls" not in known:
+                # In TOML, every line after a header belongs to that table.
+                advice = "it is a key of the whole scene, so move it above the first [table]"
             raise ValueError(f"unknown key {key!r}; {advice}")
 
 
@@ -108,7 +108,7 @@ def _choice(key: str, given: str | dict[str, Any] | None, kinds: Mapping[str, ty
         kind = checks.named("name", settings.pop("name"), kinds, type)
         known = {setting.name: setting for setting in dataclasses.fields(kind) if setting.init}
         _require_known(settings, ["name", *known])
-    config = ConfigDict(arbitrary_types_allowed=True, title=_ADAPTED)
+    config = ConfigDict(arbitrary_types_allowed=True, title=_SETTING)
     for name, hint in get_type_hints(kind).items():
         if name in settings:
             value = None if settings[name] == NONE else settings[name]
@@ -136,7 +136,7 @@ def _field(document: Document) -> Field:
     for index, table in enumerate(document.balls):
         with _under(f"balls[{index}]"):
             kind = checks.named("shape", table.get("shape", "ball"), SHAPES, type)
-            field = _validated(kind, table).field(**shared)
+            field: Field = _validated(kind, table).field(**shared)
             if len(field):
                 dim = dim or field.dim
                 if field.dim != dim:

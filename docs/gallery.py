@@ -1,0 +1,50 @@
+"""Makes the README's pictures. Run it as `python docs/gallery.py`."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import metaballs as mb
+
+FOLDER = Path(__file__).with_name("gallery")
+HEIGHT = 200
+DARK = "#14102b"
+
+
+def lava_lamp() -> mb.Scene:
+    """The README's program."""
+    centers = [(0, 0), (3, 2), (1, 5), (4, 7), (0, 9), (3, 10)]
+    colors = ["deeppink", "tomato", "orange"] * 2
+    field = mb.Field(centers, [1, 1.3, 0.8, 1.1, 1.4, 0.7], colors=colors, reach=2.5)
+    return mb.Scene(field, mb.Lava(), seconds=4, style="glossy", background="#1b0b2e")
+
+
+def styles() -> Image.Image:
+    """One field in each style, side by side."""
+    centers = [(0, 0), (2.7, 0.9), (0.9, 3.1), (3.7, 3.9), (-1.3, 4.5), (3.6, -1.6)]
+    colors = ["#ff4f8b", "#ffb224", "#7a4dff", "#19c3e6", "#2ee6a0", "#ff6b3d"]
+    field = mb.Field(centers, [1.2, 0.9, 1.1, 0.8, 0.5, 0.45], colors=colors, reach=2.4)
+    looks = "solid", "threshold", "membrane", mb.Palette("magma", 8, top=1.5), "glow", "glossy"
+    bounds = (-3.2, -3.2), (5.8, 5.8)
+    pictures = [mb.render(field, HEIGHT, bounds, look, background=DARK) for look in looks]
+    return Image.fromarray(np.hstack(pictures)).convert("RGB")
+
+
+def main() -> None:
+    FOLDER.mkdir(exist_ok=True)
+    for name, changes in {
+        "lava": dict(seconds=8, fps=12.5),
+        "logo": dict(fps=12.5),
+        "fireflies": dict(seconds=5, fps=12.5),
+        "membrane": dict(seconds=6, fps=20),
+    }.items():
+        mb.demo(name).replace(size=HEIGHT, **changes).save(FOLDER / f"{name}.webp")
+    lava_lamp().replace(size=HEIGHT, fps=15).save(FOLDER / "five-lines.webp")
+    mb.demo("demo-effect").replace(size=HEIGHT).save(FOLDER / "demo-effect.png", time=4)
+    mb.demo("logo").save(FOLDER / "outline.svg", unit="cm", cell=0.05)
+    styles().save(FOLDER / "styles.png", optimize=True)
+
+
+if __name__ == "__main__":
+    main()

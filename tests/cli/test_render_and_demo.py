@@ -1,0 +1,91 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import metaballs as mb
+
+SMALL = "--size", 40, "--fps", 2
+
+
+def pixels(path):
+    with Image.open(path) as image:
+        return np.asarray(image.convert("RGBA"))
+
+
+def test_demo_alone_writes_a_looping_lava_lamp_and_replaces_no_file(command):
+    Path("lava.gif").write_text("mine")
+    assert "lava-2.gif: 24 frames" in command("demo", *SMALL)
+    assert Path("lava.gif").read_text() == "mine"
+    with Image.open("lava-2.gif") as image:
+        assert (image.n_frames, image.info["loop"], image.height) == (24, 0, 40)
+
+
+def test_every_listed_demo_can_be_copied_out_with_its_comments(command):
+    lines = command("demo", "--list").splitlines()
+    assert len(lines) >= 7
+    for name, summary in (line.split(maxsplit=1) for line in lines):
+        command("demo", name, "-o", "mine.toml")
+        assert Path("mine.toml").read_text("utf-8").startswith(f"# {summary}")
+
+
+def test_a_copied_demo_renders_as_the_demo_does(command):
+    command("demo", "logo", "-o", "logo.toml")
+    command("render", "logo.toml", "-o", "a.png", "--time", 1.5)
+    assert np.array_equal(pixels("a.png"), mb.demo("logo").render(1.5))
+    assert pixels("a.png")[0, 0, 3] == 0
+
+
+def test_options_replace_a_scenes_settings(command):
+    mb.Scene(mb.ball((0, 0), reach=3), "bounce", style="glow").save("a.json")
+    options = "--style solid --background navy --size 30x20 --motion lava --seed 5 --seconds 2"
+    command("render", "a.json", "-o", "b.toml", *options.split(), "--falloff", "gaussian")
+    scene = mb.Scene.load("b.toml")
+    assert (scene.style, scene.background, scene.size) == (mb.Solid(), "navy", (30, 20))
+    assert (scene.motion, scene.seconds, scene.field.falloff) == (mb.Lava(seed=5), 2, mb.Gaussian())
+
+
+def test_particles_become_a_picture_an_animation_and_an_outline(command):
+    Path("a.csv").write_text("x,y,radius\n0,0,1\n9,0,2\n")
+    command("render", "a.csv", "-o", "a.png", "--color", "red", "--bounds", "-2,-2:12,2")
+    assert (pixels("a.png")[..., 3] / 255).mean() == pytest.approx(5 * np.pi / 56, rel=0.02)
+    assert "6 frames" in command(
+        "render", "a.csv", "-o", "a.gif", "--motion=orbit", "--seconds=3", *SMALL
+    )
+    assert "2 loops" in command(
+        "render", "a.csv", "-o", "a.svg", "--unit=cm", "--bounds=-2,-3:12,3", "--lines"
+    )
+    assert 'width="140mm"' in Path("a.svg").read_text()
+    assert 'fill="none"' in Path("a.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("demo nope", "unknown demo 'nope'; choose from"),
+        ("demo swarm -o a.svg", "the scene is 3D"),
+        ("demo -o none/a.gif", "its folder does not exist"),
+        ("demo logo --seed 2", "a seed is for"),
+        ("render none.toml -o a.png", "none.toml: No such file"),
+        ("render a.toml -o a.toml", "is the input"),
+        ("render a.toml -o a.doc", "its ending must be one of"),
+        ("render a.toml -o a.png --style shiny", "unknown style 'shiny'"),
+        ("render a.toml -o a.png --size big", "--size must be"),
+        ("render a.toml -o a.gif --seconds -1", "seconds must be"),
+    ],
+)
+def test_a_failure_is_one_message_and_writes_nothing(command, arguments, message):
+    Path("a.toml").write_text("balls = [{center = [0, 0]}]")
+    with pytest.raises(SystemExit, match=message):
+        command(*arguments.split())
+    assert [path.name for path in Path().iterdir()] == ["a.toml"]
+
+
+def test_help_does_not_load_the_engine():
+    words = [sys.executable, "-X", "importtime", "-m", "metaballs", "render", "--help"]
+    result = subprocess.run(words, capture_output=True, text=True, check=True)
+    assert "--motion" in result.stdout
+    assert " numpy" not in result.stderr
