@@ -32,7 +32,7 @@ def _glossy_frames() -> Iterator[mb.Picture]:
 
 
 def _race(
-    job: str, frames: Callable[[], Iterator[mb.Picture]], path: Path, target: float, **options: bool
+    job: str, frames: Callable[[], Iterator[mb.Picture]], path: Path, target: float, **options: int
 ) -> Row:
     first, *rest = images = [Image.fromarray(np.asarray(f)).convert("RGB") for f in frames()]
     ours = seconds(lambda: mb.animate(frames(), path))
@@ -55,4 +55,8 @@ def run() -> Iterator[Row]:
         yield _race(job(glossy, "a GIF"), _glossy_frames, gif, 1)
         yield _race(job(glossy, "an APNG"), _glossy_frames, gif.with_suffix(".apng"), 1)
         webp = gif.with_suffix(".webp")
-        yield _race(job(glossy, "a lossless WebP"), _glossy_frames, webp, 1, lossless=True)
+        # Pillow is given our effort. Its own is the least, for a much larger file.
+        effort = {"lossless": True, "method": 1, "quality": 0}
+        yield _race(
+            job(glossy, "a lossless WebP at equal effort"), _glossy_frames, webp, 1, **effort
+        )

@@ -99,3 +99,9 @@ def test_the_file_does_not_depend_on_the_threads(gif, threads):
         threads(count)
         files.add(mb.animate(frames, gif).path.read_bytes())
     assert len(files) == 1
+
+
+def test_a_shadow_leaves_no_dark_specks_on_an_edge(gif):
+    gold, mixed, shadow = (255, 215, 0, 255), (120, 100, 0, 150), (0, 0, 0, 80)
+    mb.animate([np.array([[gold, mixed, shadow]], np.uint8)], gif)
+    assert played(gif)[0, 0].tolist() == [list(gold), list(gold), [0, 0, 0, 0]]

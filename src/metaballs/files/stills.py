@@ -1,13 +1,14 @@
 """An animation as numbered pictures, which take their names only once all are written."""
 
 import re
+import shutil
+import tempfile
 from collections.abc import Iterable
-from contextlib import ExitStack
 from pathlib import Path
 
 from metaballs.files.frames import Frame, Job
 from metaballs.files.images import image_format, write_image
-from metaballs.files.output import drafting
+from metaballs.files.output import drafting, require_folder
 
 _NUMBER = re.compile(r"\{(:\d*d?)?\}")
 
@@ -23,14 +24,13 @@ def numbered(path: Path, number: int) -> Path:
 def write_stills(frames: Iterable[Frame], path: Path, job: Job) -> None:
     kind = image_format(path)
 
-    def write(task: tuple[Frame, Path]) -> None:
-        frame, draft = task
-        write_image(frame.pixels, draft, kind, frame.palette)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
 
-    with ExitStack() as drafts:
-        tasks = (
-            (frame, drafts.enter_context(drafting(numbered(path, number))))
-            for number, frame in enumerate(frames)
-        )
-        for _ in job.map(write, tasks):
-            pass
+        def write(task: tuple[int, Frame]) -> None:
+            number, frame = task
+            require_folder(numbered(path, number))
+            write_image(frame.pixels, Path(folder, str(number)), kind, frame.palette)
+
+        for number in range(sum(1 for _ in job.map(write, enumerate(frames)))):
+            with drafting(numbered(path, number)) as draft:
+                shutil.move(Path(folder, str(number)), draft)

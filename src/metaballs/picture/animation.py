@@ -98,10 +98,11 @@ class _Source:
     """The caller's frames, counted as they come."""
 
     def __init__(self, frames: Iterable[Any], expected: int | None) -> None:
-        single = isinstance(frames, np.ndarray) and frames.shape[2:] in ((), (3,), (4,))
-        if single or isinstance(frames, str) or not isinstance(frames, Iterable):
-            found = f"one array of shape {np.shape(frames)}" if single else checks.quoted(frames)
-            raise TypeError(f"animate takes a list or other iterable of frames, not {found}")
+        wanted = "animate takes a list or other iterable of frames"
+        if isinstance(frames, np.ndarray) and frames.shape[2:] in ((), (3,), (4,)):
+            raise TypeError(f"{wanted}, not one array of shape {frames.shape}")
+        if isinstance(frames, str) or not isinstance(frames, Iterable):
+            raise TypeError(f"{wanted}, not {checks.quoted(frames)}")
         self.frames, self.count = frames, 0
         self.expected = len(frames) if isinstance(frames, Sized) else expected
 

@@ -30,7 +30,7 @@ def nearest(entries: Array, red: int, green: int, blue: int) -> int:
     best = np.int32(2**31 - 1)
     for entry in range(256):
         best = min(best, np.int32(_distance(entries, entry, red, green, blue) << 8 | entry))
-    return best & 255
+    return int(best & 255)
 
 
 @kernel

@@ -17,6 +17,7 @@ from metaballs.files.frames import Box, Frame, Job, box_round, changed_box, with
 from metaballs.files.gif import GifFrame
 from metaballs.files.spool import spooled
 from metaballs.picture.lzw import compress
+from metaballs.picture.matte import clean_edges
 from metaballs.picture.quantize import Census, Dither
 
 _WORTH_SKIPPING = 24
@@ -34,7 +35,7 @@ def _skip_unchanged(before: Array, indices: Array, clear: int) -> None:
         if steps >= _WORTH_SKIPPING:
             for at in range(np.uint64(start), stop):
                 indices[at] = clear
-        start = np.int64(stop) + 1
+        start = int(np.int64(stop)) + 1
 
 
 def _clear_entries(palette: Array) -> Array:
@@ -64,11 +65,14 @@ def _cut(pair: tuple[Frame | None, Frame], wipe: bool) -> GifFrame:
 
 @contextmanager
 def gif_frames(frames: Iterable[Frame], folder: Path, job: Job) -> Iterator[Iterator[GifFrame]]:
+    """Two passes, with the frames spooled to `folder` between: the palette needs them all."""
     census, counting = Census(), Lock()
     transparent = unindexed = False
 
     def survey(frame: Frame) -> Frame:
         nonlocal transparent, unindexed
+        if frame.palette is None:
+            clean_edges(frame.words)
         with counting:
             if frame.palette is None:
                 unindexed = True

@@ -1,5 +1,7 @@
 """GIF's LZW compression of 8-bit indices. Unlike Pillow's it runs on many threads at once."""
 
+from typing import Any
+
 import numpy as np
 
 from metaballs.arrays import Array
@@ -30,7 +32,7 @@ def _encode(indices: Array, codes: Array, keys: Array, out: Array) -> int:
     """
     width, fresh = 9, _FIRST
     state = _put(out, (0, 0, 0), _RESET, width)
-    string = np.int64(indices[0])
+    string: Any = np.int64(indices[0])
     for at in range(1, len(indices)):
         index = np.int64(indices[np.uint64(at)])
         key, slot = string << 8 | index, np.uint64(string ^ (index * 40503 & _SLOTS - 1))
@@ -47,8 +49,8 @@ def _encode(indices: Array, codes: Array, keys: Array, out: Array) -> int:
         else:
             state = _put(out, state, _RESET, width)
             width, fresh = 9, _FIRST
-            for code in range(_LIMIT):
-                keys[code] = -1
+            for stale in range(_LIMIT):
+                keys[stale] = -1
     state = _put(out, state, string, width)
     width += fresh == 1 << width and fresh < _LIMIT
     length, _, held = _put(out, state, _END, width)

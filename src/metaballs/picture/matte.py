@@ -1,4 +1,4 @@
-"""A colour behind a frame, mixed in sRGB as a browser would mix a page's."""
+"""Partly transparent pixels, for formats that cannot hold them. Frames are changed in place."""
 
 import numpy as np
 
@@ -22,8 +22,24 @@ def _mix(words: Array, matte: int, keep_clear: bool) -> None:
 
 
 def matted(frame: Frame, matte: Array, keep_clear: bool) -> Frame:
-    """This frame, changed in place. `matte` is sRGB in 0..1."""
+    """Put an sRGB colour in 0..1 behind, mixing in sRGB as a browser does with a page's."""
     colors = frame.pixels if frame.palette is None else frame.palette
     word = int.from_bytes(np.rint(matte * 255).astype(np.uint8).tobytes(), "little")
     _mix(colors.view(np.uint32).ravel(), word, keep_clear)
     return frame
+
+
+@kernel
+def clean_edges(words: Array) -> None:
+    """Give a partly covered pixel the colour of an opaque neighbour, and leave its alpha.
+
+    Its own colour is mixed with any shadow under it, and would show as a dark speck once opaque.
+    """
+    height, width = words.shape
+    for y in range(height):
+        for x in range(width):
+            if 128 <= words[y, x] >> 24 < 255:
+                for row in range(max(y - 1, 0), min(y + 2, height)):
+                    for column in range(max(x - 1, 0), min(x + 2, width)):
+                        if words[row, column] >> 24 == 255:
+                            words[y, x] = words[y, x] & 0xFF000000 | words[row, column] & 0xFFFFFF

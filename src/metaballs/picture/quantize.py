@@ -76,12 +76,12 @@ def _mix(colors: Array, entries: Array, patterns: Array) -> None:
 
 @kernel
 def _dither(words: Array, patterns: Array, indices: Array) -> None:
-    last, pattern = 0, 0
+    last = pattern = np.uint32(0)
     for row in range(words.shape[0]):
         for column in range(words.shape[1]):
-            word = np.int64(words[row, column])
+            word = words[row, column]
             if word != last:
-                last, pattern = word, 0
+                last, pattern = word, np.uint32(0)
                 if word >> 31:
                     pattern = patterns[word & _RGB] or patterns[_stand_in(word)]
             indices[row, column] = ~pattern >> (row % 2 * 16 + column % 2 * 8)
