@@ -55,7 +55,7 @@ def run() -> Iterator[Row]:
         yield _race(job(glossy, "a GIF"), _glossy_frames, gif, 1)
         yield _race(job(glossy, "an APNG"), _glossy_frames, gif.with_suffix(".apng"), 1)
         webp = gif.with_suffix(".webp")
-        # Pillow is given our effort. Its own is the least, for a much larger file.
+        # Pillow is given our effort. Its own is the least, for a file about a third larger.
         effort = {"lossless": True, "method": 1, "quality": 0}
         yield _race(
             job(glossy, "a lossless WebP at equal effort"), _glossy_frames, webp, 1, **effort
