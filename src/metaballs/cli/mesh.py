@@ -1,5 +1,6 @@
 """`metaballs mesh`."""
 
+import logging
 import sys
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
@@ -118,12 +119,14 @@ def summary(mesh: "mb.Mesh") -> str:
 
 
 def _mesh_frames(source: "Path | mb.Scene", output: Path, **settings: Any) -> None:
-    from metaballs.scene.sequences import MESHING
+    from metaballs.scene.runs import MESHING
 
     def log(label: str, done: int, total: int | None) -> None:
         if label == MESHING:
             say(f"{done}/{total} frames")
 
+    # Dask would log tracebacks of a lost scheduler, of which we tell in one line.
+    logging.getLogger("distributed.client").disabled = True
     # A bar would be lost on a batch job's log, so that gets a line for each frame.
     with nullcontext() if sys.stderr.isatty() else listening(log):
         report = mb.mesh_sequence(source, output, say=say, **settings)

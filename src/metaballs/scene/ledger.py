@@ -7,16 +7,20 @@ all as they were. Losing the ledger, or a line of it, costs time and nothing els
 
 import hashlib
 import json
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from metaballs import __version__
 
 
 def digest(*parts: object) -> str:
     """Of parts whose `repr` tells them apart. Another release may make other meshes of them."""
-    return hashlib.sha256(repr((__version__, parts)).encode()).hexdigest()[:20]
+    with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
+        return hashlib.sha256(repr((__version__, parts)).encode()).hexdigest()[:20]
 
 
 def stamp(path: Path) -> str:
