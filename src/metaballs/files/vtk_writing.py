@@ -44,16 +44,16 @@ def _point_data(solid: Solid) -> dict[str, Array]:
     return tables
 
 
-def _big_endian(table: Array) -> Iterator[Array]:
+def _big_endian(table: Array) -> Iterator[memoryview]:
     for start in range(0, len(table), RUN):
-        yield table[start : start + RUN].astype(table.dtype.newbyteorder(">"), order="C")
+        yield table[start : start + RUN].astype(table.dtype.newbyteorder(">"), order="C").data
 
 
-def _polygons(faces: Array) -> Iterator[Array]:
+def _polygons(faces: Array) -> Iterator[memoryview]:
     for start in range(0, len(faces), RUN):
         rows = np.full((len(faces[start : start + RUN]), 4), 3, np.int32)
         rows[:, 1:].view("V12")[:] = np.ascontiguousarray(faces[start : start + RUN]).view("V12")
-        yield rows.astype(">i4")
+        yield rows.astype(">i4").data
 
 
 def _counted(words: Array) -> Iterator[bytes]:
@@ -63,7 +63,7 @@ def _counted(words: Array) -> Iterator[bytes]:
 
 
 def write_vtk(solid: Solid, stream: IO[bytes]) -> None:
-    def section(title: str, data: Iterable[Array] | Iterable[bytes] = ()) -> None:
+    def section(title: str, data: Iterable[bytes | memoryview] = ()) -> None:
         stream.write(f"\n{title}\n".encode())
         stream.writelines(data)
 
@@ -120,5 +120,5 @@ def write_vtp(solid: Solid, stream: IO[bytes]) -> None:
         '<AppendedData encoding="raw">_',
     ]
     stream.write("\n".join(lines).encode())
-    stream.writelines(blocks)
+    stream.writelines(block.data for block in blocks)
     stream.write(b"\n</AppendedData></VTKFile>\n")
