@@ -1,3 +1,5 @@
+from . import classic as classic
+from .classic.comparison import compare as compare
 from .compute.threads import set_threads as set_threads
 from .field.clouds import cloud as cloud
 from .field.falloffs import Cone as Cone
