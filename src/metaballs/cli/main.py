@@ -9,17 +9,18 @@ from metaballs import __version__
 from metaballs.cli.demo import demo
 from metaballs.cli.mesh import mesh
 from metaballs.cli.render import render
+from metaballs.cli.view import view
 from metaballs.progress import progress_bar
 
 app = App(
     name="metaballs",
-    help="Balls and particles to pictures and solid meshes.",
+    help="Balls and particles to pictures, animations, outlines and solid meshes.",
     version=__version__,
     default_parameter=Parameter(negative=()),
     help_format="markdown",
     result_action="return_value",
 )
-for command in (demo, render, mesh):
+for command in (demo, render, mesh, view):
     app.command(command)
 
 

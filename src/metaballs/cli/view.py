@@ -1,0 +1,41 @@
+"""`metaballs view`."""
+
+from pathlib import Path
+
+import metaballs as mb
+from metaballs.cli.options import BallOptions, BoundsText, parse_size
+from metaballs.cli.render import _changed, _flat
+from metaballs.cli.scenes import SceneOptions
+
+
+def view(
+    input: Path = Path("lava"),
+    /,
+    *,
+    style: str | None = None,
+    background: str | None = None,
+    size: str | None = None,
+    bounds: BoundsText = None,
+    motion: str | None = None,
+    balls: BallOptions | None = None,
+) -> None:
+    """Play and edit a scene in a window. H there lists the controls.
+
+    Args:
+        input: A .toml or .json scene, a particle file, or a name from `metaballs demo --list`.
+        style: solid, threshold, membrane, palette, glow or glossy.
+        background: A CSS name or hex.
+        size: The window's longer side in pixels, or WIDTHxHEIGHT.
+        bounds: What to show, as LOW:HIGH, such as '0,0:16,9'.
+        motion: lava, bounce, orbit or none.
+    """
+    from metaballs.scene.storage import SCENE_FORMATS
+
+    balls = balls or BallOptions()
+    if input.suffix and input.suffix.lower() not in SCENE_FORMATS:
+        scene = mb.Scene(balls.field(_flat(balls.read(input))))
+    else:
+        scene = mb.Scene.load(input) if input.suffix else mb.demo(str(input))
+        scene = scene.replace(field=_changed(scene.field, balls))
+    options = SceneOptions(style=style, background=background, bounds=bounds, motion=motion)
+    mb.view(options.applied(scene), parse_size(size), name=input.stem)

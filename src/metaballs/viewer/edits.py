@@ -1,0 +1,114 @@
+"""Changes to a scene's balls as they are at one moment. No other ball jumps.
+
+A motion that starts from the field starts afresh from the changed one. Keyframes and functions
+keep their paths: a moved ball takes its path with it, and a new ball keeps still.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.field.extent import lone_radii
+from metaballs.field.falloffs import Endless, Falloff, Reaching
+from metaballs.field.field import Field
+from metaballs.formulas.shapes import beyond
+from metaballs.scene.motion import Bounce, Keyframes, Seeded
+from metaballs.scene.scene import Scene
+
+NEW = -1
+"""In place of the former number of a ball that was added."""
+
+
+class Moment(NamedTuple):
+    scene: Scene
+    time: float
+
+
+def ball_at(field: Field, point: Array, slack: float) -> int | None:
+    """The ball that shows at a point, or failing that one within `slack` of it."""
+    if not len(field):
+        return None
+    offsets = point - field.centers
+    if field.axes is not None:
+        offsets = beyond(np.linalg.solve(field.axes, offsets[..., None])[..., 0], field.extents)
+    radii = lone_radii(field)
+    radii = np.where(radii > 0, radii, field.radii)  # One too weak to show alone.
+    distances = np.linalg.norm(offsets, axis=1) / np.maximum(radii, slack)
+    nearest = int(distances.argmin())
+    return nearest if distances[nearest] <= 1 or field(point) > field.threshold else None
+
+
+def selection(field: Field, rows: Array) -> Field:
+    parts = {name: v[rows] for name, v in field.parts().items() if isinstance(v, np.ndarray)}
+    return field.replace(**parts, attributes={k: v[rows] for k, v in field.attributes.items()})
+
+
+def with_row(field: Field, part: str, ball: int, value: Any) -> Field:
+    values = getattr(field, part).copy()
+    values[ball] = value
+    return field.replace(**{part: values})
+
+
+def with_ball(field: Field, point: Array, radius: float, sign: int) -> Field:
+    """One more plain ball, like the typical one. The radius is for when there is none."""
+    like = np.flatnonzero(field.strengths > 0)
+    kind = {"falloff": field.falloff, "threshold": field.threshold}
+    if not len(like):
+        return field + Field([point], radius, strengths=sign * field.threshold, **kind)  # type: ignore[arg-type]
+    radius, strength = np.median(field.radii[like]), np.median(field.strengths[like])
+    color = None if field.colors is None else field.colors[like[len(field) // 2 % len(like)]]
+    return field + Field([point], radius, strengths=sign * strength, colors=color, **kind)  # type: ignore[arg-type]
+
+
+def with_falloff(field: Field, falloff: Falloff) -> Field:
+    if isinstance(field.falloff, Endless):
+        # Here radius and strength trade freely, so either may be absurd under another falloff.
+        strengths = np.sign(field.strengths) * field.threshold
+        field = field.replace(radii=lone_radii(field), strengths=strengths)
+    reach = field.reach if isinstance(falloff, Reaching) else None
+    return field.replace(falloff=falloff, reach=reach)
+
+
+def _carried(values: Any, former: Array) -> Array:
+    """Rows (..., N, dim) for the balls that there now are, with zeros for a new one."""
+    values = np.asarray(values, float)
+    return np.pad(values, [(0, 0)] * (values.ndim - 2) + [(0, 1), (0, 0)])[..., former, :]
+
+
+@dataclass(frozen=True, eq=False)
+class _Shifted:
+    """A user's function of time, for a changed set of balls."""
+
+    function: Callable[[float], Any]
+    former: Array
+    shifts: Array
+
+    def __call__(self, time: float) -> Array:
+        return _carried(self.function(time), self.former) + self.shifts
+
+
+def edited(moment: Moment, field: Field, former: Array) -> Moment:
+    """The scene that now shows `field`. `former` has the number that each of its balls had."""
+    scene, time = moment
+    motion = scene.motion
+    if isinstance(motion, Bounce) and np.ndim(motion.velocities) == 2:
+        velocities = np.broadcast_to(motion.velocities, scene.field.centers.shape)
+        motion = replace(motion, velocities=velocities[former] if len(field) else None)
+    if isinstance(motion, Seeded):
+        # Walls that were left to follow the balls would wander with each change.
+        bounds = scene.view if getattr(motion, "walls", ()) is None else scene.bounds
+        return Moment(scene.replace(field=field, motion=motion, bounds=bounds), 0.0)
+    if motion is None or not len(field):
+        return Moment(scene.replace(field=field, motion=None), time)
+    shifts = field.centers - _carried(scene.at(time).centers, former)
+    if isinstance(motion, Keyframes):
+        motion = replace(motion, centers=_carried(motion.centers, former) + shifts)
+    elif isinstance(motion, _Shifted):
+        shifts += _carried(motion.shifts, former)
+        motion = _Shifted(motion.function, np.append(motion.former, NEW)[former], shifts)
+    elif callable(motion):
+        motion = _Shifted(motion, former, shifts)
+    return Moment(scene.replace(field=field, motion=motion), time)

@@ -1,0 +1,192 @@
+"""A 2D scene, whose balls can be edited while it plays."""
+
+from collections import deque
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.field.falloffs import FALLOFFS
+from metaballs.field.field import Field
+from metaballs.picture.framing import frame
+from metaballs.picture.picture import Picture
+from metaballs.picture.render import render
+from metaballs.picture.styles import STYLES
+from metaballs.scene.scene import Scene
+from metaballs.viewer import edits
+from metaballs.viewer.edits import NEW, Moment
+from metaballs.viewer.mode import Mode
+from metaballs.viewer.toolkit import pygame
+
+Choice = TypeVar("Choice")
+
+_LARGEST = 960, 720
+_SLACK, _FIRST_RADIUS = 8, 40
+"""In pixels: how far a click may miss a tiny ball, and the size of a ball in an empty scene."""
+_NOTCH = 1.1
+_UNDOS = 100
+
+
+class _Drag(NamedTuple):
+    ball: int
+    grip: Array
+    """From the pointer to the ball's centre."""
+    former: Array
+
+
+def _after(name: str, choices: Mapping[str, Choice], step: int) -> Choice:
+    names = list(choices)
+    return choices[names[(names.index(name) + step) % len(names)]]
+
+
+class FlatMode(Mode):
+    controls = MappingProxyType(
+        {
+            "Drag": "move a ball",
+            "Click": "add a ball",
+            "Shift+click": "add one that carves",
+            "Right click": "remove a ball",
+            "Wheel": "resize a ball, or zoom",
+            "S, Shift+S": "change the style",
+            "F, Shift+F": "change the falloff",
+            "Z": "undo",
+            "R": "frame the scene again",
+            "W": "write the scene to a file",
+        }
+    )
+
+    def __init__(self, scene: Scene) -> None:
+        self.moment, self.field = Moment(scene, 0.0), scene.at(0)
+        self.history: deque[Moment] = deque(maxlen=_UNDOS)
+        self.drag: _Drag | None = None
+        self.pointer = 0, 0
+        self.shifted = False
+        # Coming round to the scene's own style or falloff brings back its settings.
+        self.styles = STYLES | ({scene.style.name: scene.style} if scene.style else {})
+        self.falloffs = FALLOFFS | {scene.field.falloff.name: scene.field.falloff}
+        self._reframe()
+        self.shown = frame(self.field, self.size, self.bounds, 1)
+
+    @property
+    def scene(self) -> Scene:
+        return self.moment.scene
+
+    @property
+    def _style_name(self) -> str:
+        return self.scene.style.name if self.scene.style else "solid"
+
+    @property
+    def size(self) -> tuple[int, int]:
+        sides = self.scene.box[1] - self.scene.box[0]
+        if not np.isfinite(sides).all():
+            return _LARGEST
+        width, height = np.maximum(sides / (sides / _LARGEST).max(), 360).round().astype(int)
+        return int(width), int(height)
+
+    @property
+    def status(self) -> list[str]:
+        count = len(self.field)
+        return [f"{count:,} ball{'s' * (count != 1)}", self._style_name, self.field.falloff.name]
+
+    @property
+    def document(self) -> tuple[str, Callable[[Path], None]]:
+        return ".toml", self.scene.save
+
+    def advance(self, seconds: float) -> None:
+        if self.drag is None and self.scene.motion is not None:
+            self._show(Moment(self.scene, self.moment.time + seconds))
+
+    def draw(self, surface: Any) -> None:
+        self.shown = frame(self.field, surface.get_size(), self.bounds, 1)
+        self._render(surface)
+
+    def picture(self) -> Picture:
+        return self._render(None)
+
+    def _render(self, out: Any) -> Picture:
+        scene, size = self.scene, self.shown[:2]
+        return render(
+            self.field, size, self.bounds, scene.style, background=scene.background, out=out
+        )
+
+    def handle(self, event: Any) -> None:
+        self.pointer = getattr(event, "pos", self.pointer)
+        if event.type in (pygame.KEYDOWN, pygame.KEYUP):
+            self.shifted = bool(event.mod & pygame.KMOD_SHIFT)
+        if self.drag is not None:
+            self._carry(event, self.drag)
+        elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
+            self._grab()
+        elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_RIGHT:
+            self._remove()
+        elif event.type == pygame.MOUSEWHEEL:
+            self._scale(_NOTCH**event.y)
+        elif event.type == pygame.KEYDOWN:
+            self._press(event.key, -1 if self.shifted else 1)
+
+    @property
+    def _point(self) -> Array:
+        return np.add(self.pointer, 0.5) * self.shown.pixel + (self.shown.left, self.shown.top)
+
+    def _pointed_at(self) -> int | None:
+        return edits.ball_at(self.field, self._point, _SLACK * self.shown.pixel)
+
+    def _show(self, moment: Moment) -> None:
+        self.moment, self.field = moment, moment.scene.at(moment.time)
+
+    def _commit(self, moment: Moment) -> None:
+        self.history.append(self.moment)
+        self._show(moment)
+
+    def _edit(self, field: Field, former: Array | None = None) -> None:
+        former = np.arange(len(field)) if former is None else former
+        self._commit(edits.edited(self.moment, field, former))
+
+    def _grab(self) -> None:
+        former, point = np.arange(len(self.field)), self._point
+        ball = None if self.shifted else self._pointed_at()
+        if ball is None:
+            radius, sign = _FIRST_RADIUS * self.shown.pixel, -1 if self.shifted else 1
+            self.field = edits.with_ball(self.field, point, radius, sign)
+            ball, former = len(former), np.append(former, NEW)
+        self.drag = _Drag(ball, self.field.centers[ball] - point, former)
+
+    def _carry(self, event: Any, drag: _Drag) -> None:
+        if event.type == pygame.MOUSEMOTION:
+            self.field = edits.with_row(self.field, "centers", drag.ball, self._point + drag.grip)
+        elif event.type == pygame.MOUSEBUTTONUP and event.button == pygame.BUTTON_LEFT:
+            self.drag = None
+            self._edit(self.field, drag.former)
+
+    def _remove(self) -> None:
+        if (ball := self._pointed_at()) is not None:
+            kept = np.delete(np.arange(len(self.field)), ball)
+            self._edit(edits.selection(self.field, kept), kept)
+
+    def _scale(self, factor: float) -> None:
+        if (ball := self._pointed_at()) is not None:
+            self._edit(edits.with_row(self.field, "radii", ball, factor * self.field.radii[ball]))
+            return
+        bounds = self._point + (self.bounds - self._point) / factor
+        if np.ptp(bounds, axis=0).min() > 1e-9 * abs(bounds).max():
+            self.bounds = bounds
+
+    def _press(self, key: int, step: int) -> None:
+        if key == pygame.K_s:
+            style = _after(self._style_name, self.styles, step)
+            self._commit(Moment(self.scene.replace(style=style), self.moment.time))
+        elif key == pygame.K_f:
+            falloff = _after(self.field.falloff.name, self.falloffs, step)
+            self._edit(edits.with_falloff(self.field, falloff))
+        elif key == pygame.K_z and self.history:
+            self._show(self.history.pop())
+        elif key == pygame.K_r:
+            self._reframe()
+
+    def _reframe(self) -> None:
+        """Sides that the scene leaves open get some room for new balls."""
+        view, given = np.array(self.scene.view), np.isfinite(self.scene.box)
+        self.bounds: Array = view + ~given * np.ptp(view, axis=0).max() * np.array([[-0.1], [0.1]])

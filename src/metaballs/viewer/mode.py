@@ -1,0 +1,46 @@
+"""What the window needs of the thing that it shows. Each kind of thing is one subclass."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from metaballs.picture.picture import Picture
+
+
+class Mode(ABC):
+    """A `ValueError` or `OSError` from `handle` is shown in the window, which stays open."""
+
+    controls: ClassVar[Mapping[str, str]]
+    """For the help: each key or gesture, and what it does."""
+
+    @property
+    @abstractmethod
+    def size(self) -> tuple[int, int]:
+        """The window's first width and height."""
+
+    @property
+    @abstractmethod
+    def status(self) -> list[str]:
+        """A few short facts for the foot of the window."""
+
+    @property
+    def document(self) -> tuple[str, Callable[[Path], None]] | None:
+        """A file's ending and what writes it, if there is more to save than a picture."""
+        return None
+
+    @abstractmethod
+    def handle(self, event: Any) -> None:
+        """Take a pygame event that the window has no use for."""
+
+    @abstractmethod
+    def advance(self, seconds: float) -> None:
+        """Let time pass. It does not while the window is paused."""
+
+    @abstractmethod
+    def draw(self, surface: Any) -> None:
+        """Draw over the backdrop, at whatever size the surface now has."""
+
+    @abstractmethod
+    def picture(self) -> Picture:
+        """What was last drawn, with no backdrop or pointer marks."""
