@@ -1,65 +1,97 @@
-"""The default cell of an outline, and the refusal of one that is too small for memory."""
+"""The default cell of an outline, and finer grids for the balls that it would lose.
+
+A small ball gets a grid of its own where the larger balls are all outside, or all inside, for
+more than a cell around it. Its loops are then islands or holes that cannot meet the others.
+A small ball that is nearer to their edge can only be saved by a smaller cell for all.
+"""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SUPPORT
-from metaballs.blocks.regions import Regions
-from metaballs.field.extent import outer_box
+from metaballs.blocks.regions import value_ranges
 from metaballs.field.field import Field
-from metaballs.memory import SURELY_FITS, require_memory
-from metaballs.surface.domain import STEP, domain_of, surface_blocks
-from metaballs.surface.resolution import visible_sizes
-from metaballs.surface.squares import BYTES_PER_BLOCK
+from metaballs.surface import resolution
+from metaballs.surface.domain import STEP, domain_of
+from metaballs.surface.resolution import Patch, _blocks_with, _entries, _fine_cell, _only
+from metaballs.surface.room import affordable, require_room
 
 CELLS_PER_RADIUS = 32
+"""A circle is then true to a 2,000th of its radius."""
 BUDGET = 2**28
 """Bytes of work, which is about three million points."""
 
-_LEAST_CELLS = 4
-"""In the smallest ball's radius, where the budget allows."""
-_EACH_BLOCK = BYTES_PER_BLOCK + 20 * 36
-"""With the 20 points that a crossed block has on average."""
-_MOST_BYTES = _EACH_BLOCK * 2**31 / 40
-"""Points are numbered in int32."""
-_SAMPLE = 1024
+_LIGHT = BUDGET / 8
+"""What to spend on small balls that are near the edge of large ones."""
+_SMALL = 4
+"""A ball is small where the typical one is this many times its size, or its cell's at worst."""
+_WORLD = np.array([[-math.inf] * 2, [math.inf] * 2])
+_RESOLVED = 2.0**-30
+"""The least size, for each unit of a coordinate, for which float64 can make a grid."""
 
 
-def _needed(field: Field, cell: float, box: Array, few: float) -> float:
-    """About how many bytes the work takes, or 0 where that is surely no more than `few`."""
-    low, high = outer_box(field)
-    sides = np.maximum(np.minimum(high, box[1]) - np.maximum(low, box[0]), 0) / (STEP * cell) + 2
-    squares = 2 * field.balls.terms[:, SUPPORT].astype(float) / (STEP * cell) + 2
-    if _EACH_BLOCK * min(sides.prod(), squares @ squares) <= few:
-        return 0
-    random, factor = np.random.default_rng(0), 1.0
-
-    def thin(regions: Regions) -> Regions:
-        nonlocal factor
-        stride = max(len(regions.spans) / _SAMPLE, 1)
-        factor *= stride
-        count = min(len(regions.spans), _SAMPLE)
-        return regions.select(((np.arange(count) + random.random(count)) * stride).astype(int))
-
-    blocks = surface_blocks(field, domain_of(cell, box), thin)
-    return _EACH_BLOCK * factor * len(blocks.spans)
+def _typical(sizes: Array) -> float:
+    """The size below which the balls have half of all their perimeter."""
+    sizes = np.sort(sizes)
+    return float(sizes[np.searchsorted(sizes.cumsum(), sizes.sum() / 2)])
 
 
-def require_room(field: Field, cell: float, box: Array) -> None:
-    needed, what = _needed(field, cell, box, SURELY_FITS), f"an outline with a cell of {cell:g}"
-    require_memory(needed, what, "use a larger cell")
-    if needed > _MOST_BYTES:
-        raise ValueError(f"{what} has more points than it can number; use a larger cell")
+def _strays(field: Field, sizes: Array, small: Array, margin: float, box: Array) -> Array:
+    """The small balls that are `margin` clear of the others' edge, as are all that they near."""
+    if field.balls.endless or not small.any():
+        return np.zeros_like(small)
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    growth = np.divide(margin, sizes, out=np.zeros(len(field)), where=small)
+    grown = field.replace(radii=field.radii * (1 + growth), strengths=abs(field.strengths))
+    domain, others = domain_of(margin / 4, _WORLD), _only(field, ~small)
+    blocks, side = _blocks_with(grown, domain, small), STEP * margin / 4
+    low, high = value_ranges(others.curve, others.balls, domain.grid, blocks)
+    corners = blocks.corners[:, :2] * side
+    cut = ((corners < box[0]) | (corners + side > box[1])).any(axis=1)
+    owners, balls = _entries(blocks)
+    links, size = (balls[small[balls]], len(field) + owners[small[balls]]), len(field) + len(cut)
+    graph = coo_array((np.ones(len(links[0]), bool), links), (size, size))
+    of_balls, of_blocks = np.split(connected_components(graph, directed=False)[1], [len(field)])
+    return small & ~np.isin(of_balls, of_blocks[(high > 1) & ((low <= 1) | cut)])
 
 
-def default_cell(field: Field, box: Array) -> float:
-    sizes = visible_sizes(field)
-    sizes = sizes[sizes > 0]
-    if not len(sizes):
-        return 1 / CELLS_PER_RADIUS
-    cell = float(min(np.median(sizes) / CELLS_PER_RADIUS, sizes.min() / _LEAST_CELLS))
-    while (needed := _needed(field, cell, box, BUDGET)) > 1.05 * BUDGET:
-        cell *= math.sqrt(needed / BUDGET)
-    return cell
+def _saving_cell(field: Field, sizes: Array, cell: float, box: Array) -> float:
+    """A cell that serves balls of these sizes too, or else the finest that is light."""
+    wanted = sizes.min(initial=math.inf) * _SMALL / CELLS_PER_RADIUS
+    if wanted >= cell:
+        return cell
+    return min(cell, affordable(field, max(wanted, cell / 4096), box, _LIGHT))
+
+
+def default_patches(field: Field, box: Array) -> Iterator[tuple[float, Patch]]:
+    """Each patch with its cell, from the coarsest on."""
+    sizes = resolution.visible_sizes(field)
+    group, whole = sizes > 0, True
+    if not group.any():
+        yield 1.0, resolution.whole_patch(field, 1.0, box)
+    resolved = sizes > _RESOLVED * abs(field.centers).max(initial=0)
+    sides = box[1] - box[0]
+    ceiling = sides[np.isfinite(sides)].max(initial=0) / (2 * CELLS_PER_RADIUS) or math.inf
+    while group.any():
+        typical, own = _typical(sizes[group]), _only(field, group)
+        cell = _fine_cell(field, typical * group) * resolution.CELLS_PER_RADIUS / CELLS_PER_RADIUS
+        cell = min(affordable(own, cell, box, BUDGET), typical / _SMALL, ceiling)
+        small = group & resolved & (sizes < typical / _SMALL)
+        for _ in range(2):  # A finer cell leaves more balls clear of the edge.
+            ceiling = min(cell, sizes[small].max(initial=0)) / _SMALL
+            strays = _strays(field, sizes, small, cell + STEP * ceiling, box)
+            finer = _saving_cell(_only(field, group & ~strays), sizes[small & ~strays], cell, box)
+            if finer == cell:
+                break
+            cell = finer
+        require_room(_only(field, group & ~strays), cell, box)
+        part, domain = _only(field, ~strays), domain_of(cell, box)
+        if whole:
+            yield cell, resolution.whole_patch(part, cell, box)
+        else:
+            yield cell, Patch(part, domain, _blocks_with(part, domain, group & ~strays))
+        group, whole = strays, False

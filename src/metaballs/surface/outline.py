@@ -24,11 +24,13 @@ class Outline:
     Attributes:
         parents: (L,) the loop directly around each, which comes before it, or -1.
         colors: (L, 3) sRGB in 0..1: the mean along each loop. None where the field has no colours.
-        cell: The distance between samples.
+        cell: The distance between samples on the main grid.
     """
 
-    def __init__(self, loops: Loops, colors: Array | None, cell: float, box: Array) -> None:
-        self._loops, self._box = loops, box
+    def __init__(
+        self, loops: Loops, colors: Array | None, cell: float, finest: float, box: Array
+    ) -> None:
+        self._loops, self._finest, self._box = loops, finest, box
         self.parents, self.colors, self.cell = loops.parents, colors, cell
 
     def __repr__(self) -> str:
@@ -87,7 +89,7 @@ class Outline:
         save_outline(self._drawing(), path, unit, up, filled)
 
     def _drawing(self) -> Drawing:
-        return Drawing(self._loops, self.colors, self.bounds, self.cell, filled=True)
+        return Drawing(self._loops, self.colors, self.bounds, self._finest, filled=True)
 
     def _repr_svg_(self) -> str:
         drawing = self._drawing()

@@ -12,8 +12,10 @@ from metaballs.checks import Bounds
 from metaballs.field.field import Field
 from metaballs.files.loops import Loops
 from metaballs.formulas.light import to_srgb
-from metaballs.surface.domain import domain_of, surface_blocks
-from metaballs.surface.fineness import default_cell, require_room
+from metaballs.surface.fineness import default_patches
+from metaballs.surface.nesting import merged
+from metaballs.surface.resolution import Patch, whole_patch
+from metaballs.surface.room import require_room
 from metaballs.surface.outline import Outline
 from metaballs.surface.squares import link_crossings, survey_sheet
 from metaballs.surface.tracing import trace
@@ -27,7 +29,7 @@ def outline(field: Field, cell: float | None = None, bounds: Bounds = None) -> O
 
     Args:
         cell: The distance between samples. Halving it gives twice the points. Left out, it is a
-            32nd of the median radius, or less where small balls need it.
+            32nd of a typical radius, and much smaller balls get a finer one.
         bounds: `(low_corner, high_corner)`, where any side may be `None`. Loops are closed along
             the sides that cut them.
     """
@@ -39,14 +41,19 @@ def outline(field: Field, cell: float | None = None, bounds: Bounds = None) -> O
         raise ValueError("outline takes a 2D field, and this one is 3D; use mesh, or drop the z")
     box = checks.box(bounds, 2)
     if cell is None:
-        cell = default_cell(field, box)
+        cells, patches = zip(*default_patches(field, box), strict=True)
     else:
         cell = checks.positive("cell", cell)
         require_room(field, cell, box)
-    domain = domain_of(cell, box)
-    blocks = surface_blocks(field, domain)
-    loops = trace(link_crossings(domain, survey_sheet(field.curve, field.balls, domain, blocks)))
-    return Outline(loops, _colors(field, loops), cell, box)
+        cells, patches = (cell,), (whole_patch(field, cell, box),)
+    loops = merged([_loops_of(patch) for patch in patches])
+    finest = min(min(patch.domain.grid.spacing[:2]) for patch in patches)
+    return Outline(loops, _colors(field, loops), cells[0], finest, box)
+
+
+def _loops_of(patch: Patch) -> Loops:
+    field, domain, blocks = patch
+    return trace(link_crossings(domain, survey_sheet(field.curve, field.balls, domain, blocks)))
 
 
 def _colors(field: Field, loops: Loops) -> Array | None:
