@@ -9,6 +9,8 @@ import metaballs as mb
 
 FOLDER = Path(__file__).with_name("gallery")
 HEIGHT = 200
+QUALITY = 70
+"""Keeps each animation under 400 kB."""
 DARK = "#14102b"
 
 
@@ -33,14 +35,10 @@ def styles() -> Image.Image:
 
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
-    for name, changes in {
-        "lava": dict(seconds=8, fps=12.5),
-        "logo": dict(fps=12.5),
-        "fireflies": dict(seconds=5, fps=12.5),
-        "membrane": dict(seconds=6, fps=20),
-    }.items():
-        mb.demo(name).replace(size=HEIGHT, **changes).save(FOLDER / f"{name}.webp")
-    lava_lamp().replace(size=HEIGHT, fps=15).save(FOLDER / "five-lines.webp")
+    for name in ("lava", "logo", "fireflies"):
+        mb.demo(name).replace(size=HEIGHT, fps=20).save(FOLDER / f"{name}.webp", quality=QUALITY)
+    lava_lamp().replace(size=HEIGHT).save(FOLDER / "five-lines.webp", quality=QUALITY)
+    mb.demo("membrane").replace(size=HEIGHT).save(FOLDER / "membrane.webp", quality=QUALITY)
     mb.demo("demo-effect").replace(size=HEIGHT).save(FOLDER / "demo-effect.png", time=4)
     mb.demo("logo").save(FOLDER / "outline.svg", unit="cm", cell=0.05)
     styles().save(FOLDER / "styles.png", optimize=True)

@@ -194,6 +194,11 @@ def test_an_error_names_the_file_and_the_key(tmp_path, text, message):
         mb.Scene.load(path)
 
 
+def test_whole_numbers_may_have_a_point(tmp_path):
+    (path := tmp_path / "a.json").write_text('{"version": 1.0, "size": [4.0, 3.0], "balls": []}')
+    assert mb.Scene.load(path).size == (4, 3)
+
+
 def test_a_key_that_json_gives_twice_is_refused(tmp_path):
     (path := tmp_path / "a.json").write_text('{"balls": [{"center": [0, 0]}], "balls": []}')
     with pytest.raises(ValueError, match="'balls' is given twice"):

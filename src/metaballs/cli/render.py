@@ -1,11 +1,9 @@
 """`metaballs render`."""
 
-from dataclasses import replace
 from pathlib import Path
 
-import metaballs as mb
-from metaballs.cli.options import BallOptions, Output, require_output, say
-from metaballs.cli.scenes import SceneOptions, given
+from metaballs.cli.options import BallOptions, Output, require_output
+from metaballs.cli.scenes import SceneOptions, scene_in
 
 
 def render(
@@ -26,31 +24,8 @@ def render(
     """
     from metaballs.files.output import by_ending
     from metaballs.scene.exports import EXPORTS
-    from metaballs.scene.storage import SCENE_FORMATS
 
-    by_ending(output, EXPORTS, "save a scene as")
+    kind = by_ending(output, EXPORTS, "save a scene as")
     require_output(output, input)
-    balls = balls or BallOptions()
-    if input.suffix.lower() in SCENE_FORMATS:
-        scene = mb.Scene.load(input)
-        scene = scene.replace(field=_changed(scene.field, balls))
-    else:
-        scene = mb.Scene(balls.field(_flat(balls.read(input))))
+    scene = scene_in(input, balls or BallOptions(), flat=3 not in kind.dims)
     (options or SceneOptions()).write(scene, output)
-
-
-def _changed(field: "mb.Field", balls: BallOptions) -> "mb.Field":
-    changes = given(
-        radii=balls.radius, reach=balls.reach, threshold=balls.threshold, colors=balls.color
-    )
-    if balls.falloff is not None:  # Each ball's own reach belongs to the old falloff.
-        changes = {"falloff": balls.falloff, "reach": None} | changes
-    return field.replace(**changes)
-
-
-def _flat(particles: "mb.Particles") -> "mb.Particles":
-    positions = particles.positions
-    if positions.shape[1] == 2 or not positions[:, 2].any():
-        return replace(particles, positions=positions[:, :2])
-    say("The points are 3D. Drawing them flat, as seen from above.")
-    return replace(particles, positions=positions[:, :2] * (1, -1))

@@ -1,17 +1,33 @@
-"""The options that change a scene, and say how to write it."""
+"""The scene in a command's input, and the options that change it and say how to write it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from cyclopts import Parameter
 
 import metaballs as mb
-from metaballs.cli.options import BoundsText, parse_bounds, parse_size
+from metaballs.cli.options import BallOptions, BoundsText, parse_bounds, parse_size, say
 
 
-def given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
+def scene_in(path: Path, balls: BallOptions, *, flat: bool = True) -> "mb.Scene":
+    """A scene file, or a still scene of a particle file. With `flat`, 3D particles lose their z."""
+    from metaballs.scene.storage import SCENE_FORMATS
+
+    if path.suffix.lower() in SCENE_FORMATS:
+        scene = mb.Scene.load(path)
+        field = scene.field
+        if balls.falloff is not None:  # Each ball's own reach belongs to the old falloff.
+            field = field.replace(reach=None)
+        return scene.replace(field=balls.adjusted(field))
+    particles = balls.read(path)
+    if flat:
+        deep = particles.positions[:, 2:].any()
+        if deep:
+            say("The points are 3D. Drawing them flat, as seen from above.")
+        positions = particles.positions[:, :2] * (1, -1 if deep else 1)
+        particles = replace(particles, positions=positions)
+    return mb.Scene(balls.field(particles))
 
 
 @Parameter(name="*", group="Scene")
@@ -37,6 +53,8 @@ class SceneOptions:
     """The moment, in seconds, of a picture, an outline or a mesh."""
     matte: str | None = None
     """The colour of the page that a transparent GIF will be shown on, for smooth edges."""
+    quality: float | None = None
+    """From 1 to 100, for an animated WebP or a video. Less gives a smaller file."""
     cell: float | None = None
     """The distance between the samples of an outline or a mesh."""
     unit: str | None = None
@@ -45,7 +63,7 @@ class SceneOptions:
     """Write an outline as lines to cut along, not filled. DXF always is."""
 
     def applied(self, scene: "mb.Scene") -> "mb.Scene":
-        changes = given(
+        changes: dict[str, Any] = dict(
             style=self.style,
             background=self.background,
             size=parse_size(self.size),
@@ -53,6 +71,7 @@ class SceneOptions:
             seconds=self.seconds,
             fps=self.fps,
         )
+        changes = {name: value for name, value in changes.items() if value is not None}
         if self.motion is not None:
             own = {"seconds": None} if scene.motion is None else {}
             changes = own | changes | {"motion": None if self.motion == "none" else self.motion}
@@ -62,6 +81,14 @@ class SceneOptions:
     def write(self, scene: "mb.Scene", output: Path) -> None:
         from metaballs.scene.exports import export
 
-        options = dict(time=self.time, matte=self.matte, cell=self.cell, unit=self.unit)
-        made = export(self.applied(scene), output, filled=False if self.lines else None, **options)
+        made = export(
+            self.applied(scene),
+            output,
+            time=self.time,
+            matte=self.matte,
+            quality=self.quality,
+            cell=self.cell,
+            unit=self.unit,
+            filled=False if self.lines else None,
+        )
         print(f"{output}: {made}")

@@ -24,24 +24,22 @@ def _counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
-def _played(animation: Animation) -> str:
-    return f"{_counted(animation.count, 'frame')}, {animation.seconds:.3g} s"
-
-
 def _animated(scene: Scene, path: Path | None, **options: Any) -> Animation:
     return animate(scene.frames(), path, scene.fps, count=len(scene.times), **options)
 
 
 def _animation(scene: Scene, path: Path, **options: Any) -> str:
-    played = _played(_animated(scene, path, **options))
-    return played if scene.motion else "1 frame, as the scene has no motion"
+    animation = _animated(scene, path, **options)
+    length = f"{animation.seconds:.3g} s" if scene.motion else "as the scene has no motion"
+    return f"{_counted(animation.count, 'frame')}, {length}"
 
 
-def _moving_mesh(scene: Scene, path: Path, cell: float | None = None, **options: Any) -> str:
-    # One cell for all frames keeps the surface from shimmering.
-    cell = mesh(scene.at(0), None, scene.box).cell if cell is None else cell
-    meshes = (mesh(scene.at(time), cell, scene.box) for time in scene.times)
-    return _played(animate(meshes, path, scene.fps, count=len(scene.times), **options))
+def _moving_mesh(scene: Scene, path: Path, **options: Any) -> str:
+    from metaballs.scene.sequences import mesh_sequence
+
+    for number, problem in mesh_sequence(scene, path, say=lambda _: None, **options).failed.items():
+        raise ValueError(f"frame {number} could not be made: {problem}")
+    return _counted(len(scene.times), "frame")
 
 
 def _picture(scene: Scene, path: Path, time: float = 0) -> str:
@@ -90,7 +88,7 @@ class _Export(NamedTuple):
     options: tuple[str, ...]
 
 
-_ANIMATION = _Export(_animation, "an animation", (2,), ("matte",))
+_ANIMATION = _Export(_animation, "an animation", (2,), ("matte", "quality"))
 _PICTURE = _Export(_picture, "a picture", (2,), ("time",))
 _OUTLINE = _Export(_outline, "an outline", (2,), ("time", "cell", "unit", "up", "filled"))
 _MESH = _Export(_mesh, "a mesh", (3,), ("time", "cell", "unit", "up"))
@@ -111,7 +109,7 @@ def _export_for(scene: Scene, path: Path, options: dict[str, Any]) -> _Export:
     if is_numbered(path):
         if "time" in options:
             raise ValueError(f"{path.name!r} names a file for every frame; leave time out")
-        kind = _ANIMATION if kind is _PICTURE else kind
+        kind = {_PICTURE: _ANIMATION, _MESH: _MOVING_MESH}.get(kind, kind)
     elif scene.motion and "time" not in options:
         kind = _IF_MOVING.get(path.suffix.lower(), kind)
     dim, name = scene.field.dim, os.fspath(path)
@@ -128,7 +126,7 @@ def export(scene: Scene, path: PathLike, **options: Any) -> str:
     path, options = Path(path), {k: v for k, v in options.items() if v is not None}
     kind = _export_for(scene, path, options)
     require_folder(path)
-    if kind is _ANIMATION or not is_numbered(path):
+    if kind in (_ANIMATION, _MOVING_MESH) or not is_numbered(path):
         return kind.write(scene, path, **options)
     for number, time in enumerate(scene.times):
         report("Writing", number, len(scene.times))

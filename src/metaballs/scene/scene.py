@@ -188,7 +188,7 @@ class Scene:
         Args:
             time: The moment of a picture, an outline or a mesh. Left out, it is 0.
             options: For an outline or a mesh, `cell` and what its own `save` takes, such as
-                `unit`. For an animation, `matte`.
+                `unit`. For an animation, `matte` and `quality`.
         """
         from metaballs.scene.exports import export
 

@@ -8,9 +8,9 @@ import dataclasses
 import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Literal, TypeVar, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, get_type_hints
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Strict, TypeAdapter, ValidationError
 
 from metaballs import checks
 from metaballs.colors import rgba
@@ -28,6 +28,9 @@ NONE = "none"
 
 _SETTING = "setting"
 
+Whole = Annotated[int, Strict(False)]
+"""Some writers of JSON give every number a point."""
+
 Model = TypeVar("Model", bound=Table)
 
 
@@ -39,7 +42,7 @@ MOTION_KINDS = kinds_of(MOTIONS) | {Keyframes.name: Keyframes}
 
 
 class Document(Table):
-    version: int = VERSION
+    version: Whole = VERSION
     balls: list[dict[str, Any]]
     dim: Literal[2, 3] | None = None
     falloff: str | dict[str, Any] = "smooth"
@@ -49,7 +52,7 @@ class Document(Table):
     fps: float = 30.0
     style: str | dict[str, Any] | None = None
     background: Any = None
-    size: int | list[int] = DEFAULT_SIZE
+    size: Whole | list[Whole] = DEFAULT_SIZE
     bounds: Any = None
 
 
