@@ -24,7 +24,7 @@ def lava_lamp() -> mb.Scene:
 
 def styles() -> Image.Image:
     """One field in each style, side by side."""
-    centers = [(0, 0), (2.7, 0.9), (0.9, 3.1), (3.7, 3.9), (-1.3, 4.5), (3.6, -1.6)]
+    centers = [(0, 0), (2.5, 0.5), (0.3, 2.6), (3.7, 3.7), (-1.3, 4.5), (3.6, -1.6)]
     colors = ["#ff4f8b", "#ffb224", "#7a4dff", "#19c3e6", "#2ee6a0", "#ff6b3d"]
     field = mb.Field(centers, [1.2, 0.9, 1.1, 0.8, 0.5, 0.45], colors=colors, reach=2.4)
     looks = "solid", "threshold", "membrane", mb.Palette("magma", 8, top=1.5), "glow", "glossy"
@@ -36,11 +36,10 @@ def styles() -> Image.Image:
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     for name in ("lava", "logo", "fireflies"):
-        mb.demo(name).replace(size=HEIGHT, fps=20).save(FOLDER / f"{name}.webp", quality=QUALITY)
+        mb.demo(name).replace(size=HEIGHT, fps=16).save(FOLDER / f"{name}.webp", quality=QUALITY)
     lava_lamp().replace(size=HEIGHT).save(FOLDER / "five-lines.webp", quality=QUALITY)
-    mb.demo("membrane").replace(size=HEIGHT).save(FOLDER / "membrane.webp", quality=QUALITY)
+    mb.demo("membrane").replace(size=HEIGHT).save(FOLDER / "membrane.webp")
     mb.demo("demo-effect").replace(size=HEIGHT).save(FOLDER / "demo-effect.png", time=4)
-    mb.demo("logo").save(FOLDER / "outline.svg", unit="cm", cell=0.05)
     styles().save(FOLDER / "styles.png", optimize=True)
 
 

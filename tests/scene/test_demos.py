@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from solids import assert_solid
+from solids import assert_solid, piece_volumes
 
 import metaballs as mb
 from metaballs.scene.demos import DEMOS
@@ -52,3 +52,4 @@ def test_the_3d_demos_are_solid(name):
     scene = mb.demo(name)
     mesh = mb.mesh(scene.at(1), bounds=scene.bounds)
     assert_solid(mesh.vertices, mesh.faces)
+    assert name != "sculpture" or len(piece_volumes(mesh)) == 1

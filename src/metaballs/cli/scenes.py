@@ -21,13 +21,14 @@ def scene_in(path: Path, balls: BallOptions, *, flat: bool = True) -> "mb.Scene"
             field = field.replace(reach=None)
         return scene.replace(field=balls.adjusted(field))
     particles = balls.read(path)
-    if flat:
-        deep = particles.positions[:, 2:].any()
-        if deep:
-            say("The points are 3D. Drawing them flat, as seen from above.")
-        positions = particles.positions[:, :2] * (1, -1 if deep else 1)
-        particles = replace(particles, positions=positions)
-    return mb.Scene(balls.field(particles))
+    if flat and not particles.positions[:, 2:].any():
+        particles = replace(particles, positions=particles.positions[:, :2])
+    # A molecule is recognised, and a radius chosen, while the points are still 3D.
+    field = balls.field(particles)
+    if flat and field.dim == 3:
+        say("The points are 3D. Drawing them flat, as seen from above.")
+        field = field.replace(centers=field.centers[:, :2] * (1, -1))
+    return mb.Scene(field)
 
 
 @Parameter(name="*", group="Scene")
