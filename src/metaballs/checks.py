@@ -34,7 +34,8 @@ def numbers(name: str, value: ArrayLike, least: float = -LARGEST) -> Array:
             f"{name} must be numbers in rows of one length, not {quoted(value)}"
         ) from None
     if array.size <= 32:  # Python is quicker than NumPy at this size, and a frame may be tiny.
-        fine = all(least <= number <= LARGEST for number in array.ravel().tolist())
+        flat = array.ravel().tolist() or [0]
+        fine = least <= min(flat) and max(flat) <= LARGEST and not math.isnan(sum(flat))
     else:
         fine = least <= array.min() and array.max() <= LARGEST
     if not fine:
@@ -88,7 +89,9 @@ def for_each(name: str, array: Array, count: int, each: tuple[int, ...] = ()) ->
     if array.shape == (count, *each):
         return array
     if array.shape in (each, (1, *each)):
-        return np.broadcast_to(array, (count, *each))
+        # The same as `np.broadcast_to`, which takes a tenth of the time of a small frame.
+        strides = 0, *array.strides[array.ndim - len(each) :]
+        return np.ndarray((count, *each), array.dtype, array, 0, strides)
     raise ValueError(
         f"{name} has the shape {array.shape}, but there are {count} balls:"
         f" give the shape {(count, *each)}, or one value for all"

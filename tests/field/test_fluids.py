@@ -61,7 +61,9 @@ def test_the_triangle_counts_are_splashsurfs(data, name, cell, threshold, least,
 
 @pytest.mark.parametrize("name", [name for name in FILES if FILES[name] == 0.025])
 def test_the_radius_is_told_from_the_spacing(data, name):
-    assert mb.fluid(mb.read(data / "particles" / name)).radii[0] == pytest.approx(FILES[name], rel=0.15)
+    assert mb.fluid(mb.read(data / "particles" / name)).radii[0] == pytest.approx(
+        FILES[name], rel=0.15
+    )
 
 
 def test_velocity_reaches_the_vertices():

@@ -1,14 +1,16 @@
 """Every block of a box of samples, for pictures and dense arrays."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.blocks import far
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.binning import divide
-from metaballs.blocks.grid import SIDE, Grid, block_samples, padded
-from metaballs.blocks.regions import Regions, corner_of, members_of, root, split
+from metaballs.blocks.grid import SIDE, Grid, padded
+from metaballs.blocks.regions import Regions, corner_of, root, split
 from metaballs.blocks.sums import LAYER, sum_block
 from metaballs.compute.jit import kernel
 from metaballs.compute.memory import load, stack, store_some
@@ -25,10 +27,26 @@ def _unsorted(size: tuple[int, int, int], count: int) -> Regions:
     return split(root((0, 0, 0), size, count), 1)
 
 
-def cover(balls: Balls, grid: Grid, shape: tuple[int, int, int]) -> Regions:
-    """The blocks of this many samples along x, y and z, in rows."""
+def cover(
+    curve: Curve,
+    balls: Balls,
+    grid: Grid,
+    shape: tuple[int, int, int],
+    carried: Sequence[Array | None] = (),
+) -> Regions:
+    """The blocks of this many samples along x, y and z, with what the balls carry summed too."""
     size = -(-shape[0] // SIDE), -(-shape[1] // SIDE), -(-shape[2] // SIDE)
     count = len(balls.terms)
+    if far.is_worthwhile(balls):
+        columns = [np.empty((count, 0), np.float32), *(a for a in carried if a is not None)]
+        cargo = far.Cargo(np.ascontiguousarray(np.column_stack(columns)), False)
+        depth = size[2] if balls.centers.shape[1] == 3 else 0
+        regions = far.far_root(root((0, 0, 0), (*size[:2], depth), count), cargo)
+        while regions.size[0] > 1:
+            x, y, z = far.halves(regions).corners.T
+            wanted = (x < size[0]) & (y < size[1]) & (z < size[2])
+            regions = far.hand_down(curve, balls, grid, regions, wanted, cargo)
+        return regions
     if balls.endless or count <= _FEW:
         return _unsorted(size, count)
     return divide(balls, grid, root((0, 0, 0), size, count), 1)
@@ -51,8 +69,7 @@ def _sample(
         i, j, k = corner_of(blocks, block)
         x, y, z = i * SIDE, j * SIDE, k * SIDE
         layers = min(SIDE, depth - z)
-        samples = block_samples(grid, blocks.corners, block)
-        sum_block(curve, balls, members_of(blocks, block), samples, layers, False, None, sums)
+        sum_block(curve, balls, grid, blocks, block, layers, False, None, sums)
         for layer in range(layers):
             for row in range(min(SIDE, height - y)):
                 values = load(sums, layer * LAYER + row * SIDE) * factor
@@ -64,7 +81,7 @@ def sample(curve: Curve, balls: Balls, box: Array, counts: Array, factor: float 
     spacing = (box[1] - box[0]) / np.maximum(counts - 1, 1)
     grid, shape = Grid(padded(box[0], 0.0), padded(spacing, 1.0), SIDE), padded(counts, 1)
     out = np.empty(shape[::-1], np.float32)
-    blocks = cover(balls, grid, shape)
+    blocks = cover(curve, balls, grid, shape)
 
     def work(start: int, stop: int) -> None:
         _sample(start, stop, curve, balls, grid, blocks, factor, out)

@@ -7,11 +7,14 @@ each other, and then into smaller ones, so that the 16 points of a vector lie cl
 import numpy as np
 
 from metaballs.arrays import Array, frozen
+from metaballs.blocks import far
 from metaballs.blocks.balls import SHAPE_COLUMNS, SUPPORT, Balls, positive_box, typical_support
 from metaballs.blocks.binning import divide
 from metaballs.blocks.grid import Grid, padded
-from metaballs.blocks.probes import NO_PAINTS, Scratch, enter_region, nearby, sum_at
-from metaballs.blocks.regions import Regions, members_of, next_size, root
+from metaballs.blocks.interpolants import ORDER
+from metaballs.blocks.probes import NO_PAINTS, Scratch, enter_region, far_at, nearby, sum_at
+from metaballs.blocks.ranges import box_of
+from metaballs.blocks.regions import Regions, corner_of, members_of, next_size, root
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import WIDTH, Lanes, doubles, iota, lane
 from metaballs.compute.memory import gather, load_some
@@ -37,6 +40,7 @@ def _coordinate(points: Array, numbers: Lanes, axis: int) -> Lanes:
 def _evaluate(
     curve: Curve,
     balls: Balls,
+    grid: Grid,
     regions: Regions,
     points: Array,
     order: Array,
@@ -48,6 +52,7 @@ def _evaluate(
     sloped = out.shape[1] > 1
     for run in range(len(runs)):
         members, start, stop = members_of(regions, runs[run, 0]), runs[run, 1], runs[run, 2]
+        box = box_of(grid, corner_of(regions, runs[run, 0]), regions.size[0], points.shape[1])
         first = points[order[start]]
         origin = first[0], first[1], first[2] if len(first) > 2 else 0.0
         enter_region(balls, members, origin, scratch)
@@ -59,29 +64,63 @@ def _evaluate(
                 _coordinate(points, numbers, 2),
             )
             near = nearby(balls, members, origin, scratch, point, 0.0)
-            value, gradient = sum_at(curve, balls, near, point, sloped)
+            distant = far_at(regions.far, runs[run, 0], box, point, scratch)
+            value, gradient = sum_at(curve, balls, near, point, sloped, distant)
             for column in range(out.shape[1]):
                 result = gradient[column] if sloped else value
                 for i in range(min(WIDTH, stop - at)):
                     out[order[at + i], column] = lane(result, i)
 
 
-def _pair_up(balls: Balls, points: Array) -> tuple[Regions, Regions]:
+def _pair_up(curve: Curve, balls: Balls, points: Array) -> tuple[Grid, Regions, Regions]:
     """The same regions twice, listing balls and listing points."""
     count, dim = points.shape
-    whole = (0, 0, 0), (1, 1, 1)
     supports = balls.terms[:: 1 + len(balls.terms) // 1000, SUPPORT]
     supports = supports[supports > 0]
-    if balls.endless or count * len(balls.terms) <= _FEW_PAIRS or not len(supports):
-        return root(*whole, len(balls.terms)), root(*whole, count)
+    direct = not far.is_worthwhile(balls) if balls.endless else not len(supports)
+    if direct or count * len(balls.terms) <= _FEW_PAIRS:
+        whole = (0, 0, 0), (1, 1, 1)
+        return (
+            Grid((0.0, 0.0, 0.0), (1.0, 1.0, 1.0), 1),
+            root(*whole, len(balls.terms)),
+            root(*whole, count),
+        )
 
     no_shapes = frozen(np.empty((0, SHAPE_COLUMNS), np.float32))
     dots = Balls(points, frozen(np.zeros((count, 4), np.float32)), no_shapes, False)
     low, high = positive_box(dots)
-    width = max(float(np.median(supports)), (high - low).max() / 2**40)
+    finest = max(1.001 * (high - low).max() / 2**40, abs(low).max() / 2**50, 1e-30)
+    width = finest if balls.endless else max(float(np.median(supports)), finest)
     grid = Grid(padded(low[:dim] - width / 2, 0.0), (width, width, width), 1)
     size = padded((high - low)[:dim] // width + 2, 0)
     of_balls, of_points = root((0, 0, 0), size, len(balls.terms)), root((0, 0, 0), size, count)
+    if balls.endless:
+        return grid, *_pair_far(curve, balls, dots, grid, far.far_root(of_balls), of_points)
+    return grid, *_pair_near(balls, dots, grid, of_balls, of_points)
+
+
+def _pair_far(
+    curve: Curve, balls: Balls, dots: Balls, grid: Grid, of_balls: Regions, of_points: Regions
+) -> tuple[Regions, Regions]:
+    """Halve the regions for as long as that costs less than the sums that it saves."""
+    of_points, nodes = of_points._replace(size=of_balls.size), ORDER ** balls.centers.shape[1]
+    while (
+        of_balls.size[0] > 1
+        and of_balls.counts @ of_points.counts > 2 * nodes * (of_balls.counts + 32).sum()
+    ):
+        of_points = divide(dots, grid, of_points, of_balls.size[0] // 2)
+        wanted = of_points.counts > 0
+        of_balls, of_points = (
+            far.hand_down(curve, balls, grid, of_balls, wanted),
+            of_points.select(wanted),
+        )
+    return of_balls, of_points
+
+
+def _pair_near(
+    balls: Balls, dots: Balls, grid: Grid, of_balls: Regions, of_points: Regions
+) -> tuple[Regions, Regions]:
+    count, width = len(dots.terms), grid.spacing[0]
     wanted = max(typical_support(balls) / width, _LEAF)
     while max(of_balls.size) > _LEAF and of_points.counts.max(initial=0) > 4 * WIDTH:
         side = next_size(of_balls, count + len(balls.terms), wanted)
@@ -112,12 +151,14 @@ def _runs(regions: Regions) -> Array:
 def evaluate(curve: Curve, balls: Balls, points: Array, *, gradient: bool = False) -> Array:
     """Values (M, 1) or gradients (M, dim) at float64 points (M, dim) that are read-only."""
     out = np.zeros((len(points), points.shape[1] if gradient else 1))
-    of_balls, of_points = _pair_up(balls, points)
+    grid, of_balls, of_points = _pair_up(curve, balls, points)
     runs, longest = _runs(of_points), int(of_balls.counts.max(initial=0))
 
     def work(start: int, stop: int) -> None:
         scratch = Scratch.sized(longest, NO_PAINTS)
-        _evaluate(curve, balls, of_balls, points, of_points.members, runs[start:stop], scratch, out)
+        _evaluate(
+            curve, balls, grid, of_balls, points, of_points.members, runs[start:stop], scratch, out
+        )
 
     pairs = int(of_balls.counts @ of_points.counts)
     spread(work, len(runs), share(len(runs), len(runs) * _FEW_PAIRS // 4 // (pairs + 1)), "Summing")

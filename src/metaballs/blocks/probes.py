@@ -19,6 +19,8 @@ from metaballs.blocks.balls import (
     offset_to,
     support,
 )
+from metaballs.blocks.interpolants import BASES, Far, fill_bases, interpolate
+from metaballs.blocks.ranges import Box
 from metaballs.compute.jit import inline, inline_view
 from metaballs.compute.lanes import WIDTH, Lanes, floats, greatest, ints, iota, least
 from metaballs.compute.memory import append, load, load_some, store, unsigned
@@ -56,12 +58,18 @@ class Scratch(NamedTuple):
     boxes: Array
     nearby: Array
     blends: Array
+    bases: Array
 
     @classmethod
     def sized(cls, longest: int, paints: Paints) -> Self:
         room = longest + WIDTH
         blends = np.empty(paints.channels.shape[1] * WIDTH, np.float32)
-        return cls(np.zeros((_RADIUS + 1, room), np.float32), np.empty(room, np.int32), blends)
+        return cls(
+            np.zeros((_RADIUS + 1, room), np.float32),
+            np.empty(room, np.int32),
+            blends,
+            np.empty(BASES, np.float32),
+        )
 
 
 @inline
@@ -121,11 +129,43 @@ def nearby(
 
 
 @inline
+def far_at(
+    far: Far | None, region: int, box: Box, point: Vector, scratch: Scratch
+) -> tuple[Lanes, Vector]:
+    """The value and gradient of the balls that a region does not list. `sum_at` goes on from it."""
+    if far is None:
+        return floats(0), (floats(0), floats(0), floats(0))
+    middle, half = box
+    scale = 1 / half[0], 1 / half[1], 1 / half[2] if half[2] else 0.0
+    place = (
+        floats((point[0] - middle[0]) * scale[0]),
+        floats((point[1] - middle[1]) * scale[1]),
+        floats((point[2] - middle[2]) * scale[2]),
+    )
+    fill_bases(place, scratch.bases)
+    value, (x, y, z) = interpolate(far.values[far.rows[region], 0], scratch.bases)
+    return value, (x * scale[0], y * scale[1], z * scale[2])
+
+
+@inline
+def _far_paint(far: Far | None, region: int, channel: int, scratch: Scratch) -> Lanes:
+    if far is None:
+        return floats(0)
+    values = far.values[far.rows[region]]
+    return interpolate(values[channel], scratch.bases)[0] if channel < len(values) else floats(0)
+
+
+@inline
 def sum_at(
-    curve: Curve, balls: Balls, members: Array, point: Vector, sloped: bool
+    curve: Curve,
+    balls: Balls,
+    members: Array,
+    point: Vector,
+    sloped: bool,
+    start: tuple[Lanes, Vector],
 ) -> tuple[Lanes, Vector]:
     """The value at float64 lanes of points, and the gradient if `sloped`."""
-    value = x = y = z = floats(0)
+    value, (x, y, z) = start
     for member in members:
         ball = unsigned(member)
         weight = balls.terms[ball, WEIGHT]
@@ -145,14 +185,19 @@ def paint_at(
     balls: Balls,
     members: Array,
     point: Vector,
+    far: Far | None,
+    region: int,
     paints: Paints,
     scratch: Scratch,
 ) -> Lanes:
-    """Leave 16 lanes for each channel in `scratch.blends`, and return the strongest balls."""
+    """Leave 16 lanes for each channel in `scratch.blends`, and return the strongest balls.
+
+    It must follow `far_at` for the same points.
+    """
     blends = scratch.blends
-    for place in range(0, len(blends), WIDTH):
-        store(blends, place, floats(0))
-    total, most, strongest = floats(1e-37), floats(0), ints(0)
+    for channel in range(paints.channels.shape[1]):
+        store(blends, channel * WIDTH, _far_paint(far, region, 2 + channel, scratch))
+    total, most, strongest = _far_paint(far, region, 1, scratch) + 1e-37, floats(0), ints(0)
     for member in members:
         ball = unsigned(member)
         weight = balls.terms[ball, WEIGHT]

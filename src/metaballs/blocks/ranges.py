@@ -5,6 +5,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, center, is_shaped, shape_of
 from metaballs.blocks.grid import Grid, block_start
+from metaballs.blocks.interpolants import Far, limits
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import unsigned
@@ -72,13 +73,22 @@ def distance_range(balls: Balls, ball: int, box: Box) -> tuple[float, float]:
     return (x[0] + y[0] + z[0]) * scale * scale, (x[1] + y[1] + z[1]) * scale * scale
 
 
+@inline
+def _far_range(far: Far | None, region: int) -> tuple[float, float]:
+    if far is None:
+        return -SLACK, SLACK
+    low, high = limits(far.values[far.rows[region], 0])
+    slack = SLACK * (1 + far.masses[far.rows[region]])
+    return low - slack, high + slack
+
+
 @kernel
 def _bound(
     start: int, stop: int, curve: Curve, balls: Balls, grid: Grid, regions: Regions, out: Array
 ) -> None:
     for region in range(start, stop):
         box = box_of(grid, corner_of(regions, region), regions.size[0], balls.centers.shape[1])
-        low, high = -SLACK, SLACK
+        low, high = _far_range(regions.far, region)
         for ball in members_of(regions, region):
             weight = balls.terms[unsigned(ball), WEIGHT]
             if weight != 0:

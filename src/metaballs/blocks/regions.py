@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.blocks.interpolants import Far
 from metaballs.compute.jit import inline, inline_view
 
 
@@ -19,6 +20,8 @@ class Regions(NamedTuple):
     """(R, 2) int64: where each region's list starts and stops in `members`."""
     members: Array
     """int32: the numbers of balls, rising within each list."""
+    far: Far | None = None
+    """The sum of the balls that are not listed, where they have any effect."""
 
     @property
     def counts(self) -> Array:
@@ -26,7 +29,8 @@ class Regions(NamedTuple):
 
     def select(self, chosen: Array | slice) -> Self:
         corners, spans = (np.ascontiguousarray(a[chosen]) for a in (self.corners, self.spans))
-        return self._replace(corners=corners, spans=spans)
+        far = self.far and self.far._replace(rows=np.ascontiguousarray(self.far.rows[chosen]))
+        return self._replace(corners=corners, spans=spans, far=far)
 
 
 def root(corner: tuple[int, ...], size: tuple[int, ...], count: int) -> Regions:

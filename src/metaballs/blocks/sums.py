@@ -8,7 +8,9 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_shaped, offset_to, shape_of, support
-from metaballs.blocks.grid import SIDE
+from metaballs.blocks.grid import SIDE, Grid, block_samples
+from metaballs.blocks.interpolants import AT_SAMPLES, Far, expand
+from metaballs.blocks.regions import Regions, members_of
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import Lanes, bits, floats, least, lowest_bit
 from metaballs.compute.memory import load, stack, store, unsigned
@@ -44,12 +46,14 @@ def _clear(sums: Array, start: int, stop: int) -> None:
 
 
 @inline
-def _reached(balls: Balls, ball: int, axis: int, offsets: Lanes) -> int:
-    return bits(abs(offsets) < np.float32(support(balls, ball, axis)) * balls.terms[ball, SCALE])
+def _reached(balls: Balls, ball: int, axis: int, offsets: Lanes, trim: float) -> int:
+    return bits(abs(offsets) < support(balls, ball, axis) * balls.terms[ball, SCALE] * trim)
 
 
 @inline
-def _prepare(balls: Balls, ball: int, samples: Vector, layers: int, at: int, offsets: Array) -> int:
+def _prepare(
+    balls: Balls, ball: int, samples: Vector, layers: int, trim: float, at: int, offsets: Array
+) -> int:
     """Note the ball's offsets. Return the rows that it reaches, and above them the layers."""
     x, y, z = offset_to(balls, ball, samples)
     store(offsets, at + _X, x)
@@ -59,9 +63,11 @@ def _prepare(balls: Balls, ball: int, samples: Vector, layers: int, at: int, off
         offsets[at + _Z] = 0
         if not (balls.endless or is_shaped(balls, ball)):  # A disc misses its box's corners.
             return bits(y * y + least(x * x) < _PAST_END) | 1 << SIDE
-        return _reached(balls, ball, 1, y) | 1 << SIDE
+        return _reached(balls, ball, 1, y, trim) | 1 << SIDE
     store(offsets, at + _Z, z)
-    return _reached(balls, ball, 1, y) | (_reached(balls, ball, 2, z) & (1 << layers) - 1) << SIDE
+    planes = _reached(balls, ball, 2, z, trim) & (1 << layers) - 1
+    missed = trim < 1 and not _reached(balls, ball, 0, x, trim)
+    return 0 if missed else _reached(balls, ball, 1, y, trim) | planes << SIDE
 
 
 @inline
@@ -116,33 +122,70 @@ def _add_ball(
 
 
 @inline
+def _add_far(
+    far: Far | None,
+    grid: Grid,
+    block: int,
+    layers: int,
+    sloped: bool,
+    colors: Array | None,
+    sizes: Array | None,
+    sums: Array,
+) -> None:
+    """The interpolant's cargo is the colours, if there are any, and then the sizes."""
+    if far is None:
+        return
+    values = far.values[far.rows[block]]
+    level, slope = AT_SAMPLES[grid.step - 15, 0], AT_SAMPLES[grid.step - 15, 1]
+    expand(values[0], level, level, level, layers, 1.0, sums)
+    if sloped:
+        expand(values[0], slope, level, level, 1, 2 / (grid.step * grid.spacing[0]), sums[SLOPE_X:])
+        expand(values[0], level, slope, level, 1, 2 / (grid.step * grid.spacing[1]), sums[SLOPE_Y:])
+    if colors is not None or sizes is not None:
+        for place in range(0, LAYER, SIDE):
+            store(sums, CARVED + place, load(sums, place))
+        for channel in range(1, len(values)):
+            start = CARVED + (channel - 1) * LAYER if colors is not None or channel == 1 else SIZE
+            expand(
+                values[channel], level, level, level, 1, -1.0 if channel == 1 else 1.0, sums[start:]
+            )
+
+
+@inline
 def sum_block(
     curve: Curve,
     balls: Balls,
-    members: Array,
-    samples: Vector,
+    grid: Grid,
+    blocks: Regions,
+    block: int,
     layers: int,
     sloped: bool,
     colors: Array | None,
     sums: Array,
     sizes: Array | None = None,
+    trim: float = 1.0,
 ) -> None:
-    """Fill the first `layers` layers of `sums` with the field's values at `samples`.
+    """Fill the first `layers` layers of `sums` with the field's values in one of the blocks.
 
     A block of one layer also gets its slopes if `sloped`, and the blend of the balls' `colors`,
-    in linear light, and of their `sizes`, if those are given.
+    in linear light, and of their `sizes`, if those are given. A `trim` under 1 leaves out the
+    rows that are beyond that share of a ball's support.
     """
     _clear(sums, VALUE, layers * LAYER)
     _clear(sums, SLOPE_X, CARVED if sloped else 0)
     _clear(sums, CARVED, RED if colors is not None or sizes is not None else 0)
     _clear(sums, RED, SIZE if colors is not None else 0)
     _clear(sums, SIZE, FLAT_SUMS if sizes is not None else 0)
+    _add_far(blocks.far, grid, block, layers, sloped, colors, sizes, sums)
+    members, samples = members_of(blocks, block), block_samples(grid, blocks.corners, block)
     offsets, reached = stack(_BATCH_OFFSETS, np.float32), stack(_BATCH, np.int64)
     for first in range(0, len(members), _BATCH):
         # A ball's rows cannot start until its offsets are known, so those are found well ahead.
         batch = members[first : first + _BATCH]
         for n in range(len(batch)):
-            reached[n] = _prepare(balls, unsigned(batch[n]), samples, layers, n * _OFFSETS, offsets)
+            reached[n] = _prepare(
+                balls, unsigned(batch[n]), samples, layers, trim, n * _OFFSETS, offsets
+            )
         for n in range(len(batch)):
             ball, own = unsigned(batch[n]), offsets[n * _OFFSETS :]
             # Two calls make two loops, so that a plain ball does not test for a shape in each row.

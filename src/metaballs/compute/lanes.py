@@ -226,3 +226,15 @@ def lowest_bit(_: Any, number: Any) -> Any:
         return builder.cttz(args[0], cgutils.true_bit)
 
     return types.int64(types.int64), lower
+
+
+@intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of float lanes."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+        number = args[0].type.element
+        name = f"llvm.vector.reduce.fadd.v{WIDTH}{number.intrinsic_name}"
+        return call_llvm(builder, name, number, number(0), *args, fastmath=("reassoc", "nsz"))
+
+    return lanes.dtype(lanes), lower

@@ -94,7 +94,7 @@ def _draw(field: Field, plan: Plan, view: View, words: Array, screen: Screen | N
     width, height, left, top, pixel = view
     grid = Grid((left + pixel / 2, top + pixel / 2, 0.0), (pixel, pixel, 1.0), SIDE)
     balls = field.balls
-    tiles = cover(balls, grid, (width, height, 1))
+    tiles = cover(plan.curve, balls, grid, (width, height, 1), plan.carried)
     job = plan.curve, balls, grid, tiles, words, screen, *plan.arguments
     count = len(tiles.spans)
     if count <= _RUN:  # A small picture takes little longer than handing it over would.

@@ -30,6 +30,8 @@ class Plan(NamedTuple):
     arguments: tuple[Any, ...]
     """Those that are the loop's own."""
     palette: Array | None = None
+    carried: tuple[Array | None, ...] = ()
+    """What the loop blends: the balls' colours and their sizes."""
 
 
 class Style(ABC):
@@ -89,7 +91,12 @@ def _shaded(
     usual = palettes.paint_of(ink or DEFAULT_COLOR)[:3]
     colors = None if ink else field.linear_colors
     behind = palettes.paint_of(background or "transparent")
-    return Plan(tiles.draw_shaded, field.curve, (shader, usual, colors, radii, behind))
+    return Plan(
+        tiles.draw_shaded,
+        field.curve,
+        (shader, usual, colors, radii, behind),
+        carried=(colors, radii),
+    )
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
-from metaballs.blocks.grid import SIDE, Grid, block_samples
-from metaballs.blocks.regions import Regions, members_of
+from metaballs.blocks.grid import SIDE, Grid
+from metaballs.blocks.regions import Regions
 from metaballs.blocks.sums import (
     BLUE,
     CARVED,
@@ -57,8 +57,7 @@ def draw_two_tones(
 ) -> None:
     sums = stack(LAYER, np.float32)
     for tile in range(start, stop):
-        samples = block_samples(grid, tiles.corners, tile)
-        sum_block(curve, balls, members_of(tiles, tile), samples, 1, False, None, sums)
+        sum_block(curve, balls, grid, tiles, tile, 1, False, None, sums)
         x, y, rows = _corner(pixels, tiles, tile)
         for row in range(rows):
             tones = where(load(sums, row * SIDE) > 1, ints(inside), ints(outside))
@@ -83,8 +82,7 @@ def draw_indexed(
     for at in range(0, 256, SIDE):  # On the stack it is aligned, and can stay in registers.
         store(entries, at, load(table, at))
     for tile in range(start, stop):
-        samples = block_samples(grid, tiles.corners, tile)
-        sum_block(curve, balls, members_of(tiles, tile), samples, 1, False, None, sums)
+        sum_block(curve, balls, grid, tiles, tile, 1, False, None, sums)
         x, y, rows = _corner(pixels, tiles, tile)
         for row in range(rows):
             index = ints(clamp(load(sums, row * SIDE) * steps, 0, 255))
@@ -152,8 +150,7 @@ def draw_shaded(
     """`colors` has each ball's in linear light. Without it, all have the `usual` one."""
     sums, paints = stack(FLAT_SUMS, np.float32), stack(_PAINTS, np.float32)
     for tile in range(start, stop):
-        samples = block_samples(grid, tiles.corners, tile)
-        sum_block(curve, balls, members_of(tiles, tile), samples, 1, True, colors, sums, sizes)
+        sum_block(curve, balls, grid, tiles, tile, 1, True, colors, sums, sizes)
         x, y, rows = _corner(pixels, tiles, tile)
         if _is_empty(sums):
             red, green, blue, alpha = background

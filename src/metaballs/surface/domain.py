@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.blocks import far
 from metaballs.blocks.balls import typical_support
 from metaballs.blocks.binning import divide
 from metaballs.blocks.grid import SIDE, Grid, padded
@@ -68,7 +69,7 @@ def _root(field: Field, domain: Domain) -> Regions:
 def _against_bounds(domain: Domain, regions: Regions, dim: int) -> tuple[Array, Array]:
     """Which regions have samples within the bounds, and which have samples beyond them."""
     if math.isinf(max(domain.low)) and math.isinf(min(domain.high)):
-        return np.array(True), np.array(False)
+        return np.ones(len(regions.spans), bool), np.array(False)
     origin, spacing, step = domain.grid
     starts = (regions.corners * step * np.array(spacing) + origin)[:, :dim]
     stops = starts + np.multiply(regions.size, spacing)[:dim] * step
@@ -82,6 +83,7 @@ def surface_blocks(
     narrow: Callable[[Regions], Regions] | None = None,
     *,
     inside_too: bool = False,
+    cargo: far.Cargo = far.NO_CARGO,
 ) -> Regions:
     """Every block with samples on both sides of the surface, and some more, sorted by z, y and x.
 
@@ -91,11 +93,17 @@ def surface_blocks(
     balls, grid = field.balls, domain.grid
     regions = _root(field, domain)
     typical = typical_support(balls) / (max(grid.spacing) * STEP) if len(field) else 0
+    last = regions.corners + regions.size
+    if len(regions.spans) and far.is_worthwhile(balls):
+        regions = far.far_root(regions, cargo)
     while len(regions.spans):
-        size = next_size(regions, len(field), typical)
-        regions = divide(balls, grid, regions, size)
-        within, cut = _against_bounds(domain, regions, field.dim)
-        keep = within & (regions.counts > 0)
+        if regions.far is None:
+            regions = divide(balls, grid, regions, next_size(regions, len(field), typical))
+            regions = regions.select(regions.counts > 0)
+        else:
+            wanted = (far.halves(regions).corners < last)[:, : field.dim].all(axis=1)
+            regions = far.hand_down(field.curve, balls, grid, regions, wanted, cargo)
+        size, (keep, cut) = regions.size[0], _against_bounds(domain, regions, field.dim)
         if size < typical:  # Over a region wider than its balls, their ranges decide nothing.
             low, high = value_ranges(field.curve, balls, grid, regions)
             keep &= (high > 1) & ((low <= 1) | cut | inside_too)

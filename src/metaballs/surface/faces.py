@@ -15,24 +15,6 @@ _BATCH = 64
 _ROOM = (_BATCH + 1) * WIDTH
 
 
-@kernel
-def find_neighbors(corners: Array, neighbors: Array) -> None:
-    """For sorted blocks, the one at each offset (i & 1, i >> 1 & 1, i >> 2) for i < 7, or -1."""
-    for i in range(neighbors.shape[1]):
-        found = 0
-        for block in range(len(corners)):
-            x, y, z = corners[block, 0], corners[block, 1], corners[block, 2]
-            wanted = z + (i >> 2), y + (i >> 1 & 1), x + (i & 1)
-            while found < len(corners) - 1 and _key(corners, found) < wanted:
-                found += 1
-            neighbors[block, i] = found if _key(corners, found) == wanted else -1
-
-
-@inline
-def _key(corners: Array, block: int) -> tuple[int, int, int]:
-    return corners[block, 2], corners[block, 1], corners[block, 0]
-
-
 @inline
 def _number_edges(survey: Survey, owner: int, offset: int, numbers: Array) -> None:
     """Note the vertices that a block shares with the one at this offset, which may be itself."""
@@ -60,7 +42,7 @@ def fill_faces(start: int, stop: int, survey: Survey, neighbors: Array, faces: A
         cells = survey.cells[survey.starts[block, CELLS] : survey.starts[block + 1, CELLS]]
         if not len(cells):
             continue
-        for offset in range(neighbors.shape[1]):
+        for offset in range(7):
             if neighbors[block, offset] >= 0:
                 _number_edges(survey, neighbors[block, offset], offset, numbers)
         written = 3 * survey.starts[block, FACES]

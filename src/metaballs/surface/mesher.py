@@ -15,9 +15,10 @@ from metaballs.compute.threads import share, spread
 from metaballs.field.field import Field
 from metaballs.surface import painting
 from metaballs.surface.estimate import require_room
-from metaballs.surface.faces import fill_faces, find_neighbors
+from metaballs.surface.faces import fill_faces
 from metaballs.surface.mesh import Mesh
 from metaballs.surface.resolution import Patch, default_patches, whole_patch
+from metaballs.surface.seams import neighbors_of
 from metaballs.surface.survey import FACES, VERTICES, Survey, survey
 from metaballs.surface.vertices import fill_vertices
 
@@ -66,8 +67,7 @@ def _assemble(
         own_faces = faces[before[FACES] :][: found.starts[-1, FACES]].reshape(-1)
         own_paints = paints._replace(blends=paints.blends[own], strongest=paints.strongest[own])
         job = patch.field.curve, patch.field.balls, patch.domain, blocks, found, own_paints
-        neighbors = np.empty((len(blocks.spans), 7), np.int64)
-        find_neighbors(blocks.corners, neighbors)
+        neighbors = neighbors_of(blocks.corners)
         longest = int(blocks.counts.max(initial=0))
 
         def work(start: int, stop: int) -> None:

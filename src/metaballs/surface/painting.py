@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.blocks.far import Cargo
 from metaballs.blocks.probes import Paints
 from metaballs.field.field import Field
 
@@ -22,17 +23,20 @@ def bytes_per_vertex(field: Field) -> int:
     return 12 * (field.colors is not None) + sum(sizes)
 
 
-def pack(field: Field, count: int) -> Paints:
-    """With room for this many points."""
+def cargo_of(field: Field) -> Cargo:
+    """The colours, and then the float attributes."""
     colors = [] if field.linear_colors is None else [field.linear_colors]
     floats = [v.reshape(len(v), _width(v)) for v in field.attributes.values() if _blends(v)]
     channels = np.concatenate([np.empty((len(field), 0)), *colors, *floats], 1, dtype=np.float32)
-    picked = len(floats) < len(field.attributes)
+    return Cargo(np.ascontiguousarray(channels), len(floats) < len(field.attributes))
+
+
+def pack(field: Field, count: int) -> Paints:
+    """With room for this many points."""
+    channels, strongest = cargo_of(field)
+    blends = np.empty((count, channels.shape[1]), np.float32)
     return Paints(
-        np.ascontiguousarray(channels),
-        3 * len(colors),
-        np.empty((count, channels.shape[1]), np.float32),
-        np.empty(count * picked, np.int32),
+        channels, 3 * (field.colors is not None), blends, np.empty(count * strongest, np.int32)
     )
 
 

@@ -13,12 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.blocks.far import NO_CARGO
 from metaballs.blocks.ranges import value_ranges
 from metaballs.blocks.regions import Regions
 from metaballs.field.extent import lone_radii
 from metaballs.field.field import Field
 from metaballs.surface.domain import Domain, domain_of, surface_blocks
 from metaballs.surface.estimate import count_triangles
+from metaballs.surface.painting import cargo_of
 
 CELLS_PER_RADIUS = 6
 BUDGET = 10_000_000
@@ -39,7 +41,11 @@ class Patch(NamedTuple):
 
 def whole_patch(field: Field, cell: float, box: Array) -> Patch:
     domain = domain_of(cell, box)
-    return Patch(field, domain, surface_blocks(field, domain))
+    return Patch(
+        field,
+        domain,
+        surface_blocks(field, domain, cargo=cargo_of(field) if field.balls.endless else NO_CARGO),
+    )
 
 
 def _only(field: Field, chosen: Array) -> Field:

@@ -15,7 +15,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.grid import SIDE, block_samples
-from metaballs.blocks.regions import Regions, members_of
+from metaballs.blocks.regions import Regions
 from metaballs.blocks.sums import LAYER, sum_block
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import Lanes, bits, iota, lowest_bit
@@ -65,7 +65,7 @@ def _sum_blocks(
     sums = stack(LAYER, np.float32)
     for block in range(start, stop):
         samples = block_samples(domain.grid, blocks.corners, block)
-        sum_block(curve, balls, members_of(blocks, block), samples, 1, False, None, sums)
+        sum_block(curve, balls, domain.grid, blocks, block, 1, False, None, sums)
         x, y, _ = samples
         columns = (x >= domain.low[0]) & (x <= domain.high[0])
         rows = bits((y >= domain.low[1]) & (y <= domain.high[1]))

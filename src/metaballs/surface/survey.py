@@ -5,25 +5,27 @@ four for each vertex, which is enough to size the mesh exactly and then write it
 owns the edges that start at the first corner of one of its cells.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import Balls
+from metaballs.blocks.balls import WEIGHT, Balls
 from metaballs.blocks.grid import SIDE, block_samples
 from metaballs.blocks.regions import Regions, members_of
 from metaballs.blocks.sums import LAYER, sum_block
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import WIDTH, Lanes, bits, ints, iota
 from metaballs.compute.memory import append, gather, load, load_some, stack, store, unsigned
-from metaballs.compute.threads import spread
+from metaballs.compute.threads import share, spread
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import where
 from metaballs.formulas.ranges import clamp
 from metaballs.formulas.shapes import Vector
 from metaballs.surface.cases import AXIS_SHIFT, CASES
 from metaballs.surface.domain import CORNER_GAP, STEP, Domain
+from metaballs.surface.seams import defer_to_owners
 
 PLACE = (1 << AXIS_SHIFT) - 1
 """The bits of a cell, or of a crossing, that give its first sample's place in the block."""
@@ -35,6 +37,9 @@ CELLS, VERTICES, FACES = range(3)
 
 _VALUES, _MASKS = SIDE * LAYER, LAYER + WIDTH
 _RUN = 48
+_CROWD = 100
+_CORE = 0.42
+"""The share of a support that holds most of a ball's effect."""
 
 
 class Survey(NamedTuple):
@@ -111,6 +116,25 @@ def _find_crossings(values: Array, crossings: Array) -> None:
         store(crossings, at, slot | ints(along * ALONG_STEPS + 0.5) << ALONG_SHIFT)
 
 
+@inline
+def _is_full(masks: Array) -> bool:
+    common = load(masks, 0)
+    for layer in range(1, SIDE):
+        common &= load(masks, layer * SIDE)
+    return not bits(common != 0xFFFF)
+
+
+@inline
+def _exchange(masks: Array, kept: Array | None, block: int, pinned: bool) -> None:
+    """Keep a block's masks, or if they are pinned, take those that were kept."""
+    if kept is not None:
+        for row in range(0, LAYER, WIDTH):
+            if pinned:
+                store(masks, row, load(kept[block], row))
+            else:
+                store(kept[block], row, load(masks, row))
+
+
 @kernel
 def _survey(
     start: int,
@@ -118,6 +142,9 @@ def _survey(
     balls: Balls,
     domain: Domain,
     blocks: Regions,
+    packed: float,
+    kept: Array | None,
+    pinned: bool,
     cells: Array,
     crossings: Array,
     counts: Array,
@@ -126,9 +153,17 @@ def _survey(
     masks, rows = stack(_MASKS, np.int32), stack(_MASKS, np.int32)
     cells_end = crossings_end = 0
     for n in range(len(counts)):
-        samples = block_samples(domain.grid, blocks.corners, start + n)
-        sum_block(curve, balls, members_of(blocks, start + n), samples, SIDE, False, None, values)
-        _find_inside(values, domain, samples, masks)
+        block = start + n
+        trim = _CORE if len(members_of(blocks, block)) >= packed else 1.0
+        while True:
+            sum_block(
+                curve, balls, domain.grid, blocks, block, SIDE, False, None, values, None, trim
+            )
+            _find_inside(values, domain, block_samples(domain.grid, blocks.corners, block), masks)
+            if trim == 1 or _is_full(masks):
+                break
+            trim = 1.0
+        _exchange(masks, kept, block, pinned)
         first_cell, first_crossing = cells_end, crossings_end
         cells_end = _find_cells(masks, rows[: _find_rows(masks, rows)], cells, first_cell)
         crossings_end = _find_edges(cells[first_cell:cells_end], crossings, first_crossing)
@@ -142,17 +177,62 @@ def _survey(
     return cells_end, crossings_end
 
 
-def survey(curve: Curve, balls: Balls, domain: Domain, blocks: Regions) -> Survey:
+def _packed(balls: Balls, blocks: Regions) -> float:
+    """How many balls a block lists when it is likely to lie deep in a fluid.
+
+    There the cores of the balls alone pass the threshold, which proves the block to be all inside
+    for a fifth of the work. That is no proof where balls can be negative.
+    """
+    if balls.endless or blocks.counts.max(initial=0) < _CROWD or balls.terms[:, WEIGHT].min() < 0:
+        return math.inf
+    counts = np.sort(blocks.counts)
+    return max(0.88 * float(counts[counts.cumsum().searchsorted(0.75 * counts.sum())]), _CROWD)
+
+
+def _survey_all(
+    curve: Curve, balls: Balls, domain: Domain, blocks: Regions, kept: Array | None, pinned: bool
+) -> Survey:
     starts = np.zeros((len(blocks.spans) + 1, 3), np.int64)
+    job = curve, balls, domain, blocks, _packed(balls, blocks), kept, pinned
 
     def work(start: int, stop: int) -> tuple[Array, Array]:
         room = (stop - start) * STEP**3 + WIDTH
         cells, crossings = np.empty(room, np.int32), np.empty(3 * room, np.int32)
-        counts = starts[start + 1 : stop + 1]
-        ends = _survey(start, curve, balls, domain, blocks, cells, crossings, counts)
+        ends = _survey(start, *job, cells, crossings, starts[start + 1 : stop + 1])
         return cells[: ends[0]].copy(), crossings[: ends[1]].copy()
 
-    cells, crossings = zip(
-        *spread(work, len(blocks.spans), _RUN, "Finding the surface"), strict=True
-    )
+    count = len(blocks.spans)
+    runs = spread(work, count, min(share(count, 8), _RUN), "Finding the surface")
+    cells, crossings = zip(*runs, strict=True)
     return Survey(np.concatenate(cells), np.concatenate(crossings), starts.cumsum(axis=0))
+
+
+def _spliced(whole: Survey, changed: Array, part: Survey) -> Survey:
+    def splice(old: Array, new: Array, column: int) -> Array:
+        pieces = np.split(old, whole.starts[:, column][changed[:, None] + (0, 1)].ravel())
+        pieces[1::2] = np.split(new, part.starts[1:-1, column])
+        return np.concatenate(pieces)
+
+    counts = np.diff(whole.starts, axis=0, prepend=0)
+    counts[changed + 1] = np.diff(part.starts, axis=0)
+    cells, crossings = (
+        splice(whole.cells, part.cells, CELLS),
+        splice(whole.crossings, part.crossings, VERTICES),
+    )
+    return Survey(cells, crossings, counts.cumsum(axis=0))
+
+
+def survey(curve: Curve, balls: Balls, domain: Domain, blocks: Regions) -> Survey:
+    """Direct sums give a shared sample the same bits in each block. Far sums do not, so the few
+    blocks that then disagree with a sample's owner are surveyed again, taking its word."""
+    if blocks.far is None:
+        return _survey_all(curve, balls, domain, blocks, None, False)
+    masks = np.empty((len(blocks.spans), LAYER), np.int32)
+    found = _survey_all(curve, balls, domain, blocks, masks, False)
+    if not len(changed := defer_to_owners(blocks.corners, masks)):
+        return found
+    return _spliced(
+        found,
+        changed,
+        _survey_all(curve, balls, domain, blocks.select(changed), masks[changed], True),
+    )

@@ -2,8 +2,8 @@
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
-from metaballs.blocks.grid import block_start
-from metaballs.blocks.probes import Paints, Scratch, enter_region, nearby, paint_at, sum_at
+from metaballs.blocks.probes import Paints, Scratch, enter_region, far_at, nearby, paint_at, sum_at
+from metaballs.blocks.ranges import box_of
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import WIDTH, Lanes, doubles, floats, iota
@@ -73,7 +73,8 @@ def fill_vertices(
         if first == last:
             continue
         i, j, k = corner_of(blocks, block)
-        origin = block_start(grid, 0, i), block_start(grid, 1, j), block_start(grid, 2, k)
+        box = box_of(grid, (i, j, k), 1, 3)
+        origin = box[0]
         members = members_of(blocks, block)
         enter_region(balls, members, origin, scratch)
         for at in range(first, last, WIDTH):
@@ -85,10 +86,13 @@ def fill_vertices(
             z, cap_z = _coordinate(domain, k, crossing, 2)
             _store_rows(vertices, at, (x, y, z), count)
             near = nearby(balls, members, origin, scratch, (x, y, z), painted * grid.spacing[0])
-            _, gradient = sum_at(curve, balls, near, (x, y, z), True)
+            distant = far_at(blocks.far, block, box, (x, y, z), scratch)
+            _, gradient = sum_at(curve, balls, near, (x, y, z), True, distant)
             _store_rows(normals, at, _normal(gradient, (cap_x, cap_y, cap_z)), count)
             if painted:
-                strongest = paint_at(curve, balls, near, (x, y, z), paints, scratch)
+                strongest = paint_at(
+                    curve, balls, near, (x, y, z), blocks.far, block, paints, scratch
+                )
                 store_some(paints.strongest, at, strongest, count if len(paints.strongest) else 0)
                 for channel in range(channels):
                     for n in range(count):
