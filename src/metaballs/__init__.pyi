@@ -1,4 +1,5 @@
 from . import classic as classic
+from .blobs.grid import BlobGrid as BlobGrid
 from .classic.comparison import compare as compare
 from .compute.threads import set_threads as set_threads
 from .field.clouds import cloud as cloud
