@@ -56,8 +56,10 @@ class Style(ABC):
 
 def plain_color(color: Color) -> str | tuple[float, ...]:
     """A checked colour that can be hashed and stored."""
-    channels = () if isinstance(color, str) and palettes.paint_of(color) else rgba(color)
-    return tuple(round(channel, 6) for channel in channels) or color
+    if isinstance(color, str):
+        palettes.paint_of(color)
+        return color
+    return tuple(round(channel, 6) for channel in rgba(color))
 
 
 def _ink(color: Color) -> Color:
@@ -68,7 +70,7 @@ def _ink(color: Color) -> Color:
 
 
 def _between(name: str, value: Any, low: float, high: float) -> float:
-    if not isinstance(value, int | float | np.number) or not low <= value <= high:  # type: ignore[operator]
+    if not isinstance(value, int | float | np.number) or not low <= value <= high:
         raise ValueError(
             f"{name} must be a number from {low:g} to {high:g}, not {checks.quoted(value)}"
         )
@@ -170,11 +172,13 @@ class Membrane(Style):
         return (self.width or 0) / 2
 
     def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
-        shader: shading.Shader = shading.BandShader(_sharpness(antialias), self.margin)
-        if self.width:
-            bend = profile(field.falloff).bend
-            shader = shading.StrokeShader(_sharpness(antialias), self.width / 2, bend)
-        return _shaded(shader, field, self.color, background)
+        sharpness = _sharpness(antialias)
+        if self.width is None:
+            band = shading.BandShader(sharpness, self.margin)
+            return _shaded(band, field, self.color, background)
+        stroke = shading.StrokeShader(sharpness, self.width / 2, profile(field.falloff).bend)
+        plan = _shaded(stroke, field, self.color, background)
+        return plan._replace(curve=creaseless_curve(field))
 
 
 @dataclass(frozen=True)

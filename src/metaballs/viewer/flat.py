@@ -42,6 +42,12 @@ def _after(name: str, choices: Mapping[str, Choice], step: int) -> Choice:
     return choices[names[(names.index(name) + step) % len(names)]]
 
 
+def _framed(scene: Scene) -> Array:
+    """Sides that the scene leaves open get some room for new balls."""
+    view = np.array(scene.view)
+    return view + np.sign(scene.box) * np.isinf(scene.box) * 0.1 * np.ptp(view, axis=0).max()
+
+
 class FlatMode(Mode):
     controls = MappingProxyType(
         {
@@ -67,7 +73,7 @@ class FlatMode(Mode):
         # Coming round to the scene's own style or falloff brings back its settings.
         self.styles = STYLES | ({scene.style.name: scene.style} if scene.style else {})
         self.falloffs = FALLOFFS | {scene.field.falloff.name: scene.field.falloff}
-        self._reframe()
+        self.bounds = _framed(scene)
         self.shown = frame(self.field, self.size, self.bounds, 1)
 
     @property
@@ -184,9 +190,4 @@ class FlatMode(Mode):
         elif key == pygame.K_z and self.history:
             self._show(self.history.pop())
         elif key == pygame.K_r:
-            self._reframe()
-
-    def _reframe(self) -> None:
-        """Sides that the scene leaves open get some room for new balls."""
-        view, given = np.array(self.scene.view), np.isfinite(self.scene.box)
-        self.bounds: Array = view + ~given * np.ptp(view, axis=0).max() * np.array([[-0.1], [0.1]])
+            self.bounds = _framed(self.scene)
