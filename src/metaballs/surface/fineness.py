@@ -11,10 +11,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.regions import value_ranges
+from metaballs.blocks.ranges import value_ranges
 from metaballs.field.field import Field
 from metaballs.surface import resolution
-from metaballs.surface.domain import STEP, domain_of
+from metaballs.surface.domain import STEP, domain_of, surface_blocks
 from metaballs.surface.resolution import Patch, _blocks_with, _entries, _fine_cell, _only
 from metaballs.surface.room import affordable, require_room
 
@@ -90,8 +90,8 @@ def default_patches(field: Field, box: Array) -> Iterator[tuple[float, Patch]]:
             cell = finer
         require_room(_only(field, group & ~strays), cell, box)
         part, domain = _only(field, ~strays), domain_of(cell, box)
-        if whole:
-            yield cell, resolution.whole_patch(part, cell, box)
-        else:
-            yield cell, Patch(part, domain, _blocks_with(part, domain, group & ~strays))
+        blocks = (
+            surface_blocks(part, domain) if whole else _blocks_with(part, domain, group & ~strays)
+        )
+        yield cell, Patch(part, domain, blocks)
         group, whole = strays, False

@@ -14,9 +14,9 @@ from metaballs.files.loops import Loops
 from metaballs.formulas.light import to_srgb
 from metaballs.surface.fineness import default_patches
 from metaballs.surface.nesting import merged
+from metaballs.surface.outline import Outline
 from metaballs.surface.resolution import Patch, whole_patch
 from metaballs.surface.room import require_room
-from metaballs.surface.outline import Outline
 from metaballs.surface.squares import link_crossings, survey_sheet
 from metaballs.surface.tracing import trace
 
