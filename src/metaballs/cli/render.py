@@ -1,10 +1,8 @@
 """`metaballs render`."""
 
-from dataclasses import replace
 from pathlib import Path
 
-import metaballs as mb
-from metaballs.cli.options import BallOptions, Output, require_output, say
+from metaballs.cli.options import BallOptions, Output, require_output
 from metaballs.cli.scenes import SceneOptions, scene_in
 
 
@@ -31,15 +29,3 @@ def render(
     require_output(output, input)
     scene = scene_in(input, balls or BallOptions(), flat=3 not in kind.dims)
     (options or SceneOptions()).write(scene, output)
-
-
-def _changed(field: "mb.Field", balls: BallOptions) -> "mb.Field":
-    return balls.adjusted(field if balls.falloff is None else field.replace(reach=None))
-
-
-def _flat(particles: "mb.Particles") -> "mb.Particles":
-    positions = particles.positions
-    if positions.shape[1] == 2 or not positions[:, 2].any():
-        return replace(particles, positions=positions[:, :2])
-    say("The points are 3D. Drawing them flat, as seen from above.")
-    return replace(particles, positions=positions[:, :2] * (1, -1))

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import metaballs as mb
 from metaballs.cli.options import BallOptions, BoundsText, parse_size
-from metaballs.cli.render import _changed, _flat
-from metaballs.cli.scenes import SceneOptions
+from metaballs.cli.scenes import SceneOptions, scene_in
 
 
 def view(
@@ -29,13 +28,9 @@ def view(
         bounds: What to show, as LOW:HIGH, such as '0,0:16,9'.
         motion: lava, bounce, orbit or none.
     """
-    from metaballs.scene.storage import SCENE_FORMATS
+    from metaballs.scene.demos import demo_file
 
     balls = balls or BallOptions()
-    if input.suffix and input.suffix.lower() not in SCENE_FORMATS:
-        scene = mb.Scene(balls.field(_flat(balls.read(input))))
-    else:
-        scene = mb.Scene.load(input) if input.suffix else mb.demo(str(input))
-        scene = scene.replace(field=_changed(scene.field, balls))
+    scene = scene_in(input if input.suffix else demo_file(str(input)), balls)
     options = SceneOptions(style=style, background=background, bounds=bounds, motion=motion)
     mb.view(options.applied(scene), parse_size(size), name=input.stem)

@@ -57,6 +57,8 @@ def put_paint(pixels: Array, screen: Screen | None, x: int, y: int, paint: Paint
     place = y * pixels.shape[1] + x
     if screen is None:
         store_some(pixels, place, _pack(paint, _RGBA), pixels.shape[1] - x)
+    elif not bits(paint[3] < 1):
+        store_some(pixels, place, _pack(paint, screen.shifts), screen.width - x)
     elif bits(paint[3] > 0):
         old = load_some(pixels, place, screen.width - x)
         red, green, blue, alpha = _unpack(old, screen.shifts)
