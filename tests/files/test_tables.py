@@ -65,6 +65,11 @@ def test_thousands_marks_and_the_row_numbers_of_r_are_understood(read):
     assert read('"x" "y"\n"1" 5 6\n"2" 7 8\n').positions.tolist() == [[5, 6], [7, 8]]
 
 
+def test_a_header_without_rows_is_no_particles(read):
+    particles = read("x,y,z,radius,color,vx,vy,vz\n")
+    assert (particles.positions.shape, particles.radii.shape) == ((0, 3), (0,))
+
+
 def test_r_is_red_beside_g_and_b(read):
     particles = read("x y z r g b\n0 0 0 255 0 0\n")
     assert (particles.radii, particles.colors.tolist()) == (None, [[1, 0, 0]])

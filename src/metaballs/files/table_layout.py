@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from metaballs.files.columns import NAME_THEM, position_names
 
+HEAD = 200
+"""How many lines are looked at."""
 COMMENT_MARKS = ("#", "//", "%", "```")
 # A row may start with a colour such as #ff0000.
 COMMENT = re.compile(
@@ -52,13 +54,24 @@ def _fitness(lines: list[str], separator: str) -> float:
     return sum(count / len(row) for row in rows if (count := _count_numbers(row)) > 1)
 
 
+def _layout_of_header(lines: list[str]) -> Layout:
+    """Where there are no rows, as in a frame before the first particle is born."""
+    filled = [n for n, line in enumerate(lines) if line.strip()]
+    # A header without a line end may be all that is left of a file.
+    if filled and filled[-1] + 1 < len(lines) < HEAD:
+        for separator in _SEPARATORS:
+            if position_names(names := fields(lines[filled[-1]], separator)):
+                return Layout(separator, ".", len(names), filled[-1] + 1)
+    raise ValueError("it has no rows of two or more numbers")
+
+
 def find_layout(head: list[str]) -> Layout:
     lines = [COMMENT.sub("", line) for line in head]
     separator = max(_SEPARATORS, key=lambda separator: _fitness(lines, separator))
     rows = [fields(line, separator) for line in lines]
     data = [row for row in rows if _count_numbers(row) > 1]
     if not data:
-        raise ValueError("it has no rows of two or more numbers")
+        return _layout_of_header(lines)
     width = Counter(map(len, data)).most_common(1)[0][0]
     header = next((n for n, row in enumerate(rows) if position_names(row)), len(rows))
 

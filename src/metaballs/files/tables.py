@@ -17,13 +17,13 @@ from metaballs.files.source import Source, cut_off, decoded, require_last_digits
 from metaballs.files.table_layout import (
     COMMENT,
     COMMENT_MARKS,
+    HEAD,
     Layout,
     fields,
     find_header,
     find_layout,
 )
 
-_HEAD = 200
 _TYPESET = str.maketrans("−\u00a0\u202f", "-  ")
 _SUMMARY = re.compile(r"\W*(grand )?(total|sum|mean|average)s?\b", re.IGNORECASE)
 _GROUPED = r"[-+]?(\d+|\d{{1,3}}([{groups}]\d{{3}})+)([{decimal}]\d*)?([eEdD][-+]?\d+)?"
@@ -105,7 +105,7 @@ def _aligned(names: list[str], columns: list[Array], layout: Layout) -> list[str
 
 def parse_table(text: str, source: Source) -> Particles:
     text = text if text.isascii() else text.translate(_TYPESET)
-    head = text[: 2**20].split("\n")[:_HEAD]
+    head = text[: 2**20].split("\n")[:HEAD]
     layout = find_layout(head)
     _require_last_row(text, layout)
     header = find_header(head, layout) if source.columns is None else None

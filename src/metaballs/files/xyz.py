@@ -45,7 +45,7 @@ def _from_raw(data: bytes) -> Particles:
     sizes = abs(numbers[:_HEAD])
     with np.errstate(invalid="ignore"):
         wild = (sizes > 1e15).any() or ((sizes > 0) & (sizes < 1e-30)).mean() > 0.02
-    doubles = len(sizes) > 6 and sizes.any() and not sizes[::2].any()
+        doubles = len(sizes) > 6 and sizes.any() and not sizes[::2].any()
     if wild or doubles:
         raise ValueError("it is neither text nor x, y and z in little-endian float32")
     return from_columns({}, numbers.reshape(-1, 3))
