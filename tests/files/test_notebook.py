@@ -42,7 +42,9 @@ def test_a_large_mesh_is_shown_coarser(monkeypatch):
 def test_a_crowd_of_small_pieces_is_shown_coarser_too(monkeypatch):
     monkeypatch.setattr(notebook, "MOST_FACES", 500)
     crowd = mb.Field(np.random.default_rng(0).uniform(0, 40, (1000, 3)), 0.5)
-    assert 0 < len(shown_in(page_of(crowd, 0.25)).faces) <= 500
+    shown = shown_in(page_of(crowd, 0.25))
+    assert 0 < len(shown.faces) <= 500
+    assert shown.is_volume
 
 
 def test_no_text_of_the_users_reaches_the_page():

@@ -143,3 +143,10 @@ def test_bad_settings_write_nothing(outline, tmp_path, name, options, message):
 def test_a_notebook_shows_any_size_alike(radius):
     root = ElementTree.fromstring(mb.outline(mb.ball((0, 0), radius))._repr_svg_())
     assert (root.tag, root.get("width"), len(root)) == (f"{SVG}svg", "480px", 1)
+
+
+def test_a_notebook_shows_a_large_outline_with_fewer_points():
+    shown = mb.outline(mb.ball((0, 0), 1), 1.2e-5)._repr_svg_()
+    (ring,) = svg_rings(ElementTree.fromstring(shown)[0])
+    assert len(shown) < 4e6
+    assert shapely.Polygon(ring).area == pytest.approx(np.pi * (240 / 1.04) ** 2, rel=1e-3)

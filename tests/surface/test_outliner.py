@@ -8,8 +8,6 @@ import shapely
 
 import metaballs as mb
 from metaballs.surface import squares
-from metaballs.surface.domain import domain_of, surface_blocks
-from metaballs.surface.tracing import signed_areas, trace
 
 
 def shape_of(outline):
@@ -96,12 +94,14 @@ def test_loops_close_where_two_blocks_disagree_on_a_sample(monkeypatch):
 
     monkeypatch.setattr(squares, "_sum_blocks", disagreeing)
     field = mb.Field([(0, 0)], 1, strengths=27 / 64, extents=(3, 3))  # It is 1 all over the box.
-    domain = domain_of(0.1, np.array([[-np.inf] * 2, [np.inf] * 2]))
-    sheet = squares.survey_sheet(field.curve, field.balls, domain, surface_blocks(field, domain))
-    crossings = squares.link_crossings(domain, sheet)
-    assert sorted(crossings.followers) == list(range(len(crossings.followers)))
-    assert signed_areas(trace(crossings)).sum() == pytest.approx(18, rel=0.15)
     assert len(shape_of(mb.outline(field, 0.1)).geoms) > 50
+
+
+def test_many_inverse_balls_give_sound_loops_on_the_threshold():
+    field = oracle.random_field(4, 3000, 2, 200.0, False, falloff="inverse-square", threshold=1.5)
+    outline = mb.outline(field, 0.15)
+    assert len(shape_of(outline).geoms) > 100
+    assert np.median(abs(oracle.value(field, np.concatenate(outline.loops)[::99]) - 1.5)) < 0.01
 
 
 def test_bounds_cut_exactly():

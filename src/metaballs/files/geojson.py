@@ -5,7 +5,7 @@ from typing import IO
 import numpy as np
 import orjson
 
-from metaballs.files.loops import Drawing
+from metaballs.files.loops import Drawing, color_codes
 
 
 def write_geojson(drawing: Drawing, stream: IO[bytes]) -> None:
@@ -14,20 +14,21 @@ def write_geojson(drawing: Drawing, stream: IO[bytes]) -> None:
     rings = loops._replace(
         points=drawing.rounded(points.take(closed, axis=0)), starts=starts + np.arange(len(starts))
     ).split()
+    shapes: dict[int, object]
     if drawing.filled:
         kind, paint = "Polygon", "fill"
-        shapes = {piece[0]: [rings[loop] for loop in piece] for piece in loops.pieces()}.items()
+        shapes = {piece[0]: [rings[loop] for loop in piece] for piece in loops.pieces()}
     else:
         kind, paint = "LineString", "stroke"
-        shapes = dict(enumerate(rings)).items()  # type: ignore[arg-type]
-    codes = drawing.color_codes()
+        shapes = dict(enumerate(rings))
+    codes = color_codes(drawing.colors)
     features = [
         {
             "type": "Feature",
             "properties": {paint: f"#{codes[loop]:06x}"} if codes else {},
             "geometry": {"type": kind, "coordinates": coordinates},
         }
-        for loop, coordinates in shapes
+        for loop, coordinates in shapes.items()
     ]
     document = {"type": "FeatureCollection", "features": features}
     options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE

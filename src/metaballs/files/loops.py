@@ -35,6 +35,13 @@ class Loops(NamedTuple):
                 pieces[loop] = [loop]
         return list(pieces.values())
 
+    def thinned(self, stride: int) -> Self:
+        """With every so many of each loop's points."""
+        counts = -(-np.diff(self.starts) // stride)
+        starts = np.append(0, counts.cumsum())
+        kept = np.arange(starts[-1]) * stride + (self.starts - starts * stride)[:-1].repeat(counts)
+        return self._replace(points=self.points[kept], starts=starts)
+
     def backwards(self) -> Self:
         ends = (self.starts[:-1] + self.starts[1:] - 1).repeat(np.diff(self.starts))
         return self._replace(points=self.points.take(ends - np.arange(len(ends)), axis=0))
@@ -77,8 +84,7 @@ class Drawing(NamedTuple):
             text = orjson.dumps(loop, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
             yield text.replace(b"],[", between).replace(b",", within)
 
-    def color_codes(self) -> list[int] | None:
-        """Each loop's colour as 0xRRGGBB."""
-        if self.colors is None:
-            return None
-        return (color_levels(self.colors) @ [1 << 16, 1 << 8, 1]).tolist()
+
+def color_codes(colors: Array | None) -> list[int]:
+    """Each as 0xRRGGBB."""
+    return [] if colors is None else (color_levels(colors) @ [1 << 16, 1 << 8, 1]).tolist()

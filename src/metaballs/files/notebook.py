@@ -10,16 +10,20 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.colors import DEFAULT_COLOR
 from metaballs.files.axes import turn_between
-from metaballs.files.solid import Solid, color_levels
+from metaballs.files.solid import Solid, color_levels, face_normals
 
 MOST_FACES = 120_000
-"""That is 4 MB of notebook."""
+"""That is about 5 MB of notebook."""
 
 _HEIGHT = 480
 _EXPOSURE = 0.55
 """The viewer's one lamp would wash out any brighter colour."""
 _TOWARD_CAMERA = np.array([0.45, 0.4, 0.8])
 _FOV = 30
+_TIPS = np.concatenate([np.eye(3), -np.eye(3)])
+_FACETS = np.array(
+    [(0, 1, 2), (1, 3, 2), (3, 4, 2), (4, 0, 2), (1, 0, 5), (3, 1, 5), (4, 3, 5), (0, 4, 5)]
+)
 
 
 def _means(groups: Array, values: Array) -> Array:
@@ -27,33 +31,65 @@ def _means(groups: Array, values: Array) -> Array:
     return sums / np.bincount(groups)[:, None]
 
 
-def _coarser(solid: Solid, side: float) -> Solid:
-    """The vertices in each cube of this side made one."""
-    x, y, z = ((solid.vertices + 1) / side).astype(np.int64).T
-    groups = np.unique(x << 40 | y << 20 | z, return_inverse=True)[1]
-    a, b, c = (faces := groups.astype(np.int32)[solid.faces]).T
+def _cubes(vertices: Array, side: float) -> Array:
+    """Which of the occupied cubes of this side each vertex is in."""
+    x, y, z = ((vertices + 1) / side).astype(np.int64).T
+    return np.unique(x << 40 | y << 20 | z, return_inverse=True)[1].astype(np.int32)
+
+
+def _sample(solid: Solid) -> Array:
+    """The corners of a few thousand faces, evenly picked."""
+    return solid.vertices[solid.faces[:: len(solid.faces) // 4096 + 1]]
+
+
+def _area(solid: Solid) -> float:
+    sizes = np.linalg.norm(face_normals(_sample(solid)), axis=1)
+    return float(sizes.sum() / max(len(sizes), 1)) * len(solid.faces) / 2
+
+
+def _welded(solid: Solid, side: float) -> Solid:
+    """The vertices in each cube made one."""
+    cubes = _cubes(solid.vertices, side)
+    a, b, c = (faces := cubes[solid.faces]).T
     return Solid(
-        _means(groups, solid.vertices),
+        _means(cubes, solid.vertices),
         faces[(a != b) & (b != c) & (c != a)],
-        _means(groups, solid.normals),
-        None if solid.colors is None else _means(groups, solid.colors),
+        _means(cubes, solid.normals),
+        None if solid.colors is None else _means(cubes, solid.colors),
+        {},
+    )
+
+
+def _beads(solid: Solid, side: float) -> Solid:
+    """An octahedron for each cube, as large as what is in it."""
+    stride = len(solid.vertices) // (4 * MOST_FACES) + 1
+    vertices = solid.vertices[::stride]
+    while (excess := ((cubes := _cubes(vertices, side)).max() + 1) * 8 / MOST_FACES) > 1:
+        side *= 1.05 * excess ** (1 / 3)
+    middles = _means(cubes, vertices)
+    radii = _means(cubes, (vertices - middles[cubes]) ** 2).sum(axis=1) ** 0.5
+    colors = None if solid.colors is None else _means(cubes, solid.colors[::stride]).repeat(6, 0)
+    return Solid(
+        (middles[:, None] + 1.2 * radii[:, None, None] * _TIPS).reshape(-1, 3),
+        (6 * np.arange(len(middles))[:, None, None] + _FACETS).reshape(-1, 3),
+        np.tile(_TIPS, (len(middles), 1)),
+        colors,
         {},
     )
 
 
 def _preview(solid: Solid) -> Solid:
     """Fitted to a sphere of radius 1 at the origin, with no more than `MOST_FACES` faces."""
-    middle = [(column.min() + column.max()) / 2 for column in solid.vertices.T]
-    vertices = solid.vertices - middle
-    solid = solid._replace(
-        vertices=vertices / np.einsum("ij,ij->i", vertices, vertices).max() ** 0.5
-    )
-    corners = solid.vertices[solid.faces[:: len(solid.faces) // 1024 + 1]]
-    side = max(np.linalg.norm(corners[:, 0] - corners[:, 1], axis=1).mean(), 1e-5)
-    while len(solid.faces) > MOST_FACES:
-        side *= 1.1 * (len(solid.faces) / MOST_FACES) ** 0.5
-        solid = _coarser(solid, side)
-    return solid
+    vertices = solid.vertices - [(column.min() + column.max()) / 2 for column in solid.vertices.T]
+    vertices /= np.einsum("ij,ij->i", vertices, vertices).max() ** 0.5
+    shown = solid = solid._replace(vertices=vertices)
+    area = _area(solid)
+    side = max((2 * area / len(solid.faces)) ** 0.5, 1e-5)
+    while len(shown.faces) > MOST_FACES:
+        side *= 1.1 * (len(shown.faces) / MOST_FACES) ** 0.5
+        shown = _welded(shown, side)
+    # Welding crumples pieces that are smaller than its cubes into shards.
+    return shown if _area(shown) > 0.55 * area else _beads(solid, side)
 
 
 def _camera_pose() -> Array:
@@ -85,7 +121,9 @@ def mesh_html(solid: Solid) -> str:
     mesh = trimesh.Trimesh(shown.vertices, shown.faces, vertex_normals=shown.normals, process=False)
     mesh.visual = trimesh.visual.TextureVisuals(material=material)
     mesh.visual.vertex_attributes["color"] = color_levels(colors)
-    camera = trimesh.scene.Camera(resolution=(_HEIGHT, _HEIGHT), fov=(_FOV, _FOV), z_near=0.05)
+    camera = trimesh.scene.Camera(
+        "camera", resolution=(_HEIGHT, _HEIGHT), fov=(_FOV, _FOV), z_near=0.05
+    )
     scene = trimesh.Scene(mesh, camera=camera, camera_transform=_camera_pose())
     return (
         f'<div><iframe sandbox="allow-scripts" width="100%" height="{_HEIGHT}" style="border:none"'

@@ -16,6 +16,8 @@ _MARGIN = 0.02
 """Between the loops and a side of the page that no bound gives, as a share of their size."""
 _SHOWN = 480
 """The longer side in a notebook, in pixels."""
+_MOST_SHOWN = 250_000
+"""Points."""
 
 
 class Outline:
@@ -94,5 +96,7 @@ class Outline:
     def _repr_svg_(self) -> str:
         drawing = self._drawing()
         drawing = drawing.scaled(_SHOWN / np.ptp(drawing.page, axis=0).max())
-        write_svg(drawing, stream := io.BytesIO(), "px")
+        loops = drawing.loops.thinned(len(drawing.loops.points) // _MOST_SHOWN + 1)
+        # A cell of 20 pixels keeps two decimals.
+        write_svg(drawing._replace(loops=loops, cell=20), stream := io.BytesIO(), "px")
         return stream.getvalue().decode()

@@ -12,10 +12,11 @@ from metaballs.checks import Bounds
 from metaballs.field.field import Field
 from metaballs.files.loops import Loops
 from metaballs.formulas.light import to_srgb
+from metaballs.surface.domain import domain_of, surface_blocks
 from metaballs.surface.fineness import default_patches
 from metaballs.surface.nesting import merged
 from metaballs.surface.outline import Outline
-from metaballs.surface.resolution import Patch, whole_patch
+from metaballs.surface.resolution import Patch
 from metaballs.surface.room import require_room
 from metaballs.surface.squares import link_crossings, survey_sheet
 from metaballs.surface.tracing import trace
@@ -45,7 +46,8 @@ def outline(field: Field, cell: float | None = None, bounds: Bounds = None) -> O
     else:
         cell = checks.positive("cell", cell)
         require_room(field, cell, box)
-        cells, patches = (cell,), (whole_patch(field, cell, box),)
+        domain = domain_of(cell, box)
+        cells, patches = (cell,), (Patch(field, domain, surface_blocks(field, domain)),)
     loops = merged([_loops_of(patch) for patch in patches])
     finest = min(min(patch.domain.grid.spacing[:2]) for patch in patches)
     return Outline(loops, _colors(field, loops), cells[0], finest, box)
@@ -60,11 +62,8 @@ def _colors(field: Field, loops: Loops) -> Array | None:
     """The mean colour along each loop. A channel's sum is a field, with the balls reweighted."""
     if field.linear_colors is None:
         return None
-    counts = -(-np.diff(loops.starts) // _STRIDE)
-    owners, firsts = np.arange(len(counts)).repeat(counts), counts.cumsum() - counts
-    points = loops.points[
-        loops.starts[owners] + (np.arange(len(owners)) - firsts[owners]) * _STRIDE
-    ]
+    points, starts, _ = loops.thinned(_STRIDE)
+    owners = np.arange(len(starts) - 1).repeat(np.diff(starts))
     shares = np.maximum(field.strengths, 0)
     total, *channels = (
         np.bincount(owners, field.replace(strengths=shares * tint, colors=None)(points))
