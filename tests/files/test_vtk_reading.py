@@ -1,3 +1,5 @@
+import contextlib
+import random
 import re
 
 import numpy as np
@@ -5,7 +7,7 @@ import pytest
 from vtkmodules import vtkIOLegacy, vtkIOXML
 from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.vtkCommonCore import vtkPoints, vtkStringArray
-from vtkmodules.vtkCommonDataModel import vtkPolyData, vtkUnstructuredGrid
+from vtkmodules.vtkCommonDataModel import VTK_POLY_VERTEX, vtkPolyData, vtkUnstructuredGrid
 
 import metaballs as mb
 
@@ -37,6 +39,9 @@ def write(path):
     points, words, data = vtkPoints(), vtkStringArray(), dataset.GetPointData()
     points.SetData(numpy_to_vtk(POSITIONS))
     dataset.SetPoints(points)
+    dataset.Allocate()
+    dataset.InsertNextCell(VTK_POLY_VERTEX, 3, [0, 1, 2])
+    dataset.GetCellData().SetScalars(numpy_to_vtk(np.ones(1)))
     words.SetName("phase")
     for word in ("foam", "sea water", "foam"):
         words.InsertNextValue(word)
@@ -44,6 +49,7 @@ def write(path):
     for name, values in ARRAYS.items():
         array = numpy_to_vtk(values)
         array.SetName(name)
+        array.GetRange(-1)  # As in ParaView, whose files therefore have METADATA sections.
         data.AddArray(array)
     data.SetActiveScalars("Radius")
     data.SetActiveVectors("Vel")
@@ -96,6 +102,16 @@ def test_a_header_that_promises_too_much_is_refused(tmp_path, name, count):
         (tmp_path / name).write_bytes(whole[: found.start(1)] + count + whole[found.end(1) :])
         with pytest.raises(ValueError, match="cut off"):
             mb.read(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["text.vtk", "old.vtk", "binary.vtk"])
+def test_a_mangled_legacy_file_gives_particles_or_an_error(tmp_path, name):
+    whole, chance = write(tmp_path / name), random.Random(name)
+    for n in range(200):
+        start, patch = chance.randrange(len(whole)), chance.choice([b"-", b"9" * 22, b"\xff", b""])
+        (path := tmp_path / f"{n}.vtk").write_bytes(whole[:start] + patch + whole[start + 1 :])
+        with contextlib.suppress(ValueError):
+            assert mb.read(path).positions.shape == (3, 3)
 
 
 def test_a_grid_of_samples_is_not_particles(tmp_path):

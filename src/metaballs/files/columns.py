@@ -135,6 +135,9 @@ def from_columns(columns: Mapping[str, Array], positions: Array | None = None) -
     """Pick out positions, unless they are given, radii and colours. The rest are attributes."""
     rest = dict(columns)
     positions = _take_positions(rest) if positions is None else _numbers("its position", positions)
+    for name, values in rest.items():
+        if len(values) != len(positions):
+            raise ValueError(f"it has {len(positions):,} points and {len(values):,} of {name!r}")
     colors = _take_colors(rest)  # Before the radii, as r may be red.
     radii = _take_radii(rest)
     _join_vectors(rest)

@@ -1,10 +1,9 @@
-"""The points of VTK's legacy and XML files, with their point data.
+"""The points of VTK's files, with their point data.
 
-VTK reads them. Of a damaged file it prints a complaint and returns what it has, so here each
-complaint is caught and raised. It also believes any count, so those are checked first.
+VTK reads the XML kinds. Of a damaged file it prints a complaint and returns what it has, so here
+each complaint is caught and raised. It also believes any count, so those are checked first.
 """
 
-import mmap
 import re
 import threading
 from collections import defaultdict
@@ -18,23 +17,11 @@ from metaballs.arrays import Array
 from metaballs.extras import require
 from metaballs.files.columns import from_columns
 from metaballs.files.particles import Particles
-from metaballs.files.source import GZIP_START, Source, cut_off, require_last_digits
+from metaballs.files.source import Source
+from metaballs.files.vtk_legacy import parse_legacy
 from metaballs.memory import require_memory
 
-_LEGACY_READERS = {
-    b"POLYDATA": "vtkPolyDataReader",
-    b"UNSTRUCTURED_GRID": "vtkUnstructuredGridReader",
-    b"STRUCTURED_GRID": "vtkStructuredGridReader",
-}
-_LEGACY_ARRAYS = ("Scalars", "Vectors", "Normals", "Tensors", "ColorScalars", "TCoords", "Fields")
-_XML_READERS = {
-    b"POLYDATA": "vtkXMLPolyDataReader",
-    b"UNSTRUCTUREDGRID": "vtkXMLUnstructuredGridReader",
-}
 _HEAD = 2**16
-_LEGACY_POINTS = re.compile(rb"(?i)\sPOINTS\s+(\d+)\s+\w+")
-_LEGACY_KEYWORDS = re.compile(rb"\n[ \t]*(?!(?i:nan|inf)\b)[A-Za-z].*")
-_ASCII = 1
 _XML_COUNT = re.compile(rb"NumberOf(\w+)\s*=\s*.\s*(\d+)")
 _BEST_PACKING = 1000
 """The most numbers that a byte of compressed data is believed to hold."""
@@ -43,7 +30,7 @@ _one_window = threading.Lock()
 
 
 def _vtk(module: str) -> Any:
-    return require(f"vtkmodules.{module}", "vtk", "reading VTK files")
+    return require(f"vtkmodules.{module}", "vtk", "reading VTU and VTP files")
 
 
 @contextmanager
@@ -69,53 +56,7 @@ def _complaints_raised() -> Iterator[None]:
         raise ValueError(f"it is cut off or damaged; VTK says {first[:120].strip()!r}")
 
 
-def _reader_name(kind: re.Match[bytes] | None, readers: dict[bytes, str]) -> str:
-    if kind is None:
-        raise ValueError("it is cut off or damaged within its header")
-    if kind[1].upper() not in readers:
-        raise ValueError(f"it holds a {kind[1].decode()}, which has no particles")
-    return readers[kind[1].upper()]
-
-
-def _legacy_body(data: mmap.mmap) -> int:
-    """Where it starts, past the title, which may say anything."""
-    return data.find(b"\n", data.find(b"\n") + 1) + 1
-
-
-def _legacy_reader(data: mmap.mmap) -> Any:
-    start = _legacy_body(data)
-    kind = re.search(rb"(?i)DATASET\s+(\w+)\s", data[start : start + _HEAD])
-    reader = getattr(_vtk("vtkIOLegacy"), _reader_name(kind, _LEGACY_READERS))()
-    if not (points := _LEGACY_POINTS.search(data, start)):
-        raise ValueError("it is cut off before its points")
-    if 3 * int(points[1]) > len(data) - points.end():
-        raise ValueError(f"it is cut off: its header promises {int(points[1]):,} points")
-    for arrays in _LEGACY_ARRAYS:  # Left alone, it reads only the first of each kind.
-        getattr(reader, f"ReadAll{arrays}On")()
-    return reader
-
-
-def _count_words(text: bytes) -> int:
-    filled = np.frombuffer(b" " + text, np.uint8) > ord(" ")
-    return int(np.count_nonzero(filled[1:] > filled[:-1]))
-
-
-def _require_legacy_text(data: mmap.mmap, positions: Array, columns: dict[str, Array]) -> None:
-    """Where numbers in text run out or are garbled, VTK says nothing and returns stale memory."""
-    body = data[_legacy_body(data) :]
-    require_last_digits(body[-4096:].decode("latin-1"))
-    points = _LEGACY_KEYWORDS.split(_LEGACY_POINTS.split(body, 1)[-1], 1)[0]
-    if points.translate(None, b"0123456789+-.eEnNaAiIfF \t\r\n"):
-        raise ValueError("it is damaged: not all of its points are numbers")
-    if (found := _count_words(points)) < positions.size:
-        raise cut_off(len(positions), found // 3)
-    numbers = _LEGACY_KEYWORDS.sub(b"", re.split(rb"(?i)POINT_DATA.*", body, maxsplit=1)[-1])
-    promised = sum(values.size for values in columns.values() if values.dtype.kind != "U")
-    if (found := _count_words(numbers)) < promised:
-        raise cut_off(promised, found, "numbers of point data")
-
-
-def _require_xml_counts(data: mmap.mmap) -> None:
+def _require_xml_counts(data: bytes) -> None:
     """Where a count is more than memory holds, VTK ends the process."""
     appended = data.find(b"<AppendedData")
     counts = defaultdict[bytes, list[int]](list)
@@ -130,24 +71,16 @@ def _require_xml_counts(data: mmap.mmap) -> None:
         require_memory(32 * sum(pieces), "reading it", "split it into pieces")
 
 
-def _xml_reader(data: mmap.mmap) -> Any:
+def _xml_reader(data: bytes) -> Any:
     if b"</VTKFile>" not in data[-_HEAD:]:
         raise ValueError("it is cut off: it does not end with '</VTKFile>'")
     kind = re.search(rb"<VTKFile[^>]*\stype\s*=\s*.(\w+)\W", data[:_HEAD])
-    reader = getattr(_vtk("vtkIOXML"), _reader_name(kind, _XML_READERS))()
+    if kind is None:
+        raise ValueError("it is damaged within its header")
+    if kind[1] not in (b"PolyData", b"UnstructuredGrid"):
+        raise ValueError(f"it holds a {kind[1].decode()}, which has no particles")
     _require_xml_counts(data)
-    return reader
-
-
-def _checked_reader(data: mmap.mmap) -> Any:
-    head = data[:_HEAD]
-    if head.startswith(GZIP_START):
-        raise ValueError("it is gzipped, which VTK cannot read; unpack it first")
-    if b"# vtk datafile" in head[:32].lower():
-        return _legacy_reader(data)
-    if b"<VTKFile" in head:
-        return _xml_reader(data)
-    raise ValueError("it is not a VTK file, which would start with '# vtk' or '<VTKFile'")
+    return getattr(_vtk("vtkIOXML"), f"vtkXML{kind[1].decode()}Reader")()
 
 
 def _array(array: Any) -> Array:
@@ -158,28 +91,24 @@ def _array(array: Any) -> Array:
     return values if width == 1 else values.reshape(-1, width)
 
 
-def _contents(dataset: Any) -> tuple[Array, dict[str, Array]]:
+def _from_dataset(dataset: Any) -> Particles:
     if not dataset.GetNumberOfPoints():
-        return np.empty((0, 3)), {}
-    positions, held = _array(dataset.GetPoints().GetData()), dataset.GetPointData()
+        return Particles(np.empty((0, 3)))
+    held = dataset.GetPointData()
     arrays = map(held.GetAbstractArray, range(held.GetNumberOfArrays()))
-    columns = {array.GetName(): _array(array) for array in arrays}
-    for name, values in columns.items():
-        if len(values) != len(positions):
-            raise ValueError(f"it has {len(positions):,} points and {len(values):,} of {name!r}")
-    return positions, columns
+    columns = {str(array.GetName()): _array(array) for array in arrays}
+    return from_columns(columns, _array(dataset.GetPoints().GetData()))
 
 
 def read_vtk(source: Source) -> Particles:
-    with (
-        source.path.open("rb") as stream,
-        mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data,
-    ):
-        reader = _checked_reader(data)
-        reader.SetFileName(source.path)
-        with _complaints_raised():
-            reader.Update()
-        positions, columns = _contents(reader.GetOutput())
-        if reader.IsA("vtkDataReader") and reader.GetFileType() == _ASCII:
-            _require_legacy_text(data, positions, columns)
-    return from_columns(columns, positions)
+    data = source.data()
+    if b"# vtk datafile" in data[:32].lower():
+        return parse_legacy(data)
+    if b"<VTKFile" not in data[:_HEAD]:
+        raise ValueError("it is not a VTK file, which would start with '# vtk' or '<VTKFile'")
+    reader = _xml_reader(data)
+    reader.ReadFromInputStringOn()
+    reader.SetInputString(data)
+    with _complaints_raised():
+        reader.Update()
+    return _from_dataset(reader.GetOutput())

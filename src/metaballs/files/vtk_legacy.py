@@ -1,0 +1,159 @@
+"""The points of a legacy VTK file, in text or big-endian, with their point data.
+
+VTK's own reader is not used. Where text runs out it silently returns stale memory, and one bad
+byte among the cells ends the process. Here cells are only measured, and stepped over.
+"""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.files.columns import from_columns
+from metaballs.files.particles import Particles
+from metaballs.files.source import cut_off, require_last_digits
+
+_TYPES = dict(float="f4", double="f8", vtkidtype="i4", signed_char="i1", bit="u1")
+for _name, _size in dict(char=1, short=2, int=4, long=8).items():
+    _TYPES |= {_name: f"i{_size}", f"vtktypeint{8 * _size}": f"i{_size}"}
+    _TYPES |= {f"unsigned_{_name}": f"u{_size}", f"vtktypeuint{8 * _size}": f"u{_size}"}
+_WIDTHS = dict(VECTORS=3, NORMALS=3, TENSORS=9, TENSORS6=6, GLOBAL_IDS=1, PEDIGREE_IDS=1)
+_HEADER = re.compile(rb"(?i).*\n.*\n\s*(ASCII|BINARY)\s+DATASET\s+(\w+)\s")
+_LINE = re.compile(rb"\s*(.*)\n?")
+_METADATA = re.compile(rb"(?is)\s*METADATA\b.*?(\n\s*?\n|\Z)")
+
+
+class _Cursor:
+    def __init__(self, data: bytes, place: int, text: bool) -> None:
+        self.data, self.place, self.text = data, place, text
+
+    def skip(self, pattern: re.Pattern[bytes] | bytes) -> bytes:
+        """What this matches here, if anything."""
+        found = re.compile(pattern).match(self.data, self.place)
+        self.place = found.end() if found else self.place
+        return found[0] if found else b""
+
+    def line(self) -> list[str]:
+        self.skip(_METADATA)
+        return self.skip(_LINE).decode("utf-8", "replace").split()
+
+    def take(self, size: int) -> memoryview:
+        if size > len(self.data) - self.place:
+            raise cut_off(size, len(self.data) - self.place, "more bytes")
+        self.place += size
+        return memoryview(self.data)[self.place - size : self.place]
+
+    def string(self) -> str:
+        if self.place == len(self.data):
+            raise ValueError("it is cut off within its strings")
+        if self.text:
+            return unquote(self.skip(rb".*\n?").strip())
+        size = 8 >> (self.data[self.place] >> 6)  # Two bits say how long the length is.
+        length = int.from_bytes(self.take(size)) % 2 ** (8 * size - 2)
+        return str(self.take(length), "utf-8", "replace")
+
+    def values(self, count: int, kind: str) -> Array:
+        if (kind := kind.lower()) in ("string", "utf8_string"):
+            return np.array([self.string() for _ in range(count)], str)
+        if kind not in _TYPES:
+            raise ValueError(f"it is cut off or damaged: {kind[:20]!r} is no type of number")
+        if not self.text and kind == "bit":
+            return np.unpackbits(np.frombuffer(self.take((count + 7) // 8), np.uint8), count=count)
+        if not self.text:
+            dtype = np.dtype(">" + _TYPES[kind])
+            return np.frombuffer(self.take(count * dtype.itemsize), dtype)
+        words = self.data[self.place :].split(None, min(count, len(self.data)))
+        if len(words) < count:
+            raise cut_off(count, len(words), "more numbers")
+        self.place = len(self.data) - (len(words.pop()) if len(words) > count else 0)
+        try:  # Whatever the type, a float keeps every digit that was written.
+            return np.array(words, _TYPES[kind].replace("f4", "f8"))
+        except (ValueError, OverflowError) as error:
+            raise ValueError(f"it is cut off or damaged: {error}") from None
+
+    def table(self, rows: int, width: int, kind: str) -> Array:
+        values = self.values(rows * width, kind)
+        return values if width == 1 else values.reshape(rows, width)
+
+
+def _damaged(words: list[str]) -> ValueError:
+    return ValueError(f"it is cut off or damaged, at the line {' '.join(words)[:40]!r}")
+
+
+def _count(word: str) -> int:
+    if not word.isdecimal():
+        raise _damaged([word])
+    return int(word)
+
+
+def _skip_cells(cursor: _Cursor, first: int, second: int) -> None:
+    if not cursor.skip(rb"(?i)\s*(?=OFFSETS)"):
+        cursor.values(second, "int")
+        return
+    for count in (first, second):  # Since version 5: offsets, and then connectivity.
+        cursor.values(count, "".join(cursor.line()[1:]))
+
+
+def _field(cursor: _Cursor, arrays: int) -> Iterator[tuple[str, Array]]:
+    for _ in range(arrays):
+        match words := cursor.line():
+            case ["NULL_ARRAY"]:
+                pass
+            case [name, width, rows, kind]:
+                yield name, cursor.table(_count(rows), _count(width), kind)
+            case _:
+                raise _damaged(words)
+
+
+def _arrays(cursor: _Cursor, words: list[str], rows: int) -> Iterator[tuple[str, Array]]:
+    """Those of the section that starts with these words."""
+    level = "float" if cursor.text else "unsigned_char"
+    match words:
+        case ["SCALARS", name, kind, *width]:
+            cursor.skip(rb"(?i)\s*LOOKUP_TABLE.*\n")
+            yield name, cursor.table(rows, _count("".join(width) or "1"), kind)
+        case ["COLOR_SCALARS", _, size]:
+            yield "color", cursor.table(rows, _count(size), level)
+        case ["TEXTURE_COORDINATES", name, size, kind]:
+            yield name, cursor.table(rows, _count(size), kind)
+        case [keyword, name, kind] if keyword in _WIDTHS:
+            yield name, cursor.table(rows, _WIDTHS[keyword], kind)
+        case ["FIELD", _, arrays]:
+            yield from _field(cursor, _count(arrays))
+        case ["LOOKUP_TABLE", _, size]:
+            cursor.table(_count(size), 4, level)
+        case ["CELLS" | "VERTICES" | "LINES" | "POLYGONS" | "TRIANGLE_STRIPS", first, second]:
+            _skip_cells(cursor, _count(first), _count(second))
+        case ["CELL_TYPES", size]:
+            cursor.values(_count(size), "int")
+        case ["DIMENSIONS", *_]:
+            pass
+        case _:
+            raise _damaged(words)
+
+
+def parse_legacy(data: bytes) -> Particles:
+    if not (header := _HEADER.match(data)):
+        raise ValueError("it is cut off or damaged within its header")
+    if header[2].upper() not in (b"POLYDATA", b"UNSTRUCTURED_GRID", b"STRUCTURED_GRID"):
+        raise ValueError(f"it holds a {header[2].decode()}, which has no particles")
+    cursor = _Cursor(data, header.end(), header[1].upper() == b"ASCII")
+    if cursor.text:
+        require_last_digits(data[-4096:].decode("latin-1"))
+
+    positions, columns, owner, rows = None, {}, "", 0
+    while words := cursor.line():
+        match words := [words[0].upper(), *words[1:]]:
+            case ["POINTS", count, kind]:
+                positions = cursor.table(_count(count), 3, kind)
+            case ["POINT_DATA" | "CELL_DATA", count]:
+                owner, rows = words[0], _count(count)
+            case _:
+                for name, values in _arrays(cursor, words, rows):
+                    if owner == "POINT_DATA":
+                        columns[unquote(name)] = values.astype(values.dtype.newbyteorder("="))
+    if positions is None:
+        raise ValueError("it is cut off before its points")
+    return from_columns(columns, positions)
