@@ -22,6 +22,7 @@ for _name, _size in dict(char=1, short=2, int=4, long=8).items():
 _WIDTHS = dict(VECTORS=3, NORMALS=3, TENSORS=9, TENSORS6=6, GLOBAL_IDS=1, PEDIGREE_IDS=1)
 _HEADER = re.compile(rb"(?i).*\n.*\n\s*(ASCII|BINARY)\s+DATASET\s+(\w+)\s")
 _LINE = re.compile(rb"\s*(.*)\n?")
+_OFFSETS = re.compile(rb"(?i)\s*OFFSETS")
 _METADATA = re.compile(rb"(?is)\s*METADATA\b.*?(\n\s*?\n|\Z)")
 
 
@@ -89,7 +90,7 @@ def _count(word: str) -> int:
 
 
 def _skip_cells(cursor: _Cursor, first: int, second: int) -> None:
-    if not cursor.skip(rb"(?i)\s*(?=OFFSETS)"):
+    if not _OFFSETS.match(cursor.data, cursor.place):
         cursor.values(second, "int")
         return
     for count in (first, second):  # Since version 5: offsets, and then connectivity.
