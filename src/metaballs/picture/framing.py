@@ -30,6 +30,8 @@ class View(NamedTuple):
 
 
 def _sides(size: Any) -> tuple[int, ...]:
+    if type(size) is int and 1 <= size <= LONGEST_SIDE:  # A small frame feels the general test.
+        return (size,)
     try:
         sides = tuple(map(operator.index, size if hasattr(size, "__len__") else (size,)))
     except TypeError:

@@ -12,7 +12,7 @@ from metaballs.checks import Bounds
 from metaballs.colors import Color
 from metaballs.compute.threads import share, spread
 from metaballs.field.field import Field
-from metaballs.memory import require_memory
+from metaballs.memory import SURELY_FITS, require_memory
 from metaballs.picture import screens
 from metaballs.picture.framing import DEFAULT_SIZE, Size, View, frame
 from metaballs.picture.packing import Screen
@@ -55,7 +55,7 @@ def render(
     plan = style.plan(field, antialias, None if background is None else plain_color(background))
     size = (DEFAULT_SIZE if size is None else size) if out is None else _size_of(out, size)
     view = frame(field, size, bounds, style.faintest(field), style.overhang)
-    if screens.is_surface(out):
+    if out is not None and screens.is_surface(out):
         with screens.opened(out) as (words, screen):
             _draw(field, plan, view, words, screen)
         return screens.SurfacePicture(out, view.bounds)
@@ -68,7 +68,8 @@ def render(
 
 def _blank(view: View) -> Array:
     width, height = view[:2]
-    require_memory(4 * width * height, f"a picture of {width}x{height}", "use a smaller size")
+    if (needed := 4 * width * height) > SURELY_FITS:
+        require_memory(needed, f"a picture of {width}x{height}", "use a smaller size")
     return np.empty((height, width, 4), np.uint8)
 
 
