@@ -9,6 +9,7 @@ and nothing else.
 import hashlib
 import os
 import pickle
+import re
 import sys
 import tempfile
 from collections.abc import Callable
@@ -26,8 +27,7 @@ from numba.core.serialize import dumps
 from metaballs.progress import report
 
 _PACKAGE = Path(__file__).parents[1]
-_SHARED = ("formulas", "compute", "blocks")
-"""A kernel may take code and constants from these folders and from its own."""
+_IMPORT = re.compile(rb"^from metaballs((?:\.\w+)*) import ([\w, ]*)", re.MULTILINE)
 
 
 def _digest(*parts: object) -> str:
@@ -35,8 +35,25 @@ def _digest(*parts: object) -> str:
 
 
 @cache
-def _sources(folder: Path) -> str:
-    return _digest(*(path.read_bytes() for path in sorted(folder.glob("*.py"))))
+def _read(path: Path) -> tuple[str, list[Path]]:
+    """A module's digest, and the modules of ours that it imports."""
+    source, imported = path.read_bytes(), []
+    for package, names in _IMPORT.findall(source):
+        stem = _PACKAGE.joinpath(*package.decode().split("."))
+        imported += [
+            stem.with_suffix(".py"),
+            *(stem / f"{n}.py" for n in names.decode().split(", ")),
+        ]
+    return _digest(source), [path for path in imported if path.is_file()]
+
+
+@cache
+def _sources(path: Path) -> str:
+    """Of a module, all that it imports, and the formulas, which it may be passed as types."""
+    found = [path, *sorted(_PACKAGE.glob("formulas/*.py"))]
+    for module in found:
+        found += [other for other in dict.fromkeys(_read(module)[1]) if other not in found]
+    return _digest(*(_read(module)[0] for module in found))
 
 
 def _folder() -> Path:
@@ -48,13 +65,10 @@ def _folder() -> Path:
 class KernelCache(NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__name__}"
-        self._folders = [
-            *(_PACKAGE / name for name in _SHARED),
-            Path(function.__code__.co_filename).parent,
-        ]
+        self._source = Path(function.__code__.co_filename)
 
     def _prefix(self) -> str:
-        return f"{self._name}-{_digest(numba.__version__, *map(_sources, self._folders))}"
+        return f"{self._name}-{_digest(numba.__version__, _sources(self._source))}"
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         return _folder() / f"{self._prefix()}-{_digest(str(signature), codegen.magic_tuple())}"

@@ -38,7 +38,7 @@ CELLS, VERTICES, FACES = range(3)
 _VALUES, _MASKS = SIDE * LAYER, LAYER + WIDTH
 _RUN = 48
 _CROWD = 100
-_CORE = 0.42
+_CORE = 0.63
 """The share of a support that holds most of a ball's effect."""
 
 
@@ -181,7 +181,7 @@ def _packed(balls: Balls, blocks: Regions) -> float:
     """How many balls a block lists when it is likely to lie deep in a fluid.
 
     There the cores of the balls alone pass the threshold, which proves the block to be all inside
-    for a fifth of the work. That is no proof where balls can be negative.
+    for half of the work. That is no proof where balls can be negative.
     """
     if balls.endless or blocks.counts.max(initial=0) < _CROWD or balls.terms[:, WEIGHT].min() < 0:
         return math.inf
