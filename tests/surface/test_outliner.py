@@ -166,6 +166,12 @@ def test_the_default_has_each_centre_on_its_own_side_at_any_mix_of_sizes(bounds)
     assert (shapely.contains_xy(shape, *centers.T) == inside).all()
 
 
+def test_a_wide_plate_with_a_tiny_radius_is_not_filled_with_tiny_blocks():
+    plate = mb.Field([(9, 0)], 1e-5, extents=(2, 2))
+    outline = mb.outline(mb.ball((0, 0), 1) + plate + mb.ball((1.001, 0), 1e-5))
+    assert shape_of(outline).area == pytest.approx(16 + np.pi, rel=1e-3)
+
+
 def test_threads_change_nothing(threads):
     field = oracle.random_field(2, 3000, 2, 90.0)
     results = []

@@ -7,11 +7,14 @@ A small ball that is nearer to their edge can only be saved by a smaller cell fo
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.blocks.balls import SUPPORT
 from metaballs.blocks.ranges import value_ranges
+from metaballs.blocks.regions import Regions
 from metaballs.field.field import Field
 from metaballs.surface import resolution
 from metaballs.surface.domain import STEP, domain_of, surface_blocks
@@ -27,6 +30,8 @@ _LIGHT = BUDGET / 8
 """What to spend on small balls that are near the edge of large ones."""
 _SMALL = 4
 """A ball is small where the typical one is this many times its size, or its cell's at worst."""
+_COMPACT = 16
+"""In its own sizes. A ball that affects more than this would take too long to prove clear."""
 _WORLD = np.array([[-math.inf] * 2, [math.inf] * 2])
 _RESOLVED = 2.0**-30
 """The least size, for each unit of a coordinate, for which float64 can make a grid."""
@@ -59,6 +64,12 @@ def _strays(field: Field, sizes: Array, small: Array, margin: float, box: Array)
     return small & ~np.isin(of_balls, of_blocks[(high > 1) & ((low <= 1) | cut)])
 
 
+def _listing(chosen: Array, regions: Regions) -> Regions:
+    """The regions that list a chosen ball."""
+    owners, balls = _entries(regions)
+    return regions.select(np.unique(owners[chosen[balls]]))
+
+
 def _saving_cell(field: Field, sizes: Array, cell: float, box: Array) -> float:
     """A cell that serves balls of these sizes too, or else the finest that is light."""
     wanted = sizes.min(initial=math.inf) * _SMALL / CELLS_PER_RADIUS
@@ -74,24 +85,26 @@ def default_patches(field: Field, box: Array) -> Iterator[tuple[float, Patch]]:
     if not group.any():
         yield 1.0, resolution.whole_patch(field, 1.0, box)
     resolved = sizes > _RESOLVED * abs(field.centers).max(initial=0)
+    compact = field.balls.terms[:, SUPPORT] < _COMPACT * sizes
     sides = box[1] - box[0]
     ceiling = sides[np.isfinite(sides)].max(initial=0) / (2 * CELLS_PER_RADIUS) or math.inf
     while group.any():
         typical, own = _typical(sizes[group]), _only(field, group)
         cell = _fine_cell(field, typical * group) * resolution.CELLS_PER_RADIUS / CELLS_PER_RADIUS
         cell = min(affordable(own, cell, box, BUDGET), typical / _SMALL, ceiling)
-        small = group & resolved & (sizes < typical / _SMALL)
+        small = group & resolved & compact & (sizes < typical / _SMALL)
         for _ in range(2):  # A finer cell leaves more balls clear of the edge.
+            small &= sizes < cell * CELLS_PER_RADIUS / _SMALL
             ceiling = min(cell, sizes[small].max(initial=0)) / _SMALL
             strays = _strays(field, sizes, small, cell + STEP * ceiling, box)
-            finer = _saving_cell(_only(field, group & ~strays), sizes[small & ~strays], cell, box)
+            finer = _saving_cell(
+                _only(field, group & ~strays), sizes[group & resolved & ~strays], cell, box
+            )
             if finer == cell:
                 break
             cell = finer
         require_room(_only(field, group & ~strays), cell, box)
         part, domain = _only(field, ~strays), domain_of(cell, box)
-        blocks = (
-            surface_blocks(part, domain) if whole else _blocks_with(part, domain, group & ~strays)
-        )
+        blocks = surface_blocks(part, domain, None if whole else partial(_listing, group & ~strays))
         yield cell, Patch(part, domain, blocks)
         group, whole = strays, False
