@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 import metaballs as mb
-from metaballs.surface import squares
+from metaballs.surface import outliner, squares
 
 
 def shape_of(outline):
@@ -95,6 +95,16 @@ def test_loops_close_where_two_blocks_disagree_on_a_sample(monkeypatch):
     monkeypatch.setattr(squares, "_sum_blocks", disagreeing)
     field = mb.Field([(0, 0)], 1, strengths=27 / 64, extents=(3, 3))  # It is 1 all over the box.
     assert len(shape_of(mb.outline(field, 0.1)).geoms) > 50
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_loops_close_where_a_block_was_wrongly_dropped(monkeypatch, seed):
+    def careless(field, domain, exact=outliner.surface_blocks):
+        blocks = exact(field, domain)
+        return blocks.select(np.random.default_rng(seed).random(len(blocks.spans)) > 0.2)
+
+    monkeypatch.setattr(outliner, "surface_blocks", careless)
+    assert shape_of(mb.outline(oracle.random_field(seed, 300, 2, 25.0), 0.07)).area > 100
 
 
 def test_many_inverse_balls_give_sound_loops_on_the_threshold():

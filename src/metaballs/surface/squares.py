@@ -1,8 +1,8 @@
 """Marching squares over blocks: every crossing of a cell's edge, and the one that follows it.
 
 A block owns its first 15 rows and columns of samples and borrows the last of each from its
-neighbours, so each sample has one value however the blocks were summed. A neighbour that is
-missing was dropped because no sum within it could be on the other side of the threshold.
+neighbours, so each sample has one value however the blocks were summed. Where rounding
+leads a loop into a block that was dropped as all on one side, a blank block stands in for it.
 
 Crossings of the edges along x are numbered first and those along y next, each in reading order
 over the whole grid. A crossing's follower is the next one with the inside on the left, were y up.
@@ -30,6 +30,9 @@ BYTES_PER_BLOCK = 4 * LAYER + 12 * SIDE + 100
 
 _OWN = (1 << STEP) - 1
 _RIGHT, _BELOW, _DIAGONAL = range(3)
+_AROUND = np.array([(1, 0, 0), (0, 1, 0), (1, 1, 0), (-1, 0, 0), (0, -1, 0)])
+_SHARED = np.s_[:, STEP], np.s_[STEP], np.s_[STEP, STEP], np.s_[:, 0], np.s_[0]
+"""The samples that a block shares with each of those around it."""
 _MASK_ROOM = SIDE + 1
 _PORTION = 2048
 """The fewest pairs of a block and a ball that are worth another thread's while."""
@@ -220,25 +223,69 @@ def _link(start: int, stop: int, domain: Domain, sheet: Sheet, out: Crossings) -
             mixed &= mixed - 1
 
 
+@kernel
+def _find_gaps(sheet: Sheet, gaps: Array) -> None:
+    """For each block, a bit for each of `_AROUND` that is missing and yet is needed."""
+    masks = sheet.masks
+    for block in range(len(gaps)):
+        rows, top, bottom = load(masks, block * SIDE), masks[block, 0], masks[block, STEP]
+        right, below = sheet.neighbors[block, _RIGHT], sheet.neighbors[block, _BELOW]
+        # Three blocks may each have their own value for the corner that a fourth would own.
+        disputed = right >= 0 and masks[right, STEP] & 1 != bottom >> STEP
+        disputed |= below >= 0 and masks[below, 0] >> STEP != bottom >> STEP
+        gaps[block] = (
+            (right < 0 and 0 < bits(rows >> STEP != 0) < 0xFFFF)
+            | (below < 0 and 0 < bottom < 0xFFFF) << 1
+            | disputed << 2
+            | (0 < bits(rows & 1 != 0) < 0xFFFF) << 3
+            | (0 < top < 0xFFFF) << 4
+        )
+    for block in range(len(gaps)):
+        for side in (_RIGHT, _BELOW):
+            if sheet.neighbors[block, side] >= 0:
+                gaps[sheet.neighbors[block, side]] &= ~(8 << side)
+
+
+def _sheet_of(corners: Array, values: Array) -> Sheet:
+    count = len(corners)
+    shapes = (count, SIDE), (count, 3), (2, count, SIDE)
+    sheet = Sheet(corners, values, *(np.empty(shape, np.int32) for shape in shapes))
+    _find_neighbors(corners, sheet.neighbors)
+    spread(lambda start, stop: _count_crossings(start, stop, sheet), count, share(count, 1024))
+    return sheet
+
+
+def _without_gaps(sheet: Sheet) -> Sheet:
+    """A blank is at first on the side of the samples that it shares. Later ones are outside,
+    which ends the search, since the inside then grows no more."""
+    inside = 2
+    while True:
+        _find_gaps(sheet, gaps := np.empty(len(sheet.corners), np.int32))
+        if not gaps.any():
+            return sheet
+        blocks, sides = np.nonzero(gaps[:, None] >> np.arange(len(_AROUND)) & 1)
+        shared = sheet.values.reshape(-1, SIDE, SIDE)
+        blanks = [
+            np.full(LAYER, inside * (np.median(shared[block][_SHARED[side]]) > 1), np.float32)
+            for block, side in zip(blocks, sides, strict=True)
+        ]
+        corners = np.concatenate([sheet.corners, sheet.corners[blocks] + _AROUND[sides]])
+        order = np.unique(corners[:, ::-1], axis=0, return_index=True)[1]
+        sheet = _sheet_of(corners[order], np.concatenate([sheet.values, blanks])[order])
+        inside = 0
+
+
 def survey_sheet(curve: Curve, balls: Balls, domain: Domain, blocks: Regions) -> Sheet:
     """The blocks' samples, and the counts of their crossings."""
     count = len(blocks.spans)
-    sheet = Sheet(
-        blocks.corners,
-        np.empty((count, LAYER), np.float32),
-        np.empty((count, SIDE), np.int32),
-        np.empty((count, 3), np.int32),
-        np.empty((2, count, SIDE), np.int32),
-    )
+    values = np.empty((count, LAYER), np.float32)
     spread(
-        lambda start, stop: _sum_blocks(start, stop, curve, balls, domain, blocks, sheet.values),
+        lambda start, stop: _sum_blocks(start, stop, curve, balls, domain, blocks, values),
         count,
         share(count, count * _PORTION // (int(blocks.counts.sum()) + 1)),
         "Finding the outline",
     )
-    _find_neighbors(sheet.corners, sheet.neighbors)
-    spread(lambda start, stop: _count_crossings(start, stop, sheet), count, share(count, 1024))
-    return sheet
+    return _without_gaps(_sheet_of(blocks.corners, values))
 
 
 def link_crossings(domain: Domain, sheet: Sheet) -> Crossings:
