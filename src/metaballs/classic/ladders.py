@@ -1,0 +1,171 @@
+"""Each article's scene, its steps in order, and the engine doing the same job."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metaballs import checks
+from metaballs.arrays import Array
+from metaballs.classic import cubes, stamps
+from metaballs.classic import demo_effect as effect
+from metaballs.classic.steps import Draw, Motion, Step
+from metaballs.field.field import Field
+from metaballs.picture.render import render
+from metaballs.scene.demos import demo
+from metaballs.surface.mesher import mesh
+
+ENGINE = "the engine"
+SAMPLES, CELL = 128, 1 / 8
+"""Article 4's grid."""
+
+_MOMENT = 0.13
+"""Seconds into a demo. By then the balls are between pixels, so rounding them shows."""
+
+
+def _motion(field: Field, speed: float, low: float, high: float) -> Motion:
+    speeds = np.random.default_rng(0).uniform(-speed, speed, field.centers.shape)
+    return Motion(field.centers, speeds, low, high)
+
+
+def _rendering(field: Field, side: int, style: str) -> Draw:
+    out = np.empty((side, side, 4), np.uint8)
+    return lambda places: render(
+        field.replace(centers=places + 0.5), None, "pixels", style, out=out
+    )
+
+
+def _on_screen(loop: Any, sizes: Callable[[], Array], colors: Any, placed: Any) -> Draw:
+    """`placed` gives the places in the form that the loop takes."""
+    tables, palette = sizes(), colors(np.arange(256))
+    screen = np.empty((effect.SIDE, effect.SIDE), np.uint32)
+
+    def draw(places: Array) -> Array:
+        loop(placed(places), tables, palette, screen)
+        return screen
+
+    return draw
+
+
+def _demo_effect() -> list[Step]:
+    inverse, cones = (demo(name).at(_MOMENT) for name in ("demo-effect", "cones"))
+    point = Field([(300, 300)], 127.5, strengths=127.5, falloff="cone", threshold=255)
+    masses = (60 * inverse.radii).astype(np.uint32)  # From 120,000 to 480,000.
+    square = inverse.replace(radii=np.sqrt(masses), falloff="inverse-square")
+    floats = partial(np.asarray, dtype=np.float32)
+
+    def step(name: str, field: Field, colors: Any, sizes: Any, placed: Any, *code: Any) -> Step:
+        motion = _motion(field, 3, 0, effect.SIDE - 1)
+        return Step(
+            name,
+            field,
+            motion if placed is floats else motion.in_fixed_point(),
+            partial(_on_screen, code[0], sizes, colors, placed),
+            code,
+            lambda values: colors(values.clip(max=255).astype(int)),
+        )
+
+    def in_floats(name: str, field: Field, colors: Any, sizes: Array, *code: Any) -> Step:
+        return step(name, field, colors, partial(floats, sizes), floats, *code)
+
+    def in_table(name: str, loop: Any, spacing: int, length: int) -> Step:
+        tables = partial(effect.quotients, masses, spacing, length)
+        return step(name, square, bent, tables, rounded, loop, effect.quotients)
+
+    sines, bent, grey, rounded = effect.sines, effect.bent_sines, effect.grey, effect.nearest_pixel
+    radii, power = inverse.radii, effect.inverse_power
+    roots = partial(effect.root_quotients, radii)
+    distance = in_floats("distance", point, grey, point.radii, effect.distance)
+    sine_each = in_floats("sines", inverse, sines, radii, effect.sine_each, power, sines)
+    palette = in_floats("palette", inverse, sines, radii, effect.look_up, power)
+    engine = partial(_rendering, inverse, effect.SIDE, "palette")
+    return [
+        replace(distance, look=lambda values: grey(255 - values)),
+        in_floats("cones", cones, grey, 2 * cones.radii, effect.cones),
+        replace(sine_each, look=lambda values: sines(values.clip(max=255))),
+        palette,
+        in_floats("squared distance", square, bent, masses, effect.squared, bent),
+        step("integers", square, bent, masses.copy, np.asarray, effect.integers, rounded),
+        step("hoisted positions", square, bent, masses.copy, rounded, effect.hoisted),
+        in_table("table, two tests", effect.two_tests, 128, 2048),
+        in_table("table, one test", effect.one_test, 128, 2048),
+        in_table("table, no test", effect.no_test, 256, 4096),
+        step("square-root table", inverse, sines, roots, rounded, effect.root_table, roots.func),
+        replace(palette, name=ENGINE, prepare=engine, code=(_rendering,)),
+    ]
+
+
+def _numpy_stamps() -> list[Step]:
+    field = demo("two-tone").at(_MOMENT)
+    motion, cut = _motion(field, 3, 0, stamps.SIDE - 1), stamps.threshold
+
+    def looping(length: Callable[[float, float], float]) -> Draw:
+        return lambda places: cut(stamps.add_up(places, field.radii, length))
+
+    def windows(look: Callable[[Array], Array]) -> Draw:
+        made = stamps.stamps_for(field.radii)
+        return lambda places: look(stamps.add_windows(places.astype(int).tolist(), made))
+
+    def step(name: str, prepare: Callable[[], Draw], *code: Any, look: Any = cut) -> Step:
+        return Step(name, field, motion, prepare, (*code, look), look)
+
+    loop, stamping, band = stamps.add_up, (stamps.stamps_for, stamps.add_windows), stamps.membrane
+    engine = partial(_rendering, field, stamps.SIDE, "threshold")
+    return [
+        step("plain loop", lambda: looping(stamps.pythagoras), loop, stamps.pythagoras),
+        step("linalg.norm", lambda: looping(stamps.norm), loop, stamps.norm),
+        step("table of roots", lambda: looping(stamps.root_table()), loop, stamps.root_table),
+        step("windows", lambda: windows(cut), *stamping),
+        step("windows, membrane", lambda: windows(band), *stamping, look=band),
+        Step(ENGINE, field, motion, engine, (_rendering,), cut),
+    ]
+
+
+def _surface_following() -> list[Step]:
+    field = demo("swarm").field.replace(colors=None)
+    motion = _motion(field, 0.1, -6.5, 6.5)
+
+    def marching(method: Callable[[Field, cubes.Grid], cubes.Marched]) -> Draw:
+        grid = cubes.blank_grid(SAMPLES, CELL)
+        return lambda places: method(field.replace(centers=places), grid)
+
+    def meshing() -> Draw:
+        return lambda places: mesh(field.replace(centers=places), CELL)
+
+    def step(name: str, *code: Any) -> Step:
+        shared = cubes.fill_vertices, cubes.normal_at, cubes.fill_faces
+        return Step(name, field, motion, partial(marching, code[0]), code + shared)
+
+    return [
+        step("full grid", cubes.full_grid, cubes.sample_all, cubes.list_crossed),
+        step("surface following", cubes.follow_surface, cubes.list_followed, cubes.value_at),
+        Step(ENGINE, field, motion, meshing, (meshing,)),
+    ]
+
+
+class Article(NamedTuple):
+    title: str
+    scene: str
+    steps: Callable[[], list[Step]]
+    """The last is the engine."""
+
+
+ARTICLES = {
+    1: Article("The demo effect", "6 balls at 600x600, compiled", _demo_effect),
+    2: Article("Python and NumPy", "5 balls at 128x128", _numpy_stamps),
+    4: Article("Surface following", "20 balls on a 128x128x128 grid, compiled", _surface_following),
+}
+
+
+def article_of(number: int) -> Article:
+    if not isinstance(number, int | np.integer) or number not in ARTICLES:
+        choices = ", ".join(f"{n} ({article.title.lower()})" for n, article in ARTICLES.items())
+        raise ValueError(f"there is no ladder for article {checks.quoted(number)}; use {choices}")
+    return ARTICLES[number]
+
+
+def ladder(article: int) -> list[Step]:
+    """The steps of article 1 (the demo effect), 2 (Python and NumPy) or 4 (surface following)."""
+    return article_of(article).steps()[:-1]

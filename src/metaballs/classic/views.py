@@ -1,0 +1,49 @@
+"""A plain lit picture of a mesh, to tell one from another at a glance."""
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.compute.jit import kernel
+from metaballs.picture.picture import Picture
+from metaballs.surface.mesh import Mesh
+
+SIDE = 600
+_AXES = np.array([[0.8, 0.6, 0], [0.168, -0.224, -0.96], [0.576, -0.768, 0.28]])
+"""Right, down and toward the eye."""
+_LAMP = np.array([-0.48, -0.6, 0.64])
+_SHADOW, _LIT, _BEHIND = (24, 52, 140), (96, 200, 255), (14, 17, 28, 255)
+
+
+@kernel
+def _fill(points: Array, faces: Array, values: Array, depths: Array, out: Array) -> None:
+    """Give each pixel the blend of the vertices' values on its nearest triangle."""
+    for face in range(len(faces)):
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        ax, bx, cx = points[a, 0], points[b, 0], points[c, 0]
+        ay, by, cy = points[a, 1], points[b, 1], points[c, 1]
+        area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
+        for y in range(max(int(min(ay, by, cy)), 0), min(int(max(ay, by, cy)) + 1, len(out))):
+            for x in range(max(int(min(ax, bx, cx)), 0), min(int(max(ax, bx, cx)) + 1, len(out))):
+                u = ((bx - x) * (cy - y) - (by - y) * (cx - x)) / area
+                v = ((cx - x) * (ay - y) - (cy - y) * (ax - x)) / area
+                w = 1 - u - v
+                depth = u * points[a, 2] + v * points[b, 2] + w * points[c, 2]
+                if min(u, v, w) >= -1e-9 and depth > depths[y, x]:
+                    depths[y, x] = depth
+                    for k in range(values.shape[1]):
+                        out[y, x, k] = u * values[a, k] + v * values[b, k] + w * values[c, k]
+
+
+def view_of(mesh: Mesh, half: float) -> Picture:
+    """Without perspective, showing `half` to each side of the origin."""
+    from PIL import Image
+
+    normals = mesh.normals @ _AXES.T
+    halfway = (_LAMP + (0, 0, 1)) / np.linalg.norm(_LAMP + (0, 0, 1))
+    light = (0.5 + 0.5 * normals @ _LAMP[:, None]) ** 2
+    shine = 0.7 * np.maximum(normals @ halfway[:, None], 0) ** 40
+    colors = (_SHADOW + light * np.subtract(_LIT, _SHADOW)) * (1 - shine) + 255 * shine
+    points = (mesh.vertices @ _AXES.T / half + 1) * SIDE
+    pixels = np.full((2 * SIDE, 2 * SIDE, 4), _BEHIND, np.uint8)
+    _fill(points, mesh.faces, colors, np.full(pixels.shape[:2], -np.inf), pixels)
+    return Picture(np.array(Image.fromarray(pixels).reduce(2)), ((-half, -half), (half, half)))

@@ -1,0 +1,29 @@
+"""`metaballs compare`."""
+
+from pathlib import Path
+
+import metaballs as mb
+
+
+def compare(*articles: int, chart: Path | None = None, sheet: Path | None = None) -> None:
+    """Run the classic methods beside the engine: time, memory and error.
+
+    Args:
+        articles: 1 (the demo effect), 2 (Python and NumPy) or 4 (surface following). Left out,
+            all three.
+        chart: A picture file for a chart of the times.
+        sheet: A picture file for every method's picture.
+    """
+    from metaballs.files.images import image_format
+    from metaballs.files.output import require_folder
+
+    for path in filter(None, (chart, sheet)):
+        image_format(path)
+        require_folder(path)
+    if chart and sheet and chart.resolve() == sheet.resolve():
+        raise ValueError(f"--chart and --sheet are both {str(chart)!r}; give each its own file")
+    comparison = mb.compare(*articles)
+    print(comparison)
+    for path, draw in ((chart, comparison.chart), (sheet, comparison.sheet)):
+        if path:
+            draw().save(path)
