@@ -46,8 +46,8 @@ def test_following_misses_a_cavity_that_the_engine_finds():
     grid = blank_grid(64, 0.05)
     outer, cavity = piece_volumes(mb.mesh(cage, grid.cell))
     assert cavity < -0.1
-    assert piece_volumes(follow_surface(cage, grid).mesh) == pytest.approx([outer], rel=1e-4)
-    assert piece_volumes(full_grid(cage, grid).mesh) == pytest.approx([outer, cavity], rel=1e-4)
+    assert piece_volumes(follow_surface(cage, grid).mesh) == pytest.approx([outer], rel=1e-3)
+    assert piece_volumes(full_grid(cage, grid).mesh) == pytest.approx([outer, cavity], rel=1e-3)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,4 +1,4 @@
-"""Articles 1 and 2 against the exact field. Each step is held to the error that its tricks allow."""
+"""Articles 1 and 2 against the exact field. A step may err only as far as its tricks allow."""
 
 from itertools import islice
 
@@ -84,7 +84,7 @@ def test_sines_are_within_a_level_of_the_exact_colour():
 )
 def test_integer_steps_lose_one_entry_a_ball_and_gain_one_table_step(name, spacing, end):
     step = FIRST[name]
-    squares = np.rint(distances(step, np.rint(step.field.centers)) ** 2)
+    squares = np.rint(distances(step, np.floor(step.field.centers + 0.5)) ** 2)
     masses = step.field.radii**2
     least = (masses / squares.clip(1) * (squares < end) - 1).clip(0).sum(axis=1)
     most = (masses / (squares - spacing + 1).clip(1)).sum(axis=1)
@@ -93,7 +93,7 @@ def test_integer_steps_lose_one_entry_a_ball_and_gain_one_table_step(name, spaci
 
 def test_the_root_table_is_within_one_table_step():
     step = FIRST["square-root table"]
-    squares = distances(step, np.rint(step.field.centers)) ** 2
+    squares = distances(step, np.floor(step.field.centers + 0.5)) ** 2
     least, most = ((step.field.radii / np.sqrt(s.clip(1))).sum(1) for s in (squares, squares - 255))
     assert_between(step, sine_colors, np.where(squares.min(axis=1) < 256, 0, least), most)
 
@@ -112,7 +112,7 @@ def test_fixed_point_moves_by_parts_of_a_pixel_and_bounces_on_the_screen():
 
 @pytest.mark.parametrize("name", ["plain loop", "linalg.norm"])
 def test_loops_are_exact(name):
-    assert (channels(SECOND[name]).T == 255 * (exact(SECOND[name]) >= 1)).all()
+    assert (255 * (exact(SECOND[name]) >= 1) == channels(SECOND[name]).T).all()
 
 
 def test_the_table_of_roots_errs_by_the_fraction_of_a_square():
@@ -121,7 +121,7 @@ def test_the_table_of_roots_errs_by_the_fraction_of_a_square():
     least, most = ((radii / np.sqrt(s.clip(1))).sum(axis=1) for s in (squares, squares - 1))
     total = stamps.add_up(step.field.centers, radii, stamps.root_table()).ravel()
     assert ((least - 1e-9 <= total) & (total <= most + 1e-9)).all()
-    assert (channels(step).T == 255 * (total >= 1)).all()
+    assert (255 * (total >= 1) == channels(step).T).all()
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_windows_are_exact_for_balls_moved_to_whole_pixels(name, low, high):
     step = SECOND[name]
     moved = step.field.replace(centers=np.floor(step.field.centers))
     values = oracle.value(moved, oracle.pixel_centers(step.picture))
-    assert (channels(step).T == 255 * ((low <= values) & (values <= high))).all()
+    assert (255 * ((low <= values) & (values <= high)) == channels(step).T).all()
 
 
 def test_the_reported_error_is_the_share_of_wrong_pixels():

@@ -12,6 +12,8 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
+from metaballs.compute.lanes import WIDTH, total
+from metaballs.compute.memory import load
 from metaballs.field.falloffs import InverseSquare
 from metaballs.field.field import Field
 from metaballs.memory import require_memory
@@ -27,6 +29,15 @@ LOW_FACES = 0b01010101, 0b00110011, 0b00001111
 _FIRSTS = (CASES & 1) | (CASES >> 3 & 2) | (CASES >> 6 & 4)
 TRIANGLES = np.stack([_FIRSTS, CASES >> AXIS_SHIFT], axis=-1).astype(np.uint8)
 """The engine's table, with each edge as its first corner and its axis."""
+
+
+class Balls(NamedTuple):
+    """For a threshold of 1. Balls of no mass, off the grid, fill the last vector of 16."""
+
+    x: Array
+    y: Array
+    z: Array
+    mass: Array
 
 
 class Grid(NamedTuple):
@@ -47,9 +58,11 @@ class Grid(NamedTuple):
 def blank_grid(side: int, cell: float) -> Grid:
     """`side` samples along each axis, at whole multiples of `cell`."""
     count = checks.whole("side", side, 2) ** 3
-    require_memory(17 * count, f"a grid of {side} samples a side", "use fewer")
-    arrays = (np.zeros(count, kind) for kind in (np.float32, np.uint32, np.uint32, np.uint8))
-    return Grid(side, checks.positive("cell", cell), *arrays)
+    require_memory(13 * count, f"a grid of {side} samples a side", "use fewer")
+    # The surface is scattered through memory. Side by side, a value and a row cost one fetch.
+    values, rows = np.zeros((count, 2), np.uint32).T
+    listed, cases = np.zeros(count, np.uint32), np.zeros(count, np.uint8)
+    return Grid(side, checks.positive("cell", cell), values.view(np.float32), rows, listed, cases)
 
 
 class Marched(NamedTuple):
@@ -61,7 +74,7 @@ class Marched(NamedTuple):
 def full_grid(field: Field, grid: Grid) -> Marched:
     """Work out every sample and look at every cell."""
     balls = _balls(field, grid)
-    sample_all(balls, grid)
+    sample_all(balls, grid, np.empty(grid.side, np.float32))
     mesh = _mesh(balls, grid, list_crossed(grid))
     grid.values[:] = 0
     return Marched(mesh, 1.0)
@@ -89,24 +102,26 @@ def place_of(grid: Grid, sample: int) -> tuple[Any, Any, Any]:
 
 
 @inline
-def offset_from(balls: Array, ball: int, x: Any, y: Any, z: Any) -> tuple[Any, Any, Any, Any]:
-    """Its three parts, and its length squared, which is never 0."""
-    dx, dy, dz = x - balls[0, ball], y - balls[1, ball], z - balls[2, ball]
-    return dx, dy, dz, dx * dx + (dy * dy + dz * dz + FAINT)
+def offsets(balls: Balls, first: int, x: Any, y: Any, z: Any) -> tuple[Any, Any, Any, Any]:
+    """From 16 balls at once: the three parts, and the length squared, which is never 0."""
+    dx, dy, dz = x - load(balls.x, first), y - load(balls.y, first), z - load(balls.z, first)
+    return dx, dy, dz, dx * dx + dy * dy + dz * dz + FAINT
 
 
 @kernel
-def sample_all(balls: Array, grid: Grid) -> None:
+def sample_all(balls: Balls, grid: Grid, line: Array) -> None:
     side = grid.side
     for z in range(1, side - 1):
         for y in range(1, side - 1):
-            start = (z * side + y) * side
-            for ball in range(balls.shape[1]):
-                for x in range(1, side - 1):
-                    square = offset_from(balls, ball, np.float32(x), np.float32(y), np.float32(z))[
-                        3
-                    ]
-                    grid.values[np.uint64(start + x)] += balls[3, ball] / square
+            line[:] = 0
+            for ball in range(len(balls.mass)):
+                cx, mass = balls.x[ball], balls.mass[ball]
+                dy, dz = np.float32(y) - balls.y[ball], np.float32(z) - balls.z[ball]
+                for x in range(side if mass else 0):
+                    dx = np.float32(x) - cx
+                    line[x] += mass / (dx * dx + (dy * dy + dz * dz + FAINT))
+            for x in range(1, side - 1):
+                grid.values[(z * side + y) * side + x] = line[x]
 
 
 @inline
@@ -134,27 +149,27 @@ def list_crossed(grid: Grid) -> int:
 
 
 @inline
-def value_at(balls: Array, grid: Grid, sample: int) -> Any:
+def value_at(balls: Balls, grid: Grid, sample: int) -> Any:
     """Worked out when it is first asked for."""
     if grid.values[sample] == 0:
         x, y, z = place_of(grid, sample)
         value = FAINT
         if min(x, y, z) > 0 and max(x, y, z) < grid.side - 1:
-            for ball in range(balls.shape[1]):
-                value += balls[3, ball] / offset_from(balls, ball, x, y, z)[3]
+            for first in range(0, len(balls.mass), WIDTH):
+                value += total(load(balls.mass, first) / offsets(balls, first, x, y, z)[3])
         grid.values[sample] = value
     return grid.values[sample]
 
 
 @kernel
-def list_followed(balls: Array, grid: Grid) -> int:
+def list_followed(balls: Balls, grid: Grid) -> int:
     """Climb from each ball's centre to the surface, and spread over it from cell to cell.
 
     The rows after `done` are the open list: cells that are known to matter, and not yet looked at.
     """
     last, done, side = 0, 0, grid.side
-    for ball in range(balls.shape[1]):
-        x, y, z = balls[0, ball], balls[1, ball], balls[2, ball]
+    for ball in range(len(balls.mass)):
+        x, y, z = balls.x[ball], balls.y[ball], balls.z[ball]
         if min(x, y, z) < 0 or max(x, y, z) >= side - 1:
             continue
         last = add_to_list(grid, (int(z) * side + int(y)) * side + int(x), last)
@@ -177,20 +192,20 @@ def list_followed(balls: Array, grid: Grid) -> int:
 
 
 @inline
-def normal_at(balls: Array, x: Any, y: Any, z: Any) -> tuple[Any, Any, Any]:
+def normal_at(balls: Balls, x: Any, y: Any, z: Any) -> tuple[Any, Any, Any]:
     """The sum of mass * offset / d⁴, made unit length only at the end."""
     nx = ny = nz = np.float32(0)
-    for ball in range(balls.shape[1]):
-        dx, dy, dz, square = offset_from(balls, ball, x, y, z)
-        weight = balls[3, ball] / (square * square)
-        nx, ny, nz = nx + weight * dx, ny + weight * dy, nz + weight * dz
+    for first in range(0, len(balls.mass), WIDTH):
+        dx, dy, dz, square = offsets(balls, first, x, y, z)
+        weight = load(balls.mass, first) / (square * square)
+        nx, ny, nz = nx + total(weight * dx), ny + total(weight * dy), nz + total(weight * dz)
     length = np.sqrt(nx * nx + ny * ny + nz * nz) + FAINT
     return nx / length, ny / length, nz / length
 
 
 @kernel
 def fill_vertices(
-    balls: Array, grid: Grid, gap: float, numbers: Array, vertices: Array, normals: Array
+    balls: Balls, grid: Grid, gap: float, numbers: Array, vertices: Array, normals: Array
 ) -> None:
     """Each cell makes those on the three edges from its lowest corner, and notes their numbers."""
     count = 0
@@ -231,18 +246,18 @@ def wipe(grid: Grid, last: int) -> None:
             grid.values[corner_of(grid, grid.listed[row], corner)] = 0
 
 
-def _balls(field: Field, grid: Grid) -> Array:
-    """(4, N): x, y, z and mass, for a threshold of 1."""
+def _balls(field: Field, grid: Grid) -> Balls:
     if field.dim != 3 or not isinstance(field.falloff, InverseSquare) or field.axes is not None:
         raise ValueError(f"these methods take plain inverse-square balls in 3D, not {field}")
     masses = field.strengths * (field.radii / grid.cell) ** 2 / field.threshold
-    return np.array([*(field.centers.T / grid.cell + grid.side // 2), masses], np.float32)
+    places, spare = field.centers.T / grid.cell + grid.side // 2, (0, -len(field) % WIDTH)
+    parts = *(np.pad(axis, spare, constant_values=-1) for axis in places), np.pad(masses, spare)
+    return Balls(*(part.astype(np.float32) for part in parts))
 
 
-def _mesh(balls: Array, grid: Grid, last: int) -> Mesh:
-    counts = CASES[:, -1].copy()
-    corners = int(np.bincount(grid.cases[1 : last + 1], minlength=256) @ counts)
-    cases = grid.cases[1 : last + 1]
+def _mesh(balls: Balls, grid: Grid, last: int) -> Mesh:
+    counts, cases = CASES[:, -1].copy(), grid.cases[1 : last + 1]
+    corners = int(np.bincount(cases, minlength=256) @ counts)
     count = sum(np.count_nonzero((cases ^ cases >> far) & 1) for far in (1, 2, 4))
     vertices, normals = np.empty((count, 3)), np.empty((count, 3), np.float32)
     numbers, faces = np.empty((last + 1, 3), np.int32), np.empty(corners, np.int32)

@@ -21,7 +21,7 @@ ENGINE = "the engine"
 SAMPLES, CELL = 128, 1 / 8
 """Article 4's grid."""
 
-_MOMENT = 0.13
+_MOMENT = 0.137
 """Seconds into a demo. By then the balls are between pixels, so rounding them shows."""
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from cyclopts import App, Parameter
 
 from metaballs import __version__
+from metaballs.cli.compare import compare
 from metaballs.cli.demo import demo
 from metaballs.cli.mesh import mesh
 from metaballs.cli.render import render
@@ -20,7 +21,7 @@ app = App(
     help_format="markdown",
     result_action="return_value",
 )
-for command in (demo, render, mesh, view):
+for command in (demo, render, mesh, view, compare):
     app.command(command)
 
 
