@@ -5,22 +5,14 @@ from collections.abc import Callable
 import numba
 import numpy as np
 
-SIDE, BALLS = 600, 6
+from metaballs.classic.demo_effect import BALLS, SIDE, root_quotients, root_table, sines
+
 _random = np.random.default_rng(1)
 CENTERS = _random.integers(0, SIDE, (BALLS, 2)).astype(np.int32)
 POWERS = _random.uniform(2000, 8000, BALLS)
 """A ball adds `power / distance` to the palette index."""
 
-
-@numba.njit(error_model="numpy")
-def scalar(centers, tables, palette, out):
-    for y in range(SIDE):
-        for x in range(SIDE):
-            power = np.float32(0)
-            for ball in range(BALLS):
-                dx, dy = x - centers[ball, 0], y - centers[ball, 1]
-                power += tables[ball, np.uint64(dx * dx + dy * dy) >> np.uint64(8)]
-            out[y, x] = palette[min(np.uint64(np.int64(power)), np.uint64(255))]
+scalar = root_table
 
 
 @numba.njit(error_model="numpy")
@@ -42,11 +34,8 @@ def vectorised(centers, tables, palette, out):
 
 def frame(method: Callable[..., None]) -> Callable[[], np.ndarray]:
     """A call that draws one frame, with the tables made beforehand."""
-    tables = (POWERS[:, None] / np.sqrt(np.arange(4096).clip(1) * 256)).astype(np.float32)
-    tables[:, 0] = 255
-    angles = (np.arange(256)[:, None] + 214) * np.pi / 128 + np.arange(3) * 2 * np.pi / 3
-    palette = np.column_stack([127 * (1 + np.sin(angles)), np.full(256, 255)]).astype(np.uint8)
-    palette, out = palette.view(np.uint32).ravel(), np.empty((SIDE, SIDE), np.uint32)
+    tables, palette = root_quotients(POWERS), sines(np.arange(256))
+    out = np.empty((SIDE, SIDE), np.uint32)
 
     def draw() -> np.ndarray:
         method(CENTERS, tables, palette, out)
