@@ -58,6 +58,8 @@ class Grid(NamedTuple):
 def blank_grid(side: int, cell: float) -> Grid:
     """`side` samples along each axis, at whole multiples of `cell`."""
     count = checks.whole("side", side, 2) ** 3
+    if count > 2**32:
+        raise ValueError(f"side must be 1625 or less, for cells have 32-bit numbers, not {side}")
     require_memory(13 * count, f"a grid of {side} samples a side", "use fewer")
     # The surface is scattered through memory. Side by side, a value and a row cost one fetch.
     values, rows = np.zeros((count, 2), np.uint32).T

@@ -125,7 +125,7 @@ def integers(places: Array, sizes: Array, palette: Array, screen: Array) -> None
             for ball in range(BALLS):
                 cx, cy = nearest_pixel(places[ball, 0]), nearest_pixel(places[ball, 1])
                 square = whole_square(x - cx, y - cy)
-                power += np.uint32(sizes[ball] // square) if square else 255
+                power += int(np.uint32(sizes[ball] // square)) if square else 255
             screen[y, x] = palette[min(power, 255)]
 
 
@@ -137,7 +137,7 @@ def hoisted(pixels: Array, sizes: Array, palette: Array, screen: Array) -> None:
             power = 0
             for ball in range(BALLS):
                 square = whole_square(x - pixels[ball, 0], y - pixels[ball, 1])
-                power += np.uint32(sizes[ball] // square) if square else 255
+                power += int(np.uint32(sizes[ball] // square)) if square else 255
             screen[y, x] = palette[min(power, 255)]
 
 

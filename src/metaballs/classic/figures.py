@@ -42,6 +42,7 @@ class _Page:
         small = picture.size[0] < _SCALE * side
         how = Image.Resampling.NEAREST if small else Image.Resampling.LANCZOS
         scaled = Image.fromarray(picture.pixels).resize((_SCALE * side,) * 2, how)
+        self.box(x - 1, y - 1, side + 1.5, side + 1.5, _RULE)
         self.image.paste(scaled, (_SCALE * x, _SCALE * y))
 
     def picture(self) -> Picture:
@@ -68,9 +69,9 @@ def chart(groups: Groups) -> Picture:
         for x, head in zip(columns, ("memory", "error"), strict=True):
             page.text(x, y - 12, head, _QUIET, 13, "rs")
         for power in range(least, most + 1):
-            x, bottom = left + (power - least) * decade, y + pitch * len(rows)
-            page.box(x, y, 0.5, bottom - y, _RULE)
-            page.text(x, bottom + 16, f"{10.0**power:g} ms", _QUIET, 11, "ms")
+            rule, bottom = left + (power - least) * decade, y + pitch * len(rows)
+            page.box(rule, y, 0.5, bottom - y, _RULE)
+            page.text(rule, bottom + 16, f"{10.0**power:g} ms", _QUIET, 11, "ms")
         for row in rows:
             (name, time, *others), ink = row.cells, _color(row, _INK)
             length = (math.log10(1000 * row.seconds) - least) * decade

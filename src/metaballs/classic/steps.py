@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.classic.cubes import Marched
 from metaballs.classic.views import view_of
@@ -106,7 +107,8 @@ class Step:
 
     def frames(self, count: int = 100) -> Iterator[Picture]:
         """With the balls bouncing, for `animate`."""
-        return map(_picture, map(self.prepare(), islice(self.motion.frames(), count)))
+        places = islice(self.motion.frames(), checks.whole("count", count, 1))
+        return map(_picture, map(self.prepare(), places))
 
 
 def _exact(field: Field, points: Array) -> Array:

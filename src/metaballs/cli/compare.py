@@ -24,6 +24,6 @@ def compare(*articles: int, chart: Path | None = None, sheet: Path | None = None
         raise ValueError(f"--chart and --sheet are both {str(chart)!r}; give each its own file")
     comparison = mb.compare(*articles)
     print(comparison)
-    for path, draw in ((chart, comparison.chart), (sheet, comparison.sheet)):
-        if path:
-            draw().save(path)
+    for target, draw in ((chart, comparison.chart), (sheet, comparison.sheet)):
+        if target:
+            draw().save(target)
