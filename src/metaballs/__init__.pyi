@@ -32,6 +32,7 @@ from .picture.styles import Solid as Solid
 from .picture.styles import Style as Style
 from .picture.styles import Threshold as Threshold
 from .progress import progress_bar as progress_bar
+from .rays.tracer import raycast as raycast
 from .scene.demos import demo as demo
 from .scene.motion import Bounce as Bounce
 from .scene.motion import Keyframes as Keyframes

@@ -108,7 +108,9 @@ def test_a_mesh_has_the_fields_normals_colours_and_strongest_balls(falloff, dire
         oracle.blend(field, points, oracle.to_linear(colors)),
         atol=1e-3,
     )
-    assert np.allclose(mesh.attributes["heat"][some], oracle.blend(field, points, heat[:, None])[:, 0], atol=2e-3)
+    assert np.allclose(
+        mesh.attributes["heat"][some], oracle.blend(field, points, heat[:, None])[:, 0], atol=2e-3
+    )
     assert np.allclose(
         terms[np.arange(len(points)), mesh.attributes["n"][some]], terms.max(axis=1), rtol=1e-3
     )

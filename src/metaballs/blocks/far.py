@@ -13,7 +13,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, SHAPED, WEIGHT, Balls
 from metaballs.blocks.grid import Grid
-from metaballs.blocks.interpolants import AT_CHILDREN, NODES, ORDER, PLANE, Far, expand
+from metaballs.blocks.interpolants import AT_CHILDREN, BEND, MASS, NODES, ORDER, PLANE, Far, expand
 from metaballs.blocks.ranges import Box, box_of
 from metaballs.blocks.regions import Regions, corner_of, members_of, root, split
 from metaballs.compute.jit import inline, kernel
@@ -21,7 +21,7 @@ from metaballs.compute.lanes import WIDTH, Lanes, doubles, floats, greatest, iot
 from metaballs.compute.memory import append, gather, load, load_some, store, unsigned
 from metaballs.compute.threads import share, spread
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import maximum, where
+from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.ranges import clamp
 from metaballs.formulas.shapes import Vector, dot
 
@@ -74,7 +74,7 @@ def far_root(whole: Regions, cargo: Cargo = NO_CARGO) -> Regions:
         (1, 1 + (channels and 1 + channels), PLANE if flat else ORDER * PLANE), np.float32
     )
     cube = root(whole.corners[0], (side, side, 0 if flat else side), len(whole.members))
-    return cube._replace(far=Far(values, np.zeros(1), np.zeros(1, np.int64)))
+    return cube._replace(far=Far(values, np.zeros((1, 2)), np.zeros(1, np.int64)))
 
 
 @inline
@@ -138,9 +138,9 @@ def _assured(curve: Curve, listed: Array, count: int, box: Box) -> float:
 @inline
 def _sort(
     curve: Curve, members: Array, box: Box, rival: float, scratch: _Scratch, near: Array, kept: int
-) -> tuple[int, int, float]:
-    """Add to `near` the balls that stay. Return its length, how many leave, and their mass."""
-    room, gone, mass = scratch.leaving.shape[1], 0, floats(0)
+) -> tuple[int, int, float, float]:
+    """Add to `near` the balls that stay. Return its length, how many leave, their mass and bend."""
+    room, gone, mass, bend = scratch.leaving.shape[1], 0, floats(0), floats(0)
     for at in range(0, len(members), WIDTH):
         offset, weight = _staged(scratch.listed, at, box[0])
         distance = _distance(offset, box[1], -1.0)
@@ -148,13 +148,14 @@ def _sort(
         leaves = real & (distance >= _CLEAR**2) & (peak < rival)
         batch = load_some(members, at, len(members) - at)
         mass += where(leaves, abs(peak), 0)
+        bend += where(leaves, abs(peak) * reciprocal(distance), 0)
         kept = append(near, kept, batch, real & ~leaves)
         append(scratch.leaving, _X * room + gone, offset[0], leaves)
         append(scratch.leaving, _Y * room + gone, offset[1], leaves)
         append(scratch.leaving, _Z * room + gone, offset[2], leaves)
         append(scratch.leaving, _WEIGHT * room + gone, weight, leaves)
         gone = append(scratch.numbers, gone, batch, leaves)
-    return kept, gone, total(mass)
+    return kept, gone, total(mass), 6 * total(bend)
 
 
 @inline
@@ -237,8 +238,10 @@ def _hand_down(
                 _assured(curve, scratch.listed, len(members), box) if cargo.strongest else np.inf
             )
             before = kept
-            kept, gone, mass = _sort(curve, members, box, rival, scratch, near, kept)
-            counts[row], children.masses[row] = kept - before, far.masses[source] + mass
+            kept, gone, mass, bend = _sort(curve, members, box, rival, scratch, near, kept)
+            counts[row] = kept - before
+            children.masses[row, MASS] = far.masses[source, MASS] + mass
+            children.masses[row, BEND] = far.masses[source, BEND] / 4 + bend
             first = ((k * WIDTH + j) * WIDTH + i) * ORDER
             for channel, inherited in enumerate(scratch.inherited):
                 if channel:
@@ -262,7 +265,7 @@ def hand_down(
     children, fan = halves(parents).select(wanted), 1 << balls.centers.shape[1]
     count, (_, channels, nodes) = len(children.spans), parents.far.values.shape
     rows = np.where(wanted, wanted.cumsum() - 1, -1)
-    far = Far(np.empty((count, channels, nodes), np.float32), np.empty(count), rows)
+    far = Far(np.empty((count, channels, nodes), np.float32), np.empty((count, 2)), rows)
     listed, counts = parents.counts, np.empty(count, np.int64)
 
     def work(start: int, stop: int) -> Array:

@@ -40,6 +40,9 @@ _TO_COEFFICIENTS = np.zeros((ORDER, WIDTH), np.float32)
 _TO_COEFFICIENTS[:, :ORDER] = np.linalg.inv(chebyshev.chebvander(NODES, ORDER - 1)).T
 
 
+MASS, BEND = range(2)
+
+
 class Far(NamedTuple):
     """What the balls that regions no longer list add up to in them."""
 
@@ -47,7 +50,8 @@ class Far(NamedTuple):
     """(T, C, 64 or 512) float32. Channel 0 is the value. Any others sum the positive balls
     alone: channel 1 their terms, and each after it their terms times something that they carry."""
     masses: Array
-    """(T,): at least the sum of those balls' |terms|, to which any error is in proportion."""
+    """(T, 2). `MASS` is at least the sum of those balls' |terms|, to which any error is in
+    proportion. `BEND` is at least the second derivative of the sum, in the region's measure."""
     rows: Array
     """(R,): each region's row in those two."""
 

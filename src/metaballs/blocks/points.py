@@ -12,7 +12,15 @@ from metaballs.blocks.balls import SHAPE_COLUMNS, SUPPORT, Balls, positive_box, 
 from metaballs.blocks.binning import divide
 from metaballs.blocks.grid import Grid, padded
 from metaballs.blocks.interpolants import ORDER
-from metaballs.blocks.probes import NO_PAINTS, Scratch, enter_region, far_at, nearby, sum_at
+from metaballs.blocks.probes import (
+    NO_PAINTS,
+    Scratch,
+    enter_region,
+    far_at,
+    near_box,
+    spans_of,
+    sum_at,
+)
 from metaballs.blocks.ranges import box_of
 from metaballs.blocks.regions import Regions, corner_of, members_of, next_size, root
 from metaballs.compute.jit import inline, kernel
@@ -63,7 +71,7 @@ def _evaluate(
                 _coordinate(points, numbers, 1),
                 _coordinate(points, numbers, 2),
             )
-            near = nearby(balls, members, origin, scratch, point, 0.0)
+            near = near_box(balls, members, scratch, spans_of(point, iota() >= 0, origin, 0.0))
             distant = far_at(regions.far, runs[run, 0], box, point, scratch)
             value, gradient = sum_at(curve, balls, near, point, sloped, distant)
             for column in range(out.shape[1]):

@@ -26,7 +26,7 @@ from metaballs.compute.lanes import WIDTH, Lanes, floats, greatest, ints, iota, 
 from metaballs.compute.memory import append, load, load_some, store, unsigned
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import to_srgb
-from metaballs.formulas.ops import maximum, reciprocal, where
+from metaballs.formulas.ops import maximum, minimum, reciprocal, where
 from metaballs.formulas.shapes import Vector, dot
 
 _RADIUS = 6
@@ -79,7 +79,7 @@ def _crowded(balls: Balls, members: Array) -> bool:
 
 @inline
 def enter_region(balls: Balls, members: Array, origin: Vector, scratch: Scratch) -> None:
-    """Lay out a region's balls for `nearby`, measured from a point in it.
+    """Lay out a region's balls for `near_box`, measured from a point in it.
 
     Each is a box, with a radius round it: a plain ball is all radius, and any other all box.
     """
@@ -95,10 +95,13 @@ def enter_region(balls: Balls, members: Array, origin: Vector, scratch: Scratch)
 
 
 @inline
-def _limits(coordinates: Lanes, origin: float, margin: float) -> tuple[float, float]:
-    local = floats(coordinates - origin)
-    rounding = abs(local) * 1e-6 + margin
-    return least(local - rounding), greatest(local + rounding)
+def span(a: Lanes, b: Lanes, chosen: Lanes, origin: float, margin: float) -> tuple[float, float]:
+    """The least and the greatest of two sets of coordinates, in the chosen lanes."""
+    low, high = floats(minimum(a, b) - origin), floats(maximum(a, b) - origin)
+    rounding = maximum(-low, high) * 1e-6 + margin
+    return least(where(chosen, low - rounding, 1e38)), greatest(
+        where(chosen, high + rounding, -1e38)
+    )
 
 
 @inline
@@ -109,15 +112,13 @@ def _gap(boxes: Array, axis: int, at: int, limits: tuple[float, float]) -> Lanes
 
 
 @inline_view
-def nearby(
-    balls: Balls, members: Array, origin: Vector, scratch: Scratch, point: Vector, margin: float
+def near_box(
+    balls: Balls, members: Array, scratch: Scratch, spans: tuple[tuple[float, float], ...]
 ) -> Array:
-    """Those of a region's balls that may reach to within `margin` of these points."""
+    """Those of a region's balls that may reach into the box of three spans."""
     if not _crowded(balls, members):
         return members
-    x = _limits(point[0], origin[0], margin)
-    y = _limits(point[1], origin[1], margin)
-    z = _limits(point[2], origin[2], margin)
+    x, y, z = spans
     boxes, count = scratch.boxes, 0
     for at in range(0, len(members), WIDTH):
         left = len(members) - at
@@ -126,6 +127,17 @@ def nearby(
         meets = (dot(gap, gap) <= radius * radius) & (iota() < left)
         count = append(scratch.nearby, count, load_some(members, at, left), meets)
     return scratch.nearby[:count]
+
+
+@inline
+def spans_of(
+    point: Vector, chosen: Lanes, origin: Vector, margin: float
+) -> tuple[tuple[float, float], ...]:
+    return (
+        span(point[0], point[0], chosen, origin[0], margin),
+        span(point[1], point[1], chosen, origin[1], margin),
+        span(point[2], point[2], chosen, origin[2], margin),
+    )
 
 
 @inline

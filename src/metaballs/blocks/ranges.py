@@ -5,7 +5,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, center, is_shaped, shape_of
 from metaballs.blocks.grid import Grid, block_start
-from metaballs.blocks.interpolants import Far, limits
+from metaballs.blocks.interpolants import MASS, Far, limits
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import unsigned
@@ -63,6 +63,9 @@ def distance_range(balls: Balls, ball: int, box: Box) -> tuple[float, float]:
     scale = np.float64(balls.terms[ball, SCALE])
     if is_shaped(balls, ball):
         shape = shape_of(balls, ball)
+        # The sums turn an offset in float32, which blurs the side of a long, thin shape.
+        blur = 3e-7 * (abs(offset[0]) + abs(offset[1]) + abs(offset[2]))
+        half = half[0] + blur, half[1] + blur, half[2] + blur
         x = _turned_gaps(shape.u, offset, half, shape.extent[0] / scale)
         y = _turned_gaps(shape.v, offset, half, shape.extent[1] / scale)
         z = _turned_gaps(shape.w, offset, half, shape.extent[2] / scale)
@@ -78,7 +81,7 @@ def _far_range(far: Far | None, region: int) -> tuple[float, float]:
     if far is None:
         return -SLACK, SLACK
     low, high = limits(far.values[far.rows[region], 0])
-    slack = SLACK * (1 + far.masses[far.rows[region]])
+    slack = SLACK * (1 + far.masses[far.rows[region], MASS])
     return low - slack, high + slack
 
 

@@ -6,7 +6,7 @@ three a rounded box. Lengths are in the ball's own scale.
 
 from typing import NamedTuple, TypeAlias
 
-from metaballs.formulas.ops import Real
+from metaballs.formulas.ops import Real, maximum, sqrt, where
 from metaballs.formulas.ranges import clamp
 
 Vector: TypeAlias = tuple[Real, Real, Real]
@@ -24,6 +24,27 @@ class Shape(NamedTuple):
 def dot(a: Vector, b: Vector) -> Real:
     # y comes last because it alone changes in the innermost loop over a block.
     return a[0] * b[0] + a[2] * b[2] + a[1] * b[1]
+
+
+def ahead(point: Vector, direction: Vector, distance: Real) -> Vector:
+    x, y, z = direction
+    return point[0] + x * distance, point[1] + y * distance, point[2] + z * distance
+
+
+def choose(condition: Real, yes: Vector, no: Vector) -> Vector:
+    x, y, z = yes
+    return where(condition, x, no[0]), where(condition, y, no[1]), where(condition, z, no[2])
+
+
+def normalized(vector: Vector) -> Vector:
+    """Of unit length, and straight up where it has none."""
+    x, y, z = vector
+    largest = maximum(maximum(abs(x), abs(y)), abs(z))
+    known = largest > 1e-37
+    shrink = where(known, 1 / largest, 0)  # The squares of a gradient may not fit in float32.
+    x, y, z = x * shrink, y * shrink, where(known, z * shrink, 1)
+    stretch = 1 / sqrt(dot((x, y, z), (x, y, z)))
+    return x * stretch, y * stretch, z * stretch
 
 
 def beyond(x: Real, extent: Real) -> Real:

@@ -2,16 +2,25 @@
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
-from metaballs.blocks.probes import Paints, Scratch, enter_region, far_at, nearby, paint_at, sum_at
+from metaballs.blocks.probes import (
+    Paints,
+    Scratch,
+    enter_region,
+    far_at,
+    near_box,
+    paint_at,
+    spans_of,
+    sum_at,
+)
 from metaballs.blocks.ranges import box_of
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import WIDTH, Lanes, doubles, floats, iota
 from metaballs.compute.memory import interleave, load_some, store_some
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import maximum, sqrt, where
+from metaballs.formulas.ops import where
 from metaballs.formulas.ranges import clamp
-from metaballs.formulas.shapes import Vector, dot
+from metaballs.formulas.shapes import Vector, choose, dot, normalized
 from metaballs.surface.cases import AXIS_SHIFT
 from metaballs.surface.domain import Domain
 from metaballs.surface.survey import ALONG_SHIFT, ALONG_STEPS, VERTICES, Survey
@@ -31,17 +40,7 @@ def _coordinate(domain: Domain, corner: int, crossing: Lanes, axis: int) -> tupl
 
 @inline
 def _normal(gradient: Vector, cap: Vector) -> Vector:
-    """Against the gradient or out through the cap, and straight up where there is neither."""
-    capped = dot(cap, cap) > 0
-    x = where(capped, cap[0], -gradient[0])
-    y = where(capped, cap[1], -gradient[1])
-    z = where(capped, cap[2], -gradient[2])
-    largest = maximum(maximum(abs(x), abs(y)), abs(z))
-    known = largest > 1e-37
-    shrink = where(known, 1 / largest, 0)  # The squares of a gradient may not fit in float32.
-    x, y, z = x * shrink, y * shrink, where(known, z * shrink, 1)
-    stretch = 1 / sqrt(dot((x, y, z), (x, y, z)))
-    return x * stretch, y * stretch, z * stretch
+    return normalized(choose(dot(cap, cap) > 0, cap, (-gradient[0], -gradient[1], -gradient[2])))
 
 
 @inline
@@ -85,7 +84,8 @@ def fill_vertices(
             y, cap_y = _coordinate(domain, j, crossing, 1)
             z, cap_z = _coordinate(domain, k, crossing, 2)
             _store_rows(vertices, at, (x, y, z), count)
-            near = nearby(balls, members, origin, scratch, (x, y, z), painted * grid.spacing[0])
+            spans = spans_of((x, y, z), iota() < count, origin, painted * grid.spacing[0])
+            near = near_box(balls, members, scratch, spans)
             distant = far_at(blocks.far, block, box, (x, y, z), scratch)
             _, gradient = sum_at(curve, balls, near, (x, y, z), True, distant)
             _store_rows(normals, at, _normal(gradient, (cap_x, cap_y, cap_z)), count)

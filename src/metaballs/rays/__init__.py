@@ -1,0 +1,1 @@
+"""Where rays meet a field, found in packets of 16 with no mesh."""

@@ -1,0 +1,111 @@
+"""Packets of rays down the tree of boxes, to their first hits."""
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.lanes import WIDTH, Lanes, bits, doubles, ints, lane, lowest_bit
+from metaballs.compute.memory import stack, store
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.ops import maximum, minimum, where
+from metaballs.formulas.shapes import Vector
+from metaballs.rays.marching import INFINITY, march
+from metaballs.rays.packets import (
+    DIRECTION,
+    DISTANCE,
+    ORIGIN,
+    Workspace,
+    load_row,
+    load_vector,
+    store_row,
+)
+from metaballs.rays.space import AXIS, DEPTH, LEAF, LINK, Space
+
+
+@inline
+def _pace(direction: Lanes) -> Lanes:
+    return 1 / where(abs(direction) < 1e-30, 1e-30, direction)
+
+
+@inline
+def _within(
+    box: Array, origin: Vector, pace: Vector, enter: Lanes, leave: Lanes
+) -> tuple[Lanes, Lanes]:
+    """The part of each ray's range that is in a box. It is empty if it leaves before it enters."""
+    for axis in range(3):
+        low, high = (
+            (box[axis] - origin[axis]) * pace[axis],
+            (box[3 + axis] - origin[axis]) * pace[axis],
+        )
+        enter, leave = maximum(minimum(low, high), enter), minimum(maximum(low, high), leave)
+    return enter, leave
+
+
+@inline
+def _first_crossing(
+    curve: Curve,
+    space: Space,
+    origin: Vector,
+    direction: Vector,
+    pace: Vector,
+    start: Lanes,
+    stop: Lanes,
+    side: int,
+    any_hit: bool,
+    work: Workspace,
+) -> tuple[Lanes, Lanes]:
+    """Distances, and the blocks in which they are, or -1. The nearer child goes first."""
+    nodes, waiting = stack(DEPTH, np.int64), 1
+    nodes[0], hits, blocks = 0, doubles(INFINITY), ints(-1)
+    leader = lowest_bit(bits(start < stop))
+    heading = lane(direction[0], leader), lane(direction[1], leader), lane(direction[2], leader)
+    while waiting:
+        waiting -= 1
+        node = nodes[waiting]
+        enter, leave = _within(space.boxes[node], origin, pace, start, stop)
+        if not bits(enter < leave):
+            continue
+        axis, link = space.links[node, AXIS], space.links[node, LINK]
+        if axis == LEAF:
+            found = march(curve, space, link, origin, direction, enter, leave, side, any_hit, work)
+            nearer = found < hits
+            hits, blocks = where(nearer, found, hits), where(nearer, link, blocks)
+            stop = where(nearer, doubles(-1) if any_hit else found, stop)
+        else:
+            first, second = (node + 1, link) if heading[axis] > 0 else (link, node + 1)
+            nodes[waiting], nodes[waiting + 1] = second, first
+            waiting += 2
+    return hits, blocks
+
+
+@kernel
+def cast(
+    curve: Curve,
+    space: Space,
+    rays: Array,
+    count: int,
+    any_hit: bool,
+    blocks: Array,
+    work: Workspace,
+) -> None:
+    """Find the distances of the first `count` rays, and the blocks that their hits are in.
+
+    A ray that starts inside hits where it leaves, unless all that matters is `any_hit`.
+    """
+    for at in range(0, count, WIDTH):
+        origin, direction = load_vector(rays, ORIGIN, at), load_vector(rays, DIRECTION, at)
+        pace = _pace(direction[0]), _pace(direction[1]), _pace(direction[2])
+        limit = load_row(rays, DISTANCE, at)
+        start, stop = _within(space.bounds, origin, pace, doubles(0), limit)
+        hits, found, chosen, side = where(limit < 0, limit, INFINITY), ints(-1), start < stop, 1
+        while bits(chosen) and len(space.boxes):
+            end = where(chosen, stop, -1)
+            ours, block = _first_crossing(
+                curve, space, origin, direction, pace, start, end, side, any_hit, work
+            )
+            hits = where(chosen, ours if side > 0 else minimum(ours, stop), hits)
+            found = where(chosen, block, found)
+            chosen &= (ours == 0) & (side > 0 and not any_hit)
+            side = -1
+        store_row(rays, DISTANCE, at, hits)
+        store(blocks, at, found)

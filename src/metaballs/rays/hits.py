@@ -1,0 +1,116 @@
+"""What is at each ray's hit: the normal and the colour. The distance gets a last Newton step."""
+
+from metaballs.arrays import Array
+from metaballs.blocks.probes import Paints, far_at, near_box, paint_at, spans_of, sum_at
+from metaballs.blocks.ranges import box_of
+from metaballs.blocks.regions import corner_of, members_of
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.lanes import WIDTH, Lanes, bits, doubles, floats, lane, lowest_bit
+from metaballs.compute.memory import load
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.ops import maximum, where
+from metaballs.formulas.shapes import Vector, ahead, choose, dot, normalized
+from metaballs.rays.marching import INFINITY
+from metaballs.rays.packets import (
+    DIRECTION,
+    DISTANCE,
+    ORIGIN,
+    TOLERANCE,
+    Workspace,
+    enter_block,
+    load_row,
+    load_vector,
+    store_row,
+    store_vector,
+)
+from metaballs.rays.space import Space
+
+NORMAL, COLOR, CLEARANCE, HIT_ROWS = 0, 3, 6, 7
+"""Hits are (7, n) float32. A normal points outward. A new ray that starts `CLEARANCE` along it,
+or against it, is clear of the surface."""
+
+
+@inline
+def _probe(
+    curve: Curve,
+    space: Space,
+    block: int,
+    point: Vector,
+    chosen: Lanes,
+    paints: Paints,
+    work: Workspace,
+) -> tuple[Lanes, Vector, Vector]:
+    """The value, gradient and colour at those of the points that are in this block."""
+    balls, far = space.balls, space.blocks.far
+    box = box_of(space.grid, corner_of(space.blocks, block), 1, balls.centers.shape[1])
+    scratch = enter_block(space, block, box[0], work)
+    near = near_box(
+        balls, members_of(space.blocks, block), scratch, spans_of(point, chosen, box[0], 0.0)
+    )
+    value, gradient = sum_at(
+        curve, balls, near, point, True, far_at(far, block, box, point, scratch)
+    )
+    if not len(scratch.blends):
+        return value, gradient, gradient
+    paint_at(curve, balls, near, point, far, block, paints, scratch)
+    blends = scratch.blends
+    return value, gradient, (load(blends, 0), load(blends, WIDTH), load(blends, 2 * WIDTH))
+
+
+@inline
+def _cap(bounds: Array, point: Vector, slack: float) -> Vector:
+    """The normal of the sides of the bounds that a point is on, or 0."""
+    return (
+        floats(point[0] > bounds[3] - slack) - floats(point[0] < bounds[0] + slack),
+        floats(point[1] > bounds[4] - slack) - floats(point[1] < bounds[1] + slack),
+        floats(point[2] > bounds[5] - slack) - floats(point[2] < bounds[2] + slack),
+    )
+
+
+@kernel
+def inspect(
+    curve: Curve,
+    space: Space,
+    rays: Array,
+    count: int,
+    blocks: Array,
+    paints: Paints,
+    usual: Vector,
+    hits: Array,
+    work: Workspace,
+) -> None:
+    """The colour is `usual` where the balls have none."""
+    for at in range(0, count, WIDTH):
+        distance = load_row(rays, DISTANCE, at)
+        hit = (distance >= 0) & (distance < INFINITY)
+        if not bits(hit):
+            continue
+        direction = load_vector(rays, DIRECTION, at)
+        point = ahead(load_vector(rays, ORIGIN, at), direction, where(hit, distance, 0))
+        value, owners = floats(0), load(blocks, at)
+        gradient, color = (
+            (value, value, value),
+            (floats(usual[0]), floats(usual[1]), floats(usual[2])),
+        )
+        left = hit & (owners >= 0)
+        while bits(left):
+            block = lane(owners, lowest_bit(bits(left)))
+            chosen = left & (owners == block)
+            found = _probe(curve, space, block, point, chosen, paints, work)
+            value, gradient = where(chosen, found[0], value), choose(chosen, found[1], gradient)
+            color = choose(chosen & (space.colors.shape[1] > 0), found[2], color)
+            left &= ~chosen
+
+        cap = _cap(space.bounds, point, 1e-6 * space.stride)
+        capped = dot(cap, cap) > 0
+        normal = normalized(choose(capped, cap, (-gradient[0], -gradient[1], -gradient[2])))
+        steepness = maximum(abs(dot(gradient, normal)), 1e-37)
+        rate = -dot(normal, (floats(direction[0]), floats(direction[1]), floats(direction[2])))
+        close = hit & ~capped & (abs(1 - value) < 3 * TOLERANCE) & (abs(rate) > 0.03)
+        moved = maximum(distance + doubles((1 - value) / (steepness * rate)), 0)
+        store_row(rays, DISTANCE, at, where(close, moved, distance))
+        store_vector(hits, NORMAL, at, normal)
+        store_vector(hits, COLOR, at, color)
+        store_row(
+            hits, CLEARANCE, at, where(capped, 1e-4 * space.stride, 5 * TOLERANCE / steepness)
+        )

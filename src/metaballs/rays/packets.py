@@ -1,0 +1,77 @@
+"""Rays in arrays, 16 to a packet, and the working space that tracing them takes."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.probes import NO_PAINTS, Scratch, enter_region
+from metaballs.blocks.regions import members_of
+from metaballs.compute.jit import inline
+from metaballs.compute.lanes import WIDTH, Lanes
+from metaballs.compute.memory import load, store
+from metaballs.formulas.shapes import Vector
+from metaballs.rays.space import Space
+
+ORIGIN, DIRECTION, DISTANCE, RAY_ROWS = 0, 3, 6, 7
+"""Rays are (7, n) float64, with directions of unit length. A ray's distance goes in as infinity,
+or as -1 if the ray is not in use, and comes out as that of its first hit."""
+
+TOLERANCE = 2e-4
+"""A value this close to the threshold is on the surface."""
+
+
+@inline
+def load_row(table: Array, row: int, at: int) -> Lanes:
+    return load(table, row * table.shape[1] + at)
+
+
+@inline
+def store_row(table: Array, row: int, at: int, lanes: Lanes) -> None:
+    store(table, row * table.shape[1] + at, lanes)
+
+
+@inline
+def load_vector(table: Array, row: int, at: int) -> Vector:
+    return load_row(table, row, at), load_row(table, row + 1, at), load_row(table, row + 2, at)
+
+
+@inline
+def store_vector(table: Array, row: int, at: int, vector: Vector) -> None:
+    for axis in range(3):
+        store_row(table, row + axis, at, vector[axis])
+
+
+class Workspace(NamedTuple):
+    """One thread's. Packet after packet crosses the same few blocks, so their layouts are kept."""
+
+    scratch: Scratch
+    layouts: Array
+    laid_out: Array
+    """The block in each of `layouts`."""
+    passes: Array
+    """Three vectors for each ball near a stretch, which say how the rays pass it."""
+    passed: Array
+    """Which balls those are."""
+
+    @classmethod
+    def of(cls, space: Space) -> Self:
+        longest = int(space.blocks.counts.max(initial=0))
+        scratch = Scratch.sized(longest, NO_PAINTS._replace(channels=space.colors))
+        slots = min(max(2**20 // (longest + WIDTH), 1), 127)
+        layouts = np.empty((slots, *scratch.boxes.shape), np.float32)
+        passes = np.empty((longest + 1, 3 * WIDTH), np.float32)
+        return cls(scratch, layouts, np.full(slots, -1), passes, np.empty(longest + 1, np.int32))
+
+
+@inline
+def enter_block(space: Space, block: int, origin: Vector, work: Workspace) -> Scratch:
+    """Scratch space that is ready for `near_box` in this block."""
+    slot = block % len(work.laid_out)
+    scratch = Scratch(
+        work.layouts[slot], work.scratch.nearby, work.scratch.blends, work.scratch.bases
+    )
+    if work.laid_out[slot] != block:
+        work.laid_out[slot] = block
+        enter_region(space.balls, members_of(space.blocks, block), origin, scratch)
+    return scratch
