@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 _DISTANCES = np.linspace(1, 0, 1025)
 
 
-def lone_radii(field: "Field", level: float = 1.0) -> Array:
+def lone_radii(field: "Field", level: float = 1.0, chosen: Array | slice = slice(None)) -> Array:
     """How far from each ball its own term, of either sign, is `level` thresholds. 0 if never."""
-    terms = field.balls.terms
+    terms = field.balls.terms[chosen]
     weights, scales = abs(terms[:, WEIGHT]).astype(np.float64), terms[:, SCALE]
     live = weights > 0
     if isinstance(field.falloff, Endless):

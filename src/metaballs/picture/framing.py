@@ -29,7 +29,7 @@ class View(NamedTuple):
         return (left, top), (left + width * pixel, top + height * pixel)
 
 
-def _sides(size: Any) -> tuple[int, ...]:
+def sides_of(size: Any) -> tuple[int, ...]:
     if type(size) is int and 1 <= size <= LONGEST_SIDE:  # A small frame feels the general test.
         return (size,)
     try:
@@ -49,7 +49,7 @@ def frame(field: Field, size: Size, bounds: Bounds, faintest: float, overhang: f
 
     An open side clears all that is above `faintest` thresholds by more than `overhang` pixels.
     """
-    sides = _sides(size)
+    sides = sides_of(size)
     if isinstance(bounds, str):
         if bounds != "pixels":
             raise ValueError(

@@ -9,7 +9,7 @@ from metaballs.compute.memory import load_some, store_some
 from metaballs.formulas.light import Paint, over, to_linear, to_srgb
 from metaballs.formulas.ops import where
 
-_RGBA = 0, 8, 16, 24
+RGBA = 0, 8, 16, 24
 
 
 class Screen(NamedTuple):
@@ -28,7 +28,7 @@ def _level(fraction: Lanes) -> Lanes:
 
 
 @inline
-def _pack(paint: Paint, shifts: tuple[int, int, int, int]) -> Lanes:
+def pack(paint: Paint, shifts: tuple[int, int, int, int]) -> Lanes:
     """All zero where the pixel is transparent."""
     red, green, blue = to_srgb(paint[0]), to_srgb(paint[1]), to_srgb(paint[2])
     alpha = _level(paint[3])
@@ -56,13 +56,13 @@ def put_paint(pixels: Array, screen: Screen | None, x: int, y: int, paint: Paint
     """Set up to 16 pixels from (x, y) on. On a screen the paint goes over what is there."""
     place = y * pixels.shape[1] + x
     if screen is None:
-        store_some(pixels, place, _pack(paint, _RGBA), pixels.shape[1] - x)
+        store_some(pixels, place, pack(paint, RGBA), pixels.shape[1] - x)
     elif not bits(paint[3] < 1):
-        store_some(pixels, place, _pack(paint, screen.shifts), screen.width - x)
+        store_some(pixels, place, pack(paint, screen.shifts), screen.width - x)
     elif bits(paint[3] > 0):
         old = load_some(pixels, place, screen.width - x)
         red, green, blue, alpha = _unpack(old, screen.shifts)
-        new = _pack(over(paint, (red, green, blue, where(screen.opaque, 1, alpha))), screen.shifts)
+        new = pack(over(paint, (red, green, blue, where(screen.opaque, 1, alpha))), screen.shifts)
         store_some(pixels, place, where(paint[3] > 0, new, old), screen.width - x)
 
 
@@ -73,7 +73,7 @@ def put_bytes(pixels: Array, screen: Screen | None, x: int, y: int, rgba: Lanes)
     if screen is None:
         store_some(pixels, place, rgba, pixels.shape[1] - x)
     elif bits(rgba >> 24 != -1):
-        put_paint(pixels, screen, x, y, _unpack(rgba, _RGBA))
+        put_paint(pixels, screen, x, y, _unpack(rgba, RGBA))
     else:
         red, green, blue, alpha = screen.shifts
         moved = (rgba & 255) << red | (rgba >> 8 & 255) << green | (rgba >> 16 & 255) << blue

@@ -10,16 +10,21 @@ from metaballs.arrays import Array
 from metaballs.files.images import save_image, write_png
 from metaballs.files.output import PathLike
 from metaballs.picture.palettes import indices_in
+from metaballs.picture.studio.camera import Camera
 
 
 @dataclass(eq=False, repr=False)
 class Picture:
     pixels: Array
     """(height, width, 4) uint8: sRGB, with straight alpha. `np.asarray(picture)` gives it too."""
-    bounds: tuple[tuple[float, float], tuple[float, float]]
-    """The points at the top left and bottom right corners."""
+    bounds: Any
+    """In 2D, the points at the top left and bottom right corners. In 3D, the bounds as given."""
     palette: Array | None = None
     """(256, 4) uint8, if the style draws with no other colours."""
+    camera: Camera | None = None
+    """In 3D, the camera, with nothing left out."""
+    depth: Array | None = None
+    """If asked for, (height, width) float32: how far each pixel's ray goes, or infinity."""
 
     def __repr__(self) -> str:
         return "<Picture: {}x{}>".format(*self.size)

@@ -14,10 +14,14 @@ from metaballs.compute.threads import share, spread
 from metaballs.field.field import Field
 from metaballs.memory import SURELY_FITS, require_memory
 from metaballs.picture import screens
-from metaballs.picture.framing import DEFAULT_SIZE, Size, View, frame
+from metaballs.picture.framing import DEFAULT_SIZE, Size, View, frame, sides_of
+from metaballs.picture.looks import Plan, Style, plain_color
 from metaballs.picture.packing import Screen
 from metaballs.picture.picture import Picture
-from metaballs.picture.styles import STYLES, Plan, Style, plain_color
+from metaballs.picture.studio.camera import Camera
+from metaballs.picture.studio.shoot import shoot
+from metaballs.picture.studio.staging import Subject, framed
+from metaballs.picture.styles import style_for
 
 _RUN = 256
 """The fewest tiles that are worth a call."""
@@ -28,20 +32,25 @@ def render(
     size: Size | None = None,
     bounds: Bounds = None,
     style: Style | str | None = None,
+    camera: Camera | None = None,
     *,
     background: Color = None,
     antialias: bool = True,
+    depth: bool = False,
     out: Any = None,
 ) -> Picture:
-    """Draw a 2D field, with y pointing down.
+    """Draw a field: in 2D with y pointing down, or in 3D by tracing rays.
 
     Args:
         size: `(width, height)`, or the longer side. Left out, it is that of `out`, or 512.
         bounds: The `(low_corner, high_corner)` to show, where any side may be `None`, or
             `"pixels"` for one unit to a pixel from (0, 0). Left out, it holds the whole surface.
-        style: A style, or the name of one. Left out, it is `"solid"`.
+            In 3D the surface is cut and capped at them.
+        style: A style, or the name of one. Left out, it is `"solid"` in 2D and `"glossy"` in 3D.
+        camera: For a 3D field. Left out, it frames the surface, with z up.
         background: A colour to draw over. Left out, it is transparent.
         antialias: Whether edges are smooth.
+        depth: For a 3D field, whether to fill in the picture's `depth`.
         out: A (height, width, 4) uint8 array to fill, which saves allocating one for each frame.
             Or a pygame Surface, where the picture goes over what is there.
     """
@@ -49,25 +58,55 @@ def render(
         raise TypeError(
             f"render takes a Field, not {checks.quoted(field)}; make one with Field(centers)"
         )
-    if field.dim != 2:
-        raise ValueError("render takes a 2D field, and this one is 3D; use mesh, or drop an axis")
-    style = checks.named("style", "solid" if style is None else style, STYLES, Style)
-    plan = style.plan(field, antialias, None if background is None else plain_color(background))
+    style = style_for(style, field.dim)
+    background = None if background is None else plain_color(background)
     size = (DEFAULT_SIZE if size is None else size) if out is None else _size_of(out, size)
+    if field.dim == 3:
+        return _traced(field, size, bounds, style, camera, background, antialias, depth, out)
+    if camera is not None or depth:
+        raise ValueError("camera and depth are for a 3D field, and this one is 2D; use bounds")
+    plan = style.plan(field, antialias, background)
     view = frame(field, size, bounds, style.faintest(field), style.overhang)
     if out is not None and screens.is_surface(out):
         with screens.opened(out) as (words, screen):
             _draw(field, plan, view, words, screen)
         return screens.SurfacePicture(out, view.bounds)
-    pixels = out if out is not None and out.flags.c_contiguous else _blank(view)
+    pixels = out if out is not None and out.flags.c_contiguous else _blank(*view[:2])
     _draw(field, plan, view, pixels.view(np.int32)[..., 0], None)
     if out is not None and out is not pixels:
         out[:] = pixels
     return Picture(pixels if out is None else out, view.bounds, plan.palette)
 
 
-def _blank(view: View) -> Array:
-    width, height = view[:2]
+def _traced(
+    field: Field,
+    size: Size,
+    bounds: Bounds,
+    style: Style,
+    camera: Camera | None,
+    background: Color,
+    antialias: bool,
+    depth: bool,
+    out: Any,
+) -> Picture:
+    if not isinstance(camera := Camera() if camera is None else camera, Camera):
+        raise TypeError(f"camera must be a Camera, not {checks.quoted(camera)}")
+    subject = Subject(field, checks.box(bounds, 3))
+    camera, width, height = framed(
+        camera, [subject], sides_of(size), getattr(style, "floor", False)
+    )
+    pixels = _blank(width, height)
+    depths = np.empty((height, width), np.float32) if depth else None
+    look = style.look(subject, camera)
+    shoot(subject, look, camera, background, antialias, pixels.view(np.int32)[..., 0], depths)
+    if screens.is_surface(out):
+        screens.blit(pixels, out)
+    elif out is not None:
+        out[:], pixels = pixels, out
+    return Picture(pixels, bounds, camera=camera, depth=depths)
+
+
+def _blank(width: int, height: int) -> Array:
     if (needed := 4 * width * height) > SURELY_FITS:
         require_memory(needed, f"a picture of {width}x{height}", "use a smaller size")
     return np.empty((height, width, 4), np.uint8)

@@ -40,6 +40,12 @@ def opened(surface: Any) -> Iterator[tuple[Array, Screen]]:
         surface.unlock()
 
 
+def blit(pixels: Array, surface: Any) -> None:
+    """Lay a finished picture of the same size over a surface."""
+    image = sys.modules["pygame"].image.frombuffer(pixels.data, surface.get_size(), "RGBA")
+    surface.blit(image, (0, 0))
+
+
 class SurfacePicture(Picture):
     """Shows what a surface holds at the time of asking, so a game loop pays for no copy."""
 

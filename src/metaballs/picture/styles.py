@@ -1,86 +1,27 @@
-"""The looks that a picture can have. A style's name stands for its defaults.
-
-Every field is a plain value that JSON can hold, which is how scene files store a style.
-"""
+"""The styles of a 2D field, and the names of all styles. A name stands for its defaults."""
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array
-from metaballs.colors import DEFAULT_COLOR, Color, opaque_colors, rgba
+from metaballs.colors import DEFAULT_COLOR, Color
 from metaballs.field.field import Field
 from metaballs.formulas import shading
-from metaballs.formulas.curves import Curve
+from metaballs.formulas.studio import Plastic
 from metaballs.picture import palettes, tiles
+from metaballs.picture.looks import Plan, Style, between, ink, plain_color, switch
+from metaballs.picture.materials import Depth, Glass, Matte, Metal, Normals, Toon
 from metaballs.picture.profiles import creaseless_curve, profile, sizes
+from metaballs.picture.studio.camera import Camera
+from metaballs.picture.studio.shoot import Look
+from metaballs.picture.studio.staging import Subject
 
 _HARD = 1e20
-
-
-class Plan(NamedTuple):
-    loop: Callable[..., None]
-    curve: Curve
-    arguments: tuple[Any, ...]
-    """Those that are the loop's own."""
-    palette: Array | None = None
-    carried: tuple[Array | None, ...] = ()
-    """What the loop blends: the balls' colours and their sizes."""
-
-
-class Style(ABC):
-    name: ClassVar[str]
-
-    def faintest(self, field: Field) -> float:
-        """The lowest value that shows, in thresholds. A picture is framed round all above it."""
-        return 1.0
-
-    @property
-    def overhang(self) -> float:
-        """How many pixels it draws beyond that."""
-        return 0.0
-
-    @abstractmethod
-    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
-        """How `tiles` draws this style. `background` is None or from `plain_color`."""
-
-    def _keep(self, **checked: Any) -> None:
-        vars(self).update(checked)
-
-
-def plain_color(color: Color) -> str | tuple[float, ...]:
-    """A checked colour that can be hashed and stored."""
-    if isinstance(color, str):
-        palettes.paint_of(color)
-        return color
-    return tuple(round(channel, 6) for channel in rgba(color))
-
-
-def _ink(color: Color) -> Color:
-    if color is None:
-        return None
-    opaque_colors(color)
-    return plain_color(color)
-
-
-def _between(name: str, value: Any, low: float, high: float) -> float:
-    if not isinstance(value, int | float | np.number) or not low <= value <= high:
-        raise ValueError(
-            f"{name} must be a number from {low:g} to {high:g}, not {checks.quoted(value)}"
-        )
-    return float(value)
-
-
-def _switch(name: str, value: Any) -> bool:
-    if value not in (True, False):
-        raise ValueError(f"{name} must be true or false, not {checks.quoted(value)}")
-    return bool(value)
 
 
 def _sharpness(antialias: bool) -> float:
@@ -88,10 +29,14 @@ def _sharpness(antialias: bool) -> float:
 
 
 def _shaded(
-    shader: shading.Shader, field: Field, ink: Color, background: Color, radii: Array | None = None
+    shader: shading.Shader,
+    field: Field,
+    color: Color,
+    background: Color,
+    radii: Array | None = None,
 ) -> Plan:
-    usual = palettes.paint_of(ink or DEFAULT_COLOR)[:3]
-    colors = None if ink else field.linear_colors
+    usual = palettes.paint_of(color or DEFAULT_COLOR)[:3]
+    colors = None if color else field.linear_colors
     behind = palettes.paint_of(background or "transparent")
     return Plan(
         tiles.draw_shaded,
@@ -113,7 +58,7 @@ class Solid(Style):
     color: Color = None
 
     def __post_init__(self) -> None:
-        self._keep(color=_ink(self.color))
+        self._keep(color=ink(self.color))
 
     def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
         return _shaded(shading.SolidShader(_sharpness(antialias)), field, self.color, background)
@@ -159,9 +104,9 @@ class Membrane(Style):
 
     def __post_init__(self) -> None:
         self._keep(
-            margin=_between("margin", self.margin, 0.001, 0.99),
+            margin=between("margin", self.margin, 0.001, 0.99),
             width=None if self.width is None else checks.positive("width", self.width),
-            color=_ink(self.color),
+            color=ink(self.color),
         )
 
     def faintest(self, field: Field) -> float:
@@ -240,9 +185,9 @@ class Glow(Style):
 
     def __post_init__(self) -> None:
         self._keep(
-            halo=_between("halo", self.halo, 0, 1),
-            core=_between("core", self.core, 0, 1),
-            color=_ink(self.color),
+            halo=between("halo", self.halo, 0, 1),
+            core=between("core", self.core, 0, 1),
+            color=ink(self.color),
         )
 
     def faintest(self, field: Field) -> float:
@@ -256,30 +201,34 @@ class Glow(Style):
 
 @dataclass(frozen=True)
 class Glossy(Style):
-    """Lit like a liquid.
+    """Lit like a liquid, in 2D or 3D.
 
     Args:
-        shadows: Whether it casts a soft shadow.
+        shadows: Whether it casts shadows.
         occlusion: Whether necks and edges, which less light reaches, are darker.
         shine: How bright the highlights are, from 0 to 1.
         light: Where the lamp is, in degrees clockwise from the top of the picture.
         color: For all balls, in place of their own.
+        floor: In 3D, whether it stands on a floor, which shows only the shade that falls on it.
     """
 
     name = "glossy"
+    dims = (2, 3)
     shadows: bool = True
     occlusion: bool = True
     shine: float = 1.0
     light: float = -35.0
     color: Color = None
+    floor: bool = False
 
     def __post_init__(self) -> None:
         self._keep(
-            shadows=_switch("shadows", self.shadows),
-            occlusion=_switch("occlusion", self.occlusion),
-            shine=_between("shine", self.shine, 0, 1),
-            light=_between("light", self.light, -360, 360),
-            color=_ink(self.color),
+            shadows=switch("shadows", self.shadows),
+            occlusion=switch("occlusion", self.occlusion),
+            shine=between("shine", self.shine, 0, 1),
+            light=between("light", self.light, -360, 360),
+            color=ink(self.color),
+            floor=switch("floor", self.floor),
         )
 
     def faintest(self, field: Field) -> float:
@@ -305,7 +254,30 @@ class Glossy(Style):
         plan = _shaded(shader, field, self.color, background, sizes(field))
         return plan._replace(curve=creaseless_curve(field))
 
+    def look(self, subject: Subject, camera: Camera) -> Look:
+        lighting = self.shadows, self.occlusion, self.floor
+        return Look(Plastic(self.shine), *lighting, light=self.light, color=self.color)
+
 
 STYLES: dict[str, Style] = {
-    style.name: style for style in (Solid(), Threshold(), Membrane(), Palette(), Glow(), Glossy())
+    style.name: style
+    for style in (
+        *(Solid(), Threshold(), Membrane(), Palette(), Glow(), Glossy()),
+        *(Matte(), Metal(), Glass(), Toon(), Normals(), Depth()),
+    )
 }
+
+
+def styles_for(dim: int) -> dict[str, Style]:
+    return {name: style for name, style in STYLES.items() if dim in style.dims}
+
+
+def style_for(style: Style | str | None, dim: int) -> Style:
+    """A style that can draw a field of this many dimensions. Left out, it is the default."""
+    chosen = checks.named("style", style or ("solid" if dim == 2 else "glossy"), STYLES, Style)
+    if dim not in chosen.dims:
+        raise ValueError(
+            f"the style {chosen.name!r} cannot draw a {dim}D field;"
+            f" choose from {', '.join(styles_for(dim))}"
+        )
+    return chosen

@@ -17,10 +17,11 @@ from metaballs.colors import Color
 from metaballs.field.extent import completed_box
 from metaballs.field.field import Field
 from metaballs.files.output import PathLike
-from metaballs.picture.framing import DEFAULT_SIZE, Size, _sides
+from metaballs.picture.framing import DEFAULT_SIZE, Size, sides_of
+from metaballs.picture.looks import Style, plain_color
 from metaballs.picture.picture import Picture
 from metaballs.picture.render import render
-from metaballs.picture.styles import STYLES, Style, plain_color
+from metaballs.picture.styles import STYLES
 from metaballs.scene.motion import MOTIONS, Course, Motion, Seeded
 
 FIXED = "fixed"
@@ -79,7 +80,7 @@ class Scene:
             motion = checks.named("motion", motion, MOTIONS, Motion)
         if seconds is None:
             seconds = motion.seconds if isinstance(motion, Motion) else 4
-        sides = _sides(size)
+        sides = sides_of(size)
         vars(self).update(
             field=field,
             motion=motion,

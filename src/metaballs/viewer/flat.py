@@ -14,7 +14,7 @@ from metaballs.field.field import Field
 from metaballs.picture.framing import frame
 from metaballs.picture.picture import Picture
 from metaballs.picture.render import render
-from metaballs.picture.styles import STYLES
+from metaballs.picture.styles import styles_for
 from metaballs.scene.scene import Scene
 from metaballs.viewer import edits
 from metaballs.viewer.edits import NEW, Moment
@@ -71,7 +71,7 @@ class FlatMode(Mode):
         self.pointer = 0, 0
         self.shifted = False
         # Coming round to the scene's own style or falloff brings back its settings.
-        self.styles = STYLES | ({scene.style.name: scene.style} if scene.style else {})
+        self.styles = styles_for(2) | ({scene.style.name: scene.style} if scene.style else {})
         self.falloffs = FALLOFFS | {scene.field.falloff.name: scene.field.falloff}
         self.bounds = _framed(scene)
         self.shown = frame(self.field, self.size, self.bounds, 1)

@@ -1,0 +1,178 @@
+"""How a 3D surface looks under the studio's lamps, one `Material` for each style.
+
+Directions are in the camera's frame: x to the right, y up and z toward the eye. So the lamps go
+round with the camera. Colours are in linear light.
+"""
+
+from typing import NamedTuple, Protocol
+
+from metaballs.formulas.light import to_linear
+from metaballs.formulas.ops import Real, exp, maximum, minimum, reciprocal, sqrt, where
+from metaballs.formulas.ranges import clamp, ease, mix
+from metaballs.formulas.shapes import Vector, ahead, choose, dot
+
+
+class Studio(NamedTuple):
+    key: Vector
+    """Toward the main lamp, which casts the shadows."""
+    fill: Vector
+    """Toward a weaker one on the other side."""
+    backdrop: Vector
+    """The colour of the walls."""
+
+
+class Hit(NamedTuple):
+    normal: Vector
+    """On the side that the ray comes from."""
+    heading: Vector
+    color: Vector
+    lit: Real
+    """1 where the main lamp reaches it, and 0 in shadow."""
+    open: Real
+    """The share of the room that it sees."""
+    inside: Real
+    """Whether the ray came from within the surface."""
+    distance: Real
+    outward: Vector
+    """The surface's own normal, in the world's frame."""
+
+
+class Scatter(NamedTuple):
+    light: Vector
+    """What the hit itself sends back along the ray."""
+    tint: Vector
+    """The share that it passes back of what the next ray finds."""
+    heading: Vector
+
+
+class Material(Protocol):
+    def scatter(self, studio: Studio, hit: Hit) -> Scatter: ...
+
+
+def scaled(color: Vector, factor: Real) -> Vector:
+    return color[0] * factor, color[1] * factor, color[2] * factor
+
+
+def tinted(a: Vector, b: Vector) -> Vector:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+def _blend(a: Vector, b: Vector, share: Real) -> Vector:
+    return mix(a[0], b[0], share), mix(a[1], b[1], share), mix(a[2], b[2], share)
+
+
+def _ramp(x: Real, low: Real, high: Real) -> Real:
+    return ease(clamp((x - low) * (1 / (high - low)), 0, 1))
+
+
+def _mirrored(hit: Hit) -> Vector:
+    return ahead(hit.heading, hit.normal, -2 * dot(hit.heading, hit.normal))
+
+
+def _fresnel(cosine: Real, head_on: Real) -> Real:
+    rest = clamp(1 - cosine, 0, 1)
+    return mix(head_on, 1, rest * rest * rest * rest * rest)
+
+
+def surroundings(studio: Studio, direction: Vector, lit: Real) -> Vector:
+    """What a ray that leaves sees: a bright backdrop, a dark horizon round it, and two lamps."""
+    height = direction[1]
+    horizon = _ramp(height, -0.95, -0.15) * (1 - _ramp(height, -0.1, 0.04))
+    walls = (1 + 0.2 * height) * (1 - 0.9 * horizon * _ramp(direction[2], -0.85, -0.3))
+    toward_key = dot(direction, studio.key)
+    lamps = lit * (9 * _ramp(toward_key, 0.945, 0.985) + 1.2 * _ramp(toward_key, 0.7, 1.05))
+    lamps += 2.2 * _ramp(dot(direction, studio.fill), 0.9, 0.985)
+    return ahead((lamps, lamps, lamps), studio.backdrop, walls)
+
+
+def _diffuse(studio: Studio, hit: Hit) -> Vector:
+    """A warm main lamp and a cool room, so that shade is a colour and not a grey."""
+    key = maximum(dot(hit.normal, studio.key), 0) * hit.lit * mix(0.45, 0.8, hit.open)
+    room = 0.29 + 0.12 * hit.normal[1] + 0.1 * hit.normal[2]
+    room = (room + 0.2 * maximum(dot(hit.normal, studio.fill), 0)) * mix(0.05, 1, hit.open)
+    return tinted(hit.color, (key + 0.94 * room, 0.97 * key + room, 0.92 * key + 1.08 * room))
+
+
+def _last(light: Vector, hit: Hit) -> Scatter:
+    return Scatter(light, scaled(light, 0), hit.heading)
+
+
+class Plastic(NamedTuple):
+    shine: float
+
+    def scatter(self, studio: Studio, hit: Hit) -> Scatter:
+        share = minimum(_fresnel(-dot(hit.heading, hit.normal), 0.05), 0.4) * self.shine
+        sheen = Studio(studio.key, studio.fill, scaled(studio.backdrop, 0.45))
+        seen = surroundings(sheen, _mirrored(hit), 1.8 * hit.lit)
+        coat = share * mix(0.3, 1, hit.open)
+        return _last(ahead(scaled(_diffuse(studio, hit), 1 - coat), seen, coat), hit)
+
+
+class Cartoon(NamedTuple):
+    ink: float
+    """How far round the edge the outline comes, as a cosine."""
+
+    def scatter(self, studio: Studio, hit: Hit) -> Scatter:
+        key = dot(hit.normal, studio.key) * hit.lit
+        level = 0.4 + where(key > 0.1, 0.3, 0) + where(key > 0.55, 0.3, 0)
+        color = scaled(hit.color, level * mix(0.6, 1, hit.open))
+        glint = dot(_mirrored(hit), studio.key) * hit.lit > 0.965
+        color = _blend(color, (1, 1, 1), where(glint, 0.75, 0))
+        edge = -dot(hit.heading, hit.normal) < self.ink
+        return _last(choose(edge, scaled(hit.color, 0.04), color), hit)
+
+
+class Mirror(NamedTuple):
+    haze: float
+    """The share of light that it scatters as a matte surface would."""
+
+    def scatter(self, studio: Studio, hit: Hit) -> Scatter:
+        tint = _blend(hit.color, (1, 1, 1), _fresnel(-dot(hit.heading, hit.normal), 0.03))
+        light = scaled(_diffuse(studio, hit), self.haze)
+        return Scatter(light, scaled(tint, (1 - self.haze) * mix(0.6, 1, hit.open)), _mirrored(hit))
+
+
+class Refractor(NamedTuple):
+    index: float
+    density: float
+    """How fast it takes on its colour, for each unit of length."""
+
+    def scatter(self, studio: Studio, hit: Hit) -> Scatter:
+        ratio = where(hit.inside, self.index, 1 / self.index)
+        before = -dot(hit.heading, hit.normal)
+        room = 1 - ratio * ratio * (1 - before * before)
+        passes, after = room > 0, sqrt(maximum(room, 0))
+        bent = ahead(scaled(hit.heading, ratio), hit.normal, ratio * before - after)
+        head_on = ((self.index - 1) / (self.index + 1)) ** 2
+        share = where(passes, _fresnel(minimum(before, after), 1.5 * head_on), 0)
+        depth = where(hit.inside, -self.density * hit.distance, 0)
+        red, green, blue = hit.color
+        kept = exp(depth * (1 - red)), exp(depth * (1 - green)), exp(depth * (1 - blue))
+        # Following the reflected ray too would double the work at each surface.
+        seen = surroundings(studio, _mirrored(hit), where(hit.inside, 0.3, 1.4))
+        heading = choose(passes, bent, _mirrored(hit))
+        return Scatter(scaled(tinted(seen, kept), share), scaled(kept, 1 - share), heading)
+
+
+class Compass(NamedTuple):
+    middle: float = 0.5
+
+    def scatter(self, studio: Studio, hit: Hit) -> Scatter:
+        red, green, blue = ahead((self.middle, self.middle, self.middle), hit.outward, 0.5)
+        return _last((to_linear(red), to_linear(green), to_linear(blue)), hit)
+
+
+class Gauge(NamedTuple):
+    near: float
+    far: float
+
+    def scatter(self, studio: Studio, hit: Hit) -> Scatter:
+        grey = to_linear(clamp((self.far - hit.distance) * (1 / (self.far - self.near)), 0, 1))
+        return _last((grey, grey, grey), hit)
+
+
+def developed(light: Vector) -> Vector:
+    """Within 0..1. A colour that is too bright fades toward white and keeps its hue."""
+    peak = maximum(maximum(light[0], light[1]), maximum(light[2], 1))
+    fade = reciprocal(peak)
+    return _blend((1, 1, 1), scaled(light, fade), mix(fade, 1, 0.4 * fade))

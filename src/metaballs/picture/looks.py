@@ -1,0 +1,88 @@
+"""What every style is, and the checks that styles share.
+
+Every field of a style is a plain value that JSON can hold, which is how scene files store it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from metaballs import checks
+from metaballs.arrays import Array
+from metaballs.colors import Color, opaque_colors, rgba
+from metaballs.field.field import Field
+from metaballs.formulas.curves import Curve
+from metaballs.picture import palettes
+
+if TYPE_CHECKING:
+    from metaballs.picture.studio.camera import Camera
+    from metaballs.picture.studio.shoot import Look
+    from metaballs.picture.studio.staging import Subject
+
+
+class Plan(NamedTuple):
+    loop: Callable[..., None]
+    curve: Curve
+    arguments: tuple[Any, ...]
+    """Those that are the loop's own."""
+    palette: Array | None = None
+    carried: tuple[Array | None, ...] = ()
+    """What the loop blends: the balls' colours and their sizes."""
+
+
+class Style:
+    name: ClassVar[str]
+    dims: ClassVar[tuple[int, ...]] = (2,)
+    """The fields that it can draw."""
+
+    def faintest(self, field: Field) -> float:
+        """The lowest value that shows, in thresholds. A picture is framed round all above it."""
+        return 1.0
+
+    @property
+    def overhang(self) -> float:
+        """How many pixels it draws beyond that."""
+        return 0.0
+
+    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
+        """How `tiles` draws this style. `background` is None or from `plain_color`."""
+        raise NotImplementedError
+
+    def look(self, subject: Subject, camera: Camera) -> Look:
+        """How the studio draws this style."""
+        raise NotImplementedError
+
+    def _keep(self, **checked: Any) -> None:
+        vars(self).update(checked)
+
+
+def plain_color(color: Color) -> str | tuple[float, ...]:
+    """A checked colour that can be hashed and stored."""
+    if isinstance(color, str):
+        palettes.paint_of(color)
+        return color
+    return tuple(round(channel, 6) for channel in rgba(color))
+
+
+def ink(color: Color) -> Color:
+    if color is None:
+        return None
+    opaque_colors(color)
+    return plain_color(color)
+
+
+def between(name: str, value: Any, low: float, high: float) -> float:
+    if not isinstance(value, int | float | np.number) or not low <= value <= high:
+        raise ValueError(
+            f"{name} must be a number from {low:g} to {high:g}, not {checks.quoted(value)}"
+        )
+    return float(value)
+
+
+def switch(name: str, value: Any) -> bool:
+    if value not in (True, False):
+        raise ValueError(f"{name} must be true or false, not {checks.quoted(value)}")
+    return bool(value)

@@ -1,0 +1,1 @@
+"""Pictures of 3D fields, traced straight from the field."""

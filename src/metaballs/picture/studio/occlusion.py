@@ -1,0 +1,125 @@
+"""How much of the room each hit sees, from the field's bulk at four degrees of blur.
+
+A point is in a hollow where there is more bulk above it than there would be above a plain. Unlike
+random rays this has no noise, and unlike a pass over the picture it holds still as the view turns.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.compute.jit import inline
+from metaballs.compute.lanes import Lanes, floats, ints
+from metaballs.compute.memory import gather
+from metaballs.formulas.ops import floor, maximum
+from metaballs.formulas.ranges import clamp, mix
+from metaballs.formulas.shapes import Vector, ahead
+from metaballs.picture.studio.bulk import Bulk
+
+_LEVELS = 4
+_RIM = 3
+"""Empty cells round each level, for its blur to spread into."""
+_HEIGHT = 1.5
+"""How far above the surface a level is read, in its own cells."""
+_PLAIN = 0.05
+"""What is read there above a plain."""
+
+
+class Haze(NamedTuple):
+    levels: Array
+    """All of the levels, flat. Each has cells twice as large as the last."""
+    shapes: Array
+    """(4, 4): each level's start, and its sides along x, y and z."""
+    origin: Vector
+    cell: float
+
+
+NO_HAZE = Haze(np.empty(0, np.float32), np.empty((0, 4), np.int64), (0.0, 0.0, 0.0), 1.0)
+
+
+def _blurred(level: Array) -> Array:
+    level = np.pad(level, _RIM + 1)
+    level = level[1:-1] * np.float32(1.2) + level[2:] + level[:-2]
+    level = level[:, 1:-1] * np.float32(1.2) + level[:, 2:] + level[:, :-2]
+    return (level[..., 1:-1] * np.float32(1.2) + level[..., 2:] + level[..., :-2]) / np.float32(
+        3.2**3
+    )
+
+
+def _halved(level: Array) -> Array:
+    level = level[::2] + level[1::2]
+    level = level[:, ::2] + level[:, 1::2]
+    return (level[..., ::2] + level[..., 1::2]) / 8
+
+
+def haze_of(bulk: Bulk) -> Haze:
+    sharp = [bulk.fullness.T]
+    for _ in range(_LEVELS - 1):
+        sharp.append(_halved(sharp[-1]))
+    levels = [_blurred(level) for level in sharp]
+    starts = np.cumsum([0, *(level.size for level in levels)])
+    shapes = np.array(
+        [(start, *level.shape[::-1]) for start, level in zip(starts, levels, strict=False)]
+    )
+    x, y, z = (bulk.origin - bulk.cell / 2).tolist()
+    return Haze(np.concatenate([level.ravel() for level in levels]), shapes, (x, y, z), bulk.cell)
+
+
+@inline
+def _between(levels: Array, place: Lanes, share: Lanes) -> Lanes:
+    return mix(gather(levels, place), gather(levels, place + 1), share)
+
+
+@inline
+def _cell(place: Lanes, side: int) -> tuple[Lanes, Lanes]:
+    place = clamp(place + (_RIM - 0.5), 0, side - 1.001)
+    return ints(place), place - floor(place)
+
+
+@inline
+def bulk_at(haze: Haze, level: int, place: Vector) -> Lanes:
+    """`place` is in the level's own cells."""
+    start, wide, deep, tall = haze.shapes[level]
+    (i, x), (j, y), (k, z) = _cell(place[0], wide), _cell(place[1], deep), _cell(place[2], tall)
+    low = (k * deep + j) * wide + i + start
+    high = low + deep * wide
+    below = mix(_between(haze.levels, low, x), _between(haze.levels, low + wide, x), y)
+    above = mix(_between(haze.levels, high, x), _between(haze.levels, high + wide, x), y)
+    return mix(below, above, z)
+
+
+@inline
+def _in_cells(haze: Haze, point: Vector) -> Vector:
+    x, y, z = haze.origin
+    scale = 1 / haze.cell
+    return (
+        floats((point[0] - x) * scale),
+        floats((point[1] - y) * scale),
+        floats((point[2] - z) * scale),
+    )
+
+
+@inline
+def openness(haze: Haze, point: Vector, normal: Vector) -> Lanes:
+    """From 0 in a deep hollow to 1 in the open."""
+    (x, y, z), seen = _in_cells(haze, point), floats(1)
+    for level in range(len(haze.shapes)):
+        bulk = bulk_at(haze, level, ahead((x, y, z), normal, _HEIGHT))
+        seen *= 1 - 0.95 * maximum(bulk - _PLAIN, 0)
+        x, y, z = x * 0.5, y * 0.5, z * 0.5
+    return seen
+
+
+@inline
+def daylight(haze: Haze, point: Vector, toward: Vector) -> Lanes:
+    """The share of a broad lamp that a point on the floor sees."""
+    start, seen, distance = _in_cells(haze, point), floats(1), 1.0
+    for _ in range(48 if len(haze.shapes) else 0):
+        level = min(int(np.log2(distance / 2.5 + 1)), _LEVELS - 1)
+        (x, y, z), shrink = ahead(start, toward, distance), 0.5**level
+        seen *= 1 - 0.5 * bulk_at(haze, level, (x * shrink, y * shrink, z * shrink))
+        distance += 1 << level
+        if distance > 160:
+            break
+    return seen
