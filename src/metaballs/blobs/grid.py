@@ -1,0 +1,208 @@
+"""The public grid of blobs: it checks what users pass, and runs the physics and the two passes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from metaballs import checks
+from metaballs.arrays import Array
+from metaballs.blobs import distances, painting
+from metaballs.blobs.bodies import rings_of
+from metaballs.blobs.canvases import blank, canvas_for, finish
+from metaballs.blobs.film import film
+from metaballs.blobs.sheets import DistanceTextures, spelled_out
+from metaballs.blobs.texels import texels_of
+from metaballs.blobs.world import Ball, World
+from metaballs.checks import Bounds
+from metaballs.colors import Color, rgba
+from metaballs.picture import screens
+from metaballs.picture.framing import Size
+from metaballs.picture.picture import Picture
+from metaballs.picture.render import _size_of
+
+_BALL_RADII = 0.5, 1000
+
+
+def _number(name: str, value: Any, least: float = -checks.LARGEST) -> float:
+    if (number := checks.numbers(name, value, least)).ndim:
+        raise ValueError(f"{name} must be one number, not {checks.quoted(value)}")
+    return float(number)
+
+
+def _between(name: str, value: Any, least: float, most: float) -> float:
+    if not least <= (number := _number(name, value)) <= most:
+        raise ValueError(f"{name} must be from {least} to {most}, not {checks.quoted(value)}")
+    return number
+
+
+def _tent(filter: str) -> float:
+    return checks.named("filter", str(filter), painting.FILTERS, float)
+
+
+class BlobGrid:
+    """An image as soft blobs, one to each texel that is not transparent.
+
+    Lengths are in texels, from the image's top left corner, with y pointing down.
+
+    Args:
+        image: A path, a Pillow image, a pygame Surface or an array.
+        texels: The most along the longer side; a larger image is reduced. Left out, an image of
+            up to 128 is kept as it is and any other is reduced to 64.
+    """
+
+    def __init__(self, image: Any, texels: int | None = None) -> None:
+        self._texels = texels_of(
+            image, None if texels is None else checks.whole("texels", texels, 1)
+        )
+        self._world = World(self._texels[..., 3] > 0)
+        self._textures = distances.blank_textures(distances.bordered(self._texels), 2)
+        self._shifted = self._traced = -1
+        """The world's age when the textures' displacements and distances were written."""
+
+    def __repr__(self) -> str:
+        return "<BlobGrid: {}x{}>".format(*self.size)
+
+    def _repr_png_(self) -> bytes:
+        return self.render()._repr_png_()
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height, in texels."""
+        return self._texels.shape[1], self._texels.shape[0]
+
+    @property
+    def texels(self) -> Array:
+        """(height, width, 4) uint8, read-only: sRGB with straight alpha."""
+        return self._texels
+
+    @property
+    def rings(self) -> Array:
+        """(height, width, 16, 2): each blob's particles, with a positive shoelace area.
+
+        A transparent texel's are NaN.
+        """
+        return np.where(self._texels[..., 3, None, None] > 0, rings_of(self._world.bodies), np.nan)
+
+    @property
+    def balls(self) -> list[Ball]:
+        """Those that have been dropped and have not yet fallen far away. Remove any to be rid of it."""
+        return self._world.balls
+
+    @property
+    def resting(self) -> bool:
+        """Whether all is exactly at rest, so that steps change nothing."""
+        return not (self._world.moving or self._world.balls)
+
+    def poke(self, x: float, y: float, strength: float = 1.0, radius: float | None = None) -> None:
+        """Throw the blobs outward from a point, or inward with a negative strength.
+
+        Args:
+            strength: Anything past 3 counts as 3.
+            radius: How far off the push is hardest. Left out, it grows with the grid.
+        """
+        radius = max(max(self.size) / 10, 0.6) if radius is None else radius
+        place = _number("x", x), _number("y", y)
+        self._world.poke(*place, _number("strength", strength), checks.positive("radius", radius))
+
+    def drop(
+        self,
+        x: float,
+        y: float | None = None,
+        radius: float | None = None,
+        velocity: tuple[float, float] = (0, 0),
+        color: Color = "#e8ecf4",
+    ) -> Ball:
+        """Let a ball fall, to land on the blobs and roll along them.
+
+        Args:
+            y: Where it starts. Left out, or among the blobs, it starts above them.
+            radius: Left out, it grows with the grid.
+            velocity: In texels a second. It spins to match the first part, and so rolls on.
+        """
+        radius = max(max(self.size) / 12, 0.7) if radius is None else radius
+        x, radius = _number("x", x), _between("radius", radius, *_BALL_RADII)
+        y = self._world.clear_of_blobs(x, -2 * radius if y is None else _number("y", y), radius)
+        speed_x, speed_y = checks.point("velocity", velocity, 2).tolist()
+        self.balls.append(ball := Ball(x, y, radius, speed_x, speed_y, speed_x, rgba(color)[:3]))
+        return ball
+
+    def step(self, dt: float = 1 / 60) -> None:
+        """Let this many seconds pass."""
+        self._world.step(_number("dt", dt, 0))
+
+    def textures(self, detail: int = 8) -> DistanceTextures:
+        """The four distance textures as they are now, with 2, 4, 8 or 16 samples to a texel."""
+        if checks.whole("detail", detail, 2) not in distances.DETAILS:
+            raise ValueError(f"detail must be one of {distances.DETAILS}, not {detail}")
+        return spelled_out(self._written(int(detail), True))
+
+    def render(
+        self,
+        size: Size | None = None,
+        melt: float = 0.0,
+        filter: str = "bilinear",
+        *,
+        bounds: Bounds = None,
+        background: Color = None,
+        out: Any = None,
+    ) -> Picture:
+        """Draw the blobs, and any balls.
+
+        Args:
+            size: `(width, height)`, or the longer side. Left out, it is that of `out`, or a whole
+                number of pixels to a texel.
+            melt: From 0, for separate blobs, to 1, for the filtered image.
+            filter: "bilinear" or "nearest".
+            bounds: The `(low_corner, high_corner)` to show, on square pixels. A side that is `None`
+                is the image's own. Left out, the image is stretched to fill the picture.
+            background: A colour to draw over. Left out, it is transparent.
+            out: A (height, width, 4) uint8 array to fill, or a pygame Surface to draw over.
+        """
+        melt, tent = _between("melt", melt, 0, 1), _tent(filter)
+        behind = (0, 0, 0, 0) if background is None else rgba(background)
+        canvas = canvas_for(self.size, size if out is None else _size_of(out, size), bounds)
+        pixels, stage = blank(canvas, out), painting.stage(melt, tent, canvas)
+        textures = self._written(painting.detail_for(canvas), stage.filtered < 1)
+        painting.paint(pixels, textures, canvas, stage, behind)
+        finish(pixels, canvas, self.balls, out)
+        if screens.is_surface(out):
+            return screens.SurfacePicture(out, canvas.bounds)
+        return Picture(pixels if out is None else out, canvas.bounds)
+
+    def frames(
+        self,
+        seconds: float = 6,
+        fps: float = 30,
+        *,
+        size: Size | None = None,
+        melt: float | None = None,
+        filter: str = "bilinear",
+        ball: bool = False,
+        background: Color = None,
+    ) -> Iterator[Picture]:
+        """A seamless loop for `animate`: a poke, the melt, another poke and the way back.
+
+        It plays on a copy of the grid.
+
+        Args:
+            melt: Hold it at this stage throughout.
+            ball: Begin with a ball that lands and rolls, and leave room for it round the image.
+        """
+        seconds, fps = checks.positive("seconds", seconds), checks.positive("fps", fps)
+        grid = BlobGrid(self._texels, max(self.size))
+        return film(grid, seconds, fps, melt, ball, size=size, filter=filter, background=background)
+
+    def _written(self, detail: int, with_distances: bool) -> distances.Textures:
+        """Each part is written only when it is wanted and stale."""
+        world = self._world
+        if detail != self._textures.detail:
+            self._textures = distances.blank_textures(self._textures.colors, detail)
+            self._shifted = self._traced = -1
+        if self._shifted != world.age:
+            distances.write_shifts(self._textures, world.bodies)
+            self._shifted = world.age
+        if with_distances and self._traced != world.age:
+            distances.write_distances(self._textures, world.bodies)
+            self._traced = world.age
+        return self._textures

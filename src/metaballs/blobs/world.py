@@ -1,0 +1,114 @@
+"""Time, pokes and balls. Time passes in fixed ticks, so the motion is the same at any `dt`."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blobs.bodies import BLOB, at_rest, homes, settle
+from metaballs.blobs.dynamics import FASTEST, TICK, collide, press, relax
+from metaballs.colors import Color
+from metaballs.compute.threads import spread, thread_count
+
+_STILL = 3e-4
+"""In texels. A grid that is this near to rest is put exactly at rest, and costs nothing."""
+_LONGEST = 20
+"""In seconds. All has settled by then, so a longer step stops there."""
+_WORTH_A_THREAD = 256
+"""In vectors of blobs."""
+_POKE, _HARDEST = 7.0, 3
+"""In texels a second at a strength of 1, and the greatest strength."""
+_BALL_MASS = 26
+"""In particles, for each texel of radius."""
+_GRIP = 9 * TICK
+"""The share of a ball's slipping that one tick of contact takes away."""
+_DRAG = math.exp(-0.2 * TICK)
+
+
+@dataclass
+class Ball:
+    """A ball that falls toward +y. Lengths are in texels, and speeds in texels a second."""
+
+    x: float
+    y: float
+    radius: float
+    speed_x: float
+    speed_y: float
+    spin: float
+    """The speed at which it would roll toward +x with no slipping."""
+    color: Color
+
+
+class World:
+    def __init__(self, present: Array) -> None:
+        self.bodies, self.side = at_rest(present), max(present.shape)
+        self.balls: list[Ball] = []
+        self.moving, self.owed = False, 0.0
+        self.age = 0
+        """In ticks that moved something."""
+        # Waves cross a large grid about as soon as a small one.
+        self.coupling = (min(max(0.7 * self.side, 6), 70) * TICK) ** 2
+        self.gravity = 2.5 * max(self.side, 8)
+
+    def poke(self, x: float, y: float, strength: float, radius: float) -> None:
+        """Throw particles outward, the fastest at about `radius` from the point."""
+        rows = slice(*(max(math.floor(y + way * (4 * radius + 2)), 0) for way in (-1, 1)))
+        now, before = self.bodies.now[rows], self.bodies.before[rows]
+        place = np.array([[x], [y]])
+        offsets = (now + (homes(self.bodies)[rows] - place)) / max(radius, 1e-3)
+        bell = np.exp(0.5 - 0.5 * np.square(offsets).sum(3, keepdims=True))
+        pace = (
+            now - before + offsets * bell * (min(max(strength, -_HARDEST), _HARDEST) * _POKE * TICK)
+        )
+        before[:] = now - pace.clip(-FASTEST, FASTEST)
+        self.moving = True
+
+    def clear_of_blobs(self, x: float, y: float, radius: float) -> float:
+        """`y`, or else the first place above it where a ball fits."""
+        rows, columns = np.nonzero(self.bodies.kinds[1:-1, 1:-1] == BLOB)
+        rows = rows[abs(columns + 0.5 - x) < radius + 0.5]
+        for row in np.unique(rows)[::-1].tolist():
+            if abs(row + 0.5 - y) < radius + 0.5:
+                y = row - radius
+        return y
+
+    def step(self, seconds: float) -> None:
+        self.owed += min(seconds, _LONGEST) / TICK
+        ticks = math.floor(self.owed + 1e-6)
+        self.owed -= ticks
+        for _ in range(ticks):
+            if not (self.moving or self.balls):
+                break
+            self._tick()
+
+    def _tick(self) -> None:
+        self.age += 1
+        bodies = self.bodies
+        height, groups = bodies.now.shape[:2]
+        rows = max(-(-height // thread_count()), _WORTH_A_THREAD // groups)
+        spread(lambda start, stop: relax(start, stop, bodies, self.coupling), height, rows)
+        for ball in self.balls:
+            self._roll(ball)
+        self.balls = [ball for ball in self.balls if ball.y - ball.radius < height + self.side]
+        unrest = max(spread(lambda start, stop: collide(start, stop, bodies), height, rows))
+        self.moving = unrest > _STILL
+        if not (self.moving or self.balls):
+            settle(bodies)
+
+    def _roll(self, ball: Ball) -> None:
+        speed_x, speed_y = ball.speed_x, ball.speed_y + self.gravity * TICK
+        # Any faster, and it could pass through a row of blobs.
+        limit = 0.25 * ball.radius / TICK
+        time = TICK * min(_DRAG, limit / (math.hypot(speed_x, speed_y) + 1e-9))
+        free = ball.x + speed_x * time, ball.y + speed_y * time
+        x, y = press(self.bodies, *free, ball.radius, _BALL_MASS * ball.radius)
+        ball.speed_x, ball.speed_y = (x - ball.x) / TICK, (y - ball.y) / TICK
+        ball.x, ball.y, ball.spin = x, y, ball.spin * _DRAG
+        if pushed := math.dist(free, (x, y)):
+            along_x, along_y = (free[1] - y) / pushed, (x - free[0]) / pushed
+            slip = _GRIP * (ball.spin - ball.speed_x * along_x - ball.speed_y * along_y)
+            ball.speed_x += slip * along_x
+            ball.speed_y += slip * along_y
+            # Most of the mass is at the rim: a true ball would stall in the first dent.
+            ball.spin -= 0.05 * slip
