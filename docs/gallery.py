@@ -40,6 +40,8 @@ def main() -> None:
     lava_lamp().replace(size=HEIGHT).save(FOLDER / "five-lines.webp", quality=QUALITY)
     mb.demo("membrane").replace(size=HEIGHT).save(FOLDER / "membrane.webp")
     mb.demo("demo-effect").replace(size=HEIGHT).save(FOLDER / "demo-effect.png", time=4)
+    frames = mb.BlobGrid.demo().frames(5, 16, size=HEIGHT, ball=True, background=DARK)
+    mb.animate(frames, FOLDER / "melt.webp", 16, quality=QUALITY)
     styles().save(FOLDER / "styles.png", optimize=True)
 
 

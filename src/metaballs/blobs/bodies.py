@@ -65,16 +65,8 @@ def settle(bodies: Bodies) -> None:
     bodies.shifts[:] = bodies.leads[:] = 0
 
 
-def homes(bodies: Bodies) -> Array:
-    """The texels' centres, in a shape that adds to `now`."""
-    height, groups = bodies.now.shape[:2]
-    centers = np.empty((height, groups, 1, 2, WIDTH), np.float32)
-    centers[:, :, 0, 0] = np.arange(groups * WIDTH).reshape(groups, WIDTH) + 0.5
-    centers[:, :, 0, 1] = np.arange(height)[:, None, None] + 0.5
-    return centers
-
-
 def rings_of(bodies: Bodies) -> Array:
     """(height, width, particle, axis) float64, with ghosts."""
-    places = np.add(bodies.now, homes(bodies), dtype=np.float64)
-    return np.moveaxis(places, 4, 2).reshape(len(places), -1, PARTICLES, 2)[:, : bodies.width]
+    height, width = len(bodies.now), bodies.width
+    offsets = np.moveaxis(bodies.now, 4, 2).reshape(height, -1, PARTICLES, 2)[:, :width]
+    return offsets + np.dstack(np.meshgrid(range(width), range(height)))[:, :, None] + 0.5

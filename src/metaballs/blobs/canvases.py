@@ -41,7 +41,14 @@ def canvas_for(texels: tuple[int, int], size: Size | None, bounds: Bounds) -> Ca
         return Canvas(width, height, 0.0, 0.0, across / width, down / height, _ENDLESS)
     pixel = max(across / width, down / height)
     left, top = (left + right - width * pixel) / 2, (top + bottom - height * pixel) / 2
-    return Canvas(width, height, left, top, pixel, pixel, 0.0)
+    # An image that fills the picture must not draw back from its edges as it wiggles.
+    spare = max(-left, -top, left + width * pixel - texels[0], top + height * pixel - texels[1])
+    return Canvas(width, height, left, top, pixel, pixel, _ENDLESS if spare < pixel / 2 else 0.0)
+
+
+def room_for_a_ball(texels: tuple[int, int]) -> Bounds:
+    margin = max(max(texels) / 8, 1)
+    return (-margin, -1.6 * margin), (texels[0] + margin, texels[1] + 0.4 * margin)
 
 
 def blank(canvas: Canvas, out: Any) -> Array:

@@ -63,7 +63,7 @@ def write_shifts(textures: Textures, bodies: Bodies) -> None:
 
 def write_distances(textures: Textures, bodies: Bodies) -> None:
     distances, detail = textures.distances, textures.detail
-    rows = distances.shape[1] - 2 * MARGIN
+    rows = distances.shape[1]
     band = max(-(-rows // (2 * thread_count())), 2**13 // distances.shape[2], detail)
     spread(lambda start, stop: _write_band(start, stop, bodies, distances, detail), rows, band)
 
@@ -113,7 +113,8 @@ def _write_band(start: int, stop: int, bodies: Bodies, distances: Array, detail:
     """These rows of samples, in all four textures."""
     sides, window = stack(_SIDES, np.float32), stack(_WINDOW, np.float32)
     span, pitch = 2 * detail, distances.shape[2]
-    distances[:, start + MARGIN : stop + MARGIN] = FAR
+    distances[:, start:stop] = FAR
+    start, stop = start - MARGIN, stop - MARGIN
     for row in range(max(start // detail - 2, 0), min(stop // detail + 3, len(bodies.now))):
         for column in range(bodies.width):
             lane = column % WIDTH

@@ -252,25 +252,3 @@ def collide(start: int, stop: int, bodies: Bodies) -> float:
                 _frame(bodies, ring, row, group)
             unrest = maximum(unrest, _confine(bodies, ring, spot))
     return greatest(unrest)
-
-
-@kernel
-def press(bodies: Bodies, x: float, y: float, radius: float, mass: float) -> tuple[float, float]:
-    """Push particles out of a ball that weighs this many of them. Returns where that leaves it."""
-    reach, height = radius + WIDEST + FURTHEST, bodies.now.shape[0]
-    for row in range(int(clamp(y - reach, 0, height)), int(clamp(y + reach + 1, 0, height))):
-        columns = clamp(x - reach, 0, bodies.width), clamp(x + reach + 1, 0, bodies.width)
-        for column in range(int(columns[0]), int(columns[1])):
-            if bodies.kinds[row + 1, column + 1] != BLOB:
-                continue
-            ring, lane = bodies.now[row, column // WIDTH], column % WIDTH
-            for particle in range(PARTICLES):
-                off_x = column + 0.5 + ring[particle, 0, lane] - x
-                off_y = row + 0.5 + ring[particle, 1, lane] - y
-                apart = math.sqrt(off_x * off_x + off_y * off_y)
-                if 0 < apart < radius:
-                    push = minimum(radius - apart, FASTEST) / (apart * (mass + 1))
-                    ring[particle, 0, lane] += off_x * push * mass
-                    ring[particle, 1, lane] += off_y * push * mass
-                    x, y = x - off_x * push, y - off_y * push
-    return x, y

@@ -9,9 +9,10 @@ from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.blobs import distances, painting
 from metaballs.blobs.bodies import rings_of
-from metaballs.blobs.canvases import blank, canvas_for, finish
+from metaballs.blobs.canvases import blank, canvas_for, finish, room_for_a_ball
 from metaballs.blobs.film import film
 from metaballs.blobs.sheets import DistanceTextures, spelled_out
+from metaballs.blobs.sprite import octopus
 from metaballs.blobs.texels import texels_of
 from metaballs.blobs.world import Ball, World
 from metaballs.checks import Bounds
@@ -60,6 +61,11 @@ class BlobGrid:
         self._shifted = self._traced = -1
         """The world's age when the textures' displacements and distances were written."""
 
+    @classmethod
+    def demo(cls) -> "BlobGrid":
+        """The sprite of `metaballs demo melt`."""
+        return cls(octopus())
+
     def __repr__(self) -> str:
         return "<BlobGrid: {}x{}>".format(*self.size)
 
@@ -86,7 +92,7 @@ class BlobGrid:
 
     @property
     def balls(self) -> list[Ball]:
-        """Those that have been dropped and have not yet fallen far away. Remove any to be rid of it."""
+        """Those that were dropped and have not yet fallen far away. The list may be edited."""
         return self._world.balls
 
     @property
@@ -179,19 +185,21 @@ class BlobGrid:
         melt: float | None = None,
         filter: str = "bilinear",
         ball: bool = False,
+        bounds: Bounds = None,
         background: Color = None,
     ) -> Iterator[Picture]:
         """A seamless loop for `animate`: a poke, the melt, another poke and the way back.
 
-        It plays on a copy of the grid.
+        It plays on a copy of the grid. The options that `render` has mean the same here.
 
         Args:
             melt: Hold it at this stage throughout.
             ball: Begin with a ball that lands and rolls, and leave room for it round the image.
         """
         seconds, fps = checks.positive("seconds", seconds), checks.positive("fps", fps)
-        grid = BlobGrid(self._texels, max(self.size))
-        return film(grid, seconds, fps, melt, ball, size=size, filter=filter, background=background)
+        bounds = room_for_a_ball(self.size) if ball and bounds is None else bounds
+        look = dict(size=size, filter=filter, bounds=bounds, background=background)
+        return film(BlobGrid(self._texels, max(self.size)), seconds, fps, melt, ball, **look)
 
     def _written(self, detail: int, with_distances: bool) -> distances.Textures:
         """Each part is written only when it is wanted and stale."""

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from metaballs import checks
 from metaballs.arrays import Array
+from metaballs.blobs.bodies import WIDEST
 from metaballs.blobs.distances import FAR, MARGIN, Textures
 from metaballs.formulas.melting import tent_at
-from metaballs.formulas.ranges import mix
+from metaballs.formulas.ranges import clamp
+from metaballs.picture.framing import Size, _sides
 from metaballs.picture.picture import Picture
 
-_DARK, _OUTLINE = np.array([22, 20, 38]), 255
+_DARK, _GAP = (22, 20, 38), 4
 _CONTOUR = 0.11
 """In texels, from one band to the next."""
 
@@ -38,31 +39,33 @@ class DistanceTextures:
     def _repr_png_(self) -> bytes:
         return self.picture()._repr_png_()
 
-    def picture(self, size: int = 1024) -> Picture:
-        """The four in a square, with bands of equal distance. `size` is about its longer side."""
+    def picture(self, size: Size = 1024) -> Picture:
+        """The four in a square, with bands of equal distance, as large as fits this size."""
         _, rows, columns = self.distance.shape
-        scale = checks.whole("size", size, 1) / (2 * max(rows, columns))
-        each = max(round(columns * scale), 1), max(round(rows * scale), 1)
-        panels = [
-            np.pad(
-                _panel(distance, color, each, 1 / (scale * self.detail)), [(2, 2)] * 2 + [(0, 0)]
-            )
-            for distance, color in zip(self.distance, self.color, strict=True)
-        ]
-        pixels = np.vstack([np.hstack(panels[:2]), np.hstack(panels[2:])])[2:-2, 2:-2].copy()
+        sides = _sides(size)
+        scale = min((sides[0] - _GAP) / columns, (sides[-1] - _GAP) / rows) / 2
+        width, height = max(int(columns * scale), 1), max(int(rows * scale), 1)
+        pixels = np.zeros((2 * height + _GAP, 2 * width + _GAP, 4), np.uint8)
+        for number, (distance, color) in enumerate(zip(self.distance, self.color, strict=True)):
+            top, left = number // 2 * (height + _GAP), number % 2 * (width + _GAP)
+            panel = _panel(distance, color, (width, height), columns / self.detail / width)
+            pixels[top : top + height, left : left + width] = panel
         return Picture(pixels, ((0, 0), (2 * columns / self.detail, 2 * rows / self.detail)))
 
 
-def _panel(distance: Array, color: Array, size: tuple[int, int], pixel: float) -> Array:
-    far = np.asarray(Image.fromarray(distance).resize(size, Image.Resampling.BICUBIC))[..., None]
-    own = np.asarray(Image.fromarray(color).resize(size, Image.Resampling.NEAREST))[..., :3]
+def _panel(distance: Array, color: Array, size: tuple[int, int], pixel: float) -> Image.Image:
+    """How much of the blob's colour shows, and how much white, depend on the distance alone."""
+    far = np.linspace(-WIDEST, FAR, 256)
     bands = 1 + min(0.004 / pixel, 0.12) * np.cos(far * (2 * np.pi / _CONTOUR))
-    strength = np.where(far < 0, 0.95, 0.6 * (1 - far / FAR).clip(0)) * bands
-    tint = np.where(far < 0, own, mix(own.astype(float), 255, 0.25))
-    shown = mix(
-        mix(_DARK, tint, strength), _OUTLINE, 0.8 * (1 - abs(far) / min(pixel, 0.05)).clip(0)
-    )
-    return np.dstack([shown.clip(0, 255), np.full(far.shape, 255)]).astype(np.uint8)
+    tint = np.where(far < 0, 0.9, 0.6 * (1 - far / FAR)) * bands
+    line = (1 - abs(far) / clamp(pixel, 0.01, 0.1)).clip(0) * min(0.04 / pixel, 0.8)
+    sized = np.asarray(Image.fromarray(distance).resize(size, Image.Resampling.BICUBIC))
+    levels = Image.fromarray(((sized + WIDEST) * 255 + 0.5).clip(0, 255).astype(np.uint8))
+    own = Image.fromarray(color).resize(size, Image.Resampling.NEAREST).convert("RGB")
+    panel = Image.new("RGB", size, _DARK)
+    for layer, share in ((own, tint), ("white", line)):
+        panel.paste(layer, None, levels.point((255 * share.clip(0, 1)).round().tolist()))
+    return panel.convert("RGBA")
 
 
 def spelled_out(textures: Textures) -> DistanceTextures:

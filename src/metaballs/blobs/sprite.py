@@ -15,7 +15,7 @@ _INKS = {
     "b": "#4f7bff",
     "c": "#2fd4e8",
     "W": "#ffffff",
-    "K": "#35226b",
+    "K": "#452a8f",
     "r": "#ffc2d6",
 }
 _ROWS = """
@@ -27,7 +27,7 @@ _ROWS = """
 .pppWKppppWKppp.
 .pppKKppppKKppp.
 .prrKKppppKKrrp.
-.mmmmmKmmKmmmmm.
+.mmmmmmmmmmmmmm.
 ..mmmmmKKmmmmm..
 ...vvvvvvvvvv...
 c.vvvvvvvvvvvv.c

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blobs.bodies import BLOB, at_rest, homes, settle
-from metaballs.blobs.dynamics import FASTEST, TICK, collide, press, relax
+from metaballs.blobs.bodies import BLOB, at_rest, settle
+from metaballs.blobs.dynamics import TICK, collide, relax
+from metaballs.blobs.pushes import jolt, press
 from metaballs.colors import Color
 from metaballs.compute.threads import spread, thread_count
 
@@ -23,6 +24,9 @@ _BALL_MASS = 26
 """In particles, for each texel of radius."""
 _GRIP = 9 * TICK
 """The share of a ball's slipping that one tick of contact takes away."""
+_FLYWHEEL = 20
+"""How much more a ball's spin holds than its speed. A true ball would stall in the first dent."""
+_THUD = 7
 _DRAG = math.exp(-0.2 * TICK)
 
 
@@ -53,15 +57,8 @@ class World:
 
     def poke(self, x: float, y: float, strength: float, radius: float) -> None:
         """Throw particles outward, the fastest at about `radius` from the point."""
-        rows = slice(*(max(math.floor(y + way * (4 * radius + 2)), 0) for way in (-1, 1)))
-        now, before = self.bodies.now[rows], self.bodies.before[rows]
-        place = np.array([[x], [y]])
-        offsets = (now + (homes(self.bodies)[rows] - place)) / max(radius, 1e-3)
-        bell = np.exp(0.5 - 0.5 * np.square(offsets).sum(3, keepdims=True))
-        pace = (
-            now - before + offsets * bell * (min(max(strength, -_HARDEST), _HARDEST) * _POKE * TICK)
-        )
-        before[:] = now - pace.clip(-FASTEST, FASTEST)
+        speed = min(max(strength, -_HARDEST), _HARDEST) * _POKE * TICK
+        jolt(self.bodies, x, y, max(radius, 1e-3), float(speed), (0.0, 0.0))
         self.moving = True
 
     def clear_of_blobs(self, x: float, y: float, radius: float) -> float:
@@ -102,13 +99,18 @@ class World:
         limit = 0.25 * ball.radius / TICK
         time = TICK * min(_DRAG, limit / (math.hypot(speed_x, speed_y) + 1e-9))
         free = ball.x + speed_x * time, ball.y + speed_y * time
-        x, y = press(self.bodies, *free, ball.radius, _BALL_MASS * ball.radius)
+        x, y = press(self.bodies, *free, float(ball.radius), float(_BALL_MASS * ball.radius))
         ball.speed_x, ball.speed_y = (x - ball.x) / TICK, (y - ball.y) / TICK
         ball.x, ball.y, ball.spin = x, y, ball.spin * _DRAG
         if pushed := math.dist(free, (x, y)):
-            along_x, along_y = (free[1] - y) / pushed, (x - free[0]) / pushed
-            slip = _GRIP * (ball.spin - ball.speed_x * along_x - ball.speed_y * along_y)
-            ball.speed_x += slip * along_x
-            ball.speed_y += slip * along_y
-            # Most of the mass is at the rim: a true ball would stall in the first dent.
-            ball.spin -= 0.05 * slip
+            self._touch(ball, (x - free[0]) / pushed, (y - free[1]) / pushed, pushed)
+
+    def _touch(self, ball: Ball, normal_x: float, normal_y: float, pushed: float) -> None:
+        slip = _GRIP * (ball.spin + ball.speed_x * normal_y - ball.speed_y * normal_x)
+        ball.speed_x -= slip * normal_y
+        ball.speed_y += slip * normal_x
+        ball.spin -= slip / _FLYWHEEL
+        # Soft blobs would soak up a landing within a few texels, so the rest are told of it.
+        if (blow := _THUD / max(self.side, 12) * (pushed - 2 * self.gravity * TICK**2)) > 0:
+            along = -blow * normal_x, -blow * normal_y
+            jolt(self.bodies, ball.x, ball.y, 3.0 * ball.radius, 0.0, along)

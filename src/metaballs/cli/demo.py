@@ -7,6 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import metaballs as mb
+from metaballs.cli import melt
 from metaballs.cli.scenes import SceneOptions
 
 
@@ -29,11 +30,17 @@ def demo(
     from metaballs.files.output import drafting
     from metaballs.scene.demos import DEMOS, demo_file, summary
 
+    summaries = {each: summary(each) for each in DEMOS} | {melt.DEMO: melt.DEMO_SUMMARY}
+    options = options or SceneOptions()
     if list:
-        for each in DEMOS:
-            print(f"{each:<{2 + max(map(len, DEMOS))}}{summary(each)}")
+        for each, text in sorted(summaries.items()):
+            print(f"{each:<{2 + max(map(len, summaries))}}{text}")
         return
-    scene, options = mb.demo(name), options or SceneOptions()
+    if name not in summaries:
+        raise ValueError(f"unknown demo {name!r}; choose from {', '.join(sorted(summaries))}")
+    if name == melt.DEMO:
+        return melt.melt_demo(output or _unused(Path(f"{name}.gif")), options)
+    scene = mb.demo(name)
     output = output or _unused(Path(name).with_suffix(".gif" if scene.field.dim == 2 else ".glb"))
     if output.suffix.lower() == ".toml" and options == SceneOptions():
         with drafting(output) as draft:  # The file itself, for the sake of its comments.

@@ -8,6 +8,7 @@ from cyclopts import App, Parameter
 from metaballs import __version__
 from metaballs.cli.compare import compare
 from metaballs.cli.demo import demo
+from metaballs.cli.melt import melt
 from metaballs.cli.mesh import mesh
 from metaballs.cli.render import render
 from metaballs.cli.view import view
@@ -21,7 +22,7 @@ app = App(
     help_format="markdown",
     result_action="return_value",
 )
-for command in (demo, render, mesh, view, compare):
+for command in (demo, render, mesh, view, melt, compare):
     app.command(command)
 
 

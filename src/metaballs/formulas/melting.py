@@ -184,7 +184,7 @@ def shaded(melt: Melt, color: Four, blobs: Cover, across: Tent, down: Tent) -> F
     rim = clamp(1 - blobs.depth * 4, 0, 1)
     rim *= rim
     away = (1.2 * x + 1.9 * y) * slope
-    dark = clamp(maximum(away, 0) * 0.15 + rim * slope * (0.13 + 0.1 * away), 0, 0.5)
+    dark = clamp(maximum(away, 0) * 0.13 + rim * slope * (0.11 + 0.08 * away), 0, 0.35)
 
     along, out = own_x * 0.8 - own_y * 0.6, own_x * 0.6 + own_y * 0.8
     out += 0.275 - 1.5 * along * along  # Bent to follow the ring.

@@ -1,21 +1,44 @@
 """A live window. This picks the `Mode` for what is to be shown, and `loop` runs it."""
 
+from typing import overload
+
 from metaballs import checks
+from metaballs.blobs.canvases import canvas_for
+from metaballs.blobs.grid import BlobGrid
+from metaballs.colors import Color
 from metaballs.field.field import Field
 from metaballs.picture.framing import Size, frame
 from metaballs.scene.scene import Scene
 
 
-def view(subject: Scene | Field, size: Size | None = None, *, name: str = "scene") -> Scene:
-    """Show a 2D scene or field until the window is closed, and return it as it was edited.
+@overload
+def view(
+    subject: Scene | Field, size: Size | None = ..., *, name: str = ..., background: Color = ...
+) -> Scene: ...
+@overload
+def view(
+    subject: BlobGrid, size: Size | None = ..., *, name: str = ..., background: Color = ...
+) -> BlobGrid: ...
+def view(
+    subject: Scene | Field | BlobGrid,
+    size: Size | None = None,
+    *,
+    name: str = "scene",
+    background: Color = None,
+) -> Scene | BlobGrid:
+    """Show a 2D scene, a field or soft blobs until the window is closed. Returns it as it was left.
 
     Args:
         size: The window's first `(width, height)`, or its longer side.
         name: Its title. Files are saved in the current folder as NAME-1.png, NAME-1.toml and so on.
+        background: A colour to draw over, in place of a scene's own.
     """
+    if isinstance(subject, BlobGrid):
+        return _view_blobs(subject, size, name, background)
     if not isinstance(subject, Scene | Field):
-        raise TypeError(f"view takes a Scene or a Field, not {checks.quoted(subject)}")
+        raise TypeError(f"view takes a Scene, a Field or a BlobGrid, not {checks.quoted(subject)}")
     scene = Scene(subject) if isinstance(subject, Field) else subject
+    scene = scene if background is None else scene.replace(background=background)
     if scene.field.dim != 2:
         raise ValueError("view shows 2D scenes, and this one is 3D; mesh it, or drop an axis")
     from metaballs.viewer.flat import FlatMode
@@ -24,3 +47,12 @@ def view(subject: Scene | Field, size: Size | None = None, *, name: str = "scene
     mode = FlatMode(scene)
     Window(mode, name).run(None if size is None else frame(scene.field, size, scene.view, 1)[:2])
     return mode.scene
+
+
+def _view_blobs(grid: BlobGrid, size: Size | None, name: str, background: Color) -> BlobGrid:
+    from metaballs.viewer.loop import Window
+    from metaballs.viewer.melting import MeltMode
+
+    mode = MeltMode(grid, background)
+    Window(mode, name).run(None if size is None else canvas_for(grid.size, size, mode.bounds)[:2])
+    return grid
