@@ -13,10 +13,9 @@ from metaballs.blobs.painting import Canvas
 from metaballs.blobs.world import Ball
 from metaballs.checks import Bounds
 from metaballs.field.shapes import ball as ball_field
-from metaballs.memory import require_memory
 from metaballs.picture import screens
-from metaballs.picture.framing import DEFAULT_SIZE, Size, _sides
-from metaballs.picture.render import render
+from metaballs.picture.framing import DEFAULT_SIZE, Size, sides_of
+from metaballs.picture.render import _blank, render
 from metaballs.picture.styles import Glossy
 
 _FEWEST_PIXELS, _LONGEST_DEFAULT = 8, 2048
@@ -33,7 +32,7 @@ def canvas_for(texels: tuple[int, int], size: Size | None, bounds: Bounds) -> Ca
     if size is None:
         scale = max(math.ceil(DEFAULT_SIZE / longer), _FEWEST_PIXELS)
         size = min(round(longer * scale), _LONGEST_DEFAULT)
-    sides = _sides(size)
+    sides = sides_of(size)
     if len(sides) == 1:
         sides = tuple(max(round(sides[0] * side / longer), 1) for side in (across, down))
     width, height = sides
@@ -53,11 +52,8 @@ def room_for_a_ball(texels: tuple[int, int]) -> Bounds:
 
 def blank(canvas: Canvas, out: Any) -> Array:
     """`out` itself, if a kernel can fill it."""
-    if isinstance(out, np.ndarray) and out.flags.c_contiguous:
-        return out
-    width, height = canvas[:2]
-    require_memory(4 * width * height, f"a picture of {width}x{height}", "use a smaller size")
-    return np.empty((height, width, 4), np.uint8)
+    direct = isinstance(out, np.ndarray) and out.flags.c_contiguous
+    return out if direct else _blank(canvas.width, canvas.height)
 
 
 def finish(pixels: Array, canvas: Canvas, balls: list[Ball], out: Any) -> None:

@@ -17,12 +17,15 @@ from metaballs.blobs.texels import texels_of
 from metaballs.blobs.world import Ball, World
 from metaballs.checks import Bounds
 from metaballs.colors import Color, rgba
+from metaballs.memory import require_memory
 from metaballs.picture import screens
 from metaballs.picture.framing import Size
 from metaballs.picture.picture import Picture
 from metaballs.picture.render import _size_of
 
 _BALL_RADII = 0.5, 1000
+_BYTES = 600
+"""For each texel: its blob, and its share of the textures at a modest size."""
 
 
 def _number(name: str, value: Any, least: float = -checks.LARGEST) -> float:
@@ -56,6 +59,8 @@ class BlobGrid:
         self._texels = texels_of(
             image, None if texels is None else checks.whole("texels", texels, 1)
         )
+        needed, what = _BYTES * self._texels[..., 0].size, "a grid of {}x{}".format(*self.size)
+        require_memory(needed, what, "use fewer texels")
         self._world = World(self._texels[..., 3] > 0)
         self._textures = distances.blank_textures(distances.bordered(self._texels), 2)
         self._shifted = self._traced = -1

@@ -10,7 +10,7 @@ from metaballs.blobs.bodies import WIDEST
 from metaballs.blobs.distances import FAR, MARGIN, Textures
 from metaballs.formulas.melting import tent_at
 from metaballs.formulas.ranges import clamp
-from metaballs.picture.framing import Size, _sides
+from metaballs.picture.framing import Size, sides_of
 from metaballs.picture.picture import Picture
 
 _DARK, _GAP = (22, 20, 38), 4
@@ -42,7 +42,7 @@ class DistanceTextures:
     def picture(self, size: Size = 1024) -> Picture:
         """The four in a square, with bands of equal distance, as large as fits this size."""
         _, rows, columns = self.distance.shape
-        sides = _sides(size)
+        sides = sides_of(size)
         scale = min((sides[0] - _GAP) / columns, (sides[-1] - _GAP) / rows) / 2
         width, height = max(int(columns * scale), 1), max(int(rows * scale), 1)
         pixels = np.zeros((2 * height + _GAP, 2 * width + _GAP, 4), np.uint8)
@@ -53,7 +53,7 @@ class DistanceTextures:
         return Picture(pixels, ((0, 0), (2 * columns / self.detail, 2 * rows / self.detail)))
 
 
-def _panel(distance: Array, color: Array, size: tuple[int, int], pixel: float) -> Image.Image:
+def _panel(distance: Array, color: Array, size: tuple[int, int], pixel: float) -> Array:
     """How much of the blob's colour shows, and how much white, depend on the distance alone."""
     far = np.linspace(-WIDEST, FAR, 256)
     bands = 1 + min(0.004 / pixel, 0.12) * np.cos(far * (2 * np.pi / _CONTOUR))
@@ -65,7 +65,7 @@ def _panel(distance: Array, color: Array, size: tuple[int, int], pixel: float) -
     panel = Image.new("RGB", size, _DARK)
     for layer, share in ((own, tint), ("white", line)):
         panel.paste(layer, None, levels.point((255 * share.clip(0, 1)).round().tolist()))
-    return panel.convert("RGBA")
+    return np.asarray(panel.convert("RGBA"))
 
 
 def spelled_out(textures: Textures) -> DistanceTextures:

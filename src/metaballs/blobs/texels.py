@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from metaballs import checks
 from metaballs.arrays import Array, frozen
@@ -42,7 +42,7 @@ def _read(path: str | os.PathLike[str]) -> Image.Image:
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         if getattr(error, "errno", None):
             raise
-        unknown = isinstance(error, Image.UnidentifiedImageError)
+        unknown = isinstance(error, UnidentifiedImageError)
         why = "it is in no format that Pillow opens, such as PNG or JPEG" if unknown else error
         raise ValueError(f"cannot read the image {os.fspath(path)!r}: {why}") from None
 
