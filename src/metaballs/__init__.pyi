@@ -1,8 +1,10 @@
 from . import classic as classic
+from . import fpga as fpga
 from .blobs.grid import BlobGrid as BlobGrid
 from .classic.comparison import compare as compare
 from .compute.threads import set_threads as set_threads
 from .field.clouds import cloud as cloud
+from .field.custom import Custom as Custom
 from .field.falloffs import Cone as Cone
 from .field.falloffs import Falloff as Falloff
 from .field.falloffs import Gaussian as Gaussian
@@ -18,6 +20,7 @@ from .field.shapes import ball as ball
 from .field.shapes import box as box
 from .field.shapes import capsule as capsule
 from .field.shapes import ellipsoid as ellipsoid
+from .field.shapes import tube as tube
 from .files.particles import Particles as Particles
 from .files.reading import read as read
 from .picture.animation import Animation as Animation

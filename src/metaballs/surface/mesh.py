@@ -37,6 +37,11 @@ class Mesh:
     def __repr__(self) -> str:
         return f"<Mesh: {len(self.faces):,} triangles, cell {self.cell:.4g}>"
 
+    def _repr_html_(self) -> str:
+        from metaballs.files.notebook import mesh_html
+
+        return mesh_html(self.solid)
+
     @property
     def solid(self) -> Solid:
         """The mesh as the writers take it."""
