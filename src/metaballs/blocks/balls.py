@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.blocks.unions import Tree
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import floats
 from metaballs.formulas.ops import Real
-from metaballs.formulas.shapes import Shape, Vector, dot, shape_distance
+from metaballs.formulas.shapes import Shape, Vector, dot, shape_distance, tapered_distance
 
 SCALE, WEIGHT, SUPPORT, SHAPED = range(4)
 """The columns of `Balls.terms`. A ball that adds nothing has a negative support."""
@@ -21,8 +22,8 @@ SCALE, WEIGHT, SUPPORT, SHAPED = range(4)
 ENDLESS = 1e30
 """The support of a ball that touches every point."""
 
-FRAME, EXTENT, HALF_SIZE, SHAPE_COLUMNS = 0, 9, 12, 15
-"""Where `Balls.shapes` has a `Shape`'s three rows, its extent, and its support on each axis."""
+FRAME, EXTENT, HALF_SIZE, TAPER, SHAPE_COLUMNS = 0, 9, 12, 15, 16
+"""Where `Balls.shapes` has a `Shape`'s rows and extent, its support on each axis, and its taper."""
 
 
 class Balls(NamedTuple):
@@ -31,8 +32,9 @@ class Balls(NamedTuple):
     terms: Array
     """(N, 4) float32."""
     shapes: Array
-    """(N, 15) float32, or no rows where every ball is plain."""
+    """(N, 16) float32, or no rows where every ball is plain."""
     endless: bool
+    tree: Tree | None = None
 
 
 @inline
@@ -65,6 +67,7 @@ def shape_of(balls: Balls, ball: int) -> Shape:
         _vector(balls.shapes, ball, FRAME + 3),
         _vector(balls.shapes, ball, FRAME + 6),
         _vector(balls.shapes, ball, EXTENT),
+        balls.shapes[ball, TAPER],
     )
 
 
@@ -80,10 +83,15 @@ def offset_to(balls: Balls, ball: int, point: Vector) -> Vector:
 
 
 @inline
+def measure_shape(shape: Shape, offset: Vector) -> tuple[Real, Vector]:
+    return tapered_distance(shape, offset) if shape.taper else shape_distance(shape, offset)
+
+
+@inline
 def measure(balls: Balls, ball: int, shaped: bool, offset: Vector) -> tuple[Real, Vector]:
     """q at this offset, and half of its gradient."""
     if shaped:
-        return shape_distance(shape_of(balls, ball), offset)
+        return measure_shape(shape_of(balls, ball), offset)
     return dot(offset, offset), offset
 
 

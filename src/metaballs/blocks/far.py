@@ -60,8 +60,8 @@ class _Scratch(NamedTuple):
 
 
 def is_worthwhile(balls: Balls) -> bool:
-    """Whether far sums beat direct ones."""
-    if not balls.endless or len(balls.terms) < _WORTHWHILE:
+    """Whether far sums beat direct ones. They cannot follow unions."""
+    if not balls.endless or balls.tree is not None or len(balls.terms) < _WORTHWHILE:
         return False
     return not len(balls.shapes) or np.count_nonzero(balls.terms[:, SHAPED] == 0) >= _WORTHWHILE
 

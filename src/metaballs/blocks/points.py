@@ -14,18 +14,20 @@ from metaballs.blocks.grid import Grid, padded
 from metaballs.blocks.interpolants import ORDER
 from metaballs.blocks.probes import (
     NO_PAINTS,
+    Paints,
     Scratch,
     enter_region,
     far_at,
     near_box,
+    paint_at,
     spans_of,
     sum_at,
 )
 from metaballs.blocks.ranges import box_of
 from metaballs.blocks.regions import Regions, corner_of, members_of, next_size, root
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.lanes import WIDTH, Lanes, doubles, iota, lane
-from metaballs.compute.memory import gather, load_some
+from metaballs.compute.lanes import WIDTH, Lanes, doubles, iota
+from metaballs.compute.memory import gather, load_some, store
 from metaballs.compute.threads import share, spread
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import where
@@ -53,10 +55,11 @@ def _evaluate(
     points: Array,
     order: Array,
     runs: Array,
+    paints: Paints | None,
     scratch: Scratch,
     out: Array,
 ) -> None:
-    """Fill one column of `out` with values, or several with the gradient."""
+    """Fill one column of `out` with values, or several with the gradient or with `paints`."""
     sloped = out.shape[1] > 1
     for run in range(len(runs)):
         members, start, stop = members_of(regions, runs[run, 0]), runs[run, 1], runs[run, 2]
@@ -73,14 +76,20 @@ def _evaluate(
             )
             near = near_box(balls, members, scratch, spans_of(point, iota() >= 0, origin, 0.0))
             distant = far_at(regions.far, runs[run, 0], box, point, scratch)
-            value, gradient = sum_at(curve, balls, near, point, sloped, distant)
+            if paints is None:
+                value, gradient = sum_at(curve, balls, near, point, sloped, distant)
+                for row, lanes in enumerate(gradient if sloped else (value, value, value)):
+                    store(scratch.blends, row * WIDTH, lanes)
+            else:
+                paint_at(curve, balls, near, point, regions.far, runs[run, 0], paints, scratch)
             for column in range(out.shape[1]):
-                result = gradient[column] if sloped else value
                 for i in range(min(WIDTH, stop - at)):
-                    out[order[at + i], column] = lane(result, i)
+                    out[order[at + i], column] = scratch.blends[column * WIDTH + i]
 
 
-def _pair_up(curve: Curve, balls: Balls, points: Array) -> tuple[Grid, Regions, Regions]:
+def _pair_up(
+    curve: Curve, balls: Balls, points: Array, cargo: far.Cargo
+) -> tuple[Grid, Regions, Regions]:
     """The same regions twice, listing balls and listing points."""
     count, dim = points.shape
     supports = balls.terms[:: 1 + len(balls.terms) // 1000, SUPPORT]
@@ -103,12 +112,20 @@ def _pair_up(curve: Curve, balls: Balls, points: Array) -> tuple[Grid, Regions, 
     size = padded((high - low)[:dim] // width + 2, 0)
     of_balls, of_points = root((0, 0, 0), size, len(balls.terms)), root((0, 0, 0), size, count)
     if balls.endless:
-        return grid, *_pair_far(curve, balls, dots, grid, far.far_root(of_balls), of_points)
+        return grid, *_pair_far(
+            curve, balls, dots, grid, far.far_root(of_balls, cargo), of_points, cargo
+        )
     return grid, *_pair_near(balls, dots, grid, of_balls, of_points)
 
 
 def _pair_far(
-    curve: Curve, balls: Balls, dots: Balls, grid: Grid, of_balls: Regions, of_points: Regions
+    curve: Curve,
+    balls: Balls,
+    dots: Balls,
+    grid: Grid,
+    of_balls: Regions,
+    of_points: Regions,
+    cargo: far.Cargo,
 ) -> tuple[Regions, Regions]:
     """Halve the regions for as long as that costs less than the sums that it saves."""
     of_points, nodes = of_points._replace(size=of_balls.size), ORDER ** balls.centers.shape[1]
@@ -118,10 +135,8 @@ def _pair_far(
     ):
         of_points = divide(dots, grid, of_points, of_balls.size[0] // 2)
         wanted = of_points.counts > 0
-        of_balls, of_points = (
-            far.hand_down(curve, balls, grid, of_balls, wanted),
-            of_points.select(wanted),
-        )
+        of_balls = far.hand_down(curve, balls, grid, of_balls, wanted, cargo)
+        of_points = of_points.select(wanted)
     return of_balls, of_points
 
 
@@ -158,15 +173,26 @@ def _runs(regions: Regions) -> Array:
 
 def evaluate(curve: Curve, balls: Balls, points: Array, *, gradient: bool = False) -> Array:
     """Values (M, 1) or gradients (M, dim) at float64 points (M, dim) that are read-only."""
-    out = np.zeros((len(points), points.shape[1] if gradient else 1))
-    grid, of_balls, of_points = _pair_up(curve, balls, points)
+    return _fill(
+        curve, balls, points, None, np.zeros((len(points), points.shape[1] if gradient else 1))
+    )
+
+
+def blend(curve: Curve, balls: Balls, points: Array, channels: Array) -> Array:
+    """(M, K): the mean of what the balls carry, (N, K), at each point."""
+    paints = NO_PAINTS._replace(channels=np.array(channels, np.float32, order="C"))
+    return _fill(curve, balls, points, paints, np.zeros((len(points), channels.shape[1])))
+
+
+def _fill(curve: Curve, balls: Balls, points: Array, paints: Paints | None, out: Array) -> Array:
+    cargo = far.Cargo((paints or NO_PAINTS).channels, False)
+    grid, of_balls, of_points = _pair_up(curve, balls, points, cargo)
     runs, longest = _runs(of_points), int(of_balls.counts.max(initial=0))
 
     def work(start: int, stop: int) -> None:
-        scratch = Scratch.sized(longest, NO_PAINTS)
-        _evaluate(
-            curve, balls, grid, of_balls, points, of_points.members, runs[start:stop], scratch, out
-        )
+        listed = points, of_points.members, runs[start:stop]
+        scratch = Scratch.sized(longest, paints or NO_PAINTS)
+        _evaluate(curve, balls, grid, of_balls, *listed, paints, scratch, out)
 
     pairs = int(of_balls.counts @ of_points.counts)
     spread(work, len(runs), share(len(runs), len(runs) * _FEW_PAIRS // 4 // (pairs + 1)), "Summing")

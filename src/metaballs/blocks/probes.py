@@ -21,14 +21,31 @@ from metaballs.blocks.balls import (
 )
 from metaballs.blocks.interpolants import BASES, Far, fill_bases, interpolate
 from metaballs.blocks.ranges import Box
+from metaballs.blocks.unions import (
+    ADD,
+    BALLS,
+    DEPTH,
+    DONE,
+    LARGER,
+    WALK,
+    clear,
+    next_step,
+    start_walk,
+    take_in,
+    totals_needed,
+)
 from metaballs.compute.jit import inline, inline_view
 from metaballs.compute.lanes import WIDTH, Lanes, floats, greatest, ints, iota, least
-from metaballs.compute.memory import append, load, load_some, store, unsigned
+from metaballs.compute.memory import append, load, load_some, stack, store, unsigned
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import to_srgb
 from metaballs.formulas.ops import maximum, minimum, reciprocal, where
-from metaballs.formulas.shapes import Vector, dot
+from metaballs.formulas.shapes import Vector, ahead, dot
 
+_VALUE, _SHARE, _MOST, _HIGH, _LOW, _CHANNELS = range(0, 6 * WIDTH, WIDTH)
+"""A running total of paint. The strongest ball's number is in two parts, to be exact as floats."""
+_SUMS = 4 * WIDTH
+_ALL_SUMS = DEPTH * _SUMS
 _RADIUS = 6
 _CROWD = 12
 """The longest list that is quicker to sum than to cut down."""
@@ -63,7 +80,7 @@ class Scratch(NamedTuple):
     @classmethod
     def sized(cls, longest: int, paints: Paints) -> Self:
         room = longest + WIDTH
-        blends = np.empty(paints.channels.shape[1] * WIDTH, np.float32)
+        blends = np.empty((DEPTH + 1) * (_CHANNELS + paints.channels.shape[1] * WIDTH), np.float32)
         return cls(
             np.zeros((_RADIUS + 1, room), np.float32),
             np.empty(room, np.int32),
@@ -168,16 +185,15 @@ def _far_paint(far: Far | None, region: int, channel: int, scratch: Scratch) -> 
 
 
 @inline
-def sum_at(
-    curve: Curve,
-    balls: Balls,
-    members: Array,
-    point: Vector,
-    sloped: bool,
-    start: tuple[Lanes, Vector],
-) -> tuple[Lanes, Vector]:
-    """The value at float64 lanes of points, and the gradient if `sloped`."""
-    value, (x, y, z) = start
+def _add_terms(
+    curve: Curve, balls: Balls, members: Array, point: Vector, sloped: bool, total: Array
+) -> None:
+    value, x, y, z = (
+        load(total, 0),
+        load(total, WIDTH),
+        load(total, 2 * WIDTH),
+        load(total, 3 * WIDTH),
+    )
     for member in members:
         ball = unsigned(member)
         weight = balls.terms[ball, WEIGHT]
@@ -188,7 +204,69 @@ def sum_at(
             x += slope * away[0]
             y += slope * away[1]
             z += slope * away[2]
-    return value, (x, y, z)
+    for row, lanes in enumerate((value, x, y, z)):
+        store(total, row * WIDTH, lanes)
+
+
+@inline
+def sum_at(
+    curve: Curve,
+    balls: Balls,
+    members: Array,
+    point: Vector,
+    sloped: bool,
+    start: tuple[Lanes, Vector],
+) -> tuple[Lanes, Vector]:
+    """The value at float64 lanes of points, and the gradient if `sloped`."""
+    totals, walk = stack(_ALL_SUMS, np.float32), start_walk(stack(WALK, np.int32))
+    clear(totals, 0, totals_needed(balls.tree) * _SUMS)
+    while True:
+        step = next_step(balls.tree, members, walk)
+        if step.action == DONE:
+            break
+        ours = totals[step.total * _SUMS :]
+        if step.action == BALLS:
+            _add_terms(curve, balls, members[step.start : step.stop], point, sloped, ours)
+        else:
+            take_in(step.action, ours, ours[_SUMS:], 0, _SUMS, WIDTH)
+    gradient = load(totals, WIDTH), load(totals, 2 * WIDTH), load(totals, 3 * WIDTH)
+    return load(totals, 0) + start[0], ahead(gradient, start[1], 1)
+
+
+@inline
+def _add_paint(
+    curve: Curve, balls: Balls, members: Array, point: Vector, channels: Array, total: Array
+) -> None:
+    value, shares, most = load(total, _VALUE), load(total, _SHARE), load(total, _MOST)
+    strongest = ints(load(total, _HIGH)) << 16 | ints(load(total, _LOW))
+    for member in members:
+        ball = unsigned(member)
+        weight = balls.terms[ball, WEIGHT]
+        q, _ = measure(balls, ball, is_shaped(balls, ball), offset_to(balls, ball, point))
+        term = curve.value(q) * weight
+        if weight > 0:
+            # A coarse mesh can stray out of every ball's reach. There the nearest ones count.
+            term = maximum(term, 1e-20 * reciprocal(1 + q * q))
+            shares += term
+            strongest, most = where(term > most, ints(member), strongest), maximum(term, most)
+            for channel in range(channels.shape[1]):
+                amount, place = channels[ball, channel], _CHANNELS + channel * WIDTH
+                added = term * amount if amount - amount == 0 else where(term > 1e-19, amount, 0)
+                store(total, place, load(total, place) + added)
+        value += term
+    for row, lanes in enumerate(
+        (value, shares, most, floats(strongest >> 16), floats(strongest & 0xFFFF))
+    ):
+        store(total, row * WIDTH, lanes)
+
+
+@inline
+def _take_in_paint(action: int, ours: Array, size: int) -> None:
+    """In a sum, the strongest ball is still only one of the two."""
+    theirs = ours[size:]
+    if action == ADD:
+        take_in(LARGER, ours, theirs, _MOST, _CHANNELS, WIDTH)
+    take_in(action, ours, theirs, 0, size, WIDTH)
 
 
 @inline
@@ -206,26 +284,21 @@ def paint_at(
 
     It must follow `far_at` for the same points.
     """
-    blends = scratch.blends
+    size = _CHANNELS + paints.channels.shape[1] * WIDTH
+    totals, walk = scratch.blends[size:], start_walk(stack(WALK, np.int32))
+    clear(totals, 0, totals_needed(balls.tree) * size)
+    while True:
+        step = next_step(balls.tree, members, walk)
+        if step.action == DONE:
+            break
+        ours = totals[step.total * size :]
+        if step.action == BALLS:
+            _add_paint(curve, balls, members[step.start : step.stop], point, paints.channels, ours)
+        else:
+            _take_in_paint(step.action, ours, size)
+    shares = load(totals, _SHARE) + _far_paint(far, region, 1, scratch) + 1e-37
     for channel in range(paints.channels.shape[1]):
-        store(blends, channel * WIDTH, _far_paint(far, region, 2 + channel, scratch))
-    total, most, strongest = _far_paint(far, region, 1, scratch) + 1e-37, floats(0), ints(0)
-    for member in members:
-        ball = unsigned(member)
-        weight = balls.terms[ball, WEIGHT]
-        if weight > 0:
-            q, _ = measure(balls, ball, is_shaped(balls, ball), offset_to(balls, ball, point))
-            term = curve.value(q) * weight
-            # A coarse mesh can stray out of every ball's reach. There the nearest ones count.
-            share = maximum(term, 1e-20 * reciprocal(1 + q * q))
-            total += share
-            strongest = where(share > most, ints(member), strongest)
-            most = maximum(share, most)
-            for channel in range(paints.channels.shape[1]):
-                amount = paints.channels[ball, channel]
-                added = share * amount if amount - amount == 0 else where(term > 0, amount, 0)
-                store(blends, channel * WIDTH, load(blends, channel * WIDTH) + added)
-    for channel in range(paints.channels.shape[1]):
-        mean = load(blends, channel * WIDTH) / total
-        store(blends, channel * WIDTH, to_srgb(mean) if channel < paints.colors else mean)
-    return strongest
+        near = load(totals, _CHANNELS + channel * WIDTH)
+        mean = (near + _far_paint(far, region, 2 + channel, scratch)) / shares
+        store(scratch.blends, channel * WIDTH, to_srgb(mean) if channel < paints.colors else mean)
+    return ints(load(totals, _HIGH)) << 16 | ints(load(totals, _LOW))

@@ -7,12 +7,13 @@ from metaballs.blocks.balls import SCALE, WEIGHT, Balls, center, is_shaped, shap
 from metaballs.blocks.grid import Grid, block_start
 from metaballs.blocks.interpolants import MASS, Far, limits
 from metaballs.blocks.regions import Regions, corner_of, members_of
+from metaballs.blocks.unions import ADD, BALLS, DEPTH, DONE, LARGER, WALK, next_step, start_walk
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import unsigned
+from metaballs.compute.memory import stack, unsigned
 from metaballs.compute.threads import share, spread
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum
-from metaballs.formulas.shapes import Vector, dot
+from metaballs.formulas.shapes import Vector, dot, thickness
 
 SLACK = 1e-3
 """The engine's accuracy: how far a computed sum may lie outside an exact range."""
@@ -61,6 +62,7 @@ def distance_range(balls: Balls, ball: int, box: Box) -> tuple[float, float]:
         middle[2] - center(balls, ball, 2),
     )
     scale = np.float64(balls.terms[ball, SCALE])
+    narrowest = 1.0
     if is_shaped(balls, ball):
         shape = shape_of(balls, ball)
         # The sums turn an offset in float32, which blurs the side of a long, thin shape.
@@ -69,11 +71,14 @@ def distance_range(balls: Balls, ball: int, box: Box) -> tuple[float, float]:
         x = _turned_gaps(shape.u, offset, half, shape.extent[0] / scale)
         y = _turned_gaps(shape.v, offset, half, shape.extent[1] / scale)
         z = _turned_gaps(shape.w, offset, half, shape.extent[2] / scale)
+        if shape.taper:
+            rows = abs(shape.u[0]), abs(shape.u[1]), abs(shape.u[2])
+            narrowest = thickness(shape, (dot(shape.u, offset) - dot(rows, half)) * scale)
     else:
         x = _gaps(offset[0], half[0], 0.0)
         y = _gaps(offset[1], half[1], 0.0)
         z = _gaps(offset[2], half[2], 0.0)
-    return (x[0] + y[0] + z[0]) * scale * scale, (x[1] + y[1] + z[1]) * scale * scale
+    return (x[0] + y[0] + z[0]) * scale * scale, (x[1] + y[1] + z[1]) * (scale / narrowest) ** 2
 
 
 @inline
@@ -85,21 +90,55 @@ def _far_range(far: Far | None, region: int) -> tuple[float, float]:
     return low - slack, high + slack
 
 
+@inline
+def _range_of_sum(curve: Curve, balls: Balls, members: Array, box: Box) -> tuple[float, float]:
+    low = high = 0.0
+    for ball in members:
+        weight = balls.terms[unsigned(ball), WEIGHT]
+        if weight != 0:
+            near, far = distance_range(balls, unsigned(ball), box)
+            a, b = weight * curve.value(near), weight * curve.value(far)
+            low += min(a, b) - SLACK * abs(min(a, b))
+            high += max(a, b) + SLACK * abs(max(a, b))
+    return low, high
+
+
+@inline
+def _take_in(action: int, totals: Array, total: int) -> None:
+    ours, theirs = totals[total], totals[total + 1]
+    totals[total] = (
+        ours + theirs
+        if action == ADD
+        else max(ours, theirs)
+        if action == LARGER
+        else min(ours, theirs)
+    )
+    totals[total + 1] = 0
+
+
 @kernel
 def _bound(
     start: int, stop: int, curve: Curve, balls: Balls, grid: Grid, regions: Regions, out: Array
 ) -> None:
+    lows, highs = stack(DEPTH, np.float64), stack(DEPTH, np.float64)
+    lows[:] = highs[:] = 0
     for region in range(start, stop):
         box = box_of(grid, corner_of(regions, region), regions.size[0], balls.centers.shape[1])
+        members, walk = members_of(regions, region), start_walk(stack(WALK, np.int32))
+        lows[0] = highs[0] = 0
+        while True:
+            step = next_step(balls.tree, members, walk)
+            if step.action == DONE:
+                break
+            if step.action == BALLS:
+                low, high = _range_of_sum(curve, balls, members[step.start : step.stop], box)
+                lows[step.total] += low
+                highs[step.total] += high
+            else:
+                _take_in(step.action, lows, step.total)
+                _take_in(step.action, highs, step.total)
         low, high = _far_range(regions.far, region)
-        for ball in members_of(regions, region):
-            weight = balls.terms[unsigned(ball), WEIGHT]
-            if weight != 0:
-                near, far = distance_range(balls, unsigned(ball), box)
-                a, b = weight * curve.value(near), weight * curve.value(far)
-                low += min(a, b) - SLACK * abs(min(a, b))
-                high += max(a, b) + SLACK * abs(max(a, b))
-        out[0, region], out[1, region] = low, high
+        out[0, region], out[1, region] = lows[0] + low, highs[0] + high
 
 
 def value_ranges(curve: Curve, balls: Balls, grid: Grid, regions: Regions) -> Array:

@@ -7,15 +7,36 @@ in registers and the rows that it cannot reach cost nothing.
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_shaped, offset_to, shape_of, support
+from metaballs.blocks.balls import (
+    SCALE,
+    WEIGHT,
+    Balls,
+    is_shaped,
+    measure_shape,
+    offset_to,
+    shape_of,
+    support,
+)
 from metaballs.blocks.grid import SIDE, Grid, block_samples
 from metaballs.blocks.interpolants import AT_SAMPLES, Far, expand
 from metaballs.blocks.regions import Regions, members_of
+from metaballs.blocks.unions import (
+    ADD,
+    BALLS,
+    DEPTH,
+    DONE,
+    WALK,
+    Tree,
+    clear,
+    next_step,
+    start_walk,
+    take_in,
+)
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import Lanes, bits, floats, least, lowest_bit
 from metaballs.compute.memory import load, stack, store, unsigned
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.shapes import Vector, shape_distance
+from metaballs.formulas.shapes import Vector
 
 LAYER = SIDE * SIDE
 """Samples in one layer of a block. Sample (x, y, z) is at `x + y * SIDE + z * LAYER`."""
@@ -31,18 +52,13 @@ _X, _Y, _Y_SQUARED, _Z, _OFFSETS = range(0, 5 * SIDE, SIDE)
 _PAST_END = 1.0001
 """A q at which a curve that ends is 0, however it was rounded."""
 _BATCH = 16
+_SPARE = (DEPTH - 1) * SIDE * LAYER
 _BATCH_OFFSETS = _BATCH * _OFFSETS
 
 
 @inline
 def _add(sums: Array, place: int, amount: Lanes) -> None:
     store(sums, place, load(sums, place) + amount)
-
-
-@inline
-def _clear(sums: Array, start: int, stop: int) -> None:
-    for place in range(start, stop, SIDE):
-        store(sums, place, floats(0))
 
 
 @inline
@@ -102,7 +118,7 @@ def _add_ball(
             place = k * LAYER + j * SIDE
             q, away = across + offsets[_Y_SQUARED + j], (x, floats(offsets[_Y + j]), z)
             if shaped:
-                q, away = shape_distance(shape_of(balls, ball), away)
+                q, away = measure_shape(shape_of(balls, ball), away)
             term = curve.value(q) * weight
             _add(sums, place, term)
             if sloped:
@@ -152,6 +168,55 @@ def _add_far(
 
 
 @inline
+def _add_balls(
+    curve: Curve,
+    balls: Balls,
+    members: Array,
+    samples: Vector,
+    layers: int,
+    sloped: bool,
+    colors: Array | None,
+    sizes: Array | None,
+    trim: float,
+    sums: Array,
+) -> int:
+    """Return the rows and layers that they reach, as `_prepare` does."""
+    offsets, reached = stack(_BATCH_OFFSETS, np.float32), stack(_BATCH, np.int64)
+    touched = 0
+    for first in range(0, len(members), _BATCH):
+        # A ball's rows cannot start until its offsets are known, so those are found well ahead.
+        batch = members[first : first + _BATCH]
+        for n in range(len(batch)):
+            reached[n] = _prepare(
+                balls, unsigned(batch[n]), samples, layers, trim, n * _OFFSETS, offsets
+            )
+        for n in range(len(batch)):
+            touched |= reached[n]
+            ball, own = unsigned(batch[n]), offsets[n * _OFFSETS :]
+            # Two calls make two loops, so that a plain ball does not test for a shape in each row.
+            if is_shaped(balls, ball):
+                _add_ball(curve, balls, ball, True, own, reached[n], sloped, colors, sizes, sums)
+            else:
+                _add_ball(curve, balls, ball, False, own, reached[n], sloped, colors, sizes, sums)
+    return touched
+
+
+@inline
+def _take_in(
+    tree: Tree | None, action: int, ours: Array, theirs: Array, touched: int, extras: int
+) -> None:
+    """Only where either has been touched. `extras` is the room of the sums after the value."""
+    planes = 0 if tree is None else touched >> SIDE
+    while planes:
+        k, rows = lowest_bit(planes), touched & 0xFFFF
+        planes &= planes - 1
+        while rows:
+            place = k * LAYER + lowest_bit(rows) * SIDE
+            rows &= rows - 1
+            take_in(action, ours, theirs, place, place + 1 + extras, LAYER)
+
+
+@inline
 def sum_block(
     curve: Curve,
     balls: Balls,
@@ -171,25 +236,29 @@ def sum_block(
     in linear light, and of their `sizes`, if those are given. A `trim` under 1 leaves out the
     rows that are beyond that share of a ball's support.
     """
-    _clear(sums, VALUE, layers * LAYER)
-    _clear(sums, SLOPE_X, CARVED if sloped else 0)
-    _clear(sums, CARVED, RED if colors is not None or sizes is not None else 0)
-    _clear(sums, RED, SIZE if colors is not None else 0)
-    _clear(sums, SIZE, FLAT_SUMS if sizes is not None else 0)
+    extras = SIZE if sizes is not None else BLUE if colors is not None else SLOPE_Y * sloped
+    room = layers * LAYER + extras
+    clear(sums, 0, room)
     _add_far(blocks.far, grid, block, layers, sloped, colors, sizes, sums)
     members, samples = members_of(blocks, block), block_samples(grid, blocks.corners, block)
-    offsets, reached = stack(_BATCH_OFFSETS, np.float32), stack(_BATCH, np.int64)
-    for first in range(0, len(members), _BATCH):
-        # A ball's rows cannot start until its offsets are known, so those are found well ahead.
-        batch = members[first : first + _BATCH]
-        for n in range(len(batch)):
-            reached[n] = _prepare(
-                balls, unsigned(batch[n]), samples, layers, trim, n * _OFFSETS, offsets
+    spare, touched, ready = stack(_SPARE, np.float32), stack(DEPTH, np.int64), 0
+    walk, touched[0] = start_walk(stack(WALK, np.int32)), 0
+    while True:
+        step = next_step(balls.tree, members, walk)
+        if step.action == DONE:
+            break
+        while ready < step.total + (step.action != BALLS):
+            clear(spare, ready * room, (ready + 1) * room)
+            ready += 1
+            touched[ready] = 0
+        ours = spare[(step.total - 1) * room :] if step.total else sums
+        if step.action == BALLS:
+            run = members[step.start : step.stop]
+            touched[step.total] |= _add_balls(
+                curve, balls, run, samples, layers, sloped, colors, sizes, trim, ours
             )
-        for n in range(len(batch)):
-            ball, own = unsigned(batch[n]), offsets[n * _OFFSETS :]
-            # Two calls make two loops, so that a plain ball does not test for a shape in each row.
-            if is_shaped(balls, ball):
-                _add_ball(curve, balls, ball, True, own, reached[n], sloped, colors, sizes, sums)
-            else:
-                _add_ball(curve, balls, ball, False, own, reached[n], sloped, colors, sizes, sums)
+        else:
+            touched[step.total] |= touched[step.total + 1]
+            changed = touched[step.total + (step.action == ADD)]
+            _take_in(balls.tree, step.action, ours, spare[step.total * room :], changed, extras)
+            touched[step.total + 1] = 0

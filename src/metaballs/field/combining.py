@@ -52,7 +52,7 @@ def _filled(parts: Parts, name: str, usual: Any) -> Array:
     return np.full(shape, usual) if parts[name] is None else parts[name]
 
 
-def blended(a: Parts, b: Parts) -> Parts:
+def combined(sign: str, a: Parts, b: Parts) -> Parts:
     _require_agreement(a, b)
     dim = a["centers"].shape[1]
 
@@ -61,11 +61,12 @@ def blended(a: Parts, b: Parts) -> Parts:
             return None
         return np.concatenate([_filled(a, name, ours), _filled(b, name, theirs)])
 
-    usual = {"colors": DEFAULT_COLOR, "extents": np.zeros(dim), "axes": np.eye(dim)}
+    usual = {"colors": DEFAULT_COLOR, "extents": np.zeros(dim), "axes": np.eye(dim), "tapers": 1.0}
     return {
         **a,
         **{name: np.concatenate([a[name], b[name]]) for name in ("centers", "radii", "strengths")},
         **{name: joined(name, value, value) for name, value in usual.items()},
+        "grouping": (sign, *(parts["grouping"] or len(parts["centers"]) for parts in (a, b))),
         "reach": joined("reach", *(getattr(parts["falloff"], "reach", 0) for parts in (a, b))),
         "attributes": {name: _attribute(name, a, b) for name in a["attributes"] | b["attributes"]},
     }

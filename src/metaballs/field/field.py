@@ -15,8 +15,9 @@ from metaballs.blocks.balls import Balls
 from metaballs.blocks.points import evaluate
 from metaballs.checks import Bounds
 from metaballs.colors import Color, opaque_colors
+from metaballs.field import grouping as groupings
 from metaballs.field import transforms
-from metaballs.field.combining import blended
+from metaballs.field.combining import combined
 from metaballs.field.extent import completed_box
 from metaballs.field.falloffs import FALLOFFS, LEAST_REACH, Falloff, Reaching
 from metaballs.field.folding import Folded, fold
@@ -26,8 +27,9 @@ from metaballs.memory import require_memory
 
 _PARTS = (
     *("centers", "radii", "strengths", "colors", "attributes"),
-    *("falloff", "reach", "threshold", "extents", "axes"),
+    *("falloff", "reach", "threshold", "extents", "axes", "tapers", "grouping"),
 )
+LEAST_TAPER = 1e-3
 _NO_ATTRIBUTES: Mapping[str, Array] = MappingProxyType({})
 
 
@@ -36,7 +38,7 @@ class Field:
 
     Inside is where the value is above `threshold`. A field never changes: its parts are
     read-only arrays with a row for each ball, and `replace` makes a changed copy. Fields blend
-    with `+` and dent with `-`.
+    with `+`, dent with `-`, and join without blending with `|`.
 
     Args:
         centers: (N, 2) or (N, 3).
@@ -53,6 +55,8 @@ class Field:
         extents: (N, dim) half sizes of a box at each centre, from which distance is measured.
         axes: (N, dim, dim) matrices that turn and stretch each ball and its box. Column i is
             where the ball's own axis i points.
+        tapers: The share of its radius that each has at the low end of its box's first axis.
+        grouping: Which balls blend and which are only joined, as `|` sets it.
     """
 
     centers: Array
@@ -66,6 +70,8 @@ class Field:
     extents: Array | None
     axes: Array | None
     """`extents` and `axes` are both `None` where every ball is plain, and otherwise neither is."""
+    tapers: Array | None
+    grouping: tuple[Any, ...] | None
 
     usual_cell: ClassVar[float | None] = None
     """In median radii, for a kind of field whose meshes have a default cell of their own."""
@@ -86,6 +92,8 @@ class Field:
         threshold: float = 1.0,
         extents: ArrayLike | None = None,
         axes: ArrayLike | None = None,
+        tapers: ArrayLike | None = None,
+        grouping: Any = None,
     ) -> None:
         centers = checks.points("centers", centers)
         count, dim = centers.shape
@@ -101,7 +109,9 @@ class Field:
                     f"the falloff {falloff.name!r} has no reach; leave reach out, or use 'smooth'"
                 )
             reach = checks.for_each("reach", checks.numbers("reach", reach, LEAST_REACH), count)
-        shape = None if extents is None and axes is None else _shape(extents, axes, count, dim)
+        plain = extents is None and axes is None and tapers is None
+        shape = None if plain else _shape(extents, axes, tapers, count, dim)
+        grouping = None if grouping is None else groupings.checked(grouping, count)
         vars(self).update(
             centers=centers,
             radii=radii,
@@ -113,7 +123,9 @@ class Field:
             threshold=threshold,
             extents=shape and shape[0],
             axes=shape and shape[1],
-            _folded=fold(falloff, radii, strengths, threshold, reach, shape),
+            tapers=None if shape is None or tapers is None else shape[2],
+            grouping=grouping,
+            _folded=fold(falloff, radii, strengths, threshold, reach, shape, grouping),
         )
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -196,14 +208,22 @@ class Field:
     def __add__(self, other: "Field") -> "Field":
         if not isinstance(other, Field):
             return NotImplemented
-        return Field(**blended(self.parts(), other.parts()))
+        return Field(**combined("+", self.parts(), other.parts()))
+
+    def __or__(self, other: "Field") -> "Field":
+        """The larger value of the two at each point, with the winner's colour and gradient."""
+        if not isinstance(other, Field):
+            return NotImplemented
+        return Field(**combined("|", self.parts(), other.parts()))
 
     def __radd__(self, other: int) -> "Field":
         """So that `sum(parts)`, which starts from 0, works."""
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
     def __neg__(self) -> Self:
-        return self.replace(strengths=-self.strengths)
+        return self.replace(
+            strengths=-self.strengths, grouping=self.grouping and groupings.negated(self.grouping)
+        )
 
     def __sub__(self, other: "Field") -> "Field":
         return self + -other if isinstance(other, Field) else NotImplemented
@@ -235,8 +255,12 @@ def _rebuild(kind: type[Field], parts: dict[str, Any]) -> Field:
 
 
 def _shape(
-    extents: ArrayLike | None, axes: ArrayLike | None, count: int, dim: int
-) -> tuple[Array, Array]:
+    extents: ArrayLike | None,
+    axes: ArrayLike | None,
+    tapers: ArrayLike | None,
+    count: int,
+    dim: int,
+) -> tuple[Array, Array, Array]:
     extents = checks.numbers("extents", np.zeros(dim) if extents is None else extents, 0)
     axes = checks.numbers("axes", np.eye(dim) if axes is None else axes)
     extents = checks.for_each("extents", extents, count, (dim,))
@@ -246,7 +270,10 @@ def _shape(
     )
     if len(flat):
         raise ValueError(f"axes[{flat[0]}] is {axes[flat[0]].tolist()}, which flattens the ball")
-    return extents, axes
+    tapers = checks.numbers("tapers", 1 if tapers is None else tapers, LEAST_TAPER)
+    if tapers.max(initial=1) > 1:
+        raise ValueError(f"tapers must be at most 1, not {tapers.max():g}; turn the shape round")
+    return extents, axes, checks.for_each("tapers", tapers, count)
 
 
 def _attributes(attributes: Mapping[str, ArrayLike], count: int) -> Mapping[str, Array]:

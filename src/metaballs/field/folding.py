@@ -1,13 +1,15 @@
 """Radius, reach, strength, threshold and shape, folded into the few numbers that kernels take."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from metaballs.arrays import Array, frozen
 from metaballs.blocks import balls as columns
+from metaballs.blocks.unions import Tree
 from metaballs.compute.jit import kernel
 from metaballs.field.falloffs import Endless, Falloff
+from metaballs.field.grouping import tree_of
 from metaballs.formulas.curves import Curve
 
 _PAD = 1 + 1e-5
@@ -23,6 +25,7 @@ class Folded(NamedTuple):
     terms: Array
     shapes: Array
     endless: bool
+    tree: Tree | None
 
 
 @kernel
@@ -42,7 +45,7 @@ def _fold_terms(
         terms[ball, columns.SHAPED] = 0
 
 
-def _fold_shapes(terms: Array, extents: Array, axes: Array) -> Array:
+def _fold_shapes(terms: Array, extents: Array, axes: Array, tapers: Array) -> Array:
     count, dim = extents.shape
     shaped = (extents.any(axis=1) | (axes != np.eye(dim)).any(axis=(1, 2))) & (
         terms[:, columns.SUPPORT] > 0
@@ -55,7 +58,9 @@ def _fold_shapes(terms: Array, extents: Array, axes: Array) -> Array:
     shapes = np.zeros((count, columns.SHAPE_COLUMNS), np.float32)
     shapes[:, columns.FRAME : columns.EXTENT] = frames.reshape(count, 9)
     shapes[:, columns.EXTENT :][:, :dim] = extents * terms[:, columns.SCALE, None]
-    shapes[:, columns.HALF_SIZE :] = support
+    shapes[:, columns.HALF_SIZE : columns.TAPER] = support
+    lengths = 2 * shapes[:, columns.EXTENT]
+    np.divide(1 - tapers, lengths, out=shapes[:, columns.TAPER], where=lengths > 0)
     shapes[:, columns.HALF_SIZE :][:, :dim] = half_sizes
     terms[shaped, columns.SUPPORT] = half_sizes[shaped].max(axis=1)
     terms[:, columns.SHAPED] = shaped
@@ -73,9 +78,10 @@ def fold(
     strengths: Array,
     threshold: float,
     reach: Array | None,
-    shape: tuple[Array, Array] | None,
+    shape: tuple[Array, Array, Array] | None,
+    grouping: tuple[Any, ...] | None,
 ) -> Folded:
-    """`shape` is the balls' extents and axes."""
+    """`shape` is the balls' extents, axes and tapers."""
     weights = strengths / threshold
     curve, end = falloff.fit(weights)
     ends = frozen(np.array([end])) if reach is None else _compact(reach)
@@ -83,4 +89,10 @@ def fold(
     terms = np.empty((len(radii), 4), np.float32)
     _fold_terms(curve, _compact(radii), weights, ends, endless, terms)
     shapes = _NO_SHAPES if shape is None else _fold_shapes(terms, *shape)
-    return Folded(curve, frozen(terms), shapes, endless)
+    return Folded(
+        curve,
+        frozen(terms),
+        shapes,
+        endless,
+        None if grouping is None else tree_of(grouping, strengths),
+    )

@@ -12,7 +12,13 @@ from numpy.typing import ArrayLike
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.colors import Color
-from metaballs.field.field import Field
+from metaballs.field.field import LEAST_TAPER, Field
+
+
+def _strength(strength: float | None, parts: dict[str, Any]) -> float:
+    return checks.numbers(
+        "strength", parts.get("threshold", 1.0) if strength is None else strength
+    ).item()
 
 
 def _element(
@@ -23,9 +29,8 @@ def _element(
     strength: float | None = None,
     **parts: Any,
 ) -> Field:
-    strength = parts.get("threshold", 1.0) if strength is None else strength
     radii = checks.numbers("radius", radius, 0)
-    return Field(center[None], radii, colors=color, strengths=strength, **parts)
+    return Field(center[None], radii, colors=color, strengths=_strength(strength, parts), **parts)
 
 
 def _sizes(name: str, value: ArrayLike, dim: int) -> Array:
@@ -43,10 +48,55 @@ def ball(center: ArrayLike, radius: float = 1.0, **options: Any) -> Field:
 def capsule(start: ArrayLike, end: ArrayLike, radius: float = 1.0, **options: Any) -> Field:
     """All within `radius` of the line from `start` to `end`."""
     start = checks.point("start", start)
-    half = (checks.point("end", end, len(start)) - start) / 2
-    axes = np.linalg.qr(half[:, None], mode="complete").Q
-    extents = np.eye(len(start))[0] * np.linalg.norm(half)
-    return _element(start + half, radius, extents=extents, axes=axes, **options)
+    middles, extents, axes = _segments(start[None], checks.point("end", end, len(start))[None])
+    return _element(middles[0], radius, extents=extents, axes=axes, **options)
+
+
+def _segments(starts: Array, ends: Array) -> tuple[Array, Array, Array]:
+    """Centres, extents and axes, with each one's first axis pointing from its start to its end."""
+    halves = (ends - starts) / 2
+    axes, lengths = np.linalg.qr(halves[..., None], mode="complete")
+    return starts + halves, abs(lengths[..., 0]), axes * np.where(lengths[:, :1] < 0, -1, 1)
+
+
+def tube(
+    points: ArrayLike,
+    radii: ArrayLike = 1.0,
+    *,
+    closed: bool = False,
+    color: Color = None,
+    strength: float | None = None,
+    **parts: Any,
+) -> Field:
+    """A ball swept along a polyline. It has no bulge at a joint, and does not blend with itself.
+
+    Args:
+        radii: One for all points, or one for each, between which it tapers evenly.
+        closed: Whether the last point is joined to the first.
+        color: One for the whole tube, or one for each segment.
+    """
+    points = checks.points("points", points)
+    if len(points) < 2:
+        raise ValueError(f"a tube needs at least 2 points, not {len(points)}")
+    radii = checks.numbers("radii", radii, 0)
+    if radii.shape not in ((), (len(points),)):
+        raise ValueError(f"radii has the shape {radii.shape}, but there are {len(points)} points")
+    radii, firsts = np.broadcast_to(radii, len(points)), np.arange(len(points) - (not closed))
+    nexts = (firsts + 1) % len(points)
+    thin, thick = np.where(radii[firsts] <= radii[nexts], [firsts, nexts], [nexts, firsts])
+    centers, extents, axes = _segments(points[thin], points[thick])
+    tapers = np.divide(radii[thin], radii[thick], out=np.ones(len(thin)), where=radii[thick] > 0)
+    return Field(
+        centers,
+        radii[thick],
+        colors=color,
+        strengths=_strength(strength, parts),
+        extents=extents,
+        axes=axes,
+        tapers=np.maximum(tapers, LEAST_TAPER) if tapers.min() < 1 else None,
+        grouping=("|" if _strength(strength, parts) >= 0 else "&", *[1] * len(centers)),
+        **parts,
+    )
 
 
 def ellipsoid(center: ArrayLike, radii: ArrayLike, **options: Any) -> Field:

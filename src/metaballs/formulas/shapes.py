@@ -6,7 +6,7 @@ three a rounded box. Lengths are in the ball's own scale.
 
 from typing import NamedTuple, TypeAlias
 
-from metaballs.formulas.ops import Real, maximum, sqrt, where
+from metaballs.formulas.ops import Real, maximum, reciprocal, sqrt, where
 from metaballs.formulas.ranges import clamp
 
 Vector: TypeAlias = tuple[Real, Real, Real]
@@ -19,6 +19,8 @@ class Shape(NamedTuple):
     v: Vector
     w: Vector
     extent: Vector
+    taper: Real
+    """How much of its radius it loses for each unit of length back from the high end of u."""
 
 
 def dot(a: Vector, b: Vector) -> Real:
@@ -51,16 +53,33 @@ def beyond(x: Real, extent: Real) -> Real:
     return x - clamp(x, -extent, extent)
 
 
+def thickness(shape: Shape, along: Real) -> Real:
+    """The share of its full radius that a shape has at this place on u."""
+    return 1 - shape.taper * (shape.extent[0] - clamp(along, -shape.extent[0], shape.extent[0]))
+
+
+def _turned_back(shape: Shape, gap: Vector) -> Vector:
+    u, v, w = shape.u, shape.v, shape.w
+    return dot((u[0], v[0], w[0]), gap), dot((u[1], v[1], w[1]), gap), dot((u[2], v[2], w[2]), gap)
+
+
 def shape_distance(shape: Shape, offset: Vector) -> tuple[Real, Vector]:
     """The squared distance to the box from a point at `offset`, and half of its gradient."""
-    u, v, w, extent = shape
+    u, v, w, extent, _ = shape
     gap = (
         beyond(dot(u, offset), extent[0]),
         beyond(dot(v, offset), extent[1]),
         beyond(dot(w, offset), extent[2]),
     )
-    return dot(gap, gap), (
-        dot((u[0], v[0], w[0]), gap),
-        dot((u[1], v[1], w[1]), gap),
-        dot((u[2], v[2], w[2]), gap),
-    )
+    return dot(gap, gap), _turned_back(shape, gap)
+
+
+def tapered_distance(shape: Shape, offset: Vector) -> tuple[Real, Vector]:
+    """The same, from whichever place on u is nearest when measured in its own radius."""
+    u, v, w, extent, taper = shape
+    x, y, z = dot(u, offset), beyond(dot(v, offset), extent[1]), beyond(dot(w, offset), extent[2])
+    ahead_by = taper * (y * y + z * z) * reciprocal(maximum(1 - taper * (extent[0] - x), 1e-9))
+    along = clamp(x + ahead_by, -extent[0], extent[0])
+    shrink = 1 / thickness(shape, along)
+    x, y, z = (x - along) * shrink, y * shrink, z * shrink
+    return dot((x, y, z), (x, y, z)), _turned_back(shape, (x * shrink, y * shrink, z * shrink))

@@ -2,7 +2,8 @@
 
 With s running from 0 to 1 along the stretch, the sum is at most
 `start + (end - start) * s + bulge * s * (1 - s)`, which is exact at both ends. That follows from
-two facts: every curve falls and is convex in q, and q is convex along a line.
+two facts: every curve falls and is convex in q, and q is convex along a line. A user's curve and
+a tapered shape may break those a little, and each has an allowance.
 """
 
 from typing import NamedTuple
@@ -22,21 +23,33 @@ class Passage(NamedTuple):
     least: Real
     sag: Real
     """It is nowhere more than `sag * s * (1 - s)` below the straight line between its ends."""
+    hump: Real
+    """Nor more than this above it, in the same way. Only a taper gives any."""
 
 
 def pass_ball(miss: Real, start: Real, length: Real) -> Passage:
     """`miss` is q where the ray is nearest, and `start` how far past there the stretch starts."""
     end = start + length
     nearest = clamp(0, start, end)
+    ends = miss + start * start, miss + end * end
+    return Passage(ends[0], ends[1], miss + nearest * nearest, length * length, minimum(0, length))
+
+
+def pass_shape(
+    start: Real, end: Real, start_rate: Real, end_rate: Real, bend: Real, hump: Real
+) -> Passage:
+    """From q and its rate of change by s at each end, and the most sag that the shape can give."""
+    least = maximum(start + minimum(start_rate, 0), end - maximum(end_rate, 0))
     return Passage(
-        miss + start * start, miss + end * end, miss + nearest * nearest, length * length
+        start, end, least - hump, minimum(maximum(end_rate - start_rate, 0) + 2 * hump, bend), hump
     )
 
 
-def pass_shape(start: Real, end: Real, start_rate: Real, end_rate: Real, bend: Real) -> Passage:
-    """From q and its rate of change by s at each end, and the most sag that the shape can give."""
-    least = maximum(start + minimum(start_rate, 0), end - maximum(end_rate, 0))
-    return Passage(start, end, least, minimum(maximum(end_rate - start_rate, 0), bend))
+def waver(passage: Passage, concavity: Real) -> Real:
+    """What a curve that is not convex, by as much as this, may add to either bulge."""
+    spread = maximum(passage.start, passage.end) + passage.hump - passage.least
+    spread = where(passage.least < 1, spread, 0)
+    return concavity * spread * (passage.sag + passage.hump + spread)
 
 
 def rise(curve: Curve, passage: Passage) -> Real:
@@ -47,7 +60,8 @@ def rise(curve: Curve, passage: Passage) -> Real:
 def dip(curve: Curve, passage: Passage) -> Real:
     """The bulge of a term that is taken away."""
     start, end = maximum(passage.start, _OFF_CENTER), maximum(passage.end, _OFF_CENTER)
-    return abs((end - start) * (curve.slope(end) - curve.slope(start)))
+    steepest = -curve.slope(maximum(passage.least, _OFF_CENTER))
+    return abs((end - start) * (curve.slope(end) - curve.slope(start))) + steepest * passage.hump
 
 
 def first_root(start: Real, end: Real, bulge: Real) -> Real:

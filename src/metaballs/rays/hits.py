@@ -50,7 +50,7 @@ def _probe(
     value, gradient = sum_at(
         curve, balls, near, point, True, far_at(far, block, box, point, scratch)
     )
-    if not len(scratch.blends):
+    if not paints.channels.shape[1]:
         return value, gradient, gradient
     paint_at(curve, balls, near, point, far, block, paints, scratch)
     blends = scratch.blends

@@ -8,23 +8,58 @@ stretch, so a few steps find a crossing.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_shaped, offset_to, shape_of
+from metaballs.blocks.balls import (
+    SCALE,
+    WEIGHT,
+    Balls,
+    is_shaped,
+    measure_shape,
+    offset_to,
+    shape_of,
+)
 from metaballs.blocks.interpolants import BEND, Far
 from metaballs.blocks.probes import Scratch, far_at, near_box, span
 from metaballs.blocks.ranges import Box, box_of
 from metaballs.blocks.regions import corner_of, members_of
+from metaballs.blocks.unions import (
+    ADD,
+    BALLS,
+    DEPTH,
+    DONE,
+    LARGER,
+    SMALLER,
+    WALK,
+    Step,
+    clear,
+    next_step,
+    start_walk,
+    take_in,
+    totals_needed,
+)
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import WIDTH, Lanes, bits, doubles, floats
-from metaballs.compute.memory import load, store, unsigned
+from metaballs.compute.memory import load, stack, store, unsigned
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, minimum, sqrt, where
-from metaballs.formulas.shapes import Vector, ahead, dot, shape_distance
-from metaballs.formulas.stretches import Passage, dip, first_root, pass_ball, pass_shape, rise
+from metaballs.formulas.shapes import Vector, ahead, dot, thickness
+from metaballs.formulas.stretches import (
+    Passage,
+    dip,
+    first_root,
+    pass_ball,
+    pass_shape,
+    rise,
+    waver,
+)
 from metaballs.rays.packets import TOLERANCE, Workspace, enter_block
 from metaballs.rays.space import Space
 
 INFINITY = float("inf")
+_START, _END, _BULGE, _BOUND = range(0, 4 * WIDTH, WIDTH)
+_BOUNDS = DEPTH * _BOUND
 _GROW, _SHRINK = 1.8, 0.3
 _STUCK = 1e-6
 """In strides. A ray that cannot prove even this much clear is at the surface."""
@@ -79,30 +114,73 @@ def _passage(
     first = ahead(
         (load(notes, 0), load(notes, WIDTH), load(notes, 2 * WIDTH)), direction, at * scale
     )
-    start, start_away = shape_distance(shape, first)
-    end, end_away = shape_distance(shape, ahead(first, direction, length))
+    start, start_away = measure_shape(shape, first)
+    end, end_away = measure_shape(shape, ahead(first, direction, length))
     turned = dot(shape.u, direction), dot(shape.v, direction), dot(shape.w, direction)
     rates = 2 * length * dot(start_away, direction), 2 * length * dot(end_away, direction)
-    return pass_shape(start, end, rates[0], rates[1], dot(turned, turned) * length * length)
+    bend, hump = dot(turned, turned) * length * length, floats(0)
+    if shape.taper:
+        most = maximum(start, end)
+        lean = shape.taper * sqrt(most)
+        thinnest = thickness(shape, dot(shape.u, first) + minimum(turned[0] * length, 0))
+        bend /= thinnest * thinnest
+        bend, hump = bend * (1 + 2 * lean) * (1 + 2 * lean), bend * lean * lean
+    return pass_shape(start, end, rates[0], rates[1], bend, hump)
+
+
+@inline
+def _add_bounds(
+    curve: Curve,
+    space: Space,
+    stride: Stride,
+    step: Step,
+    at: Lanes,
+    length: Lanes,
+    side: int,
+    total: Array,
+) -> None:
+    balls = space.balls
+    start, end, bulge = load(total, _START), load(total, _END), load(total, _BULGE)
+    for n in range(step.start, step.stop):
+        ball = unsigned(stride.balls[n])
+        weight = balls.terms[ball, WEIGHT] if side > 0 else -balls.terms[ball, WEIGHT]
+        passage = _passage(balls, ball, stride.passes[n], stride.direction, at, length)
+        start += curve.value(passage.start) * weight
+        end += curve.value(passage.end) * weight
+        bulge += (rise(curve, passage) if weight > 0 else dip(curve, passage)) * abs(weight)
+        if space.concavity:
+            bulge += waver(passage, space.concavity) * abs(weight)
+    for row, lanes in enumerate((start, end, bulge)):
+        store(total, row * WIDTH, lanes)
+
+
+@inline
+def _take_in(action: int, side: int, ours: Array) -> None:
+    """The larger of two is under the larger of each number. The smaller is under either bound."""
+    if action == ADD or (action == LARGER) != (side > 0):
+        take_in(ADD if action == ADD else SMALLER, ours, ours[_BOUND:], 0, _BOUND, WIDTH)
+    else:
+        for row in (_START, _END, _BULGE):
+            take_in(LARGER, ours, ours[_BOUND:], row, row + 1, WIDTH)
 
 
 @inline
 def _bound_near(
-    curve: Curve, balls: Balls, stride: Stride, at: Lanes, step: Lanes, side: int
+    curve: Curve, space: Space, stride: Stride, at: Lanes, length: Lanes, side: int
 ) -> Vector:
-    """The start, end and bulge of `side` times the sum over the stride's balls."""
-    start = end = bulge = floats(0)
-    for n in range(len(stride.balls)):
-        ball = unsigned(stride.balls[n])
-        weight = balls.terms[ball, WEIGHT] if side > 0 else -balls.terms[ball, WEIGHT]
-        passage = _passage(balls, ball, stride.passes[n], stride.direction, at, step)
-        start += curve.value(passage.start) * weight
-        end += curve.value(passage.end) * weight
-        if weight > 0:
-            bulge += rise(curve, passage) * weight
+    """The start, end and bulge of `side` times the field of the stride's balls."""
+    totals, walk = stack(_BOUNDS, np.float32), start_walk(stack(WALK, np.int32))
+    clear(totals, 0, totals_needed(space.balls.tree) * _BOUND)
+    while True:
+        step = next_step(space.balls.tree, stride.balls, walk)
+        if step.action == DONE:
+            break
+        ours = totals[step.total * _BOUND :]
+        if step.action == BALLS:
+            _add_bounds(curve, space, stride, step, at, length, side, ours)
         else:
-            bulge -= dip(curve, passage) * weight
-    return start, end, bulge
+            _take_in(step.action, side, ours)
+    return load(totals, _START), load(totals, _END), load(totals, _BULGE)
 
 
 @inline
@@ -134,14 +212,15 @@ def _search(
     """Which rays cross within the stride, and where."""
     going, step = at < stride.length, floats(space.stride / 2)
     found = going & ~going
+    hasty = any_hit and totals_needed(space.balls.tree) == 1  # A union's `end` is only a bound.
     while bits(going):
         step = minimum(step, stride.length - at)
-        near = _bound_near(curve, space.balls, stride, at, step, side)
+        near = _bound_near(curve, space, stride, at, step, side)
         far = _bound_far(space.blocks.far, block, box, stride, at, step, scratch)
         start, end = near[0] + (far[0] - 1) * side, near[1] + (far[1] - 1) * side
         share = first_root(start, end, near[2] + far[2])
         stuck = (share < 1) & (step < _STUCK * space.stride)
-        found |= going & ((start > -TOLERANCE) | stuck | (end > 0) & any_hit)
+        found |= going & ((start > -TOLERANCE) | stuck | (end > 0) & hasty)
         going &= ~found & ((share < 1) | (step < stride.length - at))
         at = where(going, at + share * step, at)
         step *= where(share < 1, _SHRINK, _GROW)

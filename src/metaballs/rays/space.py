@@ -33,6 +33,8 @@ class Space(NamedTuple):
     """(6,): nothing outside this box is there."""
     stride: float
     """How long a stretch of a ray is looked at with one list of balls."""
+    concavity: float
+    """The falloff's."""
     colors: Array
     """(N, 3) float32 in linear light, or (N, 0)."""
 
@@ -96,4 +98,14 @@ def space_of(field: Field, box: Array, colors: Array | None = None) -> Space:
     _grow(domain.grid, blocks.corners, np.arange(len(blocks.spans)), boxes, links)
     if field.dim == 2:
         bounds[2::3] = boxes[:, 2::3] = -1, 1
-    return Space(field.balls, domain.grid, blocks, boxes, links, bounds, stride, colors)
+    return Space(
+        field.balls,
+        domain.grid,
+        blocks,
+        boxes,
+        links,
+        bounds,
+        stride,
+        float(field.falloff.concavity),
+        colors,
+    )

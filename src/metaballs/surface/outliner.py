@@ -7,7 +7,8 @@ to the next, and follow the links round.
 import numpy as np
 
 from metaballs import checks
-from metaballs.arrays import Array
+from metaballs.arrays import Array, frozen
+from metaballs.blocks.points import blend
 from metaballs.checks import Bounds
 from metaballs.field.field import Field
 from metaballs.files.loops import Loops
@@ -59,14 +60,11 @@ def _loops_of(patch: Patch) -> Loops:
 
 
 def _colors(field: Field, loops: Loops) -> Array | None:
-    """The mean colour along each loop. A channel's sum is a field, with the balls reweighted."""
+    """The mean colour along each loop."""
     if field.linear_colors is None:
         return None
     points, starts, _ = loops.thinned(_STRIDE)
     owners = np.arange(len(starts) - 1).repeat(np.diff(starts))
-    shares = np.maximum(field.strengths, 0)
-    total, *channels = (
-        np.bincount(owners, field.replace(strengths=shares * tint, colors=None)(points))
-        for tint in (1, *field.linear_colors.T)
-    )
-    return to_srgb((np.transpose(channels) / np.maximum(total, 1e-300)[:, None]).clip(0, 1))
+    colors = blend(field.curve, field.balls, frozen(np.array(points)), field.linear_colors)
+    sums = np.transpose([np.bincount(owners, channel) for channel in colors.T])
+    return to_srgb((sums / np.diff(starts)[:, None]).clip(0, 1))

@@ -59,6 +59,8 @@ def visible_sizes(field: Field) -> Array:
     sizes = np.where((lone > 0) & (lone < 0.99 * field.radii), lone, field.radii)
     if field.axes is not None:
         sizes = sizes * np.linalg.norm(field.axes, ord=-2, axis=(1, 2))
+    if field.tapers is not None:
+        sizes = sizes * (1 + field.tapers) / 2
     return np.where(field.strengths != 0, sizes, 0)
 
 
