@@ -110,8 +110,8 @@ def test_arrays_of_any_kind_and_layout():
 
 def test_a_large_image_is_reduced():
     assert mb.BlobGrid(np.zeros((100, 128))).size == (128, 100)
-    assert mb.BlobGrid(np.zeros((300, 400))).size == (64, 48)
-    assert mb.BlobGrid(np.zeros((1, 400))).size == (64, 1)
+    assert mb.BlobGrid(np.zeros((300, 400))).size == (48, 36)
+    assert mb.BlobGrid(np.zeros((1, 400))).size == (48, 1)
     assert mb.BlobGrid(np.zeros((300, 400)), texels=200).size == (200, 150)
     assert mb.BlobGrid(RGB, texels=99).size == (7, 5)
     enlarged = RGB.repeat(30, 0).repeat(30, 1)

@@ -52,7 +52,7 @@ class BlobGrid:
     Args:
         image: A path, a Pillow image, a pygame Surface or an array.
         texels: The most along the longer side; a larger image is reduced. Left out, an image of
-            up to 128 is kept as it is and any other is reduced to 64.
+            up to 128 is kept as it is and any other is reduced to 48.
     """
 
     def __init__(self, image: Any, texels: int | None = None) -> None:

@@ -13,7 +13,7 @@ from metaballs.arrays import Array
 from metaballs.blobs.distances import FAR, MARGIN, Textures
 from metaballs.blobs.shuffle import pick
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.lanes import WIDTH, Lanes, floats, ints, iota, lane
+from metaballs.compute.lanes import WIDTH, Lanes, bits, floats, ints, iota, lane
 from metaballs.compute.memory import load, store_some
 from metaballs.compute.threads import share, spread
 from metaballs.formulas import melting
@@ -25,6 +25,8 @@ FILTERS = {"bilinear": 1.0, "nearest": 0.0}
 """How wide each one's step from texel to texel is."""
 
 _SWELL = 0.11
+_SHRINKAGE = 0.25
+"""What the spline takes off a ring's radius, at one sample to a texel."""
 _RUN_SAMPLES = 12
 """How many samples a run may cross. The spline's taps take up the rest of the vector."""
 _OVERHANG = 0.7
@@ -63,9 +65,9 @@ def stage(melt: float, tent: float, canvas: Canvas) -> Melt:
         return ease(min(max((melt - start) / (end - start), 0), 1))
 
     pixel = min(max(canvas.across, canvas.down), 0.6)
-    swell, filtered = _SWELL * progress(-0.1, 0.75) * min(10 * melt, 1), progress(0.5, 1)
+    shrinkage, filtered = _SHRINKAGE / detail_for(canvas) ** 2, progress(0.5, 1)
     numbers = Melt(
-        swell=swell,
+        swell=mix(shrinkage, _SWELL, progress(0, 0.7)),
         fillet=mix(pixel / 2, FAR - _SWELL, progress(0.05, 0.8)),
         bleed=mix(1.5 * pixel, 0.75, progress(0.15, 0.85) * mix(0.15, 1, tent)),
         filtered=filtered,
@@ -173,6 +175,9 @@ def _run(
     from_x, from_y = steps + (x - left) - shift_x, (y - top) - shift_y
     across, down = melting.tent_at(from_x), melting.tent_at(from_y)
     texels = _texels(textures.colors, origin, y - top, across, down)
+    alphas = texels[3]
+    if not bits(alphas[0] + alphas[1] + alphas[2] + alphas[3] > 0):
+        return alphas  # Zeros, which are also a clear colour.
     tents = melting.filter_weights(melt, across, down, abs(shift_x) + abs(shift_y))
     beyond = canvas.beyond
     framed = melting.within(from_x, -beyond - left, width + beyond - left, 1 / canvas.across)
@@ -181,7 +186,7 @@ def _run(
         return melting.filtered_pixel(tents, framed, texels)
     blobs = melting.cover(melt, _distances(textures, x, steps, taps[1]))
     color = melting.melted_pixel(melt, blobs, tents, framed, texels)
-    return melting.shaded(melt, color, blobs, across, down)
+    return melting.shaded(melt, color, blobs, across, down) if melt.gloss else color
 
 
 @kernel

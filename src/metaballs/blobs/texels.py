@@ -11,7 +11,7 @@ from metaballs import checks
 from metaballs.arrays import Array, frozen
 from metaballs.picture import screens
 
-LARGEST_SPRITE, PHOTOGRAPH = 128, 64
+LARGEST_SPRITE, PHOTOGRAPH = 128, 48
 """Unless told otherwise, an image up to the first size is kept and any other cut to the second."""
 
 

@@ -74,7 +74,7 @@ def melt(
         output: A picture (.png, .jpg, .tif, .bmp) or an animation that loops (.gif, .webp, .apng,
             .mp4, .webm, or a picture with {} for the frame's number).
         texels: The most blobs along the longer side. Left out, an image of up to 128 is kept as it
-            is, and any other is reduced to 64.
+            is, and any other is reduced to 48.
     """
     require_output(output, image)
     (options or MeltOptions()).write(mb.BlobGrid(image, texels), output)
