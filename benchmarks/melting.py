@@ -20,7 +20,6 @@ def frames(side: int, size: int, fps: int) -> Callable[[], mb.Picture]:
     grid, numbers = mb.BlobGrid(noise(side)), count()
     plain = Image.fromarray(noise(side)).resize((size, size), Image.Resampling.BILINEAR)
     assert abs(grid.render(size, melt=1).pixels[..., :3] - np.array(plain, int)).max() <= 1
-    rest = grid.rings
 
     def frame() -> mb.Picture:
         if next(numbers) % (fps // 2) == 0:
@@ -28,9 +27,10 @@ def frames(side: int, size: int, fps: int) -> Callable[[], mb.Picture]:
         grid.step(1 / fps)
         return grid.render((size, size), melt=0.5)
 
-    for _ in range(fps):
+    for _ in range(fps // 2):
+        rings = grid.rings
         frame()
-    assert abs(grid.rings - rest).max((2, 3)).min() > 1e-3, "a blob is still"
+        assert (grid.rings != rings).any((2, 3)).all(), "a blob is still"
     return frame
 
 

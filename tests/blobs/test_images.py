@@ -78,7 +78,12 @@ def test_a_colour_key_is_transparent(saved):
     deep = saved(GREY.astype("u2") * 257, "a.png", transparency=int(GREY[0, 0]) * 257)
     assert np.array_equal(deep, rgba(GREY, keyed))
     first = 255 * (np.arange(35).reshape(5, 7) > 0)
-    assert np.array_equal(saved(RGB, "a.png", transparency=(*RGB[0, 0].tolist(),)), rgba(RGB, first))
+    assert np.array_equal(
+        saved(RGB, "a.png", transparency=(*RGB[0, 0].tolist(),)), rgba(RGB, first)
+    )
+    as_opened_from_48_bits = Image.fromarray(RGB)
+    as_opened_from_48_bits.info["transparency"] = (*(RGB[0, 0].astype(int) * 256 + 7).tolist(),)
+    assert np.array_equal(mb.BlobGrid(as_opened_from_48_bits).texels, rgba(RGB, first))
     indexed = Image.fromarray(np.arange(35, dtype=np.uint8).reshape(5, 7))
     indexed.putpalette(RGB.tobytes())
     assert np.array_equal(saved(indexed, "a.gif", transparency=0), rgba(RGB, first))

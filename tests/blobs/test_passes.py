@@ -193,6 +193,14 @@ def test_bounds_move_the_view_and_keep_pixels_square(melt):
     assert not grid.render(20, melt, bounds=((1e15, 0), (2e15, 1e15))).pixels.any()
 
 
+def test_any_size_and_bounds_can_be_drawn():
+    random, grid = np.random.default_rng(2), wiggling(sprite())
+    for _ in range(300):
+        size = (*random.integers(1, 40, 2).tolist(),)
+        low, high = 10 ** random.uniform(-12, 19, (2, 2)) * [[-1], [1]]
+        assert grid.render(size, random.random(), bounds=(low + 3, high + 3)).size == size
+
+
 def test_a_background_goes_behind():
     grid, bounds = wiggling(noise(5, 4, 4)), ((-3, -3), (8, 7))
     plain = Image.fromarray(grid.render(99, 0.4, bounds=bounds).pixels)

@@ -69,6 +69,14 @@ def test_no_poke_or_step_turns_a_ring_inside_out(size):
     assert grid.resting
 
 
+@pytest.mark.parametrize("size", [(1, 1), (3, 2), (64, 48)])
+def test_the_hardest_poke_is_over_in_ten_seconds(size):
+    grid = white(*size)
+    grid.poke(0.3 * size[0], 0.4 * size[1], 3, radius=size[0] / 2)
+    grid.step(10)
+    assert grid.resting
+
+
 def test_blobs_press_on_each_other_and_stay_in_the_picture():
     grid = white(12, 12)
     grid.poke(6.2, 5.9, -2, radius=2.5)

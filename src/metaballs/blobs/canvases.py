@@ -25,7 +25,7 @@ _ENDLESS = 1e3
 
 def canvas_for(texels: tuple[int, int], size: Size | None, bounds: Bounds) -> Canvas:
     box = checks.box(bounds, 2)
-    filled = np.where(np.isinf(box), [(0, 0), texels], box).tolist()
+    filled = checks.numbers("bounds", np.where(np.isinf(box), [(0, 0), texels], box))
     (left, top), (right, bottom) = checks.box(filled, 2).tolist()
     across, down = right - left, bottom - top
     longer = max(across, down)

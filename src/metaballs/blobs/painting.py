@@ -213,7 +213,8 @@ def _paint_rows(
         pixels[row, :first] = pixels[row, last:] = lane(bare, 0)
         taps = melting.spline_taps(y), melting.spline_taps(y * textures.detail)
         for column in range(first, last, run):
-            x = canvas.left + (column + 0.5) * canvas.across
+            # Under vast bounds, rounding could carry it past the textures' margins.
+            x = clamp(canvas.left + (column + 0.5) * canvas.across, -_OVERHANG, width + _OVERHANG)
             color = _run(textures, canvas, melt, x, y, taps)
             if behind[3] > 0:
                 color = melting.backed(color, behind)

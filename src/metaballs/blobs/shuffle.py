@@ -5,7 +5,45 @@ from typing import Any
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from metaballs.compute.lanes import FLOATS, INT, INTS, WIDTH, call_llvm, has_avx512, repeat
+from metaballs.compute.lanes import (
+    FLOATS,
+    INT,
+    INTS,
+    WIDTH,
+    call_llvm,
+    has_avx512,
+    indices,
+    repeat,
+)
+
+_HALF = WIDTH // 2
+
+
+def _at_once(builder: ir.IRBuilder, words: Any, places: Any) -> Any:
+    return call_llvm(builder, "llvm.x86.avx512.permvar.si.512", words.type, words, places)
+
+
+def _by_halves(builder: ir.IRBuilder, words: Any, places: Any) -> Any:
+    def halves(vector: Any) -> list[Any]:
+        runs = range(_HALF), range(_HALF, WIDTH)
+        return [builder.shuffle_vector(vector, vector, indices(run)) for run in runs]
+
+    def among(half: Any) -> Any:
+        name = "llvm.x86.avx2.permd"
+        low, high = (call_llvm(builder, name, half.type, half, some) for some in halves(places))
+        return builder.shuffle_vector(low, high, indices(range(WIDTH)))
+
+    upper = builder.and_(places, repeat(builder, INT(_HALF)))
+    chosen = builder.icmp_signed("==", upper, places.type(None))
+    return builder.select(chosen, *map(among, halves(words)))
+
+
+def _one_by_one(builder: ir.IRBuilder, words: Any, places: Any) -> Any:
+    places, result = builder.and_(places, repeat(builder, INT(WIDTH - 1))), words
+    for lane in map(INT, range(WIDTH)):
+        word = builder.extract_element(words, builder.extract_element(places, lane))
+        result = builder.insert_element(result, word, lane)
+    return result
 
 
 @intrinsic
@@ -13,14 +51,9 @@ def pick(_: Any, lanes: Any, places: Any) -> Any:
     """The lane at each lane's place, modulo 16."""
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
-        values, index = args
-        if has_avx512(context):
-            name = f"llvm.x86.avx512.permvar.{'sf' if lanes == FLOATS else 'si'}.512"
-            return call_llvm(builder, name, values.type, values, index)
-        index, result = builder.and_(index, repeat(builder, INT(WIDTH - 1))), values
-        for lane in map(INT, range(WIDTH)):
-            value = builder.extract_element(values, builder.extract_element(index, lane))
-            result = builder.insert_element(result, value, lane)
-        return result
+        has_avx2 = "+avx2" in context.codegen().magic_tuple()[2].split(",")
+        emit = _at_once if has_avx512(context) else _by_halves if has_avx2 else _one_by_one
+        words = builder.bitcast(args[0], args[1].type)
+        return builder.bitcast(emit(builder, words, args[1]), args[0].type)
 
     return (lanes(lanes, INTS), lower) if lanes in (FLOATS, INTS) else None

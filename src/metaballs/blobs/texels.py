@@ -18,7 +18,7 @@ LARGEST_SPRITE, PHOTOGRAPH = 128, 48
 def texels_of(image: Any, most: int | None) -> Array:
     """`most` limits the longer side."""
     if isinstance(image, str | os.PathLike):
-        colors = _read(image)
+        colors = _read(image, most or LARGEST_SPRITE)
     else:
         colors = _as_rgba(image if isinstance(image, Image.Image) else _from_array(image))
     if 0 in colors.size:
@@ -35,9 +35,10 @@ def texels_of(image: Any, most: int | None) -> Array:
     return frozen(texels)
 
 
-def _read(path: str | os.PathLike[str]) -> Image.Image:
+def _read(path: str | os.PathLike[str], most: int) -> Image.Image:
     try:
         with Image.open(path) as image:
+            image.draft(None, (8 * most, 8 * most))  # A JPEG decodes far sooner at a smaller size.
             return _as_rgba(image)
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         if getattr(error, "errno", None):
@@ -54,6 +55,9 @@ def _as_rgba(image: Image.Image) -> Image.Image:
         image = _eight_bits(image)
     elif image.mode == "La":
         image = image.convert("LA")
+    elif image.mode == "RGB" and max(key := image.info.get("transparency") or (0,)) > 255:
+        # Pillow narrows a deep PNG's colours, but not its key.
+        image.info["transparency"] = tuple(level >> 8 for level in key)
     colors = image.convert("RGBA")
     return _in_srgb(image, colors, profile) if profile else colors
 
