@@ -26,10 +26,12 @@ from metaballs.compute.lanes import (
     compare,
     element,
     has_avx512,
+    indices,
     repeat,
 )
 from metaballs.formulas import ops
 
+_PAIR = ir.IntType(64)
 _ROUGH = ("afn", "arcp", "ninf", "nnan", "nsz")
 _POWER_OF_TWO = (0.00956061, 0.05591787, 0.24024986, 0.69312187, 0.99999919)
 """A polynomial within 4e-6 of 2**x from -1/2 to 1/2. LLVM's own `exp` goes lane by lane."""
@@ -147,8 +149,58 @@ def _exp(context: Any, builder: ir.IRBuilder, x: Any) -> Any:
     return builder.bitcast(builder.add(builder.bitcast(result, words), exponent), x.type)
 
 
+def _like(value: Any, number: Any) -> Any:
+    """The type of `number`, or of lanes of it where `value` is lanes."""
+    return ir.VectorType(number, WIDTH) if isinstance(value.type, ir.VectorType) else number
+
+
+@_supplies(ops.halvings)
+def _halvings(context: Any, builder: ir.IRBuilder, x: Any) -> Any:
+    """A float's bits, read as a whole number, are just such a logarithm."""
+    single = builder.fptrunc(x, _like(x, ir.FloatType()))
+    words = _like(x, INT)
+    one = builder.bitcast(_constant(builder, single, 1), words)
+    below = builder.sub(one, builder.bitcast(single, words))
+    return builder.fmul(builder.sitofp(below, x.type), _constant(builder, x, 2.0**-23))
+
+
+type_callable(ops.interpolate)(lambda _: lambda table, place: place)
+
+
+@lower_builtin(ops.interpolate, types.Array, types.Any)
+def _interpolate(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+    table, place = context.make_array(signature.args[0])(context, builder, args[0]).data, args[1]
+    before = builder.fptosi(place, _like(place, INT))
+
+    def pair(index: Any) -> Any:
+        """Two neighbouring entries in one load."""
+        entry = builder.gep(table, [builder.zext(index, _PAIR)], inbounds=True)
+        return builder.load(builder.bitcast(entry, _PAIR.as_pointer()), align=4)
+
+    if isinstance(place.type, ir.VectorType):
+        pairs = ir.VectorType(_PAIR, WIDTH)(ir.Undefined)
+        for lane in map(INT, range(WIDTH)):
+            pairs = builder.insert_element(pairs, pair(builder.extract_element(before, lane)), lane)
+        both = builder.bitcast(pairs, ir.VectorType(ir.FloatType(), 2 * WIDTH))
+        ends = [builder.shuffle_vector(both, both, indices(range(n, 2 * WIDTH, 2))) for n in (0, 1)]
+    else:
+        both = builder.bitcast(pair(before), ir.VectorType(ir.FloatType(), 2))
+        ends = [builder.extract_element(both, INT(n)) for n in (0, 1)]
+    low, high = (builder.fpext(end, place.type) for end in ends)
+    share = builder.fsub(place, builder.sitofp(before, place.type))
+    return call_llvm(builder, "llvm.fmuladd.{}", place.type, share, builder.fsub(high, low), low)
+
+
+def _makeweight_of(curve: Any) -> Any:
+    """Numba's own `getattr` counts references, which kernels do not."""
+    return (
+        (lambda curve: curve.makeweight) if "makeweight" in curve.fields else (lambda curve: None)
+    )
+
+
 def adopt_formulas(**options: Any) -> None:
     """Let kernels call every function and method in `formulas`, compiled with these options."""
+    overload(ops.makeweight_of, jit_options=options, strict=False)(_makeweight_of)
     methods: dict[str, Any] = {}
     for found in pkgutil.iter_modules(formulas.__path__, f"{formulas.__name__}."):
         module = importlib.import_module(found.name)

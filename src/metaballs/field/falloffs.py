@@ -22,11 +22,6 @@ LEAST_REACH = 1.01
 class Falloff(ABC):
     name: ClassVar[str]
 
-    @property
-    def concavity(self) -> float:
-        """The most that its curve bends downward by q, which rays must allow for."""
-        return 0.0
-
     @abstractmethod
     def fit(self, weights: Array) -> tuple[Curve, float]:
         """The curve for balls of these strengths in thresholds, and the t at which q is 1."""

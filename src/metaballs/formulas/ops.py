@@ -43,3 +43,20 @@ def reciprocal(x: Real) -> Real:
 def exp(x: Real) -> Real:
     """A back end may be off by 1e-5 of it, and need not go below exp(-87) or above exp(87)."""
     return np.exp(x)
+
+
+def halvings(x: Real) -> Real:
+    """`-log2(x)` at each power of two, and a straight line in between, for x above 1e-37."""
+    mantissa, exponent = np.frexp(x)
+    return 2 - 2 * mantissa - exponent
+
+
+def interpolate(table: Any, place: Real) -> Real:
+    """A float32 table, read between its entries. `place` is from 0 to short of the last."""
+    before = np.asarray(place, np.intp)
+    return table[before] + (place - before) * (table[before + 1] - table[before])
+
+
+def makeweight_of(curve: Any) -> Any:
+    """Its `makeweight`, or None for a convex curve. A back end knows which as it compiles."""
+    return getattr(curve, "makeweight", None)

@@ -2,14 +2,15 @@
 
 With s running from 0 to 1 along the stretch, the sum is at most
 `start + (end - start) * s + bulge * s * (1 - s)`, which is exact at both ends. That follows from
-two facts: every curve falls and is convex in q, and q is convex along a line. A user's curve and
-a tapered shape may break those a little, and each has an allowance.
+two facts: a curve falls and is convex in q, and q is convex along a line. A tapered shape breaks
+the second a little, and has an allowance. A user's curve that breaks the first is a convex curve
+less another, its makeweight, and the bulges of the two add up.
 """
 
 from typing import NamedTuple
 
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import Real, maximum, minimum, sqrt, where
+from metaballs.formulas.ops import Real, makeweight_of, maximum, minimum, sqrt, where
 from metaballs.formulas.ranges import clamp
 
 _OFF_CENTER = 1e-8
@@ -45,23 +46,30 @@ def pass_shape(
     )
 
 
-def waver(passage: Passage, concavity: Real) -> Real:
-    """What a curve that is not convex, by as much as this, may add to either bulge."""
-    spread = maximum(passage.start, passage.end) + passage.hump - passage.least
-    spread = where(passage.least < 1, spread, 0)
-    return concavity * spread * (passage.sag + passage.hump + spread)
+def _convex_rise(curve: Curve, passage: Passage) -> Real:
+    return -curve.slope(maximum(passage.least, _OFF_CENTER)) * passage.sag
+
+
+def _convex_dip(curve: Curve, passage: Passage) -> Real:
+    start, end = maximum(passage.start, _OFF_CENTER), maximum(passage.end, _OFF_CENTER)
+    steepest = -curve.slope(maximum(passage.least, _OFF_CENTER))
+    return abs((end - start) * (curve.slope(end) - curve.slope(start))) + steepest * passage.hump
+
+
+def _allowing(bulge: Real, makeweight: Curve | None, passage: Passage) -> Real:
+    if makeweight is None:
+        return bulge
+    return bulge + _convex_rise(makeweight, passage) + _convex_dip(makeweight, passage)
 
 
 def rise(curve: Curve, passage: Passage) -> Real:
     """The bulge of a term."""
-    return -curve.slope(maximum(passage.least, _OFF_CENTER)) * passage.sag
+    return _allowing(_convex_rise(curve, passage), makeweight_of(curve), passage)
 
 
 def dip(curve: Curve, passage: Passage) -> Real:
     """The bulge of a term that is taken away."""
-    start, end = maximum(passage.start, _OFF_CENTER), maximum(passage.end, _OFF_CENTER)
-    steepest = -curve.slope(maximum(passage.least, _OFF_CENTER))
-    return abs((end - start) * (curve.slope(end) - curve.slope(start))) + steepest * passage.hump
+    return _allowing(_convex_dip(curve, passage), makeweight_of(curve), passage)
 
 
 def first_root(start: Real, end: Real, bulge: Real) -> Real:

@@ -52,7 +52,6 @@ from metaballs.formulas.stretches import (
     pass_ball,
     pass_shape,
     rise,
-    waver,
 )
 from metaballs.rays.packets import TOLERANCE, Workspace, enter_block
 from metaballs.rays.space import Space
@@ -148,8 +147,6 @@ def _add_bounds(
         start += curve.value(passage.start) * weight
         end += curve.value(passage.end) * weight
         bulge += (rise(curve, passage) if weight > 0 else dip(curve, passage)) * abs(weight)
-        if space.concavity:
-            bulge += waver(passage, space.concavity) * abs(weight)
     for row, lanes in enumerate((start, end, bulge)):
         store(total, row * WIDTH, lanes)
 

@@ -33,8 +33,6 @@ class Space(NamedTuple):
     """(6,): nothing outside this box is there."""
     stride: float
     """How long a stretch of a ray is looked at with one list of balls."""
-    concavity: float
-    """The falloff's."""
     colors: Array
     """(N, 3) float32 in linear light, or (N, 0)."""
 
@@ -106,6 +104,5 @@ def space_of(field: Field, box: Array, colors: Array | None = None) -> Space:
         links,
         bounds,
         stride,
-        float(field.falloff.concavity),
         colors,
     )
