@@ -8,6 +8,7 @@ from cyclopts import App, Parameter
 from metaballs import __version__
 from metaballs.cli.compare import compare
 from metaballs.cli.demo import demo
+from metaballs.cli.fpga import commands as fpga
 from metaballs.cli.melt import melt
 from metaballs.cli.mesh import mesh
 from metaballs.cli.render import render
@@ -24,6 +25,7 @@ app = App(
 )
 for command in (demo, render, mesh, view, melt, compare):
     app.command(command)
+app.command(fpga)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

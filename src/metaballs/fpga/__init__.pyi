@@ -1,0 +1,15 @@
+from .building import Build as Build
+from .building import build as build
+from .design import Design as Design
+from .exporting import verilog as verilog
+from .frames import Frame as Frame
+from .gateware.core import Core as Core
+from .reference import model as model
+from .reference import values as values
+from .registers import Balls as Balls
+from .registers import Write as Write
+from .registers import packets as packets
+from .registers import set_ball as set_ball
+from .simulation import simulate as simulate
+from .timings import Sweep as Sweep
+from .timings import Timing as Timing

@@ -1,0 +1,190 @@
+"""The one set of parameters from which both the hardware and its model are made."""
+
+from bisect import bisect
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+
+from metaballs import checks
+from metaballs.fpga import arithmetic
+from metaballs.fpga.registers import REGISTER_BITS, Balls, scattered
+from metaballs.fpga.shading import STYLES, Shading, shading
+from metaballs.fpga.timings import TIMINGS, Timing
+from metaballs.picture.looks import Style
+from metaballs.picture.styles import Palette
+
+_LATENCY = 64
+"""More clocks than the pipelines take, apart from their share for each ball."""
+_CEILINGS = (2**-8, 2**8)
+_SHORTEST_ROW = 8
+"""In clocks. The counters look this far ahead."""
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A core that draws the sum of r²/d².
+
+    Args:
+        balls: How many, scattered at random; or `Balls`, to place them. Each costs one unit of
+            logic in each lane.
+        video: "640x480", "800x600", "1024x768", "1280x720", "1280x1024" or "1920x1080", all at
+            60 Hz; or a `Timing`.
+        style: "palette", "threshold" or "membrane"; or one of those styles with its settings.
+            Left out, it is `Palette("magma", top=2)`.
+        threshold: Inside is where the sum is above this.
+        buffer: The width and height of a double buffer to draw in, which is enlarged to fit the
+            screen. Left out, pixels are drawn just ahead of the beam and need no RAM.
+        lanes: How many pixels are drawn on each clock: 1, 2, 4, 8 or 16. With no buffer, the core
+            gives that many at once, and its clock is that many times slower.
+        multipliers: Whether to start each row with two or three multipliers in a lane, in place
+            of adders. They save about 700 LUTs, but an ECP5's are too slow for 1920x1080.
+        seed: Picks the scatter.
+    """
+
+    balls: int | Balls = 8
+    _: KW_ONLY
+    video: str | Timing = "640x480"
+    style: str | Style | None = None
+    threshold: float = 1.0
+    buffer: tuple[int, int] | None = None
+    lanes: int = 1
+    multipliers: bool = False
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        checks.whole("seed", self.seed, 0)
+        if checks.whole("lanes", self.lanes, 1) not in (1, 2, 4, 8, 16):
+            raise ValueError(f"lanes must be 1, 2, 4, 8 or 16, not {self.lanes}")
+        object.__setattr__(self, "lanes", int(self.lanes))
+        if not _CEILINGS[0] <= self.ceiling <= _CEILINGS[1]:
+            least, most = (limit / self.shading.top for limit in _CEILINGS)
+            raise ValueError(
+                f"threshold must be from {least:.2g} to {most:.3g} in this style,"
+                f" not {self.threshold}"
+            )
+        self._check_lanes()
+        if self._is_too_many(self.count):
+            most = bisect(
+                range(1, min(self.count, self.frame_clocks)), False, key=self._is_too_many
+            )
+            remedy = "a smaller buffer" if self.buffer else "a buffer, fewer lanes"
+            raise ValueError(
+                f"{self.count} balls take too long to set up for each row: one takes a clock."
+                f" Use up to {most} balls, {remedy} or a larger screen"
+            )
+
+    def __str__(self) -> str:
+        parts = [f"{self.count} ball{'s' * (self.count > 1)} at {self.timing}"]
+        if self.buffer:
+            parts.append("from a double buffer of {}x{}".format(*self.size))
+        if self.lanes > 1:
+            parts.append(f"in {self.lanes} lanes")
+        return " ".join(parts)
+
+    def _check_lanes(self) -> None:
+        widths = self.size[:1] if self.buffer else self.timing.across[:4]
+        if any(width % self.lanes for width in widths):
+            what = "the buffer's width" if self.buffer else f"each part of a line of {self.timing}"
+            raise ValueError(
+                f"{self.lanes} lanes do not divide {what} ({', '.join(map(str, widths))} pixels);"
+                " use fewer"
+            )
+        if self.timing.across.visible < (least := _SHORTEST_ROW * self.pixels_per_clock):
+            raise ValueError(f"the screen must be at least {least} wide, not {self.timing}")
+
+    def _row_clocks(self, balls: int) -> int:
+        return max(self.size[0] // self.lanes + 1, balls) if self.buffer else self.line_clocks
+
+    def _free_clocks(self, balls: int) -> int:
+        """What is left of the blanking after drawing, moving and the pipeline's delay."""
+        idle = self.frame_clocks - self.size[1] * self._row_clocks(balls)
+        blank = self.timing.down.blank * self.line_clocks
+        return min(idle, blank) - 3 * balls - _LATENCY
+
+    def _is_too_many(self, balls: int) -> bool:
+        return balls > self._row_clocks(balls) or self._free_clocks(balls) < 1
+
+    @cached_property
+    def count(self) -> int:
+        """How many balls there are."""
+        if isinstance(self.balls, Balls):
+            return len(self.balls)
+        return checks.whole("balls", self.balls, 1)
+
+    @cached_property
+    def start(self) -> Balls:
+        """The balls of the first frame."""
+        if isinstance(self.balls, Balls):
+            return self.balls
+        return scattered(self.count, self.size, self.seed)
+
+    @cached_property
+    def timing(self) -> Timing:
+        return checks.named("video mode", self.video, TIMINGS, Timing)
+
+    @cached_property
+    def shading(self) -> Shading:
+        if self.style is None:
+            return shading(Palette("magma", top=2))
+        return shading(checks.named("style", self.style, STYLES, Style))
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        """The width and height that the balls move in: the buffer's, or else the screen's."""
+        if self.buffer is None:
+            return self.timing.size
+        if not isinstance(self.buffer, tuple | list) or len(self.buffer) != 2:
+            raise ValueError(f"buffer must be (width, height), not {checks.quoted(self.buffer)}")
+        width, height = (checks.whole("a side of the buffer", side, 1) for side in self.buffer)
+        if width > self.timing.size[0] or height > self.timing.size[1]:
+            raise ValueError(
+                f"a buffer of {width}x{height} is larger than the screen, which is {self.timing}"
+            )
+        return width, height
+
+    @property
+    def window(self) -> tuple[int, int, int, int]:
+        """Left, top, width and height of the picture on the screen. It keeps its shape."""
+        (width, height), (across, down) = self.size, self.timing.size
+        shown = min(across, width * down // height), min(down, height * across // width)
+        return (across - shown[0]) // 2, (down - shown[1]) // 2, *shown
+
+    @property
+    def pixels_per_clock(self) -> int:
+        """At the core's outputs."""
+        return 1 if self.buffer else self.lanes
+
+    @property
+    def megahertz(self) -> float:
+        """The clock that the core needs."""
+        return self.timing.megahertz / self.pixels_per_clock
+
+    @property
+    def line_clocks(self) -> int:
+        return self.timing.across.total // self.pixels_per_clock
+
+    @property
+    def frame_clocks(self) -> int:
+        return self.timing.down.total * self.line_clocks
+
+    @property
+    def write_clocks(self) -> int:
+        """The register port is ready for at least so many clocks of each vertical blanking."""
+        return self._free_clocks(self.count)
+
+    @property
+    def row_clocks(self) -> int:
+        """From drawing one row to drawing the next."""
+        return self._row_clocks(self.count)
+
+    @property
+    def ceiling(self) -> float:
+        """The value at which the sum saturates."""
+        return checks.positive("threshold", self.threshold) * self.shading.top
+
+    @property
+    def level_bits(self) -> int:
+        return arithmetic.level_bits(self.count)
+
+    @property
+    def address_bits(self) -> int:
+        return REGISTER_BITS + max(1, (self.count - 1).bit_length())

@@ -1,0 +1,51 @@
+"""Hardware as RTLIL text, which Yosys reads.
+
+Amaranth would write a module for each unit. They are all alike, so here there is one, used many
+times: the Verilog stays short, and synthesis takes about as long for 128 balls as for 8.
+"""
+
+from pathlib import Path
+
+from amaranth.back import rtlil
+from amaranth.hdl import ClockSignal, Instance, Value
+from amaranth.lib import wiring
+
+from metaballs.fpga.gateware.unit import Unit
+from metaballs.fpga.tools import yowasp
+
+FLATTEN = ["setattr -mod -unset keep_hierarchy", "flatten -noscopeinfo"]
+"""Commands that put a copy of the unit in place of each use."""
+
+
+class _SharedUnit:
+    """Stands where Amaranth has a platform, and swaps each unit for a use of one module."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.text = name, ""
+
+    def get_unit(self, unit: Unit) -> Instance:
+        self.text = self.text or rtlil.convert(
+            Unit(unit.level_bits, unit.stride), self.name, emit_src=False
+        )
+        ports = [
+            ("i" if member.flow == wiring.In else "o", name, Value.cast(value))
+            for (name,), member, value in unit.signature.flatten(unit)
+        ]
+        unit._MustUse__used = True  # Or Amaranth warns that it was never elaborated.
+        return Instance(self.name, ("i", "clk", ClockSignal()), ("i", "rst", 0), *ports)
+
+
+def yosys(top: wiring.Component, name: str, script: list[str], folder: Path, doing: str) -> None:
+    """Run a script on two flat modules, NAME and NAME_unit."""
+    platform = _SharedUnit(unit := f"{name}_unit")
+    text = rtlil.convert(top, name, platform, emit_src=False)
+    (source := folder / f"{name}.il").write_text(text + platform.text)
+    reading = [
+        f"read_rtlil {source.name}",
+        f"hierarchy -top {name}",
+        f"setattr -mod -set keep_hierarchy 1 {unit}",
+        "proc",
+        "flatten -noscopeinfo -separator _",
+    ]
+    (folder / f"{name}.ys").write_text("\n".join([*reading, *script, ""]))
+    yowasp("yosys", [f"{name}.ys"], folder, doing)

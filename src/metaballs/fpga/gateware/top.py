@@ -1,0 +1,124 @@
+"""The core on a board: a PLL, the serial port, and twelve bits of colour for a Pmod VGA."""
+
+from typing import Any
+
+from amaranth.hdl import Cat, ClockDomain, ClockSignal, Instance, Module, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.cdc import ResetSynchronizer
+from amaranth.lib.wiring import In, Out
+
+from metaballs.fpga.boards import Board
+from metaballs.fpga.design import Design
+from metaballs.fpga.gateware.core import Core
+from metaballs.fpga.gateware.pipes import held
+from metaballs.fpga.gateware.serial import SerialWriter
+from metaballs.fpga.registers import BAUD
+
+
+class Top(wiring.Component):
+    """Two pixels on each clock go out on its two edges."""
+
+    def __init__(self, design: Design, board: Board) -> None:
+        self.design, self.board = design, board
+        super().__init__(dict(crystal=In(1), rx=In(1), vga=Out(len(board.vga))))
+
+    def elaborate(self, platform: Any) -> Module:
+        m, design = Module(), self.design
+        m.domains.sync = ClockDomain()
+        m.submodules.reset = ResetSynchronizer(~self._pll(m))
+        m.submodules.core = core = Core(design)
+        bit_clocks = round(self.board.clock(design.megahertz) * 1e6 / BAUD)
+        m.submodules.serial = serial = SerialWriter(design, bit_clocks)
+        wiring.connect(m, serial.write, core.write)
+        m.d.comb += serial.rx.eq(self.rx)
+        pixels = []
+        for pixel in range(design.pixels_per_clock):
+            colors = (port.word_select(pixel, 8)[4:] for port in (core.red, core.blue, core.green))
+            pixels.append(held(m, "pixel", Cat(*colors, core.hsync, core.vsync)))
+        if len(pixels) == 1:
+            m.d.comb += self.vga.eq(pixels[0])
+        else:
+            m.submodules += [
+                self._both_edges(m, *bits) for bits in zip(self.vga, *pixels, strict=True)
+            ]
+        return m
+
+    def _pll(self, m: Module) -> Value:
+        """Drives the clock, and gives whether it is steady."""
+        family, crystal = self.board.family, self.board.crystal
+        before, feedback, after = self.board.dividers(self.design.megahertz)
+        clock, locked, loop = ClockSignal(), Signal(), Signal()
+        if family.name == "ice40":
+            m.submodules.pll = Instance(
+                "SB_PLL40_PAD",
+                p_FEEDBACK_PATH="SIMPLE",
+                p_DIVR=before - 1,
+                p_DIVF=feedback - 1,
+                p_DIVQ=after.bit_length() - 1,
+                p_FILTER_RANGE=1,
+                i_PACKAGEPIN=self.crystal,
+                i_RESETB=1,
+                i_BYPASS=0,
+                o_PLLOUTGLOBAL=clock,
+                o_LOCK=locked,
+            )
+        elif family.name == "ecp5":
+            # One output only closes the loop, which leaves the other's divider free.
+            m.submodules.pll = Instance(
+                "EHXPLLL",
+                a_ICP_CURRENT="12",
+                a_LPF_RESISTOR="8",
+                a_MFG_ENABLE_FILTEROPAMP="1",
+                a_MFG_GMCREF_SEL="2",
+                p_FEEDBK_PATH="CLKOP",
+                p_CLKI_DIV=before,
+                p_CLKFB_DIV=1,
+                p_CLKOP_ENABLE="ENABLED",
+                p_CLKOP_DIV=feedback,
+                p_CLKOP_CPHASE=feedback - 1,
+                p_CLKOS_ENABLE="ENABLED",
+                p_CLKOS_DIV=after,
+                p_CLKOS_CPHASE=after - 1,
+                i_CLKI=self.crystal,
+                i_CLKFB=loop,
+                i_RST=0,
+                i_STDBY=0,
+                o_CLKOP=loop,
+                o_CLKOS=clock,
+                o_LOCK=locked,
+            )
+        else:
+            unbuffered = Signal()
+            m.submodules.pll = Instance(
+                "MMCME2_BASE",
+                p_CLKIN1_PERIOD=1000 / crystal,
+                p_DIVCLK_DIVIDE=before,
+                p_CLKFBOUT_MULT_F=float(feedback),
+                p_CLKOUT1_DIVIDE=after,
+                i_CLKIN1=self.crystal,
+                i_CLKFBIN=loop,
+                i_RST=0,
+                i_PWRDWN=0,
+                o_CLKFBOUT=loop,
+                o_CLKOUT1=unbuffered,
+                o_LOCKED=locked,
+            )
+            m.submodules.clock = Instance("BUFG", i_I=unbuffered, o_O=clock)
+        return locked
+
+    def _both_edges(self, m: Module, pin: Value, first: Value, second: Value) -> Instance:
+        clock = ClockSignal()
+        if self.board.family.name == "ice40":
+            # This one takes its second input half a clock later, when that has already changed.
+            return Instance(
+                "SB_IO",
+                p_PIN_TYPE=0b010001,
+                i_OUTPUT_CLK=clock,
+                i_D_OUT_0=first,
+                i_D_OUT_1=held(m, "second", second),
+                o_PACKAGE_PIN=pin,
+            )
+        if self.board.family.name == "ecp5":
+            return Instance("ODDRX1F", i_SCLK=clock, i_RST=0, i_D0=first, i_D1=second, o_Q=pin)
+        constants = dict(p_DDR_CLK_EDGE="SAME_EDGE", i_CE=1, i_R=0, i_S=0)
+        return Instance("ODDR", **constants, i_C=clock, i_D1=first, i_D2=second, o_Q=pin)

@@ -1,0 +1,74 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from metaballs.fpga import Design, model
+
+
+def test_verilog_is_written_with_its_ports(command, tmp_path):
+    assert "3 balls at 800x600" in command(
+        "fpga", "verilog", "--balls", 3, "--video", "800x600", "-o", "core.v"
+    )
+    text = (tmp_path / "core.v").read_text()
+    assert "input [4:0] write__address;" in text
+    assert text.count("  metaballs_unit ") == 3
+
+
+def test_a_simulated_picture_is_the_models(command, needs):
+    needs("c++")
+    command("fpga", "simulate", "--balls", 2, "--buffer", "180x90", "-o", "frame.png")
+    expected = np.asarray(next(model(Design(2, buffer=(180, 90)))))
+    assert (np.asarray(Image.open("frame.png").convert("RGBA")) == expected).all()
+
+
+@pytest.mark.parametrize(("name", "count"), [("a.gif", 3), ("a.png", 6)])
+def test_an_animation_keeps_the_screens_time(command, name, count):
+    command("fpga", "simulate", "--model", "--frames", 6, "--colors", "viridis", "-o", name)
+    with Image.open(name) as animation:
+        assert (animation.n_frames, animation.size) == (count, (640, 480))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("verilog -o core.txt", r"must be one of \.v"),
+        ("verilog -o core.v --name 2x", "not '2x'"),
+        ("verilog -o core.v --buffer 180", "like 180x90, not '180'"),
+        ("verilog -o core.v --style membrane --colors magma", "goes with the palette"),
+        ("simulate -o frame.stl", r"must be one of \.gif"),
+        ("simulate -o frame.jpg --frames 5", "cannot save an animation as"),
+        ("simulate -o frame.png --frames 0", "from 1 up, not 0"),
+        ("simulate -o missing/frame.png", "folder does not exist"),
+    ],
+)
+def test_bad_options_write_nothing(command, tmp_path, arguments, message):
+    with pytest.raises(SystemExit, match=message):
+        command("fpga", *arguments.split())
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_compiler_that_fails_is_reported(command, monkeypatch, needs):
+    needs("false")
+    monkeypatch.setenv("CXX", "false")
+    with pytest.raises(SystemExit, match="compiler failed"):
+        command("fpga", "simulate", "--balls", 1, "-o", "frame.png")
+
+
+def test_help_and_the_model_need_no_extra_and_hardware_says_how_to_get_it(tmp_path):
+    script = """
+import sys
+sys.modules["amaranth"] = None
+from metaballs.cli.main import main
+main(["fpga", "build", "--help"])
+assert "numpy" not in sys.modules
+main("fpga simulate --model -o frame.png".split())
+main("fpga verilog -o core.v".split())
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stderr.endswith("run: pip install '.[fpga]'\n")
+    assert [path.name for path in tmp_path.iterdir()] == ["frame.png"]
