@@ -30,6 +30,8 @@ class Hit(NamedTuple):
     """1 where the main lamp reaches it, and 0 in shadow."""
     open: Real
     """The share of the room that it sees."""
+    rim: Real
+    """1 on an outline, where the style asks for those."""
     inside: Real
     """Whether the ray came from within the surface."""
     distance: Real
@@ -110,7 +112,7 @@ class Plastic(NamedTuple):
 
 class Cartoon(NamedTuple):
     ink: float
-    """How far round the edge the outline comes, as a cosine."""
+    """The share of its colour that the outline keeps."""
 
     def scatter(self, studio: Studio, hit: Hit) -> Scatter:
         key = dot(hit.normal, studio.key) * hit.lit
@@ -118,8 +120,7 @@ class Cartoon(NamedTuple):
         color = scaled(hit.color, level * mix(0.6, 1, hit.open))
         glint = dot(_mirrored(hit), studio.key) * hit.lit > 0.965
         color = _blend(color, (1, 1, 1), where(glint, 0.75, 0))
-        edge = -dot(hit.heading, hit.normal) < self.ink
-        return _last(choose(edge, scaled(hit.color, 0.04), color), hit)
+        return _last(_blend(color, scaled(hit.color, self.ink), hit.rim), hit)
 
 
 class Mirror(NamedTuple):
@@ -130,6 +131,11 @@ class Mirror(NamedTuple):
         tint = _blend(hit.color, (1, 1, 1), _fresnel(-dot(hit.heading, hit.normal), 0.03))
         light = scaled(_diffuse(studio, hit), self.haze)
         return Scatter(light, scaled(tint, (1 - self.haze) * mix(0.6, 1, hit.open)), _mirrored(hit))
+
+
+def _through(channel: Real, depth: Real) -> Real:
+    """Close to `channel ** depth`, so glass keeps its hue at any thickness."""
+    return exp(depth * (channel - 1) / sqrt(channel + 0.06))
 
 
 class Refractor(NamedTuple):
@@ -145,9 +151,9 @@ class Refractor(NamedTuple):
         bent = ahead(scaled(hit.heading, ratio), hit.normal, ratio * before - after)
         head_on = ((self.index - 1) / (self.index + 1)) ** 2
         share = where(passes, _fresnel(minimum(before, after), 1.5 * head_on), 0)
-        depth = where(hit.inside, -self.density * hit.distance, 0)
+        depth = where(hit.inside, self.density * hit.distance, 0)
         red, green, blue = hit.color
-        kept = exp(depth * (1 - red)), exp(depth * (1 - green)), exp(depth * (1 - blue))
+        kept = _through(red, depth), _through(green, depth), _through(blue, depth)
         # Following the reflected ray too would double the work at each surface.
         seen = surroundings(studio, _mirrored(hit), where(hit.inside, 0.3, 1.4))
         heading = choose(passes, bent, _mirrored(hit))

@@ -19,8 +19,8 @@ from metaballs.picture import palettes
 
 if TYPE_CHECKING:
     from metaballs.picture.studio.camera import Camera
-    from metaballs.picture.studio.shoot import Look
-    from metaballs.picture.studio.staging import Subject
+    from metaballs.picture.studio.staging import Look
+    from metaballs.picture.studio.subject import Subject
 
 
 class Plan(NamedTuple):
@@ -37,6 +37,7 @@ class Style:
     name: ClassVar[str]
     dims: ClassVar[tuple[int, ...]] = (2,)
     """The fields that it can draw."""
+    floor: bool = False
 
     def faintest(self, field: Field) -> float:
         """The lowest value that shows, in thresholds. A picture is framed round all above it."""

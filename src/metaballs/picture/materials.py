@@ -1,13 +1,14 @@
 """The styles that only a 3D field can have. `Glossy`, which serves both, is in `styles`."""
 
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from metaballs.colors import Color
 from metaballs.formulas import studio
 from metaballs.picture.looks import Style, between, ink, switch
 from metaballs.picture.studio.camera import Camera
-from metaballs.picture.studio.shoot import Look
-from metaballs.picture.studio.staging import Subject
+from metaballs.picture.studio.staging import Look
+from metaballs.picture.studio.subject import Subject
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,10 @@ class Lit(Style):
         occlusion: Whether hollows, which less light reaches, are darker.
         light: Where the lamp is, in degrees clockwise from the top of the picture.
         color: For all balls, in place of their own.
-        floor: Whether it stands on a floor, which shows only the shade that falls on it.
+        floor: In 3D, whether it stands on a floor, which shows only the shade that falls on it.
     """
 
-    dims = (3,)
+    dims: ClassVar[tuple[int, ...]] = (3,)
     shadows: bool = True
     occlusion: bool = True
     light: float = -35.0
@@ -38,10 +39,9 @@ class Lit(Style):
             floor=switch("floor", self.floor),
         )
 
-    def _look(self, material: studio.Material, legs: int = 1) -> Look:
-        return Look(
-            material, self.shadows, self.occlusion, self.floor, legs, self.light, self.color
-        )
+    def _look(self, material: studio.Material, **more: Any) -> Look:
+        lighting = self.shadows, self.occlusion, self.floor, self.light
+        return Look(material, *lighting, self.color, **more)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Toon(Lit):
     occlusion: bool = False
 
     def look(self, subject: Subject, camera: Camera) -> Look:
-        return self._look(studio.Cartoon(0.3))
+        return self._look(studio.Cartoon(0.03), outline=1 / 300)
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Glass(Lit):
         )
 
     def look(self, subject: Subject, camera: Camera) -> Look:
-        lens = studio.Refractor(self.index, 1.6 * self.tint / subject.thickness)
+        lens = studio.Refractor(self.index, 0.9 * self.tint / subject.thickness)
         return self._look(lens, legs=8)
 
 
@@ -112,10 +112,10 @@ class Normals(Style):
 
 @dataclass(frozen=True)
 class Depth(Style):
-    """White where the surface is nearest, to black where it is farthest."""
+    """White where the surface is nearest, to black where it is farthest and behind it."""
 
     name = "depth"
     dims = (3,)
 
     def look(self, subject: Subject, camera: Camera) -> Look:
-        return Look(studio.Gauge(*subject.depths(camera)))
+        return Look(studio.Gauge(*subject.depths(camera)), background="black")

@@ -9,8 +9,16 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.files.images import save_image, write_png
 from metaballs.files.output import PathLike
+from metaballs.memory import SURELY_FITS, require_memory
 from metaballs.picture.palettes import indices_in
 from metaballs.picture.studio.camera import Camera
+
+
+def blank(width: int, height: int) -> Array:
+    """Pixels that are yet to be drawn."""
+    if (needed := 4 * width * height) > SURELY_FITS:
+        require_memory(needed, f"a picture of {width}x{height}", "use a smaller size")
+    return np.empty((height, width, 4), np.uint8)
 
 
 @dataclass(eq=False, repr=False)
@@ -18,7 +26,7 @@ class Picture:
     pixels: Array
     """(height, width, 4) uint8: sRGB, with straight alpha. `np.asarray(picture)` gives it too."""
     bounds: Any
-    """In 2D, the points at the top left and bottom right corners. In 3D, the bounds as given."""
+    """In 2D, the points at the top left and bottom right corners. In 3D, the box that cuts it."""
     palette: Array | None = None
     """(256, 4) uint8, if the style draws with no other colours."""
     camera: Camera | None = None

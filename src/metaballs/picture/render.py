@@ -12,15 +12,16 @@ from metaballs.checks import Bounds
 from metaballs.colors import Color
 from metaballs.compute.threads import share, spread
 from metaballs.field.field import Field
-from metaballs.memory import SURELY_FITS, require_memory
 from metaballs.picture import screens
 from metaballs.picture.framing import DEFAULT_SIZE, Size, View, frame, sides_of
 from metaballs.picture.looks import Plan, Style, plain_color
 from metaballs.picture.packing import Screen
-from metaballs.picture.picture import Picture
-from metaballs.picture.studio.camera import Camera
+from metaballs.picture.picture import Picture, blank
+from metaballs.picture.studio.camera import Camera, camera_or_default
+from metaballs.picture.studio.framing import Framing, framed
 from metaballs.picture.studio.shoot import shoot
-from metaballs.picture.studio.staging import Subject, framed
+from metaballs.picture.studio.staging import staged
+from metaballs.picture.studio.subject import Subject
 from metaballs.picture.styles import style_for
 
 _RUN = 256
@@ -60,9 +61,11 @@ def render(
         )
     style = style_for(style, field.dim)
     background = None if background is None else plain_color(background)
-    size = (DEFAULT_SIZE if size is None else size) if out is None else _size_of(out, size)
+    size = (DEFAULT_SIZE if size is None else size) if out is None else size_of(out, size)
     if field.dim == 3:
-        return _traced(field, size, bounds, style, camera, background, antialias, depth, out)
+        subject = Subject(field, checks.box(bounds, 3))
+        framing = framed(subject, camera_or_default(camera), sides_of(size), style.floor)
+        return delivered(traced(subject, framing, style, background, antialias, depth), out)
     if camera is not None or depth:
         raise ValueError("camera and depth are for a 3D field, and this one is 2D; use bounds")
     plan = style.plan(field, antialias, background)
@@ -71,48 +74,38 @@ def render(
         with screens.opened(out) as (words, screen):
             _draw(field, plan, view, words, screen)
         return screens.SurfacePicture(out, view.bounds)
-    pixels = out if out is not None and out.flags.c_contiguous else _blank(*view[:2])
+    pixels = out if out is not None and out.flags.c_contiguous else blank(*view[:2])
     _draw(field, plan, view, pixels.view(np.int32)[..., 0], None)
     if out is not None and out is not pixels:
         out[:] = pixels
     return Picture(pixels if out is None else out, view.bounds, plan.palette)
 
 
-def _traced(
-    field: Field,
-    size: Size,
-    bounds: Bounds,
+def traced(
+    subject: Subject,
+    framing: Framing,
     style: Style,
-    camera: Camera | None,
     background: Color,
-    antialias: bool,
-    depth: bool,
-    out: Any,
+    antialias: bool = True,
+    depth: bool = False,
 ) -> Picture:
-    if not isinstance(camera := Camera() if camera is None else camera, Camera):
-        raise TypeError(f"camera must be a Camera, not {checks.quoted(camera)}")
-    subject = Subject(field, checks.box(bounds, 3))
-    camera, width, height = framed(
-        camera, [subject], sides_of(size), getattr(style, "floor", False)
-    )
-    pixels = _blank(width, height)
-    depths = np.empty((height, width), np.float32) if depth else None
-    look = style.look(subject, camera)
-    shoot(subject, look, camera, background, antialias, pixels.view(np.int32)[..., 0], depths)
+    stage = staged(subject, style.look(subject, framing.camera), framing, background)
+    depths = np.empty(framing.size[::-1], np.float32) if depth else None
+    low, high = subject.box.tolist()
+    pixels = shoot(stage, antialias, depths)
+    return Picture(pixels, (tuple(low), tuple(high)), camera=framing.camera, depth=depths)
+
+
+def delivered(picture: Picture, out: Any) -> Picture:
+    """A finished picture, copied to `out` if there is one."""
     if screens.is_surface(out):
-        screens.blit(pixels, out)
+        screens.blit(picture.pixels, out)
     elif out is not None:
-        out[:], pixels = pixels, out
-    return Picture(pixels, bounds, camera=camera, depth=depths)
+        out[:], picture.pixels = picture.pixels, out
+    return picture
 
 
-def _blank(width: int, height: int) -> Array:
-    if (needed := 4 * width * height) > SURELY_FITS:
-        require_memory(needed, f"a picture of {width}x{height}", "use a smaller size")
-    return np.empty((height, width, 4), np.uint8)
-
-
-def _size_of(out: Any, size: Size | None) -> tuple[int, int]:
+def size_of(out: Any, size: Size | None) -> tuple[int, int]:
     if screens.is_surface(out):
         width, height = out.get_size()
     elif not isinstance(out, np.ndarray):

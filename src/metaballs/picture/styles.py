@@ -14,12 +14,12 @@ from metaballs.field.field import Field
 from metaballs.formulas import shading
 from metaballs.formulas.studio import Plastic
 from metaballs.picture import palettes, tiles
-from metaballs.picture.looks import Plan, Style, between, ink, plain_color, switch
-from metaballs.picture.materials import Depth, Glass, Matte, Metal, Normals, Toon
+from metaballs.picture.looks import Plan, Style, between, ink, plain_color
+from metaballs.picture.materials import Depth, Glass, Lit, Matte, Metal, Normals, Toon
 from metaballs.picture.profiles import creaseless_curve, profile, sizes
 from metaballs.picture.studio.camera import Camera
-from metaballs.picture.studio.shoot import Look
-from metaballs.picture.studio.staging import Subject
+from metaballs.picture.studio.staging import Look
+from metaballs.picture.studio.subject import Subject
 
 _HARD = 1e20
 
@@ -200,36 +200,20 @@ class Glow(Style):
 
 
 @dataclass(frozen=True)
-class Glossy(Style):
+class Glossy(Lit):
     """Lit like a liquid, in 2D or 3D.
 
     Args:
-        shadows: Whether it casts shadows.
-        occlusion: Whether necks and edges, which less light reaches, are darker.
         shine: How bright the highlights are, from 0 to 1.
-        light: Where the lamp is, in degrees clockwise from the top of the picture.
-        color: For all balls, in place of their own.
-        floor: In 3D, whether it stands on a floor, which shows only the shade that falls on it.
     """
 
     name = "glossy"
     dims = (2, 3)
-    shadows: bool = True
-    occlusion: bool = True
     shine: float = 1.0
-    light: float = -35.0
-    color: Color = None
-    floor: bool = False
 
     def __post_init__(self) -> None:
-        self._keep(
-            shadows=switch("shadows", self.shadows),
-            occlusion=switch("occlusion", self.occlusion),
-            shine=between("shine", self.shine, 0, 1),
-            light=between("light", self.light, -360, 360),
-            color=ink(self.color),
-            floor=switch("floor", self.floor),
-        )
+        super().__post_init__()
+        self._keep(shine=between("shine", self.shine, 0, 1))
 
     def faintest(self, field: Field) -> float:
         return math.sqrt(profile(field.falloff).faintest) if self.shadows else 1.0
@@ -255,8 +239,7 @@ class Glossy(Style):
         return plan._replace(curve=creaseless_curve(field))
 
     def look(self, subject: Subject, camera: Camera) -> Look:
-        lighting = self.shadows, self.occlusion, self.floor
-        return Look(Plastic(self.shine), *lighting, light=self.light, color=self.color)
+        return self._look(Plastic(self.shine))
 
 
 STYLES: dict[str, Style] = {

@@ -9,8 +9,10 @@ from metaballs.arrays import Array
 from metaballs.blocks import dense
 from metaballs.field.extent import lone_radii, outer_box, surface_box
 from metaballs.field.field import Field
+from metaballs.picture.studio.spheres import Spheres, compass, joined
 
-_CELLS = 72
+CELLS = 72
+"""Along the side of a cube, give or take a fifth."""
 _CROWD = 5000
 """So many balls cover their own outline closely enough to frame it."""
 
@@ -21,61 +23,80 @@ class Bulk(NamedTuple):
     origin: Array
     cell: float
 
+    @property
+    def thickness(self) -> float:
+        """Its volume over its area, six times: for a ball, its diameter."""
+        # The faces of cells, whatever their slope, come to 1.5 times the area on average.
+        faces = sum(float(abs(np.diff(self.fullness, axis=axis)).sum()) for axis in range(3))
+        return self.cell * max(9 * float(self.fullness.sum()) / max(faces, 1), 1)
 
-def bulk_of(field: Field, bounds: Array) -> Bulk | None:
+    def holds(self, points: Array) -> Array:
+        cells = ((points - self.origin) * (1 / self.cell) + 0.5).astype(np.intp)
+        places = np.ravel_multi_index(tuple(cells.T), self.fullness.shape, "clip", "F")
+        return self.fullness.ravel("F")[places] > 0.5
+
+    def ends(self) -> Array:
+        """The first and the last point inside, on each line of samples along x."""
+        inside = self.fullness > 0.5
+        y, z = np.nonzero(inside.any(axis=0))
+        lines = inside[:, y, z]
+        ends = lines.argmax(axis=0), len(lines) - 1 - lines[::-1].argmax(axis=0)
+        return np.vstack([np.column_stack([x, y, z]) for x in ends]) * self.cell + self.origin
+
+
+def bulk_of(field: Field, bounds: Array, cells: int = CELLS) -> Bulk | None:
     """None where there is no surface. The grid moves in whole steps, so a film does not shimmer."""
     box = surface_box(field) if field.balls.endless else outer_box(field)
     if box is None or not ((box := box.clip(*bounds))[0] < box[1]).all():
         return None
     size = box[1] - box[0]
-    cell = 2 ** (round(2 * math.log2(max(size.max() / 2, size.prod() ** (1 / 3)) / _CELLS)) / 2)
+    cell = 2 ** (round(2 * math.log2(max(size.max() / 2, size.prod() ** (1 / 3)) / cells)) / 2)
     first, last = np.floor(box[0] / cell / 8) * 8, np.ceil(box[1] / cell / 8) * 8
     counts = (last - first).astype(int)
     box = np.array([first + 0.5, last - 0.5]) * cell
-    fullness = dense.sample(field.curve, field.balls, box, counts)
-    fullness -= 0.75
-    fullness *= 2
+    fullness = dense.sample(field.curve, field.balls, box, counts, 2.0)
+    fullness -= 1.5
     fullness.clip(0, 1, out=fullness)
     for axis, (low, high) in enumerate(bounds.T):
+        # A cell that the bounds touch is kept, or a thin slice could vanish.
         places = box[0, axis] + cell * np.arange(counts[axis])
-        np.moveaxis(fullness, axis, 0)[(places < low) | (places > high)] = 0
+        np.moveaxis(fullness, axis, 0)[(places < low - cell / 2) | (places > high + cell / 2)] = 0
     return Bulk(fullness, box[0], cell)
 
 
-def silhouette(field: Field, bulk: Bulk | None, bounds: Array) -> tuple[Array, Array]:
-    """Spheres, as centres and radii, that reach as far as the surface in each direction."""
-    if bulk is None:
-        return np.zeros((1, 3)), np.ones(1)
-    inside = bulk.fullness > 0.5
-    y, z = np.nonzero(inside.any(axis=0))
-    ends = inside.argmax(axis=0)[y, z], len(inside) - 1 - inside[::-1].argmax(axis=0)[y, z]
-    merged = np.vstack([np.column_stack([x, y, z]) for x in ends]) * bulk.cell + bulk.origin
-    centers, radii = _lone_spheres(field, bulk, inside)
-    within = ((centers >= bounds[0]) & (centers <= bounds[1])).all(axis=1)
-    if np.isfinite(bounds).any():  # A ball may be cut down to far less than its radius.
-        within &= radii < 2 * bulk.cell
-    if not len(merged) and not within.any():
-        return np.zeros((1, 3)), np.ones(1)
-    radii = np.concatenate([np.full(len(merged), bulk.cell / 2), radii[within]])
-    return np.vstack([merged, centers[within]]), radii
+def silhouette(field: Field, bulk: Bulk, bounds: Array) -> Spheres:
+    """Spheres that reach as far as the surface in each direction.
 
-
-def _lone_spheres(field: Field, bulk: Bulk, inside: Array) -> tuple[Array, Array]:
-    """For what the grid is too coarse to see: each ball alone, or its ends if it is long."""
+    The grid finds what the balls make together, and their lone sizes what it is too coarse to see.
+    """
+    ends = bulk.ends().clip(*bounds)
     chosen = field.strengths > 0
     if len(field) > _CROWD:
-        cells = ((field.centers - bulk.origin) * (1 / bulk.cell) + 0.5).astype(np.intp)
-        chosen &= ~inside.ravel("F")[np.ravel_multi_index(cells.T, inside.shape, "clip", "F")]
-    centers, radii = field.centers[chosen], lone_radii(field, chosen=chosen)
+        chosen &= ~bulk.holds(field.centers)
+    lone = _lone_spheres(field, chosen)
+    if np.isfinite(bounds).any():  # A large ball may be cut down to far less than its radius.
+        room = np.minimum(lone.centers - bounds[0], bounds[1] - lone.centers).min(axis=1)
+        lone = lone.only((room >= lone.radii) | (room > -lone.radii) & (lone.radii < 2 * bulk.cell))
+    return joined([Spheres(ends, np.full(len(ends), bulk.cell / 2)), lone])
+
+
+def _lone_spheres(field: Field, chosen: Array) -> Spheres:
+    """The chosen balls, each as it would show alone."""
+    radii = lone_radii(field, chosen=chosen)
+    rows, radii = np.flatnonzero(chosen)[radii > 0], radii[radii > 0]
+    balls = Spheres(field.centers[rows], radii)
     if field.axes is None or field.extents is None:
-        return centers[radii > 0], radii[radii > 0]
-    axes, extents = field.axes[chosen], field.extents[chosen]
-    stretches = np.linalg.norm(axes, axis=1)
-    radii, lengths = (
-        radii * stretches.min(axis=1),
-        extents + radii[:, None] * (1 - stretches.min(axis=1)[:, None] / stretches),
-    )
-    corners = (np.indices((2, 2, 2)).reshape(3, -1).T * 2 - 1)[:, None] * extents
-    tips = np.vstack([np.eye(3), -np.eye(3)])[:, None] * lengths
-    points = centers + np.einsum("nij,knj->kni", axes, np.vstack([corners, tips]))
-    return points[:, radii > 0].reshape(-1, 3), np.tile(radii[radii > 0], len(points))
+        return balls
+    return _rolled(balls, field.axes[rows], field.extents[rows])
+
+
+def _rolled(balls: Spheres, axes: Array, extents: Array) -> Spheres:
+    """A sphere as thick as each shape, pushed into each of its corners, edges and faces."""
+    thickness = balls.radii * np.linalg.norm(axes, axis=1).min(axis=1)
+    parts = []
+    for way in compass(1):
+        corners = balls.centers + np.einsum("nij,nj->ni", axes, np.sign(way) * extents)
+        spokes = axes @ way * balls.radii[:, None]
+        inset = 1 - thickness / np.linalg.norm(spokes, axis=1)
+        parts.append(Spheres(corners + spokes * inset[:, None], thickness))
+    return joined(parts)

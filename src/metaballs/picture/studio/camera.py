@@ -10,8 +10,11 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.field import transforms
+from metaballs.picture.studio.spheres import Spheres
 
 _MARGIN = 1.07
+_STEEPEST = 89.999
+"""In degrees. From straight above, a position would not tell which way round the picture is."""
 
 
 class Lens(NamedTuple):
@@ -73,6 +76,8 @@ class Camera:
             up=_plain(transforms.direction(self.up, 3)),
             orthographic=bool(self.orthographic),
         )
+        if abs(self.elevation) > 90:
+            raise ValueError(f"elevation must be from -90 to 90 degrees, not {self.elevation:g}")
         if self.position is not None and self.position == self.target:
             raise ValueError(
                 f"a camera's position and target must differ, and both are {self.target}"
@@ -89,15 +94,13 @@ class Camera:
             )
         if self.target is None:
             raise ValueError("a camera with a position needs a target to go round")
-        right, _, back = self._frame(np.subtract(self.position, self.target))
+        right, _, back = self.axes()
         height = math.degrees(math.asin(min(max(back @ self.up, -1), 1)))
-        lift = transforms.rotation(height - min(max(height + rise, -89.9), 89.9), right, 3)
-        offset = (
-            transforms.rotation(degrees, self.up, 3)
-            @ lift
-            @ np.subtract(self.position, self.target)
+        lift = transforms.rotation(
+            height - min(max(height + rise, -_STEEPEST), _STEEPEST), right, 3
         )
-        return self.replace(position=self.target + offset)
+        turn = transforms.rotation(degrees, self.up, 3) @ lift
+        return self.replace(position=self.target + turn @ np.subtract(self.position, self.target))
 
     def _level(self) -> tuple[Array, Array]:
         """The right and the front, which are x and -y where z is up, and x and z where y is."""
@@ -106,36 +109,33 @@ class Camera:
         right = transforms.direction(right - up * (right @ up), 3)
         return right, np.cross(right, up)
 
-    def _frame(self, back: Array | None = None) -> Array:
+    def axes(self) -> Array:
+        """The picture's right and up, and the way back toward the eye, as rows."""
         right, front = self._level()
-        if back is None:
+        if self.position is None:
             turn = transforms.rotation(self.azimuth, self.up, 3)
-            right = turn @ right
-            back = transforms.rotation(-self.elevation, right, 3) @ turn @ front
+            right, lift = turn @ right, min(max(self.elevation, -_STEEPEST), _STEEPEST)
+            back = transforms.rotation(-lift, right, 3) @ turn @ front
         else:
-            back = transforms.direction(back, 3)
+            back = transforms.direction(np.subtract(self.position, self.target), 3)
             if np.linalg.norm(side := np.cross(self.up, back)) > 1e-9:
                 right = transforms.direction(side, 3)
         return np.array([right, np.cross(back, right), back])
 
-    def shape_of(self, centers: Array, radii: Array) -> float:
+    def shape_of(self, spheres: Spheres) -> float:
         """The width over the height of a picture that suits these spheres."""
-        if self.position is not None:
-            return 4 / 3
-        x, y, _ = self._frame() @ (centers - centers[0]).T
-        width, height = ((a + radii).max() - (a - radii).min() for a in (x, y))
-        return float(np.clip(width / height, 1 / 2, 2))
+        right, up, _ = self.axes()
+        return min(max(spheres.span(right) / spheres.span(up), 1 / 2), 2)
 
-    def fitted(self, centers: Array, radii: Array, aspect: float) -> Self:
-        """With a position and a target that show these spheres, in a picture of this shape."""
-        middle = np.array([((a + radii).max() + (a - radii).min()) / 2 for a in centers.T])
-        if self.position is not None:
-            return self if self.target is not None else self.replace(target=middle)
-        pivot, frame = middle if self.target is None else self.target, self._frame()
+    def fitted(self, spheres: Spheres, aspect: float) -> Self:
+        """With the position, and a target if it has none, that show these spheres snugly."""
+        centers, radii = spheres
+        pivot, frame = self.target or spheres.middle, self.axes()
         *sides, depths = frame @ (centers - pivot).T
         tangents = np.array([aspect, 1]) * math.tan(math.radians(self.fov) / 2) / _MARGIN
         shift, distance = np.zeros(2), (depths + radii).max() * 1.01
         for axis, (side, tangent) in enumerate(zip(sides, tangents, strict=True)):
+            # Two opposite planes of the view slide in until each touches a sphere.
             slope = 0 if self.orthographic else tangent
             reach = slope * depths + radii * math.hypot(1, slope)
             high, low = (reach + side).max(), (reach - side).max()
@@ -147,7 +147,7 @@ class Camera:
     def lens(self, width: int, height: int) -> Lens:
         """It must have a position and a target."""
         offset = np.subtract(self.position, self.target)
-        right, up, back = frame = self._frame(offset)
+        right, up, back = frame = self.axes()
         pixel = 2 * math.tan(math.radians(self.fov) / 2) / height
         pixel *= float(np.linalg.norm(offset)) if self.orthographic else 1
         corner = pixel * (height * up - width * right) / 2 - back * (not self.orthographic)
@@ -155,3 +155,9 @@ class Camera:
         return Lens(
             self.position, *vectors, tuple(map(_plain, frame)), self.orthographic, (width, height)
         )
+
+
+def camera_or_default(camera: Camera | None) -> Camera:
+    if not isinstance(camera, Camera | None):
+        raise TypeError(f"camera must be a Camera, not {checks.quoted(camera)}")
+    return camera or Camera()

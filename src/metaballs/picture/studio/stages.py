@@ -26,9 +26,9 @@ from metaballs.rays.packets import (
     store_vector,
 )
 
-LIGHT, ALPHA, TINT, LIT, OPEN, PATH_ROWS = 0, 3, 4, 7, 8, 9
-"""Paths are (9, n) float32: the light gathered so far, its cover, the share of any more that would
-get back to the eye, and how the latest hit is lit."""
+LIGHT, ALPHA, RIM, TINT, LIT, OPEN, PATH_ROWS = 0, 3, 4, 5, 8, 9, 10
+"""Paths are (10, n) float32: the light gathered so far, its cover, whether it is on an outline, the
+share of any more light that would get back to the eye, and how the first hit is lit."""
 
 
 class Floor(NamedTuple):
@@ -110,14 +110,33 @@ def aim_at_lamp(rays: Array, hits: Array, count: int, toward: Vector, out: Array
 
 
 @kernel
-def weigh_light(
-    rays: Array, hits: Array, count: int, shadows: Array, haze: Haze, paths: Array
+def aim_past_rim(
+    rays: Array, hits: Array, count: int, lens: Lens, width: float, out: Array
 ) -> None:
-    """`shadows` has the rays toward the lamp once they are cast, or no rows."""
+    """Short rays beside the hits, `width` pixels outward. One that misses finds an outline."""
+    pixel = width * sqrt(dot(lens.across, lens.across))
+    for at in range(0, count, WIDTH):
+        point, normal, _ = _landing(rays, hits, at)
+        heading = load_vector(rays, DIRECTION, at)
+        facing = dot(_widen(normal), heading)
+        outward = _unit(ahead(_widen(normal), heading, -facing))
+        step = doubles(pixel) if lens.orthographic else load_row(rays, DISTANCE, at) * pixel
+        steep = _hit(rays, at) & (facing > -0.7)
+        store_vector(out, ORIGIN, at, choose(steep, ahead(point, outward, step), point))
+        store_vector(out, DIRECTION, at, heading)
+        store_row(out, DISTANCE, at, where(steep, 12 * step, -1))
+
+
+@kernel
+def note_misses(rays: Array, count: int, row: int, paths: Array) -> None:
+    for at in range(0, count, WIDTH):
+        store_row(paths, row, at, floats(load_row(rays, DISTANCE, at) == INFINITY))
+
+
+@kernel
+def weigh_room(rays: Array, hits: Array, count: int, haze: Haze, paths: Array) -> None:
     for at in range(0, count, WIDTH):
         if bits(_hit(rays, at)):
-            if len(shadows):
-                store_row(paths, LIT, at, floats(load_row(shadows, DISTANCE, at) == INFINITY))
             point, normal, _ = _landing(rays, hits, at)
             store_row(paths, OPEN, at, openness(haze, point, normal))
 
@@ -174,6 +193,7 @@ def scatter(
             load_vector(hits, COLOR, at),
             load_row(paths, LIT, at),
             load_row(paths, OPEN, at),
+            load_row(paths, RIM, at),
             inside,
             floats(load_row(rays, DISTANCE, at)),
             load_vector(hits, NORMAL, at),

@@ -1,81 +1,83 @@
-"""Setting up a 3D picture: its size, its camera and its floor."""
+"""The lamps, the floor and the lens of one picture, as the kernels take them."""
 
-from collections.abc import Iterable
-from functools import cached_property
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from metaballs.arrays import Array
-from metaballs.field.field import Field
-from metaballs.picture.studio.bulk import Bulk, bulk_of, silhouette
-from metaballs.picture.studio.camera import Camera
+from metaballs.blocks.grid import padded
+from metaballs.colors import DEFAULT_COLOR, Color
+from metaballs.field.transforms import direction
+from metaballs.formulas.light import Paint
+from metaballs.formulas.shapes import Vector
+from metaballs.formulas.studio import Material, Studio
+from metaballs.picture.palettes import paint_of
+from metaballs.picture.studio.camera import Lens
+from metaballs.picture.studio.framing import Framing
+from metaballs.picture.studio.occlusion import NO_HAZE, Haze
+from metaballs.picture.studio.stages import Floor
+from metaballs.picture.studio.subject import Subject
+from metaballs.rays.tracer import Tracer
 
-Spheres = tuple[Array, Array]
-
-
-class Subject:
-    """A field within bounds. What is known of it is found only if it is asked for."""
-
-    def __init__(self, field: Field, box: Array) -> None:
-        self.field, self.box = field, box
-
-    @cached_property
-    def bulk(self) -> Bulk | None:
-        return bulk_of(self.field, self.box)
-
-    @cached_property
-    def spheres(self) -> Spheres:
-        return silhouette(self.field, self.bulk, self.box)
-
-    @property
-    def thickness(self) -> float:
-        """Its volume over its area, six times: for a ball, its diameter."""
-        if self.bulk is None:
-            return 1.0
-        fullness = self.bulk.fullness
-        faces = sum(abs(np.diff(fullness, axis=axis)).sum() for axis in range(3))
-        return self.bulk.cell * max(9 * float(fullness.sum()) / max(float(faces), 1), 1)
-
-    def ground(self, up: tuple[float, ...]) -> Array:
-        """A point on the level of its lowest."""
-        centers, radii = self.spheres
-        lowest = (centers @ up - radii).argmin()
-        return centers[lowest] - radii[lowest] * np.array(up)
-
-    def depths(self, camera: Camera) -> tuple[float, float]:
-        """How far from the eye its nearest and farthest parts are."""
-        centers, radii = self.spheres
-        offsets = centers - camera.position
-        forward = np.subtract(camera.target, camera.position)
-        along = offsets @ forward / np.linalg.norm(forward)
-        distances = along if camera.orthographic else np.linalg.norm(offsets, axis=1)
-        return max(float((distances - radii).min()), 0.0), float((distances + radii).max())
+_WALLS = 0.85, 0.88, 0.92
 
 
-def _with_shade(spheres: Spheres, up: tuple[float, ...]) -> Spheres:
-    """These, and room for the shade that they cast on a floor."""
-    centers, radii = spheres
-    heights = centers @ up
-    heights = heights - (heights - radii).min()
-    below = centers - np.outer(heights, up)
-    return np.vstack([centers, below]), np.concatenate([radii, radii + 0.15 * heights])
+class Look(NamedTuple):
+    """What a style asks of the studio."""
+
+    material: Material
+    shadows: bool = False
+    occlusion: bool = False
+    floor: bool = False
+    light: float = -35.0
+    color: Color = None
+    legs: int = 1
+    """The most surfaces that one path meets."""
+    outline: float = 0.0
+    """Its width, as a share of the picture's longer side."""
+    background: Color = "transparent"
+    """Where the caller names none."""
 
 
-def framed(
-    camera: Camera, subjects: Iterable[Subject], sides: tuple[int, ...], floor: bool = False
-) -> tuple[Camera, int, int]:
-    """A camera with nothing left out that shows all of the subjects, and a width and a height.
+class Stage(NamedTuple):
+    tracer: Tracer
+    look: Look
+    lens: Lens
+    studio: Studio
+    toward_lamp: Vector
+    """In the world's frame."""
+    haze: Haze
+    floor: Floor | None
+    background: Paint
 
-    `sides` is those two, or the longer of them.
-    """
-    if camera.position is not None and camera.target is not None:
-        spheres = np.zeros((1, 3)), np.ones(1)
-    else:
-        centers, radii = zip(*(subject.spheres for subject in subjects), strict=True)
-        spheres = np.vstack(centers), np.concatenate(radii)
-        spheres = _with_shade(spheres, camera.up) if floor else spheres
-    if len(sides) == 1:
-        aspect = camera.shape_of(*spheres)
-        sides = tuple(max(1, round(sides[0] * min(ratio, 1))) for ratio in (aspect, 1 / aspect))
-    width, height = sides
-    return camera.fitted(*spheres, width / height), width, height
+
+def _toward(turn: float, lean: float) -> Vector:
+    """Degrees clockwise from the top of the picture, and away from the eye."""
+    turn, lean = math.radians(turn), math.radians(lean)
+    return math.sin(turn) * math.sin(lean), math.cos(turn) * math.sin(lean), math.cos(lean)
+
+
+def _studio(light: float, background: Paint) -> Studio:
+    """The walls take on the background's colour, so that glass and metal belong in the picture."""
+    share = 0.7 * background[3]
+    red, green, blue = (w + (own - w) * share for w, own in zip(_WALLS, background, strict=False))
+    return Studio(_toward(light, 48), _toward(light + 135, 75), (red, green, blue))
+
+
+def _floor(subject: Subject, up: Vector, toward_lamp: Vector, shadows: bool) -> Floor:
+    # A steeper lamp keeps the shadow close, and within the picture.
+    steeper = direction(np.add(toward_lamp, np.multiply(up, 0.8)), 3)
+    point = np.multiply(up, -subject.spheres.reach(np.negative(up)))
+    return Floor(padded(point, 0.0), up, padded(steeper, 0.0), 0.3 * shadows, 0.6)
+
+
+def staged(subject: Subject, look: Look, framing: Framing, background: Color) -> Stage:
+    camera, size = framing
+    space = subject.colorless_space if look.color else subject.space
+    tracer = Tracer(subject.field.curve, space, paint_of(look.color or DEFAULT_COLOR)[:3])
+    lens, paint = camera.lens(*size), paint_of(background or look.background)
+    studio = _studio(look.light, paint)
+    toward_lamp = padded(np.array(studio.key) @ lens.frame, 0.0)
+    haze = subject.haze if look.occlusion or look.floor else NO_HAZE
+    floor = _floor(subject, camera.up, toward_lamp, look.shadows) if look.floor else None
+    return Stage(tracer, look, lens, studio, toward_lamp, haze, floor, paint)
