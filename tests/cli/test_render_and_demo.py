@@ -62,15 +62,6 @@ def test_particles_become_a_picture_an_animation_and_an_outline(command):
     assert 'fill="none"' in Path("a.svg").read_text()
 
 
-def test_3d_particles_are_drawn_from_above_with_the_radius_that_they_have_in_3d(command):
-    np.savetxt("a.txt", [(0, 0, z) for z in range(20)] + [(0, 9, 0)])
-    command("render", "a.txt", "-o", "a.toml")
-    assert "flat" in command("render", "a.txt", "-o", "a.png", "--size", 64)
-    field = mb.Scene.load("a.toml").field
-    from_above = field.replace(centers=field.centers[:, :2] * (1, -1))
-    assert np.allclose(pixels("a.png"), mb.Scene(from_above, size=64).render())
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -3,7 +3,7 @@ import pytest
 
 import metaballs as mb
 from metaballs.viewer.flat import FlatMode
-from metaballs.viewer.loop import Window, save_anew
+from metaballs.viewer.loop import Window
 from metaballs.viewer.toolkit import pygame
 
 CENTERS = np.array([(200.0, 200), (500, 300), (700, 500)])
@@ -110,9 +110,3 @@ def test_pause_stops_time_and_a_failed_save_is_shown(monkeypatch, tmp_path):
     window.run()
     assert window.mode.moment.time == 0
     assert "lamp-1.toml" in window.notice
-
-
-def test_a_failed_save_leaves_no_file(tmp_path):
-    with pytest.raises(ValueError, match="ending"):
-        save_anew(str(tmp_path / "a"), ".what", mb.Scene(mb.ball((0, 0))).save)
-    assert not list(tmp_path.iterdir())

@@ -83,6 +83,26 @@ def test_a_scene_is_edited_and_saved_with_mouse_and_keys(desktop, tmp_path):
     assert saved.field.radii[0] == pytest.approx(30 * 1.1**2)
 
 
+def test_a_3d_scene_is_orbited_with_the_mouse(desktop, tmp_path):
+    camera = mb.Camera((0, -9, 0), (0, 0, 0))
+    mb.Scene(mb.ball((-2, 0, 0)), camera=camera, background="blue").save(tmp_path / "one.toml")
+    command = [*VIEW, "one.toml", "--size", "400x300"]
+    env = desktop.env | {"SDL_VIDEO_WINDOW_POS": "0,0"}
+    with subprocess.Popen(command, cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True) as app:
+        try:
+            desktop.shows(BLUE, 290, 150)
+            window = desktop.do("mousemove", 10, 100, "getmouselocation").split(":")[-1].strip()
+            desktop.do("windowfocus", "--sync", window, "sleep", 0.1, "mousedown", 1)
+            desktop.do("mousemove", 385, 100, "sleep", 0.1, "mouseup", 1)
+            desktop.shows(BLUE, 110, 150)
+            desktop.do("key", "w", "Escape")
+            assert app.wait(90) == 0
+        finally:
+            app.kill()
+    position = mb.Scene.load(tmp_path / "one-1.toml").camera.position
+    assert np.allclose(position, (-4.5, 9 * np.sqrt(0.75), 0), atol=0.2)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 def test_no_display_is_an_error_and_not_an_unseen_window(command, monkeypatch, tmp_path):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
@@ -94,7 +114,7 @@ def test_no_display_is_an_error_and_not_an_unseen_window(command, monkeypatch, t
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("lamp", "unknown demo 'lamp'"), ("sculpture", "3D"), ("gone.toml", "gone.toml")],
+    [("lamp", "unknown demo 'lamp'"), ("gone.toml", "gone.toml")],
 )
 def test_what_cannot_be_shown_is_named(command, name, message):
     with pytest.raises(SystemExit, match=message):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from metaballs.cli.cameras import CameraOptions
 from metaballs.cli.options import BallOptions, Output, require_output
 from metaballs.cli.scenes import SceneOptions, scene_in
 
@@ -11,21 +12,30 @@ def render(
     /,
     *,
     output: Output,
+    first: int | None = None,
+    last: int | None = None,
     options: SceneOptions | None = None,
+    camera: CameraOptions | None = None,
     balls: BallOptions | None = None,
 ) -> None:
-    """Turn a scene or a particle file into a picture, an animation or an outline.
+    """Turn a scene, particles or a molecule into a picture, an animation or an outline.
 
     Args:
-        input: A .toml or .json scene, or a particle file. Options replace a scene's own settings.
+        input: A .toml or .json scene, or a particle or molecule file. {} stands for a frame number,
+            and makes a film. Options replace a scene's own settings.
         output: A picture (.png, .jpg, .tif, .bmp), an animation (.gif, .webp, .apng, .mp4, .webm,
             or a picture with {} for the frame's number), an outline (.svg, .dxf, .geojson) or a
             scene (.toml, .json).
+        first: The number of the first of the input's frames to draw.
+        last: The number of the last.
     """
     from metaballs.files.output import by_ending
     from metaballs.scene.exports import EXPORTS
 
     kind = by_ending(output, EXPORTS, "save a scene as")
-    require_output(output, input)
-    scene = scene_in(input, balls or BallOptions(), flat=3 not in kind.dims)
-    (options or SceneOptions()).write(scene, output)
+    options, camera = options or SceneOptions(), camera or CameraOptions()
+    for path in filter(None, (output, options.depth)):
+        require_output(path, input)
+    dim = 3 if camera.given or 2 not in kind.dims else None
+    frames = {"first": first, "last": last, "fps": options.fps or 30}
+    options.write(scene_in(input, balls or BallOptions(), dim, **frames), output, camera)

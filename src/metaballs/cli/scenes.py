@@ -1,19 +1,33 @@
 """The scene in a command's input, and the options that change it and say how to write it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from cyclopts import Parameter
 
 import metaballs as mb
+from metaballs.cli.cameras import CameraOptions
 from metaballs.cli.options import BallOptions, BoundsText, parse_bounds, parse_size, say
+from metaballs.scene.patterns import is_pattern
 
 
-def scene_in(path: Path, balls: BallOptions, *, flat: bool = True) -> "mb.Scene":
-    """A scene file, or a still scene of a particle file. With `flat`, 3D particles lose their z."""
+def scene_in(path: Path, balls: BallOptions, dim: int | None = None, **frames: Any) -> "mb.Scene":
+    """A scene file, a still scene of a particle file, or a film of numbered ones.
+
+    Particles have `dim` coordinates, if that is more than they need. `frames` is for a film.
+    """
+    from metaballs.scene.recordings import dim_of, field_of
     from metaballs.scene.storage import SCENE_FORMATS
 
+    if is_pattern(path):
+        scene = mb.Scene.from_files(path, **frames, **asdict(balls))
+        if (radius := scene.motion.recipe.radius) != balls.radius:  # type: ignore[union-attr]
+            say(f"The files have no radii. Using --radius {radius:g}, from the spacing.")
+        return scene
+    for name in ("first", "last"):
+        if frames.get(name) is not None:
+            raise ValueError(f"--{name} is for a sequence; put {{}} in the input, or leave it out")
     if path.suffix.lower() in SCENE_FORMATS:
         scene = mb.Scene.load(path)
         field = scene.field
@@ -21,21 +35,15 @@ def scene_in(path: Path, balls: BallOptions, *, flat: bool = True) -> "mb.Scene"
             field = field.replace(reach=None)
         return scene.replace(field=balls.adjusted(field))
     particles = balls.read(path)
-    if flat and not particles.positions[:, 2:].any():
-        particles = replace(particles, positions=particles.positions[:, :2])
-    # A molecule is recognised, and a radius chosen, while the points are still 3D.
-    field = balls.field(particles)
-    if flat and field.dim == 3:
-        say("The points are 3D. Drawing them flat, as seen from above.")
-        field = field.replace(centers=field.centers[:, :2] * (1, -1))
-    return mb.Scene(field)
+    return mb.Scene(field_of(particles, balls, dim or dim_of(particles, balls)))
 
 
 @Parameter(name="*", group="Scene")
 @dataclass(frozen=True)
 class SceneOptions:
     style: str | None = None
-    """solid, threshold, membrane, palette, glow or glossy."""
+    """solid, threshold, membrane, palette, glow or glossy in 2D. glossy, matte, metal, glass,
+    toon, normals or depth in 3D."""
     background: str | None = None
     """A CSS name or hex, or 'transparent'."""
     size: str | None = None
@@ -52,6 +60,8 @@ class SceneOptions:
     """Frames a second."""
     time: float | None = None
     """The moment, in seconds, of a picture, an outline or a mesh."""
+    depth: Path | None = None
+    """A .npy or .tif file for how far away each pixel of a 3D picture is."""
     matte: str | None = None
     """The colour of the page that a transparent GIF will be shown on, for smooth edges."""
     quality: float | None = None
@@ -79,13 +89,14 @@ class SceneOptions:
         scene = scene.replace(**changes)
         return scene if self.seed is None else scene.reseeded(self.seed)
 
-    def write(self, scene: "mb.Scene", output: Path) -> None:
+    def write(self, scene: "mb.Scene", output: Path, camera: CameraOptions) -> None:
         from metaballs.scene.exports import export
 
         made = export(
-            self.applied(scene),
+            camera.applied(self.applied(scene)),
             output,
             time=self.time,
+            depth=self.depth,
             matte=self.matte,
             quality=self.quality,
             cell=self.cell,

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import metaballs as mb
 from metaballs.cli import melt
+from metaballs.cli.cameras import CameraOptions
 from metaballs.cli.options import BallOptions, BoundsText, parse_size
 from metaballs.cli.scenes import SceneOptions, scene_in
+from metaballs.files.naming import NUMBER
 
 
 def view(
@@ -18,14 +20,16 @@ def view(
     bounds: BoundsText = None,
     motion: str | None = None,
     texels: int | None = None,
+    camera: CameraOptions | None = None,
     balls: BallOptions | None = None,
 ) -> None:
-    """Play and edit a scene, or poke and melt an image, in a window. H there lists the controls.
+    """Edit a 2D scene, orbit a 3D one, or poke an image, in a window. H there lists the controls.
 
     Args:
         input: A .toml or .json scene, a particle file, an image, or a name from
-            `metaballs demo --list`.
-        style: solid, threshold, membrane, palette, glow or glossy.
+            `metaballs demo --list`. {} stands for a frame number.
+        style: solid, threshold, membrane, palette, glow or glossy in 2D. glossy, matte, metal,
+            glass, toon, normals or depth in 3D.
         background: A CSS name or hex.
         size: The window's longer side in pixels, or WIDTHxHEIGHT.
         bounds: What to show, as LOW:HIGH, such as '0,0:16,9'.
@@ -34,16 +38,21 @@ def view(
     """
     from metaballs.scene.demos import demo_file
 
-    balls = balls or BallOptions()
+    balls, camera = balls or BallOptions(), camera or CameraOptions()
     if input == Path(melt.DEMO) or melt.is_image(input):
         changed = {
             name: True for name, own in vars(balls).items() if own != getattr(BallOptions, name)
         }
-        melt.refuse("an image", style=style, bounds=bounds, motion=motion, **changed)
+        melt.refuse(
+            "an image", style=style, bounds=bounds, motion=motion, **changed, **camera.given
+        )
         grid = mb.BlobGrid(input if input.suffix else mb.BlobGrid.demo().texels, texels)
         mb.view(grid, parse_size(size), name=input.stem, background=background)
         return
     melt.refuse("a scene", texels=texels)
-    scene = scene_in(input if input.suffix else demo_file(str(input)), balls)
+    scene = scene_in(
+        input if input.suffix else demo_file(str(input)), balls, 3 if camera.given else None
+    )
     options = SceneOptions(style=style, background=background, bounds=bounds, motion=motion)
-    mb.view(options.applied(scene), parse_size(size), name=input.stem)
+    name = NUMBER.sub("", input.stem).strip("_-. ") or "frames"
+    mb.view(camera.applied(options.applied(scene)), parse_size(size), name=name)

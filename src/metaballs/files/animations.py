@@ -9,8 +9,9 @@ from metaballs.files.clock import Clock
 from metaballs.files.frames import Job
 from metaballs.files.gif import write_gif
 from metaballs.files.images import image_format
+from metaballs.files.naming import is_numbered
 from metaballs.files.output import PathLike, by_ending
-from metaballs.files.stills import is_numbered, write_stills
+from metaballs.files.stills import write_stills
 from metaballs.files.video import MP4, WEBM
 from metaballs.files.webp import write_animated_webp
 

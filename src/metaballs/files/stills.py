@@ -1,6 +1,5 @@
 """An animation as numbered pictures, which take their names only once all are written."""
 
-import re
 import shutil
 import tempfile
 from collections.abc import Iterable
@@ -8,17 +7,8 @@ from pathlib import Path
 
 from metaballs.files.frames import Frame, Job
 from metaballs.files.images import image_format, write_image
+from metaballs.files.naming import numbered
 from metaballs.files.output import drafting, require_folder
-
-_NUMBER = re.compile(r"\{(:\d*d?)?\}")
-
-
-def is_numbered(path: Path) -> bool:
-    return bool(_NUMBER.search(path.name))
-
-
-def numbered(path: Path, number: int) -> Path:
-    return path.with_name(_NUMBER.sub(lambda field: field[0].format(number), path.name))
 
 
 def write_stills(frames: Iterable[Frame], path: Path, job: Job) -> None:

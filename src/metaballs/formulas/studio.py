@@ -26,6 +26,8 @@ class Hit(NamedTuple):
     """On the side that the ray comes from."""
     heading: Vector
     color: Vector
+    medium: Vector
+    """The colour where the ray went in, if it is inside."""
     lit: Real
     """1 where the main lamp reaches it, and 0 in shadow."""
     open: Real
@@ -152,7 +154,7 @@ class Refractor(NamedTuple):
         head_on = ((self.index - 1) / (self.index + 1)) ** 2
         share = where(passes, _fresnel(minimum(before, after), 1.5 * head_on), 0)
         depth = where(hit.inside, self.density * hit.distance, 0)
-        red, green, blue = hit.color
+        red, green, blue = hit.medium
         kept = _through(red, depth), _through(green, depth), _through(blue, depth)
         # Following the reflected ray too would double the work at each surface.
         seen = surroundings(studio, _mirrored(hit), where(hit.inside, 0.3, 1.4))

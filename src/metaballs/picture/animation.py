@@ -19,8 +19,8 @@ from metaballs.colors import Color, rgba
 from metaballs.compute.threads import thread_count
 from metaballs.files.animations import GIF, AnimationFormat, animation_format
 from metaballs.files.frames import Frame, Job
+from metaballs.files.naming import is_numbered, numbered
 from metaballs.files.output import PathLike, drafting, require_folder
-from metaballs.files.stills import is_numbered, numbered
 from metaballs.files.usd import USD_FORMATS, write_usd_sequence
 from metaballs.picture.gif_frames import gif_frames
 from metaballs.picture.intake import as_frames, as_solids

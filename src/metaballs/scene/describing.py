@@ -11,6 +11,7 @@ from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
 from metaballs.picture.styles import STYLES
 from metaballs.scene.motion import Keyframes, Motion
+from metaballs.scene.recordings import Recording
 from metaballs.scene.scene import FIXED, Scene
 from metaballs.scene.schema import MOTION_KINDS, NONE, VERSION, kinds_of
 
@@ -104,6 +105,13 @@ def described(scene: Scene) -> dict[str, Any]:
         document["style"] = _choice("style", scene.style, kinds_of(STYLES))
     if scene.background is not None:
         document["background"] = _plain(scene.background)
+    if scene.camera is not None:
+        settings = dataclasses.asdict(scene.camera)
+        document["camera"] = {k: _plain(v) for k, v in settings.items() if v is not None}
+    if scene.turntable:
+        document["turntable"] = True
+    if isinstance(scene.motion, Recording):
+        raise ValueError("a scene file cannot hold a sequence of particle files; give one time")
     if isinstance(scene.motion, Motion) or (scene.motion and len(field)):
         document["motion"] = _motion(scene)
     document |= {"seconds": scene.seconds, "fps": scene.fps, "threshold": field.threshold}

@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from metaballs.files.animations import ANIMATION_FORMATS
+from metaballs.files.depths import DEPTH_FORMATS, save_depth
 from metaballs.files.images import IMAGE_FORMATS
 from metaballs.files.meshes import MESH_FORMATS
+from metaballs.files.naming import is_numbered, numbered
 from metaballs.files.outlines import OUTLINE_FORMATS
 from metaballs.files.output import PathLike, by_ending, require_folder
-from metaballs.files.stills import is_numbered, numbered
 from metaballs.files.usd import USD_FORMATS
 from metaballs.picture.animation import Animation, animate
+from metaballs.picture.studio.camera import Camera
 from metaballs.progress import listening, report
 from metaballs.scene.scene import Scene
 from metaballs.scene.storage import SCENE_FORMATS, save_scene
@@ -30,7 +32,7 @@ def _animated(scene: Scene, path: Path | None, **options: Any) -> Animation:
 
 def _animation(scene: Scene, path: Path, **options: Any) -> str:
     animation = _animated(scene, path, **options)
-    length = f"{animation.seconds:.3g} s" if scene.motion else "as the scene has no motion"
+    length = f"{animation.seconds:.3g} s" if scene.moves else "as the scene has no motion"
     return f"{_counted(animation.count, 'frame')}, {length}"
 
 
@@ -42,9 +44,16 @@ def _moving_mesh(scene: Scene, path: Path, **options: Any) -> str:
     return _counted(len(scene.times), "frame")
 
 
-def _picture(scene: Scene, path: Path, time: float = 0) -> str:
-    picture = scene.render(time)
+def _picture(scene: Scene, path: Path, time: float = 0, depth: PathLike | None = None) -> str:
+    if depth is not None:
+        by_ending(depth, DEPTH_FORMATS, "save depths as")
+        require_folder(depth)
+        if Path(depth).resolve() == path.resolve():
+            raise ValueError(f"the picture and its depths are both {str(path)!r}; name another")
+    picture = scene.render(time, depth=depth is not None)
     picture.save(path)
+    if depth is not None and picture.depth is not None:
+        save_depth(picture.depth, depth)
     return "{}x{}".format(*picture.size)
 
 
@@ -88,8 +97,8 @@ class _Export(NamedTuple):
     options: tuple[str, ...]
 
 
-_ANIMATION = _Export(_animation, "an animation", (2,), ("matte", "quality"))
-_PICTURE = _Export(_picture, "a picture", (2,), ("time",))
+_ANIMATION = _Export(_animation, "an animation", (2, 3), ("matte", "quality"))
+_PICTURE = _Export(_picture, "a picture", (2, 3), ("time", "depth"))
 _OUTLINE = _Export(_outline, "an outline", (2,), ("time", "cell", "unit", "up", "filled"))
 _MESH = _Export(_mesh, "a mesh", (3,), ("time", "cell", "unit", "up"))
 _MOVING_MESH = _Export(_moving_mesh, "a moving mesh", (3,), ("cell", "unit", "up"))
@@ -102,6 +111,7 @@ EXPORTS = {
 }
 _IF_MOVING = {".webp": _ANIMATION, **dict.fromkeys(USD_FORMATS, _MOVING_MESH)}
 """The formats that hold either one moment or all."""
+_AXES = {Camera(up=name).up: name for name in ("x", "y", "z", "-x", "-y", "-z")}
 
 
 def _export_for(scene: Scene, path: Path, options: dict[str, Any]) -> _Export:
@@ -110,7 +120,7 @@ def _export_for(scene: Scene, path: Path, options: dict[str, Any]) -> _Export:
         if "time" in options:
             raise ValueError(f"{path.name!r} names a file for every frame; leave time out")
         kind = {_PICTURE: _ANIMATION, _MESH: _MOVING_MESH}.get(kind, kind)
-    elif scene.motion and "time" not in options:
+    elif "time" not in options and (scene.moves if kind is _PICTURE else scene.motion):
         kind = _IF_MOVING.get(path.suffix.lower(), kind)
     dim, name = scene.field.dim, os.fspath(path)
     if dim not in kind.dims:
@@ -126,6 +136,8 @@ def export(scene: Scene, path: PathLike, **options: Any) -> str:
     path, options = Path(path), {k: v for k, v in options.items() if v is not None}
     kind = _export_for(scene, path, options)
     require_folder(path)
+    if kind in (_MESH, _MOVING_MESH) and scene.camera and scene.camera.up in _AXES:
+        options.setdefault("up", _AXES[scene.camera.up])
     if kind in (_ANIMATION, _MOVING_MESH) or not is_numbered(path):
         return kind.write(scene, path, **options)
     for number, time in enumerate(scene.times):
@@ -136,11 +148,8 @@ def export(scene: Scene, path: PathLike, **options: Any) -> str:
 
 
 def for_notebook(scene: Scene) -> dict[str, Any]:
-    """A MIME bundle of the scene's animation, picture or mesh."""
-    if scene.field.dim == 3:
-        shown: Any = mesh(scene.at(0), bounds=scene.box)
-    else:
-        shown = scene.render() if scene.motion is None else _animated(scene, None)
+    """A MIME bundle of the scene's animation or picture."""
+    shown = _animated(scene, None) if scene.moves else scene.render()
     bundle = {"text/plain": repr(scene)}
     for method, kind in (("_repr_png_", "image/png"), ("_repr_html_", "text/html")):
         if hasattr(shown, method):

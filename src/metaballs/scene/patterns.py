@@ -4,11 +4,11 @@ import os
 import re
 from pathlib import Path
 
-_NUMBER = re.compile(r"\{(?::0(\d+)d?)?\}")
+from metaballs.files.naming import NUMBER, digits
 
 
 def is_pattern(path: str | os.PathLike[str]) -> bool:
-    return bool(_NUMBER.search(os.fspath(path)))
+    return bool(NUMBER.search(os.fspath(path)))
 
 
 class Pattern:
@@ -16,7 +16,7 @@ class Pattern:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        parts = _NUMBER.split(self.path.name)
+        parts = NUMBER.split(self.path.name)
         if len(parts) != 3 or is_pattern(self.path.parent):
             raise ValueError(
                 f"{os.fspath(path)!r} must have one {{}}, in the file's own name, to stand for"
@@ -26,8 +26,7 @@ class Pattern:
         self._name = re.compile(f"{re.escape(self._before)}([0-9]+){re.escape(self._after)}")
 
     def at(self, number: int | str) -> Path:
-        digits = str(int(number)).zfill(int(self._width)) if self._width else number
-        return self.path.with_name(f"{self._before}{digits}{self._after}")
+        return self.path.with_name(f"{self._before}{digits(number, self._width)}{self._after}")
 
     def digits_of(self, name: str) -> str | None:
         """None where this is not the name of a frame."""

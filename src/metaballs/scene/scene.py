@@ -18,18 +18,25 @@ from metaballs.field.extent import completed_box
 from metaballs.field.field import Field
 from metaballs.files.output import PathLike
 from metaballs.picture.framing import DEFAULT_SIZE, Size, sides_of
-from metaballs.picture.looks import Style, plain_color
+from metaballs.picture.looks import Style, plain_color, switch
 from metaballs.picture.picture import Picture
-from metaballs.picture.render import render
-from metaballs.picture.styles import STYLES
+from metaballs.picture.render import delivered, render, size_of, traced
+from metaballs.picture.studio.camera import Camera, camera_or_default
+from metaballs.picture.studio.framing import Framing, framed
+from metaballs.picture.studio.spheres import Spheres
+from metaballs.picture.studio.subject import Subject, spheres_round
+from metaballs.picture.styles import STYLES, style_for
+from metaballs.progress import report
 from metaballs.scene.motion import MOTIONS, Course, Motion, Seeded
+from metaballs.scene.recipes import BallRecipe
+from metaballs.scene.recordings import Recording
 
 FIXED = "fixed"
 """The attribute that marks the balls which no motion moves."""
 
 _MARGIN = 0.04
 _MOST_LOOKS = 240
-"""How many moments are looked at to frame a scene."""
+"""How many moments are looked at to frame a scene. Half as many are in 3D, where a look is slow."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -46,10 +53,12 @@ class Scene:
         size: `(width, height)` in pixels, or the longer side.
         bounds: What to show, as `render` takes it. The sides that are left out hold the surface
             all through the scene, so the view keeps still.
+        camera: In 3D. What it leaves out is chosen once, to hold the surface all through the scene.
+        turntable: In 3D, whether the camera goes once round its target in the scene's length.
     """
 
     field: Field
-    motion: Motion | Callable[[float], ArrayLike] | None
+    motion: Motion | Recording | Callable[[float], ArrayLike] | None
     _: KW_ONLY
     seconds: float
     fps: float
@@ -57,11 +66,13 @@ class Scene:
     background: Color
     size: Size
     bounds: Bounds
+    camera: Camera | None
+    turntable: bool
 
     def __init__(
         self,
         field: Field,
-        motion: Motion | str | Callable[[float], ArrayLike] | None = None,
+        motion: Motion | Recording | str | Callable[[float], ArrayLike] | None = None,
         *,
         seconds: float | None = None,
         fps: float = 30,
@@ -69,6 +80,8 @@ class Scene:
         background: Color = None,
         size: Size = DEFAULT_SIZE,
         bounds: Bounds = None,
+        camera: Camera | None = None,
+        turntable: bool = False,
     ) -> None:
         if not isinstance(field, Field):
             raise TypeError(
@@ -76,10 +89,12 @@ class Scene:
             )
         if isinstance(motion, type):
             raise TypeError(f"motion is the class {motion.__name__}; write {motion.__name__}()")
-        if motion is not None and not callable(motion):
+        if not (isinstance(motion, Recording | None) or callable(motion)):
             motion = checks.named("motion", motion, MOTIONS, Motion)
         if seconds is None:
             seconds = motion.seconds if isinstance(motion, Motion) else 4
+        if field.dim == 2 and (camera or turntable):
+            raise ValueError("a camera and a turntable are for a 3D scene, and this one is 2D")
         sides = sides_of(size)
         vars(self).update(
             field=field,
@@ -90,16 +105,18 @@ class Scene:
             background=None if background is None else plain_color(background),
             size=sides if len(sides) == 2 else sides[0],
             bounds=bounds,
+            camera=None if camera is None else camera_or_default(camera),
+            turntable=switch("turntable", turntable),
         )
         # Bounds and a motion that do not suit the field fail here, and not at the first frame.
         _ = self.box, self._course
 
     def __repr__(self) -> str:
-        moving = "still" if self.motion is None else f"{self.seconds:g} s"
+        moving = f"{self.seconds:g} s" if self.moves else "still"
         return f"<Scene: {len(self.field):,} balls in {self.field.dim}D, {moving}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_course"}
+        return {k: v for k, v in vars(self).items() if k not in ("_course", "_still")}
 
     @classmethod
     def load(cls, path: PathLike) -> "Scene":
@@ -107,6 +124,28 @@ class Scene:
         from metaballs.scene.storage import load_scene
 
         return load_scene(path)
+
+    @classmethod
+    def from_files(
+        cls,
+        pattern: PathLike,
+        *,
+        fps: float = 30,
+        first: int | None = None,
+        last: int | None = None,
+        **settings: Any,
+    ) -> Self:
+        """A frame for each particle file, all with one radius. `replace` sets the look.
+
+        Args:
+            pattern: A name in which `{}` stands for the frame's number.
+            first: The number of the first frame, if not the lowest.
+            last: The number of the last frame, if not the highest.
+            settings: The command's options for balls, such as `radius` and `fluid`.
+        """
+        recording = Recording.of(pattern, BallRecipe(**settings), first, last)
+        seconds = len(recording.paths) / checks.positive("fps", fps)
+        return cls(recording.at(0), recording, seconds=seconds, fps=fps)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some of the constructor's arguments changed."""
@@ -128,7 +167,7 @@ class Scene:
     @cached_property
     def _course(self) -> Course | None:
         field, motion = self.field, self.motion
-        if motion is None or not len(field):
+        if motion is None or isinstance(motion, Recording) or not len(field):
             return None
         if isinstance(motion, Motion):
             course = motion.course(field, self.seconds, self.box)
@@ -142,9 +181,14 @@ class Scene:
         return lambda time: np.where(fixed[:, None], field.centers, course(time))
 
     @property
+    def moves(self) -> bool:
+        """Whether its balls or its camera do."""
+        return self.motion is not None or self.turntable
+
+    @property
     def times(self) -> Array:
         """When each frame is. The end is left out, as in a loop it is the start again."""
-        count = 1 if self.motion is None else max(1, round(self.seconds * self.fps))
+        count = max(1, round(self.seconds * self.fps)) if self.moves else 1
         return np.arange(count) * (self.seconds / count)
 
     @cached_property
@@ -154,9 +198,8 @@ class Scene:
         if not np.isfinite(box).all():
             style = self.style if self.style and self.field.dim == 2 else STYLES["solid"]
             faintest, overhang = style.faintest(self.field), style.overhang
-            times = self.times
-            times = times[:: math.ceil(len(times) / _MOST_LOOKS)]
-            boxes = np.array([completed_box(self.at(t), box, 0, faintest) for t in times])
+            found = [completed_box(f, box, 0, faintest) for f in self._looks(_MOST_LOOKS) if len(f)]
+            boxes = np.array(found or [completed_box(self.field, box)])
             low, high = boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
             pixels = max(np.min(self.size) - 2 * overhang, 1)
             margin = (_MARGIN + overhang / pixels) * (high - low).max()
@@ -164,17 +207,58 @@ class Scene:
         low, high = box.tolist()
         return tuple(low), tuple(high)
 
+    @cached_property
+    def framing(self) -> Framing:
+        """In 3D, the first frame's camera, with nothing left out, and every frame's size."""
+        return self._framed(sides_of(self.size))
+
+    def _framed(self, sides: tuple[int, ...]) -> Framing:
+        camera, floor = self.camera or Camera(), style_for(self.style, 3).floor
+        return framed(self.subject(0), camera, sides, floor, self.turntable)
+
+    def _looks(self, most: int) -> Iterator[Field]:
+        """Enough of the frames to frame them all. Of files, any one may hold a splash."""
+        times = self.times if self.motion else self.times[:1]
+        step = 1 if isinstance(self.motion, Recording) else math.ceil(len(times) / most)
+        for done, time in enumerate(times[::step]):
+            report("Framing", done, len(times[::step]))
+            yield self.at(time)
+
+    @cached_property
+    def _spheres(self) -> Spheres:
+        return spheres_round(self._looks(_MOST_LOOKS // 2), self.box)
+
+    @cached_property
+    def _still(self) -> Subject:
+        return Subject(self.field, self.box)
+
+    def subject(self, time: float) -> Subject:
+        """In 3D, the field at this time, to be traced."""
+        if self.motion is None:
+            return self._still
+        return Subject(self.at(time), self.box, self._spheres)
+
     def at(self, time: float) -> Field:
         """The field at this many seconds, which may be past the end."""
         time = float(checks.numbers("time", time))
+        if isinstance(self.motion, Recording):
+            return self.motion.at(time / self.seconds)
         course = self._course
         return self.field if course is None else self.field.replace(centers=course(time))
 
-    def render(self, time: float = 0.0, *, out: Any = None) -> Picture:
+    def render(self, time: float = 0.0, *, depth: bool = False, out: Any = None) -> Picture:
         """One frame. With `out`, an array or a pygame Surface, it is drawn there, in that size."""
-        size = self.size if out is None else None
-        field = self.at(time)
-        return render(field, size, self.view, self.style, background=self.background, out=out)
+        style, background = style_for(self.style, self.field.dim), self.background
+        if self.field.dim == 2:
+            field, size = self.at(time), self.size if out is None else None
+            return render(
+                field, size, self.view, style, background=background, depth=depth, out=out
+            )
+        camera, size = self.framing if out is None else self._framed(size_of(out, None))
+        if self.turntable:
+            camera = camera.orbited(360 * time / self.seconds)
+        picture = traced(self.subject(time), Framing(camera, size), style, background, depth=depth)
+        return delivered(picture, out)
 
     def frames(self) -> Iterator[Picture]:
         """Every frame, each drawn when it is asked for."""
@@ -189,7 +273,8 @@ class Scene:
         Args:
             time: The moment of a picture, an outline or a mesh. Left out, it is 0.
             options: For an outline or a mesh, `cell` and what its own `save` takes, such as
-                `unit`. For an animation, `matte` and `quality`.
+                `unit`. For an animation, `matte` and `quality`. For a 3D picture, `depth`: the
+                path of a .npy or .tif file for its depths.
         """
         from metaballs.scene.exports import export
 

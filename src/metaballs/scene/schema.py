@@ -17,6 +17,7 @@ from metaballs.colors import rgba
 from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
 from metaballs.picture.framing import DEFAULT_SIZE
+from metaballs.picture.studio.camera import Camera
 from metaballs.picture.styles import STYLES
 from metaballs.scene.entries import SHAPES, Table
 from metaballs.scene.motion import MOTIONS, Keyframes
@@ -54,6 +55,18 @@ class Document(Table):
     background: Any = None
     size: Whole | list[Whole] = DEFAULT_SIZE
     bounds: Any = None
+    camera: dict[str, Any] | None = None
+    turntable: bool = False
+
+
+class CameraTable(Table):
+    position: list[float] | None = None
+    target: list[float] | None = None
+    up: str | list[float] | None = None
+    fov: float | None = None
+    orthographic: bool | None = None
+    azimuth: float | None = None
+    elevation: float | None = None
 
 
 def _complaint(key: str, error: ValidationError) -> str:
@@ -123,6 +136,13 @@ def _choice(key: str, given: str | dict[str, Any] | None, kinds: Mapping[str, ty
         return kind(**settings)
 
 
+def _camera(table: dict[str, Any] | None) -> Camera | None:
+    if table is None:
+        return None
+    with _under("camera"):
+        return Camera(**_validated(CameraTable, table).model_dump(exclude_none=True))
+
+
 def _sum(fields: list[Field]) -> Field:
     """By halves, since adding one at a time copies every ball each time."""
     half = len(fields) // 2
@@ -172,6 +192,8 @@ def scene_from(table: Any) -> Scene:
         background=document.background,
         size=document.size,  # type: ignore[arg-type]
         bounds=document.bounds,
+        camera=_camera(document.camera),
+        turntable=document.turntable,
     )
     motion = _choice("motion", document.motion, MOTION_KINDS)
     with _under("motion"):

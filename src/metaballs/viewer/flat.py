@@ -1,10 +1,10 @@
 """A 2D scene, whose balls can be edited while it plays."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,10 +18,8 @@ from metaballs.picture.styles import styles_for
 from metaballs.scene.scene import Scene
 from metaballs.viewer import edits
 from metaballs.viewer.edits import NEW, Moment
-from metaballs.viewer.mode import Mode
+from metaballs.viewer.mode import Mode, after
 from metaballs.viewer.toolkit import pygame
-
-Choice = TypeVar("Choice")
 
 _LARGEST = 960, 720
 _SLACK, _FIRST_RADIUS = 8, 40
@@ -35,11 +33,6 @@ class _Drag(NamedTuple):
     grip: Array
     """From the pointer to the ball's centre."""
     former: Array
-
-
-def _after(name: str, choices: Mapping[str, Choice], step: int) -> Choice:
-    names = list(choices)
-    return choices[names[(names.index(name) + step) % len(names)]]
 
 
 def _framed(scene: Scene) -> Array:
@@ -182,10 +175,10 @@ class FlatMode(Mode):
 
     def _press(self, key: int, step: int) -> None:
         if key == pygame.K_s:
-            style = _after(self._style_name, self.styles, step)
+            style = after(self._style_name, self.styles, step)
             self._commit(Moment(self.scene.replace(style=style), self.moment.time))
         elif key == pygame.K_f:
-            falloff = _after(self.field.falloff.name, self.falloffs, step)
+            falloff = after(self.field.falloff.name, self.falloffs, step)
             self._edit(edits.with_falloff(self.field, falloff))
         elif key == pygame.K_z and self.history:
             self._show(self.history.pop())

@@ -1,12 +1,12 @@
 """The window's loop, which gives every mode pausing, help, saving and a frame rate."""
 
-import itertools
 import os
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from metaballs.files.naming import unused
 from metaballs.progress import listening
 from metaballs.viewer.mode import Mode
 from metaballs.viewer.overlay import Overlay
@@ -18,23 +18,6 @@ _LONGEST_STEP = 0.25
 """In seconds. A style's first frame waits for the compiler, and the motion waits with it."""
 _NOTICE_SECONDS = 5
 _CONTROLS = {"Space": "pause", "P": "save a picture", "H": "help", "Esc": "close"}
-
-
-def save_anew(stem: str, ending: str, write: Callable[[Path], None]) -> Path:
-    """Write STEM-1, or STEM-2 and so on: the first name that no file has."""
-    for number in itertools.count(1):
-        path = Path(f"{stem}-{number}{ending}")
-        try:
-            path.touch(exist_ok=False)
-        except FileExistsError:
-            continue
-        break
-    try:
-        write(path)
-    except BaseException:
-        path.unlink()
-        raise
-    return path
 
 
 class Window:
@@ -92,7 +75,8 @@ class Window:
             self.mode.handle(event)
 
     def _save(self, ending: str, write: Callable[[Path], None]) -> None:
-        self._tell(f"Saved {save_anew(self.name, ending, write)}")
+        write(path := unused(Path(self.name + ending), bare=False))
+        self._tell(f"Saved {path}")
 
     def _tell(self, notice: str) -> None:
         print(notice, flush=True)

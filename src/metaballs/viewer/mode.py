@@ -3,9 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from metaballs.picture.picture import Picture
+
+Choice = TypeVar("Choice")
+
+
+def after(name: str, choices: Mapping[str, Choice], step: int) -> Choice:
+    """For a key that goes round some choices."""
+    names = list(choices)
+    return choices[names[(names.index(name) + step) % len(names)]]
 
 
 class Mode(ABC):

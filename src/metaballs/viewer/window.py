@@ -7,7 +7,7 @@ from metaballs.blobs.canvases import canvas_for
 from metaballs.blobs.grid import BlobGrid
 from metaballs.colors import Color
 from metaballs.field.field import Field
-from metaballs.picture.framing import Size, frame
+from metaballs.picture.framing import Size, frame, sides_of
 from metaballs.scene.scene import Scene
 
 
@@ -26,7 +26,7 @@ def view(
     name: str = "scene",
     background: Color = None,
 ) -> Scene | BlobGrid:
-    """Show a 2D scene, a field or soft blobs until the window is closed. Returns it as it was left.
+    """Show a scene, a field or soft blobs until the window is closed. Returns it as it was left.
 
     Args:
         size: The window's first `(width, height)`, or its longer side.
@@ -39,8 +39,19 @@ def view(
         raise TypeError(f"view takes a Scene, a Field or a BlobGrid, not {checks.quoted(subject)}")
     scene = Scene(subject) if isinstance(subject, Field) else subject
     scene = scene if background is None else scene.replace(background=background)
-    if scene.field.dim != 2:
-        raise ValueError("view shows 2D scenes, and this one is 3D; mesh it, or drop an axis")
+    return (_view_flat if scene.field.dim == 2 else _view_solid)(scene, size, name)
+
+
+def _view_solid(scene: Scene, size: Size | None, name: str) -> Scene:
+    from metaballs.viewer.loop import Window
+    from metaballs.viewer.orbit import OrbitMode
+
+    mode = OrbitMode(scene) if size is None else OrbitMode(scene, sides_of(size))
+    Window(mode, name).run()
+    return mode.scene
+
+
+def _view_flat(scene: Scene, size: Size | None, name: str) -> Scene:
     from metaballs.viewer.flat import FlatMode
     from metaballs.viewer.loop import Window
 

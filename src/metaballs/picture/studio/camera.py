@@ -102,6 +102,16 @@ class Camera:
         turn = transforms.rotation(degrees, self.up, 3) @ lift
         return self.replace(position=self.target + turn @ np.subtract(self.position, self.target))
 
+    def zoomed(self, factor: float) -> Self:
+        """With its target looking `factor` times as large. It must have a position and a target."""
+        if self.position is None or self.target is None:
+            raise ValueError("only a camera with a position and a target can zoom; use a picture's")
+        checks.positive("factor", factor)
+        if self.orthographic:  # Moving in would cut the subject open.
+            slope = math.tan(math.radians(self.fov) / 2) / factor
+            return self.replace(fov=2 * math.degrees(math.atan(slope)))
+        return self.replace(position=self.target + np.subtract(self.position, self.target) / factor)
+
     def _level(self) -> tuple[Array, Array]:
         """The right and the front, which are x and -y where z is up, and x and z where y is."""
         up = np.array(self.up)

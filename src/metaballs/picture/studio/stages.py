@@ -26,9 +26,10 @@ from metaballs.rays.packets import (
     store_vector,
 )
 
-LIGHT, ALPHA, RIM, TINT, LIT, OPEN, PATH_ROWS = 0, 3, 4, 5, 8, 9, 10
-"""Paths are (10, n) float32: the light gathered so far, its cover, whether it is on an outline, the
-share of any more light that would get back to the eye, and how the first hit is lit."""
+LIGHT, ALPHA, RIM, TINT, MEDIUM, LIT, OPEN, PATH_ROWS = 0, 3, 4, 5, 8, 11, 12, 13
+"""Paths are (13, n) float32: the light gathered so far, its cover, whether it is on an outline, the
+share of any more light that would get back to the eye, the colour of the surface that it last
+entered, and how the first hit is lit."""
 
 
 class Floor(NamedTuple):
@@ -191,6 +192,7 @@ def scatter(
             _to_camera(lens, normal),
             _to_camera(lens, _narrow(load_vector(rays, DIRECTION, at))),
             load_vector(hits, COLOR, at),
+            load_vector(paths, MEDIUM, at),
             load_row(paths, LIT, at),
             load_row(paths, OPEN, at),
             load_row(paths, RIM, at),
@@ -211,6 +213,7 @@ def scatter(
             store_vector(rays, ORIGIN, at, ahead(point, _widen(normal), doubles(clearance)))
             store_vector(rays, DIRECTION, at, _unit(_widen(heading)))
             store_vector(paths, TINT, at, tint)
+            store_vector(paths, MEDIUM, at, choose(inside, here.medium, here.color))
             going += 1
     return going
 

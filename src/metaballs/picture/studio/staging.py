@@ -59,7 +59,7 @@ def _toward(turn: float, lean: float) -> Vector:
 
 def _studio(light: float, background: Paint) -> Studio:
     """The walls take on the background's colour, so that glass and metal belong in the picture."""
-    share = 0.7 * background[3]
+    share = 0.8 * background[3]
     red, green, blue = (w + (own - w) * share for w, own in zip(_WALLS, background, strict=False))
     return Studio(_toward(light, 48), _toward(light + 135, 75), (red, green, blue))
 
