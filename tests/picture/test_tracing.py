@@ -1,12 +1,12 @@
 """3D pictures, against rays that are aimed here and the exact field."""
 
 import numpy as np
+import oracle
 import pytest
 
 import metaballs as mb
 from metaballs.picture.styles import styles_for
 from metaballs.viewer.toolkit import pygame
-import oracle
 
 BALL = mb.ball((0, 0, 0), 1)
 CLOUD = oracle.random_field(1, 25, side=6)

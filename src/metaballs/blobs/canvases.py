@@ -13,9 +13,9 @@ from metaballs.blobs.painting import Canvas
 from metaballs.blobs.world import Ball
 from metaballs.checks import Bounds
 from metaballs.field.shapes import ball as ball_field
-from metaballs.picture import screens
+from metaballs.picture import picture, screens
 from metaballs.picture.framing import DEFAULT_SIZE, Size, sides_of
-from metaballs.picture.render import _blank, render
+from metaballs.picture.render import render
 from metaballs.picture.styles import Glossy
 
 _FEWEST_PIXELS, _LONGEST_DEFAULT = 8, 2048
@@ -53,7 +53,7 @@ def room_for_a_ball(texels: tuple[int, int]) -> Bounds:
 def blank(canvas: Canvas, out: Any) -> Array:
     """`out` itself, if a kernel can fill it."""
     direct = isinstance(out, np.ndarray) and out.flags.c_contiguous
-    return out if direct else _blank(canvas.width, canvas.height)
+    return out if direct else picture.blank(canvas.width, canvas.height)
 
 
 def finish(pixels: Array, canvas: Canvas, balls: list[Ball], out: Any) -> None:

@@ -21,7 +21,7 @@ from metaballs.memory import require_memory
 from metaballs.picture import screens
 from metaballs.picture.framing import Size
 from metaballs.picture.picture import Picture
-from metaballs.picture.render import _size_of
+from metaballs.picture.render import size_of
 
 _BALL_RADII = 0.5, 1000
 _BYTES = 600
@@ -172,7 +172,7 @@ class BlobGrid:
         """
         melt, tent = _between("melt", melt, 0, 1), _tent(filter)
         behind = (0, 0, 0, 0) if background is None else rgba(background)
-        canvas = canvas_for(self.size, size if out is None else _size_of(out, size), bounds)
+        canvas = canvas_for(self.size, size if out is None else size_of(out, size), bounds)
         pixels, stage = blank(canvas, out), painting.stage(melt, tent, canvas)
         textures = self._written(painting.detail_for(canvas), stage.filtered < 1)
         painting.paint(pixels, textures, canvas, stage, behind)

@@ -83,8 +83,8 @@ def melt(
 def _is_animation(output: Path) -> bool:
     from metaballs.files.animations import ANIMATION_FORMATS
     from metaballs.files.images import IMAGE_FORMATS
+    from metaballs.files.naming import is_numbered
     from metaballs.files.output import by_ending
-    from metaballs.files.stills import is_numbered
 
     moving = dict.fromkeys(IMAGE_FORMATS, False) | dict.fromkeys(ANIMATION_FORMATS, True)
     return by_ending(output, moving | {".png": False}, "save blobs as") or is_numbered(output)

@@ -141,17 +141,17 @@ def _through(channel: Real, depth: Real) -> Real:
 
 
 class Refractor(NamedTuple):
-    index: float
+    refraction: float
     density: float
     """How fast it takes on its colour, for each unit of length."""
 
     def scatter(self, studio: Studio, hit: Hit) -> Scatter:
-        ratio = where(hit.inside, self.index, 1 / self.index)
+        ratio = where(hit.inside, self.refraction, 1 / self.refraction)
         before = -dot(hit.heading, hit.normal)
         room = 1 - ratio * ratio * (1 - before * before)
         passes, after = room > 0, sqrt(maximum(room, 0))
         bent = ahead(scaled(hit.heading, ratio), hit.normal, ratio * before - after)
-        head_on = ((self.index - 1) / (self.index + 1)) ** 2
+        head_on = ((self.refraction - 1) / (self.refraction + 1)) ** 2
         share = where(passes, _fresnel(minimum(before, after), 1.5 * head_on), 0)
         depth = where(hit.inside, self.density * hit.distance, 0)
         red, green, blue = hit.medium

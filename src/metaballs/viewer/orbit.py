@@ -59,6 +59,8 @@ class OrbitMode(Mode):
         }
     )
 
+    camera: Camera
+
     def __init__(self, scene: Scene, sides: tuple[int, ...] = _FIRST_SIZE) -> None:
         self.given, self.time, self.turning = scene, 0.0, scene.turntable
         self.style, self.subject = style_for(scene.style, 3), scene.subject(0)

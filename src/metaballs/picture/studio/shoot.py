@@ -59,7 +59,7 @@ def _smooth(follower: Follower, pixels: Array) -> None:
     height, width = pixels.shape
     edges = np.empty_like(pixels)
     spread(lambda start, stop: _mark_edges(start, stop, pixels, edges), height, share(height, 32))
-    affordable = _EXTRA_RAYS * max(edges.size, 2**17) / max(np.count_nonzero(edges), 1)
+    affordable = _EXTRA_RAYS * max(edges.size, 2**17) / max(int(np.count_nonzero(edges)), 1)
     samples = next((count for count in (16, 8) if count <= affordable), 4)
 
     def redraw(number: int, _: int) -> None:

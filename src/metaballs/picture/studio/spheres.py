@@ -58,7 +58,9 @@ class Spheres(NamedTuple):
     def with_shade(self, up: ArrayLike) -> "Spheres":
         """These, and room for the shade that they cast on a floor."""
         heights = self.centers @ up + self.reach(np.negative(up))
-        shade = Spheres(self.centers - np.outer(heights, up), self.radii + 0.15 * heights)
+        shade = Spheres(
+            self.centers - heights[:, None] * np.asarray(up), self.radii + 0.15 * heights
+        )
         return joined([self, shade])
 
     def or_any(self) -> "Spheres":
