@@ -125,7 +125,7 @@ def build(
         board: icebreaker, ulx3s (the 85F), ulx3s-45f, ulx3s-25f, ulx3s-12f or arty.
         output: A folder, or the bitstream's file. Left out, it is a new folder named for the board.
     """
-    from metaballs.cli.demo import _unused
+    from metaballs.files.naming import unused
 
     design = (core or CoreOptions()).design()
-    print(mb.fpga.build(design, board.lower(), output or _unused(Path(board.lower()))))
+    print(mb.fpga.build(design, board.lower(), output or unused(Path(board.lower()))))
