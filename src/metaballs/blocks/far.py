@@ -63,7 +63,7 @@ def is_worthwhile(balls: Balls) -> bool:
     """Whether far sums beat direct ones. They cannot follow unions."""
     if not balls.endless or balls.tree is not None or len(balls.terms) < _WORTHWHILE:
         return False
-    return not len(balls.shapes) or np.count_nonzero(balls.terms[:, SHAPED] == 0) >= _WORTHWHILE
+    return not len(balls.shapes) or int((balls.terms[:, SHAPED] == 0).sum()) >= _WORTHWHILE
 
 
 def far_root(whole: Regions, cargo: Cargo = NO_CARGO) -> Regions:
@@ -209,6 +209,7 @@ def _hand_down(
     balls: Balls,
     grid: Grid,
     parents: Regions,
+    far: Far,
     cargo: Cargo,
     scratch: _Scratch,
     children: Far,
@@ -216,7 +217,7 @@ def _hand_down(
     near: Array,
 ) -> int:
     """`children.rows` is -1 for a child that is not wanted. Return the length of `near`."""
-    dim, far, kept = balls.centers.shape[1], parents.far, 0
+    dim, kept = balls.centers.shape[1], 0
     layers = WIDTH if dim == 3 else 1
     for parent in range(start, stop):
         members, source = members_of(parents, parent), far.rows[parent]
@@ -261,9 +262,10 @@ def hand_down(
     curve: Curve, balls: Balls, grid: Grid, parents: Regions, wanted: Array, cargo: Cargo = NO_CARGO
 ) -> Regions:
     """Those of the parents' `halves` that are wanted, each with its interpolant and its list."""
-    assert parents.far is not None
+    before = parents.far
+    assert before is not None
     children, fan = halves(parents).select(wanted), 1 << balls.centers.shape[1]
-    count, (_, channels, nodes) = len(children.spans), parents.far.values.shape
+    count, (_, channels, nodes) = len(children.spans), before.values.shape
     rows = np.where(wanted, wanted.cumsum() - 1, -1)
     far = Far(np.empty((count, channels, nodes), np.float32), np.empty((count, 2)), rows)
     listed, counts = parents.counts, np.empty(count, np.int64)
@@ -274,7 +276,7 @@ def hand_down(
         inherited = np.empty((channels, _FINE + WIDTH), np.float32)
         scratch = _Scratch(staged[0], staged[1], np.empty(room, np.int32), inherited)
         near = np.empty(fan * listed[start:stop].sum() + WIDTH, np.int32)
-        job = curve, balls, grid, parents, cargo, scratch, far, counts, near
+        job = curve, balls, grid, parents, before, cargo, scratch, far, counts, near
         return near[: _hand_down(start, stop, *job)].copy()
 
     cost = (listed.sum() + 16 * len(listed)) * nodes * channels

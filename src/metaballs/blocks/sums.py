@@ -168,6 +168,25 @@ def _add_far(
 
 
 @inline
+def _add_everywhere(
+    curve: Curve, balls: Balls, batch: Array, offsets: Array, layers: int, sums: Array
+) -> None:
+    """For plain balls that reach every row. A whole layer stays in registers while they go by."""
+    rows = stack(LAYER, np.float32)
+    for k in range(layers):
+        for place in range(0, LAYER, SIDE):
+            store(rows, place, load(sums, k * LAYER + place))
+        for n in range(len(batch)):
+            own, weight = offsets[n * _OFFSETS :], balls.terms[unsigned(batch[n]), WEIGHT]
+            x, z = load(own, _X), floats(own[_Z + k])
+            across = x * x + z * z
+            for j in range(SIDE):
+                _add(rows, j * SIDE, curve.value(across + own[_Y_SQUARED + j]) * weight)
+        for place in range(0, LAYER, SIDE):
+            store(sums, k * LAYER + place, load(rows, place))
+
+
+@inline
 def _add_balls(
     curve: Curve,
     balls: Balls,
@@ -190,8 +209,11 @@ def _add_balls(
             reached[n] = _prepare(
                 balls, unsigned(batch[n]), samples, layers, trim, n * _OFFSETS, offsets
             )
-        for n in range(len(batch)):
             touched |= reached[n]
+        if balls.endless and not (len(balls.shapes) or sloped):
+            _add_everywhere(curve, balls, batch, offsets, layers, sums)
+            continue
+        for n in range(len(batch)):
             ball, own = unsigned(batch[n]), offsets[n * _OFFSETS :]
             # Two calls make two loops, so that a plain ball does not test for a shape in each row.
             if is_shaped(balls, ball):

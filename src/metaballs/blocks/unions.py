@@ -6,7 +6,8 @@ small stack of running totals. `next_step` says how, and every kind of total fol
 For a plain sum the tree is None, and that compiles to the one loop over its balls.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -24,6 +25,7 @@ ADD, LARGER, SMALLER, BALLS, DONE = range(5)
 PARENT, ACTION, LEVEL, STOP, RIVALS, NODE_COLUMNS = range(6)
 
 _NODE, _AT, _SEEN, _TOTALS, WALK = 0, 1, 2, 2 + DEPTH, 2 + 2 * DEPTH
+_wide: Callable[[int], int] = cast(Any, np.int64)
 
 
 class Tree(NamedTuple):
@@ -55,9 +57,9 @@ def start_walk(walk: Array) -> Array:
 def _next_in_tree(tree: Tree, members: Array, walk: Array) -> Step:
     nodes, owners, _ = tree
     while True:
-        node, at = walk[_NODE], np.int64(walk[_AT])
-        action, level = np.int64(nodes[node, ACTION]), nodes[node, LEVEL]
-        total = np.int64(walk[_TOTALS + level])
+        node, at = walk[_NODE], _wide(walk[_AT])
+        action, level = _wide(nodes[node, ACTION]), nodes[node, LEVEL]
+        total = _wide(walk[_TOTALS + level])
         if at < len(members) and members[at] < nodes[node, STOP]:
             child, stop = owners[members[at]], at
             if child == node:
@@ -79,7 +81,7 @@ def _next_in_tree(tree: Tree, members: Array, walk: Array) -> Step:
         else:
             walk[_NODE] = parent = nodes[node, PARENT]
             if walk[_TOTALS + level - 1] < total:
-                return Step(np.int64(nodes[parent, ACTION]), total - 1, 0, 0)
+                return Step(_wide(nodes[parent, ACTION]), total - 1, 0, 0)
 
 
 @inline

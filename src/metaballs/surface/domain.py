@@ -98,11 +98,13 @@ def surface_blocks(
         regions = far.far_root(regions, cargo)
     while len(regions.spans):
         if regions.far is None:
-            regions = divide(balls, grid, regions, next_size(regions, len(field), typical))
+            # Where every region lists the same few balls, a step costs more than its ranges do.
+            wanted = max(regions.size) / 4 if balls.endless else typical
+            regions = divide(balls, grid, regions, next_size(regions, len(field), wanted))
             regions = regions.select(regions.counts > 0)
         else:
-            wanted = (far.halves(regions).corners < last)[:, : field.dim].all(axis=1)
-            regions = far.hand_down(field.curve, balls, grid, regions, wanted, cargo)
+            inside = np.logical_and.reduce((far.halves(regions).corners < last).T[: field.dim])
+            regions = far.hand_down(field.curve, balls, grid, regions, inside, cargo)
         size, (keep, cut) = regions.size[0], _against_bounds(domain, regions, field.dim)
         if size < typical:  # Over a region wider than its balls, their ranges decide nothing.
             low, high = value_ranges(field.curve, balls, grid, regions)

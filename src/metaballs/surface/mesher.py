@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from metaballs import checks
+from metaballs.arrays import Array
 from metaballs.blocks.probes import Scratch
 from metaballs.checks import Bounds
 from metaballs.compute.threads import share, spread
@@ -53,16 +54,25 @@ def mesh(field: Field, cell: float | None = None, bounds: Bounds = None) -> Mesh
     return _assemble(field, cell, patches, surveys)
 
 
+def _allocate(vertices: int, faces: int) -> tuple[Array, Array, Array]:
+    """As one piece of memory, which gets large pages. Small ones take longer than the mesh."""
+    rows = np.empty((3 * vertices + faces, 3), np.int32)
+    return (
+        rows[: 2 * vertices].reshape(-1).view(np.float64).reshape(-1, 3),
+        rows[2 * vertices : 3 * vertices].view(np.float32),
+        rows[3 * vertices :],
+    )
+
+
 def _assemble(
     field: Field, cell: float, patches: Sequence[Patch], surveys: Sequence[Survey]
 ) -> Mesh:
     totals = np.cumsum([(0, 0, 0), *(found.starts[-1] for found in surveys)], axis=0)
     count = totals[-1, VERTICES]
-    vertices, normals = np.empty((count, 3)), np.empty((count, 3), np.float32)
-    faces = np.empty((totals[-1, FACES], 3), np.int32)
+    vertices, normals, faces = _allocate(count, totals[-1, FACES])
     paints = painting.pack(field, count)
 
-    def fill(patch: Patch, found: Survey, before: np.ndarray) -> None:
+    def fill(patch: Patch, found: Survey, before: Array) -> None:
         own, blocks = slice(before[VERTICES], None), patch.blocks
         own_faces = faces[before[FACES] :][: found.starts[-1, FACES]].reshape(-1)
         own_paints = paints._replace(blends=paints.blends[own], strongest=paints.strongest[own])

@@ -98,7 +98,7 @@ def with_contents(vertices: Array, faces: Array, shells: Shells, chosen: Array) 
     order = points[:, 0].argsort()
     points, walls = points[order], faces[chosen[shells.labels[faces[:, 0]]]]
     windings = np.zeros(len(points), np.int64)
-    starts = points[:, 0].searchsorted(np.minimum.reduce(vertices[:, 0][walls.T]))
+    starts = np.asarray(points[:, 0].searchsorted(np.minimum.reduce(vertices[:, 0][walls.T])))
     _wind(vertices, walls, points, starts, windings)
     inside = np.empty(len(points), bool)
     inside[order] = windings != 0

@@ -209,7 +209,7 @@ def _survey_all(
 
 def _spliced(whole: Survey, changed: Array, part: Survey) -> Survey:
     def splice(old: Array, new: Array, column: int) -> Array:
-        pieces = np.split(old, whole.starts[:, column][changed[:, None] + (0, 1)].ravel())
+        pieces = np.split(old, whole.starts[:, column][changed[:, None] + np.arange(2)].ravel())
         pieces[1::2] = np.split(new, part.starts[1:-1, column])
         return np.concatenate(pieces)
 

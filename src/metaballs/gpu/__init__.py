@@ -1,0 +1,1 @@
+"""Thin GPU loops round the same formulas that the CPU calls."""
