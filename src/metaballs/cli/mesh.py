@@ -58,14 +58,14 @@ def mesh(
 
     Args:
         input: A particle, molecule or scene file. {} stands for a frame number.
-        output: A .ply, .stl, .obj, .glb, .vtk, .vtp or .usdc file. A sequence goes to a name
-            with {} in it, or to one USD file.
+        output: A .ply, .stl, .3mf, .obj, .glb, .vtk, .vtp or .usdc file. A sequence goes to a
+            name with {} in it, or to one USD file.
         cell: The distance between samples. Left out, it is a sixth of the median radius, or
             0.75 radii for a fluid.
         bounds: A box to cut and cap the mesh at, as LOW:HIGH. '0,0,0:4,4,4' is a cube, and
             ',,0:' gives a flat base.
         up: The axis that points up in the input.
-        unit: What a length of 1 is, for STL and USD: um, mm, cm, m or in.
+        unit: What a length of 1 is, for STL, 3MF and USD: um, mm, cm, m or in.
         time: The one moment of a scene to mesh, in seconds.
     """
     from metaballs.files.meshes import mesh_format

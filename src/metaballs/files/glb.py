@@ -12,7 +12,8 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.files.solid import Solid, stays_whole
+from metaballs.files.singles import singles
+from metaballs.files.solid import Solid
 from metaballs.formulas.light import to_linear
 
 _FLOAT, _UNSIGNED_INT, _VERTEX_DATA, _INDEX_DATA = 5126, 5125, 34962, 34963
@@ -35,8 +36,7 @@ def _nodes(vertices: Array, faces: Array, kept: Array) -> Iterator[_Node]:
     low, high = _limits(vertices)
     far = abs(low + high).max() > 8 * (high - low).max()
     offset = (low + high) / 2 if far else np.zeros(3)
-    points = (vertices - offset).astype(np.float32)
-    if stays_whole(points, faces):
+    if (points := singles(vertices - offset if far else vertices, faces)) is not None:
         yield _Node(offset, points, faces, kept)
         return
     spans = np.sort(vertices[:, (high - low).argmax()][faces], axis=1)

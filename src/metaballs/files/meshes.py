@@ -11,6 +11,7 @@ from metaballs.files.output import PathLike, by_ending, drafting
 from metaballs.files.ply import write_ply
 from metaballs.files.solid import Solid
 from metaballs.files.stl import write_stl
+from metaballs.files.three_mf import write_3mf
 from metaballs.files.units import require_unit
 from metaballs.files.usd import USD_FORMATS, USD_UNIT, require_usd, write_usd
 from metaballs.files.vtk_writing import write_vtk, write_vtp
@@ -37,6 +38,7 @@ def _streamed(write: Callable[[Solid, IO[bytes]], None]) -> Callable[[Solid, Pat
 MESH_FORMATS = {
     ".ply": MeshFormat(_streamed(write_ply), "z", attributes=True),
     ".stl": MeshFormat(_streamed(write_stl), "z"),
+    ".3mf": MeshFormat(_streamed(write_3mf), "z"),
     ".obj": MeshFormat(_streamed(write_obj), "y"),
     ".glb": MeshFormat(_streamed(write_glb), "y"),
     ".vtk": MeshFormat(_streamed(write_vtk), "z", attributes=True),

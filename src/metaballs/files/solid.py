@@ -76,14 +76,3 @@ def face_normals(corners: Array) -> Array:
     """For triangles (F, 3, 3): not of unit length, and 0 where there is no area."""
     u, v = (np.subtract(corners[:, i], corners[:, 0], dtype=np.float64) for i in (1, 2))
     return np.cross(u, v)
-
-
-def stays_whole(points: Array, faces: Array) -> bool:
-    """Whether float32 vertices are all distinct, and their triangles all have an area."""
-    words = (points + np.float32(0)).view(np.uint32).astype(np.uint64)  # Adding 0 turns -0 into 0.
-    keys = (words[:, 0] << 32 | words[:, 1]) + words[:, 2] * np.uint64(0x9E3779B97F4A7C15)
-    keys.sort()
-    runs = (points.take(faces[start : start + RUN], axis=0) for start in range(0, len(faces), RUN))
-    return not (keys[1:] == keys[:-1]).any() and all(
-        face_normals(r).any(axis=1).all() for r in runs
-    )

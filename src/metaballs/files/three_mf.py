@@ -1,0 +1,73 @@
+"""3MF, the slicers' format: a zip of XML that names its unit and has a colour for each vertex.
+
+Colours are a `colorgroup` of the materials extension, which a reader is free to pass over.
+"""
+
+import zipfile
+from collections.abc import Iterator
+from typing import IO
+
+import numpy as np
+
+from metaballs.files.singles import whole_singles
+from metaballs.files.solid import Solid, as_text, color_levels
+
+_UNITS = {"um": "micron", "mm": "millimeter", "cm": "centimeter", "m": "meter", "in": "inch"}
+_MODEL = "3D/3dmodel.model"
+_XML = '<?xml version="1.0" encoding="UTF-8"?>\n'
+_PACKAGE = "http://schemas.openxmlformats.org/package/2006"
+_SCHEMAS = "http://schemas.microsoft.com/3dmanufacturing"
+_INDEXES = {
+    "[Content_Types].xml": f"""{_XML}<Types xmlns="{_PACKAGE}/content-types">
+<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>
+<Default Extension="model" ContentType="application/vnd.ms-package.3dmanufacturing-3dmodel+xml"/>
+</Types>""",
+    "_rels/.rels": f"""{_XML}<Relationships xmlns="{_PACKAGE}/relationships">
+<Relationship Id="model" Target="/{_MODEL}" Type="{_SCHEMAS}/2013/01/3dmodel"/>
+</Relationships>""",
+}
+_LONGEST_ROW = 128
+"""In bytes, for a vertex with its colour or for a triangle."""
+
+
+def _object(solid: Solid) -> Iterator[bytes]:
+    points = whole_singles(solid.vertices, solid.faces, "Readers of 3MF hold")
+    painted, triangle, rows = b"", '<triangle v1="{}" v2="{}" v3="{}"', solid.faces
+    if solid.colors is not None:
+        codes = color_levels(solid.colors) @ np.array([1 << 16, 1 << 8, 1])
+        palette, numbers = np.unique(codes, return_inverse=True)
+        yield b'<m:colorgroup id="2">\n'
+        yield b"".join(b'<m:color color="#%06X"/>\n' % code for code in palette.tolist())
+        yield b"</m:colorgroup>\n"
+        painted = b' pid="2" pindex="0"'
+        if len(palette) > 1:
+            triangle += ' pid="2" p1="{}" p2="{}" p3="{}"'
+            rows = np.hstack([rows, numbers.astype(np.int32)[rows]])
+    yield b'<object id="1" type="model"%s><mesh>\n<vertices>\n' % painted
+    yield from as_text('<vertex x="{}" y="{}" z="{}"/>\n', points)
+    yield b"</vertices>\n<triangles>\n"
+    yield from as_text(triangle + "/>\n", rows)
+    yield b"</triangles>\n</mesh></object>\n"
+
+
+def _model(solid: Solid) -> Iterator[bytes]:
+    yield (
+        f'{_XML}<model unit="{_UNITS[solid.unit]}" xmlns="{_SCHEMAS}/core/2015/02"'
+        f' xmlns:m="{_SCHEMAS}/material/2015/02">\n'
+        '<metadata name="Application">metaballs</metadata>\n<resources>\n'
+    ).encode()
+    if len(solid.faces):
+        yield from _object(solid)
+    item = b'<item objectid="1"/>' if len(solid.faces) else b""
+    yield b"</resources>\n<build>%s</build>\n</model>\n" % item
+
+
+def write_3mf(solid: Solid, stream: IO[bytes]) -> None:
+    # Some slicers cannot read Zip64, so only a file that may need it has it.
+    large = _LONGEST_ROW * (len(solid.vertices) + len(solid.faces)) > zipfile.ZIP64_LIMIT
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as package:
+        for name, text in _INDEXES.items():
+            with package.open(name, "w") as part:  # `writestr` would stamp it with the time.
+                part.write(text.encode())
+        with package.open(_MODEL, "w", force_zip64=large) as part:
+            part.writelines(_model(solid))
