@@ -9,6 +9,7 @@ import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array
+from metaballs.field.field import Field
 from metaballs.files.meshes import save_mesh
 from metaballs.files.output import PathLike
 from metaballs.files.solid import Solid
@@ -108,10 +109,28 @@ class Mesh:
         error = math.inf if error is None else checks.positive("error", error)
         return self._part(*decimate(self.vertices, self.faces, self.normals, triangles, error))
 
+    def cut(self, other: "Field | Mesh", cell: float | None = None) -> "Mesh":
+        """Less the inside of a 3D field or another mesh, with a sharp rim. Needs the extra `cut`.
+
+        The new walls take the colours of `other` if both have colours. Otherwise they take this
+        mesh's nearest colours, as they do its attributes.
+
+        Args:
+            cell: For meshing a field. Left out, it holds the smallest ball to 0.5% of its radius,
+                as far as 2 million triangles allow.
+        """
+        from metaballs.surface.cutting import cut
+
+        return cut(self, other, cell)
+
     def _without(self, shells: Array) -> Self:
         if not shells.any():
             return self
-        stays = ~with_contents(self.vertices, self.faces, self._shells, shells)[self._shells.labels]
+        going = with_contents(self.vertices, self.faces, self._shells, shells)
+        return self._keeping(~going[self._shells.labels])
+
+    def _keeping(self, stays: Array) -> Self:
+        """With only the shells whose vertices are marked."""
         numbers = stays.cumsum(dtype=np.int32) - 1
         faces = self.faces.compress(stays[self.faces[:, 0]], axis=0)
         return self._part(np.flatnonzero(stays), numbers[faces])
@@ -127,13 +146,13 @@ class Mesh:
         )
 
     def save(self, path: PathLike, up: str = "z", unit: str | None = None) -> None:
-        """Write PLY, STL, OBJ, GLB, VTK or USD, by the path's ending: whole or not at all.
+        """Write PLY, STL, 3MF, OBJ, GLB, VTK or USD, by the path's ending: whole or not at all.
 
         Args:
             up: The axis that points up in the field, such as "y" or "-z". The mesh is turned to
                 the axis that the format's readers expect: y for GLB and OBJ, z for the rest.
             unit: What a length of 1 is: "um", "mm", "cm", "m" or "in". STL is scaled to
-                millimetres and USD records it; other formats have none. Left out, it is "mm",
-                or "m" for USD.
+                millimetres, 3MF and USD record it, and other formats have none. Left out, it is
+                "mm", or "m" for USD.
         """
         save_mesh(self.solid, path, up, unit)

@@ -1,0 +1,150 @@
+"""One solid less another, exactly, through manifold3d.
+
+Each triangle of the result is part of one of the inputs', from which its vertices take their
+normals, colours and attributes. The rim's vertices are shared by both sides, as closure needs.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metaballs import checks
+from metaballs.arrays import Array
+from metaballs.extras import require
+from metaballs.field.field import Field
+from metaballs.files.solid import face_normals
+from metaballs.surface import mesher
+from metaballs.surface.mesh import Mesh
+from metaballs.surface.resolution import _affordable, _fine_cell, visible_sizes
+from metaballs.surface.shells import measures, shells_of
+from metaballs.surface.slivers import least_height, widened
+
+_FINER = 3
+"""Than the default cell, which may put a round surface 1% of its radius out."""
+_BUDGET = 2_000_000
+"""Triangles, for a cutting field."""
+
+
+class _Sources(NamedTuple):
+    """Where some of the result's vertices lie on one input."""
+
+    chosen: Array
+    corners: Array
+    """(N, 3): the input's vertices round each."""
+    weights: Array
+
+    def read(self, values: Array) -> Array:
+        """Floats blend. Integers and text are the nearest corner's."""
+        if values.dtype.kind == "f":
+            return np.einsum("nc,nc...->n...", self.weights, values[self.corners])
+        return values[self.corners[np.arange(len(self.corners)), self.weights.argmax(axis=1)]]
+
+
+def _meshed_near(field: Field, mesh: Mesh, cell: float | None) -> Mesh:
+    if field.dim != 3:
+        raise ValueError("cut takes a 3D field, and this one is 2D; give its centres a z")
+    margin = 2 * (mesh.cell if cell is None else checks.positive("cell", cell))
+    box = np.array([mesh.vertices.min(axis=0) - margin, mesh.vertices.max(axis=0) + margin])
+    if cell is None:
+        sizes = visible_sizes(field)
+        smallest = np.where(sizes <= sizes.min(initial=np.inf, where=sizes > 0), sizes, 0)
+        cell = _affordable(
+            field, min(_fine_cell(field, smallest) / _FINER, mesh.cell), box, _BUDGET
+        )
+    return mesher.mesh(field, cell, box)
+
+
+def _difference(mesh: Mesh, cutter: Mesh) -> tuple[Array, Array, Array]:
+    """Vertices, faces, and the face that each is part of, counting the mesh's first."""
+    manifold3d = require("manifold3d", "cut", "cutting a mesh")
+
+    def solid(part: Mesh, first: int) -> Any:
+        # Numbering the faces also stops flat ones from being merged, and their colours lost.
+        numbers = np.arange(first, first + len(part.faces), dtype=np.uint64)
+        arrays = np.array(part.vertices, order="C"), part.faces.astype(np.uint64, order="C")
+        return manifold3d.Manifold(manifold3d.Mesh64(*arrays, face_id=numbers))
+
+    result = (solid(mesh, 0) - solid(cutter, len(mesh.faces))).to_mesh64()
+    return (
+        np.array(result.vert_properties),
+        np.array(result.tri_verts, np.int32),
+        np.array(result.face_id, np.intp),
+    )
+
+
+def _sources(source: Mesh, vertices: Array, faces: Array, parents: Array) -> _Sources:
+    """For the vertices of `faces`, each of which is part of the source's face in `parents`."""
+    own = np.full(len(vertices), -1)
+    own[faces] = parents[:, None]
+    chosen = own >= 0
+    corners = source.faces[own[chosen]]
+    triangles = source.vertices[corners] - vertices[chosen, None]
+    opposite = np.cross(np.roll(triangles, -1, axis=1), np.roll(triangles, -2, axis=1))
+    weights = np.einsum("ncx,nx->nc", opposite, face_normals(triangles)).clip(0)
+    return _Sources(chosen, corners, weights / weights.sum(axis=1, keepdims=True))
+
+
+def _nearest(mesh: Mesh, points: Array) -> Array:
+    """A vertex for each point. The deeper that one lies, the fewer it may choose from.
+
+    From the middle of a round solid, an exact search would try them all.
+    """
+    from scipy.spatial import KDTree
+
+    nearest, waiting = np.empty(len(points), np.intp), np.arange(len(points))
+    stride, depth = 1, 6 * math.sqrt(mesh.area / len(mesh.vertices))
+    while len(waiting):
+        tree = KDTree(mesh.vertices[::stride], balanced_tree=False)
+        distances, rows = tree.query(points[waiting], distance_upper_bound=depth)
+        nearest[waiting] = rows * stride
+        waiting, stride, depth = waiting[np.isinf(distances)], 4 * stride, 2 * depth
+    return nearest
+
+
+def _painted(mesh: Mesh, vertices: Array, ours: _Sources) -> tuple[Array | None, dict[str, Array]]:
+    if mesh.colors is None and not mesh.attributes:
+        return None, {}
+    nearest = _nearest(mesh, vertices[~ours.chosen])
+
+    def carried(values: Array) -> Array:
+        out = np.empty((len(vertices), *values.shape[1:]), values.dtype)
+        out[ours.chosen], out[~ours.chosen] = ours.read(values), values[nearest]
+        return out
+
+    colors = None if mesh.colors is None else carried(mesh.colors)
+    return colors, {name: carried(values) for name, values in mesh.attributes.items()}
+
+
+def cut(mesh: Mesh, other: Field | Mesh, cell: float | None) -> Mesh:
+    if not isinstance(other, Field | Mesh):
+        raise TypeError(f"cut takes a Field or a Mesh, not {checks.quoted(other)}")
+    if isinstance(other, Mesh) and cell is not None:
+        raise ValueError("cell is for cutting with a field; leave it out with a mesh")
+    if not len(mesh.faces):
+        return mesh
+    cutter = _meshed_near(other, mesh, cell) if isinstance(other, Field) else other
+    if not len(cutter.faces):
+        return mesh
+    vertices, faces, parents = _difference(mesh, cutter)
+    wall = parents >= len(mesh.faces)
+    ours = _sources(mesh, vertices, faces[~wall], parents[~wall])
+    theirs = _sources(cutter, vertices, faces[wall], parents[wall] - len(mesh.faces))
+
+    normals = np.zeros(vertices.shape, np.float32)
+    normals[ours.chosen] = ours.read(mesh.normals)
+    # On a knife's edge the two sides would cancel, but for the lesser weight.
+    normals[theirs.chosen] -= 0.9 * theirs.read(cutter.normals)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    colors, attributes = _painted(mesh, vertices, ours)
+    if colors is not None and cutter.colors is not None:
+        colors[~ours.chosen] = theirs.read(cutter.colors)[~ours.chosen[theirs.chosen]]
+
+    # Where the two surfaces coincide, films with no thickness are left over.
+    height = least_height(mesh.vertices, min(mesh.cell, cutter.cell))
+    shells = shells_of(faces, len(vertices))
+    volumes, areas = measures(vertices, faces, shells)
+    kept = (abs(volumes) > 8 * height * areas)[shells.labels]
+    whole = Mesh(vertices, faces, normals, colors, attributes, mesh.cell)._keeping(kept)
+    return replace(whole, vertices=widened(whole.vertices, whole.faces, height))

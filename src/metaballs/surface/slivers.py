@@ -1,0 +1,56 @@
+"""Widening the triangles that float32 would flatten.
+
+A cut may pass as near to a vertex as it likes. The vertices of a sliver are moved toward their
+neighbours, by some parts in a million of their coordinates. None goes through a flat base, and no
+face is changed.
+"""
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.files.solid import face_normals
+
+_ROUNDS = 200
+
+
+def least_height(vertices: Array, cell: float) -> float:
+    """Four steps of float32, or less for a mesh that float32 could never hold."""
+    return min(2.0**-21 * float(abs(vertices).max()), cell / 1024)
+
+
+def _thin(corners: Array, height: float) -> Array:
+    sides, normals = corners - np.roll(corners, 1, axis=1), face_normals(corners)
+    longest = np.einsum("fcx,fcx->fc", sides, sides).max(axis=1)
+    return np.einsum("fx,fx->f", normals, normals) <= longest * height**2
+
+
+def _crowded(points: Array, height: float) -> Array:
+    """Those that nearly meet another, as they do where two sheets touch."""
+    from scipy.spatial import KDTree
+
+    return KDTree(points, balanced_tree=False).query_pairs(height, output_type="ndarray").ravel()
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
+
+
+def widened(vertices: Array, faces: Array, height: float) -> Array:
+    """The vertices, moved so that no triangle is lower than `height` and no two are nearer."""
+    vertices, random = vertices.copy(), np.random.default_rng(0)
+    box = vertices.min(axis=0, initial=np.inf), vertices.max(axis=0, initial=-np.inf)
+    near, moved = faces, np.arange(len(vertices))
+    for _ in range(_ROUNDS):
+        moving = np.zeros(len(vertices), bool)
+        moving[near[_thin(vertices[near], height)]] = True
+        moving[moved[_crowded(vertices[moved], height)]] = True
+        if not moving.any():
+            return vertices
+        near, moved = faces[moving[faces].any(axis=1)], np.flatnonzero(moving)
+        starts, ends = near.ravel(), np.roll(near, 1, axis=1).ravel()
+        pulls = np.zeros(vertices.shape)
+        np.add.at(pulls, starts, vertices[ends] - vertices[starts])
+        # Chance parts vertices that are pulled alike.
+        steps = _unit(pulls[moved]) + random.uniform(-1, 1, (len(moved), 3))
+        vertices[moved] = (vertices[moved] + height * steps).clip(*box)
+    raise ValueError("the cut leaves slivers too thin to hold; move either solid a little")

@@ -1,0 +1,97 @@
+import math
+
+import numpy as np
+import pytest
+import trimesh
+from solids import as_manifold, assert_solid, assert_sound, sphere_volume
+
+import metaballs as mb
+
+BASE = ((None, None, 0), None)
+
+
+def assert_printable(mesh, tmp_path):
+    assert_sound(mesh)
+    mesh.save(tmp_path / "a.stl", unit="in")
+    saved = trimesh.load_mesh(tmp_path / "a.stl", process=False)
+    assert_solid(saved.vertices, saved.faces)
+
+
+@pytest.mark.parametrize("tilt", [0, 37])
+def test_a_bore_is_true_along_its_length_and_has_a_sharp_rim(tmp_path, tilt):
+    drill = mb.capsule((0, 0, -1000), (0, 0, 1000), 3).rotated(tilt, "x")
+    bead = mb.mesh(mb.ball((0, 0, 0), 10), 0.6).cut(drill)
+    assert_printable(bead, tmp_path)
+    solid = as_manifold(bead).rotate((-tilt, 0, 0))
+    for height in np.linspace(-9.4, 9.4, 21):
+        hole = min(solid.slice(height).to_polygons(), key=lambda loop: abs(loop).max())
+        assert np.linalg.norm(hole, axis=1) == pytest.approx(3, rel=0.005)
+    half_length = math.sqrt(10**2 - 3**2)
+    assert solid.bounding_box()[5] == pytest.approx(half_length, rel=0.002)
+    assert bead.volume == pytest.approx(sphere_volume(half_length), rel=0.005)
+    assert (solid.genus(), bead.pieces) == (1, 1)
+
+    surface = trimesh.Trimesh(bead.vertices, bead.faces, process=False)
+    facing = np.einsum("fcx,fx->fc", bead.normals[bead.faces], surface.face_normals)
+    assert np.average(facing.mean(axis=1), weights=surface.area_faces) > 0.98
+
+
+def test_colours_and_attributes_survive():
+    attributes = {"heat": [0.0, 1.0], "spin": np.eye(2, 3), "kind": [4, 7], "tag": ["a", "b"]}
+    field = mb.Field([(-1, 0, 0), (1, 0, 0)], colors=["red", "blue"], attributes=attributes)
+    mesh = mb.mesh(field, 0.1, BASE)
+    cut = mesh.cut(mb.capsule((-1.3, 0, -5), (-1.3, 0, 5), 0.3))
+
+    before = {tuple(vertex): row for row, vertex in enumerate(mesh.vertices)}
+    rows = np.array([before.get(tuple(vertex), -1) for vertex in cut.vertices])
+    old = rows >= 0
+    assert old.sum() > 0.9 * len(mesh.vertices)
+    assert cut.colors[old] == pytest.approx(mesh.colors[rows[old]], abs=1e-6)
+    assert cut.colors[~old, 0].min() > 0.99
+    for name in ("heat", "spin"):
+        assert cut.attributes[name].dtype == np.float32
+        assert cut.attributes[name][old] == pytest.approx(
+            mesh.attributes[name][rows[old]], abs=1e-6
+        )
+    assert np.array_equal(cut.attributes["tag"][old], mesh.attributes["tag"][rows[old]])
+    assert set(cut.attributes["kind"][cut.vertices[:, 0] < -0.5]) == {4}
+
+
+def test_a_cutter_with_a_colour_paints_the_wall():
+    mesh = mb.mesh(mb.ball((0, 0, 0), 3, color="red"))
+    hollow = mesh.cut(mb.ball((0, 0, 0), 2, color="lime"))
+    inner = np.linalg.norm(hollow.vertices, axis=1) < 2.5
+    assert abs(hollow.colors - np.where(inner[:, None], (0, 1, 0), (1, 0, 0))).max() < 1e-3
+    assert hollow.volume == pytest.approx(mesh.volume - sphere_volume(2), rel=0.002)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_meshes_that_share_a_grid_a_cap_and_even_balls_cut_cleanly(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    centers = random.integers(-3, 4, (7, 3)) * (0.75, 0.75, 0.25) + (100 * (seed % 2), 0, 0)
+    a, b = (mb.mesh(mb.Field(c), 0.25, BASE) for c in (centers[:4], centers[4 - seed % 3 :]))
+    cut = a.cut(b)
+    assert_printable(cut, tmp_path)
+    shared = (as_manifold(a) ^ as_manifold(b)).volume()
+    assert cut.volume == pytest.approx(a.volume - shared, abs=1e-3 * a.volume)
+    assert_printable(cut.cut(mb.ball(centers[0] + 0.5, 0.4)), tmp_path)
+
+
+def test_a_cut_may_part_a_mesh_miss_it_or_leave_nothing():
+    mesh = mb.mesh(mb.ball((0, 0, 0), color="red"))
+    assert mesh.cut(mb.box((0, 0, 0), (9, 9, 0.8))).pieces == 2
+    assert mesh.cut(mb.ball((50, 0, 0))).volume == mesh.volume
+    for everything in (mesh, mb.ball((0, 0, 0), 100)):
+        nothing = mesh.cut(everything)
+        assert (len(nothing.vertices), len(nothing.faces), nothing.volume) == (0, 0, 0)
+    assert not len(nothing.cut(mesh).faces)
+
+
+def test_what_cannot_cut_is_named():
+    mesh = mb.mesh(mb.ball((0, 0, 0)))
+    with pytest.raises(TypeError, match="a Field or a Mesh, not 'drill'"):
+        mesh.cut("drill")
+    with pytest.raises(ValueError, match="this one is 2D"):
+        mesh.cut(mb.ball((0, 0)))
+    with pytest.raises(ValueError, match="cell is for cutting with a field"):
+        mesh.cut(mesh, cell=0.1)
