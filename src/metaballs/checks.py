@@ -34,7 +34,7 @@ def numbers(name: str, value: ArrayLike, least: float = -LARGEST) -> Array:
             f"{name} must be numbers in rows of one length, not {quoted(value)}"
         ) from None
     if array.size <= 32:  # Python is quicker than NumPy at this size, and a frame may be tiny.
-        flat = array.ravel().tolist() or [0]
+        flat = array.ravel().tolist() or [least]
         fine = least <= min(flat) and max(flat) <= LARGEST and not math.isnan(sum(flat))
     else:
         fine = least <= array.min() and array.max() <= LARGEST

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
+from metaballs.field.grouping import Grouping, count_of, negated
 from metaballs.picture.styles import STYLES
 from metaballs.scene.motion import Keyframes, Motion
 from metaballs.scene.recordings import Recording
@@ -58,10 +60,10 @@ def _motion(scene: Scene) -> Any:
     return _choice("motion", motion, MOTION_KINDS)
 
 
-def _ball(field: Field, row: int) -> dict[str, Any]:
+def _ball(field: Field, row: int, sign: int) -> dict[str, Any]:
     ball = {"center": field.centers[row].tolist(), "radius": field.radii[row].item()}
-    if field.strengths[row] != 1:
-        ball["strength"] = field.strengths[row].item()
+    if sign * field.strengths[row] != 1:
+        ball["strength"] = sign * field.strengths[row].item()
     if field.colors is not None:
         ball["color"] = _color(field.colors[row])
     if field.reach is not None:
@@ -70,10 +72,38 @@ def _ball(field: Field, row: int) -> dict[str, Any]:
         ball["extents"] = field.extents[row].tolist()
     if field.axes is not None and (field.axes[row] != np.eye(field.dim)).any():
         ball["axes"] = field.axes[row].tolist()
+    if field.tapers is not None and field.tapers[row] != 1:
+        ball["taper"] = field.tapers[row].item()
     attributes = {name: values[row].tolist() for name, values in field.attributes.items()}
     if isinstance(attributes.get(FIXED), bool) and field.attributes[FIXED].any():
         ball |= {FIXED: True} if attributes.pop(FIXED) else {}
     return ball | ({"attributes": attributes} if attributes else {})
+
+
+def _entries(field: Field, grouping: Grouping, first: int, sign: int) -> list[dict[str, Any]]:
+    """Those whose sum is the balls from `first` on. `sign` is -1 within an entry that carves."""
+    if isinstance(grouping, int):
+        return [_ball(field, row, sign) for row in range(first, first + grouping)]
+    if grouping[0] == "&":
+        [union] = _entries(field, negated(grouping), first, -sign)
+        return [{"shape": "union", "carve": True} | union]
+    firsts = accumulate(map(count_of, grouping[1:]), initial=first)
+    parts = [_entries(field, *part, sign) for part in zip(grouping[1:], firsts, strict=False)]
+    if grouping[0] == "+":
+        return [entry for part in parts for entry in part]
+    balls = [part[0] if len(part) == 1 else {"shape": "sum", "balls": part} for part in parts]
+    return [{"shape": "union", "balls": balls}]
+
+
+def _has_empty_part(grouping: Grouping) -> bool:
+    """In a union it stands for a value of 0, but an entry with no balls is passed over."""
+    return grouping == 0 if isinstance(grouping, int) else any(map(_has_empty_part, grouping[1:]))
+
+
+def _balls(field: Field) -> list[dict[str, Any]]:
+    if len(field) > _MOST_LINES or (field.grouping and _has_empty_part(field.grouping)):
+        return [_cloud(field)]
+    return _entries(field, field.grouping or len(field), 0, 1)
 
 
 def _column(values: Array) -> Any:
@@ -84,9 +114,11 @@ def _column(values: Array) -> Any:
 
 def _cloud(field: Field) -> dict[str, Any]:
     cloud: dict[str, Any] = {"shape": "cloud"}
-    for name in ("centers", "radii", "strengths", "reach", "extents", "axes"):
+    for name in ("centers", "radii", "strengths", "reach", "extents", "axes", "tapers"):
         if (values := getattr(field, name)) is not None:
             cloud[name] = _column(values)
+    if field.grouping:
+        cloud["grouping"] = _plain(field.grouping)
     if field.colors is not None:
         cloud["colors"] = [_color(color) for color in field.colors]
     if field.attributes:
@@ -118,6 +150,5 @@ def described(scene: Scene) -> dict[str, Any]:
     document["falloff"] = _choice("falloff", field.falloff, kinds_of(FALLOFFS))
     if not len(field):
         document["dim"] = field.dim
-    few = len(field) <= _MOST_LINES
-    document["balls"] = [_ball(field, row) for row in range(len(field))] if few else [_cloud(field)]
+    document["balls"] = _balls(field)
     return document

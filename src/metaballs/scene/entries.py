@@ -1,7 +1,9 @@
 """The entries of a scene file's `balls`, each of which makes a field. `shape` says which it is."""
 
+import operator
 from abc import abstractmethod
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import pydantic
@@ -42,12 +44,8 @@ class Entry(Table):
     rotate: float = 0.0
     axis: str | Point = "z"
 
-    @abstractmethod
-    def _unturned(self, **shared: Any) -> Field: ...
-
-    def field(self, **shared: Any) -> Field:
-        """`shared` is the falloff and the threshold, which all entries have in common."""
-        field = self._unturned(**shared)
+    def finished(self, field: Field) -> Field:
+        """With the keys that every entry has."""
         if self.fixed:
             field = field.replace(attributes={**field.attributes, FIXED: True})
         if self.rotate and len(field):
@@ -55,7 +53,34 @@ class Entry(Table):
         return field
 
 
-class Single(Entry):
+class Sum(Entry):
+    """Entries that blend."""
+
+    join: ClassVar[Callable[[Field, Field], Field]] = operator.add
+    balls: list[dict[str, Any]]
+    carve: bool = False
+
+    def finished(self, field: Field) -> Field:
+        own = {name: _values(name, [value]) for name, value in self.attributes.items()}
+        field = field.replace(attributes={**field.attributes, **own}) if own else field
+        return super().finished(-field if self.carve else field)
+
+
+class Union(Sum):
+    """Entries that are joined, and do not blend."""
+
+    join = operator.or_
+
+
+class Leaf(Entry):
+    """An entry that holds no others."""
+
+    @abstractmethod
+    def field(self, **shared: Any) -> Field:
+        """`shared` is the falloff and the threshold, which all entries have in common."""
+
+
+class Single(Leaf):
     strength: float = 1.0
     color: Any = None
     reach: float | None = None
@@ -76,12 +101,11 @@ class Ball(Single):
     radius: Length = 1.0
     extents: Point | None = None
     axes: list[Point] | None = None
+    taper: float | None = None
 
-    def _unturned(self, **shared: Any) -> Field:
-        options = self._options(shared)
-        return shapes.ball(
-            self.center, self.radius, extents=self.extents, axes=self.axes, **options
-        )
+    def field(self, **shared: Any) -> Field:
+        shape = dict(extents=self.extents, axes=self.axes, tapers=self.taper)
+        return shapes.ball(self.center, self.radius, **shape, **self._options(shared))
 
 
 class Capsule(Single):
@@ -89,15 +113,24 @@ class Capsule(Single):
     end: Point
     radius: Length = 1.0
 
-    def _unturned(self, **shared: Any) -> Field:
+    def field(self, **shared: Any) -> Field:
         return shapes.capsule(self.start, self.end, self.radius, **self._options(shared))
+
+
+class Tube(Single):
+    points: list[Point]
+    radii: Length | list[Length] = 1.0
+    closed: bool = False
+
+    def field(self, **shared: Any) -> Field:
+        return shapes.tube(self.points, self.radii, closed=self.closed, **self._options(shared))
 
 
 class Ellipsoid(Single):
     center: Point
     radii: Point
 
-    def _unturned(self, **shared: Any) -> Field:
+    def field(self, **shared: Any) -> Field:
         return shapes.ellipsoid(self.center, self.radii, **self._options(shared))
 
 
@@ -106,11 +139,11 @@ class Box(Single):
     size: float | Point
     radius: Length | None = None
 
-    def _unturned(self, **shared: Any) -> Field:
+    def field(self, **shared: Any) -> Field:
         return shapes.box(self.center, self.size, self.radius, **self._options(shared))
 
 
-class Cloud(Entry):
+class Cloud(Leaf):
     """Many balls, by the arguments of `Field`."""
 
     centers: list[Point]
@@ -120,13 +153,15 @@ class Cloud(Entry):
     reach: float | list[float] | None = None
     extents: list[Point] | None = None
     axes: list[list[Point]] | None = None
+    tapers: float | list[float] | None = None
+    grouping: list[Any] | None = None
 
-    def _unturned(self, **shared: Any) -> Field:
+    def field(self, **shared: Any) -> Field:
         own = {name: value for name, value in self if name not in Entry.model_fields}
         attributes = {name: _values(name, values) for name, values in self.attributes.items()}
         return Field(**own, **shared, attributes=attributes)
 
 
 SHAPES: dict[str, type[Entry]] = {
-    kind.__name__.lower(): kind for kind in (Ball, Capsule, Ellipsoid, Box, Cloud)
+    kind.__name__.lower(): kind for kind in (Ball, Capsule, Tube, Ellipsoid, Box, Cloud, Union, Sum)
 }

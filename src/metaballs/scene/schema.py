@@ -19,7 +19,7 @@ from metaballs.field.field import Field
 from metaballs.picture.framing import DEFAULT_SIZE
 from metaballs.picture.studio.camera import Camera
 from metaballs.picture.styles import STYLES
-from metaballs.scene.entries import SHAPES, Table
+from metaballs.scene.entries import SHAPES, Leaf, Sum, Table
 from metaballs.scene.motion import MOTIONS, Keyframes
 from metaballs.scene.scene import Scene
 
@@ -102,7 +102,7 @@ def _require_known(keys: Iterable[str], known: Iterable[str]) -> None:
         if key not in known:
             near = difflib.get_close_matches(key.lower(), known, 1, 0.7)
             advice = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(known)}"
-            if key in Document.model_fields and "balls" not in known:
+            if key in Document.model_fields and "version" not in known:
                 # In TOML, every line after a header belongs to that table.
                 advice = "it is a key of the whole scene, so move it above the first [table]"
             raise ValueError(f"unknown key {key!r}; {advice}")
@@ -143,10 +143,35 @@ def _camera(table: dict[str, Any] | None) -> Camera | None:
         return Camera(**_validated(CameraTable, table).model_dump(exclude_none=True))
 
 
-def _sum(fields: list[Field]) -> Field:
+def _joined(fields: list[Field], kind: type[Sum]) -> Field:
     """By halves, since adding one at a time copies every ball each time."""
-    half = len(fields) // 2
-    return _sum(fields[:half]) + _sum(fields[half:]) if half else fields[0]
+    if not (half := len(fields) // 2):
+        return fields[0]
+    return kind.join(_joined(fields[:half], kind), _joined(fields[half:], kind))
+
+
+def _group(
+    key: str, tables: list[dict[str, Any]], kind: type[Sum], shared: dict[str, Any], dim: int | None
+) -> Field:
+    """The entries under this key, as one field."""
+    fields: list[Field] = []
+    for index, table in enumerate(tables):
+        with _under(place := f"{key}[{index}]"):
+            entry = _validated(
+                checks.named("shape", table.get("shape", "ball"), SHAPES, type), table
+            )
+            if isinstance(entry, Leaf):
+                field = entry.field(**shared)
+        if isinstance(entry, Sum):
+            field = _group(f"{place}.balls", entry.balls, type(entry), shared, dim)
+        if len(field):
+            dim = dim or field.dim
+            with _under(place):
+                if field.dim != dim:
+                    raise ValueError(f"it has {field.dim} coordinates, but the scene is {dim}D")
+                fields.append(entry.finished(field))
+    with _under(key):
+        return _joined(fields, kind) if fields else Field(checks.points("", [], dim or 2), **shared)
 
 
 def _field(document: Document) -> Field:
@@ -154,19 +179,7 @@ def _field(document: Document) -> Field:
         "falloff": _choice("falloff", document.falloff, kinds_of(FALLOFFS)),
         "threshold": checks.positive("threshold", document.threshold),
     }
-    fields: list[Field] = []
-    dim: int | None = document.dim
-    for index, table in enumerate(document.balls):
-        with _under(f"balls[{index}]"):
-            kind = checks.named("shape", table.get("shape", "ball"), SHAPES, type)
-            field: Field = _validated(kind, table).field(**shared)
-            if len(field):
-                dim = dim or field.dim
-                if field.dim != dim:
-                    raise ValueError(f"it has {field.dim} coordinates, but the scene is {dim}D")
-                fields.append(field)
-    with _under("balls"):
-        return _sum(fields) if fields else Field(checks.points("", [], dim or 2), **shared)
+    return _group("balls", document.balls, Sum, shared, document.dim)
 
 
 def scene_from(table: Any) -> Scene:

@@ -14,6 +14,7 @@ from metaballs.arrays import Array
 from metaballs.field.extent import lone_radii
 from metaballs.field.falloffs import Endless, Falloff, Reaching
 from metaballs.field.field import Field
+from metaballs.field.grouping import Grouping, count_of
 from metaballs.formulas.shapes import beyond
 from metaballs.scene.motion import Bounce, Keyframes, Seeded
 from metaballs.scene.scene import Scene
@@ -41,9 +42,20 @@ def ball_at(field: Field, point: Array, slack: float) -> int | None:
     return nearest if distances[nearest] <= 1 or field(point) > field.threshold else None
 
 
+def _thinned(grouping: Grouping, kept: Array) -> Grouping:
+    """For only the balls that are marked. A part that has none left is dropped."""
+    if isinstance(grouping, int) or not kept.any():
+        return int(kept.sum())
+    marks = np.split(kept, np.cumsum([count_of(part) for part in grouping[1:-1]], dtype=int))
+    return grouping[0], *filter(None, map(_thinned, grouping[1:], marks))
+
+
 def selection(field: Field, rows: Array) -> Field:
+    """`rows` are in order."""
+    grouping = field.grouping and _thinned(field.grouping, np.isin(np.arange(len(field)), rows))
     parts = {name: v[rows] for name, v in field.parts().items() if isinstance(v, np.ndarray)}
-    return field.replace(**parts, attributes={k: v[rows] for k, v in field.attributes.items()})
+    attributes = {name: values[rows] for name, values in field.attributes.items()}
+    return field.replace(**parts, attributes=attributes, grouping=grouping)
 
 
 def with_row(field: Field, part: str, ball: int, value: Any) -> Field:
