@@ -45,12 +45,17 @@ def test_whole_vga_frames_equal_the_model(needs):
     assert_equals_model(Design(8), 3, writes)
 
 
+def test_a_whole_frame_of_full_hd_in_four_lanes_equals_the_model(needs):
+    needs("c++")
+    assert_equals_model(Design(3, video="1920x1080", lanes=4), 1)
+
+
 @pytest.mark.usefixtures("no_compiler")
 @pytest.mark.parametrize(
     "options",
     [
         dict(balls=awkward()),
-        dict(balls=1, style="threshold", threshold=0.4),
+        dict(balls=1, style="threshold", threshold=0.4, multipliers=True),
         dict(balls=3, lanes=2, style="membrane"),
         dict(balls=2, buffer=(12, 4), lanes=4, style="palette"),
         dict(balls=9, buffer=(5, 9), style="threshold"),

@@ -146,3 +146,8 @@ def test_a_write_shows_in_its_own_frame(tiny):
 def test_bad_input_is_refused_with_its_cause(attempt, message):
     with pytest.raises(ValueError, match=message):
         attempt()
+
+
+def test_a_count_is_not_taken_for_a_design():
+    with pytest.raises(TypeError, match=r"Design\(balls=8\), not 8"):
+        model(8)

@@ -11,7 +11,7 @@ from metaballs import checks
 from metaballs.files.output import PathLike, by_ending, drafting, require_folder
 from metaballs.fpga import flows, vivado
 from metaballs.fpga.boards import BOARDS, Board
-from metaballs.fpga.design import Design
+from metaballs.fpga.design import Design, require_design
 from metaballs.fpga.flows import Use
 from metaballs.fpga.timings import TIMINGS
 from metaballs.fpga.tools import ToolError
@@ -59,6 +59,7 @@ def build(design: Design, board: str | Board, path: PathLike) -> Build:
         path: A folder, which is made if need be; or the bitstream, ending in .bin for the
             iCEBreaker and .bit for the ULX3S.
     """
+    require_design(design)
     board, path = checks.named("board", board, BOARDS, Board), Path(path)
     if design.pixels_per_clock > 2:
         raise ValueError(

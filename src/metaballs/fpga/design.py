@@ -188,3 +188,8 @@ class Design:
     @property
     def address_bits(self) -> int:
         return REGISTER_BITS + max(1, (self.count - 1).bit_length())
+
+
+def require_design(design: object) -> None:
+    if not isinstance(design, Design):
+        raise TypeError(f"design must be like mb.fpga.Design(balls=8), not {checks.quoted(design)}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from metaballs.checks import quoted
 from metaballs.files.output import PathLike, by_ending, drafting, require_folder
-from metaballs.fpga.design import Design
+from metaballs.fpga.design import Design, require_design
 
 if TYPE_CHECKING:
     from amaranth.lib.wiring import Component
@@ -28,6 +28,7 @@ def verilog(design: Design, path: PathLike | None = None, *, name: str = "metaba
     """One self-contained file of Verilog-2005. Its top module is `name`."""
     from metaballs.fpga.gateware.core import Core
 
+    require_design(design)
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
         raise ValueError(
             f"name must be letters, digits and _, with no digit first, not {quoted(name)}"

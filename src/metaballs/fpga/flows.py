@@ -43,7 +43,7 @@ _ARTY = {
 
 def synthesize(design: Design, board: Board, folder: Path) -> dict[str, Use]:
     """Write the netlist and the pins, and find what they need of the chip."""
-    from metaballs.fpga.gateware.netlist import FLATTEN, yosys
+    from metaballs.fpga.gateware.netlist import yosys
     from metaballs.fpga.gateware.top import Top
 
     family = board.family
@@ -56,7 +56,8 @@ def synthesize(design: Design, board: Board, folder: Path) -> dict[str, Use]:
     script = [
         "scratchpad -copy abc9.script.flow3 abc9.script",  # It saves up to a tenth of the LUTs.
         f"{family.synthesis}{options} -top {NAME}",
-        *FLATTEN,
+        "setattr -mod -unset keep_hierarchy",
+        "flatten -noscopeinfo",
         "opt_clean -purge",
         f"tee -q -o cells.json stat -json -top {NAME}",
     ]

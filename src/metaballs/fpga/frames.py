@@ -10,7 +10,7 @@ from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.files.output import PathLike
 from metaballs.fpga.arithmetic import WORD_BITS
-from metaballs.fpga.design import Design
+from metaballs.fpga.design import Design, require_design
 from metaballs.fpga.registers import REGISTER_BITS, REGISTERS, Write
 from metaballs.fpga.timings import Timing
 from metaballs.picture.picture import Picture
@@ -66,6 +66,7 @@ class Frame:
 
 def schedule(design: Design, frames: int, writes: Writes) -> list[list[Write]]:
     """The writes before each frame, checked."""
+    require_design(design)
     planned: list[list[Write]] = [[] for _ in range(checks.whole("frames", frames, 1))]
     if not isinstance(writes, Mapping | None):
         raise TypeError(

@@ -1,7 +1,7 @@
 """Hardware as RTLIL text, which Yosys reads.
 
 Amaranth would write a module for each unit. They are all alike, so here there is one, used many
-times: the Verilog stays short, and synthesis takes about as long for 128 balls as for 8.
+times: the Verilog stays short, and the unit is synthesised or compiled only once.
 """
 
 from pathlib import Path
@@ -12,9 +12,6 @@ from amaranth.lib import wiring
 
 from metaballs.fpga.gateware.unit import Unit
 from metaballs.fpga.tools import yowasp
-
-FLATTEN = ["setattr -mod -unset keep_hierarchy", "flatten -noscopeinfo"]
-"""Commands that put a copy of the unit in place of each use."""
 
 
 class _SharedUnit:
