@@ -24,7 +24,7 @@ class Family:
 
 ICE40 = Family(
     "ice40",
-    Pll(10, (533, 1066), range(1, 129), (2, 4, 8, 16, 32, 64)),
+    Pll(10, (533, 1066), range(1, 129), (2, 4, 8, 16, 32)),
     "synth_ice40 -device u -dsp",
     ".bin",
     "pcf",
