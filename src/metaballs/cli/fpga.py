@@ -86,8 +86,8 @@ def simulate(
     """
     from metaballs.files.animations import ANIMATION_FORMATS
     from metaballs.files.images import IMAGE_FORMATS
+    from metaballs.files.naming import is_numbered
     from metaballs.files.output import by_ending
-    from metaballs.files.stills import is_numbered
     from metaballs.fpga.simulation import compiler
 
     design = (core or CoreOptions()).design()
