@@ -144,3 +144,18 @@ def test_a_mesh_too_large_for_memory_is_refused(falloff, cell):
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         mb.mesh(**{"field": mb.ball((0, 0, 0))} | arguments)
+
+
+def test_a_buried_small_ball_does_not_shrink_the_cell():
+    field = mb.Field([(0, 0, 0), (5, 0, 0), (0.5, 0, 0)], [1, 1, 0.02])
+    assert mb.mesh(field).cell == pytest.approx(1 / 6)
+
+
+def test_a_foil_too_thin_for_any_grid_does_not_stall_the_rest():
+    field = mb.Field([(0, 0, 0), (5, 0, 0)]) + mb.box((0, 9, 0.0123), (2, 2, 1e-5))
+    assert mb.mesh(field).volume == pytest.approx(2 * sphere_volume(1), rel=0.03)
+
+
+def test_a_hair_a_hundred_thousand_radii_long_has_no_crack():
+    hair = mb.capsule((0, 0, 0), (0.3, 0.5, 0.7), 3e-6)
+    assert_sound(mb.mesh(hair, 4e-7, ((0.03, 0.04, 0.06), (0.0302, 0.06, 0.08))))

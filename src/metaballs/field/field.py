@@ -293,3 +293,13 @@ def _attributes(attributes: Mapping[str, ArrayLike], count: int) -> Mapping[str,
             f"attribute {name!r}", frozen(array), count, array.shape[1:]
         )
     return MappingProxyType(checked)
+
+
+def require_field(caller: str, field: object, dim: int | None = None) -> None:
+    if not isinstance(field, Field):
+        raise TypeError(
+            f"{caller} takes a Field, not {checks.quoted(field)}; make one with Field(centers)"
+        )
+    if dim and field.dim != dim:
+        remedy = "use outline, or give its centres a z" if dim == 3 else "use mesh, or drop the z"
+        raise ValueError(f"{caller} takes a {dim}D field, and this one is {field.dim}D; {remedy}")

@@ -17,7 +17,8 @@ from metaballs.field.field import Field
 from metaballs.files.solid import face_normals
 from metaballs.surface import mesher
 from metaballs.surface.mesh import Mesh
-from metaballs.surface.resolution import _affordable, _fine_cell, visible_sizes
+from metaballs.surface.patches import fine_cell, visible_sizes
+from metaballs.surface.resolution import affordable
 from metaballs.surface.shells import measures, shells_of
 from metaballs.surface.slivers import least_height, widened
 
@@ -50,9 +51,7 @@ def _meshed_near(field: Field, mesh: Mesh, cell: float | None) -> Mesh:
     if cell is None:
         sizes = visible_sizes(field)
         smallest = np.where(sizes <= sizes.min(initial=np.inf, where=sizes > 0), sizes, 0)
-        cell = _affordable(
-            field, min(_fine_cell(field, smallest) / _FINER, mesh.cell), box, _BUDGET
-        )
+        cell = affordable(field, min(fine_cell(field, smallest) / _FINER, mesh.cell), box, _BUDGET)
     return mesher.mesh(field, cell, box)
 
 

@@ -25,6 +25,8 @@ CORNER_GAP = 1 / 128
 _INSET = 0.9 * CORNER_GAP
 """Samples stand this far within a bound, so the next vertex out is past it and is clamped to it."""
 
+_SAMPLE = 1024
+
 _FINEST = 2.0**-40
 """The least cell for each unit of a coordinate, at which float64 still keeps vertices apart."""
 
@@ -115,3 +117,16 @@ def surface_blocks(
         if size == 1:
             break
     return regions.select(np.lexsort(regions.corners.T))
+
+
+def sampled_blocks(field: Field, domain: Domain) -> tuple[Regions, float]:
+    """A random few of the `surface_blocks`, found quickly, and how many each stands for."""
+    random, factor = np.random.default_rng(0), 1.0
+
+    def thin(regions: Regions) -> Regions:
+        nonlocal factor
+        count, stride = min(len(regions.spans), _SAMPLE), max(len(regions.spans) / _SAMPLE, 1)
+        factor *= stride
+        return regions.select(((np.arange(count) + random.random(count)) * stride).astype(int))
+
+    return surface_blocks(field, domain, thin), factor

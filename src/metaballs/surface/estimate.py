@@ -4,15 +4,13 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SUPPORT
-from metaballs.blocks.regions import Regions
 from metaballs.field.extent import lone_radii, outer_box
 from metaballs.field.field import Field
 from metaballs.memory import fits, require_memory
-from metaballs.surface.domain import domain_of, surface_blocks
+from metaballs.surface.domain import domain_of, sampled_blocks
 from metaballs.surface.painting import bytes_per_vertex
 from metaballs.surface.survey import FACES, survey
 
-_SAMPLE = 1024
 _BYTES_PER_TRIANGLE = 40
 """30 in the mesh, and the rest while it is made."""
 _MOST_TRIANGLES = 2**31
@@ -30,27 +28,11 @@ def _ceiling(field: Field, cell: float, box: Array) -> float:
 
 
 def count_triangles(field: Field, cell: float, box: Array, few: float = 0) -> float:
-    """An estimate, or 0 where there are surely no more than `few`.
-
-    It follows a random sample of the regions down at each step, and marches the blocks that it
-    comes to. Each stands for all those that were passed over on its way.
-    """
+    """An estimate, or 0 where there are surely no more than `few`."""
     if _ceiling(field, cell, box) <= few:
         return 0
-    random, factor = np.random.default_rng(0), 1.0
-
-    def thin(regions: Regions) -> Regions:
-        nonlocal factor
-        count = len(regions.spans)
-        if count <= _SAMPLE:
-            return regions
-        factor *= count / _SAMPLE
-        return regions.select(
-            ((np.arange(_SAMPLE) + random.random(_SAMPLE)) * count / _SAMPLE).astype(int)
-        )
-
     domain = domain_of(cell, box)
-    blocks = surface_blocks(field, domain, thin)
+    blocks, factor = sampled_blocks(field, domain)
     found = survey(field.curve, field.balls, domain, blocks).starts[-1, FACES]
     # At an absurd cell the sample may miss the surface, but the blocks take room all the same.
     return factor * float(max(found, 4 * len(blocks.spans)))

@@ -14,11 +14,19 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SUPPORT
 from metaballs.blocks.ranges import value_ranges
-from metaballs.blocks.regions import Regions
 from metaballs.field.field import Field
-from metaballs.surface import resolution
+from metaballs.surface import patches
 from metaballs.surface.domain import STEP, domain_of, surface_blocks
-from metaballs.surface.resolution import Patch, _blocks_with, _entries, _fine_cell, _only
+from metaballs.surface.patches import (
+    Patch,
+    blocks_with,
+    clear_of,
+    fine_cell,
+    listing,
+    only,
+    visible_sizes,
+    whole_patch,
+)
 from metaballs.surface.room import affordable, require_room
 
 CELLS_PER_RADIUS = 32
@@ -47,27 +55,14 @@ def _strays(field: Field, sizes: Array, small: Array, margin: float, box: Array)
     """The small balls that are `margin` clear of the others' edge, as are all that they near."""
     if field.balls.endless or not small.any():
         return np.zeros_like(small)
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     growth = np.divide(margin, sizes, out=np.zeros(len(field)), where=small)
     grown = field.replace(radii=field.radii * (1 + growth), strengths=abs(field.strengths))
-    domain, others = domain_of(margin / 4, _WORLD), _only(field, ~small)
-    blocks, side = _blocks_with(grown, domain, small), STEP * margin / 4
+    domain, others = domain_of(margin / 4, _WORLD), only(field, ~small)
+    blocks, side = blocks_with(grown, domain, small), STEP * margin / 4
     low, high = value_ranges(others.curve, others.balls, domain.grid, blocks)
     corners = blocks.corners[:, :2] * side
     cut = ((corners < box[0]) | (corners + side > box[1])).any(axis=1)
-    owners, balls = _entries(blocks)
-    links, size = (balls[small[balls]], len(field) + owners[small[balls]]), len(field) + len(cut)
-    graph = coo_array((np.ones(len(links[0]), bool), links), (size, size))
-    of_balls, of_blocks = np.split(connected_components(graph, directed=False)[1], [len(field)])
-    return small & ~np.isin(of_balls, of_blocks[(high > 1) & ((low <= 1) | cut)])
-
-
-def _listing(chosen: Array, regions: Regions) -> Regions:
-    """The regions that list a chosen ball."""
-    owners, balls = _entries(regions)
-    return regions.select(np.unique(owners[chosen[balls]]))
+    return clear_of(blocks, (high > 1) & ((low <= 1) | cut), small)
 
 
 def _saving_cell(field: Field, sizes: Array, cell: float, box: Array) -> float:
@@ -80,17 +75,17 @@ def _saving_cell(field: Field, sizes: Array, cell: float, box: Array) -> float:
 
 def default_patches(field: Field, box: Array) -> Iterator[tuple[float, Patch]]:
     """Each patch with its cell, from the coarsest on."""
-    sizes = resolution.visible_sizes(field)
+    sizes = visible_sizes(field)
     group, whole = sizes > 0, True
     if not group.any():
-        yield 1.0, resolution.whole_patch(field, 1.0, box)
+        yield 1.0, whole_patch(field, 1.0, box)
     resolved = sizes > _RESOLVED * abs(field.centers).max(initial=0)
     compact = field.balls.terms[:, SUPPORT] < _COMPACT * sizes
     sides = box[1] - box[0]
     ceiling = sides[np.isfinite(sides)].max(initial=0) / (2 * CELLS_PER_RADIUS) or math.inf
     while group.any():
-        typical, own = _typical(sizes[group]), _only(field, group)
-        cell = _fine_cell(field, typical * group) * resolution.CELLS_PER_RADIUS / CELLS_PER_RADIUS
+        typical, own = _typical(sizes[group]), only(field, group)
+        cell = fine_cell(field, typical * group) * patches.CELLS_PER_RADIUS / CELLS_PER_RADIUS
         cell = min(affordable(own, cell, box, BUDGET), typical / _SMALL, ceiling)
         small = group & resolved & compact & (sizes < typical / _SMALL)
         for _ in range(2):  # A finer cell leaves more balls clear of the edge.
@@ -98,13 +93,13 @@ def default_patches(field: Field, box: Array) -> Iterator[tuple[float, Patch]]:
             ceiling = min(cell, sizes[small].max(initial=0)) / _SMALL
             strays = _strays(field, sizes, small, cell + STEP * ceiling, box)
             finer = _saving_cell(
-                _only(field, group & ~strays), sizes[group & resolved & ~strays], cell, box
+                only(field, group & ~strays), sizes[group & resolved & ~strays], cell, box
             )
             if finer == cell:
                 break
             cell = finer
-        require_room(_only(field, group & ~strays), cell, box)
-        part, domain = _only(field, ~strays), domain_of(cell, box)
-        blocks = surface_blocks(part, domain, None if whole else partial(_listing, group & ~strays))
+        require_room(only(field, group & ~strays), cell, box)
+        part, domain = only(field, ~strays), domain_of(cell, box)
+        blocks = surface_blocks(part, domain, None if whole else partial(listing, group & ~strays))
         yield cell, Patch(part, domain, blocks)
         group, whole = strays, False

@@ -13,12 +13,13 @@ from metaballs.arrays import Array
 from metaballs.blocks.probes import Scratch
 from metaballs.checks import Bounds
 from metaballs.compute.threads import share, spread
-from metaballs.field.field import Field
+from metaballs.field.field import Field, require_field
 from metaballs.surface import painting
 from metaballs.surface.estimate import require_room
 from metaballs.surface.faces import fill_faces
 from metaballs.surface.mesh import Mesh
-from metaballs.surface.resolution import Patch, default_patches, whole_patch
+from metaballs.surface.patches import Patch, whole_patch
+from metaballs.surface.resolution import default_patches
 from metaballs.surface.seams import neighbors_of
 from metaballs.surface.survey import FACES, VERTICES, Survey, survey
 from metaballs.surface.vertices import fill_vertices
@@ -35,12 +36,7 @@ def mesh(field: Field, cell: float | None = None, bounds: Bounds = None) -> Mesh
         bounds: `(low_corner, high_corner)`, where any side may be `None`. The mesh is capped
             where they cut it.
     """
-    if not isinstance(field, Field):
-        raise TypeError(
-            f"mesh takes a Field, not {checks.quoted(field)}; make one with Field(centers)"
-        )
-    if field.dim != 3:
-        raise ValueError("mesh takes a 3D field, and this one is 2D; give its centres a z")
+    require_field("mesh", field, 3)
     box = checks.box(bounds, 3)
     if cell is None and field.usual_cell and field.radii.any():
         cell = field.usual_cell * float(np.median(field.radii[field.radii > 0]))

@@ -10,14 +10,14 @@ from metaballs import checks
 from metaballs.arrays import Array, frozen
 from metaballs.blocks.points import blend
 from metaballs.checks import Bounds
-from metaballs.field.field import Field
+from metaballs.field.field import Field, require_field
 from metaballs.files.loops import Loops
 from metaballs.formulas.light import to_srgb
 from metaballs.surface.domain import domain_of, surface_blocks
 from metaballs.surface.fineness import default_patches
 from metaballs.surface.nesting import merged
 from metaballs.surface.outline import Outline
-from metaballs.surface.resolution import Patch
+from metaballs.surface.patches import Patch
 from metaballs.surface.room import require_room
 from metaballs.surface.squares import link_crossings, survey_sheet
 from metaballs.surface.tracing import trace
@@ -35,12 +35,7 @@ def outline(field: Field, cell: float | None = None, bounds: Bounds = None) -> O
         bounds: `(low_corner, high_corner)`, where any side may be `None`. Loops are closed along
             the sides that cut them.
     """
-    if not isinstance(field, Field):
-        raise TypeError(
-            f"outline takes a Field, not {checks.quoted(field)}; make one with Field(centers)"
-        )
-    if field.dim != 2:
-        raise ValueError("outline takes a 2D field, and this one is 3D; use mesh, or drop the z")
+    require_field("outline", field, 2)
     box = checks.box(bounds, 2)
     if cell is None:
         cells, patches = zip(*default_patches(field, box), strict=True)

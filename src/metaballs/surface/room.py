@@ -6,18 +6,16 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SUPPORT
-from metaballs.blocks.regions import Regions
 from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
 from metaballs.memory import SURELY_FITS, require_memory
-from metaballs.surface.domain import STEP, domain_of, surface_blocks
+from metaballs.surface.domain import STEP, domain_of, sampled_blocks
 from metaballs.surface.squares import BYTES_PER_BLOCK
 
 _EACH_BLOCK = BYTES_PER_BLOCK + 20 * 36
 """With the 20 points that a crossed block has on average."""
 _MOST_BYTES = _EACH_BLOCK * 2**31 / 40
 """Points are numbered in int32."""
-_SAMPLE = 1024
 
 
 def _needed(field: Field, cell: float, box: Array, few: float) -> float:
@@ -27,16 +25,7 @@ def _needed(field: Field, cell: float, box: Array, few: float) -> float:
     squares = 2 * field.balls.terms[:, SUPPORT].astype(float) / (STEP * cell) + 2
     if _EACH_BLOCK * min(sides.prod(), squares @ squares) <= few:
         return 0
-    random, factor = np.random.default_rng(0), 1.0
-
-    def thin(regions: Regions) -> Regions:
-        nonlocal factor
-        stride = max(len(regions.spans) / _SAMPLE, 1)
-        factor *= stride
-        count = min(len(regions.spans), _SAMPLE)
-        return regions.select(((np.arange(count) + random.random(count)) * stride).astype(int))
-
-    blocks = surface_blocks(field, domain_of(cell, box), thin)
+    blocks, factor = sampled_blocks(field, domain_of(cell, box))
     return _EACH_BLOCK * factor * len(blocks.spans)
 
 
