@@ -1,0 +1,75 @@
+"""Unions on the GPU. The CPU walks the tree once for each list of balls, and notes its steps.
+
+A script is such a list with negative entries among the balls, each of which acts on a stack of
+running totals. The GPU adds each ball to the top total, and passes any other entry to `follow`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.unions import ADD, BALLS, DONE, LARGER, WALK, Tree, next_step, start_walk
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import stack
+from metaballs.formulas.ops import Real, where
+
+_PUSH = BALLS
+"""Start a new total from 0. The entry for an action is `-1 - action`."""
+
+
+@inline
+def _note(script: Array, length: int, entry: int) -> int:
+    if len(script):
+        script[length] = entry
+    return length + 1
+
+
+@kernel
+def _write(tree: Tree, spans: Array, members: Array, new_spans: Array, script: Array) -> int:
+    """Return the length. An empty `script` only counts."""
+    length, notes = 0, stack(WALK, np.int32)
+    for n in range(len(spans)):
+        listed, walk, top = members[spans[n, 0] : spans[n, 1]], start_walk(notes), 0
+        new_spans[n, 0] = length
+        while len(listed):
+            step = next_step(tree, listed, walk)
+            if step.action == DONE:
+                break
+            for _ in range(top, step.total + (step.action != BALLS)):
+                length = _note(script, length, -1 - _PUSH)
+            if step.action != BALLS:
+                length = _note(script, length, -1 - step.action)
+            for at in range(step.start, step.stop):
+                length = _note(script, length, listed[at])
+            top = step.total
+        new_spans[n, 1] = length
+    return length
+
+
+def scripted(tree: Tree | None, spans: Array, members: Array) -> tuple[Array, Array]:
+    """The spans and entries of the scripts for these rising lists of balls."""
+    if tree is None:
+        return spans, members
+    new_spans = np.empty(spans.shape, np.int64)
+    script = np.empty(_write(tree, spans, members, new_spans, np.empty(0, np.int32)), np.int32)
+    _write(tree, spans, members, new_spans, script)
+    return new_spans, script
+
+
+def follow(entry: Real, totals: tuple[Real, ...], width: int) -> tuple[Any, ...]:
+    """The stack after a negative entry. A total is `width` numbers, and the top one comes first.
+
+    The first of those numbers is the value, and in a join the rest follow its winner.
+    """
+    action, zeros = -1 - entry, (0.0,) * width
+    padded = *totals, *zeros
+    theirs, ours = padded[:width], padded[width : 2 * width]
+    won = ((action == LARGER) & (theirs[0] > ours[0])) | (
+        (action != LARGER) & (theirs[0] < ours[0])
+    )
+    merged = (
+        where(action == ADD, a + b, where(won, b, a)) for a, b in zip(ours, theirs, strict=True)
+    )
+    popped, pushed = (*merged, *padded[2 * width :]), (*zeros, *totals)
+    return tuple(where(action == _PUSH, pushed[n], popped[n]) for n in range(len(totals)))
