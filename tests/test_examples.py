@@ -1,0 +1,52 @@
+import runpy
+from pathlib import Path
+
+import lib3mf
+import manifold3d
+import numpy as np
+import pytest
+from solids import assert_solid
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def printed(tmp_path, monkeypatch):
+    """Runs an example, and returns the solid in the file that it writes."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(name):
+        script = EXAMPLES / f"{name}.py"
+        assert len(script.read_text().splitlines()) < 30
+        runpy.run_path(str(script), run_name="__main__")
+        model = lib3mf.get_wrapper().CreateModel()
+        model.QueryReader("3mf").ReadFromFile(f"{name}.3mf")
+        meshes = model.GetMeshObjects()
+        assert meshes.MoveNext()
+        mesh = meshes.GetCurrentMeshObject()
+        vertices = np.frombuffer(b"".join(map(bytes, mesh.GetVertices())), np.float32)
+        faces = np.frombuffer(b"".join(map(bytes, mesh.GetTriangleIndices())), np.uint32)
+        vertices, faces = vertices.reshape(-1, 3).copy(), faces.reshape(-1, 3).copy()
+        assert_solid(vertices, faces)
+        solid = manifold3d.Manifold(manifold3d.Mesh(vertices, faces))
+        assert len(solid.decompose()) == 1
+        return solid
+
+    return run
+
+
+def test_the_hand_has_five_separate_fingers_and_a_flat_base(printed):
+    hand = printed("hand")
+    assert hand.genus() == 0
+    assert hand.bounding_box()[2] == 0
+    assert hand.slice(1e-3).area() > 1000
+    palm = manifold3d.Manifold.cylinder(138, 50).translate((0, 0, -1))
+    assert sum(piece.volume() > 2000 for piece in (hand - palm).decompose()) == 5
+
+
+def test_the_ring_has_an_exact_bore(printed):
+    ring = printed("ring").rotate((90, 0, 0))
+    assert ring.genus() == 1
+    for along in np.linspace(-1.5, 1.5, 7):
+        hole = min(ring.slice(along).to_polygons(), key=lambda loop: abs(loop.mean(axis=0)).max())
+        assert np.linalg.norm(hole, axis=1) == pytest.approx(8.65, abs=0.005)
