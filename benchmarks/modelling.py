@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 import metaballs as mb
 from benchmarks import meshing
-from benchmarks.harness import Row, faster, not_run, seconds, within
+from benchmarks.harness import Row, faster, not_run, seconds, shown, within
 from benchmarks.peers.blender import mesh_in_blender
 
 COUNT, HAND_CELL = 200, 0.315
@@ -84,7 +84,18 @@ def own_falloff() -> Iterator[Row]:
         yield within(title, ours, "the built-in one", built_in, 1.2)
 
 
+def tabled_falloff() -> Row:
+    centers, supports = meshing.scene(1000)
+    falloffs = mb.Custom(lambda t: 2 - t, reach=2), "cone"
+    fields = [mb.Field(centers, supports / 2, falloff=falloff) for falloff in falloffs]
+    ours, built_in = in_turns(*(partial(mb.mesh, field, meshing.CELL) for field in fields))
+    job = "a user's copy of the cone, which takes a table, 1,000 balls to a mesh"
+    result = f"{ours / built_in:.3g}x its time"
+    return Row(job, shown(ours), f"the built-in one: {shown(built_in)}", result, "", True)
+
+
 def run() -> Iterator[Row]:
     yield shapes()
     yield hand()
     yield from own_falloff()
+    yield tabled_falloff()

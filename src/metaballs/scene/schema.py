@@ -19,7 +19,7 @@ from metaballs.field.field import Field
 from metaballs.picture.framing import DEFAULT_SIZE
 from metaballs.picture.studio.camera import Camera
 from metaballs.picture.styles import STYLES
-from metaballs.scene.entries import SHAPES, Leaf, Sum, Table
+from metaballs.scene.entries import SHAPES, Entry, Leaf, Sum, Table
 from metaballs.scene.motion import MOTIONS, Keyframes
 from metaballs.scene.scene import Scene
 
@@ -157,9 +157,8 @@ def _group(
     fields: list[Field] = []
     for index, table in enumerate(tables):
         with _under(place := f"{key}[{index}]"):
-            entry = _validated(
-                checks.named("shape", table.get("shape", "ball"), SHAPES, type), table
-            )
+            shape = checks.named("shape", table.get("shape", "ball"), SHAPES, type)
+            entry: Entry = _validated(shape, table)
             if isinstance(entry, Leaf):
                 field = entry.field(**shared)
         if isinstance(entry, Sum):
