@@ -13,7 +13,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.unions import Tree
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import floats
-from metaballs.formulas.ops import Real
+from metaballs.formulas.ops import Real, maximum, minimum
 from metaballs.formulas.shapes import Shape, Vector, dot, shape_distance, tapered_distance
 
 SCALE, WEIGHT, SUPPORT, SHAPED = range(4)
@@ -95,19 +95,28 @@ def measure(balls: Balls, ball: int, shaped: bool, offset: Vector) -> tuple[Real
     return dot(offset, offset), offset
 
 
+@inline
+def _widened(balls: Balls, ball: int, axis: int, low: float, high: float) -> tuple[float, float]:
+    middle, half = center(balls, ball, axis), support(balls, ball, axis)
+    return minimum(middle - half, low), maximum(middle + half, high)
+
+
 @kernel
 def _enclose(balls: Balls, box: Array) -> None:
+    low_x = low_y = low_z = np.inf
+    high_x = high_y = high_z = -np.inf
     for ball in range(len(balls.centers)):
         if balls.terms[ball, WEIGHT] >= 0 and balls.terms[ball, SUPPORT] >= 0:
-            for axis in range(3):
-                middle, half = center(balls, ball, axis), support(balls, ball, axis)
-                box[0, axis] = min(box[0, axis], middle - half)
-                box[1, axis] = max(box[1, axis], middle + half)
+            low_x, high_x = _widened(balls, ball, 0, low_x, high_x)
+            low_y, high_y = _widened(balls, ball, 1, low_y, high_y)
+            low_z, high_z = _widened(balls, ball, 2, low_z, high_z)
+    for place, side in enumerate((low_x, low_y, low_z, high_x, high_y, high_z)):
+        box.flat[place] = side
 
 
 def positive_box(balls: Balls) -> Array:
     """The corners (2, 3) of the box that the positive balls affect; inside out if none do."""
-    box = np.array([[np.inf] * 3, [-np.inf] * 3])
+    box = np.empty((2, 3))
     _enclose(balls, box)
     return box
 

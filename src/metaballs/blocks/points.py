@@ -1,17 +1,12 @@
-"""The field at any points.
-
-Points are dealt into regions beside the balls, so the work follows the pairs that are near
-each other, and then into smaller ones, so that the 16 points of a vector lie close together.
-"""
+"""The field, and what its balls carry, at any points."""
 
 import numpy as np
 
-from metaballs.arrays import Array, frozen
+from metaballs.arrays import Array
 from metaballs.blocks import far
-from metaballs.blocks.balls import SHAPE_COLUMNS, SUPPORT, Balls, positive_box, typical_support
-from metaballs.blocks.binning import divide
-from metaballs.blocks.grid import Grid, padded
-from metaballs.blocks.interpolants import ORDER
+from metaballs.blocks.balls import Balls
+from metaballs.blocks.grid import Grid
+from metaballs.blocks.pairing import FEW_PAIRS, pair_up
 from metaballs.blocks.probes import (
     NO_PAINTS,
     Paints,
@@ -24,7 +19,7 @@ from metaballs.blocks.probes import (
     sum_at,
 )
 from metaballs.blocks.ranges import box_of
-from metaballs.blocks.regions import Regions, corner_of, members_of, next_size, root
+from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import WIDTH, Lanes, doubles, iota
 from metaballs.compute.memory import gather, load_some, store
@@ -32,10 +27,6 @@ from metaballs.compute.threads import share, spread
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import where
 
-_FEW_PAIRS = 2_000_000
-"""So few pairs of a point and a ball are quicker to sum than to sort."""
-_LEAF = 4
-"""The side of the smallest region, in median supports."""
 _RUN = 1024
 """The most points that one job takes."""
 
@@ -87,81 +78,6 @@ def _evaluate(
                     out[order[at + i], column] = scratch.blends[column * WIDTH + i]
 
 
-def _pair_up(
-    curve: Curve, balls: Balls, points: Array, cargo: far.Cargo
-) -> tuple[Grid, Regions, Regions]:
-    """The same regions twice, listing balls and listing points."""
-    count, dim = points.shape
-    supports = balls.terms[:: 1 + len(balls.terms) // 1000, SUPPORT]
-    supports = supports[supports > 0]
-    direct = not far.is_worthwhile(balls) if balls.endless else not len(supports)
-    if direct or count * len(balls.terms) <= _FEW_PAIRS:
-        whole = (0, 0, 0), (1, 1, 1)
-        return (
-            Grid((0.0, 0.0, 0.0), (1.0, 1.0, 1.0), 1),
-            root(*whole, len(balls.terms)),
-            root(*whole, count),
-        )
-
-    no_shapes = frozen(np.empty((0, SHAPE_COLUMNS), np.float32))
-    dots = Balls(points, frozen(np.zeros((count, 4), np.float32)), no_shapes, False)
-    low, high = positive_box(dots)
-    finest = max(1.001 * (high - low).max() / 2**40, abs(low).max() / 2**50, 1e-30)
-    width = finest if balls.endless else max(float(np.median(supports)), finest)
-    grid = Grid(padded(low[:dim] - width / 2, 0.0), (width, width, width), 1)
-    size = padded((high - low)[:dim] // width + 2, 0)
-    of_balls, of_points = root((0, 0, 0), size, len(balls.terms)), root((0, 0, 0), size, count)
-    if balls.endless:
-        return grid, *_pair_far(
-            curve, balls, dots, grid, far.far_root(of_balls, cargo), of_points, cargo
-        )
-    return grid, *_pair_near(balls, dots, grid, of_balls, of_points)
-
-
-def _pair_far(
-    curve: Curve,
-    balls: Balls,
-    dots: Balls,
-    grid: Grid,
-    of_balls: Regions,
-    of_points: Regions,
-    cargo: far.Cargo,
-) -> tuple[Regions, Regions]:
-    """Halve the regions for as long as that costs less than the sums that it saves."""
-    of_points, nodes = of_points._replace(size=of_balls.size), ORDER ** balls.centers.shape[1]
-    while (
-        of_balls.size[0] > 1
-        and of_balls.counts @ of_points.counts > 2 * nodes * (of_balls.counts + 32).sum()
-    ):
-        of_points = divide(dots, grid, of_points, of_balls.size[0] // 2)
-        wanted = of_points.counts > 0
-        of_balls = far.hand_down(curve, balls, grid, of_balls, wanted, cargo)
-        of_points = of_points.select(wanted)
-    return of_balls, of_points
-
-
-def _pair_near(
-    balls: Balls, dots: Balls, grid: Grid, of_balls: Regions, of_points: Regions
-) -> tuple[Regions, Regions]:
-    count, width = len(dots.terms), grid.spacing[0]
-    wanted = max(typical_support(balls) / width, _LEAF)
-    while max(of_balls.size) > _LEAF and of_points.counts.max(initial=0) > 4 * WIDTH:
-        side = next_size(of_balls, count + len(balls.terms), wanted)
-        of_balls = divide(balls, grid, of_balls, side)
-        of_points = divide(dots, grid, of_points, side)
-        shared = (of_balls.counts > 0) & (of_points.counts > 0)
-        of_balls, of_points = of_balls.select(shared), of_points.select(shared)
-
-    crowded = of_points.counts.sum() > 2 * WIDTH * len(of_points.spans)
-    if crowded and max(of_points.size) <= _LEAF:
-        stops = of_points.counts.cumsum()
-        of_points = of_points._replace(
-            spans=np.stack([stops - of_points.counts, stops], axis=1),
-            members=divide(dots, grid, of_points, 1).members,
-        )
-    return of_balls, of_points
-
-
 def _runs(regions: Regions) -> Array:
     """(region, start, stop) for each job."""
     pieces = -(-regions.counts // _RUN)
@@ -186,7 +102,7 @@ def blend(curve: Curve, balls: Balls, points: Array, channels: Array) -> Array:
 
 def _fill(curve: Curve, balls: Balls, points: Array, paints: Paints | None, out: Array) -> Array:
     cargo = far.Cargo((paints or NO_PAINTS).channels, False)
-    grid, of_balls, of_points = _pair_up(curve, balls, points, cargo)
+    grid, of_balls, of_points = pair_up(curve, balls, points, cargo)
     runs, longest = _runs(of_points), int(of_balls.counts.max(initial=0))
 
     def work(start: int, stop: int) -> None:
@@ -195,5 +111,5 @@ def _fill(curve: Curve, balls: Balls, points: Array, paints: Paints | None, out:
         _evaluate(curve, balls, grid, of_balls, *listed, paints, scratch, out)
 
     pairs = int(of_balls.counts @ of_points.counts)
-    spread(work, len(runs), share(len(runs), len(runs) * _FEW_PAIRS // 4 // (pairs + 1)), "Summing")
+    spread(work, len(runs), share(len(runs), len(runs) * FEW_PAIRS // 4 // (pairs + 1)), "Summing")
     return out
