@@ -33,6 +33,40 @@ def styles() -> Image.Image:
     return Image.fromarray(np.hstack(pictures)).convert("RGB")
 
 
+def materials() -> Image.Image:
+    """One 3D field in each lit style, side by side."""
+    turns = np.linspace(0, 2 * np.pi, 7, endpoint=False)
+    ring = np.column_stack([2.1 * np.cos(turns), 2.1 * np.sin(turns), 0.8 * np.sin(2 * turns)])
+    colors = [
+        "#ff4f8b",
+        "#ff6b3d",
+        "#ffb224",
+        "#2ee6a0",
+        "#19c3e6",
+        "#4d7cff",
+        "#9a4dff",
+        "#ffb224",
+    ]
+    radii = [0.95, 0.7, 1.0, 0.65, 0.9, 0.7, 0.8, 0.55]
+    field = mb.Field([*ring, (0, 0, 2.4)], radii, colors=colors)
+    looks = (kind(floor=True) for kind in (mb.Glossy, mb.Matte, mb.Metal, mb.Glass, mb.Toon))
+    size = HEIGHT * 6 // 5, HEIGHT
+    pictures = [mb.render(field, size, style=look, background="white") for look in looks]
+    return Image.fromarray(np.hstack(pictures)).convert("RGB")
+
+
+def splash() -> mb.Field:
+    """The crown that a drop throws up, as the particles of a fluid."""
+    points = np.mgrid[-6:6:0.1, -6:6:0.1, 0:4:0.1].reshape(3, -1).T
+    x, y, z = points.T
+    distance, points_of_crown = np.hypot(x, y), np.cos(6 * np.arctan2(y, x)) ** 6
+    pool = (distance < 5.5) & (z < 0.45 + 0.25 * np.cos(4 * (distance - 2)))
+    off_wall, top = abs(distance - 2 - 0.12 * z**2), 1.7 + 0.9 * points_of_crown
+    wall = (off_wall < 0.4 - 0.1 * z) & (z < top)
+    drops = (np.hypot(off_wall, z - 3.15) < 0.22) & (points_of_crown > 0.7)
+    return mb.fluid(points[pool | wall | drops], 0.05, smoothing_length=4)
+
+
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     for name in ("lava", "logo", "fireflies"):
@@ -42,6 +76,12 @@ def main() -> None:
     mb.demo("demo-effect").replace(size=HEIGHT).save(FOLDER / "demo-effect.png", time=4)
     frames = mb.BlobGrid.demo().frames(5, 16, size=HEIGHT, ball=True, background=DARK)
     mb.animate(frames, FOLDER / "melt.webp", 16, quality=QUALITY)
+    materials().save(FOLDER / "materials.png", optimize=True)
+    solid = {"size": (HEIGHT, HEIGHT), "fps": 12, "background": DARK}
+    mb.demo("swarm").replace(**solid).save(FOLDER / "swarm.webp", quality=QUALITY)
+    cactus = mb.demo("sculpture").replace(**solid, turntable=True, seconds=6)
+    cactus.save(FOLDER / "sculpture.webp", quality=QUALITY)
+    mb.render(splash(), (HEIGHT * 8 // 5, HEIGHT), background=DARK).save(FOLDER / "splash.png")
     styles().save(FOLDER / "styles.png", optimize=True)
 
 

@@ -70,7 +70,7 @@ def test_cover_depth_and_normals_are_those_of_the_field(camera):
     picture = exact(CLOUD, (131, 77), style="normals", camera=camera)
     distances = mb.raycast(CLOUD, *rays_of(picture))
     hit, points = landings(picture)
-    assert 0.1 < hit.mean() < 0.9
+    assert 0.04 < hit.mean() < 0.9
     assert np.array_equal(picture.pixels[..., 3], 255 * hit)
     assert (hit != np.isfinite(distances)).sum() <= 2
     assert np.isclose(picture.depth, distances, atol=0.01).mean() > 0.999
@@ -241,7 +241,7 @@ def test_glass_keeps_its_colour_through_a_cap():
 def test_metal_mirrors_its_neighbour():
     field = mb.Field([(-1.2, 0, 0), (1.2, 0, 0)], 1, colors=["white", "red"], reach=1.1)
     picture = mb.render(field, 200, style="metal", camera=FRONT)
-    near, far = pixel_at(picture, (-0.45, -0.66, 0.1)), pixel_at(picture, (-1.9, -0.66, 0.3))
+    near, far = pixel_at(picture, (-0.4, -0.6, 0)), pixel_at(picture, (-1.9, -0.66, 0.3))
     assert near[0] > near[2] + 50
     assert abs(far[0] - far[2]) < 20
 

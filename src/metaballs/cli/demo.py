@@ -1,6 +1,7 @@
 """`metaballs demo`."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,14 @@ from metaballs.cli import melt
 from metaballs.cli.cameras import CameraOptions
 from metaballs.cli.scenes import SceneOptions
 from metaballs.files.naming import unused
+
+_QUALITY = 90
+
+
+def _ending(scene: "mb.Scene", camera: CameraOptions) -> str:
+    if isinstance(scene.style, mb.Palette):
+        return ".webp"  # Every pixel changes in every frame, which makes a GIF ten times as large.
+    return ".gif" if scene.moves or camera.turntable else ".glb"
 
 
 def demo(
@@ -27,7 +36,8 @@ def demo(
     Args:
         name: Which one.
         output: A picture, an animation, an outline or a mesh, or a .toml file to edit and give to
-            `metaballs render`. Left out, it is NAME.gif, or NAME.glb for a still 3D scene.
+            `metaballs render`. Left out, it is NAME.gif, or NAME.webp for a palette effect, or
+            NAME.glb for a still 3D scene.
         list: Name and describe them all.
     """
     from metaballs.files.output import drafting
@@ -45,8 +55,10 @@ def demo(
         melt.refuse("an image", **camera.given)
         return melt.melt_demo(output or unused(Path(f"{name}.gif")), options)
     scene = mb.demo(name)
-    film = scene.field.dim == 2 or scene.moves or camera.turntable
-    output = output or unused(Path(name).with_suffix(".gif" if film else ".glb"))
+    if output is None:
+        output = unused(Path(name).with_suffix(_ending(scene, camera)))
+        if output.suffix == ".webp" and options.quality is None:
+            options = replace(options, quality=_QUALITY)
     if output.suffix.lower() == ".toml" and options == SceneOptions() and not camera.given:
         with drafting(output) as draft:  # The file itself, for the sake of its comments.
             shutil.copyfile(demo_file(name), draft)

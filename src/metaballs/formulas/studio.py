@@ -91,8 +91,8 @@ def surroundings(studio: Studio, direction: Vector, lit: Real) -> Vector:
 
 def _diffuse(studio: Studio, hit: Hit) -> Vector:
     """A warm main lamp and a cool room, so that shade is a colour and not a grey."""
-    key = maximum(dot(hit.normal, studio.key), 0) * hit.lit * mix(0.5, 0.86, hit.open)
-    room = 0.33 + 0.12 * hit.normal[1] + 0.1 * hit.normal[2]
+    key = maximum(dot(hit.normal, studio.key), 0) * hit.lit * mix(0.5, 0.96, hit.open)
+    room = 0.26 + 0.12 * hit.normal[1] + 0.1 * hit.normal[2]
     room = (room + 0.2 * maximum(dot(hit.normal, studio.fill), 0)) * mix(0.05, 1, hit.open)
     return tinted(hit.color, (key + 0.94 * room, 0.97 * key + room, 0.92 * key + 1.08 * room))
 
@@ -105,7 +105,7 @@ class Plastic(NamedTuple):
     shine: float
 
     def scatter(self, studio: Studio, hit: Hit) -> Scatter:
-        share = minimum(_fresnel(-dot(hit.heading, hit.normal), 0.05), 0.4) * self.shine
+        share = minimum(_fresnel(-dot(hit.heading, hit.normal), 0.05), 0.24) * self.shine
         sheen = Studio(studio.key, studio.fill, scaled(studio.backdrop, 0.45))
         seen = surroundings(sheen, _mirrored(hit), 1.8 * hit.lit)
         coat = share * mix(0.3, 1, hit.open)

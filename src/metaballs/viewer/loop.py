@@ -30,13 +30,13 @@ class Window:
     def run(self, size: tuple[int, int] | None = None) -> None:
         """Show the mode until the window is closed."""
         try:
-            surface = _open(size or self.mode.size, f"metaballs: {self.name}")
+            surface = open_display(size or self.mode.size, f"metaballs: {self.name}")
             overlay, clock = Overlay(), pygame.time.Clock()
             surface.fill(BACKDROP)
             overlay.footer(surface, ["Getting ready"])
             pygame.display.flip()
             while self.open:
-                self._draw(pygame.display.get_surface(), overlay, clock.get_fps())
+                self.draw(pygame.display.get_surface(), overlay, clock.get_fps())
                 seconds = min(clock.tick(_MOST_FPS) / 1000, _LONGEST_STEP)
                 for event in pygame.event.get():
                     try:
@@ -48,7 +48,7 @@ class Window:
         finally:
             pygame.display.quit()
 
-    def _draw(self, surface: Any, overlay: Overlay, fps: float) -> None:
+    def draw(self, surface: Any, overlay: Overlay, fps: float) -> None:
         surface.fill(BACKDROP)
         with listening(None):  # Each frame would show a bar in the terminal.
             self.mode.draw(surface)
@@ -83,7 +83,7 @@ class Window:
         self.notice, self.notice_ends = notice, time.monotonic() + _NOTICE_SECONDS
 
 
-def _open(size: tuple[int, int], title: str) -> Any:
+def open_display(size: tuple[int, int], title: str) -> Any:
     chosen = "SDL_VIDEODRIVER" in os.environ
     try:
         pygame.display.init()

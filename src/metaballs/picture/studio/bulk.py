@@ -44,6 +44,18 @@ class Bulk(NamedTuple):
         return np.vstack([np.column_stack([x, y, z]) for x in ends]) * self.cell + self.origin
 
 
+def _fullness(values: Array) -> Array:
+    """In place. It rises over about two cells, however gently the field itself does."""
+    line = values.ravel("F")
+    inside = line > 1
+    crossings = np.flatnonzero(inside[1:] != inside[:-1])
+    rise = float(np.median(abs(line[crossings + 1] - line[crossings]))) if len(crossings) else 1.0
+    gain = max(0.4 / rise, 2)
+    values *= gain
+    values += 0.5 - gain
+    return values.clip(0, 1, out=values)
+
+
 def bulk_of(field: Field, bounds: Array, cells: int = CELLS) -> Bulk | None:
     """None where there is no surface. The grid moves in whole steps, so a film does not shimmer."""
     box = surface_box(field) if field.balls.endless else outer_box(field)
@@ -54,9 +66,7 @@ def bulk_of(field: Field, bounds: Array, cells: int = CELLS) -> Bulk | None:
     first, last = np.floor(box[0] / cell / 8) * 8, np.ceil(box[1] / cell / 8) * 8
     counts = (last - first).astype(int)
     box = np.array([first + 0.5, last - 0.5]) * cell
-    fullness = dense.sample(field.curve, field.balls, box, counts, 2.0)
-    fullness -= 1.5
-    fullness.clip(0, 1, out=fullness)
+    fullness = _fullness(dense.sample(field.curve, field.balls, box, counts))
     for axis, (low, high) in enumerate(bounds.T):
         # A cell that the bounds touch is kept, or a thin slice could vanish.
         places = box[0, axis] + cell * np.arange(counts[axis])

@@ -36,6 +36,16 @@ def _plain(vector: Array) -> tuple[float, float, float]:
     return x, y, z
 
 
+def _centered(sides: Array, radii: Array, distances: Array, shift: float) -> float:
+    """How far to one side an eye must be to see spheres reach equally far left and right."""
+    for _ in range(3):
+        high = ((sides + radii - shift) / distances).argmax()
+        low = ((sides - radii - shift) / distances).argmin()
+        edges = sides[high] + radii[high], sides[low] - radii[low]
+        shift = float(np.average(edges, weights=distances[[low, high]]))
+    return shift
+
+
 @dataclass(frozen=True)
 class Camera:
     """What is left out is chosen to frame the surface.
@@ -151,6 +161,10 @@ class Camera:
             high, low = (reach + side).max(), (reach - side).max()
             shift[axis] = (high - low) / 2 if self.target is None else 0
             distance = max(distance, (high - shift[axis]) / tangent, (low + shift[axis]) / tangent)
+        if self.target is None and not self.orthographic:
+            # Along the side that has room to spare, backing off has moved the middle.
+            pads = np.hypot(1, tangents)[:, None] * radii
+            shift = np.array([*map(_centered, sides, pads, [distance - depths] * 2, shift)])
         target = pivot + shift @ frame[:2]
         return self.replace(position=target + distance * frame[2], target=target)
 

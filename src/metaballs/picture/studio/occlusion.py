@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.compute.jit import inline
+from metaballs.blocks.grid import padded
+from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import Lanes, floats, ints
 from metaballs.compute.memory import gather
-from metaballs.formulas.ops import floor, maximum
+from metaballs.formulas.ops import floor
 from metaballs.formulas.ranges import clamp, mix
 from metaballs.formulas.shapes import Vector, ahead
 from metaballs.picture.studio.bulk import Bulk
@@ -20,6 +21,8 @@ from metaballs.picture.studio.bulk import Bulk
 _LEVELS = 4
 _RIM = 3
 """Empty cells round each level, for its blur to spread into."""
+_KEPT, _SHARED = np.float32(6 / 16), np.float32(5 / 16)
+"""What the blur leaves in a cell, and gives to each neighbour."""
 _HEIGHT = 1.5
 """How far above the surface a level is read, in its own cells."""
 _PLAIN = 0.05
@@ -38,13 +41,22 @@ class Haze(NamedTuple):
 NO_HAZE = Haze(np.empty(0, np.float32), np.empty((0, 4), np.int64), (0.0, 0.0, 0.0), 1.0)
 
 
-def _blurred(level: Array) -> Array:
-    level = np.pad(level, _RIM + 1)
-    level = level[1:-1] * np.float32(1.2) + level[2:] + level[:-2]
-    level = level[:, 1:-1] * np.float32(1.2) + level[:, 2:] + level[:, :-2]
-    return (level[..., 1:-1] * np.float32(1.2) + level[..., 2:] + level[..., :-2]) / np.float32(
-        3.2**3
-    )
+@kernel
+def _smear(source: Array, stride: int, out: Array) -> None:
+    """Along one axis of a flat level. Its rim is empty, so nothing wraps round."""
+    before, here, after = source[: -2 * stride], source[stride:-stride], source[2 * stride :]
+    middle = out[stride:-stride]
+    for at in range(len(middle)):
+        middle[at] = here[at] * _KEPT + (before[at] + after[at]) * _SHARED
+
+
+def _blur(sharp: Array, out: Array) -> None:
+    """`out` starts empty, and has room for the rim."""
+    spare = np.zeros_like(out)
+    spare[_RIM:-_RIM, _RIM:-_RIM, _RIM:-_RIM] = sharp
+    passes = (spare, out), (out, spare), (spare, out)
+    for (source, target), stride in zip(passes, out.strides, strict=True):
+        _smear(source.ravel(), stride // out.itemsize, target.ravel())
 
 
 def _halved(level: Array) -> Array:
@@ -57,13 +69,13 @@ def haze_of(bulk: Bulk) -> Haze:
     sharp = [bulk.fullness.T]
     for _ in range(_LEVELS - 1):
         sharp.append(_halved(sharp[-1]))
-    levels = [_blurred(level) for level in sharp]
-    starts = np.cumsum([0, *(level.size for level in levels)])
-    shapes = np.array(
-        [(start, *level.shape[::-1]) for start, level in zip(starts, levels, strict=False)]
-    )
-    x, y, z = (bulk.origin - bulk.cell / 2).tolist()
-    return Haze(np.concatenate([level.ravel() for level in levels]), shapes, (x, y, z), bulk.cell)
+    sides = np.array([level.shape for level in sharp]) + 2 * _RIM
+    sizes = sides.prod(axis=1)
+    starts, levels = sizes.cumsum() - sizes, np.zeros(sizes.sum(), np.float32)
+    for level, out, shape in zip(sharp, np.split(levels, starts[1:]), sides, strict=True):
+        _blur(level, out.reshape(shape))
+    origin = padded(bulk.origin - bulk.cell / 2, 0.0)
+    return Haze(levels, np.column_stack([starts, sides[:, ::-1]]).copy(), origin, bulk.cell)
 
 
 @inline
@@ -106,7 +118,7 @@ def openness(haze: Haze, point: Vector, normal: Vector) -> Lanes:
     (x, y, z), seen = _in_cells(haze, point), floats(1)
     for level in range(len(haze.shapes)):
         bulk = bulk_at(haze, level, ahead((x, y, z), normal, _HEIGHT))
-        seen *= 1 - 0.95 * maximum(bulk - _PLAIN, 0)
+        seen *= 1 - clamp(1.25 * (bulk - _PLAIN), 0, 0.9)
         x, y, z = x * 0.5, y * 0.5, z * 0.5
     return seen
 

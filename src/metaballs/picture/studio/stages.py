@@ -125,7 +125,9 @@ def aim_past_rim(
         steep = _hit(rays, at) & (facing > -0.7)
         store_vector(out, ORIGIN, at, choose(steep, ahead(point, outward, step), point))
         store_vector(out, DIRECTION, at, heading)
-        store_row(out, DISTANCE, at, where(steep, 12 * step, -1))
+        # Long enough to come down on a plain slope, however grazing.
+        length = step * (6 + 1.3 / maximum(-facing, 0.02))
+        store_row(out, DISTANCE, at, where(steep, length, -1))
 
 
 @kernel
