@@ -43,7 +43,7 @@ def test_the_picture_is_coarse_while_it_moves_and_sharp_at_rest(monkeypatch):
     monkeypatch.setattr(orbit, "_BUDGET", 1e-9)
     mode = opened(turntable=True)
     moving = shown(mode, 6)
-    assert mode.coarseness > 4
+    assert mode.coarseness > 3
     assert not np.array_equal(moving, mode.picture().pixels[..., :3])
     press(mode, pygame.K_t)
     assert np.array_equal(shown(mode, 10), mode.scene.render().pixels[..., :3])

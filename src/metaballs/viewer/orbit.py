@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from metaballs.arrays import Array
 from metaballs.picture.looks import Style
 from metaballs.picture.materials import Lit
 from metaballs.picture.picture import Picture
@@ -26,7 +27,8 @@ from metaballs.viewer.toolkit import pygame
 _FIRST_SIZE = 960, 720
 _BUDGET = 1 / 36
 """Seconds to trace a moving frame in, which leaves the window enough for 30 frames a second."""
-_COARSEST = 6.0
+_COARSEST = 4.0
+"""Rays that are farther apart share less work, so a coarser picture gains little."""
 _PATIENCE = 8
 """Frames with no change before the sharp one, which would hold up a drag."""
 _DEGREES = 0.4
@@ -107,7 +109,7 @@ class OrbitMode(Mode):
             self.image = self._coarse(view)
         elif self.rest == _PATIENCE:
             self.image = _image(self.picture().pixels)
-        surface.blit(self.image, (0, 0))
+        surface.blit(self.image, (0, 0), special_flags=pygame.BLEND_PREMULTIPLIED)
 
     def picture(self) -> Picture:
         framing = Framing(self.camera, self._size)
@@ -124,12 +126,7 @@ class OrbitMode(Mode):
         # One slow frame, such as one that waited for the compiler, changes little.
         change = np.clip(((time.perf_counter() - start) / _BUDGET) ** 0.5, 0.9, 1.4)
         self.coarseness = float(np.clip(self.coarseness * change, 1, _COARSEST))
-        if (width, height) == size:
-            return image
-        # Scaled with straight alpha, edges would take on the black of the clear pixels.
-        if self.given.background is None:
-            return pygame.transform.scale(image, size)
-        return pygame.transform.smoothscale(image, size)
+        return image if (width, height) == size else pygame.transform.smoothscale(image, size)
 
     def handle(self, event: Any) -> None:
         if event.type == pygame.MOUSEMOTION and event.buttons[0]:
@@ -170,5 +167,6 @@ class OrbitMode(Mode):
             self._frame(self._size)
 
 
-def _image(pixels: Any) -> Any:
-    return pygame.image.frombuffer(pixels.data, pixels.shape[1::-1], "RGBA")
+def _image(pixels: Array) -> Any:
+    """Premultiplied, or scaling would give edges the black of the clear pixels."""
+    return pygame.image.frombuffer(pixels.data, pixels.shape[1::-1], "RGBA").premul_alpha()

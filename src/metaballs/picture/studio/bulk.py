@@ -31,9 +31,11 @@ class Bulk(NamedTuple):
         return self.cell * max(9 * float(self.fullness.sum()) / max(faces, 1), 1)
 
     def holds(self, points: Array) -> Array:
-        cells = ((points - self.origin) * (1 / self.cell) + 0.5).astype(np.intp)
-        places = np.ravel_multi_index(tuple(cells.T), self.fullness.shape, "clip", "F")
-        return self.fullness.ravel("F")[places] > 0.5
+        cells = tuple(
+            ((along - start) * (1 / self.cell) + 0.5).clip(0, side - 1).astype(np.int16)
+            for along, start, side in zip(points.T, self.origin, self.fullness.shape, strict=True)
+        )
+        return (self.fullness > 0.5)[cells]
 
     def ends(self) -> Array:
         """The first and the last point inside, on each line of samples along x."""

@@ -18,8 +18,9 @@ from metaballs.rays.tracer import BATCH
 _TILE = math.isqrt(BATCH)
 _CONTRAST = 22
 """Neighbouring pixels that differ by this many levels are on an edge."""
-_EXTRA_RAYS = 1.5
-"""The most for each pixel of the picture, unless that leaves an edge pixel under 4."""
+_EXTRA_RAYS, _ALWAYS_AFFORDABLE = 0.6, 400_000
+"""The most for each pixel of a large picture, and for all of a small one. An edge pixel gets 4
+whatever that costs."""
 
 
 @cache
@@ -59,8 +60,9 @@ def _smooth(follower: Follower, pixels: Array) -> None:
     height, width = pixels.shape
     edges = np.empty_like(pixels)
     spread(lambda start, stop: _mark_edges(start, stop, pixels, edges), height, share(height, 32))
-    affordable = _EXTRA_RAYS * max(edges.size, 2**17) / max(int(np.count_nonzero(edges)), 1)
-    samples = next((count for count in (16, 8) if count <= affordable), 4)
+    rough = np.count_nonzero(edges)
+    affordable = max(_EXTRA_RAYS * edges.size, _ALWAYS_AFFORDABLE)
+    samples = next((count for count in (16, 8) if count * rough <= affordable), 4)
 
     def redraw(number: int, _: int) -> None:
         order = _tile(number, width, height)
