@@ -48,9 +48,12 @@ def bordered(texels: Array) -> Array:
     return np.pad(texels.view(np.int32)[..., 0], MARGIN, "edge")
 
 
+def sample_shape(colors: Array, detail: int) -> tuple[int, ...]:
+    return 4, *((side - 2 * MARGIN) * detail + 2 * MARGIN for side in colors.shape)
+
+
 def blank_textures(colors: Array, detail: int) -> Textures:
-    shape = ((side - 2 * MARGIN) * detail + 2 * MARGIN for side in colors.shape)
-    distances = np.full((4, *shape), FAR, np.float32)
+    distances = np.full(sample_shape(colors, detail), FAR, np.float32)
     return Textures(distances, colors, np.zeros((2, *colors.shape), np.float32), detail)
 
 

@@ -21,7 +21,7 @@ from metaballs.memory import require_memory
 from metaballs.picture import screens
 from metaballs.picture.framing import Size
 from metaballs.picture.picture import Picture
-from metaballs.picture.render import size_of
+from metaballs.picture.render import is_gpu, size_of
 
 _BALL_RADII = 0.5, 1000
 _BYTES = 600
@@ -142,11 +142,18 @@ class BlobGrid:
         """Let this many seconds pass."""
         self._world.step(_number("dt", dt, 0))
 
-    def textures(self, detail: int = 8) -> DistanceTextures:
+    def textures(self, detail: int = 8, *, device: str = "cpu") -> DistanceTextures:
         """The four distance textures as they are now, with 2, 4, 8 or 16 samples to a texel."""
         if checks.whole("detail", detail, 2) not in distances.DETAILS:
             raise ValueError(f"detail must be one of {distances.DETAILS}, not {detail}")
-        return spelled_out(self._written(int(detail), True))
+        if not is_gpu(device):
+            return spelled_out(self._written(int(detail), True))
+        from metaballs.blobs import gpu_passes
+
+        textures = self._written(int(detail), False)
+        textures = textures._replace(distances=np.empty_like(textures.distances))
+        gpu_passes.write_distances(textures, self._world.bodies)
+        return spelled_out(textures)
 
     def render(
         self,
@@ -157,6 +164,7 @@ class BlobGrid:
         bounds: Bounds = None,
         background: Color = None,
         out: Any = None,
+        device: str = "cpu",
     ) -> Picture:
         """Draw the blobs, and any balls.
 
@@ -169,13 +177,21 @@ class BlobGrid:
                 is the image's own. Left out, the image is stretched to fill the picture.
             background: A colour to draw over. Left out, it is transparent.
             out: A (height, width, 4) uint8 array to fill, or a pygame Surface to draw over.
+            device: "cpu", "gpu", "cuda", "vulkan" or "metal". The physics is always on the CPU.
         """
         melt, tent = _between("melt", melt, 0, 1), _tent(filter)
         behind = (0, 0, 0, 0) if background is None else rgba(background)
         canvas = canvas_for(self.size, size if out is None else size_of(out, size), bounds)
         pixels, stage = blank(canvas, out), painting.stage(melt, tent, canvas)
-        textures = self._written(painting.detail_for(canvas), stage.filtered < 1)
-        painting.paint(pixels, textures, canvas, stage, behind)
+        detail = painting.detail_for(canvas)
+        if is_gpu(device):
+            from metaballs.blobs import gpu_passes
+
+            textures = self._written(detail, False)
+            gpu_passes.paint(pixels, textures, self._world.bodies, canvas, stage, behind)
+        else:
+            textures = self._written(detail, stage.filtered < 1)
+            painting.paint(pixels, textures, canvas, stage, behind)
         finish(pixels, canvas, self.balls, out)
         if screens.is_surface(out):
             return screens.SurfacePicture(out, canvas.bounds)
@@ -192,6 +208,7 @@ class BlobGrid:
         ball: bool = False,
         bounds: Bounds = None,
         background: Color = None,
+        device: str = "cpu",
     ) -> Iterator[Picture]:
         """A seamless loop for `animate`: a poke, the melt, another poke and the way back.
 
@@ -203,7 +220,7 @@ class BlobGrid:
         """
         seconds, fps = checks.positive("seconds", seconds), checks.positive("fps", fps)
         bounds = room_for_a_ball(self.size) if ball and bounds is None else bounds
-        look = dict(size=size, filter=filter, bounds=bounds, background=background)
+        look = dict(size=size, filter=filter, bounds=bounds, background=background, device=device)
         return film(BlobGrid(self._texels, max(self.size)), seconds, fps, melt, ball, **look)
 
     def _written(self, detail: int, with_distances: bool) -> distances.Textures:

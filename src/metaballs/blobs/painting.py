@@ -29,7 +29,7 @@ _SHRINKAGE = 0.25
 """What the spline takes off a ring's radius, at one sample to a texel."""
 _RUN_SAMPLES = 12
 """How many samples a run may cross. The spline's taps take up the rest of the vector."""
-_OVERHANG = 0.7
+OVERHANG = 0.7
 """In texels. Nothing shows further than this outside the image."""
 
 
@@ -135,7 +135,7 @@ def _pair(colors: Array, origin: int, first: int, row: Lanes, across: Tent) -> t
 
 
 @inline
-def _channel(packed: Four, shift: int) -> Four:
+def channel(packed: Four, shift: int) -> Four:
     return (
         floats(packed[0] >> shift & 255),
         floats(packed[1] >> shift & 255),
@@ -152,11 +152,11 @@ def _texels(
     even = _pair(colors, origin, highest + highest % 2, down.even, across)
     odd = _pair(colors, origin, highest | 1, down.odd, across)
     packed = even[0], even[1], odd[0], odd[1]
-    return _channel(packed, 0), _channel(packed, 8), _channel(packed, 16), _channel(packed, 24)
+    return channel(packed, 0), channel(packed, 8), channel(packed, 16), channel(packed, 24)
 
 
 @inline
-def _packed(color: Four) -> Lanes:
+def packed_color(color: Four) -> Lanes:
     alpha = ints(color[3] + 0.5)
     rgb = ints(color[0] + 0.5) | ints(color[1] + 0.5) << 8 | ints(color[2] + 0.5) << 16
     return where(alpha > 0, rgb | alpha << 24, 0)
@@ -202,20 +202,22 @@ def _paint_rows(
     height, width = textures.colors.shape[0] - 2 * MARGIN, textures.colors.shape[1] - 2 * MARGIN
     count = canvas.width
     run = int(min(_RUN_SAMPLES / (canvas.across * textures.detail) + 1, WIDTH))
-    first = int(clamp(np.ceil((-_OVERHANG - canvas.left) / canvas.across - 0.5), 0, count))
-    last = int(clamp((width + _OVERHANG - canvas.left) / canvas.across + 0.5, first, count))
-    bare = _packed((floats(behind[0]), floats(behind[1]), floats(behind[2]), floats(behind[3])))
+    first = int(clamp(np.ceil((-OVERHANG - canvas.left) / canvas.across - 0.5), 0, count))
+    last = int(clamp((width + OVERHANG - canvas.left) / canvas.across + 0.5, first, count))
+    bare = packed_color(
+        (floats(behind[0]), floats(behind[1]), floats(behind[2]), floats(behind[3]))
+    )
     for row in range(start, stop):
         y = canvas.top + (row + 0.5) * canvas.down
-        if not -_OVERHANG < y < height + _OVERHANG:
+        if not -OVERHANG < y < height + OVERHANG:
             pixels[row] = lane(bare, 0)
             continue
         pixels[row, :first] = pixels[row, last:] = lane(bare, 0)
         taps = melting.spline_taps(y), melting.spline_taps(y * textures.detail)
         for column in range(first, last, run):
             # Under vast bounds, rounding could carry it past the textures' margins.
-            x = clamp(canvas.left + (column + 0.5) * canvas.across, -_OVERHANG, width + _OVERHANG)
+            x = clamp(canvas.left + (column + 0.5) * canvas.across, -OVERHANG, width + OVERHANG)
             color = _run(textures, canvas, melt, x, y, taps)
             if behind[3] > 0:
                 color = melting.backed(color, behind)
-            store_some(pixels, row * count + column, _packed(color), last - column)
+            store_some(pixels, row * count + column, packed_color(color), last - column)

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.gpu import turns
 from metaballs.gpu.binder import Record, func
 from metaballs.gpu.devices import discard, on_thread
 from metaballs.gpu.values import held, qd
@@ -22,6 +23,15 @@ GROUP = 128
 """Items that run side by side."""
 
 _SLOTS = 6
+_END = np.zeros(1, np.int32)
+_Array: Any = qd.types.ndarray()
+_Constant: Any = qd.template()
+
+
+@qd.kernel
+def _copy(source: _Array, target: _Array):  # type: ignore[no-untyped-def]
+    for place in qd.grouped(source):
+        target[place] = source[place]
 
 
 @dataclass(frozen=True)
@@ -35,7 +45,7 @@ class Buffer:
     """An int32 or float32 array on the device, of zeros at first. Kernels index it as usual."""
 
     def __init__(self, shape: tuple[int, ...], dtype: Any = np.float32) -> None:
-        self.shape = shape
+        self.shape, self.dtype = shape, np.float32 if dtype == np.float32 else np.int32
         self._held = [on_thread(qd.ndarray, qd.f32 if dtype == np.float32 else qd.i32, shape)]
         weakref.finalize(self, discard, self._held).atexit = False
 
@@ -46,8 +56,11 @@ class Buffer:
     def write(self, values: Array) -> None:
         on_thread(self.array.from_numpy, values)
 
-    def read(self) -> Array:
-        return on_thread(self.array.to_numpy)
+    def read(self, out: Array | None = None) -> Array:
+        """`out` is contiguous, and of the same shape and type."""
+        out = np.empty(self.shape, self.dtype) if out is None else out
+        on_thread(lambda: (_copy(self.array, out), qd.sync()))
+        return out
 
 
 class _View:
@@ -63,6 +76,14 @@ class _View:
         for length, step in zip(self.shape[1:], rest, strict=True):
             place = place * length + step
         return self._word(self._start + place)
+
+
+class _Resident(qd.lang.any_array.AnyArray):  # type: ignore[name-defined]
+    """A `Buffer`, as a kernel sees it. This lets formulas read it too."""
+
+    def __getitem__(self, index: Any) -> Any:
+        indices = index if isinstance(index, tuple) else (index,)
+        return held(qd.lang.impl.subscript(None, self, *indices))
 
 
 class _Parcel:
@@ -112,7 +133,7 @@ class _Job:
                 parts = tuple(unpacked(part, places) for part in detail)
                 return parts if kind is tuple else Record(kind, parts)
             if kind in ("fixed", "buffer"):
-                return detail if kind == "fixed" else buffers[detail]
+                return detail if kind == "fixed" else _Resident(buffers[detail].ptr)
             if detail == 0:
                 return word(kind, next(places))
             start, *shape = (word("int", next(places)) for _ in range(detail + 1))
@@ -124,17 +145,28 @@ class _Job:
 
 
 _jobs: list[_Job] = []
-_Any: Any = qd.types.ndarray()
-_Number: Any = qd.template()
 
 
 @qd.kernel
 def _each(  # type: ignore[no-untyped-def]
-    job: _Number, count: int, words: _Any, a: _Any, b: _Any, c: _Any, d: _Any, e: _Any, f: _Any
+    job: _Constant,
+    watched: _Constant,
+    start: int,
+    stop: int,
+    words: _Array,
+    cut: _Array,
+    a: _Array,
+    b: _Array,
+    c: _Array,
+    d: _Array,
+    e: _Array,
+    f: _Array,
 ):
     qd.loop_config(block_dim=GROUP)
-    for item in range(count):
+    for item in range(start, stop):
         _jobs[job].run(item, words, a, b, c, d, e, f)
+        if qd.static(watched):
+            turns.note_if_cut(cut)
 
 
 @functools.cache
@@ -143,21 +175,32 @@ def _number_of(job: _Job) -> int:
     return len(_jobs) - 1
 
 
-@functools.cache
-def _spares() -> list[Any]:
-    return [qd.ndarray(qd.i32, (1,)) for _ in range(_SLOTS)]
+@functools.lru_cache(maxsize=16)
+def scratch(name: object, shape: tuple[int, ...], dtype: Any = np.float32) -> Buffer:
+    """A buffer that is kept from frame to frame. Fill and read it within one `on_thread`."""
+    return Buffer(shape, dtype)
 
 
 def _launch(body: Callable[..., None], count: int, arguments: tuple[Any, ...]) -> None:
     parcel = _Parcel(arguments)
     if len(parcel.buffers) > _SLOTS:
         raise TypeError(f"a kernel takes at most {_SLOTS} buffers, not {len(parcel.buffers)}")
-    words = np.concatenate([np.array([*parcel.head], np.int32), *parcel.arrays, _END])
+    packed = np.concatenate([np.array([*parcel.head], np.int32), *parcel.arrays, _END])
+    words = scratch("arguments", (max(1 << len(packed).bit_length(), 2**16),), np.int32)
+    _copy(packed, words.array)
     job = _number_of(_Job(body, parcel.layout, len(parcel.head)))
-    _each(job, count, words, *parcel.buffers, *_spares()[len(parcel.buffers) :])
+    buffers = *parcel.buffers, *_spares()[len(parcel.buffers) :]
+    watched, cut = turns.are_limited(), turns.flag()
+    batch = turns.BATCH if watched else max(count, 1)
+    for start in range(0, count, batch):
+        _each(job, watched, start, min(start + batch, count), words.array, cut, *buffers)
+    if watched:
+        turns.require_uncut()
 
 
-_END = np.zeros(1, np.int32)
+@functools.cache
+def _spares() -> list[Any]:
+    return [qd.ndarray(qd.i32, (1,)) for _ in range(_SLOTS)]
 
 
 def kernel(function: Callable[..., None]) -> Callable[..., None]:

@@ -39,6 +39,7 @@ def render(
     antialias: bool = True,
     depth: bool = False,
     out: Any = None,
+    device: str = "cpu",
 ) -> Picture:
     """Draw a field: in 2D with y pointing down, or in 3D by tracing rays.
 
@@ -54,6 +55,7 @@ def render(
         depth: For a 3D field, whether to fill in the picture's `depth`.
         out: A (height, width, 4) uint8 array to fill, which saves allocating one for each frame.
             Or a pygame Surface, where the picture goes over what is there.
+        device: `"cpu"`, `"gpu"` for the best one here, or `"cuda"`, `"vulkan"` or `"metal"`.
     """
     if not isinstance(field, Field):
         raise TypeError(
@@ -72,13 +74,23 @@ def render(
     view = frame(field, size, bounds, style.faintest(field), style.overhang)
     if out is not None and screens.is_surface(out):
         with screens.opened(out) as (words, screen):
-            _draw(field, plan, view, words, screen)
+            _draw(field, plan, view, words, screen, device)
         return screens.SurfacePicture(out, view.bounds)
     pixels = out if out is not None and out.flags.c_contiguous else blank(*view[:2])
-    _draw(field, plan, view, pixels.view(np.int32)[..., 0], None)
+    _draw(field, plan, view, pixels.view(np.int32)[..., 0], None, device)
     if out is not None and out is not pixels:
         out[:] = pixels
     return Picture(pixels if out is None else out, view.bounds, plan.palette)
+
+
+def is_gpu(device: str) -> bool:
+    """Whether it is, and if so start it. A program that keeps to the CPU imports none of that."""
+    if device == "cpu":
+        return False
+    from metaballs.gpu.devices import start
+
+    start(device)
+    return True
 
 
 def traced(
@@ -123,10 +135,17 @@ def size_of(out: Any, size: Size | None) -> tuple[int, int]:
     return width, height
 
 
-def _draw(field: Field, plan: Plan, view: View, words: Array, screen: Screen | None) -> None:
+def _draw(
+    field: Field, plan: Plan, view: View, words: Array, screen: Screen | None, device: str
+) -> None:
     width, height, left, top, pixel = view
     grid = Grid((left + pixel / 2, top + pixel / 2, 0.0), (pixel, pixel, 1.0), SIDE)
     balls = field.balls
+    if is_gpu(device):
+        from metaballs.picture import gpu_tiles
+
+        gpu_tiles.draw(plan, balls, grid, (width, height), words, screen)
+        return
     tiles = cover(plan.curve, balls, grid, (width, height, 1), plan.carried)
     job = plan.curve, balls, grid, tiles, words, screen, *plan.arguments
     count = len(tiles.spans)

@@ -1,0 +1,79 @@
+"""`tiles` on a GPU: for each of its loops, what one pixel's sums become."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import Balls
+from metaballs.blocks.grid import SIDE, Grid
+from metaballs.compute import jit
+from metaballs.compute.lanes import ints
+from metaballs.compute.memory import load_some
+from metaballs.formulas.light import Paint, over
+from metaballs.formulas.ops import Real, where
+from metaballs.formulas.ranges import clamp
+from metaballs.formulas.shading import Pixel, Shader
+from metaballs.formulas.shapes import Vector
+from metaballs.gpu.binder import bound
+from metaballs.gpu.devices import on_thread
+from metaballs.gpu.launching import Buffer, Fixed, kernel, scratch
+from metaballs.gpu.pixels import Tiled, pixel_at, place_of, tiled
+from metaballs.picture import tiles
+from metaballs.picture.looks import Plan
+from metaballs.picture.packing import RGBA, Screen, pack, put_bytes
+
+
+def _two_tones(pixel: Pixel, inside: int, outside: int) -> Real:
+    return where(pixel.value > 1, inside, outside)
+
+
+def _indexed(pixel: Pixel, table: Array, steps: float) -> Real:
+    return table[ints(clamp(pixel.value * steps, 0, 255)), 0]
+
+
+def _shaded(
+    pixel: Pixel, shader: Shader, usual: Vector, colors: Any, _: Any, background: Paint
+) -> Real:
+    value, slope_x, slope_y, blend, size = pixel
+    paint = shader.shade(Pixel(value, slope_x, slope_y, usual if colors is None else blend, size))
+    return pack(over(paint, background), RGBA)
+
+
+_PAINTERS: dict[Any, Callable[..., Real]] = {
+    tiles.draw_two_tones: _two_tones,
+    tiles.draw_indexed: _indexed,
+    tiles.draw_shaded: _shaded,
+}
+
+
+@kernel
+def _paint(item: int, field: Tiled, painter: Any, arguments: Any, words: Any) -> None:
+    column, row = place_of(field, item)
+    if row < words.shape[0] and column < words.shape[1]:
+        words[row, column] = painter(pixel_at(field, item), *arguments)
+
+
+def painted(plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int]) -> Buffer:
+    """The picture's words, still on the device. The next picture of this size overwrites them."""
+    field = tiled(plan.curve, balls, grid, size, *plan.carried)
+    words = scratch("picture", size[::-1], np.int32)
+    _paint(field.items, field, Fixed(bound(_PAINTERS[plan.loop])), plan.arguments, words)
+    return words
+
+
+@jit.kernel
+def _lay_over(drawn: Array, words: Array, screen: Screen) -> None:
+    height, width = drawn.shape
+    for y in range(height):
+        for x in range(0, width, SIDE):
+            put_bytes(words, screen, x, y, load_some(drawn, y * width + x, width - x))
+
+
+def draw(
+    plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int], words: Array, screen: Screen | None
+) -> None:
+    drawn = on_thread(lambda: painted(plan, balls, grid, size).read(None if screen else words))
+    if screen:
+        _lay_over(drawn, words, screen)
