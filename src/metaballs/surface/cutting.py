@@ -22,8 +22,8 @@ from metaballs.surface.resolution import affordable
 from metaballs.surface.shells import measures, shells_of
 from metaballs.surface.slivers import least_height, widened
 
-_FINER = 3
-"""Than the default cell, which may put a round surface 1% of its radius out."""
+_CELLS_PER_RADIUS = 18
+"""Three times the default, which may put a round surface 1% of its radius out."""
 _BUDGET = 2_000_000
 """Triangles, for a cutting field."""
 
@@ -35,6 +35,8 @@ class _Sources(NamedTuple):
     corners: Array
     """(N, 3): the input's vertices round each."""
     weights: Array
+    areas: Array
+    """Of the triangles round each that come from this input."""
 
     def read(self, values: Array) -> Array:
         """Floats blend. Integers and text are the nearest corner's."""
@@ -50,8 +52,9 @@ def _meshed_near(field: Field, mesh: Mesh, cell: float | None) -> Mesh:
     box = np.array([mesh.vertices.min(axis=0) - margin, mesh.vertices.max(axis=0) + margin])
     if cell is None:
         sizes = visible_sizes(field)
-        smallest = np.where(sizes <= sizes.min(initial=np.inf, where=sizes > 0), sizes, 0)
-        cell = affordable(field, min(fine_cell(field, smallest) / _FINER, mesh.cell), box, _BUDGET)
+        least = sizes.min(initial=np.inf, where=sizes > 0)
+        usual = _fine_cell(field, np.where(sizes == least, sizes, 0))
+        cell = _affordable(field, min(least / _CELLS_PER_RADIUS, usual, mesh.cell), box, _BUDGET)
     return mesher.mesh(field, cell, box)
 
 
@@ -82,7 +85,18 @@ def _sources(source: Mesh, vertices: Array, faces: Array, parents: Array) -> _So
     triangles = source.vertices[corners] - vertices[chosen, None]
     opposite = np.cross(np.roll(triangles, -1, axis=1), np.roll(triangles, -2, axis=1))
     weights = np.einsum("ncx,nx->nc", opposite, face_normals(triangles)).clip(0)
-    return _Sources(chosen, corners, weights / weights.sum(axis=1, keepdims=True))
+    sizes = np.linalg.norm(face_normals(vertices[faces]), axis=1) / 2
+    areas = np.bincount(faces.ravel(), sizes.repeat(3), len(vertices))[chosen]
+    return _Sources(chosen, corners, weights / weights.sum(axis=1, keepdims=True), areas)
+
+
+def _normals(mesh: Mesh, ours: _Sources, cutter: Mesh, theirs: _Sources) -> Array:
+    """On the rim they lean to the larger triangles, on which a wrong one would show more."""
+    normals, least = np.zeros((len(ours.chosen), 3)), 1e-12 * mesh.cell**2
+    normals[ours.chosen] = ours.read(mesh.normals) * (ours.areas[:, None] + least)
+    # On a knife's edge the two sides would cancel, but for the lesser weight.
+    normals[theirs.chosen] -= theirs.read(cutter.normals) * (0.9 * (theirs.areas[:, None] + least))
+    return (normals / np.linalg.norm(normals, axis=1, keepdims=True)).astype(np.float32)
 
 
 def _nearest(mesh: Mesh, points: Array) -> Array:
@@ -131,11 +145,7 @@ def cut(mesh: Mesh, other: Field | Mesh, cell: float | None) -> Mesh:
     ours = _sources(mesh, vertices, faces[~wall], parents[~wall])
     theirs = _sources(cutter, vertices, faces[wall], parents[wall] - len(mesh.faces))
 
-    normals = np.zeros(vertices.shape, np.float32)
-    normals[ours.chosen] = ours.read(mesh.normals)
-    # On a knife's edge the two sides would cancel, but for the lesser weight.
-    normals[theirs.chosen] -= 0.9 * theirs.read(cutter.normals)
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    normals = _normals(mesh, ours, cutter, theirs)
     colors, attributes = _painted(mesh, vertices, ours)
     if colors is not None and cutter.colors is not None:
         colors[~ours.chosen] = theirs.read(cutter.colors)[~ours.chosen[theirs.chosen]]
