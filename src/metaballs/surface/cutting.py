@@ -26,6 +26,8 @@ _CELLS_PER_RADIUS = 18
 """Three times the default, which may put a round surface 1% of its radius out."""
 _BUDGET = 2_000_000
 """Triangles, for a cutting field."""
+_NEARBY = 6
+"""How many of the mesh's vertices blend into each of a wall's."""
 
 
 class _Sources(NamedTuple):
@@ -33,10 +35,8 @@ class _Sources(NamedTuple):
 
     chosen: Array
     corners: Array
-    """(N, 3): the input's vertices round each."""
+    """For each, a row of the input's vertices round it."""
     weights: Array
-    areas: Array
-    """Of the triangles round each that come from this input."""
 
     def read(self, values: Array) -> Array:
         """Floats blend. Integers and text are the nearest corner's."""
@@ -53,8 +53,8 @@ def _meshed_near(field: Field, mesh: Mesh, cell: float | None) -> Mesh:
     if cell is None:
         sizes = visible_sizes(field)
         least = sizes.min(initial=np.inf, where=sizes > 0)
-        usual = _fine_cell(field, np.where(sizes == least, sizes, 0))
-        cell = _affordable(field, min(least / _CELLS_PER_RADIUS, usual, mesh.cell), box, _BUDGET)
+        usual = fine_cell(field, np.where(sizes == least, sizes, 0))
+        cell = affordable(field, min(least / _CELLS_PER_RADIUS, usual, mesh.cell), box, _BUDGET)
     return mesher.mesh(field, cell, box)
 
 
@@ -85,45 +85,48 @@ def _sources(source: Mesh, vertices: Array, faces: Array, parents: Array) -> _So
     triangles = source.vertices[corners] - vertices[chosen, None]
     opposite = np.cross(np.roll(triangles, -1, axis=1), np.roll(triangles, -2, axis=1))
     weights = np.einsum("ncx,nx->nc", opposite, face_normals(triangles)).clip(0)
-    sizes = np.linalg.norm(face_normals(vertices[faces]), axis=1) / 2
-    areas = np.bincount(faces.ravel(), sizes.repeat(3), len(vertices))[chosen]
-    return _Sources(chosen, corners, weights / weights.sum(axis=1, keepdims=True), areas)
+    return _Sources(chosen, corners, weights / weights.sum(axis=1, keepdims=True))
 
 
 def _normals(mesh: Mesh, ours: _Sources, cutter: Mesh, theirs: _Sources) -> Array:
-    """On the rim they lean to the larger triangles, on which a wrong one would show more."""
-    normals, least = np.zeros((len(ours.chosen), 3)), 1e-12 * mesh.cell**2
-    normals[ours.chosen] = ours.read(mesh.normals) * (ours.areas[:, None] + least)
-    # On a knife's edge the two sides would cancel, but for the lesser weight.
-    normals[theirs.chosen] -= theirs.read(cutter.normals) * (0.9 * (theirs.areas[:, None] + least))
-    return (normals / np.linalg.norm(normals, axis=1, keepdims=True)).astype(np.float32)
+    """On the rim they lean to the coarser side, on whose triangles a wrong one would show more."""
+    normals = np.zeros((len(ours.chosen), 3), np.float32)
+    normals[ours.chosen] = ours.read(mesh.normals)
+    # Equal weights would cancel on a knife's edge.
+    normals[theirs.chosen] -= 0.3 * (cutter.cell / mesh.cell) ** 2 * theirs.read(cutter.normals)
+    return normals / np.linalg.norm(normals, axis=1, keepdims=True)
 
 
-def _nearest(mesh: Mesh, points: Array) -> Array:
-    """A vertex for each point. The deeper that one lies, the fewer it may choose from.
+def _nearby(mesh: Mesh, vertices: Array, chosen: Array) -> _Sources:
+    """For vertices inside the mesh. The deeper that one lies, the fewer it may choose from.
 
     From the middle of a round solid, an exact search would try them all.
     """
     from scipy.spatial import KDTree
 
-    nearest, waiting = np.empty(len(points), np.intp), np.arange(len(points))
-    stride, depth = 1, 6 * math.sqrt(mesh.area / len(mesh.vertices))
+    points = vertices[chosen]
+    corners, weights = np.empty((len(points), _NEARBY), np.intp), np.empty((len(points), _NEARBY))
+    waiting, stride = np.arange(len(points)), 1
+    depth = 6 * math.sqrt(mesh.area / len(mesh.vertices))
     while len(waiting):
         tree = KDTree(mesh.vertices[::stride], balanced_tree=False)
-        distances, rows = tree.query(points[waiting], distance_upper_bound=depth)
-        nearest[waiting] = rows * stride
-        waiting, stride, depth = waiting[np.isinf(distances)], 4 * stride, 2 * depth
-    return nearest
+        distances, rows = tree.query(points[waiting], _NEARBY + 1, distance_upper_bound=depth)
+        # A weight fades to 0 as its vertex drops out of the nearest, so colours have no steps.
+        margins = 1.001 * np.minimum(distances[:, -1:], depth) - distances[:, :-1]
+        rows = np.where(np.isinf(distances), rows[:, :1], rows)
+        corners[waiting], weights[waiting] = rows[:, :-1] * stride, margins.clip(0)
+        waiting, stride, depth = waiting[np.isinf(distances[:, 0])], 4 * stride, 2 * depth
+    return _Sources(chosen, corners, weights / weights.sum(axis=1, keepdims=True))
 
 
 def _painted(mesh: Mesh, vertices: Array, ours: _Sources) -> tuple[Array | None, dict[str, Array]]:
     if mesh.colors is None and not mesh.attributes:
         return None, {}
-    nearest = _nearest(mesh, vertices[~ours.chosen])
+    walls = _nearby(mesh, vertices, ~ours.chosen)
 
     def carried(values: Array) -> Array:
         out = np.empty((len(vertices), *values.shape[1:]), values.dtype)
-        out[ours.chosen], out[~ours.chosen] = ours.read(values), values[nearest]
+        out[ours.chosen], out[walls.chosen] = ours.read(values), walls.read(values)
         return out
 
     colors = None if mesh.colors is None else carried(mesh.colors)
