@@ -109,6 +109,12 @@ def test_the_command_takes_a_camera_and_writes_depths(command):
     assert np.array_equal(np.load("a.npy"), expected.depth)
 
 
+def test_the_command_says_why_a_picture_looks_blank(command):
+    np.savetxt("a.txt", FIELD.centers)
+    assert "all but empty" in command("render", "a.txt", "-o", "a.png", "--radius", 1e-4)
+    assert "empty" not in command("render", "a.txt", "-o", "a.png", "--radius", 1, "--size", 32)
+
+
 def test_the_command_turns_a_still_scene(command):
     mb.Scene(FIELD, size=48).save("a.toml")
     assert "8 frames, 4 s" in command("render", "a.toml", "-o", "a.webp", "--turntable", "--fps", 2)

@@ -1,5 +1,6 @@
 """A scene to whatever a file's ending names."""
 
+import math
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -20,6 +21,9 @@ from metaballs.scene.scene import Scene
 from metaballs.scene.storage import SCENE_FORMATS, save_scene
 from metaballs.surface.mesher import mesh
 from metaballs.surface.outliner import outline
+
+_BARELY = 1e-3
+"""The share of a picture below which it looks blank."""
 
 
 def _counted(count: int, thing: str) -> str:
@@ -50,11 +54,14 @@ def _picture(scene: Scene, path: Path, time: float = 0, depth: PathLike | None =
         require_folder(depth)
         if Path(depth).resolve() == path.resolve():
             raise ValueError(f"the picture and its depths are both {str(path)!r}; name another")
-    picture = scene.render(time, depth=depth is not None)
+    picture = scene.render(time, depth=depth is not None or scene.field.dim == 3)
     picture.save(path)
     if depth is not None and picture.depth is not None:
         save_depth(picture.depth, depth)
-    return "{}x{}".format(*picture.size)
+    size = "{}x{}".format(*picture.size)
+    if picture.depth is not None and (picture.depth < math.inf).mean() < _BARELY:
+        return f"{size}, all but empty; balls under a pixel wide need a larger size or radius"
+    return size
 
 
 def _outline(
