@@ -77,6 +77,7 @@ def route(design: Design, board: Board, folder: Path, seed: int) -> float:
     """Place and route. Gives the fastest clock at which the result works, in MHz."""
     output = "--asc" if board.family.name == "ice40" else "--textcfg"
     options = [output, f"{NAME}.txt", "--seed", str(seed), "--timing-allow-fail"]
+    options += ["--placer-heap-timingweight", "30"]  # The usual 10 lets a unit spread too far.
     report = _nextpnr(design, board, folder, options, f"Placing and routing {design.count} balls")
     return min(clock["achieved"] for clock in report["fmax"].values())
 

@@ -70,7 +70,7 @@ def normalized(m: Module, value: Value, mantissa_bits: int) -> tuple[Value, Valu
     """
     window = Cat(Const(0, mantissa_bits), value, Const(0, SQUARE_BITS - len(value)))
     exponent = Cat()
-    for piece in (8, 2, 1):
+    for piece in (8, 4, 1):
         starts = range(0, len(window) - mantissa_bits, piece)
         filled = [window[start + mantissa_bits :][:piece].any() for start in starts]
         highest = filled[1]

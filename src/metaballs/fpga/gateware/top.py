@@ -2,7 +2,16 @@
 
 from typing import Any
 
-from amaranth.hdl import Cat, ClockDomain, ClockSignal, Instance, Module, Signal, Value
+from amaranth.hdl import (
+    Cat,
+    ClockDomain,
+    ClockSignal,
+    DomainRenamer,
+    Instance,
+    Module,
+    Signal,
+    Value,
+)
 from amaranth.lib import wiring
 from amaranth.lib.cdc import ResetSynchronizer
 from amaranth.lib.wiring import In, Out
@@ -28,7 +37,11 @@ class Top(wiring.Component):
         m.submodules.reset = ResetSynchronizer(~self._pll(m))
         m.submodules.core = core = Core(design)
         bit_clocks = round(self.board.clock(design.megahertz) * 1e6 / BAUD)
-        m.submodules.serial = serial = SerialWriter(design, bit_clocks)
+        # It is still until a byte comes, and a reset would be slow to cross the chip to it.
+        m.domains.free = ClockDomain(reset_less=True)
+        m.d.comb += ClockSignal("free").eq(ClockSignal())
+        serial = SerialWriter(design, bit_clocks)
+        m.submodules.serial = DomainRenamer("free")(serial)
         wiring.connect(m, serial.write, core.write)
         m.d.comb += serial.rx.eq(self.rx)
         pixels = []
