@@ -40,7 +40,7 @@ def helper(x):
 def test_a_function_and_all_that_it_calls_agree_with_numpy(device):
     def formula(x):
         chosen = where(~(x > 2) & (x > 1) | (x == 3), 1, 0)
-        chosen += abs(1 - x) / 3
+        chosen = chosen + abs(1 - x) / 3
         return chosen + clamp(helper(x), -4, 4)
 
     numbers = np.arange(1, 40) / 8

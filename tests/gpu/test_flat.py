@@ -42,7 +42,7 @@ def assert_drawn_alike(device, field, **options):
     ],
 )
 def test_each_falloff_looks_as_on_the_cpu(device, falloff, thinner):
-    assert_drawn_alike(device, crowd(falloff, thinner), style="glossy")
+    assert_drawn_alike(device, crowd(falloff, thinner))
 
 
 @pytest.mark.parametrize(
@@ -57,12 +57,18 @@ def test_each_falloff_looks_as_on_the_cpu(device, falloff, thinner):
         dict(style=mb.Membrane(width=3)),
         dict(style="palette"),
         dict(style=mb.Palette("viridis", bands=6, top=2)),
+        dict(style="glossy"),
         dict(style="glow", background="black"),
     ],
     ids=str,
 )
 def test_each_style_looks_as_on_the_cpu(device, options):
     assert_drawn_alike(device, crowd(), **options)
+
+
+@pytest.mark.parametrize(("falloff", "thinner"), [("cone", 1), ("inverse", 4)])
+def test_a_tip_or_a_pole_is_lit_as_on_the_cpu(device, falloff, thinner):
+    assert_drawn_alike(device, crowd(falloff, thinner), style="glossy")
 
 
 def test_shapes_and_nested_unions_look_as_on_the_cpu(device):

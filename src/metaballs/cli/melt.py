@@ -36,12 +36,16 @@ class MeltOptions:
     """The colour of the page that a transparent GIF will be shown on, for smooth edges."""
     quality: float | None = None
     """From 1 to 100, for an animated WebP or a video. Less gives a smaller file."""
+    device: str = "cpu"
+    """What draws it: cpu, gpu, cuda, vulkan or metal."""
 
     def write(self, grid: "mb.BlobGrid", output: Path) -> None:
         from metaballs.blobs.film import frame_count
 
         size = parse_size(self.size)
-        look: dict[str, Any] = dict(size=size, filter=self.filter, background=self.background)
+        look: dict[str, Any] = dict(
+            size=size, filter=self.filter, background=self.background, device=self.device
+        )
         if isinstance(size, tuple) and not self.ball:  # Or the blobs would be stretched to fit.
             look["bounds"] = (0, 0), grid.size
         if not _is_animation(output):
@@ -60,7 +64,7 @@ class MeltOptions:
         if self.ball:
             raise ValueError("--ball needs an animation; name a .gif, .webp or .mp4 as the output")
         if self.textures:
-            return grid.textures().picture(look["size"] or 1024)
+            return grid.textures(device=self.device).picture(look["size"] or 1024)
         return grid.render(melt=self.melt or 0, **look)
 
 

@@ -72,6 +72,8 @@ class SceneOptions:
     """What a length of 1 is in an outline or a mesh: um, mm, cm, m or in."""
     lines: bool = False
     """Write an outline as lines to cut along, not filled. DXF always is."""
+    device: str = "cpu"
+    """What draws a picture or an animation: cpu, gpu, cuda, vulkan or metal."""
 
     def applied(self, scene: "mb.Scene") -> "mb.Scene":
         changes: dict[str, Any] = dict(
@@ -102,5 +104,6 @@ class SceneOptions:
             cell=self.cell,
             unit=self.unit,
             filled=False if self.lines else None,
+            device=self.device,
         )
         print(f"{output}: {made}")

@@ -20,6 +20,7 @@ def view(
     bounds: BoundsText = None,
     motion: str | None = None,
     texels: int | None = None,
+    device: str = "cpu",
     camera: CameraOptions | None = None,
     balls: BallOptions | None = None,
 ) -> None:
@@ -35,6 +36,7 @@ def view(
         bounds: What to show, as LOW:HIGH, such as '0,0:16,9'.
         motion: lava, bounce, orbit or none.
         texels: For an image, the most blobs along its longer side.
+        device: What draws it: cpu, gpu, cuda, vulkan or metal.
     """
     from metaballs.scene.demos import demo_file
 
@@ -47,7 +49,7 @@ def view(
             "an image", style=style, bounds=bounds, motion=motion, **changed, **camera.given
         )
         grid = mb.BlobGrid(input if input.suffix else mb.BlobGrid.demo().texels, texels)
-        mb.view(grid, parse_size(size), name=input.stem, background=background)
+        mb.view(grid, parse_size(size), name=input.stem, background=background, device=device)
         return
     melt.refuse("a scene", texels=texels)
     scene = scene_in(
@@ -55,4 +57,4 @@ def view(
     )
     options = SceneOptions(style=style, background=background, bounds=bounds, motion=motion)
     name = NUMBER.sub("", input.stem).strip("_-. ") or "frames"
-    mb.view(camera.applied(options.applied(scene)), parse_size(size), name=name)
+    mb.view(camera.applied(options.applied(scene)), parse_size(size), name=name, device=device)

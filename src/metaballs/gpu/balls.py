@@ -4,7 +4,7 @@ Centres are measured from an origin near what is drawn, in a unit of about its s
 applied in float64, so neither the size of a field nor its distance from zero costs any accuracy.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,8 +25,8 @@ class Placed(NamedTuple):
     """As in `Balls`, with the scale and the support in the new unit."""
     shapes: Array | None
     """As in `Balls`, or None where every ball is plain. The half sizes keep their old unit."""
-    totals: Fixed
-    """How many running totals its unions need."""
+    totals: Any
+    """How many running totals its unions need, `Fixed`."""
 
 
 def placed(balls: Balls, origin: ArrayLike, unit: float) -> Placed:

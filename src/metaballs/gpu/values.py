@@ -76,7 +76,7 @@ def _where(condition: Any, yes: Any, no: Any) -> Value:
     return held(qd.select(Expr(condition) != 0, yes, no))
 
 
-def _halvings(x: Any) -> Value:
+def _halvings(x: Any) -> Any:
     """A float's bits, read as a whole number, are just such a logarithm."""
     return floats(0x3F800000 - qd.bit_cast(floats(x), qd.i32)) * 2.0**-23
 

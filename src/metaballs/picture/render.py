@@ -20,7 +20,7 @@ from metaballs.picture.picture import Picture, blank
 from metaballs.picture.studio.camera import Camera, camera_or_default
 from metaballs.picture.studio.framing import Framing, framed
 from metaballs.picture.studio.shoot import shoot
-from metaballs.picture.studio.staging import staged
+from metaballs.picture.studio.staging import Stage, staged
 from metaballs.picture.studio.subject import Subject
 from metaballs.picture.styles import style_for
 
@@ -67,7 +67,7 @@ def render(
     if field.dim == 3:
         subject = Subject(field, checks.box(bounds, 3))
         framing = framed(subject, camera_or_default(camera), sides_of(size), style.floor)
-        return delivered(traced(subject, framing, style, background, antialias, depth), out)
+        return delivered(traced(subject, framing, style, background, antialias, depth, device), out)
     if camera is not None or depth:
         raise ValueError("camera and depth are for a 3D field, and this one is 2D; use bounds")
     plan = style.plan(field, antialias, background)
@@ -93,6 +93,12 @@ def is_gpu(device: str) -> bool:
     return True
 
 
+def shot(stage: Stage, antialias: bool, depths: Array | None, device: str) -> Array:
+    if is_gpu(device):
+        raise ValueError(f"the device {device!r} draws only 2D fields; use the device 'cpu'")
+    return shoot(stage, antialias, depths)
+
+
 def traced(
     subject: Subject,
     framing: Framing,
@@ -100,11 +106,12 @@ def traced(
     background: Color,
     antialias: bool = True,
     depth: bool = False,
+    device: str = "cpu",
 ) -> Picture:
     stage = staged(subject, style.look(subject, framing.camera), framing, background)
     depths = np.empty(framing.size[::-1], np.float32) if depth else None
     low, high = subject.box.tolist()
-    pixels = shoot(stage, antialias, depths)
+    pixels = shot(stage, antialias, depths, device)
     return Picture(pixels, (tuple(low), tuple(high)), camera=framing.camera, depth=depths)
 
 

@@ -30,8 +30,9 @@ def _counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
-def _animated(scene: Scene, path: Path | None, **options: Any) -> Animation:
-    return animate(scene.frames(), path, scene.fps, count=len(scene.times), **options)
+def _animated(scene: Scene, path: Path | None, device: str = "cpu", **options: Any) -> Animation:
+    frames = scene.frames(device=device)
+    return animate(frames, path, scene.fps, count=len(scene.times), **options)
 
 
 def _animation(scene: Scene, path: Path, **options: Any) -> str:
@@ -48,13 +49,15 @@ def _moving_mesh(scene: Scene, path: Path, **options: Any) -> str:
     return _counted(len(scene.times), "frame")
 
 
-def _picture(scene: Scene, path: Path, time: float = 0, depth: PathLike | None = None) -> str:
+def _picture(
+    scene: Scene, path: Path, time: float = 0, depth: PathLike | None = None, device: str = "cpu"
+) -> str:
     if depth is not None:
         by_ending(depth, DEPTH_FORMATS, "save depths as")
         require_folder(depth)
         if Path(depth).resolve() == path.resolve():
             raise ValueError(f"the picture and its depths are both {str(path)!r}; name another")
-    picture = scene.render(time, depth=depth is not None or scene.field.dim == 3)
+    picture = scene.render(time, depth=depth is not None or scene.field.dim == 3, device=device)
     picture.save(path)
     if depth is not None and picture.depth is not None:
         save_depth(picture.depth, depth)
@@ -104,8 +107,8 @@ class _Export(NamedTuple):
     options: tuple[str, ...]
 
 
-_ANIMATION = _Export(_animation, "an animation", (2, 3), ("matte", "quality"))
-_PICTURE = _Export(_picture, "a picture", (2, 3), ("time", "depth"))
+_ANIMATION = _Export(_animation, "an animation", (2, 3), ("matte", "quality", "device"))
+_PICTURE = _Export(_picture, "a picture", (2, 3), ("time", "depth", "device"))
 _OUTLINE = _Export(_outline, "an outline", (2,), ("time", "cell", "unit", "up", "filled"))
 _MESH = _Export(_mesh, "a mesh", (3,), ("time", "cell", "unit", "up"))
 _MOVING_MESH = _Export(_moving_mesh, "a moving mesh", (3,), ("cell", "unit", "up"))
@@ -141,6 +144,8 @@ def _export_for(scene: Scene, path: Path, options: dict[str, Any]) -> _Export:
 def export(scene: Scene, path: PathLike, **options: Any) -> str:
     """Write the file, and say in a few words what it holds. An option of None is left out."""
     path, options = Path(path), {k: v for k, v in options.items() if v is not None}
+    if options.get("device") == "cpu":  # Which is where every kind of file is made by default.
+        del options["device"]
     kind = _export_for(scene, path, options)
     require_folder(path)
     if kind in (_MESH, _MOVING_MESH) and scene.camera and scene.camera.up in _AXES:

@@ -246,23 +246,34 @@ class Scene:
         course = self._course
         return self.field if course is None else self.field.replace(centers=course(time))
 
-    def render(self, time: float = 0.0, *, depth: bool = False, out: Any = None) -> Picture:
+    def render(
+        self, time: float = 0.0, *, depth: bool = False, out: Any = None, device: str = "cpu"
+    ) -> Picture:
         """One frame. With `out`, an array or a pygame Surface, it is drawn there, in that size."""
         style, background = style_for(self.style, self.field.dim), self.background
         if self.field.dim == 2:
             field, size = self.at(time), self.size if out is None else None
             return render(
-                field, size, self.view, style, background=background, depth=depth, out=out
+                field,
+                size,
+                self.view,
+                style,
+                background=background,
+                depth=depth,
+                out=out,
+                device=device,
             )
         camera, size = self.framing if out is None else self._framed(size_of(out, None))
         if self.turntable:
             camera = camera.orbited(360 * time / self.seconds)
-        picture = traced(self.subject(time), Framing(camera, size), style, background, depth=depth)
+        picture = traced(
+            self.subject(time), Framing(camera, size), style, background, depth=depth, device=device
+        )
         return delivered(picture, out)
 
-    def frames(self) -> Iterator[Picture]:
+    def frames(self, *, device: str = "cpu") -> Iterator[Picture]:
         """Every frame, each drawn when it is asked for."""
-        return map(self.render, self.times)
+        return (self.render(time, device=device) for time in self.times)
 
     def save(self, path: PathLike, *, time: float | None = None, **options: Any) -> None:
         """Write a picture, an animation, an outline, a mesh or a scene file, by the path's ending.
@@ -274,7 +285,7 @@ class Scene:
             time: The moment of a picture, an outline or a mesh. Left out, it is 0.
             options: For an outline or a mesh, `cell` and what its own `save` takes, such as
                 `unit`. For an animation, `matte` and `quality`. For a 3D picture, `depth`: the
-                path of a .npy or .tif file for its depths.
+                path of a .npy or .tif file for its depths. For any picture or animation, `device`.
         """
         from metaballs.scene.exports import export
 

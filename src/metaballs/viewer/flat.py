@@ -106,10 +106,8 @@ class FlatMode(Mode):
         return self._render(None)
 
     def _render(self, out: Any) -> Picture:
-        scene, size = self.scene, self.shown[:2]
-        return render(
-            self.field, size, self.bounds, scene.style, background=scene.background, out=out
-        )
+        look = self.field, self.shown[:2], self.bounds, self.scene.style
+        return render(*look, background=self.scene.background, out=out, device=self.device)
 
     def handle(self, event: Any) -> None:
         self.pointer = getattr(event, "pos", self.pointer)

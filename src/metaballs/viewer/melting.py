@@ -67,11 +67,15 @@ class MeltMode(Mode):
             self.corners = self._render(surface).bounds
 
     def picture(self) -> Picture:
-        return self.grid.textures().picture(self.shown) if self.textures else self._render(None)
+        if self.textures:
+            return self.grid.textures(device=self.device).picture(self.shown)
+        return self._render(None)
 
     def _render(self, out: Any) -> Picture:
         look = self.shown, self.melt, self.filter
-        return self.grid.render(*look, bounds=self.bounds, background=self.background, out=out)
+        return self.grid.render(
+            *look, bounds=self.bounds, background=self.background, out=out, device=self.device
+        )
 
     def _texel_at(self, pointer: tuple[int, int]) -> tuple[float, float]:
         (left, top), (right, _) = self.corners

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from metaballs.picture.picture import Picture
 
@@ -21,6 +21,11 @@ class Mode(ABC):
 
     controls: ClassVar[Mapping[str, str]]
     """For the help: each key or gesture, and what it does."""
+    device = "cpu"
+
+    def on(self, device: str) -> Self:
+        self.device = device
+        return self
 
     @property
     @abstractmethod

@@ -13,10 +13,9 @@ from metaballs.arrays import Array
 from metaballs.picture.looks import Style
 from metaballs.picture.materials import Lit
 from metaballs.picture.picture import Picture
-from metaballs.picture.render import traced
+from metaballs.picture.render import shot, traced
 from metaballs.picture.studio.camera import Camera
 from metaballs.picture.studio.framing import Framing, framed
-from metaballs.picture.studio.shoot import shoot
 from metaballs.picture.studio.staging import staged
 from metaballs.picture.studio.subject import Subject
 from metaballs.picture.styles import style_for, styles_for
@@ -113,7 +112,7 @@ class OrbitMode(Mode):
 
     def picture(self) -> Picture:
         framing = Framing(self.camera, self._size)
-        return traced(self.subject, framing, self.style, self.given.background)
+        return traced(self.subject, framing, self.style, self.given.background, device=self.device)
 
     def _coarse(self, view: _View) -> Any:
         """One ray for each pixel, or for fewer if the frames before were too slow."""
@@ -122,7 +121,7 @@ class OrbitMode(Mode):
         framing = Framing(camera, (width, height))
         stage = staged(subject, style.look(subject, camera), framing, self.given.background)
         start = time.perf_counter()
-        image = _image(shoot(stage, antialias=False))
+        image = _image(shot(stage, False, None, self.device))
         # One slow frame, such as one that waited for the compiler, changes little.
         change = np.clip(((time.perf_counter() - start) / _BUDGET) ** 0.5, 0.9, 1.4)
         self.coarseness = float(np.clip(self.coarseness * change, 1, _COARSEST))

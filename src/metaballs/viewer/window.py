@@ -8,16 +8,27 @@ from metaballs.blobs.grid import BlobGrid
 from metaballs.colors import Color
 from metaballs.field.field import Field
 from metaballs.picture.framing import Size, frame, sides_of
+from metaballs.picture.render import is_gpu
 from metaballs.scene.scene import Scene
 
 
 @overload
 def view(
-    subject: Scene | Field, size: Size | None = ..., *, name: str = ..., background: Color = ...
+    subject: Scene | Field,
+    size: Size | None = ...,
+    *,
+    name: str = ...,
+    background: Color = ...,
+    device: str = ...,
 ) -> Scene: ...
 @overload
 def view(
-    subject: BlobGrid, size: Size | None = ..., *, name: str = ..., background: Color = ...
+    subject: BlobGrid,
+    size: Size | None = ...,
+    *,
+    name: str = ...,
+    background: Color = ...,
+    device: str = ...,
 ) -> BlobGrid: ...
 def view(
     subject: Scene | Field | BlobGrid,
@@ -25,6 +36,7 @@ def view(
     *,
     name: str = "scene",
     background: Color = None,
+    device: str = "cpu",
 ) -> Scene | BlobGrid:
     """Show a scene, a field or soft blobs until the window is closed. Returns it as it was left.
 
@@ -32,38 +44,46 @@ def view(
         size: The window's first `(width, height)`, or its longer side.
         name: Its title. Files are saved in the current folder as NAME-1.png, NAME-1.toml and so on.
         background: A colour to draw over, in place of a scene's own.
+        device: What draws it, as `render` takes it.
     """
+    is_gpu(device)  # An absent one fails here, before a window opens.
     if isinstance(subject, BlobGrid):
-        return _view_blobs(subject, size, name, background)
+        return _view_blobs(subject, size, name, background, device)
     if not isinstance(subject, Scene | Field):
         raise TypeError(f"view takes a Scene, a Field or a BlobGrid, not {checks.quoted(subject)}")
     scene = Scene(subject) if isinstance(subject, Field) else subject
     scene = scene if background is None else scene.replace(background=background)
-    return (_view_flat if scene.field.dim == 2 else _view_solid)(scene, size, name)
+    return (_view_flat if scene.field.dim == 2 else _view_solid)(scene, size, name, device)
 
 
-def _view_solid(scene: Scene, size: Size | None, name: str) -> Scene:
+def _view_solid(scene: Scene, size: Size | None, name: str, device: str) -> Scene:
     from metaballs.viewer.loop import Window
     from metaballs.viewer.orbit import OrbitMode
 
     mode = OrbitMode(scene) if size is None else OrbitMode(scene, sides_of(size))
-    Window(mode, name).run()
+    Window(mode.on(device), name).run()
     return mode.scene
 
 
-def _view_flat(scene: Scene, size: Size | None, name: str) -> Scene:
+def _view_flat(scene: Scene, size: Size | None, name: str, device: str) -> Scene:
     from metaballs.viewer.flat import FlatMode
     from metaballs.viewer.loop import Window
 
     mode = FlatMode(scene)
-    Window(mode, name).run(None if size is None else frame(scene.field, size, scene.view, 1)[:2])
+    Window(mode.on(device), name).run(
+        None if size is None else frame(scene.field, size, scene.view, 1)[:2]
+    )
     return mode.scene
 
 
-def _view_blobs(grid: BlobGrid, size: Size | None, name: str, background: Color) -> BlobGrid:
+def _view_blobs(
+    grid: BlobGrid, size: Size | None, name: str, background: Color, device: str
+) -> BlobGrid:
     from metaballs.viewer.loop import Window
     from metaballs.viewer.melting import MeltMode
 
     mode = MeltMode(grid, background)
-    Window(mode, name).run(None if size is None else canvas_for(grid.size, size, mode.bounds)[:2])
+    Window(mode.on(device), name).run(
+        None if size is None else canvas_for(grid.size, size, mode.bounds)[:2]
+    )
     return grid
