@@ -67,6 +67,12 @@ def test_an_absent_device_says_what_it_needs(device):
         mb.render(mb.ball((0, 0), 1), device=absent)
 
 
+def test_a_forked_process_is_refused_and_does_not_hang(device, monkeypatch):
+    monkeypatch.setattr(os, "getpid", os.getppid)
+    with pytest.raises(OSError, match="spawn"):
+        mb.render(mb.ball((0, 0), 1), device=device)
+
+
 def test_the_cpu_imports_none_of_it_and_the_gpu_starts_in_silence(device):
     script = f"""
 import sys, metaballs as mb

@@ -88,6 +88,11 @@ def test_size_and_distance_from_the_origin_cost_no_accuracy(device, scale):
     assert_alike(ours, mb.render(crowd(), SIZE, style="glossy"))
 
 
+@pytest.mark.parametrize("size", [(90, 70), (330, 270), (650, 500)])
+def test_balls_of_any_width_in_pixels_are_all_drawn(device, size):
+    assert_drawn_alike(device, crowd(), size=size)
+
+
 def test_no_balls_give_the_background(device):
     nothing = mb.Field(np.empty((0, 2)))
     picture = mb.render(nothing, (5, 3), "pixels", background="red", device=device)

@@ -28,6 +28,8 @@ _NEEDS = {
 
 _own = threading.local()
 _worker = ThreadPoolExecutor(1, "metaballs-gpu", lambda: setattr(_own, "device", None))
+_users: set[int] = set()
+"""The process that has used that thread. A fork copies neither the thread nor the device."""
 
 
 @cache
@@ -77,6 +79,12 @@ def on_thread(
     """Call `work` on the GPU's thread and wait. No other caller's work comes in between."""
     if hasattr(_own, "device"):
         return work(*args, **kwargs)
+    if _users - {os.getpid()}:
+        raise OSError(
+            "a forked process cannot use the GPU that its parent started; start workers with"
+            " multiprocessing.get_context('spawn'), or use the device 'cpu'"
+        )
+    _users.add(os.getpid())
     return _worker.submit(work, *args, **kwargs).result()
 
 

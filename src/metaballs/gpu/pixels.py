@@ -1,7 +1,7 @@
 """The sums over the balls of a 2D field at each pixel. Lengths are in pixels.
 
-The CPU deals the balls among tiles of 16 by 16 pixels. Each thread takes one pixel, and the
-threads that run side by side share a tile, and so a list.
+The CPU deals the balls among square tiles. Each thread takes one pixel, and the threads that run
+side by side share a block of 16 by 16, and so a tile's list.
 """
 
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, WEIGHT, Balls
+from metaballs.blocks.balls import SCALE, WEIGHT, Balls, typical_support
 from metaballs.blocks.binning import divide
 from metaballs.blocks.grid import SIDE, Grid
 from metaballs.blocks.regions import root
@@ -31,6 +31,10 @@ class Tiled(NamedTuple):
     balls: Placed
     spans: Array
     script: Array
+    blocks: tuple[int, int]
+    """Across the picture and down it."""
+    side: int
+    """Of a tile."""
     across: int
     """Tiles in a row."""
     colors: Array | None
@@ -38,7 +42,7 @@ class Tiled(NamedTuple):
 
     @property
     def items(self) -> int:
-        return len(self.spans) * SIDE * SIDE
+        return self.blocks[0] * self.blocks[1] * SIDE * SIDE
 
 
 def tiled(
@@ -50,17 +54,21 @@ def tiled(
     sizes: Array | None = None,
 ) -> Tiled:
     across, down = (-(-side // SIDE) for side in size)
-    tiles = divide(balls, grid, root((0, 0, 0), (across, down, 1), len(balls.terms)), 1)
-    spans, script = scripted(balls.tree, tiles.spans, tiles.members)
-    pixel = grid.spacing[0]
+    pixel, count = grid.spacing[0], len(balls.terms)
+    # Tiles as wide as a ball spare the CPU, which is the slower of the two, at little cost here.
+    width = 2 * typical_support(balls) / (pixel * SIDE) if count else 0
+    tile = 4 if width >= 4 else 2 if width >= 2 else 1
+    tiles = divide(balls, grid, root((0, 0, 0), (across, down, 0), count), tile)
+    lists = scripted(balls.tree, tiles.spans, tiles.members)
+    layout = (across, down), tile * SIDE, -(-across // tile)
     sizes = None if sizes is None else sizes / np.float64(pixel)
-    return Tiled(curve, placed(balls, grid.origin, pixel), spans, script, across, colors, sizes)
+    return Tiled(curve, placed(balls, grid.origin, pixel), *lists, *layout, colors, sizes)
 
 
 def place_of(field: Tiled, item: int) -> tuple[int, int]:
     """The item's column and row, which may lie beyond the picture."""
-    tile, own = item // (SIDE * SIDE), item % (SIDE * SIDE)
-    return tile % field.across * SIDE + own % SIDE, tile // field.across * SIDE + own // SIDE
+    block, own, across = item // (SIDE * SIDE), item % (SIDE * SIDE), field.blocks[0]
+    return block % across * SIDE + own % SIDE, block // across * SIDE + own // SIDE
 
 
 def _added(field: Tiled, ball: int, q: Real, away: Vector, totals: Any) -> tuple[Real, ...]:
@@ -81,10 +89,10 @@ def _blended(sums: Any) -> Pixel:
 
 
 @func
-def pixel_at(field: Tiled, item: int) -> Pixel:
+def pixel_at(field: Tiled, column: int, row: int) -> Pixel:
     """The driver leaves out whichever sums the caller does not use."""
-    column, row = place_of(field, item)
-    point, tile = (floats(column), floats(row), 0.0), item // (SIDE * SIDE)
+    point = floats(column), floats(row), 0.0
+    tile = row // field.side * field.across + column // field.side
     totals = qd.Vector.zero(qd.f32, _SUMS * field.balls.totals)
     for at in range(field.spans[tile, 0], field.spans[tile, 1]):
         entry = field.script[at]

@@ -52,7 +52,7 @@ _PAINTERS: dict[Any, Callable[..., Real]] = {
 def _paint(item: int, field: Tiled, painter: Any, arguments: Any, words: Any) -> None:
     column, row = place_of(field, item)
     if row < words.shape[0] and column < words.shape[1]:
-        words[row, column] = painter(pixel_at(field, item), *arguments)
+        words[row, column] = painter(pixel_at(field, column, row), *arguments)
 
 
 def painted(plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int]) -> Buffer:
