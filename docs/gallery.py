@@ -1,5 +1,7 @@
 """Makes the README's pictures. Run it as `python docs/gallery.py`."""
 
+import runpy
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +69,16 @@ def splash() -> mb.Field:
     return mb.fluid(points[pool | wall | drops], 0.05, smoothing_length=4)
 
 
+def models() -> Iterator[tuple[str, mb.Picture]]:
+    """The examples. A picture is of a field, so a hard `-` stands in for the ring's cut."""
+    examples = FOLDER.parents[1] / "examples"
+    hand, ring = (runpy.run_path(str(examples / f"{name}.py")) for name in ("hand", "ring"))
+    size, front = (HEIGHT, HEIGHT), mb.Camera(azimuth=15, elevation=10)
+    yield "hand", mb.render(hand["field"], size, hand["base"], camera=front, background=DARK)
+    bored = ring["field"] - ring["drill"].replace(reach=1.01)
+    yield "ring", mb.render(bored, size, style="metal", background=DARK)
+
+
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     for name in ("lava", "logo", "fireflies"):
@@ -82,6 +94,8 @@ def main() -> None:
     cactus = mb.demo("sculpture").replace(**solid, turntable=True, seconds=6)
     cactus.save(FOLDER / "sculpture.webp", quality=QUALITY)
     mb.render(splash(), (HEIGHT * 8 // 5, HEIGHT), background=DARK).save(FOLDER / "splash.png")
+    for name, picture in models():
+        picture.save(FOLDER / f"{name}.png")
     styles().save(FOLDER / "styles.png", optimize=True)
 
 
