@@ -56,6 +56,13 @@ def test_what_the_gpu_cannot_follow_is_an_error(device, formula, message):
         applied(formula, np.ones(3))
 
 
+def test_an_array_too_large_to_address_is_refused(device):
+    from metaballs.gpu.launching import Buffer
+
+    with pytest.raises(ValueError, match="smaller size"):
+        Buffer((30_000, 30_000))
+
+
 def test_an_unknown_device_is_refused():
     with pytest.raises(ValueError, match="cpu, gpu, cuda, metal, vulkan, not 'opencl'"):
         mb.render(mb.ball((0, 0), 1), device="opencl")

@@ -7,7 +7,7 @@ is taken that way. One that branches on a `Value`, or hands it to NumPy, is an e
 Loops and branches go in a `@func`, which quadrants compiles. There:
 - Formulas, `ops` and `NamedTuple`s are used by the names that the module imported them under.
 - A tuple cannot be assigned twice. Keep what changes in a `qd.Vector`, which formulas take too.
-- A variable cannot be annotated.
+- A variable cannot be annotated, and `ops.where` must be imported as `where`.
 - There is one `return`, at the end. Start a float at `0.0`: one that starts at `0` truncates.
 - `if qd.static(given(x))` chooses, as it compiles, by whether x is None.
 """

@@ -6,6 +6,7 @@ A `Buffer` stays on the device between kernels, and is all that they can write t
 """
 
 import functools
+import math
 import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ GROUP = 128
 """Items that run side by side."""
 
 _SLOTS = 6
+_LARGEST = 2**29
+"""Offsets in bytes are int32."""
 _END = np.zeros(1, np.int32)
 _Array: Any = qd.types.ndarray()
 _Constant: Any = qd.template()
@@ -45,6 +48,11 @@ class Buffer:
     """An int32 or float32 array on the device, of zeros at first. Kernels index it as usual."""
 
     def __init__(self, shape: tuple[int, ...], dtype: Any = np.float32) -> None:
+        if math.prod(shape) > _LARGEST:
+            raise ValueError(
+                f"an array of {shape} is more than the {_LARGEST:,} numbers that a GPU can address;"
+                " use a smaller size, or the device 'cpu'"
+            )
         self.shape, self.dtype = shape, np.float32 if dtype == np.float32 else np.int32
         self._held = [on_thread(qd.ndarray, qd.f32 if dtype == np.float32 else qd.i32, shape)]
         weakref.finalize(self, discard, self._held).atexit = False
@@ -144,7 +152,7 @@ class _Job:
     run._is_wrapped_kernel = True  # type: ignore[attr-defined]
 
 
-_jobs: list[_Job] = []
+_jobs: list[Callable[..., None]] = []
 
 
 @qd.kernel
@@ -164,21 +172,25 @@ def _each(  # type: ignore[no-untyped-def]
 ):
     qd.loop_config(block_dim=GROUP)
     for item in range(start, stop):
-        _jobs[job].run(item, words, a, b, c, d, e, f)
+        _jobs[job](item, words, a, b, c, d, e, f)
         if qd.static(watched):
             turns.note_if_cut(cut)
 
 
 @functools.cache
 def _number_of(job: _Job) -> int:
-    _jobs.append(job)
+    _jobs.append(job.run)
     return len(_jobs) - 1
 
 
-@functools.lru_cache(maxsize=16)
+_kept: dict[object, Buffer] = {}
+
+
 def scratch(name: object, shape: tuple[int, ...], dtype: Any = np.float32) -> Buffer:
     """A buffer that is kept from frame to frame. Fill and read it within one `on_thread`."""
-    return Buffer(shape, dtype)
+    if name not in _kept or (_kept[name].shape, _kept[name].dtype) != (shape, dtype):
+        _kept[name] = Buffer(shape, dtype)
+    return _kept[name]
 
 
 def _launch(body: Callable[..., None], count: int, arguments: tuple[Any, ...]) -> None:
@@ -186,8 +198,9 @@ def _launch(body: Callable[..., None], count: int, arguments: tuple[Any, ...]) -
     if len(parcel.buffers) > _SLOTS:
         raise TypeError(f"a kernel takes at most {_SLOTS} buffers, not {len(parcel.buffers)}")
     packed = np.concatenate([np.array([*parcel.head], np.int32), *parcel.arrays, _END])
-    words = scratch("arguments", (max(1 << len(packed).bit_length(), 2**16),), np.int32)
-    _copy(packed, words.array)
+    room = max(1 << len(packed).bit_length(), 2**16)
+    words = scratch(("arguments", room), (room,), np.int32)
+    _copy(packed, words.array)  # A kernel would read a NumPy array over the bus, on some devices.
     job = _number_of(_Job(body, parcel.layout, len(parcel.head)))
     buffers = *parcel.buffers, *_spares()[len(parcel.buffers) :]
     watched, cut = turns.are_limited(), turns.flag()
