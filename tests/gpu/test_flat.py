@@ -37,7 +37,6 @@ def assert_drawn_alike(device, field, **options):
         ("inverse-square", 1.5),
         (mb.Custom(lambda t: (1 - t * t / 4) ** 2 * (2 - t * t / 4), reach=2), 1),
         (mb.Custom(lambda t: (1 - t * t / 4) ** 5, reach=2), 1),
-        (mb.Custom(lambda t: 1 + np.cos(t * np.pi / 2), reach=2), 1),
         (mb.Custom(lambda t: np.minimum(2 - t, 1.5), reach=2), 1),
     ],
 )

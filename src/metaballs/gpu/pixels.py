@@ -59,10 +59,10 @@ def tiled(
     width = 2 * typical_support(balls) / (pixel * SIDE) if count else 0
     tile = 4 if width >= 4 else 2 if width >= 2 else 1
     tiles = divide(balls, grid, root((0, 0, 0), (across, down, 0), count), tile)
-    lists = scripted(balls.tree, tiles.spans, tiles.members)
+    spans, script = scripted(balls.tree, tiles.spans, tiles.members)
     layout = (across, down), tile * SIDE, -(-across // tile)
     sizes = None if sizes is None else sizes / np.float64(pixel)
-    return Tiled(curve, placed(balls, grid.origin, pixel), *lists, *layout, colors, sizes)
+    return Tiled(curve, placed(balls, grid.origin, pixel), spans, script, *layout, colors, sizes)
 
 
 def place_of(field: Tiled, item: int) -> tuple[int, int]:
