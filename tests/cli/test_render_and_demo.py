@@ -89,3 +89,8 @@ def test_help_does_not_load_the_engine():
     result = subprocess.run(words, capture_output=True, text=True, check=True)
     assert "--motion" in result.stdout
     assert " numpy" not in result.stderr
+
+
+def test_a_demos_name_serves_as_an_input(command):
+    command("render", "logo", "-o", "a.png", "--size", 40)
+    assert max(Image.open("a.png").size) == 40

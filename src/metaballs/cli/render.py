@@ -21,8 +21,8 @@ def render(
     """Turn a scene, particles or a molecule into a picture, an animation or an outline.
 
     Args:
-        input: A .toml or .json scene, or a particle or molecule file. {} stands for a frame number,
-            and makes a film. Options replace a scene's own settings.
+        input: A .toml or .json scene, a demo's name, or a particle or molecule file. {} stands for
+            a frame number, and makes a film. Options replace a scene's own settings.
         output: A picture (.png, .jpg, .tif, .bmp), an animation (.gif, .webp, .apng, .mp4, .webm,
             or a picture with {} for the frame's number), an outline (.svg, .dxf, .geojson) or a
             scene (.toml, .json).

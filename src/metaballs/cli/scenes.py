@@ -13,10 +13,11 @@ from metaballs.scene.patterns import is_pattern
 
 
 def scene_in(path: Path, balls: BallOptions, dim: int | None = None, **frames: Any) -> "mb.Scene":
-    """A scene file, a still scene of a particle file, or a film of numbered ones.
+    """A scene file or a demo, a still scene of a particle file, or a film of numbered ones.
 
     Particles have `dim` coordinates, if that is more than they need. `frames` is for a film.
     """
+    from metaballs.scene.demos import demo_file
     from metaballs.scene.recordings import dim_of, field_of
     from metaballs.scene.storage import SCENE_FORMATS
 
@@ -28,6 +29,8 @@ def scene_in(path: Path, balls: BallOptions, dim: int | None = None, **frames: A
     for name in ("first", "last"):
         if frames.get(name) is not None:
             raise ValueError(f"--{name} is for a sequence; put {{}} in the input, or leave it out")
+    if not path.suffix and not path.exists():
+        path = demo_file(str(path))
     if path.suffix.lower() in SCENE_FORMATS:
         scene = mb.Scene.load(path)
         field = scene.field

@@ -38,8 +38,6 @@ def view(
         texels: For an image, the most blobs along its longer side.
         device: What draws it: cpu, gpu, cuda, vulkan or metal.
     """
-    from metaballs.scene.demos import demo_file
-
     balls, camera = balls or BallOptions(), camera or CameraOptions()
     if input == Path(melt.DEMO) or melt.is_image(input):
         changed = {
@@ -52,9 +50,7 @@ def view(
         mb.view(grid, parse_size(size), name=input.stem, background=background, device=device)
         return
     melt.refuse("a scene", texels=texels)
-    scene = scene_in(
-        input if input.suffix else demo_file(str(input)), balls, 3 if camera.given else None
-    )
+    scene = scene_in(input, balls, 3 if camera.given else None)
     options = SceneOptions(style=style, background=background, bounds=bounds, motion=motion)
     name = NUMBER.sub("", input.stem).strip("_-. ") or "frames"
     mb.view(camera.applied(options.applied(scene)), parse_size(size), name=name, device=device)
