@@ -12,6 +12,7 @@ from typing import NamedTuple
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real, makeweight_of, maximum, minimum, sqrt, where
 from metaballs.formulas.ranges import clamp
+from metaballs.formulas.shapes import Shape, Vector, ahead, dot, thickness
 
 _OFF_CENTER = 1e-8
 
@@ -28,6 +29,13 @@ class Passage(NamedTuple):
     """Nor more than this above it, in the same way. Only a taper gives any."""
 
 
+def nearest_to(offset: Vector, direction: Vector) -> tuple[Real, Real]:
+    """q where a ray is nearest to a ball, and how far past there it is at `offset`."""
+    past = dot(offset, direction)
+    beside = ahead(offset, direction, -past)
+    return dot(beside, beside), past
+
+
 def pass_ball(miss: Real, start: Real, length: Real) -> Passage:
     """`miss` is q where the ray is nearest, and `start` how far past there the stretch starts."""
     end = start + length
@@ -36,10 +44,34 @@ def pass_ball(miss: Real, start: Real, length: Real) -> Passage:
     return Passage(ends[0], ends[1], miss + nearest * nearest, length * length, minimum(0, length))
 
 
+def bend_of(shape: Shape, direction: Vector, length: Real) -> Real:
+    """The most sag that a shape with no taper can give."""
+    turned = dot(shape.u, direction), dot(shape.v, direction), dot(shape.w, direction)
+    return dot(turned, turned) * length * length
+
+
+def tapered_bend(
+    shape: Shape, offset: Vector, direction: Vector, length: Real, most: Real
+) -> tuple[Real, Real]:
+    """The most sag and hump that one with a taper can give, where q is at most `most`."""
+    lean = shape.taper * sqrt(most)
+    lowest = dot(shape.u, offset) + minimum(dot(shape.u, direction) * length, 0)
+    thinnest = thickness(shape, lowest)
+    bend = bend_of(shape, direction, length) / (thinnest * thinnest)
+    return bend * (1 + 2 * lean) * (1 + 2 * lean), bend * lean * lean
+
+
 def pass_shape(
-    start: Real, end: Real, start_rate: Real, end_rate: Real, bend: Real, hump: Real
+    first: tuple[Real, Vector],
+    last: tuple[Real, Vector],
+    direction: Vector,
+    length: Real,
+    bend: Real,
+    hump: Real,
 ) -> Passage:
-    """From q and its rate of change by s at each end, and the most sag that the shape can give."""
+    """From q and half of its gradient at each end, and the most sag and hump that there can be."""
+    start, start_rate = first[0], 2 * length * dot(first[1], direction)
+    end, end_rate = last[0], 2 * length * dot(last[1], direction)
     least = maximum(start + minimum(start_rate, 0), end - maximum(end_rate, 0))
     return Passage(
         start, end, least - hump, minimum(maximum(end_rate - start_rate, 0) + 2 * hump, bend), hump

@@ -7,7 +7,8 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import WIDTH, Lanes, bits, doubles, ints, lane, lowest_bit
 from metaballs.compute.memory import stack, store
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import maximum, minimum, where
+from metaballs.formulas.ops import minimum, where
+from metaballs.formulas.rays import pace_of, within
 from metaballs.formulas.shapes import Vector
 from metaballs.rays.marching import INFINITY, march
 from metaballs.rays.packets import (
@@ -19,26 +20,15 @@ from metaballs.rays.packets import (
     load_vector,
     store_row,
 )
-from metaballs.rays.space import AXIS, DEPTH, LEAF, LINK, Space
-
-
-@inline
-def _pace(direction: Lanes) -> Lanes:
-    return 1 / where(abs(direction) < 1e-30, 1e-30, direction)
+from metaballs.rays.space import AXIS, DEPTH, LEAF, LINK, Space, corners_of
 
 
 @inline
 def _within(
     box: Array, origin: Vector, pace: Vector, enter: Lanes, leave: Lanes
 ) -> tuple[Lanes, Lanes]:
-    """The part of each ray's range that is in a box. It is empty if it leaves before it enters."""
-    for axis in range(3):
-        low, high = (
-            (box[axis] - origin[axis]) * pace[axis],
-            (box[3 + axis] - origin[axis]) * pace[axis],
-        )
-        enter, leave = maximum(minimum(low, high), enter), minimum(maximum(low, high), leave)
-    return enter, leave
+    low, high = corners_of(box)
+    return within(low, high, origin, pace, enter, leave)
 
 
 @inline
@@ -69,6 +59,10 @@ def _first_crossing(
         if axis == LEAF:
             found = march(curve, space, link, origin, direction, enter, leave, side, any_hit, work)
             nearer = found < hits
+            if (
+                side < 0
+            ):  # A ray that leaves through a cap hits in the block where it ends.
+                blocks = where((enter < leave) & (leave >= stop) & (hits == INFINITY), link, blocks)
             hits, blocks = where(nearer, found, hits), where(nearer, link, blocks)
             stop = where(nearer, doubles(-1) if any_hit else found, stop)
         else:
@@ -94,7 +88,7 @@ def cast(
     """
     for at in range(0, count, WIDTH):
         origin, direction = load_vector(rays, ORIGIN, at), load_vector(rays, DIRECTION, at)
-        pace = _pace(direction[0]), _pace(direction[1]), _pace(direction[2])
+        pace = pace_of(direction)
         limit = load_row(rays, DISTANCE, at)
         start, stop = _within(space.bounds, origin, pace, doubles(0), limit)
         hits, found, chosen, side = where(limit < 0, limit, INFINITY), ints(-1), start < stop, 1

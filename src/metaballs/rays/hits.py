@@ -9,13 +9,13 @@ from metaballs.compute.lanes import WIDTH, Lanes, bits, doubles, floats, lane, l
 from metaballs.compute.memory import load
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, where
-from metaballs.formulas.shapes import Vector, ahead, choose, dot, normalized
+from metaballs.formulas.rays import cap_at, settle
+from metaballs.formulas.shapes import Vector, ahead, choose
 from metaballs.rays.marching import INFINITY
 from metaballs.rays.packets import (
     DIRECTION,
     DISTANCE,
     ORIGIN,
-    TOLERANCE,
     Workspace,
     enter_block,
     load_row,
@@ -23,7 +23,7 @@ from metaballs.rays.packets import (
     store_row,
     store_vector,
 )
-from metaballs.rays.space import Space
+from metaballs.rays.space import Space, corners_of
 
 NORMAL, COLOR, CLEARANCE, HIT_ROWS = 0, 3, 6, 7
 """Hits are (7, n) float32. A normal points outward. A new ray that starts `CLEARANCE` along it,
@@ -55,16 +55,6 @@ def _probe(
     paint_at(curve, balls, near, point, far, block, paints, scratch)
     blends = scratch.blends
     return value, gradient, (load(blends, 0), load(blends, WIDTH), load(blends, 2 * WIDTH))
-
-
-@inline
-def _cap(bounds: Array, point: Vector, slack: float) -> Vector:
-    """The normal of the sides of the bounds that a point is on, or 0."""
-    return (
-        floats(point[0] > bounds[3] - slack) - floats(point[0] < bounds[0] + slack),
-        floats(point[1] > bounds[4] - slack) - floats(point[1] < bounds[1] + slack),
-        floats(point[2] > bounds[5] - slack) - floats(point[2] < bounds[2] + slack),
-    )
 
 
 @kernel
@@ -101,16 +91,11 @@ def inspect(
             color = choose(chosen & (space.colors.shape[1] > 0), found[2], color)
             left &= ~chosen
 
-        cap = _cap(space.bounds, point, 1e-6 * space.stride)
-        capped = dot(cap, cap) > 0
-        normal = normalized(choose(capped, cap, (-gradient[0], -gradient[1], -gradient[2])))
-        steepness = maximum(abs(dot(gradient, normal)), 1e-37)
-        rate = -dot(normal, (floats(direction[0]), floats(direction[1]), floats(direction[2])))
-        close = hit & ~capped & (abs(1 - value) < 3 * TOLERANCE) & (abs(rate) > 0.03)
-        moved = maximum(distance + doubles((1 - value) / (steepness * rate)), 0)
-        store_row(rays, DISTANCE, at, where(close, moved, distance))
+        low, high = corners_of(space.bounds)
+        cap = cap_at(low, high, point, 1e-6 * space.stride)
+        heading = floats(direction[0]), floats(direction[1]), floats(direction[2])
+        normal, shift, clearance = settle(value, gradient, cap, heading, space.stride)
+        store_row(rays, DISTANCE, at, where(hit, maximum(distance + doubles(shift), 0), distance))
         store_vector(hits, NORMAL, at, normal)
         store_vector(hits, COLOR, at, color)
-        store_row(
-            hits, CLEARANCE, at, where(capped, 1e-4 * space.stride, 5 * TOLERANCE / steepness)
-        )
+        store_row(hits, CLEARANCE, at, clearance)

@@ -44,24 +44,24 @@ from metaballs.compute.lanes import WIDTH, Lanes, bits, doubles, floats
 from metaballs.compute.memory import load, stack, store, unsigned
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, minimum, sqrt, where
-from metaballs.formulas.shapes import Vector, ahead, dot, thickness
+from metaballs.formulas.rays import STUCK, advance
+from metaballs.formulas.shapes import Vector, ahead
 from metaballs.formulas.stretches import (
     Passage,
+    bend_of,
     dip,
-    first_root,
+    nearest_to,
     pass_ball,
     pass_shape,
     rise,
+    tapered_bend,
 )
-from metaballs.rays.packets import TOLERANCE, Workspace, enter_block
+from metaballs.rays.packets import Workspace, enter_block
 from metaballs.rays.space import Space
 
 INFINITY = float("inf")
 _START, _END, _BULGE, _BOUND = range(0, 4 * WIDTH, WIDTH)
 _BOUNDS = DEPTH * _BOUND
-_GROW, _SHRINK = 1.8, 0.3
-_STUCK = 1e-6
-"""In strides. A ray that cannot prove even this much clear is at the surface."""
 
 
 class Stride(NamedTuple):
@@ -90,9 +90,7 @@ def _note_passes(
                 store(notes, axis * WIDTH, offset[axis])
             count, soonest = count + 1, floats(0)
             continue
-        past = dot(offset, direction)
-        beside = ahead(offset, direction, -past)
-        miss = dot(beside, beside)
+        miss, past = nearest_to(offset, direction)
         store(notes, 0, miss)
         store(notes, WIDTH, past)
         reached = (pass_ball(miss, past, length * scale).least < 1) & (length > 0)
@@ -113,18 +111,11 @@ def _passage(
     first = ahead(
         (load(notes, 0), load(notes, WIDTH), load(notes, 2 * WIDTH)), direction, at * scale
     )
-    start, start_away = measure_shape(shape, first)
-    end, end_away = measure_shape(shape, ahead(first, direction, length))
-    turned = dot(shape.u, direction), dot(shape.v, direction), dot(shape.w, direction)
-    rates = 2 * length * dot(start_away, direction), 2 * length * dot(end_away, direction)
-    bend, hump = dot(turned, turned) * length * length, floats(0)
+    start, end = measure_shape(shape, first), measure_shape(shape, ahead(first, direction, length))
+    bend, hump = bend_of(shape, direction, length), floats(0)
     if shape.taper:
-        most = maximum(start, end)
-        lean = shape.taper * sqrt(most)
-        thinnest = thickness(shape, dot(shape.u, first) + minimum(turned[0] * length, 0))
-        bend /= thinnest * thinnest
-        bend, hump = bend * (1 + 2 * lean) * (1 + 2 * lean), bend * lean * lean
-    return pass_shape(start, end, rates[0], rates[1], bend, hump)
+        bend, hump = tapered_bend(shape, first, direction, length, maximum(start[0], end[0]))
+    return pass_shape(start, end, direction, length, bend, hump)
 
 
 @inline
@@ -215,12 +206,11 @@ def _search(
         near = _bound_near(curve, space, stride, at, step, side)
         far = _bound_far(space.blocks.far, block, box, stride, at, step, scratch)
         start, end = near[0] + (far[0] - 1) * side, near[1] + (far[1] - 1) * side
-        share = first_root(start, end, near[2] + far[2])
-        stuck = (share < 1) & (step < _STUCK * space.stride)
-        found |= going & ((start > -TOLERANCE) | stuck | (end > 0) & hasty)
-        going &= ~found & ((share < 1) | (step < stride.length - at))
-        at = where(going, at + share * step, at)
-        step *= where(share < 1, _SHRINK, _GROW)
+        bound = start, end, near[2] + far[2]
+        arrived, more, moved, step = advance(bound, step, stride.length - at, STUCK * space.stride)
+        found |= going & (arrived | (end > 0) & hasty)
+        going &= ~found & more
+        at = where(going, at + moved, at)
     return found, at
 
 

@@ -17,9 +17,6 @@ ORIGIN, DIRECTION, DISTANCE, RAY_ROWS = 0, 3, 6, 7
 """Rays are (7, n) float64, with directions of unit length. A ray's distance goes in as infinity,
 or as -1 if the ray is not in use, and comes out as that of its first hit."""
 
-TOLERANCE = 2e-4
-"""A value this close to the threshold is on the surface."""
-
 
 @inline
 def load_row(table: Array, row: int, at: int) -> Lanes:

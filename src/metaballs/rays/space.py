@@ -13,6 +13,7 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack
 from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
+from metaballs.formulas.shapes import Vector
 from metaballs.surface.domain import STEP, domain_of, surface_blocks
 
 DEPTH = 192
@@ -35,6 +36,11 @@ class Space(NamedTuple):
     """How long a stretch of a ray is looked at with one list of balls."""
     colors: Array
     """(N, 3) float32 in linear light, or (N, 0)."""
+
+
+@inline
+def corners_of(box: Array) -> tuple[Vector, Vector]:
+    return (box[0], box[1], box[2]), (box[3], box[4], box[5])
 
 
 @inline
