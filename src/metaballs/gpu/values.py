@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from metaballs.compute import lanes
+from metaballs.compute import lanes, memory
 from metaballs.formulas import ops
 from metaballs.gpu.devices import toolkit
 
@@ -101,4 +101,5 @@ SUPPLIED: dict[Callable[..., Any], Callable[..., Any]] = {
     ops.makeweight_of: ops.makeweight_of,
     lanes.floats: floats,
     lanes.ints: ints,
+    memory.gather: lambda table, place: table[place],
 }

@@ -7,12 +7,15 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks import far
 from metaballs.blocks.balls import SCALE, Balls, typical_support
-from metaballs.blocks.grid import Grid, block_start
+from metaballs.blocks.binning import divide
+from metaballs.blocks.grid import Grid, block_start, padded
+from metaballs.blocks.ranges import value_ranges
 from metaballs.blocks.regions import Regions
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack
 from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
+from metaballs.formulas.curves import Curve
 from metaballs.formulas.shapes import Vector
 from metaballs.surface.domain import STEP, domain_of, surface_blocks
 
@@ -77,6 +80,13 @@ def _grow(grid: Grid, corners: Array, order: Array, boxes: Array, links: Array) 
             waiting += 2
 
 
+def _tree_of(grid: Grid, blocks: Regions) -> tuple[Array, Array]:
+    nodes = max(2 * len(blocks.spans) - 1, 0)
+    boxes, links = np.empty((nodes, 6)), np.empty((nodes, 2), np.int64)
+    _grow(grid, blocks.corners, np.arange(len(blocks.spans)), boxes, links)
+    return boxes, links
+
+
 def _sizes(field: Field) -> tuple[float, float]:
     """The side of a block, and the stride."""
     scales = field.balls.terms[:: 1 + len(field) // 1000, SCALE]
@@ -97,9 +107,7 @@ def space_of(field: Field, box: Array, colors: Array | None = None) -> Space:
     domain = domain._replace(low=tuple(bounds[:3].tolist()), high=tuple(bounds[3:].tolist()))
     colors = np.empty((len(field), 0), np.float32) if colors is None else np.array(colors)
     blocks = surface_blocks(field, domain, inside_too=True, cargo=far.Cargo(colors, False))
-    nodes = max(2 * len(blocks.spans) - 1, 0)
-    boxes, links = np.empty((nodes, 6)), np.empty((nodes, 2), np.int64)
-    _grow(domain.grid, blocks.corners, np.arange(len(blocks.spans)), boxes, links)
+    boxes, links = _tree_of(domain.grid, blocks)
     if field.dim == 2:
         bounds[2::3] = boxes[:, 2::3] = -1, 1
     return Space(
@@ -112,3 +120,13 @@ def space_of(field: Field, box: Array, colors: Array | None = None) -> Space:
         stride,
         colors,
     )
+
+
+def finer(curve: Curve, space: Space, parts: int) -> Space:
+    """A 3D space with no far sums, with each block cut into a power of two of parts a side."""
+    grid = space.grid._replace(spacing=padded(np.divide(space.grid.spacing, parts), 1.0))
+    whole = space.blocks._replace(corners=space.blocks.corners * parts, size=(parts, parts, parts))
+    blocks = divide(space.balls, grid, whole, 1)
+    blocks = blocks.select(value_ranges(curve, space.balls, grid, blocks)[1] > 1)
+    boxes, links = _tree_of(grid, blocks)
+    return space._replace(grid=grid, blocks=blocks, boxes=boxes, links=links)

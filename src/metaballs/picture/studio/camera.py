@@ -3,32 +3,19 @@
 import dataclasses
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.field import transforms
+from metaballs.formulas.paths import Lens
 from metaballs.picture.studio.spheres import Spheres
 
 _MARGIN = 1.07
 _STEEPEST = 89.999
 """In degrees. From straight above, a position would not tell which way round the picture is."""
-
-
-class Lens(NamedTuple):
-    """A camera as kernels take it. Pixel (x, y) is at `corner + x * across + y * down`."""
-
-    eye: tuple[float, float, float]
-    corner: tuple[float, float, float]
-    """From the eye: a direction, or under an orthographic camera a place."""
-    across: tuple[float, float, float]
-    down: tuple[float, float, float]
-    frame: tuple[tuple[float, float, float], ...]
-    """Right, up, and back toward the eye."""
-    orthographic: bool
-    size: tuple[int, int]
 
 
 def _plain(vector: Array) -> tuple[float, float, float]:

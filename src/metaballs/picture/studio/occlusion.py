@@ -4,6 +4,7 @@ A point is in a hollow where there is more bulk above it than there would be abo
 random rays this has no noise, and unlike a pass over the picture it holds still as the view turns.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -92,7 +93,8 @@ def _cell(place: Lanes, side: int) -> tuple[Lanes, Lanes]:
 @inline
 def bulk_at(haze: Haze, level: int, place: Vector) -> Lanes:
     """`place` is in the level's own cells."""
-    start, wide, deep, tall = haze.shapes[level]
+    start, wide = haze.shapes[level, 0], haze.shapes[level, 1]
+    deep, tall = haze.shapes[level, 2], haze.shapes[level, 3]
     (i, x), (j, y), (k, z) = _cell(place[0], wide), _cell(place[1], deep), _cell(place[2], tall)
     low = (k * deep + j) * wide + i + start
     high = low + deep * wide
@@ -116,22 +118,36 @@ def _in_cells(haze: Haze, point: Vector) -> Vector:
 def openness(haze: Haze, point: Vector, normal: Vector) -> Lanes:
     """From 0 in a deep hollow to 1 in the open."""
     (x, y, z), seen = _in_cells(haze, point), floats(1)
-    for level in range(len(haze.shapes)):
+    for level in range(_LEVELS):
         bulk = bulk_at(haze, level, ahead((x, y, z), normal, _HEIGHT))
         seen *= 1 - clamp(1.25 * (bulk - _PLAIN), 0, 0.9)
         x, y, z = x * 0.5, y * 0.5, z * 0.5
     return seen
 
 
+def _toward_lamp() -> Iterator[tuple[int, float]]:
+    distance = 1.0
+    while distance <= 160:
+        level = min(int(np.log2(distance / 2.5 + 1)), _LEVELS - 1)
+        yield level, distance
+        distance += 1 << level
+
+
+WAY_TO_LAMP = np.array([*_toward_lamp()], np.int32)
+"""(n, 2): the level that is read at each step toward a lamp, and how many cells away that is."""
+
+
+@inline
+def let_through(haze: Haze, point: Vector, toward: Vector, level: int, distance: int) -> Lanes:
+    """The share of a lamp's light that gets past one step of the way to it."""
+    (x, y, z), shrink = ahead(_in_cells(haze, point), toward, distance), 1 / (1 << level)
+    return 1 - 0.5 * bulk_at(haze, level, (x * shrink, y * shrink, z * shrink))
+
+
 @inline
 def daylight(haze: Haze, point: Vector, toward: Vector) -> Lanes:
     """The share of a broad lamp that a point on the floor sees."""
-    start, seen, distance = _in_cells(haze, point), floats(1), 1.0
-    for _ in range(48 if len(haze.shapes) else 0):
-        level = min(int(np.log2(distance / 2.5 + 1)), _LEVELS - 1)
-        (x, y, z), shrink = ahead(start, toward, distance), 0.5**level
-        seen *= 1 - 0.5 * bulk_at(haze, level, (x * shrink, y * shrink, z * shrink))
-        distance += 1 << level
-        if distance > 160:
-            break
+    seen = floats(1)
+    for step in range(len(WAY_TO_LAMP)):
+        seen *= let_through(haze, point, toward, WAY_TO_LAMP[step, 0], WAY_TO_LAMP[step, 1])
     return seen

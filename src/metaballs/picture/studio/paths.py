@@ -15,7 +15,7 @@ from metaballs.rays.tracer import ROOM
 
 
 @cache
-def _pattern(samples: int) -> Array:
+def pattern_of(samples: int) -> Array:
     """(2, 16): places in a pixel, no two in one row or column."""
     n = np.arange(WIDTH) % samples
     columns = {1: 0 * n, 4: np.array([1, 3, 0, 2])[n % 4], 8: (3 * n + 1) % 8, 16: (7 * n + 3) % 16}
@@ -33,7 +33,7 @@ class Follower(threading.local):
     def draw(self, xs: Array, ys: Array, samples: int = 1, depth: Array | None = None) -> None:
         stage, paths, count = self.stage, self.paths, len(xs) * samples
         aimed = (xs, ys) if samples == 1 else (xs.repeat(samples), ys.repeat(samples))
-        stages.aim(stage.lens, *aimed, _pattern(samples), stage.tracer.rays, paths)
+        stages.aim(stage.lens, *aimed, pattern_of(samples), stage.tracer.rays, paths)
         stage.tracer.trace(count)
         distances = stage.tracer.rays[DISTANCE, :count]
         if depth is not None:
@@ -57,9 +57,8 @@ class Follower(threading.local):
             stages.aim_at_lamp(*landed, stage.toward_lamp, feelers)
             tracer.block(feelers, count)
             stages.note_misses(feelers, count, stages.LIT, self.paths)
-        if look.outline:
-            width = max(look.outline * max(stage.lens.size), 1.0)
-            stages.aim_past_rim(*landed, stage.lens, width, feelers)
+        if stage.outline:
+            stages.aim_past_rim(*landed, stage.lens, stage.outline, feelers)
             tracer.block(feelers, count)
             stages.note_misses(feelers, count, stages.RIM, self.paths)
         if look.occlusion and stage.haze is not NO_HAZE:

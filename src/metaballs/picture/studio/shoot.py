@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.compute.jit import kernel
-from metaballs.compute.lanes import WIDTH, ints
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.lanes import WIDTH, Lanes, ints
 from metaballs.compute.memory import load_some, store_some
 from metaballs.compute.threads import share, spread
 from metaballs.picture.picture import blank
@@ -30,6 +30,21 @@ def _tile_order() -> Array:
     return np.array([4 * squares[1] + squares[3], 4 * squares[0] + squares[2]])
 
 
+@inline
+def contrasts(here: Lanes, there: Lanes) -> Lanes:
+    """1 where two pixels are on an edge."""
+    rough = ints(0)
+    for shift in range(0, 32, 8):
+        rough |= ints(abs((here >> shift & 255) - (there >> shift & 255)) > _CONTRAST)
+    return rough
+
+
+def samples_for(rough: int, pixels: int) -> int:
+    """How many rays each of the `rough` pixels of a picture gets."""
+    affordable = max(_EXTRA_RAYS * pixels, _ALWAYS_AFFORDABLE)
+    return next((count for count in (16, 8) if count * rough <= affordable), 4)
+
+
 @kernel
 def _mark_edges(start: int, stop: int, pixels: Array, edges: Array) -> None:
     height, width = pixels.shape
@@ -39,8 +54,7 @@ def _mark_edges(start: int, stop: int, pixels: Array, edges: Array) -> None:
             for dy, dx in ((-1, 0), (1, 0), (0, -1), (0, 1)):
                 at = min(max((y + dy) * width + x + dx, 0), height * width - 1)
                 there = load_some(pixels, at, min(width - x, height * width - at))
-                for shift in range(0, 32, 8):
-                    rough |= ints(abs((here >> shift & 255) - (there >> shift & 255)) > _CONTRAST)
+                rough |= contrasts(here, there)
             store_some(edges, y * width + x, rough, width - x)
 
 
@@ -60,9 +74,7 @@ def _smooth(follower: Follower, pixels: Array) -> None:
     height, width = pixels.shape
     edges = np.empty_like(pixels)
     spread(lambda start, stop: _mark_edges(start, stop, pixels, edges), height, share(height, 32))
-    rough = np.count_nonzero(edges)
-    affordable = max(_EXTRA_RAYS * edges.size, _ALWAYS_AFFORDABLE)
-    samples = next((count for count in (16, 8) if count * rough <= affordable), 4)
+    samples = samples_for(int(np.count_nonzero(edges)), edges.size)
 
     def redraw(number: int, _: int) -> None:
         order = _tile(number, width, height)

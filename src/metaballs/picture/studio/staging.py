@@ -9,13 +9,12 @@ from metaballs.blocks.grid import padded
 from metaballs.colors import DEFAULT_COLOR, Color
 from metaballs.field.transforms import direction
 from metaballs.formulas.light import Paint
+from metaballs.formulas.paths import Floor, Lens
 from metaballs.formulas.shapes import Vector
 from metaballs.formulas.studio import Material, Studio
 from metaballs.picture.palettes import paint_of
-from metaballs.picture.studio.camera import Lens
 from metaballs.picture.studio.framing import Framing
 from metaballs.picture.studio.occlusion import NO_HAZE, Haze
-from metaballs.picture.studio.stages import Floor
 from metaballs.picture.studio.subject import Subject
 from metaballs.rays.tracer import Tracer
 
@@ -50,6 +49,11 @@ class Stage(NamedTuple):
     floor: Floor | None
     background: Paint
 
+    @property
+    def outline(self) -> float | None:
+        """Its width in pixels."""
+        return max(self.look.outline * max(self.lens.size), 1.0) if self.look.outline else None
+
 
 def _toward(turn: float, lean: float) -> Vector:
     """Degrees clockwise from the top of the picture, and away from the eye."""
@@ -79,5 +83,6 @@ def staged(subject: Subject, look: Look, framing: Framing, background: Color) ->
     studio = _studio(look.light, paint)
     toward_lamp = padded(np.array(studio.key) @ lens.frame, 0.0)
     haze = subject.haze if look.occlusion or look.floor else NO_HAZE
-    floor = _floor(subject, camera.up, toward_lamp, look.shadows) if look.floor else None
+    stands = look.floor and haze is not NO_HAZE
+    floor = _floor(subject, camera.up, toward_lamp, look.shadows) if stands else None
     return Stage(tracer, look, lens, studio, toward_lamp, haze, floor, paint)

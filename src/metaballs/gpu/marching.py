@@ -1,0 +1,169 @@
+"""One ray down the tree of boxes to its first crossing, by the same bounds as `rays.marching`.
+
+`side` is 1.0 for a ray that is outside and -1.0 for one inside. Lengths are a `Course`'s.
+"""
+
+from typing import Any
+
+from metaballs.blocks.balls import SCALE, SHAPED, WEIGHT, shape_of
+from metaballs.blocks.unions import LARGER, SMALLER
+from metaballs.formulas.ops import Real, maximum, minimum, where
+from metaballs.formulas.rays import STUCK, advance, pace_of, within
+from metaballs.formulas.shapes import Vector, ahead
+from metaballs.formulas.stretches import (
+    Passage,
+    bend_of,
+    dip,
+    nearest_to,
+    pass_ball,
+    pass_shape,
+    rise,
+    tapered_bend,
+)
+from metaballs.gpu.balls import measure, offset_to
+from metaballs.gpu.binder import func, given
+from metaballs.gpu.course import END, FAR, Course
+from metaballs.gpu.unions import follow
+from metaballs.gpu.values import ints, qd
+from metaballs.rays.space import AXIS, LEAF, LINK
+
+_BOUND = 3
+"""A bound is a start, an end and a bulge."""
+
+
+@func
+def _pass_shape(balls: Any, ball: int, first: Vector, direction: Vector, length: Real) -> Passage:
+    shape = shape_of(balls, ball)
+    start, end = measure(balls, ball, first), measure(balls, ball, ahead(first, direction, length))
+    bend, hump = bend_of(shape, direction, length), 0.0
+    if shape.taper != 0:
+        bend, hump = tapered_bend(shape, first, direction, length, maximum(start[0], end[0]))
+    return pass_shape(start, end, direction, length, bend, hump)
+
+
+@func
+def _passage(balls: Any, ball: int, point: Vector, direction: Vector, step: Real) -> Passage:
+    offset, length = offset_to(balls, ball, point), step * balls.terms[ball, SCALE]
+    miss, past = nearest_to(offset, direction)
+    parts = qd.Vector(pass_ball(miss, past, length)[:])
+    if qd.static(given(balls.shapes)):  # noqa: SIM102
+        if balls.terms[ball, SHAPED] != 0:
+            parts = qd.Vector(_pass_shape(balls, ball, offset, direction, length)[:])
+    return Passage(parts[0], parts[1], parts[2], parts[3], parts[4])
+
+
+def _followed(entry: Real, side: Real, totals: tuple[Real, ...]) -> tuple[Real, ...]:
+    """The larger of two is under the larger of each number. The smaller is under either bound."""
+    action = -1 - entry
+    join = (action == LARGER) | (action == SMALLER)
+    action = where(join & (side < 0), LARGER + SMALLER - action, action)
+    merged = follow(-1 - action, totals, _BOUND)
+    larger = (maximum(totals[n], totals[_BOUND + n]) for n in range(_BOUND))
+    top = (where(action == LARGER, a, b) for a, b in zip(larger, merged, strict=False))
+    return *top, *merged[_BOUND:]
+
+
+@func
+def _bound(
+    course: Course, block: int, point: Vector, direction: Vector, step: Real, side: Real
+) -> Vector:
+    """Over one step, on `side` times the amount by which the field is over the threshold."""
+    totals = qd.Vector.zero(qd.f32, _BOUND * course.balls.totals)
+    for at in range(course.spans[block, 0], course.spans[block, 1]):
+        entry = course.script[at]
+        if qd.static(course.balls.totals > 1):  # noqa: SIM102
+            if entry < 0:
+                totals = qd.Vector(_followed(entry, side, totals))
+                continue
+        passage = _passage(course.balls, entry, point, direction, step)
+        weight = course.balls.terms[entry, WEIGHT] * side
+        totals[0] += course.curve.value(passage.start) * weight
+        totals[1] += course.curve.value(passage.end) * weight
+        if weight > 0:
+            totals[2] += rise(course.curve, passage) * weight
+        else:
+            totals[2] -= dip(course.curve, passage) * weight
+    return totals[0] - side, totals[1] - side, totals[2]
+
+
+@func
+def _march(
+    course: Course,
+    block: int,
+    start: Vector,
+    direction: Vector,
+    length: Real,
+    side: Real,
+    any_hit: bool,
+) -> Real:
+    """The first crossing within a block, or `FAR`. `any_hit` may fall short."""
+    at, step, found = 0.0, length, FAR
+    while True:
+        step = minimum(step, length - at)
+        bound = _bound(course, block, ahead(start, direction, at), direction, step, side)
+        # A step must stay long enough to change `at`.
+        arrived, more, moved, step = advance(bound, step, length - at, STUCK * maximum(at, 1.0))
+        if qd.static(any_hit and course.balls.totals == 1):  # A union's end is only a bound.
+            arrived = arrived or bound[1] > 0
+        if arrived:
+            found = at
+        if arrived or not more:
+            break
+        at += moved
+    return found
+
+
+def _corners(boxes: Any, node: int) -> tuple[Any, Any]:
+    return tuple(boxes[node, n] for n in range(3)), tuple(boxes[node, 3 + n] for n in range(3))
+
+
+def _octant(direction: Vector) -> int:
+    return sum(ints(direction[axis] < 0) << axis for axis in range(3))
+
+
+@func
+def _next_leaf(
+    course: Course, node: int, octant: int, origin: Vector, pace: Vector, start: Real, stop: Real
+) -> tuple[int, Real, Real]:
+    """The first that the ray meets from this node on, and its range there.
+
+    As a loop of its own, it lets rays that run side by side all be at a leaf before any marches.
+    """
+    enter, leave = 0.0, 0.0
+    while node != END:
+        low, high = _corners(course.boxes, node)
+        enter, leave = within(low, high, origin, pace, start, stop)
+        axis = course.links[node, AXIS]
+        if not enter < leave:
+            node = course.skips[node, octant]
+        elif axis == LEAF:
+            break
+        else:
+            node = course.links[node, LINK] if octant >> axis & 1 else node + 1
+    return node, enter, leave
+
+
+@func
+def cast(
+    course: Course, origin: Vector, direction: Vector, limit: Real, any_hit: bool
+) -> tuple[Real, int]:
+    """The distance to the first hit, or `FAR`, and the block that it is in.
+
+    A ray that starts inside hits where it leaves, unless all that matters is `any_hit`.
+    """
+    pace, octant = pace_of(direction), _octant(direction)
+    start, stop = within(course.low, course.high, origin, pace, 0.0, limit)
+    distance, block, side = FAR, 0, 1.0
+    node = 0 if start < stop and course.boxes.shape[0] > 0 else END
+    while node != END:
+        node, enter, leave = _next_leaf(course, node, octant, origin, pace, start, stop)
+        if node != END:
+            block, first = course.links[node, LINK], ahead(origin, direction, enter)
+            at = _march(course, block, first, direction, leave - enter, side, any_hit)
+            if at == FAR:
+                node = course.skips[node, octant]
+            elif enter + at == 0 and side > 0 and not any_hit:
+                distance, side = stop, -1.0
+            else:
+                distance, node = enter + at, END
+    return distance, block

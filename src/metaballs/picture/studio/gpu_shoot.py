@@ -1,0 +1,133 @@
+"""A 3D field to pixels on the GPU: one ray for each, and then more for those on an edge."""
+
+from typing import Any
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.formulas.light import Paint
+from metaballs.formulas.ops import maximum, minimum
+from metaballs.formulas.paths import backed
+from metaballs.gpu.course import FAR
+from metaballs.gpu.devices import on_thread
+from metaballs.gpu.launching import Buffer, kernel, scratch
+from metaballs.gpu.values import qd
+from metaballs.picture.packing import RGBA, pack
+from metaballs.picture.picture import blank
+from metaballs.picture.studio.gpu_paths import Setting, follow, setting_of
+from metaballs.picture.studio.paths import pattern_of
+from metaballs.picture.studio.shoot import contrasts, samples_for
+from metaballs.picture.studio.staging import Stage
+
+_WIDE, _TALL = 8, 4
+"""The patch of pixels that 32 threads in a row take, so that their rays go the same way."""
+_MOST_SAMPLES = 2**22
+"""Those that are kept at one time, at 16 bytes each."""
+
+
+def _items(width: int, height: int) -> int:
+    return -(-width // _WIDE) * -(-height // _TALL) * _WIDE * _TALL
+
+
+def _pixel_of(item: int, width: int) -> tuple[int, int]:
+    """It may lie beyond the picture."""
+    patch, across = item // (_WIDE * _TALL), (width + _WIDE - 1) // _WIDE
+    return patch % across * _WIDE + item % _WIDE, patch // across * _TALL + item // _WIDE % _TALL
+
+
+@kernel
+def _trace(
+    item: int,
+    setting: Setting,
+    pattern: Array,
+    samples: int,
+    first: int,
+    edges: Any,
+    paints: Any,
+    pixels: Any,
+    depths: Any,
+) -> None:
+    """One sample of each pixel, or several of the edges from `first` on, to leave in `paints`.
+
+    One kernel serves both, since it takes seconds to compile.
+    """
+    width, height = setting.lens.size
+    x, y = _pixel_of(item if samples == 1 else edges[first + item // samples], width)
+    if x < width and y < height:
+        place = pattern[0, item % samples], pattern[1, item % samples]
+        light, cover, depth = follow(setting, x, y, place)
+        if samples == 1:
+            pixels[y, x] = pack(backed(light, cover, setting.background), RGBA)
+            if depths.shape[0] > 1 or height == 1:
+                depths[y, x] = depth
+        else:
+            paints[item, 0], paints[item, 1], paints[item, 2] = light
+            paints[item, 3] = cover
+
+
+@kernel
+def _list_edges(item: int, pixels: Any, edges: Any, count: Any) -> None:
+    height, width = pixels.shape
+    x, y = _pixel_of(item, width)
+    if x < width and y < height:
+        here = pixels[y, x]
+        rough = contrasts(here, pixels[maximum(y - 1, 0), x])
+        rough |= contrasts(here, pixels[minimum(y + 1, height - 1), x])
+        rough |= contrasts(here, pixels[y, maximum(x - 1, 0)])
+        rough |= contrasts(here, pixels[y, minimum(x + 1, width - 1)])
+        if rough:
+            edges[qd.atomic_add(count[0], 1)] = item
+
+
+@kernel
+def _blend(
+    item: int, background: Paint, samples: int, first: int, edges: Any, paints: Any, pixels: Any
+) -> None:
+    total = qd.Vector.zero(qd.f32, 4)
+    for at in range(item * samples, (item + 1) * samples):
+        total += qd.Vector([paints[at, 0], paints[at, 1], paints[at, 2], paints[at, 3]]) / samples
+    x, y = _pixel_of(edges[first + item], pixels.shape[1])
+    pixels[y, x] = pack(backed((total[0], total[1], total[2]), total[3], background), RGBA)
+
+
+def _smooth(setting: Setting, pixels: Buffer) -> None:
+    width, height = setting.lens.size
+    edges, count = scratch("edges", (width * height,), np.int32), scratch("count", (1,), np.int32)
+    count.write(np.zeros(1, np.int32))
+    _list_edges(_items(width, height), pixels, edges, count)
+    rough = count.read().item()
+    samples = samples_for(rough, width * height)
+    room = min(1 << (16 * width * height).bit_length(), _MOST_SAMPLES)
+    buffers = edges, scratch("paints", (room, 4)), pixels
+    for first in range(0, rough, room // samples):
+        some = min(rough - first, room // samples)
+        unused = scratch("no depths", (1, 1))
+        _trace(some * samples, setting, pattern_of(samples), samples, first, *buffers, unused)
+        _blend(some, setting.background, samples, first, *buffers)
+
+
+def _expose(stage: Stage, antialias: bool, depth: Array | None) -> Buffer:
+    setting, (width, height) = setting_of(stage), stage.lens.size
+    pixels = scratch("traced", (height, width), np.int32)
+    depths = scratch("depths", (1, width) if depth is None else (height, width))
+    unused = scratch("no edges", (1,), np.int32), scratch("no paints", (1, 4))
+    _trace(_items(width, height), setting, pattern_of(1), 1, 0, *unused, pixels, depths)
+    if depth is not None:
+        depths.read(depth)
+        depth[depth == np.float32(FAR)] = np.inf
+        depth *= setting.stride
+    if antialias:
+        _smooth(setting, pixels)
+    return pixels
+
+
+def expose(stage: Stage, antialias: bool, depth: Array | None = None) -> Buffer:
+    """Leave the pixels on the device, until the next picture of this size. It may not wait."""
+    return on_thread(_expose, stage, antialias, depth)
+
+
+def shoot(stage: Stage, antialias: bool, depth: Array | None = None) -> Array:
+    """(height, width, 4) uint8 pixels. `depth` is (height, width), to be filled."""
+    pixels = blank(*stage.lens.size)
+    on_thread(lambda: expose(stage, antialias, depth).read(pixels.view(np.int32)[..., 0]))
+    return pixels
