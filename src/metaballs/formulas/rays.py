@@ -46,7 +46,9 @@ def advance(bound: Vector, step: Real, left: Real, finest: Real) -> tuple[Real, 
     share = first_root(bound[0], bound[1], bound[2])
     arrived = (bound[0] > -TOLERANCE) | (share < 1) & (step < finest)
     more = (share < 1) | (step < left)
-    return arrived, more, share * step, step * where(share < 1, _SHRINK, _GROW)
+    # A last move makes the hit all but exact. Glass would magnify an error in its normal.
+    moved = where(arrived, where((share < 1) & (bound[0] < 0), share, 0), share) * step
+    return arrived, more, moved, step * where(share < 1, _SHRINK, _GROW)
 
 
 def _side(x: Real, low: Real, high: Real, slack: Real) -> Real:

@@ -37,6 +37,10 @@ def _added(course: Course, ball: int, q: Real, away: Vector, totals: Any) -> tup
     return *(a + b for a, b in zip(totals, own, strict=False)), *totals[_SUMS:]
 
 
+def _top(totals: Any) -> Any:
+    return totals[:_SUMS]
+
+
 @func
 def _sums_at(course: Course, block: int, point: Vector) -> Any:
     totals = qd.Vector.zero(qd.f32, _SUMS * course.balls.totals)
@@ -48,7 +52,7 @@ def _sums_at(course: Course, block: int, point: Vector) -> Any:
                 continue
         q, away = measure(course.balls, entry, offset_to(course.balls, entry, point))
         totals = qd.Vector(_added(course, entry, q, away, totals))
-    return totals
+    return _top(totals)
 
 
 def inspect(
@@ -56,7 +60,7 @@ def inspect(
 ) -> Landing:
     """The colour is `usual` where the balls have none."""
     point = ahead(origin, direction, distance)
-    value, x, y, z, shares, red, green, blue = _top(_sums_at(course, block, point))
+    value, x, y, z, shares, red, green, blue = _sums_at(course, block, point)
     slack = _ROUNDING * (1 + distance + maximum(maximum(*map(abs, origin[:2])), abs(origin[2])))
     cap = cap_at(course.low, course.high, point, slack)
     outward, shift, clearance = settle(value, (x, y, z), cap, direction, 1.0)
@@ -65,7 +69,3 @@ def inspect(
     color = usual if course.colors is None else blend
     point = ahead(origin, direction, distance)
     return Landing(distance, point, outward, color, maximum(clearance, 2 * slack))
-
-
-def _top(totals: Any) -> Any:
-    return totals[:_SUMS]

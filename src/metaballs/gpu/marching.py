@@ -105,11 +105,11 @@ def _march(
         arrived, more, moved, step = advance(bound, step, length - at, STUCK * maximum(at, 1.0))
         if qd.static(any_hit and course.balls.totals == 1):  # A union's end is only a bound.
             arrived = arrived or bound[1] > 0
+        at += moved
         if arrived:
             found = at
         if arrived or not more:
             break
-        at += moved
     return found
 
 

@@ -95,7 +95,9 @@ def is_gpu(device: str) -> bool:
 
 def shot(stage: Stage, antialias: bool, depths: Array | None, device: str) -> Array:
     if is_gpu(device):
-        raise ValueError(f"the device {device!r} draws only 2D fields; use the device 'cpu'")
+        from metaballs.picture.studio import gpu_shoot
+
+        return gpu_shoot.shoot(stage, antialias, depths)
     return shoot(stage, antialias, depths)
 
 

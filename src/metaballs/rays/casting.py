@@ -59,9 +59,7 @@ def _first_crossing(
         if axis == LEAF:
             found = march(curve, space, link, origin, direction, enter, leave, side, any_hit, work)
             nearer = found < hits
-            if (
-                side < 0
-            ):  # A ray that leaves through a cap hits in the block where it ends.
+            if side < 0:  # A ray that leaves through a cap hits in the block where it ends.
                 blocks = where((enter < leave) & (leave >= stop) & (hits == INFINITY), link, blocks)
             hits, blocks = where(nearer, found, hits), where(nearer, link, blocks)
             stop = where(nearer, doubles(-1) if any_hit else found, stop)

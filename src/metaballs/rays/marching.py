@@ -209,8 +209,8 @@ def _search(
         bound = start, end, near[2] + far[2]
         arrived, more, moved, step = advance(bound, step, stride.length - at, STUCK * space.stride)
         found |= going & (arrived | (end > 0) & hasty)
-        going &= ~found & more
         at = where(going, at + moved, at)
+        going &= ~found & more
     return found, at
 
 

@@ -1,6 +1,6 @@
 """One path to a thread of the GPU, from the eye to its light, with nothing stored on the way."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from metaballs.blocks.grid import padded
 from metaballs.formulas.light import Paint
 from metaballs.formulas.ops import Real
 from metaballs.formulas.paths import (
-    Floor,
     Lens,
     bounce,
     escaped,
@@ -26,10 +25,9 @@ from metaballs.formulas.studio import Hit, Material, Studio, developed
 from metaballs.gpu.binder import func, given
 from metaballs.gpu.course import FAR, Course, course_of
 from metaballs.gpu.hits import Landing, inspect
-from metaballs.gpu.launching import Fixed
 from metaballs.gpu.marching import cast
 from metaballs.gpu.values import floats, qd
-from metaballs.picture.studio.occlusion import NO_HAZE, WAY_TO_LAMP, Haze, let_through, openness
+from metaballs.picture.studio.occlusion import NO_HAZE, WAY_TO_LAMP, let_through, openness
 from metaballs.picture.studio.staging import Stage
 
 
@@ -42,13 +40,14 @@ class Setting(NamedTuple):
     lens: Lens
     studio: Studio
     material: Material
-    legs: Fixed
+    legs: int
     usual: Vector
-    toward_lamp: Vector | None
+    toward_lamp: Any
+    """A `Vector`, or None where there are no shadows."""
     outline: float | None
-    haze: Haze | None
+    haze: Any
     occlusion: bool
-    floor: Floor | None
+    floor: Any
     way_to_lamp: Array
     background: Paint
 
@@ -61,6 +60,8 @@ def setting_of(stage: Stage) -> Setting:
     def placed(point: Vector) -> Vector:
         return padded((point - origin) / stride, 0.0)
 
+    if haze is not NO_HAZE:
+        haze = haze._replace(origin=placed(haze.origin), cell=haze.cell / stride)
     spans = np.array([lens.corner, lens.across, lens.down]) / (stride if lens.orthographic else 1)
     corner, across, down = (padded(span, 0.0) for span in spans)
     return Setting(
@@ -69,13 +70,11 @@ def setting_of(stage: Stage) -> Setting:
         lens._replace(eye=placed(lens.eye), corner=corner, across=across, down=down),
         studio,
         look.material,
-        Fixed(look.legs),
+        look.legs,
         tracer.usual,
         toward_lamp if look.shadows else None,
         stage.outline,
-        None
-        if haze is NO_HAZE
-        else haze._replace(origin=placed(haze.origin), cell=haze.cell / stride),
+        None if haze is NO_HAZE else haze,
         look.occlusion,
         floor and floor._replace(point=placed(floor.point)),
         WAY_TO_LAMP,

@@ -58,7 +58,7 @@ def _trace(
         light, cover, depth = follow(setting, x, y, place)
         if samples == 1:
             pixels[y, x] = pack(backed(light, cover, setting.background), RGBA)
-            if depths.shape[0] > 1 or height == 1:
+            if y < depths.shape[0]:  # It has one row if nobody wants it.
                 depths[y, x] = depth
         else:
             paints[item, 0], paints[item, 1], paints[item, 2] = light
@@ -99,9 +99,9 @@ def _smooth(setting: Setting, pixels: Buffer) -> None:
     samples = samples_for(rough, width * height)
     room = min(1 << (16 * width * height).bit_length(), _MOST_SAMPLES)
     buffers = edges, scratch("paints", (room, 4)), pixels
+    unused = scratch("depths", (1, width))
     for first in range(0, rough, room // samples):
         some = min(rough - first, room // samples)
-        unused = scratch("no depths", (1, 1))
         _trace(some * samples, setting, pattern_of(samples), samples, first, *buffers, unused)
         _blend(some, setting.background, samples, first, *buffers)
 
@@ -121,13 +121,8 @@ def _expose(stage: Stage, antialias: bool, depth: Array | None) -> Buffer:
     return pixels
 
 
-def expose(stage: Stage, antialias: bool, depth: Array | None = None) -> Buffer:
-    """Leave the pixels on the device, until the next picture of this size. It may not wait."""
-    return on_thread(_expose, stage, antialias, depth)
-
-
 def shoot(stage: Stage, antialias: bool, depth: Array | None = None) -> Array:
     """(height, width, 4) uint8 pixels. `depth` is (height, width), to be filled."""
     pixels = blank(*stage.lens.size)
-    on_thread(lambda: expose(stage, antialias, depth).read(pixels.view(np.int32)[..., 0]))
+    on_thread(lambda: _expose(stage, antialias, depth).read(pixels.view(np.int32)[..., 0]))
     return pixels

@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+
+import metaballs as mb
+
+SIZE = 163, 122
+RANDOM = np.random.default_rng(7)
+CENTERS, RADII = RANDOM.uniform(0, 5, (40, 3)), RANDOM.uniform(0.3, 0.6, 40)
+COLORS, STRENGTHS = RANDOM.random((40, 3)), np.where(np.arange(40) % 9, 1, -0.7)
+CUT = (None, 1.5, None), (None, None, 3.5)
+
+
+def crowd(falloff="smooth", thinner=1):
+    radii = RADII / thinner
+    return mb.Field(CENTERS, radii, strengths=STRENGTHS, colors=COLORS, falloff=falloff)
+
+
+def sculpture():
+    body = mb.ellipsoid((0, 0, 0), (1.3, 1, 0.8), color="tomato") + mb.ball((1.6, 0, 0.6), 0.6)
+    horn = mb.tube([(0, 0, 0.5), (-0.5, 0.5, 2)], [0.5, 0.15], color="gold")
+    plate = mb.box((0, 0, -1), (3, 2, 0.4), color="teal").rotated(20)
+    return (body | horn | plate) - (mb.ball((0, -1, 0), 0.4) | mb.ball((0.5, -1, 0.3), 0.3))
+
+
+def assert_traced_alike(device, field, **options):
+    options = {"size": SIZE, **options}
+    ours, theirs = mb.render(field, **options, device=device), mb.render(field, **options)
+    expected = np.asarray(theirs, int)
+    assert (expected != expected[0, 0]).any(-1).mean() > 0.05, "there is nothing to compare"
+    assert (abs(np.asarray(ours, int) - expected).max(-1) > 2).mean() <= 0.002
+    return ours, theirs
+
+
+@pytest.mark.parametrize(
+    ("falloff", "thinner", "style"),
+    [
+        ("smooth", 1, "glossy"),
+        (mb.Smooth(power=2), 1, "glass"),
+        ("wyvill", 1, "metal"),
+        ("spline", 1, "toon"),
+        ("cone", 1, mb.Matte(floor=True, color="tan", light=60)),
+        ("gaussian", 1, "depth"),
+        ("inverse", 6, "normals"),
+        ("inverse-square", 1.7, mb.Glossy(occlusion=False)),
+        (mb.Custom(lambda t: np.minimum(2 - t, 1.5), reach=2), 1, "normals"),
+    ],
+)
+def test_each_falloff_and_style_looks_as_on_the_cpu(device, falloff, thinner, style):
+    assert_traced_alike(device, crowd(falloff, thinner), style=style)
+
+
+@pytest.mark.parametrize("camera", [None, mb.Camera((0, 0.1, 0), (1, -1, 0.3), fov=100)])
+def test_shapes_and_unions_look_as_on_the_cpu_from_outside_and_inside(device, camera):
+    assert_traced_alike(device, sculpture(), camera=camera)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        dict(antialias=False, background="#20304080"),
+        dict(bounds=CUT),
+        dict(camera=mb.Camera(orthographic=True), bounds=CUT),
+        dict(camera=mb.Camera(azimuth=0, elevation=0, orthographic=True)),
+        dict(camera=mb.Camera(fov=1)),
+    ],
+)
+def test_cuts_and_cameras_look_as_on_the_cpu(device, options):
+    assert_traced_alike(device, crowd(), **options)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1e9, 0), (1, 1e6)])
+def test_neither_size_nor_distance_from_zero_matters(device, scale, offset):
+    field = crowd().scaled(scale).moved((offset, -offset, offset))
+    ours, theirs = assert_traced_alike(device, field, depth=True)
+    assert np.isclose(ours.depth, theirs.depth, rtol=1e-4, atol=0).mean() >= 0.998
+
+
+def test_a_part_that_is_far_away_costs_no_accuracy(device):
+    field = crowd().moved((-1e6, 0, 0)) + crowd()
+    assert_traced_alike(device, field, camera=mb.Camera((9, -7, 6), (2.5, 2.5, 2.5)))
+
+
+def test_a_picture_of_nothing_is_its_background(device):
+    field = mb.Field([(0, 0, 0)], strengths=-1, colors="red")
+    picture = mb.render(field, (9, 5), background="white", depth=True, device=device)
+    assert (picture.pixels == 255).all()
+    assert np.isinf(picture.depth).all()
+
+
+def test_a_ray_that_leaves_through_a_cap_has_the_colour_of_the_balls(device):
+    camera, bounds = mb.Camera((0, 0, 0), (0, 1, 0)), (None, (None, 0.3, None))
+    for where in ("cpu", device):
+        picture = mb.render(
+            mb.ball((0, 0, 0), 1, color="lime"), 8, bounds, None, camera, device=where
+        )
+        red, green, blue, _ = picture.pixels[4, 4].astype(int)
+        assert green > 1.5 * max(red, blue)
