@@ -95,3 +95,16 @@ def test_a_ray_that_leaves_through_a_cap_has_the_colour_of_the_balls(device):
         )
         red, green, blue, _ = picture.pixels[4, 4].astype(int)
         assert green > 1.5 * max(red, blue)
+
+
+def test_a_driver_that_cuts_loops_short_gives_an_error_and_no_wrong_picture(device):
+    from metaballs.gpu import devices, turns
+
+    centers = np.random.default_rng(1).uniform(0, 20, (5000, 3))
+    field = mb.Field(centers, 0.12, colors="red", falloff="inverse-square")
+    options = dict(size=(8, 8), style=mb.Glossy(occlusion=False))
+    if devices.on_thread(turns.are_limited):
+        with pytest.raises(ValueError, match="stops after 65,536 steps"):
+            mb.render(field, **options, device=device)
+    else:
+        assert_traced_alike(device, field, **options)

@@ -22,7 +22,7 @@ FAR = 1e30
 END = -1
 """The node after the last."""
 
-_MOST_CUT_IN_FOUR, _MOST_CUT_IN_TWO = 2**8, 2**24
+_MOST_CUT_IN_FOUR, _MOST_CUT_IN_TWO = 2**10, 2**24
 """In blocks, and in listed balls. Past these, cutting costs more than it saves."""
 
 

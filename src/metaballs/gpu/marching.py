@@ -157,7 +157,8 @@ def cast(
     node = 0 if start < stop and course.boxes.shape[0] > 0 else END
     while node != END:
         node, enter, leave = _next_leaf(course, node, octant, origin, pace, start, stop)
-        if node != END:
+        # Where a driver has cut that loop short, the node may be a branch, which has no block.
+        if node != END and course.links[maximum(node, 0), AXIS] == LEAF:
             block, first = course.links[node, LINK], ahead(origin, direction, enter)
             at = _march(course, block, first, direction, leave - enter, side, any_hit)
             if at == FAR:
