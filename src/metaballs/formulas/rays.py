@@ -44,7 +44,9 @@ def advance(bound: Vector, step: Real, left: Real, finest: Real) -> tuple[Real, 
     how far it may move, and the step to try next.
     """
     share = first_root(bound[0], bound[1], bound[2])
-    arrived = (bound[0] > -TOLERANCE) | (share < 1) & (step < finest)
+    # With no crossing in sight it must be far closer, or a graze would hit by luck of the steps.
+    near = where(bound[1] > 0, TOLERANCE, TOLERANCE / 32)
+    arrived = (bound[0] > -near) | (share < 1) & (step < finest)
     more = (share < 1) | (step < left)
     # A last move makes the hit all but exact. Glass would magnify an error in its normal.
     moved = where(arrived, where((share < 1) & (bound[0] < 0), share, 0), share) * step
