@@ -111,7 +111,8 @@ def test_a_small_ball_near_a_large_one_is_not_lost(falloff, distance):
     assert len(piece_volumes(mesh)) <= 2
 
 
-def test_radii_of_every_size_mixed_together_stay_sound():
+def test_radii_of_every_size_mixed_together_stay_sound(monkeypatch):
+    monkeypatch.setattr(resolution, "BUDGET", 600_000)
     random = np.random.default_rng(3)
     assert_sound(
         mb.mesh(mb.Field(random.uniform(0, 12, (120, 3)), 10 ** random.uniform(-2.5, 0.2, 120)))
