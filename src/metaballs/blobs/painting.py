@@ -11,10 +11,10 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blobs.distances import FAR, MARGIN, Textures
-from metaballs.blobs.shuffle import pick
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import WIDTH, Lanes, bits, floats, ints, iota, lane
 from metaballs.compute.memory import load, store_some
+from metaballs.compute.shuffle import pick
 from metaballs.compute.threads import share, spread
 from metaballs.formulas import melting
 from metaballs.formulas.melting import Four, Melt, Tent

@@ -22,7 +22,7 @@ DEPTH = 16
 
 ADD, LARGER, SMALLER, BALLS, DONE = range(5)
 """Actions. The first three take in the next total up the stack, which then starts again from 0."""
-PARENT, ACTION, LEVEL, STOP, RIVALS, NODE_COLUMNS = range(6)
+PARENT, ACTION, LEVEL, STOP, RIVALS = range(5)
 
 _NODE, _AT, _SEEN, _TOTALS, WALK = 0, 1, 2, 2 + DEPTH, 2 + 2 * DEPTH
 _wide: Callable[[int], int] = cast(Any, np.int64)

@@ -63,8 +63,12 @@ def call_llvm(builder: ir.IRBuilder, name: str, returns: Any, *args: Any, **flag
     return builder.call(function, args, **flags)
 
 
+def has_feature(context: Any, name: str) -> bool:
+    return f"+{name}" in context.codegen().magic_tuple()[2].split(",")
+
+
 def has_avx512(context: Any) -> bool:
-    return "+avx512f" in context.codegen().magic_tuple()[2].split(",")
+    return has_feature(context, "avx512f")
 
 
 def element(kind: Any) -> Any:

@@ -8,7 +8,7 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import unsigned
 from metaballs.compute.threads import spread
-from metaballs.formulas.shapes import Vector, dot
+from metaballs.formulas.shapes import Vector, cross, dot
 
 _RUN = 1 << 16
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -25,7 +25,7 @@ def _facing(points: Array, faces: Array, face: int) -> Vector:
     a, b = _corner(points, faces, face, 0), _corner(points, faces, face, 1)
     c = _corner(points, faces, face, 2)
     u, v = (b[0] - a[0], b[1] - a[1], b[2] - a[2]), (c[0] - a[0], c[1] - a[1], c[2] - a[2])
-    return u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]
+    return cross(u, v)
 
 
 @kernel

@@ -11,7 +11,7 @@ from metaballs.blocks.grid import SIDE, Grid
 from metaballs.checks import Bounds
 from metaballs.colors import Color
 from metaballs.compute.threads import share, spread
-from metaballs.field.field import Field
+from metaballs.field.field import Field, require_field
 from metaballs.picture import screens
 from metaballs.picture.framing import DEFAULT_SIZE, Size, View, frame, sides_of
 from metaballs.picture.looks import Plan, Style, plain_color
@@ -57,10 +57,7 @@ def render(
             Or a pygame Surface, where the picture goes over what is there.
         device: `"cpu"`, `"gpu"` for the best one here, or `"cuda"`, `"vulkan"` or `"metal"`.
     """
-    if not isinstance(field, Field):
-        raise TypeError(
-            f"render takes a Field, not {checks.quoted(field)}; make one with Field(centers)"
-        )
+    require_field("render", field)
     style = style_for(style, field.dim)
     background = None if background is None else plain_color(background)
     size = (DEFAULT_SIZE if size is None else size) if out is None else size_of(out, size)

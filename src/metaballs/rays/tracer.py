@@ -10,7 +10,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.probes import NO_PAINTS
 from metaballs.compute.lanes import WIDTH
 from metaballs.compute.threads import spread
-from metaballs.field.field import Field
+from metaballs.field.field import Field, require_field
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.shapes import Vector
 from metaballs.rays.casting import cast
@@ -54,8 +54,7 @@ def raycast(field: Field, origins: ArrayLike, directions: ArrayLike) -> Array:
         origins: (M, dim), or one for all.
         directions: (M, dim), or one for all. Their length does not matter.
     """
-    if not isinstance(field, Field):
-        raise TypeError(f"raycast takes a Field, not {checks.quoted(field)}")
+    require_field("raycast", field)
     starts, headings = checks.numbers("origins", origins), checks.numbers("directions", directions)
     for name, array in (("origins", starts), ("directions", headings)):
         if array.shape[-1:] != (field.dim,):

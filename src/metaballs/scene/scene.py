@@ -15,7 +15,7 @@ from metaballs.arrays import Array
 from metaballs.checks import Bounds
 from metaballs.colors import Color
 from metaballs.field.extent import completed_box
-from metaballs.field.field import Field
+from metaballs.field.field import Field, require_field
 from metaballs.files.output import PathLike
 from metaballs.picture.framing import DEFAULT_SIZE, Size, sides_of
 from metaballs.picture.looks import Style, plain_color, switch
@@ -83,10 +83,7 @@ class Scene:
         camera: Camera | None = None,
         turntable: bool = False,
     ) -> None:
-        if not isinstance(field, Field):
-            raise TypeError(
-                f"Scene takes a Field, not {checks.quoted(field)}; make one with Field(centers)"
-            )
+        require_field("Scene", field)
         if isinstance(motion, type):
             raise TypeError(f"motion is the class {motion.__name__}; write {motion.__name__}()")
         if not (isinstance(motion, Recording | None) or callable(motion)):

@@ -27,10 +27,7 @@ def _ceiling(field: Field, cell: float, box: Array) -> float:
     return 40 * (float(np.einsum("i,i", radii, radii, dtype=float)) / cell**2 + len(radii) + extra)
 
 
-def count_triangles(field: Field, cell: float, box: Array, few: float = 0) -> float:
-    """An estimate, or 0 where there are surely no more than `few`."""
-    if _ceiling(field, cell, box) <= few:
-        return 0
+def _estimate(field: Field, cell: float, box: Array) -> float:
     domain = domain_of(cell, box)
     blocks, factor = sampled_blocks(field, domain)
     found = survey(field.curve, field.balls, domain, blocks).starts[-1, FACES]
@@ -38,12 +35,17 @@ def count_triangles(field: Field, cell: float, box: Array, few: float = 0) -> fl
     return factor * float(max(found, 4 * len(blocks.spans)))
 
 
+def count_triangles(field: Field, cell: float, box: Array, few: float) -> float:
+    """An estimate, or 0 where there are surely no more than `few`."""
+    return 0 if _ceiling(field, cell, box) <= few else _estimate(field, cell, box)
+
+
 def require_room(field: Field, cell: float, box: Array) -> None:
     """Refuse a mesh that could not be held."""
     each = _BYTES_PER_TRIANGLE + bytes_per_vertex(field) / 2
     if fits(_ceiling(field, cell, box) * each):
         return
-    count = count_triangles(field, cell, box)
+    count = _estimate(field, cell, box)
     what = f"a cell of {cell:g} gives about {count:,.0f} triangles, which"
     require_memory(count * each, what, "use a larger cell")
     if count > _MOST_TRIANGLES:

@@ -7,7 +7,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, inline_view, kernel
 from metaballs.compute.memory import unsigned
-from metaballs.formulas.shapes import Vector
+from metaballs.formulas.shapes import Vector, cross
 
 RUN = 1 << 15
 """Vertices to a job."""
@@ -27,8 +27,7 @@ def between(points: Array, start: int, end: int) -> Vector:
 @inline
 def facing(points: Array, a: int, b: int, c: int) -> Vector:
     """A triangle's normal, as long as twice its area."""
-    u, v = between(points, a, b), between(points, a, c)
-    return u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]
+    return cross(between(points, a, b), between(points, a, c))
 
 
 class Fans(NamedTuple):

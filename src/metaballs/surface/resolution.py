@@ -61,19 +61,17 @@ def default_patches(field: Field, box: Array) -> tuple[float, list[Patch]]:
     """The main cell, and the patches from the coarsest on."""
     sizes = visible_sizes(field)
     cells = [affordable(field, fine_cell(field, sizes), box, BUDGET)]
-    levels = np.zeros(len(field), int)
+    levels, slight = np.zeros(len(field), int), _slight(field, sizes)
     while not field.balls.endless:
-        small = (
-            (levels == len(cells) - 1) & _slight(field, sizes) & (sizes < _TOO_SMALL * cells[-1])
-        )
+        small = (levels == len(cells) - 1) & slight & (sizes < _TOO_SMALL * cells[-1])
         if not small.any():
             break
         largest = np.where(small & (sizes > sizes[small].max() / 3), sizes, 0)
         cell = affordable(only(field, small), fine_cell(field, largest), box, BUDGET / 4)
         cell = min(cell, largest[largest > 0].min())
-        strays = (
-            _strays(field, small, domain_of(cell, box)) if cell < 0.8 * cells[-1] else small & False
-        )
+        if cell >= 0.8 * cells[-1]:
+            break
+        strays = _strays(field, small, domain_of(cell, box))
         if not strays.any():
             break
         levels[strays] += 1

@@ -12,6 +12,7 @@ from metaballs.compute.lanes import (
     WIDTH,
     call_llvm,
     has_avx512,
+    has_feature,
     indices,
     repeat,
 )
@@ -51,7 +52,7 @@ def pick(_: Any, lanes: Any, places: Any) -> Any:
     """The lane at each lane's place, modulo 16."""
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
-        has_avx2 = "+avx2" in context.codegen().magic_tuple()[2].split(",")
+        has_avx2 = has_feature(context, "avx2")
         emit = _at_once if has_avx512(context) else _by_halves if has_avx2 else _one_by_one
         words = builder.bitcast(args[0], args[1].type)
         return builder.bitcast(emit(builder, words, args[1]), args[0].type)
