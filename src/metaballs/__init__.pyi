@@ -21,8 +21,8 @@ from .field.shapes import box as box
 from .field.shapes import capsule as capsule
 from .field.shapes import ellipsoid as ellipsoid
 from .field.shapes import tube as tube
-from .files.particles import Particles as Particles
-from .files.reading import read as read
+from .files.readers.formats import read as read
+from .files.readers.particles import Particles as Particles
 from .picture.animation import Animation as Animation
 from .picture.animation import animate as animate
 from .picture.looks import Style as Style

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.field.field import Field
-from metaballs.files.particles import Particles
+from metaballs.files.readers.particles import Particles
 
 _SAMPLE = 2000
 

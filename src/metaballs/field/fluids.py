@@ -14,7 +14,7 @@ from metaballs.arrays import Array
 from metaballs.field.clouds import as_particles
 from metaballs.field.falloffs import LEAST_REACH, Spline
 from metaballs.field.field import Field
-from metaballs.files.particles import Particles
+from metaballs.files.readers.particles import Particles
 
 _SAMPLE = 2000
 _NEIGHBORS = 40

@@ -9,8 +9,8 @@ from metaballs.arrays import Array
 from metaballs.colors import opaque_colors
 from metaballs.extras import require
 from metaballs.field.field import Field
-from metaballs.files.elements import SYMBOLS, UNKNOWN, element_symbols
-from metaballs.files.particles import Particles
+from metaballs.files.readers.elements import SYMBOLS, UNKNOWN, element_symbols
+from metaballs.files.readers.particles import Particles
 
 _WATERS = ("HOH", "DOD", "H2O", "WAT", "SOL", "TIP", "TIP3", "TIP4", "TIP5", "TP3", "SPC", "T3P")
 _HYDROGENS = ("H", "D")

@@ -9,7 +9,7 @@ import numpy as np
 from metaballs.field.field import Field
 from metaballs.field.molecules import is_molecule
 from metaballs.files.output import PathLike
-from metaballs.files.particles import Particles
+from metaballs.files.readers.particles import Particles
 from metaballs.scene.patterns import Pattern
 from metaballs.scene.recipes import BallRecipe, in_space
 

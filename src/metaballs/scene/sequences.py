@@ -10,7 +10,7 @@ from typing import Any
 from metaballs import checks
 from metaballs.files.meshes import mesh_format, save_mesh
 from metaballs.files.output import PathLike, require_folder
-from metaballs.files.reading import particle_format
+from metaballs.files.readers.formats import particle_format
 from metaballs.files.usd import USD_FORMATS
 from metaballs.progress import progress_bar
 from metaballs.scene.frames import FileFrame, Frame, SceneFrame, settle

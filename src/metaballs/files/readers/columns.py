@@ -12,7 +12,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.colors import opaque_colors
-from metaballs.files.particles import Particles
+from metaballs.files.readers.particles import Particles
 
 NAME_THEM = "name them with a header row, or with columns (--columns), as in 'x y z radius'"
 

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from metaballs.files.columns import NAME_THEM, position_names
+from metaballs.files.readers.columns import NAME_THEM, position_names
 
 HEAD = 200
 """How many lines are looked at."""

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.files.columns import from_columns
-from metaballs.files.particles import Particles
 from metaballs.files.ply import TYPE_NAMES
-from metaballs.files.source import Source, cut_off, decoded, require_last_digits
+from metaballs.files.readers.columns import from_columns
+from metaballs.files.readers.particles import Particles
+from metaballs.files.readers.source import Source, cut_off, decoded, require_last_digits
 
 _TYPES = {name: code for code, name in TYPE_NAMES.items()}
 _TYPES |= {np.dtype(code).name: code for code in (*TYPE_NAMES, "i8", "u8")}

@@ -9,17 +9,17 @@ import re
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.files.columns import (
+from metaballs.files.readers.columns import (
     BadValue,
     from_columns,
     name_columns,
     position_names,
     whole_position_name,
 )
-from metaballs.files.elements import element_symbols
-from metaballs.files.particles import Particles
-from metaballs.files.source import Source, cut_off, decoded, require_last_digits
-from metaballs.files.tables import parse_table
+from metaballs.files.readers.elements import element_symbols
+from metaballs.files.readers.particles import Particles
+from metaballs.files.readers.source import Source, cut_off, decoded, require_last_digits
+from metaballs.files.readers.tables import parse_table
 
 _NOT_TEXT = re.compile(rb"[^\t\n\r -~]")
 _COUNT = re.compile(r"\s*(\d{1,18})[ \t]*\n(.*)\n(.*)")

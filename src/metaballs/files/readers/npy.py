@@ -14,9 +14,14 @@ import numpy as np
 from numpy.lib import format as npy
 
 from metaballs.arrays import Array
-from metaballs.files.columns import from_columns, name_columns, position_names, whole_position_name
-from metaballs.files.particles import Particles
-from metaballs.files.source import Source, cut_off
+from metaballs.files.readers.columns import (
+    from_columns,
+    name_columns,
+    position_names,
+    whole_position_name,
+)
+from metaballs.files.readers.particles import Particles
+from metaballs.files.readers.source import Source, cut_off
 
 _MOST_COLUMNS = 32
 

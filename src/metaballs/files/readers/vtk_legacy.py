@@ -11,9 +11,9 @@ from urllib.parse import unquote
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.files.columns import from_columns
-from metaballs.files.particles import Particles
-from metaballs.files.source import cut_off, require_last_digits
+from metaballs.files.readers.columns import from_columns
+from metaballs.files.readers.particles import Particles
+from metaballs.files.readers.source import cut_off, require_last_digits
 
 _TYPES = dict(float="f4", double="f8", vtkidtype="i4", signed_char="i1", bit="u1")
 for _name, _size in dict(char=1, short=2, int=4, long=8).items():

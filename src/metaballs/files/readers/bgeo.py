@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.files.columns import from_columns
-from metaballs.files.particles import Particles
-from metaballs.files.source import Source, cut_off
+from metaballs.files.readers.columns import from_columns
+from metaballs.files.readers.particles import Particles
+from metaballs.files.readers.source import Source, cut_off
 
 _FLOAT, _INTEGER, _INDEX, _VECTOR = 0, 1, 4, 5
 _LAST_BYTE = b"\xff"

@@ -6,16 +6,16 @@ from numbers import Integral
 from pathlib import Path
 from typing import NamedTuple
 
-from metaballs.files.bgeo import read_bgeo
-from metaballs.files.npy import read_numpy
 from metaballs.files.output import PathLike, by_ending
-from metaballs.files.particles import Particles
-from metaballs.files.ply_reading import read_ply
-from metaballs.files.source import Source, unpacked_name
-from metaballs.files.structures import read_mmcif, read_pdb, read_pqr
-from metaballs.files.tables import read_table
-from metaballs.files.vtk_reading import read_vtk
-from metaballs.files.xyz import read_xyz
+from metaballs.files.readers.bgeo import read_bgeo
+from metaballs.files.readers.npy import read_numpy
+from metaballs.files.readers.particles import Particles
+from metaballs.files.readers.ply import read_ply
+from metaballs.files.readers.source import Source, unpacked_name
+from metaballs.files.readers.structures import read_mmcif, read_pdb, read_pqr
+from metaballs.files.readers.tables import read_table
+from metaballs.files.readers.vtk import read_vtk
+from metaballs.files.readers.xyz import read_xyz
 
 
 class ParticleFormat(NamedTuple):

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.files.columns import NAME_THEM, BadValue, from_columns, name_columns
-from metaballs.files.particles import Particles
-from metaballs.files.source import Source, cut_off, decoded, require_last_digits
-from metaballs.files.table_layout import (
+from metaballs.files.readers.columns import NAME_THEM, BadValue, from_columns, name_columns
+from metaballs.files.readers.particles import Particles
+from metaballs.files.readers.source import Source, cut_off, decoded, require_last_digits
+from metaballs.files.readers.table_layout import (
     COMMENT,
     COMMENT_MARKS,
     HEAD,

@@ -11,10 +11,10 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.extras import require
-from metaballs.files.columns import from_columns
-from metaballs.files.elements import SYMBOLS, UNKNOWN, element_of_atom
-from metaballs.files.particles import Particles
-from metaballs.files.source import Source, decoded, require_last_digits
+from metaballs.files.readers.columns import from_columns
+from metaballs.files.readers.elements import SYMBOLS, UNKNOWN, element_of_atom
+from metaballs.files.readers.particles import Particles
+from metaballs.files.readers.source import Source, decoded, require_last_digits
 
 _ATOM = re.compile(r"^[ \t]*((?:ATOM(?![A-Za-z])|HETATM).*)", re.MULTILINE)
 _BETWEEN_MODELS = re.compile(r"\n(?:MODEL|ENDMDL|END)\b")

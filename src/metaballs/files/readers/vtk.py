@@ -15,10 +15,10 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.extras import require
-from metaballs.files.columns import from_columns
-from metaballs.files.particles import Particles
-from metaballs.files.source import Source
-from metaballs.files.vtk_legacy import parse_legacy
+from metaballs.files.readers.columns import from_columns
+from metaballs.files.readers.particles import Particles
+from metaballs.files.readers.source import Source
+from metaballs.files.readers.vtk_legacy import parse_legacy
 from metaballs.memory import require_memory
 
 _HEAD = 2**16

@@ -1,0 +1,1 @@
+"""Particle files of every format, each read to the same `Particles`."""
