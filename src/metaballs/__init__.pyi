@@ -52,8 +52,8 @@ from .scene.scene import Scene as Scene
 from .scene.sequences import mesh_sequence as mesh_sequence
 from .surface.mesh import Mesh as Mesh
 from .surface.mesher import mesh as mesh
-from .surface.outline import Outline as Outline
-from .surface.outliner import outline as outline
+from .surface.outlines.outline import Outline as Outline
+from .surface.outlines.outliner import outline as outline
 from .viewer.window import view as view
 
 __version__: str

@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 import metaballs as mb
-from metaballs.surface import outliner, squares
+from metaballs.surface.outlines import outliner, sheet
 
 
 def shape_of(outline):
@@ -87,12 +87,12 @@ def test_samples_equal_to_the_threshold_leave_loops_apart():
 
 
 def test_loops_close_where_two_blocks_disagree_on_a_sample(monkeypatch):
-    def disagreeing(start, stop, curve, balls, domain, blocks, out, exact=squares._sum_blocks):
+    def disagreeing(start, stop, curve, balls, domain, blocks, out, exact=sheet._sum_blocks):
         exact(start, stop, curve, balls, domain, blocks, out)
         for block in range(start, stop):
             out[block] *= 1 + 9e-4 * np.random.default_rng(block).choice([-1, 1], 256)
 
-    monkeypatch.setattr(squares, "_sum_blocks", disagreeing)
+    monkeypatch.setattr(sheet, "_sum_blocks", disagreeing)
     field = mb.Field([(0, 0)], 1, strengths=27 / 64, extents=(3, 3))  # It is 1 all over the box.
     assert len(shape_of(mb.outline(field, 0.1)).geoms) > 50
 

@@ -20,7 +20,7 @@ from metaballs.progress import listening, report
 from metaballs.scene.scene import Scene
 from metaballs.scene.storage import SCENE_FORMATS, save_scene
 from metaballs.surface.mesher import mesh
-from metaballs.surface.outliner import outline
+from metaballs.surface.outlines.outliner import outline
 
 _BARELY = 1e-3
 """The share of a picture below which it looks blank."""

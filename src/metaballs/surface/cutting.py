@@ -16,11 +16,11 @@ from metaballs.extras import require
 from metaballs.field.field import Field
 from metaballs.files.solid import face_normals
 from metaballs.surface import mesher
+from metaballs.surface.cleanup.shells import measures, shells_of
+from metaballs.surface.cleanup.slivers import least_height, widened
 from metaballs.surface.mesh import Mesh
 from metaballs.surface.patches import fine_cell, visible_sizes
 from metaballs.surface.resolution import affordable
-from metaballs.surface.shells import measures, shells_of
-from metaballs.surface.slivers import least_height, widened
 
 _CELLS_PER_RADIUS = 18
 """Three times the default, which may put a round surface 1% of its radius out."""

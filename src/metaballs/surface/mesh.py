@@ -13,9 +13,9 @@ from metaballs.field.field import Field
 from metaballs.files.meshes import save_mesh
 from metaballs.files.output import PathLike
 from metaballs.files.solid import Solid
-from metaballs.surface.decimation import decimate
-from metaballs.surface.shells import Shells, measures, shells_of, with_contents
-from metaballs.surface.smoothing import smooth
+from metaballs.surface.cleanup.decimation import decimate
+from metaballs.surface.cleanup.shells import Shells, measures, shells_of, with_contents
+from metaballs.surface.cleanup.smoothing import smooth
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,7 +10,7 @@ from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
 from metaballs.memory import SURELY_FITS, require_memory
 from metaballs.surface.domain import STEP, domain_of, sampled_blocks
-from metaballs.surface.squares import BYTES_PER_BLOCK
+from metaballs.surface.outlines.sheet import BYTES_PER_BLOCK
 
 _EACH_BLOCK = BYTES_PER_BLOCK + 20 * 36
 """With the 20 points that a crossed block has on average."""

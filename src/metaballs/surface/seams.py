@@ -18,7 +18,7 @@ def _key(corners: Array, block: int) -> tuple[int, int, int]:
 
 @kernel
 def _find_neighbors(corners: Array, neighbors: Array) -> None:
-    for i in range(8):
+    for i in range(neighbors.shape[1]):
         found = 0
         for block in range(len(corners)):
             z, y, x = _key(corners, block)
@@ -28,9 +28,9 @@ def _find_neighbors(corners: Array, neighbors: Array) -> None:
             neighbors[block, i] = found if _key(corners, found) == wanted else -1
 
 
-def neighbors_of(corners: Array) -> Array:
-    """For sorted blocks, the one at each offset (i & 1, i >> 1 & 1, i >> 2) for i < 8, or -1."""
-    neighbors = np.empty((len(corners), 8), np.int64)
+def neighbors_of(corners: Array, dim: int = 3) -> Array:
+    """(B, 2**dim): for sorted blocks, the one at each offset (i & 1, i >> 1 & 1, i >> 2), or -1."""
+    neighbors = np.empty((len(corners), 2**dim), np.int64)
     _find_neighbors(corners, neighbors)
     return neighbors
 

@@ -10,7 +10,7 @@ from metaballs.files.loops import Drawing, Loops
 from metaballs.files.outlines import save_outline
 from metaballs.files.output import PathLike
 from metaballs.files.svg import write_svg
-from metaballs.surface.tracing import signed_areas
+from metaballs.surface.outlines.tracing import signed_areas
 
 _MARGIN = 0.02
 """Between the loops and a side of the page that no bound gives, as a share of their size."""

@@ -12,7 +12,7 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import unsigned
 from metaballs.formulas.shapes import dot
-from metaballs.surface.geometry import between, facing, row
+from metaballs.surface.cleanup.geometry import between, facing, row
 
 
 class Shells(NamedTuple):

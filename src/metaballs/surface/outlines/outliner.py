@@ -15,12 +15,13 @@ from metaballs.files.loops import Loops
 from metaballs.formulas.light import to_srgb
 from metaballs.surface.domain import domain_of, surface_blocks
 from metaballs.surface.fineness import default_patches
-from metaballs.surface.nesting import merged
-from metaballs.surface.outline import Outline
+from metaballs.surface.outlines.nesting import merged
+from metaballs.surface.outlines.outline import Outline
+from metaballs.surface.outlines.sheet import survey_sheet
+from metaballs.surface.outlines.squares import link_crossings
+from metaballs.surface.outlines.tracing import trace
 from metaballs.surface.patches import Patch
 from metaballs.surface.room import require_room
-from metaballs.surface.squares import link_crossings, survey_sheet
-from metaballs.surface.tracing import trace
 
 _STRIDE = 16
 """A loop's colour is taken at every so many points."""

@@ -16,7 +16,7 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.threads import spread
 from metaballs.formulas.shapes import Vector, dot
 from metaballs.progress import report
-from metaballs.surface.geometry import RUN, Fans, between, facing, fan, fans_of, row
+from metaballs.surface.cleanup.geometry import RUN, Fans, between, facing, fan, fans_of, row
 
 _XX, _XY, _XZ, _YY, _YZ, _ZZ, _X, _Y, _Z, _ONE, _TERMS = range(11)
 _EVENNESS = 1e-4

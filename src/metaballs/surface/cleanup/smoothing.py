@@ -10,8 +10,8 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.compute.threads import spread
-from metaballs.surface.geometry import RUN, Fans, between, facing, fan, fans_of
-from metaballs.surface.shells import Shells, measures
+from metaballs.surface.cleanup.geometry import RUN, Fans, between, facing, fan, fans_of
+from metaballs.surface.cleanup.shells import Shells, measures
 
 _STEP = 0.8
 """Short of 1, at which a zigzag would flip for ever and never fade."""

@@ -10,7 +10,7 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.compute.memory import unsigned
 from metaballs.files.loops import Loops
-from metaballs.surface.squares import Crossings
+from metaballs.surface.outlines.squares import Crossings
 
 
 @kernel
