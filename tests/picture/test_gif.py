@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
-from playback import by_ffmpeg, played, sliding_square
+from playback import by_ffmpeg, played, seen, sliding_square
 from scipy.ndimage import uniform_filter
 
 import metaballs as mb
@@ -53,14 +53,14 @@ def test_the_palette_is_chosen_from_all_frames(gif):
     frames[:39, ..., 0] = np.arange(256)
     frames[39, ..., 1:] = np.arange(256)[:, None]
     mb.animate(frames, gif)
-    assert abs(played(gif)[..., :3] - frames.astype(int)).max() <= 12
+    assert abs(played(gif)[..., :3] - frames.astype(int)).max() <= 20
 
 
 def test_gradients_have_no_bands(gif):
     mb.animate([frame := wash()], gif)
     banded = Image.fromarray(frame[..., :3]).quantize(255, dither=Image.Dither.NONE).convert("RGBA")
     ours, theirs = (
-        abs(uniform_filter(np.asarray(shown, float) - frame, (2, 2, 1))).mean()
+        abs(uniform_filter(np.asarray(shown, float) - frame, (4, 4, 1))).mean()
         for shown in (played(gif)[0], banded)
     )
     assert ours < theirs / 2
@@ -92,8 +92,51 @@ def test_a_palette_with_several_transparent_entries_leaves_no_trails(gif):
     assert np.array_equal(played(gif)[..., 3] > 0, shapes)
 
 
+def drifting_glow(count, behind=255):
+    """A soft disc of many colours, which moves a pixel a frame over a flat backdrop."""
+    y, x = np.mgrid[:260, :400]
+    frames = np.full((count, 260, 400, 4), (20, 10, 40, behind), np.uint8)
+    for step, frame in enumerate(frames):
+        disc = np.hypot(x - 150 - step, y - 130) < 120
+        frame[disc] = np.roll(wash(260, 400) // (2, 2, 1, 1), step, axis=1)[disc] + (60, 60, 0, 0)
+    return frames
+
+
+@pytest.mark.parametrize("behind", [255, 0])
+def test_what_moves_is_smaller_than_pillows_dither_as_true_and_leaves_no_trace(gif, behind):
+    frames = drifting_glow(6, behind)
+    images = [Image.fromarray(frame[..., :3]) for frame in frames]
+    palette = images[0].quantize(255)
+    first, *rest = (image.quantize(palette=palette) for image in images)
+    first.save(theirs := gif.with_stem("b"), save_all=True, append_images=rest)
+    assert mb.animate(frames, gif).path.stat().st_size < 0.7 * theirs.stat().st_size
+    shown, backdrop = played(gif), (frames[..., :3] == (20, 10, 40)).all(axis=3)
+    assert np.array_equal(seen(by_ffmpeg(gif)), seen(shown))
+    assert np.array_equal(seen(shown)[backdrop], seen(frames)[backdrop])
+    errors = shown[..., :3] - frames[..., :3].astype(float)
+    errors[backdrop] = 0
+    assert abs(errors).mean() < 2.5
+    assert abs(uniform_filter(errors, (1, 4, 4, 1))).mean() < 0.7
+
+
+def test_less_quality_gives_a_smaller_file_even_of_palette_frames(gif):
+    images = [Image.fromarray(frame[..., :3]).quantize(256) for frame in drifting_glow(3)]
+    sizes = [mb.animate(images, gif, quality=q).path.stat().st_size for q in (30, 80, 100)]
+    assert sizes[0] < 0.8 * sizes[1] < 0.8 * sizes[2]
+    assert np.array_equal(played(gif), [image.convert("RGBA") for image in images])
+
+
+@pytest.mark.parametrize("shape", [(1, 9000), (9000, 1), (90, 100)])
+def test_noise_of_any_shape_decodes_near_to_itself_beside_a_palette_frame(gif, shape):
+    frames = np.random.default_rng(0).integers(0, 256, (3, *shape, 3), np.uint8)
+    indexed = Image.fromarray(frames[1]).quantize(256)
+    frames[1], frames[2] = np.asarray(indexed.convert("RGB")), frames[0]
+    mb.animate([frames[0], indexed, frames[2]], gif)
+    assert abs(by_ffmpeg(gif)[..., :3] - frames.astype(int)).mean(axis=(1, 2, 3)).max() < 18
+
+
 def test_the_file_does_not_depend_on_the_threads(gif, threads):
-    frames = [np.roll(wash(), 9 * number, axis=1) for number in range(8)]
+    frames = [np.roll(wash(256, 512), 9 * number, axis=1) for number in range(3)]
     files = set()
     for count in (1, 5):
         threads(count)

@@ -35,7 +35,7 @@ class MeltOptions:
     matte: str | None = None
     """The colour of the page that a transparent GIF will be shown on, for smooth edges."""
     quality: float | None = None
-    """From 1 to 100, for an animated WebP or a video. Less gives a smaller file."""
+    """From 1 to 100, for a GIF, an animated WebP or a video. Less gives a smaller file."""
     device: str = "cpu"
     """What draws it: cpu, gpu, cuda, vulkan or metal."""
 

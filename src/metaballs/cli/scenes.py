@@ -68,7 +68,7 @@ class SceneOptions:
     matte: str | None = None
     """The colour of the page that a transparent GIF will be shown on, for smooth edges."""
     quality: float | None = None
-    """From 1 to 100, for an animated WebP or a video. Less gives a smaller file."""
+    """From 1 to 100, for a GIF, an animated WebP or a video. Less gives a smaller file."""
     cell: float | None = None
     """The distance between the samples of an outline or a mesh."""
     unit: str | None = None

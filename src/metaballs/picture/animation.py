@@ -22,7 +22,7 @@ from metaballs.files.frames import Frame, Job
 from metaballs.files.naming import is_numbered, numbered
 from metaballs.files.output import PathLike, drafting, require_folder
 from metaballs.files.usd import USD_FORMATS, write_usd_sequence
-from metaballs.picture.gif_frames import gif_frames
+from metaballs.picture.gif.frames import gif_frames
 from metaballs.picture.intake import as_frames, as_solids
 from metaballs.picture.matte import matted
 from metaballs.picture.pipeline import pipeline
@@ -142,8 +142,8 @@ def animate(
         matte: A colour to put behind the frames. In a GIF it goes only behind pixels that are
             partly transparent, so that edges look smooth on a page of that colour. Left out,
             transparency is kept, or is white where the format has none.
-        quality: From 1 to 100, for WebP and video: less gives a smaller file. Left out, WebP is
-            lossless and video is at 90.
+        quality: From 1 to 100, for GIF, WebP and video: less gives a smaller file. Left out, it is
+            90, but a WebP is lossless, and so is a GIF whose colours fit.
         count: How many frames a generator will give, for the progress bar.
         up: For meshes, the axis that points up.
         unit: For meshes, what a length of 1 is. Left out, it is a metre.

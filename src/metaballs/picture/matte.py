@@ -30,10 +30,11 @@ def matted(frame: Frame, matte: Array, keep_clear: bool) -> Frame:
 
 
 @kernel
-def clean_edges(words: Array) -> None:
-    """Give a partly covered pixel the colour of an opaque neighbour, and leave its alpha.
+def harden(words: Array) -> None:
+    """Make each pixel opaque or 0, by whether it has half alpha.
 
-    Its own colour is mixed with any shadow under it, and would show as a dark speck once opaque.
+    A partly covered one takes the colour of an opaque neighbour. Its own is mixed with any shadow
+    under it, and would show as a dark speck.
     """
     height, width = words.shape
     for y in range(height):
@@ -43,3 +44,6 @@ def clean_edges(words: Array) -> None:
                     for column in range(max(x - 1, 0), min(x + 2, width)):
                         if words[row, column] >> 24 == 255:
                             words[y, x] = words[y, x] & 0xFF000000 | words[row, column] & 0xFFFFFF
+    for y in range(height):
+        for x in range(width):
+            words[y, x] = words[y, x] | 0xFF000000 if words[y, x] >> 31 else 0

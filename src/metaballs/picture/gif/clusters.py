@@ -1,27 +1,33 @@
 """The 255 colours that best stand for many, by k-means. Colours are columns of sRGB in 0..255."""
 
+from typing import Any
+
 import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 
-ENTRIES = 255
+ENTRIES = CLEAR = 255
+"""The index that is left over is for transparency."""
 
 _POINTS = 20_000
 """More colours than this are merged with their neighbours first."""
 _ROUNDS = 8
 _FLAT, _MOST_FLAT = 0.004, 48
-"""A colour that has this share of all pixels is kept exactly, so that flat areas stay flat."""
+"""A colour that has this share of all pixels is kept exactly, so that flat areas stay flat. It must
+also be far more common than most, as the steps of a gradient are not."""
 
 
-def channels(words: Array) -> Array:
-    return (words >> np.array([[0], [8], [16]]) & 255).astype(np.int32)
+@inline
+def squared(red: Any, green: Any, blue: Any) -> Any:
+    """A difference of colours, weighted as the eye weighs it."""
+    heavier = red * red + green * green + green * green
+    return heavier + heavier + blue * blue
 
 
 @inline
 def _distance(colors: Array, at: int, red: int, green: int, blue: int) -> np.int32:
-    r, g, b = colors[0, at] - red, colors[1, at] - green, colors[2, at] - blue
-    return np.int32(2 * r * r + 4 * g * g + b * b)
+    return np.int32(squared(colors[0, at] - red, colors[1, at] - green, colors[2, at] - blue))
 
 
 @inline
@@ -71,12 +77,16 @@ def _table(entries: Array) -> Array:
     return np.ascontiguousarray(np.pad(entries, ((0, 0), (0, 256 - entries.shape[1])), "edge"))
 
 
+def flat_colors(colors: Array, counts: Array) -> Array:
+    common = np.flatnonzero(counts > max(_FLAT * counts.sum(), 8 * np.median(counts)))
+    return colors[:, common[np.argsort(counts[common], kind="stable")[-_MOST_FLAT:]]]
+
+
 def choose_entries(colors: Array, counts: Array) -> Array:
     """A table for `nearest`. Where all the colours fit, they are all in it."""
     if len(counts) <= ENTRIES:
         return _table(colors if len(counts) else np.zeros((3, 1), np.int32))
-    common = np.flatnonzero(counts > _FLAT * counts.sum())
-    flat = colors[:, common[np.argsort(counts[common], kind="stable")[-_MOST_FLAT:]]]
+    flat = flat_colors(colors, counts)
     # A power under 1 gives a small highlight its say beside a wide backdrop.
     points, weights = _merged(colors, counts**0.8)
     seeds, costs = list(flat.T.copy()), np.full(len(weights), np.inf)

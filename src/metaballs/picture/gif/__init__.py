@@ -1,0 +1,1 @@
+"""Frames as the indices and codes of a GIF."""
