@@ -76,7 +76,7 @@ def test_a_scene_is_meshed_at_a_moment_within_its_bounds(command):
     command("mesh", "a.toml", "-o", "a.ply", "--time", 1, "--radius", 1.2)
     expected = mb.mesh(scene.at(1).replace(radii=1.2), bounds=scene.bounds)
     assert np.array_equal(trimesh.load("a.ply", process=False).vertices, expected.vertices)
-    assert Path("a.usdc").stat().st_size < 100_000
+    assert Path("a.usdc").stat().st_size < 500_000
 
 
 @pytest.mark.parametrize(

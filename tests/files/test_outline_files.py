@@ -19,7 +19,7 @@ def outline():
     """A washer with an island, and a dot to one side and below, so that a mirror would show."""
     washer = mb.ball((0, 0), 10, color="red") - mb.Field([(1, 0)], 3, strengths=6, colors="red")
     island = mb.Field([(1, 0)], 0.7, strengths=20, colors="red")
-    return mb.outline(washer + island + mb.ball((30, 14), 3, color="blue"))
+    return mb.outline(washer + island + mb.ball((30, 14), 3, color="blue"), 0.1)
 
 
 def even_odd(rings):

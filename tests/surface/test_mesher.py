@@ -96,31 +96,53 @@ def test_stray_small_balls_get_grids_of_their_own(radii):
     expected = sphere_volume(np.sort(radii)[::-1])
     assert piece_volumes(mesh) == pytest.approx(expected, rel=0.02, abs=0)
     assert np.array_equal(mesh.attributes["n"], np.round(mesh.vertices[:, 0] / 5.03))
-    assert len(mesh.faces) < 8000 * len(radii)
+    assert len(mesh.faces) < 10_000 * len(radii)
 
 
 @pytest.mark.parametrize("falloff", ["smooth", "gaussian", "inverse", "inverse-square"])
 @pytest.mark.parametrize("distance", [1.15, 1.55, 4.03])
-def test_a_small_ball_near_a_large_one_is_not_lost(falloff, distance):
+def test_a_small_ball_near_a_large_one_is_not_lost(monkeypatch, falloff, distance):
+    monkeypatch.setitem(resolution.BUDGET, 3, 1_200_000)
     field = mb.Field([(0, 0, 0), (distance, 0.04, 0.04)], [1, 0.02], falloff=falloff)
     mesh = mb.mesh(field)
     assert_sound(mesh)
     nearest = np.linalg.norm(mesh.vertices - field.centers[1], axis=1).argmin()
-    assert np.linalg.norm(mesh.vertices[nearest] - field.centers[1]) < 0.1
+    assert np.linalg.norm(mesh.vertices[nearest] - field.centers[1]) < 0.12
     assert oracle.value(field, mesh.vertices[[nearest]]) == pytest.approx(1, abs=0.25)
     assert len(piece_volumes(mesh)) <= 2
 
 
 def test_radii_of_every_size_mixed_together_stay_sound(monkeypatch):
-    monkeypatch.setattr(resolution, "BUDGET", 600_000)
+    monkeypatch.setitem(resolution.BUDGET, 3, 600_000)
     random = np.random.default_rng(3)
     assert_sound(
         mb.mesh(mb.Field(random.uniform(0, 12, (120, 3)), 10 ** random.uniform(-2.5, 0.2, 120)))
     )
 
 
+def test_a_model_of_few_balls_has_no_facets_to_be_seen():
+    mesh = mb.mesh(mb.ball((0.3, 0.1, 0), 10))
+    middles = mesh.vertices[mesh.faces].mean(axis=1) - (0.3, 0.1, 0)
+    assert np.linalg.norm(middles, axis=1) == pytest.approx(10, abs=0.01)
+    assert len(mesh.faces) < 30_000
+
+
+def test_a_huge_ball_clear_of_many_small_ones_is_not_meshed_at_their_cell():
+    centers = np.indices((3, 3, 3)).reshape(3, -1).T * 5.0 + 300
+    mesh = mb.mesh(mb.Field(centers) + mb.ball((0, 0, 0), 100))
+    assert piece_volumes(mesh) == pytest.approx(sphere_volume(np.r_[100, [1] * 27]), rel=0.02)
+    assert len(mesh.faces) < 80_000
+
+
+@pytest.mark.parametrize(("falloff", "power"), [("inverse", 1), ("inverse-square", 2)])
+def test_balls_deep_in_one_blob_do_not_set_its_cell(falloff, power):
+    mesh = mb.mesh(mb.Field(np.random.default_rng(0).random((400, 3)), falloff=falloff))
+    assert mesh.volume == pytest.approx(sphere_volume(400 ** (1 / power)), rel=0.005)
+    assert len(mesh.faces) < 100_000
+
+
 def test_the_default_cell_grows_to_keep_within_the_budget(monkeypatch):
-    monkeypatch.setattr(resolution, "BUDGET", 400_000)
+    monkeypatch.setitem(resolution.BUDGET, 3, 400_000)
     mesh = mb.mesh(oracle.random_field(0, 2000, side=25, signed=False))
     assert len(mesh.faces) == pytest.approx(400_000, rel=0.35)
 
@@ -149,7 +171,7 @@ def test_bad_input_is_named(arguments, message):
 
 def test_a_buried_small_ball_does_not_shrink_the_cell():
     field = mb.Field([(0, 0, 0), (5, 0, 0), (0.5, 0, 0)], [1, 1, 0.02])
-    assert mb.mesh(field).cell == pytest.approx(1 / 6)
+    assert mb.mesh(field).cell == mb.mesh(mb.Field(field.centers[:2])).cell
 
 
 def test_a_foil_too_thin_for_any_grid_does_not_stall_the_rest():

@@ -7,7 +7,8 @@ import pytest
 import shapely
 
 import metaballs as mb
-from metaballs.surface.outlines import outliner, sheet
+from metaballs.surface import patches
+from metaballs.surface.outlines import sheet
 
 
 def shape_of(outline):
@@ -99,11 +100,11 @@ def test_loops_close_where_two_blocks_disagree_on_a_sample(monkeypatch):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_loops_close_where_a_block_was_wrongly_dropped(monkeypatch, seed):
-    def careless(field, domain, exact=outliner.surface_blocks):
-        blocks = exact(field, domain)
+    def careless(*arguments, exact=patches.surface_blocks, **options):
+        blocks = exact(*arguments, **options)
         return blocks.select(np.random.default_rng(seed).random(len(blocks.spans)) > 0.2)
 
-    monkeypatch.setattr(outliner, "surface_blocks", careless)
+    monkeypatch.setattr(patches, "surface_blocks", careless)
     assert shape_of(mb.outline(oracle.random_field(seed, 300, 2, 25.0), 0.07)).area > 100
 
 

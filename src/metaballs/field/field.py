@@ -73,6 +73,8 @@ class Field:
     tapers: Array | None
     grouping: tuple[Any, ...] | None
 
+    cells_per_radius: ClassVar[float] = 6
+    """How fine a mesh is by default."""
     usual_cell: ClassVar[float | None] = None
     """In median radii, for a kind of field whose meshes have a default cell of their own."""
 

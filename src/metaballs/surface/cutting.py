@@ -18,9 +18,9 @@ from metaballs.files.solid import face_normals
 from metaballs.surface import mesher
 from metaballs.surface.cleanup.shells import measures, shells_of
 from metaballs.surface.cleanup.slivers import least_height, widened
+from metaballs.surface.cost import affordable
 from metaballs.surface.mesh import Mesh
-from metaballs.surface.patches import fine_cell, visible_sizes
-from metaballs.surface.resolution import affordable
+from metaballs.surface.sizes import usual_cell, visible_sizes
 
 _CELLS_PER_RADIUS = 18
 """Three times the default, which may put a round surface 1% of its radius out."""
@@ -53,7 +53,7 @@ def _meshed_near(field: Field, mesh: Mesh, cell: float | None) -> Mesh:
     if cell is None:
         sizes = visible_sizes(field)
         least = sizes.min(initial=np.inf, where=sizes > 0)
-        usual = fine_cell(field, np.where(sizes == least, sizes, 0))
+        usual = usual_cell(field, np.where(sizes == least, sizes, 0))
         cell = affordable(field, min(least / _CELLS_PER_RADIUS, usual, mesh.cell), box, _BUDGET)
     return mesher.mesh(field, cell, box)
 

@@ -15,11 +15,10 @@ from metaballs.checks import Bounds
 from metaballs.compute.threads import share, spread
 from metaballs.field.field import Field, require_field
 from metaballs.surface import painting
-from metaballs.surface.estimate import require_room
 from metaballs.surface.faces import fill_faces
 from metaballs.surface.mesh import Mesh
-from metaballs.surface.patches import Patch, whole_patch
-from metaballs.surface.resolution import default_patches
+from metaballs.surface.patches import Patch
+from metaballs.surface.resolution import patches_for
 from metaballs.surface.seams import neighbors_of
 from metaballs.surface.survey import FACES, VERTICES, Survey, survey
 from metaballs.surface.vertices import fill_vertices
@@ -30,24 +29,16 @@ def mesh(field: Field, cell: float | None = None, bounds: Bounds = None) -> Mesh
 
     Args:
         cell: The distance between samples. Halving it gives four times the triangles. Left out,
-            it is a sixth of the median radius or less, but grows to keep the mesh to about 10
-            million triangles, and stray balls that are too small for it get finer grids.
+            it is a sixth of the median radius, or less for a model of few balls. It grows to keep
+            the mesh to about 10 million triangles, and much smaller balls get a finer one.
             For a fluid it is 0.75 particle radii.
         bounds: `(low_corner, high_corner)`, where any side may be `None`. The mesh is capped
             where they cut it.
     """
     require_field("mesh", field, 3)
-    box = checks.box(bounds, 3)
-    if cell is None and field.usual_cell and field.radii.any():
-        cell = field.usual_cell * float(np.median(field.radii[field.radii > 0]))
-    if cell is None:
-        cell, patches = default_patches(field, box)
-    else:
-        cell = checks.positive("cell", cell)
-        require_room(field, cell, box)
-        patches = [whole_patch(field, cell, box)]
+    patches = patches_for(field, cell, checks.box(bounds, 3))
     surveys = [survey(p.field.curve, p.field.balls, p.domain, p.blocks) for p in patches]
-    return _assemble(field, cell, patches, surveys)
+    return _assemble(field, patches[0].cell, patches, surveys)
 
 
 def _allocate(vertices: int, faces: int) -> tuple[Array, Array, Array]:

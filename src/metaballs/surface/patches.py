@@ -1,90 +1,88 @@
-"""What meshes and outlines share in choosing their grids: sizes, patches and stray small balls."""
+"""Parts of a surface that are drawn on grids of their own.
 
+A small ball can have its own grid where the larger balls are all outside, or all inside, round
+it. Its surface is then an island or a cavity that does not meet theirs. Each is closed, and
+neither is an approximation.
+"""
+
+import math
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.blocks.balls import SCALE
 from metaballs.blocks.far import NO_CARGO
+from metaballs.blocks.ranges import value_ranges
 from metaballs.blocks.regions import Regions
-from metaballs.field.extent import lone_radii
 from metaballs.field.field import Field
-from metaballs.surface.domain import Domain, domain_of, surface_blocks
+from metaballs.surface.domain import STEP, Domain, domain_of, surface_blocks
 from metaballs.surface.painting import cargo_of
 
-CELLS_PER_RADIUS = 6
+_BULKIEST = {2: 256, 3: 1e6}
+"""A ball that affects more than this, in its own sizes, would take too long to prove clear."""
 
 
 class Patch(NamedTuple):
-    """Part of a mesh. Its field has all of the balls, with no strength in those left out."""
+    """Its field has all of the balls, with no strength in those left out."""
 
     field: Field
+    cell: float
     domain: Domain
     blocks: Regions
 
 
-def whole_patch(field: Field, cell: float, box: Array) -> Patch:
+def patch_of(field: Field, cell: float, box: Array, round_only: Array | None = None) -> Patch:
+    """All of the surface, or only that in the blocks which some chosen balls reach."""
     domain = domain_of(cell, box)
-    return Patch(
-        field,
-        domain,
-        surface_blocks(field, domain, cargo=cargo_of(field) if field.balls.endless else NO_CARGO),
-    )
+    narrow = None if round_only is None else partial(_listing, round_only)
+    cargo = cargo_of(field) if field.balls.endless and field.dim == 3 else NO_CARGO
+    return Patch(field, cell, domain, surface_blocks(field, domain, narrow, cargo=cargo))
 
 
 def only(field: Field, chosen: Array) -> Field:
     return field if chosen.all() else field.replace(strengths=field.strengths * chosen)
 
 
-def visible_sizes(field: Field) -> Array:
-    """Each ball's least radius, as given or as it shows alone if that is less. 0 adds nothing."""
-    lone = lone_radii(field)
-    # The table behind `lone` is rough, and must not move a cell off a round number.
-    sizes = np.where((lone > 0) & (lone < 0.99 * field.radii), lone, field.radii)
-    if field.axes is not None:
-        sizes = sizes * np.linalg.norm(field.axes, ord=-2, axis=(1, 2))
-    if field.tapers is not None:
-        sizes = sizes * (1 + field.tapers) / 2
-    return np.where(field.strengths != 0, sizes, 0)
+def could_stray(field: Field, sizes: Array) -> Array:
+    """The balls that are not vast for their thickness, as a foil or an endless ball is."""
+    if field.balls.endless:
+        return np.zeros(len(field), bool)
+    reaches = 1 / np.maximum(field.balls.terms[:, SCALE, None], 1e-30).astype(float)
+    sides = reaches + (np.zeros(field.dim) if field.extents is None else field.extents)
+    return sides.prod(axis=1) < _BULKIEST[field.dim] * sizes**field.dim
 
 
-def fine_cell(field: Field, sizes: Array) -> float:
-    """Small beside the median ball, and beside the rim over which a short reach fades out."""
-    live = sizes > 0
-    if not live.any():
-        return 1 / CELLS_PER_RADIUS
-    lone = lone_radii(field)[live]
-    rims = np.divide(
-        lone_radii(field, 1 / 8)[live], lone, out=np.full(len(lone), 2.0), where=lone > 0
-    )
-    return float(np.median(sizes[live]) * min(1 / CELLS_PER_RADIUS, (np.median(rims) - 1) / 2))
+def strays_among(field: Field, sizes: Array, small: Array, margin: float, box: Array) -> Array:
+    """The small balls that are `margin` clear of the others' surface, as are all that they near."""
+    growth = np.divide(margin, sizes, out=np.zeros(len(field)), where=small)
+    grown = field.replace(radii=field.radii * (1 + growth), strengths=abs(field.strengths))
+    domain = domain_of(margin / 4, np.outer([-math.inf, math.inf], np.ones(field.dim)))
+    blocks = surface_blocks(grown, domain, partial(_listing, small), inside_too=True)
+    others = only(field, ~small)
+    low, high = value_ranges(others.curve, others.balls, domain.grid, blocks)
+    side = STEP * margin / 4
+    corners = blocks.corners[:, : field.dim] * side
+    cut = ((corners < box[0]) | (corners + side > box[1])).any(axis=1)
+    return _clear_of(blocks, (high > 1) & ((low <= 1) | cut), small)
 
 
-def _entries(regions: Regions) -> tuple[Array, Array]:
-    """Every pair of a region and a ball that it lists."""
-    counts = regions.counts
-    owners = np.arange(len(counts)).repeat(counts)
-    places = np.arange(len(owners)) + (regions.spans[:, 0] - counts.cumsum() + counts)[owners]
-    return owners, regions.members[places]
-
-
-def listing(chosen: Array, regions: Regions) -> Regions:
+def _listing(chosen: Array, regions: Regions) -> Regions:
     """The regions that list a chosen ball."""
     before = np.concatenate([[0], chosen[regions.members].cumsum()])
     return regions.select(before[regions.spans[:, 1]] > before[regions.spans[:, 0]])
 
 
-def blocks_with(field: Field, domain: Domain, chosen: Array) -> Regions:
-    return surface_blocks(field, domain, partial(listing, chosen), inside_too=True)
-
-
-def clear_of(blocks: Regions, taken: Array, small: Array) -> Array:
+def _clear_of(blocks: Regions, taken: Array, small: Array) -> Array:
     """The small balls that no chain of shared blocks and small balls links to a taken block."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    owners, balls = _entries(blocks)
+    counts = blocks.counts
+    owners = np.arange(len(counts)).repeat(counts)
+    places = np.arange(len(owners)) + (blocks.spans[:, 0] - counts.cumsum() + counts)[owners]
+    balls = blocks.members[places]
     links, size = (balls[small[balls]], len(small) + owners[small[balls]]), len(small) + len(taken)
     graph = coo_array((np.ones(len(links[0]), bool), links), (size, size))
     of_balls, of_blocks = np.split(connected_components(graph, directed=False)[1], [len(small)])

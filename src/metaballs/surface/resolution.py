@@ -1,99 +1,128 @@
-"""The default cell, and finer grids for the balls that it would lose.
+"""The grids of a mesh or an outline: one of the cell that is given, or else as many as it needs.
 
-A small ball can have a grid of its own where the larger balls, without it, have no surface in
-any block that it reaches. The surface then falls into two parts that do not meet: that of the
-larger balls alone, and that of all the balls within those blocks. Each is closed, and neither is
-an approximation. A small ball that is nearer than that to a larger one can only be saved by a
-smaller cell for all, which it gets while the mesh stays light.
+The typical ball sets the cell. Much smaller ones get a finer grid of their own where they are
+clear of the rest, and so on down. One that is not clear can only be saved by a smaller cell for
+all, which it gets while the surface stays light.
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
+from metaballs import checks
 from metaballs.arrays import Array
-from metaballs.blocks.ranges import value_ranges
 from metaballs.field.field import Field
-from metaballs.surface.domain import Domain, domain_of
-from metaballs.surface.estimate import count_triangles
-from metaballs.surface.patches import (
-    Patch,
-    blocks_with,
-    clear_of,
-    fine_cell,
-    only,
-    visible_sizes,
-    whole_patch,
-)
+from metaballs.surface.cost import affordable, require_room, sides_of
+from metaballs.surface.domain import STEP
+from metaballs.surface.patches import Patch, could_stray, only, patch_of, strays_among
+from metaballs.surface.sizes import cells_per_radius, typical_size, usual_cell, visible_sizes
 
-BUDGET = 10_000_000
-"""Triangles."""
-_LIGHT = 1 / 5
-"""The share of the budget to spend on small balls that touch large ones."""
-_TOO_SMALL = 1.5
-"""In cells. A ball of a smaller radius is a crude lump, and one under 0.87 may vanish."""
+BUDGET = {2: 2_600_000, 3: 10_000_000}
+"""The points of an outline, and the triangles of a mesh."""
 
-
-def affordable(field: Field, cell: float, box: Array, budget: float) -> float:
-    """This cell, or a larger one that gives about `budget` triangles."""
-    while (count := count_triangles(field, cell, box, budget)) > 1.05 * budget:
-        cell *= math.sqrt(count / budget)
-    return cell
+_LIGHT = 1 / 6
+"""The share of the budget to spend on a few small balls that are near the surface of large ones."""
+_EACH_BALL = {2: 250, 3: 1300}
+"""What a ball takes at its usual cell. Each small one adds this much to the share."""
+_SMALL = 4
+"""A ball is small where the typical one, and one that suits the cell, are this many times it."""
+_FEWEST = {2: 4, 3: 1}
+"""Cells to a typical radius, whatever the budget. With fewer, balls would be lost."""
+_ACROSS = 64
+"""The fewest cells across a whole model. One of few balls is seen close up, and costs little."""
+_RESOLVED = 2.0**-30
+"""The least size, for each unit of a coordinate, for which float64 can make a grid."""
 
 
-def _strays(field: Field, small: Array, domain: Domain) -> Array:
-    """The small balls that are clear of the others' surface, as are all that they touch."""
-    blocks, others = blocks_with(field, domain, small), only(field, ~small)
-    return clear_of(
-        blocks, value_ranges(others.curve, others.balls, domain.grid, blocks)[1] > 1, small
-    )
+def patches_for(field: Field, cell: float | None, box: Array) -> list[Patch]:
+    """From the coarsest on."""
+    if cell is None and (field.usual_cell or not field.radii.any()):
+        cell = steady_cell(field, box)
+    if cell is None:
+        return list(_default_patches(field, box))
+    cell = checks.positive("cell", cell)
+    require_room(field, cell, box)
+    return [patch_of(field, cell, box)]
 
 
-def _slight(field: Field, sizes: Array) -> Array:
-    """The balls that are not vast for their thickness, as a foil is, which no grid could follow."""
-    if field.extents is None:
-        return sizes > 0
-    sides = np.sort(field.extents, axis=1) + sizes[:, None]
-    return sides[:, 1] * sides[:, 2] < 1e5 * sizes**2
+def steady_cell(field: Field, box: Array) -> float:
+    """One cell for this field and for others of like balls, as the frames of a sequence are."""
+    if field.usual_cell and field.radii.any():
+        return field.usual_cell * float(np.median(field.radii[field.radii > 0]))
+    return affordable(field, usual_cell(field, visible_sizes(field)), box, BUDGET[field.dim])
 
 
-def default_patches(field: Field, box: Array) -> tuple[float, list[Patch]]:
-    """The main cell, and the patches from the coarsest on."""
-    sizes = visible_sizes(field)
-    cells = [affordable(field, fine_cell(field, sizes), box, BUDGET)]
-    levels, slight = np.zeros(len(field), int), _slight(field, sizes)
-    while not field.balls.endless:
-        small = (levels == len(cells) - 1) & slight & (sizes < _TOO_SMALL * cells[-1])
-        if not small.any():
-            break
-        largest = np.where(small & (sizes > sizes[small].max() / 3), sizes, 0)
-        cell = affordable(only(field, small), fine_cell(field, largest), box, BUDGET / 4)
-        cell = min(cell, largest[largest > 0].min())
-        if cell >= 0.8 * cells[-1]:
-            break
-        strays = _strays(field, small, domain_of(cell, box))
-        if not strays.any():
-            break
-        levels[strays] += 1
-        cells.append(cell)
-
-    main = only(field, levels == 0)
-    cells[0] = _saving_cell(main, sizes * (levels == 0), cells[0], box)
-    patches = [whole_patch(main, cells[0], box)]
-    for level, cell in enumerate(cells[1:], 1):
-        part, domain = only(field, levels <= level), domain_of(cell, box)
-        patches.append(Patch(part, domain, blocks_with(part, domain, levels == level)))
-    return cells[0], patches
+def _default_patches(field: Field, box: Array) -> Iterator[Patch]:
+    sizes, span = visible_sizes(field), sides_of(field, box).max()
+    if not sizes.any() or not span:
+        yield patch_of(field, usual_cell(field, sizes), box)
+        return
+    resolved = sizes > _RESOLVED * abs(field.centers).max()
+    group, ceiling, first = sizes > 0, math.inf, True
+    while group.any():
+        typical = typical_size(field, sizes[group])
+        small = group & resolved & (sizes < typical / _SMALL)
+        cell = min(_cell_for(field, sizes, group & ~small, box), ceiling)
+        while first and _ACROSS * cell > span:
+            cell /= 2
+        cell, strays, ceiling = _with_small(field, sizes, group, small, cell, box)
+        require_room(only(field, group & ~strays), cell, box)
+        yield patch_of(only(field, ~strays), cell, box, None if first else group & ~strays)
+        group, first = strays, False
 
 
-def _saving_cell(field: Field, sizes: Array, cell: float, box: Array) -> float:
-    """The largest cell that saves all the balls that a light mesh can."""
-    small = (sizes > 0) & (sizes < cell)
-    if small.any():  # One that is buried, or that carves thin air, has nothing to lose.
-        buried = only(field, ~small)(field.centers[small]) > field.threshold
-        small[small] = buried != (field.strengths[small] > 0)
-    if not len(sizes := sizes[small]):
+def _cell_for(field: Field, sizes: Array, chosen: Array, box: Array) -> float:
+    """The usual cell of the chosen balls, or a larger one that keeps them within the budget."""
+    usual = usual_cell(field, sizes * chosen)
+    cell = affordable(only(field, chosen), usual, box, BUDGET[field.dim])
+    if field.balls.endless and field.dim == 3:  # Their blob may be thousands of radii across.
         return cell
-    finest = affordable(field, max(sizes.min() / _TOO_SMALL, cell / 256), box, _LIGHT * BUDGET)
-    saved = sizes[sizes >= finest]
-    return max(finest, float(saved.min()) / _TOO_SMALL) if len(saved) else cell
+    return min(cell, float(np.median(sizes[chosen])) / _FEWEST[field.dim])
+
+
+def _with_small(
+    field: Field, sizes: Array, group: Array, small: Array, cell: float, box: Array
+) -> tuple[float, Array, float]:
+    """The cell for a group, the small balls that leave it, and the largest cell for those."""
+    strays, ceiling = np.zeros_like(small), 0.0
+    # Loops must never touch, so in 2D a stray also keeps a cell clear. A finer one lets more go.
+    for gap in (1, 1) if field.dim == 2 else (0,):
+        small = small & (sizes < cell * cells_per_radius(field) / _SMALL)
+        if not small.any():
+            return cell, small, 0.0
+        if (leaving := small & could_stray(field, sizes)).any():
+            ceiling = min(cell, sizes[leaving].max()) / _SMALL
+            ceiling = max(ceiling, _cell_for(field, sizes, leaving, box))
+            strays = strays_among(field, sizes, leaving, gap * cell + STEP * ceiling, box)
+        if not (small & ~strays).any():
+            break
+        staying = only(field, ~strays)
+        finer = _saving_cell(staying, sizes, group & ~strays, small & ~strays, cell, box)
+        if finer == cell:
+            break
+        cell = finer
+    return cell, strays & small, ceiling
+
+
+def _saving_cell(
+    field: Field, sizes: Array, group: Array, small: Array, cell: float, box: Array
+) -> float:
+    """A cell that serves the small balls too, or as many as a light surface can."""
+    # One that is buried, or that carves thin air, has nothing to lose.
+    tiny, needy = small & (sizes < cell), small.copy()
+    if tiny.any():
+        buried = only(field, ~tiny)(field.centers[tiny]) > field.threshold
+        needy[tiny] = buried != (field.strengths[tiny] > 0)
+    if not needy.any():
+        return cell
+    dim, sizes = field.dim, sizes[needy]
+
+    def wanted(sizes: Array) -> float:
+        return float(min(np.median(sizes), _SMALL * sizes.min())) / cells_per_radius(field)
+
+    budget = min(_LIGHT * BUDGET[dim] + len(sizes) * _EACH_BALL[dim], BUDGET[dim])
+    finest = affordable(only(field, group), max(wanted(sizes), cell / 4096), box, budget)
+    if dim == 3:  # In 2D, one that is too small even for this may yet come clear of the edge.
+        finest = max(finest, wanted(saved)) if len(saved := sizes[sizes >= finest]) else cell
+    return min(cell, finest)

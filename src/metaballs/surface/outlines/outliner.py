@@ -13,15 +13,13 @@ from metaballs.checks import Bounds
 from metaballs.field.field import Field, require_field
 from metaballs.files.loops import Loops
 from metaballs.formulas.light import to_srgb
-from metaballs.surface.domain import domain_of, surface_blocks
-from metaballs.surface.fineness import default_patches
 from metaballs.surface.outlines.nesting import merged
 from metaballs.surface.outlines.outline import Outline
 from metaballs.surface.outlines.sheet import survey_sheet
 from metaballs.surface.outlines.squares import link_crossings
 from metaballs.surface.outlines.tracing import trace
 from metaballs.surface.patches import Patch
-from metaballs.surface.room import require_room
+from metaballs.surface.resolution import patches_for
 
 _STRIDE = 16
 """A loop's colour is taken at every so many points."""
@@ -32,26 +30,20 @@ def outline(field: Field, cell: float | None = None, bounds: Bounds = None) -> O
 
     Args:
         cell: The distance between samples. Halving it gives twice the points. Left out, it is a
-            32nd of a typical radius, and much smaller balls get a finer one.
+            32nd of the median radius, and much smaller balls get a finer one.
         bounds: `(low_corner, high_corner)`, where any side may be `None`. Loops are closed along
             the sides that cut them.
     """
     require_field("outline", field, 2)
     box = checks.box(bounds, 2)
-    if cell is None:
-        cells, patches = zip(*default_patches(field, box), strict=True)
-    else:
-        cell = checks.positive("cell", cell)
-        require_room(field, cell, box)
-        domain = domain_of(cell, box)
-        cells, patches = (cell,), (Patch(field, domain, surface_blocks(field, domain)),)
+    patches = patches_for(field, cell, box)
     loops = merged([_loops_of(patch) for patch in patches])
     finest = min(min(patch.domain.grid.spacing[:2]) for patch in patches)
-    return Outline(loops, _colors(field, loops), cells[0], finest, box)
+    return Outline(loops, _colors(field, loops), patches[0].cell, finest, box)
 
 
 def _loops_of(patch: Patch) -> Loops:
-    field, domain, blocks = patch
+    field, _, domain, blocks = patch
     return trace(link_crossings(domain, survey_sheet(field.curve, field.balls, domain, blocks)))
 
 

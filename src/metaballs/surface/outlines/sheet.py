@@ -23,8 +23,6 @@ from metaballs.formulas.ops import where
 from metaballs.surface.domain import STEP, Domain
 from metaballs.surface.seams import neighbors_of
 
-BYTES_PER_BLOCK = 4 * LAYER + 12 * SIDE + 100
-
 OWN = (1 << STEP) - 1
 _RIGHT, BELOW, _DIAGONAL = 1, 2, 3
 _AROUND = np.array([(1, 0, 0), (0, 1, 0), (1, 1, 0), (-1, 0, 0), (0, -1, 0)])

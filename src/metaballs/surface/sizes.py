@@ -1,0 +1,61 @@
+"""How large the features of a surface are, and so what cell they need."""
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.field.extent import lone_radii
+from metaballs.field.falloffs import Endless
+from metaballs.field.field import Field
+
+
+def cells_per_radius(field: Field) -> float:
+    """At 32 a circle is true to a 2,000th of its radius, and at 6 a sphere to a 100th."""
+    return 32 if field.dim == 2 else field.cells_per_radius
+
+
+def visible_sizes(field: Field) -> Array:
+    """Each ball's least radius, as given or as it shows alone if that is less. 0 adds nothing.
+
+    Under an inverse falloff a ball may lie deep in a blob, and then shows as large as its depth.
+    """
+    lone = lone_radii(field)
+    # The table behind `lone` is rough, and must not move a cell off a round number.
+    sizes = np.where((lone > 0) & (lone < 0.99 * field.radii), lone, field.radii)
+    if field.axes is not None:
+        sizes = sizes * np.linalg.norm(field.axes, ord=-2, axis=(1, 2))
+    if field.tapers is not None:
+        sizes = sizes * (1 + field.tapers) / 2
+    sizes = np.where(field.strengths != 0, sizes, 0)
+    return np.where(sizes > 0, np.maximum(sizes, _depths(field, sizes)), 0)
+
+
+def _depths(field: Field, sizes: Array) -> Array | float:
+    """At least how far each centre is from the surface of a sum of positive, endless balls.
+
+    Their falloff is convex in the squared distance. So the sum is no less than if all of them
+    were at their mean squared distance, which passes the threshold within a sphere.
+    """
+    plain_sum = field.balls.tree is None and (field.strengths >= 0).all()
+    if not (isinstance(field.falloff, Endless) and plain_sum and sizes.any()):
+        return 0
+    weights = sizes**field.falloff.power
+    squares = np.square(field.centers - np.average(field.centers, 0, weights)).sum(axis=1)
+    radius_squared = weights.sum() ** (2 / field.falloff.power) - np.average(squares, 0, weights)
+    return max(radius_squared, 0) ** 0.5 - squares**0.5
+
+
+def typical_size(field: Field, sizes: Array) -> float:
+    """The size below which the balls have half of all their surface."""
+    sizes = np.sort(sizes)
+    totals = (sizes ** (field.dim - 1)).cumsum()
+    return float(sizes[totals.searchsorted(totals[-1] / 2)])
+
+
+def usual_cell(field: Field, sizes: Array) -> float:
+    """Small beside the median ball, and beside the rim over which a short reach fades out."""
+    live = sizes > 0
+    if not live.any():
+        return 1 / cells_per_radius(field)
+    lone, outer = lone_radii(field, 1, live), lone_radii(field, 1 / 8, live)
+    rim = np.median(np.divide(outer, lone, out=np.full(len(lone), 2.0), where=lone > 0)) - 1
+    return float(np.median(sizes[live]) * min(1, 3 * rim) / cells_per_radius(field))
