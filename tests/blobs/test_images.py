@@ -128,11 +128,11 @@ def test_a_large_image_is_reduced():
 @pytest.mark.parametrize(
     ("image", "error", "message"),
     [
-        (None, TypeError, "image must be a path, a Pillow image or an array, not None"),
-        (np.zeros(5), ValueError, r"not \(5,\)"),
-        (np.zeros((0, 4, 3)), ValueError, "at least one texel"),
-        (np.zeros((3, 8, 8)), ValueError, r"not \(3, 8, 8\)"),
-        (np.full((2, 2), 200.0), ValueError, "from 0 to 1, and this one goes from 200"),
+        (None, TypeError, "image must be a picture, an array, .* not None"),
+        (np.zeros(5), ValueError, r"shape \(5,\)"),
+        (np.zeros((0, 4, 3)), ValueError, "not be empty"),
+        (np.zeros((3, 8, 8)), ValueError, r"shape \(3, 8, 8\)"),
+        (np.full((2, 2), 200.0), ValueError, "from 200 to 200; they must be floats from 0 to 1"),
         (np.full((2, 2), np.nan), ValueError, "from nan"),
         ([[300]], ValueError, "from 0 to 255"),
         ("absent.png", FileNotFoundError, "absent.png"),

@@ -6,6 +6,7 @@ import tracemalloc
 
 import av
 import numpy as np
+import pygame
 import pytest
 from PIL import Image, ImageSequence
 from playback import by_ffmpeg, by_pillow, played, seen, sliding_square
@@ -164,6 +165,7 @@ def test_every_kind_of_frame_gives_the_same_pixels(tmp_path):
     frames = [image.convert(mode) for mode in ("P", "L", "LA", "RGB", "RGBA", "CMYK", "I")]
     frames += [grey, grey / 255, grey.tolist(), rgba[..., :3], np.asfortranarray(rgba)]
     frames += [Image.fromarray(grey * np.uint16(257))]
+    frames += [pygame.surfarray.make_surface(rgba[..., :3].swapaxes(0, 1))]
     mb.animate(frames, tmp_path / "a.apng")
     assert np.array_equal(played(tmp_path / "a.apng"), [rgba] * len(frames))
 
@@ -251,6 +253,15 @@ def test_transparency_stays_in_webm_and_is_white_in_mp4(tmp_path):
         mb.animate(frames, tmp_path / name)
     assert abs(played(tmp_path / "a.webm")[..., 3] - frames[..., 3].astype(int)).mean() < 1
     assert played(tmp_path / "a.mp4")[:, 40:].min() >= 252
+
+
+@pytest.mark.parametrize("name", VIDEO)
+def test_video_does_not_depend_on_the_threads_or_the_run(tmp_path, name, threads):
+    frames, files = sliding_square(12, (320, 240), NAVY), set()
+    for count in (1, 3):
+        threads(count)
+        files.add(mb.animate(frames, tmp_path / name).path.read_bytes())
+    assert len(files) == 1
 
 
 def test_video_without_its_extra_says_how_to_install_it(tmp_path, monkeypatch):

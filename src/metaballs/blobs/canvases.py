@@ -1,7 +1,6 @@
 """Where a picture's pixels lie over the grid, and the balls that go on top."""
 
 import math
-import sys
 from typing import Any
 
 import numpy as np
@@ -61,7 +60,7 @@ def finish(pixels: Array, canvas: Canvas, balls: list[Ball], out: Any) -> None:
     for ball in balls:
         _draw_ball(pixels, canvas, ball)
     if screens.is_surface(out):
-        out.blit(sys.modules["pygame"].image.frombuffer(pixels, canvas[:2], "RGBA"))
+        screens.blit(pixels, out)
     elif out is not None and out is not pixels:
         out[:] = pixels
 

@@ -44,7 +44,6 @@ Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any
 
 class Job(NamedTuple):
     fps: float
-    threads: int
     map: Mapper
     """Like the built-in, but on all threads, and never more than a few items ahead."""
     opaque: bool

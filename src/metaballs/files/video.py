@@ -16,6 +16,8 @@ from metaballs.files.frames import Frame, Job
 
 _BT709, _LIMITED, _SRGB = 1, 1, 13
 _USUAL_QUALITY = 90
+_THREADS = 4
+"""The encoder's own. Its output depends on their count, so that is the same everywhere."""
 
 
 class Codec(NamedTuple):
@@ -51,7 +53,7 @@ class Codec(NamedTuple):
             crf = round(np.interp(job.quality or _USUAL_QUALITY, (0, 100), self.crf))
             stream = file.add_stream(self.encoder, rate, {**self.options, "crf": str(crf)})
             codec = stream.codec_context
-            codec.pix_fmt, codec.thread_type, codec.thread_count = layout, "AUTO", job.threads
+            codec.pix_fmt, codec.thread_type, codec.thread_count = layout, "AUTO", _THREADS
             codec.colorspace = codec.color_primaries = _BT709
             codec.color_range, codec.color_trc = _LIMITED, _SRGB
             for number, picture in enumerate(job.map(convert, frames)):
@@ -63,5 +65,6 @@ class Codec(NamedTuple):
 
 
 _QUICK_VP9 = {"b": "0", "deadline": "realtime", "cpu-used": "7", "row-mt": "1"}
+_NO_RANDOM_IDS = {"fflags": "+bitexact"}
 MP4 = Codec("mp4", "libx264", 2, (51, 13), {"movflags": "+faststart"}, {"preset": "veryfast"})
-WEBM = Codec("webm", "libvpx-vp9", 1, (63, 17), {}, _QUICK_VP9)
+WEBM = Codec("webm", "libvpx-vp9", 1, (63, 17), _NO_RANDOM_IDS, _QUICK_VP9)

@@ -134,8 +134,8 @@ def animate(
     """Write frames as an animation that loops. A file is written whole or not at all.
 
     Args:
-        frames: Pictures, arrays or Pillow images of one size, or meshes for USD. A generator
-            keeps memory flat, and may draw each frame into the same buffer.
+        frames: Pictures, arrays, Pillow images or pygame Surfaces of one size, or meshes for USD.
+            A generator keeps memory flat, and may draw each frame into the same buffer.
         path: Its ending picks the format, and `{}` or `{:04}` in its name gives numbered pictures.
             Left out, the animation is kept in memory for a notebook to show.
         fps: Frames a second. Where a format cannot go so fast, frames are dropped to keep time.
@@ -184,9 +184,9 @@ def _encode(
     fps, matte, quality = settings
     if matte is None and kind.alpha == "none":
         matte = _WHITE
-    keep_clear, threads = kind.alpha == "on or off", thread_count()
-    with pipeline(threads) as in_order:
-        job = Job(fps, threads, in_order, matte is not None and not keep_clear, quality)
+    keep_clear = kind.alpha == "on or off"
+    with pipeline(thread_count()) as in_order:
+        job = Job(fps, in_order, matte is not None and not keep_clear, quality)
         if kind.clock:
             frames = kind.clock.timed(frames, fps)
         if matte is not None:
