@@ -116,3 +116,16 @@ def test_fixed_balls_stay_where_they_are():
 def test_a_bad_motion_is_refused_with_its_cause(make, message):
     with pytest.raises((ValueError, TypeError), match=message):
         mb.Scene(mb.Field([(0, 0), (3, 0)]), make(), seconds=4).at(1)
+
+
+@pytest.mark.parametrize("motion", ["bounce", "orbit", "lava"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_tube_moves_whole_and_what_is_only_joined_to_it_does_not(motion, sign, tmp_path):
+    tube = mb.tube([(0, 0), (3, 0), (3, 0), (3, 4), (0, 5)], [1, 0.5, 0.5, 0.8, 0.2], strength=sign)
+    field = mb.ball((9, 9)) + (tube.rotated(25) | mb.capsule((6, 0), (8, 1)) | mb.ball((7, 5)))
+    mb.Scene(field, motion, seconds=60).save(tmp_path / "a.toml")
+    scene = mb.Scene.load(tmp_path / "a.toml")
+    assert np.allclose(scene.at(0).centers, field.centers)
+    shifts = scene.at(1.7).centers - field.centers
+    assert np.allclose(shifts[1:5], shifts[1])
+    assert len(np.unique(shifts.round(6), axis=0)) == 4

@@ -99,3 +99,9 @@ def test_a_notebook_plays_a_scene_that_moves_and_shows_one_that_does_not(scene):
 
 def test_a_scene_can_be_sent_to_another_process(scene):
     assert np.array_equal(pickle.loads(pickle.dumps(scene)).at(0.4).centers, scene.at(0.4).centers)
+
+
+def test_pixel_bounds_stay_one_unit_to_a_pixel_in_any_out():
+    field, out = mb.ball((30, 10), 8), np.empty((20, 40, 4), np.uint8)
+    mb.Scene(field, bounds="pixels").render(out=out)
+    assert np.array_equal(out, mb.render(field, (40, 20), "pixels"))

@@ -1,9 +1,13 @@
+import threading
+
 import numpy as np
 import pytest
 
 import metaballs as mb
+from metaballs.progress import report
 from metaballs.viewer.flat import FlatMode
 from metaballs.viewer.loop import Window
+from metaballs.viewer.overlay import Overlay
 from metaballs.viewer.toolkit import pygame
 
 CENTERS = np.array([(200.0, 200), (500, 300), (700, 500)])
@@ -101,12 +105,64 @@ def test_the_wheel_over_nothing_zooms_about_the_pointer():
     assert np.allclose(mode.bounds, [(0, 0), (1056, 792)])
 
 
-def test_pause_stops_time_and_a_failed_save_is_shown(monkeypatch, tmp_path):
+def test_a_tube_is_dragged_resized_and_removed_whole():
+    tube = mb.tube([(100, 100), (300, 100), (300, 300), (100, 300)], [20, 10, 30, 20])
+    mode = FlatMode(mb.Scene(tube | mb.ball((700, 100), 20), bounds=((0, 0), (960, 720))))
+    drag(mode, (150, 100), (150, 400))
+    assert np.allclose(mode.field.centers, [*(tube.centers + (0, 300)), (700, 100)])
+    send(mode, pygame.MOUSEWHEEL, y=1)
+    assert np.allclose(mode.field.radii, [*(1.1 * tube.radii), 20])
+    drag(mode, (300, 500), button=3)
+    assert mode.field.centers.tolist() == [[700, 100]]
+
+
+def test_an_edit_to_particle_files_is_refused_and_not_dropped_in_silence(tmp_path):
+    (tmp_path / "a1.csv").write_text("x,y,radius\n200,200,30\n")
+    scene = mb.Scene.from_files(tmp_path / "a{}.csv").replace(bounds=((0, 0), (960, 720)))
+    with pytest.raises(ValueError, match="cannot be edited"):
+        drag(mode := FlatMode(scene), (200, 200), (300, 300))
+    assert mode.field.centers.tolist() == [[200, 200]]
+    assert not mode.unsaved
+
+
+@pytest.fixture
+def play(monkeypatch, tmp_path):
+    """Runs a window, with a list of keys for each time that it looks for events."""
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    keys = [[pygame.K_SPACE], [pygame.K_h], [pygame.K_w], [pygame.K_ESCAPE] * 2]
-    frames = ([pygame.event.Event(pygame.KEYDOWN, key=key) for key in each] for each in keys)
-    monkeypatch.setattr(pygame.event, "get", frames.__next__)
-    window = Window(opened(mb.Lava()), str(tmp_path / "gone" / "lamp"))
-    window.run()
+    monkeypatch.chdir(tmp_path)
+
+    def run(mode, *keys, name="lamp"):
+        events = [[pygame.event.Event(pygame.KEYDOWN, key=k, mod=0) for k in each] for each in keys]
+        monkeypatch.setattr(pygame.event, "get", lambda: events.pop(0) if events else [])
+        (window := Window(mode, name)).run()
+        assert not events
+        return window
+
+    return run
+
+
+def test_pause_stops_time_and_a_failed_save_is_shown(play):
+    keys = [pygame.K_SPACE], [pygame.K_h], [pygame.K_w], [pygame.K_ESCAPE] * 2
+    window = play(opened(mb.Lava()), *keys, name="gone/lamp")
     assert window.mode.moment.time == 0
     assert "lamp-1.toml" in window.notice
+
+
+@pytest.mark.parametrize("then", [[], [pygame.K_w], [pygame.K_z]])
+def test_unsaved_edits_take_a_second_close(play, capsys, tmp_path, then):
+    drag(mode := opened(), (60, 650))
+    play(mode, [pygame.K_ESCAPE], then, [pygame.K_ESCAPE])
+    assert capsys.readouterr().out.count("not saved") == 1
+    assert (tmp_path / "lamp-1.toml").exists() == (pygame.K_w in then)
+    assert mode.unsaved == (not then)
+
+
+def test_the_window_says_why_it_waits_and_closes_meanwhile(play, monkeypatch):
+    closed, banners, mode = threading.Event(), [], opened()
+    monkeypatch.setattr(pygame.display, "quit", closed.set)
+    monkeypatch.setattr(Overlay, "banner", lambda _, surface, line: banners.append(line))
+    mode.draw = lambda _: report("Compiling", 0, None) or banners.append(closed.wait(60))
+    play(mode, [], [pygame.K_ESCAPE])
+    monkeypatch.undo()
+    pygame.display.quit()
+    assert banners == ["Compiling...", True]

@@ -27,6 +27,7 @@ from metaballs.picture.studio.spheres import Spheres
 from metaballs.picture.studio.subject import Subject, spheres_round
 from metaballs.picture.styles import STYLES, style_for
 from metaballs.progress import report
+from metaballs.scene.bodies import leaders_of, middles_of
 from metaballs.scene.motion import MOTIONS, Course, Motion, Seeded
 from metaballs.scene.recipes import BallRecipe
 from metaballs.scene.recordings import Recording
@@ -166,7 +167,9 @@ class Scene:
         field, motion = self.field, self.motion
         if motion is None or isinstance(motion, Recording) or not len(field):
             return None
-        if isinstance(motion, Motion):
+        if isinstance(motion, Seeded) and field.grouping:
+            course = _by_bodies(motion, field, self.seconds, self.box)
+        elif isinstance(motion, Motion):
             course = motion.course(field, self.seconds, self.box)
         else:
             course = _checked(motion, field)
@@ -253,7 +256,7 @@ class Scene:
             return render(
                 field,
                 size,
-                self.view,
+                self.bounds if isinstance(self.bounds, str) else self.view,
                 style,
                 background=background,
                 depth=depth,
@@ -292,6 +295,13 @@ class Scene:
         from metaballs.scene.exports import for_notebook
 
         return for_notebook(self)
+
+
+def _by_bodies(motion: Seeded, field: Field, seconds: float, view: Array) -> Course:
+    leaders = leaders_of(field)
+    middles = middles_of(field, leaders)
+    course = motion.course(field.replace(centers=middles), seconds, view)
+    return lambda time: course(time)[leaders] + (field.centers - middles)
 
 
 def _checked(function: Callable[[float], ArrayLike], field: Field) -> Course:

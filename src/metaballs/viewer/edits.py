@@ -16,7 +16,9 @@ from metaballs.field.falloffs import Endless, Falloff, Reaching
 from metaballs.field.field import Field
 from metaballs.field.grouping import Grouping, count_of
 from metaballs.formulas.shapes import beyond
+from metaballs.scene.bodies import leaders_of
 from metaballs.scene.motion import Bounce, Keyframes, Seeded
+from metaballs.scene.recordings import Recording
 from metaballs.scene.scene import Scene
 
 NEW = -1
@@ -28,8 +30,8 @@ class Moment(NamedTuple):
     time: float
 
 
-def ball_at(field: Field, point: Array, slack: float) -> int | None:
-    """The ball that shows at a point, or failing that one within `slack` of it."""
+def body_at(field: Field, point: Array, slack: float) -> Array | None:
+    """A mask of the ball or tube that shows at a point, or else of one within `slack` of it."""
     if not len(field):
         return None
     offsets = point - field.centers
@@ -38,8 +40,10 @@ def ball_at(field: Field, point: Array, slack: float) -> int | None:
     radii = lone_radii(field)
     radii = np.where(radii > 0, radii, field.radii)  # One too weak to show alone.
     distances = np.linalg.norm(offsets, axis=1) / np.maximum(radii, slack)
-    nearest = int(distances.argmin())
-    return nearest if distances[nearest] <= 1 or field(point) > field.threshold else None
+    if distances.min() > 1 and field(point) <= field.threshold:
+        return None
+    leaders = leaders_of(field)
+    return leaders == leaders[distances.argmin()]
 
 
 def _thinned(grouping: Grouping, kept: Array) -> Grouping:
@@ -58,9 +62,9 @@ def selection(field: Field, rows: Array) -> Field:
     return field.replace(**parts, attributes=attributes, grouping=grouping)
 
 
-def with_row(field: Field, part: str, ball: int, value: Any) -> Field:
+def with_rows(field: Field, part: str, rows: Array, value: Any) -> Field:
     values = getattr(field, part).copy()
-    values[ball] = value
+    values[rows] = value
     return field.replace(**{part: values})
 
 
@@ -106,6 +110,8 @@ def edited(moment: Moment, field: Field, former: Array) -> Moment:
     """The scene that now shows `field`. `former` has the number that each of its balls had."""
     scene, time = moment
     motion = scene.motion
+    if isinstance(motion, Recording):
+        raise ValueError("These balls are read from particle files, and cannot be edited.")
     if isinstance(motion, Bounce) and np.ndim(motion.velocities) == 2:
         velocities = np.broadcast_to(motion.velocities, scene.field.centers.shape)
         motion = replace(motion, velocities=velocities[former] if len(field) else None)

@@ -29,10 +29,13 @@ _UNDOS = 100
 
 
 class _Drag(NamedTuple):
-    ball: int
+    body: Array
+    """Which balls, as a mask."""
     grip: Array
-    """From the pointer to the ball's centre."""
+    """From the pointer to their centres."""
     former: Array
+    found: Field
+    """As it was before the press."""
 
 
 def _framed(scene: Scene) -> Array:
@@ -59,6 +62,7 @@ class FlatMode(Mode):
 
     def __init__(self, scene: Scene) -> None:
         self.moment, self.field = Moment(scene, 0.0), scene.at(0)
+        self.saved = scene.field
         self.history: deque[Moment] = deque(maxlen=_UNDOS)
         self.drag: _Drag | None = None
         self.pointer = 0, 0
@@ -92,7 +96,15 @@ class FlatMode(Mode):
 
     @property
     def document(self) -> tuple[str, Callable[[Path], None]]:
-        return ".toml", self.scene.save
+        return ".toml", self._save
+
+    def _save(self, path: Path) -> None:
+        self.scene.save(path)
+        self.saved = self.scene.field
+
+    @property
+    def unsaved(self) -> bool:
+        return self.scene.field is not self.saved
 
     def advance(self, seconds: float) -> None:
         if self.drag is None and self.scene.motion is not None:
@@ -128,8 +140,8 @@ class FlatMode(Mode):
     def _point(self) -> Array:
         return np.add(self.pointer, 0.5) * self.shown.pixel + (self.shown.left, self.shown.top)
 
-    def _pointed_at(self) -> int | None:
-        return edits.ball_at(self.field, self._point, _SLACK * self.shown.pixel)
+    def _pointed_at(self) -> Array | None:
+        return edits.body_at(self.field, self._point, _SLACK * self.shown.pixel)
 
     def _show(self, moment: Moment) -> None:
         self.moment, self.field = moment, moment.scene.at(moment.time)
@@ -140,32 +152,35 @@ class FlatMode(Mode):
 
     def _edit(self, field: Field, former: Array | None = None) -> None:
         former = np.arange(len(field)) if former is None else former
+        self._show(self.moment)  # In case the edit is refused.
         self._commit(edits.edited(self.moment, field, former))
 
     def _grab(self) -> None:
-        former, point = np.arange(len(self.field)), self._point
-        ball = None if self.shifted else self._pointed_at()
-        if ball is None:
+        found, former, point = self.field, np.arange(len(self.field)), self._point
+        body = None if self.shifted else self._pointed_at()
+        if body is None:
             radius, sign = _FIRST_RADIUS * self.shown.pixel, -1 if self.shifted else 1
             self.field = edits.with_ball(self.field, point, radius, sign)
-            ball, former = len(former), np.append(former, NEW)
-        self.drag = _Drag(ball, self.field.centers[ball] - point, former)
+            former = np.append(former, NEW)
+            body = former == NEW
+        self.drag = _Drag(body, self.field.centers[body] - point, former, found)
 
     def _carry(self, event: Any, drag: _Drag) -> None:
         if event.type == pygame.MOUSEMOTION:
-            self.field = edits.with_row(self.field, "centers", drag.ball, self._point + drag.grip)
+            self.field = edits.with_rows(self.field, "centers", drag.body, self._point + drag.grip)
         elif event.type == pygame.MOUSEBUTTONUP and event.button == pygame.BUTTON_LEFT:
             self.drag = None
-            self._edit(self.field, drag.former)
+            if self.field is not drag.found:
+                self._edit(self.field, drag.former)
 
     def _remove(self) -> None:
-        if (ball := self._pointed_at()) is not None:
-            kept = np.delete(np.arange(len(self.field)), ball)
+        if (body := self._pointed_at()) is not None:
+            kept = np.flatnonzero(~body)
             self._edit(edits.selection(self.field, kept), kept)
 
     def _scale(self, factor: float) -> None:
-        if (ball := self._pointed_at()) is not None:
-            self._edit(edits.with_row(self.field, "radii", ball, factor * self.field.radii[ball]))
+        if (body := self._pointed_at()) is not None:
+            self._edit(edits.with_rows(self.field, "radii", body, factor * self.field.radii[body]))
             return
         bounds = self._point + (self.bounds - self._point) / factor
         if np.ptp(bounds, axis=0).min() > 1e-9 * abs(bounds).max():

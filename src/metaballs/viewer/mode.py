@@ -42,6 +42,11 @@ class Mode(ABC):
         """A file's ending and what writes it, if there is more to save than a picture."""
         return None
 
+    @property
+    def unsaved(self) -> bool:
+        """Whether closing would lose edits."""
+        return False
+
     @abstractmethod
     def handle(self, event: Any) -> None:
         """Take a pygame event that the window has no use for."""

@@ -1,4 +1,4 @@
-"""The text over the picture: a status line, a passing notice and the help."""
+"""The text over the picture: a status line, a passing notice, a banner and the help."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -29,6 +29,10 @@ class Overlay:
         for line in lines:
             text = self.font.render(line, True, _TEXT, wraplength=room)
             bottom = self._panel(surface, [text], _GAP, bottomleft=(_GAP, bottom - _GAP)).top
+
+    def banner(self, surface: Any, line: str) -> None:
+        text = self.font.render(line, True, _KEYS)
+        self._panel(surface, [text], 2 * _GAP, center=surface.get_rect().center)
 
     def help(self, surface: Any, controls: Mapping[str, str]) -> None:
         self.font.set_linesize(23)

@@ -1,4 +1,7 @@
-"""A live window. This picks the `Mode` for what is to be shown, and `loop` runs it."""
+"""A live window. This picks the `Mode` for what is to be shown, and `loop` runs it.
+
+A new kind of subject is a file with a `Mode`, and a line here.
+"""
 
 from typing import overload
 
