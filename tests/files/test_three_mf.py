@@ -1,4 +1,5 @@
 import re
+import zipfile
 
 import lib3mf
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from solids import assert_solid, sphere_volume
 
 import metaballs as mb
+from metaballs.files import numerals
 
 
 def reopened(path):
@@ -59,6 +61,25 @@ def test_each_corner_has_its_vertexs_colour(tmp_path, colors):
         group = model.GetColorGroupByID(corners.ResourceID)
         found += [(c.Red, c.Green, c.Blue) for c in map(group.GetColor, corners.PropertyIDs)]
     assert abs(found - 255 * mesh.colors[mesh.faces.ravel()]).max() <= 0.501
+
+
+@pytest.mark.parametrize("limit", [zipfile.ZIP64_LIMIT, 10_000], ids=["plain", "zip64"])
+def test_a_model_of_many_pieces_is_one_sound_zip_on_any_threads(
+    tmp_path, monkeypatch, threads, limit
+):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", limit)
+    monkeypatch.setattr(numerals, "_NUMBERS", 500)
+    mesh = mb.mesh(mb.ball((0, 0, 0)), 0.1)
+    for count in (1, 3):
+        threads(count)
+        mesh.save(tmp_path / f"{count}.3mf")
+    assert (tmp_path / "1.3mf").read_bytes() == (tmp_path / "3.3mf").read_bytes()
+    with zipfile.ZipFile(tmp_path / "3.3mf") as package:
+        assert package.testzip() is None
+    model = reopened(tmp_path / "3.3mf")
+    assert [
+        face.Indices[:] for face in only_mesh(model).GetTriangleIndices()
+    ] == mesh.faces.tolist()
 
 
 def test_an_empty_mesh_builds_nothing(tmp_path):

@@ -10,7 +10,7 @@ from typing import IO
 
 import numpy as np
 
-from metaballs.files.loops import Drawing, color_codes
+from metaballs.files.loops import Drawing
 
 _ENTITIES = b"  0\nSECTION\n  2\nENTITIES\n"
 _ENTITY = b"0\n%b\n5\n%X\n330\n%b\n100\nAcDbEntity\n8\n0\n%b"
@@ -50,7 +50,7 @@ def write_dxf(drawing: Drawing, stream: IO[bytes]) -> None:
     head, tail = document.encode(text.getvalue()).split(_ENTITIES)
 
     # Cutters sort lines into jobs by colour, so only a filled drawing has any.
-    owner, codes = space.layout_key.encode(), color_codes(drawing.colors) if drawing.filled else []
+    owner, codes = space.layout_key.encode(), drawing.codes() if drawing.filled else []
     stream.write(head + _ENTITIES)
     for handle, (kind, loop, tags) in enumerate(_entities(drawing), first):
         color = b"420\n%d\n" % codes[loop] if codes else b""

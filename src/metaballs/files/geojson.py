@@ -5,7 +5,7 @@ from typing import IO
 import numpy as np
 import orjson
 
-from metaballs.files.loops import Drawing, color_codes
+from metaballs.files.loops import Drawing
 
 
 def write_geojson(drawing: Drawing, stream: IO[bytes]) -> None:
@@ -21,7 +21,7 @@ def write_geojson(drawing: Drawing, stream: IO[bytes]) -> None:
     else:
         kind, paint = "LineString", "stroke"
         shapes = dict(enumerate(rings))
-    codes = color_codes(drawing.colors)
+    codes = drawing.codes()
     features = [
         {
             "type": "Feature",

@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 
 from metaballs.arrays import Array
-from metaballs.files.solid import color_levels
+from metaballs.files.solid import color_codes
 
 
 class Loops(NamedTuple):
@@ -84,7 +84,6 @@ class Drawing(NamedTuple):
             text = orjson.dumps(loop, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
             yield text.replace(b"],[", between).replace(b",", within)
 
-
-def color_codes(colors: Array | None) -> list[int]:
-    """Each as 0xRRGGBB."""
-    return [] if colors is None else (color_levels(colors) @ [1 << 16, 1 << 8, 1]).tolist()
+    def codes(self) -> list[int]:
+        """Each loop's colour as 0xRRGGBB, or none at all."""
+        return [] if self.colors is None else color_codes(self.colors).tolist()

@@ -4,13 +4,17 @@ from typing import IO
 
 import numpy as np
 
-from metaballs.files.solid import Solid, as_text
+from metaballs.files.numerals import in_order, pieces_of
+from metaballs.files.solid import Solid
 
 
 def write_obj(solid: Solid, stream: IO[bytes]) -> None:
     rows = solid.vertices
     if solid.colors is not None:
         rows = np.column_stack([rows, solid.colors.astype(np.float64).round(4)])
-    stream.writelines(as_text("v" + " {}" * rows.shape[1] + "\n", rows))
-    stream.writelines(as_text("vn {} {} {}\n", solid.normals.astype(np.float64).round(5)))
-    stream.writelines(as_text("f {}//{} {}//{} {}//{}\n", (solid.faces + 1).repeat(2, axis=1)))
+    pieces = [
+        *pieces_of(b"v" + b" {}" * rows.shape[1] + b"\n", rows),
+        *pieces_of(b"vn {} {} {}\n", solid.normals.round(5)),
+        *pieces_of(b"f {}//{} {}//{} {}//{}\n", (solid.faces + 1).repeat(2, axis=1)),
+    ]
+    stream.writelines(in_order(pieces))

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
-import orjson
 
 from metaballs.arrays import Array
 
@@ -42,6 +41,12 @@ def color_levels(colors: Array) -> Array:
     return (colors * 255 + 0.5).astype(np.uint8)
 
 
+def color_codes(colors: Array) -> Array:
+    """Each as 0xRRGGBB."""
+    red, green, blue = color_levels(colors).astype(np.int32).T
+    return red << 16 | green << 8 | blue
+
+
 def in_runs(*columns: Array) -> Iterator[memoryview]:
     """The bytes of these 2D arrays side by side, some rows at a time."""
     layout = np.dtype([(str(n), f"V{a.shape[1] * a.itemsize}") for n, a in enumerate(columns)])
@@ -51,25 +56,6 @@ def in_runs(*columns: Array) -> Iterator[memoryview]:
         for n, part in enumerate(parts):
             rows[str(n)] = part.view(layout[n])[:, 0]
         yield rows.view(np.uint8).data
-
-
-def as_text(template: str, table: Array) -> Iterator[bytes]:
-    """`template.format(*row)` for each row, with the shortest digits that lose nothing.
-
-    orjson writes numbers some twenty times faster than Python does.
-    """
-    first, *between, last = (part.encode() for part in template.split("{}"))
-    between.append(last + first)
-    marks = np.array([between.index(part) + 1 for part in between], np.uint8)
-    for start in range(0, len(table), RUN):
-        numbers = np.ascontiguousarray(table[start : start + RUN]).ravel()
-        text = bytearray(orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1])
-        letters = np.frombuffer(text, np.uint8)
-        commas = np.flatnonzero(letters == ord(","))
-        letters[commas] = np.tile(marks, len(numbers) // len(marks))[:-1]
-        for mark in set(marks.tolist()):
-            text = text.replace(bytes([mark]), between[mark - 1])
-        yield first + text + last
 
 
 def face_normals(corners: Array) -> Array:

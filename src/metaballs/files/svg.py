@@ -5,7 +5,8 @@ from typing import IO
 import numpy as np
 
 from metaballs.colors import DEFAULT_COLOR
-from metaballs.files.loops import Drawing, color_codes
+from metaballs.files.loops import Drawing
+from metaballs.files.solid import color_codes
 
 HAIRLINE = 0.025
 """In millimetres. Laser drivers engrave a stroke that is over a thousandth of an inch wide."""
@@ -22,7 +23,7 @@ def write_svg(drawing: Drawing, stream: IO[bytes], unit: str = "mm") -> None:
     )
     paths = [b"M%bZ" % text for text in drawing.texts(b",", b" ", drawing.page[0])]
     if drawing.filled:
-        codes = color_codes(drawing.colors) or color_codes(np.array([DEFAULT_COLOR])) * len(paths)
+        codes = drawing.codes() or color_codes(np.array([DEFAULT_COLOR])).tolist() * len(paths)
         for piece in drawing.loops.pieces():
             path = b"".join(paths[loop] for loop in piece)
             stream.write(b'<path fill="#%06x" d="%b"/>\n' % (codes[piece[0]], path))

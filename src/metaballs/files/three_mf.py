@@ -3,14 +3,15 @@
 Colours are a `colorgroup` of the materials extension, which a reader is free to pass over.
 """
 
-import zipfile
 from collections.abc import Iterator
 from typing import IO
 
 import numpy as np
 
+from metaballs.files.numerals import Piece, pieces_of
 from metaballs.files.singles import whole_singles
-from metaballs.files.solid import Solid, as_text, color_levels
+from metaballs.files.solid import Solid, color_codes
+from metaballs.files.zipping import write_zip
 
 _UNITS = {"um": "micron", "mm": "millimeter", "cm": "centimeter", "m": "meter", "in": "inch"}
 _MODEL = "3D/3dmodel.model"
@@ -30,27 +31,25 @@ _LONGEST_ROW = 128
 """In bytes, for a vertex with its colour or for a triangle."""
 
 
-def _object(solid: Solid) -> Iterator[bytes]:
+def _object(solid: Solid) -> Iterator[Piece | bytes]:
     points = whole_singles(solid.vertices, solid.faces, "Readers of 3MF hold")
-    painted, triangle, rows = b"", '<triangle v1="{}" v2="{}" v3="{}"', solid.faces
+    painted, triangle, rows = b"", b'<triangle v1="{}" v2="{}" v3="{}"', solid.faces
     if solid.colors is not None:
-        codes = color_levels(solid.colors) @ np.array([1 << 16, 1 << 8, 1])
-        palette, numbers = np.unique(codes, return_inverse=True)
-        yield b'<m:colorgroup id="2">\n'
-        yield b"".join(b'<m:color color="#%06X"/>\n' % code for code in palette.tolist())
-        yield b"</m:colorgroup>\n"
+        palette, numbers = np.unique(color_codes(solid.colors), return_inverse=True)
+        colors = b'<m:color color="#%06X"/>\n' * len(palette) % tuple(palette.tolist())
+        yield b'<m:colorgroup id="2">\n%b</m:colorgroup>\n' % colors
         painted = b' pid="2" pindex="0"'
         if len(palette) > 1:
-            triangle += ' pid="2" p1="{}" p2="{}" p3="{}"'
-            rows = np.hstack([rows, numbers.astype(np.int32)[rows]])
+            triangle += b' pid="2" p1="{}" p2="{}" p3="{}"'
+            rows = np.hstack([rows, numbers.astype(np.int32).take(rows)])
     yield b'<object id="1" type="model"%s><mesh>\n<vertices>\n' % painted
-    yield from as_text('<vertex x="{}" y="{}" z="{}"/>\n', points)
+    yield from pieces_of(b'<vertex x="{}" y="{}" z="{}"/>\n', points)
     yield b"</vertices>\n<triangles>\n"
-    yield from as_text(triangle + "/>\n", rows)
+    yield from pieces_of(triangle + b"/>\n", rows)
     yield b"</triangles>\n</mesh></object>\n"
 
 
-def _model(solid: Solid) -> Iterator[bytes]:
+def _model(solid: Solid) -> Iterator[Piece | bytes]:
     yield (
         f'{_XML}<model unit="{_UNITS[solid.unit]}" xmlns="{_SCHEMAS}/core/2015/02"'
         f' xmlns:m="{_SCHEMAS}/material/2015/02">\n'
@@ -63,11 +62,6 @@ def _model(solid: Solid) -> Iterator[bytes]:
 
 
 def write_3mf(solid: Solid, stream: IO[bytes]) -> None:
-    # Some slicers cannot read Zip64, so only a file that may need it has it.
-    large = _LONGEST_ROW * (len(solid.vertices) + len(solid.faces)) > zipfile.ZIP64_LIMIT
-    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as package:
-        for name, text in _INDEXES.items():
-            with package.open(name, "w") as part:  # `writestr` would stamp it with the time.
-                part.write(text.encode())
-        with package.open(_MODEL, "w", force_zip64=large) as part:
-            part.writelines(_model(solid))
+    indexes = {name: [text.encode()] for name, text in _INDEXES.items()}
+    most = _LONGEST_ROW * (len(solid.vertices) + len(solid.faces))
+    write_zip({**indexes, _MODEL: list(_model(solid))}, most, stream)
