@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import oracle
 import pytest
@@ -96,6 +98,14 @@ def test_decimation_to_an_error_moves_the_surface_no_farther(error):
         near = triangles[np.linalg.norm(triangles.mean(axis=1) - point, axis=1) < 1]
         closest = trimesh.triangles.closest_point(near, np.tile(point, (len(near), 1)))
         assert np.linalg.norm(closest - point, axis=1).min() <= error
+
+
+def test_decimation_keeps_the_edge_of_a_marking():
+    mesh = mb.mesh(mb.ball((0, 0, 0), 1), 0.04)
+    spot = (mesh.vertices[:, 2:] > 0.9).repeat(3, axis=1).astype(np.float32)
+    light = replace(mesh, colors=spot).decimated(1500)
+    across = np.ptp(light.colors[light.faces, 0], axis=1) > 0
+    assert abs(light.vertices[light.faces[across], 2] - 0.9).max() < 0.07
 
 
 def test_an_empty_mesh_cleans_up_to_an_empty_mesh():

@@ -36,6 +36,15 @@ def test_a_bore_is_true_along_its_length_and_has_a_sharp_rim(tmp_path, tilt):
     assert np.average(facing.mean(axis=1), weights=surface.area_faces) > 0.98
 
 
+def test_a_slot_with_sharp_edges_is_true_and_takes_few_triangles(tmp_path):
+    block = mb.mesh(mb.box((0, 0, 0), (6, 6, 6), 1), 0.3)
+    slotted = block.cut(mb.box((0.01, 0.02, 0.03), (3, 1.5, 9), 0.25))
+    assert_printable(slotted, tmp_path)
+    hole = min(as_manifold(slotted).slice(0).to_polygons(), key=lambda loop: abs(loop).max())
+    assert np.ptp(hole, axis=0) == pytest.approx((3, 1.5), rel=0.005)
+    assert len(slotted.faces) < 3 * len(block.faces)
+
+
 def test_colours_and_attributes_survive():
     attributes = {"heat": [0.0, 1.0], "spin": np.eye(2, 3), "kind": [4, 7], "tag": ["a", "b"]}
     field = mb.Field([(-1, 0, 0), (1, 0, 0)], colors=["red", "blue"], attributes=attributes)

@@ -127,6 +127,11 @@ def test_a_model_of_few_balls_has_no_facets_to_be_seen():
     assert len(mesh.faces) < 30_000
 
 
+def test_the_eye_of_a_figure_gets_a_cell_that_suits_it():
+    figure = mb.ball((0, 0, 0), 10) | mb.ball((0, -10, 0), 1.5)
+    assert mb.mesh(figure).cell == pytest.approx(1.5 / 6)
+
+
 def test_a_huge_ball_clear_of_many_small_ones_is_not_meshed_at_their_cell():
     centers = np.indices((3, 3, 3)).reshape(3, -1).T * 5.0 + 300
     mesh = mb.mesh(mb.Field(centers) + mb.ball((0, 0, 0), 100))

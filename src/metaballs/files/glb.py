@@ -13,7 +13,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.files.singles import singles
-from metaballs.files.solid import Solid
+from metaballs.files.solid import Solid, limits
 from metaballs.formulas.light import to_linear
 
 _FLOAT, _UNSIGNED_INT, _VERTEX_DATA, _INDEX_DATA = 5126, 5125, 34962, 34963
@@ -28,12 +28,8 @@ class _Node(NamedTuple):
     """Which of the mesh's vertices it has."""
 
 
-def _limits(points: Array) -> Array:
-    return np.array([[column.min(), column.max()] for column in points.T]).T
-
-
 def _nodes(vertices: Array, faces: Array, kept: Array) -> Iterator[_Node]:
-    low, high = _limits(vertices)
+    low, high = limits(vertices)
     far = abs(low + high).max() > 8 * (high - low).max()
     offset = (low + high) / 2 if far else np.zeros(3)
     if (points := singles(vertices - offset if far else vertices, faces)) is not None:
@@ -80,7 +76,7 @@ class _Document:
         )
 
     def add_node(self, solid: Solid, node: _Node) -> int:
-        low, high = _limits(node.points).tolist()
+        low, high = limits(node.points).tolist()
         attributes = {
             "POSITION": self.store(node.points, min=low, max=high),
             "NORMAL": self.store(solid.normals.take(node.kept, axis=0)),

@@ -46,11 +46,6 @@ class Loops(NamedTuple):
         ends = (self.starts[:-1] + self.starts[1:] - 1).repeat(np.diff(self.starts))
         return self._replace(points=self.points.take(ends - np.arange(len(ends)), axis=0))
 
-    def limits(self) -> Array:
-        """Corners (2, 2), which are at the origin where there are no loops."""
-        columns = self.points.T if len(self.points) else np.zeros((2, 1))
-        return np.array([[column.min(), column.max()] for column in columns]).T
-
 
 class Drawing(NamedTuple):
     """Loops in a file's own axes, with the outer ones of positive area."""

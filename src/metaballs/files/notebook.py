@@ -10,7 +10,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.colors import DEFAULT_COLOR
 from metaballs.files.axes import turn_between
-from metaballs.files.solid import Solid, color_levels, face_normals
+from metaballs.files.solid import Solid, color_levels, face_normals, limits
 
 MOST_FACES = 120_000
 """That is about 5 MB of notebook."""
@@ -80,7 +80,7 @@ def _beads(solid: Solid, side: float) -> Solid:
 
 def _preview(solid: Solid) -> Solid:
     """Fitted to a sphere of radius 1 at the origin, with no more than `MOST_FACES` faces."""
-    vertices = solid.vertices - [(column.min() + column.max()) / 2 for column in solid.vertices.T]
+    vertices = solid.vertices - limits(solid.vertices).mean(axis=0)
     vertices /= np.einsum("ij,ij->i", vertices, vertices).max() ** 0.5
     shown = solid = solid._replace(vertices=vertices)
     area = _area(solid)

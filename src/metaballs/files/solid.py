@@ -37,6 +37,15 @@ class Solid(NamedTuple):
         )
 
 
+def limits(points: Array) -> Array:
+    """Corners (2, dim), which are at the origin where there are no points.
+
+    NumPy takes many times as long to do all of the columns at once.
+    """
+    columns = points.T if len(points) else np.zeros((points.shape[1], 1))
+    return np.array([[column.min(), column.max()] for column in columns]).T
+
+
 def color_levels(colors: Array) -> Array:
     return (colors * 255 + 0.5).astype(np.uint8)
 

@@ -12,20 +12,17 @@ import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array
+from metaballs.compute.jit import kernel
 from metaballs.extras import require
 from metaballs.field.field import Field
-from metaballs.files.solid import face_normals
-from metaballs.surface import mesher
+from metaballs.files.solid import limits
+from metaballs.formulas.shapes import cross, dot
+from metaballs.surface.cleanup.geometry import between, facing, row
 from metaballs.surface.cleanup.shells import measures, shells_of
 from metaballs.surface.cleanup.slivers import least_height, widened
-from metaballs.surface.cost import affordable
+from metaballs.surface.cutters import cutter_of
 from metaballs.surface.mesh import Mesh
-from metaballs.surface.sizes import usual_cell, visible_sizes
 
-_CELLS_PER_RADIUS = 18
-"""Three times the default, which may put a round surface 1% of its radius out."""
-_BUDGET = 2_000_000
-"""Triangles, for a cutting field."""
 _NEARBY = 6
 """How many of the mesh's vertices blend into each of a wall's."""
 
@@ -41,21 +38,8 @@ class _Sources(NamedTuple):
     def read(self, values: Array) -> Array:
         """Floats blend. Integers and text are the nearest corner's."""
         if values.dtype.kind == "f":
-            return np.einsum("nc,nc...->n...", self.weights, values[self.corners])
+            return np.einsum("nc,nc...->n...", self.weights, values.take(self.corners, axis=0))
         return values[self.corners[np.arange(len(self.corners)), self.weights.argmax(axis=1)]]
-
-
-def _meshed_near(field: Field, mesh: Mesh, cell: float | None) -> Mesh:
-    if field.dim != 3:
-        raise ValueError("cut takes a 3D field, and this one is 2D; give its centres a z")
-    margin = 2 * (mesh.cell if cell is None else checks.positive("cell", cell))
-    box = np.array([mesh.vertices.min(axis=0) - margin, mesh.vertices.max(axis=0) + margin])
-    if cell is None:
-        sizes = visible_sizes(field)
-        least = sizes.min(initial=np.inf, where=sizes > 0)
-        usual = usual_cell(field, np.where(sizes == least, sizes, 0))
-        cell = affordable(field, min(least / _CELLS_PER_RADIUS, usual, mesh.cell), box, _BUDGET)
-    return mesher.mesh(field, cell, box)
 
 
 def _difference(mesh: Mesh, cutter: Mesh) -> tuple[Array, Array, Array]:
@@ -76,15 +60,26 @@ def _difference(mesh: Mesh, cutter: Mesh) -> tuple[Array, Array, Array]:
     )
 
 
+@kernel
+def _weigh(vertices: Array, faces: Array, points: Array, weights: Array) -> None:
+    """For a point in each face, the area that lies opposite each corner, in any scale."""
+    for face in range(len(faces)):
+        (a, b, c), (x, y, z) = row(faces, face), row(points, face)
+        normal = facing(vertices, a, b, c)
+        for corner in range(3):
+            to_point = x - vertices[b, 0], y - vertices[b, 1], z - vertices[b, 2]
+            weights[face, corner] = max(dot(cross(between(vertices, b, c), to_point), normal), 0)
+            a, b, c = b, c, a
+
+
 def _sources(source: Mesh, vertices: Array, faces: Array, parents: Array) -> _Sources:
     """For the vertices of `faces`, each of which is part of the source's face in `parents`."""
     own = np.full(len(vertices), -1)
     own[faces] = parents[:, None]
     chosen = own >= 0
-    corners = source.faces[own[chosen]]
-    triangles = source.vertices[corners] - vertices[chosen, None]
-    opposite = np.cross(np.roll(triangles, -1, axis=1), np.roll(triangles, -2, axis=1))
-    weights = np.einsum("ncx,nx->nc", opposite, face_normals(triangles)).clip(0)
+    corners = source.faces.take(own[chosen], axis=0)
+    weights = np.empty(corners.shape)
+    _weigh(np.ascontiguousarray(source.vertices), corners, vertices[chosen], weights)
     return _Sources(chosen, corners, weights / weights.sum(axis=1, keepdims=True))
 
 
@@ -140,7 +135,7 @@ def cut(mesh: Mesh, other: Field | Mesh, cell: float | None) -> Mesh:
         raise ValueError("cell is for cutting with a field; leave it out with a mesh")
     if not len(mesh.faces):
         return mesh
-    cutter = _meshed_near(other, mesh, cell) if isinstance(other, Field) else other
+    cutter = cutter_of(other, mesh, cell) if isinstance(other, Field) else other
     if not len(cutter.faces):
         return mesh
     vertices, faces, parents = _difference(mesh, cutter)
@@ -159,4 +154,6 @@ def cut(mesh: Mesh, other: Field | Mesh, cell: float | None) -> Mesh:
     volumes, areas = measures(vertices, faces, shells)
     kept = (abs(volumes) > 8 * height * areas)[shells.labels]
     whole = Mesh(vertices, faces, normals, colors, attributes, mesh.cell)._keeping(kept)
-    return replace(whole, vertices=widened(whole.vertices, whole.faces, height))
+    low, high = limits(cutter.vertices) + [[-height], [height]]
+    reached = np.logical_and.reduce(((whole.vertices >= low) & (whole.vertices <= high)).T)
+    return replace(whole, vertices=widened(whole.vertices, whole.faces, reached, height))

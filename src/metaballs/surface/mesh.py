@@ -12,8 +12,8 @@ from metaballs.arrays import Array
 from metaballs.field.field import Field
 from metaballs.files.meshes import save_mesh
 from metaballs.files.output import PathLike
-from metaballs.files.solid import Solid
-from metaballs.surface.cleanup.decimation import decimate
+from metaballs.files.solid import Solid, limits
+from metaballs.surface.cleanup.decimation import Limits, decimate
 from metaballs.surface.cleanup.shells import Shells, measures, shells_of, with_contents
 from metaballs.surface.cleanup.smoothing import smooth
 
@@ -67,7 +67,7 @@ class Mesh:
     @property
     def size(self) -> tuple[float, ...]:
         """Along x, y and z."""
-        return tuple(float(np.ptp(axis)) if len(axis) else 0.0 for axis in self.vertices.T)
+        return tuple(np.ptp(limits(self.vertices), axis=0).tolist())
 
     @property
     def pieces(self) -> int:
@@ -107,7 +107,7 @@ class Mesh:
             raise ValueError("decimated needs a count of triangles, an error, or both")
         triangles = 0 if triangles is None else checks.whole("triangles", triangles, 4)
         error = math.inf if error is None else checks.positive("error", error)
-        return self._part(*decimate(self.vertices, self.faces, self.normals, triangles, error))
+        return self._part(*decimate(self.solid, triangles, Limits(error)))
 
     def cut(self, other: "Field | Mesh", cell: float | None = None) -> "Mesh":
         """Less the inside of a 3D field or another mesh, with a sharp rim. Needs the extra `cut`.

@@ -22,11 +22,13 @@ BUDGET = {2: 2_600_000, 3: 10_000_000}
 """The points of an outline, and the triangles of a mesh."""
 
 _LIGHT = 1 / 6
-"""The share of the budget to spend on a few small balls that are near the surface of large ones."""
+"""The share of the budget to spend on a few small balls, near large ones, that would be lumps."""
+_FREE = 1 / 40
+"""The share to spend on them where the cell would only leave them rough."""
 _EACH_BALL = {2: 250, 3: 1300}
 """What a ball takes at its usual cell. Each small one adds this much to the share."""
 _SMALL = 4
-"""A ball is small where the typical one, and one that suits the cell, are this many times it."""
+"""A ball is small where the typical one is this many times its size."""
 _FEWEST = {2: 4, 3: 1}
 """Cells to a typical radius, whatever the budget. With fewer, balls would be lost."""
 _ACROSS = 64
@@ -86,43 +88,49 @@ def _with_small(
 ) -> tuple[float, Array, float]:
     """The cell for a group, the small balls that leave it, and the largest cell for those."""
     strays, ceiling = np.zeros_like(small), 0.0
+    if not small.any():
+        return cell, strays, ceiling
     # Loops must never touch, so in 2D a stray also keeps a cell clear. A finer one lets more go.
     for gap in (1, 1) if field.dim == 2 else (0,):
-        small = small & (sizes < cell * cells_per_radius(field) / _SMALL)
-        if not small.any():
-            return cell, small, 0.0
-        if (leaving := small & could_stray(field, sizes)).any():
+        leaving = small & _lumpy(field, sizes, cell) & could_stray(field, sizes)
+        strays = np.zeros_like(small)
+        if leaving.any():
             ceiling = min(cell, sizes[leaving].max()) / _SMALL
             ceiling = max(ceiling, _cell_for(field, sizes, leaving, box))
             strays = strays_among(field, sizes, leaving, gap * cell + STEP * ceiling, box)
-        if not (small & ~strays).any():
-            break
-        staying = only(field, ~strays)
-        finer = _saving_cell(staying, sizes, group & ~strays, small & ~strays, cell, box)
+        needy = _showing(only(field, ~strays), small & ~strays, sizes < cell)
+        finer = _saving_cell(only(field, group & ~strays), sizes[needy], cell, box)
         if finer == cell:
             break
         cell = finer
-    return cell, strays & small, ceiling
+    return cell, strays, ceiling
 
 
-def _saving_cell(
-    field: Field, sizes: Array, group: Array, small: Array, cell: float, box: Array
-) -> float:
-    """A cell that serves the small balls too, or as many as a light surface can."""
-    # One that is buried, or that carves thin air, has nothing to lose.
-    tiny, needy = small & (sizes < cell), small.copy()
+def _lumpy(field: Field, sizes: Array, cell: float) -> Array:
+    """The balls that are small beside one that suits this cell."""
+    return sizes < cell * cells_per_radius(field) / _SMALL
+
+
+def _showing(field: Field, chosen: Array, tiny: Array) -> Array:
+    """The chosen balls, but for the tiny ones that are buried or that carve thin air."""
+    showing, tiny = chosen.copy(), chosen & tiny
     if tiny.any():
         buried = only(field, ~tiny)(field.centers[tiny]) > field.threshold
-        needy[tiny] = buried != (field.strengths[tiny] > 0)
-    if not needy.any():
-        return cell
-    dim, sizes = field.dim, sizes[needy]
+        showing[tiny] = buried != (field.strengths[tiny] > 0)
+    return showing
+
+
+def _saving_cell(field: Field, sizes: Array, cell: float, box: Array) -> float:
+    """A cell that serves small balls of these sizes too, or as many as a light surface can."""
 
     def wanted(sizes: Array) -> float:
         return float(min(np.median(sizes), _SMALL * sizes.min())) / cells_per_radius(field)
 
-    budget = min(_LIGHT * BUDGET[dim] + len(sizes) * _EACH_BALL[dim], BUDGET[dim])
-    finest = affordable(only(field, group), max(wanted(sizes), cell / 4096), box, budget)
+    if not len(sizes):
+        return cell
+    dim, lumps = field.dim, np.count_nonzero(_lumpy(field, sizes, cell))
+    share = _LIGHT * BUDGET[dim] + lumps * _EACH_BALL[dim] if lumps else _FREE * BUDGET[dim]
+    finest = affordable(field, max(wanted(sizes), cell / 4096), box, min(share, BUDGET[dim]))
     if dim == 3:  # In 2D, one that is too small even for this may yet come clear of the edge.
         finest = max(finest, wanted(saved)) if len(saved := sizes[sizes >= finest]) else cell
     return min(cell, finest)

@@ -1,6 +1,7 @@
 """Fewer triangles, by merging vertices into their neighbours, the cheapest first.
 
 The cost is Garland and Heckbert's: the squared distance to the planes that a vertex stands for.
+A change of colour along the edge adds to it, so that markings keep their outlines.
 The vertices that remain have not moved, so they keep their normals, colours and attributes. A
 merge that would change the topology, or fold or flatten a triangle, is never made. Each round
 prices every vertex on all cores, and then makes as many merges as do not touch each other.
@@ -14,6 +15,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.threads import spread
+from metaballs.files.solid import Solid
 from metaballs.formulas.shapes import Vector, dot
 from metaballs.progress import report
 from metaballs.surface.cleanup.geometry import RUN, Fans, between, facing, fan, fans_of, row
@@ -21,6 +23,8 @@ from metaballs.surface.cleanup.geometry import RUN, Fans, between, facing, fan, 
 _XX, _XY, _XZ, _YY, _YZ, _ZZ, _X, _Y, _Z, _ONE, _TERMS = range(11)
 _EVENNESS = 1e-4
 """The cost of an edge's length, which keeps triangles on a flat face from growing into slivers."""
+_COLOR = 0.1
+"""The same, for each unit of the squared difference between the colours at its ends."""
 _THINNEST = 1e-3
 """The least height of a new triangle, for each unit of its length."""
 _SHARE = 0.4
@@ -30,10 +34,20 @@ _SHARE = 0.4
 class _Work(NamedTuple):
     vertices: Array
     normals: Array
+    colors: Array
     quadrics: Array
     """(V, 10), each measured from its own vertex, which keeps it exact far from the origin."""
     errors: Array
     """How far the surface round each vertex may have moved."""
+
+
+class Limits(NamedTuple):
+    """In world units."""
+
+    error: float = math.inf
+    """How far the surface may move."""
+    edge: float = math.inf
+    """How long an edge may grow."""
 
 
 class _Offers(NamedTuple):
@@ -80,7 +94,7 @@ def _keeps_topology(fans: Fans, vertex: int, target: int) -> bool:
 
 
 @inline
-def _shift(fans: Fans, work: _Work, vertex: int, target: int) -> float:
+def _shift(fans: Fans, work: _Work, longest: float, vertex: int, target: int) -> float:
     """How far this merge would move the surface, or infinity if it would spoil a triangle."""
     sides, offset = fan(fans, vertex), between(work.vertices, vertex, target)
     from_old = from_new = 0.0
@@ -89,10 +103,11 @@ def _shift(fans: Fans, work: _Work, vertex: int, target: int) -> float:
         if b != target and c != target:
             old, new = facing(work.vertices, vertex, b, c), facing(work.vertices, target, b, c)
             u, v = between(work.vertices, target, b), between(work.vertices, target, c)
-            size = _length(new)
+            size, span = _length(new), max(dot(u, u), dot(v, v))
             outward = dot(new, row(work.normals, target)) + dot(new, row(work.normals, b))
             if (
-                size <= _THINNEST * max(dot(u, u), dot(v, v))
+                size <= _THINNEST * span
+                or span > longest * longest
                 or dot(old, new) < 0.2 * _length(old) * size
                 or outward + dot(new, row(work.normals, c)) <= 0
             ):
@@ -103,7 +118,7 @@ def _shift(fans: Fans, work: _Work, vertex: int, target: int) -> float:
 
 
 @kernel
-def _price(start: int, stop: int, fans: Fans, work: _Work, limit: float, offers: _Offers) -> None:
+def _price(start: int, stop: int, fans: Fans, work: _Work, limits: Limits, offers: _Offers) -> None:
     for vertex in range(start, stop):
         sides, quadric, refused = fan(fans, vertex), work.quadrics[vertex], -math.inf
         area = quadric[_XX] + quadric[_YY] + quadric[_ZZ]
@@ -111,13 +126,15 @@ def _price(start: int, stop: int, fans: Fans, work: _Work, limit: float, offers:
             best, target = math.inf, -1
             for side in range(len(sides)):
                 offset = between(work.vertices, vertex, sides[side, 0])
-                cost = _shifted(quadric, offset)[3] + _EVENNESS * area * dot(offset, offset)
+                change = between(work.colors, vertex, sides[side, 0])
+                stretch = (_EVENNESS + _COLOR * dot(change, change)) * dot(offset, offset)
+                cost = _shifted(quadric, offset)[3] + area * stretch
                 if refused < cost < best:
                     best, target = cost, sides[side, 0]
             if target < 0:
                 break
-            error = work.errors[vertex] + _shift(fans, work, vertex, target)
-            if error < limit and _keeps_topology(fans, vertex, target):
+            error = work.errors[vertex] + _shift(fans, work, limits.edge, vertex, target)
+            if error < limits.error and _keeps_topology(fans, vertex, target):
                 offers.errors[vertex] = error
                 break
             refused = best
@@ -155,11 +172,11 @@ def _renumber(faces: Array, numbers: Array) -> int:
     return count
 
 
-def _round(fans: Fans, work: _Work, most: int, limit: float) -> Array:
+def _round(fans: Fans, work: _Work, most: int, limits: Limits) -> Array:
     """The vertex that each becomes."""
     count = len(work.vertices)
     offers = _Offers(np.empty(count, np.int32), np.empty(count), np.empty(count))
-    spread(lambda start, stop: _price(start, stop, fans, work, limit, offers), count, RUN // 8)
+    spread(lambda start, stop: _price(start, stop, fans, work, limits, offers), count, RUN // 8)
     possible = np.count_nonzero(offers.targets >= 0)
     order = offers.costs.argsort()[: math.ceil(_SHARE * possible)]
     homes = np.arange(count, dtype=np.int32)
@@ -167,21 +184,21 @@ def _round(fans: Fans, work: _Work, most: int, limit: float) -> Array:
     return homes
 
 
-def decimate(
-    vertices: Array, faces: Array, normals: Array, triangles: int, error: float
-) -> tuple[Array, Array]:
+def decimate(solid: Solid, triangles: int, limits: Limits) -> tuple[Array, Array]:
     """The numbers of the vertices that remain, and the faces among them."""
-    count, excess = len(vertices), len(faces) - triangles
-    work = _Work(vertices, normals, np.zeros((count, _TERMS)), np.zeros(count))
+    count, faces, excess = len(solid.vertices), solid.faces, len(solid.faces) - triangles
+    colors = np.zeros((count, 3), np.float32)
+    colors[:] = 0 if solid.colors is None else solid.colors
+    work = _Work(solid.vertices, solid.normals, colors, np.zeros((count, _TERMS)), np.zeros(count))
     fans, kept, faces = fans_of(faces, count), np.arange(count), faces.copy()
     spread(lambda start, stop: _start_quadrics(start, stop, fans, work), count, RUN)
     while len(faces) > triangles:
         report("Decimating", excess - len(faces) + triangles, excess)
-        homes = _round(fans, work, (len(faces) - triangles + 1) // 2, error)
+        homes = _round(fans, work, (len(faces) - triangles + 1) // 2, limits)
         stays = homes == np.arange(len(homes))
         faces = faces[: _renumber(faces, (stays.cumsum() - 1)[homes])]
         kept, work = kept[stays], _Work(*(array.compress(stays, axis=0) for array in work))
-        if len(kept) >= len(homes) * (1 if triangles else 0.999):
+        if len(kept) >= len(homes) * (1 if triangles else 0.995):
             break
         fans = fans_of(faces, len(kept))
     return kept, faces.copy()

@@ -8,7 +8,7 @@ face is changed.
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.files.solid import face_normals
+from metaballs.files.solid import face_normals, limits
 
 _ROUNDS = 200
 
@@ -31,22 +31,27 @@ def _crowded(points: Array, height: float) -> Array:
     return KDTree(points, balanced_tree=False).query_pairs(height, output_type="ndarray").ravel()
 
 
+def _round(faces: Array, chosen: Array) -> Array:
+    """The faces at the chosen vertices."""
+    return faces.compress(np.logical_or.reduce(chosen.take(faces).T), axis=0)
+
+
 def _unit(vectors: Array) -> Array:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
 
 
-def widened(vertices: Array, faces: Array, height: float) -> Array:
-    """The vertices, moved so that no triangle is lower than `height` and no two are nearer."""
+def widened(vertices: Array, faces: Array, suspects: Array, height: float) -> Array:
+    """The vertices, moved so that no triangle at a suspect is lower than `height`, and no two
+    suspects are nearer."""
     vertices, random = vertices.copy(), np.random.default_rng(0)
-    box = vertices.min(axis=0, initial=np.inf), vertices.max(axis=0, initial=-np.inf)
-    near, moved = faces, np.arange(len(vertices))
+    box, near, moved = limits(vertices), _round(faces, suspects), np.flatnonzero(suspects)
     for _ in range(_ROUNDS):
         moving = np.zeros(len(vertices), bool)
         moving[near[_thin(vertices[near], height)]] = True
         moving[moved[_crowded(vertices[moved], height)]] = True
         if not moving.any():
             return vertices
-        near, moved = faces[moving[faces].any(axis=1)], np.flatnonzero(moving)
+        near, moved = _round(faces, moving), np.flatnonzero(moving)
         starts, ends = near.ravel(), np.roll(near, 1, axis=1).ravel()
         pulls = np.zeros(vertices.shape)
         np.add.at(pulls, starts, vertices[ends] - vertices[starts])

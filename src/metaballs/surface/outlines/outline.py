@@ -9,6 +9,7 @@ from metaballs.arrays import Array
 from metaballs.files.loops import Drawing, Loops
 from metaballs.files.outlines import save_outline
 from metaballs.files.output import PathLike
+from metaballs.files.solid import limits
 from metaballs.files.svg import write_svg
 from metaballs.surface.outlines.tracing import signed_areas
 
@@ -69,7 +70,7 @@ class Outline:
     @property
     def bounds(self) -> Array:
         """The corners (2, 2) of the page: the bounds that were given, or close round the loops."""
-        low, high = self._loops.limits()
+        low, high = limits(self._loops.points)
         margin = _MARGIN * (high - low).max() or 1.0
         given = np.isfinite(self._box)
         low, high = np.where(given, self._box, [low - margin, high + margin])
