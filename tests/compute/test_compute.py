@@ -2,6 +2,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,10 +10,9 @@ import oracle
 import pytest
 
 import metaballs as mb
-from metaballs.compute.threads import spread
+from metaballs import memory
+from metaballs.compute.threads import spread, thread_count
 from metaballs.progress import listening
-
-VALUE = "import metaballs as mb; print(mb.ball((0, 0)).sample(3, ((0, 0), (2, 2)))[1, 0])"
 
 
 def python(script, **environment):
@@ -24,9 +24,17 @@ def volume(seed):
     return mb.mesh(oracle.random_field(seed, 300, side=20), 0.2).volume
 
 
-def test_calls_from_many_threads_at_once():
+def test_calls_from_many_threads_at_once(tmp_path):
+    def job(seed):
+        solid = oracle.random_field(seed % 3, 60, side=10)
+        flat = solid.replace(centers=solid.centers[:, :2])
+        mb.mesh(solid, 0.3).save(path := tmp_path / f"{seed % 3}.ply")
+        results = mb.render(flat, 200).pixels, mb.outline(flat).area, len(mb.read(path))
+        return [np.asarray(result).tobytes() for result in results]
+
     with ThreadPoolExecutor(6) as pool:
-        assert list(pool.map(volume, range(12))) == [volume(seed) for seed in range(12)]
+        assert list(pool.map(job, range(12))) == [job(seed) for seed in range(3)] * 4
+    assert len(list(tmp_path.iterdir())) == 3
 
 
 @pytest.mark.filterwarnings("ignore:This process:DeprecationWarning")
@@ -41,27 +49,61 @@ def test_an_error_in_any_thread_reaches_the_caller():
         spread(lambda start, stop: 1 / (start - 50), 100, 1)
 
 
+def test_an_interrupt_ends_a_job_without_waiting_for_a_stuck_helper(threads):
+    threads(2)
+    helping, freed, begun = threading.Event(), threading.Event(), []
+
+    def work(start, stop):
+        begun.append(start)
+        if threading.current_thread() is threading.main_thread():
+            helping.wait(30)
+            raise KeyboardInterrupt
+        helping.set()
+        freed.wait(30)
+        begun.append("freed")
+
+    with pytest.raises(KeyboardInterrupt):
+        spread(work, 100, 1)
+    assert sorted(begun) == [0, 1]
+    freed.set()
+    assert spread(lambda start, stop: start, 3, 1) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        (
+            "0::/job/step",
+            {"job/cpu.max": "250000 100000", "job/step/cpu.max": "max 100000"}
+            | {"job/memory.max": "900", "job/memory.stat": "anon 200\nfile 700"},
+        ),
+        (
+            "4:cpu,cpuacct:/docker/1f\n3:memory:/docker/1f",
+            {"cpu/cpu.cfs_quota_us": "250000", "cpu/cpu.cfs_period_us": "100000"}
+            | {"memory/memory.limit_in_bytes": "900", "memory/memory.stat": "total_rss 200"},
+        ),
+    ],
+)
+def test_a_containers_quotas_are_kept_to(threads, monkeypatch, tmp_path, membership, files):
+    for name, text in (files | {"membership": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(memory, "_GROUPS", tmp_path)
+    monkeypatch.delenv("METABALLS_THREADS", raising=False)
+    for allowed, expected in ((64, 3), (2, 2)):
+        monkeypatch.setattr(os, "sched_getaffinity", lambda _, n=allowed: range(n), raising=False)
+        threads()
+        assert thread_count() == expected
+    assert memory.free_memory() == 700
+
+
 def test_long_work_reports_its_progress(threads):
     threads(1)
     reports = []
     with listening(lambda *report: reports.append(report)):
         volume(0)
     assert {label for label, done, total in reports if done == total} >= {"Building the mesh"}
-
-
-def test_the_cache_is_used_and_survives_damage(tmp_path):
-    assert float(python(VALUE, METABALLS_CACHE=str(tmp_path))) == pytest.approx(1)
-    written = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/*")}
-    python(VALUE, METABALLS_CACHE=str(tmp_path))
-    assert written
-    assert written == {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/*")}
-    for path in written:
-        path.write_bytes(path.read_bytes()[:100])
-    assert float(python(VALUE, METABALLS_CACHE=str(tmp_path))) == pytest.approx(1)
-
-
-def test_a_cache_that_cannot_be_written_costs_only_time():
-    assert float(python(VALUE, METABALLS_CACHE=os.devnull)) == pytest.approx(1)
 
 
 def test_a_processor_without_wide_vectors_gives_the_same_results():

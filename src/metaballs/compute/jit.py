@@ -13,15 +13,16 @@ from numba.extending import register_jitable
 
 from metaballs.compute.backend import adopt_formulas
 from metaballs.compute.cache import KernelCache
+from metaballs.compute.compiling import InlineCompiler, Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _POLICY: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INLINE: dict[str, Any] = {**_POLICY, "forceinline": True, "no_cpython_wrapper": True}
+_INLINE = _POLICY | dict(forceinline=True, no_cpython_wrapper=True, pipeline_class=InlineCompiler)
 
 
 def kernel(function: Function) -> Function:
-    dispatcher: Any = numba.njit(nogil=True, **_POLICY)(function)
+    dispatcher = Kernel(function, targetoptions=dict(nopython=True, nogil=True, **_POLICY))
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 

@@ -4,19 +4,28 @@ Unlike Numba's `prange` this costs no compile time, takes calls from many thread
 survives a fork. The caller works too, so a job never waits for a thread to come free.
 """
 
+import math
 import os
 import threading
+import time
 from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
+from metaballs.memory import group_limits
 from metaballs.progress import report
 
 Result = TypeVar("Result")
 
+_GRACE = 0.1
+"""How many seconds an interrupted job waits for its helpers, which may be waiting for a compile."""
+
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may run on, or fewer where its container has a quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    quotas = group_limits("cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
+    return min([cores or 1, *(math.ceil(int(quota) / int(period)) for quota, period in quotas)])
 
 
 def set_threads(count: int | None = None) -> None:
@@ -27,7 +36,8 @@ def set_threads(count: int | None = None) -> None:
     global _threads
     wanted = os.environ.get("METABALLS_THREADS") or _cores() if count is None else count
     if not str(wanted).isdecimal() or int(wanted) < 1:
-        raise ValueError(f"the count of threads must be a whole number from 1 up, not {wanted!r}")
+        name = "METABALLS_THREADS" if count is None else "the count of threads"
+        raise ValueError(f"{name} must be a whole number from 1 up, not {wanted!r}")
     _threads = int(wanted)
 
 
@@ -45,29 +55,45 @@ class _Job(Generic[Result]):
         self.helping: list[threading.Lock] = []
         self.errors: list[BaseException] = []
 
-    def take_pieces(self, label: str | None = None) -> None:
+    def lead(self, helpers: int, label: str | None) -> list[Result]:
+        try:
+            _pool.invite(self, helpers)
+            self._take_pieces(label)
+            # A helper that begins later than this finds nothing to take.
+            for busy in self.helping:
+                with busy:
+                    pass
+        except BaseException as interrupt:
+            self._fail(interrupt)
+            deadline = time.monotonic() + _GRACE
+            for busy in self.helping:
+                busy.acquire(timeout=max(deadline - time.monotonic(), 0))
+            raise
+        if self.errors:
+            raise self.errors[0]
+        return self.results
+
+    def help(self) -> None:
+        with (busy := threading.Lock()):
+            self.helping.append(busy)
+            try:
+                self._take_pieces()
+            except BaseException as error:
+                self._fail(error)
+
+    def _take_pieces(self, label: str | None = None) -> None:
         try:
             for piece in self.waiting:
                 self.results[piece] = self.work(piece)
                 if label:
                     report(label, piece + 1, len(self.results))
-        except BaseException as error:
-            self.errors.append(error)
-            for _ in self.waiting:
-                pass
+        except Exception as error:
+            self._fail(error)
 
-    def help(self) -> None:
-        with (busy := threading.Lock()):
-            self.helping.append(busy)
-            self.take_pieces()
-
-    def finish(self) -> list[Result]:
-        """Wait for the helpers that began. One that begins later finds nothing to take."""
-        for busy in self.helping:
-            busy.acquire()
-        if self.errors:
-            raise self.errors[0]
-        return self.results
+    def _fail(self, error: BaseException) -> None:
+        self.errors.append(error)
+        for _ in self.waiting:
+            pass
 
 
 class _Pool:
@@ -100,9 +126,7 @@ def spread(
         return [work(0, count)]
     pieces = -(-count // grain)
     job = _Job(lambda piece: work(piece * grain, min((piece + 1) * grain, count)), pieces)
-    _pool.invite(job, min(_threads, pieces) - 1)
-    job.take_pieces(label)
-    return job.finish()
+    return job.lead(min(_threads, pieces) - 1, label)
 
 
 def share(count: int, least: int) -> int:

@@ -1,0 +1,89 @@
+"""When and where Numba compiles: apart from Ctrl-C, from a fork and from the interpreter's exit.
+
+An interrupt that lands inside Numba can be swallowed, or leave it half set up for good. So it
+works on a thread of its own, which the caller may stop waiting for.
+"""
+
+import atexit
+import gc
+import os
+import threading
+from concurrent.futures import Future, wait
+from typing import Any
+
+from numba.core import event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+
+from metaballs.progress import report
+
+_LOADING = 0.25
+"""In seconds. A wait longer than this is not a read from the cache."""
+
+
+class Kernel(CPUDispatcher):
+    def compile(self, sig: Any) -> Any:
+        if global_compiler_lock.is_locked():  # By this thread: one kernel calls another.
+            return super().compile(sig)
+        outcome: Future[Any] = Future()
+        threading.Thread(target=self._compile, args=(sig, outcome), daemon=True).start()
+        while not wait([outcome], _LOADING).done:
+            report("Compiling, this once", 0, None)
+        return outcome.result()
+
+    def _compile(self, sig: Any, outcome: Future[Any]) -> None:
+        with global_compiler_lock:
+            # Searching Numba's many objects for cycles would take an eighth of its time.
+            collecting = gc.isenabled()
+            gc.disable()
+            try:
+                outcome.set_result(super().compile(sig))
+            except BaseException as error:
+                outcome.set_exception(error)
+            finally:
+                if collecting:
+                    gc.enable()
+
+
+class _ForLinking(JITCodeLibrary):
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # Callers get this copy, as it is now.
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_final_module()
+
+
+class InlineCompiler(Compiler):
+    """For a function that is only ever inlined, and so needs no machine code of its own."""
+
+    def compile_extra(self, func: Any) -> Any:
+        self.state.library = _ForLinking(self.state.targetctx.codegen(), func.__qualname__)
+        return super().compile_extra(func)
+
+
+class _Halt(event.Listener):
+    def on_start(self, _: Any) -> None:
+        raise SystemExit
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+@atexit.register
+def _halt() -> None:
+    """Stop an abandoned compile at its next pass, before LLVM is pulled down under it."""
+    with event.install_listener("numba:run_pass", _Halt()), global_compiler_lock:
+        pass
+
+
+if hasattr(os, "register_at_fork"):
+    # A child forked in the middle of a compile would wait for ever for this lock.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )

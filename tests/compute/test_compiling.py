@@ -1,0 +1,127 @@
+"""The cache and the compile policy, on kernels so small that each compiles in a moment."""
+
+import gc
+import multiprocessing
+import os
+import runpy
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from numba.extending import overload
+
+from metaballs.compute import cache
+from metaballs.compute.jit import kernel
+from metaballs.progress import listening
+
+
+def doubled(x):
+    return 2 * x
+
+
+def fresh(function, *arguments):
+    """Its result as a new process would find it, and whether that came from the cache."""
+    compiled = kernel(function)
+    return compiled(*arguments), bool(compiled.stats.cache_hits)
+
+
+def held(meanwhile):
+    """A kernel that calls this function in the middle of its compile."""
+
+    def stub():
+        pass
+
+    @overload(stub)
+    def typed():
+        meanwhile()
+        return lambda: 7
+
+    return kernel(lambda: stub())
+
+
+@pytest.fixture(autouse=True)
+def entries(tmp_path, monkeypatch):
+    monkeypatch.setenv("METABALLS_CACHE", str(tmp_path))
+    return lambda: sorted(tmp_path.glob("*/*"))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:900] + bytes([data[900] ^ 1]) + data[901:],
+        lambda data: b"in an older format",
+    ],
+)
+def test_a_damaged_entry_is_made_again(entries, damage):
+    assert fresh(doubled, 2) == (4, False)
+    (entry,) = entries()
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert [fresh(doubled, 2), fresh(doubled, 2)] == [(4, False), (4, True)]
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(monkeypatch):
+    monkeypatch.setenv("METABALLS_CACHE", os.devnull)
+    assert fresh(doubled, 2) == (4, False)
+
+
+def test_first_runs_at_once_leave_one_good_entry(entries):
+    with ThreadPoolExecutor(4) as pool:
+        assert [value for value, _ in pool.map(fresh, [doubled] * 4, range(4))] == [0, 2, 4, 6]
+    assert len(entries()) == 1
+    assert fresh(doubled, 2) == (4, True)
+    assert gc.isenabled()
+
+
+def test_a_full_cache_drops_the_entry_longest_unused(entries, monkeypatch, tmp_path):
+    fresh(doubled, 2)
+    fresh(doubled, 2.0)
+    for entry in entries():
+        os.utime(entry, (0, 0))
+    monkeypatch.setattr(cache, "LARGEST", 2.5 * entries()[0].stat().st_size)
+    assert fresh(doubled, 2) == (4, True)
+    fresh(doubled, True)
+    assert len(entries()) == 2
+    assert fresh(doubled, 2) == (4, True)
+
+
+def test_an_upgrade_never_gives_old_code(entries, monkeypatch, tmp_path):
+    def install(number):
+        (source := tmp_path / "release.py").write_text(f"def version(): return {number}")
+        cache._read.cache_clear()
+        return runpy.run_path(str(source), run_name=__name__)["version"]
+
+    for number in (1, 2):
+        version = install(number)
+        monkeypatch.setattr(cache, "_STARTED", time.time())
+        assert fresh(version) == (number, False)
+    monkeypatch.setattr(cache, "_STARTED", time.time() - 1)
+    install(3)  # Under a running program, which still has the code of 2.
+    assert fresh(version) == (2, False)
+    assert len(entries()) == 2
+
+
+def test_an_interrupt_does_not_wait_for_a_compile_or_spoil_it():
+    interrupted, reports = threading.Event(), []
+
+    def interrupt(label, *_):
+        reports.append(label)
+        raise KeyboardInterrupt
+
+    slow = held(lambda: reports.append(interrupted.wait(30)))
+    with pytest.raises(KeyboardInterrupt), listening(interrupt):
+        slow()
+    assert reports == ["Compiling, this once"]
+    interrupted.set()
+    assert slow() == 7
+
+
+@pytest.mark.filterwarnings("ignore:This process:DeprecationWarning")
+def test_a_child_forked_during_a_compile_can_compile():
+    compiling = threading.Event()
+    threading.Thread(target=held(lambda: compiling.set() or time.sleep(0.2))).start()
+    compiling.wait(30)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(fresh, [doubled, 2]).get(30) == (4, False)
