@@ -70,5 +70,5 @@ main("fpga verilog -o core.v".split())
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
-    assert done.stderr.endswith("run: pip install '.[fpga]'\n")
+    assert "needs the extra 'fpga'; run: " in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["frame.png"]
