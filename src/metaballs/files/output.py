@@ -3,13 +3,16 @@
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Format = TypeVar("Format")
+
+_drafts: set[Path] = set()
 
 
 def by_ending(path: PathLike, formats: Mapping[str, Format], doing: str) -> Format:
@@ -23,27 +26,80 @@ def by_ending(path: PathLike, formats: Mapping[str, Format], doing: str) -> Form
 
 
 def require_folder(path: PathLike) -> None:
-    """Fail now, and not after long work, where this file could not be written."""
-    if not Path(path).parent.is_dir():
-        raise FileNotFoundError(f"cannot write {os.fspath(path)!r}: its folder does not exist")
-    if Path(path).is_dir():
-        raise IsADirectoryError(f"cannot write {os.fspath(path)!r}: it is a folder")
+    """Fail now, and not after long work, where this file could not or should not be replaced."""
+    target, refusal = _followed(path), f"cannot write {os.fspath(path)!r}:"
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"{refusal} its folder does not exist")
+    if target.is_dir():
+        raise IsADirectoryError(f"{refusal} it is a folder")
+    if os.path.lexists(target) and not target.is_file():
+        raise OSError(f"{refusal} it is not an ordinary file")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(f"{refusal} it is read-only")
+    if not os.access(target.parent, os.W_OK):
+        raise PermissionError(f"{refusal} its folder is read-only")
 
 
 @contextmanager
 def drafting(path: PathLike) -> Iterator[Path]:
-    """A path to write to, with the same ending. If all goes well it becomes `path`."""
+    """A path to write to, with the same ending. If all goes well it becomes `path`.
+
+    A link there is written through, and a file there hands on its permissions and its owner.
+    """
     require_folder(path)
-    target = Path(path).resolve()
-    draft = target.with_name(f".draft-{secrets.token_hex(6)}{Path(path).suffix}")
-    try:
+    target = _followed(path)
+    with _draft(target.parent, Path(path).suffix) as draft, _blaming(path):
         yield draft
         if target.exists():
+            if hasattr(os, "chown"):
+                with suppress(OSError):  # Only some users may give a file away.
+                    os.chown(draft, target.stat().st_uid, target.stat().st_gid)
             shutil.copymode(target, draft)
         draft.replace(target)
+
+
+@contextmanager
+def scratch(parent: Path | None = None) -> Iterator[Path]:
+    """An empty folder for the time being, in `parent` or else among the system's."""
+    with _draft(parent or Path(tempfile.gettempdir())) as folder:
+        folder.mkdir(0o700)
+        yield folder
+
+
+def discard_drafts() -> None:
+    """For a process that is about to end without unwinding."""
+    for draft in list(_drafts):
+        _discard(draft)
+
+
+def _followed(path: PathLike) -> Path:
+    """`Path.resolve` fails on a loop of links in some Pythons and not in others."""
+    return Path(os.path.realpath(path))
+
+
+@contextmanager
+def _draft(parent: Path, ending: str = "") -> Iterator[Path]:
+    draft = parent / f".draft-{secrets.token_hex(6)}{ending}"
+    try:
+        _drafts.add(draft)
+        yield draft
+    finally:
+        _discard(draft)
+
+
+def _discard(draft: Path) -> None:
+    shutil.rmtree(draft, ignore_errors=True)
+    with suppress(OSError):
+        draft.unlink()
+    _drafts.discard(draft)
+
+
+@contextmanager
+def _blaming(path: PathLike) -> Iterator[None]:
+    """Name the user's file in place of a draft. An input that is read meanwhile keeps its name."""
+    try:
+        yield
     except OSError as error:
-        if error.errno is None:
+        if error.errno is None or ".draft-" not in str(error.filename or ".draft-"):
             raise
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error
-    finally:
-        draft.unlink(missing_ok=True)

@@ -3,12 +3,12 @@
 import os
 import shlex
 import shutil
-import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from metaballs import checks
-from metaballs.files.output import PathLike, by_ending, drafting, require_folder
+from metaballs.files.output import PathLike, by_ending, drafting, require_folder, scratch
 from metaballs.fpga import flows, vivado
 from metaballs.fpga.boards import BOARDS, Board
 from metaballs.fpga.design import Design, require_design
@@ -67,19 +67,19 @@ def build(design: Design, board: str | Board, path: PathLike) -> Build:
             " use 1 or 2 lanes, or a buffer"
         )
     is_file = _names_bitstream(path, board)
-    with tempfile.TemporaryDirectory() as scratch:
-        made = _made(design, board, Path(scratch))
+    with scratch() as folder, ExitStack() as drafts:
+        made = _made(design, board, folder)
         files = [path] if is_file else [path / file.name for file in made.files]
         files[0].parent.mkdir(exist_ok=True)
         for source, target in zip(made.files, files, strict=True):
-            with drafting(target) as draft:
-                shutil.copyfile(source, draft)
+            shutil.copyfile(source, drafts.enter_context(drafting(target)))
     return replace(made, files=files)
 
 
 def _names_bitstream(path: Path, board: Board) -> bool:
     """Rather than a folder. A path that could not be written fails now, before the long work."""
     if path.is_dir():
+        require_folder(path / f"{flows.NAME}{board.family.bitstream or '.tcl'}")
         return False
     require_folder(path)
     ending = board.family.bitstream

@@ -1,12 +1,10 @@
 """The core as Verilog, for any maker's tools."""
 
 import re
-import tempfile
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from metaballs.checks import quoted
-from metaballs.files.output import PathLike, by_ending, drafting, require_folder
+from metaballs.files.output import PathLike, by_ending, drafting, require_folder, scratch
 from metaballs.fpga.design import Design, require_design
 
 if TYPE_CHECKING:
@@ -49,6 +47,6 @@ def modules(top: "Component", name: str) -> str:
     # Marked as the top, it would take that place from the design that it is put in.
     unmark = "setattr -mod -unset keep_hierarchy -unset top"
     script = [unmark, "memory_collect", "opt_clean", "write_verilog top.v"]
-    with tempfile.TemporaryDirectory() as folder:
-        yosys(top, name, script, Path(folder), "Writing Verilog")
-        return Path(folder, "top.v").read_text()
+    with scratch() as folder:
+        yosys(top, name, script, folder, "Writing Verilog")
+        return (folder / "top.v").read_text()

@@ -4,7 +4,6 @@ import os
 import shlex
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from importlib import resources
 from itertools import islice
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from metaballs.files.output import scratch
 from metaballs.fpga import tools
 from metaballs.fpga.design import Design
 from metaballs.fpga.frames import Frame, Writes, schedule
@@ -84,10 +84,9 @@ def simulate(design: Design, frames: int = 1, writes: Writes = None) -> Iterator
 
 
 def _compiled(design: Design, planned: list[list[Write]], cxx: list[str]) -> Iterator[bytes]:
-    with tempfile.TemporaryDirectory() as scratch:
-        program = _compile(design, cxx, folder := Path(scratch))
-        pipe = subprocess.PIPE
-        with subprocess.Popen([program], cwd=folder, stdin=pipe, stdout=pipe, text=True) as running:
+    with scratch() as folder:
+        program = _compile(design, cxx, folder)
+        with tools.started([str(program)], folder, stdin=subprocess.PIPE) as running:
             assert running.stdin
             assert running.stdout
             for writes in planned:

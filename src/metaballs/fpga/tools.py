@@ -1,8 +1,16 @@
 """Running Yosys, nextpnr and the other programs."""
 
+import os
 import subprocess
 import sys
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
+
+import platformdirs
+import psutil
 
 from metaballs.extras import require
 from metaballs.progress import report
@@ -20,16 +28,27 @@ class ToolError(OSError):
     """A program failed. The message ends with its own last words."""
 
 
-def run(name: str, command: list[str], folder: Path) -> None:
-    """Its output is kept in the folder, as NAME.log."""
-    log = folder / f"{name}.log"
-    with log.open("w") as stream:
-        done = subprocess.run(
-            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=stream, stderr=stream
-        )
-    if done.returncode:
-        last = log.read_text(errors="replace").splitlines()[-5:]
-        raise ToolError("\n".join([f"{name} failed:", *last]))
+@contextmanager
+def started(command: list[str], folder: Path, **options: Any) -> Iterator["subprocess.Popen[str]"]:
+    """A program that keeps all its files in the folder. On leaving, it and its own are ended."""
+    environment = os.environ | {"TMPDIR": str(folder)} | options.pop("env", {})
+    options |= dict(cwd=folder, env=environment, stdout=subprocess.PIPE, errors="replace")
+    with subprocess.Popen(command, **options) as program:
+        try:
+            yield program
+        finally:
+            if program.poll() is None:
+                for member in (parent := psutil.Process(program.pid), *parent.children(True)):
+                    with suppress(psutil.Error):
+                        member.kill()
+
+
+def run(name: str, command: list[str], folder: Path, **environment: str) -> None:
+    streams = dict(stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT)
+    with started(command, folder, env=environment, **streams) as program:
+        last = deque(program.stdout or [], maxlen=5)
+        if program.wait():
+            raise ToolError(f"{name} failed:\n{''.join(last).rstrip()}")
 
 
 def yowasp(tool: str, arguments: list[str], folder: Path, doing: str) -> None:
@@ -38,4 +57,15 @@ def yowasp(tool: str, arguments: list[str], folder: Path, doing: str) -> None:
     report(doing, 0, None)
     # By this interpreter, since the tools' scripts are on the PATH only in an active environment.
     script = f"import sys, {package}; sys.exit({package}.run_{tool}(sys.argv[1:]))"
-    run(tool, [sys.executable, "-c", script, *arguments], folder)
+    command = [sys.executable, "-c", script, *arguments]
+    run(tool, command, folder, YOWASP_CACHE_DIR=str(_cache(package) or folder))
+
+
+def _cache(package: str) -> Path | None:
+    """Where YoWASP keeps a tool's machine code. It would give up where that cannot be made."""
+    usual = os.environ.get("YOWASP_CACHE_DIR") or platformdirs.user_cache_dir("YoWASP", False)
+    try:
+        Path(usual, package).mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return Path(usual).absolute()
