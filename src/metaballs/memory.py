@@ -35,7 +35,7 @@ def free_memory() -> int:
     for limit, *counts in group_limits("memory", new, old):
         # A group's own total would count the cache of files, which gives way.
         uses = dict(zip(counts[::2], counts[1::2], strict=True))
-        free = min(free, int(limit) - int(uses.get("anon") or uses.get("total_rss", 0)))
+        free = min(free, int(limit) - int(uses.get("anon") or uses.get("total_rss") or 0))
     return int(free)
 
 
