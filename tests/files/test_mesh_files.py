@@ -31,7 +31,7 @@ def reopened(path):
     ids=["signed", "on samples", "tiny", "far", "apart"],
 )
 def test_a_saved_mesh_is_solid_after_welding_or_is_refused(tmp_path, ending, field):
-    mesh, path = mb.mesh(field), tmp_path / f"a.{ending}"
+    mesh, path = mb.mesh(field, field.radii[0] / 5), tmp_path / f"a.{ending}"
     if ending == "stl" and field in (FAR, APART):
         with pytest.raises(ValueError, match="save it as PLY"):
             mesh.save(path)

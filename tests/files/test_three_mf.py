@@ -92,6 +92,11 @@ def test_a_mesh_that_readers_would_spoil_is_refused(tmp_path):
         mb.mesh(mb.ball((5648349.1, 0, 0), 0.5)).save(tmp_path / "a.3mf")
 
 
+def test_a_mesh_too_large_for_readers_is_refused(tmp_path):
+    with pytest.raises(ValueError, match=r"up to 1e\+09, and this mesh has one of"):
+        mb.mesh(mb.ball((0, 0, 0), 1e10), 5e9).save(tmp_path / "a.3mf")
+
+
 def test_the_command_writes_it_and_tells_the_measures(command, tmp_path):
     (tmp_path / "two.csv").write_text("x,y,z\n0,0,0\n20,0,0\n")
     said = command("mesh", "two.csv", "-o", "two.3mf", "--radius", 2, "--cell", 0.1, "--unit", "cm")

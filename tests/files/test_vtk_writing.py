@@ -45,6 +45,17 @@ def test_vtk_reads_back_every_value(tmp_path, ending):
         assert np.array_equal(vtk_to_numpy(stored), mesh.attributes[name])
 
 
+def test_any_name_or_word_leaves_the_other_arrays_whole(tmp_path, ending):
+    odd = ["<script>'\"]]>", "a\nb", "a\0b", "\udcff", "\uffff", "", "水" * 90]
+    attributes = {word: [word] for word in odd} | {"none": np.ones((1, 0)), "last": [7]}
+    mesh = mb.mesh(mb.Field([(0, 0, 0)], attributes=attributes), 0.5)
+    data = saved(mesh, tmp_path / f"a.{ending}").GetPointData()
+    arrays = [data.GetAbstractArray(n) for n in range(1, data.GetNumberOfArrays())]
+    expected = [odd[0], "a\nb", "a\ufffdb", "\ufffd", *odd[4:], 7]
+    assert [array.GetValue(len(mesh.vertices) - 1) for array in arrays] == expected
+    assert [array.GetName() for array in arrays[:3]] == [odd[0], "a_b", "a_b_"]
+
+
 def test_an_empty_mesh_is_a_valid_file(tmp_path, ending):
     mesh = mb.mesh(mb.Field([(0, 0, 0)], 0, attributes={"velocity": [(1.0, 2, 3)]}))
     assert saved(mesh, tmp_path / f"a.{ending}").GetNumberOfPoints() == 0

@@ -57,6 +57,12 @@ def test_normals_colours_and_attributes_are_the_fields_own(falloff):
     assert mesh.attributes["name"][::7].tolist() == [f"ball {n}" for n in picked]
 
 
+def test_a_cell_wider_than_the_reach_still_gives_normals_that_point_out():
+    mesh = mb.mesh(mb.ball((0, 0, 0), reach=1.05), 0.25)
+    outward = mesh.vertices / np.linalg.norm(mesh.vertices, axis=1, keepdims=True)
+    assert (mesh.normals * outward).sum(axis=1).min() > 0.85
+
+
 def test_a_missing_attribute_value_spoils_only_its_own_ball():
     field = mb.Field([(0, 0, 0), (4, 0, 0)], attributes={"heat": [np.nan, 2.0]})
     mesh = mb.mesh(field, 0.5)

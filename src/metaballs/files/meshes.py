@@ -59,6 +59,6 @@ def mesh_format(path: PathLike, up: str = "z", unit: str | None = None) -> MeshF
 
 def save_mesh(solid: Solid, path: PathLike, up: str = "z", unit: str | None = None) -> None:
     kind = mesh_format(path, up, unit)
-    solid = solid.turned(turn_between(up, kind.up))._replace(unit=unit or kind.unit)
+    solid = solid.storable().turned(turn_between(up, kind.up))._replace(unit=unit or kind.unit)
     with drafting(path) as draft:
         kind.write(solid, draft)

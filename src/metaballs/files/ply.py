@@ -38,7 +38,7 @@ def _vertex_fields(solid: Solid, comments: list[str]) -> Iterator[tuple[list[str
         yield ["red", "green", "blue"], color_levels(solid.colors)
     taken = {"x", "y", "z", "nx", "ny", "nz", "red", "green", "blue", "alpha"}
     for name, values in solid.attributes.items():
-        stem, width = re.sub(r"[^!-~]", "_", name) or "_", int(np.prod(values.shape[1:]))
+        stem, width = re.sub(r"[^!-~]", "_", name), int(np.prod(values.shape[1:]))
         endings = (
             [""]
             if values.ndim == 1

@@ -1,5 +1,6 @@
 """A mesh as plain arrays, and what its writers have in common."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
@@ -9,6 +10,8 @@ from metaballs.arrays import Array
 
 RUN = 1 << 14
 """Rows that are put together at a time: few enough to stay in the processor's cache."""
+_UNFIT = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+"""What XML cannot hold in a name."""
 
 
 class Solid(NamedTuple):
@@ -35,6 +38,26 @@ class Solid(NamedTuple):
         return self._replace(
             vertices=turn(self.vertices), normals=turn(self.normals), attributes=attributes
         )
+
+    def storable(self) -> Self:
+        """With no attribute that is empty, and no character that would end or break a text."""
+        attributes: dict[str, Array] = {}
+        for name, values in self.attributes.items():
+            if 0 not in values.shape[1:]:
+                name = _UNFIT.sub("_", name) or "_"
+                while name in attributes:
+                    name += "_"
+                attributes[name] = _encodable(values) if values.dtype.kind == "U" else values
+        return self._replace(attributes=attributes)
+
+
+def _encodable(words: Array) -> Array:
+    """With U+FFFD for each NUL within a word, and for each byte that was never decoded."""
+    words = np.ascontiguousarray(words, words.dtype.newbyteorder("="))
+    codes = words[..., None].view(np.uint32)
+    within = np.arange(codes.shape[-1]) < np.strings.str_len(words)[..., None]
+    unfit = within & (codes == 0) | (codes >> 11 == 0xD800 >> 11)
+    return np.where(unfit, np.uint32(0xFFFD), codes).view(words.dtype)[..., 0]
 
 
 def limits(points: Array) -> Array:

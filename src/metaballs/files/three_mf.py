@@ -27,12 +27,19 @@ _INDEXES = {
 <Relationship Id="model" Target="/{_MODEL}" Type="{_SCHEMAS}/2013/01/3dmodel"/>
 </Relationships>""",
 }
+_FARTHEST = 1e9
+"""The 3MF Consortium's reader refuses any larger coordinate."""
 _LONGEST_ROW = 128
 """In bytes, for a vertex with its colour or for a triangle."""
 
 
 def _object(solid: Solid) -> Iterator[Piece | bytes]:
     points = whole_singles(solid.vertices, solid.faces, "Readers of 3MF hold")
+    if (farthest := abs(points).max()) > _FARTHEST:
+        raise ValueError(
+            f"3MF holds coordinates up to {_FARTHEST:g}, and this mesh has one of {farthest:g};"
+            " save it as PLY, or make it smaller"
+        )
     painted, triangle, rows = b"", b'<triangle v1="{}" v2="{}" v3="{}"', solid.faces
     if solid.colors is not None:
         palette, numbers = np.unique(color_codes(solid.colors), return_inverse=True)

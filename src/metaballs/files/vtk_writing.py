@@ -3,7 +3,6 @@
 A header and raw arrays are all that either needs, so writing them does not take the vtk library.
 """
 
-import re
 import struct
 from collections.abc import Iterable, Iterator
 from typing import IO
@@ -27,6 +26,8 @@ _LEGACY_TYPES = {
     "int64": "vtktypeint64",
     "uint64": "vtktypeuint64",
 }
+_LONGEST_NAME = 240
+"""Once it is escaped. The legacy reader has room for 255 letters, and loses the array past that."""
 _XML_KINDS = {"f": "Float", "i": "Int", "u": "UInt"}
 
 
@@ -36,7 +37,8 @@ def _point_data(solid: Solid) -> dict[str, Array]:
     if solid.colors is not None:
         tables["Colors"] = color_levels(solid.colors)
     for name, values in solid.attributes.items():
-        name = re.sub(r"[\x00-\x1f]", "_", name) or "_"
+        while len(quote(name, safe="")) > _LONGEST_NAME:
+            name = name[: min(len(name) - 1, _LONGEST_NAME)]
         while name in tables:
             name += "_"
         values = values.view(np.uint8) if values.dtype == bool else values

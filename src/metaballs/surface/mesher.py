@@ -15,11 +15,13 @@ from metaballs.checks import Bounds
 from metaballs.compute.threads import share, spread
 from metaballs.field.field import Field, require_field
 from metaballs.surface import painting
+from metaballs.surface.cleanup.normals import mend_normals
 from metaballs.surface.faces import fill_faces
 from metaballs.surface.mesh import Mesh
 from metaballs.surface.patches import Patch
 from metaballs.surface.resolution import patches_for
 from metaballs.surface.seams import neighbors_of
+from metaballs.surface.sizes import least_rim
 from metaballs.surface.survey import FACES, VERTICES, Survey, survey
 from metaballs.surface.vertices import fill_vertices
 
@@ -36,9 +38,13 @@ def mesh(field: Field, cell: float | None = None, bounds: Bounds = None) -> Mesh
             where they cut it.
     """
     require_field("mesh", field, 3)
-    patches = patches_for(field, cell, checks.box(bounds, 3))
+    box = checks.box(bounds, 3)
+    patches = patches_for(field, cell, box)
     surveys = [survey(p.field.curve, p.field.balls, p.domain, p.blocks) for p in patches]
-    return _assemble(field, patches[0].cell, patches, surveys)
+    result = _assemble(field, patches[0].cell, patches, surveys)
+    if not field.usual_cell and result.cell > least_rim(field):
+        mend_normals(result.vertices, result.faces, result.normals, box[1, 2])
+    return result
 
 
 def _allocate(vertices: int, faces: int) -> tuple[Array, Array, Array]:

@@ -1,8 +1,11 @@
 """How large the features of a surface are, and so what cell they need."""
 
+import math
+
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.blocks.balls import SCALE
 from metaballs.field.extent import lone_radii
 from metaballs.field.falloffs import Endless
 from metaballs.field.field import Field
@@ -13,6 +16,12 @@ def cells_per_radius(field: Field) -> float:
     return 32 if field.dim == 2 else field.cells_per_radius
 
 
+def _narrowing(field: Field) -> Array:
+    """Each ball's least width, for each unit of its width before it was stretched or tapered."""
+    shares = np.ones(len(field)) if field.tapers is None else (1 + field.tapers) / 2
+    return shares if field.axes is None else shares * np.linalg.norm(field.axes, -2, (1, 2))
+
+
 def visible_sizes(field: Field) -> Array:
     """Each ball's least radius, as given or as it shows alone if that is less. 0 adds nothing.
 
@@ -21,11 +30,7 @@ def visible_sizes(field: Field) -> Array:
     lone = lone_radii(field)
     # The table behind `lone` is rough, and must not move a cell off a round number.
     sizes = np.where((lone > 0) & (lone < 0.99 * field.radii), lone, field.radii)
-    if field.axes is not None:
-        sizes = sizes * np.linalg.norm(field.axes, ord=-2, axis=(1, 2))
-    if field.tapers is not None:
-        sizes = sizes * (1 + field.tapers) / 2
-    sizes = np.where(field.strengths != 0, sizes, 0)
+    sizes = np.where(field.strengths != 0, sizes * _narrowing(field), 0)
     return np.where(sizes > 0, np.maximum(sizes, _depths(field, sizes)), 0)
 
 
@@ -42,6 +47,16 @@ def _depths(field: Field, sizes: Array) -> Array | float:
     squares = np.square(field.centers - np.average(field.centers, 0, weights)).sum(axis=1)
     radius_squared = weights.sum() ** (2 / field.falloff.power) - np.average(squares, 0, weights)
     return max(radius_squared, 0) ** 0.5 - squares**0.5
+
+
+def least_rim(field: Field) -> float:
+    """The least distance from a lone ball's surface to the end of its reach."""
+    if field.balls.endless:
+        return math.inf
+    lone = lone_radii(field)
+    live = lone > 0
+    rims = 1 / field.balls.terms[live, SCALE] - lone[live]
+    return float((rims * _narrowing(field)[live]).min(initial=math.inf))
 
 
 def typical_size(field: Field, sizes: Array) -> float:

@@ -10,7 +10,8 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.compute.threads import spread
-from metaballs.surface.cleanup.geometry import RUN, Fans, between, facing, fan, fans_of
+from metaballs.surface.cleanup.geometry import RUN, Fans, between, fan, fans_of
+from metaballs.surface.cleanup.normals import lengths, normals_of
 from metaballs.surface.cleanup.shells import Shells, measures
 
 _STEP = 0.8
@@ -31,35 +32,12 @@ def _relax(start: int, stop: int, fans: Fans, freedom: Array, values: Array, out
             out[vertex, axis] = values[vertex, axis] + step * total
 
 
-@kernel
-def _swell(start: int, stop: int, fans: Fans, vertices: Array, out: Array) -> None:
-    """The gradient of the volume by each vertex's position."""
-    for vertex in range(start, stop):
-        sides, x, y, z = fan(fans, vertex), 0.0, 0.0, 0.0
-        for side in range(len(sides)):
-            normal = facing(vertices, vertex, sides[side, 0], sides[side, 1])
-            x, y, z = x + normal[0], y + normal[1], z + normal[2]
-        out[vertex, 0], out[vertex, 1], out[vertex, 2] = x / 6, y / 6, z / 6
-
-
 def _relaxed(fans: Fans, freedom: Array, values: Array, iterations: int) -> Array:
     pair = [np.array(values, np.float64, order="C"), np.empty(values.shape)]
     for _ in range(iterations):
         spread(lambda start, stop: _relax(start, stop, fans, freedom, *pair), len(values), RUN)
         pair.reverse()
     return pair[0]
-
-
-def _lengths(vectors: Array) -> Array:
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-
-
-def _normals(fans: Fans, vertices: Array) -> tuple[Array, Array]:
-    """Unit normals, and the volume that each vertex sweeps out as it moves along its own."""
-    swell = np.empty(vertices.shape)
-    spread(lambda start, stop: _swell(start, stop, fans, vertices, swell), len(vertices), RUN)
-    areas = _lengths(swell)
-    return swell / np.where(areas > 0, areas, 1)[:, None], areas
 
 
 def _on_caps(vertices: Array, normals: Array) -> Array:
@@ -76,7 +54,7 @@ def smooth(
 ) -> tuple[Array, Array]:
     """New vertices and normals."""
     fans, everywhere = fans_of(faces, len(vertices)), np.ones(len(vertices))
-    flatness = _lengths(_relaxed(fans, everywhere, normals, iterations))
+    flatness = lengths(_relaxed(fans, everywhere, normals, iterations))
     freedom = ((flatness - _CURVED) / (_FLAT - _CURVED)).clip(0, 1)
     if (capped := _on_caps(vertices, normals)).any():
         nearness = _relaxed(fans, 1.0 - capped, np.outer(capped, np.ones(3)), iterations + 2)[:, 0]
@@ -84,10 +62,10 @@ def smooth(
     wanted = measures(vertices, faces, shells)[0]
     moved = _relaxed(fans, freedom, vertices, iterations)
     for _ in range(2):
-        outward, areas = _normals(fans, moved)
+        outward, areas = normals_of(fans, moved)
         rates = np.bincount(shells.labels, areas * freedom, len(wanted))
         lost = wanted - measures(moved, faces, shells)[0]
         push = np.divide(lost, rates, out=np.zeros(len(lost)), where=rates > 0)
         moved += outward * (push[shells.labels] * freedom)[:, None]
-    blend = normals + (_normals(fans, moved)[0] - normals) * np.minimum(4 * freedom, 1)[:, None]
-    return moved, (blend / _lengths(blend)[:, None]).astype(np.float32)
+    blend = normals + (normals_of(fans, moved)[0] - normals) * np.minimum(4 * freedom, 1)[:, None]
+    return moved, (blend / lengths(blend)[:, None]).astype(np.float32)

@@ -1,0 +1,42 @@
+"""Normals from a mesh's own triangles, for where the field's gradient will not do."""
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.compute.jit import kernel
+from metaballs.compute.threads import spread
+from metaballs.surface.cleanup.geometry import RUN, Fans, facing, fan, fans_of
+
+
+@kernel
+def _swell(start: int, stop: int, fans: Fans, vertices: Array, out: Array) -> None:
+    """The gradient of the volume by each vertex's position."""
+    for vertex in range(start, stop):
+        sides, x, y, z = fan(fans, vertex), 0.0, 0.0, 0.0
+        for side in range(len(sides)):
+            normal = facing(vertices, vertex, sides[side, 0], sides[side, 1])
+            x, y, z = x + normal[0], y + normal[1], z + normal[2]
+        out[vertex, 0], out[vertex, 1], out[vertex, 2] = x / 6, y / 6, z / 6
+
+
+def lengths(vectors: Array) -> Array:
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+
+
+def normals_of(fans: Fans, vertices: Array) -> tuple[Array, Array]:
+    """Unit normals, and the volume that each vertex sweeps out as it moves along its own."""
+    swell = np.empty(vertices.shape)
+    spread(lambda start, stop: _swell(start, stop, fans, vertices, swell), len(vertices), RUN)
+    areas = lengths(swell)
+    return swell / np.where(areas > 0, areas, 1)[:, None], areas
+
+
+def mend_normals(vertices: Array, faces: Array, normals: Array, top: float) -> None:
+    """In place. A vertex out of every ball's reach has no gradient, and was given straight up.
+
+    So was one on a cap at the height `top`, where that is right.
+    """
+    lost = (normals[:, 2] == 1) & (vertices[:, 2] < top)
+    if lost.any():
+        found, areas = normals_of(fans_of(faces, len(vertices)), vertices)
+        np.copyto(normals, found, where=(lost & (areas > 0))[:, None], casting="same_kind")
