@@ -22,6 +22,7 @@ from .field.shapes import capsule as capsule
 from .field.shapes import ellipsoid as ellipsoid
 from .field.shapes import tube as tube
 from .files.readers.formats import read as read
+from .files.readers.formats import read_frames as read_frames
 from .files.readers.particles import Particles as Particles
 from .picture.animation import Animation as Animation
 from .picture.animation import animate as animate

@@ -9,7 +9,7 @@ from metaballs.arrays import Array
 from metaballs.colors import opaque_colors
 from metaballs.extras import require
 from metaballs.field.field import Field
-from metaballs.files.readers.elements import SYMBOLS, UNKNOWN, element_symbols
+from metaballs.files.readers.elements import element_symbols, is_elements
 from metaballs.files.readers.particles import Particles
 
 _WATERS = ("HOH", "DOD", "H2O", "WAT", "SOL", "TIP", "TIP3", "TIP4", "TIP5", "TP3", "SPC", "T3P")
@@ -49,8 +49,7 @@ def is_molecule(particles: Particles) -> bool:
     elements = particles.attributes.get("element")
     if elements is None or elements.dtype.kind != "U" or particles.positions.shape[1] != 3:
         return False
-    kinds = {kind.title() for kind in np.unique(elements).tolist()}
-    return kinds <= set(SYMBOLS) and bool(kinds - {UNKNOWN})
+    return is_elements(elements)
 
 
 def _van_der_waals(elements: Array) -> Array:

@@ -60,12 +60,11 @@ def test_a_windows_text_file_is_the_same(tmp_path):
 
 @each_form
 @pytest.mark.parametrize("lists", [False, True])
-def test_a_file_cut_off_anywhere_is_an_error(tmp_path, form, lists):
+def test_a_file_cut_off_anywhere_is_an_error(read, form, lists):
     whole = ply(form, lists)
     for length in range(len(whole) - 1):
-        (tmp_path / "a.ply").write_bytes(whole[:length])
         with pytest.raises(ValueError, match="cannot read"):
-            mb.read(tmp_path / "a.ply")
+            read("a.ply", whole[:length])
 
 
 @each_form

@@ -1,76 +1,12 @@
 """BGEO, NumPy and XYZ, and what holds for every parser of our own."""
 
-import gzip
-import io
 import pickle
-import random
-import struct
 
 import numpy as np
 import pytest
+from particle_files import POINTS, SAMPLES, bgeo, lines, saved
 
 import metaballs as mb
-
-POINTS = np.array([[1.5, 2, 3], [-4, 5.25, 600], [0, 0.125, -1]])
-
-
-def word(text):
-    return struct.pack(">H", len(text)) + text.encode()
-
-
-def bgeo(count=3):
-    attributes = [
-        word("v") + struct.pack(">Hi3f", 3, 5, 0, 0, 0),
-        word("pscale") + struct.pack(">Hif", 1, 0, 0),
-        word("id") + struct.pack(">Hii", 1, 1, 0),
-        word("phase") + struct.pack(">Hii", 1, 4, 2) + word("foam") + word("spray"),
-    ]
-    rows = [struct.pack(">8f2i", *p, 1, *-p, 0.5, n + 7, n - 1) for n, p in enumerate(POINTS)]
-    header = b"BgeoV" + struct.pack(">9i", 5, count, 0, 0, 0, 4, 0, 0, 0)
-    return b"".join([header, *attributes, *rows, b"\x00\xff"])
-
-
-def saved(save, *arrays, **named):
-    save(stream := io.BytesIO(), *arrays, **named)
-    return stream.getvalue()
-
-
-def lines(layout):
-    return "".join(layout.format(*point) + "\n" for point in POINTS).encode()
-
-
-PLY = "ply\nformat {} 1.0\nelement vertex 3\n" + "".join(f"property double {a}\n" for a in "xyz")
-SAMPLES = {
-    "a.bgeo": bgeo(),
-    "packed.bgeo": gzip.compress(bgeo(), mtime=0),
-    "a.npy": saved(np.save, POINTS),
-    "fortran.npy": saved(np.save, np.asfortranarray(POINTS, ">f4")),
-    "records.npy": saved(np.save, np.rec.fromarrays(POINTS.T, names="x,y,z")),
-    "a.npz": saved(np.savez_compressed, pos=POINTS, dt=0.1),
-    "columns.npz": saved(np.savez, **dict(zip("xyz", POINTS.T, strict=True))),
-    "raw.xyz": POINTS.astype("<f4").tobytes(),
-    "table.xyz": lines("{} {} {}"),
-    "counted.xyz": b"3\n" + lines("{} {} {} 1"),
-    "atoms.xyz": b"3\n\n" + lines("C {} {} {}"),
-    "numbered.xyz": b"3\nenergy -76.4\n" + lines("6 {} {} {}"),
-    "a.extxyz": b"3\nProperties=pos:R:3:species:S:1\n" + lines("{} {} {} C"),
-    "a.xyzr": lines("{} {} {} 1.7"),
-    "a.csv": b"x,y,z,color\n" + lines("{},{},{},red"),
-    "a.csv.gz": gzip.compress(lines("{},{},{}"), mtime=0),
-    "a.pqr": lines("ATOM 1 CA GLY A 1 {} {} {} 0.1 1.9"),
-    "a.pdb": lines("ATOM      1  CA AGLY A   1    {:8.3f}{:8.3f}{:8.3f}  1.00  9.00           C"),
-    "text.ply": (PLY.format("ascii") + "end_header\n").encode() + lines("{} {} {}"),
-    "binary.ply": (PLY.format("binary_little_endian") + "end_header\n").encode() + POINTS.tobytes(),
-}
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(name, contents, **options):
-        (tmp_path / name).write_bytes(contents)
-        return mb.read(tmp_path / name, **options)
-
-    return read
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -79,24 +15,6 @@ def test_every_format_gives_the_same_positions(read, name):
     assert (positions.dtype, positions.tolist()) == (np.float64, POINTS.tolist())
     with pytest.raises(ValueError, match="no frame 1, only one"):
         read(name, SAMPLES[name], frame=1)
-
-
-@pytest.mark.parametrize("name", SAMPLES)
-def test_a_mangled_file_gives_sound_particles_or_an_error_that_names_it(read, name):
-    chance = random.Random(name)
-    for _ in range(60):
-        contents = bytearray(SAMPLES[name])
-        for _ in range(chance.randint(1, 3)):
-            start = chance.randrange(len(contents))
-            patch = chance.choice([chance.randbytes(1), b"9" * 12, b"\xff" * 4, b"\n", b"-", b""])
-            contents[start : start + chance.choice([0, len(patch), 5])] = patch
-        try:
-            particles = read(name, contents)
-        except ValueError as error:
-            assert name in str(error)  # noqa: PT017
-        else:
-            assert np.isfinite(particles.positions).all()
-            assert {len(values) for values in particles.attributes.values()} <= {len(particles)}
 
 
 @pytest.mark.parametrize("name", ["a.bgeo", "packed.bgeo", "a.npy", "a.npz", "a.csv.gz"])
@@ -125,6 +43,7 @@ def test_a_mislabelled_file_is_told_its_ending(read, true_name, name):
             SAMPLES["a.npy"].replace(b"3, 3), }" + b" " * 9, b"1000000000, 3), }"),
             "cut off",
         ),
+        ("a.npy", saved(np.save, np.zeros((10**9, 0, 3))), "damaged"),
         ("a.npy", saved(np.save, np.array([{}])), "never loaded"),
         ("a.npy", pickle.dumps(POINTS), "not a NumPy file"),
         ("a.npy", saved(np.save, np.zeros((3, 100))), "a row for each particle"),
@@ -175,6 +94,17 @@ def test_a_trajectory_gives_one_frame_with_its_elements(read):
     assert elements == ["Fe C", "O H", "C C"]
     dump = read("a.xyz", b"1\nAtoms. Timestep: 0\n1 0 0 0\n")
     assert list(dump.attributes) == ["type"]
+
+
+def test_the_frames_of_a_file_can_be_counted_and_may_be_empty(tmp_path):
+    (tmp_path / "a.xyz").write_bytes(
+        b"0\n\xc5\n1\n\nC 0 0 7\n1\n\nC 0 oops 0\n2\n\nC 0 0 8\nH 0 0 9"
+    )
+    frames = mb.read_frames(tmp_path / "a.xyz")
+    assert len(frames) == 4
+    assert [frames[n].positions[:, 2].tolist() for n in (0, 1, -1)] == [[], [7], [8, 9]]
+    with pytest.raises(ValueError, match=r"a\.xyz': line 8 has 'oops' for y"):
+        list(frames)
 
 
 def test_extended_xyz_names_its_columns(read):

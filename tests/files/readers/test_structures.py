@@ -12,12 +12,11 @@ def atom(name, x, location=" ", share=1.0, residue="SER", number=1, element=""):
 
 
 @pytest.fixture
-def read(tmp_path):
-    def read(text, name="a.pdb", **options):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode("latin-1"))
-        return mb.read(tmp_path / name, **options)
+def read(read):
+    def molecule(text, name="a.pdb", **options):
+        return read(name, text if isinstance(text, bytes) else text.encode("latin-1"), **options)
 
-    return read
+    return molecule
 
 
 def test_an_atom_has_its_most_occupied_location(read):

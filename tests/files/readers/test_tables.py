@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -7,12 +9,8 @@ CLEAN = "x,y,z,radius\n1.5,2,3,0.5\n-4,5.25,6e2,1\n"
 
 
 @pytest.fixture
-def read(tmp_path):
-    def read(text, **options):
-        (tmp_path / "a.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return mb.read(tmp_path / "a.csv", **options)
-
-    return read
+def read(read):
+    return partial(read, "a.csv")
 
 
 @pytest.mark.parametrize(
@@ -37,6 +35,7 @@ def read(tmp_path):
         "# x y z r\n  1.5    2      3  0.5\n# next\n -4      5.25 600  1  \n",
         '"x","y","z","radius"\n"1,5","2","3","0,5"\n"-4","5,25","600","1"\n',
         "Radius (mm);Pos Z;Pos_X;pos.y\nmm;mm;mm;mm\n0.5;3;1.5;2\n1;600;-4;5.25\n",
+        "Northing,Easting,Elevation,Diameter\n2,1.5,3,1\n5.25,-4,600,2\n",
         '"Points:0","Points:1","Points:2","pscale"\n1.5,2,3,0.5\n-4,5.25,600,1\n',
     ],
 )
@@ -65,9 +64,25 @@ def test_thousands_marks_and_the_row_numbers_of_r_are_understood(read):
     assert read('"x" "y"\n"1" 5 6\n"2" 7 8\n').positions.tolist() == [[5, 6], [7, 8]]
 
 
-def test_a_header_without_rows_is_no_particles(read):
-    particles = read("x,y,z,radius,color,vx,vy,vz\n")
+@pytest.mark.parametrize("layout", ["{}", "{}\n", "# {}\n", "title\r\n{}\r\n\r\n"])
+def test_a_header_without_rows_is_no_particles(read, layout):
+    particles = read(layout.format("x,y,z,radius,color,vx,vy,vz"))
     assert (particles.positions.shape, particles.radii.shape) == ((0, 3), (0,))
+
+
+def test_a_solvers_units_and_diameters_are_understood(read):
+    header = "Pos.x [m];Pos.y [m];Vel.x [m/s];Vel.y [m/s];Vel.z [m/s];Diameter [m]\n"
+    particles = read(header + "1;2;3;4;5;6\n")
+    assert (particles.radii, particles.attributes["velocity"].tolist()) == ([3], [[3, 4, 5]])
+
+
+def test_a_long_table_is_the_same_in_pieces_and_names_a_late_fault(read, monkeypatch):
+    monkeypatch.setattr("metaballs.files.readers.tables._PIECE", 1000)
+    rows = [[n % 7, n if n < 300 else n / 4, -n] for n in range(400)]
+    text = "title\r\nx,y,z\r\n" + "".join("{},{},{}\r\n".format(*row) for row in rows)
+    assert read(text).positions.tolist() == read(text + "# end").positions.tolist() == rows
+    with pytest.raises(ValueError, match="line 403 has no number for z"):
+        read(text + "1,2\r\n")
 
 
 def test_r_is_red_beside_g_and_b(read):
@@ -79,6 +94,7 @@ def test_unnamed_columns_are_told_apart(read):
     assert read("0 0 0 0.6 0.8 0\n").attributes["normal"].tolist() == [[0.6, 0.8, 0]]
     scan = read("".join(f"{n % 10} {n // 10} 0 {100 + n}\n" for n in range(100)))
     assert (scan.radii, list(scan.attributes)) == (None, ["intensity"])
+    assert read("C 0 0 0\nFe 0 0 1\n").attributes["element"].tolist() == ["C", "Fe"]
     assert read("9 1 2 3\n", columns="id x y radius").radii.tolist() == [3]
 
 
@@ -94,6 +110,9 @@ def test_unnamed_columns_are_told_apart(read):
         ("".join(f"{n} 5 6 7\n" for n in range(20)), "counts its rows"),
         ("x,y,z,mass\n" + "1,2,3,4\n" * 3 + "1,2,3", "cut off within its last row"),
         ("Point ID x y z vx vy\n1 2 3 4 5 6\n", "longer than its rows"),
+        ("x,y,z\n1,2,3\n#DIV/0!,5,6\n", "line 3 has '#DIV/0!' for x"),
+        ("x,y,z\n1,5,2,25,3,5\n", "commas also mark decimals"),
+        ("x\ty\n1,204\t2\n980\t3\n", "'1,204' may mark decimals or thousands"),
         ("just words\n", "no rows of two or more numbers"),
         ("", "empty"),
         (CLEAN.encode("utf-16"), "not UTF-8"),

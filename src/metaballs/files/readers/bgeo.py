@@ -63,7 +63,7 @@ def _attribute(cursor: _Cursor) -> _Attribute:
 
 
 def read_bgeo(source: Source) -> Particles:
-    cursor = _Cursor(data := source.data())
+    cursor = _Cursor(data := source.data)
     if data.startswith((b"\x7fNSJb", b"\x7fbJSN", b"scf1")):
         raise ValueError("it is in Houdini's newer format; save it as .bhclassic or .ply")
     if cursor.take("5sI") != (b"BgeoV", 5):

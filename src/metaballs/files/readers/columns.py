@@ -12,6 +12,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.colors import opaque_colors
+from metaballs.files.readers.elements import is_elements
 from metaballs.files.readers.particles import Particles
 
 NAME_THEM = "name them with a header row, or with columns (--columns), as in 'x y z radius'"
@@ -20,6 +21,7 @@ _PLACES = ("pos", "position", "point", "coord", "coordinate", "center", "centre"
 _STEMS = ("p", *_PLACES, *(place + "s" for place in _PLACES))
 _POSITIONS = [
     ["x", "y", "z"],
+    ["easting", "northing", "elevation"],
     *([stem + axis for axis in axes] for stem in _STEMS for axes in ("xyz", "012")),
     *([axis + stem for axis in "xyz"] for stem in _STEMS[1:]),
 ]
@@ -27,8 +29,10 @@ _WHOLE_POSITIONS = (*_STEMS[1:], "xyz", "vertices", "particles", "x", "p", "arr0
 _COLORS = [["red", "green", "blue"], ["r", "g", "b"], ["diffusered", "diffusegreen", "diffuseblue"]]
 _WHOLE_COLORS = ("color", "colour", "colors", "colours", "rgb", "rgba", "cd")
 _RADII = ("radius", "radii", "particleradius", "rad", "r", "pscale")
+_DIAMETERS = ("diameter", "diameters", "particlediameter", "diam")
 _VELOCITIES = ("velocity", "velocities", "vel", "velo", "v", "u")
 _VECTORS = {"v": "velocity", "n": "normal"}
+_UNIT = re.compile(r" ?(\([^()]*\)|\[[^][\d][^][]*\])")
 
 
 class BadValue(ValueError):
@@ -41,7 +45,7 @@ class BadValue(ValueError):
 
 def _by_key(names: Iterable[str]) -> dict[str, str]:
     """Each name under its bare form: "Pos_X (mm)" is under "posx". The first of a kind wins."""
-    return {re.sub(r"\(.*\)|\[\D*\]|[\W_]", "", name).casefold(): name for name in [*names][::-1]}
+    return {re.sub(r"[\W_]", "", _UNIT.sub("", name)).casefold(): name for name in [*names][::-1]}
 
 
 def _first(keys: Iterable[str], names: Iterable[str]) -> str | None:
@@ -85,6 +89,15 @@ def _numbers(name: str, values: Array, least: float = -np.inf) -> Array:
     return numbers
 
 
+def narrowed(column: Array, dtype: np.dtype) -> Array:
+    """Whatever type a header claims for a column of text, it keeps every digit that was written."""
+    if dtype.kind == "f" or column.dtype.kind != "f":
+        return column
+    with np.errstate(invalid="ignore"):
+        narrow = column.astype(dtype)
+    return narrow if np.array_equal(narrow, column) else column
+
+
 def _take_positions(columns: dict[str, Array]) -> Array:
     names = position_names(name for name, values in columns.items() if values.ndim == 1)
     if not names:
@@ -116,18 +129,22 @@ def _take_colors(columns: dict[str, Array]) -> Array | None:
 
 
 def _take_radii(columns: dict[str, Array]) -> Array | None:
-    name = _first(_RADII, (name for name, a in columns.items() if a.shape[1:] in [(), (1,)]))
-    return None if name is None else _numbers(name, columns.pop(name), 0).ravel()
+    single = [name for name, values in columns.items() if values.shape[1:] in [(), (1,)]]
+    for keys, share in ((_RADII, 1), (_DIAMETERS, 0.5)):
+        if name := _first(keys, single):
+            return share * _numbers(name, columns.pop(name), 0).ravel()
+    return None
 
 
 def _join_vectors(columns: dict[str, Array]) -> None:
     """Such as vx, vy and vz, or force_x and so on."""
-    for name in list(columns):
-        if match := re.fullmatch(r"(?i)(.+[_:. ]|[vn]|vel|velocity)([x0])", name):
+    single = {_UNIT.sub("", name): name for name, values in columns.items() if values.ndim == 1}
+    for bare in single:
+        if match := re.fullmatch(r"(?i)(.+[_:. ]|[vn]|vel|velocity)([x0])", bare):
             stem, axes = match[1], {"x": "xyz", "X": "XYZ", "0": "012"}[match[2]]
             whole = _VECTORS.get(stem.lower(), stem.rstrip("_:. "))
-            parts = [stem + axis for axis in axes]
-            if whole not in columns and stem + "3" not in columns and set(parts) <= columns.keys():
+            parts = [single[stem + axis] for axis in axes if stem + axis in single]
+            if len(parts) == 3 and whole not in columns and stem + "3" not in single:
                 columns[whole] = np.column_stack([columns.pop(part) for part in parts])
 
 
@@ -164,6 +181,8 @@ def _trio_names(trio: Array, taken: list[str]) -> list[str]:
 def _usual_names(columns: list[Array]) -> list[str]:
     """What the columns of a table without a header most surely are."""
     names = ["x", "y", "z"][: len(columns)]
+    if len(columns) > 3 and columns[0].dtype.kind == "U" and is_elements(columns[0]):
+        return ["element", *names] if columns[0][0][0].isupper() else names
     if len(columns) <= 3 or not len(columns[0]) or any(a.dtype.kind not in "iuf" for a in columns):
         return names
     if len(columns[0]) > 9 and (np.diff(columns[0]) == 1).all():

@@ -1,6 +1,7 @@
 """Chemical elements, from the ways in which files label an atom. A symbol is spelt as in "Fe"."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -21,6 +22,7 @@ def _letters(label: str) -> str:
     return re.sub(r"^\d*([A-Za-z]*).*", r"\1", label)
 
 
+@lru_cache(maxsize=4096)
 def element_of_atom(name: str, residue: str) -> str:
     """From an atom's name in a force field: CA is carbon, unless it is a residue by itself."""
     letters = _letters(name).upper()
@@ -30,6 +32,12 @@ def element_of_atom(name: str, residue: str) -> str:
     if symbol in _NEVER_ORGANIC:
         return symbol
     return letters[:1] if letters[:1] in SYMBOLS else UNKNOWN
+
+
+def is_elements(labels: Array) -> bool:
+    """Whether all of these words are symbols, and not all that of an unknown element."""
+    kinds = {kind.title() for kind in np.unique(labels).tolist()}
+    return kinds <= set(SYMBOLS) and bool(kinds - {UNKNOWN})
 
 
 def _element_of_label(label: str | float, force_field: bool) -> str:

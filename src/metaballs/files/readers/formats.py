@@ -1,7 +1,8 @@
 """Any particle file, by its ending. A fault in the file is a `ValueError` that names both."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from numbers import Integral
 from pathlib import Path
 from typing import NamedTuple
@@ -11,33 +12,37 @@ from metaballs.files.readers.bgeo import read_bgeo
 from metaballs.files.readers.npy import read_numpy
 from metaballs.files.readers.particles import Particles
 from metaballs.files.readers.ply import read_ply
-from metaballs.files.readers.source import Source, unpacked_name
+from metaballs.files.readers.source import Frames, Source, one_frame, unpacked, unpacked_name
 from metaballs.files.readers.structures import read_mmcif, read_pdb, read_pqr
 from metaballs.files.readers.tables import read_table
-from metaballs.files.readers.vtk import read_vtk
+from metaballs.files.readers.vtk_legacy import read_legacy_vtk
+from metaballs.files.readers.vtk_xml import read_xml_vtk
 from metaballs.files.readers.xyz import read_xyz
 
 
 class ParticleFormat(NamedTuple):
-    read: Callable[[Source], Particles]
-    frames: bool = False
-    """Whether a file may hold several."""
+    open: Callable[[Source], Frames]
     columns: bool = False
     """Whether a user may name them."""
+
+
+def _read_vtk(source: Source) -> Particles:
+    legacy = b"# vtk datafile" in source.data[:32].lower()
+    return read_legacy_vtk(source) if legacy else read_xml_vtk(source)
 
 
 READERS = {
     ending: kind
     for endings, kind in {
-        ".ply": ParticleFormat(read_ply),
-        ".vtk .vtu .vtp": ParticleFormat(read_vtk),
-        ".bgeo .bhclassic": ParticleFormat(read_bgeo),
-        ".npy .npz": ParticleFormat(read_numpy, frames=True, columns=True),
-        ".pdb .ent": ParticleFormat(read_pdb, frames=True),
-        ".cif .mmcif": ParticleFormat(read_mmcif, frames=True),
-        ".pqr": ParticleFormat(read_pqr, frames=True),
-        ".xyz .extxyz": ParticleFormat(read_xyz, frames=True, columns=True),
-        ".csv .tsv .txt .dat .asc .pts .xyzr .xyzrn": ParticleFormat(read_table, columns=True),
+        ".ply": ParticleFormat(one_frame(read_ply)),
+        ".vtk .vtu .vtp": ParticleFormat(one_frame(_read_vtk)),
+        ".bgeo .bhclassic": ParticleFormat(one_frame(read_bgeo)),
+        ".npy .npz": ParticleFormat(read_numpy, columns=True),
+        ".pdb .ent": ParticleFormat(read_pdb),
+        ".cif .mmcif": ParticleFormat(read_mmcif),
+        ".pqr": ParticleFormat(read_pqr),
+        ".xyz .extxyz": ParticleFormat(read_xyz, columns=True),
+        ".csv .tsv .txt .dat .asc .pts .xyzr .xyzrn": ParticleFormat(one_frame(read_table), True),
     }.items()
     for ending in endings.split()
 }
@@ -56,9 +61,7 @@ def particle_format(path: PathLike) -> ParticleFormat:
     return by_ending(unpacked_name(Path(path)), READERS, "read")
 
 
-def _require_right_label(source: Source, kind: ParticleFormat) -> None:
-    with source.path.open("rb") as stream:
-        start = stream.read(256)
+def _require_right_label(start: bytes, kind: ParticleFormat) -> None:
     if not start:
         raise ValueError("it is empty")
     if start.startswith(b"version https://git-lfs"):
@@ -70,28 +73,61 @@ def _require_right_label(source: Source, kind: ParticleFormat) -> None:
             raise ValueError(f"it is mislabelled: by what it holds, it should end in {ending}")
 
 
+@contextmanager
+def _naming(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        problem = str(error)
+        if isinstance(error, UnicodeDecodeError):
+            problem = "it is not UTF-8 text; save it as that, or give it the ending of its format"
+        raise ValueError(f"cannot read {str(path)!r}: {problem}") from None
+
+
+class ParticleFile:
+    """The frames of one file, to count, index or loop over. Each is parsed as it is asked for."""
+
+    def __init__(self, path: PathLike, columns: str | Sequence[str] | None = None) -> None:
+        self.path, kind = path, particle_format(path)
+        names = columns.replace(",", " ").split() if isinstance(columns, str) else columns
+        with _naming(path):
+            data = unpacked(Path(path).read_bytes())
+            _require_right_label(data[:256], kind)
+            source = Source(data, unpacked_name(Path(path)).suffix.lower(), names)
+            if not kind.columns:
+                source.require_no_columns()
+            self._frames = kind.open(source)
+
+    def __repr__(self) -> str:
+        return f"<ParticleFile: {str(self.path)!r}, {len(self):,} frame{'s' * (len(self) != 1)}>"
+
+    def __len__(self) -> int:
+        return self._frames.length
+
+    def __iter__(self) -> Iterator[Particles]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, frame: int) -> Particles:
+        if not isinstance(frame, Integral):
+            raise ValueError(f"frame must be a whole number, not {frame!r}")
+        with _naming(self.path):
+            if not -len(self) <= frame < len(self):
+                held = f"the frames 0 to {len(self) - 1}" if len(self) > 1 else "one, number 0"
+                raise ValueError(f"it has no frame {frame}, only {held}")
+            return self._frames.at(frame % len(self))
+
+
 def read(path: PathLike, frame: int = 0, columns: str | Sequence[str] | None = None) -> Particles:
     """The particles in a file. Of a mesh, they are its vertices.
 
     Args:
         path: PLY, VTK, BGEO, NumPy, a molecule or a table of numbers, told by its ending.
-        frame: Which of the file's models or frames, counted from 0.
+        frame: Which of the file's models or frames, counted from 0. The last is -1.
         columns: Names for a table's columns, such as `"id x y z radius"`, in place of its own.
     """
-    kind = particle_format(path)
-    if not isinstance(frame, Integral) or frame < 0:
-        raise ValueError(f"frame must be a whole number from 0, not {frame!r}")
-    names = columns.replace(",", " ").split() if isinstance(columns, str) else columns
-    source = Source(Path(path), frame, names)
-    try:
-        _require_right_label(source, kind)
-        if not kind.frames:
-            source.require_frame(1)
-        if not kind.columns:
-            source.require_no_columns()
-        return kind.read(source)
-    except UnicodeDecodeError:
-        problem = "it is not UTF-8 text; save it as that, or give it the ending of its format"
-    except ValueError as error:
-        problem = str(error)
-    raise ValueError(f"cannot read {str(path)!r}: {problem}")
+    return ParticleFile(path, columns)[frame]
+
+
+def read_frames(path: PathLike, columns: str | Sequence[str] | None = None) -> ParticleFile:
+    """Every model or frame of a file, which is read only once. The arguments are `read`'s."""
+    return ParticleFile(path, columns)

@@ -5,6 +5,7 @@ record array, are columns.
 """
 
 import io
+import lzma
 import math
 import zipfile
 import zlib
@@ -21,9 +22,12 @@ from metaballs.files.readers.columns import (
     whole_position_name,
 )
 from metaballs.files.readers.particles import Particles
-from metaballs.files.readers.source import Source, cut_off
+from metaballs.files.readers.source import Frames, Source, cut_off, require_room
 
 _MOST_COLUMNS = 32
+_MOST_OF_NOTHING = 10**6
+"""The longest side of an array that has no values, and so could claim any count of frames."""
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError)
 
 
 def _array(data: bytes) -> Array | None:
@@ -37,21 +41,32 @@ def _array(data: bytes) -> Array | None:
         raise ValueError("it is not a NumPy file, or is cut off within its header") from None
     if dtype.hasobject:
         return None
+    if any(n < 0 or isinstance(n, bool) for n in shape) or (
+        0 in shape and max(shape) > _MOST_OF_NOTHING
+    ):
+        raise ValueError(f"it is damaged: its header gives the shape {shape}")
     held = (len(data) - stream.tell()) // max(dtype.itemsize, 1)
     if held < math.prod(shape):
         raise cut_off(math.prod(shape), held, "values")
     return np.ndarray(shape, dtype, data, stream.tell(), order="F" if fortran else "C")
 
 
+def _members(data: bytes) -> dict[str, bytes]:
+    damaged = ValueError("its zip archive is cut off or damaged")
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    except (*_ZIP_ERRORS, ValueError):
+        raise damaged from None
+    members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+    require_room(sum(member.file_size for member in members))
+    try:
+        return {member.filename.removesuffix(".npy"): archive.read(member) for member in members}
+    except (*_ZIP_ERRORS, ValueError):
+        raise damaged from None
+
+
 def _arrays(data: bytes) -> dict[str, Array]:
-    members = {"": data}
-    if data.startswith(b"PK"):
-        try:
-            with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                names = [name for name in archive.namelist() if name.endswith(".npy")]
-                members = {name.removesuffix(".npy"): archive.read(name) for name in names}
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError):
-            raise ValueError("its zip archive is cut off or damaged") from None
+    members = _members(data) if data.startswith(b"PK") else {"": data}
     arrays = {name: a for name, held in members.items() if (a := _array(held)) is not None}
     if not arrays:
         raise ValueError("it holds no arrays of numbers; pickled objects are never loaded")
@@ -63,54 +78,54 @@ def _plain(values: Array) -> Array:
     return values.astype(str if values.dtype.kind == "S" else values.dtype.newbyteorder("="))
 
 
-def _from_table(table: Array, source: Source) -> Particles:
+def _table_frames(table: Array, source: Source) -> Frames:
     frames = table if table.ndim == 3 else table[None]
-    if frames.ndim != 3 or not 2 <= frames.shape[2] <= _MOST_COLUMNS:
+    if frames.ndim != 3 or not len(frames) or not 2 <= frames.shape[2] <= _MOST_COLUMNS:
         raise ValueError(
             f"its array has the shape {table.shape}; it needs a row for each particle,"
             " as in (N, 3) or (frames, N, 3)"
         )
-    source.require_frame(len(frames))
-    return from_columns(name_columns(list(_plain(frames[source.frame]).T), source.columns))
+    return Frames(
+        len(frames), lambda n: from_columns(name_columns(list(_plain(frames[n]).T), source.columns))
+    )
 
 
-def _one_frame(arrays: dict[str, Array], positions: Array, source: Source) -> dict[str, Array]:
-    """Those arrays that have no frames hold for every frame."""
-    stacked = positions.ndim == 3
-    source.require_frame(len(positions) if stacked else 1)
-    return {
-        name: values[source.frame]
-        if stacked and values.shape[:2] == positions.shape[:2]
-        else values
-        for name, values in arrays.items()
-    }
-
-
-def _from_named(arrays: dict[str, Array], source: Source) -> Particles:
-    source.require_no_columns()
-    whole = whole_position_name(arrays)
-    names = [whole] if whole else position_names(n for n, a in arrays.items() if a.ndim == 1)
-    if not names or arrays[names[0]].ndim > 3:
-        raise ValueError(f"it has no 'positions' of shape (N, 3), or x and y, among {list(arrays)}")
-    arrays = _one_frame(arrays, arrays[names[0]], source)
+def _from_named(arrays: dict[str, Array], names: list[str]) -> Particles:
+    """`names` are those of the positions: of one array for all axes, or of one for each."""
     count = len(arrays[names[0]])
     if any(len(arrays[name]) != count for name in names):
         raise ValueError(f"its arrays {names} differ in length")
     if "radius" in arrays and arrays["radius"].size == 1:
-        arrays["radius"] = np.full(count, arrays["radius"].item())
+        arrays["radius"] = arrays["radius"].repeat(count)
     columns = {
         name: _plain(values)
         for name, values in arrays.items()
         if name in names or (values.shape[:1] == (count,) and values.dtype.kind in "biufSU")
     }
-    return from_columns(columns, columns.pop(whole) if whole else None)
+    return from_columns(columns, columns.pop(names[0]) if len(names) == 1 else None)
 
 
-def read_numpy(source: Source) -> Particles:
-    arrays = _arrays(source.data())
+def _named_frames(arrays: dict[str, Array]) -> Frames:
+    whole = whole_position_name(arrays)
+    names = [whole] if whole else position_names(n for n, a in arrays.items() if a.ndim == 1)
+    shape = arrays[names[0]].shape if names else ()
+    if not 1 <= len(shape) <= 3 or (len(shape) == 3 and not shape[0]):
+        raise ValueError(f"it has no 'positions' of shape (N, 3), or x and y, among {list(arrays)}")
+
+    def at(frame: int) -> Particles:
+        """Those arrays that have no frames hold for every frame."""
+        stacked = {n for n, a in arrays.items() if len(shape) == 3 and a.shape[:2] == shape[:2]}
+        return _from_named({n: a[frame] if n in stacked else a for n, a in arrays.items()}, names)
+
+    return Frames(shape[0] if len(shape) == 3 else 1, at)
+
+
+def read_numpy(source: Source) -> Frames:
+    arrays = _arrays(source.data)
     if len(arrays) == 1:
         (array,) = arrays.values()
         if not array.dtype.names:
-            return _from_table(array, source)
+            return _table_frames(array, source)
         arrays = {name: array[name] for name in array.dtype.names}
-    return _from_named(arrays, source)
+    source.require_no_columns()
+    return _named_frames(arrays)

@@ -11,7 +11,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.files.ply import TYPE_NAMES
-from metaballs.files.readers.columns import from_columns
+from metaballs.files.readers.columns import from_columns, narrowed
 from metaballs.files.readers.particles import Particles
 from metaballs.files.readers.source import Source, cut_off, decoded, require_last_digits
 
@@ -20,7 +20,7 @@ _TYPES |= {np.dtype(code).name: code for code in (*TYPE_NAMES, "i8", "u8")}
 _LENGTHS = {name for name, code in _TYPES.items() if code[0] != "f" and code[1] != "8"}
 _TEXT = "="
 _ORDERS = {"ascii": _TEXT, "binary_little_endian": "<", "binary_big_endian": ">"}
-_HEADER_END = re.compile(rb"[\r\n]\s*end_header[ \t]*(\r\n|\n|\r|\Z)")
+_HEADER_END = re.compile(rb"[\r\n][ \t]*end_header[ \t]*(\r\n|\n|\r|\Z)")
 
 
 class _Property(NamedTuple):
@@ -80,6 +80,20 @@ def _walk_row(data: bytes, place: int, element: _Element) -> list[int]:
     return places
 
 
+def _after_lists(data: bytes, place: int, element: _Element) -> int:
+    """Where an element of lists alone ends, such as faces that are not all triangles."""
+    lists = [(n.unpack_from, n.size, kind.itemsize) for _, kind, n in element.properties if n]
+    for row in range(element.rows):
+        try:
+            for length_at, size, item in lists:
+                place += size + length_at(data, place)[0] * item
+        except struct.error:
+            raise element.cut_off(row) from None
+    if place > len(data):
+        raise element.cut_off(element.rows - 1)
+    return place
+
+
 def _binary_table(data: bytes, start: int, element: _Element) -> tuple[list[Array], int]:
     """The bytes of each single number, a row to a row, and where the element ends."""
     *firsts, end = _walk_row(data, start, element)
@@ -99,6 +113,8 @@ def _binary_table(data: bytes, start: int, element: _Element) -> tuple[list[Arra
         raise element.cut_off((len(data) - start) // step)
 
     # Lists of several lengths leave no way but row by row.
+    if not element.scalars:
+        return [], _after_lists(data, start, element)
     rows, end = [], start
     for row in range(element.rows):
         *firsts, end = _walk_row(data, end, element)
@@ -144,15 +160,7 @@ def _text_table(lines: list[str], element: _Element) -> Array:
     return table
 
 
-def _narrowed(column: Array, dtype: np.dtype) -> Array:
-    """Whatever type the header claims, a number keeps every digit that was written."""
-    with np.errstate(invalid="ignore"):
-        narrow = column if dtype.kind == "f" else column.astype(dtype)
-    return narrow if np.array_equal(narrow, column) else column
-
-
 def _text_columns(text: str, elements: list[_Element]) -> dict[str, Array]:
-    require_last_digits(text)
     lines, columns = [line for line in text.split("\n") if line.strip()], {}
     for element in elements:
         rows, lines = lines[: element.rows], lines[element.rows :]
@@ -160,14 +168,14 @@ def _text_columns(text: str, elements: list[_Element]) -> dict[str, Array]:
             raise element.cut_off(len(rows))
         if element.name == "vertex":
             table = zip(element.scalars, _text_table(rows, element).T, strict=True)
-            columns = {name: _narrowed(column, dtype) for (name, dtype, _), column in table}
+            columns = {name: narrowed(column, dtype) for (name, dtype, _), column in table}
     if lines:
         raise ValueError("it is damaged: it holds more rows than its header promises")
     return columns
 
 
 def read_ply(source: Source) -> Particles:
-    data = source.data()
+    data = source.data
     if not decoded(data[:16], "replace").lower().startswith("ply"):
         raise ValueError("it is not a PLY file, which would start with 'ply'")
     if not (end := _HEADER_END.search(data)):
@@ -176,5 +184,6 @@ def read_ply(source: Source) -> Particles:
     if not any(element.name == "vertex" for element in elements):
         raise ValueError("it has no element called 'vertex'")
     if order == _TEXT:
+        require_last_digits(source)
         return from_columns(_text_columns(decoded(data[end.end() :]), elements))
     return from_columns(_binary_columns(data, end.end(), elements))

@@ -1,47 +1,69 @@
-"""What a reader is given: a file, and what is wanted from it."""
+"""What a reader is given, what it gives back, and the faults that any format can have."""
 
-import gzip
 import io
 import re
-import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-GZIP_START = b"\x1f\x8b\x08"
+from zlib_ng import gzip_ng, zlib_ng
+
+from metaballs.files.readers.particles import Particles
+from metaballs.memory import require_memory
+
+_GZIP_START = b"\x1f\x8b\x08"
+_UNPACKED_AT_ONCE = 2**26
 _LAST_DECIMALS = re.compile(r"\d(?:\.(\d*)(?:[eE][-+]?\d*)?)?$")
 _ENOUGH_ROWS = 8
 
 
 class Source(NamedTuple):
-    path: Path
-    frame: int = 0
-    columns: Sequence[str] | None = None
-
-    @property
-    def ending(self) -> str:
-        return unpacked_name(self.path).suffix.lower()
-
-    def data(self) -> bytes:
-        """The whole file, unpacked. Solvers gzip their files and leave the ending as it was."""
-        data = self.path.read_bytes()
-        try:
-            return gzip.decompress(data) if data.startswith(GZIP_START) else data
-        except (EOFError, gzip.BadGzipFile, zlib.error):
-            raise ValueError("its gzip data is cut off or damaged") from None
+    data: bytes
+    """The whole file, unpacked."""
+    ending: str
+    columns: Sequence[str] | None
 
     def require_no_columns(self) -> None:
         if self.columns is not None:
             raise ValueError("it says itself what its columns are; leave columns out")
 
-    def require_frame(self, frames: int) -> None:
-        if self.frame >= frames:
-            held = "one frame, number 0" if frames == 1 else f"the frames 0 to {frames - 1}"
-            raise ValueError(f"it has no frame {self.frame}, only {held}")
+    def last_lines(self) -> str:
+        return decoded(self.data[-4096:], "replace")
+
+
+class Frames(NamedTuple):
+    """Those of one file. Each is parsed only when it is asked for."""
+
+    length: int
+    at: Callable[[int], Particles]
+
+
+def one_frame(read: Callable[[Source], Particles]) -> Callable[[Source], Frames]:
+    return lambda source: Frames(1, lambda _: read(source))
 
 
 def unpacked_name(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+def require_room(size: int) -> None:
+    """For this many bytes of a file, and the arrays that are made of them."""
+    require_memory(4 * size, "unpacking it", "split it into pieces")
+
+
+def unpacked(data: bytes) -> bytes:
+    """Solvers gzip their files and leave the ending as it was."""
+    if not data.startswith(_GZIP_START):
+        return data
+    parts = []
+    try:
+        with gzip_ng.GzipFile(fileobj=io.BytesIO(data)) as stream:
+            while part := stream.read(_UNPACKED_AT_ONCE):
+                parts.append(part)
+                require_room(sum(map(len, parts)))
+    except (EOFError, OSError, zlib_ng.error):
+        raise ValueError("its gzip data is cut off or damaged") from None
+    return b"".join(parts)
 
 
 def decoded(data: bytes, errors: str = "strict") -> str:
@@ -55,12 +77,12 @@ def cut_off(promised: int, found: int, things: str = "points") -> ValueError:
     )
 
 
-def require_last_digits(text: str) -> None:
+def require_last_digits(source: Source) -> None:
     """Refuse a text that stops within its last number, as far as that can be told.
 
     It can where the last line has no end, and fewer digits than a program gave all those above.
     """
-    *above, last = text[-4096:].split("\n")[-_ENOUGH_ROWS - 1 :]
+    *above, last = source.last_lines().split("\n")[-_ENOUGH_ROWS - 1 :]
     endings = [_LAST_DECIMALS.search(line.rstrip()) for line in above]
     lengths = {len(found[0]) if found and len(found[1] or "") > 2 else 0 for found in endings}
     ending = _LAST_DECIMALS.search(last)

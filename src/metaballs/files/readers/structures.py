@@ -5,6 +5,7 @@ gemmi reads the first two. PQR, whose columns are split by spaces, is beyond it.
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from metaballs.extras import require
 from metaballs.files.readers.columns import from_columns
 from metaballs.files.readers.elements import SYMBOLS, UNKNOWN, element_of_atom
 from metaballs.files.readers.particles import Particles
-from metaballs.files.readers.source import Source, decoded, require_last_digits
+from metaballs.files.readers.source import Frames, Source, decoded, require_last_digits
 
 _ATOM = re.compile(r"^[ \t]*((?:ATOM(?![A-Za-z])|HETATM).*)", re.MULTILINE)
 _BETWEEN_MODELS = re.compile(r"\n(?:MODEL|ENDMDL|END)\b")
@@ -34,8 +35,8 @@ def _has(record: str, text: str) -> bool:
     return text.startswith(record) or f"\n{record}" in text
 
 
-def _model(text: str, source: Source) -> list[str]:
-    """The atoms' lines in the wanted model of a PDB or PQR file."""
+def _models(text: str, parse: Callable[[list[str]], Particles]) -> Frames:
+    """Those of a PDB or PQR file. `parse` takes the lines of one model's atoms."""
     last = text[text.rfind("\n") + 1 :]
     if _has("ENDMDL", text) and text.rfind("\nMODEL") > text.rfind("\nEND"):
         raise ValueError("it is cut off within its last model")
@@ -47,8 +48,7 @@ def _model(text: str, source: Source) -> list[str]:
     models = [part for part in _BETWEEN_MODELS.split(text) if _ATOM.search(part)]
     if not models:
         raise ValueError("it has no ATOM or HETATM lines")
-    source.require_frame(len(models))
-    return _ATOM.findall(models[source.frame])
+    return Frames(len(models), lambda frame: parse(_ATOM.findall(models[frame])))
 
 
 def _one_location(flat: Any, atoms: dict[str, Array]) -> Array:
@@ -74,7 +74,10 @@ def _one_location(flat: Any, atoms: dict[str, Array]) -> Array:
 
 
 def _from_structure(structure: Any) -> Particles:
-    flat = _gemmi().FlatStructure(structure)
+    try:
+        flat = _gemmi().FlatStructure(structure)
+    except RuntimeError as error:
+        raise ValueError(f"it is damaged: {error}") from None
     flat.strings_as_numbers = False
     atoms = {
         "element": flat.element_names.astype(str),
@@ -99,19 +102,24 @@ def _pdb_line(line: str) -> str:
     return f"{line[:66]:76}{element:>2}"
 
 
-def read_pdb(source: Source) -> Particles:
-    # Remarks come in any encoding, and are not read.
-    lines = _model(text := decoded(source.data(), "replace"), source)
-    if text.endswith(lines[-1]) and len(lines[-1]) < min(map(len, lines[:-1]), default=0):
-        raise ValueError("it is cut off within its last atom")
+def _from_pdb(lines: list[str]) -> Particles:
     try:
         return _from_structure(_gemmi().read_pdb_string("\n".join(map(_pdb_line, lines))))
     except RuntimeError as error:
         raise ValueError(f"it is damaged: {error}") from None
 
 
-def read_mmcif(source: Source) -> Particles:
-    gemmi, text = _gemmi(), decoded(source.data(), "replace")
+def read_pdb(source: Source) -> Frames:
+    *above, last = source.last_lines().split("\n")
+    lengths = [len(line) for line in above[1:] if _ATOM.match(line)]
+    if _ATOM.match(last) and len(last) < min(lengths, default=0):
+        raise ValueError("it is cut off within its last atom")
+    # Remarks come in any encoding, and are not read.
+    return _models(decoded(source.data, "replace"), _from_pdb)
+
+
+def read_mmcif(source: Source) -> Frames:
+    gemmi, text = _gemmi(), decoded(source.data, "replace")
     # The Protein Data Bank closes every table with a line of "#".
     last = text.rstrip().rpartition("\n")[2]
     if _ATOM.match(last) and _has("_pdbx_database_status", text) and _has("# \nloop_", text):
@@ -123,15 +131,18 @@ def read_mmcif(source: Source) -> Particles:
     structure = next((found for found in structures if len(found)), None)
     if structure is None:
         raise ValueError("it has no whole table of atoms, _atom_site, with Cartesian coordinates")
-    source.require_frame(len(structure))
-    del structure[source.frame + 1 :], structure[: source.frame]
-    return _from_structure(structure)
+
+    def at(frame: int) -> Particles:
+        alone = gemmi.Structure()
+        alone.add_model(structure[frame])
+        return _from_structure(alone)
+
+    return Frames(len(structure), at)
 
 
-def read_pqr(source: Source) -> Particles:
-    require_last_digits(text := decoded(source.data(), "replace"))
+def _from_pqr(lines: list[str]) -> Particles:
     rows = []
-    for line in _model(text, source):
+    for line in lines:
         if not (atom := _PQR_ATOM.fullmatch(line)):
             raise ValueError(f"this atom is cut off, or lacks a charge or a radius: {line!r}")
         name, residue, chain, number, *numbers, element = atom.groups(UNKNOWN)
@@ -140,3 +151,8 @@ def read_pqr(source: Source) -> Particles:
         rows.append((element, chain.strip(), residue, name, int(number), *map(float, numbers)))
     names = ("element", "chain", "residue", "atom", "residue_number", *"xyz", "charge", "radius")
     return from_columns(dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True)))
+
+
+def read_pqr(source: Source) -> Frames:
+    require_last_digits(source)
+    return _models(decoded(source.data, "replace"), _from_pqr)

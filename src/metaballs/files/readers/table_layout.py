@@ -13,11 +13,11 @@ from metaballs.files.readers.columns import NAME_THEM, position_names
 HEAD = 200
 """How many lines are looked at."""
 COMMENT_MARKS = ("#", "//", "%", "```")
-# A row may start with a colour such as #ff0000.
-COMMENT = re.compile(
-    rf"^[ \t]*(?:{'|'.join(COMMENT_MARKS)})(?!(?:[0-9a-fA-F]{{3}}){{1,2}}[,;\t]).*", re.MULTILINE
-)
+_HASHED_CELL = r"(?:(?:[0-9a-fA-F]{3}){1,2}|N/A|[A-Z/0]+[!?]|#+)[,;\t]"
+"""What follows the # where a row starts with a colour such as #ff0000, or a spreadsheet's error."""
+COMMENT = re.compile(rf"^[ \t]*(?:{'|'.join(COMMENT_MARKS)})(?!{_HASHED_CELL}).*", re.MULTILINE)
 _NUMBER = re.compile(r"[-+]?((\d+([.,]\d*)?|[.,]\d+)([ed][-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _SEPARATORS = "\t;|, "
 """Of two that fit equally, the earlier is taken."""
 _LONGEST_LINE = 50_000
@@ -54,15 +54,30 @@ def _fitness(lines: list[str], separator: str) -> float:
     return sum(count / len(row) for row in rows if (count := _count_numbers(row)) > 1)
 
 
-def _layout_of_header(lines: list[str]) -> Layout:
+def _layout_of_header(head: list[str]) -> Layout:
     """Where there are no rows, as in a frame before the first particle is born."""
-    filled = [n for n, line in enumerate(lines) if line.strip()]
-    # A header without a line end may be all that is left of a file.
-    if filled and filled[-1] + 1 < len(lines) < HEAD:
+    filled = [n for n, line in enumerate(head) if line.strip()]
+    if filled and len(head) < HEAD:
         for separator in _SEPARATORS:
-            if position_names(names := fields(lines[filled[-1]], separator)):
+            if position_names(names := fields(head[filled[-1]].lstrip("#/% "), separator)):
                 return Layout(separator, ".", len(names), filled[-1] + 1)
     raise ValueError("it has no rows of two or more numbers")
+
+
+def _decimal_mark(rows: list[list[str]], separator: str) -> str:
+    numbers = [field for row in rows for field in row if _NUMBER.fullmatch(field)]
+    commas = [number for number in numbers if "," in number]
+    if len(commas) <= sum("." in number for number in numbers):
+        return "."
+    if separator != ";" and all(map(_THOUSANDS.fullmatch, commas)):
+        for column in zip(*rows, strict=False):
+            marked = next(filter(_THOUSANDS.fullmatch, column), None)
+            if marked and any(field.lstrip("+-").isdecimal() for field in column):
+                raise ValueError(
+                    f"the comma in {marked!r} may mark decimals or thousands; save it with neither"
+                    " thousands marks nor decimal commas"
+                )
+    return ","
 
 
 def find_layout(head: list[str]) -> Layout:
@@ -71,7 +86,7 @@ def find_layout(head: list[str]) -> Layout:
     rows = [fields(line, separator) for line in lines]
     data = [row for row in rows if _count_numbers(row) > 1]
     if not data:
-        return _layout_of_header(lines)
+        return _layout_of_header(head)
     width = Counter(map(len, data)).most_common(1)[0][0]
     header = next((n for n, row in enumerate(rows) if position_names(row)), len(rows))
 
@@ -80,17 +95,15 @@ def find_layout(head: list[str]) -> Layout:
         count = _count_numbers(rows[n])
         return (count > 1 and len(rows[n]) in (width, count)) or (count > 0 and n > header)
 
-    numbers = [field for row in data for field in row if _NUMBER.fullmatch(field)]
-    commas, points = (sum(mark in number for number in numbers) for mark in ",.")
     first = next(filter(is_data, range(len(rows))))
-    return Layout(separator, "," if commas > points else ".", width, first)
+    return Layout(separator, _decimal_mark(data, separator), width, first)
 
 
 def find_header(head: list[str], layout: Layout) -> list[str] | None:
     """The nearest line above the data that names x and y, even within a comment."""
     above = [line for line in reversed(head[: layout.first]) if fields(line, layout.separator)]
     for line in above:
-        bare = re.sub(r" +(?=\(|\[\D)", "", line.lstrip("#/% "))  # A unit joins its name.
+        bare = re.sub(r"(?<! ) ++(?=\(|\[\D)", "", line.lstrip("#/% "))  # A unit joins its name.
         for separator in (layout.separator, " ", ","):
             names = fields(bare if separator == " " else line.lstrip("#/% "), separator)
             if position_names(names) and (len(names) == layout.width or not COMMENT.match(line)):

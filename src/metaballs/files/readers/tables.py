@@ -1,6 +1,7 @@
 """Tables of numbers in text, as programs, people and spreadsheets write them.
 
-The first lines settle the layout, and pandas reads the rest. An error names the file's own line.
+The first lines settle the layout, and pandas reads the rest: on all cores if it is nothing but
+rows of numbers, and otherwise after it is tidied. An error names the file's own line.
 """
 
 import io
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.compute.threads import spread
 from metaballs.files.readers.columns import NAME_THEM, BadValue, from_columns, name_columns
 from metaballs.files.readers.particles import Particles
 from metaballs.files.readers.source import Source, cut_off, decoded, require_last_digits
@@ -25,16 +27,24 @@ from metaballs.files.readers.table_layout import (
 )
 
 _TYPESET = str.maketrans("−\u00a0\u202f", "-  ")
+_HEAD_BYTES = 2**20
+_PIECE = 2**21
+"""The bytes of plain rows that a thread takes at a time."""
 _SUMMARY = re.compile(r"\W*(grand )?(total|sum|mean|average)s?\b", re.IGNORECASE)
 _GROUPED = r"[-+]?(\d+|\d{{1,3}}([{groups}]\d{{3}})+)([{decimal}]\d*)?([eEdD][-+]?\d+)?"
 
 
-def _rows_alone(text: str, layout: Layout) -> str:
+def _text(data: bytes) -> str:
+    text = decoded(data)
+    return text if text.isascii() else text.translate(_TYPESET)
+
+
+def _rows_alone(data: bytes, layout: Layout) -> str:
     """From the first line of data, with all that is not a row left as an empty line.
 
     Each search costs as much as the reading, so a quick look first shows whether it is needed.
     """
-    body = text.split("\n", layout.first)[-1] + "\n"
+    body = "".join(_text(data).split("\n", layout.first)[layout.first :]) + "\n"
     if any(mark[0] in body for mark in COMMENT_MARKS):
         body = COMMENT.sub("", body)
     if layout.separator != " " and (f"{layout.separator}\n" in body or " \n" in body):
@@ -43,9 +53,9 @@ def _rows_alone(text: str, layout: Layout) -> str:
     return rows if _SUMMARY.match(last) and not _SUMMARY.match(rows) else body
 
 
-def _require_last_row(text: str, layout: Layout) -> None:
-    require_last_digits(text)
-    *above, last = COMMENT.sub("", text[-4096:]).split("\n")[-4:]
+def _require_last_row(source: Source, layout: Layout) -> None:
+    require_last_digits(source)
+    *above, last = COMMENT.sub("", source.last_lines()).split("\n")[-4:]
     whole = len(above) == 3 and all(len(fields(a, layout.separator)) == layout.width for a in above)
     parts = len(last.split(None if layout.separator == " " else layout.separator))
     if (
@@ -61,37 +71,63 @@ def _values(column: Any, decimal: str) -> Array:
     """A column of pandas as numbers, even with thousands marks or Fortran's 1D3, or as text."""
     if column.dtype.kind in "iuf":
         return column.to_numpy(copy=True)
-    words, groups = column.fillna("").astype(str).str.strip(), ".,".replace(decimal, "") + " '"
+    which, kinds = column.fillna("").factorize()
+    words, groups = kinds.astype(str).str.strip(), ".,".replace(decimal, "") + " '"
     numeric = words.str.fullmatch(_GROUPED.format(groups=groups, decimal=decimal))
-    if numeric.mean() > 0.5:
+    if 2 * numeric[which].sum() > len(which):
         plain = words.str.translate(str.maketrans(decimal + "dD", ".ee", groups))
         words = plain.where(numeric, words)
-    return np.array(words.tolist(), np.float64 if numeric.all() else str)
+    return np.array(words.tolist(), np.float64 if numeric.all() else str)[which]
 
 
-def _columns(body: str, layout: Layout) -> list[Array]:
+def _parsed(rows: bytes | memoryview, layout: Layout) -> Any:
     import pandas as pd
 
     # A first row of the right width makes a longer one an error, wherever that is.
-    gauge = layout.separator.join("0" * layout.width)
+    gauge = layout.separator.join("0" * layout.width).encode()
+    return pd.read_csv(
+        io.BytesIO(b"\n".join([gauge, rows])),
+        sep=r"\s+" if layout.separator == " " else layout.separator,
+        decimal=layout.decimal,
+        header=None,
+        skipinitialspace=layout.separator != "\t",
+        keep_default_na=False,
+        na_values=[""],
+        low_memory=False,
+    )[1:]
+
+
+def _plain_columns(data: bytes, layout: Layout) -> list[Array] | None:
+    """None unless every row is whole, and holds nothing but numbers."""
+    start = sum(map(len, data[:_HEAD_BYTES].splitlines(keepends=True)[: layout.first]))
+
+    def row_after(place: int) -> int:
+        return data.find(b"\n", start + place) + 1 or len(data) if place else start
+
+    def parse(first: int, stop: int) -> list[Array]:
+        table = _parsed(memoryview(data)[row_after(first) : row_after(stop)], layout)
+        columns = [column.to_numpy() for _, column in table.items()]
+        if any(a.dtype.kind not in "if" or np.isnan(a).any() for a in columns):
+            raise ValueError
+        return columns
+
     try:
-        table = pd.read_csv(
-            io.BytesIO(f"{gauge}\n{body}".encode()),
-            sep=r"\s+" if layout.separator == " " else layout.separator,
-            decimal=layout.decimal,
-            header=None,
-            skipinitialspace=layout.separator != "\t",
-            keep_default_na=False,
-            na_values=[""],
-            low_memory=False,
-        )
-    except pd.errors.ParserError as error:
+        pieces = spread(parse, len(data) - start, _PIECE)
+    except ValueError:
+        return None
+    return [np.concatenate(parts) for parts in zip(*pieces, strict=True)]
+
+
+def _tidied_columns(body: str, layout: Layout) -> list[Array]:
+    try:
+        table = _parsed(body.encode(), layout)
+    except ValueError as error:
         for number, line in enumerate(body.split("\n"), layout.first + 1):
             if (width := len(fields(line, layout.separator))) > layout.width:
                 problem = f"line {number} has {width} columns, and most have {layout.width}"
                 raise ValueError(problem) from None
         raise ValueError(f"it is cut off or damaged: {error}") from None
-    return [_values(column, layout.decimal) for _, column in table[1:].items()]
+    return [_values(column, layout.decimal) for _, column in table.items()]
 
 
 def _aligned(names: list[str], columns: list[Array], layout: Layout) -> list[str]:
@@ -100,18 +136,28 @@ def _aligned(names: list[str], columns: list[Array], layout: Layout) -> list[str
         raise ValueError(f"its header {names} is longer than its rows; {NAME_THEM}")
     # R numbers the rows, and gives that column no name.
     numbered = np.array_equal(columns[0], np.arange(len(columns[0])) + 1)
-    return ["row", *names] if numbered and len(names) == len(columns) - 1 else names
+    if numbered and len(names) == len(columns) - 1:
+        return ["row", *names]
+    whole = all(column.dtype.kind == "i" for column in columns)
+    if whole and layout.separator == "," and len(names) < len(columns):
+        raise ValueError(
+            f"its rows have {len(columns)} columns, and its header {len(names)}; if its commas"
+            " also mark decimals, save it with another separator"
+        )
+    return names
 
 
-def parse_table(text: str, source: Source) -> Particles:
-    text = text if text.isascii() else text.translate(_TYPESET)
-    head = text[: 2**20].split("\n")[:HEAD]
+def read_table(source: Source) -> Particles:
+    start = source.data[:_HEAD_BYTES].splitlines(keepends=True)[:HEAD]
+    head = _text(b"".join(start)).split("\n")
     layout = find_layout(head)
-    _require_last_row(text, layout)
+    _require_last_row(source, layout)
     header = find_header(head, layout) if source.columns is None else None
     names: Sequence[str] | None = header or source.columns
-    body = _rows_alone(text, layout)
-    columns = _columns(body, layout._replace(width=max(layout.width, len(names or ()))))
+    wide = layout._replace(width=max(layout.width, len(names or ())))
+    columns = _plain_columns(source.data, wide) or _tidied_columns(
+        _rows_alone(source.data, layout), wide
+    )
     if header:
         names = _aligned(header, columns, layout)
     elif names is None and source.ending.startswith(".xyzr"):
@@ -123,10 +169,6 @@ def parse_table(text: str, source: Source) -> Particles:
     try:
         return from_columns(name_columns(columns, names))
     except BadValue as error:
-        lines = enumerate(body.split("\n"), layout.first + 1)
+        lines = enumerate(_rows_alone(source.data, layout).split("\n"), layout.first + 1)
         filled = [number for number, line in lines if line.strip()]
         raise ValueError(f"line {filled[error.row]} {error.problem}") from None
-
-
-def read_table(source: Source) -> Particles:
-    return parse_table(decoded(source.data()), source)

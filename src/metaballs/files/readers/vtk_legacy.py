@@ -13,7 +13,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.files.readers.columns import from_columns
 from metaballs.files.readers.particles import Particles
-from metaballs.files.readers.source import cut_off, require_last_digits
+from metaballs.files.readers.source import Source, cut_off, require_last_digits
 
 _TYPES = dict(float="f4", double="f8", vtkidtype="i4", signed_char="i1", bit="u1")
 for _name, _size in dict(char=1, short=2, int=4, long=8).items():
@@ -69,10 +69,7 @@ class _Cursor:
         if len(words) < count:
             raise cut_off(count, len(words), "more numbers")
         self.place = len(self.data) - (len(words.pop()) if len(words) > count else 0)
-        try:  # Whatever the type, a float keeps every digit that was written.
-            return np.array(words, _TYPES[kind].replace("f4", "f8"))
-        except (ValueError, OverflowError) as error:
-            raise ValueError(f"it is cut off or damaged: {error}") from None
+        return numbers_in(words, _TYPES[kind])
 
     def table(self, rows: int, width: int, kind: str) -> Array:
         values = self.values(rows * width, kind)
@@ -83,10 +80,18 @@ def _damaged(words: list[str]) -> ValueError:
     return ValueError(f"it is cut off or damaged, at the line {' '.join(words)[:40]!r}")
 
 
-def _count(word: str) -> int:
-    if not word.isdecimal():
-        raise _damaged([word])
+def count_in(word: str) -> int:
+    if not re.fullmatch(r"\s*[0-9]{1,18}\s*", word):
+        raise ValueError(f"it is cut off or damaged: {word[:40]!r} is not a count")
     return int(word)
+
+
+def numbers_in(words: list[bytes], code: str) -> Array:
+    """Whatever its type, a float keeps every digit that was written."""
+    try:
+        return np.array(words, code.replace("f4", "f8"))
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"it is cut off or damaged: {str(error)[:80]}") from None
 
 
 def _skip_cells(cursor: _Cursor, first: int, second: int) -> None:
@@ -103,7 +108,7 @@ def _field(cursor: _Cursor, arrays: int) -> Iterator[tuple[str, Array]]:
             case ["NULL_ARRAY"]:
                 pass
             case [name, width, rows, kind]:
-                yield name, cursor.table(_count(rows), _count(width), kind)
+                yield name, cursor.table(count_in(rows), count_in(width), kind)
             case _:
                 raise _damaged(words)
 
@@ -114,43 +119,43 @@ def _arrays(cursor: _Cursor, words: list[str], rows: int) -> Iterator[tuple[str,
     match words:
         case ["SCALARS", name, kind, *width]:
             cursor.skip(rb"(?i)\s*LOOKUP_TABLE.*\n")
-            yield name, cursor.table(rows, _count("".join(width) or "1"), kind)
+            yield name, cursor.table(rows, count_in("".join(width) or "1"), kind)
         case ["COLOR_SCALARS", _, size]:
-            yield "color", cursor.table(rows, _count(size), level)
+            yield "color", cursor.table(rows, count_in(size), level)
         case ["TEXTURE_COORDINATES", name, size, kind]:
-            yield name, cursor.table(rows, _count(size), kind)
+            yield name, cursor.table(rows, count_in(size), kind)
         case [keyword, name, kind] if keyword in _WIDTHS:
             yield name, cursor.table(rows, _WIDTHS[keyword], kind)
         case ["FIELD", _, arrays]:
-            yield from _field(cursor, _count(arrays))
+            yield from _field(cursor, count_in(arrays))
         case ["LOOKUP_TABLE", _, size]:
-            cursor.table(_count(size), 4, level)
+            cursor.table(count_in(size), 4, level)
         case ["CELLS" | "VERTICES" | "LINES" | "POLYGONS" | "TRIANGLE_STRIPS", first, second]:
-            _skip_cells(cursor, _count(first), _count(second))
+            _skip_cells(cursor, count_in(first), count_in(second))
         case ["CELL_TYPES", size]:
-            cursor.values(_count(size), "int")
+            cursor.values(count_in(size), "int")
         case ["DIMENSIONS", *_]:
             pass
         case _:
             raise _damaged(words)
 
 
-def parse_legacy(data: bytes) -> Particles:
-    if not (header := _HEADER.match(data)):
+def read_legacy_vtk(source: Source) -> Particles:
+    if not (header := _HEADER.match(data := source.data)):
         raise ValueError("it is cut off or damaged within its header")
     if header[2].upper() not in (b"POLYDATA", b"UNSTRUCTURED_GRID", b"STRUCTURED_GRID"):
         raise ValueError(f"it holds a {header[2].decode()}, which has no particles")
     cursor = _Cursor(data, header.end(), header[1].upper() == b"ASCII")
     if cursor.text:
-        require_last_digits(data[-4096:].decode("latin-1"))
+        require_last_digits(source)
 
     positions, columns, owner, rows = None, {}, "", 0
     while words := cursor.line():
         match words := [words[0].upper(), *words[1:]]:
             case ["POINTS", count, kind]:
-                positions = cursor.table(_count(count), 3, kind)
+                positions = cursor.table(count_in(count), 3, kind)
             case ["POINT_DATA" | "CELL_DATA", count]:
-                owner, rows = words[0], _count(count)
+                owner, rows = words[0], count_in(count)
             case _:
                 for name, values in _arrays(cursor, words, rows):
                     if owner == "POINT_DATA":

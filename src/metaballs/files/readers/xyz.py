@@ -5,6 +5,8 @@ the comment names the columns. A scanner's is a table. splashsurf's is bare litt
 """
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -13,18 +15,25 @@ from metaballs.files.readers.columns import (
     BadValue,
     from_columns,
     name_columns,
+    narrowed,
     position_names,
     whole_position_name,
 )
 from metaballs.files.readers.elements import element_symbols
 from metaballs.files.readers.particles import Particles
-from metaballs.files.readers.source import Source, cut_off, decoded, require_last_digits
-from metaballs.files.readers.tables import parse_table
+from metaballs.files.readers.source import (
+    Frames,
+    Source,
+    cut_off,
+    decoded,
+    one_frame,
+    require_last_digits,
+)
+from metaballs.files.readers.tables import read_table
 
 _NOT_TEXT = re.compile(rb"[^\t\n\r -~]")
 _COUNT = re.compile(r"\s*(\d{1,18})[ \t]*\n(.*)\n(.*)")
 _PROPERTIES = re.compile(r'Properties\s*=\s*"?((?:[^\s:]+:[SRIL]:[1-9]\d?:?)+)', re.IGNORECASE)
-_TYPES = {"S": str, "R": np.float64, "I": np.int64}
 _HEAD = 2**16
 
 
@@ -35,8 +44,9 @@ def _is_raw(data: bytes) -> bool:
     return b"\0" in head or len(_NOT_TEXT.findall(head)) > 0.3 * len(head)
 
 
-def _from_raw(data: bytes) -> Particles:
-    if len(data) % 12:
+def _from_raw(source: Source) -> Particles:
+    source.require_no_columns()
+    if len(data := source.data) % 12:
         raise ValueError(
             f"it is not text, and is cut off as float32: {len(data):,} bytes is no multiple of 12"
         )
@@ -53,7 +63,9 @@ def _from_raw(data: bytes) -> Particles:
 
 def _is_chemistry(text: str) -> bool:
     """A table may start with a count too, but then has a row or a header, and not a comment."""
-    start = _COUNT.match(text[:_HEAD])
+    if re.match(r"\s*0[ \t]*\n", text):
+        return True
+    start = _COUNT.match(text)
     if start is None:
         return False
     comment, atom = start[2], start[3].split()
@@ -63,47 +75,67 @@ def _is_chemistry(text: str) -> bool:
     return len(atom) > 3 and atom[0].isdecimal() and not (is_row or position_names(comment.split()))
 
 
-def _frame(lines: list[str], source: Source) -> range:
-    """The numbers of its atoms' lines, from 0. Every frame must be whole."""
-    frames, start = [], 0
-    while start < len(lines):
-        if not (count := lines[start].strip()):
-            start += 1
+def _frames(text: bytes, source: Source) -> Frames:
+    """`text` ends with a line end. Every frame must be whole."""
+    starts = np.append(0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1)
+
+    def lines(first: int, stop: int) -> list[str]:
+        return text[starts[first] : starts[stop]].decode().split("\n")[:-1]
+
+    frames, line, total = [], 0, len(starts) - 1
+    while line < total:
+        if not (count := lines(line, line + 1)[0].strip()):
+            line += 1
             continue
         if not count.isdecimal():
-            raise ValueError(f"line {start + 1} should be a count of atoms, and is {count[:40]!r}")
-        frames.append(range(start + 2, start := start + 2 + int(count)))
-        if start > len(lines):
-            raise cut_off(int(count), max(len(lines) - frames[-1].start, 0), "atoms")
-    source.require_frame(len(frames))
-    return frames[source.frame]
+            raise ValueError(f"line {line + 1} should be a count of atoms, and is {count[:40]!r}")
+        frames.append(range(line + 2, line := line + 2 + int(count)))
+        if line > total:
+            raise cut_off(int(count), max(total - frames[-1].start, 0), "atoms")
+
+    def at(frame: int) -> Particles:
+        comment, *atoms = lines(frames[frame].start - 1, frames[frame].stop)
+        try:
+            return _from_atoms(atoms, comment, source) if atoms else Particles(np.empty((0, 3)))
+        except BadValue as error:
+            raise ValueError(f"line {frames[frame][error.row] + 1} {error.problem}") from None
+
+    return Frames(len(frames), at)
 
 
-def _words(lines: list[str]) -> Array:
+def _numbers_or_text(words: Sequence[str]) -> Array:
+    try:
+        return np.array(words, np.float64)
+    except ValueError:
+        return np.array(words)
+
+
+def _columns(lines: list[str]) -> list[Array]:
+    """As many as the first line has."""
+    kinds = ["f8" if _numbers_or_text([word]).dtype == "f8" else "O" for word in lines[0].split()]
+    width = max(len(kinds), 4)
+    if len(kinds) == width:
+        with suppress(ValueError):  # The slow way names the fault.
+            table = np.loadtxt(lines, ",".join(kinds), None, usecols=range(width), ndmin=1)
+            if len(table) == len(lines):
+                return [table[f"f{n}"].astype(str if k == "O" else k) for n, k in enumerate(kinds)]
     rows = [line.split() for line in lines]
-    width = max([4, *map(len, rows[:1])])
     for row, words in enumerate(rows):
         if len(words) < width:
             raise BadValue(row, f"is cut off or damaged: it has {len(words)} of {width} columns")
-    return np.array([words[:width] for words in rows], str).reshape(-1, width)
+    return list(map(_numbers_or_text, zip(*rows, strict=False)))
 
 
-def _numbers_or_text(words: Array) -> Array:
-    try:
-        return words.astype(np.float64)
-    except ValueError:
-        return words
-
-
-def _extended_columns(words: Array, properties: str) -> dict[str, Array]:
+def _extended_columns(unnamed: list[Array], properties: str) -> dict[str, Array]:
     columns, start = {}, 0
-    for name, kind, width in re.findall(r"([^:]+):(\w):(\d+)", properties):
-        part, start = words[:, start : start + int(width)], start + int(width)
-        if start > words.shape[1]:
+    for name, kind, width in re.findall(r"([^:]+):([SRILsril]):([1-9]\d?)", properties):
+        parts, start = unnamed[start : start + int(width)], start + int(width)
+        if start > len(unnamed):
             raise ValueError(f"its atoms have too few columns for {properties!r}")
-        part = part[:, 0] if width == "1" else part
-        kind = kind.upper()
-        columns[name] = np.isin(part, ["T", "True"]) if kind == "L" else part.astype(_TYPES[kind])
+        values = parts[0] if width == "1" else np.column_stack(parts)
+        if kind in "Ll" and values.dtype.kind == "U":
+            values = np.isin(values, ["T", "True"])
+        columns[name] = narrowed(values, np.dtype(np.int64)) if kind in "Ii" else values
     if position := whole_position_name(columns):
         columns |= dict(zip("xyz", columns.pop(position).T, strict=False))
     if labels := next((name for name in ("species", "Z") if name in columns), None):
@@ -112,13 +144,13 @@ def _extended_columns(words: Array, properties: str) -> dict[str, Array]:
 
 
 def _from_atoms(lines: list[str], comment: str, source: Source) -> Particles:
-    words = _words(lines)
+    unnamed = _columns(lines)
     if source.columns is None and (properties := _PROPERTIES.search(comment)):
-        columns = _extended_columns(words, properties[1])
+        columns = _extended_columns(unnamed, properties[1])
     else:
         names = source.columns or ["element", "x", "y", "z"]
-        columns = name_columns(list(map(_numbers_or_text, words.T)), names)
-    if "element" in columns:
+        columns = name_columns(unnamed, names)
+    if "element" in columns and columns["element"].ndim == 1:
         labels = columns.pop("element")
         # LAMMPS numbers its own types of particle, where others give atomic numbers.
         types = labels.dtype.kind != "U" and "Timestep" in comment
@@ -127,19 +159,11 @@ def _from_atoms(lines: list[str], comment: str, source: Source) -> Particles:
     return from_columns(columns)
 
 
-def read_xyz(source: Source) -> Particles:
-    data = source.data()
-    if _is_raw(data):
-        source.require_frame(1)
-        source.require_no_columns()
-        return _from_raw(data)
-    if not _is_chemistry(text := decoded(data)):
-        source.require_frame(1)
-        return parse_table(text, source)
-    require_last_digits(text)
-    lines = text.removesuffix("\n").split("\n")
-    atoms = _frame(lines, source)
-    try:
-        return _from_atoms(lines[atoms.start : atoms.stop], lines[atoms.start - 1], source)
-    except BadValue as error:
-        raise ValueError(f"line {atoms[error.row] + 1} {error.problem}") from None
+def read_xyz(source: Source) -> Frames:
+    if _is_raw(source.data):
+        return one_frame(_from_raw)(source)
+    if not _is_chemistry(decoded(source.data[:_HEAD], "replace")):
+        return one_frame(read_table)(source)
+    require_last_digits(source)
+    # Comments come in any encoding.
+    return _frames(decoded(source.data, "replace").removesuffix("\n").encode() + b"\n", source)

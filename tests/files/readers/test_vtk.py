@@ -1,0 +1,78 @@
+import re
+
+import numpy as np
+import pytest
+from particle_files import POINTS, SAMPLES, VTK_ARRAYS, VTK_FORMS
+from vtkmodules import vtkIOXML
+from vtkmodules.util.numpy_support import vtk_to_numpy
+
+import metaballs as mb
+
+each_form = pytest.mark.parametrize("name", VTK_FORMS)
+
+
+@each_form
+def test_every_form_gives_the_same_particles(read, name):
+    particles = read(name, SAMPLES[name])
+    assert np.array_equal(particles.positions, POINTS)
+    assert np.array_equal(particles.radii, VTK_ARRAYS["Radius"])
+    assert np.allclose(particles.colors * 255, VTK_ARRAYS["RGB"])
+    assert np.array_equal(particles.attributes["velocity"], VTK_ARRAYS["Vel"])
+    assert particles.attributes["id"].tolist() == [7, 8, 9]
+    assert particles.attributes["phase"].tolist() == ["foam", "sea water", "foam"]
+
+
+@each_form
+def test_a_cut_off_file_is_an_error_and_never_other_numbers(read, name):
+    whole, messages = SAMPLES[name], []
+    for length in range(40, len(whole) - 1, {"text.vtk": 1}.get(name, 13)):
+        if name == "text.vtk" and re.fullmatch(rb"[\d.][\d.]", whole[length - 1 : length + 1]):
+            continue  # Nothing shows that a number had more digits.
+        try:
+            particles = read(name, whole[:length])
+        except ValueError as error:
+            messages.append(str(error))
+        else:  # A legacy file may end after any section.
+            assert np.array_equal(particles.positions, POINTS)
+            assert particles.radii is None or np.array_equal(particles.radii, VTK_ARRAYS["Radius"])
+            velocity = particles.attributes.get("velocity", VTK_ARRAYS["Vel"])
+            assert np.array_equal(velocity, VTK_ARRAYS["Vel"])
+    assert len(messages) > 20
+    assert all("cut off" in message for message in messages)
+
+
+def test_the_pieces_of_a_file_are_one_cloud(read):
+    whole = SAMPLES["base64.vtp"]
+    piece = re.search(rb"(?s)<Piece.*</Piece>", whole)[0]
+    particles = read("a.vtp", whole.replace(piece, piece + b'<Piece NumberOfPoints="0"/>' + piece))
+    assert np.array_equal(particles.positions, [*POINTS, *POINTS])
+    assert particles.attributes["id"].tolist() == [7, 8, 9] * 2
+
+
+def test_a_grid_of_samples_is_not_particles(tmp_path):
+    (tmp_path / "a.vtk").write_text(
+        "# vtk DataFile Version 3.0\n\nASCII\nDATASET STRUCTURED_POINTS\n"
+    )
+    with pytest.raises(ValueError, match="STRUCTURED_POINTS, which has no particles"):
+        mb.read(tmp_path / "a.vtk")
+
+
+@pytest.mark.parametrize("name", ["cube_8_particles.vtu", "fluid_250_particles.vtu"])
+def test_real_xml_files_agree_with_vtk(data, name):
+    reader = vtkIOXML.vtkXMLUnstructuredGridReader(file_name=str(data / "particles" / name))
+    reader.Update()
+    particles, theirs = mb.read(data / "particles" / name), reader.GetOutput()
+    assert np.array_equal(particles.positions, vtk_to_numpy(theirs.GetPoints().GetData()))
+    assert len(particles.attributes) == theirs.GetPointData().GetNumberOfArrays()
+    for name, values in particles.attributes.items():
+        assert np.array_equal(values, vtk_to_numpy(theirs.GetPointData().GetArray(name)))
+
+
+def test_real_files_have_the_points_that_their_names_give(data):
+    for path in (data / "particles").iterdir():
+        count = int(re.search(r"(\d+)_particles", path.name)[1]) + ("bunny" in path.name)
+        assert mb.read(path).positions.shape == (count, 3)
+    path = data / "particles" / "double_dam_break_frame_26_4732_particles.vtk"
+    raw = path.read_bytes().split(b"velocity 3 4732 float\n")[1]
+    expected = np.frombuffer(raw, ">f4", 3 * 4732).reshape(-1, 3)
+    assert np.array_equal(mb.read(path).attributes["velocity"], expected)
