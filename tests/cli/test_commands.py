@@ -99,7 +99,7 @@ def test_a_scene_is_meshed_at_a_moment_within_its_bounds(command):
         ("a.csv -o a.ply --min-droplet 2", "every piece is smaller"),
         ("a.csv -o a.ply --time 1", "one moment of a scene"),
         ("a.csv -o a.ply --scheduler x", "is for a sequence"),
-        ("a.csv -o a{}.ply", "'a.csv' must have one {}"),
+        ("a.csv -o a{}.ply", "'a.csv' holds one frame; put {}"),
         ("a{}.csv -o a.ply", "holds one mesh"),
         ("a{}.csv -o a{}.ply", "no file matches"),
     ],

@@ -43,6 +43,11 @@ def test_b_factors_run_from_blue_to_red():
     assert (np.diff(red - blue) > 0.3).all()
 
 
+def test_the_default_cell_is_a_third_of_an_atom():
+    atoms = mb.Particles(np.indices((40, 1, 1)).reshape(3, -1).T * 1.5, np.full(40, 1.5))
+    assert mb.mesh(mb.molecule(atoms)).cell == pytest.approx(0.5)
+
+
 def test_only_elements_make_a_molecule():
     sprites = mb.Particles(np.zeros((2, 3)), attributes={"element": np.array(["fire", "ice"])})
     assert [is_molecule(particles) for particles in (ATOMS, sprites)] == [True, False]

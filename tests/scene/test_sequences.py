@@ -212,6 +212,41 @@ def test_a_bad_frame_keeps_its_place_in_a_usd_until_it_is_mended():
     assert all(len(points) for points, _ in usd_frames("water.usdc"))
 
 
+def test_one_file_of_many_frames_is_a_sequence(command):
+    Path("t.xyz").write_text("".join(f"1\n\nC {5 * n} 0 0\n" for n in range(3)) + "0\n\n")
+    assert "Using --frame 0" in command("mesh", "t.xyz", "-o", "first.ply")
+    assert "3 frames made, 1 with no" in command("mesh", "t.xyz", "-o", "m{}.ply", "--first", 1)
+    assert vertices("m2.ply").mean(axis=0) == pytest.approx((10, 0, 0), abs=0.2)
+    assert "3 kept" in command("mesh", "t.xyz", "-o", "m{}.ply")
+    assert "4 frames made" in command("mesh", "t.xyz", "-o", "a.usdc")
+    assert "triangles, cell" in command("mesh", "t.xyz", "-o", "a.usdc", "--frame", -2)
+    assert not Usd.Stage.Open("a.usdc").HasAuthoredTimeCodeRange()
+    film = mb.Scene.from_files("t.xyz", first=1)
+    assert [film.at(time).centers[:, 0].tolist() for time in film.times] == [[5], [10], []]
+
+
+def test_a_part_of_a_film_has_the_radius_and_the_colours_of_the_whole():
+    for n in range(3):
+        np.savez(f"f{n}.npz", positions=BLOCK * (1 + n), velocity=0 * BLOCK + (0, 2 * n, 0))
+    settings = dict(fluid=True, color_by="velocity")
+    whole, part = (mb.Scene.from_files("f{}.npz", last=last, **settings) for last in (2, 1))
+    one, same, fastest = whole.at(1 / 30), part.at(1 / 30), whole.at(2 / 30)
+    assert np.array_equal(one.colors, same.colors)
+    assert one.colors.sum() < 0.8 * fastest.colors.sum()
+    notes = []
+    report = mb.mesh_sequence("f{}.npz", "m{}.ply", first=2, say=notes.append, **settings)
+    assert report.radius == one.radii[0] == same.radii[0]
+    assert notes[1] == "Using --color-range 0 4."
+
+
+@pytest.mark.parametrize("source", [".", "f*.csv"])
+def test_a_folder_or_a_star_is_told_the_pattern(command, source):
+    write_frames()
+    for output in ("a.usdc", "a.ply", "a{}.ply"):
+        with pytest.raises(SystemExit, match=r"as in 'f\{\}\.csv'"):
+            command("mesh", source, "-o", output)
+
+
 def test_a_moving_scene_gives_frames_with_its_velocities():
     scene = mb.Scene(mb.ball((0, 0, 0)), lambda t: [(6 * t, 0, 0)], seconds=1, fps=3)
     mb.mesh_sequence(scene, "a.usdc")

@@ -57,7 +57,8 @@ def mesh(
     A stopped sequence goes on where it was when the command is given again.
 
     Args:
-        input: A particle, molecule or scene file. {} stands for a frame number.
+        input: A particle, molecule or scene file. {} stands for a frame number. One file of
+            many frames is a sequence too, if the output can hold one.
         output: A .ply, .stl, .3mf, .obj, .glb, .vtk, .vtp or .usdc file. A sequence goes to a
             name with {} in it, or to one USD file.
         cell: The distance between samples. Left out, it is a sixth of the median radius, or
@@ -70,6 +71,7 @@ def mesh(
     """
     from metaballs.files.meshes import mesh_format
     from metaballs.files.usd import USD_FORMATS
+    from metaballs.scene.reels import frame_count
     from metaballs.scene.storage import SCENE_FORMATS
 
     kind, box = mesh_format(output, up, unit), parse_bounds(bounds)
@@ -80,8 +82,16 @@ def mesh(
     if time is not None and (scene is None or is_pattern(output)):
         raise ValueError("--time picks one moment of a scene file, for one mesh; leave it out")
 
-    film = scene and scene.motion and time is None and output.suffix.lower() in USD_FORMATS
-    if film or is_pattern(input) or is_pattern(output):
+    def moves() -> bool:
+        if scene is not None:
+            return scene.motion is not None and time is None
+        return balls.frame is None and frame_count(input, balls.columns) > 1
+
+    if (
+        is_pattern(input)
+        or is_pattern(output)
+        or (output.suffix.lower() in USD_FORMATS and moves())
+    ):
         settings = asdict(balls) | asdict(clean_up) | asdict(sequence)
         _mesh_frames(scene or input, output, cell=cell, bounds=box, up=up, unit=unit, **settings)
         return

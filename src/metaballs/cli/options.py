@@ -64,7 +64,10 @@ class BallOptions(BallRecipe):
     """Whether to keep a molecule's hydrogens."""
 
     def read(self, path: "PathLike") -> "mb.Particles":
-        particles = super().read(path)
+        frames = self.open(path)
+        if self.frame is None and len(frames) > 1:
+            say(f"The file has {len(frames):,} frames. Using --frame 0.")
+        particles = frames[self.frame or 0]
         if not len(particles):
             raise ValueError(f"{str(path)!r} has no points")
         return particles

@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 
 from metaballs import checks
 from metaballs.arrays import Array
-from metaballs.field.clouds import as_particles
+from metaballs.field.clouds import as_particles, neighbor_distances
+from metaballs.field.coloring import Span, colors_of
 from metaballs.field.falloffs import LEAST_REACH, Spline
 from metaballs.field.field import Field
 from metaballs.files.readers.particles import Particles
 
-_SAMPLE = 2000
 _NEIGHBORS = 40
 
 
@@ -28,11 +28,8 @@ class Fluid(Field):
 
 def particle_radius_of(positions: Array) -> float:
     """Half the spacing that the thick of the fluid would have on a square grid, to two digits."""
-    from scipy.spatial import KDTree
-
     count, dim = positions.shape
-    tree = KDTree(positions, balanced_tree=False, compact_nodes=False)
-    distances, _ = tree.query(positions[:: 1 + count // _SAMPLE], [2, _NEIGHBORS])
+    distances = neighbor_distances(positions, [1, _NEIGHBORS - 1])
     if count >= 10 * _NEIGHBORS:
         room = np.pi * (4 / 3 if dim == 3 else 1) * np.quantile(distances[:, 1], 0.25) ** dim
         # In a thin splash that overshoots, but few particles are ever farther apart than at rest.
@@ -49,6 +46,9 @@ def fluid(
     particle_radius: float | None = None,
     smoothing_length: float = 2.0,
     threshold: float = 0.6,
+    *,
+    color_by: str | None = None,
+    color_range: Span | None = None,
     **options: Any,
 ) -> Field:
     """The field of a particle fluid, with its colours and attributes.
@@ -59,6 +59,8 @@ def fluid(
             particles' own, or else is estimated from their spacing.
         smoothing_length: In particle radii. More is smoother, and time grows with its cube.
         threshold: Less makes the fluid swell.
+        color_by: An attribute to show in colour, such as "velocity".
+        color_range: The numbers at the two ends of its scale.
         options: `colors` or `attributes`, in place of the particles' own.
     """
     particles = as_particles(particles)
@@ -68,6 +70,8 @@ def fluid(
         radii = (
             particle_radius_of(particles.positions) if particles.radii is None else particles.radii
         )
+    colors = colors_of(particles, color_by, color_range)
+    own: dict[str, Any] = {"colors": colors, "attributes": particles.attributes}
     spline = Spline(
         2 * checks.numbers("smoothing_length", smoothing_length, LEAST_REACH / 2).item()
     )
@@ -75,7 +79,6 @@ def fluid(
     centers, crowding = even.centers, even(even.centers)
     del even
     strengths = np.divide(1, crowding, out=crowding, where=crowding > 0)
-    own: dict[str, Any] = {"colors": particles.colors, "attributes": particles.attributes}
     return Fluid(
         centers, radii, strengths=strengths, falloff=spline, threshold=threshold, **own | options
     )

@@ -2,13 +2,30 @@
 
 import os
 import re
+from collections import Counter
 from pathlib import Path
+from typing import TypeVar
 
 from metaballs.files.naming import NUMBER, digits
+
+Item = TypeVar("Item")
 
 
 def is_pattern(path: str | os.PathLike[str]) -> bool:
     return bool(NUMBER.search(os.fspath(path)))
+
+
+def require_one_file(path: str | os.PathLike[str]) -> None:
+    """For a folder of frames, or a name with a `*`, say what to write."""
+    path = Path(path)
+    if path.is_dir() or ("*" in path.name and not path.exists()):
+        files = path.iterdir() if path.is_dir() else path.parent.glob(path.name)
+        names = Counter(f.with_name(re.sub(r"\d+(?=\D*$)", "{}", f.name)) for f in sorted(files))
+        usual = next((name for name, _ in names.most_common() if is_pattern(name)), "frame_{}.vtk")
+        raise ValueError(
+            f"{str(path)!r} is not one file; for a sequence, put {{}} for the frame number,"
+            f" as in {str(usual)!r}"
+        )
 
 
 class Pattern:
@@ -32,8 +49,8 @@ class Pattern:
         """None where this is not the name of a frame."""
         return found[1] if (found := self._name.fullmatch(name)) else None
 
-    def frames(self, first: int | None = None, last: int | None = None) -> dict[str, Path]:
-        """The files that there are, by their digits, in numeric order. Both limits are included."""
+    def frames(self) -> dict[str, Path]:
+        """The files that there are, by their digits, in numeric order."""
         found: dict[int, tuple[str, Path]] = {}
         for path in sorted(self.path.parent.iterdir()):
             if digits := self.digits_of(path.name):
@@ -45,14 +62,15 @@ class Pattern:
                 found[int(digits)] = digits, path
         if not found:
             raise FileNotFoundError(f"no file matches {str(self.path)!r}, with digits for {{}}")
-        return dict(found[number] for number in chosen(sorted(found), first, last))
+        return dict(found[number] for number in sorted(found))
 
 
-def chosen(numbers: list[int], first: int | None, last: int | None) -> list[int]:
-    """Those of these ascending frame numbers that lie within the limits."""
-    low, high = numbers[0] if first is None else first, numbers[-1] if last is None else last
-    if within := [number for number in numbers if low <= number <= high]:
+def chosen(frames: dict[str, Item], first: int | None, last: int | None) -> dict[str, Item]:
+    """Those whose digits lie within the limits, both of which are included."""
+    numbers = [*map(int, frames)]
+    low, high = min(numbers) if first is None else first, max(numbers) if last is None else last
+    if within := {digits: item for digits, item in frames.items() if low <= int(digits) <= high}:
         return within
     raise ValueError(
-        f"there is no frame from {low} to {high}; they run from {numbers[0]} to {numbers[-1]}"
+        f"there is no frame from {low} to {high}; they run from {min(numbers)} to {max(numbers)}"
     )

@@ -8,10 +8,24 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import metaballs as mb
+from metaballs.scene.patterns import require_one_file
 
 if TYPE_CHECKING:
     from metaballs.checks import Bounds
     from metaballs.files.output import PathLike
+    from metaballs.files.readers.formats import ParticleFile
+
+
+_FILES = ("cloud", "fluid", "molecule"), "it is for particle files"
+_BALLS = ("cloud", "molecule", "scene"), "set its smoothing length"
+_MOLECULES = ("molecule",), "it is for molecules"
+_ONLY_FOR: dict[str, tuple[tuple[str, ...], str]] = {
+    **dict.fromkeys(["fluid", "frame", "columns", "color_by", "color_range"], _FILES),
+    **dict(falloff=_BALLS, reach=_BALLS, water=_MOLECULES, hydrogens=_MOLECULES),
+    "smoothing_length": (("fluid",), "it is for fluids, so add --fluid"),
+    "close_holes": (("cloud",), "it is for scans"),
+}
+"""The kinds of field that a setting applies to, and what to tell those who give it to another."""
 
 
 def _given(**settings: Any) -> dict[str, Any]:
@@ -25,12 +39,6 @@ def in_space(particles: "mb.Particles") -> "mb.Particles":
     if particles.positions.shape[1] == 3:
         return particles
     return replace(particles, positions=np.pad(particles.positions, [(0, 0), (0, 1)]))
-
-
-def _refuse(why: str, **settings: Any) -> None:
-    """A setting that would do nothing is a mistake, and is not passed over."""
-    for name in _given(**settings):
-        raise ValueError(f"{name} (--{name.replace('_', '-')}) {why}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,43 +55,49 @@ class BallRecipe:
     """The value at the surface: 1, or 0.6 for a fluid. Less makes the balls swell."""
     color: str | None = None
     """For every ball: a CSS name or hex."""
+    color_by: str | None = None
+    """An attribute to show in colour, such as velocity. For a molecule: element (the default),
+    chain, residue or b_factor."""
+    color_range: tuple[float, float] | None = None
+    """The numbers at the two ends of that scale. Left out, they come from the particles."""
+    close_holes: bool = False
+    """Line a scan from within, so that --fill can make it solid."""
     fluid: bool = False
     """Take the points as the particles of an SPH fluid, with the solver's particle radius."""
     smoothing_length: float | None = None
     """Of a fluid, in particle radii. The default is 2, and more is smoother."""
-    color_by: str | None = None
-    """Of a molecule: element (the default), chain, residue, b_factor or another attribute."""
     water: bool = False
     """Keep a molecule's waters."""
     hydrogens: bool = True
     """Keep a molecule's hydrogens."""
-    frame: int = 0
-    """Which of a file's models or frames, counted from 0."""
+    frame: int | None = None
+    """Which of a file's models or frames, counted from 0. The last is -1."""
     columns: str | None = None
     """Names for a table's columns, such as 'id,x,y,z,radius'."""
 
+    def open(self, path: "PathLike") -> "ParticleFile":
+        require_one_file(path)
+        return mb.read_frames(path, self.columns)
+
     def read(self, path: "PathLike") -> "mb.Particles":
-        return mb.read(path, self.frame, self.columns)
+        return self.open(path)[self.frame or 0]
 
     def field(self, particles: "mb.Particles", *, attributes: bool = False) -> "mb.Field":
         """Attributes cost time, so they are left out unless asked for."""
-        options: dict[str, Any] = {} if attributes else {"attributes": None}
         if not len(particles):
             return mb.Field(particles.positions)
-        if self._takes_as_molecule(particles):
-            self._require_kind("molecule")
-            color_by = self.color_by or "element"
-            options |= self._changes()
-            return mb.molecule(particles, color_by, self.water, self.hydrogens, **options)
-        if self.fluid:
-            self._require_kind("fluid")
-            options |= _given(
-                smoothing_length=self.smoothing_length, threshold=self.threshold, colors=self.color
+        kind = self._kind(particles)
+        self._require_kind(kind)
+        options = self._changes() | _given(color_by=self.color_by, color_range=self.color_range)
+        options |= {} if attributes else {"attributes": None}
+        if kind == "molecule":
+            return mb.molecule(particles, water=self.water, hydrogens=self.hydrogens, **options)
+        radius = options.pop("radii", None)
+        if kind == "fluid":
+            return mb.fluid(
+                particles, radius, **_given(smoothing_length=self.smoothing_length), **options
             )
-            return mb.fluid(particles, self.radius, **options)
-        self._require_kind("cloud")
-        options |= self._changes()
-        return mb.cloud(particles, options.pop("radii", None), **options)
+        return mb.cloud(particles, radius, close_holes=self.close_holes, **options)
 
     def adjusted(self, field: "mb.Field") -> "mb.Field":
         """A field that was not made from particles, such as a scene's, under these settings."""
@@ -93,7 +107,7 @@ class BallRecipe:
     def guesses_radius(self, particles: "mb.Particles") -> bool:
         """Whether the radius would come from the spacing, which differs from frame to frame."""
         unknown = self.radius is None and particles.radii is None
-        return unknown and len(particles) > 0 and not self._takes_as_molecule(particles)
+        return unknown and len(particles) > 0 and self._kind(particles) != "molecule"
 
     def settled(self, particles: "mb.Particles") -> Self:
         """With the radius that these particles get, to hold it for the rest of a sequence."""
@@ -105,10 +119,10 @@ class BallRecipe:
         guess = particle_radius_of if self.fluid else radius_from_spacing
         return replace(self, radius=guess(particles.positions))
 
-    def _takes_as_molecule(self, particles: "mb.Particles") -> bool:
+    def _kind(self, particles: "mb.Particles") -> str:
         from metaballs.field.molecules import is_molecule
 
-        return not self.fluid and is_molecule(particles)
+        return "fluid" if self.fluid else "molecule" if is_molecule(particles) else "cloud"
 
     def _changes(self) -> dict[str, Any]:
         return _given(
@@ -120,25 +134,24 @@ class BallRecipe:
         )
 
     def _require_kind(self, kind: str) -> None:
-        if kind == "scene":
-            _refuse(
-                "is for particle files, and this is a scene",
-                fluid=self.fluid or None,
-                frame=self.frame or None,
-                columns=self.columns,
-            )
-        if kind == "fluid":
-            why = "does not apply to a fluid; set its smoothing length"
-            _refuse(why, falloff=self.falloff, reach=self.reach)
-        else:
-            _refuse("is for fluids; add --fluid", smoothing_length=self.smoothing_length)
-        if kind != "molecule":
-            _refuse(
-                f"is for molecules, and this is a {kind}",
-                color_by=self.color_by,
-                water=self.water or None,
-                no_hydrogens=not self.hydrogens or None,
-            )
+        """A setting that would do nothing is a mistake, and is not passed over."""
+        for name, (kinds, advice) in _ONLY_FOR.items():
+            if kind not in kinds and getattr(self, name) != getattr(BallRecipe, name):
+                option = name.replace("_", "-").replace("hydrogens", "no-hydrogens")
+                raise ValueError(f"{name} (--{option}) does not apply to a {kind}; {advice}")
+        if self.color is not None and self.color_by is not None:
+            raise ValueError("color (--color) would hide color_by (--color-by); give one of them")
+
+    def chosen_in(self, settled: Self) -> list[str]:
+        """Notes of what was left open here, and has been fixed there for all frames."""
+        notes = []
+        if settled.radius != self.radius:
+            notes += [
+                f"The files have no radii. Using --radius {settled.radius:g}, from the spacing."
+            ]
+        if settled.color_range != self.color_range:
+            notes += ["Using --color-range {:g} {:g}.".format(*settled.color_range or ())]
+        return notes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -173,9 +186,6 @@ class Recipe(BallRecipe, CleanUp):
 
     cell: float | None = None
     bounds: "Bounds" = None
-
-    def read(self, path: "PathLike") -> "mb.Particles":
-        return in_space(super().read(path))
 
     def mesh(self, field: "mb.Field") -> "mb.Mesh":
         return self.cleaned(mb.mesh(field, self.cell, self.bounds))

@@ -19,7 +19,7 @@ from metaballs.files.stash import NO_SOLID, stash, unstash
 from metaballs.files.usd import write_usd_sequence
 from metaballs.progress import report
 from metaballs.scene.crews import work_here, work_on_cluster
-from metaballs.scene.frames import Frame
+from metaballs.scene.frames import Frame, field_of
 from metaballs.scene.ledger import Ledger, digest
 from metaballs.scene.recipes import Recipe
 
@@ -42,7 +42,7 @@ def _draft(
     frame: Frame, recipe: Recipe, attributes: bool, save: Callable[[Solid, Path], None], path: Path
 ) -> int:
     """A worker's job. It gives the count of triangles."""
-    solid = recipe.mesh(frame.field(recipe, attributes)).solid
+    solid = recipe.mesh(field_of(frame, recipe, attributes)).solid
     path.parent.mkdir(exist_ok=True)
     save(solid, path)
     return len(solid.faces)

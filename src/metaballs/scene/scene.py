@@ -136,13 +136,13 @@ class Scene:
         """A frame for each particle file, all with one radius. `replace` sets the look.
 
         Args:
-            pattern: A name in which `{}` stands for the frame's number.
+            pattern: A name in which `{}` stands for the frame's number, or one file of frames.
             first: The number of the first frame, if not the lowest.
             last: The number of the last frame, if not the highest.
             settings: The command's options for balls, such as `radius` and `fluid`.
         """
         recording = Recording.of(pattern, BallRecipe(**settings), first, last)
-        seconds = len(recording.paths) / checks.positive("fps", fps)
+        seconds = len(recording) / checks.positive("fps", fps)
         return cls(recording.at(0), recording, seconds=seconds, fps=fps)
 
     def replace(self, **changes: Any) -> Self:

@@ -10,13 +10,13 @@ from typing import Any
 from metaballs import checks
 from metaballs.files.meshes import mesh_format, save_mesh
 from metaballs.files.output import PathLike, require_folder
-from metaballs.files.readers.formats import particle_format
 from metaballs.files.usd import USD_FORMATS
 from metaballs.progress import progress_bar
-from metaballs.scene.frames import FileFrame, Frame, SceneFrame, settle
+from metaballs.scene.frames import Frame, SceneFrame, settle
 from metaballs.scene.ledger import Ledger, digest
 from metaballs.scene.patterns import Pattern, chosen, is_pattern
 from metaballs.scene.recipes import Recipe
+from metaballs.scene.reels import FileFrame, forget_file, frames_in
 from metaballs.scene.runs import Run, Task
 from metaballs.scene.scene import Scene
 from metaballs.scene.storage import SCENE_FORMATS
@@ -60,7 +60,8 @@ def mesh_sequence(
     A frame that cannot be made is reported, and does not stop the rest: see `failed` in the result.
 
     Args:
-        source: Particle files, as in `"frame_{}.vtk"`, or a moving 3D scene or its file.
+        source: Particle files, as in `"frame_{}.vtk"`, one file of many frames, or a moving 3D
+            scene or its file.
         output: Mesh files, as in `"mesh_{}.ply"` or `"mesh_{:04d}.ply"`, or one USD file.
         first: The number of the first frame to make.
         last: The number of the last.
@@ -89,20 +90,21 @@ def mesh_sequence(
         frames, fps = _scene_frames(source), source.fps
         recipe = replace(recipe, bounds=source.box) if recipe.bounds is None else recipe
     else:
-        frames = _file_frames(source, None if joined else targets, scheduler is not None)
+        # Workers have working folders of their own.
+        files = frames_in(Path(source).absolute() if scheduler else source, recipe)
+        _require_apart(source, files, targets)
+        frames = dict(files)
     fps = checks.positive("fps", 30 if fps is None else fps)
-    numbers = set(chosen([int(digits) for digits in frames], first, last))
     tasks = [
         Task(int(digits), frame, targets.at(digits), frame.fingerprint())
-        for digits, frame in frames.items()
-        if int(digits) in numbers
+        for digits, frame in chosen(frames, first, last).items()
     ]
 
     with progress_bar():
         # All the frames have a say, so that runs over different parts of them share a grid.
-        asked, recipe = recipe, settle(list(frames.values()), recipe, attributes)
-        if asked.radius is None and recipe.radius:
-            say(f"The files have no radii. Using --radius {recipe.radius:g}, from the spacing.")
+        asked, recipe = recipe, settle(list(frames.values()), recipe)
+        for note in asked.chosen_in(recipe):
+            say(note)
         # A USD's frames are turned and given their unit only as they are joined.
         ledger = Ledger(output, digest(recipe, () if joined else (up, unit)))
         run = Run(recipe, ledger, attributes, scheduler, say)
@@ -115,8 +117,9 @@ def mesh_sequence(
                     f"{len(others):,} more, such as {str(others[0])!r}, are from a run with other"
                     " settings. They are not among these frames, so they are left as they were."
                 )
+    forget_file()
     made, failed = dict(sorted(run.made.items())), dict(sorted(run.failed.items()))
-    kept = sorted(numbers - made.keys() - failed.keys())
+    kept = sorted({task.number for task in tasks} - made.keys() - failed.keys())
     return SequenceReport(made, kept, failed, recipe.radius, recipe.cell)
 
 
@@ -131,19 +134,14 @@ def _identity(path: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def _file_frames(source: PathLike, targets: Pattern | None, elsewhere: bool) -> dict[str, Frame]:
-    """With `elsewhere`, the paths also hold in processes that have another working folder."""
-    particle_format(source)
-    pattern = Pattern(source)
-    paths = pattern.frames()
-    if targets:
-        inputs = {_identity(path) for path in paths.values() if path.exists()}
-        beside = pattern.path.parent.samefile(targets.path.parent)
-        for target in map(targets.at, paths):
-            same = target.exists() and _identity(target) in inputs
-            if same or (beside and pattern.digits_of(target.name)):
-                raise ValueError(
-                    f"the output {str(target)!r} is one of the inputs, or would pass for one;"
-                    " name another"
-                )
-    return {n: FileFrame(path.absolute() if elsewhere else path) for n, path in paths.items()}
+def _require_apart(source: PathLike, frames: dict[str, FileFrame], targets: Pattern) -> None:
+    inputs = {_identity(frame.path) for frame in frames.values() if frame.path.exists()}
+    folder = targets.path.parent
+    beside = is_pattern(source) and folder.exists() and folder.samefile(Path(source).parent)
+    for target in map(targets.at, frames):
+        same = target.exists() and _identity(target) in inputs
+        if same or (beside and Pattern(source).digits_of(target.name)):
+            raise ValueError(
+                f"the output {str(target)!r} is one of the inputs, or would pass for one;"
+                " name another"
+            )

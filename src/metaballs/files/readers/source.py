@@ -4,12 +4,14 @@ import io
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from zlib_ng import gzip_ng, zlib_ng
 
 from metaballs.files.readers.particles import Particles
 from metaballs.memory import require_memory
+
+ZlibError = cast(type[Exception], zlib_ng.error)
 
 _GZIP_START = b"\x1f\x8b\x08"
 _UNPACKED_AT_ONCE = 2**26
@@ -61,7 +63,7 @@ def unpacked(data: bytes) -> bytes:
             while part := stream.read(_UNPACKED_AT_ONCE):
                 parts.append(part)
                 require_room(sum(map(len, parts)))
-    except (EOFError, OSError, zlib_ng.error):
+    except (EOFError, OSError, ZlibError):
         raise ValueError("its gzip data is cut off or damaged") from None
     return b"".join(parts)
 

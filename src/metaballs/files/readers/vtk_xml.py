@@ -7,6 +7,7 @@ import binascii
 import lzma
 import re
 from itertools import accumulate
+from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -18,7 +19,7 @@ from metaballs.compute.threads import share, spread
 from metaballs.extras import require
 from metaballs.files.readers.columns import from_columns
 from metaballs.files.readers.particles import Particles
-from metaballs.files.readers.source import Source, cut_off, require_room
+from metaballs.files.readers.source import Source, ZlibError, cut_off, require_room
 from metaballs.files.readers.vtk_legacy import count_in, numbers_in
 
 _END = b"</VTKFile>"
@@ -48,7 +49,7 @@ def _inflated(compressor: str, block: memoryview, size: int) -> bytes:
             return lz4.decompress(block, min(size, 255 * len(block)))
         except lz4.LZ4BlockError:
             return b""
-    kinds = dict(
+    kinds: dict[str, Any] = dict(
         vtkZLibDataCompressor=zlib_ng.decompressobj, vtkLZMADataCompressor=lzma.LZMADecompressor
     )
     if compressor not in kinds:
@@ -56,7 +57,7 @@ def _inflated(compressor: str, block: memoryview, size: int) -> bytes:
     try:
         unpacker = kinds[compressor]()
         data = unpacker.decompress(block, size + 1)
-    except (zlib_ng.error, lzma.LZMAError):
+    except (ZlibError, lzma.LZMAError):
         return b""
     return data if unpacker.eof else b""
 
