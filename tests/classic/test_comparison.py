@@ -27,7 +27,7 @@ def test_each_step_has_a_name_its_own_source_and_moving_pictures(article, count)
 
 @pytest.mark.parametrize("article", [3, 0, "1", [1]])
 def test_an_article_with_no_ladder_is_refused(article):
-    with pytest.raises(ValueError, match=r"no ladder for article .*4 \(surface following\)"):
+    with pytest.raises(ValueError, match=r"no ladder for article .*4 \(Surface following\)"):
         mb.classic.ladder(article)
 
 

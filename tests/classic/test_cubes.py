@@ -64,3 +64,6 @@ def test_no_balls_give_no_triangles_and_other_falloffs_are_refused(method):
     assert not len(method(mb.Field([], falloff="inverse-square"), blank_grid(8, 1)).mesh.faces)
     with pytest.raises(ValueError, match=r"inverse-square.*Smooth"):
         method(mb.Field([(0, 0, 0)]), blank_grid(8, 1))
+    one, other = (mb.Field([(x, 0, 0)], falloff="inverse-square") for x in (0, 2))
+    with pytest.raises(ValueError, match="plain sum"):
+        method(one | other, blank_grid(8, 1))

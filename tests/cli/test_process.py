@@ -59,3 +59,17 @@ def test_help_shows_on_a_terminal_that_has_only_ascii():
     words = [sys.executable, "-m", "metaballs", "fpga", "build", "--help"]
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     assert b"--threshold" in subprocess.check_output(words, env=environment)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("mesh a_1.vtk a_2.vtk -o a.usdc", "from 'a_2.vtk' on"),
+        ("mesh a.csv -o a.ply --cel 1", "Did you mean --cell?"),
+    ],
+)
+def test_a_misuse_is_one_line(command, capsys, arguments, message):
+    with pytest.raises(SystemExit, match="2"):
+        command(*arguments.split())
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line

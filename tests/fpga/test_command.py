@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from metaballs.fpga import Design, model
+from metaballs.fpga import Design, model, tools
 
 
 def test_verilog_is_written_with_its_ports(command, tmp_path):
@@ -72,3 +73,14 @@ main("fpga verilog -o core.v".split())
     )
     assert "needs the extra 'fpga'; run: " in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["frame.png"]
+
+
+def test_the_tools_work_in_their_own_folder_where_no_cache_can_be_made(monkeypatch, tmp_path):
+    monkeypatch.setenv("YOWASP_CACHE_DIR", f"{os.devnull}/cache")
+    monkeypatch.setitem(tools._YOWASP, "yosys", "stand_in")
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "stand_in.py").write_text(
+        "import os\ndef run_yosys(_): open(os.environ['YOWASP_CACHE_DIR'] + '/code', 'w').close()"
+    )
+    tools.yowasp("yosys", [], tmp_path, "")
+    assert (tmp_path / "code").exists()

@@ -249,8 +249,9 @@ def wipe(grid: Grid, last: int) -> None:
 
 
 def _balls(field: Field, grid: Grid) -> Balls:
-    if field.dim != 3 or not isinstance(field.falloff, InverseSquare) or field.axes is not None:
-        raise ValueError(f"these methods take plain inverse-square balls in 3D, not {field}")
+    plain = field.axes is None and field.grouping is None
+    if field.dim != 3 or not isinstance(field.falloff, InverseSquare) or not plain:
+        raise ValueError(f"these methods take a plain sum of inverse-square 3D balls, not {field}")
     masses = field.strengths * (field.radii / grid.cell) ** 2 / field.threshold
     places, spare = field.centers.T / grid.cell + grid.side // 2, (0, -len(field) % WIDTH)
     parts = *(np.pad(axis, spare, constant_values=-1) for axis in places), np.pad(masses, spare)

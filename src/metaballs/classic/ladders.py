@@ -161,7 +161,7 @@ ARTICLES = {
 
 def article_of(number: int) -> Article:
     if not isinstance(number, int | np.integer) or number not in ARTICLES:
-        choices = ", ".join(f"{n} ({article.title.lower()})" for n, article in ARTICLES.items())
+        choices = ", ".join(f"{n} ({article.title})" for n, article in ARTICLES.items())
         raise ValueError(f"there is no ladder for article {checks.quoted(number)}; use {choices}")
     return ARTICLES[number]
 

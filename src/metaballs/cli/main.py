@@ -7,8 +7,9 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
-from cyclopts import App, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from metaballs import __version__
 from metaballs.cli.compare import compare
@@ -16,18 +17,27 @@ from metaballs.cli.demo import demo
 from metaballs.cli.fpga import commands as fpga
 from metaballs.cli.melt import melt
 from metaballs.cli.mesh import mesh
+from metaballs.cli.options import say
 from metaballs.cli.render import render
 from metaballs.cli.stopping import stoppable
 from metaballs.cli.view import view
 from metaballs.progress import progress_bar
 
+
+def _usual(default: Any) -> Any:
+    """A default as the help shows it. That a flag is off goes without saying."""
+    return None if default is None or default is False else str(default)
+
+
 app = App(
     name="metaballs",
     help="Balls and particles to pictures, animations, outlines and solid meshes.",
     version=__version__,
-    default_parameter=Parameter(negative=()),
+    default_parameter=Parameter(negative=(), show_default=_usual),
     help_format="markdown",
     result_action="return_value",
+    print_error=False,
+    exit_on_error=False,
     suppress_keyboard_interrupt=False,
 )
 for command in (demo, render, mesh, view, melt, compare):
@@ -54,6 +64,9 @@ def _run(arguments: Sequence[str]) -> None:
     try:
         with progress_bar():
             app(arguments)
+    except CycloptsError as error:
+        say(f"metaballs: {_misuse(error)}")
+        sys.exit(2)
     except BrokenPipeError:
         # As after `| head`. Python would try the pipe again on leaving, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -65,3 +78,13 @@ def _run(arguments: Sequence[str]) -> None:
         sys.exit(f"metaballs: {error}")
     except MemoryError:
         sys.exit("metaballs: out of memory; use a larger cell or a smaller size")
+
+
+def _misuse(error: CycloptsError) -> str:
+    if isinstance(error, UnusedCliTokensError) and error.unused_tokens:
+        # Most often a shell has turned frame_*.vtk into many names.
+        return (
+            f"too many arguments, from {error.unused_tokens[0]!r} on; name the output with -o,"
+            " and numbered inputs like 'frame_{}.vtk'"
+        )
+    return str(error)

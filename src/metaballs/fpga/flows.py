@@ -63,7 +63,7 @@ def synthesize(design: Design, board: Board, folder: Path) -> dict[str, Use]:
     ]
     if family.bitstream:
         script.append(f"write_json {NAME}.json")
-    yosys(Top(design, board), NAME, script, folder, f"Synthesising {design.count} balls")
+    yosys(Top(design, board), NAME, script, folder, f"Synthesising {design}")
     if family.bitstream:
         return _uses(_nextpnr(design, board, folder, ["--pack-only"], "Packing"))
     cells = json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"]
@@ -78,7 +78,7 @@ def route(design: Design, board: Board, folder: Path, seed: int) -> float:
     output = "--asc" if board.family.name == "ice40" else "--textcfg"
     options = [output, f"{NAME}.txt", "--seed", str(seed), "--timing-allow-fail"]
     options += ["--placer-heap-timingweight", "30"]  # The usual 10 lets a unit spread too far.
-    report = _nextpnr(design, board, folder, options, f"Placing and routing {design.count} balls")
+    report = _nextpnr(design, board, folder, options, f"Placing and routing {design}")
     return min(clock["achieved"] for clock in report["fmax"].values())
 
 
