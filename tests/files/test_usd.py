@@ -67,6 +67,18 @@ def test_a_mesh_far_from_the_origin_keeps_its_shape(tmp_path):
     assert abs(np.array(mesh.GetPointsAttr().Get(1)) + offset - far.vertices).max() < 1e-6
 
 
+def test_pieces_too_far_apart_for_float32_are_refused_but_a_film_bears_a_stray(tmp_path):
+    def with_stray(radius):
+        return mb.mesh(mb.Field([(0, 0, 0), (1e7, 0, 0)], [radius, 0.3]), 0.2)
+
+    with pytest.raises(ValueError, match="only float32"):
+        with_stray(6).save(tmp_path / "a.usdc")
+    with pytest.raises(ValueError, match=r"only float32.*frame 2"):
+        write_usd_sequence([solid(), with_stray(0.5).solid], tmp_path / "a.usdc")
+    assert not list(tmp_path.iterdir())
+    write_usd_sequence([with_stray(6).solid], tmp_path / "a.usdc")
+
+
 def test_frames_do_not_pile_up_in_memory(tmp_path):
     frame, used = solid(cell=0.012), []
 

@@ -2,11 +2,11 @@
 
 Frames are numbered from 1, as in Blender and Houdini. The attribute `velocity`, in lengths a
 second, becomes USD's `velocities`, from which renderers make motion blur. Points are float32, so
-a mesh that is far from the origin has its offset in a transform.
+a mesh that is far from the origin has its offset in a transform, and one whose pieces are too far
+from each other for that is refused.
 """
 
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,9 @@ from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.extras import require
 from metaballs.files.axes import turn_between
-from metaballs.files.output import PathLike, by_ending, drafting
-from metaballs.files.solid import Solid
+from metaballs.files.output import PathLike, by_ending, drafting, scratch
+from metaballs.files.singles import whole_singles
+from metaballs.files.solid import Solid, limits
 from metaballs.files.units import MILLIMETRES, require_unit
 from metaballs.formulas.light import to_linear
 
@@ -60,7 +61,7 @@ def _arrays(solid: Solid, points: Array) -> dict[str, tuple[str, Array]]:
     }
     if not len(points):
         return arrays
-    arrays["extent"] = "float3[]", np.array([[x.min(), x.max()] for x in points.T]).T
+    arrays["extent"] = "float3[]", limits(points)
     if solid.colors is not None:
         arrays["primvars:displayColor"] = "color3f[]", to_linear(solid.colors).clip(0, 1)
     for name, values in solid.attributes.items():
@@ -72,6 +73,19 @@ def _arrays(solid: Solid, points: Array) -> dict[str, tuple[str, Array]]:
                 stem += "_"
             arrays[f"primvars:{stem}"] = kind, column
     return arrays
+
+
+def _frame_singles(vertices: Array, faces: Array, frame: int) -> Array:
+    """In float32. A few droplets that a solver has flung far off are no reason to lose a film."""
+    points, edges = vertices.astype(np.float32), faces[:: 1 + len(faces) // 1000, :2]
+    if len(edges):
+        length = np.median(np.linalg.norm(np.diff(vertices[edges], axis=1), axis=2))
+        if np.quantile(abs(points[edges] - vertices[edges]).max(axis=2), 0.99) > length / 20:
+            raise ValueError(
+                f"USD holds only float32, which would spoil frame {frame}, as it reaches"
+                f" {abs(vertices).max():g} from the first; cut it with bounds, or save it as PLY"
+            )
+    return points
 
 
 class _Stage:
@@ -91,7 +105,8 @@ class _Stage:
         self.attributes: dict[str, Any] = {}
         self.held = 0
 
-    def _points(self, vertices: Array) -> Array:
+    def _points(self, solid: Solid, frame: int | None) -> Array:
+        vertices = solid.vertices
         if self.offset is None and len(vertices):
             sample = vertices[:: 1 + len(vertices) // 1000]
             middle = np.median(sample, axis=0)
@@ -99,8 +114,11 @@ class _Stage:
             self.offset = middle * far
             if far:
                 self.mesh.AddTranslateOp().Set(tuple(middle.tolist()))
-        moved = self.offset is not None and self.offset.any()
-        return (vertices - self.offset if moved else vertices).astype(np.float32)
+        if self.offset is not None and self.offset.any():
+            vertices = vertices - self.offset
+        if frame is None:
+            return whole_singles(vertices, solid.faces, "USD holds")
+        return _frame_singles(vertices, solid.faces, frame)
 
     def _show_colors(self) -> None:
         """Renderers show vertex colours only through a material."""
@@ -139,7 +157,7 @@ class _Stage:
         from pxr import Usd
 
         time = Usd.TimeCode.Default() if frame is None else frame
-        arrays = _arrays(solid, self._points(solid.vertices))
+        arrays = _arrays(solid, self._points(solid, frame))
         absent = set(self.attributes)
         for name, (kind, values) in arrays.items():
             # One name has one type for all frames, though a table's column may change its own.
@@ -169,8 +187,8 @@ def _write(solids: Iterable[Solid], path: Path, fps: float | None, unit: str) ->
         if USD_FORMATS[path.suffix.lower()] == "binary":
             _fill(_Stage(path, unit), solids, fps)
             return
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
-            binary = Path(folder, "frames.usdc")
+        with scratch(path.parent) as folder:
+            binary = folder / "frames.usdc"
             _fill(_Stage(binary, unit), solids, fps)
             Sdf.Layer.FindOrOpen(str(binary)).Export(str(path))
     except Tf.ErrorException as error:
@@ -208,4 +226,4 @@ def write_usd_sequence(
     fps, turn, unit = checks.positive("fps", fps), turn_between(up, "z"), unit or USD_UNIT
     require_unit(unit)
     with drafting(path) as draft:
-        _write((solid.turned(turn) for solid in solids), draft, fps, unit)
+        _write((solid.storable().turned(turn) for solid in solids), draft, fps, unit)

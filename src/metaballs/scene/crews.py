@@ -3,13 +3,14 @@
 A job may be begun more than once, since a worker can die at any point in it.
 """
 
+import threading
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from typing import Any, TypeAlias, TypeVar
 from urllib.parse import urlsplit
 
 from metaballs.extras import require
-from metaballs.progress import report
+from metaballs.progress import listening, report
 
 Result = TypeVar("Result")
 Outcomes: TypeAlias = Generator[tuple[int, Result | BaseException], None, None]
@@ -21,9 +22,16 @@ _CONNECT_SECONDS = 10
 
 
 def work_here(jobs: Sequence[Callable[[], Result]]) -> Outcomes[Result]:
+    stopped = threading.Event()
+
+    def give_up_if_stopped(*_: object) -> None:
+        if stopped.is_set():
+            raise CancelledError
+
     def attempt(job: Callable[[], Result]) -> Result | BaseException:
         try:
-            return job()
+            with listening(give_up_if_stopped):
+                return job()
         except Exception as error:
             return error.with_traceback(None)  # Its frames would hold on to the arrays.
 
@@ -33,6 +41,7 @@ def work_here(jobs: Sequence[Callable[[], Result]]) -> Outcomes[Result]:
         for future in as_completed(places):
             yield places[future], future.result()
     finally:
+        stopped.set()
         pool.shutdown(cancel_futures=True)
 
 

@@ -161,7 +161,7 @@ def _text_table(lines: list[str], element: _Element) -> Array:
 
 
 def _text_columns(text: str, elements: list[_Element]) -> dict[str, Array]:
-    lines, columns = [line for line in text.split("\n") if line.strip()], {}
+    lines, columns = list(filter(str.strip, text.split("\n"))), {}
     for element in elements:
         rows, lines = lines[: element.rows], lines[element.rows :]
         if len(rows) < element.rows:

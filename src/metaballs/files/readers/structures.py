@@ -6,6 +6,7 @@ gemmi reads the first two. PQR, whose columns are split by spaces, is beyond it.
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.extras import require
 from metaballs.files.readers.columns import from_columns
-from metaballs.files.readers.elements import SYMBOLS, UNKNOWN, element_of_atom
+from metaballs.files.readers.elements import SYMBOLS, element_of_atom
 from metaballs.files.readers.particles import Particles
 from metaballs.files.readers.source import Frames, Source, decoded, require_last_digits
 
@@ -22,7 +23,7 @@ _BETWEEN_MODELS = re.compile(r"\n(?:MODEL|ENDMDL|END)\b")
 _NUMBER = r"(?:\s+|(?=-))([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
 _PQR_ATOM = re.compile(
     # A full column touches the one before it, as in "HETATM12345", "A1001" and "-100.0-200.0".
-    r"(?:ATOM|HETATM)\s*\S+\s+(\S{1,4}|\S+)\s*(\S+)\s+(\S+\s+|[A-Za-z]?)(-?\d+)[A-Za-z]?"
+    r"(?:ATOM|HETATM)\s*\S+\s+(\S{1,4}|\S+)\s*(\S+)\s+(\S+\s+|[A-Za-z]?)(-?\d{1,9})[A-Za-z]?"
     rf"{_NUMBER * 5}(?:\s+([A-Za-z]+)\S*)?\s*"
 )
 
@@ -140,17 +141,28 @@ def read_mmcif(source: Source) -> Frames:
     return Frames(len(structure), at)
 
 
+def _pqr_element(name: str, residue: str, given: str) -> str:
+    return given.title() if given.title() in SYMBOLS[1:] else element_of_atom(name, residue)
+
+
 def _from_pqr(lines: list[str]) -> Particles:
-    rows = []
+    words: list[str] = []
     for line in lines:
         if not (atom := _PQR_ATOM.fullmatch(line)):
             raise ValueError(f"this atom is cut off, or lacks a charge or a radius: {line!r}")
-        name, residue, chain, number, *numbers, element = atom.groups(UNKNOWN)
-        if (element := element.title()) == UNKNOWN or element not in SYMBOLS:
-            element = element_of_atom(name, residue)
-        rows.append((element, chain.strip(), residue, name, int(number), *map(float, numbers)))
-    names = ("element", "chain", "residue", "atom", "residue_number", *"xyz", "charge", "radius")
-    return from_columns(dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True)))
+        words += atom.groups("")
+    names, residues, chains, numbers, *reals, elements = (
+        words[n :: _PQR_ATOM.groups] for n in range(_PQR_ATOM.groups)
+    )
+    columns = {
+        "element": np.array([*map(cache(_pqr_element), names, residues, elements)]),
+        "chain": np.strings.strip(chains),
+        "residue": np.array(residues),
+        "atom": np.array(names),
+        "residue_number": np.array(numbers, np.int64),
+    }
+    reals_named = zip((*"xyz", "charge", "radius"), np.array(reals, float), strict=True)
+    return from_columns(columns | dict(reals_named))
 
 
 def read_pqr(source: Source) -> Frames:
