@@ -31,7 +31,7 @@ def _distance(colors: Array, at: int, red: int, green: int, blue: int) -> np.int
 
 
 @inline
-def nearest(entries: Array, red: int, green: int, blue: int) -> int:
+def _nearest(entries: Array, red: int, green: int, blue: int) -> int:
     """The index rides in the low byte of the distance, which makes the search a vector minimum."""
     best = np.int32(2**31 - 1)
     for entry in range(256):
@@ -42,7 +42,7 @@ def nearest(entries: Array, red: int, green: int, blue: int) -> int:
 @kernel
 def _assign(points: Array, entries: Array, owners: Array) -> None:
     for at in range(len(owners)):
-        owners[at] = nearest(entries, points[0, at], points[1, at], points[2, at])
+        owners[at] = _nearest(entries, points[0, at], points[1, at], points[2, at])
 
 
 @kernel
@@ -51,6 +51,13 @@ def _approach(points: Array, weights: Array, entry: Array, costs: Array) -> None
     red, green, blue = entry[0], entry[1], entry[2]
     for at in range(len(costs)):
         costs[at] = min(costs[at], weights[at] * _distance(points, at, red, green, blue))
+
+
+def nearest(entries: Array, colors: Array) -> Array:
+    """The index of each colour's entry."""
+    owners = np.empty(colors.shape[1], np.uint8)
+    _assign(np.ascontiguousarray(colors), entries, owners)
+    return owners
 
 
 def _means(points: Array, weights: Array, groups: Array, count: int) -> tuple[Array, Array]:
@@ -83,7 +90,7 @@ def flat_colors(colors: Array, counts: Array) -> Array:
 
 
 def choose_entries(colors: Array, counts: Array) -> Array:
-    """A table for `nearest`. Where all the colours fit, they are all in it."""
+    """(3, 256), the last a repeat. Where all the colours fit, they are all in it."""
     if len(counts) <= ENTRIES:
         return _table(colors if len(counts) else np.zeros((3, 1), np.int32))
     flat = flat_colors(colors, counts)
@@ -95,10 +102,8 @@ def choose_entries(colors: Array, counts: Array) -> Array:
             seeds.append(points[:, costs.argmax()].copy())
         _approach(points, weights, seeds[number], costs)
     entries = np.array([*seeds, seeds[0]]).T.copy()
-    owners = np.empty(len(weights), np.intp)
     for _ in range(_ROUNDS):
-        _assign(points, entries, owners)
-        means, totals = _means(points, weights, owners, 256)
+        means, totals = _means(points, weights, nearest(entries, points), 256)
         free = (totals > 0) & (np.arange(256) >= flat.shape[1])
         entries[:, free] = means[:, free]
         entries[:, ENTRIES] = entries[:, 0]

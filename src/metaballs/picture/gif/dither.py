@@ -31,8 +31,22 @@ _ZERO = np.float32(0)
 Rgb: TypeAlias = tuple[Any, Any, Any]
 
 
+class Palette(NamedTuple):
+    colors: Array
+    """(256, 3) float32. `CLEAR` is infinite: where nothing is shown, there is nothing to keep."""
+    cells: Array
+    """The entry that is nearest to each cube of 4 levels a side."""
+
+    @classmethod
+    def of(cls, entries: Array) -> "Palette":
+        colors = entries.T.astype(np.float32, order="C")
+        colors[CLEAR] = np.inf
+        middles = 4 * np.indices((64, 64, 64), np.int32).reshape(3, -1) + 2
+        return cls(colors, nearest(entries, middles).reshape(64, 64, 64))
+
+
 class _Band(NamedTuple):
-    """Rows of pixels, end to end, and the palette to draw them in."""
+    """Rows of pixels, end to end, and the `Palette` to draw them in."""
 
     aims: Array
     """(N + width, 4): each one's colour plus the error from above, and its squared tolerance."""
@@ -40,10 +54,8 @@ class _Band(NamedTuple):
     shown: Array
     """The entry that each one shows, which is the frame before's until it is settled."""
     width: int
-    entries: Array
-    """As `nearest` takes them."""
     colors: Array
-    """The same as (256, 3) float32."""
+    cells: Array
 
 
 class _Strings(NamedTuple):
@@ -82,6 +94,11 @@ def _error(band: _Band, aim: Rgb, entry: int) -> Rgb:
 
 
 @inline
+def _nearest(band: _Band, color: Rgb) -> int:
+    return band.cells[color[0] >> 2, color[1] >> 2, color[2] >> 2]
+
+
+@inline
 def _entry(band: _Band, at: int, index: int) -> int:
     return band.shown[np.uint64(at)] if index == CLEAR else index
 
@@ -103,7 +120,7 @@ def _begin(strings: _Strings, band: _Band, at: int, carried: Rgb) -> int:
     if entry == FREE:
         aim = _plus(_rgb(band.aims, at), _ALONG, carried)
         red, green, blue = _clipped(aim, 0, 255)
-        entry = nearest(band.entries, int(red + 0.5), int(green + 0.5), int(blue + 0.5))
+        entry = _nearest(band, (int(red + 0.5), int(green + 0.5), int(blue + 0.5)))
         error = _clipped(_error(band, aim, entry), -_MOST_CARRIED, _MOST_CARRIED)
         missed = error if entry == kept else _error(band, aim, kept)
         keeps = entry == kept or squared(*missed) <= band.aims[at, 3]
@@ -179,20 +196,18 @@ def _take_aim(words: Array, band: _Band, tolerance: float) -> None:
     for at in range(len(words)):
         if band.pins[at] == FREE:
             color = words[at] & 255, words[at] >> 8 & 255, words[at] >> 16 & 255
-            least = squared(*_error(band, color, nearest(band.entries, *color)))
+            least = squared(*_error(band, color, _nearest(band, color)))
             band.aims[at, 0], band.aims[at, 1], band.aims[at, 2] = color
             band.aims[at, 3] = tolerance + _SPARSE * least
 
 
-def dithered(words: Array, pins: Array, shown: Array, entries: Array, tolerance: float) -> Array:
+def dithered(words: Array, pins: Array, shown: Array, palette: Palette, tolerance: float) -> Array:
     """LZW codes for contiguous rows of pixels, to be drawn over the indices `shown`.
 
     `shown` is brought up to date. `tolerance` is in levels of grey.
     """
     aims = np.zeros((words.size + words.shape[1], 4), np.float32)
-    colors = entries.T.astype(np.float32, order="C")
-    colors[CLEAR] = np.inf  # Where nothing is shown, there is nothing to keep.
-    band = _Band(aims, pins.ravel(), shown.ravel(), words.shape[1], entries, colors)
+    band = _Band(aims, pins.ravel(), shown.ravel(), words.shape[1], *palette)
     _take_aim(words.ravel(), band, float(squared(tolerance, tolerance, tolerance)))
     strings = _Strings(np.empty((LIMIT, 4), np.float32), *np.empty((6, LIMIT), np.uint16))
     codes = room_for_codes(words.size)

@@ -8,12 +8,12 @@ flicker.
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.compute.jit import inline, kernel
+from metaballs.compute.jit import kernel
 from metaballs.compute.threads import spread
 from metaballs.files.frames import Box, Frame, box_round, changed_box
 from metaballs.files.gif import GifFrame
 from metaballs.picture.gif.clusters import CLEAR, nearest
-from metaballs.picture.gif.dither import FREE, dithered
+from metaballs.picture.gif.dither import FREE, Palette, dithered
 from metaballs.picture.gif.lzw import packed
 
 _BAND = 60_000
@@ -22,24 +22,15 @@ _STILL = 1
 """A pixel holds still if this many on each side do too. One alone may have by chance."""
 
 
-@inline
-def _pin_of(word: int, entries: Array, flat: Array) -> int:
-    found = False
-    for other in flat:
-        found |= other == word
-    if found:
-        return nearest(entries, word & 255, word >> 8 & 255, word >> 16 & 255)
-    return FREE if word else CLEAR
-
-
 @kernel
-def _pin(
-    words: Array, before: Array, shown: Array, entries: Array, flat: Array, pins: Array
-) -> None:
+def _pin(words: Array, before: Array, shown: Array, flat: Array, pins: Array) -> None:
+    """`flat` has a row of words, and a row of their entries."""
     last, pin = np.uint32(0), CLEAR
     for at in range(len(words)):
         if words[at] != last:
-            last, pin = words[at], _pin_of(words[at], entries, flat)
+            last, pin = words[at], FREE
+            for column in range(flat.shape[1]):
+                pin = max(pin, np.int64(flat[1, column]) if flat[0, column] == last else FREE)
         still = pin == FREE
         if still:
             for near in range(max(at - _STILL, 0), min(at + _STILL + 1, len(words))):
@@ -50,8 +41,10 @@ def _pin(
 class Screen:
     def __init__(self, entries: Array, flat: Array, tolerance: float, wipe: bool) -> None:
         """With `wipe` each frame starts from nothing, and without it from the frame before."""
-        self.entries, self.tolerance, self.wipe = entries, tolerance, wipe
-        self.flat = (np.array([1, 1 << 8, 1 << 16]) @ flat | 255 << 24).astype(np.uint32)
+        self.palette, self.tolerance, self.wipe = Palette.of(entries), tolerance, wipe
+        self.colors = entries.T.astype(np.uint8).tobytes()
+        words = np.array([1, 1 << 8, 1 << 16]) @ flat | 255 << 24
+        self.flat = np.array([[0, *words], [CLEAR, *nearest(entries, flat)]], np.uint32)
         self.shown: Array = np.empty((0, 0), np.uint8)
 
     def draw(self, before: Frame | None, frame: Frame) -> GifFrame:
@@ -65,14 +58,13 @@ class Screen:
             part = Box(box.left, box.top + start, box.width, stop - start)
             words, old, shown = (part.of(a).copy() for a in (frame.words, before.words, self.shown))
             pins = np.empty(words.shape, np.int16)
-            _pin(words.ravel(), old.ravel(), shown.ravel(), self.entries, self.flat, pins.ravel())
+            _pin(words.ravel(), old.ravel(), shown.ravel(), self.flat, pins.ravel())
             if self.wipe:
                 shown[:] = CLEAR
-            codes = dithered(words, pins, shown, self.entries, self.tolerance)
+            codes = dithered(words, pins, shown, self.palette, self.tolerance)
             part.of(self.shown)[:] = shown
             return codes
 
         bands = max(round(box.width * box.height / _BAND), 1)
         blocks = packed(*spread(band, box.height, -(-box.height // bands)))
-        colors = self.entries.T.astype(np.uint8).tobytes()
-        return GifFrame(box, blocks, colors, CLEAR, self.wipe, frame.ticks)
+        return GifFrame(box, blocks, self.colors, CLEAR, self.wipe, frame.ticks)
