@@ -20,13 +20,12 @@ def _css(name: str) -> tuple[int, ...]:
     from PIL import ImageColor
 
     try:
-        return (
-            (0, 0, 0, 0) if name == "transparent" else (*ImageColor.getrgb(name.strip()), 255)[:4]
-        )
+        levels = ImageColor.getrgb(name.strip().lower().replace("transparent", "#0000"))
     except ValueError:
         raise ValueError(
             f"unknown colour {name!r}; use a CSS name such as 'tomato', or hex such as '#ff6347'"
         ) from None
+    return (*(min(level, 255) for level in levels), 255)[:4]
 
 
 def _is_mixture(values: Sequence[Any]) -> bool:

@@ -16,10 +16,12 @@ from metaballs.files.naming import unused
 _QUALITY = 90
 
 
-def _ending(scene: "mb.Scene", camera: CameraOptions) -> str:
-    if isinstance(scene.style, mb.Palette):
-        return ".webp"  # Every pixel changes in every frame, which makes a GIF ten times as large.
-    return ".gif" if scene.moves or camera.turntable else ".glb"
+def _ending(scene: "mb.Scene") -> str:
+    if not scene.moves:
+        return ".glb" if scene.field.dim == 3 else ".png"
+    # A GIF is ten times as large where every pixel changes, and its transparent edges are hard.
+    clear = scene.background in (None, "transparent") and not isinstance(scene.style, mb.Threshold)
+    return ".webp" if clear or isinstance(scene.style, mb.Palette) else ".gif"
 
 
 def demo(
@@ -36,8 +38,8 @@ def demo(
     Args:
         name: Which one.
         output: A picture, an animation, an outline or a mesh, or a .toml file to edit and give to
-            `metaballs render`. Left out, it is NAME.gif, or NAME.webp for a palette effect, or
-            NAME.glb for a still 3D scene.
+            `metaballs render`. Left out, it is NAME.gif, or NAME.webp for a palette effect or a
+            transparent background, or NAME.glb or NAME.png for a still scene.
         list: Name and describe them all.
     """
     from metaballs.files.output import drafting
@@ -56,7 +58,8 @@ def demo(
         return melt.melt_demo(output or unused(Path(f"{name}.gif")), options)
     scene = mb.demo(name)
     if output is None:
-        output = unused(Path(name).with_suffix(_ending(scene, camera)))
+        ending = ".gif" if options.matte else _ending(camera.applied(options.applied(scene)))
+        output = unused(Path(name).with_suffix(ending))
         if output.suffix == ".webp" and options.quality is None:
             options = replace(options, quality=_QUALITY)
     if output.suffix.lower() == ".toml" and options == SceneOptions() and not camera.given:

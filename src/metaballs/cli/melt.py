@@ -63,7 +63,9 @@ class MeltOptions:
     def _still(self, grid: "mb.BlobGrid", look: dict[str, Any]) -> "mb.Picture":
         if self.ball:
             raise ValueError("--ball needs an animation; name a .gif, .webp or .mp4 as the output")
+        refuse("a picture", matte=self.matte, quality=self.quality)
         if self.textures:
+            refuse("the textures", melt=self.melt, background=self.background)
             return grid.textures(device=self.device).picture(look["size"] or 1024)
         return grid.render(melt=self.melt or 0, **look)
 

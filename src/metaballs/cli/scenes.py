@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 import metaballs as mb
 from metaballs.cli.cameras import CameraOptions
+from metaballs.cli.melt import is_image
 from metaballs.cli.options import BallOptions, BoundsText, parse_bounds, parse_size, say
 from metaballs.scene.patterns import is_pattern
 
@@ -29,6 +30,8 @@ def scene_in(path: Path, balls: BallOptions, dim: int | None = None, **frames: A
     for name in ("first", "last"):
         if frames.get(name) is not None:
             raise ValueError(f"--{name} is for a sequence; put {{}} in the input, or leave it out")
+    if is_image(path):
+        raise ValueError(f"{str(path)!r} is an image; give it to metaballs melt")
     if not path.suffix and not path.exists():
         path = demo_file(str(path))
     if path.suffix.lower() in SCENE_FORMATS:

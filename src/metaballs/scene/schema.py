@@ -115,7 +115,7 @@ def _validated(kind: type[Model], table: dict[str, Any]) -> Model:
 
 def _choice(key: str, given: str | dict[str, Any] | None, kinds: Mapping[str, type]) -> Any:
     """A style, falloff or motion, from its name or from a table of its name and settings."""
-    if given is None:
+    if given is None or (given == NONE and key != "falloff"):
         return None
     settings = {"name": given} if isinstance(given, str) else dict(given)
     with _under(key):

@@ -82,6 +82,8 @@ def load_scene(path: PathLike) -> "Scene":
         return scene_from(kind.parse(Path(path).read_text("utf-8-sig")))
     except UnicodeDecodeError:
         problem = "it is not UTF-8 text; save it as that"
+    except RecursionError:
+        problem = "its lists or tables are nested too deep"
     except (tomllib.TOMLDecodeError, json.JSONDecodeError) as error:
         problem = f"it is not valid {Path(path).suffix[1:].upper()}: {error}"
     except ValueError as error:
