@@ -24,6 +24,35 @@ def test_demo_alone_writes_a_looping_lava_lamp_and_replaces_no_file(command):
         assert (image.n_frames, image.info["loop"], image.height) == (24, 0, 40)
 
 
+def test_a_demos_format_suits_what_the_options_make_of_it(command):
+    assert "logo.webp" in command("demo", "logo", *SMALL)
+    assert "logo.gif" in command("demo", "logo", "--background", "Navy", *SMALL)
+    assert "logo.png" in command("demo", "logo", "--motion", "none", *SMALL)
+
+
+@pytest.mark.parametrize("ending", ["png", "svg"])
+def test_frames_keep_their_files_numbers_and_are_written_all_or_none(command, ending):
+    for number in ("08", "09", "10"):
+        Path(f"f{number}.csv").write_text(f"x,y,radius\n{int(number)},0,1\n")
+    words = "render", "f{}.csv", "-o", f"p{{}}.{ending}", "--first", 9, "--size", 20
+    command(*words, "--bounds", "5,-2:15,2")
+    earlier = {path.name: path.read_bytes() for path in Path().glob("[p.]*")}
+    assert sorted(earlier) == [f"p09.{ending}", f"p10.{ending}"]
+    Path("f10.csv").write_text("x,y,radius\n1,0,-1\n")
+    with pytest.raises(SystemExit, match=r"f10\.csv"):
+        command(*words, "--bounds", "7,-2:15,2", "--color", "red")
+    assert {path.name: path.read_bytes() for path in Path().glob("[p.]*")} == earlier
+
+
+def test_one_file_of_many_frames_is_a_film_unless_a_frame_or_a_motion_is_given(command):
+    np.save("run.npy", np.arange(5.0)[:, None, None] + [(0, 0), (3, 0), (0, 3), (4, 4)])
+    words = "render", "run.npy", "-o", "a.gif", "--radius", 1, *SMALL
+    assert "5 frames" in command(*words)
+    assert "2 frames" in command(*words, "--first", 3)
+    assert "1 frame," in command(*words, "--frame", 3)
+    assert "8 frames" in command(*words, "--motion", "orbit")
+
+
 def test_every_listed_demo_can_be_copied_out_with_its_comments(command):
     lines = command("demo", "--list").splitlines()
     assert len(lines) >= 7
@@ -70,6 +99,8 @@ def test_particles_become_a_picture_an_animation_and_an_outline(command):
         ("demo -o none/a.gif", "its folder does not exist"),
         ("demo logo --seed 2", "a seed is for"),
         ("render none.toml -o a.png", "none.toml: No such file"),
+        ("render sprite.png -o a.gif", "give it to metaballs melt"),
+        ("demo melt -o a.png --quality 50", "--quality does not apply to a picture"),
         ("render a.toml -o a.toml", "is the input"),
         ("render a.toml -o a.doc", "its ending must be one of"),
         ("render a.toml -o a.png --style shiny", "unknown style 'shiny'"),

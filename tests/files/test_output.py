@@ -16,7 +16,7 @@ resource = pytest.importorskip("resource")
 FLAT = mb.Field([(0, 0), (2, 1)])
 NOISE = np.random.default_rng(0).integers(256, size=(3, 40, 40, 3), dtype=np.uint8)
 SAVERS = {
-    "png webp": lambda path: mb.render(FLAT, 200).save(path),
+    "png webp jpg tif bmp": lambda path: mb.render(FLAT, 200).save(path),
     "svg dxf geojson": lambda path: mb.outline(FLAT).save(path),
     "ply stl 3mf obj glb vtk vtp usdc usda": lambda path: mb.mesh(mb.ball((0, 0, 0))).save(path),
     "gif webp apng mp4 webm {}.png": lambda path: mb.animate(NOISE, path),

@@ -77,7 +77,8 @@ def over(frames, grey):
 def test_each_file_shows_its_frames_in_time_with_their_alpha(results, subtests):
     for name, scene in SCENES.items():
         with subtests.test(name):
-            assert "error" not in (result := results[name])
+            result = results[name]
+            assert "error" not in result
             shown = np.array(result["frames"], float).reshape(-1, HEIGHT, WIDTH, 4)
             drawn = np.array(list(scene.frames()), float)
             assert len(shown) == len(drawn)

@@ -203,3 +203,17 @@ def test_a_key_that_json_gives_twice_is_refused(tmp_path):
     (path := tmp_path / "a.json").write_text('{"balls": [{"center": [0, 0]}], "balls": []}')
     with pytest.raises(ValueError, match="'balls' is given twice"):
         mb.Scene.load(path)
+
+
+def test_none_and_transparent_may_be_spelled_out(tmp_path):
+    text = 'motion = "none"\nstyle = "none"\nbackground = "Transparent"\nballs = []'
+    (tmp_path / "a.toml").write_text(text)
+    scene = mb.Scene.load(tmp_path / "a.toml")
+    assert (scene.motion, scene.style, scene.render().pixels.max()) == (None, None, 0)
+
+
+@pytest.mark.parametrize(("name", "start"), [("a.toml", "balls = "), ("a.json", "")])
+def test_endless_nesting_is_named(tmp_path, name, start):
+    (tmp_path / name).write_text(start + "[" * 100_000)
+    with pytest.raises(ValueError, match="nested too deep"):
+        mb.Scene.load(tmp_path / name)

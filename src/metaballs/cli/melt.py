@@ -87,13 +87,12 @@ def melt(
 
 
 def _is_animation(output: Path) -> bool:
-    from metaballs.files.animations import ANIMATION_FORMATS
+    from metaballs.files.animations import ANIMATION_FORMATS, is_animation
     from metaballs.files.images import IMAGE_FORMATS
-    from metaballs.files.naming import is_numbered
     from metaballs.files.output import by_ending
 
-    moving = dict.fromkeys(IMAGE_FORMATS, False) | dict.fromkeys(ANIMATION_FORMATS, True)
-    return by_ending(output, moving | {".png": False}, "save blobs as") or is_numbered(output)
+    by_ending(output, dict.fromkeys([*IMAGE_FORMATS, *ANIMATION_FORMATS]), "save blobs as")
+    return is_animation(output)
 
 
 def is_image(path: Path) -> bool:

@@ -22,13 +22,15 @@ def render(
 
     Args:
         input: A .toml or .json scene, a demo's name, or a particle or molecule file. {} stands for
-            a frame number, and makes a film. Options replace a scene's own settings.
+            a frame number, and makes a film, as does one file of many frames. Options replace a
+            scene's own settings.
         output: A picture (.png, .jpg, .tif, .bmp), an animation (.gif, .webp, .apng, .mp4, .webm,
             or a picture with {} for the frame's number), an outline (.svg, .dxf, .geojson) or a
             scene (.toml, .json).
         first: The number of the first of the input's frames to draw.
         last: The number of the last.
     """
+    from metaballs.files.animations import is_animation
     from metaballs.files.output import by_ending
     from metaballs.scene.exports import EXPORTS
 
@@ -38,4 +40,6 @@ def render(
         require_output(path, input)
     dim = 3 if camera.given or 2 not in kind.dims else None
     frames = {"first": first, "last": last, "fps": options.fps or 30}
-    options.write(scene_in(input, balls or BallOptions(), dim, **frames), output, camera)
+    own_movement = options.motion or options.seconds or camera.turntable
+    film = not own_movement and (is_animation(output) or options.time is not None)
+    options.write(scene_in(input, balls or BallOptions(), dim, film, **frames), output, camera)

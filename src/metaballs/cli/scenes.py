@@ -13,28 +13,34 @@ from metaballs.cli.options import BallOptions, BoundsText, parse_bounds, parse_s
 from metaballs.scene.patterns import is_pattern
 
 
-def scene_in(path: Path, balls: BallOptions, dim: int | None = None, **frames: Any) -> "mb.Scene":
+def scene_in(
+    path: Path, balls: BallOptions, dim: int | None = None, film: bool = False, **frames: Any
+) -> "mb.Scene":
     """A scene file or a demo, a still scene of a particle file, or a film of numbered ones.
 
-    Particles have `dim` coordinates, if that is more than they need. `frames` is for a film.
+    Particles have `dim` coordinates, if that is more than they need. With `film`, one file that
+    holds many frames is a film too. `frames` is for a film.
     """
     from metaballs.scene.demos import demo_file
     from metaballs.scene.recordings import dim_of, field_of
+    from metaballs.scene.reels import frame_count
     from metaballs.scene.storage import SCENE_FORMATS
 
-    if is_pattern(path):
-        scene = mb.Scene.from_files(path, **frames, **asdict(balls))
-        if (radius := scene.motion.recipe.radius) != balls.radius:  # type: ignore[union-attr]
-            say(f"The files have no radii. Using --radius {radius:g}, from the spacing.")
-        return scene
-    for name in ("first", "last"):
-        if frames.get(name) is not None:
-            raise ValueError(f"--{name} is for a sequence; put {{}} in the input, or leave it out")
-    if is_image(path):
-        raise ValueError(f"{str(path)!r} is an image; give it to metaballs melt")
-    if not path.suffix and not path.exists():
+    if not (path.suffix or path.exists() or is_pattern(path)):
         path = demo_file(str(path))
-    if path.suffix.lower() in SCENE_FORMATS:
+    stored = path.suffix.lower() in SCENE_FORMATS
+    if not stored and is_image(path):
+        raise ValueError(f"{str(path)!r} is an image; give it to metaballs melt")
+    limits = [name for name in ("first", "last") if frames.get(name) is not None]
+    film = bool(limits) or (film and balls.frame is None)
+    if is_pattern(path) or (film and not stored and frame_count(path, balls.columns) > 1):
+        scene = mb.Scene.from_files(path, **frames, **asdict(balls))
+        for note in balls.chosen_in(scene.motion.recipe):  # type: ignore[union-attr, arg-type]
+            say(note)
+        return scene
+    if limits:
+        raise ValueError(f"--{limits[0]} is for a sequence; put {{}} in the input, or leave it out")
+    if stored:
         scene = mb.Scene.load(path)
         field = scene.field
         if balls.falloff is not None:  # Each ball's own reach belongs to the old falloff.

@@ -50,7 +50,7 @@ def view(
         mb.view(grid, parse_size(size), name=input.stem, background=background, device=device)
         return
     melt.refuse("a scene", texels=texels)
-    scene = scene_in(input, balls, 3 if camera.given else None)
+    scene = scene_in(input, balls, 3 if camera.given else None, not (motion or camera.turntable))
     options = SceneOptions(style=style, background=background, bounds=bounds, motion=motion)
     name = NUMBER.sub("", input.stem).strip("_-. ") or "frames"
     mb.view(camera.applied(options.applied(scene)), parse_size(size), name=name, device=device)

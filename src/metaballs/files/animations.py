@@ -39,6 +39,11 @@ ANIMATION_FORMATS = {
 }
 
 
+def is_animation(path: Path) -> bool:
+    """Whether the name asks for every frame. A PNG could hold them, but is taken for a picture."""
+    return is_numbered(path) or path.suffix.lower() in ANIMATION_FORMATS.keys() - {".png"}
+
+
 def animation_format(path: PathLike) -> AnimationFormat:
     """With `{}` in the name, it is numbered pictures in any format for stills."""
     if is_numbered(Path(path)):

@@ -1,6 +1,5 @@
 """Animated PNG, without loss. Pillow compresses each frame's changed part as a still."""
 
-import io
 import itertools
 import struct
 import zlib
@@ -8,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from metaballs.files.frames import Box, Frame, Job, changed_box, with_previous
-from metaballs.files.images import write_png
+from metaballs.files.images import PNG, encoded
 from metaballs.files.spool import spooled
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -28,8 +27,7 @@ def _chunks(png: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 def _compress(pair: tuple[Frame | None, Frame]) -> tuple[Box, int, bytes]:
     box, frame = changed_box(*pair), pair[1]
-    write_png(box.of(frame.pixels), still := io.BytesIO(), frame.palette)
-    return box, frame.ticks, still.getvalue()
+    return box, frame.ticks, encoded(box.of(frame.pixels), PNG, frame.palette)
 
 
 def write_apng(frames: Iterable[Frame], path: Path, job: Job) -> None:

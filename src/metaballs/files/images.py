@@ -1,7 +1,7 @@
 """Pictures to files, through Pillow."""
 
-from pathlib import Path
-from typing import IO, Any, NamedTuple
+import io
+from typing import Any, NamedTuple
 
 from metaballs.arrays import Array
 from metaballs.files.output import PathLike, by_ending, drafting
@@ -13,11 +13,11 @@ class ImageFormat(NamedTuple):
     options: dict[str, Any]
 
 
-_PNG = ImageFormat("PNG", True, {"compress_level": 3})
+PNG = ImageFormat("PNG", True, {"compress_level": 3})
 _JPEG = ImageFormat("JPEG", False, {"quality": 95, "subsampling": 0})
 _TIFF = ImageFormat("TIFF", True, {"compression": "tiff_deflate"})
 IMAGE_FORMATS = {
-    ".png": _PNG,
+    ".png": PNG,
     ".jpg": _JPEG,
     ".jpeg": _JPEG,
     ".webp": ImageFormat("WEBP", True, {"lossless": True, "method": 1}),
@@ -31,27 +31,25 @@ def image_format(path: PathLike) -> ImageFormat:
     return by_ending(path, IMAGE_FORMATS, "save a picture as")
 
 
-def write_image(
-    pixels: Array, target: Path | IO[bytes], kind: ImageFormat, palette: Array | None = None
-) -> None:
-    """`pixels` is (height, width, 4) uint8, or (height, width) indices into a (256, 4) palette."""
+def encoded(pixels: Array, kind: ImageFormat, palette: Array | None = None) -> bytes:
+    """`pixels` is (height, width, 4) uint8, or (height, width) indices into a (256, 4) palette.
+
+    Pillow is given no file, since some of its encoders take no notice of a full disk.
+    """
     from PIL import Image
 
     image = Image.fromarray(pixels)
     if palette is not None:
         image.putpalette(palette.tobytes(), "RGBA")
-        if kind is not _PNG:
+        if kind is not PNG:
             image = image.convert("RGBA")
     if not kind.alpha:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
-    image.save(target, kind.name, **kind.options)
+    image.save(buffer := io.BytesIO(), kind.name, **kind.options)
+    return buffer.getvalue()
 
 
-def write_png(pixels: Array, stream: IO[bytes], palette: Array | None = None) -> None:
-    write_image(pixels, stream, _PNG, palette)
-
-
-def save_image(pixels: Array, path: PathLike, palette: Array | None = None) -> None:
+def save_image(pixels: Array, path: PathLike) -> None:
     kind = image_format(path)
     with drafting(path) as draft:
-        write_image(pixels, draft, kind, palette)
+        draft.write_bytes(encoded(pixels, kind))

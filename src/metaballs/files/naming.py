@@ -18,7 +18,7 @@ def is_numbered(path: Path) -> bool:
     return bool(NUMBER.search(path.name))
 
 
-def numbered(path: Path, number: int) -> Path:
+def numbered(path: Path, number: int | str) -> Path:
     return path.with_name(NUMBER.sub(lambda field: digits(number, field[1]), path.name))
 
 

@@ -1,13 +1,12 @@
 """Animated WebP. Pillow compresses each frame's changed part as a still."""
 
-import io
 import struct
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
 from metaballs.files.frames import Box, Frame, Job, changed_box, with_previous
-from metaballs.files.images import ImageFormat, write_image
+from metaballs.files.images import ImageFormat, encoded
 
 _RIFF = b"RIFF\0\0\0\0WEBP"
 _ANIMATED, _ALPHA = 0x02, 0x10
@@ -29,8 +28,7 @@ def _compress(pair: tuple[Frame | None, Frame], kind: ImageFormat) -> tuple[Box,
     (left, top, width, height), frame = changed_box(*pair), pair[1]
     # Offsets are stored halved.
     box = Box(left & ~1, top & ~1, width + left % 2, height + top % 2)
-    write_image(box.of(frame.expanded().pixels), buffer := io.BytesIO(), kind)
-    still = buffer.getvalue()[len(_RIFF) :]
+    still = encoded(box.of(frame.expanded().pixels), kind)[len(_RIFF) :]
     if still.startswith(b"VP8X"):  # The file has one of these already.
         still = still[18:]
     place = _triples(left // 2, top // 2, box.width - 1, box.height - 1, frame.ticks)

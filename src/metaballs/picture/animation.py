@@ -1,7 +1,6 @@
 """Frames to an animation. Memory holds a few frames at a time, however many there are."""
 
 import base64
-import tempfile
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -20,7 +19,7 @@ from metaballs.compute.threads import thread_count
 from metaballs.files.animations import GIF, AnimationFormat, animation_format
 from metaballs.files.frames import Frame, Job
 from metaballs.files.naming import is_numbered, numbered
-from metaballs.files.output import PathLike, drafting, require_folder
+from metaballs.files.output import PathLike, drafting, require_folder, scratch
 from metaballs.files.usd import USD_FORMATS, write_usd_sequence
 from metaballs.picture.gif.frames import gif_frames
 from metaballs.picture.intake import as_frames, as_solids
@@ -152,8 +151,8 @@ def animate(
     size = data = None
     with progress_bar():
         if path is None:
-            with tempfile.TemporaryDirectory() as folder:
-                size = _save(source, file := Path(folder, "animation.webp"), settings)
+            with scratch() as folder:
+                size = _save(source, file := folder / "animation.webp", settings)
                 data = file.read_bytes()
         elif Path(path).suffix.lower() in USD_FORMATS:
             write_usd_sequence(as_solids(source), path, settings.fps, up, unit)

@@ -1,13 +1,12 @@
 """A finished picture."""
 
-import io
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.files.images import save_image, write_png
+from metaballs.files.images import PNG, encoded, save_image
 from metaballs.files.output import PathLike
 from metaballs.memory import SURELY_FITS, require_memory
 from metaballs.picture.palettes import indices_in
@@ -41,8 +40,7 @@ class Picture:
         return np.array(self.pixels, dtype, copy=copy)
 
     def _repr_png_(self) -> bytes:
-        write_png(self.pixels, buffer := io.BytesIO())
-        return buffer.getvalue()
+        return encoded(self.pixels, PNG)
 
     @property
     def size(self) -> tuple[int, int]:

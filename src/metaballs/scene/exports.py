@@ -13,10 +13,12 @@ from metaballs.files.meshes import MESH_FORMATS
 from metaballs.files.naming import is_numbered, numbered
 from metaballs.files.outlines import OUTLINE_FORMATS
 from metaballs.files.output import PathLike, by_ending, require_folder
+from metaballs.files.stills import drafting_each
 from metaballs.files.usd import USD_FORMATS
 from metaballs.picture.animation import Animation, animate
 from metaballs.picture.studio.camera import Camera
 from metaballs.progress import listening, report
+from metaballs.scene.recordings import Recording
 from metaballs.scene.scene import Scene
 from metaballs.scene.storage import SCENE_FORMATS, save_scene
 from metaballs.surface.mesher import mesh
@@ -150,13 +152,24 @@ def export(scene: Scene, path: PathLike, **options: Any) -> str:
     require_folder(path)
     if kind in (_MESH, _MOVING_MESH) and scene.camera and scene.camera.up in _AXES:
         options.setdefault("up", _AXES[scene.camera.up])
-    if kind in (_ANIMATION, _MOVING_MESH) or not is_numbered(path):
+    if kind is _MOVING_MESH or not is_numbered(path):
         return kind.write(scene, path, **options)
-    for number, time in enumerate(scene.times):
-        report("Writing", number, len(scene.times))
-        with listening(None):
-            kind.write(scene, numbered(path, number), time, **options)
+    with drafting_each(path, _numbers(scene)) as drafts:
+        if kind is _ANIMATION:
+            return kind.write(scene, drafts, **options)
+        for place, time in enumerate(scene.times):
+            report("Writing", place, len(scene.times))
+            with listening(None):
+                kind.write(scene, numbered(drafts, place), time, **options)
     return _counted(len(scene.times), "file")
+
+
+def _numbers(scene: Scene) -> tuple[str, ...] | None:
+    """Frames that come one for one from particle files keep their numbers."""
+    motion = scene.motion
+    return (
+        motion.digits if isinstance(motion, Recording) and len(motion) == len(scene.times) else None
+    )
 
 
 def for_notebook(scene: Scene) -> dict[str, Any]:

@@ -30,7 +30,7 @@ def _pin(words: Array, before: Array, shown: Array, flat: Array, pins: Array) ->
         if words[at] != last:
             last, pin = words[at], FREE
             for column in range(flat.shape[1]):
-                pin = max(pin, np.int64(flat[1, column]) if flat[0, column] == last else FREE)
+                pin = max(pin, int(np.int64(flat[1, column])) if flat[0, column] == last else FREE)
         still = pin == FREE
         if still:
             for near in range(max(at - _STILL, 0), min(at + _STILL + 1, len(words))):
