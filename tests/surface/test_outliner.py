@@ -205,6 +205,40 @@ def test_a_cell_too_small_for_memory_is_refused(cell):
         mb.outline(oracle.random_field(0, 40, 2), cell)
 
 
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-9, 0), (1, 1e6)])
+def test_a_cut_makes_a_hole_of_the_exact_size(scale, offset):
+    def placed(field):
+        return field.scaled(scale).moved((offset, 0))
+
+    tags = mb.outline(placed(mb.Field([(0, 0), (50, 0)], 10, colors=["red", "blue"])))
+    cut = tags.cut(placed(mb.ball((45, 1), 2)))
+    shape_of(cut)
+    assert cut.parents.tolist() == [-1, -1, 1]
+    radii = np.hypot(*((cut.loops[2] - (offset, 0)) / scale - (45, 1)).T)
+    assert radii == pytest.approx(2, rel=1e-3)
+    assert cut.colors.round(2).tolist() == [[1, 0, 0], [0, 0, 1], [0, 0, 1]]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_outlines_that_share_a_grid_and_even_balls_cut_cleanly(tmp_path, seed):
+    centers = np.random.default_rng(seed).integers(0, 24, (60, 2)) * 0.75
+    a, b = (mb.outline(mb.Field(part), 0.125) for part in (centers[:40], centers[30:]))
+    cut, wanted = a.cut(b), shape_of(a) - shape_of(b)
+    assert (shape_of(cut) ^ wanted).area < 2e-3 * wanted.area
+    cut.save(tmp_path / "a.geojson")
+    saved = shapely.from_geojson((tmp_path / "a.geojson").read_text())
+    assert shapely.MultiPolygon(list(saved.geoms)).boundary.is_simple
+
+
+def test_a_cut_may_miss_or_leave_nothing():
+    disc = mb.outline(mb.ball((0, 0), color="red"))
+    assert disc.cut(mb.ball((9, 0))).area == disc.area
+    for everything in (disc, mb.ball((0, 0), 100)):
+        assert disc.cut(everything).cut(disc).loops == []
+    with pytest.raises(TypeError, match="a Field or an Outline, not 'drill'"):
+        disc.cut("drill")
+
+
 def test_bad_input_is_named():
     with pytest.raises(ValueError, match="2D field"):
         mb.outline(mb.ball((0, 0, 0), 1))

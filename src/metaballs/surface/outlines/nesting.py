@@ -1,4 +1,4 @@
-"""Loops from different grids as one outline. They must not cross."""
+"""Which loop lies within which, for loops that come from different grids or from a cut."""
 
 from collections.abc import Sequence
 
@@ -11,8 +11,11 @@ from metaballs.surface.outlines.tracing import signed_areas
 
 
 @kernel
-def _look_left(loops: Loops, areas: Array, spots: Array, nearest: Array, around: Array) -> None:
-    """For spots sorted by y, find the loop around each from the nearest segment to its left."""
+def _look_left(loops: Loops, spots: Array, nearest: Array, found: Array, falling: Array) -> None:
+    """For spots sorted by y: the loop and the direction of the first segment to the left of each.
+
+    A spot is its x, its y, and the loop that it is on.
+    """
     for loop in range(len(loops.parents)):
         points = loops.points[loops.starts[loop] : loops.starts[loop + 1]]
         row = np.searchsorted(spots[:, 1], points[-1, 1])
@@ -23,32 +26,27 @@ def _look_left(loops: Loops, areas: Array, spots: Array, nearest: Array, around:
                 row += 1
             while row > 0 and spots[row - 1, 1] >= next_y:
                 row -= 1
-            encloses = (next_y < y) == (areas[loop] > 0)
             for spot in range(min(before, row), max(before, row)):
                 crossing = x + (next_x - x) * (spots[spot, 1] - y) / (next_y - y)
-                if nearest[spot] < crossing < spots[spot, 0]:
-                    nearest[spot] = crossing
-                    around[spot] = loop if encloses else loops.parents[loop]
+                if nearest[spot] < crossing < spots[spot, 0] and loop != spots[spot, 2]:
+                    nearest[spot], found[spot], falling[spot] = crossing, loop, next_y < y
 
 
-def merged(parts: Sequence[Loops]) -> Loops:
-    """The largest loop comes first, so each comes after its parent."""
-    if len(parts) == 1:
-        return parts[0]
-    areas = [signed_areas(part) for part in parts]
-    loops = [loop for part in parts for loop in part.split()]
-    if not loops:
-        return parts[0]
-    order = np.argsort(-abs(np.concatenate(areas)), kind="stable")
-    ranks, spots = order.argsort(), np.array([loop[0] for loop in loops])
-    owners = np.arange(len(parts)).repeat([len(part.parents) for part in parts])
-    by_y, parents = spots[:, 1].argsort(), np.full(len(loops), -1)
-    for n, part in enumerate(parts):
-        others, around = by_y[owners[by_y] != n], np.full(len(loops), -1)
-        found, nearest = around[others], np.full(len(others), -np.inf)
-        _look_left(part, areas[n], spots[others], nearest, found)
-        around[others], around[owners == n] = found, part.parents
-        # Of the loops around one, the innermost has the highest rank.
-        parents = np.maximum(parents, np.append(ranks[owners == n], -1)[around])
-    loops = [loops[loop] for loop in order]
-    return Loops(np.concatenate(loops), np.cumsum([0, *map(len, loops)]), parents[order])
+def nested(rings: Sequence[Array]) -> Loops:
+    """They must not cross. They come back sorted by their left ends, so each follows its parent."""
+    ends = np.array([ring[ring[:, 0].argmin()] for ring in rings]).reshape(-1, 2)
+    order, count = ends[:, 0].argsort(), len(rings)
+    rings = [rings[ring] for ring in order]
+    points, starts = np.concatenate([ends[:0], *rings]), np.cumsum([0, *map(len, rings)])
+    loops = Loops(points, starts, np.full(count, -1))
+
+    by_y = ends[order, 1].argsort()
+    found, falling = np.full(count, -1), np.zeros(count, bool)
+    spots = np.column_stack([ends[order[by_y]], by_y])
+    _look_left(loops, spots, np.full(count, -np.inf), found, falling)
+    # The first loop to the left of a loop's end is either around it, or has the same parent.
+    around = falling == (signed_areas(loops)[found] > 0)
+    for loop, spot in enumerate(by_y.argsort()):
+        if (other := found[spot]) >= 0:
+            loops.parents[loop] = other if around[spot] else loops.parents[other]
+    return loops

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.field.field import Field
 from metaballs.files.loops import Drawing, Loops
 from metaballs.files.outlines import save_outline
 from metaballs.files.output import PathLike
@@ -76,6 +77,18 @@ class Outline:
         low, high = np.where(given, self._box, [low - margin, high + margin])
         # Where there are no loops, a side that was given may lie anywhere.
         return np.where(given | (low < high), [low, high], [high - margin, low + margin])
+
+    def cut(self, other: "Field | Outline", cell: float | None = None) -> "Outline":
+        """Less the inside of a 2D field or another outline, with sharp corners.
+
+        It needs the extra `cut`.
+
+        Args:
+            cell: For the outline of a field.
+        """
+        from metaballs.surface.outlines.cutting import cut
+
+        return cut(self, other, cell)
 
     def save(
         self, path: PathLike, unit: str = "mm", *, filled: bool | None = None, up: str = "-y"

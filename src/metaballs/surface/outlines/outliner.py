@@ -13,7 +13,7 @@ from metaballs.checks import Bounds
 from metaballs.field.field import Field, require_field
 from metaballs.files.loops import Loops
 from metaballs.formulas.light import to_srgb
-from metaballs.surface.outlines.nesting import merged
+from metaballs.surface.outlines.nesting import nested
 from metaballs.surface.outlines.outline import Outline
 from metaballs.surface.outlines.sheet import survey_sheet
 from metaballs.surface.outlines.squares import link_crossings
@@ -37,7 +37,9 @@ def outline(field: Field, cell: float | None = None, bounds: Bounds = None) -> O
     require_field("outline", field, 2)
     box = checks.box(bounds, 2)
     patches = patches_for(field, cell, box)
-    loops = merged([_loops_of(patch) for patch in patches])
+    loops, *finer = map(_loops_of, patches)
+    if finer:
+        loops = nested([ring for part in (loops, *finer) for ring in part.split()])
     finest = min(min(patch.domain.grid.spacing[:2]) for patch in patches)
     return Outline(loops, _colors(field, loops), patches[0].cell, finest, box)
 
