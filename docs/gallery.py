@@ -77,6 +77,9 @@ def models() -> Iterator[tuple[str, mb.Picture]]:
     yield "hand", mb.render(hand["field"], size, hand["base"], camera=front, background=DARK)
     bored = ring["field"] - ring["drill"].replace(reach=1.01)
     yield "ring", mb.render(bored, size, style="metal", background=DARK)
+    guide, cat = (FOLDER.parent / "guides" / "printing.md").read_text("utf-8"), {}
+    exec(guide.split("```python")[1].split("```")[0], cat)
+    yield "cat", mb.render(cat["cat"], size, cat["base"], camera=front, background=DARK)
 
 
 def main() -> None:

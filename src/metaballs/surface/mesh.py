@@ -116,8 +116,8 @@ class Mesh:
         mesh's nearest colours, as they do its attributes.
 
         Args:
-            cell: For meshing a field. Left out, it holds the smallest ball to 0.5% of its radius,
-                as far as 2 million triangles allow.
+            cell: For meshing a field. Left out, it holds the thinnest part to 0.5%, as far as
+                2 million triangles allow.
         """
         from metaballs.surface.cutting import cut
 
