@@ -3,7 +3,6 @@
 A header and raw arrays are all that either needs, so writing them does not take the vtk library.
 """
 
-import struct
 from collections.abc import Iterable, Iterator
 from typing import IO
 from urllib.parse import quote
@@ -58,10 +57,21 @@ def _polygons(faces: Array) -> Iterator[memoryview]:
         yield rows.astype(">i4").data
 
 
-def _counted(words: Array) -> Iterator[bytes]:
+def _spelled(words: Array, before: int, after: int) -> Array:
+    """All of them in UTF-8, each with so many NULs before it and after."""
+    codes = words.reshape(-1, 1).view(np.uint32)
+    kept = np.pad(codes != 0, ((0, 0), (before, after)), constant_values=True)
+    letters = np.pad(codes, ((0, 0), (before, after)))[kept].astype("<u4")
+    return np.frombuffer(bytearray(letters.tobytes().decode("utf-32-le"), "utf-8"), np.uint8)
+
+
+def _counted(words: Array) -> Iterator[memoryview]:
     """Each word after its length, whose top two bits say that it takes four bytes."""
-    for word in map(str.encode, words.ravel().tolist()):
-        yield struct.pack(">I", 1 << 30 | len(word)) + word
+    text = _spelled(words, 4, 0)
+    blanks = np.flatnonzero(text == 0)
+    lengths = np.diff(blanks[::4], append=len(text)) - 4
+    text[blanks] = (1 << 30 | lengths).astype(">u4").view(np.uint8)
+    yield text.data
 
 
 def write_vtk(solid: Solid, stream: IO[bytes]) -> None:
@@ -94,8 +104,7 @@ def write_vtp(solid: Solid, stream: IO[bytes]) -> None:
 
     def element(name: str, table: Array) -> str:
         if table.dtype.kind == "U":
-            text = "".join(f"{word}\0" for word in table.ravel().tolist()).encode()
-            tag, kind, data = "Array", "String", np.frombuffer(text, np.uint8)
+            tag, kind, data = "Array", "String", _spelled(table, 0, 1)
         else:
             kind = f"{_XML_KINDS[table.dtype.kind]}{8 * table.itemsize}"
             tag, data = "DataArray", np.ascontiguousarray(table, table.dtype.newbyteorder("<"))
