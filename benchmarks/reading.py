@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from vtkmodules import vtkIOLegacy, vtkIOXML
 
 import metaballs as mb
-from benchmarks.harness import Row, seconds, under, within
+from benchmarks.harness import Row, faster, seconds, under, within
 
 COUNT = 1_000_000
 LIMIT = 0.15
@@ -50,6 +51,14 @@ def write_others(folder: Path, table: np.ndarray) -> None:
     np.savez(folder / "plain.npz", positions=table[:, :3], velocity=table[:, 3:])
 
 
+def texts(folder: Path, table: np.ndarray) -> Iterator[Row]:
+    np.savetxt(rows := folder / "a.csv", table, "%.6f", ",")
+    ours = seconds(partial(mb.read, rows), 0)
+    for peer, read in (("numpy.loadtxt", np.loadtxt), ("pandas", pd.read_csv)):
+        theirs = seconds(partial(read, rows, delimiter=","), 0)
+        yield within("read 1 M rows of four columns, CSV", ours, peer, theirs, 2)
+
+
 def run() -> Iterator[Row]:
     table = np.random.default_rng(0).normal(size=(COUNT, 6)).astype("<f4")
     with tempfile.TemporaryDirectory() as name:
@@ -62,7 +71,7 @@ def run() -> Iterator[Row]:
             yield under(
                 f"read 1 M particles, {path.name}", seconds(partial(mb.read, path), 0), LIMIT
             )
-        np.savetxt(path := folder / "a.csv", table[:, :4], "%.6f", ",")
-        ours = seconds(partial(mb.read, path), 0)
-        theirs = seconds(partial(np.loadtxt, path, delimiter=","), 0)
-        yield within("read 1 M rows of four columns, CSV", ours, "numpy.loadtxt", theirs, 2)
+        path = folder / "zlib.vtu"
+        theirs = seconds(lambda: vtkIOXML.vtkXMLUnstructuredGridReader(file_name=path).Update(), 0)
+        yield faster("the same, zlib.vtu", seconds(partial(mb.read, path), 0), "VTK", theirs, 1)
+        yield from texts(folder, table[:, :4])

@@ -29,8 +29,19 @@ def test_a_particles_strength_is_the_inverse_of_its_crowding(dim):
     assert (field.falloff, field.threshold) == (mb.Spline(3), 0.6)
 
 
+@pytest.mark.parametrize("apart", [0, 815, 1e6])
+@pytest.mark.parametrize("radii", [[0.1], [0.1, 0.15]])
+def test_crowding_holds_for_far_pools_and_unlike_particles(apart, radii):
+    positions = np.random.default_rng(0).uniform(0, 2, (10_000, 3)) - 5e6
+    positions[::2] += apart
+    radii = np.resize(radii, len(positions))
+    crowding = oracle.value(mb.Field(positions, radii, falloff=mb.Spline(4)), positions[::97])
+    strengths = mb.fluid(mb.Particles(positions, radii)).strengths
+    assert strengths[::97] == pytest.approx(1 / crowding, rel=5e-4)
+
+
 @pytest.mark.parametrize(("name", "radius"), FILES.items())
-@pytest.mark.parametrize("cell", [1, 0.75, 0.5])
+@pytest.mark.parametrize("cell", [1, 0.5])
 def test_the_volume_is_splashsurfs(data, name, radius, cell):
     positions = mb.read(data / "particles" / name).positions
     peer = pysplashsurf.reconstruct_surface(

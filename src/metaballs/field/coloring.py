@@ -101,6 +101,8 @@ def colors_of(particles: Particles, color_by: str | None, color_range: Span | No
     neutral = 0.0 if values.ndim > 1 else 0.5
     shares = (_sizes(values) - low) / ((high - low) or np.nan)
     # Chemists show a positive charge in blue.
-    scale = Colormap(_WATER if values.ndim > 1 else "coolwarm" + "_r" * (color_by == "charge"))
+    scale = Colormap(
+        _WATER if values.ndim > 1 else "matplotlib:coolwarm" + "_r" * (color_by == "charge")
+    )
     table = scale.lut(255)[:, :3].astype(np.float32)
     return table[(254 * np.nan_to_num(shares, nan=neutral).clip(0, 1) + 0.5).astype(np.uint8)]

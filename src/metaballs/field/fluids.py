@@ -13,6 +13,7 @@ from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.field.clouds import as_particles, neighbor_distances
 from metaballs.field.coloring import Span, colors_of
+from metaballs.field.crowding import crowding
 from metaballs.field.falloffs import LEAST_REACH, Spline
 from metaballs.field.field import Field
 from metaballs.files.readers.particles import Particles
@@ -75,10 +76,9 @@ def fluid(
     spline = Spline(
         2 * checks.numbers("smoothing_length", smoothing_length, LEAST_REACH / 2).item()
     )
-    even = Field(particles.positions, radii, falloff=spline)
-    centers, crowding = even.centers, even(even.centers)
-    del even
-    strengths = np.divide(1, crowding, out=crowding, where=crowding > 0)
+    centers = checks.points("positions", particles.positions)
+    strengths = crowding(centers, radii := checks.numbers("radii", radii, 0), spline)
+    np.divide(1, strengths, out=strengths, where=strengths > 0)
     return Fluid(
         centers, radii, strengths=strengths, falloff=spline, threshold=threshold, **own | options
     )

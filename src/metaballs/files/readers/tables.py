@@ -80,7 +80,7 @@ def _values(column: Any, decimal: str) -> Array:
     return np.array(words.tolist(), np.float64 if numeric.all() else str)[which]
 
 
-def _parsed(rows: bytes | memoryview, layout: Layout) -> Any:
+def _parsed(rows: bytes | memoryview, layout: Layout, **options: Any) -> Any:
     import pandas as pd
 
     # A first row of the right width makes a longer one an error, wherever that is.
@@ -90,10 +90,8 @@ def _parsed(rows: bytes | memoryview, layout: Layout) -> Any:
         sep=r"\s+" if layout.separator == " " else layout.separator,
         decimal=layout.decimal,
         header=None,
-        skipinitialspace=layout.separator != "\t",
-        keep_default_na=False,
-        na_values=[""],
         low_memory=False,
+        **options,
     )[1:]
 
 
@@ -105,9 +103,10 @@ def _plain_columns(data: bytes, layout: Layout) -> list[Array] | None:
         return data.find(b"\n", start + place) + 1 or len(data) if place else start
 
     def parse(first: int, stop: int) -> list[Array]:
-        table = _parsed(memoryview(data)[row_after(first) : row_after(stop)], layout)
+        rows = memoryview(data)[row_after(first) : row_after(stop)]
+        table = _parsed(rows, layout, na_filter=False)
         columns = [column.to_numpy() for _, column in table.items()]
-        if any(a.dtype.kind not in "if" or np.isnan(a).any() for a in columns):
+        if any(column.dtype.kind not in "if" for column in columns):
             raise ValueError
         return columns
 
@@ -119,8 +118,9 @@ def _plain_columns(data: bytes, layout: Layout) -> list[Array] | None:
 
 
 def _tidied_columns(body: str, layout: Layout) -> list[Array]:
+    blanks = dict(skipinitialspace=layout.separator != "\t", keep_default_na=False, na_values=[""])
     try:
-        table = _parsed(body.encode(), layout)
+        table = _parsed(body.encode(), layout, **blanks)
     except ValueError as error:
         for number, line in enumerate(body.split("\n"), layout.first + 1):
             if (width := len(fields(line, layout.separator))) > layout.width:
