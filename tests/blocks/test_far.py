@@ -5,6 +5,8 @@ from solids import assert_sound
 
 import metaballs as mb
 from metaballs.blocks import far
+from metaballs.blocks.dense import cover
+from metaballs.blocks.grid import Grid
 from metaballs.surface import survey
 
 each_falloff = pytest.mark.parametrize("falloff", ["inverse", "inverse-square"])
@@ -23,7 +25,8 @@ def crowd(kind, dim, falloff, count=600, **parts):
     elif kind == "one strong":  # The worst case: no error is averaged away.
         strengths[1:] = 1e-7
     elif kind == "shaped":
-        parts["extents"] = random.uniform(0, 9, (count, dim)) * (random.random((count, 1)) < 0.02)
+        parts["extents"] = random.uniform(0, 9, (count, dim)) * (random.random((count, dim)) < 0.3)
+        parts["axes"] = np.eye(dim) + random.uniform(-0.4, 0.4, (count, dim, dim))
     field = mb.Field(centers, radii, strengths=strengths, falloff=falloff, **parts)
     return field.replace(
         threshold=abs(np.median(oracle.value(field, random.uniform(0, 100, (99, dim)))))
@@ -67,6 +70,28 @@ def test_a_lone_far_ball_is_within_the_accuracy_at_every_sample(falloff, dim):
 
 @each_falloff
 @pytest.mark.parametrize("dim", [2, 3])
+def test_a_lone_far_shape_is_within_the_accuracy_across_its_creases(falloff, dim):
+    random, box = np.random.default_rng(1), np.array([[0.0] * dim, [127.0] * dim])
+    for _ in range(30 if dim == 2 else 6):
+        axes = np.eye(dim) + random.uniform(-0.4, 0.4, (dim, dim)) * random.integers(2)
+        extents = 10 ** random.uniform(-1, 2, dim) * (random.random(dim) < 0.7)
+        center = 64 + random.normal(size=dim) * 10 ** random.uniform(1.5, 2.7)
+        taper = random.choice([1, 1, 1, 0.5])
+        lone = mb.Field([center], 1e3, falloff=falloff, axes=axes, extents=extents, tapers=taper)
+        many = lone.replace(centers=[center] * 32, strengths=1 / 32)
+        assert abs(many.sample(128, box) / lone.sample(128, box) - 1).max() < 7e-4
+
+
+def test_shapes_leave_the_lists():
+    field = crowd("shaped", 2, "inverse")
+    tiles = cover(
+        field.curve, field.balls, Grid((0.0, 0.0, 0.0), (0.1, 0.1, 1.0), 16), (999, 999, 1)
+    )
+    assert tiles.counts.mean() < 0.1 * len(field)
+
+
+@each_falloff
+@pytest.mark.parametrize("dim", [2, 3])
 def test_gradients(falloff, dim):
     field = crowd("signed", dim, falloff)
     points = np.random.default_rng(1).uniform(-10, 110, (400_000, dim))
@@ -87,13 +112,14 @@ def test_pictures_are_those_of_the_direct_sum_with_no_seams(falloff, style, dire
     assert (abs(draw().astype(int) - directly(draw)).max(axis=2) > 2).mean() < 0.003
 
 
-@each_falloff
-def test_a_mesh_has_the_fields_normals_colours_and_strongest_balls(falloff, directly):
+@pytest.mark.parametrize(
+    ("falloff", "kind"),
+    [("inverse", "hundredfold"), ("inverse-square", "hundredfold"), ("inverse-square", "shaped")],
+)
+def test_a_mesh_has_the_fields_normals_colours_and_strongest_balls(falloff, kind, directly):
     random = np.random.default_rng(0)
     colors, heat = random.random((600, 3)), random.normal(size=600)
-    field = crowd(
-        "hundredfold", 3, falloff, colors=colors, attributes={"heat": heat, "n": np.arange(600)}
-    )
+    field = crowd(kind, 3, falloff, colors=colors, attributes={"heat": heat, "n": np.arange(600)})
     mesh = mb.mesh(field, 1)
     assert_sound(mesh)
     assert mesh.volume == pytest.approx(directly(lambda: mb.mesh(field, 1)).volume, rel=1e-3)

@@ -137,3 +137,32 @@ def test_transforms_carry_the_field_with_them(shaped):
 
 def test_plain_balls_stay_plain_when_turned_and_scaled():
     assert mb.Field(TWO).rotated(33, axis=(1, 2, 3)).scaled(2).axes is None
+
+
+def test_rows_of_ends_make_the_sum_of_their_capsules():
+    starts, ends = np.random.default_rng(0).uniform(0, 5, (2, 4, 3))
+    radii, points = [0.3, 0.4, 0.5, 0.6], np.random.default_rng(1).uniform(0, 5, (200, 3))
+    each = sum(map(mb.capsule, starts, ends, radii))
+    assert np.array_equal(mb.capsule(starts, ends, radii)(points), each(points))
+    assert len(mb.capsule((0, 0, 0), ends)) == 4
+    with pytest.raises(ValueError, match="4 starts and 3 ends"):
+        mb.capsule(starts, ends[:3])
+
+
+def test_a_combined_field_has_the_parts_of_a_checked_one():
+    left = mb.ball((0, 0), color="red", attributes={"n": [1]})
+    both = left + mb.capsule((0, 0), (1, 1), reach=3) | mb.tube([(0, 0), (1, 0)], [1, 2])
+    for name, checked in both.replace().parts().items():
+        ours = getattr(both, name)
+        np.testing.assert_equal(dict(ours) if name == "attributes" else ours, checked)
+        if isinstance(ours, np.ndarray):
+            assert (ours.dtype, ours.flags.writeable) == (checked.dtype, False)
+
+
+def test_nesting_too_deep_is_refused_at_the_step_that_does_it():
+    field = ball = mb.ball((0, 0))
+    for _ in range(7):
+        field = (field | ball) + ball
+    assert field([(0, 0)]) == pytest.approx(8 * ball([(0, 0)]))
+    with pytest.raises(ValueError, match="may nest 15 deep"):
+        field | ball

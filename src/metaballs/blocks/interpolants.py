@@ -22,6 +22,10 @@ _LAYER = WIDTH * WIDTH
 _VOLUME = WIDTH * _LAYER
 
 NODES = chebyshev.chebpts1(ORDER)
+NODE_PLACES = NODES[np.indices((ORDER,) * 3).reshape(3, -1)[::-1]].astype(np.float32, order="C")
+"""(3, 512): the x, y and z of every node."""
+CLEAR = 1.5
+"""How far from a region a pole must be, in halves of its longest side, to err by under 4e-4."""
 _POWERS = np.linalg.inv(polynomial.polyvander(NODES, ORDER - 1))
 """Column k is the polynomial that is 1 at node k and 0 at the others."""
 

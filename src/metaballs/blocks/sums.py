@@ -34,7 +34,7 @@ from metaballs.blocks.unions import (
 )
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import Lanes, bits, floats, least, lowest_bit
-from metaballs.compute.memory import load, stack, store, unsigned
+from metaballs.compute.memory import add, load, stack, store, unsigned
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.shapes import Vector
 
@@ -54,11 +54,6 @@ _PAST_END = 1.0001
 _BATCH = 16
 _SPARE = (DEPTH - 1) * SIDE * LAYER
 _BATCH_OFFSETS = _BATCH * _OFFSETS
-
-
-@inline
-def _add(sums: Array, place: int, amount: Lanes) -> None:
-    store(sums, place, load(sums, place) + amount)
 
 
 @inline
@@ -120,21 +115,21 @@ def _add_ball(
             if shaped:
                 q, away = measure_shape(shape_of(balls, ball), away)
             term = curve.value(q) * weight
-            _add(sums, place, term)
+            add(sums, place, term)
             if sloped:
                 slope = curve.slope(q) * (2 * weight * scale)
-                _add(sums, SLOPE_X + place, slope * away[0])
-                _add(sums, SLOPE_Y + place, slope * away[1])
+                add(sums, SLOPE_X + place, slope * away[0])
+                add(sums, SLOPE_Y + place, slope * away[1])
             if weight < 0:
                 if colors is not None or sizes is not None:
-                    _add(sums, CARVED + place, term)
+                    add(sums, CARVED + place, term)
                 continue
             if colors is not None:
-                _add(sums, RED + place, term * red)
-                _add(sums, GREEN + place, term * green)
-                _add(sums, BLUE + place, term * blue)
+                add(sums, RED + place, term * red)
+                add(sums, GREEN + place, term * green)
+                add(sums, BLUE + place, term * blue)
             if sizes is not None:
-                _add(sums, SIZE + place, term * size)
+                add(sums, SIZE + place, term * size)
 
 
 @inline
@@ -181,7 +176,7 @@ def _add_everywhere(
             x, z = load(own, _X), floats(own[_Z + k])
             across = x * x + z * z
             for j in range(SIDE):
-                _add(rows, j * SIDE, curve.value(across + own[_Y_SQUARED + j]) * weight)
+                add(rows, j * SIDE, curve.value(across + own[_Y_SQUARED + j]) * weight)
         for place in range(0, LAYER, SIDE):
             store(sums, k * LAYER + place, load(rows, place))
 

@@ -15,11 +15,14 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
+from metaballs.arrays import Array
+from metaballs.compute.jit import inline
 from metaballs.compute.lanes import (
     INT,
     INTS,
     MASK,
     WIDTH,
+    Lanes,
     LanesType,
     call_llvm,
     has_avx512,
@@ -68,6 +71,11 @@ def store(_: Any, array: Any, place: Any, lanes: Any) -> Any:
         builder.store(args[2], _pointer(context, builder, array, *args[:2]), align=_LOOSE)
 
     return types.void(array, types.int64, LanesType(array.dtype)), lower
+
+
+@inline
+def add(array: Array, place: int, amount: Lanes) -> None:
+    store(array, place, load(array, place) + amount)
 
 
 @intrinsic

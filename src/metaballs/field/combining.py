@@ -1,15 +1,19 @@
 """The parts of two fields, put together as one. What only one of them has, the other is given."""
 
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, frozen
 from metaballs.colors import DEFAULT_COLOR
 from metaballs.field.falloffs import Reaching
+from metaballs.field.grouping import joined
 
 Parts = dict[str, Any]
+
+_COLOR = np.array(DEFAULT_COLOR, np.float32)
 
 
 def _require_agreement(a: Parts, b: Parts) -> None:
@@ -44,7 +48,7 @@ def _attribute(name: str, a: Parts, b: Parts) -> Array:
             f"cannot combine the attribute {name!r}: it is {ours.dtype} {ours.shape[1:]} in one"
             f" field and {theirs.dtype} {theirs.shape[1:]} in the other"
         )
-    return np.concatenate([ours, theirs])
+    return frozen(np.concatenate([ours, theirs]))
 
 
 def _filled(parts: Parts, name: str, usual: Any) -> Array:
@@ -53,20 +57,23 @@ def _filled(parts: Parts, name: str, usual: Any) -> Array:
 
 
 def combined(sign: str, a: Parts, b: Parts) -> Parts:
+    """They need no checks, which would make a sum of thousands of fields slow."""
     _require_agreement(a, b)
     dim = a["centers"].shape[1]
 
-    def joined(name: str, ours: Any, theirs: Any) -> Array | None:
+    def both(name: str, ours: Any, theirs: Any) -> Array | None:
         if a[name] is None and b[name] is None and np.array_equal(ours, theirs):
             return None
-        return np.concatenate([_filled(a, name, ours), _filled(b, name, theirs)])
+        return frozen(np.concatenate([_filled(a, name, ours), _filled(b, name, theirs)]))
 
-    usual = {"colors": DEFAULT_COLOR, "extents": np.zeros(dim), "axes": np.eye(dim), "tapers": 1.0}
+    usual = {"colors": _COLOR, "extents": np.zeros(dim), "axes": np.eye(dim), "tapers": 1.0}
+    grouping = joined(sign, (parts["grouping"] or len(parts["centers"]) for parts in (a, b)))
+    attributes = {name: _attribute(name, a, b) for name in a["attributes"] | b["attributes"]}
     return {
         **a,
-        **{name: np.concatenate([a[name], b[name]]) for name in ("centers", "radii", "strengths")},
-        **{name: joined(name, value, value) for name, value in usual.items()},
-        "grouping": (sign, *(parts["grouping"] or len(parts["centers"]) for parts in (a, b))),
-        "reach": joined("reach", *(getattr(parts["falloff"], "reach", 0) for parts in (a, b))),
-        "attributes": {name: _attribute(name, a, b) for name in a["attributes"] | b["attributes"]},
+        **{name: both(name, None, None) for name in ("centers", "radii", "strengths")},
+        **{name: both(name, value, value) for name, value in usual.items()},
+        "reach": both("reach", *(getattr(parts["falloff"], "reach", 0) for parts in (a, b))),
+        "grouping": None if isinstance(grouping, int) else grouping,
+        "attributes": MappingProxyType(attributes),
     }

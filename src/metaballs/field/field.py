@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,6 +29,7 @@ _PARTS = (
     *("centers", "radii", "strengths", "colors", "attributes"),
     *("falloff", "reach", "threshold", "extents", "axes", "tapers", "grouping"),
 )
+Kind = TypeVar("Kind", bound="Field")
 LEAST_TAPER = 1e-3
 _NO_ATTRIBUTES: Mapping[str, Array] = MappingProxyType({})
 
@@ -78,7 +79,6 @@ class Field:
     usual_cell: ClassVar[float | None] = None
     """In median radii, for a kind of field whose meshes have a default cell of their own."""
 
-    _folded: Folded
     __array_ufunc__ = None
 
     def __init__(
@@ -127,7 +127,6 @@ class Field:
             axes=shape and shape[1],
             tapers=None if shape is None or tapers is None else shape[2],
             grouping=grouping,
-            _folded=fold(falloff, radii, strengths, threshold, reach, shape, grouping),
         )
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -145,6 +144,10 @@ class Field:
     @property
     def dim(self) -> int:
         return int(self.centers.shape[1])
+
+    @cached_property
+    def _folded(self) -> Folded:
+        return fold(self)
 
     @property
     def curve(self) -> Curve:
@@ -171,9 +174,8 @@ class Field:
         if changes.keys() == {"centers"}:
             centers = checks.points("centers", changes["centers"])
             if centers.shape == self.centers.shape:
-                moved = object.__new__(type(self))
-                vars(moved).update(vars(self), centers=centers)
-                return moved
+                kept = {"_folded": self._folded, "linear_colors": self.linear_colors}
+                return _unchecked(type(self), vars(self) | kept | {"centers": centers})
         parts = self.parts()
         for name, value in parts.items():
             if isinstance(value, np.ndarray) and value.strides[0] == 0 and len(value):
@@ -210,13 +212,13 @@ class Field:
     def __add__(self, other: "Field") -> "Field":
         if not isinstance(other, Field):
             return NotImplemented
-        return Field(**combined("+", self.parts(), other.parts()))
+        return _unchecked(Field, combined("+", self.parts(), other.parts()))
 
     def __or__(self, other: "Field") -> "Field":
         """The larger value of the two at each point, with the winner's colour and gradient."""
         if not isinstance(other, Field):
             return NotImplemented
-        return Field(**combined("|", self.parts(), other.parts()))
+        return _unchecked(Field, combined("|", self.parts(), other.parts()))
 
     def __radd__(self, other: int) -> "Field":
         """So that `sum(parts)`, which starts from 0, works."""
@@ -250,6 +252,12 @@ class Field:
     def _transformed(self, matrix: Array, about: ArrayLike | None) -> Self:
         pivot = np.zeros(self.dim) if about is None else checks.point("about", about, self.dim)
         return self.replace(**transforms.applied(matrix, pivot, self.parts()))
+
+
+def _unchecked(kind: type[Kind], parts: dict[str, Any]) -> Kind:
+    field = object.__new__(kind)
+    vars(field).update(parts)
+    return field
 
 
 def _rebuild(kind: type[Field], parts: dict[str, Any]) -> Field:

@@ -1,6 +1,6 @@
 """Radius, reach, strength, threshold and shape, folded into the few numbers that kernels take."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -8,9 +8,12 @@ from metaballs.arrays import Array, frozen
 from metaballs.blocks import balls as columns
 from metaballs.blocks.unions import Tree
 from metaballs.compute.jit import kernel
-from metaballs.field.falloffs import Endless, Falloff
+from metaballs.field.falloffs import Endless
 from metaballs.field.grouping import tree_of
 from metaballs.formulas.curves import Curve
+
+if TYPE_CHECKING:
+    from metaballs.field.field import Field
 
 _PAD = 1 + 1e-5
 """Rounding must not put a point outside a ball's support and yet within its curve."""
@@ -72,27 +75,15 @@ def _compact(values: Array) -> Array:
     return values if values.flags.c_contiguous else values[:1]
 
 
-def fold(
-    falloff: Falloff,
-    radii: Array,
-    strengths: Array,
-    threshold: float,
-    reach: Array | None,
-    shape: tuple[Array, Array, Array] | None,
-    grouping: tuple[Any, ...] | None,
-) -> Folded:
-    """`shape` is the balls' extents, axes and tapers."""
-    weights = strengths / threshold
-    curve, end = falloff.fit(weights)
-    ends = frozen(np.array([end])) if reach is None else _compact(reach)
-    endless = isinstance(falloff, Endless)
-    terms = np.empty((len(radii), 4), np.float32)
-    _fold_terms(curve, _compact(radii), weights, ends, endless, terms)
-    shapes = _NO_SHAPES if shape is None else _fold_shapes(terms, *shape)
-    return Folded(
-        curve,
-        frozen(terms),
-        shapes,
-        endless,
-        None if grouping is None else tree_of(grouping, strengths),
-    )
+def fold(field: "Field") -> Folded:
+    weights = field.strengths / field.threshold
+    curve, end = field.falloff.fit(weights)
+    ends = frozen(np.array([end])) if field.reach is None else _compact(field.reach)
+    endless = isinstance(field.falloff, Endless)
+    terms, shapes = np.empty((len(field), 4), np.float32), _NO_SHAPES
+    _fold_terms(curve, _compact(field.radii), weights, ends, endless, terms)
+    if field.extents is not None and field.axes is not None:
+        tapers = np.ones(1) if field.tapers is None else field.tapers
+        shapes = _fold_shapes(terms, field.extents, field.axes, tapers)
+    tree = None if field.grouping is None else tree_of(field.grouping, field.strengths)
+    return Folded(curve, frozen(terms), shapes, endless, tree)

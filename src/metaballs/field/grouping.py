@@ -5,6 +5,7 @@ the parts add, under "|" the largest value wins, and under "&" the smallest, whi
 becomes when it is taken away. `a + (b | c)` of single balls is `("+", 1, ("|", 1, 1))`.
 """
 
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,13 +32,26 @@ def tidied(grouping: Any) -> Grouping:
             f"a grouping is a count of balls, or a sign from {list(_ACTIONS)} followed by"
             f" groupings, not {checks.quoted(grouping)}"
         )
-    sign, parts = grouping[0], list[Any]()
-    for given in map(tidied, grouping[1:]):
-        for part in given[1:] if isinstance(given, tuple) and given[0] == sign else [given]:
-            if sign == "+" and isinstance(part, int) and parts and isinstance(parts[-1], int):
-                parts[-1] += part
-            else:
-                parts.append(part)
+    return joined(grouping[0], map(tidied, grouping[1:]))
+
+
+def _depth(grouping: Grouping) -> int:
+    return 1 if isinstance(grouping, int) else 1 + max(map(_depth, grouping[1:]))
+
+
+def joined(sign: str, tidy: Iterable[Grouping]) -> Grouping:
+    """Tidy groupings under one sign. It does not look into those that have that sign already."""
+    parts: list[Any] = []
+    for given in tidy:
+        if isinstance(given, tuple) and given[0] == sign:
+            first, rest = given[1], given[2:]
+        elif _depth(given) < DEPTH - 1:
+            first, rest = given, ()
+        else:
+            raise ValueError(f"sums and unions may nest {DEPTH - 1} deep, and these nest deeper")
+        if sign == "+" and isinstance(first, int) and parts and isinstance(parts[-1], int):
+            first += parts.pop()
+        parts += first, *rest
     return parts[0] if len(parts) == 1 else (sign, *parts)
 
 
@@ -68,8 +82,6 @@ def tree_of(grouping: tuple[Any, ...], strengths: Array) -> Tree:
 
     def grow(grouping: Grouping, parent: int, level: int) -> None:
         nonlocal done
-        if level >= DEPTH - 1:
-            raise ValueError(f"sums and unions may nest {DEPTH - 1} deep, and these nest deeper")
         sign, *parts = ("+", grouping) if isinstance(grouping, int) else grouping
         node, start = len(nodes), done
         nodes.append([parent, _ACTIONS[sign], level, 0, 0])

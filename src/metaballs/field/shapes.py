@@ -15,22 +15,20 @@ from metaballs.colors import Color
 from metaballs.field.field import LEAST_TAPER, Field
 
 
-def _strength(strength: float | None, parts: dict[str, Any]) -> float:
-    return checks.numbers(
-        "strength", parts.get("threshold", 1.0) if strength is None else strength
-    ).item()
+def _strength(strength: ArrayLike | None, parts: dict[str, Any]) -> Array:
+    return checks.numbers("strength", parts.get("threshold", 1.0) if strength is None else strength)
 
 
 def _element(
     center: Array,
-    radius: float,
+    radius: ArrayLike,
     *,
     color: Color = None,
-    strength: float | None = None,
+    strength: ArrayLike | None = None,
     **parts: Any,
 ) -> Field:
-    radii = checks.numbers("radius", radius, 0)
-    return Field(center[None], radii, colors=color, strengths=_strength(strength, parts), **parts)
+    centers, radii = np.atleast_2d(center), checks.numbers("radius", radius, 0)
+    return Field(centers, radii, colors=color, strengths=_strength(strength, parts), **parts)
 
 
 def _sizes(name: str, value: ArrayLike, dim: int) -> Array:
@@ -45,11 +43,24 @@ def ball(center: ArrayLike, radius: float = 1.0, **options: Any) -> Field:
     return _element(checks.point("center", center), radius, **options)
 
 
-def capsule(start: ArrayLike, end: ArrayLike, radius: float = 1.0, **options: Any) -> Field:
-    """All within `radius` of the line from `start` to `end`."""
-    start = checks.point("start", start)
-    middles, extents, axes = _segments(start[None], checks.point("end", end, len(start))[None])
-    return _element(middles[0], radius, extents=extents, axes=axes, **options)
+def _ends(name: str, value: ArrayLike, dim: int | None = None) -> Array:
+    one = checks.numbers(name, value).ndim < 2
+    return checks.point(name, value, dim)[None] if one else checks.points(name, value, dim)
+
+
+def capsule(start: ArrayLike, end: ArrayLike, radius: ArrayLike = 1.0, **options: Any) -> Field:
+    """All within `radius` of the line from `start` to `end`.
+
+    Rows of starts or ends make a capsule for each, as for the struts of a lattice. They blend.
+    """
+    starts = _ends("start", start)
+    ends = _ends("end", end, starts.shape[1])
+    if len(starts) != len(ends) and 1 not in (len(starts), len(ends)):
+        raise ValueError(
+            f"there are {len(starts)} starts and {len(ends)} ends; give as many of each"
+        )
+    middles, extents, axes = _segments(starts, ends)
+    return _element(middles, radius, extents=extents, axes=axes, **options)
 
 
 def _segments(starts: Array, ends: Array) -> tuple[Array, Array, Array]:
@@ -86,15 +97,16 @@ def tube(
     thin, thick = np.where(radii[firsts] <= radii[nexts], [firsts, nexts], [nexts, firsts])
     centers, extents, axes = _segments(points[thin], points[thick])
     tapers = np.divide(radii[thin], radii[thick], out=np.ones(len(thin)), where=radii[thick] > 0)
+    strengths = _strength(strength, parts)
     return Field(
         centers,
         radii[thick],
         colors=color,
-        strengths=_strength(strength, parts),
+        strengths=strengths,
         extents=extents,
         axes=axes,
         tapers=np.maximum(tapers, LEAST_TAPER) if tapers.min() < 1 else None,
-        grouping=("|" if _strength(strength, parts) >= 0 else "&", *[1] * len(centers)),
+        grouping=("&" if (strengths < 0).all() else "|", *[1] * len(centers)),
         **parts,
     )
 

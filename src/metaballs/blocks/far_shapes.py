@@ -1,0 +1,116 @@
+"""When a shaped ball is far enough from a region to be summed at its nodes, and that sum.
+
+An ellipsoid is as smooth as a ball, in its own measure. A box's distance also has a crease in
+the plane of each face, out to any distance, so a region that one crosses must be further off.
+A tapered ball's creases are not planes, and it is never far.
+"""
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import SCALE, WEIGHT, Balls, center, is_shaped, shape_of
+from metaballs.blocks.interpolants import BEND, CLEAR, MASS, NODE_PLACES
+from metaballs.blocks.ranges import Box, distance_range
+from metaballs.compute.jit import inline
+from metaballs.compute.lanes import WIDTH, Lanes
+from metaballs.compute.memory import add, load, unsigned
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.shapes import Shape, Vector, dot, shape_distance
+
+_ERROR = 4e-4
+"""The share of q by which creases may put an interpolant out."""
+
+
+@inline
+def _in_own_scale(balls: Balls, ball: int, box: Box) -> Box:
+    (x, y, z), half = box
+    scale = balls.terms[ball, SCALE]
+    return (
+        (x - center(balls, ball, 0)) * scale,
+        (y - center(balls, ball, 1)) * scale,
+        (z - center(balls, ball, 2)) * scale,
+    ), (half[0] * scale, half[1] * scale, half[2] * scale)
+
+
+@inline
+def _crease(row: Vector, extent: float, box: Box) -> float:
+    """The most that 8 nodes get q wrong by, for the two faces across one of a shape's axes."""
+    middle, half = dot(row, box[0]), dot((abs(row[0]), abs(row[1]), abs(row[2])), box[1])
+    return half * min(0.012 * half, 0.25 * extent) if abs(abs(middle) - extent) < half else 0.0
+
+
+@inline
+def _side(shape: Shape, axis: int, box: Box) -> float:
+    """Half of one of a box's sides in a shape's measure, squared."""
+    column = shape.u[axis], shape.v[axis], shape.w[axis]
+    return dot(column, column) * box[1][axis] ** 2
+
+
+@inline
+def _least_q(shape: Shape, box: Box) -> float:
+    """From which on a shape is far from a box."""
+    u, v, w, extent, taper = shape
+    creases = _crease(u, extent[0], box) + _crease(v, extent[1], box) + _crease(w, extent[2], box)
+    side = max(_side(shape, 0, box), _side(shape, 1, box), _side(shape, 2, box))
+    return np.inf if taper else CLEAR**2 * side + creases / _ERROR
+
+
+@inline
+def _nodes(box: Box, axis: int, at: int) -> Lanes:
+    return load(NODE_PLACES[axis], at) * box[1][axis] + box[0][axis]
+
+
+@inline
+def _add_to_nodes(
+    curve: Curve, shape: Shape, weight: float, carried: Array, box: Box, values: Array
+) -> None:
+    for at in range(0, values.shape[1], WIDTH):
+        q, _ = shape_distance(shape, (_nodes(box, 0, at), _nodes(box, 1, at), _nodes(box, 2, at)))
+        term = curve.value(q) * weight
+        add(values, at, term)
+        for channel in range(1, len(values) if weight > 0 else 0):
+            add(values[channel], at, term * carried[channel - 2] if channel > 1 else term)
+
+
+@inline
+def assured_by_shapes(curve: Curve, balls: Balls, members: Array, box: Box) -> float:
+    """A term that some one shaped ball reaches throughout the box."""
+    best = 0.0
+    for ball in members if len(balls.shapes) else members[:0]:
+        if is_shaped(balls, ball):
+            least = curve.value(distance_range(balls, ball, box)[1])
+            best = max(best, balls.terms[ball, WEIGHT] * least)
+    return best
+
+
+@inline
+def shed_shapes(
+    curve: Curve,
+    balls: Balls,
+    channels: Array,
+    box: Box,
+    rival: float,
+    near: Array,
+    values: Array,
+    masses: Array,
+) -> int:
+    """Move the far shapes that stay below `rival` from a region's list to its interpolant.
+
+    Return the new length of the list.
+    """
+    kept = 0
+    for member in near:
+        ball = unsigned(member)
+        if is_shaped(balls, ball):
+            shape, own = shape_of(balls, ball), _in_own_scale(balls, ball, box)
+            weight, q = balls.terms[ball, WEIGHT], distance_range(balls, ball, box)[0]
+            peak = weight * curve.value(q)
+            if q >= _least_q(shape, own) and peak < rival:
+                _add_to_nodes(curve, shape, weight, channels[ball], own, values)
+                diagonal = _side(shape, 0, own) + _side(shape, 1, own) + _side(shape, 2, own)
+                masses[MASS] += abs(peak)
+                masses[BEND] += 6 * abs(peak) * diagonal / q
+                continue
+        near[kept] = member
+        kept += 1
+    return kept
