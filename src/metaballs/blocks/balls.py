@@ -19,6 +19,7 @@ from metaballs.formulas.shapes import Shape, Vector, dot, shape_distance, tapere
 SCALE, WEIGHT, SUPPORT, SHAPED = range(4)
 """The columns of `Balls.terms`. A ball that adds nothing has a negative support."""
 
+ORIGIN = 0.0, 0.0, 0.0
 ENDLESS = 1e30
 """The support of a ball that touches every point."""
 
@@ -72,13 +73,16 @@ def shape_of(balls: Balls, ball: int) -> Shape:
 
 
 @inline
-def offset_to(balls: Balls, ball: int, point: Vector) -> Vector:
-    """From a ball's centre to float64 lanes of points, in the ball's scale, as float32."""
+def offset_to(balls: Balls, ball: int, point: Vector, origin: Vector = ORIGIN) -> Vector:
+    """From a ball's centre to lanes of points, in the ball's scale, as float32.
+
+    The points are float64, or else float32 from an origin near them, which is quicker.
+    """
     scale = balls.terms[ball, SCALE]
     return (
-        floats((point[0] - center(balls, ball, 0)) * scale),
-        floats((point[1] - center(balls, ball, 1)) * scale),
-        floats((point[2] - center(balls, ball, 2)) * scale),
+        floats((point[0] - (center(balls, ball, 0) - origin[0])) * scale),
+        floats((point[1] - (center(balls, ball, 1) - origin[1])) * scale),
+        floats((point[2] - (center(balls, ball, 2) - origin[2])) * scale),
     )
 
 

@@ -21,7 +21,7 @@ from metaballs.compute.threads import share, spread, thread_count
 from metaballs.formulas.ops import maximum, where
 from metaballs.formulas.ranges import clamp
 
-_PORTION = 8192
+_PORTION = 4096
 """The fewest balls that are worth another thread's while."""
 
 _STARTS, _COUNTS, _FIRST, _PATCH, _NOTES = (WIDTH * n for n in (0, 3, 6, 7, 8))

@@ -9,9 +9,9 @@ from metaballs.arrays import Array
 from metaballs.blocks import far
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.binning import divide
-from metaballs.blocks.grid import SIDE, Grid, padded
+from metaballs.blocks.grid import LAYER, SIDE, Grid, padded
 from metaballs.blocks.regions import Regions, corner_of, root, split
-from metaballs.blocks.sums import LAYER, sum_block
+from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import kernel
 from metaballs.compute.memory import load, stack, store_some
 from metaballs.compute.threads import share, spread

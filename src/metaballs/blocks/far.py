@@ -14,13 +14,13 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.far_balls import Staged, assured_by_balls, shed_balls, stage
 from metaballs.blocks.far_shapes import assured_by_shapes, shed_shapes
-from metaballs.blocks.grid import Grid
+from metaballs.blocks.grid import LAYER, Grid
 from metaballs.blocks.interpolants import AT_CHILDREN, BEND, MASS, ORDER, PLANE, Far, expand
 from metaballs.blocks.ranges import Box, box_of
 from metaballs.blocks.regions import Regions, corner_of, members_of, root, split
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import WIDTH, iota
-from metaballs.compute.memory import load, store
+from metaballs.compute.memory import clear, load, store
 from metaballs.compute.threads import share, spread
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import where
@@ -67,7 +67,7 @@ def _half_of(box: Box, child: int) -> Box:
 @inline
 def _inherit(inherited: Array, child: int, values: Array) -> None:
     """Take a child's nodes, two rows at a time, out of the block of all the children's."""
-    first = ((child >> 2) * WIDTH * WIDTH + (child >> 1 & 1) * WIDTH + (child & 1)) * ORDER
+    first = ((child >> 2) * LAYER + (child >> 1 & 1) * WIDTH + (child & 1)) * ORDER
     for at in range(0, len(values), WIDTH):
         place = first + (at // PLANE * WIDTH + at % PLANE // ORDER) * WIDTH
         rows = where(iota() < ORDER, load(inherited, place), load(inherited, place + ORDER))
@@ -98,7 +98,7 @@ def _hand_down(
         whole = box_of(grid, corner_of(parents, parent), parents.size[0], dim)
         local = stage(curve, balls, members, whole, staged)
         for channel, block in enumerate(inherited):
-            block[: layers * WIDTH * WIDTH] = 0
+            clear(block, 0, layers * LAYER)
             nodes = far.values[source, channel]
             expand(nodes, AT_CHILDREN, AT_CHILDREN, AT_CHILDREN, layers, 1.0, block)
         for child in range(1 << dim):

@@ -12,6 +12,8 @@ from metaballs.formulas.shapes import Vector
 
 SIDE = WIDTH
 """Samples along a block's side."""
+LAYER = SIDE * SIDE
+"""Samples in one layer of a block. Sample (x, y, z) is at `x + y * SIDE + z * LAYER`."""
 
 
 class Grid(NamedTuple):

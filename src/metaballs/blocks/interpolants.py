@@ -10,16 +10,16 @@ import numpy as np
 from numpy.polynomial import chebyshev, polynomial
 
 from metaballs.arrays import Array
+from metaballs.blocks.grid import LAYER
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import WIDTH, Lanes, floats, total
-from metaballs.compute.memory import load, stack, store
+from metaballs.compute.memory import clear, load, stack, store
 from metaballs.formulas.shapes import Vector
 
 ORDER = 8
 PLANE = ORDER * ORDER
 _BASIS = ORDER * WIDTH
-_LAYER = WIDTH * WIDTH
-_VOLUME = WIDTH * _LAYER
+_VOLUME = WIDTH * LAYER
 
 NODES = chebyshev.chebpts1(ORDER)
 NODE_PLACES = NODES[np.indices((ORDER,) * 3).reshape(3, -1)[::-1]].astype(np.float32, order="C")
@@ -80,7 +80,7 @@ def expand(
                 line += load(x, i * WIDTH) * plane[j * ORDER + i]
             store(lines, j * WIDTH, line)
         for row in range(WIDTH):
-            place = layer * _LAYER + row * WIDTH
+            place = layer * LAYER + row * WIDTH
             line = load(out, place)
             for j in range(ORDER):
                 line += load(lines, j * WIDTH) * y[j, row]
@@ -92,11 +92,10 @@ def limits(values: Array) -> tuple[float, float]:
     """Below and above the function everywhere, since no Chebyshev polynomial passes 1."""
     layers = len(values) // PLANE
     coefficients = stack(_VOLUME, np.float32)
-    for place in range(0, layers * _LAYER, WIDTH):
-        store(coefficients, place, floats(0))
+    clear(coefficients, 0, layers * LAYER)
     expand(values, _TO_COEFFICIENTS, _TO_COEFFICIENTS, _TO_COEFFICIENTS, layers, 1.0, coefficients)
     sizes = floats(0)
-    for place in range(0, layers * _LAYER, WIDTH):
+    for place in range(0, layers * LAYER, WIDTH):
         sizes += abs(load(coefficients, place))
     mean, swing = coefficients[0], total(sizes) - abs(coefficients[0])
     return mean - swing, mean + swing

@@ -28,8 +28,9 @@ class Regions(NamedTuple):
         return self.spans[:, 1] - self.spans[:, 0]
 
     def select(self, chosen: Array | slice) -> Self:
-        corners, spans = (np.ascontiguousarray(a[chosen]) for a in (self.corners, self.spans))
-        far = self.far and self.far._replace(rows=np.ascontiguousarray(self.far.rows[chosen]))
+        rows = np.arange(len(self.spans))[chosen]  # `take` is ten times as fast as a mask on rows.
+        corners, spans = self.corners.take(rows, axis=0), self.spans.take(rows, axis=0)
+        far = self.far and self.far._replace(rows=self.far.rows[rows])
         return self._replace(corners=corners, spans=spans, far=far)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
-from metaballs.compute.lanes import WIDTH, Lanes, floats
+from metaballs.compute.lanes import Lanes, floats
 from metaballs.compute.memory import load, store
 from metaballs.formulas.ops import where
 
@@ -110,9 +110,3 @@ def take_in(action: int, ours: Array, theirs: Array, start: int, stop: int, step
         old, new = load(ours, place), load(theirs, place)
         store(ours, place, old + new if action == ADD else where(won, new, old))
         store(theirs, place, floats(0))
-
-
-@inline
-def clear(totals: Array, start: int, stop: int) -> None:
-    for place in range(start, stop, WIDTH):
-        store(totals, place, floats(0))

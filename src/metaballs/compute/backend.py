@@ -128,7 +128,8 @@ def _rsqrt(context: Any, builder: ir.IRBuilder, x: Any) -> Any:
 
 @_supplies(ops.reciprocal)
 def _reciprocal(context: Any, builder: ir.IRBuilder, x: Any) -> Any:
-    return _estimate(context, builder, "rcp14", x) or builder.fdiv(_constant(builder, x, 1), x)
+    one = _constant(builder, x, 1)
+    return _estimate(context, builder, "rcp14", x) or builder.fdiv(one, x, flags=_ROUGH)
 
 
 @_supplies(ops.exp)

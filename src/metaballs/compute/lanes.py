@@ -15,6 +15,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
+HALF = WIDTH // 2
+"""What AVX2 takes at once."""
 
 Lanes: TypeAlias = Any
 """Lanes, in an annotation."""
@@ -61,6 +63,16 @@ def call_llvm(builder: ir.IRBuilder, name: str, returns: Any, *args: Any, **flag
     signature = ir.FunctionType(returns, [arg.type for arg in args])
     function = cgutils.get_or_insert_function(builder.module, signature, name)
     return builder.call(function, args, **flags)
+
+
+def opaque(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    """The same whole number or pointer, of which the optimiser now knows nothing."""
+    return builder.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], False)
+
+
+def halves(builder: ir.IRBuilder, vector: ir.Value) -> list[ir.Value]:
+    runs = range(HALF), range(HALF, WIDTH)
+    return [builder.shuffle_vector(vector, vector, indices(run)) for run in runs]
 
 
 def has_feature(context: Any, name: str) -> bool:
@@ -185,6 +197,16 @@ ints = _conversion(INTS, {FLOATS: "fptosi", DOUBLES: "fptosi", MASK: "zext"})
 def iota(_: Any) -> Any:
     """The number of each lane: 0 to 15."""
     return INTS(), lambda *_: indices(range(WIDTH))
+
+
+@intrinsic
+def zeros(_: Any) -> Any:
+    """`floats(0)` for a loop of stores, which LLVM would turn into a slower call of `memset`."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+        return repeat(builder, builder.bitcast(opaque(builder, INT(0)), ir.FloatType()))
+
+    return FLOATS(), lower
 
 
 @intrinsic

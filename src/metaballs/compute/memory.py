@@ -18,6 +18,7 @@ from numba.np.arrayobj import populate_array
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import (
+    HALF,
     INT,
     INTS,
     MASK,
@@ -25,9 +26,13 @@ from metaballs.compute.lanes import (
     Lanes,
     LanesType,
     call_llvm,
+    halves,
     has_avx512,
+    has_feature,
     indices,
+    opaque,
     repeat,
+    zeros,
 )
 
 unsigned: Callable[[int], int] = cast(Any, np.uint32)
@@ -36,6 +41,11 @@ unsigned: Callable[[int], int] = cast(Any, np.uint32)
 _LONG = ir.IntType(64)
 _LOOSE = 1
 """The alignment that every access assumes, since a user's array may have none."""
+_PACKINGS = [
+    int.from_bytes(bytes(lane for lane in range(HALF) if mask >> lane & 1), "little")
+    for mask in range(1 << HALF)
+]
+"""For each mask of 8 lanes, the numbers of those that it chooses, one to a byte."""
 
 
 def _pointer(context: Any, builder: ir.IRBuilder, array: Any, value: Any, place: Any) -> Any:
@@ -78,6 +88,12 @@ def add(array: Array, place: int, amount: Lanes) -> None:
     store(array, place, load(array, place) + amount)
 
 
+@inline
+def clear(array: Array, start: int, stop: int) -> None:
+    for place in range(start, stop, WIDTH):
+        store(array, place, zeros())
+
+
 @intrinsic
 def load_some(_: Any, array: Any, place: Any, count: Any) -> Any:
     """The lanes past `count` are 0."""
@@ -114,15 +130,28 @@ def store_some(_: Any, array: Any, place: Any, lanes: Any, count: Any) -> Any:
     return types.void(array, types.int64, LanesType(array.dtype), types.int64), lower
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, place: Any) -> Any:
+    """Start to fetch memory that will be written. The place need not be within the array."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        first = context.make_array(array)(context, builder, args[0]).data
+        pointer = builder.bitcast(builder.gep(first, [args[1]]), cgutils.voidptr_t)
+        writing, keep, data = INT(1), INT(3), INT(1)
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, writing, keep, data)
+
+    return types.void(array, types.int64), lower
+
+
 def _gather(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
     first = context.make_array(signature.args[0])(context, builder, args[0]).data
     result = context.get_value_type(signature.return_type)(ir.Undefined)
     places = cgutils.alloca_once(builder, args[1].type)
     builder.store(args[1], places)
+    # The places are cheapest to pick apart in memory, so the optimiser must not see through that.
+    places = opaque(builder, builder.bitcast(places, INT.as_pointer()))
     for lane in range(WIDTH):
-        # An atomic load keeps the places in memory, where they are cheapest to pick apart.
-        slot = builder.gep(builder.bitcast(places, INT.as_pointer()), [INT(lane)])
-        place = builder.zext(builder.load_atomic(slot, "monotonic", 4), _LONG)
+        place = builder.zext(builder.load(builder.gep(places, [INT(lane)])), _LONG)
         value = builder.load(builder.gep(first, [place], inbounds=True))
         result = builder.insert_element(result, value, INT(lane))
     return result
@@ -158,6 +187,23 @@ def look_up(_: Any, table: Any, places: Any) -> Any:
     return (INTS(table, INTS), lower) if table.dtype == types.int32 else None
 
 
+def _append_by_halves(
+    context: Any, builder: ir.IRBuilder, pointer: Any, values: Any, chosen: Any
+) -> None:
+    """AVX2 cannot pack lanes, and LLVM would move them one by one. A table gives the shuffle."""
+    orders = ir.Constant(ir.ArrayType(_LONG, len(_PACKINGS)), _PACKINGS)
+    table = context.insert_unique_const(builder.module, "packings", orders)
+    words = builder.bitcast(values, ir.VectorType(INT, WIDTH))
+    pointer = builder.bitcast(pointer, INT.as_pointer())
+    for some, mask in zip(halves(builder, words), halves(builder, chosen), strict=True):
+        key = builder.zext(builder.bitcast(mask, ir.IntType(HALF)), _LONG)
+        order = builder.load(builder.gep(table, [INT(0), key]))
+        order = builder.zext(builder.bitcast(order, ir.VectorType(ir.IntType(8), HALF)), some.type)
+        packed = call_llvm(builder, "llvm.x86.avx2.permd", some.type, some, order)
+        builder.store(packed, builder.bitcast(pointer, some.type.as_pointer()), align=_LOOSE)
+        pointer = builder.gep(pointer, [builder.ctpop(key)])
+
+
 @intrinsic
 def append(_: Any, array: Any, length: Any, lanes: Any, mask: Any) -> Any:
     """Add the chosen lanes to a list of this length, and return its new length.
@@ -167,9 +213,13 @@ def append(_: Any, array: Any, length: Any, lanes: Any, mask: Any) -> Any:
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
         length, values, chosen = args[1:]
-        name = "llvm.experimental.vector.compress.{}"
-        packed = call_llvm(builder, name, values.type, values, chosen, values.type(ir.Undefined))
-        builder.store(packed, _pointer(context, builder, array, args[0], length), align=_LOOSE)
+        pointer = _pointer(context, builder, array, args[0], length)
+        if array.dtype.bitwidth == 32 and has_feature(context, "avx2") and not has_avx512(context):
+            _append_by_halves(context, builder, pointer, values, chosen)
+        else:
+            name, rest = "llvm.experimental.vector.compress.{}", values.type(ir.Undefined)
+            packed = call_llvm(builder, name, values.type, values, chosen, rest)
+            builder.store(packed, pointer, align=_LOOSE)
         count = builder.ctpop(builder.bitcast(chosen, ir.IntType(WIDTH)))
         return builder.add(length, builder.zext(count, _LONG))
 

@@ -7,17 +7,17 @@ from numba.extending import intrinsic
 
 from metaballs.compute.lanes import (
     FLOATS,
+    HALF,
     INT,
     INTS,
     WIDTH,
     call_llvm,
+    halves,
     has_avx512,
     has_feature,
     indices,
     repeat,
 )
-
-_HALF = WIDTH // 2
 
 
 def _at_once(builder: ir.IRBuilder, words: Any, places: Any) -> Any:
@@ -25,18 +25,15 @@ def _at_once(builder: ir.IRBuilder, words: Any, places: Any) -> Any:
 
 
 def _by_halves(builder: ir.IRBuilder, words: Any, places: Any) -> Any:
-    def halves(vector: Any) -> list[Any]:
-        runs = range(_HALF), range(_HALF, WIDTH)
-        return [builder.shuffle_vector(vector, vector, indices(run)) for run in runs]
-
     def among(half: Any) -> Any:
         name = "llvm.x86.avx2.permd"
-        low, high = (call_llvm(builder, name, half.type, half, some) for some in halves(places))
+        orders = halves(builder, places)
+        low, high = (call_llvm(builder, name, half.type, half, order) for order in orders)
         return builder.shuffle_vector(low, high, indices(range(WIDTH)))
 
-    upper = builder.and_(places, repeat(builder, INT(_HALF)))
+    upper = builder.and_(places, repeat(builder, INT(HALF)))
     chosen = builder.icmp_signed("==", upper, places.type(None))
-    return builder.select(chosen, *map(among, halves(words)))
+    return builder.select(chosen, *map(among, halves(builder, words)))
 
 
 def _one_by_one(builder: ir.IRBuilder, words: Any, places: Any) -> Any:

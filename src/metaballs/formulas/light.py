@@ -22,11 +22,11 @@ def to_linear(srgb: Real) -> Real:
 
 
 def to_srgb(linear: Real) -> Real:
-    """Within 0.03 of a level in 255, by a polynomial in the fourth root."""
-    root = rsqrt(rsqrt(clamp(linear, _KNEE, 1)))
-    curve = (0.07888016 * root - 0.32945659) * root + 1.11744559
-    curve = curve * (root * root) + (0.19799477 * root - 0.06483653)
-    return where(linear <= _KNEE, maximum(12.92 * linear, 0), curve)
+    """Within 0.08 of a level in 255, by a series in the square root."""
+    x = clamp(linear, _KNEE, 1)
+    even = (-0.1325311 * x - 0.59561425) * x - 0.0209189
+    odd = (0.42224405 * x + 1.32745286) * x - 0.00063265
+    return clamp(12.92 * linear, 0, odd * rsqrt(x) + even)
 
 
 def over(top: Paint, under: Paint) -> Paint:

@@ -7,23 +7,22 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
-from metaballs.blocks.grid import SIDE, Grid
+from metaballs.blocks.grid import LAYER, SIDE, Grid
 from metaballs.blocks.regions import Regions
-from metaballs.blocks.sums import (
+from metaballs.blocks.rows import (
     BLUE,
     CARVED,
     FLAT_SUMS,
     GREEN,
-    LAYER,
     RED,
     SIZE,
     SLOPE_X,
     SLOPE_Y,
-    sum_block,
 )
+from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import bits, floats, ints
-from metaballs.compute.memory import load, look_up, stack, store
+from metaballs.compute.memory import load, look_up, prefetch, stack, store
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint, over
 from metaballs.formulas.ops import maximum, reciprocal, where
@@ -33,12 +32,19 @@ from metaballs.formulas.shapes import Vector
 from metaballs.picture.packing import Screen, put_bytes, put_paint
 
 _PAINTS = 4 * LAYER
+_CACHED = 1 << 19
+"""About as many pixels as stay in the cache from one frame to the next."""
 
 
 @inline
 def _corner(pixels: Array, tiles: Regions, tile: int) -> tuple[int, int, int]:
-    """A tile's first x and y, and how many of its rows are in the picture."""
+    """A tile's first x and y, and how many of its rows are in the picture.
+
+    Its pixels are fetched while its balls are summed. The processor cannot foresee 16 rows.
+    """
     x, y = tiles.corners[tile, 0] * SIDE, tiles.corners[tile, 1] * SIDE
+    for row in range(y, y + SIDE if pixels.size > _CACHED else y):
+        prefetch(pixels, row * pixels.shape[1] + x + SIDE - 1)
     return x, y, min(SIDE, len(pixels) - y)
 
 
@@ -57,8 +63,8 @@ def draw_two_tones(
 ) -> None:
     sums = stack(LAYER, np.float32)
     for tile in range(start, stop):
-        sum_block(curve, balls, grid, tiles, tile, 1, False, None, sums)
         x, y, rows = _corner(pixels, tiles, tile)
+        sum_block(curve, balls, grid, tiles, tile, 1, False, None, sums)
         for row in range(rows):
             tones = where(load(sums, row * SIDE) > 1, ints(inside), ints(outside))
             put_bytes(pixels, screen, x, y + row, tones)
@@ -82,8 +88,8 @@ def draw_indexed(
     for at in range(0, 256, SIDE):  # On the stack it is aligned, and can stay in registers.
         store(entries, at, load(table, at))
     for tile in range(start, stop):
-        sum_block(curve, balls, grid, tiles, tile, 1, False, None, sums)
         x, y, rows = _corner(pixels, tiles, tile)
+        sum_block(curve, balls, grid, tiles, tile, 1, False, None, sums)
         for row in range(rows):
             index = ints(clamp(load(sums, row * SIDE) * steps, 0, 255))
             put_bytes(pixels, screen, x, y + row, look_up(entries, index))
@@ -150,8 +156,8 @@ def draw_shaded(
     """`colors` has each ball's in linear light. Without it, all have the `usual` one."""
     sums, paints = stack(FLAT_SUMS, np.float32), stack(_PAINTS, np.float32)
     for tile in range(start, stop):
-        sum_block(curve, balls, grid, tiles, tile, 1, True, colors, sums, sizes)
         x, y, rows = _corner(pixels, tiles, tile)
+        sum_block(curve, balls, grid, tiles, tile, 1, True, colors, sums, sizes)
         if _is_empty(sums):
             red, green, blue, alpha = background
             behind = floats(red), floats(green), floats(blue), floats(alpha)

@@ -1,7 +1,9 @@
 """What is at each ray's hit: the normal and the colour. The distance gets a last Newton step."""
 
 from metaballs.arrays import Array
-from metaballs.blocks.probes import Paints, far_at, near_box, paint_at, spans_of, sum_at
+from metaballs.blocks.blending import paint_at
+from metaballs.blocks.nearby import near_box, spans_of
+from metaballs.blocks.probes import Paints, far_at, sum_at
 from metaballs.blocks.ranges import box_of
 from metaballs.blocks.regions import corner_of, members_of
 from metaballs.compute.jit import inline, kernel

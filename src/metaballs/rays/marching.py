@@ -21,7 +21,8 @@ from metaballs.blocks.balls import (
     shape_of,
 )
 from metaballs.blocks.interpolants import BEND, Far
-from metaballs.blocks.probes import Scratch, far_at, near_box, span
+from metaballs.blocks.nearby import near_box, span
+from metaballs.blocks.probes import Scratch, far_at
 from metaballs.blocks.ranges import Box, box_of
 from metaballs.blocks.regions import corner_of, members_of
 from metaballs.blocks.unions import (
@@ -33,7 +34,6 @@ from metaballs.blocks.unions import (
     SMALLER,
     WALK,
     Step,
-    clear,
     next_step,
     start_walk,
     take_in,
@@ -41,7 +41,7 @@ from metaballs.blocks.unions import (
 )
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import WIDTH, Lanes, bits, doubles, floats
-from metaballs.compute.memory import load, stack, store, unsigned
+from metaballs.compute.memory import clear, load, stack, store, unsigned
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, minimum, sqrt, where
 from metaballs.formulas.rays import STUCK, advance

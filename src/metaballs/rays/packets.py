@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.probes import NO_PAINTS, Scratch, enter_region
+from metaballs.blocks.nearby import enter_region
+from metaballs.blocks.probes import NO_PAINTS, Scratch
 from metaballs.blocks.regions import members_of
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import WIDTH, Lanes

@@ -12,9 +12,9 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import WEIGHT, Balls
-from metaballs.blocks.grid import SIDE, block_samples
+from metaballs.blocks.grid import LAYER, SIDE, block_samples
 from metaballs.blocks.regions import Regions, members_of
-from metaballs.blocks.sums import LAYER, sum_block
+from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import WIDTH, Lanes, bits, ints, iota
 from metaballs.compute.memory import append, gather, load, load_some, stack, store, unsigned

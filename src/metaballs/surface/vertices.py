@@ -1,17 +1,10 @@
 """Vertices from a survey, with the field's own normal, colour and attributes at each."""
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import Balls
-from metaballs.blocks.probes import (
-    Paints,
-    Scratch,
-    enter_region,
-    far_at,
-    near_box,
-    paint_at,
-    spans_of,
-    sum_at,
-)
+from metaballs.blocks.balls import ORIGIN, Balls
+from metaballs.blocks.blending import paint_at
+from metaballs.blocks.nearby import enter_region, near_box, spans_of
+from metaballs.blocks.probes import Paints, Scratch, far_at, sum_at
 from metaballs.blocks.ranges import box_of
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
@@ -84,10 +77,11 @@ def fill_vertices(
             y, cap_y = _coordinate(domain, j, crossing, 1)
             z, cap_z = _coordinate(domain, k, crossing, 2)
             _store_rows(vertices, at, (x, y, z), count)
-            spans = spans_of((x, y, z), iota() < count, origin, painted * grid.spacing[0])
+            local = floats(x - origin[0]), floats(y - origin[1]), floats(z - origin[2])
+            spans = spans_of(local, iota() < count, ORIGIN, painted * grid.spacing[0])
             near = near_box(balls, members, scratch, spans)
             distant = far_at(blocks.far, block, box, (x, y, z), scratch)
-            _, gradient = sum_at(curve, balls, near, (x, y, z), True, distant)
+            _, gradient = sum_at(curve, balls, near, local, True, distant, origin)
             _store_rows(normals, at, _normal(gradient, (cap_x, cap_y, cap_z)), count)
             if painted:
                 strongest = paint_at(

@@ -11,9 +11,9 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
-from metaballs.blocks.grid import SIDE, block_samples
+from metaballs.blocks.grid import LAYER, SIDE, block_samples
 from metaballs.blocks.regions import Regions
-from metaballs.blocks.sums import LAYER, sum_block
+from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import Lanes, bits, iota
 from metaballs.compute.memory import load, stack, store

@@ -1,0 +1,170 @@
+"""Balls added to every sample of a block.
+
+The ball is the outer loop and a row of 16 samples the innermost, so each ball's constants stay
+in registers and the rows that it cannot reach cost nothing.
+"""
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import (
+    SCALE,
+    WEIGHT,
+    Balls,
+    is_shaped,
+    measure_shape,
+    offset_to,
+    shape_of,
+    support,
+)
+from metaballs.blocks.grid import LAYER, SIDE
+from metaballs.compute.jit import inline
+from metaballs.compute.lanes import Lanes, bits, floats, least, lowest_bit
+from metaballs.compute.memory import add, load, stack, store, unsigned
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.shapes import Vector
+
+VALUE, SLOPE_X, SLOPE_Y, CARVED, RED, GREEN, BLUE, SIZE, FLAT_SUMS = range(0, 9 * LAYER, LAYER)
+"""Where each sum starts for a 2D block, and the room that they all take.
+
+The slopes are the gradient in world units. The colours and the size are to be divided by the sum
+of the positive terms, which is `VALUE` less `CARVED`: most balls are positive, and so spared a sum.
+"""
+
+_X, _Y, _Y_SQUARED, _Z, _OFFSETS = range(0, 5 * SIDE, SIDE)
+_PAST_END = 1.0001
+"""A q at which a curve that ends is 0, however it was rounded."""
+_BATCH = 16
+_BATCH_OFFSETS = _BATCH * _OFFSETS
+
+
+@inline
+def _reached(balls: Balls, ball: int, axis: int, offsets: Lanes, trim: float) -> int:
+    return bits(abs(offsets) < support(balls, ball, axis) * balls.terms[ball, SCALE] * trim)
+
+
+@inline
+def _prepare(
+    balls: Balls, ball: int, samples: Vector, layers: int, trim: float, at: int, offsets: Array
+) -> int:
+    """Note the ball's offsets. Return the rows that it reaches, and above them the layers."""
+    x, y, z = offset_to(balls, ball, samples)
+    store(offsets, at + _X, x)
+    store(offsets, at + _Y, y)
+    store(offsets, at + _Y_SQUARED, y * y)
+    if layers == 1 and balls.centers.shape[1] == 2:
+        offsets[at + _Z] = 0
+        if not (balls.endless or is_shaped(balls, ball)):  # A disc misses its box's corners.
+            return bits(y * y + least(x * x) < _PAST_END) | 1 << SIDE
+        return _reached(balls, ball, 1, y, trim) | 1 << SIDE
+    store(offsets, at + _Z, z)
+    planes = _reached(balls, ball, 2, z, trim) & (1 << layers) - 1
+    missed = trim < 1 and not _reached(balls, ball, 0, x, trim)
+    return 0 if missed else _reached(balls, ball, 1, y, trim) | planes << SIDE
+
+
+@inline
+def _add_ball(
+    curve: Curve,
+    balls: Balls,
+    ball: int,
+    shaped: bool,
+    offsets: Array,
+    reached: int,
+    sloped: bool,
+    colors: Array | None,
+    sizes: Array | None,
+    sums: Array,
+) -> None:
+    scale, weight = balls.terms[ball, SCALE], balls.terms[ball, WEIGHT]
+    x, planes = load(offsets, _X), reached >> SIDE
+    # These are read here because, for all that the compiler knows, each store below changes them.
+    red = green = blue = size = np.float32(0)
+    if colors is not None:
+        red, green, blue = colors[ball, 0], colors[ball, 1], colors[ball, 2]
+    if sizes is not None:
+        size = sizes[ball]
+    while planes:
+        k = lowest_bit(planes)
+        planes &= planes - 1
+        z = floats(offsets[_Z + k])
+        rows, across = reached & 0xFFFF, x * x + z * z
+        while rows:
+            j = lowest_bit(rows)
+            rows &= rows - 1
+            place = k * LAYER + j * SIDE
+            q, away = across + offsets[_Y_SQUARED + j], (x, floats(offsets[_Y + j]), z)
+            if shaped:
+                q, away = measure_shape(shape_of(balls, ball), away)
+            term = curve.value(q) * weight
+            add(sums, place, term)
+            if sloped:
+                slope = curve.slope(q) * (2 * weight * scale)
+                add(sums, SLOPE_X + place, slope * away[0])
+                add(sums, SLOPE_Y + place, slope * away[1])
+            if weight < 0:
+                if colors is not None or sizes is not None:
+                    add(sums, CARVED + place, term)
+                continue
+            if colors is not None:
+                add(sums, RED + place, term * red)
+                add(sums, GREEN + place, term * green)
+                add(sums, BLUE + place, term * blue)
+            if sizes is not None:
+                add(sums, SIZE + place, term * size)
+
+
+@inline
+def _add_everywhere(
+    curve: Curve, balls: Balls, batch: Array, offsets: Array, layers: int, sums: Array
+) -> None:
+    """For plain balls that reach every row. A whole layer stays in registers while they go by."""
+    rows = stack(LAYER, np.float32)
+    for k in range(layers):
+        for place in range(0, LAYER, SIDE):
+            store(rows, place, load(sums, k * LAYER + place))
+        for n in range(len(batch)):
+            own, weight = offsets[n * _OFFSETS :], balls.terms[unsigned(batch[n]), WEIGHT]
+            x, z = load(own, _X), floats(own[_Z + k])
+            across = x * x + z * z
+            for j in range(SIDE):
+                add(rows, j * SIDE, curve.value(across + own[_Y_SQUARED + j]) * weight)
+        for place in range(0, LAYER, SIDE):
+            store(sums, k * LAYER + place, load(rows, place))
+
+
+@inline
+def add_balls(
+    curve: Curve,
+    balls: Balls,
+    members: Array,
+    samples: Vector,
+    layers: int,
+    sloped: bool,
+    colors: Array | None,
+    sizes: Array | None,
+    trim: float,
+    sums: Array,
+) -> int:
+    """Return a bit for each row that they reach, and above those one for each layer."""
+    offsets, reached = stack(_BATCH_OFFSETS, np.float32), stack(_BATCH, np.int64)
+    touched = 0
+    for first in range(0, len(members), _BATCH):
+        # A ball's rows cannot start until its offsets are known, so those are found well ahead.
+        batch = members[first : first + _BATCH]
+        for n in range(len(batch)):
+            reached[n] = _prepare(
+                balls, unsigned(batch[n]), samples, layers, trim, n * _OFFSETS, offsets
+            )
+            touched |= reached[n]
+        if balls.endless and not (len(balls.shapes) or sloped):
+            _add_everywhere(curve, balls, batch, offsets, layers, sums)
+            continue
+        for n in range(len(batch)):
+            ball, own = unsigned(batch[n]), offsets[n * _OFFSETS :]
+            # Two calls make two loops, so that a plain ball does not test for a shape in each row.
+            if is_shaped(balls, ball):
+                _add_ball(curve, balls, ball, True, own, reached[n], sloped, colors, sizes, sums)
+            else:
+                _add_ball(curve, balls, ball, False, own, reached[n], sloped, colors, sizes, sums)
+    return touched
