@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import oracle
 import pytest
+from llvmlite.binding import get_host_cpu_features
 
 import metaballs as mb
 from metaballs import memory
@@ -106,13 +107,13 @@ def test_long_work_reports_its_progress(threads):
     assert {label for label, done, total in reports if done == total} >= {"Building the mesh"}
 
 
-def test_a_processor_without_wide_vectors_gives_the_same_results():
+def test_processors_with_narrower_vectors_give_the_same_results():
     script = """if True:
         import metaballs as mb
-        field = mb.Field([(0, 0, 0), (2, 1, 0)], falloff="inverse")
+        field = mb.Field([(0, 0, 0), (2, 1, 0), (1, 1, 1)], [1, 1, 2e-20], falloff="inverse")
         picture = mb.render(field.replace(centers=field.centers[:, :2]), 99, style="palette")
-        print(mb.mesh(field).volume, picture.pixels.mean())"""
-    plain = python(script, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
-    assert np.allclose(
-        *(np.array(text.split(), float) for text in (plain, python(script))), rtol=1e-3
-    )
+        print(mb.mesh(field, 0.2).volume, picture.pixels.mean())"""
+    expected = np.array(python(script).split(), float)
+    for features in ("", "+avx2,+fma") if get_host_cpu_features().get("avx2") else ("",):
+        narrow = python(script, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES=features)
+        assert np.allclose(np.array(narrow.split(), float), expected, rtol=1e-3)

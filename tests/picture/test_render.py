@@ -124,3 +124,9 @@ def test_a_format_without_alpha_gets_white_behind(tmp_path):
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         mb.render(mb.ball((0, 0)), **arguments)
+
+
+@pytest.mark.parametrize("bounds", ["pixels", ((0, 0), (9, 9)), ((0, None), (9, None))], ids=str)
+def test_a_game_whose_last_ball_is_gone_draws_its_background(bounds):
+    for field in (mb.Field([]), mb.Field([], [], colors=[]), mb.ball((0, 0)).replace(centers=[])):
+        assert (mb.render(field, 8, bounds, "glow", background="white").pixels == 255).all()

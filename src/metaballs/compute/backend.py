@@ -119,17 +119,18 @@ def _sqrt(context: Any, builder: ir.IRBuilder, x: Any) -> Any:
 
 @_supplies(ops.rsqrt)
 def _rsqrt(context: Any, builder: ir.IRBuilder, x: Any) -> Any:
-    return _estimate(context, builder, "rsqrt14", x) or builder.fdiv(
-        _constant(builder, x, 1),
-        call_llvm(builder, "llvm.sqrt.{}", x.type, x, fastmath=_ROUGH),
-        flags=_ROUGH,
-    )
+    if estimate := _estimate(context, builder, "rsqrt14", x):
+        return estimate
+    # LLVM's Newton step makes NaN of infinity, which is q for a ball that has shrunk to nothing.
+    largest = _constant(builder, x, 3e38)
+    x = builder.select(builder.fcmp_ordered("<", x, largest), x, largest)
+    root = call_llvm(builder, "llvm.sqrt.{}", x.type, x, fastmath=_ROUGH)
+    return builder.fdiv(_constant(builder, x, 1), root, flags=_ROUGH)
 
 
 @_supplies(ops.reciprocal)
 def _reciprocal(context: Any, builder: ir.IRBuilder, x: Any) -> Any:
-    one = _constant(builder, x, 1)
-    return _estimate(context, builder, "rcp14", x) or builder.fdiv(one, x, flags=_ROUGH)
+    return _estimate(context, builder, "rcp14", x) or builder.fdiv(_constant(builder, x, 1), x)
 
 
 @_supplies(ops.exp)

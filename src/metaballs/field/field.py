@@ -171,6 +171,8 @@ class Field:
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some of the constructor's arguments changed. New centres alone cost least."""
+        if isinstance(changes.get("centers"), list | tuple) and not changes["centers"]:
+            changes["centers"] = np.empty((0, self.dim))
         if changes.keys() == {"centers"}:
             centers = checks.points("centers", changes["centers"])
             if centers.shape == self.centers.shape:

@@ -31,12 +31,12 @@ def sqrt(x: Real) -> Real:
 
 
 def rsqrt(x: Real) -> Real:
-    """`1 / sqrt(x)` for a positive, finite x. A back end may be off by 7e-5 of it."""
+    """`1 / sqrt(x)` for a positive x. A back end may be off by 7e-5 of it."""
     return 1 / np.sqrt(x)
 
 
 def reciprocal(x: Real) -> Real:
-    """`1 / x` for a finite x other than 0. A back end may be off by 7e-5 of it."""
+    """`1 / x` for an x other than 0. A back end may be off by 7e-5 of it."""
     return 1 / x
 
 

@@ -58,6 +58,9 @@ def render(
         device: `"cpu"`, `"gpu"` for the best one here, or `"cuda"`, `"vulkan"` or `"metal"`.
     """
     require_field("render", field)
+    if not len(field) and bounds is not None and np.shape(np.array(bounds, object)) in ((), (2, 2)):
+        # `Field([])` cannot know that it is 2D, as when a game's last ball is gone.
+        field = Field(np.empty((0, 2)), falloff=field.falloff)
     style = style_for(style, field.dim)
     background = None if background is None else plain_color(background)
     size = (DEFAULT_SIZE if size is None else size) if out is None else size_of(out, size)
