@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from vtkmodules import vtkIOLegacy, vtkIOXML
 from vtkmodules.util.numpy_support import numpy_to_vtk
-from vtkmodules.vtkCommonCore import vtkPoints, vtkStringArray
+from vtkmodules.vtkCommonCore import vtkBitArray, vtkPoints, vtkStringArray
 from vtkmodules.vtkCommonDataModel import VTK_POLY_VERTEX, vtkPolyData, vtkUnstructuredGrid
 
 POINTS = np.array([[1.5, 2, 3], [-4, 5.25, 600], [0, 0.125, -1]])
@@ -77,6 +77,10 @@ def vtk(name):
     for word in ("foam", "sea water", "foam"):
         words.InsertNextValue(word)
     data.AddArray(words)
+    bits = vtkBitArray(name="wet")
+    for bit in (1, 0, 1):
+        bits.InsertNextValue(bit)
+    data.AddArray(bits)
     for label, values in VTK_ARRAYS.items():
         array = numpy_to_vtk(values)
         array.SetName(label)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import metaballs as mb
+from metaballs.field import spacing
 
 
 def sphere(count):
@@ -12,6 +13,16 @@ def sphere(count):
 def test_a_randomly_strewn_surface_closes_into_a_skin():
     field = mb.cloud(sphere(3000))
     assert (field(sphere(20_000)) > 1).mean() > 0.9995
+
+
+def test_a_vast_cloud_gets_the_radius_that_all_its_points_would_give(monkeypatch):
+    block = np.indices((80, 80, 70)).reshape(3, -1).T * 0.05
+    block += np.random.default_rng(0).normal(0, 0.005, block.shape)
+    points = sphere(450_000)
+    from_parts = spacing.particle_radius_of(block), spacing.skin_radius(points)
+    monkeypatch.setattr(spacing, "_MOST_IN_TREE", 10**9)
+    from_all = spacing.particle_radius_of(block), spacing.skin_radius(points)
+    assert from_parts == pytest.approx(from_all, rel=0.05)
 
 
 def test_a_real_scan_gives_a_light_mesh(data):

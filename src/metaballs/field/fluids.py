@@ -10,36 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metaballs import checks
-from metaballs.arrays import Array
-from metaballs.field.clouds import as_particles, neighbor_distances
+from metaballs.field.clouds import as_particles
 from metaballs.field.coloring import Span, colors_of
 from metaballs.field.crowding import crowding
 from metaballs.field.falloffs import LEAST_REACH, Spline
 from metaballs.field.field import Field
+from metaballs.field.spacing import particle_radius_of
 from metaballs.files.readers.particles import Particles
-
-_NEIGHBORS = 40
 
 
 class Fluid(Field):
     """A field with a coarse default cell, since no detail of it is finer than a particle."""
 
     usual_cell = 0.75
-
-
-def particle_radius_of(positions: Array) -> float:
-    """Half the spacing that the thick of the fluid would have on a square grid, to two digits."""
-    count, dim = positions.shape
-    distances = neighbor_distances(positions, [1, _NEIGHBORS - 1])
-    if count >= 10 * _NEIGHBORS:
-        room = np.pi * (4 / 3 if dim == 3 else 1) * np.quantile(distances[:, 1], 0.25) ** dim
-        # In a thin splash that overshoots, but few particles are ever farther apart than at rest.
-        spacing = min((room / _NEIGHBORS) ** (1 / dim), 1.05 * np.quantile(distances[:, 0], 0.9))
-    else:
-        spacing = np.median(distances[:, 0]) if count else 0
-    if not 0 < spacing < np.inf:
-        raise ValueError(f"cannot tell a particle radius from {count} particles; give one")
-    return float(f"{spacing / 2:.2g}")
 
 
 def fluid(

@@ -113,10 +113,9 @@ class BallRecipe:
         """With the radius that these particles get, to hold it for the rest of a sequence."""
         if not self.guesses_radius(particles):
             return self
-        from metaballs.field.clouds import radius_from_spacing
-        from metaballs.field.fluids import particle_radius_of
+        from metaballs.field.spacing import particle_radius_of, skin_radius
 
-        guess = particle_radius_of if self.fluid else radius_from_spacing
+        guess = particle_radius_of if self.fluid else skin_radius
         return replace(self, radius=guess(particles.positions))
 
     def _kind(self, particles: "mb.Particles") -> str:

@@ -19,6 +19,7 @@ def test_every_form_gives_the_same_particles(read, name):
     assert np.allclose(particles.colors * 255, VTK_ARRAYS["RGB"])
     assert np.array_equal(particles.attributes["velocity"], VTK_ARRAYS["Vel"])
     assert particles.attributes["id"].tolist() == [7, 8, 9]
+    assert particles.attributes["wet"].tolist() == [1, 0, 1]
     assert particles.attributes["phase"].tolist() == ["foam", "sea water", "foam"]
 
 

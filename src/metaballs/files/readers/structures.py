@@ -74,6 +74,11 @@ def _one_location(flat: Any, atoms: dict[str, Array]) -> Array:
     return kept
 
 
+def _text(names: Array) -> Array:
+    """No wider than the longest, as a mesh has a copy at every vertex."""
+    return names.astype(f"U{np.strings.str_len(names).max(initial=1)}")
+
+
 def _from_structure(structure: Any) -> Particles:
     try:
         flat = _gemmi().FlatStructure(structure)
@@ -81,12 +86,12 @@ def _from_structure(structure: Any) -> Particles:
         raise ValueError(f"it is damaged: {error}") from None
     flat.strings_as_numbers = False
     atoms = {
-        "element": flat.element_names.astype(str),
-        "chain": flat.chain_ids.astype(str),
-        "residue": flat.residue_names.astype(str),
+        "element": _text(flat.element_names),
+        "chain": _text(flat.chain_ids),
+        "residue": _text(flat.residue_names),
         "b_factor": flat.b_iso.astype(np.float64).round(4),
         "residue_number": flat.resnums.copy(),
-        "atom": flat.atom_names.astype(str),
+        "atom": _text(flat.atom_names),
     }
     return from_columns(atoms, flat.pos)[_one_location(flat, atoms)]
 

@@ -28,7 +28,7 @@ from metaballs.files.readers.table_layout import (
 
 _TYPESET = str.maketrans("−\u00a0\u202f", "-  ")
 _HEAD_BYTES = 2**20
-_PIECE = 2**21
+_PIECE = 2**22
 """The bytes of plain rows that a thread takes at a time."""
 _SUMMARY = re.compile(r"\W*(grand )?(total|sum|mean|average)s?\b", re.IGNORECASE)
 _GROUPED = r"[-+]?(\d+|\d{{1,3}}([{groups}]\d{{3}})+)([{decimal}]\d*)?([eEdD][-+]?\d+)?"

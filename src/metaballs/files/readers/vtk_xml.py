@@ -75,7 +75,9 @@ class _Document:
             self.root = ElementTree.fromstring(xml.lstrip())
         except (ElementTree.ParseError, LookupError, ValueError) as error:
             raise _damaged(f"its XML: {error}") from None
-        self.appended = memoryview(data)[appended.end() if appended else 0 : data.rfind(b"</App")]
+        self.appended = (
+            memoryview(data)[appended.end() : data.rfind(b"</App")] if appended else memoryview(b"")
+        )
         self.raw = bool(appended and b"raw" in appended[1])
         self.offsets = [count_in(a.attrib["offset"]) for a in self.root.iterfind(".//*[@offset]")]
         self.order = ">" if self.root.get("byte_order") == "BigEndian" else "<"
