@@ -75,6 +75,22 @@ def test_neither_size_nor_distance_from_zero_matters(device, scale, offset):
     assert np.isclose(ours.depth, theirs.depth, rtol=1e-4, atol=0).mean() >= 0.998
 
 
+def test_thousands_of_inverse_balls_look_as_on_the_cpu(device):
+    centers = np.random.default_rng(1).uniform(0, 14, (2000, 3))
+    field = mb.Field(centers, 0.12, colors=centers / 14, falloff="inverse-square")
+    assert_traced_alike(device, field, size=32, style=mb.Glossy(occlusion=False))
+
+
+def test_a_crowd_in_metal_looks_as_on_the_cpu(device):
+    centers = np.random.default_rng(1).uniform(0, 16, (1000, 3))
+    field = mb.Field(centers, 0.55, colors="silver", falloff="wyvill")
+    assert_traced_alike(device, field, size=64, style="metal")
+
+
+def test_balls_under_a_pixel_look_as_on_the_cpu(device):
+    assert_traced_alike(device, crowd(thinner=8), size=24)
+
+
 def test_a_part_that_is_far_away_costs_no_accuracy(device):
     field = crowd().moved((-1e6, 0, 0)) + crowd()
     assert_traced_alike(device, field, camera=mb.Camera((9, -7, 6), (2.5, 2.5, 2.5)))
@@ -100,9 +116,9 @@ def test_a_ray_that_leaves_through_a_cap_has_the_colour_of_the_balls(device):
 def test_a_driver_that_cuts_loops_short_gives_an_error_and_no_wrong_picture(device):
     from metaballs.gpu import devices, turns
 
-    centers = np.random.default_rng(1).uniform(0, 20, (5000, 3))
-    field = mb.Field(centers, 0.12, colors="red", falloff="inverse-square")
-    options = dict(size=(8, 8), style=mb.Glossy(occlusion=False))
+    centers = np.random.default_rng(1).uniform(0, 1e-3, (70_000, 3))
+    field = mb.Field(centers, strengths=1 / 70_000, colors="red")
+    options = dict(size=(4, 4), antialias=False)
     if devices.on_thread(turns.are_limited):
         with pytest.raises(ValueError, match="stops after 65,536 steps"):
             mb.render(field, **options, device=device)

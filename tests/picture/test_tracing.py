@@ -5,7 +5,9 @@ import oracle
 import pytest
 
 import metaballs as mb
+from metaballs import checks
 from metaballs.picture.styles import styles_for
+from metaballs.rays.space import space_of
 from metaballs.viewer.toolkit import pygame
 
 BALL = mb.ball((0, 0, 0), 1)
@@ -194,6 +196,33 @@ def test_smooth_edges_have_the_cover_of_a_finer_picture_and_no_dark_fringe():
     )
 
 
+@pytest.mark.parametrize("orthographic", [False, True])
+@pytest.mark.parametrize("wall", [False, True])
+def test_balls_and_threads_under_a_pixel_cover_their_share(orthographic, wall):
+    camera = FRONT.replace(orthographic=orthographic)
+    pixel = 16 * np.tan(np.radians(20)) / 60
+    places = np.random.default_rng(0).uniform(-2.5, 2.5, (150, 3)) * (1, 0, 1)
+    dust = mb.Field(places, 0.25 * pixel, colors="black", reach=1.1)
+    thread = mb.capsule((-20 * pixel, 0, 0), (20 * pixel, 0, 0), 0.2 * pixel, color="black")
+    for field, area in ((dust, 150 * np.pi / 16), (thread, 40 * 0.4)):
+        behind = [mb.box((0, 3, 0), (12, 1, 12), 0.3, color="white")] * wall
+        style = mb.Matte(False, False)
+        picture = mb.render(sum(behind, field), (60, 60), None, style, camera, background="white")
+        light = oracle.to_linear(picture.pixels[..., 1] / 255)
+        assert (1 - light / light[0, 0]).sum() == pytest.approx(area, rel=0.15)
+
+
+def test_a_heap_of_one_ball_is_traced_as_one():
+    signs = np.where(np.arange(6000) % 4, 1, -1)
+    heap = mb.Field(np.zeros((6000, 3)), strengths=signs / 3000, colors=["red", "blue"] * 3000)
+    three = mb.Field(np.zeros((3, 3)), strengths=[0.5, 1, -0.5], colors=["red", "blue", "red"])
+    assert space_of(heap, checks.box(None, 3)).blocks.counts.max() == 2
+    ours, theirs = (
+        mb.render(f, 32, style=mb.Matte(False, False), camera=FRONT) for f in (heap, three)
+    )
+    assert abs(ours.pixels.astype(int) - theirs.pixels).max() <= 2
+
+
 def test_colours_are_blended_in_linear_light():
     field = mb.Field([(-0.8, 0, 0), (0.8, 0, 0)], 1, colors=["red", (0.0, 0.5, 1.0)])
     white, painted = (exact(field, style=s) for s in (PLAIN, mb.Matte(False, False)))
@@ -244,6 +273,14 @@ def test_metal_mirrors_its_neighbour():
     near, far = pixel_at(picture, (-0.4, -0.6, 0)), pixel_at(picture, (-1.9, -0.66, 0.3))
     assert near[0] > near[2] + 50
     assert abs(far[0] - far[2]) < 20
+
+
+def test_a_crowd_of_mirrors_does_not_glitter():
+    field = mb.Field(np.random.default_rng(1).uniform(0, 16, (1000, 3)), 0.55, colors="silver")
+    camera = mb.Camera((8, -4, 8), (8, 8, 8), fov=20)
+    light = mb.render(field, 200, None, "metal", camera, antialias=False).pixels[..., 1].astype(int)
+    around = np.max([np.roll(light, way, axis) for way in (-1, 1) for axis in (0, 1)], axis=0)
+    assert (light - around > 60).mean() < 0.002
 
 
 def test_a_toon_outline_is_even_and_leaves_a_slope_clean():

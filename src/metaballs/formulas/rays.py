@@ -3,15 +3,34 @@
 A direction has unit length. A field's value is in thresholds, so the surface is at 1.
 """
 
+from typing import NamedTuple
+
+from metaballs.formulas.curves import CENTER, Curve
 from metaballs.formulas.ops import Real, maximum, minimum, where
-from metaballs.formulas.shapes import Vector, choose, dot, normalized
-from metaballs.formulas.stretches import first_root
+from metaballs.formulas.shapes import Shape, Vector, choose, dot, normalized
+from metaballs.formulas.stretches import first_root, in_frame
 
 TOLERANCE = 2e-4
 """A value this close to the threshold is on the surface."""
 STUCK = 1e-6
 """In strides. A ray that cannot prove even this much clear is at the surface."""
 _GROW, _SHRINK = 1.8, 0.3
+
+
+class Refined(NamedTuple):
+    """A curve of `q ** -power`, with a Newton step that makes up for a rough reciprocal or root.
+
+    Glass and metal magnify an error in a normal at each bounce.
+    """
+
+    rough: Curve
+    power: float
+
+    def value(self, q: Real) -> Real:
+        return (1 + self.power) * self.rough.value(q) + q * self.rough.slope(q)
+
+    def slope(self, q: Real) -> Real:
+        return where(q > CENTER, -self.power * self.value(q) / q, 0)
 
 
 def _pace(direction: Real) -> Real:
@@ -35,6 +54,15 @@ def within(
     x = _slab(low[0] - origin[0], high[0] - origin[0], pace[0], enter, leave)
     y = _slab(low[1] - origin[1], high[1] - origin[1], pace[1], x[0], x[1])
     return _slab(low[2] - origin[2], high[2] - origin[2], pace[2], y[0], y[1])
+
+
+def within_reach(
+    shape: Shape, offset: Vector, direction: Vector, length: Real
+) -> tuple[Real, Real]:
+    """The part of a stretch that is in a turned box round all that a shape reaches."""
+    x, y, z = shape.extent[0] + 1.001, shape.extent[1] + 1.001, shape.extent[2] + 1.001
+    pace = pace_of(in_frame(shape, direction))
+    return within((-x, -y, -z), (x, y, z), in_frame(shape, offset), pace, 0.0, length)
 
 
 def advance(bound: Vector, step: Real, left: Real, finest: Real) -> tuple[Real, Real, Real, Real]:

@@ -44,9 +44,13 @@ def pass_ball(miss: Real, start: Real, length: Real) -> Passage:
     return Passage(ends[0], ends[1], miss + nearest * nearest, length * length, minimum(0, length))
 
 
+def in_frame(shape: Shape, vector: Vector) -> Vector:
+    return dot(shape.u, vector), dot(shape.v, vector), dot(shape.w, vector)
+
+
 def bend_of(shape: Shape, direction: Vector, length: Real) -> Real:
     """The most sag that a shape with no taper can give."""
-    turned = dot(shape.u, direction), dot(shape.v, direction), dot(shape.w, direction)
+    turned = in_frame(shape, direction)
     return dot(turned, turned) * length * length
 
 

@@ -19,6 +19,8 @@ class Studio(NamedTuple):
     """Toward a weaker one on the other side."""
     backdrop: Vector
     """The colour of the walls."""
+    focus: Real = 1.0
+    """How sharply the room shows. At a tenth, a lamp is ten times as large and as dim."""
 
 
 class Hit(NamedTuple):
@@ -78,15 +80,29 @@ def _fresnel(cosine: Real, head_on: Real) -> Real:
     return mix(head_on, 1, rest * rest * rest * rest * rest)
 
 
+def blurred(studio: Studio, leg: Real, legs: Real) -> Studio:
+    """The room as a path sees it from its hit number `leg`, from 0, of at most `legs`.
+
+    Each curved surface spreads a pixel's rays over more of the room. A sharp lamp that a few of
+    them found would show as glitter, which rounding alone could move from pixel to pixel.
+    """
+    spent = leg / legs
+    return Studio(studio.key, studio.fill, studio.backdrop, 1 / (1 + 100 * spent * spent * spent))
+
+
+def _lamp(studio: Studio, cosine: Real, low: float, high: float) -> Real:
+    return studio.focus * _ramp(mix(1, cosine, studio.focus), low, high)
+
+
 def surroundings(studio: Studio, direction: Vector, lit: Real) -> Vector:
     """What a ray that leaves sees: a bright backdrop, a dark horizon round it, and two lamps."""
     height = direction[1]
     horizon = _ramp(height, -0.95, -0.15) * (1 - _ramp(height, -0.1, 0.04))
-    walls = (1 + 0.2 * height) * (1 - 0.9 * horizon * _ramp(direction[2], -0.85, -0.3))
-    toward_key = dot(direction, studio.key)
-    lamps = lit * (9 * _ramp(toward_key, 0.945, 0.985) + 1.2 * _ramp(toward_key, 0.7, 1.05))
-    lamps += 2.2 * _ramp(dot(direction, studio.fill), 0.9, 0.985)
-    return ahead((lamps, lamps, lamps), studio.backdrop, walls)
+    horizon = mix(0.2, horizon * _ramp(direction[2], -0.85, -0.3), studio.focus)
+    key, fill = dot(direction, studio.key), dot(direction, studio.fill)
+    lamps = lit * (9 * _lamp(studio, key, 0.945, 0.985) + 1.2 * _lamp(studio, key, 0.7, 1.05))
+    lamps += 2.2 * _lamp(studio, fill, 0.9, 0.985)
+    return ahead((lamps, lamps, lamps), studio.backdrop, (1 + 0.2 * height) * (1 - 0.9 * horizon))
 
 
 def _diffuse(studio: Studio, hit: Hit) -> Vector:
@@ -106,7 +122,7 @@ class Plastic(NamedTuple):
 
     def scatter(self, studio: Studio, hit: Hit) -> Scatter:
         share = minimum(_fresnel(-dot(hit.heading, hit.normal), 0.05), 0.24) * self.shine
-        sheen = Studio(studio.key, studio.fill, scaled(studio.backdrop, 0.45))
+        sheen = Studio(studio.key, studio.fill, scaled(studio.backdrop, 0.45), studio.focus)
         seen = surroundings(sheen, _mirrored(hit), 1.8 * hit.lit)
         coat = share * mix(0.3, 1, hit.open)
         return _last(ahead(scaled(_diffuse(studio, hit), 1 - coat), seen, coat), hit)

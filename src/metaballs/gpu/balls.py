@@ -4,7 +4,7 @@ Centres are measured from an origin near what is drawn, in a unit of about its s
 applied in float64, so neither the size of a field nor its distance from zero costs any accuracy.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,6 @@ from metaballs.blocks.balls import SCALE, SHAPED, SUPPORT, Balls, shape_of
 from metaballs.formulas.ops import Real
 from metaballs.formulas.shapes import Vector, dot, shape_distance, tapered_distance
 from metaballs.gpu.binder import func, given
-from metaballs.gpu.launching import Fixed
 from metaballs.gpu.values import qd
 
 
@@ -25,19 +24,22 @@ class Placed(NamedTuple):
     """As in `Balls`, with the scale and the support in the new unit."""
     shapes: Array | None
     """As in `Balls`, or None where every ball is plain. The half sizes keep their old unit."""
-    totals: Any
-    """How many running totals its unions need, `Fixed`."""
+    colors: Array | None
+    sizes: Array | None
 
 
-def placed(balls: Balls, origin: ArrayLike, unit: float) -> Placed:
+def placed(
+    balls: Balls, origin: ArrayLike, unit: float, colors: Array | None, sizes: Array | None = None
+) -> Placed:
     """In a frame where the point p is at `(p - origin) / unit`."""
     count, dim = balls.centers.shape
     centers, terms = np.zeros((count, 3), np.float32), balls.terms.copy()
     centers[:, :dim] = (balls.centers - np.asarray(origin)[:dim]) / unit
     terms[:, SCALE] *= unit
     terms[:, SUPPORT] = np.clip(terms[:, SUPPORT] / np.float64(unit), -1, 1e30)
-    totals = Fixed(1 if balls.tree is None else int(balls.tree.totals))
-    return Placed(centers, terms, balls.shapes if len(balls.shapes) else None, totals)
+    shapes = balls.shapes if len(balls.shapes) else None
+    sizes = None if sizes is None else sizes / np.float64(unit)
+    return Placed(centers, terms, shapes, colors, sizes)
 
 
 def offset_to(balls: Placed, ball: int, point: Vector) -> Vector:

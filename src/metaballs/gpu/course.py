@@ -14,8 +14,10 @@ from metaballs.compute.jit import kernel
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.shapes import Vector
 from metaballs.gpu.balls import Placed, placed
-from metaballs.gpu.unions import scripted
-from metaballs.rays.space import AXIS, LEAF, LINK, Space, finer
+from metaballs.gpu.far import Interpolants, interpolants_of
+from metaballs.gpu.scripts import Scripts, scripted
+from metaballs.rays.space import Space, finer
+from metaballs.rays.tree import AXIS, LEAF, LINK
 
 FAR = 1e30
 """The distance of a miss."""
@@ -35,13 +37,12 @@ class Course(NamedTuple):
     skips: Array
     """(nodes, 8): the next node that is not below this one, for rays of each octant. An octant has
     a bit for each axis that its rays go down."""
-    spans: Array
-    script: Array
+    scripts: Scripts
     """Each block's balls."""
+    far: Interpolants | None
     low: Vector
     high: Vector
     """The bounds."""
-    colors: Array | None
 
 
 @kernel
@@ -57,10 +58,6 @@ def _note_skips(links: Array, skips: Array) -> None:
 def _for_single_rays(curve: Curve, space: Space) -> Space:
     """A packet cuts a list down as it goes. A ray alone needs short lists from the start."""
     blocks = space.blocks
-    if blocks.far is not None:
-        count = len(space.balls.terms)
-        spans, members = np.tile([0, count], (len(blocks.spans), 1)), np.arange(count)
-        return space._replace(blocks=blocks._replace(spans=spans, members=members, far=None))
     if space.balls.endless or not 0 < blocks.counts.sum() <= _MOST_CUT_IN_TWO:
         return space
     return finer(curve, space, 4 if len(blocks.spans) <= _MOST_CUT_IN_FOUR else 2)
@@ -75,7 +72,12 @@ def course_of(curve: Curve, space: Space, eye: Vector) -> tuple[Course, Array]:
     low, high = (padded(corner, 0.0) for corner in bounds.clip(-FAR, FAR).reshape(2, 3))
     skips = np.full((len(boxes), 8), END, np.int32)
     _note_skips(space.links, skips)
-    balls = placed(space.balls, origin, space.stride)
-    lists = scripted(space.balls.tree, space.blocks.spans, space.blocks.members)
-    colors = space.colors if space.colors.shape[1] else None
-    return Course(curve, balls, boxes, space.links, skips, *lists, low, high, colors), origin
+    colors, blocks = space.colors if space.colors.shape[1] else None, space.blocks
+    balls = placed(space.balls, origin, space.stride, colors)
+    scripts = scripted(space.balls.tree, blocks.spans, blocks.members)
+    far = None
+    if blocks.far is not None:
+        side = space.grid.spacing[0] * space.grid.step
+        middles = (blocks.corners + 0.5) * side + space.grid.origin - origin
+        far = interpolants_of(blocks.far, space.levels, middles / space.stride, side / space.stride)
+    return Course(curve, balls, boxes, space.links, skips, scripts, far, low, high), origin

@@ -18,7 +18,7 @@ from metaballs.arrays import Array
 from metaballs.gpu import turns
 from metaballs.gpu.binder import Record, func
 from metaballs.gpu.devices import discard, on_thread
-from metaballs.gpu.values import held, qd
+from metaballs.gpu.values import Value, held, qd
 
 GROUP = 128
 """Items that run side by side."""
@@ -83,7 +83,7 @@ class _View:
         place, *rest = index if isinstance(index, tuple) else (index,)
         for length, step in zip(self.shape[1:], rest, strict=True):
             place = place * length + step
-        return self._word(self._start + place)
+        return held(self._word(self._start + place))
 
 
 class _Resident(qd.lang.any_array.AnyArray):  # type: ignore[name-defined]
@@ -133,7 +133,7 @@ class _Job:
     def run(self, item: Any, words: Any, *buffers: Any) -> None:
         def word(kind: str, place: Any) -> Any:
             bits = qd.lang.impl.subscript(None, words, place)
-            return held(qd.bit_cast(bits, qd.f32) if kind == "float" else bits)
+            return qd.bit_cast(bits, qd.f32) if kind == "float" else bits
 
         def unpacked(layout: Any, places: Iterator[int]) -> Any:
             kind, detail = layout
@@ -143,8 +143,8 @@ class _Job:
             if kind in ("fixed", "buffer"):
                 return detail if kind == "fixed" else _Resident(buffers[detail].ptr)
             if detail == 0:
-                return word(kind, next(places))
-            start, *shape = (word("int", next(places)) for _ in range(detail + 1))
+                return Value(word(kind, next(places)))
+            start, *shape = (Value(word("int", next(places))) for _ in range(detail + 1))
             return _View(functools.partial(word, kind), start + self.head, tuple(shape))
 
         self.body(item, *unpacked(self.layout, iter(range(self.head))))

@@ -3,10 +3,11 @@
 `side` is 1.0 for a ray that is outside and -1.0 for one inside. Lengths are a `Course`'s.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from metaballs.blocks.balls import SCALE, SHAPED, WEIGHT, shape_of
 from metaballs.blocks.unions import LARGER, SMALLER
+from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real, maximum, minimum, where
 from metaballs.formulas.rays import STUCK, advance, pace_of, within
 from metaballs.formulas.shapes import Vector, ahead
@@ -20,20 +21,23 @@ from metaballs.formulas.stretches import (
     rise,
     tapered_bend,
 )
-from metaballs.gpu.balls import measure, offset_to
+from metaballs.gpu.balls import Placed, measure, offset_to
 from metaballs.gpu.binder import func, given
 from metaballs.gpu.course import END, FAR, Course
-from metaballs.gpu.unions import follow
+from metaballs.gpu.far import Interpolants, far_at
+from metaballs.gpu.scripts import added_up, follow
 from metaballs.gpu.values import ints, qd
-from metaballs.rays.space import AXIS, LEAF, LINK
+from metaballs.rays.tree import AXIS, LEAF, LINK
 
 _BOUND = 3
 """A bound is a start, an end and a bulge."""
 
 
 @func
-def _pass_shape(balls: Any, ball: int, first: Vector, direction: Vector, length: Real) -> Passage:
-    shape = shape_of(balls, ball)
+def _pass_shape(
+    balls: Placed, ball: int, first: Vector, direction: Vector, length: Real
+) -> Passage:
+    shape = shape_of(balls, ball)  # type: ignore[arg-type]
     start, end = measure(balls, ball, first), measure(balls, ball, ahead(first, direction, length))
     bend, hump = bend_of(shape, direction, length), 0.0
     if shape.taper != 0:
@@ -42,7 +46,7 @@ def _pass_shape(balls: Any, ball: int, first: Vector, direction: Vector, length:
 
 
 @func
-def _passage(balls: Any, ball: int, point: Vector, direction: Vector, step: Real) -> Passage:
+def _passage(balls: Placed, ball: int, point: Vector, direction: Vector, step: Real) -> Passage:
     offset, length = offset_to(balls, ball, point), step * balls.terms[ball, SCALE]
     miss, past = nearest_to(offset, direction)
     parts = qd.Vector(pass_ball(miss, past, length)[:])
@@ -52,38 +56,58 @@ def _passage(balls: Any, ball: int, point: Vector, direction: Vector, step: Real
     return Passage(parts[0], parts[1], parts[2], parts[3], parts[4])
 
 
-def _followed(entry: Real, side: Real, totals: tuple[Real, ...]) -> tuple[Real, ...]:
-    """The larger of two is under the larger of each number. The smaller is under either bound."""
-    action = -1 - entry
-    join = (action == LARGER) | (action == SMALLER)
-    action = where(join & (side < 0), LARGER + SMALLER - action, action)
-    merged = follow(-1 - action, totals, _BOUND)
-    larger = (maximum(totals[n], totals[_BOUND + n]) for n in range(_BOUND))
-    top = (where(action == LARGER, a, b) for a, b in zip(larger, merged, strict=False))
-    return *top, *merged[_BOUND:]
+@func
+def _bulge(curve: Curve, passage: Passage, weight: Real) -> Real:
+    bulge = 0.0
+    if weight > 0:  # noqa: SIM108
+        bulge = rise(curve, passage) * weight
+    else:
+        bulge = -dip(curve, passage) * weight
+    return bulge
+
+
+class _Step(NamedTuple):
+    """Of a ray. Its total is a bound on `side` times the field."""
+
+    course: Course
+    point: Vector
+    direction: Vector
+    length: Real
+    side: Real
+
+    def term(self, ball: int) -> Vector:
+        curve, balls = self.course.curve, self.course.balls
+        passage = _passage(balls, ball, self.point, self.direction, self.length)
+        weight = balls.terms[ball, WEIGHT] * self.side
+        start, end = curve.value(passage.start), curve.value(passage.end)
+        return start * weight, end * weight, _bulge(curve, passage, weight)
+
+    def followed(self, entry: int, totals: Any) -> Any:
+        """The larger of two is under the larger of each number, and the smaller under either."""
+        action = -1 - entry
+        join = (action == LARGER) | (action == SMALLER)
+        action = where(join & (self.side < 0), LARGER + SMALLER - action, action)
+        merged = follow(-1 - action, totals, _BOUND)
+        larger = (maximum(totals[n], totals[_BOUND + n]) for n in range(_BOUND))
+        top = (where(action == LARGER, a, b) for a, b in zip(larger, merged, strict=False))
+        return *top, *merged[_BOUND:]
 
 
 @func
-def _bound(
-    course: Course, block: int, point: Vector, direction: Vector, step: Real, side: Real
-) -> Vector:
-    """Over one step, on `side` times the amount by which the field is over the threshold."""
-    totals = qd.Vector.zero(qd.f32, _BOUND * course.balls.totals)
-    for at in range(course.spans[block, 0], course.spans[block, 1]):
-        entry = course.script[at]
-        if qd.static(course.balls.totals > 1):  # noqa: SIM102
-            if entry < 0:
-                totals = qd.Vector(_followed(entry, side, totals))
-                continue
-        passage = _passage(course.balls, entry, point, direction, step)
-        weight = course.balls.terms[entry, WEIGHT] * side
-        totals[0] += course.curve.value(passage.start) * weight
-        totals[1] += course.curve.value(passage.end) * weight
-        if weight > 0:
-            totals[2] += rise(course.curve, passage) * weight
-        else:
-            totals[2] -= dip(course.curve, passage) * weight
-    return totals[0] - side, totals[1] - side, totals[2]
+def _bound_far(far: Interpolants, block: int, step: _Step) -> Vector:
+    start, end, share = 0.0, 0.0, step.length * far.scale
+    for far_end in range(2):  # As a loop, it is compiled once.
+        point = ahead(step.point, step.direction, step.length * far_end)
+        start, end = end, far_at(far, block, 0, point)[0]
+    return start, end, share * share * far.bends[block] / 2
+
+
+def _bound(step: _Step, block: int) -> Vector:
+    """On `side` times the amount by which the field is over the threshold."""
+    course, side = step.course, step.side
+    start, end, bulge = added_up(course.scripts, block, step, _BOUND)
+    far = (0.0, 0.0, 0.0) if course.far is None else _bound_far(course.far, block, step)
+    return start + (far[0] - 1) * side, end + (far[1] - 1) * side, bulge + far[2]
 
 
 @func
@@ -100,10 +124,10 @@ def _march(
     at, step, found = 0.0, length, FAR
     while True:
         step = minimum(step, length - at)
-        bound = _bound(course, block, ahead(start, direction, at), direction, step, side)
+        bound = _bound(_Step(course, ahead(start, direction, at), direction, step, side), block)
         # A step must stay long enough to change `at`.
         arrived, more, moved, step = advance(bound, step, length - at, STUCK * maximum(at, 1.0))
-        if qd.static(any_hit and course.balls.totals == 1):  # A union's end is only a bound.
+        if qd.static(any_hit and course.scripts.totals == 1):  # A union's end is only a bound.
             arrived = arrived or bound[1] > 0
         at += moved
         if arrived:

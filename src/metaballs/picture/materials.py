@@ -96,7 +96,7 @@ class Glass(Lit):
 
     def look(self, subject: Subject, camera: Camera) -> Look:
         lens = studio.Refractor(self.index, 0.9 * self.tint / subject.thickness)
-        return self._look(lens, legs=8)
+        return self._look(lens, legs=6)
 
 
 @dataclass(frozen=True)

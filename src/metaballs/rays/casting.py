@@ -20,7 +20,8 @@ from metaballs.rays.packets import (
     load_vector,
     store_row,
 )
-from metaballs.rays.space import AXIS, DEPTH, LEAF, LINK, Space, corners_of
+from metaballs.rays.space import Space, corners_of
+from metaballs.rays.tree import AXIS, DEPTH, LEAF, LINK
 
 
 @inline

@@ -52,6 +52,7 @@ def _probe(
     value, gradient = sum_at(
         curve, balls, near, point, True, far_at(far, block, box, point, scratch)
     )
+    value += 1 - space.levels[block]
     if not paints.channels.shape[1]:
         return value, gradient, gradient
     paint_at(curve, balls, near, point, far, block, paints, scratch)

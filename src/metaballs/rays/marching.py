@@ -44,7 +44,7 @@ from metaballs.compute.lanes import WIDTH, Lanes, bits, doubles, floats
 from metaballs.compute.memory import clear, load, stack, store, unsigned
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, minimum, sqrt, where
-from metaballs.formulas.rays import STUCK, advance
+from metaballs.formulas.rays import STUCK, advance, within_reach
 from metaballs.formulas.shapes import Vector, ahead
 from metaballs.formulas.stretches import (
     Passage,
@@ -88,14 +88,15 @@ def _note_passes(
         if is_shaped(balls, ball):
             for axis in range(3):
                 store(notes, axis * WIDTH, offset[axis])
-            count, soonest = count + 1, floats(0)
-            continue
-        miss, past = nearest_to(offset, direction)
-        store(notes, 0, miss)
-        store(notes, WIDTH, past)
-        reached = (pass_ball(miss, past, length * scale).least < 1) & (length > 0)
-        entry = (-past - sqrt(maximum(1 - miss, 0))) * (1 / scale)
-        soonest = where(reached, minimum(entry, soonest), soonest)
+            entry, leave = within_reach(shape_of(balls, ball), offset, direction, length * scale)
+            reached = entry < leave
+        else:
+            miss, past = nearest_to(offset, direction)
+            store(notes, 0, miss)
+            store(notes, WIDTH, past)
+            reached = (pass_ball(miss, past, length * scale).least < 1) & (length > 0)
+            entry = -past - sqrt(maximum(1 - miss, 0))
+        soonest = where(reached, minimum(entry * (1 / scale), soonest), soonest)
         count += balls.endless or bits(reached) != 0
     return count, floats(0) if balls.endless else maximum(soonest, 0)
 
@@ -199,13 +200,13 @@ def _search(
 ) -> tuple[Lanes, Lanes]:
     """Which rays cross within the stride, and where."""
     going, step = at < stride.length, floats(space.stride / 2)
-    found = going & ~going
+    found, level = going & ~going, space.levels[block]
     hasty = any_hit and totals_needed(space.balls.tree) == 1  # A union's `end` is only a bound.
     while bits(going):
         step = minimum(step, stride.length - at)
         near = _bound_near(curve, space, stride, at, step, side)
         far = _bound_far(space.blocks.far, block, box, stride, at, step, scratch)
-        start, end = near[0] + (far[0] - 1) * side, near[1] + (far[1] - 1) * side
+        start, end = near[0] + (far[0] - level) * side, near[1] + (far[1] - level) * side
         bound = start, end, near[2] + far[2]
         arrived, more, moved, step = advance(bound, step, stride.length - at, STUCK * space.stride)
         found |= going & (arrived | (end > 0) & hasty)

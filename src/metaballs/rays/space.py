@@ -6,29 +6,31 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks import far
-from metaballs.blocks.balls import SCALE, Balls, typical_support
+from metaballs.blocks.balls import SCALE, WEIGHT, Balls, typical_support
 from metaballs.blocks.binning import divide
-from metaballs.blocks.grid import Grid, block_start, padded
+from metaballs.blocks.grid import Grid, padded
 from metaballs.blocks.ranges import value_ranges
 from metaballs.blocks.regions import Regions
-from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import stack
+from metaballs.compute.jit import inline
 from metaballs.field.extent import outer_box
+from metaballs.field.falloffs import Endless
 from metaballs.field.field import Field
 from metaballs.formulas.curves import Curve
+from metaballs.formulas.rays import Refined
 from metaballs.formulas.shapes import Vector
+from metaballs.rays.tree import SHORT, tree_of
 from metaballs.surface.domain import STEP, domain_of, surface_blocks
 
-DEPTH = 192
-"""More levels than a tree can have: a split halves one side, and a side is under 2**64."""
-AXIS, LINK = range(2)
-LEAF = -1
+_HEAP = 4096
+"""A list this long may be of one ball many times over, as in the first frame of a jet."""
 
 
 class Space(NamedTuple):
     balls: Balls
     grid: Grid
     blocks: Regions
+    levels: Array
+    """Each block's threshold: 1, less what has been taken out of its far sum."""
     boxes: Array
     """(nodes, 6): low corner and high corner. A branch's lower child is the next node."""
     links: Array
@@ -46,47 +48,6 @@ def corners_of(box: Array) -> tuple[Vector, Vector]:
     return (box[0], box[1], box[2]), (box[3], box[4], box[5])
 
 
-@inline
-def _partition(corners: Array, order: Array, axis: int, middle: int) -> int:
-    below = 0
-    for at in range(len(order)):
-        if corners[order[at], axis] <= middle:
-            order[below], order[at] = order[at], order[below]
-            below += 1
-    return below
-
-
-@kernel
-def _grow(grid: Grid, corners: Array, order: Array, boxes: Array, links: Array) -> None:
-    """Split each node across its longest side. One with n blocks takes up 2n - 1 nodes."""
-    starts, stops, waiting = stack(DEPTH, np.int64), stack(DEPTH, np.int64), 1
-    starts[0], stops[0] = 0, len(order)
-    for node in range(len(boxes)):
-        waiting -= 1
-        start, stop = starts[waiting], stops[waiting]
-        links[node, AXIS], links[node, LINK], longest, middle = LEAF, order[start], 0, 0
-        for axis in range(3):
-            low = high = corners[order[start], axis]
-            for block in order[start:stop]:
-                low, high = min(low, corners[block, axis]), max(high, corners[block, axis])
-            boxes[node, axis] = block_start(grid, axis, low)
-            boxes[node, 3 + axis] = block_start(grid, axis, high + 1)
-            if high - low > longest:
-                links[node, AXIS], longest, middle = axis, high - low, (low + high) >> 1
-        if longest:
-            split = start + _partition(corners, order[start:stop], links[node, AXIS], middle)
-            links[node, LINK] = node + 2 * (split - start)
-            starts[waiting], starts[waiting + 1], stops[waiting + 1] = split, start, split
-            waiting += 2
-
-
-def _tree_of(grid: Grid, blocks: Regions) -> tuple[Array, Array]:
-    nodes = max(2 * len(blocks.spans) - 1, 0)
-    boxes, links = np.empty((nodes, 6)), np.empty((nodes, 2), np.int64)
-    _grow(grid, blocks.corners, np.arange(len(blocks.spans)), boxes, links)
-    return boxes, links
-
-
 def _sizes(field: Field) -> tuple[float, float]:
     """The side of a block, and the stride."""
     scales = field.balls.terms[:: 1 + len(field) // 1000, SCALE]
@@ -97,7 +58,46 @@ def _sizes(field: Field) -> tuple[float, float]:
         across = min(2 * len(field) ** (1 / 3), 32) if far.is_worthwhile(field.balls) else 6
         return (side := (high - low).max() / across), side
     support = 1 / float(np.median(scales[scales > 0]))
-    return max(3 * support, typical_support(field.balls) / 2), support
+    side = max(3 * support, typical_support(field.balls))
+    return side, side / 3
+
+
+def curve_for_rays(field: Field) -> Curve:
+    if isinstance(field.falloff, Endless):
+        return Refined(field.curve, field.falloff.power / 2)
+    return field.curve
+
+
+def _trimmed(curve: Curve, balls: Balls, grid: Grid, blocks: Regions) -> Regions:
+    """Without the blocks that only the fringes of a few balls reach."""
+    keep = blocks.counts > SHORT
+    keep[~keep] = value_ranges(curve, balls, grid, blocks.select(~keep))[1] > 1
+    return blocks.select(keep)
+
+
+def _merged(balls: Balls, blocks: Regions, colors: Array) -> tuple[Balls, Regions, Array]:
+    """With the first of all the balls of one place, size and sign standing for them all."""
+    weights, terms = balls.terms[:, WEIGHT], balls.terms.copy()
+    keys = np.column_stack([balls.centers, terms[:, SCALE], weights > 0])
+    rows = keys.view(f"V{keys.strides[0]}").ravel()  # `unique` is far slower along an axis.
+    _, firsts, kinds = np.unique(rows, return_index=True, return_inverse=True)
+    owners = firsts[kinds]
+    terms[:, WEIGHT] = totals = np.bincount(owners, weights, len(owners))
+    blends = np.zeros(colors.shape)
+    np.add.at(blends, owners, colors * (weights / np.where(totals, totals, 1)[owners])[:, None])
+    kept = owners[blocks.members] == blocks.members
+    spans = np.concatenate([[0], kept.cumsum()])[blocks.spans]
+    blocks = blocks._replace(spans=spans, members=blocks.members[kept])
+    return balls._replace(terms=terms), blocks, blends.astype(np.float32)
+
+
+def _leveled(blocks: Regions) -> Array:
+    """Take the mean out of each far sum. Its rounding would swamp the slope of a gentle field."""
+    if blocks.far is None:
+        return np.ones(len(blocks.spans), np.float32)
+    means = blocks.far.values[:, 0].mean(axis=1)
+    blocks.far.values[:, 0] -= means[:, None]
+    return 1 - means[blocks.far.rows]
 
 
 def space_of(field: Field, box: Array, colors: Array | None = None) -> Space:
@@ -107,26 +107,23 @@ def space_of(field: Field, box: Array, colors: Array | None = None) -> Space:
     domain = domain._replace(low=tuple(bounds[:3].tolist()), high=tuple(bounds[3:].tolist()))
     colors = np.empty((len(field), 0), np.float32) if colors is None else np.array(colors)
     blocks = surface_blocks(field, domain, inside_too=True, cargo=far.Cargo(colors, False))
-    boxes, links = _tree_of(domain.grid, blocks)
+    balls = field.balls
+    if not balls.endless:
+        if blocks.counts.max(initial=0) > _HEAP and balls.tree is None and not len(balls.shapes):
+            balls, blocks, colors = _merged(balls, blocks, colors)
+        blocks = _trimmed(field.curve, balls, domain.grid, blocks)
+    levels, (boxes, links) = _leveled(blocks), tree_of(field.curve, balls, domain.grid, blocks)
     if field.dim == 2:
         bounds[2::3] = boxes[:, 2::3] = -1, 1
-    return Space(
-        field.balls,
-        domain.grid,
-        blocks,
-        boxes,
-        links,
-        bounds,
-        stride,
-        colors,
-    )
+    return Space(balls, domain.grid, blocks, levels, boxes, links, bounds, stride, colors)
 
 
 def finer(curve: Curve, space: Space, parts: int) -> Space:
     """A 3D space with no far sums, with each block cut into a power of two of parts a side."""
     grid = space.grid._replace(spacing=padded(np.divide(space.grid.spacing, parts), 1.0))
     whole = space.blocks._replace(corners=space.blocks.corners * parts, size=(parts, parts, parts))
-    blocks = divide(space.balls, grid, whole, 1)
-    blocks = blocks.select(value_ranges(curve, space.balls, grid, blocks)[1] > 1)
-    boxes, links = _tree_of(grid, blocks)
-    return space._replace(grid=grid, blocks=blocks, boxes=boxes, links=links)
+    blocks = _trimmed(curve, space.balls, grid, divide(space.balls, grid, whole, 1))
+    boxes, links = tree_of(curve, space.balls, grid, blocks)
+    return space._replace(
+        grid=grid, blocks=blocks, levels=_leveled(blocks), boxes=boxes, links=links
+    )

@@ -16,7 +16,7 @@ from metaballs.formulas.shapes import Vector
 from metaballs.rays.casting import cast
 from metaballs.rays.hits import HIT_ROWS, inspect
 from metaballs.rays.packets import DIRECTION, DISTANCE, ORIGIN, RAY_ROWS, Workspace
-from metaballs.rays.space import Space, space_of
+from metaballs.rays.space import Space, curve_for_rays, space_of
 
 BATCH = 4096
 """Rays that go through each stage together, and stay in the cache between stages."""
@@ -33,11 +33,15 @@ class Tracer(threading.local):
         self._blocks, self._work = np.empty(ROOM, np.int32), Workspace.of(space)
         self._paints = NO_PAINTS._replace(channels=space.colors)
 
-    def trace(self, count: int) -> None:
-        """Fill in the distances of the first `count` of `rays`, and their `hits`."""
+    def trace(self, count: int, finely: bool = False) -> None:
+        """Fill in the distances of the first `count` of `rays`, and their `hits`.
+
+        `finely` looks again after the Newton step, as bounces magnify an error in a normal.
+        """
         cast(self.curve, self.space, self.rays, count, False, self._blocks, self._work)
         found = self._blocks, self._paints, self.usual, self.hits
-        inspect(self.curve, self.space, self.rays, count, *found, self._work)
+        for _ in range(1 + finely):
+            inspect(self.curve, self.space, self.rays, count, *found, self._work)
 
     def block(self, rays: Array, count: int) -> None:
         """Give a finite distance to each of these rays that meets anything."""
@@ -73,7 +77,7 @@ def raycast(field: Field, origins: ArrayLike, directions: ArrayLike) -> Array:
     starts, headings = (
         np.broadcast_to(a, shape).reshape(-1, field.dim) for a in (starts, headings / lengths)
     )
-    tracer = Tracer(field.curve, space_of(field, checks.box(None, field.dim)))
+    tracer = Tracer(curve_for_rays(field), space_of(field, checks.box(None, field.dim)))
     distances = np.empty(len(starts))
 
     def work(start: int, stop: int) -> None:

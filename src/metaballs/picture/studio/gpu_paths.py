@@ -21,10 +21,11 @@ from metaballs.formulas.paths import (
     unit,
 )
 from metaballs.formulas.shapes import Vector, ahead, dot
-from metaballs.formulas.studio import Hit, Material, Studio, developed
+from metaballs.formulas.studio import Hit, Material, Studio, blurred, developed
 from metaballs.gpu.binder import func, given
 from metaballs.gpu.course import FAR, Course, course_of
 from metaballs.gpu.hits import Landing, inspect
+from metaballs.gpu.launching import Fixed
 from metaballs.gpu.marching import cast
 from metaballs.gpu.values import floats, qd
 from metaballs.picture.studio.occlusion import NO_HAZE, WAY_TO_LAMP, let_through, openness
@@ -40,7 +41,8 @@ class Setting(NamedTuple):
     lens: Lens
     studio: Studio
     material: Material
-    legs: int
+    legs: Any
+    """`Fixed`."""
     usual: Vector
     toward_lamp: Any
     """A `Vector`, or None where there are no shadows."""
@@ -53,7 +55,7 @@ class Setting(NamedTuple):
 
 
 def setting_of(stage: Stage) -> Setting:
-    tracer, look, lens, studio, toward_lamp, haze, floor, background = stage
+    tracer, look, lens, studio, toward_lamp, haze, floor, background, _ = stage
     course, origin = course_of(tracer.curve, tracer.space, lens.eye)
     stride = tracer.space.stride
 
@@ -70,7 +72,7 @@ def setting_of(stage: Stage) -> Setting:
         lens._replace(eye=placed(lens.eye), corner=corner, across=across, down=down),
         studio,
         look.material,
-        look.legs,
+        Fixed(look.legs),
         tracer.usual,
         toward_lamp if look.shadows else None,
         stage.outline,
@@ -139,15 +141,20 @@ def follow(setting: Setting, x: int, y: int, place: tuple[Real, Real]) -> tuple[
             distance, block = cast(course, origin, heading, FAR, False)
         if distance == FAR:
             if leg > 0:
-                light = qd.Vector(escaped(studio, lens, heading, light, tint))
+                light = qd.Vector(
+                    escaped(blurred(studio, leg - 1, setting.legs), lens, heading, light, tint)
+                )
             break
+        if qd.static(setting.legs > 1):  # noqa: SIM102
+            if leg + 1 < setting.legs:  # As `Tracer.trace` does it finely.
+                distance = inspect(course, block, origin, heading, distance, setting.usual).distance
         landing = inspect(course, block, origin, heading, distance, setting.usual)
         normal = facing(landing.outward, heading)[0]
         if leg == 0:
             cover, depth = 1.0, landing.distance
             felt = qd.Vector(_feel(setting, landing, normal, heading))
         hit = _met(setting, landing, heading, medium, felt)
-        after = bounce(setting.material, studio, lens, hit, light, tint)
+        after = bounce(setting.material, blurred(studio, leg, setting.legs), lens, hit, light, tint)
         light, tint, medium = qd.Vector(after.light), qd.Vector(after.tint), qd.Vector(after.medium)
         if not after.onward:
             break

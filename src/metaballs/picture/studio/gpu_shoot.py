@@ -8,6 +8,7 @@ from metaballs.arrays import Array
 from metaballs.formulas.light import Paint
 from metaballs.formulas.ops import maximum, minimum
 from metaballs.formulas.paths import backed
+from metaballs.gpu.binder import given
 from metaballs.gpu.course import FAR
 from metaballs.gpu.devices import on_thread
 from metaballs.gpu.launching import Buffer, kernel, scratch
@@ -66,7 +67,7 @@ def _trace(
 
 
 @kernel
-def _list_edges(item: int, pixels: Any, edges: Any, count: Any) -> None:
+def _list_edges(item: int, marks: Any, pixels: Any, edges: Any, count: Any) -> None:
     height, width = pixels.shape
     x, y = _pixel_of(item, width)
     if x < width and y < height:
@@ -75,6 +76,8 @@ def _list_edges(item: int, pixels: Any, edges: Any, count: Any) -> None:
         rough |= contrasts(here, pixels[minimum(y + 1, height - 1), x])
         rough |= contrasts(here, pixels[y, maximum(x - 1, 0)])
         rough |= contrasts(here, pixels[y, minimum(x + 1, width - 1)])
+        if qd.static(given(marks)):
+            rough |= marks[y, x]
         if rough:
             edges[qd.atomic_add(count[0], 1)] = item
 
@@ -90,11 +93,11 @@ def _blend(
     pixels[y, x] = pack(backed((total[0], total[1], total[2]), total[3], background), RGBA)
 
 
-def _smooth(setting: Setting, pixels: Buffer) -> None:
+def _smooth(setting: Setting, pixels: Buffer, marks: Array | None) -> None:
     width, height = setting.lens.size
     edges, count = scratch("edges", (width * height,), np.int32), scratch("count", (1,), np.int32)
     count.write(np.zeros(1, np.int32))
-    _list_edges(_items(width, height), pixels, edges, count)
+    _list_edges(_items(width, height), marks, pixels, edges, count)
     rough = count.read().item()
     samples = samples_for(rough, width * height)
     room = min(1 << (16 * width * height).bit_length(), _MOST_SAMPLES)
@@ -108,6 +111,9 @@ def _smooth(setting: Setting, pixels: Buffer) -> None:
 
 def _expose(stage: Stage, antialias: bool, depth: Array | None) -> Buffer:
     setting, (width, height) = setting_of(stage), stage.lens.size
+    specks = stage.specks if antialias else None
+    if specks and depth is None:
+        depth = np.empty((height, width), np.float32)
     pixels = scratch("traced", (height, width), np.int32)
     depths = scratch("depths", (1, width) if depth is None else (height, width))
     unused = scratch("no edges", (1,), np.int32), scratch("no paints", (1, 4))
@@ -117,7 +123,7 @@ def _expose(stage: Stage, antialias: bool, depth: Array | None) -> Buffer:
         depth[depth == np.float32(FAR)] = np.inf
         depth *= setting.stride
     if antialias:
-        _smooth(setting, pixels)
+        _smooth(setting, pixels, specks.missed(depth) if specks and depth is not None else None)
     return pixels
 
 

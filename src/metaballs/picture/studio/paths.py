@@ -7,6 +7,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.lanes import WIDTH
+from metaballs.formulas.studio import blurred
 from metaballs.picture.studio import stages
 from metaballs.picture.studio.occlusion import NO_HAZE
 from metaballs.picture.studio.staging import Stage
@@ -34,7 +35,7 @@ class Follower(threading.local):
         stage, paths, count = self.stage, self.paths, len(xs) * samples
         aimed = (xs, ys) if samples == 1 else (xs.repeat(samples), ys.repeat(samples))
         stages.aim(stage.lens, *aimed, pattern_of(samples), stage.tracer.rays, paths)
-        stage.tracer.trace(count)
+        stage.tracer.trace(count, stage.look.legs > 1)
         distances = stage.tracer.rays[DISTANCE, :count]
         if depth is not None:
             depth[ys, xs] = distances
@@ -66,10 +67,10 @@ class Follower(threading.local):
 
     def _follow(self, count: int) -> None:
         tracer, look, lens, studio, *_ = self.stage
-        for leg in range(1, look.legs + 1):
-            landed = tracer.rays, tracer.hits, count
-            if not stages.scatter(look.material, studio, lens, *landed, self.paths):
+        for leg in range(look.legs):
+            room, landed = blurred(studio, leg, look.legs), (tracer.rays, tracer.hits, count)
+            if not stages.scatter(look.material, room, lens, *landed, self.paths):
                 return
-            if leg < look.legs:
-                tracer.trace(count)
-            stages.escape(studio, lens, tracer.rays, count, self.paths)
+            if leg + 1 < look.legs:
+                tracer.trace(count, leg + 2 < look.legs)
+            stages.escape(room, lens, tracer.rays, count, self.paths)

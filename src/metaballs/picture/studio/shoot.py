@@ -70,10 +70,12 @@ def _tiles(width: int, height: int) -> int:
     return -(-width // _TILE) * -(-height // _TILE)
 
 
-def _smooth(follower: Follower, pixels: Array) -> None:
+def _smooth(follower: Follower, pixels: Array, marks: Array | None) -> None:
     height, width = pixels.shape
     edges = np.empty_like(pixels)
     spread(lambda start, stop: _mark_edges(start, stop, pixels, edges), height, share(height, 32))
+    if marks is not None:
+        edges |= marks
     samples = samples_for(int(np.count_nonzero(edges)), edges.size)
 
     def redraw(number: int, _: int) -> None:
@@ -89,7 +91,9 @@ def shoot(stage: Stage, antialias: bool, depth: Array | None = None) -> Array:
     """(height, width, 4) uint8 pixels. `depth` is (height, width), to be filled."""
     width, height = stage.lens.size
     words = (pixels := blank(width, height)).view(np.int32)[..., 0]
-    follower = Follower(stage, words)
+    follower, specks = Follower(stage, words), stage.specks if antialias else None
+    if specks and depth is None:
+        depth = np.empty((height, width), np.float32)
 
     def draw(number: int, _: int) -> None:
         xs, ys = _tile(number, width, height)
@@ -97,5 +101,5 @@ def shoot(stage: Stage, antialias: bool, depth: Array | None = None) -> Array:
 
     spread(draw, _tiles(width, height), 1, "Tracing")
     if antialias:
-        _smooth(follower, words)
+        _smooth(follower, words, specks.missed(depth) if specks and depth is not None else None)
     return pixels

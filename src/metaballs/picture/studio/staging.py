@@ -7,6 +7,7 @@ import numpy as np
 
 from metaballs.blocks.grid import padded
 from metaballs.colors import DEFAULT_COLOR, Color
+from metaballs.field.field import Field
 from metaballs.field.transforms import direction
 from metaballs.formulas.light import Paint
 from metaballs.formulas.paths import Floor, Lens
@@ -15,7 +16,9 @@ from metaballs.formulas.studio import Material, Studio
 from metaballs.picture.palettes import paint_of
 from metaballs.picture.studio.framing import Framing
 from metaballs.picture.studio.occlusion import NO_HAZE, Haze
+from metaballs.picture.studio.specks import Specks, specks_of
 from metaballs.picture.studio.subject import Subject
+from metaballs.rays.space import curve_for_rays
 from metaballs.rays.tracer import Tracer
 
 _WALLS = 0.85, 0.88, 0.92
@@ -48,11 +51,17 @@ class Stage(NamedTuple):
     haze: Haze
     floor: Floor | None
     background: Paint
+    field: Field
 
     @property
     def outline(self) -> float | None:
         """Its width in pixels."""
         return max(self.look.outline * max(self.lens.size), 1.0) if self.look.outline else None
+
+    @property
+    def specks(self) -> Specks | None:
+        boxes = self.tracer.space.boxes
+        return specks_of(self.field, boxes[0], self.lens) if len(boxes) else None
 
 
 def _toward(turn: float, lean: float) -> Vector:
@@ -78,11 +87,11 @@ def _floor(subject: Subject, up: Vector, toward_lamp: Vector, shadows: bool) -> 
 def staged(subject: Subject, look: Look, framing: Framing, background: Color) -> Stage:
     camera, size = framing
     space = subject.colorless_space if look.color else subject.space
-    tracer = Tracer(subject.field.curve, space, paint_of(look.color or DEFAULT_COLOR)[:3])
+    tracer = Tracer(curve_for_rays(subject.field), space, paint_of(look.color or DEFAULT_COLOR)[:3])
     lens, paint = camera.lens(*size), paint_of(background or look.background)
     studio = _studio(look.light, paint)
     toward_lamp = padded(np.array(studio.key) @ lens.frame, 0.0)
     haze = subject.haze if look.occlusion or look.floor else NO_HAZE
     stands = look.floor and haze is not NO_HAZE
     floor = _floor(subject, camera.up, toward_lamp, look.shadows) if stands else None
-    return Stage(tracer, look, lens, studio, toward_lamp, haze, floor, paint)
+    return Stage(tracer, look, lens, studio, toward_lamp, haze, floor, paint, subject.field)

@@ -1,10 +1,10 @@
-"""Unions on the GPU. The CPU walks the tree once for each list of balls, and notes its steps.
+"""Lists of balls on the GPU, and the one loop that adds a list up.
 
-A script is such a list with negative entries among the balls, each of which acts on a stack of
-running totals. The GPU adds each ball to the top total, and passes any other entry to `follow`.
+The CPU walks the tree of unions once for each list, and notes its steps. A script is such a list
+with negative entries among the balls, each of which acts on a stack of running totals.
 """
 
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,9 +13,28 @@ from metaballs.blocks.unions import ADD, BALLS, DONE, LARGER, WALK, Tree, next_s
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack
 from metaballs.formulas.ops import Real, where
+from metaballs.gpu.binder import func
+from metaballs.gpu.launching import Fixed
+from metaballs.gpu.values import qd
 
 _PUSH = BALLS
 """Start a new total from 0. The entry for an action is `-1 - action`."""
+
+
+class Scripts(NamedTuple):
+    spans: Array
+    """Where each starts and stops in `entries`."""
+    entries: Array
+    totals: Any
+    """How many running totals they need, `Fixed`."""
+
+
+class Summand(Protocol):
+    def term(self, ball: int) -> Any:
+        """What a ball adds to the top total."""
+
+    def followed(self, entry: int, totals: Any) -> Any:
+        """The stack after a negative entry, as `follow` gives it."""
 
 
 @inline
@@ -47,14 +66,14 @@ def _write(tree: Tree, spans: Array, members: Array, new_spans: Array, script: A
     return length
 
 
-def scripted(tree: Tree | None, spans: Array, members: Array) -> tuple[Array, Array]:
-    """The spans and entries of the scripts for these rising lists of balls."""
+def scripted(tree: Tree | None, spans: Array, members: Array) -> Scripts:
+    """From these rising lists of balls."""
     if tree is None:
-        return spans, members
+        return Scripts(spans, members, Fixed(1))
     new_spans = np.empty(spans.shape, np.int64)
     script = np.empty(_write(tree, spans, members, new_spans, np.empty(0, np.int32)), np.int32)
     _write(tree, spans, members, new_spans, script)
-    return new_spans, script
+    return Scripts(new_spans, script, Fixed(int(tree.totals)))
 
 
 def follow(entry: Real, totals: tuple[Real, ...], width: int) -> tuple[Any, ...]:
@@ -73,3 +92,26 @@ def follow(entry: Real, totals: tuple[Real, ...], width: int) -> tuple[Any, ...]
     )
     popped, pushed = (*merged, *padded[2 * width :]), (*zeros, *totals)
     return tuple(where(action == _PUSH, pushed[n], popped[n]) for n in range(len(totals)))
+
+
+def plus(totals: Any, term: Any) -> tuple[Real, ...]:
+    """With a term added to the top total."""
+    return *(a + b for a, b in zip(totals, term, strict=False)), *totals[len(term) :]
+
+
+def _top(totals: Any, width: int) -> Any:
+    return totals[:width]
+
+
+@func
+def added_up(scripts: Scripts, number: int, summand: Summand, width: int) -> Any:
+    """The total of one script, where a term is `width` numbers."""
+    totals = qd.Vector.zero(qd.f32, width * scripts.totals)
+    for at in range(scripts.spans[number, 0], scripts.spans[number, 1]):
+        entry = scripts.entries[at]
+        if qd.static(scripts.totals > 1):  # noqa: SIM102
+            if entry < 0:
+                totals = qd.Vector(summand.followed(entry, totals))
+                continue
+        totals = qd.Vector(plus(totals, summand.term(entry)))
+    return _top(totals, width)

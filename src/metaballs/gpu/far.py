@@ -1,0 +1,75 @@
+"""What the balls that a 3D block does not list add up to there, from the CPU's interpolants."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.polynomial import polynomial
+
+from metaballs.arrays import Array
+from metaballs.blocks.interpolants import BEND, NODES, ORDER, PLANE, Far
+from metaballs.formulas.ops import Real
+from metaballs.formulas.shapes import Vector
+from metaballs.formulas.studio import scaled
+from metaballs.gpu.binder import func
+from metaballs.gpu.values import qd
+
+_LAGRANGE = np.linalg.inv(polynomial.polyvander(NODES, ORDER - 1))[::-1].T
+"""Row k is the polynomial that is 1 at node k and 0 at the others, from its highest power down."""
+
+
+class Interpolants(NamedTuple):
+    values: Array
+    """(blocks, channels, 512), as in `Far`."""
+    levels: Array
+    """As in `Space`."""
+    bends: Array
+    middles: Array
+    scale: float
+    """One over half a block's side."""
+    lagrange: Array = _LAGRANGE
+
+
+def interpolants_of(far: Far, levels: Array, middles: Array, side: float) -> Interpolants:
+    return Interpolants(far.values[far.rows], levels, far.masses[far.rows, BEND], middles, 2 / side)
+
+
+def _basis(far: Interpolants, node: int, place: Real) -> tuple[Real, Real]:
+    """How much a node counts at a place on its axis, and the slope of that."""
+    value, slope = far.lagrange[node, 0], 0.0
+    for power in range(1, ORDER):
+        value, slope = value * place + far.lagrange[node, power], slope * place + value
+    return value, slope
+
+
+def _bases(far: Interpolants, place: Real) -> Any:
+    return tuple(zip(*(_basis(far, node, place) for node in range(ORDER)), strict=True))
+
+
+def _mixed(values: Any, weights: Any) -> Real:
+    return sum(value * weight for value, weight in zip(values, weights, strict=True))
+
+
+def _layer(far: Interpolants, block: int, channel: int, k: int, x: Any, y: Any, z: Real) -> Any:
+    """One layer of nodes' part in the value and the gradient."""
+    nodes = [far.values[block, channel, k * PLANE + node] for node in range(PLANE)]
+    rows = [tuple(nodes[start : start + ORDER]) for start in range(0, PLANE, ORDER)]
+    lines, by_x = (tuple(_mixed(row, weights) for row in rows) for weights in x)
+    value, (weight, slope) = _mixed(lines, y[0]), _basis(far, k, z)
+    gradient = _mixed(by_x, y[0]) * weight, _mixed(lines, y[1]) * weight, value * slope
+    return value * weight, *scaled(gradient, far.scale)
+
+
+@func
+def _layers(far: Interpolants, block: int, channel: int, x: Any, y: Any, z: Real) -> Any:
+    total = qd.Vector.zero(qd.f32, 4)
+    for k in range(ORDER):
+        total += qd.Vector(_layer(far, block, channel, k, x, y, z))
+    if channel == 0:
+        total[0] += 1 - far.levels[block]
+    return total
+
+
+def far_at(far: Interpolants, block: int, channel: int, point: Vector) -> Any:
+    """A channel's value, and then its gradient."""
+    x, y, z = ((point[axis] - far.middles[block, axis]) * far.scale for axis in range(3))
+    return _layers(far, block, channel, _bases(far, x), _bases(far, y), z)

@@ -1,0 +1,61 @@
+"""The field at a point, with its gradient and what its balls carry there."""
+
+from typing import Any, NamedTuple
+
+from metaballs.blocks.balls import SCALE, WEIGHT
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.ops import Real, maximum, reciprocal, where
+from metaballs.formulas.shapes import Vector
+from metaballs.formulas.studio import scaled
+from metaballs.gpu.balls import Placed, measure, offset_to
+from metaballs.gpu.scripts import Scripts, added_up, follow
+
+
+class Sums(NamedTuple):
+    """The driver leaves out whichever of these a kernel does not use."""
+
+    value: Real
+    x: Real
+    y: Real
+    z: Real
+    """The gradient."""
+    positive: Real
+    """The terms of the positive balls. Each of the rest is those times what the balls carry."""
+    red: Real
+    green: Real
+    blue: Real
+    size: Real
+
+    def means(self) -> tuple[Vector, Real]:
+        """The colour and the size."""
+        share = reciprocal(maximum(self.positive, 1e-30))
+        return scaled((self.red, self.green, self.blue), share), self.size * share
+
+
+class _Point(NamedTuple):
+    curve: Curve
+    balls: Placed
+    place: Vector
+
+    def term(self, ball: int) -> Sums:
+        curve, balls, place = self
+        q, away = measure(balls, ball, offset_to(balls, ball, place))
+        weight, scale = balls.terms[ball, WEIGHT], balls.terms[ball, SCALE]
+        term, slope = curve.value(q) * weight, curve.slope(q) * (2 * weight * scale)
+        share = where(weight < 0, 0, term)
+        red, green, blue = (
+            0.0 if balls.colors is None else share * balls.colors[ball, n] for n in range(3)
+        )
+        size = 0.0 if balls.sizes is None else share * balls.sizes[ball]
+        return Sums(term, *scaled(away, slope), share, red, green, blue, size)
+
+    def followed(self, entry: int, totals: Any) -> Any:
+        return follow(entry, totals, _WIDTH)
+
+
+_WIDTH = len(Sums._fields)
+
+
+def sums_at(curve: Curve, balls: Placed, scripts: Scripts, number: int, place: Vector) -> Sums:
+    """Over the balls of one script."""
+    return Sums(*added_up(scripts, number, _Point(curve, balls, place), _WIDTH))
