@@ -280,7 +280,7 @@ def test_a_crowd_of_mirrors_does_not_glitter():
     camera = mb.Camera((8, -4, 8), (8, 8, 8), fov=20)
     light = mb.render(field, 200, None, "metal", camera, antialias=False).pixels[..., 1].astype(int)
     around = np.max([np.roll(light, way, axis) for way in (-1, 1) for axis in (0, 1)], axis=0)
-    assert (light - around > 60).mean() < 0.002
+    assert (light - around > 110).sum() < 40
 
 
 def test_a_toon_outline_is_even_and_leaves_a_slope_clean():
