@@ -174,7 +174,8 @@ def _numbers(scene: Scene) -> tuple[str, ...] | None:
 
 def for_notebook(scene: Scene) -> dict[str, Any]:
     """A MIME bundle of the scene's animation or picture."""
-    shown = _animated(scene, None) if scene.moves else scene.render()
+    # It is stored in the notebook, where a lossless loop would take five times the room.
+    shown = _animated(scene, None, quality=90) if scene.moves else scene.render()
     bundle = {"text/plain": repr(scene)}
     for method, kind in (("_repr_png_", "image/png"), ("_repr_html_", "text/html")):
         if hasattr(shown, method):

@@ -33,6 +33,10 @@ def _closes(event: Any) -> bool:
     return event.type == pygame.QUIT or _key(event) == pygame.K_ESCAPE
 
 
+def _edits_or_saves(event: Any) -> bool:
+    return event.type == pygame.MOUSEBUTTONUP or _key(event) in (pygame.K_p, pygame.K_w)
+
+
 class Window:
     def __init__(self, mode: Mode, name: str) -> None:
         """`name` is the title, and starts the names of saved files."""
@@ -60,21 +64,21 @@ class Window:
             if canvas.get_size() != pygame.display.get_surface().get_size():
                 canvas = pygame.display.get_surface().copy()
             turn = worker.submit(self._turn, events, seconds, canvas, overlay, clock.get_fps())
-            events = self._await(turn, overlay)
+            events = self._await(turn, events, overlay)
             if self.open:
                 pygame.display.get_surface().blit(canvas, (0, 0))
                 pygame.display.flip()
                 seconds = min(clock.tick(_MOST_FPS) / 1000, _LONGEST_STEP)
                 events += pygame.event.get()
 
-    def _await(self, turn: Future[None], overlay: Overlay) -> list[Any]:
+    def _await(self, turn: Future[None], taken: list[Any], overlay: Overlay) -> list[Any]:
         """Returns the events that came meanwhile. A close need not wait, if it loses nothing."""
         events: list[Any] = []
         last = None
         while not wait([turn], _LONGEST_STEP).done:
             events += pygame.event.get()
-            saving = any(_key(event) in (pygame.K_p, pygame.K_w) for event in events)
-            if any(map(_closes, events)) and not (saving or self.helping or self.mode.unsaved):
+            at_stake = self.mode.unsaved or any(map(_edits_or_saves, taken + events))
+            if any(map(_closes, events)) and not (at_stake or self.helping):
                 self.open = False
                 return []
             display = pygame.display.get_surface()
