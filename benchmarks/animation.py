@@ -36,6 +36,7 @@ def _race(
 ) -> Row:
     first, *rest = images = [Image.fromarray(np.asarray(f)).convert("RGB") for f in frames()]
     ours = seconds(lambda: mb.animate(frames(), path))
+    size = path.stat().st_size
     with Image.open(path) as saved:
         saved.seek(len(rest))
         difference = np.asarray(saved.convert("RGB")).astype(int) - images[-1]
@@ -43,6 +44,7 @@ def _race(
     theirs = seconds(
         lambda: first.save(path, save_all=True, append_images=rest, duration=33, loop=0, **options)
     )
+    assert size < 1.25 * path.stat().st_size, "the speed was bought with a larger file"
     return faster(job, ours, "Pillow saving the finished RGB frames", theirs, target)
 
 

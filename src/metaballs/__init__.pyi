@@ -45,8 +45,8 @@ from .picture.styles import Threshold as Threshold
 from .progress import progress_bar as progress_bar
 from .rays.tracer import raycast as raycast
 from .scene.demos import demo as demo
+from .scene.keyframes import Keyframes as Keyframes
 from .scene.motion import Bounce as Bounce
-from .scene.motion import Keyframes as Keyframes
 from .scene.motion import Lava as Lava
 from .scene.motion import Orbit as Orbit
 from .scene.scene import Scene as Scene

@@ -170,6 +170,15 @@ def test_every_kind_of_frame_gives_the_same_pixels(tmp_path):
     assert np.array_equal(played(tmp_path / "a.apng"), [rgba] * len(frames))
 
 
+def test_an_apng_has_alpha_only_if_some_frame_needs_it(tmp_path):
+    frames = sliding_square(3, behind=NAVY)
+    for alpha, mode in ((255, "RGB"), (254, "RGBA")):
+        frames[2, 5, 5, 3] = alpha
+        with Image.open(mb.animate(frames, tmp_path / "a.apng").path) as image:
+            assert image.mode == mode
+        assert np.array_equal(played(tmp_path / "a.apng"), frames)
+
+
 @pytest.mark.parametrize("name", TIMED)
 def test_a_file_that_pillow_opened_can_be_converted(tmp_path, name):
     mb.animate(frames := sliding_square(4), tmp_path / "first.gif")

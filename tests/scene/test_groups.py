@@ -85,8 +85,8 @@ def test_removing_a_ball_leaves_the_rest_grouped_as_they_were():
 
 
 def test_every_other_edit_keeps_the_grouping():
-    assert edits.ball_at(BENT, np.array([2.9, 1.8]), 0.01) == 1
-    moved = edits.with_row(NESTED, "centers", 3, (5, 5))
+    assert edits.body_at(BENT, np.array([2.9, 1.8]), 0.01).all()
+    moved = edits.with_rows(NESTED, "centers", 3, (5, 5))
     assert edits.with_falloff(moved, mb.Inverse()).grouping == NESTED.grouping
     added = edits.with_ball(NESTED, np.array([40.0, 0.0]), 1, 1)
     assert added(POINTS) == pytest.approx(NESTED(POINTS))

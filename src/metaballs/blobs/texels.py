@@ -11,6 +11,8 @@ from metaballs.picture.rasters import rgba_image, rgba_pixels
 
 LARGEST_SPRITE, PHOTOGRAPH = 128, 48
 """Unless told otherwise, an image up to the first size is kept and any other cut to the second."""
+_BROKEN = OSError, RuntimeError, SyntaxError, ValueError, Image.DecompressionBombError
+"""What Pillow's decoders raise."""
 
 
 def texels_of(image: Any, most: int | None) -> Array:
@@ -40,7 +42,7 @@ def _read(path: str | os.PathLike[str], most: int) -> Image.Image:
         with Image.open(path) as image:
             image.draft(None, (8 * most, 8 * most))  # A JPEG decodes far sooner at a smaller size.
             return rgba_image(image)
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except _BROKEN as error:
         if getattr(error, "errno", None):
             raise
         unknown = isinstance(error, UnidentifiedImageError)

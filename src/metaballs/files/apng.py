@@ -4,10 +4,11 @@ import itertools
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from metaballs.files.frames import Box, Frame, Job, changed_box, with_previous
-from metaballs.files.images import PNG, encoded
+from metaballs.files.images import PNG, ImageFormat, encoded
 from metaballs.files.spool import spooled
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -25,22 +26,25 @@ def _chunks(png: bytes) -> Iterator[tuple[bytes, bytes]]:
         at += length + 12
 
 
-def _compress(pair: tuple[Frame | None, Frame]) -> tuple[Box, int, bytes]:
+def _compress(pair: tuple[Frame | None, Frame], kind: ImageFormat) -> tuple[Box, int, bytes]:
     box, frame = changed_box(*pair), pair[1]
-    return box, frame.ticks, encoded(box.of(frame.pixels), PNG, frame.palette)
+    return box, frame.ticks, encoded(box.of(frame.pixels), kind, frame.palette)
 
 
 def write_apng(frames: Iterable[Frame], path: Path, job: Job) -> None:
     indexed = True  # A file has one palette at most, so every frame must have that one.
+    opaque = True
 
     def watched() -> Iterator[Frame]:
-        nonlocal indexed
+        nonlocal indexed, opaque
         for before, frame in with_previous(frames):
             indexed &= frame.shares_palette(before or frame)
+            opaque = opaque and frame.palette is None and frame.words.min() >> 24 == 255
             yield frame
 
     with spooled(watched(), path.parent) as (count, again), path.open("wb") as stream:
-        stills = job.map(_compress, with_previous(again if indexed else map(Frame.expanded, again)))
+        compress = partial(_compress, kind=PNG._replace(alpha=False) if opaque else PNG)
+        stills = job.map(compress, with_previous(again if indexed else map(Frame.expanded, again)))
         serial = (struct.pack(">I", number) for number in itertools.count())
         stream.write(_SIGNATURE)
         for number, (box, ticks, still) in enumerate(stills):

@@ -13,7 +13,7 @@ class ImageFormat(NamedTuple):
     options: dict[str, Any]
 
 
-PNG = ImageFormat("PNG", True, {"compress_level": 3})
+PNG = ImageFormat("PNG", True, {"compress_level": 4})
 _JPEG = ImageFormat("JPEG", False, {"quality": 95, "subsampling": 0})
 _TIFF = ImageFormat("TIFF", True, {"compression": "tiff_deflate"})
 IMAGE_FORMATS = {

@@ -12,9 +12,11 @@ from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
 from metaballs.field.grouping import Grouping, count_of, negated
 from metaballs.picture.styles import STYLES
-from metaballs.scene.motion import Keyframes, Motion
+from metaballs.scene.courses import FIXED
+from metaballs.scene.keyframes import Keyframes
+from metaballs.scene.motion import Motion
 from metaballs.scene.recordings import Recording
-from metaballs.scene.scene import FIXED, Scene
+from metaballs.scene.scene import Scene
 from metaballs.scene.schema import MOTION_KINDS, NONE, VERSION, kinds_of
 
 _MOST_LINES = 500

@@ -26,6 +26,8 @@ from metaballs.surface.outlines.outliner import outline
 
 _BARELY = 1e-3
 """The share of a picture below which it looks blank."""
+_TOO_LARGE_TO_POST = 15e6
+"""In bytes."""
 
 
 def _counted(count: int, thing: str) -> str:
@@ -40,7 +42,10 @@ def _animated(scene: Scene, path: Path | None, device: str = "cpu", **options: A
 def _animation(scene: Scene, path: Path, **options: Any) -> str:
     animation = _animated(scene, path, **options)
     length = f"{animation.seconds:.3g} s" if scene.moves else "as the scene has no motion"
-    return f"{_counted(animation.count, 'frame')}, {length}"
+    made = f"{_counted(animation.count, 'frame')}, {length}"
+    if path.suffix.lower() == ".gif" and (size := path.stat().st_size) > _TOO_LARGE_TO_POST:
+        return f"{made}; it is {size / 1e6:.0f} MB, and an .mp4 would be far smaller"
+    return made
 
 
 def _moving_mesh(scene: Scene, path: Path, **options: Any) -> str:

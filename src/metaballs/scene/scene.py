@@ -27,13 +27,10 @@ from metaballs.picture.studio.spheres import Spheres
 from metaballs.picture.studio.subject import Subject, spheres_round
 from metaballs.picture.styles import STYLES, style_for
 from metaballs.progress import report
-from metaballs.scene.bodies import leaders_of, middles_of
+from metaballs.scene.courses import course_of
 from metaballs.scene.motion import MOTIONS, Course, Motion, Seeded
 from metaballs.scene.recipes import BallRecipe
 from metaballs.scene.recordings import Recording
-
-FIXED = "fixed"
-"""The attribute that marks the balls which no motion moves."""
 
 _MARGIN = 0.04
 _MOST_LOOKS = 240
@@ -167,18 +164,7 @@ class Scene:
         field, motion = self.field, self.motion
         if motion is None or isinstance(motion, Recording) or not len(field):
             return None
-        if isinstance(motion, Seeded) and field.grouping:
-            course = _by_bodies(motion, field, self.seconds, self.box)
-        elif isinstance(motion, Motion):
-            course = motion.course(field, self.seconds, self.box)
-        else:
-            course = _checked(motion, field)
-        if FIXED not in field.attributes:
-            return course
-        fixed = field.attributes[FIXED]
-        if fixed.ndim != 1 or fixed.dtype.kind == "U":
-            raise ValueError(f"{FIXED} must be true or false, not {checks.quoted(fixed[0])}")
-        return lambda time: np.where(fixed[:, None], field.centers, course(time))
+        return course_of(field, motion, self.seconds, self.box)
 
     @property
     def moves(self) -> bool:
@@ -295,23 +281,3 @@ class Scene:
         from metaballs.scene.exports import for_notebook
 
         return for_notebook(self)
-
-
-def _by_bodies(motion: Seeded, field: Field, seconds: float, view: Array) -> Course:
-    leaders = leaders_of(field)
-    middles = middles_of(field, leaders)
-    course = motion.course(field.replace(centers=middles), seconds, view)
-    return lambda time: course(time)[leaders] + (field.centers - middles)
-
-
-def _checked(function: Callable[[float], ArrayLike], field: Field) -> Course:
-    def course(time: float) -> Array:
-        name = f"motion({time:g})"
-        centers = checks.points(name, function(time), field.dim)
-        if len(centers) != len(field):
-            raise ValueError(
-                f"{name} gave {len(centers)} centres, but there are {len(field)} balls"
-            )
-        return centers
-
-    return course

@@ -20,7 +20,8 @@ from metaballs.picture.framing import DEFAULT_SIZE
 from metaballs.picture.studio.camera import Camera
 from metaballs.picture.styles import STYLES
 from metaballs.scene.entries import SHAPES, Entry, Leaf, Sum, Table
-from metaballs.scene.motion import MOTIONS, Keyframes
+from metaballs.scene.keyframes import Keyframes
+from metaballs.scene.motion import MOTIONS
 from metaballs.scene.scene import Scene
 
 VERSION = 1

@@ -16,8 +16,9 @@ from metaballs.field.falloffs import Endless, Falloff, Reaching
 from metaballs.field.field import Field
 from metaballs.field.grouping import Grouping, count_of
 from metaballs.formulas.shapes import beyond
-from metaballs.scene.bodies import leaders_of
-from metaballs.scene.motion import Bounce, Keyframes, Seeded
+from metaballs.scene.courses import leaders_of
+from metaballs.scene.keyframes import Keyframes
+from metaballs.scene.motion import Bounce, Seeded
 from metaballs.scene.recordings import Recording
 from metaballs.scene.scene import Scene
 
