@@ -10,6 +10,7 @@ import pytest
 
 import metaballs as mb
 from metaballs.files.output import drafting
+from metaballs.fpga import tools
 
 resource = pytest.importorskip("resource")
 
@@ -55,6 +56,11 @@ def test_a_full_disk_is_an_error_and_leaves_the_earlier_file(tmp_path, ending, s
         with pytest.raises(OSError, match="too large"), full_disk(room):
             save(path)
         assert contents(tmp_path) == earlier
+
+
+def test_a_tool_that_overlooks_a_full_disk_is_not_believed(tmp_path):
+    with pytest.raises(OSError, match="too large"), full_disk(100):
+        tools.run("careless", ["true"], tmp_path)
 
 
 def test_a_link_is_written_through_and_the_file_keeps_its_permissions(tmp_path):

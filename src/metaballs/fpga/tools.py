@@ -49,6 +49,8 @@ def run(name: str, command: list[str], folder: Path, **environment: str) -> None
         last = deque(program.stdout or [], maxlen=5)
         if program.wait():
             raise ToolError(f"{name} failed:\n{''.join(last).rstrip()}")
+    # A tool may not notice that a full disk has cut its result short. This write would.
+    (folder / "room").write_bytes(bytes(2**16))
 
 
 def yowasp(tool: str, arguments: list[str], folder: Path, doing: str) -> None:
