@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import metaballs as mb
+from metaballs.files.output import require_folder
 
 
 def compare(*articles: int, chart: Path | None = None, sheet: Path | None = None) -> None:
@@ -15,7 +16,6 @@ def compare(*articles: int, chart: Path | None = None, sheet: Path | None = None
         sheet: A picture file for every method's picture.
     """
     from metaballs.files.images import image_format
-    from metaballs.files.output import require_folder
 
     for path in filter(None, (chart, sheet)):
         image_format(path)

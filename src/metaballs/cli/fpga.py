@@ -9,6 +9,8 @@ from cyclopts import App, Parameter
 
 import metaballs as mb
 from metaballs.cli.options import Output, require_output, say
+from metaballs.files.naming import is_numbered, unused
+from metaballs.files.output import by_ending
 
 commands = App(name="fpga", help="A hardware core that draws a pixel on every clock.")
 
@@ -86,8 +88,6 @@ def simulate(
     """
     from metaballs.files.animations import ANIMATION_FORMATS
     from metaballs.files.images import IMAGE_FORMATS
-    from metaballs.files.naming import is_numbered
-    from metaballs.files.output import by_ending
     from metaballs.fpga.simulation import compiler
 
     design = (core or CoreOptions()).design()
@@ -125,7 +125,5 @@ def build(
         board: icebreaker, ulx3s (the 85F), ulx3s-45f, ulx3s-25f, ulx3s-12f or arty.
         output: A folder, or the bitstream's file. Left out, it is a new folder named for the board.
     """
-    from metaballs.files.naming import unused
-
     design = (core or CoreOptions()).design()
     print(mb.fpga.build(design, board.lower(), output or unused(Path(board.lower()))))

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import metaballs as mb
+from metaballs.files.output import PathLike, require_folder
 from metaballs.scene.recipes import BallRecipe
 
 if TYPE_CHECKING:
     from metaballs.checks import Bounds
-    from metaballs.files.output import PathLike
 
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 BoundsText = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
@@ -23,8 +23,6 @@ def say(message: str) -> None:
 
 
 def require_output(output: Path, source: Path | None = None) -> None:
-    from metaballs.files.output import require_folder
-
     require_folder(output)
     if source and output.exists() and source.exists() and output.samefile(source):
         raise ValueError(
@@ -63,7 +61,7 @@ class BallOptions(BallRecipe):
     hydrogens: Annotated[bool, Parameter(negative="--no-hydrogens")] = True
     """Whether to keep a molecule's hydrogens."""
 
-    def read(self, path: "PathLike") -> "mb.Particles":
+    def read(self, path: PathLike) -> "mb.Particles":
         frames = self.open(path)
         if self.frame is None and len(frames) > 1:
             say(f"The file has {len(frames):,} frames. Using --frame 0.")
