@@ -4,6 +4,7 @@ import importlib
 import re
 import shlex
 import sys
+from pathlib import Path
 from typing import Any
 
 
@@ -19,10 +20,10 @@ def _command(extra: str) -> str:
     """It names the libraries, so it serves whether we came from a folder, a wheel or a git URL."""
     from importlib import metadata
 
-    ours = metadata.distribution("metaballs")
-    marked = (re.fullmatch(rf"(.+); extra == .{extra}.", line) for line in ours.requires or [])
-    if (ours.read_text("INSTALLER") or "").startswith("uv"):  # Its environments have no pip.
-        install = ["uv", "pip", "install", "--python", sys.executable]
-    else:
-        install = [sys.executable, "-m", "pip", "install"]
-    return shlex.join([*install, *(found[1] for found in marked if found)])
+    install, libraries = [sys.executable, "-m", "pip", "install"], []
+    if ours := next(iter(metadata.distributions(name="metaballs")), None):
+        libraries = re.findall(rf"(.+); extra == .{extra}.", "\n".join(ours.requires or []))
+        if (ours.read_text("INSTALLER") or "").startswith("uv"):  # Its environments have no pip.
+            install = ["uv", "pip", "install", "--python", sys.executable]
+    # A clone may be run with no record of its installation, or with an old one.
+    return shlex.join(install + (libraries or ["-e", f"{Path(__file__).parents[2]}[{extra}]"]))

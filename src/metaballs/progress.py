@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -47,7 +48,8 @@ class _Bar:
             from rich.progress import Progress
 
             console = Console(stderr=True)
-            hidden = not (console.is_terminal or console.is_jupyter)
+            # In a notebook without widgets, rich would show a warning in place of the bar.
+            hidden = not (find_spec("ipywidgets") if console.is_jupyter else console.is_terminal)
             self.display = Progress(console=console, transient=True, disable=hidden)
             self.display.start()
         if label != self.label:

@@ -275,7 +275,7 @@ def test_video_does_not_depend_on_the_threads_or_the_run(tmp_path, name, threads
 
 def test_video_without_its_extra_says_how_to_install_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(ImportError, match=r"pip install.* 'av>="):
+    with pytest.raises(ImportError, match="needs the extra 'video'; run: "):
         mb.animate(sliding_square(1), tmp_path / "a.mp4")
 
 

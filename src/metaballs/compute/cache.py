@@ -72,7 +72,7 @@ def _homes(kinds: Iterable[Any]) -> Iterator[Path]:
     """Where the named tuples among these types are defined, which a kernel need not import."""
     for kind in kinds:
         if isinstance(kind, numba.types.BaseNamedTuple):
-            yield Path(sys.modules[kind.instance_class.__module__].__file__ or "")
+            yield Path(getattr(sys.modules.get(kind.instance_class.__module__), "__file__", ""))
         if isinstance(kind, numba.types.BaseTuple):
             yield from _homes(kind.types)
 
