@@ -45,7 +45,7 @@ JOBS = (
 
 
 def measured(job: str, draw: Draw, limit: float, device: str) -> Row:
-    from metaballs.gpu.launching import Buffer, wait
+    from metaballs.gpu.buffers import Buffer, wait
 
     expected, out = draw().pixels, draw(device=device).pixels
     assert (abs(out - expected.astype(int)).max(-1) > 2).mean() <= 0.002, "the pictures differ"

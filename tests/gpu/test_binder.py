@@ -14,7 +14,9 @@ from metaballs.formulas.ranges import clamp
 
 def applied(function, numbers):
     from metaballs.gpu.binder import bound
-    from metaballs.gpu.launching import Buffer, Fixed, kernel
+    from metaballs.gpu.buffers import Buffer
+    from metaballs.gpu.launching import kernel
+    from metaballs.gpu.parcels import Fixed
 
     @kernel
     def each(item, formula, numbers, out):
@@ -57,7 +59,7 @@ def test_what_the_gpu_cannot_follow_is_an_error(device, formula, message):
 
 
 def test_an_array_too_large_to_address_is_refused(device):
-    from metaballs.gpu.launching import Buffer
+    from metaballs.gpu.buffers import Buffer
 
     with pytest.raises(ValueError, match="smaller size"):
         Buffer((30_000, 30_000))

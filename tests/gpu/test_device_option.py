@@ -10,7 +10,7 @@ import metaballs as mb
 @pytest.fixture
 def frames(device, monkeypatch):
     """The shape of each array that has been read back from the GPU."""
-    from metaballs.gpu.launching import Buffer
+    from metaballs.gpu.buffers import Buffer
 
     shapes, read = [], Buffer.read
     monkeypatch.setattr(Buffer, "read", lambda own, out: shapes.append(own.shape) or read(own, out))

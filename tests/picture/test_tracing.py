@@ -212,6 +212,14 @@ def test_balls_and_threads_under_a_pixel_cover_their_share(orthographic, wall):
         assert (1 - light / light[0, 0]).sum() == pytest.approx(area, rel=0.15)
 
 
+def test_only_pixels_on_an_edge_are_smoothed():
+    camera = mb.Camera((0, -1.5, 0), (0, 0, 0), fov=30)
+    smooth, plain = (
+        mb.render(BALL, 37, None, "normals", camera, antialias=a) for a in (True, False)
+    )
+    assert np.array_equal(smooth, plain)
+
+
 def test_a_heap_of_one_ball_is_traced_as_one():
     signs = np.where(np.arange(6000) % 4, 1, -1)
     heap = mb.Field(np.zeros((6000, 3)), strengths=signs / 3000, colors=["red", "blue"] * 3000)
@@ -329,6 +337,9 @@ def test_the_count_of_threads_changes_no_pixel(threads, style):
         (lambda: mb.Camera((1, 2, 3), (1, 2, 3)), "must differ"),
         (lambda: mb.Camera(fov=180), "under 180"),
         (lambda: mb.Camera(elevation=100), "from -90 to 90"),
+        (lambda: mb.Camera(azimuth=[1, 2]), "azimuth must be a number"),
+        (lambda: mb.Camera(orthographic="no"), "true or false"),
+        (lambda: mb.Camera().orbited("x"), "degrees must be a number"),
         (lambda: mb.Camera(up="w"), "'w'"),
         (lambda: mb.Camera().zoomed(2), "position and a target"),
         (lambda: mb.render(BALL, camera=(1, 2, 3)), "must be a Camera"),

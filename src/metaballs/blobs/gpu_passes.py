@@ -30,8 +30,9 @@ from metaballs.formulas.melting import (
 from metaballs.formulas.ops import Real, floor, minimum
 from metaballs.formulas.polygons import Side, pass_side, side_between, signed_distance
 from metaballs.gpu.binder import func
+from metaballs.gpu.buffers import Buffer, scratch
 from metaballs.gpu.devices import on_thread
-from metaballs.gpu.launching import Buffer, kernel, scratch
+from metaballs.gpu.launching import kernel
 from metaballs.gpu.values import qd
 
 

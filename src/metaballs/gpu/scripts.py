@@ -14,7 +14,7 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack
 from metaballs.formulas.ops import Real, where
 from metaballs.gpu.binder import func
-from metaballs.gpu.launching import Fixed
+from metaballs.gpu.parcels import Fixed
 from metaballs.gpu.values import qd
 
 _PUSH = BALLS

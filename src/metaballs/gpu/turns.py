@@ -8,13 +8,12 @@ from functools import cache
 from typing import Any
 
 from metaballs.gpu.binder import func
-from metaballs.gpu.values import qd
+from metaballs.gpu.values import AnyArray, qd
 
 BATCH = 2**17
 """The most items that quadrants gives a Vulkan thread each."""
 
 _LIMIT = 2**16
-_Array: Any = qd.types.ndarray()
 
 
 @func
@@ -32,7 +31,7 @@ def note_if_cut(cut: Any) -> None:
 
 
 @qd.kernel
-def _probe(turns: int, cut: _Array):  # type: ignore[no-untyped-def]
+def _probe(turns: int, cut: AnyArray):  # type: ignore[no-untyped-def]
     for _ in range(1):
         _note_unless(turns, cut)
 

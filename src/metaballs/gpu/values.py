@@ -9,6 +9,8 @@ from metaballs.gpu.devices import toolkit
 
 qd = toolkit()
 Expr: Any = qd.lang.expr.Expr
+AnyArray: Any = qd.types.ndarray()
+"""The annotation of an array that is passed straight to a kernel of quadrants' own."""
 
 
 class Value(Expr):

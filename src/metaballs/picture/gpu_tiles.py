@@ -17,8 +17,10 @@ from metaballs.formulas.ranges import clamp
 from metaballs.formulas.shading import Pixel, Shader
 from metaballs.formulas.shapes import Vector
 from metaballs.gpu.binder import bound
+from metaballs.gpu.buffers import Buffer, scratch
 from metaballs.gpu.devices import on_thread
-from metaballs.gpu.launching import Buffer, Fixed, kernel, scratch
+from metaballs.gpu.launching import kernel
+from metaballs.gpu.parcels import Fixed
 from metaballs.gpu.pixels import Tiled, pixel_at, place_of, tiled
 from metaballs.picture import tiles
 from metaballs.picture.looks import Plan

@@ -11,6 +11,7 @@ from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.field import transforms
 from metaballs.formulas.paths import Lens
+from metaballs.picture.looks import between, switch
 from metaballs.picture.studio.spheres import Spheres
 
 _MARGIN = 1.07
@@ -21,6 +22,10 @@ _STEEPEST = 89.999
 def _plain(vector: Array) -> tuple[float, float, float]:
     x, y, z = vector.tolist()
     return x, y, z
+
+
+def _degrees(name: str, value: Any) -> float:
+    return between(name, value, -checks.LARGEST, checks.LARGEST)
 
 
 def _centered(sides: Array, radii: Array, distances: Array, shift: float) -> float:
@@ -64,17 +69,14 @@ class Camera:
             for name, value in (("position", self.position), ("target", self.target))
             if value is not None
         }
-        checked |= {
-            name: checks.numbers(name, getattr(self, name)).item()
-            for name in ("azimuth", "elevation", "fov")
-        }
         vars(self).update(
             checked,
             up=_plain(transforms.direction(self.up, 3)),
-            orthographic=bool(self.orthographic),
+            fov=float(self.fov),
+            orthographic=switch("orthographic", self.orthographic),
+            azimuth=_degrees("azimuth", self.azimuth),
+            elevation=between("elevation", self.elevation, -90, 90),
         )
-        if abs(self.elevation) > 90:
-            raise ValueError(f"elevation must be from -90 to 90 degrees, not {self.elevation:g}")
         if self.position is not None and self.position == self.target:
             raise ValueError(
                 f"a camera's position and target must differ, and both are {self.target}"
@@ -85,6 +87,7 @@ class Camera:
 
     def orbited(self, degrees: float, rise: float = 0.0) -> Self:
         """Moved round its target: counter-clockwise seen from above, and `rise` degrees upward."""
+        degrees, rise = _degrees("degrees", degrees), _degrees("rise", rise)
         if self.position is None:
             return self.replace(
                 azimuth=self.azimuth + degrees, elevation=min(max(self.elevation + rise, -90), 90)

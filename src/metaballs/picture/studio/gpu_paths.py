@@ -25,8 +25,8 @@ from metaballs.formulas.studio import Hit, Material, Studio, blurred, developed
 from metaballs.gpu.binder import func, given
 from metaballs.gpu.course import FAR, Course, course_of
 from metaballs.gpu.hits import Landing, inspect
-from metaballs.gpu.launching import Fixed
 from metaballs.gpu.marching import cast
+from metaballs.gpu.parcels import Fixed
 from metaballs.gpu.values import floats, qd
 from metaballs.picture.studio.occlusion import NO_HAZE, WAY_TO_LAMP, let_through, openness
 from metaballs.picture.studio.staging import Stage

@@ -9,9 +9,10 @@ from metaballs.formulas.light import Paint
 from metaballs.formulas.ops import maximum, minimum
 from metaballs.formulas.paths import backed
 from metaballs.gpu.binder import given
+from metaballs.gpu.buffers import Buffer, scratch
 from metaballs.gpu.course import FAR
 from metaballs.gpu.devices import on_thread
-from metaballs.gpu.launching import Buffer, kernel, scratch
+from metaballs.gpu.launching import kernel
 from metaballs.gpu.values import qd
 from metaballs.picture.packing import RGBA, pack
 from metaballs.picture.picture import blank

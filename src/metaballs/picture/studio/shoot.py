@@ -7,7 +7,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.lanes import WIDTH, Lanes, ints
+from metaballs.compute.lanes import WIDTH, Lanes, bits, ints
 from metaballs.compute.memory import load_some, store_some
 from metaballs.compute.threads import share, spread
 from metaballs.picture.picture import blank
@@ -49,13 +49,18 @@ def samples_for(rough: int, pixels: int) -> int:
 def _mark_edges(start: int, stop: int, pixels: Array, edges: Array) -> None:
     height, width = pixels.shape
     for y in range(start, stop):
+        above, below = max(y - 1, 0) * width, min(y + 1, height - 1) * width
         for x in range(0, width, WIDTH):
-            here, rough = load_some(pixels, y * width + x, width - x), ints(0)
-            for dy, dx in ((-1, 0), (1, 0), (0, -1), (0, 1)):
-                at = min(max((y + dy) * width + x + dx, 0), height * width - 1)
-                there = load_some(pixels, at, min(width - x, height * width - at))
-                rough |= contrasts(here, there)
-            store_some(edges, y * width + x, rough, width - x)
+            left = width - x
+            here = load_some(pixels, y * width + x, left)
+            rough = contrasts(here, load_some(pixels, above + x, left))
+            rough |= contrasts(here, load_some(pixels, below + x, left))
+            store_some(edges, y * width + x, rough, left)
+        for x in range(0, width - 1, WIDTH):
+            at, left = y * width + x, width - 1 - x
+            rough = contrasts(load_some(pixels, at, left), load_some(pixels, at + 1, left))
+            for side in range(at, at + 2 if bits(rough != 0) else at):
+                store_some(edges, side, load_some(edges, side, left) | rough, left)
 
 
 def _tile(number: int, width: int, height: int) -> Array:
