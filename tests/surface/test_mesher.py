@@ -134,8 +134,13 @@ def test_a_model_of_few_balls_has_no_facets_to_be_seen():
 
 
 def test_the_eye_of_a_figure_gets_a_cell_that_suits_it():
-    figure = mb.ball((0, 0, 0), 10) | mb.ball((0, -10, 0), 1.5)
+    figure = mb.ball((0, 0, 0), 10) + mb.ball((0, -10, 0), 1.5)
     assert mb.mesh(figure).cell == pytest.approx(1.5 / 6)
+
+
+def test_one_ball_of_a_short_reach_among_others_is_not_lumpy():
+    mesh = mb.mesh(mb.Field(np.arange(5)[:, None] * (4, 0, 0), reach=[1.05, 2, 2, 2, 2]))
+    assert np.linalg.norm(mesh.vertices[mesh.vertices[:, 0] < 2], axis=1) == pytest.approx(1, 0.01)
 
 
 def test_a_huge_ball_clear_of_many_small_ones_is_not_meshed_at_their_cell():

@@ -16,7 +16,13 @@ from metaballs.field.field import Field
 from metaballs.surface.cost import affordable, require_room, sides_of
 from metaballs.surface.domain import STEP
 from metaballs.surface.patches import Patch, could_stray, only, patch_of, strays_among
-from metaballs.surface.sizes import cells_per_radius, typical_size, usual_cell, visible_sizes
+from metaballs.surface.sizes import (
+    cells_per_radius,
+    least_rim,
+    typical_size,
+    usual_cell,
+    visible_sizes,
+)
 
 BUDGET = {2: 2_600_000, 3: 10_000_000}
 """The points of an outline, and the triangles of a mesh."""
@@ -75,9 +81,14 @@ def _default_patches(field: Field, box: Array) -> Iterator[Patch]:
 
 
 def _cell_for(field: Field, sizes: Array, chosen: Array, box: Array) -> float:
-    """The usual cell of the chosen balls, or a larger one that keeps them within the budget."""
-    usual = usual_cell(field, sizes * chosen)
-    cell = affordable(only(field, chosen), usual, box, BUDGET[field.dim])
+    """The usual cell of the chosen balls, or a larger one that keeps them within the budget.
+
+    While the surface is light, it also suits one whose reach is far shorter than the others'.
+    """
+    own, budget = only(field, chosen), BUDGET[field.dim]
+    cell = affordable(own, usual_cell(field, sizes * chosen), box, budget)
+    if (sharpest := 3 * least_rim(own) / cells_per_radius(field)) < cell / 2:
+        cell = min(cell, affordable(own, max(sharpest, cell / 4), box, _FREE * budget))
     if field.balls.endless and field.dim == 3:  # Their blob may be thousands of radii across.
         return cell
     return min(cell, float(np.median(sizes[chosen])) / _FEWEST[field.dim])
