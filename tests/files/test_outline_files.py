@@ -1,3 +1,5 @@
+import base64
+import io
 import json
 import re
 from functools import reduce
@@ -7,6 +9,7 @@ import ezdxf
 import numpy as np
 import pytest
 import shapely
+from PIL import Image
 from shapely import affinity
 
 import metaballs as mb
@@ -50,6 +53,29 @@ def test_svg_is_filled_at_true_size(outline, tmp_path, unit, scale):
     rings = [ring for path in root for ring in svg_rings(path)]
     assert [shapely.LinearRing(ring).is_ccw for ring in rings] == [True, False, True, True]
     assert_same(rings, outline, scale, 1, -outline.bounds[0])
+
+
+@pytest.mark.parametrize("up", ["-y", "y"])
+def test_svg_shows_each_colour_of_a_piece_where_it_is(tmp_path, up):
+    field = mb.Field([(0, 0), (0.5, 2), (9, 0)], colors=["red", "blue", "lime"])
+    outline = mb.outline(field)
+    outline.save(tmp_path / "a.svg", up=up)
+    definitions, *paths = ElementTree.parse(tmp_path / "a.svg").getroot()
+    (pattern,) = definitions
+    lone, pair = sorted(path.get("fill") for path in paths)
+    assert lone == "#00ff00"
+    assert re.fullmatch(rf"url\(#{pattern.get('id')}\) #..00..", pair)
+    address = pattern[0].get("{http://www.w3.org/1999/xlink}href")
+    image = Image.open(io.BytesIO(base64.b64decode(address.split(",")[1])))
+    start, size = (
+        np.array([*map(pattern.get, keys)], float) for keys in ("xy", ("width", "height"))
+    )
+    places = field.centers - outline.bounds[0]
+    if up == "y":
+        places[:, 1] = outline.bounds[1, 1] - field.centers[:, 1]
+    shown = [image.getpixel(tuple(map(int, p))) for p in (places - start) / size * image.size]
+    assert abs(shown - 255 * field.colors).max() < 8
+    assert np.asarray(image).max(axis=2).min() > 128  # No black is there to bleed into an edge.
 
 
 def test_svg_cut_lines_are_hairlines_from_the_inside_out(outline, tmp_path):

@@ -140,6 +140,7 @@ def test_no_inside_gives_no_loops(field, bounds, cell):
     outline = mb.outline(field, cell, bounds)
     assert (outline.loops, outline.pieces, outline.area, outline.length) == ([], [], 0, 0)
     assert (outline.bounds[0] < outline.bounds[1]).all()
+    assert "<path" not in outline._repr_svg_()
 
 
 def test_the_default_keeps_tiny_islands_and_holes_at_little_cost():

@@ -47,6 +47,15 @@ class Loops(NamedTuple):
         return self._replace(points=self.points.take(ends - np.arange(len(ends)), axis=0))
 
 
+class Wash(NamedTuple):
+    """The colours across a page, for the pieces that one colour will not do for."""
+
+    pixels: Array
+    """(H, W, 3) uint8 sRGB. The middles of the corner ones are at the page's corners."""
+    mixed: Array
+    """(L,): the loops of those pieces."""
+
+
 class Drawing(NamedTuple):
     """Loops in a file's own axes, with the outer ones of positive area."""
 
@@ -58,6 +67,7 @@ class Drawing(NamedTuple):
     cell: float
     """No two points are nearer than a 200th of this."""
     filled: bool
+    wash: Wash | None = None
 
     def scaled(self, factor: float) -> Self:
         loops = self.loops._replace(points=self.loops.points * factor)
@@ -67,7 +77,8 @@ class Drawing(NamedTuple):
         """With y negated."""
         loops = self.loops.backwards()
         loops.points[:, 1] *= -1
-        return self._replace(loops=loops, page=np.sort(self.page * (1, -1), axis=0))
+        wash = self.wash and self.wash._replace(pixels=self.wash.pixels[::-1])
+        return self._replace(loops=loops, page=np.sort(self.page * (1, -1), axis=0), wash=wash)
 
     def rounded(self, lengths: Array) -> Array:
         """Without the digits that say nothing. Enough are left to keep all points apart."""

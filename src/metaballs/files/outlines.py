@@ -18,10 +18,12 @@ class OutlineFormat(NamedTuple):
     """The axis that its readers show pointing up."""
     filled: bool
     """Whether it is filled where the caller does not say."""
+    washes: bool = False
+    """Whether a piece may have many colours."""
 
 
 OUTLINE_FORMATS = {
-    ".svg": OutlineFormat(write_svg, "-y", filled=True),
+    ".svg": OutlineFormat(write_svg, "-y", filled=True, washes=True),
     ".dxf": OutlineFormat(write_dxf, "y", filled=False),
     ".geojson": OutlineFormat(write_geojson, "y", filled=True),
 }

@@ -18,11 +18,15 @@ TYPE_NAMES = dict(
 def _storable(name: str, values: Array, comments: list[str]) -> Array:
     """PLY has no text and no 64-bit integers. Text becomes numbers, with the key in a comment."""
     if values.dtype.kind == "U":
-        words, codes = np.unique(values, return_inverse=True)
+        flat = values.ravel()
+        # Neighbouring vertices mostly share a word, so only the first of each run is sorted.
+        firsts = np.flatnonzero(np.append(len(flat) > 0, flat[1:] != flat[:-1]))
+        words, codes = np.unique(flat[firsts], return_inverse=True)
         comments += [
             f"comment {name} {code} {json.dumps(word)}" for code, word in enumerate(words.tolist())
         ]
-        values = codes.reshape(values.shape)
+        lengths = np.diff(firsts, append=len(flat))
+        values = codes.astype(np.int32).repeat(lengths).reshape(values.shape)
     if values.dtype.str[1:] in TYPE_NAMES:
         return values
     return values.astype(

@@ -54,8 +54,10 @@ class Solid(NamedTuple):
 def _encodable(words: Array) -> Array:
     """With U+FFFD for each NUL within a word, and for each byte that was never decoded."""
     words = np.ascontiguousarray(words, words.dtype.newbyteorder("="))
-    codes = words[..., None].view(np.uint32)
-    within = np.arange(codes.shape[-1]) < np.strings.str_len(words)[..., None]
+    codes, lengths = words[..., None].view(np.uint32), np.strings.str_len(words)
+    if codes.max(initial=0) < 0xD800 and np.count_nonzero(codes) == lengths.sum():
+        return words
+    within = np.arange(codes.shape[-1]) < lengths[..., None]
     unfit = within & (codes == 0) | (codes >> 11 == 0xD800 >> 11)
     return np.where(unfit, np.uint32(0xFFFD), codes).view(words.dtype)[..., 0]
 

@@ -8,7 +8,6 @@ from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.extras import require
 from metaballs.field.field import Field, require_field
-from metaballs.files.loops import Loops
 from metaballs.files.solid import limits
 from metaballs.surface.outlines import outliner
 from metaballs.surface.outlines.nesting import nested
@@ -21,17 +20,6 @@ _HAIR = 1 / 512
 def _spaced(ring: Array) -> Array:
     """Without the points that all but repeat the one before."""
     return ring[abs(ring - np.roll(ring, 1, axis=0)).max(axis=1) > 0.5]
-
-
-def _colors(before: Outline, loops: Loops) -> Array | None:
-    """Each loop takes the colour of the old one that is nearest to where it starts."""
-    from scipy.spatial import KDTree
-
-    if before.colors is None:
-        return None
-    points, starts, _ = before._loops
-    nearest = KDTree(points, balanced_tree=False).query(loops.points[loops.starts[:-1]])[1]
-    return before.colors[starts.searchsorted(nearest, "right") - 1]
 
 
 def cut(outline: Outline, other: Field | Outline, cell: float | None) -> Outline:
@@ -63,4 +51,4 @@ def cut(outline: Outline, other: Field | Outline, cell: float | None) -> Outline
     left = (section(near) - section(other.loops)).offset(-2, square).offset(1, square)
     rings = [ring * (_HAIR * finest) + box[0] for ring in map(_spaced, left.to_polygons())]
     loops = nested(far + [ring for ring in rings if len(ring) > 2])
-    return Outline(loops, _colors(outline, loops), outline.cell, finest, outline._box)
+    return Outline(outline._field, loops, outline.cell, finest, outline._box)

@@ -8,10 +8,11 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.field.field import Field
 from metaballs.files.loops import Drawing, Loops
-from metaballs.files.outlines import save_outline
+from metaballs.files.outlines import outline_format, save_outline
 from metaballs.files.output import PathLike
 from metaballs.files.solid import limits
 from metaballs.files.svg import write_svg
+from metaballs.surface.outlines.coloring import loop_colors, wash_of
 from metaballs.surface.outlines.tracing import signed_areas
 
 _MARGIN = 0.02
@@ -27,15 +28,12 @@ class Outline:
 
     Attributes:
         parents: (L,) the loop directly around each, which comes before it, or -1.
-        colors: (L, 3) sRGB in 0..1: the mean along each loop. None where the field has no colours.
         cell: The distance between samples on the main grid.
     """
 
-    def __init__(
-        self, loops: Loops, colors: Array | None, cell: float, finest: float, box: Array
-    ) -> None:
-        self._loops, self._finest, self._box = loops, finest, box
-        self.parents, self.colors, self.cell = loops.parents, colors, cell
+    def __init__(self, field: Field, loops: Loops, cell: float, finest: float, box: Array) -> None:
+        self._field, self._loops, self._finest, self._box = field, loops, finest, box
+        self.parents, self.cell = loops.parents, cell
 
     def __repr__(self) -> str:
         loops, points = len(self.parents), len(self._loops.points)
@@ -50,6 +48,15 @@ class Outline:
     def pieces(self) -> list[list[Array]]:
         """For each connected piece, its outer loop and then its holes. An island is a piece."""
         return [[self.loops[loop] for loop in piece] for piece in self._loops.pieces()]
+
+    @cached_property
+    def _coloring(self) -> tuple[Array, Array] | None:
+        return None if self._field.colors is None else loop_colors(self._field, self._loops)
+
+    @property
+    def colors(self) -> Array | None:
+        """(L, 3) sRGB in 0..1: the mean along each loop. None where the field has no colours."""
+        return None if self._coloring is None else self._coloring[0]
 
     @property
     def areas(self) -> Array:
@@ -102,13 +109,17 @@ class Outline:
             up: The axis that points up in the field: "-y" as in a picture, or "y" as on a map.
                 It points up in the file too.
         """
-        save_outline(self._drawing(), path, unit, up, filled)
+        washed = outline_format(path, unit, up).washes and filled is not False
+        save_outline(self._drawing(washed), path, unit, up, filled)
 
-    def _drawing(self) -> Drawing:
-        return Drawing(self._loops, self.colors, self.bounds, self._finest, filled=True)
+    def _drawing(self, washed: bool) -> Drawing:
+        page, wash = self.bounds, None
+        if washed and self._coloring:
+            wash = wash_of(self._field, self._coloring[1], page, self.cell)
+        return Drawing(self._loops, self.colors, page, self._finest, filled=True, wash=wash)
 
     def _repr_svg_(self) -> str:
-        drawing = self._drawing()
+        drawing = self._drawing(washed=True)
         drawing = drawing.scaled(_SHOWN / np.ptp(drawing.page, axis=0).max())
         loops = drawing.loops.thinned(len(drawing.loops.points) // _MOST_SHOWN + 1)
         # A cell of 20 pixels keeps two decimals.

@@ -4,15 +4,10 @@ The stages are: choose the cell, find the blocks near the outline, sum them, lin
 to the next, and follow the links round.
 """
 
-import numpy as np
-
 from metaballs import checks
-from metaballs.arrays import Array, frozen
-from metaballs.blocks.points import blend
 from metaballs.checks import Bounds
 from metaballs.field.field import Field, require_field
 from metaballs.files.loops import Loops
-from metaballs.formulas.light import to_srgb
 from metaballs.surface.outlines.nesting import nested
 from metaballs.surface.outlines.outline import Outline
 from metaballs.surface.outlines.sheet import survey_sheet
@@ -20,9 +15,6 @@ from metaballs.surface.outlines.squares import link_crossings
 from metaballs.surface.outlines.tracing import trace
 from metaballs.surface.patches import Patch
 from metaballs.surface.resolution import patches_for
-
-_STRIDE = 16
-"""A loop's colour is taken at every so many points."""
 
 
 def outline(field: Field, cell: float | None = None, bounds: Bounds = None) -> Outline:
@@ -41,20 +33,9 @@ def outline(field: Field, cell: float | None = None, bounds: Bounds = None) -> O
     if finer:
         loops = nested([ring for part in (loops, *finer) for ring in part.split()])
     finest = min(min(patch.domain.grid.spacing[:2]) for patch in patches)
-    return Outline(loops, _colors(field, loops), patches[0].cell, finest, box)
+    return Outline(field, loops, patches[0].cell, finest, box)
 
 
 def _loops_of(patch: Patch) -> Loops:
     field, _, domain, blocks = patch
     return trace(link_crossings(domain, survey_sheet(field.curve, field.balls, domain, blocks)))
-
-
-def _colors(field: Field, loops: Loops) -> Array | None:
-    """The mean colour along each loop."""
-    if field.linear_colors is None:
-        return None
-    points, starts, _ = loops.thinned(_STRIDE)
-    owners = np.arange(len(starts) - 1).repeat(np.diff(starts))
-    colors = blend(field.curve, field.balls, frozen(np.array(points)), field.linear_colors)
-    sums = np.transpose([np.bincount(owners, channel) for channel in colors.T])
-    return to_srgb((sums / np.diff(starts)[:, None]).clip(0, 1))
