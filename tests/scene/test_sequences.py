@@ -1,4 +1,6 @@
 import os
+import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +9,9 @@ import trimesh
 from pxr import Usd, UsdGeom
 
 import metaballs as mb
+from metaballs import progress
 from metaballs.progress import listening
+from metaballs.scene.crews import work_here
 
 BLOCK = np.indices((4, 4, 4)).reshape(3, -1).T * 0.2
 
@@ -40,8 +44,8 @@ def usd_frames(name):
     stage = Usd.Stage.Open(name)
     mesh = UsdGeom.Mesh(stage.GetPrimAtPath("/metaballs/surface"))
     return [
-        [np.array(a.Get(time)) for a in (mesh.GetPointsAttr(), mesh.GetVelocitiesAttr())]
-        for time in range(1, int(stage.GetEndTimeCode()) + 1)
+        [np.array(a.Get(code)) for a in (mesh.GetPointsAttr(), mesh.GetVelocitiesAttr())]
+        for code in range(1, int(stage.GetEndTimeCode()) + 1)
     ]
 
 
@@ -222,7 +226,7 @@ def test_one_file_of_many_frames_is_a_sequence(command):
     assert "triangles, cell" in command("mesh", "t.xyz", "-o", "a.usdc", "--frame", -2)
     assert not Usd.Stage.Open("a.usdc").HasAuthoredTimeCodeRange()
     film = mb.Scene.from_files("t.xyz", first=1)
-    assert [film.at(time).centers[:, 0].tolist() for time in film.times] == [[5], [10], []]
+    assert [film.at(t).centers[:, 0].tolist() for t in film.times] == [[5], [10], []]
 
 
 def test_a_part_of_a_film_has_the_radius_and_the_colours_of_the_whole():
@@ -237,6 +241,30 @@ def test_a_part_of_a_film_has_the_radius_and_the_colours_of_the_whole():
     report = mb.mesh_sequence("f{}.npz", "m{}.ply", first=2, say=notes.append, **settings)
     assert report.radius == one.radii[0] == same.radii[0]
     assert notes[1] == "Using --color-range 0 4."
+
+
+def test_a_word_keeps_its_colour_when_another_joins_it():
+    Path("f1.csv").write_text("x,y,z,phase\n0,0,1,water\n")
+    Path("f2.csv").write_text("x,y,z,phase\n0,0,1,water\n0,0,5,foam\n")
+    film = mb.Scene.from_files("f{}.csv", radius=1, color_by="phase")
+    (alone,), (water, foam) = (film.at(t).colors.tolist() for t in film.times)
+    assert alone == water != foam
+
+
+def test_a_job_in_hand_is_dropped_when_the_run_stops():
+    begun = threading.Event()
+
+    def endless():
+        begun.set()
+        for step in range(10_000):
+            progress.report("Working", step, None)
+            time.sleep(0.001)
+        ended.append(True)
+
+    ended, crew = [], work_here([begun.wait, endless])
+    next(crew)
+    crew.close()
+    assert not ended
 
 
 @pytest.mark.parametrize("source", [".", "f*.csv"])

@@ -1,7 +1,7 @@
 """Colours that show an attribute of the particles: text by its kind, and numbers on a scale."""
 
 from collections.abc import Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from metaballs.arrays import Array
 from metaballs.colors import opaque_colors
 from metaballs.files.readers.particles import Particles
 
-Span: TypeAlias = tuple[float, float]
+Span: TypeAlias = tuple[Any, ...]
+"""The numbers at the two ends of a scale, or the words that take the colours in turn."""
 
 _ELEMENTS = {
     **dict(H="#ffffff", D="#ffffc0", C="#909090", N="#3050f8", O="#ff0d0d", P="#ff8000"),
@@ -59,11 +60,11 @@ def _sizes(values: Array) -> Array:
     return values if values.ndim == 1 else np.sqrt(np.einsum("ij,ij->i", values, values))
 
 
-def span_of(attributes: Mapping[str, Array], name: str) -> Span | None:
-    """The ends of a scale on which a few wild values do not wash out the rest. Text has none."""
+def span_of(attributes: Mapping[str, Array], name: str) -> Span:
+    """Of numbers, one on which a few wild values do not wash out the rest."""
     values = _attribute(attributes, name)
     if values.dtype.kind == "U":
-        return None
+        return tuple(np.unique(values).tolist())
     sizes = _sizes(values[:: 1 + len(values) // _SAMPLE])
     if not len(sizes := sizes[np.isfinite(sizes)]):
         return 0.0, 0.0
@@ -76,33 +77,47 @@ def span_of(attributes: Mapping[str, Array], name: str) -> Span | None:
     return 0.0 if values.ndim > 1 else float(low), float(high)
 
 
-def colors_of(particles: Particles, color_by: str | None, color_range: Span | None) -> Array | None:
-    """Their own, unless `color_by` names an attribute."""
-    span = None if color_by is None else span_of(particles.attributes, color_by)
-    if color_range is not None and span is None:
-        raise ValueError("color_range (--color-range) needs color_by to name numbers; leave it out")
-    if color_by is None:
-        return particles.colors
-    values = particles.attributes[color_by]
-    if span is None and color_by in _NAMED:
-        kinds, which = np.unique(values, return_inverse=True)
-        return opaque_colors([_NAMED[color_by].get(kind, _OTHER) for kind in kinds.tolist()])[which]
+def joined(spans: list[Span]) -> Span:
+    """One that suits all of these."""
+    ends = [end for span in spans for end in span]
+    words = {end for end in ends if isinstance(end, str)}
+    return tuple(sorted(words)) or (min(ends), max(ends))
 
+
+def _by_word(words: Array, name: str, order: Span) -> Array:
+    kinds, which = np.unique(words, return_inverse=True)
+    if not all(isinstance(word, str) for word in order):
+        raise ValueError(f"{name!r} is text, which has no color_range (--color-range) in numbers")
+    if name in _NAMED:
+        return opaque_colors([_NAMED[name].get(kind, _OTHER) for kind in kinds.tolist()])[which]
     from cmap import Colormap
 
-    if span is None:
-        palette = Colormap("seaborn:tab10_new").color_stops.color_array[:, :3]
-        return palette[np.unique(values, return_inverse=True)[1] % len(palette)]
-    ends = checks.numbers("color_range", span if color_range is None else color_range)
-    if ends.shape != (2,):
-        raise ValueError(f"color_range must be (low, high), not {checks.quoted(color_range)}")
-    low, high = ends
-    # What has no value, or no scale, shows as neutral.
-    neutral = 0.0 if values.ndim > 1 else 0.5
-    shares = (_sizes(values) - low) / ((high - low) or np.nan)
+    palette = Colormap("seaborn:tab10_new").color_stops.color_array[:, :3]
+    turns = {word: n for n, word in enumerate(dict.fromkeys([*order, *kinds.tolist()]))}
+    return palette[[turns[kind] % len(palette) for kind in kinds.tolist()]][which]
+
+
+def _by_size(values: Array, name: str, span: Span) -> Array:
+    from cmap import Colormap
+
+    if (ends := checks.numbers("color_range", span)).shape != (2,):
+        raise ValueError(f"color_range must be (low, high), not {checks.quoted(span)}")
     # Chemists show a positive charge in blue.
-    scale = Colormap(
-        _WATER if values.ndim > 1 else "matplotlib:coolwarm" + "_r" * (color_by == "charge")
-    )
-    table = scale.lut(255)[:, :3].astype(np.float32)
-    return table[(254 * np.nan_to_num(shares, nan=neutral).clip(0, 1) + 0.5).astype(np.uint8)]
+    diverging = "matplotlib:coolwarm" + "_r" * (name == "charge")
+    scale, neutral = (_WATER, 0) if values.ndim > 1 else (diverging, 0.5)
+    shares = np.nan_to_num((_sizes(values) - ends[0]) / (ends[1] - ends[0] or np.nan), nan=neutral)
+    table = Colormap(scale).lut(255)[:, :3].astype(np.float32)
+    return table[(254 * shares.clip(0, 1) + 0.5).astype(np.uint8)]
+
+
+def colors_of(particles: Particles, color_by: str | None, color_range: Span | None) -> Array | None:
+    """Their own, unless `color_by` names an attribute."""
+    if color_by is None:
+        if color_range is not None:
+            raise ValueError("color_range (--color-range) needs color_by (--color-by)")
+        return particles.colors
+    values = _attribute(particles.attributes, color_by)
+    if values.dtype.kind == "U":
+        return _by_word(values, color_by, () if color_range is None else color_range)
+    span = span_of(particles.attributes, color_by) if color_range is None else color_range
+    return _by_size(values, color_by, span)

@@ -77,12 +77,12 @@ def _sum_rows(
         for row in range(9):
             shift, other = (row // 3 - 1) * _Z + (row % 3 - 1) * _Y, unsigned(cursors[row])
             while keys[other] < first + shift:
-                other += np.uint64(1)
+                other += unsigned(1)
             cursors[row] = other
             while keys[other] <= last + shift:
                 dx, dy, dz = x - places[0, other], y - places[1, other], z - places[2, other]
                 total += curve.value(dx * dx + dy * dy + dz * dz)
-                other += np.uint64(1)
+                other += unsigned(1)
         for n in range(count):
             out[unsigned(keys[at + n] & _NUMBER)] = lane(total, n)
         at += count

@@ -148,8 +148,9 @@ class BallRecipe:
             notes += [
                 f"The files have no radii. Using --radius {settled.radius:g}, from the spacing."
             ]
-        if settled.color_range != self.color_range:
-            notes += ["Using --color-range {:g} {:g}.".format(*settled.color_range or ())]
+        span = settled.color_range if self.color_range is None else None
+        if span and not isinstance(span[0], str):
+            notes += [f"Using --color-range {span[0]:g} {span[1]:g}."]
         return notes
 
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from metaballs.field.coloring import span_of
+from metaballs.field.coloring import joined, span_of
 from metaballs.files.output import PathLike
 from metaballs.files.readers.formats import ParticleFile, particle_format
 from metaballs.files.readers.particles import Particles
@@ -98,10 +98,9 @@ def with_color_range(frames: Sequence[FileFrame], recipe: Settings) -> Settings:
     """From frames all along the way, since water that starts at rest has no speed to show."""
     if recipe.color_by is None or recipe.color_range is not None:
         return recipe
-    spans: list[float] = []
+    spans = []
     for place in {(len(frames) - 1) * n // (_SAMPLED - 1) for n in range(_SAMPLED)}:
         with suppress(ValueError, OSError):  # The frame says what is wrong when its turn comes.
-            particles = frames[place].read(recipe)
-            if len(particles) and (span := span_of(particles.attributes, recipe.color_by)):
-                spans += span
-    return replace(recipe, color_range=(min(spans), max(spans))) if spans else recipe
+            if len(particles := frames[place].read(recipe)):
+                spans.append(span_of(particles.attributes, recipe.color_by))
+    return replace(recipe, color_range=joined(spans)) if spans else recipe

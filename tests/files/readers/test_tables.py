@@ -113,6 +113,7 @@ def test_unnamed_columns_are_told_apart(read):
         ("x,y,z\n1,2,3\n#DIV/0!,5,6\n", "line 3 has '#DIV/0!' for x"),
         ("x,y,z\n1,5,2,25,3,5\n", "commas also mark decimals"),
         ("x\ty\n1,204\t2\n980\t3\n", "'1,204' may mark decimals or thousands"),
+        ("1,5,2,05,3,5\n-4,25,5,5,6,5\n", "commas seem to mark decimals"),
         ("just words\n", "no rows of two or more numbers"),
         ("", "empty"),
         (CLEAN.encode("utf-16"), "not UTF-8"),

@@ -64,8 +64,18 @@ def _layout_of_header(head: list[str]) -> Layout:
     raise ValueError("it has no rows of two or more numbers")
 
 
+def _is_in_pairs(row: list[str]) -> bool:
+    return len(row) > 2 and bool(re.fullmatch(r"(-?(0|[1-9]\d*),\d+,)+", ",".join([*row, ""])))
+
+
 def _decimal_mark(rows: list[list[str]], separator: str) -> str:
     numbers = [field for row in rows for field in row if _NUMBER.fullmatch(field)]
+    padded = [field for row in rows for field in row[1::2] if re.fullmatch(r"0\d+", field)]
+    if separator == "," and padded and all(map(_is_in_pairs, rows)):
+        raise ValueError(
+            f"its commas seem to mark decimals, such as {padded[0]!r}, as well as columns;"
+            " save it with another separator"
+        )
     commas = [number for number in numbers if "," in number]
     if len(commas) <= sum("." in number for number in numbers):
         return "."
