@@ -27,7 +27,7 @@ SCENE = mb.Scene(
     size=(WIDTH, HEIGHT),
     bounds="pixels",
 )
-RING = mb.ball((48, 32), 28, color="teal") - mb.ball((48, 32), 8, strength=9)
+RING = FIELD - mb.ball((24, 30), 5, strength=9)
 SCENES = {
     **dict.fromkeys(["a.gif", "a.webp", "a.apng", "lossy.webp", "a.mp4", "a.webm"], SCENE),
     "opaque.gif": SCENE.replace(background="#14102b"),
