@@ -1,6 +1,7 @@
 """Turning what users pass into arrays, or into errors that quote it."""
 
 import math
+import operator
 import reprlib
 from collections.abc import Mapping
 from typing import Any, TypeAlias, TypeVar
@@ -8,10 +9,14 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from metaballs import limits
 from metaballs.arrays import Array, frozen
+from metaballs.memory import require_memory
 
 LARGEST = 1e20
 """The limit on any length or strength, which keeps float32 sums finite."""
+
+_MANY = 10**7
 
 Bounds: TypeAlias = Any
 """`(low_corner, high_corner)`. A corner, or any one of its coordinates, may be `None`."""
@@ -27,6 +32,11 @@ def numbers(name: str, value: ArrayLike, least: float = -LARGEST) -> Array:
     """A read-only float64 copy, all of it from `least` to `LARGEST`."""
     # An array that nobody can change is not copied: it may be hundreds of megabytes.
     fixed = isinstance(value, np.ndarray) and value.base is None and not value.flags.writeable
+    size = value.size if isinstance(value, np.ndarray) else operator.length_hint(value)
+    if size > _MANY:
+        shape = getattr(value, "shape", ())
+        limits.ROWS.check(name, size / shape[-1] if len(shape) > 1 else size)
+        require_memory(0 if fixed else 8 * size, f"a copy of {name}", "split them into parts")
     try:
         array = np.array(value, np.float64, order="C", copy=None if fixed else True)
     except (TypeError, ValueError):
@@ -62,6 +72,11 @@ def whole(name: str, value: Any, least: int) -> int:
     if not isinstance(value, int | np.integer) or value < least:
         raise ValueError(f"{name} must be a whole number from {least} up, not {quoted(value)}")
     return int(value)
+
+
+def frame_count(seconds: float, fps: float) -> int:
+    limits.FRAMES.check(f"an animation of {seconds:g} seconds at {fps:g} fps", seconds * fps)
+    return max(round(seconds * fps), 1)
 
 
 def points(name: str, value: ArrayLike, dim: int | None = None) -> Array:

@@ -31,6 +31,8 @@ def free_memory() -> int:
     import psutil
 
     free = psutil.virtual_memory().available
+    if psutil.LINUX and (cap := psutil.Process().rlimit(psutil.RLIMIT_AS)[0]) >= 0:
+        free = min(free, cap - psutil.Process().memory_info().vms)
     new, old = ["memory.max", "memory.stat"], ["memory.limit_in_bytes", "memory.stat"]
     for limit, *counts in group_limits("memory", new, old):
         # A group's own total would count the cache of files, which gives way.

@@ -166,7 +166,7 @@ def test_the_default_cell_grows_to_keep_within_the_budget(monkeypatch):
 @pytest.mark.parametrize("falloff", ["smooth", "inverse"])
 @pytest.mark.parametrize("cell", [1e-5, 1e-9])
 def test_a_mesh_too_large_for_memory_is_refused(falloff, cell):
-    with pytest.raises(ValueError, match=r"triangles, which needs about .* use a larger cell"):
+    with pytest.raises(ValueError, match=r"triangles or so.* use a larger cell"):
         mb.mesh(mb.ball((0, 0, 0), falloff=falloff), cell)
 
 

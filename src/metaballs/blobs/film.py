@@ -21,15 +21,10 @@ _MEMORY = 6
 """In seconds: how long a wiggle can be seen. So much is played first, to close the loop."""
 
 
-def frame_count(seconds: float, fps: float) -> int:
-    return max(round(seconds * fps), 1)
-
-
 def film(
-    grid: "BlobGrid", seconds: float, fps: float, melt: float | None, ball: bool, **look: Any
+    grid: "BlobGrid", count: int, fps: float, melt: float | None, ball: bool, **look: Any
 ) -> Iterator[Picture]:
     """`look` goes to `render`. The pokes and the ball aim for where the blobs are."""
-    count = frame_count(seconds, fps)
     rows, columns = np.nonzero(grid.texels[..., 3] if grid.texels.any() else [[1]])
     far_left, left, right = np.quantile(columns, (0.15, 0.36, 0.68)) + 0.5
     upper, lower = np.quantile(rows, (0.35, 0.6)) + 0.5

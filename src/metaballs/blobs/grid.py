@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from metaballs import checks
+from metaballs import checks, limits
 from metaballs.arrays import Array
 from metaballs.blobs import distances, painting
 from metaballs.blobs.bodies import rings_of
@@ -19,6 +19,7 @@ from metaballs.checks import Bounds
 from metaballs.colors import Color, rgba
 from metaballs.memory import require_memory
 from metaballs.picture import screens
+from metaballs.picture.animation import checked_fps
 from metaballs.picture.framing import Size
 from metaballs.picture.picture import Picture
 from metaballs.picture.render import is_gpu, size_of
@@ -59,8 +60,9 @@ class BlobGrid:
         self._texels = texels_of(
             image, None if texels is None else checks.whole("texels", texels, 1)
         )
-        needed, what = _BYTES * self._texels[..., 0].size, "a grid of {}x{}".format(*self.size)
-        require_memory(needed, what, "use fewer texels")
+        count, what = self._texels[..., 0].size, "a grid of {}x{}".format(*self.size)
+        limits.TEXELS.check(what, count)
+        require_memory(_BYTES * count, what, "use fewer texels")
         self._world = World(self._texels[..., 3] > 0)
         self._textures = distances.blank_textures(distances.bordered(self._texels), 2)
         self._shifted = self._traced = -1
@@ -218,10 +220,10 @@ class BlobGrid:
             melt: Hold it at this stage throughout.
             ball: Begin with a ball that lands and rolls, and leave room for it round the image.
         """
-        seconds, fps = checks.positive("seconds", seconds), checks.positive("fps", fps)
+        count = checks.frame_count(checks.positive("seconds", seconds), fps := checked_fps(fps))
         bounds = room_for_a_ball(self.size) if ball and bounds is None else bounds
         look = dict(size=size, filter=filter, bounds=bounds, background=background, device=device)
-        return film(BlobGrid(self._texels, max(self.size)), seconds, fps, melt, ball, **look)
+        return film(BlobGrid(self._texels, max(self.size)), count, fps, melt, ball, **look)
 
     def _written(self, detail: int, with_distances: bool) -> distances.Textures:
         """Each part is written only when it is wanted and stale."""

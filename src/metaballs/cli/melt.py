@@ -40,7 +40,7 @@ class MeltOptions:
     """What draws it: cpu, gpu, cuda, vulkan or metal."""
 
     def write(self, grid: "mb.BlobGrid", output: Path) -> None:
-        from metaballs.blobs.film import frame_count
+        from metaballs.checks import frame_count
 
         size = parse_size(self.size)
         look: dict[str, Any] = dict(

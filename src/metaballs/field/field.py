@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NoReturn, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metaballs import checks
+from metaballs import checks, limits
 from metaballs.arrays import Array, frozen
 from metaballs.blocks import dense
 from metaballs.blocks.balls import Balls
@@ -205,9 +205,9 @@ class Field:
         counts = np.broadcast_to(shape, self.dim) if np.ndim(shape) == 0 else np.asarray(shape)
         if counts.shape != (self.dim,) or counts.dtype.kind not in "iu" or counts.min() < 1:
             raise ValueError(f"shape must be {self.dim} whole numbers from 1 up, not {shape!r}")
-        require_memory(
-            4 * np.prod(counts, dtype=float), f"a grid of the shape {shape}", "use fewer samples"
-        )
+        what, samples = f"a grid of the shape {shape}", float(np.prod(counts, dtype=float))
+        limits.SAMPLES.check(what, samples)
+        require_memory(4 * samples, what, limits.SAMPLES.remedy)
         box = completed_box(self, checks.box(bounds, self.dim))
         return dense.sample(self.curve, self.balls, box, counts, self.threshold)
 
@@ -273,6 +273,7 @@ def _shape(
     count: int,
     dim: int,
 ) -> tuple[Array, Array, Array]:
+    limits.SHAPES.check("the field", count)
     extents = checks.numbers("extents", np.zeros(dim) if extents is None else extents, 0)
     axes = checks.numbers("axes", np.eye(dim) if axes is None else axes)
     extents = checks.for_each("extents", extents, count, (dim,))

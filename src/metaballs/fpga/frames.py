@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from metaballs import checks
+from metaballs import checks, limits
 from metaballs.arrays import Array
 from metaballs.files.output import PathLike
 from metaballs.fpga.arithmetic import WORD_BITS
@@ -67,7 +67,8 @@ class Frame:
 def schedule(design: Design, frames: int, writes: Writes) -> list[list[Write]]:
     """The writes before each frame, checked."""
     require_design(design)
-    planned: list[list[Write]] = [[] for _ in range(checks.whole("frames", frames, 1))]
+    limits.FRAMES.check("the run", checks.whole("frames", frames, 1))
+    planned: list[list[Write]] = [[] for _ in range(frames)]
     if not isinstance(writes, Mapping | None):
         raise TypeError(
             f"writes must map a frame's number to its writes, as in {{0: set_ball(0, x=9)}},"

@@ -1,6 +1,7 @@
 """Frames to an animation. Memory holds a few frames at a time, however many there are."""
 
 import base64
+import math
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from metaballs import checks
+from metaballs import checks, limits
 from metaballs.arrays import Array
 from metaballs.colors import Color, rgba
 from metaballs.compute.threads import thread_count
@@ -83,11 +84,15 @@ def _within(name: str, value: float, least: float, most: float) -> float:
     return number
 
 
+def checked_fps(fps: float) -> float:
+    return _within("fps", fps, _SLOWEST, _FASTEST)
+
+
 def _checked(fps: float, matte: Color | None, quality: float | None) -> _Settings:
     if matte is not None and rgba(matte)[3] < 1:
         raise ValueError(f"matte must be opaque, not {checks.quoted(matte)}; or leave it out")
     return _Settings(
-        _within("fps", fps, _SLOWEST, _FASTEST),
+        checked_fps(fps),
         None if matte is None else np.array(rgba(matte)[:3]),
         None if quality is None else _within("quality", quality, 1, 100),
     )
@@ -104,6 +109,7 @@ class _Source:
             raise TypeError(f"{wanted}, not {checks.quoted(frames)}")
         self.frames, self.count = frames, 0
         self.expected = len(frames) if isinstance(frames, Sized) else expected
+        limits.FRAMES.check("the animation", self.expected or 0)
 
     def __iter__(self) -> Iterator[Any]:
         frames, ended = iter(self.frames), object()
@@ -113,6 +119,7 @@ class _Source:
             if frame is ended:
                 break
             self.count += 1
+            limits.FRAMES.check("the animation", self.count)
             report("Animating", self.count, self.expected)
             yield frame
         if not self.count:
@@ -172,6 +179,8 @@ def _save(source: _Source, path: Path, settings: _Settings) -> tuple[int, int]:
                 *first.size, path.suffix, kind.longest_side
             )
         )
+    if not is_numbered(path):
+        limits.FRAME_PIXELS.check("a frame of {}x{}".format(*first.size), math.prod(first.size))
     with nullcontext(path) if is_numbered(path) else drafting(path) as draft:
         _encode(chain([first], frames), draft, kind, settings)
     return first.size

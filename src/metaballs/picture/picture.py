@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from metaballs import limits
 from metaballs.arrays import Array
 from metaballs.files.images import PNG, encoded, save_image
 from metaballs.files.output import PathLike
@@ -13,10 +14,15 @@ from metaballs.picture.palettes import indices_in
 from metaballs.picture.studio.camera import Camera
 
 
+def require_room(width: int, height: int, bytes_each: int) -> None:
+    if (needed := bytes_each * width * height) > SURELY_FITS:
+        limits.PIXELS.check(what := f"a picture of {width}x{height}", width * height)
+        require_memory(needed, what, limits.PIXELS.remedy)
+
+
 def blank(width: int, height: int) -> Array:
     """Pixels that are yet to be drawn."""
-    if (needed := 4 * width * height) > SURELY_FITS:
-        require_memory(needed, f"a picture of {width}x{height}", "use a smaller size")
+    require_room(width, height, 4)
     return np.empty((height, width, 4), np.uint8)
 
 

@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 from metaballs.arrays import Array
 from metaballs.checks import quoted
 from metaballs.picture import screens
+from metaballs.picture.picture import require_room
 
 
 def rgba_pixels(name: str, item: Any) -> Array:
@@ -29,6 +30,7 @@ def rgba_pixels(name: str, item: Any) -> Array:
             f"{name} has the shape {array.shape}; it must be (height, width), or that with 1 to 4"
             " channels last, and not be empty"
         )
+    require_room(array.shape[1], array.shape[0], 8)
     levels = _levels(name, array[..., 0] if array.shape[2:] == (1,) else array)
     if levels.shape[2:] == (4,):
         return levels.copy()

@@ -16,7 +16,7 @@ from metaballs.picture import screens
 from metaballs.picture.framing import DEFAULT_SIZE, Size, View, frame, sides_of
 from metaballs.picture.looks import Plan, Style, plain_color
 from metaballs.picture.packing import Screen
-from metaballs.picture.picture import Picture, blank
+from metaballs.picture.picture import Picture, blank, require_room
 from metaballs.picture.studio.camera import Camera, camera_or_default
 from metaballs.picture.studio.framing import Framing, framed
 from metaballs.picture.studio.shoot import shoot
@@ -24,6 +24,8 @@ from metaballs.picture.studio.staging import Stage, staged
 from metaballs.picture.studio.subject import Subject
 from metaballs.picture.styles import style_for
 
+_TRACED_BYTES = 13
+"""For each pixel of a 3D picture: its colour twice, its depth, and a mark for edges."""
 _RUN = 256
 """The fewest tiles that are worth a call."""
 
@@ -110,6 +112,7 @@ def traced(
     depth: bool = False,
     device: str = "cpu",
 ) -> Picture:
+    require_room(*framing.size, _TRACED_BYTES)
     stage = staged(subject, style.look(subject, framing.camera), framing, background)
     depths = np.empty(framing.size[::-1], np.float32) if depth else None
     low, high = subject.box.tolist()

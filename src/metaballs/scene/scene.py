@@ -103,8 +103,8 @@ class Scene:
             camera=None if camera is None else camera_or_default(camera),
             turntable=switch("turntable", turntable),
         )
-        # Bounds and a motion that do not suit the field fail here, and not at the first frame.
-        _ = self.box, self._course
+        # A length, bounds or a motion that will not do fail here, and not at the first frame.
+        _ = self.times, self.box, self._course
 
     def __repr__(self) -> str:
         moving = f"{self.seconds:g} s" if self.moves else "still"
@@ -174,7 +174,7 @@ class Scene:
     @property
     def times(self) -> Array:
         """When each frame is. The end is left out, as in a loop it is the start again."""
-        count = max(1, round(self.seconds * self.fps)) if self.moves else 1
+        count = checks.frame_count(self.seconds, self.fps) if self.moves else 1
         return np.arange(count) * (self.seconds / count)
 
     @cached_property

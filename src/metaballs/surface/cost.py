@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from metaballs import limits
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SUPPORT
 from metaballs.field.extent import lone_radii, outer_box
@@ -20,8 +21,6 @@ _POINTS_PER_BLOCK = 20
 """On average, in a block that an outline crosses."""
 _BYTES = {2: 100, 3: 40}
 """For each part, while it is made."""
-_MOST = {2: 2**30, 3: 2**31}
-"""Points and vertices are numbered in int32. That leaves the estimate room to be half too low."""
 
 
 def sides_of(field: Field, box: Array) -> Array:
@@ -65,10 +64,10 @@ def affordable(field: Field, cell: float, box: Array, budget: float) -> float:
 def require_room(field: Field, cell: float, box: Array) -> None:
     """Refuse a surface that could not be held."""
     each = _BYTES[field.dim] + (field.dim == 3) * bytes_per_vertex(field) / 2
-    if fits(_ceiling(field, cell, box) * each):
+    limit = limits.POINTS if field.dim == 2 else limits.TRIANGLES
+    if (count := _ceiling(field, cell, box)) <= limit.most and fits(count * each):
         return
-    count, parts = _estimate(field, cell, box), "points" if field.dim == 2 else "triangles"
-    what = f"a cell of {cell:g} gives about {count:,.0f} {parts}, which"
-    require_memory(count * each, what, "use a larger cell")
-    if count > _MOST[field.dim]:
-        raise ValueError(f"{what} is more than can be numbered; use a larger cell")
+    count = _estimate(field, cell, box)
+    limit.check(f"the surface at a cell of {cell:g}", count)
+    what = f"a cell of {cell:g} gives {count:,.0f} {limit.unit}, which"
+    require_memory(count * each, what, limit.remedy)

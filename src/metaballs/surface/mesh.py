@@ -13,6 +13,7 @@ from metaballs.field.field import Field
 from metaballs.files.meshes import save_mesh
 from metaballs.files.output import PathLike
 from metaballs.files.solid import Solid, limits
+from metaballs.limits import SMOOTHING
 from metaballs.surface.cleanup.decimation import Limits, decimate
 from metaballs.surface.cleanup.shells import Shells, measures, shells_of, with_contents
 from metaballs.surface.cleanup.smoothing import smooth
@@ -80,7 +81,8 @@ class Mesh:
         Args:
             iterations: It flattens bumps up to about twice the root of this, in cells, across.
         """
-        if not checks.whole("iterations", iterations, 0) or not len(self.faces):
+        SMOOTHING.check("smoothing", checks.whole("iterations", iterations, 0))
+        if not iterations or not len(self.faces):
             return self
         vertices, normals = smooth(
             self.vertices, self.faces, self.normals, self._shells, iterations
