@@ -33,9 +33,9 @@ def draw_fluid(positions: np.ndarray, **options: object) -> mb.Picture:
 def window_frame() -> float:
     """All that the window does for a frame of the `swarm` demo, held at one ray for each pixel."""
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-    from metaballs.viewer.loop import Window, open_display
     from metaballs.viewer.orbit import OrbitMode
     from metaballs.viewer.overlay import Overlay
+    from metaballs.viewer.window import Window, open_display
 
     mode = OrbitMode(mb.demo("swarm"), (640, 480))
     window, surface, overlay = Window(mode, "swarm"), open_display(mode.size, "swarm"), Overlay()

@@ -34,7 +34,7 @@ def numbers(name: str, value: ArrayLike, least: float = -LARGEST) -> Array:
     fixed = isinstance(value, np.ndarray) and value.base is None and not value.flags.writeable
     size = value.size if isinstance(value, np.ndarray) else operator.length_hint(value)
     if size > _MANY:
-        shape = getattr(value, "shape", ())
+        shape: tuple[int, ...] = getattr(value, "shape", ())
         limits.ROWS.check(name, size / shape[-1] if len(shape) > 1 else size)
         require_memory(0 if fixed else 8 * size, f"a copy of {name}", "split them into parts")
     try:

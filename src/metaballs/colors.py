@@ -76,3 +76,14 @@ def opaque_colors(value: Color) -> Array:
     if channels.shape[-1] == 4 and channels[..., 3].min(initial=1) < 1:
         raise ValueError(f"a ball's colour must be opaque, not {quoted(value)}; drop the alpha")
     return frozen(np.ascontiguousarray(channels[..., :3]))
+
+
+def color_levels(colors: Array) -> Array:
+    """From floats in 0..1 to uint8."""
+    return (colors * 255 + 0.5).astype(np.uint8)
+
+
+def color_codes(colors: Array) -> Array:
+    """Each as 0xRRGGBB."""
+    red, green, blue = color_levels(colors).astype(np.int32).T
+    return red << 16 | green << 8 | blue

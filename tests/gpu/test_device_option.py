@@ -38,11 +38,11 @@ def test_commands_draw_there(frames, command, tmp_path, words):
 @pytest.mark.parametrize("name", ["two-tone", "melt"])
 def test_the_window_draws_there(frames, command, monkeypatch, name):
     pygame = pytest.importorskip("pygame")
-    from metaballs.viewer import loop
+    from metaballs.viewer import window
 
     surface = pygame.Surface((40, 30), depth=32)
-    monkeypatch.setattr(loop.Window, "__init__", lambda _, mode, name: mode.draw(surface))
-    monkeypatch.setattr(loop.Window, "run", lambda *_: None)
+    monkeypatch.setattr(window.Window, "__init__", lambda _, mode, name: mode.draw(surface))
+    monkeypatch.setattr(window.Window, "run", lambda *_: None)
     command("view", name, "--device", "gpu")
     assert frames == [(30, 40)]
 

@@ -6,7 +6,7 @@ import pytest
 
 import metaballs as mb
 from metaballs import checks
-from metaballs.picture.styles import styles_for
+from metaballs.picture.styles.catalog import styles_for
 from metaballs.rays.space import space_of
 from metaballs.viewer.toolkit import pygame
 

@@ -6,9 +6,9 @@ import pytest
 import metaballs as mb
 from metaballs.progress import report
 from metaballs.viewer.flat import FlatMode
-from metaballs.viewer.loop import Window
 from metaballs.viewer.overlay import Overlay
 from metaballs.viewer.toolkit import pygame
+from metaballs.viewer.window import Window
 
 CENTERS = np.array([(200.0, 200), (500, 300), (700, 500)])
 MOTIONS = [

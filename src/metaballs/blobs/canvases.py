@@ -15,7 +15,7 @@ from metaballs.field.shapes import ball as ball_field
 from metaballs.picture import picture, screens
 from metaballs.picture.framing import DEFAULT_SIZE, Size, sides_of
 from metaballs.picture.render import render
-from metaballs.picture.styles import Glossy
+from metaballs.picture.styles.flat import Glossy
 
 _FEWEST_PIXELS, _LONGEST_DEFAULT = 8, 2048
 """Unless a size is given: the pixels to a texel that show a blob well, and the most in all."""

@@ -11,7 +11,7 @@ from metaballs.blobs import distances, painting
 from metaballs.blobs.bodies import rings_of
 from metaballs.blobs.canvases import blank, canvas_for, finish, room_for_a_ball
 from metaballs.blobs.film import film
-from metaballs.blobs.sheets import DistanceTextures, spelled_out
+from metaballs.blobs.public_textures import DistanceTextures, spelled_out
 from metaballs.blobs.sprite import octopus
 from metaballs.blobs.texels import texels_of
 from metaballs.blobs.world import Ball, World
@@ -19,7 +19,7 @@ from metaballs.checks import Bounds
 from metaballs.colors import Color, rgba
 from metaballs.memory import require_memory
 from metaballs.picture import screens
-from metaballs.picture.animation import checked_fps
+from metaballs.picture.animation.animate import checked_fps
 from metaballs.picture.framing import Size
 from metaballs.picture.picture import Picture
 from metaballs.picture.render import is_gpu, size_of

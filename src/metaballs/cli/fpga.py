@@ -86,7 +86,7 @@ def simulate(
             and else 60.
         model: Use the NumPy model, which gives the same pixels sooner.
     """
-    from metaballs.files.animations import ANIMATION_FORMATS
+    from metaballs.files.animations.formats import ANIMATION_FORMATS
     from metaballs.files.images import IMAGE_FORMATS
     from metaballs.fpga.simulation import compiler
 

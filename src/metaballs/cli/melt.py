@@ -87,7 +87,7 @@ def melt(
 
 
 def _is_animation(output: Path) -> bool:
-    from metaballs.files.animations import ANIMATION_FORMATS, is_animation
+    from metaballs.files.animations.formats import ANIMATION_FORMATS, is_animation
     from metaballs.files.images import IMAGE_FORMATS
     from metaballs.files.output import by_ending
 

@@ -18,8 +18,8 @@ from metaballs.cli.options import (
     require_output,
     say,
 )
+from metaballs.files.patterns import is_pattern
 from metaballs.progress import listening
-from metaballs.scene.patterns import is_pattern
 from metaballs.scene.recipes import CleanUp, in_space
 
 _LISTED = 10
@@ -69,10 +69,10 @@ def mesh(
         unit: What a length of 1 is, for STL, 3MF and USD: um, mm, cm, m or in.
         time: The one moment of a scene to mesh, in seconds.
     """
-    from metaballs.files.meshes import mesh_format
-    from metaballs.files.usd import USD_FORMATS
-    from metaballs.scene.reels import frame_count
-    from metaballs.scene.storage import SCENE_FORMATS
+    from metaballs.files.meshes.formats import mesh_format
+    from metaballs.files.meshes.usd import USD_FORMATS
+    from metaballs.scene.sequences.file_frames import frame_count
+    from metaballs.scene.storage.formats import SCENE_FORMATS
 
     kind, box = mesh_format(output, up, unit), parse_bounds(bounds)
     balls, clean_up = balls or BallOptions(), clean_up or CleanUp()
@@ -129,7 +129,7 @@ def summary(mesh: "mb.Mesh") -> str:
 
 
 def _mesh_frames(source: "Path | mb.Scene", output: Path, **settings: Any) -> None:
-    from metaballs.scene.runs import MESHING
+    from metaballs.scene.sequences.runs import MESHING
 
     def log(label: str, done: int, total: int | None) -> None:
         if label == MESHING:

@@ -30,7 +30,7 @@ def render(
         first: The number of the first of the input's frames to draw.
         last: The number of the last.
     """
-    from metaballs.files.animations import is_animation
+    from metaballs.files.animations.formats import is_animation
     from metaballs.files.output import by_ending
     from metaballs.scene.exports import EXPORTS
 

@@ -10,7 +10,7 @@ import metaballs as mb
 from metaballs.cli.cameras import CameraOptions
 from metaballs.cli.melt import is_image
 from metaballs.cli.options import BallOptions, BoundsText, parse_bounds, parse_size, say
-from metaballs.scene.patterns import is_pattern
+from metaballs.files.patterns import is_pattern
 
 
 def scene_in(
@@ -22,9 +22,9 @@ def scene_in(
     holds many frames is a film too. `frames` is for a film.
     """
     from metaballs.scene.demos import demo_file
-    from metaballs.scene.recordings import dim_of, field_of
-    from metaballs.scene.reels import frame_count
-    from metaballs.scene.storage import SCENE_FORMATS
+    from metaballs.scene.sequences.file_frames import frame_count
+    from metaballs.scene.sequences.recordings import dim_of, field_of
+    from metaballs.scene.storage.formats import SCENE_FORMATS
 
     if not (path.suffix or path.exists() or is_pattern(path)):
         path = demo_file(str(path))

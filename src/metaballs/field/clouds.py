@@ -26,7 +26,7 @@ def as_particles(particles: Particles | ArrayLike) -> Particles:
 
 def _lined(field: Field) -> Field:
     """Each new ball is like the nearest of the field's own."""
-    from metaballs.field.linings import lining
+    from metaballs.field.holes import lining
 
     if field.dim != 3 or not field.radii.any():
         raise ValueError(f"close_holes (--close-holes) needs a surface in 3D, not {field!r}")

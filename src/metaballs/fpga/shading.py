@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from metaballs.arrays import Array
 from metaballs.checks import quoted
 from metaballs.picture import palettes
-from metaballs.picture.looks import Style
-from metaballs.picture.styles import Membrane, Palette, Threshold
+from metaballs.picture.styles.base import Style
+from metaballs.picture.styles.flat import Membrane, Palette, Threshold
 
 STYLES: dict[str, Style] = {style.name: style for style in (Palette(), Threshold(), Membrane())}
 

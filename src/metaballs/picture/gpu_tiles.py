@@ -23,8 +23,8 @@ from metaballs.gpu.launching import kernel
 from metaballs.gpu.parcels import Fixed
 from metaballs.gpu.pixels import Tiled, pixel_at, place_of, tiled
 from metaballs.picture import tiles
-from metaballs.picture.looks import Plan
 from metaballs.picture.packing import RGBA, Screen, pack, put_bytes
+from metaballs.picture.styles.base import Plan
 
 
 def _two_tones(pixel: Pixel, inside: int, outside: int) -> Real:

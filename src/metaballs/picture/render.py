@@ -14,7 +14,6 @@ from metaballs.compute.threads import share, spread
 from metaballs.field.field import Field, require_field
 from metaballs.picture import screens
 from metaballs.picture.framing import DEFAULT_SIZE, Size, View, frame, sides_of
-from metaballs.picture.looks import Plan, Style, plain_color
 from metaballs.picture.packing import Screen
 from metaballs.picture.picture import Picture, blank, require_room
 from metaballs.picture.studio.camera import Camera, camera_or_default
@@ -22,7 +21,8 @@ from metaballs.picture.studio.framing import Framing, framed
 from metaballs.picture.studio.shoot import shoot
 from metaballs.picture.studio.staging import Stage, staged
 from metaballs.picture.studio.subject import Subject
-from metaballs.picture.styles import style_for
+from metaballs.picture.styles.base import Plan, Style, plain_color
+from metaballs.picture.styles.catalog import style_for
 
 _TRACED_BYTES = 13
 """For each pixel of a 3D picture: its colour twice, its depth, and a mark for edges."""

@@ -6,21 +6,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from metaballs.files.animations import ANIMATION_FORMATS
+from metaballs.files.animations.formats import ANIMATION_FORMATS
+from metaballs.files.animations.stills import drafting_each
 from metaballs.files.depths import DEPTH_FORMATS, save_depth
 from metaballs.files.images import IMAGE_FORMATS
-from metaballs.files.meshes import MESH_FORMATS
+from metaballs.files.meshes.formats import MESH_FORMATS
+from metaballs.files.meshes.usd import USD_FORMATS
 from metaballs.files.naming import is_numbered, numbered
-from metaballs.files.outlines import OUTLINE_FORMATS
+from metaballs.files.outlines.formats import OUTLINE_FORMATS
 from metaballs.files.output import PathLike, by_ending, require_folder
-from metaballs.files.stills import drafting_each
-from metaballs.files.usd import USD_FORMATS
-from metaballs.picture.animation import Animation, animate
+from metaballs.picture.animation.animate import Animation, animate
 from metaballs.picture.studio.camera import Camera
 from metaballs.progress import listening, report
-from metaballs.scene.recordings import Recording
 from metaballs.scene.scene import Scene
-from metaballs.scene.storage import SCENE_FORMATS, save_scene
+from metaballs.scene.sequences.recordings import Recording
+from metaballs.scene.storage.formats import SCENE_FORMATS, save_scene
 from metaballs.surface.mesher import mesh
 from metaballs.surface.outlines.outliner import outline
 
@@ -49,7 +49,7 @@ def _animation(scene: Scene, path: Path, **options: Any) -> str:
 
 
 def _moving_mesh(scene: Scene, path: Path, **options: Any) -> str:
-    from metaballs.scene.sequences import mesh_sequence
+    from metaballs.scene.sequences.meshing import mesh_sequence
 
     for number, problem in mesh_sequence(scene, path, say=lambda _: None, **options).failed.items():
         raise ValueError(f"frame {number} could not be made: {problem}")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import metaballs as mb
-from metaballs.scene.patterns import require_one_file
+from metaballs.files.patterns import require_one_file
 
 if TYPE_CHECKING:
     from metaballs.checks import Bounds

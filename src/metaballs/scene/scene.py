@@ -18,19 +18,20 @@ from metaballs.field.extent import completed_box
 from metaballs.field.field import Field, require_field
 from metaballs.files.output import PathLike
 from metaballs.picture.framing import DEFAULT_SIZE, Size, sides_of
-from metaballs.picture.looks import Style, plain_color, switch
 from metaballs.picture.picture import Picture
 from metaballs.picture.render import delivered, render, size_of, traced
 from metaballs.picture.studio.camera import Camera, camera_or_default
 from metaballs.picture.studio.framing import Framing, framed
 from metaballs.picture.studio.spheres import Spheres
 from metaballs.picture.studio.subject import Subject, spheres_round
-from metaballs.picture.styles import STYLES, style_for
+from metaballs.picture.styles.base import Style, plain_color, switch
+from metaballs.picture.styles.catalog import STYLES, style_for
 from metaballs.progress import report
-from metaballs.scene.courses import course_of
-from metaballs.scene.motion import MOTIONS, Course, Motion, Seeded
+from metaballs.scene.motion.base import Course, Motion, Seeded
+from metaballs.scene.motion.courses import course_of
+from metaballs.scene.motion.kinds import MOTIONS
 from metaballs.scene.recipes import BallRecipe
-from metaballs.scene.recordings import Recording
+from metaballs.scene.sequences.recordings import Recording
 
 _MARGIN = 0.04
 _MOST_LOOKS = 240
@@ -116,7 +117,7 @@ class Scene:
     @classmethod
     def load(cls, path: PathLike) -> "Scene":
         """Read a TOML or JSON scene file."""
-        from metaballs.scene.storage import load_scene
+        from metaballs.scene.storage.formats import load_scene
 
         return load_scene(path)
 

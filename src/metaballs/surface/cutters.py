@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from metaballs import checks
-from metaballs.arrays import Array
+from metaballs.arrays import Array, bounding_box
 from metaballs.field.field import Field
-from metaballs.files.solid import limits
 from metaballs.surface import mesher
 from metaballs.surface.cleanup.decimation import Limits, decimate
 from metaballs.surface.cost import affordable
@@ -35,7 +34,7 @@ def cutter_of(field: Field, target: Mesh, cell: float | None) -> Mesh:
     if field.dim != 3:
         raise ValueError("cut takes a 3D field, and this one is 2D; give its centres a z")
     margin = 2 * (target.cell if cell is None else checks.positive("cell", cell))
-    box, sizes = limits(target.vertices) + [[-margin], [margin]], visible_sizes(field)
+    box, sizes = bounding_box(target.vertices) + [[-margin], [margin]], visible_sizes(field)
     if cell is not None or not sizes.any():
         return mesher.mesh(field, cell, box)
 

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metaballs import checks
-from metaballs.arrays import Array
+from metaballs.arrays import Array, bounding_box
 from metaballs.compute.jit import kernel
 from metaballs.extras import require
 from metaballs.field.field import Field
-from metaballs.files.solid import limits
 from metaballs.formulas.shapes import cross, dot
 from metaballs.surface.cleanup.geometry import between, facing, row
 from metaballs.surface.cleanup.shells import measures, shells_of
@@ -154,6 +153,6 @@ def cut(mesh: Mesh, other: Field | Mesh, cell: float | None) -> Mesh:
     volumes, areas = measures(vertices, faces, shells)
     kept = (abs(volumes) > 8 * height * areas)[shells.labels]
     whole = Mesh(vertices, faces, normals, colors, attributes, mesh.cell)._keeping(kept)
-    low, high = limits(cutter.vertices) + [[-height], [height]]
+    low, high = bounding_box(cutter.vertices) + [[-height], [height]]
     reached = np.logical_and.reduce(((whole.vertices >= low) & (whole.vertices <= high)).T)
     return replace(whole, vertices=widened(whole.vertices, whole.faces, reached, height))

@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 
 from metaballs import checks
-from metaballs.arrays import Array
+from metaballs.arrays import Array, bounding_box
 from metaballs.field.field import Field
-from metaballs.files.meshes import save_mesh
+from metaballs.files.meshes.formats import save_mesh
+from metaballs.files.meshes.solid import Solid
 from metaballs.files.output import PathLike
-from metaballs.files.solid import Solid, limits
 from metaballs.limits import SMOOTHING
 from metaballs.surface.cleanup.decimation import Limits, decimate
 from metaballs.surface.cleanup.shells import Shells, measures, shells_of, with_contents
@@ -40,7 +40,7 @@ class Mesh:
         return f"<Mesh: {len(self.faces):,} triangles, cell {self.cell:.4g}>"
 
     def _repr_html_(self) -> str:
-        from metaballs.files.notebook import mesh_html
+        from metaballs.files.meshes.notebook import mesh_html
 
         return mesh_html(self.solid)
 
@@ -68,7 +68,7 @@ class Mesh:
     @property
     def size(self) -> tuple[float, ...]:
         """Along x, y and z."""
-        return tuple(np.ptp(limits(self.vertices), axis=0).tolist())
+        return tuple(np.ptp(bounding_box(self.vertices), axis=0).tolist())
 
     @property
     def pieces(self) -> int:

@@ -16,11 +16,12 @@ from metaballs.field.falloffs import Endless, Falloff, Reaching
 from metaballs.field.field import Field
 from metaballs.field.grouping import Grouping, count_of
 from metaballs.formulas.shapes import beyond
-from metaballs.scene.courses import leaders_of
-from metaballs.scene.keyframes import Keyframes
-from metaballs.scene.motion import Bounce, Seeded
-from metaballs.scene.recordings import Recording
+from metaballs.scene.motion.base import Seeded
+from metaballs.scene.motion.courses import leaders_of
+from metaballs.scene.motion.keyframes import Keyframes
+from metaballs.scene.motion.kinds import Bounce
 from metaballs.scene.scene import Scene
+from metaballs.scene.sequences.recordings import Recording
 
 NEW = -1
 """In place of the former number of a ball that was added."""

@@ -14,7 +14,7 @@ from metaballs.field.field import Field
 from metaballs.picture.framing import frame
 from metaballs.picture.picture import Picture
 from metaballs.picture.render import render
-from metaballs.picture.styles import styles_for
+from metaballs.picture.styles.catalog import styles_for
 from metaballs.scene.scene import Scene
 from metaballs.viewer import edits
 from metaballs.viewer.edits import NEW, Moment

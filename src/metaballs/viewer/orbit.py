@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.picture.looks import Style
-from metaballs.picture.materials import Lit
 from metaballs.picture.picture import Picture
 from metaballs.picture.render import shot, traced
 from metaballs.picture.studio.camera import Camera
 from metaballs.picture.studio.framing import Framing, framed
 from metaballs.picture.studio.staging import staged
 from metaballs.picture.studio.subject import Subject
-from metaballs.picture.styles import style_for, styles_for
+from metaballs.picture.styles.base import Style
+from metaballs.picture.styles.catalog import style_for, styles_for
+from metaballs.picture.styles.traced import Lit
 from metaballs.scene.scene import Scene
 from metaballs.viewer.mode import Mode, after
 from metaballs.viewer.toolkit import pygame

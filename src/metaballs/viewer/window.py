@@ -1,92 +1,156 @@
-"""A live window. This picks the `Mode` for what is to be shown, and `loop` runs it.
+"""The window's loop, which gives every mode pausing, help, saving and a frame rate.
 
-A new kind of subject is a file with a `Mode`, and a line here.
+The mode works on another thread, so the window still answers while a kernel compiles.
 """
 
-from typing import overload
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any
 
-from metaballs import checks
-from metaballs.blobs.canvases import canvas_for
-from metaballs.blobs.grid import BlobGrid
-from metaballs.colors import Color
-from metaballs.field.field import Field
-from metaballs.picture.framing import Size, frame, sides_of
-from metaballs.picture.render import is_gpu
-from metaballs.scene.scene import Scene
+from metaballs.files.naming import unused
+from metaballs.progress import listening
+from metaballs.viewer.mode import Mode
+from metaballs.viewer.overlay import Overlay
+from metaballs.viewer.toolkit import pygame
 
-
-@overload
-def view(
-    subject: Scene | Field,
-    size: Size | None = ...,
-    *,
-    name: str = ...,
-    background: Color = ...,
-    device: str = ...,
-) -> Scene: ...
-@overload
-def view(
-    subject: BlobGrid,
-    size: Size | None = ...,
-    *,
-    name: str = ...,
-    background: Color = ...,
-    device: str = ...,
-) -> BlobGrid: ...
-def view(
-    subject: Scene | Field | BlobGrid,
-    size: Size | None = None,
-    *,
-    name: str = "scene",
-    background: Color = None,
-    device: str = "cpu",
-) -> Scene | BlobGrid:
-    """Show a scene, a field or soft blobs until the window is closed. Returns it as it was left.
-
-    Args:
-        size: The window's first `(width, height)`, or its longer side.
-        name: Its title. Files are saved in the current folder as NAME-1.png, NAME-1.toml and so on.
-        background: A colour to draw over, in place of a scene's own.
-        device: What draws it, as `render` takes it.
-    """
-    is_gpu(device)  # An absent one fails here, before a window opens.
-    if isinstance(subject, BlobGrid):
-        return _view_blobs(subject, size, name, background, device)
-    if not isinstance(subject, Scene | Field):
-        raise TypeError(f"view takes a Scene, a Field or a BlobGrid, not {checks.quoted(subject)}")
-    scene = Scene(subject) if isinstance(subject, Field) else subject
-    scene = scene if background is None else scene.replace(background=background)
-    return (_view_flat if scene.field.dim == 2 else _view_solid)(scene, size, name, device)
+BACKDROP = 18, 20, 30
+_MOST_FPS = 60
+_LONGEST_STEP = 0.25
+"""In seconds. The motion waits for a frame that takes longer, and the window says why."""
+_NOTICE_SECONDS = 5
+_CONTROLS = {"Space": "pause", "P": "save a picture", "H": "help", "Esc": "close"}
+_UNSAVED = "Your edits are not saved. W saves them, or close again to drop them."
 
 
-def _view_solid(scene: Scene, size: Size | None, name: str, device: str) -> Scene:
-    from metaballs.viewer.loop import Window
-    from metaballs.viewer.orbit import OrbitMode
-
-    mode = OrbitMode(scene) if size is None else OrbitMode(scene, sides_of(size))
-    Window(mode.on(device), name).run()
-    return mode.scene
+def _key(event: Any) -> int | None:
+    return event.key if event.type == pygame.KEYDOWN else None
 
 
-def _view_flat(scene: Scene, size: Size | None, name: str, device: str) -> Scene:
-    from metaballs.viewer.flat import FlatMode
-    from metaballs.viewer.loop import Window
-
-    mode = FlatMode(scene)
-    Window(mode.on(device), name).run(
-        None if size is None else frame(scene.field, size, scene.view, 1)[:2]
-    )
-    return mode.scene
+def _closes(event: Any) -> bool:
+    return event.type == pygame.QUIT or _key(event) == pygame.K_ESCAPE
 
 
-def _view_blobs(
-    grid: BlobGrid, size: Size | None, name: str, background: Color, device: str
-) -> BlobGrid:
-    from metaballs.viewer.loop import Window
-    from metaballs.viewer.melting import MeltMode
+def _edits_or_saves(event: Any) -> bool:
+    return event.type == pygame.MOUSEBUTTONUP or _key(event) in (pygame.K_p, pygame.K_w)
 
-    mode = MeltMode(grid, background)
-    Window(mode.on(device), name).run(
-        None if size is None else canvas_for(grid.size, size, mode.bounds)[:2]
-    )
-    return grid
+
+class Window:
+    def __init__(self, mode: Mode, name: str) -> None:
+        """`name` is the title, and starts the names of saved files."""
+        self.mode, self.name = mode, name
+        self.open, self.paused, self.helping = True, False, False
+        self.notice, self.notice_ends = "", 0.0
+        self.stage = ""
+        """What the mode last said that it was busy with."""
+
+    def run(self, size: tuple[int, int] | None = None) -> None:
+        """Show the mode until the window is closed."""
+        with ThreadPoolExecutor(1, "metaballs") as worker:
+            try:
+                open_display(size or self.mode.size, f"metaballs: {self.name}").fill(BACKDROP)
+                self._loop(worker)
+            finally:
+                pygame.display.quit()
+
+    def _loop(self, worker: ThreadPoolExecutor) -> None:
+        overlay, clock = Overlay(), pygame.time.Clock()
+        canvas, seconds = pygame.display.get_surface().copy(), 0.0
+        events: list[Any] = []
+        while self.open:
+            # A resize replaces the display's memory, so the worker draws on a surface of its own.
+            if canvas.get_size() != pygame.display.get_surface().get_size():
+                canvas = pygame.display.get_surface().copy()
+            turn = worker.submit(self._turn, events, seconds, canvas, overlay, clock.get_fps())
+            events = self._await(turn, events, overlay)
+            if self.open:
+                pygame.display.get_surface().blit(canvas, (0, 0))
+                pygame.display.flip()
+                seconds = min(clock.tick(_MOST_FPS) / 1000, _LONGEST_STEP)
+                events += pygame.event.get()
+
+    def _await(self, turn: Future[None], taken: list[Any], overlay: Overlay) -> list[Any]:
+        """Returns the events that came meanwhile. A close need not wait, if it loses nothing."""
+        events: list[Any] = []
+        last = None
+        while not wait([turn], _LONGEST_STEP).done:
+            events += pygame.event.get()
+            at_stake = self.mode.unsaved or any(map(_edits_or_saves, taken + events))
+            if any(map(_closes, events)) and not (at_stake or self.helping):
+                self.open = False
+                return []
+            display = pygame.display.get_surface()
+            last = last or display.copy()
+            display.blit(last, (0, 0))
+            overlay.banner(display, f"{self.stage or 'Working'}...")
+            pygame.display.flip()
+        turn.result()
+        return events
+
+    def _turn(
+        self, events: list[Any], seconds: float, canvas: Any, overlay: Overlay, fps: float
+    ) -> None:
+        self.stage = ""
+        with listening(lambda label, *_: setattr(self, "stage", label)):
+            for event in events:
+                try:
+                    self._handle(event)
+                except (ValueError, OSError) as error:
+                    self._tell(str(error))
+            if self.open:
+                if not self.paused:
+                    self.mode.advance(seconds)
+                self.draw(canvas, overlay, fps)
+
+    def draw(self, surface: Any, overlay: Overlay, fps: float) -> None:
+        surface.fill(BACKDROP)
+        self.mode.draw(surface)
+        facts = [f"{fps:.0f} fps", *self.mode.status, "paused" if self.paused else "H for help"]
+        overlay.footer(surface, ["  ·  ".join(facts), *self._notices])
+        if self.helping:
+            overlay.help(surface, {**self.mode.controls, **_CONTROLS})
+
+    @property
+    def _notices(self) -> list[str]:
+        return [self.notice] if time.monotonic() < self.notice_ends else []
+
+    def _handle(self, event: Any) -> None:
+        key = _key(event)
+        if key == pygame.K_h or (key == pygame.K_ESCAPE and self.helping):
+            self.helping = not self.helping
+        elif _closes(event) and self.mode.unsaved and _UNSAVED not in self._notices:
+            self._tell(_UNSAVED)
+        elif _closes(event):
+            self.open = False
+        elif key == pygame.K_SPACE:
+            self.paused = not self.paused
+        elif key == pygame.K_p:
+            self._save(".png", self.mode.picture().save)
+        elif key == pygame.K_w and self.mode.document:
+            self._save(*self.mode.document)
+        else:
+            self.mode.handle(event)
+
+    def _save(self, ending: str, write: Callable[[Path], None]) -> None:
+        write(path := unused(Path(self.name + ending), bare=False))
+        self._tell(f"Saved {path}")
+
+    def _tell(self, notice: str) -> None:
+        print(notice, flush=True)
+        self.notice, self.notice_ends = notice, time.monotonic() + _NOTICE_SECONDS
+
+
+def open_display(size: tuple[int, int], title: str) -> Any:
+    chosen = "SDL_VIDEODRIVER" in os.environ
+    try:
+        pygame.display.init()
+        # With no display, SDL settles for a window that nobody could see, or close.
+        if pygame.display.get_driver() in ("offscreen", "dummy") and not chosen:
+            raise pygame.error("there is no display")
+        pygame.font.init()
+        pygame.display.set_caption(title)
+        return pygame.display.set_mode(size, pygame.RESIZABLE, depth=32)
+    except pygame.error as error:
+        raise OSError(f"cannot open a window: {error}; render to a file instead") from None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.files.ply import TYPE_NAMES
+from metaballs.files.meshes.ply import TYPE_NAMES
 from metaballs.files.readers.columns import from_columns, narrowed
 from metaballs.files.readers.particles import Particles
 from metaballs.files.readers.source import Source, cut_off, decoded, require_last_digits

@@ -15,7 +15,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.threads import spread
-from metaballs.files.solid import Solid
+from metaballs.files.meshes.solid import Solid
 from metaballs.formulas.shapes import Vector, dot
 from metaballs.progress import report
 from metaballs.surface.cleanup.geometry import RUN, Fans, between, facing, fan, fans_of, row

@@ -7,8 +7,8 @@ face is changed.
 
 import numpy as np
 
-from metaballs.arrays import Array
-from metaballs.files.solid import face_normals, limits
+from metaballs.arrays import Array, bounding_box
+from metaballs.files.meshes.solid import face_normals
 
 _ROUNDS = 200
 
@@ -44,7 +44,7 @@ def widened(vertices: Array, faces: Array, suspects: Array, height: float) -> Ar
     """The vertices, moved so that no triangle at a suspect is lower than `height`, and no two
     suspects are nearer."""
     vertices, random = vertices.copy(), np.random.default_rng(0)
-    box, near, moved = limits(vertices), _round(faces, suspects), np.flatnonzero(suspects)
+    box, near, moved = bounding_box(vertices), _round(faces, suspects), np.flatnonzero(suspects)
     for _ in range(_ROUNDS):
         moving = np.zeros(len(vertices), bool)
         moving[near[_thin(vertices[near], height)]] = True

@@ -4,9 +4,9 @@ import numpy as np
 
 from metaballs.arrays import Array, frozen
 from metaballs.blocks.points import blend
+from metaballs.colors import color_levels
 from metaballs.field.field import Field
-from metaballs.files.loops import Loops, Wash
-from metaballs.files.solid import color_levels
+from metaballs.files.outlines.loops import Loops, Wash
 from metaballs.formulas.light import to_srgb
 
 _STRIDE = 16

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from metaballs import checks
-from metaballs.arrays import Array
+from metaballs.arrays import Array, bounding_box
 from metaballs.extras import require
 from metaballs.field.field import Field, require_field
-from metaballs.files.solid import limits
 from metaballs.surface.outlines import outliner
 from metaballs.surface.outlines.nesting import nested
 from metaballs.surface.outlines.outline import Outline
@@ -28,15 +27,15 @@ def cut(outline: Outline, other: Field | Outline, cell: float | None) -> Outline
     if isinstance(other, Outline) and cell is not None:
         raise ValueError("cell is for cutting with a field; leave it out with an outline")
     manifold3d = require("manifold3d", "cut", "cutting an outline")
-    box = limits(outline._loops.points) + [[-outline.cell], [outline.cell]]
+    box = bounding_box(outline._loops.points) + [[-outline.cell], [outline.cell]]
     if isinstance(other, Field):
         require_field("cut", other, 2)
         other = outliner.outline(other, cell, box)
-    low, high = limits(other._loops.points)
+    low, high = bounding_box(other._loops.points)
     near: list[Array] = []
     far: list[Array] = []
     for piece in outline.pieces:
-        first, last = limits(piece[0])
+        first, last = bounding_box(piece[0])
         (near if (first <= high).all() and (last >= low).all() else far).extend(piece)
     if not near or not other.loops:
         return outline

@@ -6,7 +6,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
-from metaballs.files.loops import Loops
+from metaballs.files.outlines.loops import Loops
 from metaballs.surface.outlines.tracing import signed_areas
 
 

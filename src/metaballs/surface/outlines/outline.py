@@ -5,13 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, bounding_box
 from metaballs.field.field import Field
-from metaballs.files.loops import Drawing, Loops
-from metaballs.files.outlines import outline_format, save_outline
+from metaballs.files.outlines.formats import outline_format, save_outline
+from metaballs.files.outlines.loops import Drawing, Loops
+from metaballs.files.outlines.svg import write_svg
 from metaballs.files.output import PathLike
-from metaballs.files.solid import limits
-from metaballs.files.svg import write_svg
 from metaballs.surface.outlines.coloring import loop_colors, wash_of
 from metaballs.surface.outlines.tracing import signed_areas
 
@@ -78,7 +77,7 @@ class Outline:
     @property
     def bounds(self) -> Array:
         """The corners (2, 2) of the page: the bounds that were given, or close round the loops."""
-        low, high = limits(self._loops.points)
+        low, high = bounding_box(self._loops.points)
         margin = _MARGIN * (high - low).max() or 1.0
         given = np.isfinite(self._box)
         low, high = np.where(given, self._box, [low - margin, high + margin])

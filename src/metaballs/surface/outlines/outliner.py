@@ -7,7 +7,7 @@ to the next, and follow the links round.
 from metaballs import checks
 from metaballs.checks import Bounds
 from metaballs.field.field import Field, require_field
-from metaballs.files.loops import Loops
+from metaballs.files.outlines.loops import Loops
 from metaballs.surface.outlines.nesting import nested
 from metaballs.surface.outlines.outline import Outline
 from metaballs.surface.outlines.sheet import survey_sheet

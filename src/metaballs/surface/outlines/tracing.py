@@ -9,7 +9,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.compute.memory import unsigned
-from metaballs.files.loops import Loops
+from metaballs.files.outlines.loops import Loops
 from metaballs.surface.outlines.squares import Crossings
 
 

@@ -1,0 +1,1 @@
+"""Frames as plain arrays, and a writer for each format. `formats` picks one."""

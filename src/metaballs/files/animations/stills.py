@@ -1,0 +1,38 @@
+"""A numbered file for each frame. They take their names only once all are written."""
+
+import itertools
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from metaballs.files.animations.frames import Frame, Job
+from metaballs.files.images import encoded, image_format
+from metaballs.files.naming import numbered
+from metaballs.files.output import drafting, require_folder, scratch
+
+
+@contextmanager
+def drafting_each(path: Path, numbers: Iterable[int | str] | None = None) -> Iterator[Path]:
+    """A name with `{}`, to write from 0 up. If all goes well they become `path` with `numbers`."""
+    with scratch(path.parent) as folder:
+        yield (drafts := folder / f"{{}}{path.suffix}")
+        wanted = itertools.islice(numbers or itertools.count(), len(list(folder.iterdir())))
+        targets = [numbered(path, number) for number in wanted]
+        for target in targets:
+            require_folder(target)
+        for place, target in enumerate(targets):
+            with drafting(target) as draft:
+                shutil.move(numbered(drafts, place), draft)
+
+
+def write_stills(frames: Iterable[Frame], path: Path, job: Job) -> None:
+    kind = image_format(path)
+    with drafting_each(path) as drafts:
+
+        def write(task: tuple[int, Frame]) -> None:
+            place, frame = task
+            numbered(drafts, place).write_bytes(encoded(frame.pixels, kind, frame.palette))
+
+        for _ in job.map(write, enumerate(frames)):
+            pass

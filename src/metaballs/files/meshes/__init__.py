@@ -1,0 +1,1 @@
+"""A mesh as plain arrays, and a writer for each format. `formats` picks one."""

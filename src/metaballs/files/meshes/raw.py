@@ -1,0 +1,28 @@
+"""A mesh put by on disk for a while, exactly: NumPy arrays one after another, with no pickle."""
+
+from pathlib import Path
+
+import numpy as np
+
+from metaballs.files.meshes.solid import Solid
+from metaballs.files.output import drafting
+
+NO_SOLID = Solid(
+    np.empty((0, 3)), np.empty((0, 3), np.int32), np.empty((0, 3), np.float32), None, {}
+)
+
+
+def stash(solid: Solid, path: Path) -> None:
+    names = np.array(list(solid.attributes), str)
+    colors = np.empty(0) if solid.colors is None else solid.colors
+    arrays = solid.vertices, solid.faces, solid.normals, colors, names, *solid.attributes.values()
+    with drafting(path) as draft, draft.open("wb") as stream:
+        for array in arrays:
+            np.save(stream, array)
+
+
+def unstash(path: Path) -> Solid:
+    with path.open("rb") as stream:
+        vertices, faces, normals, colors, names = (np.load(stream) for _ in range(5))
+        attributes = {name: np.load(stream) for name in names.tolist()}
+    return Solid(vertices, faces, normals, colors if colors.ndim == 2 else None, attributes)

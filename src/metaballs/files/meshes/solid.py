@@ -1,0 +1,79 @@
+"""A mesh as plain arrays, and what its writers have in common."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from metaballs.arrays import Array
+
+RUN = 1 << 14
+"""Rows that are put together at a time: few enough to stay in the processor's cache."""
+_UNFIT = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+"""What XML cannot hold in a name."""
+
+
+class Solid(NamedTuple):
+    vertices: Array
+    faces: Array
+    normals: Array
+    colors: Array | None
+    attributes: dict[str, Array]
+    unit: str = "mm"
+
+    def turned(self, matrix: Array) -> Self:
+        """By a matrix that only swaps and negates axes, so no digit changes."""
+        if np.array_equal(matrix, np.eye(3)):
+            return self
+        order, signs = abs(matrix).argmax(axis=1), matrix.sum(axis=1).astype(np.float32)
+
+        def turn(vectors: Array) -> Array:
+            return np.multiply(vectors[:, order], signs, order="C")
+
+        directions = {"velocity", "normal"} & {
+            n for n, a in self.attributes.items() if a.shape[1:] == (3,)
+        }
+        attributes = {n: turn(a) if n in directions else a for n, a in self.attributes.items()}
+        return self._replace(
+            vertices=turn(self.vertices), normals=turn(self.normals), attributes=attributes
+        )
+
+    def storable(self) -> Self:
+        """With no attribute that is empty, and no character that would end or break a text."""
+        attributes: dict[str, Array] = {}
+        for name, values in self.attributes.items():
+            if 0 not in values.shape[1:]:
+                name = _UNFIT.sub("_", name) or "_"
+                while name in attributes:
+                    name += "_"
+                attributes[name] = _encodable(values) if values.dtype.kind == "U" else values
+        return self._replace(attributes=attributes)
+
+
+def _encodable(words: Array) -> Array:
+    """With U+FFFD for each NUL within a word, and for each byte that was never decoded."""
+    words = np.ascontiguousarray(words, words.dtype.newbyteorder("="))
+    codes, lengths = words[..., None].view(np.uint32), np.strings.str_len(words)
+    if codes.max(initial=0) < 0xD800 and np.count_nonzero(codes) == lengths.sum():
+        return words
+    within = np.arange(codes.shape[-1]) < lengths[..., None]
+    unfit = within & (codes == 0) | (codes >> 11 == 0xD800 >> 11)
+    return np.where(unfit, np.uint32(0xFFFD), codes).view(words.dtype)[..., 0]
+
+
+def in_runs(*columns: Array) -> Iterator[memoryview]:
+    """The bytes of these 2D arrays side by side, some rows at a time."""
+    layout = np.dtype([(str(n), f"V{a.shape[1] * a.itemsize}") for n, a in enumerate(columns)])
+    for start in range(0, len(columns[0]), RUN):
+        parts = [np.ascontiguousarray(a[start : start + RUN]) for a in columns]
+        rows = np.empty(len(parts[0]), layout)
+        for n, part in enumerate(parts):
+            rows[str(n)] = part.view(layout[n])[:, 0]
+        yield rows.view(np.uint8).data
+
+
+def face_normals(corners: Array) -> Array:
+    """For triangles (F, 3, 3): not of unit length, and 0 where there is no area."""
+    u, v = (np.subtract(corners[:, i], corners[:, 0], dtype=np.float64) for i in (1, 2))
+    return np.cross(u, v)

@@ -1,0 +1,1 @@
+"""An outline as plain arrays, and a writer for each format. `formats` picks one."""

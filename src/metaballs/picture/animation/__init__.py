@@ -1,0 +1,1 @@
+"""Frames to an animation, on all cores. The containers are in `files.animations`."""

@@ -1,0 +1,1 @@
+"""How a field looks. `catalog` has every style by its name."""

@@ -1,0 +1,1 @@
+"""Where the balls are at each moment."""

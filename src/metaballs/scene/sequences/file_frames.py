@@ -1,0 +1,106 @@
+"""The frames of a simulation on disk, and the settings that they must share so as not to flicker.
+
+They are numbered files, or the frames of one file. A frame is small and can be pickled.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from metaballs.field.coloring import joined, span_of
+from metaballs.files.output import PathLike
+from metaballs.files.patterns import Pattern, is_pattern, require_one_file
+from metaballs.files.readers.formats import ParticleFile, particle_format
+from metaballs.files.readers.particles import Particles
+from metaballs.scene.recipes import BallRecipe
+from metaballs.scene.sequences.resuming import stamp
+
+Settings = TypeVar("Settings", bound=BallRecipe)
+
+_SAMPLED = 8
+"""How many frames have a say in a scale of colours."""
+
+
+@lru_cache(maxsize=1)
+def _opened(path: Path, columns: str | None, _stamp: str) -> ParticleFile:
+    return ParticleFile(path, columns)
+
+
+forget_file = _opened.cache_clear
+
+
+class FileFrame(NamedTuple):
+    path: Path
+    place: int | None = None
+    """Which of the file's own frames, where one file holds them all."""
+
+    def __str__(self) -> str:
+        return ("" if self.place is None else f"frame {self.place} of ") + repr(str(self.path))
+
+    def fingerprint(self) -> str:
+        return f"{self.path.name} {self.place} {stamp(self.path)}"
+
+    def read(self, recipe: BallRecipe) -> Particles:
+        if self.place is None:
+            return recipe.read(self.path)
+        return _opened(self.path, recipe.columns, stamp(self.path))[self.place]
+
+    def size(self) -> int:
+        with suppress(OSError):
+            return self.path.stat().st_size
+        return 0
+
+
+def frame_count(path: PathLike, columns: str | None = None) -> int:
+    """Of one file, which is then kept open for its frames to be read."""
+    require_one_file(path)
+    if (count := len(_opened(Path(path), columns, stamp(Path(path))))) == 1:
+        forget_file()
+    return count
+
+
+def frames_in(source: PathLike, recipe: BallRecipe) -> dict[str, FileFrame]:
+    """By their digits, in numeric order."""
+    if is_pattern(source):
+        particle_format(source)
+        return {digits: FileFrame(path) for digits, path in Pattern(source).frames().items()}
+    if (count := frame_count(source, recipe.columns)) == 1:
+        raise ValueError(
+            f"{str(source)!r} holds one frame; put {{}} in its name for the frame number,"
+            " as in 'frame_{}.vtk'"
+        )
+    if recipe.frame is not None:
+        raise ValueError("frame (--frame) picks one; for a part of a sequence, use first and last")
+    return {str(place): FileFrame(Path(source), place) for place in range(count)}
+
+
+def typical_first(frames: Sequence[FileFrame], recipe: BallRecipe) -> Iterator[Particles]:
+    """Those that can be read, and hold particles. If none can be read, that is the error.
+
+    Small files go last: the first few particles from a nozzle say little about the spacing.
+    """
+    sizes = {frame.path: frame.size() for frame in frames}
+    half, errors = max(sizes.values()) / 2, []
+    for frame in sorted(frames, key=lambda frame: max(half - sizes[frame.path], 0)):
+        try:
+            if len(particles := frame.read(recipe)):
+                yield particles
+        except (ValueError, OSError) as error:
+            errors.append(error.with_traceback(None))
+    if len(errors) == len(frames):
+        raise errors[0]
+
+
+def with_color_range(frames: Sequence[FileFrame], recipe: Settings) -> Settings:
+    """From frames all along the way, since water that starts at rest has no speed to show."""
+    if recipe.color_by is None or recipe.color_range is not None:
+        return recipe
+    spans = []
+    for place in {(len(frames) - 1) * n // (_SAMPLED - 1) for n in range(_SAMPLED)}:
+        with suppress(ValueError, OSError):  # The frame says what is wrong when its turn comes.
+            if len(particles := frames[place].read(recipe)):
+                spans.append(span_of(particles.attributes, recipe.color_by))
+    return replace(recipe, color_range=joined(spans)) if spans else recipe

@@ -1,0 +1,77 @@
+"""Particle files as a scene's fields: one cloud, or a cloud for each frame."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from metaballs.field.field import Field
+from metaballs.field.molecules import is_molecule
+from metaballs.files.output import PathLike
+from metaballs.files.patterns import chosen
+from metaballs.files.readers.particles import Particles
+from metaballs.scene.recipes import BallRecipe, in_space
+from metaballs.scene.sequences.file_frames import (
+    FileFrame,
+    frames_in,
+    typical_first,
+    with_color_range,
+)
+
+
+def dim_of(particles: Particles, recipe: BallRecipe) -> int:
+    """Plain points that all have a z of 0 are 2D."""
+    solid = recipe.fluid or is_molecule(particles) or particles.positions[:, 2:].any()
+    return 3 if solid else 2
+
+
+def _in_dim(particles: Particles, dim: int) -> Particles:
+    return replace(particles, positions=in_space(particles).positions[:, :dim])
+
+
+def field_of(particles: Particles, recipe: BallRecipe, dim: int) -> Field:
+    return recipe.field(_in_dim(particles, dim))
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Takes the place of a scene's motion. A file is read only when its frame is asked for."""
+
+    frames: tuple[FileFrame, ...]
+    digits: tuple[str, ...]
+    """Each frame's number, as its file's name spells it."""
+    recipe: BallRecipe
+    dim: int
+
+    @classmethod
+    def of(
+        cls, source: PathLike, recipe: BallRecipe, first: int | None, last: int | None
+    ) -> "Recording":
+        """All frames have a say in the settings, so that a part looks as it does in the whole."""
+        every = frames_in(source, recipe)
+        part, frames = chosen(every, first, last), list(every.values())
+        typical = next(typical_first(frames, recipe), Particles(np.empty((0, 3))))
+        # A sheet of points may start flat, and then fold.
+        ends = typical_first(frames[::-1], recipe)
+        dim = 3 if dim_of(typical, recipe) == 3 else dim_of(next(ends, typical), recipe)
+        recipe = with_color_range(frames, recipe).settled(_in_dim(typical, dim))
+        return cls(tuple(part.values()), tuple(part), recipe, dim)
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def at(self, share: float) -> Field:
+        """The frame that shows this share of the way through. After the last comes the first."""
+        return _read(self, int(np.floor(share * len(self) + 1e-6)) % len(self))
+
+
+@lru_cache(maxsize=1)
+def _read(recording: Recording, place: int) -> Field:
+    frame, recipe = recording.frames[place], recording.recipe
+    particles = frame.read(recipe)
+    if recording.dim == 2 and particles.positions[:, 2:].any():
+        raise ValueError(f"{frame} has 3D points, but the sequence starts and ends flat")
+    try:
+        return field_of(particles, recipe, recording.dim)
+    except ValueError as error:
+        raise ValueError(f"{frame}: {error}") from None

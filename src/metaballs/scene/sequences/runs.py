@@ -1,0 +1,118 @@
+"""Making the frames that are out of date, and putting them in place.
+
+A worker writes its frame in a draft folder of that frame's own, and only the process that leads
+the run moves it into place and enters it in the ledger. So a worker may die at any moment, and a
+file that has its name is whole.
+"""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from metaballs.files.meshes.raw import NO_SOLID, stash, unstash
+from metaballs.files.meshes.solid import Solid
+from metaballs.files.meshes.usd import write_usd_sequence
+from metaballs.files.output import drafting
+from metaballs.progress import report
+from metaballs.scene.recipes import Recipe
+from metaballs.scene.sequences.fields import Frame, field_of
+from metaballs.scene.sequences.resuming import Ledger, digest
+from metaballs.scene.sequences.workers import work_here, work_on_cluster
+
+MESHING = "Meshing frames"
+
+
+class Task(NamedTuple):
+    number: int
+    frame: Frame
+    target: Path
+    source: str
+    """The frame's fingerprint from before it was read, so that a change meanwhile shows later."""
+
+    @property
+    def draft(self) -> Path:
+        return self.target.with_name(f".draft-{self.target.name}") / self.target.name
+
+
+def _draft(
+    frame: Frame, recipe: Recipe, attributes: bool, save: Callable[[Solid, Path], None], path: Path
+) -> int:
+    """A worker's job. It gives the count of triangles."""
+    solid = recipe.mesh(field_of(frame, recipe, attributes)).solid
+    path.parent.mkdir(exist_ok=True)
+    save(solid, path)
+    return len(solid.faces)
+
+
+@dataclass
+class Run:
+    recipe: Recipe
+    ledger: Ledger
+    attributes: bool
+    scheduler: str | None
+    say: Callable[[str], None]
+    made: dict[int, int] = field(default_factory=dict)
+    failed: dict[int, str] = field(default_factory=dict)
+
+    def make(self, tasks: list[Task], save: Callable[[Solid, Path], None]) -> None:
+        due = [task for task in tasks if not self.ledger.vouches_for(task.target, task.source)]
+        jobs = [
+            partial(_draft, task.frame, self.recipe, self.attributes, save, task.draft.absolute())
+            for task in due
+        ]
+        crew = work_on_cluster(jobs, self.scheduler) if self.scheduler and due else work_here(jobs)
+        try:
+            with closing(crew):
+                for done, (place, outcome) in enumerate(crew, len(tasks) - len(due) + 1):
+                    self._finish(due[place], outcome)
+                    report(MESHING, done, len(tasks))
+        finally:
+            for task in tasks:
+                shutil.rmtree(task.draft.parent, ignore_errors=True)
+
+    def _finish(self, task: Task, outcome: int | BaseException) -> None:
+        if not isinstance(outcome, BaseException):
+            try:
+                with drafting(task.target) as draft:
+                    shutil.move(task.draft, draft)
+            except OSError as error:
+                outcome = error
+        shutil.rmtree(task.draft.parent, ignore_errors=True)
+        if isinstance(outcome, BaseException):
+            self.failed[task.number] = str(outcome) or type(outcome).__name__
+            self.say(f"Frame {task.number} failed: {self.failed[task.number]}")
+            if self.ledger.made(task.target):  # It is out of date, and would pass for this frame.
+                task.target.unlink()
+        else:
+            self.ledger.add(task.target, task.source)
+            self.made[task.number] = outcome
+
+    def make_usd(
+        self, tasks: list[Task], output: Path, fps: float, up: str, unit: str | None
+    ) -> None:
+        """The frames wait in a folder until all are there. One that failed is empty in the USD."""
+        source = digest(fps, up, unit, [task.source for task in tasks])
+        if self.ledger.vouches_for(output, source):
+            return
+        folder = tasks[0].target.parent
+        folder.mkdir(exist_ok=True)
+        self.make(tasks, stash)
+        if len(self.failed) == len(tasks):
+            return
+
+        def solids() -> Iterator[Solid]:
+            for done, task in enumerate(tasks):
+                report("Writing USD", done, len(tasks))
+                yield NO_SOLID if task.number in self.failed else unstash(task.target)
+
+        # Drafted in the folder, so that what a killed run leaves goes with it.
+        write_usd_sequence(solids(), folder / output.name, fps, up, unit)
+        with drafting(output) as draft:
+            shutil.move(folder / output.name, draft)
+        if not self.failed:
+            self.ledger.add(output, source)
+            shutil.rmtree(folder)

@@ -1,0 +1,1 @@
+"""Scene files: `formats` has their text, `schema` reads it, and `describing` makes it."""

@@ -1,0 +1,156 @@
+"""A scene as the plain tables and lists of a scene file. No number is rounded."""
+
+import dataclasses
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.field.falloffs import FALLOFFS
+from metaballs.field.field import Field
+from metaballs.field.grouping import Grouping, count_of, negated
+from metaballs.picture.styles.catalog import STYLES
+from metaballs.scene.motion.base import Motion
+from metaballs.scene.motion.courses import FIXED
+from metaballs.scene.motion.keyframes import Keyframes
+from metaballs.scene.scene import Scene
+from metaballs.scene.sequences.recordings import Recording
+from metaballs.scene.storage.schema import MOTION_KINDS, NONE, VERSION, kinds_of
+
+_MOST_LINES = 500
+"""More balls than this are stored as one cloud, which is far quicker to read."""
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if not isinstance(value, str | int | float):
+        raise ValueError(f"a scene file holds numbers, text and lists of them, not {value!r}")
+    return value
+
+
+def _color(color: Array) -> Any:
+    """Hex where that loses nothing."""
+    levels = np.rint(color * 255).astype(np.uint8)
+    if np.array_equal(levels / np.float32(255), color):
+        return "#" + levels.tobytes().hex()
+    return [float(str(channel)) for channel in color]
+
+
+def _choice(what: str, choice: Any, kinds: Mapping[str, Any]) -> Any:
+    """Its name and all its settings, so that a file keeps its look if a default changes."""
+    if type(choice) not in kinds.values():
+        raise ValueError(f"a scene file cannot hold the {what} {choice!r}, which is not built in")
+    settings = {}
+    for setting in dataclasses.fields(choice):
+        value = getattr(choice, setting.name)
+        if setting.init and not (value is None and setting.default is None):
+            settings[setting.name] = NONE if value is None else _plain(value)
+    return {"name": choice.name, **settings} if settings else choice.name
+
+
+def _motion(scene: Scene) -> Any:
+    motion = scene.motion
+    if not isinstance(motion, Motion) or type(motion) not in MOTION_KINDS.values():
+        # Code cannot be stored, but where it puts the balls in every frame can.
+        times = [*scene.times, scene.seconds]
+        motion = Keyframes([scene.at(t).centers for t in times], times, "linear", loop=False)
+    return _choice("motion", motion, MOTION_KINDS)
+
+
+def _ball(field: Field, row: int, sign: int) -> dict[str, Any]:
+    ball = {"center": field.centers[row].tolist(), "radius": field.radii[row].item()}
+    if sign * field.strengths[row] != 1:
+        ball["strength"] = sign * field.strengths[row].item()
+    if field.colors is not None:
+        ball["color"] = _color(field.colors[row])
+    if field.reach is not None:
+        ball["reach"] = field.reach[row].item()
+    if field.extents is not None and field.extents[row].any():
+        ball["extents"] = field.extents[row].tolist()
+    if field.axes is not None and (field.axes[row] != np.eye(field.dim)).any():
+        ball["axes"] = field.axes[row].tolist()
+    if field.tapers is not None and field.tapers[row] != 1:
+        ball["taper"] = field.tapers[row].item()
+    attributes = {name: values[row].tolist() for name, values in field.attributes.items()}
+    if isinstance(attributes.get(FIXED), bool) and field.attributes[FIXED].any():
+        ball |= {FIXED: True} if attributes.pop(FIXED) else {}
+    return ball | ({"attributes": attributes} if attributes else {})
+
+
+def _entries(field: Field, grouping: Grouping, first: int, sign: int) -> list[dict[str, Any]]:
+    """Those whose sum is the balls from `first` on. `sign` is -1 within an entry that carves."""
+    if isinstance(grouping, int):
+        return [_ball(field, row, sign) for row in range(first, first + grouping)]
+    if grouping[0] == "&":
+        [union] = _entries(field, negated(grouping), first, -sign)
+        return [{"shape": "union", "carve": True} | union]
+    firsts = accumulate(map(count_of, grouping[1:]), initial=first)
+    parts = [_entries(field, *part, sign) for part in zip(grouping[1:], firsts, strict=False)]
+    if grouping[0] == "+":
+        return [entry for part in parts for entry in part]
+    balls = [part[0] if len(part) == 1 else {"shape": "sum", "balls": part} for part in parts]
+    return [{"shape": "union", "balls": balls}]
+
+
+def _has_empty_part(grouping: Grouping) -> bool:
+    """In a union it stands for a value of 0, but an entry with no balls is passed over."""
+    return grouping == 0 if isinstance(grouping, int) else any(map(_has_empty_part, grouping[1:]))
+
+
+def _balls(field: Field) -> list[dict[str, Any]]:
+    if len(field) > _MOST_LINES or (field.grouping and _has_empty_part(field.grouping)):
+        return [_cloud(field)]
+    return _entries(field, field.grouping or len(field), 0, 1)
+
+
+def _column(values: Array) -> Any:
+    """One number for all where they are all alike."""
+    alike = values.ndim == 1 and len(values) and (values == values[0]).all()
+    return values[0].item() if alike else values.tolist()
+
+
+def _cloud(field: Field) -> dict[str, Any]:
+    cloud: dict[str, Any] = {"shape": "cloud"}
+    for name in ("centers", "radii", "strengths", "reach", "extents", "axes", "tapers"):
+        if (values := getattr(field, name)) is not None:
+            cloud[name] = _column(values)
+    if field.grouping:
+        cloud["grouping"] = _plain(field.grouping)
+    if field.colors is not None:
+        cloud["colors"] = [_color(color) for color in field.colors]
+    if field.attributes:
+        cloud["attributes"] = {name: values.tolist() for name, values in field.attributes.items()}
+    return cloud
+
+
+def described(scene: Scene) -> dict[str, Any]:
+    field = scene.field
+    document: dict[str, Any] = {"version": VERSION, "size": _plain(scene.size)}
+    if isinstance(scene.bounds, str):
+        document["bounds"] = scene.bounds
+    elif scene.bounds is not None:
+        document["bounds"] = scene.box.tolist()
+    if scene.style is not None:
+        document["style"] = _choice("style", scene.style, kinds_of(STYLES))
+    if scene.background is not None:
+        document["background"] = _plain(scene.background)
+    if scene.camera is not None:
+        settings = dataclasses.asdict(scene.camera)
+        document["camera"] = {k: _plain(v) for k, v in settings.items() if v is not None}
+    if scene.turntable:
+        document["turntable"] = True
+    if isinstance(scene.motion, Recording):
+        raise ValueError("a scene file cannot hold a sequence of particle files; give one time")
+    if isinstance(scene.motion, Motion) or (scene.motion and len(field)):
+        document["motion"] = _motion(scene)
+    document |= {"seconds": scene.seconds, "fps": scene.fps, "threshold": field.threshold}
+    document["falloff"] = _choice("falloff", field.falloff, kinds_of(FALLOFFS))
+    if not len(field):
+        document["dim"] = field.dim
+    document["balls"] = _balls(field)
+    return document

@@ -1,0 +1,213 @@
+"""The keys of a scene file, and the scene that they make. Every error names its key.
+
+A file that one release wrote must open in all later ones. So the format only grows, by new keys,
+new shapes and new names, and a change of meaning needs a new `VERSION` and a migration.
+"""
+
+import dataclasses
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Annotated, Any, Literal, TypeVar, get_type_hints
+
+from pydantic import ConfigDict, Strict, TypeAdapter, ValidationError
+
+from metaballs import checks
+from metaballs.colors import rgba
+from metaballs.field.falloffs import FALLOFFS
+from metaballs.field.field import Field
+from metaballs.picture.framing import DEFAULT_SIZE
+from metaballs.picture.studio.camera import Camera
+from metaballs.picture.styles.catalog import STYLES
+from metaballs.scene.motion.keyframes import Keyframes
+from metaballs.scene.motion.kinds import MOTIONS
+from metaballs.scene.scene import Scene
+from metaballs.scene.storage.entries import SHAPES, Entry, Leaf, Sum, Table
+
+VERSION = 1
+NONE = "none"
+"""Stands for a setting of `None`, which TOML cannot write."""
+
+_SETTING = "setting"
+
+Whole = Annotated[int, Strict(False)]
+"""Some writers of JSON give every number a point."""
+
+Model = TypeVar("Model", bound=Table)
+
+
+def kinds_of(choices: Mapping[str, Any]) -> dict[str, type]:
+    return {name: type(choice) for name, choice in choices.items()}
+
+
+MOTION_KINDS = kinds_of(MOTIONS) | {Keyframes.name: Keyframes}
+
+
+class Document(Table):
+    version: Whole = VERSION
+    balls: list[dict[str, Any]]
+    dim: Literal[2, 3] | None = None
+    falloff: str | dict[str, Any] = "smooth"
+    threshold: float = 1.0
+    motion: str | dict[str, Any] | None = None
+    seconds: float | None = None
+    fps: float = 30.0
+    style: str | dict[str, Any] | None = None
+    background: Any = None
+    size: Whole | list[Whole] = DEFAULT_SIZE
+    bounds: Any = None
+    camera: dict[str, Any] | None = None
+    turntable: bool = False
+
+
+class CameraTable(Table):
+    position: list[float] | None = None
+    target: list[float] | None = None
+    up: str | list[float] | None = None
+    fov: float | None = None
+    orthographic: bool | None = None
+    azimuth: float | None = None
+    elevation: float | None = None
+
+
+def _complaint(key: str, error: ValidationError) -> str:
+    """The first of pydantic's errors, as in "balls[2].center[0] is 'x': should be a number"."""
+    # A place starts with a key only in a table. Other words in it name the members of a union.
+    keyed = error.title != _SETTING
+    errors = error.errors()
+    about_first = (e for e in errors if e["loc"][:keyed] == errors[0]["loc"][:keyed])
+    # Of a union's members, the one that got furthest is the one that was meant.
+    found = max(about_first, key=lambda e: len(e["loc"]))
+    where = ".".join(str(name) for name in (key, *found["loc"][:keyed]) if name)
+    where += "".join(f"[{step}]" for step in found["loc"] if isinstance(step, int))
+    if found["type"] == "missing":
+        return f"{where} is missing"
+    wanted = found["msg"].removeprefix("Input ").replace(" after validation", "")
+    return f"{where} is {checks.quoted(found['input'])}: {wanted[0].lower()}{wanted[1:]}"
+
+
+@contextmanager
+def _under(key: str) -> Iterator[None]:
+    """Put this key before the message of an error."""
+    try:
+        yield
+    except ValidationError as error:
+        raise ValueError(_complaint(key, error)) from None
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{key}: {error}" if key else str(error)) from None
+
+
+def _require_known(keys: Iterable[str], known: Iterable[str]) -> None:
+    known = list(known)
+    for key in keys:
+        if key not in known:
+            near = difflib.get_close_matches(key.lower(), known, 1, 0.7)
+            advice = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(known)}"
+            if key in Document.model_fields and "version" not in known:
+                # In TOML, every line after a header belongs to that table.
+                advice = "it is a key of the whole scene, so move it above the first [table]"
+            raise ValueError(f"unknown key {key!r}; {advice}")
+
+
+def _validated(kind: type[Model], table: dict[str, Any]) -> Model:
+    _require_known(table, kind.model_fields)
+    return kind.model_validate(table)
+
+
+def _choice(key: str, given: str | dict[str, Any] | None, kinds: Mapping[str, type]) -> Any:
+    """A style, falloff or motion, from its name or from a table of its name and settings."""
+    if given is None or (given == NONE and key != "falloff"):
+        return None
+    settings = {"name": given} if isinstance(given, str) else dict(given)
+    with _under(key):
+        if "name" not in settings:
+            raise ValueError(f"name is missing; choose from {', '.join(kinds)}")
+        kind = checks.named("name", settings.pop("name"), kinds, type)
+        known = {setting.name: setting for setting in dataclasses.fields(kind) if setting.init}
+        _require_known(settings, ["name", *known])
+    config = ConfigDict(arbitrary_types_allowed=True, title=_SETTING)
+    for name, hint in get_type_hints(kind).items():
+        if name in settings:
+            value = None if settings[name] == NONE else settings[name]
+            with _under(f"{key}.{name}"):
+                settings[name] = TypeAdapter(hint, config=config).validate_python(value)
+        elif name in known and known[name].default is known[name].default_factory:
+            raise ValueError(f"{key}.{name} is missing")
+    with _under(key):
+        return kind(**settings)
+
+
+def _camera(table: dict[str, Any] | None) -> Camera | None:
+    if table is None:
+        return None
+    with _under("camera"):
+        return Camera(**_validated(CameraTable, table).model_dump(exclude_none=True))
+
+
+def _joined(fields: list[Field], kind: type[Sum]) -> Field:
+    """By halves, since adding one at a time copies every ball each time."""
+    if not (half := len(fields) // 2):
+        return fields[0]
+    return kind.join(_joined(fields[:half], kind), _joined(fields[half:], kind))
+
+
+def _group(
+    key: str, tables: list[dict[str, Any]], kind: type[Sum], shared: dict[str, Any], dim: int | None
+) -> Field:
+    """The entries under this key, as one field."""
+    fields: list[Field] = []
+    for index, table in enumerate(tables):
+        with _under(place := f"{key}[{index}]"):
+            shape = checks.named("shape", table.get("shape", "ball"), SHAPES, type)
+            entry: Entry = _validated(shape, table)
+            if isinstance(entry, Leaf):
+                field = entry.field(**shared)
+        if isinstance(entry, Sum):
+            field = _group(f"{place}.balls", entry.balls, type(entry), shared, dim)
+        if len(field):
+            dim = dim or field.dim
+            with _under(place):
+                if field.dim != dim:
+                    raise ValueError(f"it has {field.dim} coordinates, but the scene is {dim}D")
+                fields.append(entry.finished(field))
+    with _under(key):
+        return _joined(fields, kind) if fields else Field(checks.points("", [], dim or 2), **shared)
+
+
+def _field(document: Document) -> Field:
+    shared: dict[str, Any] = {
+        "falloff": _choice("falloff", document.falloff, kinds_of(FALLOFFS)),
+        "threshold": checks.positive("threshold", document.threshold),
+    }
+    return _group("balls", document.balls, Sum, shared, document.dim)
+
+
+def scene_from(table: Any) -> Scene:
+    if not isinstance(table, dict):
+        raise ValueError(f"a scene is a table with the key 'balls', not {checks.quoted(table)}")
+    # This comes first, as a later version may have keys that are unknown here.
+    if (version := table.get("version", VERSION)) != VERSION:
+        later = isinstance(version, int) and version > VERSION
+        raise ValueError(
+            f"version is {version!r}, and this release reads version {VERSION}"
+            + ("; upgrade metaballs" if later else "")
+        )
+    with _under(""):
+        document = _validated(Document, table)
+    if document.background is not None:
+        with _under("background"):
+            rgba(document.background)
+    scene = Scene(
+        _field(document),
+        seconds=document.seconds,
+        fps=document.fps,
+        style=_choice("style", document.style, kinds_of(STYLES)),
+        background=document.background,
+        size=document.size,  # type: ignore[arg-type]
+        bounds=document.bounds,
+        camera=_camera(document.camera),
+        turntable=document.turntable,
+    )
+    motion = _choice("motion", document.motion, MOTION_KINDS)
+    with _under("motion"):
+        return scene.replace(motion=motion, seconds=document.seconds)
