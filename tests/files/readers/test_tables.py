@@ -36,6 +36,12 @@ def read(read):
         '"x","y","z","radius"\n"1,5","2","3","0,5"\n"-4","5,25","600","1"\n',
         "Radius (mm);Pos Z;Pos_X;pos.y\nmm;mm;mm;mm\n0.5;3;1.5;2\n1;600;-4;5.25\n",
         "Northing,Easting,Elevation,Diameter\n2,1.5,3,1\n5.25,-4,600,2\n",
+        "0,1,2,3\n1.5,2.0,3.0,0.5\n-4.0,5.25,600.0,1.0\n",
+        ",0,1,2,3\n0,1.5,2,3,0.5\n1,-4,5.25,600,1\n",
+        CLEAN.replace("x,y,z,radius", "cx,cy,cz,r"),
+        CLEAN.replace("x,y,z", "P[x],P[y],P[z]"),
+        CLEAN.replace("\n-4", "\n#9,9,9,9\n-4"),
+        "x (mm),y (mm),z [m],diameter (µm)\n1.5,2,0.003,1000\n-4,5.25,0.6,2000\n",
         '"Points:0","Points:1","Points:2","pscale"\n1.5,2,3,0.5\n-4,5.25,600,1\n',
     ],
 )
@@ -56,6 +62,22 @@ def test_other_columns_become_colours_and_attributes(read):
     assert particles.attributes["velocity"].tolist() == [[1, 2, 3], [4, 5, 6.5]]
     assert particles.attributes["kind"].tolist() == ["NA", "b c"]
     assert particles[particles.attributes["id"] == 8].colors.tolist() == [[0, 0, 1]]
+
+
+def test_labels_that_look_like_comments_and_truths_are_kept(read):
+    particles = read("name,x,y,fixed\n#1,1,2,TRUE\n# a remark\nb,3,4,False\n#3,5,6,false\n")
+    assert particles.attributes["name"].tolist() == ["#1", "b", "#3"]
+    assert particles.attributes["fixed"].tolist() == [True, False, False]
+    assert read("#name,x,y\na,1,2\n").positions.tolist() == [[1, 2]]
+
+
+def test_headers_of_other_programs(read):
+    assert read("     x    y\n0  1.5  2.0\n1  3.0  4.0\n").positions.tolist() == [[1.5, 2], [3, 4]]
+    assert read("V1,V2,V3\n1,2,3\n").positions.tolist() == [[1, 2, 3]]
+    assert read("0,1,2\n3,4,5\n").positions.tolist() == [[0, 1, 2], [3, 4, 5]]
+    assert list(read("# id, x, y\n7 1 2\n").attributes) == ["id"]
+    for names in ("Rf,Gf,Bf", "Cd.r,Cd.g,Cd.b"):
+        assert read(f"x,y,{names}\n1,2,1,0.5,0\n").colors.tolist() == [[1, 0.5, 0]]
 
 
 def test_thousands_marks_and_the_row_numbers_of_r_are_understood(read):
@@ -107,6 +129,9 @@ def test_unnamed_columns_are_told_apart(read):
         ("1 2 3\n4 nan 6\n", "line 2 has no number for y"),
         ("x,y,r\n1,2,-3\n", "line 2 has -3.0 for r"),
         ("id,lon,lat,alt\n1,2,3,4\n", "none of its columns"),
+        ("id,lon,lat\n1,2,3\n", "none of its columns"),
+        ("0,1\n0.5,0.7\n", "may be a point or the numbers of its columns"),
+        ("".join(f"{n},5,6,7,TREE\n" for n in range(20)), "counts its rows"),
         ("".join(f"{n} 5 6 7\n" for n in range(20)), "counts its rows"),
         ("x,y,z,mass\n" + "1,2,3,4\n" * 3 + "1,2,3", "cut off within its last row"),
         ("Point ID x y z vx vy\n1 2 3 4 5 6\n", "longer than its rows"),

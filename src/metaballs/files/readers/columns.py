@@ -21,18 +21,24 @@ _PLACES = ("pos", "position", "point", "coord", "coordinate", "center", "centre"
 _STEMS = ("p", *_PLACES, *(place + "s" for place in _PLACES))
 _POSITIONS = [
     ["x", "y", "z"],
+    ["cx", "cy", "cz"],
     ["easting", "northing", "elevation"],
     *([stem + axis for axis in axes] for stem in _STEMS for axes in ("xyz", "012")),
     *([axis + stem for axis in "xyz"] for stem in _STEMS[1:]),
 ]
 _WHOLE_POSITIONS = (*_STEMS[1:], "xyz", "vertices", "particles", "x", "p", "arr0")
-_COLORS = [["red", "green", "blue"], ["r", "g", "b"], ["diffusered", "diffusegreen", "diffuseblue"]]
+_COLORS = [
+    *([stem + name for name in ("red", "green", "blue")] for stem in ("", "diffuse")),
+    *([form.format(letter) for letter in "rgb"] for form in ("{}", "{}f", "cd{}", "color{}")),
+]
 _WHOLE_COLORS = ("color", "colour", "colors", "colours", "rgb", "rgba", "cd")
 _RADII = ("radius", "radii", "particleradius", "rad", "r", "pscale")
 _DIAMETERS = ("diameter", "diameters", "particlediameter", "diam")
 _VELOCITIES = ("velocity", "velocities", "vel", "velo", "v", "u")
 _VECTORS = {"v": "velocity", "n": "normal"}
-_UNIT = re.compile(r" ?(\([^()]*\)|\[[^][\d][^][]*\])")
+_UNIT = re.compile(r" ?(\([^()]*\)|\[(?![\dxyzrgb]+\])[^][]+\])")
+"""What is in brackets, but for a component, as in P[0] or P[x]."""
+_METRES = dict(nm=1e-9, um=1e-6, μm=1e-6, mm=1e-3, cm=0.01, m=1, km=1e3, ft=0.3048) | {"in": 0.0254}
 
 
 class BadValue(ValueError):
@@ -98,11 +104,22 @@ def narrowed(column: Array, dtype: np.dtype) -> Array:
     return narrow if np.array_equal(narrow, column) else column
 
 
+def _metres(name: str) -> float | None:
+    unit = _UNIT.search(name)
+    return _METRES.get(unit[1][1:-1].casefold()) if unit else None
+
+
+def _take_lengths(columns: dict[str, Array], name: str, x: str, least: float = -np.inf) -> Array:
+    """In the unit of the column `x`, where both names give one."""
+    lengths, own, wanted = _numbers(name, columns.pop(name), least), _metres(name), _metres(x)
+    return lengths * (own / wanted) if own and wanted and own != wanted else lengths
+
+
 def _take_positions(columns: dict[str, Array]) -> Array:
     names = position_names(name for name, values in columns.items() if values.ndim == 1)
     if not names:
         raise ValueError(f"it has no x and y among its columns, which are {list(columns)}")
-    return np.column_stack([_numbers(name, columns.pop(name)) for name in names])
+    return np.column_stack([_take_lengths(columns, name, names[0]) for name in names])
 
 
 def _shares(channels: Array) -> Array:
@@ -128,11 +145,11 @@ def _take_colors(columns: dict[str, Array]) -> Array | None:
     return None
 
 
-def _take_radii(columns: dict[str, Array]) -> Array | None:
+def _take_radii(columns: dict[str, Array], x: str) -> Array | None:
     single = [name for name, values in columns.items() if values.shape[1:] in [(), (1,)]]
     for keys, share in ((_RADII, 1), (_DIAMETERS, 0.5)):
         if name := _first(keys, single):
-            return share * _numbers(name, columns.pop(name), 0).ravel()
+            return share * _take_lengths(columns, name, x, 0).ravel()
     return None
 
 
@@ -156,7 +173,7 @@ def from_columns(columns: Mapping[str, Array], positions: Array | None = None) -
         if len(values) != len(positions):
             raise ValueError(f"it has {len(positions):,} points and {len(values):,} of {name!r}")
     colors = _take_colors(rest)  # Before the radii, as r may be red.
-    radii = _take_radii(rest)
+    radii = _take_radii(rest, [*position_names(columns), ""][0])
     _join_vectors(rest)
     # Each solver has its own name for it, and motion blur needs to find it.
     if "velocity" not in rest and (velocity := _first(_VELOCITIES, _vector_names(rest))):
@@ -183,10 +200,16 @@ def _usual_names(columns: list[Array]) -> list[str]:
     names = ["x", "y", "z"][: len(columns)]
     if len(columns) > 3 and columns[0].dtype.kind == "U" and is_elements(columns[0]):
         return ["element", *names] if columns[0][0][0].isupper() else names
-    if len(columns) <= 3 or not len(columns[0]) or any(a.dtype.kind not in "iuf" for a in columns):
+    if (
+        len(columns) <= 3
+        or not len(columns[0])
+        or any(a.dtype.kind not in "iuf" for a in columns[:4])
+    ):
         return names
     if len(columns[0]) > 9 and (np.diff(columns[0]) == 1).all():
         raise ValueError(f"its first column counts its rows, and may or may not be x; {NAME_THEM}")
+    if any(column.dtype.kind not in "iuf" for column in columns):
+        return names
     if len(columns) in (4, 7):
         names.append(_fourth_name(columns))
     while len(trio := columns[len(names) :][:3]) == 3:

@@ -6,6 +6,7 @@ Above the data there may be comments, a title, a header and a row of units.
 import csv
 import re
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 from metaballs.files.readers.columns import NAME_THEM, position_names
@@ -16,6 +17,8 @@ COMMENT_MARKS = ("#", "//", "%", "```")
 _HASHED_CELL = r"(?:(?:[0-9a-fA-F]{3}){1,2}|N/A|[A-Z/0]+[!?]|#+)[,;\t]"
 """What follows the # where a row starts with a colour such as #ff0000, or a spreadsheet's error."""
 COMMENT = re.compile(rf"^[ \t]*(?:{'|'.join(COMMENT_MARKS)})(?!{_HASHED_CELL}).*", re.MULTILINE)
+_COMMENT_AMONG_LABELS = re.compile(rf"(?!#\w){COMMENT.pattern}", re.MULTILINE)
+"""For a table whose rows start with text, which may be such as #1."""
 _NUMBER = re.compile(r"[-+]?((\d+([.,]\d*)?|[.,]\d+)([ed][-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _SEPARATORS = "\t;|, "
@@ -30,6 +33,9 @@ class Layout(NamedTuple):
     width: int
     first: int
     """The number of the first line of data, from 0."""
+    comment: re.Pattern[str] = COMMENT
+    indexed: bool = False
+    """Whether pandas has put its index in the first column, under a header of mere numbers."""
 
 
 def fields(line: str, separator: str) -> list[str]:
@@ -90,13 +96,34 @@ def _decimal_mark(rows: list[list[str]], separator: str) -> str:
     return ","
 
 
-def find_layout(head: list[str]) -> Layout:
-    lines = [COMMENT.sub("", line) for line in head]
+def _starts_with_numbering(rows: list[list[str]]) -> bool:
+    """Whether the first row is the 0, 1, 2 that pandas writes for columns that have no names."""
+    first, rest = rows[0], [row for row in rows[1:] if row]
+    indexed = first[0] == ""
+    if first[indexed:] != [str(n) for n in range(len(first) - indexed)]:
+        return False
+    floats = bool(rest) and not any(
+        cell.lstrip("-").isdecimal() for row in rest for cell in row[:2]
+    )
+    if indexed or (floats and len(first) > 2):
+        return True
+    if floats or len(rest) > 9:
+        raise ValueError(
+            f"its first row, {', '.join(first)}, may be a point or the numbers of its columns;"
+            " give it a header that names x and y"
+        )
+    return False
+
+
+def find_layout(head: list[str], comment: re.Pattern[str] = COMMENT) -> Layout:
+    lines = [comment.sub("", line) for line in head]
     separator = max(_SEPARATORS, key=lambda separator: _fitness(lines, separator))
     rows = [fields(line, separator) for line in lines]
     data = [row for row in rows if _count_numbers(row) > 1]
     if not data:
         return _layout_of_header(head)
+    if comment is COMMENT and not any(_NUMBER.fullmatch(row[0]) or not row[0] for row in data):
+        return find_layout(head, _COMMENT_AMONG_LABELS)
     width = Counter(map(len, data)).most_common(1)[0][0]
     header = next((n for n, row in enumerate(rows) if position_names(row)), len(rows))
 
@@ -106,7 +133,16 @@ def find_layout(head: list[str]) -> Layout:
         return (count > 1 and len(rows[n]) in (width, count)) or (count > 0 and n > header)
 
     first = next(filter(is_data, range(len(rows))))
-    return Layout(separator, _decimal_mark(data, separator), width, first)
+    layout = Layout(separator, _decimal_mark(data, separator), width, first, comment)
+    if first == 0 and separator != " " and _starts_with_numbering(rows):
+        return layout._replace(first=1, indexed=not rows[0][0])
+    return layout
+
+
+def _is_series(names: list[str]) -> bool:
+    """Such as V1, V2 and V3, or u, v and w."""
+    steps = [ord(b[-1]) - ord(a[-1]) for a, b in pairwise(names) if a and b and a[:-1] == b[:-1]]
+    return steps == [1] * (len(names) - 1)
 
 
 def find_header(head: list[str], layout: Layout) -> list[str] | None:
@@ -117,9 +153,10 @@ def find_header(head: list[str], layout: Layout) -> list[str] | None:
         for separator in (layout.separator, " ", ","):
             names = fields(bare if separator == " " else line.lstrip("#/% "), separator)
             if position_names(names) and (len(names) == layout.width or not COMMENT.match(line)):
-                return names
+                return [name.rstrip(",") for name in names]
     if above and layout.separator != " " and not COMMENT.match(above[0]):
         names = fields(above[0], layout.separator)
-        if len(names) == layout.width > 3:
+        plain = all(name.isdecimal() for name in names if name)
+        if len(names) == layout.width > 2 + _is_series(names) and not plain:
             raise ValueError(f"none of its columns {names} are called x and y; {NAME_THEM}")
     return None

@@ -17,7 +17,6 @@ from metaballs.files.readers.columns import NAME_THEM, BadValue, from_columns, n
 from metaballs.files.readers.particles import Particles
 from metaballs.files.readers.source import Source, cut_off, decoded, require_last_digits
 from metaballs.files.readers.table_layout import (
-    COMMENT,
     COMMENT_MARKS,
     HEAD,
     Layout,
@@ -46,7 +45,7 @@ def _rows_alone(data: bytes, layout: Layout) -> str:
     """
     body = "".join(_text(data).split("\n", layout.first)[layout.first :]) + "\n"
     if any(mark[0] in body for mark in COMMENT_MARKS):
-        body = COMMENT.sub("", body)
+        body = layout.comment.sub("", body)
     if layout.separator != " " and (f"{layout.separator}\n" in body or " \n" in body):
         body = "\n".join(line.rstrip(layout.separator + " ") for line in body.split("\n"))
     rows, _, last = body.rstrip().rpartition("\n")
@@ -55,7 +54,7 @@ def _rows_alone(data: bytes, layout: Layout) -> str:
 
 def _require_last_row(source: Source, layout: Layout) -> None:
     require_last_digits(source)
-    *above, last = COMMENT.sub("", source.last_lines()).split("\n")[-4:]
+    *above, last = layout.comment.sub("", source.last_lines()).split("\n")[-4:]
     whole = len(above) == 3 and all(len(fields(a, layout.separator)) == layout.width for a in above)
     parts = len(last.split(None if layout.separator == " " else layout.separator))
     if (
@@ -73,6 +72,8 @@ def _values(column: Any, decimal: str) -> Array:
         return column.to_numpy(copy=True)
     which, kinds = column.fillna("").factorize()
     words, groups = kinds.astype(str).str.strip(), ".,".replace(decimal, "") + " '"
+    if len(words) and words.str.lower().isin(["true", "false"]).all():
+        return np.asarray(words.str.lower() == "true")[which]
     numeric = words.str.fullmatch(_GROUPED.format(groups=groups, decimal=decimal))
     if 2 * numeric[which].sum() > len(which):
         plain = words.str.translate(str.maketrans(decimal + "dD", ".ee", groups))
@@ -134,8 +135,10 @@ def _aligned(names: list[str], columns: list[Array], layout: Layout) -> list[str
     """A header's names, where they are not as many as the columns."""
     if len(names) > layout.width and layout.separator == " ":
         raise ValueError(f"its header {names} is longer than its rows; {NAME_THEM}")
-    # R numbers the rows, and gives that column no name.
-    numbered = np.array_equal(columns[0], np.arange(len(columns[0])) + 1)
+    # R and pandas number the rows, and give that column no name.
+    first = columns[0]
+    rising = first.dtype.kind == "i" and len(first) and (np.diff(first) > 0).all()
+    numbered = rising and (first[0] in (0, 1) or len(first) > 2)
     if numbered and len(names) == len(columns) - 1:
         return ["row", *names]
     whole = all(column.dtype.kind == "i" for column in columns)
@@ -158,6 +161,7 @@ def read_table(source: Source) -> Particles:
     columns = _plain_columns(source.data, wide) or _tidied_columns(
         _rows_alone(source.data, layout), wide
     )
+    columns = columns[layout.indexed :]
     if header:
         names = _aligned(header, columns, layout)
     elif names is None and source.ending.startswith(".xyzr"):

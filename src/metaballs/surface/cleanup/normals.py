@@ -31,12 +31,25 @@ def normals_of(fans: Fans, vertices: Array) -> tuple[Array, Array]:
     return swell / np.where(areas > 0, areas, 1)[:, None], areas
 
 
+@kernel
+def _touching(start: int, stop: int, faces: Array, marked: Array, out: Array) -> None:
+    for face in range(start, stop):
+        out[face] = marked[faces[face, 0]] | marked[faces[face, 1]] | marked[faces[face, 2]]
+
+
 def mend_normals(vertices: Array, faces: Array, normals: Array, top: float) -> None:
     """In place. A vertex out of every ball's reach has no gradient, and was given straight up.
 
     So was one on a cap at the height `top`, where that is right.
     """
-    lost = (normals[:, 2] == 1) & (vertices[:, 2] < top)
-    if lost.any():
-        found, areas = normals_of(fans_of(faces, len(vertices)), vertices)
-        np.copyto(normals, found, where=(lost & (areas > 0))[:, None], casting="same_kind")
+    lost = np.flatnonzero(normals[:, 2] == 1)
+    if not len(lost := lost[vertices[lost, 2] < top]):
+        return
+    marked, near = np.zeros(len(vertices), bool), np.empty(len(faces), bool)
+    marked[lost] = True
+    spread(lambda start, stop: _touching(start, stop, faces, marked, near), len(faces), 16 * RUN)
+    # Only the faces round them, numbered afresh: there are few, in a mesh that may be vast.
+    used, corners = np.unique(faces[near], return_inverse=True)
+    found, areas = normals_of(fans_of(corners.astype(np.int32), len(used)), vertices[used])
+    mended = marked[used] & (areas > 0)
+    normals[used[mended]] = found[mended]
