@@ -45,9 +45,9 @@ def tiled(
 ) -> Tiled:
     across, down = (-(-side // SIDE) for side in size)
     pixel, count = grid.spacing[0], len(balls.terms)
-    # Tiles as wide as a ball spare the CPU, which is the slower of the two, at little cost here.
+    # Tiles wider than a ball spare the CPU, which is the slower of the two, at little cost here.
     width = 2 * typical_support(balls) / (pixel * SIDE) if count else 0
-    tile = 4 if width >= 4 else 2 if width >= 2 else 1
+    tile = 4 if width >= 2 else 2 if width >= 1 else 1
     tiles = divide(balls, grid, root((0, 0, 0), (across, down, 0), count), tile)
     scripts = scripted(balls.tree, tiles.spans, tiles.members)
     layout = (across, down), tile * SIDE, -(-across // tile)
