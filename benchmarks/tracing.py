@@ -8,7 +8,7 @@ import numpy as np
 
 import metaballs as mb
 from benchmarks import fluids
-from benchmarks.harness import Row, faster, not_run, seconds, shown, under, within
+from benchmarks.harness import Row, faster, not_run, seconds, under, within
 from benchmarks.peers import povray
 
 SIZE = 1920, 1080
@@ -66,5 +66,5 @@ def run() -> Iterator[Row]:
     meshing = seconds(partial(fluids.mesh, pool, None))
     plain, full = (seconds(partial(draw_fluid, pool, **options)) for options in (PLAIN, {}))
     yield within("1 M fluid particles at 1920x1080", plain, "meshing them", meshing, 2)
-    yield Row("1 M fluid particles at 1920x1080, every default on", shown(full), "", "", "", True)
+    yield within("1 M fluid particles, every default on", full, "meshing them", meshing, 2)
     yield under("the window's frame of 20 moving balls at 640x480", window_frame(), 1 / 30)
