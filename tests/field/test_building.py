@@ -166,3 +166,8 @@ def test_nesting_too_deep_is_refused_at_the_step_that_does_it():
     assert field([(0, 0)]) == pytest.approx(8 * ball([(0, 0)]))
     with pytest.raises(ValueError, match="may nest 15 deep"):
         field | ball
+
+
+def test_one_shape_takes_a_vector_as_its_attribute():
+    field = mb.ball((0, 0, 0), attributes={"velocity": (1.0, 2, 3), "id": 7, "tag": ["a"]})
+    assert [a.tolist() for a in field.attributes.values()] == [[[1, 2, 3]], [7], ["a"]]

@@ -59,3 +59,13 @@ def test_speeds_run_from_deep_to_pale_and_numbers_from_blue_to_red():
         mb.cloud(drops, color_range=(0, 1))
     with pytest.raises(ValueError, match="have no attributes"):
         mb.cloud(np.eye(3), color_by="heat")
+
+
+def test_a_data_frame_is_read_by_its_column_names():
+    import pandas as pd
+
+    table = pd.DataFrame({"radius": [0.5, 1], "y": [1, 2], "x": [3, 4], "name": ["a", "b"]})
+    field = mb.cloud(table)
+    assert (field.centers.tolist(), field.radii.tolist()) == ([[3, 1], [4, 2]], [0.5, 1])
+    assert field.attributes["name"].tolist() == ["a", "b"]
+    assert mb.cloud(pd.DataFrame([[1, 2, 3]]), 1).centers.tolist() == [[1, 2, 3]]

@@ -89,3 +89,14 @@ def test_no_particles_give_no_surface_and_bad_settings_are_named():
         mb.fluid([(0, 0, 0)])
     with pytest.raises(ValueError, match=r"smoothing_length is 0\.05"):
         mb.fluid([(0, 0, 0)], 1, smoothing_length=0.05)
+
+
+@pytest.mark.parametrize("ending", ["toml", "json"])
+def test_a_fluid_keeps_its_cell_when_it_is_combined_or_stored(tmp_path, ending):
+    water = mb.fluid(np.indices((4, 4, 4)).reshape(3, -1).T * 2.0, 1)
+    wall = mb.box((0, 0, 0), 2, falloff=water.falloff, threshold=water.threshold)
+    mb.Scene(water).save(path := tmp_path / f"water.{ending}")
+    for field in (water - wall, wall + water, mb.Scene.load(path).field):
+        assert mb.mesh(field).cell == 0.75
+    with pytest.raises(ValueError, match=r"falloff=a\.falloff, threshold=a\.threshold"):
+        water - mb.box((0, 0, 0), 2)

@@ -198,3 +198,10 @@ def test_a_foil_too_thin_for_any_grid_does_not_stall_the_rest():
 def test_a_hair_a_hundred_thousand_radii_long_has_no_crack():
     hair = mb.capsule((0, 0, 0), (0.3, 0.5, 0.7), 3e-6)
     assert_sound(mb.mesh(hair, 4e-7, ((0.03, 0.04, 0.06), (0.0302, 0.06, 0.08))))
+
+
+def test_a_box_with_sharp_edges_keeps_to_the_budget(monkeypatch):
+    monkeypatch.setitem(resolution.BUDGET, 3, 200_000)
+    mesh = mb.mesh(mb.box((0, 0, 0), 20, radius=0.01))
+    assert len(mesh.faces) < 300_000
+    assert mesh.size == pytest.approx((20, 20, 20), abs=mesh.cell)

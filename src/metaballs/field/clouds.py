@@ -9,18 +9,16 @@ from metaballs import checks
 from metaballs.field.coloring import Span, colors_of
 from metaballs.field.field import Field
 from metaballs.field.spacing import MANY, skin_radius, tree_of
+from metaballs.files.readers.columns import from_columns, position_names
 from metaballs.files.readers.particles import Particles
-
-
-class Scan(Field):
-    """Many bare points. They stand for a surface, so the shape of each ball needs no fine cell."""
-
-    cells_per_radius = 2
 
 
 def as_particles(particles: Particles | ArrayLike) -> Particles:
     if isinstance(particles, Particles):
         return particles
+    table: Any = particles
+    if position_names(map(str, getattr(table, "columns", ()))):  # Such as a DataFrame.
+        return from_columns({str(name): np.array(table[name].to_list()) for name in table.columns})
     return Particles(checks.points("positions", particles))
 
 
@@ -49,7 +47,7 @@ def cloud(
     """A ball for each particle, with its colour and attributes.
 
     Args:
-        particles: What `read` gives, or bare positions.
+        particles: What `read` gives, a DataFrame with the same columns, or bare positions.
         radius: Left out, it is the particles' own, or else is chosen from their spacing.
         color_by: An attribute to show in colour.
         color_range: The numbers at the two ends of its scale.
@@ -64,7 +62,7 @@ def cloud(
     own: dict[str, Any] = {
         "colors": colors_of(particles, color_by, color_range),
         "attributes": particles.attributes,
+        "kind": "scan" if particles.radii is None and len(particles) >= MANY else None,
     }
-    kind = Scan if particles.radii is None and len(particles) >= MANY else Field
-    field = kind(particles.positions, radius, **own | options)
+    field = Field(particles.positions, radius, **own | options)
     return _lined(field) if close_holes else field

@@ -23,15 +23,14 @@ def _require_agreement(a: Parts, b: Parts) -> None:
     ours, theirs = a["falloff"], b["falloff"]
     if isinstance(ours, Reaching) and isinstance(theirs, Reaching):
         theirs = replace(theirs, reach=ours.reach)
-    for name, agree in (
-        ("falloff", ours == theirs),
-        ("threshold", a["threshold"] == b["threshold"]),
-    ):
-        if not agree:
-            raise ValueError(
-                f"cannot combine fields whose {name}s differ, {a[name]!r} and {b[name]!r};"
-                f" make them agree with b.replace({name}=a.{name})"
-            )
+    agree = {"falloff": ours == theirs, "threshold": a["threshold"] == b["threshold"]}
+    if names := [name for name in agree if not agree[name]]:
+        differences = ", and ".join(f"whose {n}s differ, {a[n]!r} and {b[n]!r}" for n in names)
+        settings = ", ".join(f"{name}=a.{name}" for name in names)
+        raise ValueError(
+            f"cannot combine fields {differences}; give {settings} where b is made,"
+            f" or make them agree with b.replace({settings})"
+        )
 
 
 def _attribute(name: str, a: Parts, b: Parts) -> Array:
@@ -75,5 +74,6 @@ def combined(sign: str, a: Parts, b: Parts) -> Parts:
         **{name: both(name, value, value) for name, value in usual.items()},
         "reach": both("reach", *(getattr(parts["falloff"], "reach", 0) for parts in (a, b))),
         "grouping": None if isinstance(grouping, int) else grouping,
+        "kind": max(a, b, key=lambda parts: len(parts["centers"]))["kind"],
         "attributes": MappingProxyType(attributes),
     }

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, ClassVar, NoReturn, Self, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,9 +27,9 @@ from metaballs.memory import require_memory
 
 _PARTS = (
     *("centers", "radii", "strengths", "colors", "attributes"),
-    *("falloff", "reach", "threshold", "extents", "axes", "tapers", "grouping"),
+    *("falloff", "reach", "threshold", "extents", "axes", "tapers", "grouping", "kind"),
 )
-Kind = TypeVar("Kind", bound="Field")
+KINDS = "fluid", "molecule", "scan"
 LEAST_TAPER = 1e-3
 _NO_ATTRIBUTES: Mapping[str, Array] = MappingProxyType({})
 
@@ -58,6 +58,8 @@ class Field:
             where the ball's own axis i points.
         tapers: The share of its radius that each has at the low end of its box's first axis.
         grouping: Which balls blend and which are only joined, as `|` sets it.
+        kind: What the balls stand for, if `"fluid"`, `"molecule"` or `"scan"`. Their meshes get a
+            coarser default cell.
     """
 
     centers: Array
@@ -73,11 +75,7 @@ class Field:
     """`extents` and `axes` are both `None` where every ball is plain, and otherwise neither is."""
     tapers: Array | None
     grouping: tuple[Any, ...] | None
-
-    cells_per_radius: ClassVar[float] = 6
-    """How fine a mesh is by default."""
-    usual_cell: ClassVar[float | None] = None
-    """In median radii, for a kind of field whose meshes have a default cell of their own."""
+    kind: str | None
 
     __array_ufunc__ = None
 
@@ -96,6 +94,7 @@ class Field:
         axes: ArrayLike | None = None,
         tapers: ArrayLike | None = None,
         grouping: Any = None,
+        kind: str | None = None,
     ) -> None:
         centers = checks.points("centers", centers)
         count, dim = centers.shape
@@ -111,6 +110,8 @@ class Field:
                     f"the falloff {falloff.name!r} has no reach; leave reach out, or use 'smooth'"
                 )
             reach = checks.for_each("reach", checks.numbers("reach", reach, LEAST_REACH), count)
+        if kind not in (None, *KINDS):
+            raise ValueError(f"unknown kind {checks.quoted(kind)}; choose from {', '.join(KINDS)}")
         plain = extents is None and axes is None and tapers is None
         shape = None if plain else _shape(extents, axes, tapers, count, dim)
         grouping = None if grouping is None else groupings.checked(grouping, count)
@@ -127,6 +128,7 @@ class Field:
             axes=shape and shape[1],
             tapers=None if shape is None or tapers is None else shape[2],
             grouping=grouping,
+            kind=kind,
         )
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -139,7 +141,7 @@ class Field:
         return f"<Field: {len(self):,} balls in {self.dim}D, {self.falloff}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (type(self), self.parts())
+        return _rebuild, (self.parts(),)
 
     @property
     def dim(self) -> int:
@@ -169,7 +171,7 @@ class Field:
             "attributes": dict(self.attributes)
         }
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> "Field":
         """A copy with some of the constructor's arguments changed. New centres alone cost least."""
         if isinstance(changes.get("centers"), list | tuple) and not changes["centers"]:
             changes["centers"] = np.empty((0, self.dim))
@@ -177,12 +179,12 @@ class Field:
             centers = checks.points("centers", changes["centers"])
             if centers.shape == self.centers.shape:
                 kept = {"_folded": self._folded, "linear_colors": self.linear_colors}
-                return _unchecked(type(self), vars(self) | kept | {"centers": centers})
+                return _unchecked(vars(self) | kept | {"centers": centers})
         parts = self.parts()
         for name, value in parts.items():
             if isinstance(value, np.ndarray) and value.strides[0] == 0 and len(value):
                 parts[name] = value[0]  # One value for all suits any count of balls.
-        return type(self)(**parts | changes)
+        return Field(**parts | changes)
 
     def __call__(self, points: ArrayLike) -> Array:
         """The value at points (M, dim), as (M,). Points in any other arrangement keep it."""
@@ -214,19 +216,19 @@ class Field:
     def __add__(self, other: "Field") -> "Field":
         if not isinstance(other, Field):
             return NotImplemented
-        return _unchecked(Field, combined("+", self.parts(), other.parts()))
+        return _unchecked(combined("+", self.parts(), other.parts()))
 
     def __or__(self, other: "Field") -> "Field":
         """The larger value of the two at each point, with the winner's colour and gradient."""
         if not isinstance(other, Field):
             return NotImplemented
-        return _unchecked(Field, combined("|", self.parts(), other.parts()))
+        return _unchecked(combined("|", self.parts(), other.parts()))
 
     def __radd__(self, other: int) -> "Field":
         """So that `sum(parts)`, which starts from 0, works."""
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
-    def __neg__(self) -> Self:
+    def __neg__(self) -> "Field":
         return self.replace(
             strengths=-self.strengths, grouping=self.grouping and groupings.negated(self.grouping)
         )
@@ -234,36 +236,36 @@ class Field:
     def __sub__(self, other: "Field") -> "Field":
         return self + -other if isinstance(other, Field) else NotImplemented
 
-    def moved(self, offset: ArrayLike) -> Self:
+    def moved(self, offset: ArrayLike) -> "Field":
         return self.replace(centers=self.centers + checks.point("offset", offset, self.dim))
 
     def rotated(
         self, degrees: float, axis: str | ArrayLike = "z", about: ArrayLike | None = None
-    ) -> Self:
+    ) -> "Field":
         """Turned counter-clockwise about `axis`, which is a name or a direction. In 2D, x to y."""
         return self._transformed(transforms.rotation(degrees, axis, self.dim), about)
 
-    def scaled(self, factor: ArrayLike, about: ArrayLike | None = None) -> Self:
+    def scaled(self, factor: ArrayLike, about: ArrayLike | None = None) -> "Field":
         """Grown by one factor, or by one for each axis."""
         return self._transformed(transforms.scaling(factor, self.dim), about)
 
-    def mirrored(self, axis: str | ArrayLike, about: ArrayLike | None = None) -> Self:
+    def mirrored(self, axis: str | ArrayLike, about: ArrayLike | None = None) -> "Field":
         """Reflected along `axis`: `mirrored("x")` negates x."""
         return self._transformed(transforms.reflection(axis, self.dim), about)
 
-    def _transformed(self, matrix: Array, about: ArrayLike | None) -> Self:
+    def _transformed(self, matrix: Array, about: ArrayLike | None) -> "Field":
         pivot = np.zeros(self.dim) if about is None else checks.point("about", about, self.dim)
         return self.replace(**transforms.applied(matrix, pivot, self.parts()))
 
 
-def _unchecked(kind: type[Kind], parts: dict[str, Any]) -> Kind:
-    field = object.__new__(kind)
+def _unchecked(parts: dict[str, Any]) -> Field:
+    field = object.__new__(Field)
     vars(field).update(parts)
     return field
 
 
-def _rebuild(kind: type[Field], parts: dict[str, Any]) -> Field:
-    return kind(**parts)
+def _rebuild(parts: dict[str, Any]) -> Field:
+    return Field(**parts)
 
 
 def _shape(

@@ -19,12 +19,6 @@ from metaballs.field.spacing import particle_radius_of
 from metaballs.files.readers.particles import Particles
 
 
-class Fluid(Field):
-    """A field with a coarse default cell, since no detail of it is finer than a particle."""
-
-    usual_cell = 0.75
-
-
 def fluid(
     particles: Particles | ArrayLike,
     particle_radius: float | None = None,
@@ -55,13 +49,13 @@ def fluid(
             particle_radius_of(particles.positions) if particles.radii is None else particles.radii
         )
     colors = colors_of(particles, color_by, color_range)
-    own: dict[str, Any] = {"colors": colors, "attributes": particles.attributes}
+    own: dict[str, Any] = {"colors": colors, "attributes": particles.attributes, "kind": "fluid"}
     spline = Spline(
         2 * checks.numbers("smoothing_length", smoothing_length, LEAST_REACH / 2).item()
     )
     centers = checks.points("positions", particles.positions)
     strengths = crowding(centers, radii := checks.numbers("radii", radii, 0), spline)
     np.divide(1, strengths, out=strengths, where=strengths > 0)
-    return Fluid(
+    return Field(
         centers, radii, strengths=strengths, falloff=spline, threshold=threshold, **own | options
     )

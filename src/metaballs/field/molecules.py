@@ -16,12 +16,6 @@ _WATERS = ("HOH", "DOD", "H2O", "WAT", "SOL", "TIP", "TIP3", "TIP4", "TIP5", "TP
 _HYDROGENS = ("H", "D")
 
 
-class Molecule(Field):
-    """Gaussian atoms blend into a surface that is smoother than any one of them."""
-
-    cells_per_radius = 3
-
-
 def is_molecule(particles: Particles) -> bool:
     """Whether these are atoms: in 3D, each with the symbol of an element."""
     elements = particles.attributes.get("element")
@@ -84,4 +78,4 @@ def molecule(
             _van_der_waals(atoms.attributes["element"]) if atoms.radii is None else atoms.radii
         )
     own["colors"] = colors_of(atoms, color_by, color_range)
-    return Molecule(atoms.positions, **own | options)
+    return Field(atoms.positions, **own | {"kind": "molecule"} | options)

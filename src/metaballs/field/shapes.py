@@ -4,6 +4,7 @@ Every size is the visible one, for the element alone at the default strength. Ea
 takes `color`, `strength` and `reach`, and `Field`'s `falloff`, `threshold` and `attributes`.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,9 @@ def _element(
     **parts: Any,
 ) -> Field:
     centers, radii = np.atleast_2d(center), checks.numbers("radius", radius, 0)
+    if len(centers) == 1 and isinstance(given := parts.get("attributes"), Mapping):
+        # With one element, a list of several values can only be a vector.
+        parts["attributes"] = {k: [v] if np.shape(v)[:1] > (1,) else v for k, v in given.items()}
     return Field(centers, radii, colors=color, strengths=_strength(strength, parts), **parts)
 
 

@@ -72,5 +72,6 @@ def particle_radius_of(positions: Array) -> float:
     else:
         spacing = np.median(first) if count else 0
     if not 0 < spacing < np.inf:
-        raise ValueError(f"cannot tell a particle radius from {count} particles; give one")
+        which = f"{count:,} particles" + (", most of which lie on others" if count > 1 else "")
+        raise ValueError(f"cannot tell a particle radius from {which}; give one")
     return float(f"{spacing / 2:.2g}")

@@ -42,7 +42,7 @@ def mesh(field: Field, cell: float | None = None, bounds: Bounds = None) -> Mesh
     patches = patches_for(field, cell, box)
     surveys = [survey(p.field.curve, p.field.balls, p.domain, p.blocks) for p in patches]
     result = _assemble(field, patches[0].cell, patches, surveys)
-    if not field.usual_cell and result.cell > least_rim(field):
+    if field.kind != "fluid" and result.cell > least_rim(field):
         mend_normals(result.vertices, result.faces, result.normals, box[1, 2])
     return result
 

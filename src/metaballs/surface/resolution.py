@@ -17,8 +17,10 @@ from metaballs.surface.cost import affordable, require_room, sides_of
 from metaballs.surface.domain import STEP
 from metaballs.surface.patches import Patch, could_stray, only, patch_of, strays_among
 from metaballs.surface.sizes import (
+    FLUID_CELL,
     cells_per_radius,
     least_rim,
+    thicknesses,
     typical_size,
     usual_cell,
     visible_sizes,
@@ -45,7 +47,7 @@ _RESOLVED = 2.0**-30
 
 def patches_for(field: Field, cell: float | None, box: Array) -> list[Patch]:
     """From the coarsest on."""
-    if cell is None and (field.usual_cell or not field.radii.any()):
+    if cell is None and (field.kind == "fluid" or not field.radii.any()):
         cell = steady_cell(field, box)
     if cell is None:
         return list(_default_patches(field, box))
@@ -56,8 +58,8 @@ def patches_for(field: Field, cell: float | None, box: Array) -> list[Patch]:
 
 def steady_cell(field: Field, box: Array) -> float:
     """One cell for this field and for others of like balls, as the frames of a sequence are."""
-    if field.usual_cell and field.radii.any():
-        return field.usual_cell * float(np.median(field.radii[field.radii > 0]))
+    if field.kind == "fluid" and field.radii.any():
+        return FLUID_CELL * float(np.median(field.radii[field.radii > 0]))
     return affordable(field, usual_cell(field, visible_sizes(field)), box, BUDGET[field.dim])
 
 
@@ -91,7 +93,7 @@ def _cell_for(field: Field, sizes: Array, chosen: Array, box: Array) -> float:
         cell = min(cell, affordable(own, max(sharpest, cell / 4), box, _FREE * budget))
     if field.balls.endless and field.dim == 3:  # Their blob may be thousands of radii across.
         return cell
-    return min(cell, float(np.median(sizes[chosen])) / _FEWEST[field.dim])
+    return min(cell, float(np.median(thicknesses(field, sizes)[chosen])) / _FEWEST[field.dim])
 
 
 def _with_small(

@@ -10,10 +10,15 @@ from metaballs.field.extent import lone_radii
 from metaballs.field.falloffs import Endless
 from metaballs.field.field import Field
 
+FLUID_CELL = 0.75
+"""In particle radii, whatever the budget: no detail of a fluid is finer, and none may be lost."""
+_CELLS_PER_RADIUS: dict[str | None, float] = {"molecule": 3, "scan": 2}
+"""Their balls stand for a surface, so the shape of each needs no fine cell."""
+
 
 def cells_per_radius(field: Field) -> float:
     """At 32 a circle is true to a 2,000th of its radius, and at 6 a sphere to a 100th."""
-    return 32 if field.dim == 2 else field.cells_per_radius
+    return 32 if field.dim == 2 else _CELLS_PER_RADIUS.get(field.kind, 6)
 
 
 def _narrowing(field: Field) -> Array:
@@ -32,6 +37,11 @@ def visible_sizes(field: Field) -> Array:
     sizes = np.where((lone > 0) & (lone < 0.99 * field.radii), lone, field.radii)
     sizes = np.where(field.strengths != 0, sizes * _narrowing(field), 0)
     return np.where(sizes > 0, np.maximum(sizes, _depths(field, sizes)), 0)
+
+
+def thicknesses(field: Field, sizes: Array) -> Array:
+    """Half of each ball's least width, which for a box is more than the radius of its edges."""
+    return sizes if field.extents is None else sizes + field.extents.min(axis=1) * _narrowing(field)
 
 
 def _depths(field: Field, sizes: Array) -> Array | float:

@@ -200,15 +200,12 @@ def _usual_names(columns: list[Array]) -> list[str]:
     names = ["x", "y", "z"][: len(columns)]
     if len(columns) > 3 and columns[0].dtype.kind == "U" and is_elements(columns[0]):
         return ["element", *names] if columns[0][0][0].isupper() else names
-    if (
-        len(columns) <= 3
-        or not len(columns[0])
-        or any(a.dtype.kind not in "iuf" for a in columns[:4])
-    ):
+    numeric = [column.dtype.kind in "iuf" for column in columns]
+    if len(columns) <= 3 or not len(columns[0]) or not all(numeric[:4]):
         return names
     if len(columns[0]) > 9 and (np.diff(columns[0]) == 1).all():
         raise ValueError(f"its first column counts its rows, and may or may not be x; {NAME_THEM}")
-    if any(column.dtype.kind not in "iuf" for column in columns):
+    if not all(numeric):
         return names
     if len(columns) in (4, 7):
         names.append(_fourth_name(columns))

@@ -17,7 +17,7 @@ COMMENT_MARKS = ("#", "//", "%", "```")
 _HASHED_CELL = r"(?:(?:[0-9a-fA-F]{3}){1,2}|N/A|[A-Z/0]+[!?]|#+)[,;\t]"
 """What follows the # where a row starts with a colour such as #ff0000, or a spreadsheet's error."""
 COMMENT = re.compile(rf"^[ \t]*(?:{'|'.join(COMMENT_MARKS)})(?!{_HASHED_CELL}).*", re.MULTILINE)
-_COMMENT_AMONG_LABELS = re.compile(rf"(?!#\w){COMMENT.pattern}", re.MULTILINE)
+_COMMENT_AMONG_LABELS = re.compile(rf"(?!#\d){COMMENT.pattern}", re.MULTILINE)
 """For a table whose rows start with text, which may be such as #1."""
 _NUMBER = re.compile(r"[-+]?((\d+([.,]\d*)?|[.,]\d+)([ed][-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -102,9 +102,7 @@ def _starts_with_numbering(rows: list[list[str]]) -> bool:
     indexed = first[0] == ""
     if first[indexed:] != [str(n) for n in range(len(first) - indexed)]:
         return False
-    floats = bool(rest) and not any(
-        cell.lstrip("-").isdecimal() for row in rest for cell in row[:2]
-    )
+    floats = bool(rest) and not any(row[0].lstrip("-").isdecimal() for row in rest)
     if indexed or (floats and len(first) > 2):
         return True
     if floats or len(rest) > 9:

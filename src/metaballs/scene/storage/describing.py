@@ -150,6 +150,8 @@ def described(scene: Scene) -> dict[str, Any]:
         document["motion"] = _motion(scene)
     document |= {"seconds": scene.seconds, "fps": scene.fps, "threshold": field.threshold}
     document["falloff"] = _choice("falloff", field.falloff, kinds_of(FALLOFFS))
+    if field.kind:
+        document["kind"] = field.kind
     if not len(field):
         document["dim"] = field.dim
     document["balls"] = _balls(field)

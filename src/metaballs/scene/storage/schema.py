@@ -49,6 +49,7 @@ class Document(Table):
     dim: Literal[2, 3] | None = None
     falloff: str | dict[str, Any] = "smooth"
     threshold: float = 1.0
+    kind: str | None = None
     motion: str | dict[str, Any] | None = None
     seconds: float | None = None
     fps: float = 30.0
@@ -179,7 +180,8 @@ def _field(document: Document) -> Field:
         "falloff": _choice("falloff", document.falloff, kinds_of(FALLOFFS)),
         "threshold": checks.positive("threshold", document.threshold),
     }
-    return _group("balls", document.balls, Sum, shared, document.dim)
+    field = _group("balls", document.balls, Sum, shared, document.dim)
+    return field.replace(kind=document.kind) if document.kind else field
 
 
 def scene_from(table: Any) -> Scene:
