@@ -72,10 +72,10 @@ def molecule(
     if not len(atoms):
         raise ValueError("there are no atoms to make a molecule of")
 
-    own: dict[str, Any] = dict(falloff="gaussian", attributes=atoms.attributes)
+    own: dict[str, Any] = dict(falloff="gaussian", attributes=atoms.attributes, kind="molecule")
     if "radii" not in options:
         own["radii"] = (
             _van_der_waals(atoms.attributes["element"]) if atoms.radii is None else atoms.radii
         )
     own["colors"] = colors_of(atoms, color_by, color_range)
-    return Field(atoms.positions, **own | {"kind": "molecule"} | options)
+    return Field(atoms.positions, **own | options)

@@ -176,3 +176,10 @@ def test_a_notebook_shows_a_large_outline_with_fewer_points():
     (ring,) = svg_rings(ElementTree.fromstring(shown)[0])
     assert len(shown) < 4e6
     assert shapely.Polygon(ring).area == pytest.approx(np.pi * (240 / 1.04) ** 2, rel=1e-3)
+
+
+def test_a_spot_that_is_clear_of_the_edge_keeps_its_piece_from_a_flat_fill(tmp_path):
+    field = mb.Field([(0, 0), (0, 0), (50, 0)], [10, 2, 10], colors=["white", "green", "red"])
+    mb.outline(field).save(tmp_path / "a.svg")
+    text = (tmp_path / "a.svg").read_text()
+    assert text.count('fill="url(') == text.count('fill="#ff0000"') == 1

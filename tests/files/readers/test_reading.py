@@ -96,6 +96,14 @@ def test_a_trajectory_gives_one_frame_with_its_elements(read):
     assert list(dump.attributes) == ["type"]
 
 
+def test_a_trajectory_that_was_cut_off_loses_only_its_last_frame(tmp_path):
+    (tmp_path / "a.xyz").write_bytes(b"1\n\nC 0 0 7\n2\n\nC 0 0 8\n")
+    frames = pickle.loads(pickle.dumps(mb.read_frames(tmp_path / "a.xyz")))
+    assert frames[0].positions.tolist() == [[0, 0, 7]]
+    with pytest.raises(ValueError, match="cut off"):
+        frames[1]
+
+
 def test_the_frames_of_a_file_can_be_counted_and_may_be_empty(tmp_path):
     (tmp_path / "a.xyz").write_bytes(
         b"0\n\xc5\n1\n\nC 0 0 7\n1\n\nC 0 oops 0\n2\n\nC 0 0 8\nH 0 0 9"

@@ -88,7 +88,7 @@ class ParticleFile:
     """The frames of one file, to count, index or loop over. Each is parsed as it is asked for."""
 
     def __init__(self, path: PathLike, columns: str | Sequence[str] | None = None) -> None:
-        self.path, kind = path, particle_format(path)
+        self.path, self._columns, kind = path, columns, particle_format(path)
         names = columns.replace(",", " ").split() if isinstance(columns, str) else columns
         with _naming(path):
             data = unpacked(Path(path).read_bytes())
@@ -100,6 +100,9 @@ class ParticleFile:
 
     def __repr__(self) -> str:
         return f"<ParticleFile: {str(self.path)!r}, {len(self):,} frame{'s' * (len(self) != 1)}>"
+
+    def __reduce__(self) -> tuple[type, tuple[PathLike, str | Sequence[str] | None]]:
+        return ParticleFile, (self.path, self._columns)
 
     def __len__(self) -> int:
         return self._frames.length

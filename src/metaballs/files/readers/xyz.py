@@ -76,7 +76,7 @@ def _is_chemistry(text: str) -> bool:
 
 
 def _frames(text: bytes, source: Source) -> Frames:
-    """`text` ends with a line end. Every frame must be whole."""
+    """`text` ends with a line end. A run that was stopped may have cut off the last frame."""
     starts = np.append(0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1)
 
     def lines(first: int, stop: int) -> list[str]:
@@ -90,10 +90,12 @@ def _frames(text: bytes, source: Source) -> Frames:
         if not count.isdecimal():
             raise ValueError(f"line {line + 1} should be a count of atoms, and is {count[:40]!r}")
         frames.append(range(line + 2, line := line + 2 + int(count)))
-        if line > total:
-            raise cut_off(int(count), max(total - frames[-1].start, 0), "atoms")
 
     def at(frame: int) -> Particles:
+        if frames[frame].stop > total:
+            raise cut_off(len(frames[frame]), max(total - frames[frame].start, 0), "atoms")
+        if frames[frame].stop == total:
+            require_last_digits(source)
         comment, *atoms = lines(frames[frame].start - 1, frames[frame].stop)
         try:
             return _from_atoms(atoms, comment, source) if atoms else Particles(np.empty((0, 3)))
@@ -164,6 +166,5 @@ def read_xyz(source: Source) -> Frames:
         return one_frame(_from_raw)(source)
     if not _is_chemistry(decoded(source.data[:_HEAD], "replace")):
         return one_frame(read_table)(source)
-    require_last_digits(source)
     # Comments come in any encoding.
     return _frames(decoded(source.data, "replace").removesuffix("\n").encode() + b"\n", source)

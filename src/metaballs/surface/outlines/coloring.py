@@ -37,10 +37,24 @@ def loop_colors(field: Field, loops: Loops) -> tuple[Array, Array]:
     return to_srgb(sums / np.diff(starts)[:, None]), mixed
 
 
-def wash_of(field: Field, mixed: Array, page: Array, cell: float) -> Wash | None:
+def _spotted(inside: Array, levels: Array, places: Array) -> Array:
+    """Whether the piece of the inside that is nearest to each (row, column) has many colours."""
+    from scipy import ndimage
+
+    labels, count = ndimage.label(inside)
+    highs, lows = np.zeros((count + 1, 3), int), np.full((count + 1, 3), 255)
+    np.maximum.at(highs, labels[inside], levels[inside])
+    np.minimum.at(lows, labels[inside], levels[inside])
+    nearest = ndimage.distance_transform_edt(~inside, None, False, True)[:, *places.T]
+    return (highs - lows).max(axis=1)[labels[*nearest]] > 255 * _MIXED
+
+
+def wash_of(field: Field, loops: Loops, mixed: Array, page: Array, cell: float) -> Wash | None:
+    """`mixed` is whether the colour varies along each loop. It may also vary only within."""
     sides = page[1] - page[0]
     pixel = max(_CELLS_PER_PIXEL * cell, sides.max() / _MOST_PIXELS)
-    if not mixed.any() or pixel > _COARSEST * cell:
+    assert field.colors is not None
+    if not len(mixed) or pixel > _COARSEST * cell or (field.colors == field.colors[0]).all():
         return None
     from scipy.ndimage import distance_transform_edt
 
@@ -49,4 +63,8 @@ def wash_of(field: Field, mixed: Array, page: Array, cell: float) -> Wash | None
     colors = _linear_at(field, points.reshape(-1, 2)).reshape(len(ys), len(xs), 4)
     # Out of reach there is no colour, and black there would bleed into an edge.
     nearest = distance_transform_edt(colors[..., 3] < 0.5, None, False, True)
-    return Wash(color_levels(to_srgb(colors[*nearest, :3])), mixed)
+    levels, inside = color_levels(to_srgb(colors[*nearest, :3])), field(points) > field.threshold
+    shares = (loops.points[loops.starts[:-1]] - page[0]) / sides
+    places = np.rint(shares[:, ::-1] * (len(ys) - 1, len(xs) - 1)).astype(int)
+    mixed = mixed | _spotted(inside, levels, places)
+    return Wash(levels, mixed) if mixed.any() else None

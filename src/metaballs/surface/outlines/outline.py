@@ -114,7 +114,7 @@ class Outline:
     def _drawing(self, washed: bool) -> Drawing:
         page, wash = self.bounds, None
         if washed and self._coloring:
-            wash = wash_of(self._field, self._coloring[1], page, self.cell)
+            wash = wash_of(self._field, self._loops, self._coloring[1], page, self.cell)
         return Drawing(self._loops, self.colors, page, self._finest, filled=True, wash=wash)
 
     def _repr_svg_(self) -> str:
