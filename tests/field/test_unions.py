@@ -189,3 +189,12 @@ def test_sums_stay_plain_and_bad_groupings_are_named():
     with pytest.raises(ValueError, match="may nest"):  # noqa: PT012
         for _ in range(20):
             field = (field | mb.ball((1, 0))) + mb.ball((2, 0))
+
+
+def test_the_seam_between_two_colours_is_as_smooth_as_a_rim():
+    field = mb.ball((0, 0), 2, color="red") | mb.ball((2.5, 0.7), 1.5, color="blue")
+    bounds = (0.5, -0.5), (2.5, 1.5)
+    fine = mb.render(field, 512, bounds, antialias=False).pixels.reshape(32, 16, 32, 16, 4)
+    expected, inside = oracle.to_linear(fine / 255).mean(axis=(1, 3)), fine[..., 3].all(axis=(1, 3))
+    found = oracle.to_linear(mb.render(field, 32, bounds).pixels / 255)
+    assert abs(found - expected)[inside].max() < 0.06

@@ -7,12 +7,13 @@ from metaballs.blocks.balls import Balls
 from metaballs.blocks.grid import LAYER, SIDE, Grid, block_samples
 from metaballs.blocks.interpolants import AT_SAMPLES, Far, expand
 from metaballs.blocks.regions import Regions, members_of
-from metaballs.blocks.rows import BLUE, CARVED, SIZE, SLOPE_X, SLOPE_Y, add_balls
+from metaballs.blocks.rows import BLUE, CARVED, RED, SIZE, SLOPE_X, SLOPE_Y, add_balls
 from metaballs.blocks.unions import (
     ADD,
     BALLS,
     DEPTH,
     DONE,
+    LARGER,
     WALK,
     Tree,
     next_step,
@@ -23,6 +24,8 @@ from metaballs.compute.jit import inline
 from metaballs.compute.lanes import lowest_bit
 from metaballs.compute.memory import clear, load, stack, store
 from metaballs.formulas.curves import Curve
+from metaballs.formulas.ranges import mix
+from metaballs.formulas.shading import share_led
 
 _SPARE = (DEPTH - 1) * SIDE * LAYER
 
@@ -58,8 +61,32 @@ def _add_far(
 
 
 @inline
+def _soften(action: int, ours: Array, theirs: Array, place: int, extras: int, pixel: float) -> None:
+    """Give both parts of a join the paint of each pixel as a whole, whichever wins its middle."""
+    value, their_value = load(ours, place), load(theirs, place)
+    x, y = SLOPE_X + place, SLOPE_Y + place
+    slope_x, slope_y = load(theirs, x) - load(ours, x), load(theirs, y) - load(ours, y)
+    lead = their_value - value if action == LARGER else value - their_value
+    share = share_led(lead, slope_x * pixel, slope_y * pixel, value)
+    for at in range(RED + place, place + 1 + extras, LAYER):
+        paint = mix(load(ours, at), load(theirs, at), share)
+        store(ours, at, paint)
+        store(theirs, at, paint)
+    at = CARVED + place
+    positive = mix(value - load(ours, at), their_value - load(theirs, at), share)
+    store(ours, at, value - positive)
+    store(theirs, at, their_value - positive)
+
+
+@inline
 def _take_in(
-    tree: Tree | None, action: int, ours: Array, theirs: Array, touched: int, extras: int
+    tree: Tree | None,
+    action: int,
+    ours: Array,
+    theirs: Array,
+    touched: int,
+    extras: int,
+    seam: float | None,
 ) -> None:
     """Only where either has been touched. `extras` is the room of the sums after the value."""
     planes = 0 if tree is None else touched >> SIDE
@@ -69,6 +96,8 @@ def _take_in(
         while rows:
             place = k * LAYER + lowest_bit(rows) * SIDE
             rows &= rows - 1
+            if seam is not None and seam and action != ADD:
+                _soften(action, ours, theirs, place, extras, seam)
             take_in(action, ours, theirs, place, place + 1 + extras, LAYER)
 
 
@@ -85,12 +114,14 @@ def sum_block(
     sums: Array,
     sizes: Array | None = None,
     trim: float = 1.0,
+    seam: float | None = None,
 ) -> None:
     """Fill the first `layers` layers of `sums` with the field's values in one of the blocks.
 
     A block of one layer also gets its slopes if `sloped`, and the blend of the balls' `colors`,
     in linear light, and of their `sizes`, if those are given. A `trim` under 1 leaves out the
-    rows that are beyond that share of a ball's support.
+    rows that are beyond that share of a ball's support. Where two parts of a union meet, their
+    colours blend over the width `seam`.
     """
     extras = SIZE if sizes is not None else BLUE if colors is not None else SLOPE_Y * sloped
     room = layers * LAYER + extras
@@ -116,5 +147,6 @@ def sum_block(
         else:
             touched[step.total] |= touched[step.total + 1]
             changed = touched[step.total + (step.action == ADD)]
-            _take_in(balls.tree, step.action, ours, spare[step.total * room :], changed, extras)
+            theirs = spare[step.total * room :]
+            _take_in(balls.tree, step.action, ours, theirs, changed, extras, seam)
             touched[step.total + 1] = 0

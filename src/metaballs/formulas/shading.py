@@ -43,6 +43,13 @@ def coverage(inside: Real, sharpness: Real) -> Real:
     return clamp(inside * sharpness + 0.5, 0, 1)
 
 
+def share_led(lead: Real, slope_x: Real, slope_y: Real, value: Real) -> Real:
+    """The share of a pixel in which one part of a union leads another, from its lead's slope."""
+    # Parts that tie over an area, as a tube's do at a bend, would otherwise win by their rounding.
+    tie = 1e-8 * value * value + 1e-30
+    return coverage(lead * rsqrt(slope_x * slope_x + slope_y * slope_y + tie), 1)
+
+
 def nearness(value: Real, gentle: Real, end: Real) -> Real:
     """1 at the surface, falling to 0 outside it at about one pace under every falloff.
 

@@ -29,6 +29,8 @@ class Tiled(NamedTuple):
     """Of a tile."""
     across: int
     """Tiles in a row."""
+    soft_seams: float = 0.0
+    """1 if the colours of a union's parts blend within the pixels where they meet."""
 
     @property
     def items(self) -> int:
@@ -63,5 +65,5 @@ def place_of(field: Tiled, item: int) -> tuple[int, int]:
 def pixel_at(field: Tiled, column: int, row: int) -> Pixel:
     tile = row // field.side * field.across + column // field.side
     place = floats(column), floats(row), 0.0
-    sums = sums_at(field.curve, field.balls, field.scripts, tile, place)
+    sums = sums_at(field.curve, field.balls, field.scripts, tile, place, field.soft_seams)
     return Pixel(sums.value, sums.x, sums.y, *sums.means())

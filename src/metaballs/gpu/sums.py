@@ -1,10 +1,14 @@
 """The field at a point, with its gradient and what its balls carry there."""
 
+from itertools import chain
 from typing import Any, NamedTuple
 
 from metaballs.blocks.balls import SCALE, WEIGHT
+from metaballs.blocks.unions import LARGER, SMALLER
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real, maximum, reciprocal, where
+from metaballs.formulas.ranges import mix
+from metaballs.formulas.shading import share_led
 from metaballs.formulas.shapes import Vector
 from metaballs.formulas.studio import scaled
 from metaballs.gpu.balls import Placed, measure, offset_to
@@ -36,9 +40,10 @@ class _Point(NamedTuple):
     curve: Curve
     balls: Placed
     place: Vector
+    soft_seams: Real
 
     def term(self, ball: int) -> Sums:
-        curve, balls, place = self
+        curve, balls, place, _ = self
         q, away = measure(balls, ball, offset_to(balls, ball, place))
         weight, scale = balls.terms[ball, WEIGHT], balls.terms[ball, SCALE]
         term, slope = curve.value(q) * weight, curve.slope(q) * (2 * weight * scale)
@@ -50,12 +55,35 @@ class _Point(NamedTuple):
         return Sums(term, *scaled(away, slope), share, red, green, blue, size)
 
     def followed(self, entry: int, totals: Any) -> Any:
+        if self.soft_seams is not None:
+            totals = _softened(-1 - entry, totals, self.soft_seams)
         return follow(entry, totals, _WIDTH)
 
 
-_WIDTH = len(Sums._fields)
+_WIDTH, _PAINT = len(Sums._fields), Sums._fields.index("positive")
 
 
-def sums_at(curve: Curve, balls: Placed, scripts: Scripts, number: int, place: Vector) -> Sums:
+def _softened(action: Real, totals: Any, softness: Real) -> tuple[Real, ...]:
+    """Before a join, its two parts get the paint of the pixel as a whole. Lengths are in pixels."""
+    theirs, ours = Sums(*totals[:_WIDTH]), Sums(*totals[_WIDTH : 2 * _WIDTH])
+    lead = where(action == LARGER, theirs.value - ours.value, ours.value - theirs.value)
+    share = share_led(lead, theirs.x - ours.x, theirs.y - ours.y, ours.value)
+    soft = (softness > 0) & ((action == LARGER) | (action == SMALLER))
+    paint = [mix(a, b, share) for a, b in zip(ours[_PAINT:], theirs[_PAINT:], strict=True)]
+    parts = (
+        (*part[:_PAINT], *(where(soft, a, b) for a, b in zip(paint, part[_PAINT:], strict=True)))
+        for part in (theirs, ours)
+    )
+    return *chain(*parts), *totals[2 * _WIDTH :]
+
+
+def sums_at(
+    curve: Curve,
+    balls: Placed,
+    scripts: Scripts,
+    number: int,
+    place: Vector,
+    soft_seams: Real = None,
+) -> Sums:
     """Over the balls of one script."""
-    return Sums(*added_up(scripts, number, _Point(curve, balls, place), _WIDTH))
+    return Sums(*added_up(scripts, number, _Point(curve, balls, place, soft_seams), _WIDTH))

@@ -152,12 +152,14 @@ def draw_shaded(
     colors: Array | None,
     sizes: Array | None,
     background: Paint,
+    soft_seams: bool,
 ) -> None:
     """`colors` has each ball's in linear light. Without it, all have the `usual` one."""
     sums, paints = stack(FLAT_SUMS, np.float32), stack(_PAINTS, np.float32)
+    seam = grid.spacing[0] * soft_seams
     for tile in range(start, stop):
         x, y, rows = _corner(pixels, tiles, tile)
-        sum_block(curve, balls, grid, tiles, tile, 1, True, colors, sums, sizes)
+        sum_block(curve, balls, grid, tiles, tile, 1, True, colors, sums, sizes, 1.0, seam)
         if _is_empty(sums):
             red, green, blue, alpha = background
             behind = floats(red), floats(green), floats(blue), floats(alpha)

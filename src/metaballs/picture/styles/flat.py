@@ -32,6 +32,7 @@ def _shaded(
     shader: shading.Shader,
     field: Field,
     color: Color,
+    antialias: bool,
     background: Color,
     radii: Array | None = None,
 ) -> Plan:
@@ -41,7 +42,7 @@ def _shaded(
     return Plan(
         tiles.draw_shaded,
         field.curve,
-        (shader, usual, colors, radii, behind),
+        (shader, usual, colors, radii, behind, bool(antialias) and colors is not None),
         carried=(colors, radii),
     )
 
@@ -61,7 +62,9 @@ class Solid(Style):
         self._keep(color=ink(self.color))
 
     def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
-        return _shaded(shading.SolidShader(_sharpness(antialias)), field, self.color, background)
+        return _shaded(
+            shading.SolidShader(_sharpness(antialias)), field, self.color, antialias, background
+        )
 
 
 @lru_cache(maxsize=32)
@@ -120,9 +123,9 @@ class Membrane(Style):
         sharpness = _sharpness(antialias)
         if self.width is None:
             band = shading.BandShader(sharpness, self.margin)
-            return _shaded(band, field, self.color, background)
+            return _shaded(band, field, self.color, antialias, background)
         stroke = shading.StrokeShader(sharpness, self.width / 2, profile(field.falloff).bend)
-        plan = _shaded(stroke, field, self.color, background)
+        plan = _shaded(stroke, field, self.color, antialias, background)
         return plan._replace(curve=creaseless_curve(field))
 
 
@@ -196,7 +199,7 @@ class Glow(Style):
     def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
         fading = profile(field.falloff)
         shader = shading.GlowShader(self.halo, self.core, fading.gentle, fading.end)
-        return _shaded(shader, field, self.color, background)
+        return _shaded(shader, field, self.color, antialias, background)
 
 
 @dataclass(frozen=True)
@@ -235,7 +238,7 @@ class Glossy(Lit):
             shadow=0.5 * self.shadows,
             occlusion=0.4 * self.occlusion,
         )
-        plan = _shaded(shader, field, self.color, background, sizes(field))
+        plan = _shaded(shader, field, self.color, antialias, background, sizes(field))
         return plan._replace(curve=creaseless_curve(field))
 
     def look(self, subject: Subject, camera: Camera) -> Look:
