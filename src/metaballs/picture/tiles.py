@@ -21,7 +21,7 @@ from metaballs.blocks.rows import (
 )
 from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.lanes import bits, floats, ints
+from metaballs.compute.lanes import bits, doubles, floats, ints, iota, total
 from metaballs.compute.memory import load, look_up, prefetch, stack, store
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint, over
@@ -70,6 +70,16 @@ def draw_two_tones(
             put_bytes(pixels, screen, x, y + row, tones)
 
 
+@inline
+def _bias(curve: Curve) -> float:
+    """The mean error of an inverse falloff's rough root, which would tip pixels between entries."""
+    errors = floats(0)
+    for row in range(SIDE):
+        q = 1 + floats(SIDE * iota() + row) * (3 / 257)  # The error repeats as q grows fourfold.
+        errors += floats(doubles(curve.value(q)) / curve.value(doubles(q)) - 1)
+    return total(errors) / LAYER
+
+
 @kernel
 def draw_indexed(
     start: int,
@@ -87,6 +97,7 @@ def draw_indexed(
     sums, entries = stack(LAYER, np.float32), stack(256, np.int32)
     for at in range(0, 256, SIDE):  # On the stack it is aligned, and can stay in registers.
         store(entries, at, load(table, at))
+    steps /= 1 + _bias(curve) if balls.endless else 1
     for tile in range(start, stop):
         x, y, rows = _corner(pixels, tiles, tile)
         sum_block(curve, balls, grid, tiles, tile, 1, False, None, sums)
