@@ -56,7 +56,7 @@ REFUSALS = {
     "mb.animate(itertools.repeat(image(1)), 'a.gif', count=10**9)": "frames, and the limit",
     "mb.animate([image(9000)], 'a.gif')": "a frame of 9000x9000 has",
     "grid.frames(seconds=1e9)": "frames, and the limit",
-    "grid.frames(seconds=1e-3, fps=1e6)": "fps must be from 0.02 to 1000",
+    "grid.frames(seconds=1e-3, fps=1e6)": "fps must be a number from 0.02 to 1000",
     "mb.BlobGrid(image(100_000))": "pixels, and the limit",
     "mb.BlobGrid(image(3000), 3000)": "9,000,000 texels, and the limit",
     "mb.fpga.model(mb.fpga.Design(), frames=10**9)": "frames, and the limit",

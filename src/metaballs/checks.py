@@ -58,14 +58,35 @@ def numbers(name: str, value: ArrayLike, least: float = -LARGEST) -> Array:
     return frozen(array)
 
 
-def positive(name: str, value: Any) -> float:
+def number(name: str, value: Any, least: float = -LARGEST) -> float:
+    if (array := numbers(name, value, least)).ndim:
+        raise ValueError(f"{name} must be one number, not {quoted(value)}")
+    return float(array)
+
+
+def _float_or_nan(value: Any) -> float:
     try:
-        number = float(value)
-    except (TypeError, ValueError):
-        number = math.nan
-    if not 0 < number <= LARGEST:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+def positive(name: str, value: Any) -> float:
+    if not 0 < (found := _float_or_nan(value)) <= LARGEST:
         raise ValueError(f"{name} must be a finite number above 0, not {quoted(value)}")
-    return number
+    return found
+
+
+def between(name: str, value: Any, least: float, most: float) -> float:
+    if not least <= (found := _float_or_nan(value)) <= most:
+        raise ValueError(f"{name} must be a number from {least:g} to {most:g}, not {quoted(value)}")
+    return found
+
+
+def switch(name: str, value: Any) -> bool:
+    if value not in (True, False):
+        raise ValueError(f"{name} must be true or false, not {quoted(value)}")
+    return bool(value)
 
 
 def whole(name: str, value: Any, least: int) -> int:

@@ -66,7 +66,7 @@ def test_the_demo_is_listed_and_plays(command):
     [
         ("-o in.png", "is the input"),
         ("-o a.svg", "must be one of .png"),
-        ("-o a.gif --melt 2", "melt must be from 0 to 1"),
+        ("-o a.gif --melt 2", "melt must be a number from 0 to 1"),
         ("-o a.gif --textures", "--textures draws a picture"),
         ("-o a.png --ball", "--ball needs an animation"),
         ("-o a.png --texels 0", "texels must be a whole number"),

@@ -236,7 +236,7 @@ def test_a_ball_is_drawn_where_it_is():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (dict(melt=1.5), "melt must be from 0 to 1, not 1.5"),
+        (dict(melt=1.5), "melt must be a number from 0 to 1, not 1.5"),
         (dict(filter="cubic"), "unknown filter 'cubic'; choose from bilinear, nearest"),
         (dict(size=(0, 5)), "size must be"),
         (dict(bounds=((5, 0), None)), "low below high"),

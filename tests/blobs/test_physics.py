@@ -149,7 +149,7 @@ def test_a_ball_falls_through_transparent_texels_and_never_starts_among_blobs():
         (lambda grid: grid.poke(np.inf, 0), "x is inf"),
         (lambda grid: grid.poke((1, 2), 0), "x must be one number"),
         (lambda grid: grid.poke(0, 0, radius=0), "radius must be"),
-        (lambda grid: grid.drop(0, radius=0.1), "radius must be from"),
+        (lambda grid: grid.drop(0, radius=0.1), "radius must be a number from"),
         (lambda grid: grid.drop(0, color="nope"), "nope"),
     ],
 )

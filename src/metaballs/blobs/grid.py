@@ -29,18 +29,6 @@ _BYTES = 600
 """For each texel: its blob, and its share of the textures at a modest size."""
 
 
-def _number(name: str, value: Any, least: float = -checks.LARGEST) -> float:
-    if (number := checks.numbers(name, value, least)).ndim:
-        raise ValueError(f"{name} must be one number, not {checks.quoted(value)}")
-    return float(number)
-
-
-def _between(name: str, value: Any, least: float, most: float) -> float:
-    if not least <= (number := _number(name, value)) <= most:
-        raise ValueError(f"{name} must be from {least} to {most}, not {checks.quoted(value)}")
-    return number
-
-
 def _tent(filter: str) -> float:
     return checks.named("filter", str(filter), painting.FILTERS, float)
 
@@ -115,8 +103,10 @@ class BlobGrid:
             radius: How far off the push is hardest. Left out, it grows with the grid.
         """
         radius = max(max(self.size) / 10, 0.6) if radius is None else radius
-        place = _number("x", x), _number("y", y)
-        self._world.poke(*place, _number("strength", strength), checks.positive("radius", radius))
+        place = checks.number("x", x), checks.number("y", y)
+        self._world.poke(
+            *place, checks.number("strength", strength), checks.positive("radius", radius)
+        )
 
     def drop(
         self,
@@ -134,15 +124,17 @@ class BlobGrid:
             velocity: In texels a second. It spins to match the first part, and so rolls on.
         """
         radius = max(max(self.size) / 12, 0.7) if radius is None else radius
-        x, radius = _number("x", x), _between("radius", radius, *_BALL_RADII)
-        y = self._world.clear_of_blobs(x, -2 * radius if y is None else _number("y", y), radius)
+        x, radius = checks.number("x", x), checks.between("radius", radius, *_BALL_RADII)
+        y = self._world.clear_of_blobs(
+            x, -2 * radius if y is None else checks.number("y", y), radius
+        )
         speed_x, speed_y = checks.point("velocity", velocity, 2).tolist()
         self.balls.append(ball := Ball(x, y, radius, speed_x, speed_y, speed_x, rgba(color)[:3]))
         return ball
 
     def step(self, dt: float = 1 / 60) -> None:
         """Let this many seconds pass."""
-        self._world.step(_number("dt", dt, 0))
+        self._world.step(checks.number("dt", dt, 0))
 
     def textures(self, detail: int = 8, *, device: str = "cpu") -> DistanceTextures:
         """The four distance textures as they are now, with 2, 4, 8 or 16 samples to a texel."""
@@ -181,7 +173,7 @@ class BlobGrid:
             out: A (height, width, 4) uint8 array to fill, or a pygame Surface to draw over.
             device: "cpu", "gpu", "cuda", "vulkan" or "metal". The physics is always on the CPU.
         """
-        melt, tent = _between("melt", melt, 0, 1), _tent(filter)
+        melt, tent = checks.between("melt", melt, 0, 1), _tent(filter)
         behind = (0, 0, 0, 0) if background is None else rgba(background)
         canvas = canvas_for(self.size, size if out is None else size_of(out, size), bounds)
         pixels, stage = blank(canvas, out), painting.stage(melt, tent, canvas)

@@ -56,7 +56,7 @@ class Custom(Reaching):
     function: _Fitted = field(kw_only=True)
 
     def __init__(self, function: Function | _Fitted, reach: float) -> None:
-        reach = float(checks.numbers("reach", reach, LEAST_REACH))
+        reach = checks.number("reach", reach, LEAST_REACH)
         if not isinstance(function, _Fitted):
             if not callable(function):
                 raise TypeError(f"Custom takes a function of t, not {checks.quoted(function)}")

@@ -50,9 +50,7 @@ def fluid(
         )
     colors = colors_of(particles, color_by, color_range)
     own: dict[str, Any] = {"colors": colors, "attributes": particles.attributes, "kind": "fluid"}
-    spline = Spline(
-        2 * checks.numbers("smoothing_length", smoothing_length, LEAST_REACH / 2).item()
-    )
+    spline = Spline(2 * checks.number("smoothing_length", smoothing_length, LEAST_REACH / 2))
     centers = checks.points("positions", particles.positions)
     strengths = crowding(centers, radii := checks.numbers("radii", radii, 0), spline)
     np.divide(1, strengths, out=strengths, where=strengths > 0)

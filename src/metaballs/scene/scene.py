@@ -24,7 +24,7 @@ from metaballs.picture.studio.camera import Camera, camera_or_default
 from metaballs.picture.studio.framing import Framing, framed
 from metaballs.picture.studio.spheres import Spheres
 from metaballs.picture.studio.subject import Subject, spheres_round
-from metaballs.picture.styles.base import Style, plain_color, switch
+from metaballs.picture.styles.base import Style, plain_color
 from metaballs.picture.styles.catalog import STYLES, style_for
 from metaballs.progress import report
 from metaballs.scene.motion.base import Course, Motion, Seeded
@@ -102,7 +102,7 @@ class Scene:
             size=sides if len(sides) == 2 else sides[0],
             bounds=bounds,
             camera=None if camera is None else camera_or_default(camera),
-            turntable=switch("turntable", turntable),
+            turntable=checks.switch("turntable", turntable),
         )
         # A length, bounds or a motion that will not do fail here, and not at the first frame.
         _ = self.times, self.box, self._course
@@ -227,7 +227,7 @@ class Scene:
 
     def at(self, time: float) -> Field:
         """The field at this many seconds, which may be past the end."""
-        time = float(checks.numbers("time", time))
+        time = checks.number("time", time)
         if isinstance(self.motion, Recording):
             return self.motion.at(time / self.seconds)
         course = self._course

@@ -78,14 +78,8 @@ class _Settings(NamedTuple):
     quality: float | None
 
 
-def _within(name: str, value: float, least: float, most: float) -> float:
-    if not least <= (number := checks.positive(name, value)) <= most:
-        raise ValueError(f"{name} must be from {least} to {most}, not {checks.quoted(value)}")
-    return number
-
-
 def checked_fps(fps: float) -> float:
-    return _within("fps", fps, _SLOWEST, _FASTEST)
+    return checks.between("fps", fps, _SLOWEST, _FASTEST)
 
 
 def _checked(fps: float, matte: Color | None, quality: float | None) -> _Settings:
@@ -94,7 +88,7 @@ def _checked(fps: float, matte: Color | None, quality: float | None) -> _Setting
     return _Settings(
         checked_fps(fps),
         None if matte is None else np.array(rgba(matte)[:3]),
-        None if quality is None else _within("quality", quality, 1, 100),
+        None if quality is None else checks.between("quality", quality, 1, 100),
     )
 
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array
+from metaballs.checks import between, switch
 from metaballs.field import transforms
 from metaballs.formulas.paths import Lens
 from metaballs.picture.studio.spheres import Spheres
-from metaballs.picture.styles.base import between, switch
 
 _MARGIN = 1.07
 _STEEPEST = 89.999

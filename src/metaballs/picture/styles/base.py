@@ -1,4 +1,4 @@
-"""What every style is, and the checks that styles share.
+"""What every style is, and how a style keeps a colour.
 
 Every field of a style is a plain value that JSON can hold, which is how scene files store it.
 """
@@ -8,9 +8,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-import numpy as np
-
-from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.colors import Color, opaque_colors, rgba
 from metaballs.field.field import Field
@@ -69,21 +66,8 @@ def plain_color(color: Color) -> str | tuple[float, ...]:
 
 
 def ink(color: Color) -> Color:
+    """`plain_color`, for one that must be opaque and may be left out."""
     if color is None:
         return None
     opaque_colors(color)
     return plain_color(color)
-
-
-def between(name: str, value: Any, low: float, high: float) -> float:
-    if not isinstance(value, int | float | np.number) or not low <= value <= high:
-        raise ValueError(
-            f"{name} must be a number from {low:g} to {high:g}, not {checks.quoted(value)}"
-        )
-    return float(value)
-
-
-def switch(name: str, value: Any) -> bool:
-    if value not in (True, False):
-        raise ValueError(f"{name} must be true or false, not {checks.quoted(value)}")
-    return bool(value)

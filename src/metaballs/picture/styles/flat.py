@@ -9,6 +9,7 @@ import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array
+from metaballs.checks import between
 from metaballs.colors import DEFAULT_COLOR, Color
 from metaballs.field.field import Field
 from metaballs.formulas import shading
@@ -17,7 +18,7 @@ from metaballs.picture import palettes, tiles
 from metaballs.picture.studio.camera import Camera
 from metaballs.picture.studio.staging import Look
 from metaballs.picture.studio.subject import Subject
-from metaballs.picture.styles.base import Plan, Style, between, ink, plain_color
+from metaballs.picture.styles.base import Plan, Style, ink, plain_color
 from metaballs.picture.styles.profiles import creaseless_curve, profile, sizes
 from metaballs.picture.styles.traced import Lit
 

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from metaballs.checks import between, switch
 from metaballs.colors import Color
 from metaballs.formulas import studio
 from metaballs.picture.studio.camera import Camera
 from metaballs.picture.studio.staging import Look
 from metaballs.picture.studio.subject import Subject
-from metaballs.picture.styles.base import Style, between, ink, switch
+from metaballs.picture.styles.base import Style, ink
 
 
 @dataclass(frozen=True)

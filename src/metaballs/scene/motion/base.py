@@ -5,7 +5,6 @@ same motion. With `loop`, a motion comes back to its start at the end of the sce
 Times are in seconds, and lengths in the field's units.
 """
 
-import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
+from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.field.field import Field
 
@@ -49,9 +49,7 @@ class Seeded(Motion):
     loop: bool = True
 
     def __post_init__(self) -> None:
-        if not hasattr(self.seed, "__index__") or self.seed < 0:
-            raise ValueError(f"seed must be a whole number from 0 up, not {self.seed!r}")
-        object.__setattr__(self, "seed", operator.index(self.seed))
+        object.__setattr__(self, "seed", checks.whole("seed", self.seed, 0))
 
     def _draws(self, field: Field, count: int) -> Array:
         """(count, N) in 0..1. A ball keeps its draws when others are added after it."""

@@ -1,6 +1,7 @@
 """The motions that a name and a seed can stand for. Each starts from the field as it was given."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -84,9 +85,7 @@ class Orbit(Seeded):
         super().__post_init__()
         self._settle("about", checks.point)
         self._settle("period", checks.positive)
-        self._settle("scatter", lambda name, value: float(checks.numbers(name, value, 0)))
-        if self.scatter > 1:
-            raise ValueError(f"scatter must be from 0 to 1, not {self.scatter!r}")
+        self._settle("scatter", partial(checks.between, least=0, most=1))
 
     def course(self, field: Field, seconds: float, view: Array) -> Course:
         about = field.centers.mean(axis=0) if self.about is None else self.about
@@ -127,7 +126,7 @@ class Lava(Seeded):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._settle("period", checks.positive)
-        self._settle("sway", lambda name, value: float(checks.numbers(name, value, 0)))
+        self._settle("sway", partial(checks.number, least=0))
         self._settle("walls", _walls)
 
     @property
