@@ -8,9 +8,10 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 import metaballs as mb
-from metaballs.cli.options import Output, require_output, say
+from metaballs.cli.options import Output, require_output
 from metaballs.files.naming import is_numbered, unused
 from metaballs.files.output import by_ending
+from metaballs.messages import say
 
 commands = App(name="fpga", help="A hardware core that draws a pixel on every clock.")
 

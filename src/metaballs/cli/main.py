@@ -17,10 +17,10 @@ from metaballs.cli.demo import demo
 from metaballs.cli.fpga import commands as fpga
 from metaballs.cli.melt import melt
 from metaballs.cli.mesh import mesh
-from metaballs.cli.options import say
 from metaballs.cli.render import render
 from metaballs.cli.stopping import stoppable
 from metaballs.cli.view import view
+from metaballs.messages import say
 from metaballs.progress import progress_bar
 
 

@@ -10,15 +10,9 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import metaballs as mb
-from metaballs.cli.options import (
-    BallOptions,
-    BoundsText,
-    Output,
-    parse_bounds,
-    require_output,
-    say,
-)
+from metaballs.cli.options import BallOptions, BoundsText, Output, parse_bounds, require_output
 from metaballs.files.patterns import is_pattern
+from metaballs.messages import counted, say
 from metaballs.progress import listening
 from metaballs.scene.recipes import CleanUp, in_space
 
@@ -115,16 +109,12 @@ def mesh(
     print(f"{output}: {summary(result)}")
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def summary(mesh: "mb.Mesh") -> str:
     """Lengths are the input's, along its own axes."""
     size = " x ".join(f"{side:.4g}" for side in mesh.size)
     return (
-        f"{_counted(len(mesh.faces), 'triangle')}, cell {mesh.cell:.4g}, size {size},"
-        f" volume {mesh.volume:.5g}, area {mesh.area:.5g}, {_counted(mesh.pieces, 'piece')}"
+        f"{counted(len(mesh.faces), 'triangle')}, cell {mesh.cell:.4g}, size {size},"
+        f" volume {mesh.volume:.5g}, area {mesh.area:.5g}, {counted(mesh.pieces, 'piece')}"
     )
 
 
@@ -141,7 +131,7 @@ def _mesh_frames(source: "Path | mb.Scene", output: Path, **settings: Any) -> No
     with nullcontext() if sys.stderr.isatty() else listening(log):
         report = mb.mesh_sequence(source, output, say=say, **settings)
     counts = list(report.made.values())
-    parts = [f"{_counted(len(counts), 'frame')} made"]
+    parts = [f"{counted(len(counts), 'frame')} made"]
     if report.kept:
         parts.append(f"{len(report.kept):,} kept from before")
     if 0 in counts:
@@ -153,7 +143,7 @@ def _mesh_frames(source: "Path | mb.Scene", output: Path, **settings: Any) -> No
         numbers = [*map(str, report.failed)]
         listed = ", ".join(numbers[:_LISTED] + ["..."] * (len(numbers) > _LISTED))
         problem = next(iter(report.failed.values()))
-        raise ValueError(f"{_counted(len(numbers), 'frame')} failed ({listed}): {problem}")
+        raise ValueError(f"{counted(len(numbers), 'frame')} failed ({listed}): {problem}")
     if not any(counts) and not report.kept:
         raise ValueError("no frame has a surface; see why by meshing one alone")
 

@@ -1,6 +1,5 @@
 """What the commands share: their options for a field, and their checks on an output."""
 
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +8,7 @@ from cyclopts import Parameter
 
 import metaballs as mb
 from metaballs.files.output import PathLike, require_folder
+from metaballs.messages import say
 from metaballs.scene.recipes import BallRecipe
 
 if TYPE_CHECKING:
@@ -16,10 +16,6 @@ if TYPE_CHECKING:
 
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 BoundsText = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
-
-
-def say(message: str) -> None:
-    print(message, file=sys.stderr)
 
 
 def require_output(output: Path, source: Path | None = None) -> None:

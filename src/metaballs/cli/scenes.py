@@ -9,8 +9,9 @@ from cyclopts import Parameter
 import metaballs as mb
 from metaballs.cli.cameras import CameraOptions
 from metaballs.cli.melt import is_image
-from metaballs.cli.options import BallOptions, BoundsText, parse_bounds, parse_size, say
+from metaballs.cli.options import BallOptions, BoundsText, parse_bounds, parse_size
 from metaballs.files.patterns import is_pattern
+from metaballs.messages import say
 
 
 def scene_in(

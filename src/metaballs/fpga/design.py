@@ -9,6 +9,7 @@ from metaballs.fpga import arithmetic
 from metaballs.fpga.registers import REGISTER_BITS, Balls, scattered
 from metaballs.fpga.shading import STYLES, Shading, shading
 from metaballs.fpga.timings import TIMINGS, Timing
+from metaballs.messages import counted
 from metaballs.picture.styles.base import Style
 from metaballs.picture.styles.flat import Palette
 
@@ -73,7 +74,7 @@ class Design:
             )
 
     def __str__(self) -> str:
-        parts = [f"{self.count} ball{'s' * (self.count > 1)} at {self.timing}"]
+        parts = [f"{counted(self.count, 'ball')} at {self.timing}"]
         if self.buffer:
             parts.append("from a double buffer of {}x{}".format(*self.size))
         if self.lanes > 1:

@@ -15,6 +15,7 @@ from metaballs.files.meshes.usd import USD_FORMATS
 from metaballs.files.naming import is_numbered, numbered
 from metaballs.files.outlines.formats import OUTLINE_FORMATS
 from metaballs.files.output import PathLike, by_ending, require_folder
+from metaballs.messages import counted
 from metaballs.picture.animation.animate import Animation, animate
 from metaballs.picture.studio.camera import Camera
 from metaballs.progress import listening, report
@@ -30,10 +31,6 @@ _TOO_LARGE_TO_POST = 15e6
 """In bytes."""
 
 
-def _counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
-
-
 def _animated(scene: Scene, path: Path | None, device: str = "cpu", **options: Any) -> Animation:
     frames = scene.frames(device=device)
     return animate(frames, path, scene.fps, count=len(scene.times), **options)
@@ -42,7 +39,7 @@ def _animated(scene: Scene, path: Path | None, device: str = "cpu", **options: A
 def _animation(scene: Scene, path: Path, **options: Any) -> str:
     animation = _animated(scene, path, **options)
     length = f"{animation.seconds:.3g} s" if scene.moves else "as the scene has no motion"
-    made = f"{_counted(animation.count, 'frame')}, {length}"
+    made = f"{counted(animation.count, 'frame')}, {length}"
     if path.suffix.lower() == ".gif" and (size := path.stat().st_size) > _TOO_LARGE_TO_POST:
         return f"{made}; it is {size / 1e6:.0f} MB, and an .mp4 would be far smaller"
     return made
@@ -53,7 +50,7 @@ def _moving_mesh(scene: Scene, path: Path, **options: Any) -> str:
 
     for number, problem in mesh_sequence(scene, path, say=lambda _: None, **options).failed.items():
         raise ValueError(f"frame {number} could not be made: {problem}")
-    return _counted(len(scene.times), "frame")
+    return counted(len(scene.times), "frame")
 
 
 def _picture(
@@ -80,7 +77,7 @@ def _outline(
     result = outline(scene.at(time), cell, scene.box)
     _require_surface(scene, time, len(result.parents))
     result.save(path, **options)
-    return _counted(len(result.parents), "loop")
+    return counted(len(result.parents), "loop")
 
 
 def _mesh(
@@ -89,7 +86,7 @@ def _mesh(
     result = mesh(scene.at(time), cell, scene.box)
     _require_surface(scene, time, len(result.faces))
     result.save(path, **options)
-    return _counted(len(result.faces), "triangle")
+    return counted(len(result.faces), "triangle")
 
 
 def _require_surface(scene: Scene, time: float, found: int) -> None:
@@ -104,7 +101,7 @@ def _require_surface(scene: Scene, time: float, found: int) -> None:
 
 def _scene_file(scene: Scene, path: Path, time: float | None = None) -> str:
     save_scene(scene if time is None else scene.replace(field=scene.at(time), motion=None), path)
-    return f"a scene of {_counted(len(scene.field), 'ball')}"
+    return f"a scene of {counted(len(scene.field), 'ball')}"
 
 
 class _Export(NamedTuple):
@@ -166,7 +163,7 @@ def export(scene: Scene, path: PathLike, **options: Any) -> str:
             report("Writing", place, len(scene.times))
             with listening(None):
                 kind.write(scene, numbered(drafts, place), time, **options)
-    return _counted(len(scene.times), "file")
+    return counted(len(scene.times), "file")
 
 
 def _numbers(scene: Scene) -> tuple[str, ...] | None:

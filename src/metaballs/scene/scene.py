@@ -17,6 +17,7 @@ from metaballs.colors import Color
 from metaballs.field.extent import completed_box
 from metaballs.field.field import Field, require_field
 from metaballs.files.output import PathLike
+from metaballs.messages import counted
 from metaballs.picture.framing import DEFAULT_SIZE, Size, sides_of
 from metaballs.picture.picture import Picture
 from metaballs.picture.render import delivered, render, size_of, traced
@@ -109,7 +110,7 @@ class Scene:
 
     def __repr__(self) -> str:
         moving = f"{self.seconds:g} s" if self.moves else "still"
-        return f"<Scene: {len(self.field):,} balls in {self.field.dim}D, {moving}>"
+        return f"<Scene: {counted(len(self.field), 'ball')} in {self.field.dim}D, {moving}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k not in ("_course", "_still")}

@@ -11,6 +11,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
+from metaballs.messages import counted
 from metaballs.picture.framing import frame
 from metaballs.picture.picture import Picture
 from metaballs.picture.render import render
@@ -91,8 +92,7 @@ class FlatMode(Mode):
 
     @property
     def status(self) -> list[str]:
-        count = len(self.field)
-        return [f"{count:,} ball{'s' * (count != 1)}", self._style_name, self.field.falloff.name]
+        return [counted(len(self.field), "ball"), self._style_name, self.field.falloff.name]
 
     @property
     def document(self) -> tuple[str, Callable[[Path], None]]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.messages import counted
 from metaballs.picture.picture import Picture
 from metaballs.picture.render import shot, traced
 from metaballs.picture.studio.camera import Camera
@@ -86,8 +87,7 @@ class OrbitMode(Mode):
 
     @property
     def status(self) -> list[str]:
-        count = len(self.subject.field)
-        return [f"{count:,} ball{'s' * (count != 1)}", self.style.name]
+        return [counted(len(self.subject.field), "ball"), self.style.name]
 
     @property
     def document(self) -> tuple[str, Callable[[Path], None]]:

@@ -18,6 +18,7 @@ from metaballs.files.readers.tables import read_table
 from metaballs.files.readers.vtk_legacy import read_legacy_vtk
 from metaballs.files.readers.vtk_xml import read_xml_vtk
 from metaballs.files.readers.xyz import read_xyz
+from metaballs.messages import counted
 
 
 class ParticleFormat(NamedTuple):
@@ -99,7 +100,7 @@ class ParticleFile:
             self._frames = kind.open(source)
 
     def __repr__(self) -> str:
-        return f"<ParticleFile: {str(self.path)!r}, {len(self):,} frame{'s' * (len(self) != 1)}>"
+        return f"<ParticleFile: {str(self.path)!r}, {counted(len(self), 'frame')}>"
 
     def __reduce__(self) -> tuple[type, tuple[PathLike, str | Sequence[str] | None]]:
         return ParticleFile, (self.path, self._columns)

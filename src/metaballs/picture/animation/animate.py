@@ -22,6 +22,7 @@ from metaballs.files.animations.frames import Frame, Job
 from metaballs.files.meshes.usd import USD_FORMATS, write_usd_sequence
 from metaballs.files.naming import is_numbered, numbered
 from metaballs.files.output import PathLike, drafting, require_folder, scratch
+from metaballs.messages import counted
 from metaballs.picture.animation.gif.frames import gif_frames
 from metaballs.picture.animation.inputs import as_frames, as_solids
 from metaballs.picture.animation.matte import matted
@@ -48,7 +49,7 @@ class Animation:
 
     def __repr__(self) -> str:
         place = f" in {str(self.path)!r}" if self.path else ""
-        return f"<Animation: {self.count} frames at {self.fps:g} fps{place}>"
+        return f"<Animation: {counted(self.count, 'frame')} at {self.fps:g} fps{place}>"
 
     def _repr_html_(self) -> str | None:
         if self.size is None:

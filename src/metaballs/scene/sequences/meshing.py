@@ -1,13 +1,12 @@
 """Many frames to a mesh file each, or to one USD, on one machine or a cluster."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from metaballs import checks
+from metaballs import checks, messages
 from metaballs.files.meshes.formats import mesh_format, save_mesh
 from metaballs.files.meshes.usd import USD_FORMATS
 from metaballs.files.output import PathLike, require_folder
@@ -38,10 +37,6 @@ class SequenceReport:
     """None where no frame has any balls."""
 
 
-def _to_stderr(message: str) -> None:
-    print(message, file=sys.stderr)
-
-
 def mesh_sequence(
     source: PathLike | Scene,
     output: PathLike,
@@ -52,7 +47,7 @@ def mesh_sequence(
     up: str = "z",
     unit: str | None = None,
     scheduler: str | None = None,
-    say: Callable[[str], None] = _to_stderr,
+    say: Callable[[str], None] = messages.say,
     **settings: Any,
 ) -> SequenceReport:
     """Mesh every frame with one radius on one grid. Run again, it makes only what is out of date.

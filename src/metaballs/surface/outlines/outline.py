@@ -11,6 +11,7 @@ from metaballs.files.outlines.formats import outline_format, save_outline
 from metaballs.files.outlines.loops import Drawing, Loops
 from metaballs.files.outlines.svg import write_svg
 from metaballs.files.output import PathLike
+from metaballs.messages import counted
 from metaballs.surface.outlines.coloring import loop_colors, wash_of
 from metaballs.surface.outlines.tracing import signed_areas
 
@@ -35,8 +36,8 @@ class Outline:
         self.parents, self.cell = loops.parents, cell
 
     def __repr__(self) -> str:
-        loops, points = len(self.parents), len(self._loops.points)
-        return f"<Outline: {loops:,} loops of {points:,} points, cell {self.cell:.4g}>"
+        loops, points = counted(len(self.parents), "loop"), len(self._loops.points)
+        return f"<Outline: {loops} of {points:,} points, cell {self.cell:.4g}>"
 
     @cached_property
     def loops(self) -> list[Array]:
