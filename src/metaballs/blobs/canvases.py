@@ -1,7 +1,6 @@
 """Where a picture's pixels lie over the grid, and the balls that go on top."""
 
 import math
-from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -12,8 +11,7 @@ from metaballs.blobs.painting import Canvas
 from metaballs.blobs.world import Ball
 from metaballs.checks import Bounds
 from metaballs.field.shapes import ball as ball_field
-from metaballs.picture import picture, screens
-from metaballs.picture.framing import DEFAULT_SIZE, Size, sides_of
+from metaballs.picture.framing import DEFAULT_SIZE, Size, fitted, sides_of
 from metaballs.picture.render import render
 from metaballs.picture.styles.flat import Glossy
 
@@ -23,24 +21,19 @@ _ENDLESS = 1e3
 
 
 def canvas_for(texels: tuple[int, int], size: Size | None, bounds: Bounds) -> Canvas:
+    """Without bounds the image is stretched to fill it. An open side is the image's own."""
     box = checks.box(bounds, 2)
-    filled = checks.numbers("bounds", np.where(np.isinf(box), [(0, 0), texels], box))
-    (left, top), (right, bottom) = checks.box(filled, 2).tolist()
-    across, down = right - left, bottom - top
-    longer = max(across, down)
+    box = checks.box(checks.numbers("bounds", np.where(np.isinf(box), [(0, 0), texels], box)), 2)
     if size is None:
+        longer = float((box[1] - box[0]).max())
         scale = max(math.ceil(DEFAULT_SIZE / longer), _FEWEST_PIXELS)
         size = min(round(longer * scale), _LONGEST_DEFAULT)
-    sides = sides_of(size)
-    if len(sides) == 1:
-        sides = tuple(max(round(sides[0] * side / longer), 1) for side in (across, down))
-    width, height = sides
+    width, height, left, top, pixel = view = fitted(box, sides_of(size))
     if bounds is None:
-        return Canvas(width, height, 0.0, 0.0, across / width, down / height, _ENDLESS)
-    pixel = max(across / width, down / height)
-    left, top = (left + right - width * pixel) / 2, (top + bottom - height * pixel) / 2
+        return Canvas(width, height, 0.0, 0.0, texels[0] / width, texels[1] / height, _ENDLESS)
     # An image that fills the picture must not draw back from its edges as it wiggles.
-    spare = max(-left, -top, left + width * pixel - texels[0], top + height * pixel - texels[1])
+    right, bottom = view.bounds[1]
+    spare = max(-left, -top, right - texels[0], bottom - texels[1])
     return Canvas(width, height, left, top, pixel, pixel, _ENDLESS if spare < pixel / 2 else 0.0)
 
 
@@ -49,23 +42,7 @@ def room_for_a_ball(texels: tuple[int, int]) -> Bounds:
     return (-margin, -1.6 * margin), (texels[0] + margin, texels[1] + 0.4 * margin)
 
 
-def blank(canvas: Canvas, out: Any) -> Array:
-    """`out` itself, if a kernel can fill it."""
-    direct = isinstance(out, np.ndarray) and out.flags.c_contiguous
-    return out if direct else picture.blank(canvas.width, canvas.height)
-
-
-def finish(pixels: Array, canvas: Canvas, balls: list[Ball], out: Any) -> None:
-    """Add the balls, and hand the pixels to `out`."""
-    for ball in balls:
-        _draw_ball(pixels, canvas, ball)
-    if screens.is_surface(out):
-        screens.blit(pixels, out)
-    elif out is not None and out is not pixels:
-        out[:] = pixels
-
-
-def _draw_ball(pixels: Array, canvas: Canvas, ball: Ball) -> None:
+def draw_ball(pixels: Array, canvas: Canvas, ball: Ball) -> None:
     corner, pixel = np.array([canvas.left, canvas.top]), np.array([canvas.across, canvas.down])
     center = np.array([ball.x, ball.y]) - corner
     low = np.floor((center - ball.radius) / pixel - 1).clip(0, canvas[:2]).astype(int)

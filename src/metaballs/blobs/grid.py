@@ -9,7 +9,7 @@ from metaballs import checks, limits
 from metaballs.arrays import Array
 from metaballs.blobs import distances, painting
 from metaballs.blobs.bodies import rings_of
-from metaballs.blobs.canvases import blank, canvas_for, finish, room_for_a_ball
+from metaballs.blobs.canvases import canvas_for, draw_ball, room_for_a_ball
 from metaballs.blobs.film import film
 from metaballs.blobs.public_textures import DistanceTextures, spelled_out
 from metaballs.blobs.sprite import octopus
@@ -22,7 +22,8 @@ from metaballs.picture import screens
 from metaballs.picture.animation.animate import checked_fps
 from metaballs.picture.framing import Size
 from metaballs.picture.picture import Picture
-from metaballs.picture.render import is_gpu, size_of
+from metaballs.picture.render import is_gpu
+from metaballs.picture.targets import delivered, pixels_for, size_of
 
 _BALL_RADII = 0.5, 1000
 _BYTES = 600
@@ -176,7 +177,10 @@ class BlobGrid:
         melt, tent = checks.between("melt", melt, 0, 1), _tent(filter)
         behind = (0, 0, 0, 0) if background is None else rgba(background)
         canvas = canvas_for(self.size, size if out is None else size_of(out, size), bounds)
-        pixels, stage = blank(canvas, out), painting.stage(melt, tent, canvas)
+        pixels, stage = (
+            pixels_for(out, canvas.width, canvas.height),
+            painting.stage(melt, tent, canvas),
+        )
         detail = painting.detail_for(canvas)
         if is_gpu(device):
             from metaballs.blobs import gpu_passes
@@ -186,10 +190,10 @@ class BlobGrid:
         else:
             textures = self._written(detail, stage.filtered < 1)
             painting.paint(pixels, textures, canvas, stage, behind)
-        finish(pixels, canvas, self.balls, out)
-        if screens.is_surface(out):
-            return screens.SurfacePicture(out, canvas.bounds)
-        return Picture(pixels if out is None else out, canvas.bounds)
+        for ball in self.balls:
+            draw_ball(pixels, canvas, ball)
+        picture = delivered(Picture(pixels, canvas.bounds), out)
+        return screens.SurfacePicture(out, canvas.bounds) if screens.is_surface(out) else picture
 
     def frames(
         self,

@@ -4,6 +4,7 @@ import operator
 from typing import Any, NamedTuple, TypeAlias
 
 from metaballs import checks
+from metaballs.arrays import Array
 from metaballs.checks import Bounds
 from metaballs.field.extent import completed_box
 from metaballs.field.field import Field
@@ -56,8 +57,17 @@ def frame(field: Field, size: Size, bounds: Bounds, faintest: float, overhang: f
                 f"bounds must be 'pixels' or (low_corner, high_corner), not {bounds!r}"
             )
         return View(sides[0], sides[-1], 0.0, 0.0, 1.0)
-    margin = _MARGIN + overhang / max(min(sides) - 2 * overhang, 1)
-    box = completed_box(field, checks.box(bounds, 2), margin, faintest)
+    margin = margin_for(min(sides), overhang)
+    return fitted(completed_box(field, checks.box(bounds, 2), margin, faintest), sides)
+
+
+def margin_for(pixels: int, overhang: float) -> float:
+    """The room round a surface, as a share of its size, where the shorter side has these pixels."""
+    return _MARGIN + overhang / max(pixels - 2 * overhang, 1)
+
+
+def fitted(box: Array, sides: tuple[int, ...]) -> View:
+    """The least view, about the same centre, that holds these finite corners."""
     (left, top), (right, bottom) = box.tolist()
     across, down = right - left, bottom - top
     if len(sides) == 1:

@@ -15,7 +15,7 @@ from metaballs.field.field import Field, require_field
 from metaballs.picture import screens
 from metaballs.picture.framing import DEFAULT_SIZE, Size, View, frame, sides_of
 from metaballs.picture.packing import Screen
-from metaballs.picture.picture import Picture, blank, require_room
+from metaballs.picture.picture import Picture, require_room
 from metaballs.picture.studio.camera import Camera, camera_or_default
 from metaballs.picture.studio.framing import Framing, framed
 from metaballs.picture.studio.shoot import shoot
@@ -23,6 +23,7 @@ from metaballs.picture.studio.staging import Stage, staged
 from metaballs.picture.studio.subject import Subject
 from metaballs.picture.styles.base import Plan, Style, plain_color
 from metaballs.picture.styles.catalog import style_for
+from metaballs.picture.targets import delivered, pixels_for, size_of
 
 _TRACED_BYTES = 13
 """For each pixel of a 3D picture: its colour twice, its depth, and a mark for edges."""
@@ -78,11 +79,9 @@ def render(
         with screens.opened(out) as (words, screen):
             _draw(field, plan, view, words, screen, device)
         return screens.SurfacePicture(out, view.bounds)
-    pixels = out if out is not None and out.flags.c_contiguous else blank(*view[:2])
+    pixels = pixels_for(out, view.width, view.height)
     _draw(field, plan, view, pixels.view(np.int32)[..., 0], None, device)
-    if out is not None and out is not pixels:
-        out[:] = pixels
-    return Picture(pixels if out is None else out, view.bounds, plan.palette)
+    return delivered(Picture(pixels, view.bounds, plan.palette), out)
 
 
 def is_gpu(device: str) -> bool:
@@ -118,33 +117,6 @@ def traced(
     low, high = subject.box.tolist()
     pixels = shot(stage, antialias, depths, device)
     return Picture(pixels, (tuple(low), tuple(high)), camera=framing.camera, depth=depths)
-
-
-def delivered(picture: Picture, out: Any) -> Picture:
-    """A finished picture, copied to `out` if there is one."""
-    if screens.is_surface(out):
-        screens.blit(picture.pixels, out)
-    elif out is not None:
-        out[:], picture.pixels = picture.pixels, out
-    return picture
-
-
-def size_of(out: Any, size: Size | None) -> tuple[int, int]:
-    if screens.is_surface(out):
-        width, height = out.get_size()
-    elif not isinstance(out, np.ndarray):
-        raise TypeError(f"out must be a NumPy array or a pygame Surface, not {checks.quoted(out)}")
-    elif out.dtype != np.uint8 or out.shape[2:] != (4,) or not out.flags.writeable:
-        raise ValueError(
-            f"out must be writable uint8 (height, width, 4), not {out.dtype} {out.shape}"
-        )
-    else:
-        height, width, _ = out.shape
-    if size is not None and np.ravel(size).tolist() not in ([width, height], [max(width, height)]):
-        raise ValueError(
-            f"size is {size!r} but out is {width} wide and {height} high; leave size out"
-        )
-    return width, height
 
 
 def _draw(

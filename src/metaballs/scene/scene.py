@@ -18,15 +18,16 @@ from metaballs.field.extent import completed_box
 from metaballs.field.field import Field, require_field
 from metaballs.files.output import PathLike
 from metaballs.messages import counted
-from metaballs.picture.framing import DEFAULT_SIZE, Size, sides_of
+from metaballs.picture.framing import DEFAULT_SIZE, Size, margin_for, sides_of
 from metaballs.picture.picture import Picture
-from metaballs.picture.render import delivered, render, size_of, traced
+from metaballs.picture.render import render, traced
 from metaballs.picture.studio.camera import Camera, camera_or_default
 from metaballs.picture.studio.framing import Framing, framed
 from metaballs.picture.studio.spheres import Spheres
 from metaballs.picture.studio.subject import Subject, spheres_round
 from metaballs.picture.styles.base import Style, plain_color
 from metaballs.picture.styles.catalog import STYLES, style_for
+from metaballs.picture.targets import delivered, size_of
 from metaballs.progress import report
 from metaballs.scene.motion.base import Course, Motion, Seeded
 from metaballs.scene.motion.courses import course_of
@@ -34,7 +35,6 @@ from metaballs.scene.motion.kinds import MOTIONS
 from metaballs.scene.recipes import BallRecipe
 from metaballs.scene.sequences.recordings import Recording
 
-_MARGIN = 0.04
 _MOST_LOOKS = 240
 """How many moments are looked at to frame a scene. Half as many are in 3D, where a look is slow."""
 
@@ -189,8 +189,7 @@ class Scene:
             found = [completed_box(f, box, 0, faintest) for f in self._looks(_MOST_LOOKS) if len(f)]
             boxes = np.array(found or [completed_box(self.field, box)])
             low, high = boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
-            pixels = max(np.min(self.size) - 2 * overhang, 1)
-            margin = (_MARGIN + overhang / pixels) * (high - low).max()
+            margin = margin_for(min(sides_of(self.size)), overhang) * (high - low).max()
             box = np.where(np.isfinite(box), box, [low - margin, high + margin])
         low, high = box.tolist()
         return tuple(low), tuple(high)

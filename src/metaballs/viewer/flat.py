@@ -19,10 +19,9 @@ from metaballs.picture.styles.catalog import styles_for
 from metaballs.scene.scene import Scene
 from metaballs.viewer import edits
 from metaballs.viewer.edits import NEW, Moment
-from metaballs.viewer.mode import Mode, after
+from metaballs.viewer.mode import FIRST_SIZE, Mode, after, window_for
 from metaballs.viewer.toolkit import pygame
 
-_LARGEST = 960, 720
 _SLACK, _FIRST_RADIUS = 8, 40
 """In pixels: how far a click may miss a tiny ball, and the size of a ball in an empty scene."""
 _NOTCH = 1.1
@@ -85,10 +84,7 @@ class FlatMode(Mode):
     @property
     def size(self) -> tuple[int, int]:
         sides = self.scene.box[1] - self.scene.box[0]
-        if not np.isfinite(sides).all():
-            return _LARGEST
-        width, height = np.maximum(sides / (sides / _LARGEST).max(), 360).round().astype(int)
-        return int(width), int(height)
+        return window_for(*sides.tolist()) if np.isfinite(sides).all() else FIRST_SIZE
 
     @property
     def status(self) -> list[str]:

@@ -8,10 +8,9 @@ from metaballs.blobs.canvases import canvas_for, room_for_a_ball
 from metaballs.blobs.grid import BlobGrid
 from metaballs.colors import Color
 from metaballs.picture.picture import Picture
-from metaballs.viewer.mode import Mode
+from metaballs.viewer.mode import Mode, window_for
 from metaballs.viewer.toolkit import pygame
 
-_LARGEST, _SMALLEST = (960, 720), 360
 _MELT_SECONDS = 1.2
 _NOTCH = 0.05
 _STIR = 0.4
@@ -44,9 +43,7 @@ class MeltMode(Mode):
     @property
     def size(self) -> tuple[int, int]:
         (left, top), (right, bottom) = self.bounds
-        scale = min(_LARGEST[0] / (right - left), _LARGEST[1] / (bottom - top))
-        width, height = (round(scale * side) for side in (right - left, bottom - top))
-        return max(width, _SMALLEST), max(height, _SMALLEST)
+        return window_for(right - left, bottom - top)
 
     @property
     def status(self) -> list[str]:

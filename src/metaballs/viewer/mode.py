@@ -9,6 +9,15 @@ from metaballs.picture.picture import Picture
 
 Choice = TypeVar("Choice")
 
+FIRST_SIZE = 960, 720
+_SHORTEST_SIDE = 360
+
+
+def window_for(across: float, down: float) -> tuple[int, int]:
+    """The largest size of this shape within `FIRST_SIZE`, but never a thin strip."""
+    scale = min(FIRST_SIZE[0] / across, FIRST_SIZE[1] / down)
+    return max(round(scale * across), _SHORTEST_SIDE), max(round(scale * down), _SHORTEST_SIDE)
+
 
 def after(name: str, choices: Mapping[str, Choice], step: int) -> Choice:
     """For a key that goes round some choices."""

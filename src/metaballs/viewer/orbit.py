@@ -21,10 +21,9 @@ from metaballs.picture.styles.base import Style
 from metaballs.picture.styles.catalog import style_for, styles_for
 from metaballs.picture.styles.traced import Lit
 from metaballs.scene.scene import Scene
-from metaballs.viewer.mode import Mode, after
+from metaballs.viewer.mode import FIRST_SIZE, Mode, after
 from metaballs.viewer.toolkit import pygame
 
-_FIRST_SIZE = 960, 720
 _BUDGET = 1 / 36
 """Seconds to trace a moving frame in, which leaves the window enough for 30 frames a second."""
 _COARSEST = 4.0
@@ -63,7 +62,7 @@ class OrbitMode(Mode):
 
     camera: Camera
 
-    def __init__(self, scene: Scene, sides: tuple[int, ...] = _FIRST_SIZE) -> None:
+    def __init__(self, scene: Scene, sides: tuple[int, ...] = FIRST_SIZE) -> None:
         self.given, self.time, self.turning = scene, 0.0, scene.turntable
         self.style, self.subject = style_for(scene.style, 3), scene.subject(0)
         # Coming round to the scene's own style brings back its settings.
