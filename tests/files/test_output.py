@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import metaballs as mb
+from metaballs.files.depths import save_depth
 from metaballs.files.output import drafting
 from metaballs.fpga import tools
 
@@ -21,6 +22,7 @@ SAVERS = {
     "svg dxf geojson": lambda path: mb.outline(FLAT).save(path),
     "ply stl 3mf obj glb vtk vtp usdc usda": lambda path: mb.mesh(mb.ball((0, 0, 0))).save(path),
     "gif webp apng mp4 webm {}.png": lambda path: mb.animate(NOISE, path),
+    "depth.npy depth.tif": lambda path: save_depth(np.ones((40, 40), np.float32), path),
     "toml json": lambda path: mb.Scene(FLAT).save(path),
 }
 

@@ -58,6 +58,12 @@ def drafting(path: PathLike) -> Iterator[Path]:
         draft.replace(target)
 
 
+def move_into_place(finished: Path, path: PathLike) -> None:
+    """Give a file that was written elsewhere its name, with all that `drafting` promises."""
+    with drafting(path) as draft:
+        shutil.move(finished, draft)
+
+
 @contextmanager
 def scratch(parent: Path | None = None) -> Iterator[Path]:
     """An empty folder for the time being, in `parent` or else among the system's."""

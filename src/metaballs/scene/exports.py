@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from metaballs.files.animations.formats import ANIMATION_FORMATS
 from metaballs.files.animations.stills import drafting_each
-from metaballs.files.depths import DEPTH_FORMATS, save_depth
+from metaballs.files.depths import depth_format, save_depth
 from metaballs.files.images import IMAGE_FORMATS
 from metaballs.files.meshes.formats import MESH_FORMATS
 from metaballs.files.meshes.usd import USD_FORMATS
@@ -57,7 +57,7 @@ def _picture(
     scene: Scene, path: Path, time: float = 0, depth: PathLike | None = None, device: str = "cpu"
 ) -> str:
     if depth is not None:
-        by_ending(depth, DEPTH_FORMATS, "save depths as")
+        depth_format(depth)
         require_folder(depth)
         if Path(depth).resolve() == path.resolve():
             raise ValueError(f"the picture and its depths are both {str(path)!r}; name another")

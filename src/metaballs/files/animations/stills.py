@@ -1,7 +1,6 @@
 """A numbered file for each frame. They take their names only once all are written."""
 
 import itertools
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from metaballs.files.animations.frames import Frame, Job
 from metaballs.files.images import encoded, image_format
 from metaballs.files.naming import numbered
-from metaballs.files.output import drafting, require_folder, scratch
+from metaballs.files.output import move_into_place, require_folder, scratch
 
 
 @contextmanager
@@ -22,8 +21,7 @@ def drafting_each(path: Path, numbers: Iterable[int | str] | None = None) -> Ite
         for target in targets:
             require_folder(target)
         for place, target in enumerate(targets):
-            with drafting(target) as draft:
-                shutil.move(numbered(drafts, place), draft)
+            move_into_place(numbered(drafts, place), target)
 
 
 def write_stills(frames: Iterable[Frame], path: Path, job: Job) -> None:

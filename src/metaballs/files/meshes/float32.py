@@ -63,7 +63,7 @@ def _any_meet(points: Array) -> bool:
     return bool((keys[1:] == keys[:-1]).any())
 
 
-def singles(vertices: Array, faces: Array) -> Array | None:
+def as_float32(vertices: Array, faces: Array) -> Array | None:
     """The vertices in float32, or None if that would join two of them or flatten a triangle."""
     points = vertices.astype(np.float32, order="C")
     points += 0  # Which turns -0 into 0.
@@ -75,9 +75,9 @@ def singles(vertices: Array, faces: Array) -> Array | None:
     return None if any(spread(spoilt, len(faces), _RUN)) else points
 
 
-def whole_singles(vertices: Array, faces: Array, who_holds: str) -> Array:
-    """`singles`, or an error that opens with words such as "STL holds"."""
-    if (points := singles(vertices, faces)) is None:
+def require_float32(vertices: Array, faces: Array, who_holds: str) -> Array:
+    """`as_float32`, or an error that opens with words such as "STL holds"."""
+    if (points := as_float32(vertices, faces)) is None:
         raise ValueError(
             f"{who_holds} only float32, which would merge this mesh's vertices, since they lie as"
             f" far as {abs(vertices).max():g} from the origin; save it as PLY, or move it nearer"

@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array, bounding_box
-from metaballs.files.meshes.float32 import singles
+from metaballs.files.meshes.float32 import as_float32
 from metaballs.files.meshes.solid import Solid
 from metaballs.formulas.light import to_linear
 
@@ -32,7 +32,7 @@ def _nodes(vertices: Array, faces: Array, kept: Array) -> Iterator[_Node]:
     low, high = bounding_box(vertices)
     far = abs(low + high).max() > 8 * (high - low).max()
     offset = (low + high) / 2 if far else np.zeros(3)
-    if (points := singles(vertices - offset if far else vertices, faces)) is not None:
+    if (points := as_float32(vertices - offset if far else vertices, faces)) is not None:
         yield _Node(offset, points, faces, kept)
         return
     spans = np.sort(vertices[:, (high - low).argmax()][faces], axis=1)

@@ -1,4 +1,4 @@
-"""A mesh put by on disk for a while, exactly: NumPy arrays one after another, with no pickle."""
+"""A mesh that waits on disk to go into a USD: its NumPy arrays in turn, with no pickle."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ NO_SOLID = Solid(
 )
 
 
-def stash(solid: Solid, path: Path) -> None:
+def save_raw(solid: Solid, path: Path) -> None:
     names = np.array(list(solid.attributes), str)
     colors = np.empty(0) if solid.colors is None else solid.colors
     arrays = solid.vertices, solid.faces, solid.normals, colors, names, *solid.attributes.values()
@@ -21,7 +21,7 @@ def stash(solid: Solid, path: Path) -> None:
             np.save(stream, array)
 
 
-def unstash(path: Path) -> Solid:
+def load_raw(path: Path) -> Solid:
     with path.open("rb") as stream:
         vertices, faces, normals, colors, names = (np.load(stream) for _ in range(5))
         attributes = {name: np.load(stream) for name in names.tolist()}

@@ -1,7 +1,7 @@
 """A mesh as plain arrays, and what its writers have in common."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -31,10 +31,10 @@ class Solid(NamedTuple):
         def turn(vectors: Array) -> Array:
             return np.multiply(vectors[:, order], signs, order="C")
 
-        directions = {"velocity", "normal"} & {
-            n for n, a in self.attributes.items() if a.shape[1:] == (3,)
+        attributes = {
+            name: turn(values) if is_direction(name, values) else values
+            for name, values in self.attributes.items()
         }
-        attributes = {n: turn(a) if n in directions else a for n, a in self.attributes.items()}
         return self._replace(
             vertices=turn(self.vertices), normals=turn(self.normals), attributes=attributes
         )
@@ -44,11 +44,21 @@ class Solid(NamedTuple):
         attributes: dict[str, Array] = {}
         for name, values in self.attributes.items():
             if 0 not in values.shape[1:]:
-                name = _UNFIT.sub("_", name) or "_"
-                while name in attributes:
-                    name += "_"
+                name = free_name(_UNFIT.sub("_", name) or "_", attributes)
                 attributes[name] = _encodable(values) if values.dtype.kind == "U" else values
         return self._replace(attributes=attributes)
+
+
+def is_direction(name: str, values: Array) -> bool:
+    """Whether an attribute turns with the mesh."""
+    return name.lower() in ("velocity", "normal") and values.shape[1:] == (3,)
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """Two names may become one as a format spells them, and neither's values may be lost."""
+    while name in taken:
+        name += "_"
+    return name
 
 
 def _encodable(words: Array) -> Array:

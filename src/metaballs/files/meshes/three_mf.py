@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 
 from metaballs.colors import color_codes
-from metaballs.files.meshes.float32 import whole_singles
+from metaballs.files.meshes.float32 import require_float32
 from metaballs.files.meshes.number_text import Piece, pieces_of
 from metaballs.files.meshes.solid import Solid
 from metaballs.files.meshes.zipping import write_zip
@@ -35,7 +35,7 @@ _LONGEST_ROW = 128
 
 
 def _object(solid: Solid) -> Iterator[Piece | bytes]:
-    points = whole_singles(solid.vertices, solid.faces, "Readers of 3MF hold")
+    points = require_float32(solid.vertices, solid.faces, "Readers of 3MF hold")
     if (farthest := abs(points).max()) > _FARTHEST:
         raise ValueError(
             f"3MF holds coordinates up to {_FARTHEST:g}, and this mesh has one of {farthest:g};"

@@ -17,8 +17,8 @@ from metaballs import checks
 from metaballs.arrays import Array, bounding_box
 from metaballs.extras import require
 from metaballs.files.axes import turn_between
-from metaballs.files.meshes.float32 import whole_singles
-from metaballs.files.meshes.solid import Solid
+from metaballs.files.meshes.float32 import require_float32
+from metaballs.files.meshes.solid import Solid, free_name
 from metaballs.files.output import PathLike, by_ending, drafting, scratch
 from metaballs.files.units import MILLIMETRES, require_unit
 from metaballs.formulas.light import to_linear
@@ -26,6 +26,7 @@ from metaballs.formulas.light import to_linear
 USD_FORMATS = {".usdc": "binary", ".usd": "binary", ".usda": "text"}
 USD_UNIT = "m"
 
+_RESERVED = "primvars:normals", "primvars:displayColor"
 _HELD = 32 << 20
 """Bytes to gather between saves. A save moves them out of memory, but rewrites the index."""
 
@@ -65,17 +66,15 @@ def _arrays(solid: Solid, points: Array) -> dict[str, tuple[str, Array]]:
     if solid.colors is not None:
         arrays["primvars:displayColor"] = "color3f[]", to_linear(solid.colors).clip(0, 1)
     for name, values in solid.attributes.items():
-        if name.lower() == "velocity" and values.shape[1:] == (3,):
+        if name.lower() == "velocity" and values.shape[1:] == (3,) and "velocities" not in arrays:
             arrays["velocities"] = "vector3f[]", values.astype(np.float32, copy=False)
             continue
         for stem, kind, column in _primvars(name, values):
-            while f"primvars:{stem}" in arrays or stem in ("normals", "displayColor"):
-                stem += "_"
-            arrays[f"primvars:{stem}"] = kind, column
+            arrays[free_name(f"primvars:{stem}", {*arrays, *_RESERVED})] = kind, column
     return arrays
 
 
-def _frame_singles(vertices: Array, faces: Array, frame: int) -> Array:
+def _frame_points(vertices: Array, faces: Array, frame: int) -> Array:
     """In float32. A few droplets that a solver has flung far off are no reason to lose a film."""
     points, edges = vertices.astype(np.float32), faces[:: 1 + len(faces) // 1000, :2]
     if len(edges):
@@ -117,8 +116,8 @@ class _Stage:
         if self.offset is not None and self.offset.any():
             vertices = vertices - self.offset
         if frame is None:
-            return whole_singles(vertices, solid.faces, "USD holds")
-        return _frame_singles(vertices, solid.faces, frame)
+            return require_float32(vertices, solid.faces, "USD holds")
+        return _frame_points(vertices, solid.faces, frame)
 
     def _show_colors(self) -> None:
         """Renderers show vertex colours only through a material."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.colors import color_levels
-from metaballs.files.meshes.solid import RUN, Solid
+from metaballs.files.meshes.solid import RUN, Solid, free_name
 
 _LEGACY_TYPES = {
     "float32": "float",
@@ -39,8 +39,7 @@ def _point_data(solid: Solid) -> dict[str, Array]:
     for name, values in solid.attributes.items():
         while len(quote(name, safe="")) > _LONGEST_NAME:
             name = name[: min(len(name) - 1, _LONGEST_NAME)]
-        while name in tables:
-            name += "_"
+        name = free_name(name, tables)
         values = values.view(np.uint8) if values.dtype == bool else values
         tables[name] = values.reshape(len(values), int(np.prod(values.shape[1:])))
     return tables

@@ -13,10 +13,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from metaballs.files.meshes.raw import NO_SOLID, stash, unstash
+from metaballs.files.meshes.raw import NO_SOLID, load_raw, save_raw
 from metaballs.files.meshes.solid import Solid
 from metaballs.files.meshes.usd import write_usd_sequence
-from metaballs.files.output import drafting
+from metaballs.files.output import move_into_place
 from metaballs.progress import report
 from metaballs.scene.recipes import Recipe
 from metaballs.scene.sequences.fields import Frame, field_of
@@ -64,10 +64,12 @@ class Run:
             partial(_draft, task.frame, self.recipe, self.attributes, save, task.draft.absolute())
             for task in due
         ]
-        crew = work_on_cluster(jobs, self.scheduler) if self.scheduler and due else work_here(jobs)
+        outcomes = (
+            work_on_cluster(jobs, self.scheduler) if self.scheduler and due else work_here(jobs)
+        )
         try:
-            with closing(crew):
-                for done, (place, outcome) in enumerate(crew, len(tasks) - len(due) + 1):
+            with closing(outcomes):
+                for done, (place, outcome) in enumerate(outcomes, len(tasks) - len(due) + 1):
                     self._finish(due[place], outcome)
                     report(MESHING, done, len(tasks))
         finally:
@@ -77,8 +79,7 @@ class Run:
     def _finish(self, task: Task, outcome: int | BaseException) -> None:
         if not isinstance(outcome, BaseException):
             try:
-                with drafting(task.target) as draft:
-                    shutil.move(task.draft, draft)
+                move_into_place(task.draft, task.target)
             except OSError as error:
                 outcome = error
         shutil.rmtree(task.draft.parent, ignore_errors=True)
@@ -100,19 +101,18 @@ class Run:
             return
         folder = tasks[0].target.parent
         folder.mkdir(exist_ok=True)
-        self.make(tasks, stash)
+        self.make(tasks, save_raw)
         if len(self.failed) == len(tasks):
             return
 
         def solids() -> Iterator[Solid]:
             for done, task in enumerate(tasks):
                 report("Writing USD", done, len(tasks))
-                yield NO_SOLID if task.number in self.failed else unstash(task.target)
+                yield NO_SOLID if task.number in self.failed else load_raw(task.target)
 
         # Drafted in the folder, so that what a killed run leaves goes with it.
         write_usd_sequence(solids(), folder / output.name, fps, up, unit)
-        with drafting(output) as draft:
-            shutil.move(folder / output.name, draft)
+        move_into_place(folder / output.name, output)
         if not self.failed:
             self.ledger.add(output, source)
             shutil.rmtree(folder)
