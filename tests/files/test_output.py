@@ -10,6 +10,7 @@ import pytest
 
 import metaballs as mb
 from metaballs.files.depths import save_depth
+from metaballs.files.meshes.raw import save_raw
 from metaballs.files.output import drafting
 from metaballs.fpga import tools
 
@@ -23,6 +24,7 @@ SAVERS = {
     "ply stl 3mf obj glb vtk vtp usdc usda": lambda path: mb.mesh(mb.ball((0, 0, 0))).save(path),
     "gif webp apng mp4 webm {}.png": lambda path: mb.animate(NOISE, path),
     "depth.npy depth.tif": lambda path: save_depth(np.ones((40, 40), np.float32), path),
+    "raw": lambda path: save_raw(mb.mesh(mb.ball((0, 0, 0), attributes={"a": 1})).solid, path),
     "toml json": lambda path: mb.Scene(FLAT).save(path),
 }
 

@@ -108,3 +108,11 @@ def test_no_frames_is_an_error_and_leaves_no_file(tmp_path):
     with pytest.raises(ValueError, match="no frames"):
         write_usd_sequence([], tmp_path / "a.usda")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_velocity_of_any_case_is_turned_and_a_second_one_is_kept(tmp_path):
+    moving = solid(attributes={"Velocity": [(0, 2.0, 0)], "velocity": [(0, 5.0, 0)]})
+    write_usd_sequence([moving], tmp_path / "a.usdc", up="y")
+    _stage, mesh = opened(tmp_path / "a.usdc")
+    assert mesh.GetVelocitiesAttr().Get(1)[0] == pytest.approx((0, 0, 2))
+    assert UsdGeom.PrimvarsAPI(mesh).GetPrimvar("velocity").Get(1)[0] == pytest.approx((0, 0, 5))

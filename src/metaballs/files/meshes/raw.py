@@ -1,5 +1,6 @@
 """A mesh that waits on disk to go into a USD: its NumPy arrays in turn, with no pickle."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,8 @@ def save_raw(solid: Solid, path: Path) -> None:
     arrays = solid.vertices, solid.faces, solid.normals, colors, names, *solid.attributes.values()
     with drafting(path) as draft, draft.open("wb") as stream:
         for array in arrays:
-            np.save(stream, array)
+            np.save(encoded := io.BytesIO(), array)  # Given a file, it may overlook a full disk.
+            stream.write(encoded.getbuffer())
 
 
 def load_raw(path: Path) -> Solid:

@@ -32,7 +32,7 @@ class Solid(NamedTuple):
             return np.multiply(vectors[:, order], signs, order="C")
 
         attributes = {
-            name: turn(values) if is_direction(name, values) else values
+            name: turn(values) if _is_direction(name, values) else values
             for name, values in self.attributes.items()
         }
         return self._replace(
@@ -49,7 +49,7 @@ class Solid(NamedTuple):
         return self._replace(attributes=attributes)
 
 
-def is_direction(name: str, values: Array) -> bool:
+def _is_direction(name: str, values: Array) -> bool:
     """Whether an attribute turns with the mesh."""
     return name.lower() in ("velocity", "normal") and values.shape[1:] == (3,)
 
