@@ -1,6 +1,4 @@
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -115,10 +113,3 @@ def test_the_input_is_never_overwritten(command):
     Path("a.ply").write_text("mine")
     with pytest.raises(SystemExit, match="is the input"):
         command("mesh", "a.ply", "-o", "./a.ply")
-
-
-def test_help_does_not_load_the_engine():
-    words = [sys.executable, "-X", "importtime", "-m", "metaballs", "mesh", "--help"]
-    result = subprocess.run(words, capture_output=True, text=True, check=True)
-    assert "--radius" in result.stdout
-    assert " numpy" not in result.stderr

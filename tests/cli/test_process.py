@@ -73,3 +73,11 @@ def test_a_misuse_is_one_line(command, capsys, arguments, message):
         command(*arguments.split())
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+def test_help_does_not_load_the_engine():
+    words = [sys.executable, "-X", "importtime", "-m", "metaballs", "render", "--help"]
+    result = subprocess.run(words, capture_output=True, text=True, check=True)
+    assert "--motion" in result.stdout
+    assert "--radius" in result.stdout
+    assert " numpy" not in result.stderr

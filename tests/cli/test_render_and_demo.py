@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -113,13 +111,6 @@ def test_a_failure_is_one_message_and_writes_nothing(command, arguments, message
     with pytest.raises(SystemExit, match=message):
         command(*arguments.split())
     assert [path.name for path in Path().iterdir()] == ["a.toml"]
-
-
-def test_help_does_not_load_the_engine():
-    words = [sys.executable, "-X", "importtime", "-m", "metaballs", "render", "--help"]
-    result = subprocess.run(words, capture_output=True, text=True, check=True)
-    assert "--motion" in result.stdout
-    assert " numpy" not in result.stderr
 
 
 def test_a_demos_name_serves_as_an_input(command):

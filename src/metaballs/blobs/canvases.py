@@ -18,6 +18,7 @@ from metaballs.picture.styles.flat import Glossy
 _FEWEST_PIXELS, _LONGEST_DEFAULT = 8, 2048
 """Unless a size is given: the pixels to a texel that show a blob well, and the most in all."""
 _ENDLESS = 1e3
+"""As `Canvas.beyond`: the colours at the image's edges go on past any pixel."""
 
 
 def canvas_for(texels: tuple[int, int], size: Size | None, bounds: Bounds) -> Canvas:
@@ -38,6 +39,7 @@ def canvas_for(texels: tuple[int, int], size: Size | None, bounds: Bounds) -> Ca
 
 
 def room_for_a_ball(texels: tuple[int, int]) -> Bounds:
+    """Bounds with a margin round the image, which is widest above it."""
     margin = max(max(texels) / 8, 1)
     return (-margin, -1.6 * margin), (texels[0] + margin, texels[1] + 0.4 * margin)
 

@@ -27,6 +27,7 @@ _GRIP = 9 * TICK
 _FLYWHEEL = 20
 """How much more a ball's spin holds than its speed. A true ball would stall in the first dent."""
 _THUD = 7
+"""How strongly a landing is passed on to the blobs round it."""
 _DRAG = math.exp(-0.2 * TICK)
 
 

@@ -10,10 +10,12 @@ from cyclopts import Parameter
 import metaballs as mb
 from metaballs.cli import melt
 from metaballs.cli.cameras import CameraOptions
+from metaballs.cli.options import refuse
 from metaballs.cli.scenes import SceneOptions
 from metaballs.files.naming import unused
 
 _QUALITY = 90
+"""For a WebP that the user did not ask for, which would otherwise be lossless and large."""
 
 
 def _ending(scene: "mb.Scene") -> str:
@@ -54,7 +56,7 @@ def demo(
     if name not in summaries:
         raise ValueError(f"unknown demo {name!r}; choose from {', '.join(sorted(summaries))}")
     if name == melt.DEMO:
-        melt.refuse("an image", **camera.given)
+        refuse("an image", **camera.given)
         return melt.melt_demo(output or unused(Path(f"{name}.gif")), options)
     scene = mb.demo(name)
     if output is None:

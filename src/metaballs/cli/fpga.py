@@ -94,7 +94,7 @@ def simulate(
     design = (core or CoreOptions()).design()
     require_output(output)
     moves = dict.fromkeys(ANIMATION_FORMATS, True) | dict.fromkeys(IMAGE_FORMATS, False)
-    if by_ending(output, moves | {".gif": True}, "save frames as") or is_numbered(output):
+    if by_ending(output, moves, "save frames as") or is_numbered(output):
         frames = _ANIMATION_FRAMES if frames is None else frames
     elif frames in (None, 1):
         frames = None

@@ -24,7 +24,7 @@ from metaballs.messages import say
 from metaballs.progress import progress_bar
 
 
-def _usual(default: Any) -> Any:
+def _shown_default(default: Any) -> Any:
     """A default as the help shows it. That a flag is off goes without saying."""
     return None if default is None or default is False else str(default)
 
@@ -33,7 +33,7 @@ app = App(
     name="metaballs",
     help="Balls and particles to pictures, animations, outlines and solid meshes.",
     version=__version__,
-    default_parameter=Parameter(negative=(), show_default=_usual),
+    default_parameter=Parameter(negative=(), show_default=_shown_default),
     help_format="markdown",
     result_action="return_value",
     print_error=False,

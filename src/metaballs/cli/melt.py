@@ -7,7 +7,7 @@ from typing import Any
 from cyclopts import Parameter
 
 import metaballs as mb
-from metaballs.cli.options import Output, parse_size, require_output
+from metaballs.cli.options import Output, parse_size, refuse, require_output
 
 DEMO, DEMO_SUMMARY = "melt", "A sprite of soft blobs takes a ball, and melts into a filtered image."
 
@@ -99,15 +99,6 @@ def is_image(path: Path) -> bool:
     from PIL import Image
 
     return Image.registered_extensions().get(path.suffix.lower()) in Image.OPEN
-
-
-def refuse(subject: str, **options: object) -> None:
-    """Fail if any of these options, which mean nothing to the subject, was given."""
-    for name, value in options.items():
-        if value is not None and value is not False:
-            raise ValueError(
-                f"--{name.replace('_', '-')} does not apply to {subject}; leave it out"
-            )
 
 
 def melt_demo(output: Path, scene_options: Any) -> None:

@@ -5,7 +5,7 @@ import sys
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -16,7 +16,11 @@ from metaballs.messages import counted, say
 from metaballs.progress import listening
 from metaballs.scene.recipes import CleanUp, in_space
 
+if TYPE_CHECKING:
+    from metaballs.scene.sequences.meshing import SequenceReport
+
 _LISTED = 10
+"""The most failed frames that an error names."""
 
 
 @Parameter(name="*", group="Sequences")
@@ -99,17 +103,22 @@ def mesh(
         field, box = balls.adjusted(scene.at(time or 0)), box or scene.box
     else:
         raise ValueError(f"{str(input)!r} is a 2D scene, which has no mesh; use metaballs render")
-    result = mb.mesh(field, cell, box)
-    if not len(result.faces):
-        raise ValueError(f"there is no surface to write: {why_empty(field, result.cell, bounds)}")
-    result = clean_up.cleaned(result)
-    if not len(result.faces):
-        raise ValueError(f"every piece is smaller than --min-droplet {clean_up.min_droplet}")
+    result = _cleaned(field, mb.mesh(field, cell, box), clean_up, bounds)
     result.save(output, up, unit)
-    print(f"{output}: {summary(result)}")
+    print(f"{output}: {_summary(result)}")
 
 
-def summary(mesh: "mb.Mesh") -> str:
+def _cleaned(field: "mb.Field", mesh: "mb.Mesh", steps: CleanUp, bounds: str | None) -> "mb.Mesh":
+    """Or an error that says why nothing is left."""
+    if not len(mesh.faces):
+        raise ValueError(f"there is no surface to write: {_why_empty(field, mesh.cell, bounds)}")
+    mesh = steps.cleaned(mesh)
+    if not len(mesh.faces):
+        raise ValueError(f"every piece is smaller than --min-droplet {steps.min_droplet}")
+    return mesh
+
+
+def _summary(mesh: "mb.Mesh") -> str:
     """Lengths are the input's, along its own axes."""
     size = " x ".join(f"{side:.4g}" for side in mesh.size)
     return (
@@ -130,6 +139,11 @@ def _mesh_frames(source: "Path | mb.Scene", output: Path, **settings: Any) -> No
     # A bar would be lost on a batch job's log, so that gets a line for each frame.
     with nullcontext() if sys.stderr.isatty() else listening(log):
         report = mb.mesh_sequence(source, output, say=say, **settings)
+    _tell_of(report, output)
+
+
+def _tell_of(report: "SequenceReport", output: Path) -> None:
+    """One line on what was made, and then an error if any frame failed or all are empty."""
     counts = list(report.made.values())
     parts = [f"{counted(len(counts), 'frame')} made"]
     if report.kept:
@@ -148,7 +162,7 @@ def _mesh_frames(source: "Path | mb.Scene", output: Path, **settings: Any) -> No
         raise ValueError("no frame has a surface; see why by meshing one alone")
 
 
-def why_empty(field: "mb.Field", cell: float, bounds: str | None) -> str:
+def _why_empty(field: "mb.Field", cell: float, bounds: str | None) -> str:
     from metaballs.field.extent import surface_box
 
     box = surface_box(field)

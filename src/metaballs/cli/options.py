@@ -1,4 +1,4 @@
-"""What the commands share: their options for a field, and their checks on an output."""
+"""What the commands share: their options for a field, and how options are parsed and refused."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,6 +57,11 @@ class BallOptions(BallRecipe):
     hydrogens: Annotated[bool, Parameter(negative="--no-hydrogens")] = True
     """Whether to keep a molecule's hydrogens."""
 
+    @property
+    def given(self) -> dict[str, bool]:
+        """The options that were set, as `refuse` takes them."""
+        return {name: True for name, own in vars(self).items() if own != getattr(BallOptions, name)}
+
     def read(self, path: PathLike) -> "mb.Particles":
         frames = self.open(path)
         if self.frame is None and len(frames) > 1:
@@ -71,3 +76,12 @@ class BallOptions(BallRecipe):
         if self.guesses_radius(particles):
             say(f"The file has no radii. Using --radius {field.radii[0]:g}, from its spacing.")
         return field
+
+
+def refuse(subject: str, **options: object) -> None:
+    """Fail if any of these options, which mean nothing to the subject, was given."""
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise ValueError(
+                f"--{name.replace('_', '-')} does not apply to {subject}; leave it out"
+            )

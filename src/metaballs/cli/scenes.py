@@ -24,7 +24,7 @@ def scene_in(
     """
     from metaballs.scene.demos import demo_file
     from metaballs.scene.sequences.file_frames import frame_count
-    from metaballs.scene.sequences.recordings import dim_of, field_of
+    from metaballs.scene.sequences.recordings import dim_of, particle_field
     from metaballs.scene.storage.formats import SCENE_FORMATS
 
     if not (path.suffix or path.exists() or is_pattern(path)):
@@ -48,7 +48,7 @@ def scene_in(
             field = field.replace(reach=None)
         return scene.replace(field=balls.adjusted(field))
     particles = balls.read(path)
-    return mb.Scene(field_of(particles, balls, dim or dim_of(particles, balls)))
+    return mb.Scene(particle_field(particles, balls, dim or dim_of(particles, balls)))
 
 
 @Parameter(name="*", group="Scene")

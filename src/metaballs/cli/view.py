@@ -5,7 +5,7 @@ from pathlib import Path
 import metaballs as mb
 from metaballs.cli import melt
 from metaballs.cli.cameras import CameraOptions
-from metaballs.cli.options import BallOptions, BoundsText, parse_size
+from metaballs.cli.options import BallOptions, BoundsText, parse_size, refuse
 from metaballs.cli.scenes import SceneOptions, scene_in
 from metaballs.files.naming import NUMBER
 
@@ -40,16 +40,11 @@ def view(
     """
     balls, camera = balls or BallOptions(), camera or CameraOptions()
     if input == Path(melt.DEMO) or melt.is_image(input):
-        changed = {
-            name: True for name, own in vars(balls).items() if own != getattr(BallOptions, name)
-        }
-        melt.refuse(
-            "an image", style=style, bounds=bounds, motion=motion, **changed, **camera.given
-        )
+        refuse("an image", style=style, bounds=bounds, motion=motion, **balls.given, **camera.given)
         grid = mb.BlobGrid(input if input.suffix else mb.BlobGrid.demo().texels, texels)
         mb.view(grid, parse_size(size), name=input.stem, background=background, device=device)
         return
-    melt.refuse("a scene", texels=texels)
+    refuse("a scene", texels=texels)
     scene = scene_in(input, balls, 3 if camera.given else None, not (motion or camera.turntable))
     options = SceneOptions(style=style, background=background, bounds=bounds, motion=motion)
     name = NUMBER.sub("", input.stem).strip("_-. ") or "frames"

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from metaballs import checks
 from metaballs.field.coloring import Span, colors_of
 from metaballs.field.field import Field
+from metaballs.field.selecting import selection
 from metaballs.field.spacing import MANY, skin_radius, tree_of
 from metaballs.files.readers.columns import from_columns, position_names
 from metaballs.files.readers.particles import Particles
@@ -30,9 +31,8 @@ def _lined(field: Field) -> Field:
         raise ValueError(f"close_holes (--close-holes) needs a surface in 3D, not {field!r}")
     centers, radius = lining(field.centers, float(np.median(field.radii[field.radii > 0])))
     rows = np.append(np.arange(len(field)), tree_of(field.centers).query(centers)[1])
-    parts = {name: a[rows] for name, a in field.parts().items() if isinstance(a, np.ndarray)}
-    parts["centers"][len(field) :], parts["radii"][len(field) :] = centers, radius
-    return field.replace(**parts, attributes={n: a[rows] for n, a in field.attributes.items()})
+    radii = np.append(field.radii, np.full(len(centers), radius))
+    return selection(field, rows).replace(centers=np.vstack([field.centers, centers]), radii=radii)
 
 
 def cloud(

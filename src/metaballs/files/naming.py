@@ -15,6 +15,7 @@ def digits(number: int | str, width: str | None) -> str:
 
 
 def is_numbered(path: Path) -> bool:
+    """In the file's own name. `patterns.is_pattern` looks at its folders too."""
     return bool(NUMBER.search(path.name))
 
 

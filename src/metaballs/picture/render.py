@@ -85,7 +85,7 @@ def render(
 
 
 def is_gpu(device: str) -> bool:
-    """Whether it is, and if so start it. A program that keeps to the CPU imports none of that."""
+    """Whether this names a GPU, which is then started. For the CPU, no GPU code is imported."""
     if device == "cpu":
         return False
     from metaballs.gpu.devices import start
@@ -95,6 +95,7 @@ def is_gpu(device: str) -> bool:
 
 
 def shot(stage: Stage, antialias: bool, depths: Array | None, device: str) -> Array:
+    """The pixels of a 3D picture, from either device."""
     if is_gpu(device):
         from metaballs.picture.studio import gpu_shoot
 
@@ -111,6 +112,7 @@ def traced(
     depth: bool = False,
     device: str = "cpu",
 ) -> Picture:
+    """A 3D picture whose camera and size are settled."""
     require_room(*framing.size, _TRACED_BYTES)
     stage = staged(subject, style.look(subject, framing.camera), framing, background)
     depths = np.empty(framing.size[::-1], np.float32) if depth else None

@@ -13,6 +13,7 @@ from metaballs.picture.packing import Screen
 from metaballs.picture.picture import Picture
 
 _BYTES = {0xFF << shift: shift for shift in (0, 8, 16, 24)}
+"""From the mask of a channel that fills one byte, to its lowest bit."""
 
 
 def is_surface(out: object) -> bool:

@@ -48,7 +48,8 @@ def _animation(scene: Scene, path: Path, **options: Any) -> str:
 def _moving_mesh(scene: Scene, path: Path, **options: Any) -> str:
     from metaballs.scene.sequences.meshing import mesh_sequence
 
-    for number, problem in mesh_sequence(scene, path, say=lambda _: None, **options).failed.items():
+    if failed := mesh_sequence(scene, path, say=lambda _: None, **options).failed:
+        number, problem = min(failed.items())
         raise ValueError(f"frame {number} could not be made: {problem}")
     return counted(len(scene.times), "frame")
 
@@ -129,6 +130,7 @@ _AXES = {Camera(up=name).up: name for name in ("x", "y", "z", "-x", "-y", "-z")}
 
 
 def _export_for(scene: Scene, path: Path, options: dict[str, Any]) -> _Export:
+    """What this path asks of this scene, or an error if they or the options do not suit."""
     kind = by_ending(path, EXPORTS, "save a scene as")
     if is_numbered(path):
         if "time" in options:

@@ -14,7 +14,6 @@ from metaballs.arrays import Array
 from metaballs.field.extent import lone_radii
 from metaballs.field.falloffs import Endless, Falloff, Reaching
 from metaballs.field.field import Field
-from metaballs.field.grouping import Grouping, count_of
 from metaballs.formulas.shapes import beyond
 from metaballs.scene.motion.base import Seeded
 from metaballs.scene.motion.courses import leaders_of
@@ -48,23 +47,8 @@ def body_at(field: Field, point: Array, slack: float) -> Array | None:
     return leaders == leaders[distances.argmin()]
 
 
-def _thinned(grouping: Grouping, kept: Array) -> Grouping:
-    """For only the balls that are marked. A part that has none left is dropped."""
-    if isinstance(grouping, int) or not kept.any():
-        return int(kept.sum())
-    marks = np.split(kept, np.cumsum([count_of(part) for part in grouping[1:-1]], dtype=int))
-    return grouping[0], *filter(None, map(_thinned, grouping[1:], marks))
-
-
-def selection(field: Field, rows: Array) -> Field:
-    """`rows` are in order."""
-    grouping = field.grouping and _thinned(field.grouping, np.isin(np.arange(len(field)), rows))
-    parts = {name: v[rows] for name, v in field.parts().items() if isinstance(v, np.ndarray)}
-    attributes = {name: values[rows] for name, values in field.attributes.items()}
-    return field.replace(**parts, attributes=attributes, grouping=grouping)
-
-
 def with_rows(field: Field, part: str, rows: Array, value: Any) -> Field:
+    """With these balls' centres, radii or other part set to a value."""
     values = getattr(field, part).copy()
     values[rows] = value
     return field.replace(**{part: values})
@@ -73,12 +57,12 @@ def with_rows(field: Field, part: str, rows: Array, value: Any) -> Field:
 def with_ball(field: Field, point: Array, radius: float, sign: int) -> Field:
     """One more plain ball, like the typical one. The radius is for when there is none."""
     like = np.flatnonzero(field.strengths > 0)
-    kind = {"falloff": field.falloff, "threshold": field.threshold}
+    kind: dict[str, Any] = {"falloff": field.falloff, "threshold": field.threshold}
     if not len(like):
-        return field + Field([point], radius, strengths=sign * field.threshold, **kind)  # type: ignore[arg-type]
+        return field + Field([point], radius, strengths=sign * field.threshold, **kind)
     radius, strength = np.median(field.radii[like]), np.median(field.strengths[like])
     color = None if field.colors is None else field.colors[like[len(field) // 2 % len(like)]]
-    return field + Field([point], radius, strengths=sign * strength, colors=color, **kind)  # type: ignore[arg-type]
+    return field + Field([point], radius, strengths=sign * strength, colors=color, **kind)
 
 
 def with_falloff(field: Field, falloff: Falloff) -> Field:

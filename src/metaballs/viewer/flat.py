@@ -11,6 +11,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
+from metaballs.field.selecting import selection
 from metaballs.messages import counted
 from metaballs.picture.framing import frame
 from metaballs.picture.picture import Picture
@@ -172,7 +173,7 @@ class FlatMode(Mode):
     def _remove(self) -> None:
         if (body := self._pointed_at()) is not None:
             kept = np.flatnonzero(~body)
-            self._edit(edits.selection(self.field, kept), kept)
+            self._edit(selection(self.field, kept), kept)
 
     def _scale(self, factor: float) -> None:
         if (body := self._pointed_at()) is not None:

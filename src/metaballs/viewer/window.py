@@ -38,6 +38,8 @@ def _edits_or_saves(event: Any) -> bool:
 
 
 class Window:
+    """A turn is one frame's work for the mode: its events, its time step and its drawing."""
+
     def __init__(self, mode: Mode, name: str) -> None:
         """`name` is the title, and starts the names of saved files."""
         self.mode, self.name = mode, name

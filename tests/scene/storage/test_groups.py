@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_equal
 
 import metaballs as mb
+from metaballs.field.selecting import selection
 from metaballs.viewer import edits
 
 A, B, C = (mb.ball((x, x * x / 3), 1 + x / 7) for x in range(3))
@@ -77,10 +78,10 @@ def test_an_error_names_its_place_in_the_nest(tmp_path, old, new, message):
 def test_removing_a_ball_leaves_the_rest_grouped_as_they_were():
     field = A + ((B + C) | A | B)
     for row, expected in enumerate([(B + C) | A | B, A + (C | A | B), A + (B | A | B)]):
-        assert_equal(edits.selection(field, np.delete(range(5), row)).parts(), expected.parts())
+        assert_equal(selection(field, np.delete(range(5), row)).parts(), expected.parts())
     field = NESTED
     while len(field):
-        field = edits.selection(field, np.delete(np.arange(len(field)), len(field) // 2))
+        field = selection(field, np.delete(np.arange(len(field)), len(field) // 2))
     assert field.grouping is None
 
 

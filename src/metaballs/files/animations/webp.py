@@ -10,6 +10,7 @@ from metaballs.files.images import ImageFormat, encoded
 
 _RIFF = b"RIFF\0\0\0\0WEBP"
 _ANIMATED, _ALPHA = 0x02, 0x10
+_VP8X_BYTES = 18
 _REPLACE = b"\x02"
 """A frame's flags: it is not blended with what is under it, and it stays."""
 _LOSSLESS = {"lossless": True, "method": 1, "quality": 0}
@@ -30,7 +31,7 @@ def _compress(pair: tuple[Frame | None, Frame], kind: ImageFormat) -> tuple[Box,
     box = Box(left & ~1, top & ~1, width + left % 2, height + top % 2)
     still = encoded(box.of(frame.expanded().pixels), kind)[len(_RIFF) :]
     if still.startswith(b"VP8X"):  # The file has one of these already.
-        still = still[18:]
+        still = still[_VP8X_BYTES:]
     place = _triples(left // 2, top // 2, box.width - 1, box.height - 1, frame.ticks)
     return box, _chunk(b"ANMF", place + _REPLACE + still)
 

@@ -29,6 +29,7 @@ class _Node(NamedTuple):
 
 
 def _nodes(vertices: Array, faces: Array, kept: Array) -> Iterator[_Node]:
+    """The mesh, split at its widest gaps until float32 can hold each part."""
     low, high = bounding_box(vertices)
     far = abs(low + high).max() > 8 * (high - low).max()
     offset = (low + high) / 2 if far else np.zeros(3)

@@ -20,6 +20,7 @@ _EXPOSURE = 0.55
 """The viewer's one lamp would wash out any brighter colour."""
 _TOWARD_CAMERA = np.array([0.45, 0.4, 0.8])
 _FOV = 30
+# An octahedron's corners and faces.
 _TIPS = np.concatenate([np.eye(3), -np.eye(3)])
 _FACETS = np.array(
     [(0, 1, 2), (1, 3, 2), (3, 4, 2), (4, 0, 2), (1, 0, 5), (3, 1, 5), (4, 3, 5), (0, 4, 5)]

@@ -15,6 +15,8 @@ _UNFIT = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Solid(NamedTuple):
+    """The arrays are as `Mesh` describes them."""
+
     vertices: Array
     faces: Array
     normals: Array

@@ -13,6 +13,7 @@ from typing import IO
 from metaballs.files.meshes.number_text import Piece, in_order
 
 _RAW = -15
+"""zlib's `wbits` for a stream with no header or checksum of its own."""
 _END = zlib.compress(b"", wbits=_RAW)
 
 

@@ -1,4 +1,4 @@
-"""Any particle file, by its ending. A fault in the file is a `ValueError` that names both."""
+"""Any particle file, by its ending. A `ValueError` names the file and its fault."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence

@@ -1,6 +1,7 @@
 """The vertices of a PLY file, in text or in either byte order.
 
-Every element is measured against the header, though only the vertices' single numbers are kept.
+Every element's length is checked against the header. Of the vertices' properties, all but lists
+are kept.
 """
 
 import re

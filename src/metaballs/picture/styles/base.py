@@ -54,6 +54,7 @@ class Style:
         raise NotImplementedError
 
     def _keep(self, **checked: Any) -> None:
+        """Replace settings with their checked forms, though the dataclass is frozen."""
         vars(self).update(checked)
 
 

@@ -23,6 +23,7 @@ from metaballs.picture.styles.profiles import creaseless_curve, profile, sizes
 from metaballs.picture.styles.traced import Lit
 
 _HARD = 1e20
+"""A sharpness at which an edge has no pixels between its sides."""
 
 
 def _sharpness(antialias: bool) -> float:

@@ -45,6 +45,8 @@ def _tuples(value: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Seeded(Motion):
+    """A motion in which each ball's way is drawn by lot."""
+
     seed: int = 0
     loop: bool = True
 

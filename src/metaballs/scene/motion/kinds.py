@@ -17,6 +17,7 @@ from metaballs.scene.motion.walls import typical_radius, walls_for
 
 
 def _walls(name: str, walls: Bounds) -> Array:
+    """They are checked before there is a field, so their own corners say how many axes."""
     corners = walls if isinstance(walls, list | tuple | np.ndarray) else ()
     dim = max((len(corner) for corner in corners if hasattr(corner, "__len__")), default=2)
     try:

@@ -26,6 +26,7 @@ _SAMPLED = 8
 
 @lru_cache(maxsize=1)
 def _opened(path: Path, columns: str | None, _stamp: str) -> ParticleFile:
+    """A file of many frames is read once. The stamp is only a key, so that a change is seen."""
     return ParticleFile(path, columns)
 
 
@@ -41,6 +42,7 @@ class FileFrame(NamedTuple):
         return ("" if self.place is None else f"frame {self.place} of ") + repr(str(self.path))
 
     def fingerprint(self) -> str:
+        """Text that changes whenever its particles may have."""
         return f"{self.path.name} {self.place} {stamp(self.path)}"
 
     def read(self, recipe: BallRecipe) -> Particles:

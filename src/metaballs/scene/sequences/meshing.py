@@ -69,13 +69,7 @@ def mesh_sequence(
     """
     output, recipe = Path(output), Recipe(**settings)
     attributes = mesh_format(output, up, unit).attributes
-    joined = not is_pattern(output)
-    if joined and output.suffix.lower() not in USD_FORMATS:
-        raise ValueError(
-            f"{str(output)!r} holds one mesh, and the input is a sequence; put {{}} in its name"
-            " for the frame number, or write one .usdc file"
-        )
-    targets = Pattern(output.with_name(f".{output.name}.frames") / "{}" if joined else output)
+    joined, targets = not is_pattern(output), _targets(output)
     require_folder(output)
 
     if not isinstance(source, Scene) and Path(source).suffix.lower() in SCENE_FORMATS:
@@ -107,15 +101,31 @@ def mesh_sequence(
             run.make_usd(tasks, output, fps, up, unit)
         else:
             run.make(tasks, partial(save_mesh, up=up, unit=unit))
-            if others := ledger.outdated():
-                say(
-                    f"{len(others):,} more, such as {str(others[0])!r}, are from a run with other"
-                    " settings. They are not among these frames, so they are left as they were."
-                )
+            _mention_outdated(ledger.outdated(), say)
     forget_file()
     made, failed = dict(sorted(run.made.items())), dict(sorted(run.failed.items()))
     kept = sorted({task.number for task in tasks} - made.keys() - failed.keys())
     return SequenceReport(made, kept, failed, recipe.radius, recipe.cell)
+
+
+def _targets(output: Path) -> Pattern:
+    """Where each frame goes. Those of one USD file wait in a hidden folder beside it."""
+    if is_pattern(output):
+        return Pattern(output)
+    if output.suffix.lower() not in USD_FORMATS:
+        raise ValueError(
+            f"{str(output)!r} holds one mesh, and the input is a sequence; put {{}} in its name"
+            " for the frame number, or write one .usdc file"
+        )
+    return Pattern(output.with_name(f".{output.name}.frames") / "{}")
+
+
+def _mention_outdated(others: list[Path], say: Callable[[str], None]) -> None:
+    if others:
+        say(
+            f"{len(others):,} more, such as {str(others[0])!r}, are from a run with other"
+            " settings. They are not among these frames, so they are left as they were."
+        )
 
 
 def _scene_frames(scene: Scene) -> dict[str, Frame]:
@@ -130,6 +140,7 @@ def _identity(path: Path) -> tuple[int, int]:
 
 
 def _require_apart(source: PathLike, frames: dict[str, FileFrame], targets: Pattern) -> None:
+    """Refuse outputs that would replace the inputs, or be read as inputs by the next run."""
     inputs = {_identity(frame.path) for frame in frames.values() if frame.path.exists()}
     folder = targets.path.parent
     beside = is_pattern(source) and folder.exists() and folder.samefile(Path(source).parent)

@@ -29,7 +29,8 @@ def _in_dim(particles: Particles, dim: int) -> Particles:
     return replace(particles, positions=in_space(particles).positions[:, :dim])
 
 
-def field_of(particles: Particles, recipe: BallRecipe, dim: int) -> Field:
+def particle_field(particles: Particles, recipe: BallRecipe, dim: int) -> Field:
+    """With this many coordinates, whatever the particles have."""
     return recipe.field(_in_dim(particles, dim))
 
 
@@ -72,6 +73,6 @@ def _read(recording: Recording, place: int) -> Field:
     if recording.dim == 2 and particles.positions[:, 2:].any():
         raise ValueError(f"{frame} has 3D points, but the sequence starts and ends flat")
     try:
-        return field_of(particles, recipe, recording.dim)
+        return particle_field(particles, recipe, recording.dim)
     except ValueError as error:
         raise ValueError(f"{frame}: {error}") from None

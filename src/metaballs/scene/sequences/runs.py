@@ -50,6 +50,8 @@ def _draft(
 
 @dataclass
 class Run:
+    """`made` and `failed` fill up as frames end, and mean what they do in `SequenceReport`."""
+
     recipe: Recipe
     ledger: Ledger
     attributes: bool

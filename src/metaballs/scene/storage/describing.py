@@ -77,8 +77,10 @@ def _ball(field: Field, row: int, sign: int) -> dict[str, Any]:
     if field.tapers is not None and field.tapers[row] != 1:
         ball["taper"] = field.tapers[row].item()
     attributes = {name: values[row].tolist() for name, values in field.attributes.items()}
-    if isinstance(attributes.get(FIXED), bool) and field.attributes[FIXED].any():
-        ball |= {FIXED: True} if attributes.pop(FIXED) else {}
+    # Where no ball is fixed it stays an attribute, or it would be gone when the file is read.
+    has_own_key = isinstance(attributes.get(FIXED), bool) and field.attributes[FIXED].any()
+    if has_own_key and attributes.pop(FIXED):
+        ball[FIXED] = True
     return ball | ({"attributes": attributes} if attributes else {})
 
 

@@ -115,6 +115,10 @@ def _validated(kind: type[Model], table: dict[str, Any]) -> Model:
     return kind.model_validate(table)
 
 
+def _is_required(setting: dataclasses.Field[Any]) -> bool:
+    return setting.default is dataclasses.MISSING and setting.default_factory is dataclasses.MISSING
+
+
 def _choice(key: str, given: str | dict[str, Any] | None, kinds: Mapping[str, type]) -> Any:
     """A style, falloff or motion, from its name or from a table of its name and settings."""
     if given is None or (given == NONE and key != "falloff"):
@@ -132,7 +136,7 @@ def _choice(key: str, given: str | dict[str, Any] | None, kinds: Mapping[str, ty
             value = None if settings[name] == NONE else settings[name]
             with _under(f"{key}.{name}"):
                 settings[name] = TypeAdapter(hint, config=config).validate_python(value)
-        elif name in known and known[name].default is known[name].default_factory:
+        elif name in known and _is_required(known[name]):
             raise ValueError(f"{key}.{name} is missing")
     with _under(key):
         return kind(**settings)

@@ -31,8 +31,8 @@ def _crowded(points: Array, height: float) -> Array:
     return KDTree(points, balanced_tree=False).query_pairs(height, output_type="ndarray").ravel()
 
 
-def _round(faces: Array, chosen: Array) -> Array:
-    """The faces at the chosen vertices."""
+def _faces_at(faces: Array, chosen: Array) -> Array:
+    """`chosen` is a mask of vertices."""
     return faces.compress(np.logical_or.reduce(chosen.take(faces).T), axis=0)
 
 
@@ -44,14 +44,14 @@ def widened(vertices: Array, faces: Array, suspects: Array, height: float) -> Ar
     """The vertices, moved so that no triangle at a suspect is lower than `height`, and no two
     suspects are nearer."""
     vertices, random = vertices.copy(), np.random.default_rng(0)
-    box, near, moved = bounding_box(vertices), _round(faces, suspects), np.flatnonzero(suspects)
+    box, near, moved = bounding_box(vertices), _faces_at(faces, suspects), np.flatnonzero(suspects)
     for _ in range(_ROUNDS):
         moving = np.zeros(len(vertices), bool)
         moving[near[_thin(vertices[near], height)]] = True
         moving[moved[_crowded(vertices[moved], height)]] = True
         if not moving.any():
             return vertices
-        near, moved = _round(faces, moving), np.flatnonzero(moving)
+        near, moved = _faces_at(faces, moving), np.flatnonzero(moving)
         starts, ends = near.ravel(), np.roll(near, 1, axis=1).ravel()
         pulls = np.zeros(vertices.shape)
         np.add.at(pulls, starts, vertices[ends] - vertices[starts])
