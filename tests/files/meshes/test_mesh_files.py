@@ -120,3 +120,10 @@ def test_bad_paths_and_settings_are_named(tmp_path):
         mesh.save(tmp_path / "a.ply", up="w")
     with pytest.raises(ValueError, match="unknown unit 'ft'"):
         mesh.save(tmp_path / "a.ply", unit="ft")
+
+
+@pytest.mark.parametrize("ending", ["ply", "vtk", "vtp"])
+def test_a_big_endian_attribute_keeps_its_values(tmp_path, ending):
+    field = mb.Field([(0, 0, 0)], attributes={"id": np.array([7], ">i4")})
+    mb.mesh(field, 0.5).save(path := tmp_path / f"a.{ending}")
+    assert (mb.read(path).attributes["id"] == 7).all()

@@ -42,11 +42,12 @@ class Solid(NamedTuple):
         )
 
     def storable(self) -> Self:
-        """With no attribute that is empty, and no character that would end or break a text."""
+        """With no attribute that is empty or byte-swapped, and no character that breaks a text."""
         attributes: dict[str, Array] = {}
         for name, values in self.attributes.items():
             if 0 not in values.shape[1:]:
                 name = free_name(_UNFIT.sub("_", name) or "_", attributes)
+                values = values.astype(values.dtype.newbyteorder("="), copy=False)
                 attributes[name] = _encodable(values) if values.dtype.kind == "U" else values
         return self._replace(attributes=attributes)
 
@@ -65,7 +66,7 @@ def free_name(name: str, taken: Container[str]) -> str:
 
 def _encodable(words: Array) -> Array:
     """With U+FFFD for each NUL within a word, and for each byte that was never decoded."""
-    words = np.ascontiguousarray(words, words.dtype.newbyteorder("="))
+    words = np.ascontiguousarray(words)
     codes, lengths = words[..., None].view(np.uint32), np.strings.str_len(words)
     if codes.max(initial=0) < 0xD800 and np.count_nonzero(codes) == lengths.sum():
         return words
