@@ -113,3 +113,12 @@ def test_the_input_is_never_overwritten(command):
     Path("a.ply").write_text("mine")
     with pytest.raises(SystemExit, match="is the input"):
         command("mesh", "a.ply", "-o", "./a.ply")
+
+
+def test_mesh_takes_a_scenes_up_axis_and_a_new_falloff_as_render_does(command):
+    field = mb.Field([(0, 5, 0)], reach=3)
+    mb.Scene(field, camera=mb.Camera(up="y")).save("a.toml")
+    for verb, name in (("render", "a.ply"), ("mesh", "b.ply"), ("mesh", "c{}.ply")):
+        command(verb, "a.toml", "-o", name, "--falloff", "inverse-square", "--cell", 0.3)
+        middle = mb.read(name.format(0)).positions.mean(axis=0)
+        assert middle == pytest.approx((0, 0, 5), abs=0.1)

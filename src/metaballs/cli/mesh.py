@@ -43,7 +43,7 @@ def mesh(
     output: Output,
     cell: float | None = None,
     bounds: BoundsText = None,
-    up: Annotated[str, Parameter(allow_leading_hyphen=True)] = "z",
+    up: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     unit: str | None = None,
     time: float | None = None,
     balls: BallOptions | None = None,
@@ -63,16 +63,17 @@ def mesh(
             0.75 radii for a fluid.
         bounds: A box to cut and cap the mesh at, as LOW:HIGH. '0,0,0:4,4,4' is a cube, and
             ',,0:' gives a flat base.
-        up: The axis that points up in the input.
+        up: The axis that points up in the input. Left out, it is a scene's camera's, or z.
         unit: What a length of 1 is, for STL, 3MF and USD: um, mm, cm, m or in.
         time: The one moment of a scene to mesh, in seconds.
     """
     from metaballs.files.meshes.formats import mesh_format
     from metaballs.files.meshes.usd import USD_FORMATS
+    from metaballs.scene.scene import up_axis
     from metaballs.scene.sequences.file_frames import frame_count
     from metaballs.scene.storage.formats import SCENE_FORMATS
 
-    kind, box = mesh_format(output, up, unit), parse_bounds(bounds)
+    kind, box = mesh_format(output, up or "z", unit), parse_bounds(bounds)
     balls, clean_up = balls or BallOptions(), clean_up or CleanUp()
     sequence = sequence or SequenceOptions()
     require_output(output, input)
@@ -104,7 +105,7 @@ def mesh(
     else:
         raise ValueError(f"{str(input)!r} is a 2D scene, which has no mesh; use metaballs render")
     result = _cleaned(field, mb.mesh(field, cell, box), clean_up, bounds)
-    result.save(output, up, unit)
+    result.save(output, up or (up_axis(scene) if scene else "z"), unit)
     print(f"{output}: {_summary(result)}")
 
 

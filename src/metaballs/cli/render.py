@@ -25,8 +25,8 @@ def render(
             a frame number, and makes a film, as does one file of many frames. Options replace a
             scene's own settings.
         output: A picture (.png, .jpg, .tif, .bmp), an animation (.gif, .webp, .apng, .mp4, .webm,
-            or a picture with {} for the frame's number), an outline (.svg, .dxf, .geojson) or a
-            scene (.toml, .json).
+            or a picture with {} for the frame's number), an outline (.svg, .dxf, .geojson), a mesh
+            (as `metaballs mesh` writes) or a scene (.toml, .json).
         first: The number of the first of the input's frames to draw.
         last: The number of the last.
     """

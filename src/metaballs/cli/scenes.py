@@ -43,10 +43,7 @@ def scene_in(
         raise ValueError(f"--{limits[0]} is for a sequence; put {{}} in the input, or leave it out")
     if stored:
         scene = mb.Scene.load(path)
-        field = scene.field
-        if balls.falloff is not None:  # Each ball's own reach belongs to the old falloff.
-            field = field.replace(reach=None)
-        return scene.replace(field=balls.adjusted(field))
+        return scene.replace(field=balls.adjusted(scene.field))
     particles = balls.read(path)
     return mb.Scene(particle_field(particles, balls, dim or dim_of(particles, balls)))
 

@@ -17,9 +17,8 @@ from metaballs.files.outlines.formats import OUTLINE_FORMATS
 from metaballs.files.output import PathLike, by_ending, require_folder
 from metaballs.messages import counted
 from metaballs.picture.animation.animate import Animation, animate
-from metaballs.picture.studio.camera import Camera
 from metaballs.progress import listening, report
-from metaballs.scene.scene import Scene
+from metaballs.scene.scene import Scene, up_axis
 from metaballs.scene.sequences.recordings import Recording
 from metaballs.scene.storage.formats import SCENE_FORMATS, save_scene
 from metaballs.surface.mesher import mesh
@@ -126,7 +125,6 @@ EXPORTS = {
 }
 _IF_MOVING = {".webp": _ANIMATION, **dict.fromkeys(USD_FORMATS, _MOVING_MESH)}
 """The formats that hold either one moment or all."""
-_AXES = {Camera(up=name).up: name for name in ("x", "y", "z", "-x", "-y", "-z")}
 
 
 def _export_for(scene: Scene, path: Path, options: dict[str, Any]) -> _Export:
@@ -154,8 +152,8 @@ def export(scene: Scene, path: PathLike, **options: Any) -> str:
         del options["device"]
     kind = _export_for(scene, path, options)
     require_folder(path)
-    if kind in (_MESH, _MOVING_MESH) and scene.camera and scene.camera.up in _AXES:
-        options.setdefault("up", _AXES[scene.camera.up])
+    if kind in (_MESH, _MOVING_MESH):
+        options.setdefault("up", up_axis(scene))
     if kind is _MOVING_MESH or not is_numbered(path):
         return kind.write(scene, path, **options)
     with drafting_each(path, _numbers(scene)) as drafts:

@@ -102,7 +102,9 @@ class BallRecipe:
     def adjusted(self, field: "mb.Field") -> "mb.Field":
         """A field that was not made from particles, such as a scene's, under these settings."""
         self._require_kind("scene")
-        return field.replace(**changes) if (changes := self._changes()) else field
+        # Each ball's own reach belongs to the old falloff.
+        changes = ({} if self.falloff is None else {"reach": None}) | self._changes()
+        return field.replace(**changes) if changes else field
 
     def guesses_radius(self, particles: "mb.Particles") -> bool:
         """Whether the radius would come from the spacing, which differs from frame to frame."""

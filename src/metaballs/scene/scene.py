@@ -16,6 +16,7 @@ from metaballs.checks import Bounds
 from metaballs.colors import Color
 from metaballs.field.extent import completed_box
 from metaballs.field.field import Field, require_field
+from metaballs.files.axes import TO_Z_UP
 from metaballs.files.output import PathLike
 from metaballs.messages import counted
 from metaballs.picture.framing import DEFAULT_SIZE, Size, margin_for, sides_of
@@ -282,3 +283,9 @@ class Scene:
         from metaballs.scene.exports import for_notebook
 
         return for_notebook(self)
+
+
+def up_axis(scene: Scene) -> str:
+    """For a mesh file: the camera's, if that is along an axis, and otherwise z."""
+    names = {Camera(up=name).up: name for name in TO_Z_UP}
+    return names.get((scene.camera or Camera()).up, "z")

@@ -13,7 +13,7 @@ from metaballs.files.output import PathLike, require_folder
 from metaballs.files.patterns import Pattern, chosen, is_pattern
 from metaballs.progress import progress_bar
 from metaballs.scene.recipes import Recipe
-from metaballs.scene.scene import Scene
+from metaballs.scene.scene import Scene, up_axis
 from metaballs.scene.sequences.fields import Frame, SceneFrame, settle
 from metaballs.scene.sequences.file_frames import FileFrame, forget_file, frames_in
 from metaballs.scene.sequences.resuming import Ledger, digest
@@ -44,7 +44,7 @@ def mesh_sequence(
     first: int | None = None,
     last: int | None = None,
     fps: float | None = None,
-    up: str = "z",
+    up: str | None = None,
     unit: str | None = None,
     scheduler: str | None = None,
     say: Callable[[str], None] = messages.say,
@@ -61,14 +61,14 @@ def mesh_sequence(
         first: The number of the first frame to make.
         last: The number of the last.
         fps: Frames a second. Left out, it is the scene's own, or 30.
-        up: The axis that points up in the input.
+        up: The axis that points up in the input. Left out, it is a scene's camera's, or z.
         unit: What a length of 1 is, as `Mesh.save` takes it.
         scheduler: The address of a Dask scheduler whose workers see the same files as we do.
         say: Takes each note and each failure as it comes.
         settings: Those of `metaballs mesh`, such as `fluid=True, radius=0.025, smooth=10`.
     """
     output, recipe = Path(output), Recipe(**settings)
-    attributes = mesh_format(output, up, unit).attributes
+    attributes = mesh_format(output, up or "z", unit).attributes
     joined, targets = not is_pattern(output), _targets(output)
     require_folder(output)
 
@@ -76,13 +76,13 @@ def mesh_sequence(
         source = Scene.load(source)
     if isinstance(source, Scene):
         source = source if fps is None else source.replace(fps=fps)
-        frames, fps = _scene_frames(source), source.fps
+        frames, fps, up = _scene_frames(source), source.fps, up or up_axis(source)
         recipe = replace(recipe, bounds=source.box) if recipe.bounds is None else recipe
     else:
         # Workers have working folders of their own.
         files = frames_in(Path(source).absolute() if scheduler else source, recipe)
         _require_apart(source, files, targets)
-        frames = dict(files)
+        frames, up = dict(files), up or "z"
     fps = checks.positive("fps", 30 if fps is None else fps)
     tasks = [
         Task(int(digits), frame, targets.at(digits), frame.fingerprint())
