@@ -129,3 +129,12 @@ def test_a_tube_moves_whole_and_what_is_only_joined_to_it_does_not(motion, sign,
     shifts = scene.at(1.7).centers - field.centers
     assert np.allclose(shifts[1:5], shifts[1])
     assert len(np.unique(shifts.round(6), axis=0)) == 4
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "value"),
+    [(mb.Bounce, "loop", "no"), (mb.Lava, "sway", None), (mb.Orbit, "scatter", [0, 1])],
+)
+def test_a_setting_of_the_wrong_kind_is_named_at_once(kind, name, value):
+    with pytest.raises(ValueError, match=f"^{name} "):
+        kind(**{name: value})

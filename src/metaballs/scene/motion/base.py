@@ -8,6 +8,7 @@ Times are in seconds, and lengths in the field's units.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -33,8 +34,8 @@ class Motion(ABC):
         """For a scene of this length, whose bounds (2, dim) are infinite where it sets none."""
 
     def _settle(self, name: str, check: Callable[[str, Any], Any]) -> None:
-        """Check an argument, if it was given, and keep it in a form that cannot change."""
-        if (value := getattr(self, name)) is not None:
+        """Check an argument, and keep it in a form that cannot change. Its default may be None."""
+        if (value := getattr(self, name)) is not None or getattr(type(self), name) is not None:
             object.__setattr__(self, name, _tuples(check(name, value)))
 
 
@@ -51,7 +52,8 @@ class Seeded(Motion):
     loop: bool = True
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "seed", checks.whole("seed", self.seed, 0))
+        self._settle("seed", partial(checks.whole, least=0))
+        self._settle("loop", checks.switch)
 
     def _draws(self, field: Field, count: int) -> Array:
         """(count, N) in 0..1. A ball keeps its draws when others are added after it."""

@@ -53,7 +53,7 @@ class Keyframes(Motion):
                 )
         if self.ease not in EASINGS:
             raise ValueError(f"unknown ease {self.ease!r}; choose from {', '.join(EASINGS)}")
-        vars(self).update(centers=centers, times=times)
+        vars(self).update(centers=centers, times=times, loop=checks.switch("loop", self.loop))
 
     @property
     def _ends_at_start(self) -> bool:
