@@ -9,21 +9,14 @@ import numpy as np
 from scipy import ndimage
 
 from metaballs.arrays import Array
-from metaballs.compute.jit import inline, kernel
+from metaballs.compute.jit import kernel
+from metaballs.compute.sets import root_of
 
 _MOST_SAMPLES = 2_000_000
 _MOUTH = 0.8
 """The widest opening that counts as a hole, as a share of the width of the hollow behind it."""
 _MARGIN = 2
 _OUTSIDE, _DRY = 0, -1
-
-
-@inline
-def _basin(parents: Array, sample: int) -> int:
-    while parents[sample] != sample:
-        parents[sample] = parents[parents[sample]]
-        sample = parents[sample]
-    return sample
 
 
 @kernel
@@ -37,12 +30,12 @@ def _flood(room: Array, order: Array, steps: Array, parents: Array) -> None:
         parents[sample] = source
         for step in steps:
             if parents[sample + step] != _DRY:
-                a, b = _basin(parents, sample), _basin(parents, sample + step)
+                a, b = root_of(parents, sample), root_of(parents, sample + step)
                 wide, narrow = (a, b) if room[a] >= room[b] else (b, a)
                 if wide != _OUTSIDE or room[sample] >= _MOUTH * room[narrow]:
                     parents[narrow] = wide
     for sample in order:
-        parents[sample] = _basin(parents, sample)
+        parents[sample] = root_of(parents, sample)
 
 
 def _enclosed(scanned: Array) -> Array:

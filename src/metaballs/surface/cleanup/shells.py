@@ -11,6 +11,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import unsigned
+from metaballs.compute.sets import root_of
 from metaballs.formulas.shapes import dot
 from metaballs.surface.cleanup.geometry import between, facing, row
 
@@ -22,20 +23,12 @@ class Shells(NamedTuple):
     """Each shell's first vertex."""
 
 
-@inline
-def _leader(leaders: Array, vertex: int) -> int:
-    while leaders[unsigned(vertex)] != vertex:
-        leaders[unsigned(vertex)] = leaders[unsigned(leaders[unsigned(vertex)])]
-        vertex = leaders[unsigned(vertex)]
-    return vertex
-
-
 @kernel
 def _label(faces: Array, labels: Array, firsts: Array) -> int:
     """Union and find, where the lowest vertex leads. `labels` comes in as 0, 1, 2 and so on."""
     for face in range(len(faces)):
         a, b, c = row(faces, face)
-        a, b, c = _leader(labels, a), _leader(labels, b), _leader(labels, c)
+        a, b, c = root_of(labels, a), root_of(labels, b), root_of(labels, c)
         labels[unsigned(a)] = labels[unsigned(b)] = labels[unsigned(c)] = min(a, b, c)
     count = 0
     for vertex in range(len(labels)):
