@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import trimesh
 from PIL import Image
+from pxr import Usd
 from solids import sphere_volume
 
 import metaballs as mb
@@ -68,9 +69,8 @@ def test_a_3d_scene_is_meshed_at_each_time_within_its_bounds(tmp_path):
 
 
 def test_usd_holds_every_frame(tmp_path):
-    usd = pytest.importorskip("pxr.Usd")
     mb.Scene(mb.ball((0, 0, 0)), "lava", seconds=1, fps=3).save(tmp_path / "a.usdc")
-    stage = usd.Stage.Open(str(tmp_path / "a.usdc"))
+    stage = Usd.Stage.Open(str(tmp_path / "a.usdc"))
     [mesh] = [prim for prim in stage.Traverse() if prim.GetTypeName() == "Mesh"]
     assert mesh.GetAttribute("points").GetNumTimeSamples() == 3
 

@@ -2,6 +2,7 @@ import threading
 
 import numpy as np
 import pytest
+from events import press, send
 
 import metaballs as mb
 from metaballs.progress import report
@@ -26,19 +27,11 @@ def opened(motion=None, **options):
     return FlatMode(mb.Scene(field, motion, bounds=((0, 0), (960, 720))))
 
 
-def send(mode, kind, **details):
-    mode.handle(pygame.event.Event(kind, details))
-
-
 def drag(mode, start, end=None, button=1):
     start = tuple(np.subtract(start, 0.5))
     send(mode, pygame.MOUSEBUTTONDOWN, pos=start, button=button)
     send(mode, pygame.MOUSEMOTION, pos=start if end is None else tuple(np.subtract(end, 0.5)))
     send(mode, pygame.MOUSEBUTTONUP, button=button)
-
-
-def press(mode, key, mod=0):
-    send(mode, pygame.KEYDOWN, key=key, mod=mod)
 
 
 @pytest.mark.parametrize("motion", MOTIONS, ids=lambda motion: type(motion).__name__)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from events import press, send
 
 import metaballs as mb
 from metaballs.picture.studio import subject
@@ -14,14 +15,6 @@ FIELD = mb.Field([(-2, 0, 0), (2, 0, 0)], 1, colors=["red", "blue"])
 def opened(motion=None, **options):
     camera = mb.Camera(azimuth=0, elevation=0)
     return OrbitMode(mb.Scene(FIELD, motion, camera=camera, background="white", **options), SIZE)
-
-
-def send(mode, kind, **details):
-    mode.handle(pygame.event.Event(kind, details))
-
-
-def press(mode, key):
-    send(mode, pygame.KEYDOWN, key=key, mod=0)
 
 
 def shown(mode, frames=1):

@@ -261,9 +261,9 @@ def test_a_job_in_hand_is_dropped_when_the_run_stops():
             time.sleep(0.001)
         ended.append(True)
 
-    ended, crew = [], work_here([begun.wait, endless])
-    next(crew)
-    crew.close()
+    ended, outcomes = [], work_here([begun.wait, endless])
+    next(outcomes)
+    outcomes.close()
     assert not ended
 
 

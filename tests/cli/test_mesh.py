@@ -113,6 +113,7 @@ def test_the_input_is_never_overwritten(command):
     Path("a.ply").write_text("mine")
     with pytest.raises(SystemExit, match="is the input"):
         command("mesh", "a.ply", "-o", "./a.ply")
+    assert Path("a.ply").read_text() == "mine"
 
 
 def test_mesh_takes_a_scenes_up_axis_and_a_new_falloff_as_render_does(command):
