@@ -54,7 +54,9 @@ def _prepare(
     store(offsets, at + _Y_SQUARED, y * y)
     if layers == 1 and balls.centers.shape[1] == 2:
         offsets[at + _Z] = 0
-        if not (balls.endless or is_shaped(balls, ball)):  # A disc misses its box's corners.
+        if balls.endless:
+            return 0xFFFF | 1 << SIDE
+        if not is_shaped(balls, ball):  # A disc misses its box's corners.
             return bits(y * y + least(x * x) < _PAST_END) | 1 << SIDE
         return _reached(balls, ball, 1, y, trim) | 1 << SIDE
     store(offsets, at + _Z, z)

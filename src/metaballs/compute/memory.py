@@ -90,8 +90,9 @@ def add(array: Array, place: int, amount: Lanes) -> None:
 
 @inline
 def clear(array: Array, start: int, stop: int) -> None:
+    nothing = zeros()
     for place in range(start, stop, WIDTH):
-        store(array, place, zeros())
+        store(array, place, nothing)
 
 
 @intrinsic

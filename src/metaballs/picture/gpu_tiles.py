@@ -31,7 +31,7 @@ def _two_tones(pixel: Pixel, inside: int, outside: int) -> Real:
     return where(pixel.value > 1, inside, outside)
 
 
-def _indexed(pixel: Pixel, table: Array, steps: float) -> Real:
+def _indexed(pixel: Pixel, table: Array, steps: float, _: float) -> Real:
     return table[ints(clamp(pixel.value * steps, 0, 255)), 0]
 
 

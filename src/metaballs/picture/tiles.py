@@ -70,8 +70,8 @@ def draw_two_tones(
             put_bytes(pixels, screen, x, y + row, tones)
 
 
-@inline
-def _bias(curve: Curve) -> float:
+@kernel
+def bias(curve: Curve) -> float:
     """The mean error of an inverse falloff's rough root, which would tip pixels between entries."""
     errors = floats(0)
     for row in range(SIDE):
@@ -92,17 +92,17 @@ def draw_indexed(
     screen: Screen | None,
     table: Array,
     steps: float,
+    excess: float,
 ) -> None:
-    """Each pixel is entry `int(steps * value)` of a table of 256."""
+    """Each pixel is entry `int(steps * value)` of a table of 256. `excess` is the sums' `bias`."""
     sums, entries = stack(LAYER, np.float32), stack(256, np.int32)
     for at in range(0, 256, SIDE):  # On the stack it is aligned, and can stay in registers.
         store(entries, at, load(table, at))
-    steps /= 1 + _bias(curve) if balls.endless else 1
     for tile in range(start, stop):
         x, y, rows = _corner(pixels, tiles, tile)
         sum_block(curve, balls, grid, tiles, tile, 1, False, None, sums)
         for row in range(rows):
-            index = ints(clamp(load(sums, row * SIDE) * steps, 0, 255))
+            index = ints(clamp(load(sums, row * SIDE) * (steps / (1 + excess)), 0, 255))
             put_bytes(pixels, screen, x, y + row, look_up(entries, index))
 
 

@@ -11,6 +11,7 @@ from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.checks import between
 from metaballs.colors import DEFAULT_COLOR, Color
+from metaballs.field.falloffs import Endless, Falloff
 from metaballs.field.field import Field
 from metaballs.formulas import shading
 from metaballs.formulas.studio import Plastic
@@ -131,6 +132,11 @@ class Membrane(Style):
         return plan._replace(curve=creaseless_curve(field))
 
 
+@lru_cache(maxsize=32)
+def _bias(falloff: Falloff) -> float:
+    return tiles.bias(falloff.fit(np.ones(1))[0]) if isinstance(falloff, Endless) else 0.0
+
+
 @dataclass(frozen=True)
 class Palette(Style):
     """The value itself, as entry `int(255 * value / (top * threshold))` of 256 colours.
@@ -169,7 +175,7 @@ class Palette(Style):
 
     def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
         palette = palettes.table(self.colors, self.bands, background)
-        own = palette.view(np.int32), 255 / self.top
+        own = palette.view(np.int32), 255 / self.top, _bias(field.falloff)
         return Plan(tiles.draw_indexed, field.curve, own, palette)
 
 
