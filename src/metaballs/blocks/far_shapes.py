@@ -8,9 +8,9 @@ A tapered ball's creases are not planes, and it is never far.
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, WEIGHT, Balls, center, is_shaped, shape_of
+from metaballs.blocks.balls import WEIGHT, Balls, is_shaped, shape_of
 from metaballs.blocks.interpolants import BEND, CLEAR, MASS, NODE_PLACES
-from metaballs.blocks.ranges import Box, distance_range
+from metaballs.blocks.ranges import Box, across, distance_range, in_own_scale
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import WIDTH, Lanes
 from metaballs.compute.memory import add, load, unsigned
@@ -22,20 +22,9 @@ _ERROR = 4e-4
 
 
 @inline
-def _in_own_scale(balls: Balls, ball: int, box: Box) -> Box:
-    (x, y, z), half = box
-    scale = balls.terms[ball, SCALE]
-    return (
-        (x - center(balls, ball, 0)) * scale,
-        (y - center(balls, ball, 1)) * scale,
-        (z - center(balls, ball, 2)) * scale,
-    ), (half[0] * scale, half[1] * scale, half[2] * scale)
-
-
-@inline
 def _crease(row: Vector, extent: float, box: Box) -> float:
     """The most that 8 nodes get q wrong by, for the two faces across one of a shape's axes."""
-    middle, half = dot(row, box[0]), dot((abs(row[0]), abs(row[1]), abs(row[2])), box[1])
+    middle, half = dot(row, box[0]), across(row, box[1])
     return half * min(0.012 * half, 0.25 * extent) if abs(abs(middle) - extent) < half else 0.0
 
 
@@ -102,7 +91,7 @@ def shed_shapes(
     for member in near:
         ball = unsigned(member)
         if is_shaped(balls, ball):
-            shape, own = shape_of(balls, ball), _in_own_scale(balls, ball, box)
+            shape, own = shape_of(balls, ball), in_own_scale(balls, ball, box)
             weight, q = balls.terms[ball, WEIGHT], distance_range(balls, ball, box)[0]
             peak = weight * curve.value(q)
             if q >= _least_q(shape, own) and peak < rival:

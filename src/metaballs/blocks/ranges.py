@@ -3,22 +3,33 @@
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, WEIGHT, Balls, center, is_shaped, shape_of
+from metaballs.blocks.balls import SCALE, WEIGHT, Balls, center, is_shaped, offset_to, shape_of
 from metaballs.blocks.grid import Grid, block_start
 from metaballs.blocks.interpolants import MASS, Far, limits
 from metaballs.blocks.regions import Regions, corner_of, members_of
-from metaballs.blocks.unions import ADD, BALLS, DEPTH, DONE, LARGER, WALK, next_step, start_walk
+from metaballs.blocks.unions import (
+    BALLS,
+    DEPTH,
+    DONE,
+    WALK,
+    next_step,
+    start_walk,
+    take_in,
+    totals_needed,
+)
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import stack, unsigned
+from metaballs.compute.lanes import WIDTH, floats, greatest, iota, least
+from metaballs.compute.memory import add, clear, load, stack, unsigned
 from metaballs.compute.threads import share, spread
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import maximum
+from metaballs.formulas.ops import Real, maximum
 from metaballs.formulas.shapes import Vector, dot, thickness
 
 SLACK = 1e-3
 """The engine's accuracy: how far a computed sum may lie outside an exact range."""
 
 _PORTION = 8192
+_TOTALS = DEPTH * WIDTH
 
 Box = tuple[Vector, Vector]
 """A middle and three half sizes."""
@@ -41,44 +52,56 @@ def box_of(grid: Grid, corner: tuple[int, int, int], size: int, dim: int) -> Box
 
 
 @inline
-def _gaps(middle: float, half: float, extent: float) -> tuple[float, float]:
-    near = maximum(abs(middle) - half - extent, 0.0)
-    far = maximum(abs(middle) + half - extent, 0.0)
+def in_own_scale(balls: Balls, ball: int, box: Box) -> Box:
+    """A box as seen from a ball's centre."""
+    (x, y, z), half = box
+    scale = balls.terms[ball, SCALE]
+    return (
+        (x - center(balls, ball, 0)) * scale,
+        (y - center(balls, ball, 1)) * scale,
+        (z - center(balls, ball, 2)) * scale,
+    ), (half[0] * scale, half[1] * scale, half[2] * scale)
+
+
+@inline
+def _gaps(middle: Real, half: Real, extent: float) -> tuple[Real, Real]:
+    near = maximum(abs(middle) - (half + extent), 0.0)
+    far = maximum(abs(middle) + (half - extent), 0.0)
     return near * near, far * far
 
 
 @inline
-def _turned_gaps(row: Vector, offset: Vector, half: Vector, extent: float) -> tuple[float, float]:
-    return _gaps(dot(row, offset), dot((abs(row[0]), abs(row[1]), abs(row[2])), half), extent)
+def across(row: Vector, half: Vector) -> Real:
+    """Half of a box's width along one of a shape's axes."""
+    return dot((abs(row[0]), abs(row[1]), abs(row[2])), half)
+
+
+@inline
+def _q_range(balls: Balls, ball: int, middle: Vector, half: Vector) -> tuple[Real, Real]:
+    """Over a box in the ball's own scale, or over lanes of such boxes."""
+    if not is_shaped(balls, ball):
+        x, y, z = (
+            _gaps(middle[0], half[0], 0),
+            _gaps(middle[1], half[1], 0),
+            _gaps(middle[2], half[2], 0),
+        )
+        return x[0] + y[0] + z[0], x[1] + y[1] + z[1]
+    shape = u, v, w, extent, _ = shape_of(balls, ball)
+    # The sums turn an offset in float32, which blurs the side of a long, thin shape.
+    blur = 3e-7 * (abs(middle[0]) + abs(middle[1]) + abs(middle[2]))
+    wide = half[0] + blur, half[1] + blur, half[2] + blur
+    x = _gaps(dot(u, middle), across(u, wide), extent[0])
+    y = _gaps(dot(v, middle), across(v, wide), extent[1])
+    z = _gaps(dot(w, middle), across(w, wide), extent[2])
+    narrowest = thickness(shape, dot(u, middle) - across(u, wide))
+    return x[0] + y[0] + z[0], (x[1] + y[1] + z[1]) / (narrowest * narrowest)
 
 
 @inline
 def distance_range(balls: Balls, ball: int, box: Box) -> tuple[float, float]:
     """Limits on q, a ball's scaled and squared distance, over a box."""
-    middle, half = box
-    offset = (
-        middle[0] - center(balls, ball, 0),
-        middle[1] - center(balls, ball, 1),
-        middle[2] - center(balls, ball, 2),
-    )
-    scale = np.float64(balls.terms[ball, SCALE])
-    narrowest = 1.0
-    if is_shaped(balls, ball):
-        shape = shape_of(balls, ball)
-        # The sums turn an offset in float32, which blurs the side of a long, thin shape.
-        blur = 3e-7 * (abs(offset[0]) + abs(offset[1]) + abs(offset[2]))
-        half = half[0] + blur, half[1] + blur, half[2] + blur
-        x = _turned_gaps(shape.u, offset, half, shape.extent[0] / scale)
-        y = _turned_gaps(shape.v, offset, half, shape.extent[1] / scale)
-        z = _turned_gaps(shape.w, offset, half, shape.extent[2] / scale)
-        if shape.taper:
-            rows = abs(shape.u[0]), abs(shape.u[1]), abs(shape.u[2])
-            narrowest = thickness(shape, (dot(shape.u, offset) - dot(rows, half)) * scale)
-    else:
-        x = _gaps(offset[0], half[0], 0.0)
-        y = _gaps(offset[1], half[1], 0.0)
-        z = _gaps(offset[2], half[2], 0.0)
-    return (x[0] + y[0] + z[0]) * scale * scale, (x[1] + y[1] + z[1]) * (scale / narrowest) ** 2
+    middle, half = in_own_scale(balls, ball, box)
+    return _q_range(balls, ball, middle, half)
 
 
 @inline
@@ -91,54 +114,58 @@ def _far_range(far: Far | None, region: int) -> tuple[float, float]:
 
 
 @inline
-def _range_of_sum(curve: Curve, balls: Balls, members: Array, box: Box) -> tuple[float, float]:
-    low = high = 0.0
-    for ball in members:
-        weight = balls.terms[unsigned(ball), WEIGHT]
-        if weight != 0:
-            near, far = distance_range(balls, unsigned(ball), box)
-            a, b = weight * curve.value(near), weight * curve.value(far)
-            low += min(a, b) - SLACK * abs(min(a, b))
-            high += max(a, b) + SLACK * abs(max(a, b))
-    return low, high
+def _parts(half: Vector) -> Box:
+    """A box in 16 parts, one to a lane, from its middle. They overlap by more than any rounding."""
+    x, rest = floats(iota() & 3) - 1.5, iota() >> 2
+    y, z, rows = floats(rest & 1) - 0.5, floats(rest >> 1) - 0.5, 2
+    if not half[2]:
+        y, rows = floats(rest) - 1.5, 4
+    wide, tall, deep = floats(half[0] / 2), floats(2 * half[1] / rows), floats(half[2])
+    return (x * wide, y * tall, z * deep), (0.50001 * wide, 0.50001 * tall, 0.50001 * deep)
 
 
 @inline
-def _take_in(action: int, totals: Array, total: int) -> None:
-    ours, theirs = totals[total], totals[total + 1]
-    totals[total] = (
-        ours + theirs
-        if action == ADD
-        else max(ours, theirs)
-        if action == LARGER
-        else min(ours, theirs)
-    )
-    totals[total + 1] = 0
+def _add_ranges(
+    curve: Curve, balls: Balls, members: Array, box: Box, lows: Array, highs: Array
+) -> None:
+    """For each part of the box. The balls' extremes lie closer together there than in the whole."""
+    middles, (wide, tall, deep) = _parts(box[1])
+    low = high = floats(0)
+    for member in members:
+        ball = unsigned(member)
+        scale, weight = balls.terms[ball, SCALE], balls.terms[ball, WEIGHT]
+        halves = wide * scale, tall * scale, deep * scale
+        near, far = _q_range(balls, ball, offset_to(balls, ball, middles, box[0]), halves)
+        highest, lowest = curve.value(near) * (1 + SLACK), curve.value(far) * (1 - SLACK)
+        low += (lowest if weight > 0 else highest) * weight
+        high += (highest if weight > 0 else lowest) * weight
+    add(lows, 0, low)
+    add(highs, 0, high)
 
 
 @kernel
 def _bound(
     start: int, stop: int, curve: Curve, balls: Balls, grid: Grid, regions: Regions, out: Array
 ) -> None:
-    lows, highs = stack(DEPTH, np.float64), stack(DEPTH, np.float64)
-    lows[:] = highs[:] = 0
+    lows, highs = stack(_TOTALS, np.float32), stack(_TOTALS, np.float32)
     for region in range(start, stop):
         box = box_of(grid, corner_of(regions, region), regions.size[0], balls.centers.shape[1])
         members, walk = members_of(regions, region), start_walk(stack(WALK, np.int32))
-        lows[0] = highs[0] = 0
+        clear(lows, 0, totals_needed(balls.tree) * WIDTH)
+        clear(highs, 0, totals_needed(balls.tree) * WIDTH)
         while True:
             step = next_step(balls.tree, members, walk)
             if step.action == DONE:
                 break
+            low, high = lows[step.total * WIDTH :], highs[step.total * WIDTH :]
             if step.action == BALLS:
-                low, high = _range_of_sum(curve, balls, members[step.start : step.stop], box)
-                lows[step.total] += low
-                highs[step.total] += high
+                _add_ranges(curve, balls, members[step.start : step.stop], box, low, high)
             else:
-                _take_in(step.action, lows, step.total)
-                _take_in(step.action, highs, step.total)
-        low, high = _far_range(regions.far, region)
-        out[0, region], out[1, region] = lows[0] + low, highs[0] + high
+                take_in(step.action, low, low[WIDTH:], 0, WIDTH, WIDTH)
+                take_in(step.action, high, high[WIDTH:], 0, WIDTH, WIDTH)
+        below, above = _far_range(regions.far, region)
+        out[0, region] = least(load(lows, 0)) + below
+        out[1, region] = greatest(load(highs, 0)) + above
 
 
 def value_ranges(curve: Curve, balls: Balls, grid: Grid, regions: Regions) -> Array:
