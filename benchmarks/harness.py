@@ -47,12 +47,11 @@ def faster(job: str, ours: float, peer: str, theirs: float, target: float) -> Ro
     )
 
 
-def within(job: str, ours: float, peer: str, theirs: float, limit: float) -> Row:
-    """A row whose target is to take at most so many times the other's time."""
+def within(job: str, ours: float, peer: str, theirs: float, limit: float | None = None) -> Row:
+    """A row whose target, if it has one, is to take at most so many times the other's time."""
     ratio, beside = ours / theirs, f"{peer}: {shown(theirs)}"
-    return Row(
-        job, shown(ours), beside, f"{ratio:.3g}x its time", f"at most {limit:g}x", ratio <= limit
-    )
+    target, met = ("", True) if limit is None else (f"at most {limit:g}x", ratio <= limit)
+    return Row(job, shown(ours), beside, f"{ratio:.3g}x its time", target, met)
 
 
 def under(job: str, ours: float, limit: float) -> Row:

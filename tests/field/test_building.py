@@ -171,3 +171,9 @@ def test_nesting_too_deep_is_refused_at_the_step_that_does_it():
 def test_one_shape_takes_a_vector_as_its_attribute():
     field = mb.ball((0, 0, 0), attributes={"velocity": (1.0, 2, 3), "id": 7, "tag": ["a"]})
     assert [a.tolist() for a in field.attributes.values()] == [[[1, 2, 3]], [7], ["a"]]
+
+
+def test_a_velocity_turns_and_grows_with_its_ball():
+    field = mb.ball((1, 0, 0), attributes={"velocity": (1.0, 0, 0), "tint": (1.0, 0, 0)})
+    attributes = field.rotated(90).scaled(2).attributes
+    assert np.allclose([attributes["velocity"], attributes["tint"]], [[(0, 2, 0)], [(1, 0, 0)]])

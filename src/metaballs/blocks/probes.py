@@ -125,7 +125,7 @@ def _add_terms(
         )
         value += curve.value(q) * weight
         if sloped:
-            slope = curve.slope(q) * (2 * weight * balls.terms[ball, SCALE])
+            slope = curve.slope(q) * ((weight + weight) * balls.terms[ball, SCALE])
             x += slope * away[0]
             y += slope * away[1]
             z += slope * away[2]

@@ -101,7 +101,7 @@ def _add_ball(
             term = curve.value(q) * weight
             add(sums, place, term)
             if sloped:
-                slope = curve.slope(q) * (2 * weight * scale)
+                slope = curve.slope(q) * ((weight + weight) * scale)
                 add(sums, SLOPE_X + place, slope * away[0])
                 add(sums, SLOPE_Y + place, slope * away[1])
             if weight < 0:

@@ -19,7 +19,10 @@ def as_particles(particles: Particles | ArrayLike) -> Particles:
         return particles
     table: Any = particles
     if position_names(map(str, getattr(table, "columns", ()))):  # Such as a DataFrame.
-        return from_columns({str(name): np.array(table[name].to_list()) for name in table.columns})
+        columns = {str(name): np.array(table[name].to_list()) for name in table.columns}
+        return from_columns(
+            {k: a.astype(str) if a.dtype == object else a for k, a in columns.items()}
+        )
     return Particles(checks.points("positions", particles))
 
 

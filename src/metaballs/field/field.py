@@ -24,6 +24,7 @@ from metaballs.field.folding import Folded, fold
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import to_linear
 from metaballs.memory import require_memory
+from metaballs.messages import counted
 
 _PARTS = (
     *("centers", "radii", "strengths", "colors", "attributes"),
@@ -138,7 +139,7 @@ class Field:
         return len(self.centers)
 
     def __repr__(self) -> str:
-        return f"<Field: {len(self):,} balls in {self.dim}D, {self.falloff}>"
+        return f"<Field: {counted(len(self), 'ball')} in {self.dim}D, {self.falloff}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (self.parts(),)
@@ -313,7 +314,8 @@ def _attributes(attributes: Mapping[str, ArrayLike], count: int) -> Mapping[str,
 def require_field(caller: str, field: object, dim: int | None = None) -> None:
     if not isinstance(field, Field):
         raise TypeError(
-            f"{caller} takes a Field, not {checks.quoted(field)}; make one with Field(centers)"
+            f"{caller} takes a Field, not {checks.quoted(field)};"
+            " make one with Field(centers) or cloud(particles)"
         )
     if dim and field.dim != dim:
         remedy = "use outline, or give its centres a z" if dim == 3 else "use mesh, or drop the z"

@@ -41,6 +41,8 @@ def fluid(
         color_range: The numbers at the two ends of its scale.
         options: `colors` or `attributes`, in place of the particles' own.
     """
+    if others := options.keys() - {"colors", "attributes"}:
+        raise TypeError(f"fluid takes no {min(others)}; make the fluid, and then use its replace")
     particles = as_particles(particles)
     if particle_radius is not None:
         radii: ArrayLike = checks.positive("particle_radius", particle_radius)

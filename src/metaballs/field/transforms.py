@@ -48,6 +48,11 @@ def reflection(axis: str | ArrayLike, dim: int) -> Array:
     return np.eye(dim) - 2 * np.outer(unit, unit)
 
 
+def _is_velocity(name: str, values: Array, dim: int) -> bool:
+    """It must go on leading to where the ball will be, or motion blur would go astray."""
+    return name.lower() == "velocity" and values.shape[1:] == (dim,) and values.dtype.kind in "iuf"
+
+
 def applied(matrix: Array, pivot: Array, parts: dict[str, Any]) -> dict[str, Any]:
     """The parts that change. Radii take the least stretch, and a round ball stays a plain one."""
     stretches = np.linalg.svd(matrix, compute_uv=False)
@@ -55,6 +60,10 @@ def applied(matrix: Array, pivot: Array, parts: dict[str, Any]) -> dict[str, Any
     even = np.allclose(stretches, least, rtol=1e-12, atol=0)
     changes = {"centers": (parts["centers"] - pivot) @ matrix.T + pivot}
     changes["radii"] = parts["radii"] * float(f"{least:.15g}")
+    changes["attributes"] = {
+        name: values @ matrix.T if _is_velocity(name, values, len(matrix)) else values
+        for name, values in parts["attributes"].items()
+    }
     if parts["axes"] is None:
         return changes if even else changes | {"axes": matrix / least}
     axes = matrix / least @ parts["axes"]

@@ -38,6 +38,7 @@ def read(read):
         "Northing,Easting,Elevation,Diameter\n2,1.5,3,1\n5.25,-4,600,2\n",
         "0,1,2,3\n1.5,2.0,3.0,0.5\n-4.0,5.25,600.0,1.0\n",
         ",0,1,2,3\n0,1.5,2,3,0.5\n1,-4,5.25,600,1\n",
+        "x,y,z,radius\nmm,mm,mm,µm\n1.5,2,3,500\n-4,5.25,600,1000\n",
         CLEAN.replace("x,y,z,radius", "cx,cy,cz,r"),
         CLEAN.replace("x,y,z", "P[x],P[y],P[z]"),
         CLEAN.replace("\n-4", "\n#9,9,9,9\n-4"),
@@ -75,6 +76,7 @@ def test_headers_of_other_programs(read):
     assert read("     x    y\n0  1.5  2.0\n1  3.0  4.0\n").positions.tolist() == [[1.5, 2], [3, 4]]
     assert read("V1,V2,V3\n1,2,3\n").positions.tolist() == [[1, 2, 3]]
     assert read("0,1,2\n3,4,5\n").positions.tolist() == [[0, 1, 2], [3, 4, 5]]
+    assert len(read("0,1\n0.1,0.995\n", columns="x y")) == 2
     assert list(read("# id, x, y\n7 1 2\n").attributes) == ["id"]
     for names in ("Rf,Gf,Bf", "Cd.r,Cd.g,Cd.b"):
         assert read(f"x,y,{names}\n1,2,1,0.5,0\n").colors.tolist() == [[1, 0.5, 0]]

@@ -38,7 +38,8 @@ _VELOCITIES = ("velocity", "velocities", "vel", "velo", "v", "u")
 _VECTORS = {"v": "velocity", "n": "normal"}
 _UNIT = re.compile(r" ?(\([^()]*\)|\[(?![\dxyzrgb]+\])[^][]+\])")
 """What is in brackets, but for a component, as in P[0] or P[x]."""
-_METRES = dict(nm=1e-9, um=1e-6, μm=1e-6, mm=1e-3, cm=0.01, m=1, km=1e3, ft=0.3048) | {"in": 0.0254}
+_METRES = {"å": 1e-10, "nm": 1e-9, "um": 1e-6, "μm": 1e-6, "mm": 1e-3, "cm": 0.01, "m": 1.0}
+_METRES |= {"km": 1e3, "in": 0.0254, "ft": 0.3048}
 
 
 class BadValue(ValueError):
@@ -107,6 +108,16 @@ def narrowed(column: Array, dtype: np.dtype) -> Array:
 def _metres(name: str) -> float | None:
     unit = _UNIT.search(name)
     return _METRES.get(unit[1][1:-1].casefold()) if unit else None
+
+
+def with_units(names: list[str], row: list[str]) -> list[str]:
+    """If this row under a header gives units, the names of the lengths take theirs in brackets."""
+    lengths = *position_names(names), _first(_RADII + _DIAMETERS, names)
+    units = dict(zip(names, row, strict=False))
+    bare = {name: unit.strip("()[]").casefold() for name, unit in units.items() if name in lengths}
+    if len(known := _METRES.keys() & bare.values()) < 2:
+        return names
+    return [f"{name} ({bare[name]})" if bare.get(name) in known else name for name in names]
 
 
 def _take_lengths(columns: dict[str, Array], name: str, x: str, least: float = -np.inf) -> Array:

@@ -9,7 +9,7 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from metaballs.files.readers.columns import NAME_THEM, position_names
+from metaballs.files.readers.columns import NAME_THEM, position_names, with_units
 
 HEAD = 200
 """How many lines are looked at."""
@@ -96,7 +96,7 @@ def _decimal_mark(rows: list[list[str]], separator: str) -> str:
     return ","
 
 
-def _starts_with_numbering(rows: list[list[str]]) -> bool:
+def _starts_with_numbering(rows: list[list[str]], named: bool) -> bool:
     """Whether the first row is the 0, 1, 2 that pandas writes for columns that have no names."""
     first, rest = rows[0], [row for row in rows[1:] if row]
     indexed = first[0] == ""
@@ -105,15 +105,16 @@ def _starts_with_numbering(rows: list[list[str]]) -> bool:
     floats = bool(rest) and not any(row[0].lstrip("-").isdecimal() for row in rest)
     if indexed or (floats and len(first) > 2):
         return True
-    if floats or len(rest) > 9:
+    if (floats or len(rest) > 9) and not named:
         raise ValueError(
             f"its first row, {', '.join(first)}, may be a point or the numbers of its columns;"
-            " give it a header that names x and y"
+            " delete it if it is no point, or else give columns (--columns), as in 'x y'"
         )
     return False
 
 
-def find_layout(head: list[str], comment: re.Pattern[str] = COMMENT) -> Layout:
+def find_layout(head: list[str], named: bool, comment: re.Pattern[str] = COMMENT) -> Layout:
+    """`named` is whether the user has named the columns."""
     lines = [comment.sub("", line) for line in head]
     separator = max(_SEPARATORS, key=lambda separator: _fitness(lines, separator))
     rows = [fields(line, separator) for line in lines]
@@ -121,7 +122,7 @@ def find_layout(head: list[str], comment: re.Pattern[str] = COMMENT) -> Layout:
     if not data:
         return _layout_of_header(head)
     if comment is COMMENT and not any(_NUMBER.fullmatch(row[0]) or not row[0] for row in data):
-        return find_layout(head, _COMMENT_AMONG_LABELS)
+        return find_layout(head, named, _COMMENT_AMONG_LABELS)
     width = Counter(map(len, data)).most_common(1)[0][0]
     header = next((n for n, row in enumerate(rows) if position_names(row)), len(rows))
 
@@ -132,7 +133,7 @@ def find_layout(head: list[str], comment: re.Pattern[str] = COMMENT) -> Layout:
 
     first = next(filter(is_data, range(len(rows))))
     layout = Layout(separator, _decimal_mark(data, separator), width, first, comment)
-    if first == 0 and separator != " " and _starts_with_numbering(rows):
+    if first == 0 and separator != " " and _starts_with_numbering(rows, named):
         return layout._replace(first=1, indexed=not rows[0][0])
     return layout
 
@@ -151,7 +152,8 @@ def find_header(head: list[str], layout: Layout) -> list[str] | None:
         for separator in (layout.separator, " ", ","):
             names = fields(bare if separator == " " else line.lstrip("#/% "), separator)
             if position_names(names) and (len(names) == layout.width or not COMMENT.match(line)):
-                return [name.rstrip(",") for name in names]
+                names = [name.rstrip(",") for name in names]
+                return with_units(names, fields(above[0], layout.separator))
     if above and layout.separator != " " and not COMMENT.match(above[0]):
         names = fields(above[0], layout.separator)
         plain = all(name.isdecimal() for name in names if name)

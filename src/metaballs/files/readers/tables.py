@@ -153,7 +153,7 @@ def _aligned(names: list[str], columns: list[Array], layout: Layout) -> list[str
 def read_table(source: Source) -> Particles:
     start = source.data[:_HEAD_BYTES].splitlines(keepends=True)[:HEAD]
     head = _text(b"".join(start)).split("\n")
-    layout = find_layout(head)
+    layout = find_layout(head, source.columns is not None)
     _require_last_row(source, layout)
     header = find_header(head, layout) if source.columns is None else None
     names: Sequence[str] | None = header or source.columns
