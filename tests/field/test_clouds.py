@@ -69,3 +69,11 @@ def test_a_data_frame_is_read_by_its_column_names():
     assert (field.centers.tolist(), field.radii.tolist()) == ([[3, 1], [4, 2]], [0.5, 1])
     assert field.attributes["name"].tolist() == ["a", "b"]
     assert mb.cloud(pd.DataFrame([[1, 2, 3]]), 1).centers.tolist() == [[1, 2, 3]]
+
+
+@pytest.mark.parametrize("falloff", ["inverse", "inverse-square"])
+def test_the_radius_under_an_inverse_falloff_keeps_the_surface_near_the_points(falloff):
+    points = np.random.default_rng(0).uniform(0, 10, (2000, 2))
+    field = mb.cloud(points, falloff=falloff)
+    assert (field(points + 0.01) > 1).mean() > 0.9
+    assert field([(-4, 5), (14, 14)]).max() < 1

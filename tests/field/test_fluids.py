@@ -98,5 +98,7 @@ def test_a_fluid_keeps_its_cell_when_it_is_combined_or_stored(tmp_path, ending):
     mb.Scene(water).save(path := tmp_path / f"water.{ending}")
     for field in (water - wall, wall + water, mb.Scene.load(path).field):
         assert mb.mesh(field).cell == 0.75
+    speck = mb.ball((20.3, 0.3, 0.3), 0.3, falloff=water.falloff, threshold=water.threshold)
+    assert mb.mesh(water + speck).pieces == 2
     with pytest.raises(ValueError, match=r"falloff=a\.falloff, threshold=a\.threshold"):
         water - mb.box((0, 0, 0), 2)

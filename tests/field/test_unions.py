@@ -191,6 +191,13 @@ def test_sums_stay_plain_and_bad_groupings_are_named():
             field = (field | mb.ball((1, 0))) + mb.ball((2, 0))
 
 
+def test_a_shadow_does_not_tear_along_a_crease():
+    field = mb.ball((0, 0), 2) | mb.ball((3, 0), 2)
+    below = mb.render(field, 100, ((0.5, 2), (2.5, 2.8)), "glossy").pixels[10:, :, 3].astype(int)
+    assert below.max() > 15
+    assert abs(np.diff(below, axis=1)).max() <= 3
+
+
 def test_the_seam_between_two_colours_is_as_smooth_as_a_rim():
     field = mb.ball((0, 0), 2, color="red") | mb.ball((2.5, 0.7), 1.5, color="blue")
     bounds = (0.5, -0.5), (2.5, 1.5)

@@ -21,11 +21,12 @@ from metaballs.blocks.unions import (
     take_in,
 )
 from metaballs.compute.jit import inline
-from metaballs.compute.lanes import lowest_bit
+from metaballs.compute.lanes import Lanes, lowest_bit
 from metaballs.compute.memory import clear, load, stack, store
 from metaballs.formulas.curves import Curve
+from metaballs.formulas.ops import maximum
 from metaballs.formulas.ranges import mix
-from metaballs.formulas.shading import share_led
+from metaballs.formulas.shading import Seams, seam_shares
 
 _SPARE = (DEPTH - 1) * SIDE * LAYER
 
@@ -61,21 +62,32 @@ def _add_far(
 
 
 @inline
-def _soften(action: int, ours: Array, theirs: Array, place: int, extras: int, pixel: float) -> None:
+def _share_out(ours: Array, theirs: Array, start: int, stop: int, share: Lanes) -> None:
+    for at in range(start, stop, LAYER):
+        both = mix(load(ours, at), load(theirs, at), share)
+        store(ours, at, both)
+        store(theirs, at, both)
+
+
+@inline
+def _soften(
+    action: int, ours: Array, theirs: Array, place: int, extras: int, seams: Seams, pixel: float
+) -> None:
     """Give both parts of a join the paint of each pixel as a whole, whichever wins its middle."""
     value, their_value = load(ours, place), load(theirs, place)
     x, y = SLOPE_X + place, SLOPE_Y + place
     slope_x, slope_y = load(theirs, x) - load(ours, x), load(theirs, y) - load(ours, y)
     lead = their_value - value if action == LARGER else value - their_value
-    share = share_led(lead, slope_x * pixel, slope_y * pixel, value)
-    for at in range(RED + place, place + 1 + extras, LAYER):
-        paint = mix(load(ours, at), load(theirs, at), share)
-        store(ours, at, paint)
-        store(theirs, at, paint)
-    at = CARVED + place
-    positive = mix(value - load(ours, at), their_value - load(theirs, at), share)
-    store(ours, at, value - positive)
-    store(theirs, at, their_value - positive)
+    larger = maximum(abs(value), abs(their_value))
+    paint, slope = seam_shares(lead, slope_x * pixel, slope_y * pixel, larger)
+    if seams.slope:
+        _share_out(ours, theirs, x, y + 1, slope)
+    if seams.paint:
+        _share_out(ours, theirs, RED + place, place + 1 + extras, paint)
+        at = CARVED + place
+        positive = mix(value - load(ours, at), their_value - load(theirs, at), paint)
+        store(ours, at, value - positive)
+        store(theirs, at, their_value - positive)
 
 
 @inline
@@ -86,7 +98,8 @@ def _take_in(
     theirs: Array,
     touched: int,
     extras: int,
-    seam: float | None,
+    seams: Seams | None,
+    pixel: float,
 ) -> None:
     """Only where either has been touched. `extras` is the room of the sums after the value."""
     planes = 0 if tree is None else touched >> SIDE
@@ -96,8 +109,8 @@ def _take_in(
         while rows:
             place = k * LAYER + lowest_bit(rows) * SIDE
             rows &= rows - 1
-            if seam is not None and seam and action != ADD:
-                _soften(action, ours, theirs, place, extras, seam)
+            if seams is not None and action != ADD and (seams.paint or seams.slope):
+                _soften(action, ours, theirs, place, extras, seams, pixel)
             take_in(action, ours, theirs, place, place + 1 + extras, LAYER)
 
 
@@ -114,14 +127,13 @@ def sum_block(
     sums: Array,
     sizes: Array | None = None,
     trim: float = 1.0,
-    seam: float | None = None,
+    seams: Seams | None = None,
 ) -> None:
     """Fill the first `layers` layers of `sums` with the field's values in one of the blocks.
 
     A block of one layer also gets its slopes if `sloped`, and the blend of the balls' `colors`,
     in linear light, and of their `sizes`, if those are given. A `trim` under 1 leaves out the
-    rows that are beyond that share of a ball's support. Where two parts of a union meet, their
-    colours blend over the width `seam`.
+    rows that are beyond that share of a ball's support.
     """
     extras = SIZE if sizes is not None else BLUE if colors is not None else SLOPE_Y * sloped
     room = layers * LAYER + extras
@@ -148,5 +160,5 @@ def sum_block(
             touched[step.total] |= touched[step.total + 1]
             changed = touched[step.total + (step.action == ADD)]
             theirs = spare[step.total * room :]
-            _take_in(balls.tree, step.action, ours, theirs, changed, extras, seam)
+            _take_in(balls.tree, step.action, ours, theirs, changed, extras, seams, grid.spacing[0])
             touched[step.total + 1] = 0

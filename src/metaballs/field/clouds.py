@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metaballs import checks
+from metaballs.arrays import Array
 from metaballs.field.coloring import Span, colors_of
+from metaballs.field.falloffs import FALLOFFS, Endless, Falloff
 from metaballs.field.field import Field
 from metaballs.field.selecting import selection
 from metaballs.field.spacing import MANY, skin_radius, tree_of
@@ -24,6 +26,22 @@ def as_particles(particles: Particles | ArrayLike) -> Particles:
             {k: a.astype(str) if a.dtype == object else a for k, a in columns.items()}
         )
     return Particles(checks.points("positions", particles))
+
+
+def guessed_radius(positions: Array, falloff: Falloff | str) -> float:
+    """One that closes the points into a skin.
+
+    Under an inverse falloff each ball swells all of the others, so it is as much less as keeps the
+    surface about as near to them.
+    """
+    radius, falloff = skin_radius(positions), checks.named("falloff", falloff, FALLOFFS, Falloff)
+    if not isinstance(falloff, Endless) or len(positions) < 2:
+        return radius
+    some = positions[:: 1 + len(positions) // 500]
+    steps = np.random.default_rng(0).normal(size=some.shape)
+    beside = some + radius * steps / np.linalg.norm(steps, axis=1, keepdims=True)
+    value = np.quantile(Field(positions, radius, falloff=falloff)(beside), 0.02)
+    return float(f"{radius * value ** (-1 / falloff.power):.2g}")
 
 
 def _lined(field: Field) -> Field:
@@ -61,7 +79,7 @@ def cloud(
     if radius is None:
         radius = particles.radii
     if radius is None:
-        radius = skin_radius(particles.positions)
+        radius = guessed_radius(particles.positions, options.get("falloff", "smooth"))
     own: dict[str, Any] = {
         "colors": colors_of(particles, color_by, color_range),
         "attributes": particles.attributes,

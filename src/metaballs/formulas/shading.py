@@ -43,11 +43,21 @@ def coverage(inside: Real, sharpness: Real) -> Real:
     return clamp(inside * sharpness + 0.5, 0, 1)
 
 
-def share_led(lead: Real, slope_x: Real, slope_y: Real, value: Real) -> Real:
-    """The share of a pixel in which one part of a union leads another, from its lead's slope."""
+class Seams(NamedTuple):
+    """What blends where two parts of a union meet: each is 1 if it does, and otherwise 0."""
+
+    paint: float
+    """Colours and sizes, within a pixel."""
+    slope: float
+    """Ever more widely outside the surface, where a shadow would tear along the crease."""
+
+
+def seam_shares(lead: Real, slope_x: Real, slope_y: Real, value: Real) -> tuple[Real, Real]:
+    """One part's share of a pixel's paint and of its slope, by how far it leads the other."""
     # Parts that tie over an area, as a tube's do at a bend, would otherwise win by their rounding.
-    tie = 1e-8 * value * value + 1e-30
-    return coverage(lead * rsqrt(slope_x * slope_x + slope_y * slope_y + tie), 1)
+    tie = 1e-4 * value + 1e-15
+    paint = coverage(lead * rsqrt(slope_x * slope_x + slope_y * slope_y + tie * tie), 1)
+    return paint, ease(coverage(lead * reciprocal(tie + 2 * value * clamp(2 - 2 * value, 0, 1)), 1))
 
 
 def nearness(value: Real, gentle: Real, end: Real) -> Real:

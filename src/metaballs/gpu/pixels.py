@@ -12,7 +12,7 @@ from metaballs.blocks.binning import divide
 from metaballs.blocks.grid import SIDE, Grid
 from metaballs.blocks.regions import root
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.shading import Pixel
+from metaballs.formulas.shading import Pixel, Seams
 from metaballs.gpu.balls import Placed, placed
 from metaballs.gpu.scripts import Scripts, scripted
 from metaballs.gpu.sums import sums_at
@@ -29,8 +29,7 @@ class Tiled(NamedTuple):
     """Of a tile."""
     across: int
     """Tiles in a row."""
-    soft_seams: float = 0.0
-    """1 if the colours of a union's parts blend within the pixels where they meet."""
+    seams: Seams | None = None
 
     @property
     def items(self) -> int:
@@ -65,5 +64,5 @@ def place_of(field: Tiled, item: int) -> tuple[int, int]:
 def pixel_at(field: Tiled, column: int, row: int) -> Pixel:
     tile = row // field.side * field.across + column // field.side
     place = floats(column), floats(row), 0.0
-    sums = sums_at(field.curve, field.balls, field.scripts, tile, place, field.soft_seams)
+    sums = sums_at(field.curve, field.balls, field.scripts, tile, place, field.seams)
     return Pixel(sums.value, sums.x, sums.y, *sums.means())

@@ -1,6 +1,5 @@
 """The field at a point, with its gradient and what its balls carry there."""
 
-from itertools import chain
 from typing import Any, NamedTuple
 
 from metaballs.blocks.balls import SCALE, WEIGHT
@@ -8,7 +7,7 @@ from metaballs.blocks.unions import LARGER, SMALLER
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real, maximum, reciprocal, where
 from metaballs.formulas.ranges import mix
-from metaballs.formulas.shading import share_led
+from metaballs.formulas.shading import Seams, seam_shares
 from metaballs.formulas.shapes import Vector
 from metaballs.formulas.studio import scaled
 from metaballs.gpu.balls import Placed, measure, offset_to
@@ -40,7 +39,7 @@ class _Point(NamedTuple):
     curve: Curve
     balls: Placed
     place: Vector
-    soft_seams: Real
+    seams: Seams | None
 
     def term(self, ball: int) -> Sums:
         curve, balls, place, _ = self
@@ -55,26 +54,29 @@ class _Point(NamedTuple):
         return Sums(term, *scaled(away, slope), share, red, green, blue, size)
 
     def followed(self, entry: int, totals: Any) -> Any:
-        if self.soft_seams is not None:
-            totals = _softened(-1 - entry, totals, self.soft_seams)
+        if self.seams is not None:
+            totals = _softened(-1 - entry, totals, self.seams)
         return follow(entry, totals, _WIDTH)
 
 
 _WIDTH, _PAINT = len(Sums._fields), Sums._fields.index("positive")
 
 
-def _softened(action: Real, totals: Any, softness: Real) -> tuple[Real, ...]:
+def _softened(action: Real, totals: Any, seams: Seams) -> tuple[Real, ...]:
     """Before a join, its two parts get the paint of the pixel as a whole. Lengths are in pixels."""
     theirs, ours = Sums(*totals[:_WIDTH]), Sums(*totals[_WIDTH : 2 * _WIDTH])
     lead = where(action == LARGER, theirs.value - ours.value, ours.value - theirs.value)
-    share = share_led(lead, theirs.x - ours.x, theirs.y - ours.y, ours.value)
-    soft = (softness > 0) & ((action == LARGER) | (action == SMALLER))
-    paint = [mix(a, b, share) for a, b in zip(ours[_PAINT:], theirs[_PAINT:], strict=True)]
-    parts = (
-        (*part[:_PAINT], *(where(soft, a, b) for a, b in zip(paint, part[_PAINT:], strict=True)))
-        for part in (theirs, ours)
-    )
-    return *chain(*parts), *totals[2 * _WIDTH :]
+    larger = maximum(abs(ours.value), abs(theirs.value))
+    paint, slope = seam_shares(lead, theirs.x - ours.x, theirs.y - ours.y, larger)
+    join = (action == LARGER) | (action == SMALLER)
+
+    def blended(own: Sums, n: int) -> Real:
+        share, wanted = (slope, seams.slope) if n < _PAINT else (paint, seams.paint)
+        return where(join & (wanted > 0), mix(ours[n], theirs[n], share), own[n]) if n else own[0]
+
+    return *(blended(own, n) for own in (theirs, ours) for n in range(_WIDTH)), *totals[
+        2 * _WIDTH :
+    ]
 
 
 def sums_at(
@@ -83,7 +85,7 @@ def sums_at(
     scripts: Scripts,
     number: int,
     place: Vector,
-    soft_seams: Real = None,
+    seams: Seams | None = None,
 ) -> Sums:
     """Over the balls of one script."""
-    return Sums(*added_up(scripts, number, _Point(curve, balls, place, soft_seams), _WIDTH))
+    return Sums(*added_up(scripts, number, _Point(curve, balls, place, seams), _WIDTH))

@@ -61,7 +61,7 @@ def painted(plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int]) -> Buff
     """The picture's words, still on the device. The next picture of this size overwrites them."""
     field = tiled(plan.curve, balls, grid, size, *plan.carried)
     if plan.loop is tiles.draw_shaded:
-        field = field._replace(soft_seams=float(plan.arguments[-1]))
+        field = field._replace(seams=plan.arguments[-1])
     words = scratch("picture", size[::-1], np.int32)
     _paint(field.items, field, Fixed(bound(_PAINTERS[plan.loop])), plan.arguments, words)
     return words

@@ -27,7 +27,7 @@ from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint, over
 from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.ranges import clamp
-from metaballs.formulas.shading import Pixel, Shader
+from metaballs.formulas.shading import Pixel, Seams, Shader
 from metaballs.formulas.shapes import Vector
 from metaballs.picture.packing import Screen, put_bytes, put_paint
 
@@ -163,14 +163,13 @@ def draw_shaded(
     colors: Array | None,
     sizes: Array | None,
     background: Paint,
-    soft_seams: bool,
+    seams: Seams,
 ) -> None:
     """`colors` has each ball's in linear light. Without it, all have the `usual` one."""
     sums, paints = stack(FLAT_SUMS, np.float32), stack(_PAINTS, np.float32)
-    seam = grid.spacing[0] * soft_seams
     for tile in range(start, stop):
         x, y, rows = _corner(pixels, tiles, tile)
-        sum_block(curve, balls, grid, tiles, tile, 1, True, colors, sums, sizes, 1.0, seam)
+        sum_block(curve, balls, grid, tiles, tile, 1, True, colors, sums, sizes, 1.0, seams)
         if _is_empty(sums):
             red, green, blue, alpha = background
             behind = floats(red), floats(green), floats(blue), floats(alpha)

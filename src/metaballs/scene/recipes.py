@@ -115,10 +115,13 @@ class BallRecipe:
         """With the radius that these particles get, to hold it for the rest of a sequence."""
         if not self.guesses_radius(particles):
             return self
-        from metaballs.field.spacing import particle_radius_of, skin_radius
+        from metaballs.field.clouds import guessed_radius
+        from metaballs.field.spacing import particle_radius_of
 
-        guess = particle_radius_of if self.fluid else skin_radius
-        return replace(self, radius=guess(particles.positions))
+        if self.fluid:
+            return replace(self, radius=particle_radius_of(particles.positions))
+        falloff = self._changes().get("falloff", "smooth")
+        return replace(self, radius=guessed_radius(particles.positions, falloff))
 
     def _kind(self, particles: "mb.Particles") -> str:
         from metaballs.field.molecules import is_molecule

@@ -59,7 +59,12 @@ def patches_for(field: Field, cell: float | None, box: Array) -> list[Patch]:
 def steady_cell(field: Field, box: Array) -> float:
     """One cell for this field and for others of like balls, as the frames of a sequence are."""
     if field.kind == "fluid" and field.radii.any():
-        return FLUID_CELL * float(np.median(field.radii[field.radii > 0]))
+        live = field.radii > 0
+        cell = FLUID_CELL * float(np.median(field.radii[live]))
+        if (least := float(thicknesses(field, field.radii)[live].min())) >= cell:
+            return cell
+        # Something thinner has been added to the fluid, and would slip between the samples.
+        return min(cell, affordable(field, FLUID_CELL * least, box, BUDGET[field.dim]))
     return affordable(field, usual_cell(field, visible_sizes(field)), box, BUDGET[field.dim])
 
 

@@ -42,10 +42,12 @@ def _shaded(
     usual = palettes.paint_of(color or DEFAULT_COLOR)[:3]
     colors = None if color else field.linear_colors
     behind = palettes.paint_of(background or "transparent")
+    painted, lit = colors is not None or radii is not None, isinstance(shader, shading.GlossyShader)
+    seams = shading.Seams(float(bool(antialias) and painted), float(lit))
     return Plan(
         tiles.draw_shaded,
         field.curve,
-        (shader, usual, colors, radii, behind, bool(antialias) and colors is not None),
+        (shader, usual, colors, radii, behind, seams),
         carried=(colors, radii),
     )
 
