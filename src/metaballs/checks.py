@@ -30,6 +30,8 @@ def quoted(value: object) -> str:
 
 def numbers(name: str, value: ArrayLike, least: float = -LARGEST) -> Array:
     """A read-only float64 copy, all of it from `least` to `LARGEST`."""
+    if type(value) is float and least <= value <= LARGEST:  # A tiny frame feels all the rest.
+        return frozen(np.array(value))
     # An array that nobody can change is not copied: it may be hundreds of megabytes.
     fixed = isinstance(value, np.ndarray) and value.base is None and not value.flags.writeable
     size = value.size if isinstance(value, np.ndarray) else operator.length_hint(value)

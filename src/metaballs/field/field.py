@@ -111,7 +111,7 @@ class Field:
                     f"the falloff {falloff.name!r} has no reach; leave reach out, or use 'smooth'"
                 )
             reach = checks.for_each("reach", checks.numbers("reach", reach, LEAST_REACH), count)
-        if kind not in (None, *KINDS):
+        if kind is not None and kind not in KINDS:
             raise ValueError(f"unknown kind {checks.quoted(kind)}; choose from {', '.join(KINDS)}")
         plain = extents is None and axes is None and tapers is None
         shape = None if plain else _shape(extents, axes, tapers, count, dim)
@@ -148,9 +148,10 @@ class Field:
     def dim(self) -> int:
         return int(self.centers.shape[1])
 
-    @cached_property
+    @property
     def _folded(self) -> Folded:
-        return fold(self)
+        """Not a `cached_property`, whose lock a fork could copy while a kernel compiles."""
+        return vars(self).get("_fold") or vars(self).setdefault("_fold", fold(self))
 
     @property
     def curve(self) -> Curve:
@@ -179,7 +180,7 @@ class Field:
         if changes.keys() == {"centers"}:
             centers = checks.points("centers", changes["centers"])
             if centers.shape == self.centers.shape:
-                kept = {"_folded": self._folded, "linear_colors": self.linear_colors}
+                kept = {"_fold": self._folded, "linear_colors": self.linear_colors}
                 return _unchecked(vars(self) | kept | {"centers": centers})
         parts = self.parts()
         for name, value in parts.items():
