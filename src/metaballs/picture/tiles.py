@@ -32,8 +32,6 @@ from metaballs.formulas.shapes import Vector
 from metaballs.picture.packing import Screen, put_bytes, put_paint
 
 _PAINTS = 4 * LAYER
-_CACHED = 1 << 19
-"""About as many pixels as stay in the cache from one frame to the next."""
 
 
 @inline
@@ -43,8 +41,9 @@ def _corner(pixels: Array, tiles: Regions, tile: int) -> tuple[int, int, int]:
     Its pixels are fetched while its balls are summed. The processor cannot foresee 16 rows.
     """
     x, y = tiles.corners[tile, 0] * SIDE, tiles.corners[tile, 1] * SIDE
-    for row in range(y, y + SIDE if pixels.size > _CACHED else y):
-        prefetch(pixels, row * pixels.shape[1] + x + SIDE - 1)
+    last = y * pixels.shape[1] + x + SIDE - 1
+    for row in range(SIDE):
+        prefetch(pixels, last + row * pixels.shape[1])
     return x, y, min(SIDE, len(pixels) - y)
 
 
