@@ -17,6 +17,7 @@ from metaballs.checks import Bounds
 from metaballs.colors import Color, opaque_colors
 from metaballs.field import grouping as groupings
 from metaballs.field import transforms
+from metaballs.field.arguments import checked_attributes, checked_shapes
 from metaballs.field.combining import combined
 from metaballs.field.extent import completed_box
 from metaballs.field.falloffs import FALLOFFS, LEAST_REACH, Falloff, Reaching
@@ -31,7 +32,6 @@ _PARTS = (
     *("falloff", "reach", "threshold", "extents", "axes", "tapers", "grouping", "kind"),
 )
 KINDS = "fluid", "molecule", "scan"
-LEAST_TAPER = 1e-3
 _NO_ATTRIBUTES: Mapping[str, Array] = MappingProxyType({})
 
 
@@ -114,14 +114,16 @@ class Field:
         if kind is not None and kind not in KINDS:
             raise ValueError(f"unknown kind {checks.quoted(kind)}; choose from {', '.join(KINDS)}")
         plain = extents is None and axes is None and tapers is None
-        shape = None if plain else _shape(extents, axes, tapers, count, dim)
+        shape = None if plain else checked_shapes(extents, axes, tapers, count, dim)
         grouping = None if grouping is None else groupings.checked(grouping, count)
         vars(self).update(
             centers=centers,
             radii=radii,
             strengths=strengths,
             colors=colors,
-            attributes=_NO_ATTRIBUTES if attributes is None else _attributes(attributes, count),
+            attributes=_NO_ATTRIBUTES
+            if attributes is None
+            else checked_attributes(attributes, count),
             falloff=falloff,
             reach=reach,
             threshold=threshold,
@@ -268,48 +270,6 @@ def _unchecked(parts: dict[str, Any]) -> Field:
 
 def _rebuild(parts: dict[str, Any]) -> Field:
     return Field(**parts)
-
-
-def _shape(
-    extents: ArrayLike | None,
-    axes: ArrayLike | None,
-    tapers: ArrayLike | None,
-    count: int,
-    dim: int,
-) -> tuple[Array, Array, Array]:
-    limits.SHAPES.check("the field", count)
-    extents = checks.numbers("extents", np.zeros(dim) if extents is None else extents, 0)
-    axes = checks.numbers("axes", np.eye(dim) if axes is None else axes)
-    extents = checks.for_each("extents", extents, count, (dim,))
-    axes = checks.for_each("axes", axes, count, (dim, dim))
-    flat = np.flatnonzero(
-        abs(np.linalg.det(axes)) <= 1e-6 * np.linalg.norm(axes, axis=1).prod(axis=1)
-    )
-    if len(flat):
-        raise ValueError(f"axes[{flat[0]}] is {axes[flat[0]].tolist()}, which flattens the ball")
-    tapers = checks.numbers("tapers", 1 if tapers is None else tapers, LEAST_TAPER)
-    if tapers.max(initial=1) > 1:
-        raise ValueError(f"tapers must be at most 1, not {tapers.max():g}; turn the shape round")
-    return extents, axes, checks.for_each("tapers", tapers, count)
-
-
-def _attributes(attributes: Mapping[str, ArrayLike], count: int) -> Mapping[str, Array]:
-    if not hasattr(attributes, "items"):
-        raise TypeError(f"attributes must be a dict of arrays, not {checks.quoted(attributes)}")
-    checked = {}
-    for name, values in attributes.items():
-        array = np.array(values)
-        if array.dtype.kind == "O" and all(isinstance(value, str) for value in array.flat):
-            array = array.astype(str)
-        if not isinstance(name, str) or array.dtype.kind not in "biufU":
-            raise ValueError(
-                f"attribute {name!r} must have text for a name, and hold numbers or text,"
-                f" not {checks.quoted(values)}"
-            )
-        checked[name] = checks.for_each(
-            f"attribute {name!r}", frozen(array), count, array.shape[1:]
-        )
-    return MappingProxyType(checked)
 
 
 def require_field(caller: str, field: object, dim: int | None = None) -> None:

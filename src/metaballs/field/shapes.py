@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.colors import Color
-from metaballs.field.field import LEAST_TAPER, Field
+from metaballs.field.arguments import LEAST_TAPER
+from metaballs.field.field import Field
 
 
 def _strength(strength: ArrayLike | None, parts: dict[str, Any]) -> Array:

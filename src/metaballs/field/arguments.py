@@ -1,0 +1,54 @@
+"""Checks on those of a field's arguments that are more than an array of numbers."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metaballs import checks, limits
+from metaballs.arrays import Array, frozen
+
+LEAST_TAPER = 1e-3
+
+
+def checked_shapes(
+    extents: ArrayLike | None,
+    axes: ArrayLike | None,
+    tapers: ArrayLike | None,
+    count: int,
+    dim: int,
+) -> tuple[Array, Array, Array]:
+    limits.SHAPES.check("the field", count)
+    extents = checks.numbers("extents", np.zeros(dim) if extents is None else extents, 0)
+    axes = checks.numbers("axes", np.eye(dim) if axes is None else axes)
+    extents = checks.for_each("extents", extents, count, (dim,))
+    axes = checks.for_each("axes", axes, count, (dim, dim))
+    flat = np.flatnonzero(
+        abs(np.linalg.det(axes)) <= 1e-6 * np.linalg.norm(axes, axis=1).prod(axis=1)
+    )
+    if len(flat):
+        raise ValueError(f"axes[{flat[0]}] is {axes[flat[0]].tolist()}, which flattens the ball")
+    tapers = checks.numbers("tapers", 1 if tapers is None else tapers, LEAST_TAPER)
+    if tapers.max(initial=1) > 1:
+        raise ValueError(f"tapers must be at most 1, not {tapers.max():g}; turn the shape round")
+    return extents, axes, checks.for_each("tapers", tapers, count)
+
+
+def checked_attributes(attributes: Mapping[str, ArrayLike], count: int) -> Mapping[str, Array]:
+    if not hasattr(attributes, "items"):
+        raise TypeError(f"attributes must be a dict of arrays, not {checks.quoted(attributes)}")
+    checked = {}
+    for name, values in attributes.items():
+        array = np.array(values)
+        if array.dtype.kind == "O" and all(isinstance(value, str) for value in array.flat):
+            array = array.astype(str)
+        if not isinstance(name, str) or array.dtype.kind not in "biufU":
+            raise ValueError(
+                f"attribute {name!r} must have text for a name, and hold numbers or text,"
+                f" not {checks.quoted(values)}"
+            )
+        checked[name] = checks.for_each(
+            f"attribute {name!r}", frozen(array), count, array.shape[1:]
+        )
+    return MappingProxyType(checked)
