@@ -10,14 +10,14 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, SHAPED, WEIGHT, Balls
 from metaballs.blocks.interpolants import BEND, CLEAR, MASS, NODE_PLACES, NODES, PLANE
-from metaballs.blocks.ranges import Box
+from metaballs.blocks.ranges import Box, squared_gaps
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import WIDTH, Lanes, doubles, floats, greatest, iota, total
 from metaballs.compute.memory import add, append, gather, load, load_some, store, unsigned
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.ranges import clamp
-from metaballs.formulas.shapes import Vector, dot
+from metaballs.formulas.shapes import Vector
 
 _X, _Y, _Z, _WEIGHT, _AMOUNT, _ROWS = range(6)
 
@@ -77,23 +77,12 @@ def _staged(listed: Array, at: int, middle: Vector) -> tuple[Vector, Lanes]:
 
 
 @inline
-def _distance(offset: Vector, half: Vector, sign: float) -> Lanes:
-    """Squared, to the nearest point of a box if `sign` is -1, and to the farthest if it is 1."""
-    gap = (
-        maximum(abs(offset[0]) + sign * half[0], 0),
-        maximum(abs(offset[1]) + sign * half[1], 0),
-        maximum(abs(offset[2]) + sign * half[2], 0),
-    )
-    return dot(gap, gap)
-
-
-@inline
 def assured_by_balls(curve: Curve, listed: Array, count: int, box: Box) -> float:
     """A term that some one plain ball reaches throughout the box."""
     best = floats(0)
     for at in range(0, count, WIDTH):
         offset, weight = _staged(listed, at, box[0])
-        best = maximum(weight * curve.value(_distance(offset, box[1], 1.0)), best)
+        best = maximum(weight * curve.value(squared_gaps(offset, box[1])[1]), best)
     return greatest(best)
 
 
@@ -111,7 +100,7 @@ def _sort(
     room, kept, gone, mass, bend = staged.leaving.shape[1], 0, 0, floats(0), floats(0)
     for at in range(0, len(members), WIDTH):
         offset, weight = _staged(staged.listed, at, box[0])
-        distance = _distance(offset, box[1], -1.0)
+        distance, _ = squared_gaps(offset, box[1])
         peak, real = weight * curve.value(distance), iota() < len(members) - at
         leaves = real & (distance >= CLEAR**2) & (peak < rival)
         batch = load_some(members, at, len(members) - at)

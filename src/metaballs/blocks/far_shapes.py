@@ -10,7 +10,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import WEIGHT, Balls, is_shaped, shape_of
 from metaballs.blocks.interpolants import BEND, CLEAR, MASS, NODE_PLACES
-from metaballs.blocks.ranges import Box, across, distance_range, in_own_scale
+from metaballs.blocks.ranges import Box, across, distance_range, in_own_scale, q_range
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import WIDTH, Lanes
 from metaballs.compute.memory import add, load, unsigned
@@ -92,7 +92,7 @@ def shed_shapes(
         ball = unsigned(member)
         if is_shaped(balls, ball):
             shape, own = shape_of(balls, ball), in_own_scale(balls, ball, box)
-            weight, q = balls.terms[ball, WEIGHT], distance_range(balls, ball, box)[0]
+            weight, q = balls.terms[ball, WEIGHT], q_range(balls, ball, own[0], own[1])[0]
             peak = weight * curve.value(q)
             if q >= _least_q(shape, own) and peak < rival:
                 _add_to_nodes(curve, shape, weight, channels[ball], own, values)

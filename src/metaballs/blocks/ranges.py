@@ -3,7 +3,16 @@
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, WEIGHT, Balls, center, is_shaped, offset_to, shape_of
+from metaballs.blocks.balls import (
+    ORIGIN,
+    SCALE,
+    WEIGHT,
+    Balls,
+    center,
+    is_shaped,
+    offset_to,
+    shape_of,
+)
 from metaballs.blocks.grid import Grid, block_start
 from metaballs.blocks.interpolants import MASS, Far, limits
 from metaballs.blocks.regions import Regions, corner_of, members_of
@@ -65,9 +74,19 @@ def in_own_scale(balls: Balls, ball: int, box: Box) -> Box:
 
 @inline
 def _gaps(middle: Real, half: Real, extent: float) -> tuple[Real, Real]:
-    near = maximum(abs(middle) - (half + extent), 0.0)
-    far = maximum(abs(middle) + (half - extent), 0.0)
-    return near * near, far * far
+    return maximum(abs(middle) - (half + extent), 0.0), maximum(abs(middle) + (half - extent), 0.0)
+
+
+@inline
+def squared_gaps(middle: Vector, half: Vector, extent: Vector = ORIGIN) -> tuple[Real, Real]:
+    """To the nearest and the farthest point of a box, from the origin or this extent round it."""
+    x, y, z = (
+        _gaps(middle[0], half[0], extent[0]),
+        _gaps(middle[1], half[1], extent[1]),
+        _gaps(middle[2], half[2], extent[2]),
+    )
+    near, far = (x[0], y[0], z[0]), (x[1], y[1], z[1])
+    return dot(near, near), dot(far, far)
 
 
 @inline
@@ -77,31 +96,26 @@ def across(row: Vector, half: Vector) -> Real:
 
 
 @inline
-def _q_range(balls: Balls, ball: int, middle: Vector, half: Vector) -> tuple[Real, Real]:
+def q_range(balls: Balls, ball: int, middle: Vector, half: Vector) -> tuple[Real, Real]:
     """Over a box in the ball's own scale, or over lanes of such boxes."""
     if not is_shaped(balls, ball):
-        x, y, z = (
-            _gaps(middle[0], half[0], 0),
-            _gaps(middle[1], half[1], 0),
-            _gaps(middle[2], half[2], 0),
-        )
-        return x[0] + y[0] + z[0], x[1] + y[1] + z[1]
+        return squared_gaps(middle, half)
     shape = u, v, w, extent, _ = shape_of(balls, ball)
     # The sums turn an offset in float32, which blurs the side of a long, thin shape.
     blur = 3e-7 * (abs(middle[0]) + abs(middle[1]) + abs(middle[2]))
     wide = half[0] + blur, half[1] + blur, half[2] + blur
-    x = _gaps(dot(u, middle), across(u, wide), extent[0])
-    y = _gaps(dot(v, middle), across(v, wide), extent[1])
-    z = _gaps(dot(w, middle), across(w, wide), extent[2])
-    narrowest = thickness(shape, dot(u, middle) - across(u, wide))
-    return x[0] + y[0] + z[0], (x[1] + y[1] + z[1]) / (narrowest * narrowest)
+    turned = dot(u, middle), dot(v, middle), dot(w, middle)
+    widths = across(u, wide), across(v, wide), across(w, wide)
+    near, far = squared_gaps(turned, widths, extent)
+    narrowest = thickness(shape, turned[0] - widths[0])
+    return near, far / (narrowest * narrowest)
 
 
 @inline
 def distance_range(balls: Balls, ball: int, box: Box) -> tuple[float, float]:
     """Limits on q, a ball's scaled and squared distance, over a box."""
     middle, half = in_own_scale(balls, ball, box)
-    return _q_range(balls, ball, middle, half)
+    return q_range(balls, ball, middle, half)
 
 
 @inline
@@ -135,7 +149,7 @@ def _add_ranges(
         ball = unsigned(member)
         scale, weight = balls.terms[ball, SCALE], balls.terms[ball, WEIGHT]
         halves = wide * scale, tall * scale, deep * scale
-        near, far = _q_range(balls, ball, offset_to(balls, ball, middles, box[0]), halves)
+        near, far = q_range(balls, ball, offset_to(balls, ball, middles, box[0]), halves)
         highest, lowest = curve.value(near) * (1 + SLACK), curve.value(far) * (1 - SLACK)
         low += (lowest if weight > 0 else highest) * weight
         high += (highest if weight > 0 else lowest) * weight

@@ -24,7 +24,6 @@ from metaballs.compute.jit import inline
 from metaballs.compute.lanes import Lanes, lowest_bit
 from metaballs.compute.memory import clear, load, stack, store
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import maximum
 from metaballs.formulas.ranges import mix
 from metaballs.formulas.shading import Seams, seam_shares
 
@@ -76,10 +75,9 @@ def _soften(
     """Give both parts of a join the paint of each pixel as a whole, whichever wins its middle."""
     value, their_value = load(ours, place), load(theirs, place)
     x, y = SLOPE_X + place, SLOPE_Y + place
-    slope_x, slope_y = load(theirs, x) - load(ours, x), load(theirs, y) - load(ours, y)
-    lead = their_value - value if action == LARGER else value - their_value
-    larger = maximum(abs(value), abs(their_value))
-    paint, slope = seam_shares(lead, slope_x * pixel, slope_y * pixel, larger)
+    slope_x = (load(theirs, x) - load(ours, x)) * pixel
+    slope_y = (load(theirs, y) - load(ours, y)) * pixel
+    paint, slope = seam_shares(action == LARGER, value, their_value, slope_x, slope_y)
     if seams.slope:
         _share_out(ours, theirs, x, y + 1, slope)
     if seams.paint:

@@ -6,7 +6,7 @@ have all their neighbours in nine unbroken runs. Lengths in the kernels are in r
 
 import numpy as np
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, bounding_box
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import WIDTH, floats, lane
 from metaballs.compute.memory import load, unsigned
@@ -14,7 +14,6 @@ from metaballs.compute.threads import share, spread
 from metaballs.field.falloffs import Spline
 from metaballs.field.field import Field
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import maximum, minimum
 from metaballs.formulas.shapes import Vector
 
 # A key holds, from the top, a particle's cell in z and y, its place in x, and its number.
@@ -27,15 +26,6 @@ _WIDEST = (1 << _CELL_BITS) - 4
 """In reaches. It leaves an empty cell at each end, and is about what float32 holds well enough."""
 _LAST_KEY = np.iinfo(np.int64).max
 _GRAIN = 4096
-
-
-@kernel
-def _enclose(centers: Array, box: Array) -> None:
-    for axis in range(centers.shape[1]):
-        low = high = centers[0, axis]
-        for row in range(len(centers)):
-            low, high = minimum(low, centers[row, axis]), maximum(high, centers[row, axis])
-        box[0, axis], box[1, axis] = low, high
 
 
 @inline
@@ -90,10 +80,8 @@ def _sum_rows(
 
 def crowding(centers: Array, radii: Array, spline: Spline) -> Array:
     """What `Field(centers, radii, falloff=spline)` is at its own centres."""
-    count, box = len(centers), np.zeros((2, 3))
+    count, box = len(centers), bounding_box(centers)
     support = float(radii.max(initial=0)) * spline.reach
-    if count:
-        _enclose(centers, box)
     alike = 0 < count <= _NUMBER and radii.min() == radii.max()
     if not (alike and (box[1] - box[0]).max() < _WIDEST * support):
         return Field(centers, radii, falloff=spline)(centers)

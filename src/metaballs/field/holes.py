@@ -8,7 +8,7 @@ itself. So a figure's open base is closed, and a bowl is left open.
 import numpy as np
 from scipy import ndimage
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, bounding_box
 from metaballs.compute.jit import kernel
 from metaballs.compute.sets import root_of
 
@@ -52,8 +52,8 @@ def _enclosed(scanned: Array) -> Array:
 
 def lining(points: Array, radius: float) -> tuple[Array, float]:
     """The centres and the radius of a shell with no gaps, just within balls of this radius."""
-    low, sides = points.min(axis=0), np.ptp(points, axis=0)
-    spacing = 1.5 * radius
+    low, high = bounding_box(points)
+    sides, spacing = high - low, 1.5 * radius
     while np.prod(shape := sides // spacing + 2 * _MARGIN + 2) > _MOST_SAMPLES:
         spacing *= 1.1
     scanned = np.zeros(shape.astype(int), bool)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from metaballs.formulas.curves import ConeCurve
 from metaballs.formulas.light import Paint, over
-from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, rsqrt
+from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, rsqrt, where
 from metaballs.formulas.ranges import clamp, ease, mix
 from metaballs.formulas.shapes import Vector, dot
 
@@ -52,8 +52,12 @@ class Seams(NamedTuple):
     """Ever more widely outside the surface, where a shadow would tear along the crease."""
 
 
-def seam_shares(lead: Real, slope_x: Real, slope_y: Real, value: Real) -> tuple[Real, Real]:
-    """One part's share of a pixel's paint and of its slope, by how far it leads the other."""
+def seam_shares(
+    larger_wins: Real, ours: Real, theirs: Real, slope_x: Real, slope_y: Real
+) -> tuple[Real, Real]:
+    """Their share of a pixel's paint and of its slope. The slopes are of their value less ours."""
+    lead = (theirs - ours) * where(larger_wins, 1.0, -1.0)
+    value = maximum(abs(ours), abs(theirs))
     # Parts that tie over an area, as a tube's do at a bend, would otherwise win by their rounding.
     tie = 1e-4 * value + 1e-15
     paint = coverage(lead * rsqrt(slope_x * slope_x + slope_y * slope_y + tie * tie), 1)

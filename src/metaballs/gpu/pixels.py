@@ -29,7 +29,7 @@ class Tiled(NamedTuple):
     """Of a tile."""
     across: int
     """Tiles in a row."""
-    seams: Seams | None = None
+    seams: Seams | None
 
     @property
     def items(self) -> int:
@@ -43,6 +43,8 @@ def tiled(
     size: tuple[int, int],
     colors: Array | None = None,
     sizes: Array | None = None,
+    *,
+    seams: Seams | None = None,
 ) -> Tiled:
     across, down = (-(-side // SIDE) for side in size)
     pixel, count = grid.spacing[0], len(balls.terms)
@@ -52,7 +54,7 @@ def tiled(
     tiles = divide(balls, grid, root((0, 0, 0), (across, down, 0), count), tile)
     scripts = scripted(balls.tree, tiles.spans, tiles.members)
     layout = (across, down), tile * SIDE, -(-across // tile)
-    return Tiled(curve, placed(balls, grid.origin, pixel, colors, sizes), scripts, *layout)
+    return Tiled(curve, placed(balls, grid.origin, pixel, colors, sizes), scripts, *layout, seams)
 
 
 def place_of(field: Tiled, item: int) -> tuple[int, int]:

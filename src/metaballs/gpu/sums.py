@@ -65,18 +65,16 @@ _WIDTH, _PAINT = len(Sums._fields), Sums._fields.index("positive")
 def _softened(action: Real, totals: Any, seams: Seams) -> tuple[Real, ...]:
     """Before a join, its two parts get the paint of the pixel as a whole. Lengths are in pixels."""
     theirs, ours = Sums(*totals[:_WIDTH]), Sums(*totals[_WIDTH : 2 * _WIDTH])
-    lead = where(action == LARGER, theirs.value - ours.value, ours.value - theirs.value)
-    larger = maximum(abs(ours.value), abs(theirs.value))
-    paint, slope = seam_shares(lead, theirs.x - ours.x, theirs.y - ours.y, larger)
+    slopes = theirs.x - ours.x, theirs.y - ours.y
+    paint, slope = seam_shares(action == LARGER, ours.value, theirs.value, *slopes)
     join = (action == LARGER) | (action == SMALLER)
 
     def blended(own: Sums, n: int) -> Real:
         share, wanted = (slope, seams.slope) if n < _PAINT else (paint, seams.paint)
         return where(join & (wanted > 0), mix(ours[n], theirs[n], share), own[n]) if n else own[0]
 
-    return *(blended(own, n) for own in (theirs, ours) for n in range(_WIDTH)), *totals[
-        2 * _WIDTH :
-    ]
+    parts = (blended(own, n) for own in (theirs, ours) for n in range(_WIDTH))
+    return *parts, *totals[2 * _WIDTH :]
 
 
 def sums_at(

@@ -59,9 +59,7 @@ def _paint(item: int, field: Tiled, painter: Any, arguments: Any, words: Any) ->
 
 def painted(plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int]) -> Buffer:
     """The picture's words, still on the device. The next picture of this size overwrites them."""
-    field = tiled(plan.curve, balls, grid, size, *plan.carried)
-    if plan.loop is tiles.draw_shaded:
-        field = field._replace(seams=plan.arguments[-1])
+    field = tiled(plan.curve, balls, grid, size, *plan.carried, seams=plan.seams)
     words = scratch("picture", size[::-1], np.int32)
     _paint(field.items, field, Fixed(bound(_PAINTERS[plan.loop])), plan.arguments, words)
     return words

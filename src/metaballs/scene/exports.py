@@ -159,11 +159,11 @@ def export(scene: Scene, path: PathLike, **options: Any) -> str:
     with drafting_each(path, _numbers(scene)) as drafts:
         if kind is _ANIMATION:
             return kind.write(scene, drafts, **options)
-        for place, time in enumerate(scene.times):
-            report("Writing", place, len(scene.times))
+        for place, time in enumerate(times := scene.times):
+            report("Writing", place, len(times))
             with listening(None):
                 kind.write(scene, numbered(drafts, place), time, **options)
-    return counted(len(scene.times), "file")
+    return counted(len(times), "file")
 
 
 def _numbers(scene: Scene) -> tuple[str, ...] | None:

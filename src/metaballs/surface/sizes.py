@@ -21,10 +21,11 @@ def cells_per_radius(field: Field) -> float:
     return 32 if field.dim == 2 else _CELLS_PER_RADIUS.get(field.kind, 6)
 
 
-def _narrowing(field: Field) -> Array:
+def _narrowing(field: Field, chosen: Array | slice = slice(None)) -> Array:
     """Each ball's least width, for each unit of its width before it was stretched or tapered."""
     shares = np.ones(len(field)) if field.tapers is None else (1 + field.tapers) / 2
-    return shares if field.axes is None else shares * np.linalg.norm(field.axes, -2, (1, 2))
+    stretches = 1 if field.axes is None else np.linalg.norm(field.axes[chosen], -2, (1, 2))
+    return shares[chosen] * stretches
 
 
 def visible_sizes(field: Field) -> Array:
@@ -41,7 +42,11 @@ def visible_sizes(field: Field) -> Array:
 
 def thicknesses(field: Field, sizes: Array) -> Array:
     """Half of each ball's least width, which for a box is more than the radius of its edges."""
-    return sizes if field.extents is None else sizes + field.extents.min(axis=1) * _narrowing(field)
+    if field.extents is None:
+        return sizes
+    cores = field.extents.min(axis=1)
+    cores[cores > 0] *= _narrowing(field, cores > 0)
+    return sizes + cores
 
 
 def _depths(field: Field, sizes: Array) -> Array | float:
@@ -66,7 +71,7 @@ def least_rim(field: Field) -> float:
     lone = lone_radii(field)
     live = lone > 0
     rims = 1 / field.balls.terms[live, SCALE] - lone[live]
-    return float((rims * _narrowing(field)[live]).min(initial=math.inf))
+    return float((rims * _narrowing(field, live)).min(initial=math.inf))
 
 
 def typical_size(field: Field, sizes: Array) -> float:

@@ -49,6 +49,7 @@ def _shaded(
         field.curve,
         (shader, usual, colors, radii, behind, seams),
         carried=(colors, radii),
+        seams=seams,
     )
 
 
