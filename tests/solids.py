@@ -3,6 +3,8 @@
 import manifold3d
 import numpy as np
 import trimesh
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 
 def assert_solid(vertices, faces):
@@ -37,6 +39,16 @@ def piece_volumes(mesh):
     pieces = trimesh.Trimesh(mesh.vertices, mesh.faces, process=False).split(repair=False)
     centred = (piece.apply_translation(-piece.vertices[0]) for piece in pieces)
     return sorted((piece.volume for piece in centred), key=abs, reverse=True)
+
+
+def shell_volumes(mesh):
+    """The same, in the order of their first vertices. It is quick where there are thousands."""
+    edges = mesh.faces[:, :2].ravel(), mesh.faces[:, 1:].ravel()
+    graph = coo_array((np.ones(len(edges[0])), edges), (len(mesh.vertices),) * 2)
+    labels = connected_components(graph, directed=False)[1]
+    firsts = np.unique(labels, return_index=True)[1]
+    a, b, c = (mesh.vertices - mesh.vertices[firsts[labels]])[mesh.faces.T]
+    return np.bincount(labels[mesh.faces[:, 0]], np.einsum("ij,ij->i", a, np.cross(b, c))) / 6
 
 
 def as_manifold(mesh):

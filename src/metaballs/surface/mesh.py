@@ -79,13 +79,15 @@ class Mesh:
         """With its bumps flattened. Each piece keeps its volume, and droplets and caps their shape.
 
         Args:
-            iterations: It flattens bumps up to about twice the root of this, in cells, across.
+            iterations: It flattens bumps up to about twice the root of this, in cells, across. No
+                vertex moves more cells than the root.
         """
         SMOOTHING.check("smoothing", checks.whole("iterations", iterations, 0))
         if not iterations or not len(self.faces):
             return self
+        farthest = math.sqrt(iterations) * self.cell
         vertices, normals = smooth(
-            self.vertices, self.faces, self.normals, self._shells, iterations
+            self.vertices, self.faces, self.normals, self._shells, iterations, farthest
         )
         return replace(self, vertices=vertices, normals=normals)
 

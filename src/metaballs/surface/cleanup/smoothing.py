@@ -1,23 +1,36 @@
-"""Smoothing that flattens bumps and leaves the rest.
+"""Laplacian smoothing that flattens bumps, keeps each shell's volume, and leaves the rest.
 
 Each vertex moves toward the mean of its neighbours, as far as the surface round it is flat.
 Droplets, threads and the rims of sheets, where normals point every way, stay as they are, and so
-do caps. Each shell is then pushed out along its normals until it has its volume back.
+do caps. Each shell is then pushed out along its normals until it has its volume back. No vertex
+moves farther than a stated distance, and a shell that cannot get its volume back within that is
+smoothed less.
 """
+
+import math
 
 import numpy as np
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, bounding_box
 from metaballs.compute.jit import kernel
 from metaballs.compute.threads import spread
+from metaballs.formulas.shapes import dot
 from metaballs.surface.cleanup.geometry import RUN, Fans, between, fan, fans_of
 from metaballs.surface.cleanup.normals import lengths, normals_of
 from metaballs.surface.cleanup.shells import Shells, measures
 
 _STEP = 0.8
 """Short of 1, at which a zigzag would flip for ever and never fade."""
+
 _CURVED, _FLAT = 0.55, 0.85
 """The lengths of the mean normal nearby at which a vertex starts to move, and moves freely."""
+
+_VOLUME_ERROR = 1e-3
+"""The share of its volume that a shell may gain or lose."""
+
+_PUSHES = 4
+_RETREATS = (0.5, 0.25, 0.0)
+"""The shares of its freedom that a shell keeps, each time that it fails to keep its volume."""
 
 
 @kernel
@@ -40,32 +53,77 @@ def _relaxed(fans: Fans, freedom: Array, values: Array, iterations: int) -> Arra
     return pair[0]
 
 
-def _on_caps(vertices: Array, normals: Array) -> Array:
-    capped = np.zeros(len(vertices), bool)
-    for places, directions in zip(vertices.T, normals.T, strict=True):
-        for side, sign in ((places.min(), -1), (places.max(), 1)):
-            flat = (places == side) & (directions == sign)
-            capped |= flat & (np.count_nonzero(flat) > 2)
-    return capped
+def _caps(vertices: Array, normals: Array) -> tuple[Array, Array]:
+    """A mask of the vertices on caps, and the box whose sides those are."""
+    capped, box = np.zeros(len(vertices), bool), bounding_box(vertices)
+    for (end, axis), side in np.ndenumerate(box):
+        flat = (vertices[:, axis] == side) & (normals[:, axis] == 2 * end - 1)
+        if np.count_nonzero(flat) > 2:
+            capped |= flat
+        else:
+            box[end, axis] = (2 * end - 1) * np.inf
+    return capped, box
+
+
+def _freedom(fans: Fans, vertices: Array, capped: Array, iterations: int) -> Array:
+    """How readily each vertex moves, from 0 to 1.
+
+    It goes by the triangles' own normals. Round a cavity smaller than a cell, the field's gradient
+    may point one way throughout, as if the cavity were flat.
+    """
+    outward = normals_of(fans, vertices)[0]
+    flatness = lengths(_relaxed(fans, np.ones(len(vertices)), outward, iterations))
+    freedom = ((flatness - _CURVED) / (_FLAT - _CURVED)).clip(0, 1)
+    if capped.any():
+        nearness = _relaxed(fans, 1.0 - capped, np.outer(capped, np.ones(3)), iterations + 2)[:, 0]
+        freedom *= (1 - 4 * nearness).clip(0, 1)  # Or the rim would be pushed through the cap.
+    return freedom
+
+
+@kernel
+def _tether(start: int, stop: int, homes: Array, farthest: float, box: Array, moved: Array) -> None:
+    """Bring each vertex back to within `farthest` of its home, and within the box."""
+    for vertex in range(start, stop):
+        here, home = moved[vertex], homes[vertex]
+        offset = here[0] - home[0], here[1] - home[1], here[2] - home[2]
+        excess = max(1 - farthest / math.sqrt(dot(offset, offset)), 0)
+        for axis in range(3):
+            here[axis] = min(max(here[axis] - excess * offset[axis], box[0, axis]), box[1, axis])
 
 
 def smooth(
-    vertices: Array, faces: Array, normals: Array, shells: Shells, iterations: int
+    vertices: Array, faces: Array, normals: Array, shells: Shells, iterations: int, farthest: float
 ) -> tuple[Array, Array]:
-    """New vertices and normals."""
-    fans, everywhere = fans_of(faces, len(vertices)), np.ones(len(vertices))
-    flatness = lengths(_relaxed(fans, everywhere, normals, iterations))
-    freedom = ((flatness - _CURVED) / (_FLAT - _CURVED)).clip(0, 1)
-    if (capped := _on_caps(vertices, normals)).any():
-        nearness = _relaxed(fans, 1.0 - capped, np.outer(capped, np.ones(3)), iterations + 2)[:, 0]
-        freedom *= (1 - 4 * nearness).clip(0, 1)  # Or the rim would be pushed through the cap.
-    wanted = measures(vertices, faces, shells)[0]
-    moved = _relaxed(fans, freedom, vertices, iterations)
-    for _ in range(2):
-        outward, areas = normals_of(fans, moved)
-        rates = np.bincount(shells.labels, areas * freedom, len(wanted))
-        lost = wanted - measures(moved, faces, shells)[0]
-        push = np.divide(lost, rates, out=np.zeros(len(lost)), where=rates > 0)
-        moved += outward * (push[shells.labels] * freedom)[:, None]
-    blend = normals + (normals_of(fans, moved)[0] - normals) * np.minimum(4 * freedom, 1)[:, None]
-    return moved, (blend / lengths(blend)[:, None]).astype(np.float32)
+    """New vertices, none of which has moved more than `farthest`, and their normals."""
+    fans, (capped, box) = fans_of(faces, len(vertices)), _caps(vertices, normals)
+    freedom, wanted = _freedom(fans, vertices, capped, iterations), measures(vertices, faces, shells)[0]
+
+    def attempt() -> tuple[Array, Array]:
+        """The vertices, and a mask of the shells that have not kept their volume."""
+        moved = _relaxed(fans, freedom, vertices, iterations)
+        for pushes in range(_PUSHES, -1, -1):
+            spread(lambda *run: _tether(*run, vertices, farthest, box, moved), len(moved), RUN)
+            lost = wanted - measures(moved, faces, shells)[0]
+            wrong = abs(lost) > _VOLUME_ERROR * abs(wanted)
+            if not pushes or (pushes < _PUSHES and not wrong.any()):
+                break
+            outward, areas = normals_of(fans, moved)
+            rates = np.bincount(shells.labels, areas * freedom, len(wanted))
+            push = np.divide(lost, rates, out=np.zeros(len(lost)), where=rates > 0)
+            moved += outward * (push[shells.labels] * freedom)[:, None]
+        return moved, wrong
+
+    moved, wrong = attempt()
+    for share in _RETREATS:
+        if not wrong.any():
+            break
+        freedom[wrong[shells.labels]] *= share
+        moved, wrong = attempt()
+    return moved, _turned(normals, normals_of(fans, moved)[0], np.minimum(4 * freedom, 1))
+
+
+def _turned(old: Array, new: Array, shares: Array) -> Array:
+    """Unit normals this share of the way from old to new, or the old ones where those cancel."""
+    blend = old + (new - old) * shares[:, None]
+    sizes = lengths(blend)[:, None]
+    return np.divide(blend, sizes, out=old.copy(), where=sizes > 1e-3, casting="same_kind")
