@@ -53,7 +53,7 @@ def write_others(folder: Path, table: np.ndarray) -> None:
 
 def texts(folder: Path, table: np.ndarray) -> Iterator[Row]:
     np.savetxt(rows := folder / "a.csv", table, "%.6f", ",")
-    ours = seconds(partial(mb.read, rows), 0)
+    ours = seconds(partial(mb.read, rows, columns="x y z radius"), 0)
     for peer, read in (("numpy.loadtxt", np.loadtxt), ("pandas", pd.read_csv)):
         theirs = seconds(partial(read, rows, delimiter=","), 0)
         yield within("read 1 M rows of four columns, CSV", ours, peer, theirs, 2)

@@ -111,7 +111,7 @@ SAMPLES = {
     "columns.npz": saved(np.savez, **dict(zip("xyz", POINTS.T, strict=True))),
     "raw.xyz": POINTS.astype("<f4").tobytes(),
     "table.xyz": lines("{} {} {}"),
-    "counted.xyz": b"3\n" + lines("{} {} {} 1"),
+    "counted.xyz": b"3\n" + lines("{} {} {} a"),
     "atoms.xyz": b"3\n\n" + lines("C {} {} {}"),
     "numbered.xyz": b"3\nenergy -76.4\n" + lines("6 {} {} {}"),
     "a.extxyz": b"3\nProperties=pos:R:3:species:S:1\n" + lines("{} {} {} C"),

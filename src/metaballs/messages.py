@@ -1,6 +1,11 @@
 """Telling the user things. The command's help imports this, so it imports nothing heavy."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
 def counted(count: int, noun: str) -> str:
@@ -9,5 +14,19 @@ def counted(count: int, noun: str) -> str:
 
 
 def say(message: str) -> None:
-    """A note goes to stderr, which leaves stdout to results."""
-    print(message, file=sys.stderr)
+    """A note goes to stderr, which leaves stdout to results, unless a caller is collecting it."""
+    if (notes := _notes.get()) is None:
+        print(message, file=sys.stderr)
+    else:
+        notes.append(message)
+
+
+@contextmanager
+def collected_notes() -> Iterator[list[str]]:
+    """What is said inside goes to this list, for the caller to pass on or to drop."""
+    notes: list[str] = []
+    token = _notes.set(notes)
+    try:
+        yield notes
+    finally:
+        _notes.reset(token)

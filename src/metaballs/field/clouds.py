@@ -12,7 +12,8 @@ from metaballs.field.falloffs import FALLOFFS, Endless, Falloff
 from metaballs.field.field import Field
 from metaballs.field.selecting import selection
 from metaballs.field.spacing import MANY, skin_radius, tree_of
-from metaballs.files.readers.columns import from_columns, position_names
+from metaballs.files.readers.column_names import position_names
+from metaballs.files.readers.columns import from_columns
 from metaballs.files.readers.particles import Particles
 
 

@@ -1,6 +1,7 @@
 """BGEO, NumPy and XYZ, and what holds for every parser of our own."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -53,7 +54,6 @@ def test_a_mislabelled_file_is_told_its_ending(read, true_name, name):
         ("a.xyz", POINTS.tobytes(), "nor x, y and z in little-endian float32"),
         ("a.xyz", (POINTS / 7).tobytes(), "nor x, y and z in little-endian float32"),
         ("a.xyz", (POINTS / 7).astype(">f4").tobytes(), "little-endian"),
-        ("a.xyz", SAMPLES["table.xyz"].decode().encode("utf-16"), "not UTF-8"),
         ("a.xyz", b"1000000000\n\nC 0 0 0\n", "promises 1,000,000,000 atoms, and it holds 1"),
         ("a.xyz", b"2\n\nC 0 0 0\nC 0 0\n", "line 4 is cut off"),
         ("a.xyz", b"1\n\nC 0 0 0\nC 0 0 1\n", "line 4 should be a count"),
@@ -87,13 +87,57 @@ def test_a_stack_of_arrays_is_frames(read):
 
 
 def test_a_trajectory_gives_one_frame_with_its_elements(read):
-    text = b"2\n\nFE 0 0 0\nC12 0 0 1\n2\n1 2 3\n8 0 0 2\n1 0 0 3\n2\n\nCA 0 0 4\nCB 0 0 5\n\n"
+    text = b"2\n\nFE 0 0 0\nC12 0 0 1\n2\n1 2 3\nO 0 0 2\nH 0 0 3\n2\n\nCA 0 0 4\nCB 0 0 5\n\n"
     frames = [read("a.xyz", text, frame=frame) for frame in range(3)]
     assert [frame.positions[0, 2] for frame in frames] == [0, 2, 4]
     elements = [" ".join(frame.attributes["element"]) for frame in frames]
     assert elements == ["Fe C", "O H", "C C"]
-    dump = read("a.xyz", b"1\nAtoms. Timestep: 0\n1 0 0 0\n")
-    assert list(dump.attributes) == ["type"]
+
+
+@pytest.mark.parametrize("comment", ["", "Timestep: 0", "Properties=species:S:1:pos:R:3"])
+def test_numbered_species_are_types(read, comment):
+    particles = read("a.xyz", f"2\n{comment}\n1 0 0 0\n2 0 0 1\n")
+    assert {name: a.tolist() for name, a in particles.attributes.items()} == {"type": [1, 2]}
+
+
+def test_numbers_are_elements_in_a_column_called_z(read):
+    declared = read("a.xyz", "2\nProperties=Z:I:1:pos:R:3\n1 0 0 5\n8 0 0 6\n")
+    named = read("a.xyz", "2\n\n1 0 0 5\n8 0 0 6\n", columns="Z x y z")
+    for particles in (declared, named):
+        assert particles.attributes["element"].tolist() == ["H", "O"]
+        assert particles.positions[:, 2].tolist() == [5, 6]
+
+
+def with_nan(name):
+    """The sample, with NaN for the second point's y."""
+    contents, point = SAMPLES[name], POINTS[1, 1]
+    for code in ("<f8", ">f8", "<f4", ">f4"):
+        contents = contents.replace(*(np.array(y, code).tobytes() for y in (point, np.nan)))
+    return contents.replace(b"5.250", b"  nan").replace(b"5.25", b"nan")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("a.bgeo", "a.npy", "records.npy", "raw.xyz", "table.xyz", "atoms.xyz", "a.xyzr"),
+        *("a.csv", "a.pqr", "a.pdb", "a.cif", "text.ply", "binary.ply", "text.vtk", "raw.vtu"),
+    ],
+)
+def test_a_particle_at_nan_is_left_out_and_counted(read, name, capsys):
+    particles = read(name, with_nan(name))
+    assert particles.positions.tolist() == POINTS[[0, 2]].tolist()
+    assert {len(values) for values in particles.attributes.values()} <= {2}
+    assert re.search(f"{name}: left out 1 of 3 particles", capsys.readouterr().err)
+
+
+def test_a_file_with_no_finite_position_is_an_error(read):
+    with pytest.raises(ValueError, match="none of its 2 particles has a finite position"):
+        read("a.npy", saved(np.save, [(0, np.inf, 0), (np.nan, 0, 0)]))
+
+
+@pytest.mark.parametrize("name", ["table.xyz", "atoms.xyz", "a.csv", "a.pdb", "a.pqr", "a.cif"])
+def test_text_may_be_in_utf_16(read, name):
+    assert np.array_equal(read(name, SAMPLES[name].decode().encode("utf-16")).positions, POINTS)
 
 
 def test_a_trajectory_that_was_cut_off_loses_only_its_last_frame(tmp_path):

@@ -32,6 +32,15 @@ def test_an_element_left_out_comes_from_the_name(read):
     assert read(text).attributes["element"].tolist() == ["C", "C", "Ca", "H", "Fe"]
 
 
+def test_a_symbol_of_two_letters_starts_in_column_13(read):
+    names = [("CO", "B12"), (" CO", "LIG"), ("HG", "MMC"), (" HG", "SER"), ("HG21", "UNL")]
+    text = "".join(atom(name, 0, residue=residue) for name, residue in names)
+    assert read(text).attributes["element"].tolist() == ["Co", "C", "Hg", "H", "H"]
+    # Where every name starts there, the column says nothing.
+    text = "".join(atom(name, 0, residue="HEM") for name in ("C1A", "NA", "FE"))
+    assert read(text).attributes["element"].tolist() == ["C", "N", "Fe"]
+
+
 @pytest.mark.parametrize("layout", ["MODEL 1\n{}ENDMDL\n", "{}END\n"])
 def test_models_are_frames(read, layout):
     packed = gzip.compress("".join(layout.format(atom(" N", x)) for x in (7, 8)).encode())

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import metaballs as mb
+from metaballs.colors import DEFAULT_COLOR
 
 CLEAN = "x,y,z,radius\n1.5,2,3,0.5\n-4,5.25,6e2,1\n"
 
@@ -17,7 +18,19 @@ def read(read):
     "text",
     [
         CLEAN,
-        CLEAN.split("\n", 1)[1],
+        CLEAN.encode("utf-16"),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        "x (µm),y (µm),z (µm),radius (µm)\n1.5,2,3,0.5\n-4,5.25,600,1\n".encode("cp1252"),
+        CLEAN.replace("x,y,z", "X,Y,Elevation"),
+        CLEAN.replace("x,y,z", "Easting,Northing,Z"),
+        CLEAN.replace("x,y,z", "Easting,Northing,Height"),
+        "x (mm),y (mm),z (mm),diameter (microns)\n1.5,2,3,1000\n-4,5.25,600,2000\n",
+        "x_mm,y_mm,z_cm,radius_um\n1.5,2,0.3,500\n-4,5.25,60,1000\n",
+        CLEAN.replace("x,y,z,radius", "x_px,y_px,z_px,radius_px"),
+        CLEAN.replace("x,y,z,radius", "X [Meters],Y [metres],Z [m],R [m]"),
+        "Time [s];Np;Nfluid\n0.5;2;2\n\n" + CLEAN.replace(",", ";"),
+        CLEAN + "Sum,7.25,603,1.5\nAverage,3.63,301.5,0.75\n",
+        "# x and y point right and up\n" + CLEAN,
         CLEAN.upper(),
         CLEAN.rstrip(),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
@@ -36,8 +49,6 @@ def read(read):
         '"x","y","z","radius"\n"1,5","2","3","0,5"\n"-4","5,25","600","1"\n',
         "Radius (mm);Pos Z;Pos_X;pos.y\nmm;mm;mm;mm\n0.5;3;1.5;2\n1;600;-4;5.25\n",
         "Northing,Easting,Elevation,Diameter\n2,1.5,3,1\n5.25,-4,600,2\n",
-        "0,1,2,3\n1.5,2.0,3.0,0.5\n-4.0,5.25,600.0,1.0\n",
-        ",0,1,2,3\n0,1.5,2,3,0.5\n1,-4,5.25,600,1\n",
         "x,y,z,radius\nmm,mm,mm,µm\n1.5,2,3,500\n-4,5.25,600,1000\n",
         CLEAN.replace("x,y,z,radius", "cx,cy,cz,r"),
         CLEAN.replace("x,y,z", "P[x],P[y],P[z]"),
@@ -75,7 +86,6 @@ def test_labels_that_look_like_comments_and_truths_are_kept(read):
 def test_headers_of_other_programs(read):
     assert read("     x    y\n0  1.5  2.0\n1  3.0  4.0\n").positions.tolist() == [[1.5, 2], [3, 4]]
     assert read("V1,V2,V3\n1,2,3\n").positions.tolist() == [[1, 2, 3]]
-    assert read("0,1,2\n3,4,5\n").positions.tolist() == [[0, 1, 2], [3, 4, 5]]
     assert len(read("0,1\n0.1,0.995\n", columns="x y")) == 2
     assert list(read("# id, x, y\n7 1 2\n").attributes) == ["id"]
     for names in ("Rf,Gf,Bf", "Cd.r,Cd.g,Cd.b"):
@@ -84,6 +94,7 @@ def test_headers_of_other_programs(read):
 
 def test_thousands_marks_and_the_row_numbers_of_r_are_understood(read):
     assert read('x,y\n1.5,2.5\n"1,204.75",3\n').positions[1].tolist() == [1204.75, 3]
+    assert read('"1,204","2,500",12.5\n').positions.tolist() == [[1204, 2500, 12.5]]
     assert read("x;y\n1,5;2,5\n1.204,75;3\n").positions[1].tolist() == [1204.75, 3]
     assert read('"x" "y"\n"1" 5 6\n"2" 7 8\n').positions.tolist() == [[5, 6], [7, 8]]
 
@@ -109,6 +120,53 @@ def test_a_long_table_is_the_same_in_pieces_and_names_a_late_fault(read, monkeyp
         read(text + "1,2\r\n")
 
 
+@pytest.mark.parametrize("names", ["r,R,G,B", "R,r,g,b"])
+def test_a_radius_beside_red_is_told_by_its_case(read, names):
+    particles = read(f"x,y,z,{names}\n0,0,0,0.5,255,0,0\n")
+    assert (particles.radii.tolist(), particles.colors.tolist()) == ([0.5], [[1, 0, 0]])
+
+
+def test_a_height_beside_a_width_is_no_coordinate(read):
+    assert read("x,y,width,height\n1,2,3,4\n").positions.tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize(
+    "label", ["Mean Creek", "Mean", "Total", "Summit", "#B", "#12", "%A", "//c", "Totals"]
+)
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_row_is_a_particle_whatever_its_label(read, label, separator, capsys):
+    text = f"name,x,y,z\na,0,0,0\n# a remark\nb,1,0,0\n{label},2,0,0\n".replace(",", separator)
+    assert read(text).attributes["name"].tolist() == ["a", "b", label]
+    assert not capsys.readouterr().err
+
+
+def test_a_summary_is_left_out_with_a_note(read, capsys):
+    assert len(read("name,x,y,z\na,0,1,0.1\nb,1,1,0.2\nc,1,1,0.4\nMEAN,0.67,1,0.23\n")) == 3
+    assert "'MEAN,0.67,1,0.23' sums up the others" in capsys.readouterr().err
+
+
+def test_a_row_that_a_person_added_is_not_taken_for_cut_off(read):
+    rows = "".join(f"{n}.1234,0.2345,0.3456\n" for n in range(10))
+    assert read(rows + "1.5,2.5,3.5").positions[-1].tolist() == [1.5, 2.5, 3.5]
+    with pytest.raises(ValueError, match="cut off within its last number"):
+        read(rows + "1.1234,2.2345,3.3")
+
+
+def test_a_color_column_may_hold_labels_or_have_a_gap(read, capsys):
+    labelled = read("x,y,color\n0,0,oak\n1,1,red\n")
+    assert (labelled.colors, labelled.attributes["color"].tolist()) == (None, ["oak", "red"])
+    assert "'oak' is no opaque colour" in capsys.readouterr().err
+    for text in ("x,y,color\n0,0,red\n1,1,\n", "x,y,r,g,b\n0,0,255,0,0\n1,1,,,\n"):
+        assert np.allclose(read(text).colors, [(1, 0, 0), DEFAULT_COLOR])
+
+
+@pytest.mark.parametrize("gap", ["", "nan", "NaN", "NA", "-nan(ind)", "inf"])
+def test_a_row_with_no_position_is_left_out_and_counted(read, gap, capsys):
+    particles = read(f"id,x,y,z,r\n1,{gap},{gap},{gap},{gap}\n2,1,2,3,1\n3,4,5,{gap},1\n")
+    assert (particles.positions.tolist(), particles.radii.tolist()) == ([[1, 2, 3]], [1])
+    assert "left out 2 of 3 particles" in capsys.readouterr().err
+
+
 def test_r_is_red_beside_g_and_b(read):
     particles = read("x y z r g b\n0 0 0 255 0 0\n")
     assert (particles.radii, particles.colors.tolist()) == (None, [[1, 0, 0]])
@@ -116,8 +174,9 @@ def test_r_is_red_beside_g_and_b(read):
 
 def test_unnamed_columns_are_told_apart(read):
     assert read("0 0 0 0.6 0.8 0\n").attributes["normal"].tolist() == [[0.6, 0.8, 0]]
-    scan = read("".join(f"{n % 10} {n // 10} 0 {100 + n}\n" for n in range(100)))
-    assert (scan.radii, list(scan.attributes)) == (None, ["intensity"])
+    both = read("1 2 3 0 0.6 0.8 255 0 51\n4 5 6 1 0 0 0 0 0\n")
+    assert (list(both.attributes), both.colors[0, 2]) == (["normal"], np.float32(0.2))
+    assert read("oak 1 2 3 tall\nelm 4 5 6 low\n").positions.tolist() == [[1, 2, 3], [4, 5, 6]]
     assert read("C 0 0 0\nFe 0 0 1\n").attributes["element"].tolist() == ["C", "Fe"]
     assert read("9 1 2 3\n", columns="id x y radius").radii.tolist() == [3]
 
@@ -128,13 +187,21 @@ def test_unnamed_columns_are_told_apart(read):
         ("x,y,z\n1,2,3\n\n4,oops,6\n", "line 4 has 'oops' for y"),
         ("x,y,z\n1,2,3\n4,5\n", "line 3 has no number for z"),
         ("1 2 3\n4 5 6\n7 8 9 1\n", "line 3 has 4 columns"),
-        ("1 2 3\n4 nan 6\n", "line 2 has no number for y"),
+        ("1,2,3\n4,oops,6\n", "line 2 has 'oops' for y"),
+        ("x,y,r\n1,nan,\n1,2,\n", "line 3 has no number for r"),
+        ("x (mm),y (mm),radius (furlongs)\n1,2,3\n", "'furlongs' is no length"),
+        ("x_mm,y_mm,radius_px\n1,2,3\n", "'px' is no length"),
+        ("x_mm,y_mm,z_rods\n1,2,3\n", "'rods' is no length"),
+        ("x,y,radius\nmm,mm,mil\n1,2,3\n", "'mil' is no length"),
+        ('"1,204","2,500"\n', "may mark decimals or thousands"),
+        (CLEAN + "Total,7,7,7\n", "line 4 has 'Total' for x"),
+        ("1,2,3\nx,y,z\n4,5,6\n", "line 2 has 'x' for x"),
         ("x,y,r\n1,2,-3\n", "line 2 has -3.0 for r"),
         ("id,lon,lat,alt\n1,2,3,4\n", "none of its columns"),
         ("id,lon,lat\n1,2,3\n", "none of its columns"),
         ("0,1\n0.5,0.7\n", "may be a point or the numbers of its columns"),
-        ("".join(f"{n},5,6,7,TREE\n" for n in range(20)), "counts its rows"),
-        ("".join(f"{n} 5 6 7\n" for n in range(20)), "counts its rows"),
+        ("".join(f"{n},5,6,7,TREE\n" for n in range(20)), "may number the rows"),
+        ("".join(f"{n} 5 6 7\n" for n in range(20)), "may number the rows"),
         ("x,y,z,mass\n" + "1,2,3,4\n" * 3 + "1,2,3", "cut off within its last row"),
         ("Point ID x y z vx vy\n1 2 3 4 5 6\n", "longer than its rows"),
         ("x,y,z\n1,2,3\n#DIV/0!,5,6\n", "line 3 has '#DIV/0!' for x"),
@@ -143,7 +210,6 @@ def test_unnamed_columns_are_told_apart(read):
         ("1,5,2,05,3,5\n-4,25,5,5,6,5\n", "commas seem to mark decimals"),
         ("just words\n", "no rows of two or more numbers"),
         ("", "empty"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
 )
 def test_a_bad_table_names_the_cause(read, text, message):

@@ -3,8 +3,10 @@ import re
 import numpy as np
 import pytest
 from particle_files import POINTS, SAMPLES, VTK_ARRAYS, VTK_FORMS
-from vtkmodules import vtkIOXML
-from vtkmodules.util.numpy_support import vtk_to_numpy
+from vtkmodules import vtkIOLegacy, vtkIOXML
+from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+from vtkmodules.vtkCommonCore import vtkPoints
+from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkPolyData
 
 import metaballs as mb
 
@@ -48,6 +50,48 @@ def test_the_pieces_of_a_file_are_one_cloud(read):
     particles = read("a.vtp", whole.replace(piece, piece + b'<Piece NumberOfPoints="0"/>' + piece))
     assert np.array_equal(particles.positions, [*POINTS, *POINTS])
     assert particles.attributes["id"].tolist() == [7, 8, 9] * 2
+
+
+def polydata(**arrays):
+    dataset = vtkPolyData(points=vtkPoints(data=numpy_to_vtk(POINTS, deep=True)))
+    for name, values in arrays.items():
+        (array := numpy_to_vtk(values, deep=True)).SetName(name)
+        dataset.GetPointData().AddArray(array)
+    return dataset
+
+
+@pytest.mark.parametrize("form", [1, 2], ids=["text", "binary"])
+def test_byte_scalars_edge_flags_and_unnamed_components(tmp_path, form):
+    arrays = dict(Type=np.uint8([0, 3, 254]), edge=np.uint8([1, 0, 1]), force=POINTS, id=POINTS[0])
+    dataset, path = polydata(**arrays), tmp_path / "a.vtk"
+    dataset.GetPointData().SetActiveScalars("Type")
+    dataset.GetPointData().SetActiveAttribute("edge", vtkDataSetAttributes.EDGEFLAG)
+    for component in (0, 2):
+        dataset.GetPointData().GetArray("force").SetComponentName(component, "some")
+    vtkIOLegacy.vtkPolyDataWriter(input_data=dataset, file_name=str(path), file_type=form).Write()
+    for keyword in (b"COLOR_SCALARS Type 1", b"EDGE_FLAGS", b"some\n\nsome"):
+        assert keyword in path.read_bytes()
+    particles = mb.read(path)
+    assert particles.colors is None
+    assert particles.attributes["Type"].dtype == np.uint8
+    for name, values in arrays.items():
+        assert np.array_equal(particles.attributes[name], values)
+
+
+@pytest.mark.parametrize("mode", range(3), ids=["text", "base64", "appended"])
+def test_time_steps_are_frames(tmp_path, mode):
+    dataset, path = polydata(heat=np.arange(3.0)), tmp_path / "a.vtp"
+    writer = vtkIOXML.vtkXMLPolyDataWriter(input_data=dataset, file_name=str(path), data_mode=mode)
+    writer.SetNumberOfTimeSteps(2)
+    writer.Start()
+    for step in range(2):
+        dataset.GetPoints().SetPoint(0, step, 0, 0)
+        dataset.GetPoints().GetData().Modified()
+        writer.WriteNextTime(step)
+    writer.Stop()
+    frames = list(mb.read_frames(path))
+    assert [frame.positions[:, 0].tolist() for frame in frames] == [[0, -4, 0], [1, -4, 0]]
+    assert [frame.attributes["heat"].tolist() for frame in frames] == [[0, 1, 2]] * 2
 
 
 def test_a_grid_of_samples_is_not_particles(tmp_path):

@@ -18,7 +18,7 @@ from metaballs.files.readers.tables import read_table
 from metaballs.files.readers.vtk_legacy import read_legacy_vtk
 from metaballs.files.readers.vtk_xml import read_xml_vtk
 from metaballs.files.readers.xyz import read_xyz
-from metaballs.messages import counted
+from metaballs.messages import collected_notes, counted, say
 
 
 class ParticleFormat(NamedTuple):
@@ -27,16 +27,16 @@ class ParticleFormat(NamedTuple):
     """Whether a user may name them."""
 
 
-def _read_vtk(source: Source) -> Particles:
+def _read_vtk(source: Source) -> Frames:
     legacy = b"# vtk datafile" in source.data[:32].lower()
-    return read_legacy_vtk(source) if legacy else read_xml_vtk(source)
+    return one_frame(read_legacy_vtk)(source) if legacy else read_xml_vtk(source)
 
 
 READERS = {
     ending: kind
     for endings, kind in {
         ".ply": ParticleFormat(one_frame(read_ply)),
-        ".vtk .vtu .vtp": ParticleFormat(one_frame(_read_vtk)),
+        ".vtk .vtu .vtp": ParticleFormat(_read_vtk),
         ".bgeo .bhclassic": ParticleFormat(one_frame(read_bgeo)),
         ".npy .npz": ParticleFormat(read_numpy, columns=True),
         ".pdb .ent": ParticleFormat(read_pdb),
@@ -76,25 +76,28 @@ def _require_right_label(start: bytes, kind: ParticleFormat) -> None:
 
 @contextmanager
 def _naming(path: PathLike) -> Iterator[None]:
+    """Put the file's name before the errors and the notes of its reader."""
     try:
-        yield
+        with collected_notes() as notes:
+            yield
     except ValueError as error:
-        problem = str(error)
-        if isinstance(error, UnicodeDecodeError):
-            problem = "it is not UTF-8 text; save it as that, or give it the ending of its format"
-        raise ValueError(f"cannot read {str(path)!r}: {problem}") from None
+        raise ValueError(f"cannot read {str(path)!r}: {error}") from None
+    for note in notes:
+        say(f"{path}: {note}.")
 
 
 class ParticleFile:
     """The frames of one file, to count, index or loop over. Each is parsed as it is asked for."""
 
-    def __init__(self, path: PathLike, columns: str | Sequence[str] | None = None) -> None:
-        self.path, self._columns, kind = path, columns, particle_format(path)
+    def __init__(
+        self, path: PathLike, columns: str | Sequence[str] | None = None, radius_given: bool = False
+    ) -> None:
+        self.path, self._options, kind = path, (columns, radius_given), particle_format(path)
         names = columns.replace(",", " ").split() if isinstance(columns, str) else columns
         with _naming(path):
             data = unpacked(Path(path).read_bytes())
             _require_right_label(data[:256], kind)
-            source = Source(data, unpacked_name(Path(path)).suffix.lower(), names)
+            source = Source(data, unpacked_name(Path(path)).suffix.lower(), names, radius_given)
             if not kind.columns:
                 source.require_no_columns()
             self._frames = kind.open(source)
@@ -102,8 +105,8 @@ class ParticleFile:
     def __repr__(self) -> str:
         return f"<ParticleFile: {str(self.path)!r}, {counted(len(self), 'frame')}>"
 
-    def __reduce__(self) -> tuple[type, tuple[PathLike, str | Sequence[str] | None]]:
-        return ParticleFile, (self.path, self._columns)
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return ParticleFile, (self.path, *self._options)
 
     def __len__(self) -> int:
         return self._frames.length
@@ -123,6 +126,9 @@ class ParticleFile:
 
 def read(path: PathLike, frame: int = 0, columns: str | Sequence[str] | None = None) -> Particles:
     """The particles in a file. Of a mesh, they are its vertices.
+
+    A table that could be read in two ways is an error. Particles with no finite position are left
+    out, and a note on standard error counts them.
 
     Args:
         path: PLY, VTK, BGEO, NumPy, a molecule or a table of numbers, told by its ending.

@@ -15,12 +15,9 @@ import numpy as np
 from numpy.lib import format as npy
 
 from metaballs.arrays import Array
-from metaballs.files.readers.columns import (
-    from_columns,
-    name_columns,
-    position_names,
-    whole_position_name,
-)
+from metaballs.files.readers.column_names import position_names, whole_position_name
+from metaballs.files.readers.columns import from_columns
+from metaballs.files.readers.headerless import name_columns
 from metaballs.files.readers.particles import Particles
 from metaballs.files.readers.source import Frames, Source, cut_off, require_room
 
@@ -85,9 +82,11 @@ def _table_frames(table: Array, source: Source) -> Frames:
             f"its array has the shape {table.shape}; it needs a row for each particle,"
             " as in (N, 3) or (frames, N, 3)"
         )
-    return Frames(
-        len(frames), lambda n: from_columns(name_columns(list(_plain(frames[n]).T), source.columns))
-    )
+
+    def at(frame: int) -> Particles:
+        return from_columns(name_columns(list(_plain(frames[frame]).T), source.columns, source))
+
+    return Frames(len(frames), at)
 
 
 def _from_named(arrays: dict[str, Array], names: list[str]) -> Particles:

@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple, Self, cast
 
 from zlib_ng import gzip_ng, zlib_ng
 
@@ -16,7 +16,10 @@ ZlibError = cast(type[Exception], zlib_ng.error)
 _GZIP_START = b"\x1f\x8b\x08"
 _UNPACKED_AT_ONCE = 2**26
 _LAST_DECIMALS = re.compile(r"\d(?:\.(\d*)(?:[eE][-+]?\d*)?)?$")
+_DECIMALS = re.compile(r"\d+(?:\.(\d*))?(?:[eE][-+]?\d+)?")
 _ENOUGH_ROWS = 8
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
+"""In the order that they are tried, where no byte order mark says which."""
 
 
 class Source(NamedTuple):
@@ -24,6 +27,17 @@ class Source(NamedTuple):
     """The whole file, unpacked."""
     ending: str
     columns: Sequence[str] | None
+    radius_given: bool = False
+    """Whether the caller has a radius, so that no unnamed column needs to be one."""
+
+    def in_utf8(self) -> Self:
+        """For a text, which Excel and PowerShell may have saved in another encoding."""
+        if self.data.isascii():
+            return self
+        from bs4.dammit import UnicodeDammit
+
+        text = UnicodeDammit(self.data, user_encodings=_ENCODINGS).unicode_markup or ""
+        return self._replace(data=text.encode())
 
     def require_no_columns(self) -> None:
         if self.columns is not None:
@@ -82,18 +96,17 @@ def cut_off(promised: int, found: int, things: str = "points") -> ValueError:
 def require_last_digits(source: Source) -> None:
     """Refuse a text that stops within its last number, as far as that can be told.
 
-    It can where the last line has no end, and fewer digits than a program gave all those above.
+    It can where the last line has no end, and fewer digits than a program gave all those above,
+    though the numbers before it have as many. A row that a person has added is short throughout.
     """
     *above, last = source.last_lines().split("\n")[-_ENOUGH_ROWS - 1 :]
     endings = [_LAST_DECIMALS.search(line.rstrip()) for line in above]
     lengths = {len(found[0]) if found and len(found[1] or "") > 2 else 0 for found in endings}
     ending = _LAST_DECIMALS.search(last)
-    if (
-        ending
-        and len(above) == _ENOUGH_ROWS
-        and len(lengths) == 1
-        and len(ending[0]) < min(lengths)
-    ):
+    if not ending or len(above) < _ENOUGH_ROWS or len(lengths) > 1:
+        return
+    own, usual = ([len(d) for d in _DECIMALS.findall(line)] for line in (last, above[-1]))
+    if len(ending[0]) < min(lengths) and own[:-1] == usual[: len(own) - 1]:
         raise ValueError(
             f"it is cut off within its last number, {last.split()[-1][-30:]!r};"
             " if that is whole, end the line"

@@ -20,7 +20,7 @@ from metaballs.files.readers.source import Frames, Source, decoded, require_last
 
 _ATOM = re.compile(r"^[ \t]*((?:ATOM(?![A-Za-z])|HETATM).*)", re.MULTILINE)
 _BETWEEN_MODELS = re.compile(r"\n(?:MODEL|ENDMDL|END)\b")
-_NUMBER = r"(?:\s+|(?=-))([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
+_NUMBER = r"(?:\s+|(?=-))([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf)))"
 _PQR_ATOM = re.compile(
     # A full column touches the one before it, as in "HETATM12345", "A1001" and "-100.0-200.0".
     r"(?:ATOM|HETATM)\s*\S+\s+(\S{1,4}|\S+)\s*(\S+)\s+(\S+\s+|[A-Za-z]?)(-?\d{1,9})[A-Za-z]?"
@@ -93,10 +93,27 @@ def _from_structure(structure: Any) -> Particles:
         "residue_number": flat.resnums.copy(),
         "atom": _text(flat.atom_names),
     }
-    return from_columns(atoms, flat.pos)[_one_location(flat, atoms)]
+    kept = _one_location(flat, atoms)
+    return from_columns({name: values[kept] for name, values in atoms.items()}, flat.pos[kept])
 
 
-def _pdb_line(line: str) -> str:
+@cache
+def _element_by_column(name: str, residue: str) -> str | None:
+    """The format starts a symbol of two letters in column 13, and one of one letter in 14."""
+    known = _gemmi().find_tabulated_residue(residue)
+    polymer = known is not None and known.is_standard()
+    return (
+        name[:2].title() if name[:2].title() in SYMBOLS and name[3] == " " and not polymer else None
+    )
+
+
+def _keeps_to_columns(lines: list[str]) -> bool:
+    """Some programs start every name in column 13, where CA and HG then say nothing."""
+    names = {line[12:16] for line in lines}
+    return all(n[:2].title() in SYMBOLS for n in names if n[:1].isalpha() and n.endswith(" "))
+
+
+def _pdb_line(line: str, aligned: bool) -> str:
     """An atom's line with its element, and without what old files keep in the last columns."""
     try:
         float(line[30:38]), float(line[38:46]), float(line[46:53] + line[53])
@@ -104,28 +121,32 @@ def _pdb_line(line: str) -> str:
         raise ValueError(f"this atom is cut off, or is not in PDB's columns: {line!r}") from None
     element = line[76:78].strip().title()
     if element not in SYMBOLS:
-        element = element_of_atom(line[12:16].strip(), line[17:21].strip())
+        name, residue = line[12:16], line[17:21].strip()
+        by_column = _element_by_column(name, residue) if aligned else None
+        element = by_column or element_of_atom(name.strip(), residue)
     return f"{line[:66]:76}{element:>2}"
 
 
 def _from_pdb(lines: list[str]) -> Particles:
+    aligned = _keeps_to_columns(lines)
+    text = "\n".join(_pdb_line(line, aligned) for line in lines)
     try:
-        return _from_structure(_gemmi().read_pdb_string("\n".join(map(_pdb_line, lines))))
+        return _from_structure(_gemmi().read_pdb_string(text))
     except RuntimeError as error:
         raise ValueError(f"it is damaged: {error}") from None
 
 
 def read_pdb(source: Source) -> Frames:
+    source = source.in_utf8()
     *above, last = source.last_lines().split("\n")
     lengths = [len(line) for line in above[1:] if _ATOM.match(line)]
     if _ATOM.match(last) and len(last) < min(lengths, default=0):
         raise ValueError("it is cut off within its last atom")
-    # Remarks come in any encoding, and are not read.
-    return _models(decoded(source.data, "replace"), _from_pdb)
+    return _models(decoded(source.data), _from_pdb)
 
 
 def read_mmcif(source: Source) -> Frames:
-    gemmi, text = _gemmi(), decoded(source.data, "replace")
+    gemmi, text = _gemmi(), decoded(source.in_utf8().data)
     # The Protein Data Bank closes every table with a line of "#".
     last = text.rstrip().rpartition("\n")[2]
     if _ATOM.match(last) and _has("_pdbx_database_status", text) and _has("# \nloop_", text):
@@ -171,5 +192,5 @@ def _from_pqr(lines: list[str]) -> Particles:
 
 
 def read_pqr(source: Source) -> Frames:
-    require_last_digits(source)
-    return _models(decoded(source.data, "replace"), _from_pqr)
+    require_last_digits(source := source.in_utf8())
+    return _models(decoded(source.data), _from_pqr)

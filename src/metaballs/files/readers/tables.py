@@ -1,7 +1,8 @@
 """Tables of numbers in text, as programs, people and spreadsheets write them.
 
 The first lines settle the layout, and pandas reads the rest: on all cores if it is nothing but
-rows of numbers, and otherwise after it is tidied. An error names the file's own line.
+rows of numbers, and otherwise after it is tidied. No row is dropped without a note, and an error
+names the file's own line.
 """
 
 import io
@@ -13,23 +14,27 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.threads import spread
-from metaballs.files.readers.columns import NAME_THEM, BadValue, from_columns, name_columns
+from metaballs.files.readers.column_names import position_names
+from metaballs.files.readers.columns import MISSING, BadValue, from_columns
+from metaballs.files.readers.headerless import ambiguous, name_columns
 from metaballs.files.readers.particles import Particles
 from metaballs.files.readers.source import Source, cut_off, decoded, require_last_digits
-from metaballs.files.readers.table_layout import (
-    COMMENT_MARKS,
-    HEAD,
-    Layout,
-    fields,
-    find_header,
-    find_layout,
-)
+from metaballs.files.readers.table_layout import COMMENT_MARKS, HEAD, Layout, find_layout
+from metaballs.messages import say
 
 _TYPESET = str.maketrans("−\u00a0\u202f", "-  ")
 _HEAD_BYTES = 2**20
 _PIECE = 2**22
 """The bytes of plain rows that a thread takes at a time."""
-_SUMMARY = re.compile(r"\W*(grand )?(total|sum|mean|average)s?\b", re.IGNORECASE)
+_SUMMARIES: dict[str, Any] = {
+    "total": np.nansum,
+    "sum": np.nansum,
+    "mean": np.nanmean,
+    "average": np.nanmean,
+}
+_COUNT = re.compile(r"^[ \t]*(\d{1,18})[ \t]*$", re.MULTILINE)
+"""The line that starts each scan of a PTS file."""
+
 _GROUPED = r"[-+]?(\d+|\d{{1,3}}([{groups}]\d{{3}})+)([{decimal}]\d*)?([eEdD][-+]?\d+)?"
 
 
@@ -38,31 +43,38 @@ def _text(data: bytes) -> str:
     return text if text.isascii() else text.translate(_TYPESET)
 
 
-def _rows_alone(data: bytes, layout: Layout) -> str:
+def _body(source: Source, layout: Layout) -> str:
     """From the first line of data, with all that is not a row left as an empty line.
 
     Each search costs as much as the reading, so a quick look first shows whether it is needed.
     """
-    body = "".join(_text(data).split("\n", layout.first)[layout.first :]) + "\n"
+    body = "".join(_text(source.data).split("\n", layout.first)[layout.first :]) + "\n"
     if any(mark[0] in body for mark in COMMENT_MARKS):
-        body = layout.comment.sub("", body)
-    if layout.separator != " " and (f"{layout.separator}\n" in body or " \n" in body):
-        body = "\n".join(line.rstrip(layout.separator + " ") for line in body.split("\n"))
-    rows, _, last = body.rstrip().rpartition("\n")
-    return rows if _SUMMARY.match(last) and not _SUMMARY.match(rows) else body
+        body = layout.without_comments(body)
+    return _COUNT.sub("", body) if source.ending == ".pts" else body
+
+
+def _numbered_rows(source: Source, layout: Layout) -> list[tuple[int, str]]:
+    lines = enumerate(_body(source, layout).split("\n"), layout.first + 1)
+    return [(number, line) for number, line in lines if line.strip(layout.separator + " \t")]
+
+
+def _cells(line: str, layout: Layout) -> int:
+    """How many it has, the empty ones too."""
+    return len(line.split(None if layout.separator == " " else layout.separator))
+
+
+def _summary_label(cells: list[str]) -> str | None:
+    labels = (cell.casefold().removesuffix(":") for cell in cells)
+    return next((label for label in labels if label in _SUMMARIES), None)
 
 
 def _require_last_row(source: Source, layout: Layout) -> None:
     require_last_digits(source)
-    *above, last = layout.comment.sub("", source.last_lines()).split("\n")[-4:]
-    whole = len(above) == 3 and all(len(fields(a, layout.separator)) == layout.width for a in above)
-    parts = len(last.split(None if layout.separator == " " else layout.separator))
-    if (
-        whole
-        and fields(last, layout.separator)
-        and parts < layout.width
-        and not _SUMMARY.match(last)
-    ):
+    *above, last = layout.without_comments(source.last_lines()).split("\n")[-4:]
+    whole = [len(layout.fields(line)) for line in above] == [layout.width] * 3
+    cells = layout.fields(last)
+    if whole and cells and _cells(last, layout) < layout.width and not _summary_label(cells):
         raise ValueError(f"it is cut off within its last row, {last[:60]!r}")
 
 
@@ -71,14 +83,16 @@ def _values(column: Any, decimal: str) -> Array:
     if column.dtype.kind in "iuf":
         return column.to_numpy(copy=True)
     which, kinds = column.fillna("").factorize()
-    words, groups = kinds.astype(str).str.strip(), ".,".replace(decimal, "") + " '"
+    words, groups = kinds.astype(str).str.strip(), {".": ", '", ",": ". '", "": " '"}[decimal]
     if len(words) and words.str.lower().isin(["true", "false"]).all():
         return np.asarray(words.str.lower() == "true")[which]
-    numeric = words.str.fullmatch(_GROUPED.format(groups=groups, decimal=decimal))
-    if 2 * numeric[which].sum() > len(which):
-        plain = words.str.translate(str.maketrans(decimal + "dD", ".ee", groups))
+    numeric = words.str.fullmatch(_GROUPED.format(groups=groups, decimal=decimal or "."))
+    if 2 * numeric[which].sum() > (words != "")[which].sum():
+        plain = words.str.translate(str.maketrans((decimal or ".") + "dD", ".ee", groups))
         words = plain.where(numeric, words)
-    return np.array(words.tolist(), np.float64 if numeric.all() else str)[which]
+        if (numeric | (words == "")).all():
+            return np.array([word or "nan" for word in words], np.float64)[which]
+    return np.array(words.tolist(), str)[which]
 
 
 def _parsed(rows: bytes | memoryview, layout: Layout, **options: Any) -> Any:
@@ -89,7 +103,7 @@ def _parsed(rows: bytes | memoryview, layout: Layout, **options: Any) -> Any:
     return pd.read_csv(
         io.BytesIO(b"\n".join([gauge, rows])),
         sep=r"\s+" if layout.separator == " " else layout.separator,
-        decimal=layout.decimal,
+        decimal=layout.decimal or ".",
         header=None,
         low_memory=False,
         **options,
@@ -119,28 +133,69 @@ def _plain_columns(data: bytes, layout: Layout) -> list[Array] | None:
 
 
 def _tidied_columns(body: str, layout: Layout) -> list[Array]:
-    blanks = dict(skipinitialspace=layout.separator != "\t", keep_default_na=False, na_values=[""])
+    if layout.separator != " " and (f"{layout.separator}\n" in body or " \n" in body):
+        body = "\n".join(line.rstrip(layout.separator + " ") for line in body.split("\n"))
+    blanks = dict(skipinitialspace=layout.separator != "\t", keep_default_na=False)
     try:
-        table = _parsed(body.encode(), layout, **blanks)
+        table = _parsed(body.encode(), layout, na_values=MISSING, **blanks)
     except ValueError as error:
         for number, line in enumerate(body.split("\n"), layout.first + 1):
-            if (width := len(fields(line, layout.separator))) > layout.width:
+            if (width := len(layout.fields(line))) > layout.width:
                 problem = f"line {number} has {width} columns, and most have {layout.width}"
                 raise ValueError(problem) from None
         raise ValueError(f"it is cut off or damaged: {error}") from None
     return [_values(column, layout.decimal) for _, column in table.items()]
 
 
+def _sums_up(line: str, columns: list[Array], layout: Layout) -> bool:
+    """Whether each number in this row is its column's total or mean, as the row's label says."""
+    cells = layout.fields(line)
+    summary = _SUMMARIES[_summary_label(cells) or "total"]
+    numbers = _tidied_columns(f"{line}\n", layout)
+    for cell, (number,), column in zip(cells, numbers, columns, strict=False):
+        if isinstance(number, np.number) and np.isfinite(number):
+            if column.dtype.kind not in "iuf" or not np.isfinite(column).any():
+                return False
+            # A spreadsheet rounds what it shows of each row, and sums what it does not show.
+            digits = max(len(cell.partition(layout.decimal or ".")[2]), 1)
+            rounding = 0.5 * 10.0**-digits * (len(column) ** 0.5 if summary is np.nansum else 1.001)
+            if abs(summary(column) - number) > rounding + 1e-6 * abs(number):
+                return False
+    return True
+
+
+def _without_summaries(body: str, layout: Layout) -> list[Array]:
+    """The columns. A spreadsheet may have put a row of totals and a row of means under them."""
+    rest, summaries = body, list[str]()
+    while len(summaries) < len(_SUMMARIES):
+        above, _, last = rest.rstrip(layout.separator + " \n").rpartition("\n")
+        if not above or not _summary_label(layout.fields(last)):
+            break
+        rest, summaries = above + "\n", [last, *summaries]
+    while True:
+        columns = _tidied_columns(rest, layout)
+        if all(_sums_up(line, columns, layout) for line in summaries):
+            for line in summaries:
+                say(f"its row {line[:60]!r} sums up the others, and is not a particle")
+            return columns
+        rest += summaries.pop(0) + "\n"
+
+
 def _aligned(names: list[str], columns: list[Array], layout: Layout) -> list[str]:
     """A header's names, where they are not as many as the columns."""
     if len(names) > layout.width and layout.separator == " ":
-        raise ValueError(f"its header {names} is longer than its rows; {NAME_THEM}")
+        cause = f"its header {names} is longer than its rows"
+        raise ambiguous(cause, " ".join(names[: layout.width]), " ".join(names[-layout.width :]))
     # R and pandas number the rows, and give that column no name.
     first = columns[0]
-    rising = first.dtype.kind == "i" and len(first) and (np.diff(first) > 0).all()
-    numbered = rising and (first[0] in (0, 1) or len(first) > 2)
-    if numbered and len(names) == len(columns) - 1:
-        return ["row", *names]
+    if len(names) == len(columns) - 1 and len(first) and first.dtype.kind != "f":
+        if first.dtype.kind == "U" or (
+            (np.diff(first) > 0).all() and (first[0] in (0, 1) or len(first) > 2)
+        ):
+            return ["row", *names]
+        if len(np.unique(first)) == len(first) > 1:
+            cause = f"its rows have {len(columns)} columns, and its header {len(names)}"
+            raise ambiguous(cause, " ".join(["row", *names]), " ".join(names))
     whole = all(column.dtype.kind == "i" for column in columns)
     if whole and layout.separator == "," and len(names) < len(columns):
         raise ValueError(
@@ -150,29 +205,44 @@ def _aligned(names: list[str], columns: list[Array], layout: Layout) -> list[str
     return names
 
 
+def _require_whole_rows(source: Source, layout: Layout, table: dict[str, Array]) -> None:
+    """An empty cell is how pandas writes NaN, but a row that stops short of z is damaged."""
+    names = list(table)
+    if not (axes := position_names(names)):
+        return
+    last = table[name := max(axes, key=names.index)]
+    if len(blank := np.flatnonzero(last == "" if last.dtype.kind == "U" else last != last)):
+        rows = _numbered_rows(source, layout)
+        for row in blank.tolist():
+            if _cells(rows[row][1], layout) <= names.index(name) + layout.indexed:
+                raise BadValue(row, f"has no number for {name}")
+
+
+def _require_counted_rows(source: Source, first_line: str, rows: int, plain: bool) -> None:
+    if source.ending in (".pts", ".xyz") and _COUNT.fullmatch(first_line):
+        scans = source.ending == ".pts" and not plain
+        promised = sum(map(int, _COUNT.findall(_text(source.data) if scans else first_line)))
+        if rows < promised:
+            raise cut_off(promised, rows)
+
+
 def read_table(source: Source) -> Particles:
+    source = source.in_utf8()
     start = source.data[:_HEAD_BYTES].splitlines(keepends=True)[:HEAD]
     head = _text(b"".join(start)).split("\n")
     layout = find_layout(head, source.columns is not None)
     _require_last_row(source, layout)
-    header = find_header(head, layout) if source.columns is None else None
-    names: Sequence[str] | None = header or source.columns
+    names: Sequence[str] | None = source.columns or layout.names
     wide = layout._replace(width=max(layout.width, len(names or ())))
-    columns = _plain_columns(source.data, wide) or _tidied_columns(
-        _rows_alone(source.data, layout), wide
-    )
-    columns = columns[layout.indexed :]
-    if header:
-        names = _aligned(header, columns, layout)
-    elif names is None and source.ending.startswith(".xyzr"):
-        names = ["x", "y", "z", "radius"]
-
-    counted = source.ending in (".pts", ".xyz") and head[0].strip().isdecimal()
-    if counted and len(columns[0]) < int(head[0]):
-        raise cut_off(int(head[0]), len(columns[0]))
+    plain = _plain_columns(source.data, wide)
+    columns = (plain or _without_summaries(_body(source, layout), wide))[layout.indexed :]
+    _require_counted_rows(source, head[0], len(columns[0]), bool(plain))
+    if layout.names and not source.columns:
+        names = _aligned(layout.names, columns, layout)
     try:
-        return from_columns(name_columns(columns, names))
+        table = name_columns(columns, names, source)
+        _require_whole_rows(source, layout, table)
+        return from_columns(table)
     except BadValue as error:
-        lines = enumerate(_rows_alone(source.data, layout).split("\n"), layout.first + 1)
-        filled = [number for number, line in lines if line.strip()]
-        raise ValueError(f"line {filled[error.row]} {error.problem}") from None
+        number, _ = _numbered_rows(source, layout)[error.row]
+        raise ValueError(f"line {number} {error.problem}") from None

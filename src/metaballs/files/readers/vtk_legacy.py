@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.files.readers.columns import from_columns
+from metaballs.files.readers.columns import from_columns, narrowed
 from metaballs.files.readers.particles import Particles
 from metaballs.files.readers.source import Source, cut_off, require_last_digits
 
@@ -19,16 +19,21 @@ _TYPES = dict(float="f4", double="f8", vtkidtype="i4", signed_char="i1", bit="u1
 for _name, _size in dict(char=1, short=2, int=4, long=8).items():
     _TYPES |= {_name: f"i{_size}", f"vtktypeint{8 * _size}": f"i{_size}"}
     _TYPES |= {f"unsigned_{_name}": f"u{_size}", f"vtktypeuint{8 * _size}": f"u{_size}"}
-_WIDTHS = dict(VECTORS=3, NORMALS=3, TENSORS=9, TENSORS6=6, GLOBAL_IDS=1, PEDIGREE_IDS=1)
+_WIDTHS = dict(VECTORS=3, NORMALS=3, TENSORS=9, TENSORS6=6)
+_WIDTHS |= dict(GLOBAL_IDS=1, PEDIGREE_IDS=1, EDGE_FLAGS=1)
 _HEADER = re.compile(rb"(?i).*\n.*\n\s*(ASCII|BINARY)\s+DATASET\s+(\w+)\s")
 _LINE = re.compile(rb"\s*(.*)\n?")
 _OFFSETS = re.compile(rb"(?i)\s*OFFSETS")
-_METADATA = re.compile(rb"(?is)\s*METADATA\b.*?(\n\s*?\n|\Z)")
+_METADATA = re.compile(rb"(?i)\s*METADATA\b.*\n?")
+_COMPONENT_NAMES = re.compile(rb"(?i)COMPONENT_NAMES.*\n")
+_FILLED_LINES = re.compile(rb"(?:.*\S.*\n?)*")
 
 
 class _Cursor:
     def __init__(self, data: bytes, place: int, text: bool) -> None:
         self.data, self.place, self.text = data, place, text
+        self.width = 1
+        """Of the last array, which the metadata after it describes."""
 
     def skip(self, pattern: re.Pattern[bytes] | bytes) -> bytes:
         """What this matches here, if anything."""
@@ -37,7 +42,11 @@ class _Cursor:
         return found[0] if found else b""
 
     def line(self) -> list[str]:
-        self.skip(_METADATA)
+        if self.skip(_METADATA):
+            # An empty line ends it, except where it stands for a component with no name.
+            if self.skip(_COMPONENT_NAMES):
+                self.skip(rb"(?:.*\n){0,%d}" % min(self.width, len(self.data)))
+            self.skip(_FILLED_LINES)
         return self.skip(_LINE).decode("utf-8", "replace").split()
 
     def take(self, size: int) -> memoryview:
@@ -72,7 +81,7 @@ class _Cursor:
         return numbers_in(words, _TYPES[kind])
 
     def table(self, rows: int, width: int, kind: str) -> Array:
-        values = self.values(rows * width, kind)
+        values, self.width = self.values(rows * width, kind), width
         return values if width == 1 else values.reshape(rows, width)
 
 
@@ -120,8 +129,11 @@ def _arrays(cursor: _Cursor, words: list[str], rows: int) -> Iterator[tuple[str,
         case ["SCALARS", name, kind, *width]:
             cursor.skip(rb"(?i)\s*LOOKUP_TABLE.*\n")
             yield name, cursor.table(rows, count_in("".join(width) or "1"), kind)
-        case ["COLOR_SCALARS", _, size]:
+        case ["COLOR_SCALARS", _, "3" | "4" as size]:
             yield "color", cursor.table(rows, count_in(size), level)
+        case ["COLOR_SCALARS", name, size]:  # VTK writes any uint8 scalars so, in text over 255.
+            values = cursor.table(rows, count_in(size), level)
+            yield name, narrowed(np.rint(255 * values), np.dtype("u1")) if cursor.text else values
         case ["TEXTURE_COORDINATES", name, size, kind]:
             yield name, cursor.table(rows, count_in(size), kind)
         case [keyword, name, kind] if keyword in _WIDTHS:

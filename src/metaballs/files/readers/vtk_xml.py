@@ -6,6 +6,7 @@ VTK's own reader is not used: one wrong count or name in a file ends the whole p
 import binascii
 import lzma
 import re
+from collections.abc import Iterable
 from itertools import accumulate
 from typing import Any
 from xml.etree import ElementTree
@@ -19,7 +20,7 @@ from metaballs.compute.threads import share, spread
 from metaballs.extras import require
 from metaballs.files.readers.columns import from_columns
 from metaballs.files.readers.particles import Particles
-from metaballs.files.readers.source import Source, ZlibError, cut_off, require_room
+from metaballs.files.readers.source import Frames, Source, ZlibError, cut_off, require_room
 from metaballs.files.readers.vtk_legacy import count_in, numbers_in
 
 _END = b"</VTKFile>"
@@ -149,22 +150,38 @@ def _joined(parts: list[Array]) -> Array:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def read_xml_vtk(source: Source) -> Particles:
+def _at_step(arrays: Iterable[Element], step: int | None) -> list[Element]:
+    """An array with no `TimeStep` holds for all of them."""
+    return [a for a in arrays if step is None or str(step) in a.get("TimeStep", str(step)).split()]
+
+
+def _particles(document: _Document, pieces: list[Element], step: int | None) -> Particles:
+    positions, columns = [], dict[str, list[Array]]()
+    for piece in pieces:
+        if not (rows := count_in(piece.get("NumberOfPoints", ""))):
+            continue
+        points = _at_step(piece.iterfind("Points/DataArray"), step)
+        if not points or points[0].get("NumberOfComponents") not in ("2", "3"):
+            raise _damaged("its points")
+        positions.append(document.values(points[0], rows))
+        for array in _at_step(piece.iterfind("PointData/*"), step):
+            columns.setdefault(array.get("Name", ""), []).append(document.values(array, rows))
+    whole = {name: _joined(parts) for name, parts in columns.items()}
+    return from_columns(whole, _joined(positions or [np.empty((0, 3))]))
+
+
+def read_xml_vtk(source: Source) -> Frames:
+    """Each time step is a frame."""
     document = _Document(source.data)
     kind = document.root.get("type", "")
     if kind not in ("PolyData", "UnstructuredGrid"):
         raise ValueError(f"it holds a {kind[:40]}, which has no particles")
-    if document.root.find(kind) is None:
+    if (dataset := document.root.find(kind)) is None:
         raise _damaged(f"its {kind}")
-    positions, columns = [], dict[str, list[Array]]()
-    for piece in document.root.iterfind(f"{kind}/Piece"):
-        if not (rows := count_in(piece.get("NumberOfPoints", ""))):
-            continue
-        points = piece.find("Points/DataArray")
-        if points is None or points.get("NumberOfComponents") not in ("2", "3"):
-            raise _damaged("its points")
-        positions.append(document.values(points, rows))
-        for array in piece.iterfind("PointData/*"):
-            columns.setdefault(array.get("Name", ""), []).append(document.values(array, rows))
-    whole = {name: _joined(parts) for name, parts in columns.items()}
-    return from_columns(whole, _joined(positions or [np.empty((0, 3))]))
+    pieces, count = dataset.findall("Piece"), len(dataset.get("TimeValues", "").split()) or 1
+    if len({array.get("TimeStep") for array in dataset.iterfind(".//*[@TimeStep]")}) > 1:
+        return Frames(count, lambda step: _particles(document, pieces, step))
+    # Where the data is not appended, VTK writes all the pieces again for each step, as step 0.
+    count = 1 if len(pieces) % count else count
+    each = len(pieces) // count
+    return Frames(count, lambda step: _particles(document, pieces[step * each :][:each], None))

@@ -11,15 +11,10 @@ from contextlib import suppress
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.files.readers.columns import (
-    BadValue,
-    from_columns,
-    name_columns,
-    narrowed,
-    position_names,
-    whole_position_name,
-)
+from metaballs.files.readers.column_names import position_names, whole_position_name
+from metaballs.files.readers.columns import BadValue, from_columns, narrowed
 from metaballs.files.readers.elements import element_symbols
+from metaballs.files.readers.headerless import name_columns
 from metaballs.files.readers.particles import Particles
 from metaballs.files.readers.source import (
     Frames,
@@ -40,7 +35,7 @@ _HEAD = 2**16
 def _is_raw(data: bytes) -> bool:
     head = data[:_HEAD]
     if head.startswith((b"\xff\xfe", b"\xfe\xff")) and head.count(0) > 0.45 * len(head):
-        return False  # UTF-16, which gets its own error.
+        return False  # UTF-16.
     return b"\0" in head or len(_NOT_TEXT.findall(head)) > 0.3 * len(head)
 
 
@@ -52,8 +47,8 @@ def _from_raw(source: Source) -> Particles:
         )
     numbers = np.frombuffer(data, "<f4")
     # Any bytes can be read as floats, but other kinds of data then have wild exponents.
-    sizes = abs(numbers[:_HEAD])
     with np.errstate(invalid="ignore"):
+        sizes = np.nan_to_num(abs(numbers[:_HEAD]), posinf=0)
         wild = (sizes > 1e15).any() or ((sizes > 0) & (sizes < 1e-30)).mean() > 0.02
         doubles = len(sizes) > 6 and sizes.any() and not sizes[::2].any()
     if wild or doubles:
@@ -140,8 +135,21 @@ def _extended_columns(unnamed: list[Array], properties: str) -> dict[str, Array]
         columns[name] = narrowed(values, np.dtype(np.int64)) if kind in "Ii" else values
     if position := whole_position_name(columns):
         columns |= dict(zip("xyz", columns.pop(position).T, strict=False))
-    if labels := next((name for name in ("species", "Z") if name in columns), None):
-        columns["element"] = columns.pop(labels)
+    return columns
+
+
+def _with_elements(columns: dict[str, Array]) -> dict[str, Array]:
+    """Numbers are a simulation's own types of particle, unless their column is called Z."""
+    for name in ("element", "species", "Z"):
+        if name not in columns or columns[name].ndim > 1 or name in position_names(columns):
+            continue
+        labels = columns[name]
+        symbols = element_symbols(labels) if labels.dtype.kind == "U" or name != "species" else None
+        if symbols is None:
+            columns["type"] = narrowed(columns.pop(name), np.dtype(np.int64))
+        else:
+            del columns[name]
+            return columns | {"element": symbols}
     return columns
 
 
@@ -150,21 +158,14 @@ def _from_atoms(lines: list[str], comment: str, source: Source) -> Particles:
     if source.columns is None and (properties := _PROPERTIES.search(comment)):
         columns = _extended_columns(unnamed, properties[1])
     else:
-        names = source.columns or ["element", "x", "y", "z"]
-        columns = name_columns(unnamed, names)
-    if "element" in columns and columns["element"].ndim == 1:
-        labels = columns.pop("element")
-        # LAMMPS numbers its own types of particle, where others give atomic numbers.
-        types = labels.dtype.kind != "U" and "Timestep" in comment
-        symbols = None if types else element_symbols(labels)
-        columns |= {"type": labels} if symbols is None else {"element": symbols}
-    return from_columns(columns)
+        columns = name_columns(unnamed, source.columns or ["species", "x", "y", "z"], source)
+    return from_columns(_with_elements(columns))
 
 
 def read_xyz(source: Source) -> Frames:
     if _is_raw(source.data):
         return one_frame(_from_raw)(source)
+    source = source.in_utf8()
     if not _is_chemistry(decoded(source.data[:_HEAD], "replace")):
         return one_frame(read_table)(source)
-    # Comments come in any encoding.
-    return _frames(decoded(source.data, "replace").removesuffix("\n").encode() + b"\n", source)
+    return _frames(decoded(source.data).removesuffix("\n").encode() + b"\n", source)
