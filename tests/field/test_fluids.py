@@ -102,3 +102,9 @@ def test_a_fluid_keeps_its_cell_when_it_is_combined_or_stored(tmp_path, ending):
     assert mb.mesh(water + speck).pieces == 2
     with pytest.raises(ValueError, match=r"falloff=a\.falloff, threshold=a\.threshold"):
         water - mb.box((0, 0, 0), 2)
+
+
+def test_the_fastest_water_shows_on_white():
+    velocities = np.outer(np.arange(100), (1, 0, 0))
+    particles = mb.Particles(velocities * 2.0, attributes={"velocity": velocities})
+    assert mb.fluid(particles, 1, color_by="velocity").colors.min(axis=1).max() < 0.4

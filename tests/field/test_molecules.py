@@ -74,3 +74,25 @@ def test_a_protein_has_the_volume_of_a_dense_sum(data):
     solid, peer = trimesh.Trimesh(mesh.vertices, mesh.faces), trimesh.Trimesh(vertices, faces)
     assert solid.is_watertight
     assert solid.volume == pytest.approx(abs(peer.volume), rel=1e-3)
+
+
+def test_charge_is_shown_as_the_coulomb_potential_off_the_surface(data):
+    atoms = mb.read(data / "molecules" / "fas2.pqr")
+    mesh = mb.mesh(mb.molecule(atoms, "charge"))
+    blueness = mesh.colors[:, 2] - mesh.colors[:, 0]
+    for residue, sign in dict(ARG=1, LYS=1, GLU=-1, ASP=-1).items():
+        assert sign * blueness[mesh.attributes["residue"] == residue].mean() > 0.05
+
+    probes = (mesh.vertices + 1.4 * mesh.normals)[::5]
+    squares = ((probes[:, None] - atoms.positions) ** 2).sum(axis=2)
+    potential = (332.06 * atoms.attributes["charge"] / (4 * squares)).sum(axis=1)
+    assert np.corrcoef(blueness[::5], potential.clip(-10, 10))[0, 1] > 0.85
+
+
+def test_a_map_is_white_at_zero_and_counts_hidden_hydrogens():
+    attributes = {"element": np.array(["N", "H", "C"]), "charge": np.array([-1.0, 2, 0])}
+    atoms = mb.Particles(np.array([(0.0, 0, 0), (0.3, 0, 0), (500, 0, 0)]), attributes=attributes)
+    for ends in (None, (-2, 8)):
+        near, far = mb.molecule(atoms, "charge", hydrogens=False, color_range=ends).colors
+        assert near[2] > near[0] + 0.3
+        assert far.tolist() == [1, 1, 1]

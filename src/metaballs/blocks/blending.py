@@ -29,6 +29,7 @@ from metaballs.compute.memory import add, clear, load, stack, store, unsigned
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import to_srgb
 from metaballs.formulas.ops import maximum, reciprocal, where
+from metaballs.formulas.shading import lead_of
 from metaballs.formulas.shapes import Vector
 
 _VALUE, _SHARE, _MOST, _HIGH, _LOW = range(0, PAINT_HEAD, WIDTH)
@@ -76,6 +77,9 @@ def _take_in_paint(action: int, ours: Array, size: int) -> None:
     theirs = ours[size:]
     if action == ADD:
         take_in(LARGER, ours, theirs, _MOST, PAINT_HEAD, WIDTH)
+    else:
+        value, rival = load(ours, _VALUE), load(theirs, _VALUE)
+        store(theirs, _VALUE, where(lead_of(action == LARGER, value, rival) > 0, rival, value))
     take_in(action, ours, theirs, 0, size, WIDTH)
 
 

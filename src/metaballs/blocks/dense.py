@@ -1,6 +1,5 @@
 """Every block of a box of samples, for pictures and dense arrays."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -32,14 +31,16 @@ def cover(
     balls: Balls,
     grid: Grid,
     shape: tuple[int, int, int],
-    carried: Sequence[Array | None] = (),
+    colors: Array | None = None,
+    sizes: Array | None = None,
 ) -> Regions:
     """The blocks of this many samples along x, y and z, with what the balls carry summed too."""
     size = -(-shape[0] // SIDE), -(-shape[1] // SIDE), -(-shape[2] // SIDE)
     count = len(balls.terms)
     if far.is_worthwhile(balls):
-        columns = [np.empty((count, 0), np.float32), *(a for a in carried if a is not None)]
-        cargo = far.Cargo(np.ascontiguousarray(np.column_stack(columns)), False)
+        columns = [np.empty((count, 0), np.float32) if colors is None else colors]
+        columns += [] if sizes is None else [sizes, sizes * sizes, sizes]
+        cargo = far.Cargo(np.ascontiguousarray(np.column_stack(columns)), False, sizes is not None)
         depth = size[2] if balls.centers.shape[1] == 3 else 0
         regions = far.far_root(root((0, 0, 0), (*size[:2], depth), count), cargo)
         while regions.size[0] > 1:

@@ -36,6 +36,8 @@ class Cargo(NamedTuple):
     """(N, K) float32, to be blended."""
     strongest: bool
     """Whether each list must keep every ball that could be the strongest somewhere."""
+    signed: bool = False
+    """Whether the last channel sums the negative balls too."""
 
 
 NO_CARGO = Cargo(np.empty((0, 0), np.float32), False)
@@ -113,7 +115,7 @@ def _hand_down(
             if cargo.strongest:
                 plain = assured_by_balls(curve, staged.listed, len(members), own)
                 rival = 0.999 * max(plain, assured_by_shapes(curve, balls, members, box), 1e-37)
-            listed, carried = near[kept:], cargo.channels
+            listed, carried = near[kept:], (cargo.channels, cargo.signed)
             count = shed_balls(curve, members, carried, own, rival, staged, listed, values, masses)
             if len(balls.shapes):
                 listed = listed[:count]

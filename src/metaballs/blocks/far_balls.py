@@ -118,11 +118,12 @@ def _sort(
 
 
 @inline
-def _weigh(channels: Array, channel: int, gone: int, staged: Staged) -> None:
+def _weigh(cargo: tuple[Array, bool], channel: int, gone: int, staged: Staged) -> None:
+    channels, signed = cargo[0], cargo[1] and channel == cargo[0].shape[1] + 1
     for n in range(gone):
         carried = channels[unsigned(staged.numbers[n]), channel - 2] if channel > 1 else 1
         weight = staged.leaving[_WEIGHT, n]
-        staged.leaving[_AMOUNT, n] = weight * carried if weight > 0 else 0
+        staged.leaving[_AMOUNT, n] = weight * carried if weight > 0 or signed else 0
 
 
 @inline
@@ -149,7 +150,7 @@ def _add_to_nodes(curve: Curve, leaving: Array, amounts: Array, half: Vector, ou
 def shed_balls(
     curve: Curve,
     members: Array,
-    channels: Array,
+    cargo: tuple[Array, bool],
     box: Box,
     rival: float,
     staged: Staged,
@@ -164,7 +165,7 @@ def shed_balls(
     gone = _sort(curve, members, box, rival, staged, near, masses)
     for channel in range(len(values)):
         if channel:
-            _weigh(channels, channel, gone, staged)
+            _weigh(cargo, channel, gone, staged)
         amounts = staged.leaving[_AMOUNT if channel else _WEIGHT, :gone]
         _add_to_nodes(curve, staged.leaving, amounts, box[1], values[channel])
     return len(members) - gone

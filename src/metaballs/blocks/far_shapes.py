@@ -51,13 +51,13 @@ def _nodes(box: Box, axis: int, at: int) -> Lanes:
 
 @inline
 def _add_to_nodes(
-    curve: Curve, shape: Shape, weight: float, carried: Array, box: Box, values: Array
+    curve: Curve, shape: Shape, weight: float, carried: Array, signed: bool, box: Box, values: Array
 ) -> None:
     for at in range(0, values.shape[1], WIDTH):
         q, _ = shape_distance(shape, (_nodes(box, 0, at), _nodes(box, 1, at), _nodes(box, 2, at)))
         term = curve.value(q) * weight
         add(values, at, term)
-        for channel in range(1, len(values) if weight > 0 else 0):
+        for channel in range(1 if weight > 0 else len(values) - signed, len(values)):
             add(values[channel], at, term * carried[channel - 2] if channel > 1 else term)
 
 
@@ -76,7 +76,7 @@ def assured_by_shapes(curve: Curve, balls: Balls, members: Array, box: Box) -> f
 def shed_shapes(
     curve: Curve,
     balls: Balls,
-    channels: Array,
+    cargo: tuple[Array, bool],
     box: Box,
     rival: float,
     near: Array,
@@ -95,7 +95,7 @@ def shed_shapes(
             weight, q = balls.terms[ball, WEIGHT], q_range(balls, ball, own[0], own[1])[0]
             peak = weight * curve.value(q)
             if q >= _least_q(shape, own) and peak < rival:
-                _add_to_nodes(curve, shape, weight, channels[ball], own, values)
+                _add_to_nodes(curve, shape, weight, cargo[0][ball], cargo[1], own, values)
                 diagonal = _side(shape, 0, own) + _side(shape, 1, own) + _side(shape, 2, own)
                 masses[MASS] += abs(peak)
                 masses[BEND] += 6 * abs(peak) * diagonal / q

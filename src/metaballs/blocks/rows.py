@@ -22,13 +22,16 @@ from metaballs.compute.jit import inline
 from metaballs.compute.lanes import Lanes, bits, floats, least, lowest_bit
 from metaballs.compute.memory import add, load, stack, store, unsigned
 from metaballs.formulas.curves import Curve
+from metaballs.formulas.shading import SumOptions, drop_shadow
 from metaballs.formulas.shapes import Vector
 
-VALUE, SLOPE_X, SLOPE_Y, CARVED, RED, GREEN, BLUE, SIZE, FLAT_SUMS = range(0, 9 * LAYER, LAYER)
+VALUE, SLOPE_X, SLOPE_Y, CARVED, RED, GREEN, BLUE = range(0, 7 * LAYER, LAYER)
+SIZE, SIZE_SQUARED, TILT_X, TILT_Y, SHADOW, FLAT_SUMS = range(7 * LAYER, 13 * LAYER, LAYER)
 """Where each sum starts for a 2D block, and the room that they all take.
 
 The slopes are the gradient in world units. The colours and the size are to be divided by the sum
 of the positive terms, which is `VALUE` less `CARVED`: most balls are positive, and so spared a sum.
+The tilts and the shadow are as in `Pixel`, and come with the sizes.
 """
 
 _X, _Y, _Y_SQUARED, _Z, _OFFSETS = range(0, 5 * SIDE, SIDE)
@@ -76,6 +79,7 @@ def _add_ball(
     sloped: bool,
     colors: Array | None,
     sizes: Array | None,
+    options: SumOptions,
     sums: Array,
 ) -> None:
     scale, weight = balls.terms[ball, SCALE], balls.terms[ball, WEIGHT]
@@ -104,6 +108,11 @@ def _add_ball(
                 slope = curve.slope(q) * ((weight + weight) * scale)
                 add(sums, SLOPE_X + place, slope * away[0])
                 add(sums, SLOPE_Y + place, slope * away[1])
+                if sizes is not None:
+                    tilt_x, tilt_y = slope * away[0] * size, slope * away[1] * size
+                    add(sums, TILT_X + place, tilt_x)
+                    add(sums, TILT_Y + place, tilt_y)
+                    add(sums, SHADOW + place, drop_shadow(options, term, tilt_x, tilt_y))
             if weight < 0:
                 if colors is not None or sizes is not None:
                     add(sums, CARVED + place, term)
@@ -114,6 +123,7 @@ def _add_ball(
                 add(sums, BLUE + place, term * blue)
             if sizes is not None:
                 add(sums, SIZE + place, term * size)
+                add(sums, SIZE_SQUARED + place, term * (size * size))
 
 
 @inline
@@ -145,6 +155,7 @@ def add_balls(
     sloped: bool,
     colors: Array | None,
     sizes: Array | None,
+    options: SumOptions,
     trim: float,
     sums: Array,
 ) -> int:
@@ -166,7 +177,11 @@ def add_balls(
             ball, own = unsigned(batch[n]), offsets[n * _OFFSETS :]
             # Two calls make two loops, so that a plain ball does not test for a shape in each row.
             if is_shaped(balls, ball):
-                _add_ball(curve, balls, ball, True, own, reached[n], sloped, colors, sizes, sums)
+                _add_ball(
+                    curve, balls, ball, True, own, reached[n], sloped, colors, sizes, options, sums
+                )
             else:
-                _add_ball(curve, balls, ball, False, own, reached[n], sloped, colors, sizes, sums)
+                _add_ball(
+                    curve, balls, ball, False, own, reached[n], sloped, colors, sizes, options, sums
+                )
     return touched

@@ -7,7 +7,17 @@ from metaballs.blocks.balls import Balls
 from metaballs.blocks.grid import LAYER, SIDE, Grid, block_samples
 from metaballs.blocks.interpolants import AT_SAMPLES, Far, expand
 from metaballs.blocks.regions import Regions, members_of
-from metaballs.blocks.rows import BLUE, CARVED, RED, SIZE, SLOPE_X, SLOPE_Y, add_balls
+from metaballs.blocks.rows import (
+    BLUE,
+    CARVED,
+    RED,
+    SHADOW,
+    SLOPE_X,
+    SLOPE_Y,
+    TILT_X,
+    TILT_Y,
+    add_balls,
+)
 from metaballs.blocks.unions import (
     ADD,
     BALLS,
@@ -19,15 +29,18 @@ from metaballs.blocks.unions import (
     next_step,
     start_walk,
     take_in,
+    wins,
 )
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import Lanes, lowest_bit
 from metaballs.compute.memory import clear, load, stack, store
 from metaballs.formulas.curves import Curve
+from metaballs.formulas.ops import where
 from metaballs.formulas.ranges import mix
-from metaballs.formulas.shading import Seams, seam_shares
+from metaballs.formulas.shading import SumOptions, drop_shadow, lead_of, seam_share
 
 _SPARE = (DEPTH - 1) * SIDE * LAYER
+_PLAIN = SumOptions(0.0, 0.0, 0.0, 0.0)
 
 
 @inline
@@ -39,53 +52,64 @@ def _add_far(
     sloped: bool,
     colors: Array | None,
     sizes: Array | None,
+    options: SumOptions,
     sums: Array,
 ) -> None:
-    """The interpolant's cargo is the colours, if there are any, and then the sizes."""
+    """The cargo is any colours, and then any sizes, their squares, and the sizes of all balls."""
     if far is None:
         return
     values = far.values[far.rows[block]]
     level, slope = AT_SAMPLES[grid.step - 15, 0], AT_SAMPLES[grid.step - 15, 1]
     expand(values[0], level, level, level, layers, 1.0, sums)
+    per_x, per_y = 2 / (grid.step * grid.spacing[0]), 2 / (grid.step * grid.spacing[1])
     if sloped:
-        expand(values[0], slope, level, level, 1, 2 / (grid.step * grid.spacing[0]), sums[SLOPE_X:])
-        expand(values[0], level, slope, level, 1, 2 / (grid.step * grid.spacing[1]), sums[SLOPE_Y:])
+        expand(values[0], slope, level, level, 1, per_x, sums[SLOPE_X:])
+        expand(values[0], level, slope, level, 1, per_y, sums[SLOPE_Y:])
     if colors is not None or sizes is not None:
         for place in range(0, LAYER, SIDE):
             store(sums, CARVED + place, load(sums, place))
-        for channel in range(1, len(values)):
-            start = CARVED + (channel - 1) * LAYER if colors is not None or channel == 1 else SIZE
+        for channel in range(1, len(values) - (sizes is not None)):
+            skipped = 3 if colors is None and channel > 1 else 0
+            start = CARVED + (channel - 1 + skipped) * LAYER
             expand(
                 values[channel], level, level, level, 1, -1.0 if channel == 1 else 1.0, sums[start:]
             )
+    if sizes is not None:
+        expand(values[-1], slope, level, level, 1, per_x, sums[TILT_X:])
+        expand(values[-1], level, slope, level, 1, per_y, sums[TILT_Y:])
+        for place in range(0, LAYER, SIDE):
+            tilt_x, tilt_y = load(sums, TILT_X + place), load(sums, TILT_Y + place)
+            store(sums, SHADOW + place, drop_shadow(options, load(sums, place), tilt_x, tilt_y))
 
 
 @inline
-def _share_out(ours: Array, theirs: Array, start: int, stop: int, share: Lanes) -> None:
-    for at in range(start, stop, LAYER):
-        both = mix(load(ours, at), load(theirs, at), share)
-        store(ours, at, both)
-        store(theirs, at, both)
+def _give_both(ours: Array, theirs: Array, at: int, lanes: Lanes) -> None:
+    store(ours, at, lanes)
+    store(theirs, at, lanes)
 
 
 @inline
 def _soften(
-    action: int, ours: Array, theirs: Array, place: int, extras: int, seams: Seams, pixel: float
+    action: int,
+    ours: Array,
+    theirs: Array,
+    place: int,
+    extras: int,
+    options: SumOptions,
+    pixel: float,
 ) -> None:
     """Give both parts of a join the paint of each pixel as a whole, whichever wins its middle."""
     value, their_value = load(ours, place), load(theirs, place)
     x, y = SLOPE_X + place, SLOPE_Y + place
     slope_x = (load(theirs, x) - load(ours, x)) * pixel
     slope_y = (load(theirs, y) - load(ours, y)) * pixel
-    paint, slope = seam_shares(action == LARGER, value, their_value, slope_x, slope_y)
-    if seams.slope:
-        _share_out(ours, theirs, x, y + 1, slope)
-    if seams.paint:
-        _share_out(ours, theirs, RED + place, place + 1 + extras, paint)
-        at = CARVED + place
-        positive = mix(value - load(ours, at), their_value - load(theirs, at), paint)
-        store(ours, at, value - positive)
-        store(theirs, at, their_value - positive)
+    share = seam_share(options, lead_of(action == LARGER, value, their_value), slope_x, slope_y)
+    for at in range(RED + place, place + 1 + min(extras, TILT_Y), LAYER):
+        _give_both(ours, theirs, at, mix(load(ours, at), load(theirs, at), share))
+    at = CARVED + place
+    positive = mix(value - load(ours, at), their_value - load(theirs, at), share)
+    store(ours, at, value - positive)
+    store(theirs, at, their_value - positive)
 
 
 @inline
@@ -96,7 +120,7 @@ def _take_in(
     theirs: Array,
     touched: int,
     extras: int,
-    seams: Seams | None,
+    options: SumOptions,
     pixel: float,
 ) -> None:
     """Only where either has been touched. `extras` is the room of the sums after the value."""
@@ -107,8 +131,11 @@ def _take_in(
         while rows:
             place = k * LAYER + lowest_bit(rows) * SIDE
             rows &= rows - 1
-            if seams is not None and action != ADD and (seams.paint or seams.slope):
-                _soften(action, ours, theirs, place, extras, seams, pixel)
+            if action != ADD and options.seam_sharpness:
+                _soften(action, ours, theirs, place, extras, options, pixel)
+            if action != ADD and extras == SHADOW:  # Shadows are joined by their own values.
+                old, new = load(ours, SHADOW + place), load(theirs, SHADOW + place)
+                _give_both(ours, theirs, SHADOW + place, where(wins(action, old, new), new, old))
             take_in(action, ours, theirs, place, place + 1 + extras, LAYER)
 
 
@@ -125,7 +152,7 @@ def sum_block(
     sums: Array,
     sizes: Array | None = None,
     trim: float = 1.0,
-    seams: Seams | None = None,
+    options: SumOptions = _PLAIN,
 ) -> None:
     """Fill the first `layers` layers of `sums` with the field's values in one of the blocks.
 
@@ -133,10 +160,10 @@ def sum_block(
     in linear light, and of their `sizes`, if those are given. A `trim` under 1 leaves out the
     rows that are beyond that share of a ball's support.
     """
-    extras = SIZE if sizes is not None else BLUE if colors is not None else SLOPE_Y * sloped
+    extras = SHADOW if sizes is not None else BLUE if colors is not None else SLOPE_Y * sloped
     room = layers * LAYER + extras
     clear(sums, 0, room)
-    _add_far(blocks.far, grid, block, layers, sloped, colors, sizes, sums)
+    _add_far(blocks.far, grid, block, layers, sloped, colors, sizes, options, sums)
     members, samples = members_of(blocks, block), block_samples(grid, blocks.corners, block)
     spare, touched, ready = stack(_SPARE, np.float32), stack(DEPTH, np.int64), 0
     walk, touched[0] = start_walk(stack(WALK, np.int32)), 0
@@ -152,11 +179,13 @@ def sum_block(
         if step.action == BALLS:
             run = members[step.start : step.stop]
             touched[step.total] |= add_balls(
-                curve, balls, run, samples, layers, sloped, colors, sizes, trim, ours
+                curve, balls, run, samples, layers, sloped, colors, sizes, options, trim, ours
             )
         else:
             touched[step.total] |= touched[step.total + 1]
             changed = touched[step.total + (step.action == ADD)]
             theirs = spare[step.total * room :]
-            _take_in(balls.tree, step.action, ours, theirs, changed, extras, seams, grid.spacing[0])
+            _take_in(
+                balls.tree, step.action, ours, theirs, changed, extras, options, grid.spacing[0]
+            )
             touched[step.total + 1] = 0

@@ -41,8 +41,11 @@ _RESIDUES = {
 """Greasy, aromatic, polar, sulphur, acid, base and histidine; then the bases of DNA and RNA."""
 _OTHER = "#ff69b4"
 _NAMED = {"element": _ELEMENTS, "residue": _RESIDUES}
-_WATER = ["#0b3c9c", "#1479d6", "#5cc3ee", "#e6f8ff"]
-"""From deep to foam."""
+_WATER = ["#0a2270", "#1259c7", "#1f9de4", "#4fdbe6"]
+"""From deep to shallow. It stops short of white, on which the fastest would vanish."""
+
+_CHARGE = ["#e01b1b", "#ffffff", "#1f3fe0"]
+"""Chemists show a negative charge in red, and a positive one in blue."""
 _SAMPLE = 100_000
 
 
@@ -102,10 +105,13 @@ def _by_size(values: Array, name: str, span: Span) -> Array:
 
     if (ends := checks.numbers("color_range", span)).shape != (2,):
         raise ValueError(f"color_range must be (low, high), not {checks.quoted(span)}")
-    # Chemists show a positive charge in blue.
-    diverging = "matplotlib:coolwarm" + "_r" * (name == "charge")
+    diverging: Any = _CHARGE if name == "charge" else "matplotlib:coolwarm"
     scale, neutral = (_WATER, 0) if values.ndim > 1 else (diverging, 0.5)
     shares = np.nan_to_num((_sizes(values) - ends[0]) / (ends[1] - ends[0] or np.nan), nan=neutral)
+    if (
+        name == "charge" and values.ndim == 1 and ends[0] < 0 < ends[1]
+    ):  # White stays at 0, though the ends are uneven.
+        shares = np.interp(np.nan_to_num(values), [ends[0], 0, ends[1]], [0, 0.5, 1])
     table = Colormap(scale).lut(255)[:, :3].astype(np.float32)
     return table[(254 * shares.clip(0, 1) + 0.5).astype(np.uint8)]
 

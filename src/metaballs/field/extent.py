@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, bounding_box
 from metaballs.blocks import dense
 from metaballs.blocks.balls import SCALE, WEIGHT, positive_box
 from metaballs.field.falloffs import Endless
@@ -29,6 +29,38 @@ def lone_radii(field: "Field", level: float = 1.0, chosen: Array | slice = slice
     return np.divide(distances, scales, out=np.zeros(len(terms)), where=live)
 
 
+def showing_radii(field: "Field", level: float = 1.0, chosen: Array | slice = slice(None)) -> Array:
+    """`lone_radii`, but 0 for a ball that carves or that has been carved away."""
+    radii = lone_radii(field, level, chosen) * (field.strengths[chosen] > 0)
+    if not field.carves:
+        return radii
+    rows, hidden = np.arange(len(field))[chosen], np.flatnonzero(radii)
+    # At its centre, and then just within each side.
+    for way in [np.zeros(field.dim), *np.eye(field.dim), *-np.eye(field.dim)]:
+        if not len(hidden):
+            break
+        steps = 0.9 * radii[hidden, None] * way
+        if field.axes is not None and field.extents is not None:
+            steps += field.extents[rows[hidden]] * way
+            steps = np.einsum("nij,nj->ni", field.axes[rows[hidden]], steps)
+        hidden = hidden[field(field.centers[rows[hidden]] + steps) <= level * field.threshold]
+    radii[hidden] = 0
+    return radii
+
+
+def overlooked(field: "Field", box: Array, level: float = 1.0) -> Array:
+    """The balls that lie inside the surface, and yet outside a box that a coarse grid has found.
+
+    Such are the particles of a small body of fluid, none of which would show alone.
+    """
+    low, high = bounding_box(field.centers)
+    if (low >= box[0]).all() and (high <= box[1]).all():
+        return np.empty(0, np.intp)
+    outside = np.logical_or.reduce(((field.centers < box[0]) | (field.centers > box[1])).T)
+    rows = np.flatnonzero(outside & (field.strengths > 0) & (field.radii > 0))
+    return rows[field(field.centers[rows]) > level * field.threshold] if len(rows) else rows
+
+
 def _box_around(field: "Field", radii: Array, chosen: Array) -> Array:
     """The box of the chosen balls, were each as large as this."""
     halves = radii[:, None]
@@ -39,6 +71,10 @@ def _box_around(field: "Field", radii: Array, chosen: Array) -> Array:
     return np.array(
         [[a.min(initial=np.inf) for a in lows], [a.max(initial=-np.inf) for a in highs]]
     )
+
+
+def _enclosing(a: Array, b: Array) -> Array:
+    return np.array([np.minimum(a[0], b[0]), np.maximum(a[1], b[1])])
 
 
 def outer_box(field: "Field") -> Array:
@@ -60,8 +96,8 @@ def surface_box(field: "Field", level: float = 1.0) -> Array | None:
     A coarse sampling finds what the balls make together, and their lone sizes what is too small
     for it to see. The sides may be out by a sample: a hundredth of the size in 2D.
     """
-    radii = lone_radii(field, level)
-    lone = _box_around(field, radii, (radii > 0) & (field.strengths > 0))
+    radii = showing_radii(field, level)
+    lone = _box_around(field, radii, radii > 0)
     box = outer_box(field if level == 1 else field.replace(threshold=field.threshold * level))
     count = 128 if field.dim == 2 else 48
     while (box[0] < box[1]).all():
@@ -72,6 +108,9 @@ def surface_box(field: "Field", level: float = 1.0) -> Array | None:
             taken = np.flatnonzero(inside.any(axis=tuple({*range(field.dim)} - {axis})))
             found[0, axis] = min(lone[0, axis], box[0, axis] + (taken[0] - 1) * spacing[axis])
             found[1, axis] = max(lone[1, axis], box[0, axis] + (taken[-1] + 1) * spacing[axis])
+        if len(missed := overlooked(field, found, level)):
+            more = _box_around(field, field.radii, missed)
+            lone, found = _enclosing(lone, more), _enclosing(found, more)
         if (found[1] - found[0] > 0.4 * (box[1] - box[0])).all():
             return found
         box = found

@@ -151,6 +151,11 @@ class Field:
         return int(self.centers.shape[1])
 
     @property
+    def carves(self) -> bool:
+        """Whether any ball has a negative strength."""
+        return bool(self.strengths.min(initial=0) < 0)
+
+    @property
     def _folded(self) -> Folded:
         """Not a `cached_property`, whose lock a fork could copy while a kernel compiles."""
         return vars(self).get("_fold") or vars(self).setdefault("_fold", fold(self))

@@ -1,5 +1,6 @@
 """A molecule's Gaussian surface. Lengths are in ångströms."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.extras import require
 from metaballs.field.coloring import Span, colors_of
+from metaballs.field.electrostatics import USUAL_RANGE, surface_potentials
 from metaballs.field.field import Field
 from metaballs.files.readers.elements import element_symbols, is_elements
 from metaballs.files.readers.particles import Particles
@@ -22,6 +24,12 @@ def is_molecule(particles: Particles) -> bool:
     if elements is None or elements.dtype.kind != "U" or particles.positions.shape[1] != 3:
         return False
     return is_elements(elements)
+
+
+def is_electrostatic(atoms: Particles, color_by: str | None) -> bool:
+    """Whether a molecule's colours are to show its potential."""
+    charges = atoms.attributes.get("charge") if color_by == "charge" else None
+    return charges is not None and charges.ndim == 1 and charges.dtype.kind in "iuf"
 
 
 def _van_der_waals(elements: Array) -> Array:
@@ -44,7 +52,7 @@ def molecule(
     Args:
         particles: What `read` gives, or some of it.
         color_by: "element", "chain", "residue", "b_factor" or any other attribute. None leaves
-            the particles' own colours.
+            the particles' own colours. "charge" gives an electrostatic map.
         water: Whether to keep the residues that are water.
         hydrogens: Whether to keep the hydrogens that the file has.
         color_range: The numbers at the two ends of the scale, where `color_by` names numbers.
@@ -66,6 +74,7 @@ def molecule(
         kept &= ~np.isin(attributes["residue"], _WATERS)
         if len(kept) and not kept.any():
             raise ValueError("every atom is in a water; keep those with water=True (--water)")
+    charged = kept.copy()  # A hydrogen that is not shown still has its charge.
     if not hydrogens and elements is not None:
         kept &= ~np.isin(elements, _HYDROGENS)
     atoms = Particles(particles.positions, particles.radii, particles.colors, attributes)[kept]
@@ -77,5 +86,11 @@ def molecule(
         own["radii"] = (
             _van_der_waals(atoms.attributes["element"]) if atoms.radii is None else atoms.radii
         )
+    if is_electrostatic(atoms, color_by):
+        color_range = USUAL_RANGE if color_range is None else color_range
+        limit = abs(checks.numbers("color_range", color_range)).max()
+        sources = particles.positions[charged], attributes["charge"][charged]
+        potentials = surface_potentials(Field(atoms.positions, **own | options), *sources, limit)
+        atoms = replace(atoms, attributes={"charge": potentials})
     own["colors"] = colors_of(atoms, color_by, color_range)
     return Field(atoms.positions, **own | options)

@@ -11,6 +11,8 @@ from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, rsqrt, wh
 from metaballs.formulas.ranges import clamp, ease, mix
 from metaballs.formulas.shapes import Vector, dot
 
+_TIE = 3e-4
+
 
 class Pixel(NamedTuple):
     value: Real
@@ -20,6 +22,13 @@ class Pixel(NamedTuple):
     color: Vector
     size: Real
     """The balls' colours and radii, blended."""
+    large: Real
+    """About the value of the largest of those balls alone."""
+    tilt_x: Real
+    tilt_y: Real
+    """The slope, with each ball's part times its own radius, so a droplet's is no steeper."""
+    shadow: Real
+    """The sum of each ball's `drop_shadow`."""
 
 
 class Shader(Protocol):
@@ -43,25 +52,45 @@ def coverage(inside: Real, sharpness: Real) -> Real:
     return clamp(inside * sharpness + 0.5, 0, 1)
 
 
-class Seams(NamedTuple):
-    """What blends where two parts of a union meet: each is 1 if it does, and otherwise 0."""
+class SumOptions(NamedTuple):
+    """What a style asks of a 2D field's sums."""
 
-    paint: float
-    """Colours and sizes, within a pixel."""
-    slope: float
-    """Ever more widely outside the surface, where a shadow would tear along the crease."""
+    seam_sharpness: float
+    """For the colours and sizes where the parts of a union meet. It is 0 if there are none."""
+    lamp_x: float
+    lamp_y: float
+    """How far a ball's shadow is thrown, in radii, as a step toward the lamp."""
+    linear: float
+    """1 under an inverse falloff, whose far balls are summed only in ways that are linear."""
 
 
-def seam_shares(
-    larger_wins: Real, ours: Real, theirs: Real, slope_x: Real, slope_y: Real
-) -> tuple[Real, Real]:
-    """Their share of a pixel's paint and of its slope. The slopes are of their value less ours."""
-    lead = (theirs - ours) * where(larger_wins, 1.0, -1.0)
-    value = maximum(abs(ours), abs(theirs))
-    # Parts that tie over an area, as a tube's do at a bend, would otherwise win by their rounding.
-    tie = 1e-4 * value + 1e-15
-    paint = coverage(lead * rsqrt(slope_x * slope_x + slope_y * slope_y + tie * tie), 1)
-    return paint, ease(coverage(lead * reciprocal(tie + 2 * value * clamp(2 - 2 * value, 0, 1)), 1))
+def drop_shadow(options: SumOptions, term: Real, tilt_x: Real, tilt_y: Real) -> Real:
+    """About what a ball's term is a step nearer to the lamp. It has the term's sign.
+
+    So one ball's shadow only ever adds to another's.
+    """
+    stepped = term + tilt_x * options.lamp_x + tilt_y * options.lamp_y
+    return where(stepped * term > 0, stepped, stepped * options.linear)
+
+
+def lead_of(larger_wins: Real, ours: Real, theirs: Real) -> Real:
+    """Above 0 where their part of a join gives the paint.
+
+    Parts that tie over an area, as a tube's do at a bend, would win by their rounding and speckle
+    it. So the later part must lead by more than rounding.
+    """
+    return (theirs - ours) * where(larger_wins, 1.0, -1.0) - _TIE * maximum(abs(ours), abs(theirs))
+
+
+def seam_share(options: SumOptions, lead: Real, slope_x: Real, slope_y: Real) -> Real:
+    """Their share of a pixel's paint. The slopes are those of the lead."""
+    flat = rsqrt(slope_x * slope_x + slope_y * slope_y + 1e-30)
+    return coverage(clamp(lead * flat, -1, 1), options.seam_sharpness)
+
+
+def large_value(sizes: Real, squares: Real) -> Real:
+    """`Pixel.large`, from the sums of the terms times their radii, and times those squared."""
+    return sizes * (sizes * reciprocal(maximum(squares, 1e-37)))
 
 
 def nearness(value: Real, gentle: Real, end: Real) -> Real:
@@ -164,10 +193,14 @@ class GlossyShader(NamedTuple):
         excess = clamp(pixel.value - 1, 0, 1e6) * self.pace
         curving = excess * (0.25 * self.gentle)
         thinness = reciprocal(1 + excess + excess * curving)
-        tilt = pixel.size * (-0.5 * self.pace) * (1 + 2 * curving) * thinness * thinness
+        tilt = (-0.5 * self.pace) * (1 + 2 * curving) * thinness * thinness
         deep = (1 - thinness) * (1 - thinness)
         tilt *= 1 - deep * deep * deep  # Or each pole would leave a dimple.
-        x, y = pixel.slope_x * tilt, pixel.slope_y * tilt
+        # Within a large ball a droplet is a gentle swell. Clear of it, it is a dome of its own.
+        sunk = pixel.large - 0.4 * (pixel.value - pixel.large)
+        swell = 0.6 + 0.4 * ease(clamp(2 * sunk - 1.2, 0, 1))
+        x = mix(pixel.slope_x * pixel.size, pixel.tilt_x, swell) * tilt
+        y = mix(pixel.slope_y * pixel.size, pixel.tilt_y, swell) * tilt
         # A pixel on the edge shows the slope over its whole width, which is never upright.
         grain = reciprocal(maximum(pixel.size, 1))
         height = maximum(1 - thinness, 0) + 0.3 * grain + 1e-4
@@ -176,8 +209,8 @@ class GlossyShader(NamedTuple):
         red, green, blue = _liquid(self, pixel.color, normal, thinness, grain)
 
         near = minimum(nearness(pixel.value, self.gentle, self.end), 1)
-        behind = clamp(0.3 - 1.3 * (x * self.light[0] + y * self.light[1]), 0, 1.2)
-        shadow = self.shadow * near * near * behind * behind
+        behind = clamp(0.5 * pixel.shadow, 0, 1)
+        shadow = self.shadow * near * behind * behind
         body = red, green, blue, coverage(depth(pixel, 1.0), self.sharpness)
         return over(body, (0.0, 0.0, 0.0, shadow))
 

@@ -9,7 +9,7 @@ from metaballs.gpu.binder import func
 from metaballs.gpu.course import Course
 from metaballs.gpu.far import Interpolants, far_at
 from metaballs.gpu.scripts import plus
-from metaballs.gpu.sums import Sums, sums_at
+from metaballs.gpu.sums import SUMS, Sums, sums_at
 from metaballs.gpu.values import qd
 
 _ROUNDING = 5e-7
@@ -28,7 +28,7 @@ class Landing(NamedTuple):
 @func
 def _far_sums(far: Interpolants, block: int, point: Vector) -> Any:
     """In the order of `Sums`."""
-    sums = qd.Vector.zero(qd.f32, 9)
+    sums = qd.Vector.zero(qd.f32, SUMS)
     for channel in range(far.values.shape[1]):
         found = far_at(far, block, channel, point)
         if channel == 0:

@@ -12,7 +12,7 @@ from metaballs.blocks.binning import divide
 from metaballs.blocks.grid import SIDE, Grid
 from metaballs.blocks.regions import root
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.shading import Pixel, Seams
+from metaballs.formulas.shading import Pixel, SumOptions, large_value
 from metaballs.gpu.balls import Placed, placed
 from metaballs.gpu.scripts import Scripts, scripted
 from metaballs.gpu.sums import sums_at
@@ -29,7 +29,7 @@ class Tiled(NamedTuple):
     """Of a tile."""
     across: int
     """Tiles in a row."""
-    seams: Seams | None
+    options: SumOptions | None
 
     @property
     def items(self) -> int:
@@ -44,7 +44,7 @@ def tiled(
     colors: Array | None = None,
     sizes: Array | None = None,
     *,
-    seams: Seams | None = None,
+    options: SumOptions | None = None,
 ) -> Tiled:
     across, down = (-(-side // SIDE) for side in size)
     pixel, count = grid.spacing[0], len(balls.terms)
@@ -54,7 +54,7 @@ def tiled(
     tiles = divide(balls, grid, root((0, 0, 0), (across, down, 0), count), tile)
     scripts = scripted(balls.tree, tiles.spans, tiles.members)
     layout = (across, down), tile * SIDE, -(-across // tile)
-    return Tiled(curve, placed(balls, grid.origin, pixel, colors, sizes), scripts, *layout, seams)
+    return Tiled(curve, placed(balls, grid.origin, pixel, colors, sizes), scripts, *layout, options)
 
 
 def place_of(field: Tiled, item: int) -> tuple[int, int]:
@@ -66,5 +66,8 @@ def place_of(field: Tiled, item: int) -> tuple[int, int]:
 def pixel_at(field: Tiled, column: int, row: int) -> Pixel:
     tile = row // field.side * field.across + column // field.side
     place = floats(column), floats(row), 0.0
-    sums = sums_at(field.curve, field.balls, field.scripts, tile, place, field.seams)
-    return Pixel(sums.value, sums.x, sums.y, *sums.means())
+    sums = sums_at(field.curve, field.balls, field.scripts, tile, place, field.options)
+    large = large_value(sums.size, sums.size_squared)
+    return Pixel(
+        sums.value, sums.x, sums.y, *sums.means(), large, sums.tilt_x, sums.tilt_y, sums.shadow
+    )

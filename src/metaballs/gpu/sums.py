@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 from metaballs.blocks.balls import SCALE, WEIGHT
 from metaballs.blocks.unions import LARGER, SMALLER
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import Real, maximum, reciprocal, where
+from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, where
 from metaballs.formulas.ranges import mix
-from metaballs.formulas.shading import Seams, seam_shares
+from metaballs.formulas.shading import SumOptions, drop_shadow, lead_of, seam_share
 from metaballs.formulas.shapes import Vector
 from metaballs.formulas.studio import scaled
 from metaballs.gpu.balls import Placed, measure, offset_to
@@ -28,6 +28,11 @@ class Sums(NamedTuple):
     green: Real
     blue: Real
     size: Real
+    size_squared: Real
+    tilt_x: Real
+    tilt_y: Real
+    shadow: Real
+    """As in `Pixel`."""
 
     def means(self) -> tuple[Vector, Real]:
         """The colour and the size."""
@@ -39,10 +44,10 @@ class _Point(NamedTuple):
     curve: Curve
     balls: Placed
     place: Vector
-    seams: Seams | None
+    options: SumOptions | None
 
     def term(self, ball: int) -> Sums:
-        curve, balls, place, _ = self
+        curve, balls, place, options = self
         q, away = measure(balls, ball, offset_to(balls, ball, place))
         weight, scale = balls.terms[ball, WEIGHT], balls.terms[ball, SCALE]
         term, slope = curve.value(q) * weight, curve.slope(q) * (2 * weight * scale)
@@ -50,31 +55,47 @@ class _Point(NamedTuple):
         red, green, blue = (
             0.0 if balls.colors is None else share * balls.colors[ball, n] for n in range(3)
         )
-        size = 0.0 if balls.sizes is None else share * balls.sizes[ball]
-        return Sums(term, *scaled(away, slope), share, red, green, blue, size)
+        size = 0.0 if balls.sizes is None else balls.sizes[ball]
+        tilt = scaled(away, slope * size)[:2]
+        shadow = 0.0 if options is None else drop_shadow(options, term, *tilt)
+        return Sums(
+            term,
+            *scaled(away, slope),
+            share,
+            red,
+            green,
+            blue,
+            share * size,
+            share * size * size,
+            *tilt,
+            shadow,
+        )
 
     def followed(self, entry: int, totals: Any) -> Any:
-        if self.seams is not None:
-            totals = _softened(-1 - entry, totals, self.seams)
-        return follow(entry, totals, _WIDTH)
+        return follow(entry, _painted_alike(-1 - entry, totals, self.options), SUMS)
 
 
-_WIDTH, _PAINT = len(Sums._fields), Sums._fields.index("positive")
+SUMS, _PAINT = len(Sums._fields), Sums._fields.index("positive")
 
 
-def _softened(action: Real, totals: Any, seams: Seams) -> tuple[Real, ...]:
-    """Before a join, its two parts get the paint of the pixel as a whole. Lengths are in pixels."""
-    theirs, ours = Sums(*totals[:_WIDTH]), Sums(*totals[_WIDTH : 2 * _WIDTH])
+def _painted_alike(action: Real, totals: Any, options: SumOptions | None) -> tuple[Real, ...]:
+    """Before a join, its two parts get one paint. In 2D that is the pixel's as a whole."""
+    theirs, ours = Sums(*totals[:SUMS]), Sums(*totals[SUMS : 2 * SUMS])
     slopes = theirs.x - ours.x, theirs.y - ours.y
-    paint, slope = seam_shares(action == LARGER, ours.value, theirs.value, *slopes)
+    lead = lead_of(action == LARGER, ours.value, theirs.value)
+    share = where(lead > 0, 1.0, 0.0) if options is None else seam_share(options, lead, *slopes)
     join = (action == LARGER) | (action == SMALLER)
+    shadows = ours.shadow, theirs.shadow
+    shadow = where(action == LARGER, maximum(*shadows), minimum(*shadows))
 
     def blended(own: Sums, n: int) -> Real:
-        share, wanted = (slope, seams.slope) if n < _PAINT else (paint, seams.paint)
-        return where(join & (wanted > 0), mix(ours[n], theirs[n], share), own[n]) if n else own[0]
+        if n == SUMS - 1:
+            return where(join, shadow, own[n])
+        paint = mix(ours[n], theirs[n], share)
+        return own[n] if n < _PAINT else where(join, paint, own[n])
 
-    parts = (blended(own, n) for own in (theirs, ours) for n in range(_WIDTH))
-    return *parts, *totals[2 * _WIDTH :]
+    parts = (blended(own, n) for own in (theirs, ours) for n in range(SUMS))
+    return *parts, *totals[2 * SUMS :]
 
 
 def sums_at(
@@ -83,7 +104,7 @@ def sums_at(
     scripts: Scripts,
     number: int,
     place: Vector,
-    seams: Seams | None = None,
+    options: SumOptions | None = None,
 ) -> Sums:
     """Over the balls of one script."""
-    return Sums(*added_up(scripts, number, _Point(curve, balls, place, seams), _WIDTH))
+    return Sums(*added_up(scripts, number, _Point(curve, balls, place, options), SUMS))

@@ -8,6 +8,7 @@ from metaballs.arrays import Array
 from metaballs.checks import Bounds
 from metaballs.field.extent import completed_box
 from metaballs.field.field import Field
+from metaballs.field.strays import mention_strays, without_strays
 
 Size: TypeAlias = int | tuple[int, int]
 
@@ -58,7 +59,10 @@ def frame(field: Field, size: Size, bounds: Bounds, faintest: float, overhang: f
             )
         return View(sides[0], sides[-1], 0.0, 0.0, 1.0)
     margin = margin_for(min(sides), overhang)
-    return fitted(completed_box(field, checks.box(bounds, 2), margin, faintest), sides)
+    box = checks.box(bounds, 2)
+    bulk, strays = without_strays(field, box)
+    mention_strays(strays)
+    return fitted(completed_box(bulk, box, margin, faintest), sides)
 
 
 def margin_for(pixels: int, overhang: float) -> float:

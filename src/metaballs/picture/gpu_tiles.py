@@ -38,8 +38,7 @@ def _indexed(pixel: Pixel, table: Array, steps: float, _: float) -> Real:
 def _shaded(
     pixel: Pixel, shader: Shader, usual: Vector, colors: Any, _: Any, background: Paint, __: Any
 ) -> Real:
-    value, slope_x, slope_y, blend, size = pixel
-    paint = shader.shade(Pixel(value, slope_x, slope_y, usual if colors is None else blend, size))
+    paint = shader.shade(Pixel(*pixel[:3], usual if colors is None else pixel.color, *pixel[4:]))
     return pack(over(paint, background), RGBA)
 
 
@@ -59,7 +58,7 @@ def _paint(item: int, field: Tiled, painter: Any, arguments: Any, words: Any) ->
 
 def painted(plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int]) -> Buffer:
     """The picture's words, still on the device. The next picture of this size overwrites them."""
-    field = tiled(plan.curve, balls, grid, size, *plan.carried, seams=plan.seams)
+    field = tiled(plan.curve, balls, grid, size, *plan.carried, options=plan.options)
     words = scratch("picture", size[::-1], np.int32)
     _paint(field.items, field, Fixed(bound(_PAINTERS[plan.loop])), plan.arguments, words)
     return words

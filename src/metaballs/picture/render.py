@@ -12,6 +12,7 @@ from metaballs.checks import Bounds
 from metaballs.colors import Color
 from metaballs.compute.threads import share, spread
 from metaballs.field.field import Field, require_field
+from metaballs.field.strays import mention_strays
 from metaballs.picture import screens
 from metaballs.picture.framing import DEFAULT_SIZE, Size, View, frame, sides_of
 from metaballs.picture.packing import Screen
@@ -70,6 +71,8 @@ def render(
     if field.dim == 3:
         subject = Subject(field, checks.box(bounds, 3))
         framing = framed(subject, camera_or_default(camera), sides_of(size), style.floor)
+        if camera is None or camera.position is None:
+            mention_strays(subject.strays)
         return delivered(traced(subject, framing, style, background, antialias, depth, device), out)
     if camera is not None or depth:
         raise ValueError("camera and depth are for a 3D field, and this one is 2D; use bounds")
@@ -132,7 +135,7 @@ def _draw(
 
         gpu_tiles.draw(plan, balls, grid, (width, height), words, screen)
         return
-    tiles = cover(plan.curve, balls, grid, (width, height, 1), plan.carried)
+    tiles = cover(plan.curve, balls, grid, (width, height, 1), *plan.carried)
     job = plan.curve, balls, grid, tiles, words, screen, *plan.arguments
     count = len(tiles.spans)
     if count <= _RUN:  # A small picture takes little longer than handing it over would.

@@ -15,9 +15,13 @@ from metaballs.blocks.rows import (
     FLAT_SUMS,
     GREEN,
     RED,
+    SHADOW,
     SIZE,
+    SIZE_SQUARED,
     SLOPE_X,
     SLOPE_Y,
+    TILT_X,
+    TILT_Y,
 )
 from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import inline, kernel
@@ -27,7 +31,7 @@ from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint, over
 from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.ranges import clamp
-from metaballs.formulas.shading import Pixel, Seams, Shader
+from metaballs.formulas.shading import Pixel, Shader, SumOptions, large_value
 from metaballs.formulas.shapes import Vector
 from metaballs.picture.packing import Screen, put_bytes, put_paint
 
@@ -115,14 +119,16 @@ def _is_empty(sums: Array) -> bool:
 
 @inline
 def _finish_blends(sums: Array, side: float, colors: Array | None, sizes: Array | None) -> None:
-    """Turn weighted sums into means, and sizes into pixels."""
+    """Turn weighted sums into means, sizes into pixels, and their squares into `Pixel.large`."""
     for place in range(0, LAYER if colors is not None or sizes is not None else 0, SIDE):
         share = reciprocal(maximum(load(sums, place) - load(sums, CARVED + place), 1e-30))
         if colors is not None:
             for channel in (RED, GREEN, BLUE):
                 store(sums, channel + place, load(sums, channel + place) * share)
         if sizes is not None:
-            store(sums, SIZE + place, load(sums, SIZE + place) * share * (1 / side))
+            weighted, squares = load(sums, SIZE + place), load(sums, SIZE_SQUARED + place)
+            store(sums, SIZE + place, weighted * share * (1 / side))
+            store(sums, SIZE_SQUARED + place, large_value(weighted, squares))
 
 
 @inline
@@ -131,7 +137,10 @@ def _pixel(sums: Array, place: int, side: float, usual: Vector, colors: Array | 
     if colors is not None:
         color = load(sums, RED + place), load(sums, GREEN + place), load(sums, BLUE + place)
     slope_x, slope_y = load(sums, SLOPE_X + place) * side, load(sums, SLOPE_Y + place) * side
-    return Pixel(load(sums, place), slope_x, slope_y, color, load(sums, SIZE + place))
+    size, large = load(sums, SIZE + place), load(sums, SIZE_SQUARED + place)
+    tilt_x, tilt_y = load(sums, TILT_X + place), load(sums, TILT_Y + place)
+    shadow = load(sums, SHADOW + place)
+    return Pixel(load(sums, place), slope_x, slope_y, color, size, large, tilt_x, tilt_y, shadow)
 
 
 @inline
@@ -162,13 +171,13 @@ def draw_shaded(
     colors: Array | None,
     sizes: Array | None,
     background: Paint,
-    seams: Seams,
+    options: SumOptions,
 ) -> None:
     """`colors` has each ball's in linear light. Without it, all have the `usual` one."""
     sums, paints = stack(FLAT_SUMS, np.float32), stack(_PAINTS, np.float32)
     for tile in range(start, stop):
         x, y, rows = _corner(pixels, tiles, tile)
-        sum_block(curve, balls, grid, tiles, tile, 1, True, colors, sums, sizes, 1.0, seams)
+        sum_block(curve, balls, grid, tiles, tile, 1, True, colors, sums, sizes, 1.0, options)
         if _is_empty(sums):
             red, green, blue, alpha = background
             behind = floats(red), floats(green), floats(blue), floats(alpha)

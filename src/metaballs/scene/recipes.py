@@ -57,7 +57,7 @@ class BallRecipe:
     """For every ball: a CSS name or hex."""
     color_by: str | None = None
     """An attribute to show in colour, such as velocity. For a molecule: element (the default),
-    chain, residue or b_factor."""
+    chain, residue, b_factor, or charge for an electrostatic map."""
     color_range: tuple[float, float] | None = None
     """The numbers at the two ends of that scale. Left out, they come from the particles."""
     close_holes: bool = False
@@ -73,11 +73,13 @@ class BallRecipe:
     frame: int | None = None
     """Which of a file's models or frames, counted from 0. The last is -1."""
     columns: str | None = None
-    """Names for a table's columns, such as 'id,x,y,z,radius'."""
+    """Names for a table's columns, such as id,x,y,z,radius."""
 
     def open(self, path: "PathLike") -> "ParticleFile":
+        from metaballs.files.readers.formats import ParticleFile
+
         require_one_file(path)
-        return mb.read_frames(path, self.columns)
+        return ParticleFile(path, self.columns, self.radius is not None)
 
     def read(self, path: "PathLike") -> "mb.Particles":
         return self.open(path)[self.frame or 0]
@@ -105,6 +107,16 @@ class BallRecipe:
         # Each ball's own reach belongs to the old falloff.
         changes = ({} if self.falloff is None else {"reach": None}) | self._changes()
         return field.replace(**changes) if changes else field
+
+    def color_span(self, particles: "mb.Particles") -> tuple[Any, ...]:
+        """The `color_range` that these particles would get."""
+        from metaballs.field.coloring import span_of
+        from metaballs.field.electrostatics import USUAL_RANGE
+        from metaballs.field.molecules import is_electrostatic
+
+        if self._kind(particles) == "molecule" and is_electrostatic(particles, self.color_by):
+            return USUAL_RANGE
+        return span_of(particles.attributes, self.color_by or "")
 
     def guesses_radius(self, particles: "mb.Particles") -> bool:
         """Whether the radius would come from the spacing, which differs from frame to frame."""

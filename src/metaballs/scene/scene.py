@@ -16,6 +16,7 @@ from metaballs.checks import Bounds
 from metaballs.colors import Color
 from metaballs.field.extent import completed_box
 from metaballs.field.field import Field, require_field
+from metaballs.field.strays import mention_strays, without_strays
 from metaballs.files.axes import TO_Z_UP
 from metaballs.files.output import PathLike
 from metaballs.messages import counted
@@ -198,6 +199,8 @@ class Scene:
     @cached_property
     def framing(self) -> Framing:
         """In 3D, the first frame's camera, with nothing left out, and every frame's size."""
+        if self.motion is None and self._is_fitted:
+            mention_strays(self._still.strays)
         return self._framed(sides_of(self.size))
 
     def _framed(self, sides: tuple[int, ...]) -> Framing:
@@ -205,12 +208,22 @@ class Scene:
         return framed(self.subject(0), camera, sides, floor, self.turntable)
 
     def _looks(self, most: int) -> Iterator[Field]:
-        """Enough of the frames to frame them all. Of files, any one may hold a splash."""
+        """Enough of the frames to frame them all, less strays. Any file may hold a splash."""
         times = self.times if self.motion else self.times[:1]
         step = 1 if isinstance(self.motion, Recording) else math.ceil(len(times) / most)
+        counts = []
         for done, time in enumerate(times[::step]):
             report("Framing", done, len(times[::step]))
-            yield self.at(time)
+            bulk, strays = without_strays(self.at(time), self.box)
+            counts.append(strays)
+            yield bulk
+        if self._is_fitted:
+            mention_strays(max(counts), len(set(counts)) > 1)
+
+    @property
+    def _is_fitted(self) -> bool:
+        """Whether the view is ours to choose."""
+        return self.camera is None or self.camera.position is None
 
     @cached_property
     def _spheres(self) -> Spheres:

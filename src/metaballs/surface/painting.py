@@ -33,7 +33,7 @@ def cargo_of(field: Field) -> Cargo:
 
 def pack(field: Field, count: int) -> Paints:
     """With room for this many points."""
-    channels, strongest = cargo_of(field)
+    channels, strongest, _ = cargo_of(field)
     blends = np.empty((count, channels.shape[1]), np.float32)
     return Paints(
         channels, 3 * (field.colors is not None), blends, np.empty(count * strongest, np.int32)

@@ -99,6 +99,28 @@ def test_glossy_is_smooth_through_a_centre_and_lit_from_the_lamp(falloff):
     assert 125 < column < 175
 
 
+@pytest.mark.parametrize("falloff", ["smooth", "gaussian", "inverse-square"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_droplet_never_lightens_a_large_balls_shadow(falloff, seed):
+    random = np.random.default_rng(seed)
+    large = mb.ball((0, 0), 100, falloff=falloff)
+    drops = mb.Field(random.normal(60, 60, (40, 2)), random.uniform(3, 12, 40), falloff=falloff)
+    view = dict(size=200, bounds=((-200, -200), (200, 200)), style="glossy")
+    alone = mb.render(large, **view).pixels[..., 3].astype(int)
+    outside = mb.render(large, **view | {"style": "solid"}).pixels[..., 3] == 0
+    for both in (large + drops, large | drops):
+        assert (mb.render(both, **view).pixels[..., 3] - alone)[outside].min() >= -5
+
+
+def test_a_merged_droplet_has_no_crease_or_grey_ring():
+    field = mb.Field([(0, 0), (100, 40), (45, 125)], [100, 12, 12], colors="blue")
+    view = dict(size=100, bounds=((70, 20), (110, 60)), background="white")
+    grey = mb.render(field, style="glossy", **view).pixels[..., 0].astype(float)
+    y, x = np.indices(grey.shape) * 0.4 + np.reshape((20, 70), (2, 1, 1))
+    within = np.hypot(x, y) < 99
+    assert abs(laplace(grey))[within & (x > 71) & (y > 21)].max() < 12
+
+
 def test_glossy_has_solids_outline_and_a_shadow_away_from_the_lamp():
     bare, solid = lone(mb.Glossy(shadows=False), "smooth"), lone("solid", "smooth")
     assert np.array_equal(bare.pixels[..., 3], solid.pixels[..., 3])

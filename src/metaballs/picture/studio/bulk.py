@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, bounding_box
 from metaballs.blocks import dense
-from metaballs.field.extent import lone_radii, outer_box, surface_box
+from metaballs.field.extent import outer_box, overlooked, showing_radii, surface_box
 from metaballs.field.field import Field
 from metaballs.picture.studio.spheres import Spheres, compass, joined
 
@@ -60,7 +60,9 @@ def _fullness(values: Array) -> Array:
 
 def bulk_of(field: Field, bounds: Array, cells: int = CELLS) -> Bulk | None:
     """None where there is no surface. The grid moves in whole steps, so a film does not shimmer."""
-    box = surface_box(field) if field.balls.endless else outer_box(field)
+    box = surface_box(field) if field.balls.endless or field.carves else outer_box(field)
+    if box is not None and field.carves and not field.balls.endless:
+        box = (2 * box - box[::-1]).clip(*outer_box(field))  # Without what was carved away afar.
     if box is None or not ((box := box.clip(*bounds))[0] < box[1]).all():
         return None
     size = box[1] - box[0]
@@ -89,12 +91,17 @@ def silhouette(field: Field, bulk: Bulk, bounds: Array) -> Spheres:
     if np.isfinite(bounds).any():  # A large ball may be cut down to far less than its radius.
         room = np.minimum(lone.centers - bounds[0], bounds[1] - lone.centers).min(axis=1)
         lone = lone.only((room >= lone.radii) | (room > -lone.radii) & (lone.radii < 2 * bulk.cell))
-    return joined([Spheres(ends, np.full(len(ends), bulk.cell / 2)), lone])
+    found = joined([Spheres(ends, np.full(len(ends), bulk.cell / 2)), lone])
+    seen = bounding_box(found.centers) + [[-2 * bulk.cell], [2 * bulk.cell]]
+    rows = overlooked(field, seen)
+    more = Spheres(field.centers[rows], field.radii[rows])
+    more = more.only(((more.centers >= bounds[0]) & (more.centers <= bounds[1])).all(axis=1))
+    return joined([found, more])
 
 
 def _lone_spheres(field: Field, chosen: Array) -> Spheres:
     """The chosen balls, each as it would show alone."""
-    radii = lone_radii(field, chosen=chosen)
+    radii = showing_radii(field, chosen=chosen)
     rows, radii = np.flatnonzero(chosen)[radii > 0], radii[radii > 0]
     balls = Spheres(field.centers[rows], radii)
     if field.axes is None or field.extents is None:

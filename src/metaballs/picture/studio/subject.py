@@ -7,6 +7,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.field.field import Field
+from metaballs.field.strays import without_strays
 from metaballs.picture.studio.bulk import CELLS, Bulk, bulk_of, silhouette
 from metaballs.picture.studio.camera import Camera
 from metaballs.picture.studio.occlusion import NO_HAZE, Haze, haze_of
@@ -32,8 +33,17 @@ class Subject:
         return space_of(self.field, self.box)
 
     @cached_property
+    def _framed(self) -> tuple[Field, int]:
+        return without_strays(self.field, self.box)
+
+    @property
+    def strays(self) -> int:
+        """How many balls its spheres leave out."""
+        return self._framed[1]
+
+    @cached_property
     def bulk(self) -> Bulk | None:
-        return bulk_of(self.field, self.box)
+        return bulk_of(self._framed[0], self.box)
 
     @cached_property
     def haze(self) -> Haze:
@@ -45,7 +55,7 @@ class Subject:
 
     @cached_property
     def spheres(self) -> Spheres:
-        return self._spheres or _spheres_of(self.field, self.bulk, self.box).or_any()
+        return self._spheres or _spheres_of(self._framed[0], self.bulk, self.box).or_any()
 
     def depths(self, camera: Camera) -> tuple[float, float]:
         """How far from the eye its nearest and farthest parts are."""

@@ -12,7 +12,7 @@ from metaballs.arrays import Array
 from metaballs.colors import Color, opaque_colors, rgba
 from metaballs.field.field import Field
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.shading import Seams
+from metaballs.formulas.shading import SumOptions
 from metaballs.picture import palettes
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Plan(NamedTuple):
     palette: Array | None = None
     carried: tuple[Array | None, ...] = ()
     """What the loop blends: the balls' colours and their sizes."""
-    seams: Seams | None = None
+    options: SumOptions | None = None
 
 
 class Style:

@@ -26,6 +26,9 @@ from metaballs.picture.styles.traced import Lit
 _HARD = 1e20
 """A sharpness at which an edge has no pixels between its sides."""
 
+_THROW = 0.65
+"""How far a shadow reaches from a lamp on the horizon, in radii."""
+
 
 def _sharpness(antialias: bool) -> float:
     return 1.0 if antialias else _HARD
@@ -38,18 +41,19 @@ def _shaded(
     antialias: bool,
     background: Color,
     radii: Array | None = None,
+    lamp: tuple[float, float] = (0.0, 0.0),
 ) -> Plan:
     usual = palettes.paint_of(color or DEFAULT_COLOR)[:3]
     colors = None if color else field.linear_colors
     behind = palettes.paint_of(background or "transparent")
-    painted, lit = colors is not None or radii is not None, isinstance(shader, shading.GlossyShader)
-    seams = shading.Seams(float(bool(antialias) and painted), float(lit))
+    painted = colors is not None or radii is not None
+    options = shading.SumOptions(_sharpness(antialias) * painted, *lamp, float(field.balls.endless))
     return Plan(
         tiles.draw_shaded,
         field.curve,
-        (shader, usual, colors, radii, behind, seams),
+        (shader, usual, colors, radii, behind, options),
         carried=(colors, radii),
-        seams=seams,
+        options=options,
     )
 
 
@@ -246,10 +250,12 @@ class Glossy(Lit):
             light=self._toward_lamp(50),
             halfway=self._toward_lamp(31),
             shine=self.shine,
-            shadow=0.5 * self.shadows,
+            shadow=0.62 * self.shadows,
             occlusion=0.4 * self.occlusion,
         )
-        plan = _shaded(shader, field, self.color, antialias, background, sizes(field))
+        x, y, _ = shader.light
+        lamp = _THROW * fading.pace * x, _THROW * fading.pace * y
+        plan = _shaded(shader, field, self.color, antialias, background, sizes(field), lamp)
         return plan._replace(curve=creaseless_curve(field))
 
     def look(self, subject: Subject, camera: Camera) -> Look:

@@ -1,5 +1,7 @@
 """Normals from a mesh's own triangles, for where the field's gradient will not do."""
 
+import math
+
 import numpy as np
 
 from metaballs.arrays import Array
@@ -9,14 +11,16 @@ from metaballs.surface.cleanup.geometry import RUN, Fans, facing, fan, fans_of
 
 
 @kernel
-def _swell(start: int, stop: int, fans: Fans, vertices: Array, out: Array) -> None:
-    """The gradient of the volume by each vertex's position."""
+def _swell(start: int, stop: int, fans: Fans, vertices: Array, out: Array, areas: Array) -> None:
+    """The direction and length of the volume's gradient by each vertex's position."""
     for vertex in range(start, stop):
         sides, x, y, z = fan(fans, vertex), 0.0, 0.0, 0.0
         for side in range(len(sides)):
             normal = facing(vertices, vertex, sides[side, 0], sides[side, 1])
             x, y, z = x + normal[0], y + normal[1], z + normal[2]
-        out[vertex, 0], out[vertex, 1], out[vertex, 2] = x / 6, y / 6, z / 6
+        size = math.sqrt(x * x + y * y + z * z)
+        areas[vertex], scale = size / 6, 1 / size if size else 0.0
+        out[vertex, 0], out[vertex, 1], out[vertex, 2] = x * scale, y * scale, z * scale
 
 
 def lengths(vectors: Array) -> Array:
@@ -25,10 +29,11 @@ def lengths(vectors: Array) -> Array:
 
 def normals_of(fans: Fans, vertices: Array) -> tuple[Array, Array]:
     """Unit normals, and the volume that each vertex sweeps out as it moves along its own."""
-    swell = np.empty(vertices.shape)
-    spread(lambda start, stop: _swell(start, stop, fans, vertices, swell), len(vertices), RUN)
-    areas = lengths(swell)
-    return swell / np.where(areas > 0, areas, 1)[:, None], areas
+    normals, areas = np.empty(vertices.shape), np.empty(len(vertices))
+    spread(
+        lambda start, stop: _swell(start, stop, fans, vertices, normals, areas), len(vertices), RUN
+    )
+    return normals, areas
 
 
 @kernel

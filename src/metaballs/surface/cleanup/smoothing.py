@@ -8,14 +8,16 @@ smoothed less.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.compute.jit import kernel
 from metaballs.compute.threads import spread
+from metaballs.formulas.ranges import mix
 from metaballs.formulas.shapes import dot
-from metaballs.surface.cleanup.geometry import RUN, Fans, between, fan, fans_of
+from metaballs.surface.cleanup.geometry import RUN, Fans, between, fan, fans_of, row
 from metaballs.surface.cleanup.normals import lengths, normals_of
 from metaballs.surface.cleanup.shells import Shells, measures
 
@@ -81,14 +83,16 @@ def _freedom(fans: Fans, vertices: Array, capped: Array, iterations: int) -> Arr
 
 
 @kernel
-def _tether(start: int, stop: int, homes: Array, farthest: float, box: Array, moved: Array) -> None:
+def _tether(homes: Array, farthest: float, box: Array, moved: Array, start: int, stop: int) -> None:
     """Bring each vertex back to within `farthest` of its home, and within the box."""
     for vertex in range(start, stop):
-        here, home = moved[vertex], homes[vertex]
+        here, home = row(moved, vertex), row(homes, vertex)
         offset = here[0] - home[0], here[1] - home[1], here[2] - home[2]
-        excess = max(1 - farthest / math.sqrt(dot(offset, offset)), 0)
+        far = dot(offset, offset) > farthest * farthest
+        excess = 1 - farthest / math.sqrt(dot(offset, offset)) if far else 0.0
         for axis in range(3):
-            here[axis] = min(max(here[axis] - excess * offset[axis], box[0, axis]), box[1, axis])
+            place = here[axis] - excess * offset[axis]
+            moved[vertex, axis] = min(max(place, box[0, axis]), box[1, axis])
 
 
 def smooth(
@@ -96,13 +100,14 @@ def smooth(
 ) -> tuple[Array, Array]:
     """New vertices, none of which has moved more than `farthest`, and their normals."""
     fans, (capped, box) = fans_of(faces, len(vertices)), _caps(vertices, normals)
-    freedom, wanted = _freedom(fans, vertices, capped, iterations), measures(vertices, faces, shells)[0]
+    freedom = _freedom(fans, vertices, capped, iterations)
+    wanted = measures(vertices, faces, shells)[0]
 
     def attempt() -> tuple[Array, Array]:
         """The vertices, and a mask of the shells that have not kept their volume."""
         moved = _relaxed(fans, freedom, vertices, iterations)
         for pushes in range(_PUSHES, -1, -1):
-            spread(lambda *run: _tether(*run, vertices, farthest, box, moved), len(moved), RUN)
+            spread(partial(_tether, vertices, farthest, box, moved), len(moved), RUN)
             lost = wanted - measures(moved, faces, shells)[0]
             wrong = abs(lost) > _VOLUME_ERROR * abs(wanted)
             if not pushes or (pushes < _PUSHES and not wrong.any()):
@@ -119,11 +124,18 @@ def smooth(
             break
         freedom[wrong[shells.labels]] *= share
         moved, wrong = attempt()
-    return moved, _turned(normals, normals_of(fans, moved)[0], np.minimum(4 * freedom, 1))
+    turned = np.empty(normals.shape, np.float32)
+    _turn(normals, normals_of(fans, moved)[0], freedom, turned)
+    return moved, turned
 
 
-def _turned(old: Array, new: Array, shares: Array) -> Array:
-    """Unit normals this share of the way from old to new, or the old ones where those cancel."""
-    blend = old + (new - old) * shares[:, None]
-    sizes = lengths(blend)[:, None]
-    return np.divide(blend, sizes, out=old.copy(), where=sizes > 1e-3, casting="same_kind")
+@kernel
+def _turn(old: Array, new: Array, freedom: Array, out: Array) -> None:
+    """Turn each normal as far as its vertex was free to move, unless the two would cancel."""
+    for vertex in range(len(old)):
+        share = min(4 * freedom[vertex], 1)
+        (x, y, z), wanted = row(old, vertex), row(new, vertex)
+        blend = mix(x, wanted[0], share), mix(y, wanted[1], share), mix(z, wanted[2], share)
+        size = math.sqrt(dot(blend, blend))
+        for axis in range(3):
+            out[vertex, axis] = blend[axis] / size if size > 1e-3 else old[vertex, axis]
