@@ -41,5 +41,8 @@ def _by_usd(path):
 
 READERS = {
     **dict.fromkeys([".ply", ".stl", ".obj", ".glb"], _by_trimesh),
-    **{".3mf": _by_lib3mf, ".vtk": _by_vtk, ".vtp": _by_vtk, ".usdc": _by_usd},
+    ".3mf": _by_lib3mf,
+    ".vtk": _by_vtk,
+    ".vtp": _by_vtk,
+    ".usdc": _by_usd,
 }

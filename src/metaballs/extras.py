@@ -22,8 +22,16 @@ def _command(extra: str) -> str:
 
     install, libraries = [sys.executable, "-m", "pip", "install"], []
     if ours := next(iter(metadata.distributions(name="metaballs")), None):
-        libraries = re.findall(rf"(.+); extra == .{extra}.", "\n".join(ours.requires or []))
+        libraries = re.findall(rf"(.+?) ?;.*extra == .{extra}.", "\n".join(ours.requires or []))
         if (ours.read_text("INSTALLER") or "").startswith("uv"):  # Its environments have no pip.
             install = ["uv", "pip", "install", "--python", sys.executable]
     # A clone may be run with no record of its installation, or with an old one.
-    return shlex.join(install + (libraries or ["-e", f"{Path(__file__).parents[2]}[{extra}]"]))
+    wanted = libraries or ["-e", f"{Path(__file__).parents[2]}[{extra}]"]
+    return " ".join(map(_quoted, install + wanted))
+
+
+def _quoted(word: str) -> str:
+    """In double quotes if it needs any, since cmd knows no others."""
+    if re.fullmatch(r"[\w./:\\-]+", word):
+        return word
+    return shlex.quote(word) if re.search(r'[$`"]', word) else f'"{word}"'

@@ -90,7 +90,6 @@ def test_a_full_cache_drops_the_entry_longest_unused(entries, monkeypatch, tmp_p
 def test_an_upgrade_never_gives_old_code(entries, monkeypatch, tmp_path):
     def install(number):
         (source := tmp_path / "release.py").write_text(f"def version(): return {number}")
-        cache._read.cache_clear()
         return runpy.run_path(str(source), run_name=__name__)["version"]
 
     for number in (1, 2):
@@ -101,6 +100,18 @@ def test_an_upgrade_never_gives_old_code(entries, monkeypatch, tmp_path):
     install(3)  # Under a running program, which still has the code of 2.
     assert fresh(version) == (2, False)
     assert len(entries()) == 2
+
+
+def test_a_change_to_any_of_the_packages_modules_is_a_miss(monkeypatch, tmp_path):
+    (module := tmp_path / "package" / "blocks" / "balls.py").parent.mkdir(parents=True)
+    monkeypatch.setattr(cache, "_PACKAGE", tmp_path / "package")
+    monkeypatch.setattr(cache, "_package_digest", cache._package_digest.__wrapped__)
+    hits = []
+    for text in ("SCALE = 0", "SCALE = 0", "SCALE = 1"):
+        module.write_text(text)
+        monkeypatch.setattr(cache, "_STARTED", time.time())
+        hits.append(fresh(doubled, 2)[1])
+    assert hits == [False, True, False]
 
 
 def test_an_interrupt_does_not_wait_for_a_compile_or_spoil_it():

@@ -98,3 +98,16 @@ def test_what_is_read_only_is_refused(tmp_path, monkeypatch, name, cause):
 def test_an_input_that_fails_meanwhile_is_not_blamed_on_the_output(tmp_path):
     with pytest.raises(FileNotFoundError, match="input"), drafting(tmp_path / "result"):
         (tmp_path / "input").read_text()
+
+
+def test_a_folder_that_only_seems_writable_is_refused_at_once(tmp_path, monkeypatch):
+    """As on Windows, where `os.access` knows nothing of permissions."""
+    frames = [np.zeros((2, 2))] * 2
+    mb.animate(frames, tmp_path / "warm.gif")
+
+    def refuse(*_, **__):
+        raise PermissionError(13, "Access is denied")
+
+    monkeypatch.setattr(os, "open", refuse)
+    with pytest.raises(PermissionError, match=r"a\.gif': its folder is read-only"):
+        mb.animate(frames, tmp_path / "a.gif")

@@ -154,3 +154,28 @@ def test_each_pll_makes_each_standard_clock(board, off):
 def test_a_build_that_cannot_work_is_refused_at_once(tmp_path, board, path, options, message):
     with pytest.raises(ValueError, match=message):
         build(Design(**options), board, tmp_path / path)
+
+
+PUBLISHED_PINS = {
+    # The crystal, the serial input, red, blue and green from their low bits, hsync and vsync.
+    # icebreaker-verilog-examples, vga-12bit: PMOD1A and PMOD1B.
+    "icebreaker": "35 6  4 2 47 45  3 48 46 44  43 38 34 31  42 36",
+    # gn10 to gn7, gp10 to gp7, gn3 to gn0, gp3 and gp2.
+    "ulx3s": "G2 M1  B4 B1 A5 B6  C4 A2 A4 A6  C10 B10 A11 C11  B9 A9",
+    # Project F, fpga-graphics: JB and JC.
+    "arty": "E3 A9  E15 E16 D15 C15  J17 J18 K15 J15  U12 V12 V10 V11  U14 V14",
+}
+PLACEMENTS = {
+    "pcf": r"set_io (?P<port>\S+) (?P<pin>\S+)",
+    "lpf": r'LOCATE COMP "(?P<port>\S+)" SITE "(?P<pin>\S+)";\nIOBUF PORT "\1" IO_TYPE=LVCMOS33;',
+    "xdc": r"PACKAGE_PIN (?P<pin>\S+) IOSTANDARD LVCMOS33} \[get_ports {(?P<port>\S+)}\]",
+}
+
+
+@pytest.mark.parametrize("name", BOARDS)
+def test_the_constraints_put_each_signal_where_published_designs_do(name):
+    board = BOARDS[name]
+    found = re.finditer(PLACEMENTS[board.family.pins_file], board.constraints)
+    ports = ["crystal", "rx", *(f"vga[{bit}]" for bit in range(14))]
+    published = dict(zip(ports, PUBLISHED_PINS[name.split("-")[0]].split(), strict=True))
+    assert {line["port"]: line["pin"] for line in found} == published

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from metaballs.fpga import Design, model, tools
+from metaballs.fpga import Design, model, simulation, tools
 
 
 def test_verilog_is_written_with_its_ports(command, tmp_path):
@@ -84,3 +84,17 @@ def test_the_tools_work_in_their_own_folder_where_no_cache_can_be_made(monkeypat
     )
     tools.yowasp("yosys", [], tmp_path, "")
     assert (tmp_path / "code").exists()
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        (r"C:\msys64\bin\g++.exe -O2", [r"C:\msys64\bin\g++.exe", "-O2"]),
+        (r'"C:\Program Files\clang++.exe" -g', [r"C:\Program Files\clang++.exe", "-g"]),
+        (r"C:\Program Files\clang++.exe", [r"C:\Program Files\clang++.exe"]),
+    ],
+)
+def test_the_compilers_path_keeps_its_backslashes(monkeypatch, given, words):
+    monkeypatch.setenv("CXX", given)
+    monkeypatch.setattr("shutil.which", lambda name: name == words[0])
+    assert simulation.compiler() == words

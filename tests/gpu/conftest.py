@@ -6,7 +6,9 @@ def device():
     """The best GPU here. Under CI that is Mesa's software Vulkan."""
     from metaballs.gpu.devices import start
 
-    try:
-        return start("gpu")
-    except (ImportError, OSError) as error:
-        pytest.skip(str(error))
+    for name in ("gpu", "vulkan"):
+        try:
+            return start(name)
+        except (ImportError, OSError) as error:
+            reason = str(error)
+    pytest.skip(reason)

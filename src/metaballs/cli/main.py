@@ -85,6 +85,6 @@ def _misuse(error: CycloptsError) -> str:
         # Most often a shell has turned frame_*.vtk into many names.
         return (
             f"too many arguments, from {error.unused_tokens[0]!r} on; name the output with -o,"
-            " and numbered inputs like 'frame_{}.vtk'"
+            ' and numbered inputs like "frame_{}.vtk"'
         )
     return str(error)

@@ -61,8 +61,8 @@ def mesh(
             name with {} in it, or to one USD file.
         cell: The distance between samples. Left out, it is a sixth of the median radius, or
             0.75 radii for a fluid.
-        bounds: A box to cut and cap the mesh at, as LOW:HIGH. '0,0,0:4,4,4' is a cube, and
-            ',,0:' gives a flat base.
+        bounds: A box to cut and cap the mesh at, as LOW:HIGH. "0,0,0:4,4,4" is a cube, and
+            ",,0:" gives a flat base.
         up: The axis that points up in the input. Left out, it is a scene's camera's, or z.
         unit: What a length of 1 is, for STL, 3MF and USD: um, mm, cm, m or in.
         time: The one moment of a scene to mesh, in seconds.
@@ -84,7 +84,7 @@ def mesh(
     def moves() -> bool:
         if scene is not None:
             return scene.motion is not None and time is None
-        return balls.frame is None and frame_count(input, balls.columns) > 1
+        return balls.frame is None and frame_count(input, balls) > 1
 
     if (
         is_pattern(input)

@@ -34,7 +34,7 @@ def scene_in(
         raise ValueError(f"{str(path)!r} is an image; give it to metaballs melt")
     limits = [name for name in ("first", "last") if frames.get(name) is not None]
     film = bool(limits) or (film and balls.frame is None)
-    if is_pattern(path) or (film and not stored and frame_count(path, balls.columns) > 1):
+    if is_pattern(path) or (film and not stored and frame_count(path, balls) > 1):
         scene = mb.Scene.from_files(path, **frames, **asdict(balls))
         for note in balls.chosen_in(scene.motion.recipe):  # type: ignore[union-attr, arg-type]
             say(note)
@@ -59,7 +59,7 @@ class SceneOptions:
     size: str | None = None
     """The longer side in pixels, or WIDTHxHEIGHT."""
     bounds: BoundsText = None
-    """What to show, as LOW:HIGH, such as '0,0:16,9', or 'pixels'."""
+    """What to show, as LOW:HIGH, such as 0,0:16,9, or pixels."""
     motion: str | None = None
     """lava, bounce, orbit or none."""
     seed: int | None = None

@@ -33,7 +33,7 @@ def view(
             glass, toon, normals or depth in 3D.
         background: A CSS name or hex.
         size: The window's longer side in pixels, or WIDTHxHEIGHT.
-        bounds: What to show, as LOW:HIGH, such as '0,0:16,9'.
+        bounds: What to show, as LOW:HIGH, such as 0,0:16,9.
         motion: lava, bounce, orbit or none.
         texels: For an image, the most blobs along its longer side.
         device: What draws it: cpu, gpu, cuda, vulkan or metal.

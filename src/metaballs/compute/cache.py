@@ -10,7 +10,6 @@ import gzip
 import hashlib
 import os
 import pickle
-import re
 import sys
 import time
 import zlib
@@ -32,8 +31,6 @@ LARGEST = 100e6
 """In bytes. Past it, the entries that have gone longest unused are dropped."""
 
 _PACKAGE = Path(__file__).parents[1]
-_FORMULAS = sorted(_PACKAGE.glob("formulas/*.py"))
-_IMPORT = re.compile(rb"\nfrom metaballs((?:\.\w+)*) import ([\w, ]*)")
 _STARTED = time.time()
 _TOOLS = (
     sys.implementation.cache_tag,
@@ -42,34 +39,24 @@ _TOOLS = (
 )
 
 
+def _digest(sources: Iterable[Path]) -> bytes:
+    digest = hashlib.sha256()
+    for path in sources:
+        digest.update(path.read_bytes() + b"\0")
+        # After an upgrade under a running program, old code would be kept under the new name.
+        if _STARTED < path.stat().st_ctime <= time.time():
+            raise OSError(f"{path} may have changed since it was imported")
+    return digest.digest()
+
+
 @cache
-def _read(path: Path) -> tuple[bytes, list[Path]]:
-    """A module's digest, and the modules of ours that it imports."""
-    source, imported = path.read_bytes(), []
-    # After an upgrade under a running program, old code would be kept under the new name.
-    if _STARTED < path.stat().st_ctime <= time.time():
-        raise OSError(f"{path} may have changed since it was imported")
-    for package, names in _IMPORT.findall(source):
-        stem = _PACKAGE.joinpath(*package.decode().split("."))
-        if (module := stem.with_suffix(".py")).is_file():
-            imported.append(module)
-        else:
-            imported += filter(Path.is_file, (stem / f"{n}.py" for n in names.decode().split(", ")))
-    return hashlib.sha256(source).digest(), imported
-
-
-def _sources(modules: Iterable[Path]) -> list[bytes]:
-    """The digests of these modules and of all that they import."""
-    found, waiting = {}, list(modules)
-    for module in waiting:
-        if module not in found:
-            found[module], imported = _read(module)
-            waiting += imported
-    return list(found.values())
+def _package_digest() -> bytes:
+    """Of every module, since a kernel may inline any of them, by any form of import."""
+    return _digest(sorted(_PACKAGE.rglob("*.py")))
 
 
 def _homes(kinds: Iterable[Any]) -> Iterator[Path]:
-    """Where the named tuples among these types are defined, which a kernel need not import."""
+    """Where the named tuples among these types are defined, which may be outside the package."""
     for kind in kinds:
         if isinstance(kind, numba.types.BaseNamedTuple):
             yield Path(getattr(sys.modules.get(kind.instance_class.__module__), "__file__", ""))
@@ -92,7 +79,8 @@ class KernelCache(NullCache):
         self._source = Path(function.__code__.co_filename)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        sources = _sources([self._source, *_FORMULAS, *_homes(signature)])
+        foreign = (p for p in (self._source, *_homes(signature)) if _PACKAGE not in p.parents)
+        sources = _package_digest(), _digest(foreign)
         parts = _TOOLS, codegen.magic_tuple(), str(signature), sources
         digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
         root = os.environ.get("METABALLS_CACHE") or platformdirs.user_cache_dir("metaballs")

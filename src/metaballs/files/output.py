@@ -36,8 +36,18 @@ def require_folder(path: PathLike) -> None:
         raise OSError(f"{refusal} it is not an ordinary file")
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(f"{refusal} it is read-only")
-    if not os.access(target.parent, os.W_OK):
+    if not os.access(target.parent, os.W_OK) or _refuses_files(target.parent):
         raise PermissionError(f"{refusal} its folder is read-only")
+
+
+def _refuses_files(folder: Path) -> bool:
+    """On Windows only trying tells, and `tempfile` would go on to try two billion names."""
+    try:
+        with _draft(folder) as probe:
+            probe.touch()
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False
 
 
 @contextmanager

@@ -24,7 +24,7 @@ def require_one_file(path: str | os.PathLike[str]) -> None:
         usual = next((name for name, _ in names.most_common() if is_pattern(name)), "frame_{}.vtk")
         raise ValueError(
             f"{str(path)!r} is not one file; for a sequence, put {{}} for the frame number,"
-            f" as in {str(usual)!r}"
+            f' as in "{usual}"'
         )
 
 
@@ -37,7 +37,7 @@ class Pattern:
         if len(parts) != 3 or is_pattern(self.path.parent):
             raise ValueError(
                 f"{os.fspath(path)!r} must have one {{}}, in the file's own name, to stand for"
-                " the frame number, as in 'frame_{}.vtk'"
+                ' the frame number, as in "frame_{}.vtk"'
             )
         self._before, self._width, self._after = parts
         self._name = re.compile(f"{re.escape(self._before)}([0-9]+){re.escape(self._after)}")

@@ -92,6 +92,12 @@ class Board:
             },
         }
 
+    @property
+    def constraints(self) -> str:
+        """The text of the file that places the pins."""
+        lines = (self.family.pin.format(port=port, pin=pin) for port, pin in self.pins.items())
+        return "".join(f"{line}\n" for line in lines)
+
     def _resource(self, name: str) -> Any:
         return next(resource for resource in self.platform.resources if resource.name == name)
 
@@ -104,7 +110,7 @@ def _pmods(first: int, second: int) -> tuple[tuple[str, int, str], ...]:
 
 
 _ULX3S_J1 = tuple(
-    ("gpio", 0, f"{first - pin}{row}") for first in (3, 10) for row in "-+" for pin in range(4)
+    ("gpio", 0, f"{first - pin}{row}") for first in (10, 3) for row in "-+" for pin in range(4)
 )[:14]
 
 BOARDS = {

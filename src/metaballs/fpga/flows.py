@@ -47,8 +47,7 @@ def synthesize(design: Design, board: Board, folder: Path) -> dict[str, Use]:
     from metaballs.fpga.gateware.top import Top
 
     family = board.family
-    pins = (family.pin.format(port=port, pin=pin) + "\n" for port, pin in board.pins.items())
-    (folder / f"{NAME}.{family.pins_file}").write_text("".join(pins))
+    (folder / f"{NAME}.{family.pins_file}").write_text(board.constraints)
     # An ECP5's block RAM takes most of a clock of 1920x1080 to read. Only a buffer needs it.
     options = " -nobram" if family.name == "ecp5" and not design.buffer else ""
     if family.name == "ice40":  # It is short of logic, and its clocks are slow anyway.

@@ -54,7 +54,10 @@ int main() {
 
 def compiler() -> list[str] | None:
     """The C++ compiler: that named by the variable CXX, or else `c++`, if there is one."""
-    command = shlex.split(os.environ.get("CXX") or "c++")
+    given = os.environ.get("CXX", "").strip() or "c++"
+    words = shlex.shlex(given, posix=True)
+    words.whitespace_split, words.commenters, words.escape = True, "", ""  # Windows' paths have \.
+    command = [given] if shutil.which(given) else list(words)
     return command if shutil.which(command[0]) else None
 
 

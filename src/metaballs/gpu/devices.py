@@ -15,15 +15,12 @@ from typing import Any, ParamSpec, TypeVar
 
 from metaballs import checks
 from metaballs.extras import require
+from metaballs.gpu.drivers import cuda_fault, has_vulkan_card
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-_NEEDS = {
-    "cuda": "an NVIDIA card and its driver",
-    "metal": "a Mac with Apple silicon",
-    "vulkan": "a Vulkan driver (on Debian: apt install mesa-vulkan-drivers libvulkan1)",
-}
+_BACK_ENDS = "cuda", "metal", "vulkan"
 """The back ends, in the order that `"gpu"` tries them."""
 
 _own = threading.local()
@@ -47,20 +44,25 @@ def _is_present(name: str) -> bool:
     return qd.lang.misc.is_arch_supported(getattr(qd, name))
 
 
-def _start(device: str) -> str:
-    if device == "gpu" and _own.device:
-        return _own.device
-    wanted = list(_NEEDS) if device == "gpu" else [device]
-    name = next(filter(_is_present, wanted), None)
-    if name is None:
-        needs = "; ".join(f"{name} needs {_NEEDS[name]}" for name in wanted)
-        raise OSError(f"the device {device!r} was not found: {needs}. Or use the device 'cpu'")
-    if _own.device not in (None, name):
-        raise ValueError(
-            f"this process already draws on {_own.device!r}, and cannot use {name!r} as well"
+def _fault(name: str, software_too: bool) -> str | None:
+    """Why a back end cannot be used, in words that follow its name."""
+    if name == "cuda":
+        return cuda_fault() or (None if _is_present(name) else "has a driver that is too old")
+    if name == "metal":
+        return None if _is_present(name) else "needs a Mac with Apple silicon"
+    if not _is_present(name):
+        return "needs a Vulkan driver (on Debian: apt install mesa-vulkan-drivers libvulkan1)"
+    if not (software_too or has_vulkan_card()):
+        return (
+            "has only a software driver, which is slower than 'cpu' (to use it, ask for 'vulkan')"
         )
-    if _own.device is None:
-        qd = toolkit()
+    return None
+
+
+def _initialize(name: str) -> str | None:
+    """Start a back end, or say why it failed."""
+    qd = toolkit()
+    try:
         with redirect_stdout(io.StringIO()):
             qd.init(
                 getattr(qd, name),
@@ -69,8 +71,28 @@ def _start(device: str) -> str:
                 advanced_optimization=False,  # It takes seconds, and the driver does it again.
                 log_level="error",
             )
-        _own.device = name
-    return name
+    except RuntimeError as error:
+        return f"did not start ({str(error).strip().rpartition('] ')[2]})"
+    _own.device = name
+    return None
+
+
+def _start(device: str) -> str:
+    if _own.device and device in ("gpu", _own.device):
+        return _own.device
+    faults = []
+    for name in _BACK_ENDS if device == "gpu" else [device]:
+        fault = _fault(name, software_too=device == "vulkan")
+        if not fault and _own.device:
+            raise ValueError(
+                f"this process already draws on {_own.device!r}, and cannot use {name!r} as well"
+            )
+        if not (fault := fault or _initialize(name)):
+            return name
+        faults.append(f"{name} {fault}")
+    raise OSError(
+        f"the device {device!r} was not found: {'; '.join(faults)}. Or use the device 'cpu'"
+    )
 
 
 def on_thread(
@@ -90,9 +112,9 @@ def on_thread(
 
 def start(device: str) -> str:
     """Get a device ready, if it is not yet, and name the back end that serves it."""
-    if device not in ("gpu", *_NEEDS):
+    if device not in ("gpu", *_BACK_ENDS):
         raise ValueError(
-            f"device must be one of cpu, gpu, {', '.join(_NEEDS)}, not {checks.quoted(device)}"
+            f"device must be one of cpu, gpu, {', '.join(_BACK_ENDS)}, not {checks.quoted(device)}"
         )
     return on_thread(_start, device)
 

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+from itertools import islice
 from pathlib import Path
 
 import distributed
@@ -85,6 +86,19 @@ def test_every_frame_is_whole_though_a_worker_dies_in_the_middle_of_one(cluster,
 
     report = mb.mesh_sequence("f{}.npy", "a.usdc", last=2, radius=0.05, scheduler=address)
     assert (list(report.made), report.failed) == ([0, 1, 2], {})
+
+
+def test_a_frame_that_has_been_delivered_is_released():
+    """Dask makes again whatever is still wanted of a worker that dies."""
+    options = dict(processes=False, n_workers=1, dashboard_address=None, host="127.0.0.1")
+    with distributed.LocalCluster(protocol="tcp://", **options) as local:
+        outcomes = workers.work_on_cluster([int] * 5, local.scheduler_address)
+        assert len(list(islice(outcomes, 5))) == 5
+        deadline = time.monotonic() + 30
+        while local.scheduler.tasks:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        outcomes.close()
 
 
 def test_a_scheduler_that_is_not_there_is_one_message(command, monkeypatch):

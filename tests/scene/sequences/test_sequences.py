@@ -1,6 +1,10 @@
 import os
+import socket
+import subprocess
+import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -87,6 +91,37 @@ def test_still_water_keeps_its_vertices_though_the_spacing_of_the_rest_changes(f
     assert one == pytest.approx(two, abs=1e-6)
 
 
+@pytest.mark.parametrize("output", ["m{}.ply", "a.usdc"])
+def test_two_runs_at_once_both_finish(output):
+    write_frames(range(12))
+    with ThreadPoolExecutor(2) as pool:
+        reports = list(pool.map(run, [output] * 2))
+    assert [(report.failed, len(report.made) + len(report.kept)) for report in reports] == [
+        ({}, 12)
+    ] * 2
+    assert len(names()) == (13 if "{}" in output else 2)
+
+
+def test_the_drafts_of_a_killed_run_go_and_those_of_a_live_one_stay():
+    write_frames()
+    with subprocess.Popen([sys.executable, "-c", ""]) as ended:
+        pass
+    drafts = [Path(f".draft-{socket.gethostname()}-{pid}-ab-1") for pid in (ended.pid, os.getpid())]
+    for draft in drafts:
+        draft.mkdir()
+    run()
+    assert [draft.exists() for draft in drafts] == [False, True]
+
+
+def test_a_readers_note_is_said_once_in_a_sequence_and_in_a_film(capsys):
+    write_frames()
+    Path("f2.csv").write_text(Path("f2.csv").read_text().replace("0007.000", "nan"))
+    run(radius=None, color_by="velocity", say=(notes := []).append)
+    assert sum("f2.csv: left out 1 of 65" in note for note in notes) == 1
+    mb.Scene.from_files("f{}.csv").replace(size=16).save("a.webp")
+    assert capsys.readouterr().err.count("left out") == 1
+
+
 def test_a_stopped_run_goes_on_where_it_was():
     write_frames()
     stopped_after_one(run)
@@ -153,6 +188,7 @@ def test_a_bad_frame_is_reported_and_the_rest_are_made(command, capsys):
         command("mesh", "f{}.csv", "-o", "m{}.ply", "--fluid", "--radius", 0.1)
     printed = capsys.readouterr()
     assert "Frame 3 failed" in printed.err
+    assert "Deleted 'm1.ply'" in printed.err
     assert "4/4 frames" in printed.err
     assert "2 frames made" in printed.out
     assert names() == [".m{}.ply.ledger", "m10.ply", "m2.ply", "m3.ply"]
@@ -271,7 +307,7 @@ def test_a_job_in_hand_is_dropped_when_the_run_stops():
 def test_a_folder_or_a_star_is_told_the_pattern(command, source):
     write_frames()
     for output in ("a.usdc", "a.ply", "a{}.ply"):
-        with pytest.raises(SystemExit, match=r"as in 'f\{\}\.csv'"):
+        with pytest.raises(SystemExit, match=r'as in "f\{\}\.csv"'):
             command("mesh", source, "-o", output)
 
 

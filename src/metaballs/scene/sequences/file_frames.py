@@ -10,11 +10,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from metaballs.field.coloring import joined, span_of
+from metaballs.field.coloring import joined
 from metaballs.files.output import PathLike
 from metaballs.files.patterns import Pattern, is_pattern, require_one_file
 from metaballs.files.readers.formats import ParticleFile, particle_format
 from metaballs.files.readers.particles import Particles
+from metaballs.messages import collected_notes
 from metaballs.scene.recipes import BallRecipe
 from metaballs.scene.sequences.resuming import stamp
 
@@ -25,9 +26,13 @@ _SAMPLED = 8
 
 
 @lru_cache(maxsize=1)
-def _opened(path: Path, columns: str | None, _stamp: str) -> ParticleFile:
+def _opened(path: Path, columns: str | None, radius_given: bool, _stamp: str) -> ParticleFile:
     """A file of many frames is read once. The stamp is only a key, so that a change is seen."""
-    return ParticleFile(path, columns)
+    return ParticleFile(path, columns, radius_given)
+
+
+def _open(path: Path, recipe: BallRecipe) -> ParticleFile:
+    return _opened(path, recipe.columns, recipe.radius is not None, stamp(path))
 
 
 forget_file = _opened.cache_clear
@@ -48,7 +53,12 @@ class FileFrame(NamedTuple):
     def read(self, recipe: BallRecipe) -> Particles:
         if self.place is None:
             return recipe.read(self.path)
-        return _opened(self.path, recipe.columns, stamp(self.path))[self.place]
+        return _open(self.path, recipe)[self.place]
+
+    def peek(self, recipe: BallRecipe) -> Particles:
+        """`read`, with the notes left for when the frame's turn comes."""
+        with collected_notes():
+            return self.read(recipe)
 
     def size(self) -> int:
         with suppress(OSError):
@@ -56,10 +66,10 @@ class FileFrame(NamedTuple):
         return 0
 
 
-def frame_count(path: PathLike, columns: str | None = None) -> int:
+def frame_count(path: PathLike, recipe: BallRecipe) -> int:
     """Of one file, which is then kept open for its frames to be read."""
     require_one_file(path)
-    if (count := len(_opened(Path(path), columns, stamp(Path(path))))) == 1:
+    if (count := len(_open(Path(path), recipe))) == 1:
         forget_file()
     return count
 
@@ -69,10 +79,10 @@ def frames_in(source: PathLike, recipe: BallRecipe) -> dict[str, FileFrame]:
     if is_pattern(source):
         particle_format(source)
         return {digits: FileFrame(path) for digits, path in Pattern(source).frames().items()}
-    if (count := frame_count(source, recipe.columns)) == 1:
+    if (count := frame_count(source, recipe)) == 1:
         raise ValueError(
             f"{str(source)!r} holds one frame; put {{}} in its name for the frame number,"
-            " as in 'frame_{}.vtk'"
+            ' as in "frame_{}.vtk"'
         )
     if recipe.frame is not None:
         raise ValueError("frame (--frame) picks one; for a part of a sequence, use first and last")
@@ -88,7 +98,7 @@ def typical_first(frames: Sequence[FileFrame], recipe: BallRecipe) -> Iterator[P
     half, errors = max(sizes.values()) / 2, []
     for frame in sorted(frames, key=lambda frame: max(half - sizes[frame.path], 0)):
         try:
-            if len(particles := frame.read(recipe)):
+            if len(particles := frame.peek(recipe)):
                 yield particles
         except (ValueError, OSError) as error:
             errors.append(error.with_traceback(None))
@@ -103,6 +113,6 @@ def with_color_range(frames: Sequence[FileFrame], recipe: Settings) -> Settings:
     spans = []
     for place in {(len(frames) - 1) * n // (_SAMPLED - 1) for n in range(_SAMPLED)}:
         with suppress(ValueError, OSError):  # The frame says what is wrong when its turn comes.
-            if len(particles := frames[place].read(recipe)):
-                spans.append(span_of(particles.attributes, recipe.color_by))
+            if len(particles := frames[place].peek(recipe)):
+                spans.append(recipe.color_span(particles))
     return replace(recipe, color_range=joined(spans)) if spans else recipe

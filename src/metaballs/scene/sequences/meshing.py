@@ -1,6 +1,7 @@
 """Many frames to a mesh file each, or to one USD, on one machine or a cluster."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from metaballs.scene.recipes import Recipe
 from metaballs.scene.scene import Scene, up_axis
 from metaballs.scene.sequences.fields import Frame, SceneFrame, settle
 from metaballs.scene.sequences.file_frames import FileFrame, forget_file, frames_in
-from metaballs.scene.sequences.resuming import Ledger, digest
+from metaballs.scene.sequences.resuming import Ledger, digest, exclusively
 from metaballs.scene.sequences.runs import Run, Task
 from metaballs.scene.storage.formats import SCENE_FORMATS
 
@@ -89,7 +90,7 @@ def mesh_sequence(
         for digits, frame in chosen(frames, first, last).items()
     ]
 
-    with progress_bar():
+    with progress_bar(), exclusively(output) if joined else nullcontext():
         # All the frames have a say, so that runs over different parts of them share a grid.
         asked, recipe = recipe, settle(list(frames.values()), recipe)
         for note in asked.chosen_in(recipe):

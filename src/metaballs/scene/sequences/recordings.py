@@ -1,5 +1,6 @@
 """Particle files as a scene's fields: one cloud, or a cloud for each frame."""
 
+import dataclasses
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -10,6 +11,7 @@ from metaballs.field.molecules import is_molecule
 from metaballs.files.output import PathLike
 from metaballs.files.patterns import chosen
 from metaballs.files.readers.particles import Particles
+from metaballs.messages import collected_notes, say
 from metaballs.scene.recipes import BallRecipe, in_space
 from metaballs.scene.sequences.file_frames import (
     FileFrame,
@@ -43,6 +45,8 @@ class Recording:
     """Each frame's number, as its file's name spells it."""
     recipe: BallRecipe
     dim: int
+    said: set[str] = dataclasses.field(default_factory=set)
+    """The readers' notes. A frame is read more than once, and each is said once."""
 
     @classmethod
     def of(
@@ -69,7 +73,12 @@ class Recording:
 @lru_cache(maxsize=1)
 def _read(recording: Recording, place: int) -> Field:
     frame, recipe = recording.frames[place], recording.recipe
-    particles = frame.read(recipe)
+    with collected_notes() as notes:
+        particles = frame.read(recipe)
+    for note in notes:
+        if note not in recording.said:
+            recording.said.add(note)
+            say(note)
     if recording.dim == 2 and particles.positions[:, 2:].any():
         raise ValueError(f"{frame} has 3D points, but the sequence starts and ends flat")
     try:

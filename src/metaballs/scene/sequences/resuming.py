@@ -8,7 +8,8 @@ all as they were. Losing the ledger, or a line of it, costs time and nothing els
 import hashlib
 import json
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +31,20 @@ def stamp(path: Path) -> str:
     except OSError:
         return ""
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+@contextmanager
+def exclusively(output: Path) -> Iterator[None]:
+    """Wait for any other run on this output. Those of one USD file share its folder of frames."""
+    from filelock import FileLock
+
+    lock = output.with_name(f".{output.name}.lock")
+    with FileLock(lock):
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                lock.unlink()
 
 
 class Entry(NamedTuple):

@@ -1,11 +1,15 @@
 """Making the frames that are out of date, and putting them in place.
 
-A worker writes its frame in a draft folder of that frame's own, and only the process that leads
-the run moves it into place and enters it in the ledger. So a worker may die at any moment, and a
-file that has its name is whole.
+A worker writes its frame in a draft folder of that frame's and that run's own, and only the process
+that leads the run moves it into place and enters it in the ledger. So a worker may die at any
+moment, runs may overlap, and a file that has its name is whole.
 """
 
+import os
+import re
+import secrets
 import shutil
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -13,10 +17,13 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 from metaballs.files.meshes.raw import NO_SOLID, load_raw, save_raw
 from metaballs.files.meshes.solid import Solid
 from metaballs.files.meshes.usd import write_usd_sequence
 from metaballs.files.output import move_into_place
+from metaballs.messages import collected_notes
 from metaballs.progress import report
 from metaballs.scene.recipes import Recipe
 from metaballs.scene.sequences.fields import Frame, field_of
@@ -33,19 +40,33 @@ class Task(NamedTuple):
     source: str
     """The frame's fingerprint from before it was read, so that a change meanwhile shows later."""
 
-    @property
-    def draft(self) -> Path:
-        return self.target.with_name(f".draft-{self.target.name}") / self.target.name
+
+class Made(NamedTuple):
+    triangles: int
+    notes: list[str]
 
 
 def _draft(
     frame: Frame, recipe: Recipe, attributes: bool, save: Callable[[Solid, Path], None], path: Path
-) -> int:
-    """A worker's job. It gives the count of triangles."""
-    solid = recipe.mesh(field_of(frame, recipe, attributes)).solid
+) -> Made:
+    """A worker's job."""
+    with collected_notes() as notes:
+        solid = recipe.mesh(field_of(frame, recipe, attributes)).solid
     path.parent.mkdir(exist_ok=True)
     save(solid, path)
-    return len(solid.faces)
+    return Made(len(solid.faces), notes)
+
+
+def _run_name() -> str:
+    return f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(4)}"
+
+
+def _discard_abandoned(folder: Path) -> None:
+    """The drafts of runs on this machine that were killed."""
+    for draft in folder.glob(".draft-*"):
+        owner = re.match(rf"\.draft-{re.escape(socket.gethostname())}-(\d+)-", draft.name)
+        if owner and not psutil.pid_exists(int(owner[1])):
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 @dataclass
@@ -59,11 +80,18 @@ class Run:
     say: Callable[[str], None]
     made: dict[int, int] = field(default_factory=dict)
     failed: dict[int, str] = field(default_factory=dict)
+    name: str = field(default_factory=_run_name)
+
+    def _draft_of(self, task: Task) -> Path:
+        return (
+            task.target.absolute().with_name(f".draft-{self.name}-{task.number}") / task.target.name
+        )
 
     def make(self, tasks: list[Task], save: Callable[[Solid, Path], None]) -> None:
+        _discard_abandoned(tasks[0].target.parent)
         due = [task for task in tasks if not self.ledger.vouches_for(task.target, task.source)]
         jobs = [
-            partial(_draft, task.frame, self.recipe, self.attributes, save, task.draft.absolute())
+            partial(_draft, task.frame, self.recipe, self.attributes, save, self._draft_of(task))
             for task in due
         ]
         outcomes = (
@@ -75,24 +103,29 @@ class Run:
                     self._finish(due[place], outcome)
                     report(MESHING, done, len(tasks))
         finally:
-            for task in tasks:
-                shutil.rmtree(task.draft.parent, ignore_errors=True)
+            for task in due:
+                shutil.rmtree(self._draft_of(task).parent, ignore_errors=True)
 
-    def _finish(self, task: Task, outcome: int | BaseException) -> None:
+    def _finish(self, task: Task, outcome: Made | BaseException) -> None:
         if not isinstance(outcome, BaseException):
             try:
-                move_into_place(task.draft, task.target)
+                move_into_place(self._draft_of(task), task.target)
             except OSError as error:
                 outcome = error
-        shutil.rmtree(task.draft.parent, ignore_errors=True)
+        shutil.rmtree(self._draft_of(task).parent, ignore_errors=True)
         if isinstance(outcome, BaseException):
             self.failed[task.number] = str(outcome) or type(outcome).__name__
             self.say(f"Frame {task.number} failed: {self.failed[task.number]}")
             if self.ledger.made(task.target):  # It is out of date, and would pass for this frame.
-                task.target.unlink()
+                task.target.unlink(missing_ok=True)
+                self.say(
+                    f"Deleted {str(task.target)!r}, which an earlier run made and is out of date."
+                )
         else:
             self.ledger.add(task.target, task.source)
-            self.made[task.number] = outcome
+            self.made[task.number] = outcome.triangles
+            for note in outcome.notes:
+                self.say(note)
 
     def make_usd(
         self, tasks: list[Task], output: Path, fps: float, up: str, unit: str | None

@@ -50,12 +50,14 @@ def work_on_cluster(jobs: Sequence[Callable[[], Result]], address: str) -> Outco
     dask = require("distributed", "cluster", "running on a cluster")
 
     def outcomes(futures: dict[Any, int]) -> Outcomes[Result]:
-        for future in dask.as_completed(futures, loop=client.loop):
+        for future in dask.as_completed([*futures], loop=client.loop):
             if future.cancelled():
                 raise ConnectionError(
                     f"lost the Dask scheduler at {address}; run this again to go on from here"
                 )
-            yield futures[future], future.exception() or future.result()
+            place, outcome = futures.pop(future), future.exception() or future.result()
+            future.release()  # Or Dask would make the frame again if its worker died.
+            yield place, outcome
 
     def submit(place: int, **where: Any) -> Any:
         return client.submit(jobs[place], pure=False, priority=-place, **where)
