@@ -13,8 +13,8 @@ from metaballs.arrays import Array
 from metaballs.blocks.unions import Tree
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import floats
-from metaballs.formulas.ops import Real, maximum, minimum
-from metaballs.formulas.shapes import Shape, Vector, dot, shape_distance, tapered_distance
+from metaballs.formulas.ops import maximum, minimum
+from metaballs.formulas.vectors import Vector
 
 SCALE, WEIGHT, SUPPORT, SHAPED = range(4)
 """The columns of `Balls.terms`. A ball that adds nothing has a negative support."""
@@ -57,22 +57,6 @@ def support(balls: Balls, ball: int, axis: int) -> float:
 
 
 @inline
-def _vector(table: Array, row: int, column: int) -> Vector:
-    return table[row, column], table[row, column + 1], table[row, column + 2]
-
-
-@inline
-def shape_of(balls: Balls, ball: int) -> Shape:
-    return Shape(
-        _vector(balls.shapes, ball, FRAME),
-        _vector(balls.shapes, ball, FRAME + 3),
-        _vector(balls.shapes, ball, FRAME + 6),
-        _vector(balls.shapes, ball, EXTENT),
-        balls.shapes[ball, TAPER],
-    )
-
-
-@inline
 def offset_to(balls: Balls, ball: int, point: Vector, origin: Vector = ORIGIN) -> Vector:
     """From a ball's centre to lanes of points, in the ball's scale, as float32.
 
@@ -84,19 +68,6 @@ def offset_to(balls: Balls, ball: int, point: Vector, origin: Vector = ORIGIN) -
         floats((point[1] - (center(balls, ball, 1) - origin[1])) * scale),
         floats((point[2] - (center(balls, ball, 2) - origin[2])) * scale),
     )
-
-
-@inline
-def measure_shape(shape: Shape, offset: Vector) -> tuple[Real, Vector]:
-    return tapered_distance(shape, offset) if shape.taper else shape_distance(shape, offset)
-
-
-@inline
-def measure(balls: Balls, ball: int, shaped: bool, offset: Vector) -> tuple[Real, Vector]:
-    """q at this offset, and half of its gradient."""
-    if shaped:
-        return measure_shape(shape_of(balls, ball), offset)
-    return dot(offset, offset), offset
 
 
 @inline

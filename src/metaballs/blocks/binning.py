@@ -11,8 +11,9 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import HALF_SIZE, SHAPE_COLUMNS, SHAPED, SUPPORT, Balls, is_shaped
+from metaballs.blocks.boxes import box_of
 from metaballs.blocks.grid import Grid
-from metaballs.blocks.ranges import SLACK, box_of, distance_range
+from metaballs.blocks.ranges import SLACK, distance_range
 from metaballs.blocks.regions import Regions, corner_of, fan_of, members_of, split
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import WIDTH, Lanes, doubles, ints, lowest_bit

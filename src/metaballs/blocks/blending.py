@@ -1,36 +1,22 @@
 """What balls carry, such as colours, blended at 16 points, and the strongest ball at each."""
 
-import numpy as np
+from typing import NamedTuple
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import (
-    WEIGHT,
-    Balls,
-    is_shaped,
-    measure,
-    offset_to,
-)
+from metaballs.blocks.balls import WEIGHT, Balls, offset_to
 from metaballs.blocks.interpolants import Far, interpolate
+from metaballs.blocks.primitives import measure
 from metaballs.blocks.probes import PAINT_HEAD, Paints, Scratch
-from metaballs.blocks.unions import (
-    ADD,
-    BALLS,
-    DONE,
-    LARGER,
-    WALK,
-    next_step,
-    start_walk,
-    take_in,
-    totals_needed,
-)
+from metaballs.blocks.unions import ADD, LARGER, take_in, totals_needed, walk
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import WIDTH, Lanes, floats, ints
-from metaballs.compute.memory import add, clear, load, stack, store, unsigned
+from metaballs.compute.memory import add, clear, load, store, unsigned
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import to_srgb
 from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.shading import lead_of
-from metaballs.formulas.shapes import Vector
+from metaballs.formulas.terms import term_of
+from metaballs.formulas.vectors import Vector
 
 _VALUE, _SHARE, _MOST, _HIGH, _LOW = range(0, PAINT_HEAD, WIDTH)
 """A running total of paint. The strongest ball's number is in two parts, to be exact as floats."""
@@ -44,17 +30,28 @@ def _far_paint(far: Far | None, region: int, channel: int, scratch: Scratch) -> 
     return interpolate(values[channel], scratch.bases)[0] if channel < len(values) else floats(0)
 
 
+class _Query(NamedTuple):
+    curve: Curve
+    balls: Balls
+    members: Array
+    point: Vector
+    channels: Array
+    totals: Array
+    size: int
+    """Of each running total."""
+
+
 @inline
-def _add_paint(
-    curve: Curve, balls: Balls, members: Array, point: Vector, channels: Array, total: Array
-) -> None:
+def _add_run(query: _Query, number: int, start: int, stop: int) -> None:
+    curve, balls, members, point, channels, totals, size = query
+    total = totals[number * size :]
     value, shares, most = load(total, _VALUE), load(total, _SHARE), load(total, _MOST)
     strongest = ints(load(total, _HIGH)) << 16 | ints(load(total, _LOW))
-    for member in members:
+    for member in members[start:stop]:
         ball = unsigned(member)
         weight = balls.terms[ball, WEIGHT]
-        q, _ = measure(balls, ball, is_shaped(balls, ball), offset_to(balls, ball, point))
-        term = curve.value(q) * weight
+        q, _ = measure(balls, ball, offset_to(balls, ball, point))
+        term = term_of(curve, q, weight)
         if weight > 0:
             # A coarse mesh can stray out of every ball's reach. There the nearest ones count.
             term = maximum(term, 1e-20 * reciprocal(1 + q * q))
@@ -72,9 +69,10 @@ def _add_paint(
 
 
 @inline
-def _take_in_paint(action: int, ours: Array, size: int) -> None:
+def _merge(query: _Query, action: int, total: int) -> None:
     """In a sum, the strongest ball is still only one of the two."""
-    theirs = ours[size:]
+    size = query.size
+    ours, theirs = query.totals[total * size :], query.totals[(total + 1) * size :]
     if action == ADD:
         take_in(LARGER, ours, theirs, _MOST, PAINT_HEAD, WIDTH)
     else:
@@ -99,17 +97,10 @@ def paint_at(
     It must follow `far_at` for the same points.
     """
     size = PAINT_HEAD + paints.channels.shape[1] * WIDTH
-    totals, walk = scratch.blends[size:], start_walk(stack(WALK, np.int32))
+    totals = scratch.blends[size:]
     clear(totals, 0, totals_needed(balls.tree) * size)
-    while True:
-        step = next_step(balls.tree, members, walk)
-        if step.action == DONE:
-            break
-        ours = totals[step.total * size :]
-        if step.action == BALLS:
-            _add_paint(curve, balls, members[step.start : step.stop], point, paints.channels, ours)
-        else:
-            _take_in_paint(step.action, ours, size)
+    query = _Query(curve, balls, members, point, paints.channels, totals, size)
+    walk(balls.tree, members, _add_run, _merge, query)
     shares = load(totals, _SHARE) + _far_paint(far, region, 1, scratch) + 1e-37
     for channel in range(paints.channels.shape[1]):
         near = load(totals, PAINT_HEAD + channel * WIDTH)

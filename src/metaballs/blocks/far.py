@@ -12,11 +12,11 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
+from metaballs.blocks.boxes import Box, box_of
 from metaballs.blocks.far_balls import Staged, assured_by_balls, shed_balls, stage
 from metaballs.blocks.far_shapes import assured_by_shapes, shed_shapes
 from metaballs.blocks.grid import LAYER, Grid
 from metaballs.blocks.interpolants import AT_CHILDREN, BEND, MASS, ORDER, PLANE, Far, expand
-from metaballs.blocks.ranges import Box, box_of
 from metaballs.blocks.regions import Regions, corner_of, members_of, root, split
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import WIDTH, iota

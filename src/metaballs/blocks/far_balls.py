@@ -9,15 +9,15 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, SHAPED, WEIGHT, Balls
+from metaballs.blocks.boxes import Box, squared_gaps
 from metaballs.blocks.interpolants import BEND, CLEAR, MASS, NODE_PLACES, NODES, PLANE
-from metaballs.blocks.ranges import Box, squared_gaps
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import WIDTH, Lanes, doubles, floats, greatest, iota, total
 from metaballs.compute.memory import add, append, gather, load, load_some, store, unsigned
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.ranges import clamp
-from metaballs.formulas.shapes import Vector
+from metaballs.formulas.vectors import Vector
 
 _X, _Y, _Z, _WEIGHT, _AMOUNT, _ROWS = range(6)
 

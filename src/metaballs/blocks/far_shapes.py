@@ -8,14 +8,18 @@ A tapered ball's creases are not planes, and it is never far.
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import WEIGHT, Balls, is_shaped, shape_of
+from metaballs.blocks.balls import WEIGHT, Balls, is_shaped
+from metaballs.blocks.boxes import Box, across
 from metaballs.blocks.interpolants import BEND, CLEAR, MASS, NODE_PLACES
-from metaballs.blocks.ranges import Box, across, distance_range, in_own_scale, q_range
+from metaballs.blocks.primitives import q_range
+from metaballs.blocks.ranges import distance_range, in_own_scale
+from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import WIDTH, Lanes
 from metaballs.compute.memory import add, load, unsigned
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.shapes import Shape, Vector, dot, shape_distance
+from metaballs.formulas.shapes import Shape, shape_distance
+from metaballs.formulas.vectors import Vector, dot
 
 _ERROR = 4e-4
 """The share of q by which creases may put an interpolant out."""

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import WIDTH, doubles, iota
-from metaballs.formulas.shapes import Vector
+from metaballs.formulas.vectors import Vector
 
 SIDE = WIDTH
 """Samples along a block's side."""

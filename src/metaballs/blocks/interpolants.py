@@ -14,7 +14,7 @@ from metaballs.blocks.grid import LAYER
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import WIDTH, Lanes, floats, total
 from metaballs.compute.memory import clear, load, stack, store
-from metaballs.formulas.shapes import Vector
+from metaballs.formulas.vectors import Vector
 
 ORDER = 8
 PLANE = ORDER * ORDER

@@ -12,7 +12,7 @@ from metaballs.compute.jit import inline, inline_view
 from metaballs.compute.lanes import WIDTH, Lanes, floats, greatest, iota, least
 from metaballs.compute.memory import append, load, load_some, unsigned
 from metaballs.formulas.ops import maximum, minimum, where
-from metaballs.formulas.shapes import Vector, dot
+from metaballs.formulas.vectors import Vector, dot
 
 _CROWD = 12
 """The longest list that is quicker to sum than to cut down."""

@@ -6,11 +6,11 @@ from metaballs.arrays import Array
 from metaballs.blocks import far
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.blending import paint_at
+from metaballs.blocks.boxes import box_of
 from metaballs.blocks.grid import Grid
 from metaballs.blocks.nearby import enter_region, near_box, spans_of
 from metaballs.blocks.pairing import FEW_PAIRS, pair_up
 from metaballs.blocks.probes import NO_PAINTS, Paints, Scratch, far_at, sum_at
-from metaballs.blocks.ranges import box_of
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import WIDTH, Lanes, doubles, iota

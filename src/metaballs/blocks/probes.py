@@ -8,32 +8,17 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import (
-    ORIGIN,
-    SCALE,
-    WEIGHT,
-    Balls,
-    is_shaped,
-    measure,
-    offset_to,
-)
+from metaballs.blocks.balls import ORIGIN, SCALE, WEIGHT, Balls, offset_to
+from metaballs.blocks.boxes import Box
 from metaballs.blocks.interpolants import BASES, Far, fill_bases, interpolate
-from metaballs.blocks.ranges import Box
-from metaballs.blocks.unions import (
-    BALLS,
-    DEPTH,
-    DONE,
-    WALK,
-    next_step,
-    start_walk,
-    take_in,
-    totals_needed,
-)
+from metaballs.blocks.primitives import measure
+from metaballs.blocks.unions import DEPTH, take_in, totals_needed, walk
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import WIDTH, Lanes, floats
 from metaballs.compute.memory import clear, load, stack, store, unsigned
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.shapes import Vector, ahead
+from metaballs.formulas.terms import gradient_of, term_of
+from metaballs.formulas.vectors import Vector, ahead
 
 PAINT_HEAD = 5 * WIDTH
 """The room that a running total of paint takes before its channels."""
@@ -101,36 +86,37 @@ def far_at(
     return value, (x * scale[0], y * scale[1], z * scale[2])
 
 
+class _Query(NamedTuple):
+    curve: Curve
+    balls: Balls
+    members: Array
+    point: Vector
+    origin: Vector
+    sloped: bool
+    totals: Array
+
+
 @inline
-def _add_terms(
-    curve: Curve,
-    balls: Balls,
-    members: Array,
-    point: Vector,
-    origin: Vector,
-    sloped: bool,
-    total: Array,
-) -> None:
-    value, x, y, z = (
-        load(total, 0),
-        load(total, WIDTH),
-        load(total, 2 * WIDTH),
-        load(total, 3 * WIDTH),
-    )
-    for member in members:
+def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
+    curve, balls, members, point, origin, sloped, totals = query
+    ours = totals[total * _SUMS :]
+    value, x, y, z = load(ours, 0), load(ours, WIDTH), load(ours, 2 * WIDTH), load(ours, 3 * WIDTH)
+    for member in members[start:stop]:
         ball = unsigned(member)
-        weight = balls.terms[ball, WEIGHT]
-        q, away = measure(
-            balls, ball, is_shaped(balls, ball), offset_to(balls, ball, point, origin)
-        )
-        value += curve.value(q) * weight
+        weight, scale = balls.terms[ball, WEIGHT], balls.terms[ball, SCALE]
+        q, away = measure(balls, ball, offset_to(balls, ball, point, origin))
+        value += term_of(curve, q, weight)
         if sloped:
-            slope = curve.slope(q) * ((weight + weight) * balls.terms[ball, SCALE])
-            x += slope * away[0]
-            y += slope * away[1]
-            z += slope * away[2]
+            gradient = gradient_of(curve, q, away, weight, scale)
+            x, y, z = x + gradient[0], y + gradient[1], z + gradient[2]
     for row, lanes in enumerate((value, x, y, z)):
-        store(total, row * WIDTH, lanes)
+        store(ours, row * WIDTH, lanes)
+
+
+@inline
+def _merge(query: _Query, action: int, total: int) -> None:
+    ours = query.totals[total * _SUMS :]
+    take_in(action, ours, ours[_SUMS:], 0, _SUMS, WIDTH)
 
 
 @inline
@@ -144,16 +130,9 @@ def sum_at(
     origin: Vector = ORIGIN,
 ) -> tuple[Lanes, Vector]:
     """The value at lanes of points, as `offset_to` takes them, and the gradient if `sloped`."""
-    totals, walk = stack(_ALL_SUMS, np.float32), start_walk(stack(WALK, np.int32))
+    totals = stack(_ALL_SUMS, np.float32)
     clear(totals, 0, totals_needed(balls.tree) * _SUMS)
-    while True:
-        step = next_step(balls.tree, members, walk)
-        if step.action == DONE:
-            break
-        ours = totals[step.total * _SUMS :]
-        if step.action == BALLS:
-            _add_terms(curve, balls, members[step.start : step.stop], point, origin, sloped, ours)
-        else:
-            take_in(step.action, ours, ours[_SUMS:], 0, _SUMS, WIDTH)
+    query = _Query(curve, balls, members, point, origin, sloped, totals)
+    walk(balls.tree, members, _add_run, _merge, query)
     gradient = load(totals, WIDTH), load(totals, 2 * WIDTH), load(totals, 3 * WIDTH)
     return load(totals, 0) + start[0], ahead(gradient, start[1], 1)

@@ -7,23 +7,16 @@ in registers and the rows that it cannot reach cost nothing.
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import (
-    SCALE,
-    WEIGHT,
-    Balls,
-    is_shaped,
-    measure_shape,
-    offset_to,
-    shape_of,
-    support,
-)
+from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_shaped, offset_to, support
 from metaballs.blocks.grid import LAYER, SIDE
+from metaballs.blocks.primitives import measure_shaped
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import Lanes, bits, floats, least, lowest_bit
 from metaballs.compute.memory import add, load, stack, store, unsigned
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.shading import SumOptions, drop_shadow
-from metaballs.formulas.shapes import Vector
+from metaballs.formulas.terms import gradient_of, term_of
+from metaballs.formulas.vectors import Vector
 
 VALUE, SLOPE_X, SLOPE_Y, CARVED, RED, GREEN, BLUE = range(0, 7 * LAYER, LAYER)
 SIZE, SIZE_SQUARED, TILT_X, TILT_Y, SHADOW, FLAT_SUMS = range(7 * LAYER, 13 * LAYER, LAYER)
@@ -101,15 +94,15 @@ def _add_ball(
             place = k * LAYER + j * SIDE
             q, away = across + offsets[_Y_SQUARED + j], (x, floats(offsets[_Y + j]), z)
             if shaped:
-                q, away = measure_shape(shape_of(balls, ball), away)
-            term = curve.value(q) * weight
+                q, away = measure_shaped(balls, ball, away)
+            term = term_of(curve, q, weight)
             add(sums, place, term)
             if sloped:
-                slope = curve.slope(q) * ((weight + weight) * scale)
-                add(sums, SLOPE_X + place, slope * away[0])
-                add(sums, SLOPE_Y + place, slope * away[1])
+                slope_x, slope_y, _ = gradient_of(curve, q, away, weight, scale)
+                add(sums, SLOPE_X + place, slope_x)
+                add(sums, SLOPE_Y + place, slope_y)
                 if sizes is not None:
-                    tilt_x, tilt_y = slope * away[0] * size, slope * away[1] * size
+                    tilt_x, tilt_y = slope_x * size, slope_y * size
                     add(sums, TILT_X + place, tilt_x)
                     add(sums, TILT_Y + place, tilt_y)
                     add(sums, SHADOW + place, drop_shadow(options, term, tilt_x, tilt_y))
@@ -140,7 +133,7 @@ def _add_everywhere(
             x, z = load(own, _X), floats(own[_Z + k])
             across = x * x + z * z
             for j in range(SIDE):
-                add(rows, j * SIDE, curve.value(across + own[_Y_SQUARED + j]) * weight)
+                add(rows, j * SIDE, term_of(curve, across + own[_Y_SQUARED + j], weight))
         for place in range(0, LAYER, SIDE):
             store(sums, k * LAYER + place, load(rows, place))
 

@@ -1,5 +1,7 @@
 """The field at every sample of a block: its far balls, its near ones, and their unions."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from metaballs.arrays import Array
@@ -18,28 +20,18 @@ from metaballs.blocks.rows import (
     TILT_Y,
     add_balls,
 )
-from metaballs.blocks.unions import (
-    ADD,
-    BALLS,
-    DEPTH,
-    DONE,
-    LARGER,
-    WALK,
-    Tree,
-    next_step,
-    start_walk,
-    take_in,
-    wins,
-)
-from metaballs.compute.jit import inline
+from metaballs.blocks.unions import ADD, DEPTH, LARGER, take_in, walk, wins
+from metaballs.compute.jit import inline, inline_view
 from metaballs.compute.lanes import Lanes, lowest_bit
 from metaballs.compute.memory import clear, load, stack, store
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import where
 from metaballs.formulas.ranges import mix
 from metaballs.formulas.shading import SumOptions, drop_shadow, lead_of, seam_share
+from metaballs.formulas.vectors import Vector
 
 _SPARE = (DEPTH - 1) * SIDE * LAYER
+_CLEARED, _TOUCHED = DEPTH, DEPTH + 1
 _PLAIN = SumOptions(0.0, 0.0, 0.0, 0.0)
 
 
@@ -112,27 +104,62 @@ def _soften(
     store(theirs, at, their_value - positive)
 
 
+class _Query(NamedTuple):
+    curve: Curve
+    balls: Balls
+    members: Array
+    samples: Vector
+    layers: int
+    sloped: bool
+    colors: Array | None
+    sizes: Array | None
+    options: SumOptions
+    trim: float
+    pixel: float
+    extras: int
+    """The room of the sums after the value."""
+    sums: Array
+    spare: Array
+    """The running totals after the first."""
+    touched: Array
+    """For each total, `add_balls`' bits. After those, how many of the spare ones are cleared."""
+
+
+@inline_view
+def _total(query: _Query, total: int) -> Array:
+    """The spare ones are large, so each is cleared only when it is first used."""
+    room, touched = query.layers * LAYER + query.extras, query.touched
+    while touched[_CLEARED] < total:
+        clear(query.spare, touched[_CLEARED] * room, (touched[_CLEARED] + 1) * room)
+        touched[_CLEARED] += 1
+        touched[touched[_CLEARED]] = 0
+    return query.spare[(total - 1) * room :] if total else query.sums
+
+
 @inline
-def _take_in(
-    tree: Tree | None,
-    action: int,
-    ours: Array,
-    theirs: Array,
-    touched: int,
-    extras: int,
-    options: SumOptions,
-    pixel: float,
-) -> None:
-    """Only where either has been touched. `extras` is the room of the sums after the value."""
-    planes = 0 if tree is None else touched >> SIDE
+def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
+    curve, balls, members, samples, layers, sloped, colors, sizes, options, trim = query[:10]
+    run, ours = members[start:stop], _total(query, total)
+    query.touched[total] |= add_balls(
+        curve, balls, run, samples, layers, sloped, colors, sizes, options, trim, ours
+    )
+
+
+@inline
+def _merge(query: _Query, action: int, total: int) -> None:
+    """Only in the rows where either total has been touched."""
+    ours, theirs, extras = _total(query, total), _total(query, total + 1), query.extras
+    query.touched[total] |= query.touched[total + 1]
+    touched = query.touched[total + (action == ADD)]
+    query.touched[total + 1], planes = 0, touched >> SIDE
     while planes:
         k, rows = lowest_bit(planes), touched & 0xFFFF
         planes &= planes - 1
         while rows:
             place = k * LAYER + lowest_bit(rows) * SIDE
             rows &= rows - 1
-            if action != ADD and options.seam_sharpness:
-                _soften(action, ours, theirs, place, extras, options, pixel)
+            if action != ADD and query.options.seam_sharpness:
+                _soften(action, ours, theirs, place, extras, query.options, query.pixel)
             if action != ADD and extras == SHADOW:  # Shadows are joined by their own values.
                 old, new = load(ours, SHADOW + place), load(theirs, SHADOW + place)
                 _give_both(ours, theirs, SHADOW + place, where(wins(action, old, new), new, old))
@@ -161,31 +188,11 @@ def sum_block(
     rows that are beyond that share of a ball's support.
     """
     extras = SHADOW if sizes is not None else BLUE if colors is not None else SLOPE_Y * sloped
-    room = layers * LAYER + extras
-    clear(sums, 0, room)
+    clear(sums, 0, layers * LAYER + extras)
     _add_far(blocks.far, grid, block, layers, sloped, colors, sizes, options, sums)
     members, samples = members_of(blocks, block), block_samples(grid, blocks.corners, block)
-    spare, touched, ready = stack(_SPARE, np.float32), stack(DEPTH, np.int64), 0
-    walk, touched[0] = start_walk(stack(WALK, np.int32)), 0
-    while True:
-        step = next_step(balls.tree, members, walk)
-        if step.action == DONE:
-            break
-        while ready < step.total + (step.action != BALLS):
-            clear(spare, ready * room, (ready + 1) * room)
-            ready += 1
-            touched[ready] = 0
-        ours = spare[(step.total - 1) * room :] if step.total else sums
-        if step.action == BALLS:
-            run = members[step.start : step.stop]
-            touched[step.total] |= add_balls(
-                curve, balls, run, samples, layers, sloped, colors, sizes, options, trim, ours
-            )
-        else:
-            touched[step.total] |= touched[step.total + 1]
-            changed = touched[step.total + (step.action == ADD)]
-            theirs = spare[step.total * room :]
-            _take_in(
-                balls.tree, step.action, ours, theirs, changed, extras, options, grid.spacing[0]
-            )
-            touched[step.total + 1] = 0
+    spare, touched = stack(_SPARE, np.float32), stack(_TOUCHED, np.int64)
+    touched[0] = touched[_CLEARED] = 0
+    asked = curve, balls, members, samples, layers, sloped, colors, sizes, options, trim
+    query = _Query(*asked, grid.spacing[0], extras, sums, spare, touched)
+    walk(balls.tree, members, _add_run, _merge, query)

@@ -1,30 +1,30 @@
-"""Sums in which some parts are joined, and do not blend.
+"""CSG: the one walk of the tree of sums, unions and intersections, which serves every query.
 
-A field with unions is a tree. Its nodes take turns: a sum holds balls and joins, and a join holds
-sums. Balls are numbered from left to right, so any rising list of them can be worked through with a
-small stack of running totals. `next_step` says how, and every kind of total follows those steps.
-For a plain sum the tree is None, and that compiles to the one loop over its balls.
+The nodes take turns: a sum holds balls and joins, and a join holds sums. Balls are numbered from
+left to right, so any rising list of them is evaluated with a small stack of running totals. For a
+plain sum the tree is None, and the walk compiles to one loop over the balls.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import Lanes, floats
-from metaballs.compute.memory import load, store
+from metaballs.compute.memory import load, stack, store
 from metaballs.formulas.ops import where
 
 DEPTH = 16
 """The most nodes on a path from the root, and so the most running totals."""
 
-ADD, LARGER, SMALLER, BALLS, DONE = range(5)
+ADD, LARGER, SMALLER, _BALLS, _DONE = range(5)
 """Actions. The first three take in the next total up the stack, which then starts again from 0."""
 PARENT, ACTION, LEVEL, STOP, RIVALS = range(5)
 
-_NODE, _AT, _SEEN, _TOTALS, WALK = 0, 1, 2, 2 + DEPTH, 2 + 2 * DEPTH
+_NODE, _AT, _SEEN, _TOTALS, _STATE = 0, 1, 2, 2 + DEPTH, 2 + 2 * DEPTH
+Query = TypeVar("Query")
 _wide: Callable[[int], int] = cast(Any, np.int64)
 
 
@@ -38,58 +38,64 @@ class Tree(NamedTuple):
     """How many running totals it needs."""
 
 
-class Step(NamedTuple):
-    action: int
-    total: int
-    """Which running total it changes. The answer is in total 0."""
-    start: int
-    stop: int
-    """For `BALLS`, the part of the list to add."""
-
-
 @inline
-def start_walk(walk: Array) -> Array:
-    walk[_NODE] = walk[_AT] = walk[_SEEN] = walk[_TOTALS] = 0
-    return walk
-
-
-@inline
-def _next_in_tree(tree: Tree, members: Array, walk: Array) -> Step:
+def _next_step(tree: Tree, members: Array, state: Array) -> tuple[int, int, int, int]:
+    """An action, the total that it changes, and for `_BALLS` the start and stop of their run."""
     nodes, owners, _ = tree
     while True:
-        node, at = walk[_NODE], _wide(walk[_AT])
+        node, at = state[_NODE], _wide(state[_AT])
         action, level = _wide(nodes[node, ACTION]), nodes[node, LEVEL]
-        total = _wide(walk[_TOTALS + level])
+        total = _wide(state[_TOTALS + level])
         if at < len(members) and members[at] < nodes[node, STOP]:
             child, stop = owners[members[at]], at
             if child == node:
                 while stop < len(members) and owners[members[stop]] == node:
                     stop += 1
-                walk[_AT] = stop
-                return Step(BALLS, total, at, stop)
+                state[_AT] = stop
+                return _BALLS, total, at, stop
             while nodes[child, PARENT] != node:
                 child = nodes[child, PARENT]
             # A join's first part has no rival yet, so it can use the join's own total.
-            walk[_TOTALS + level + 1] = total + (action == ADD or walk[_SEEN + level] > 0)
-            walk[_NODE], walk[_SEEN + level + 1] = child, 0
-            walk[_SEEN + level] += 1
-        elif walk[_SEEN + level] < nodes[node, RIVALS]:
-            walk[_SEEN + level] = nodes[node, RIVALS]
-            return Step(action, total, 0, 0)
+            state[_TOTALS + level + 1] = total + (action == ADD or state[_SEEN + level] > 0)
+            state[_NODE], state[_SEEN + level + 1] = child, 0
+            state[_SEEN + level] += 1
+        elif state[_SEEN + level] < nodes[node, RIVALS]:
+            state[_SEEN + level] = nodes[node, RIVALS]
+            return action, total, 0, 0
         elif node == 0:
-            return Step(DONE, 0, 0, 0)
+            return _DONE, 0, 0, 0
         else:
-            walk[_NODE] = parent = nodes[node, PARENT]
-            if walk[_TOTALS + level - 1] < total:
-                return Step(_wide(nodes[parent, ACTION]), total - 1, 0, 0)
+            state[_NODE] = parent = nodes[node, PARENT]
+            if state[_TOTALS + level - 1] < total:
+                return _wide(nodes[parent, ACTION]), total - 1, 0, 0
 
 
 @inline
-def next_step(tree: Tree | None, members: Array, walk: Array) -> Step:
+def walk(
+    tree: Tree | None,
+    members: Array,
+    add_run: Callable[[Query, int, int, int], None],
+    merge: Callable[[Query, int, int], None],
+    query: Query,
+) -> None:
+    """Evaluate the tree over a rising list of balls. The answer is left in total 0.
+
+    `add_run(query, total, start, stop)` adds a run of the list to a running total.
+    `merge(query, action, total)` takes the next total into this one, and clears it.
+    """
     if tree is None:
-        walk[_AT] += 1
-        return Step(BALLS if walk[_AT] == 1 else DONE, 0, 0, len(members))
-    return _next_in_tree(tree, members, walk)
+        add_run(query, 0, 0, len(members))
+        return
+    state = stack(_STATE, np.int32)
+    state[_NODE] = state[_AT] = state[_SEEN] = state[_TOTALS] = 0
+    while True:
+        action, total, start, stop = _next_step(tree, members, state)
+        if action == _DONE:
+            break
+        if action == _BALLS:
+            add_run(query, total, start, stop)
+        else:
+            merge(query, action, total)
 
 
 @inline

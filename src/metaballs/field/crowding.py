@@ -14,7 +14,7 @@ from metaballs.compute.threads import share, spread
 from metaballs.field.falloffs import Spline
 from metaballs.field.field import Field
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.shapes import Vector
+from metaballs.formulas.vectors import Vector
 
 # A key holds, from the top, a particle's cell in z and y, its place in x, and its number.
 _CELL_BITS, _FINE_BITS, _NUMBER_BITS = 11, 2, 28

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from metaballs.formulas.light import Paint, over
 from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, sqrt, where
 from metaballs.formulas.ranges import ease
-from metaballs.formulas.shapes import Vector, ahead, choose, dot
-from metaballs.formulas.studio import Hit, Material, Studio, scaled, surroundings, tinted
+from metaballs.formulas.studio import Hit, Material, Studio, surroundings
+from metaballs.formulas.vectors import Vector, ahead, choose, dot, scaled, tinted, unit
 
 
 class Lens(NamedTuple):
@@ -48,10 +48,6 @@ class Bounce(NamedTuple):
     heading: Vector
     side: Real
     """1 if that ray stays on its side of the surface, and -1 if it goes through."""
-
-
-def unit(vector: Vector) -> Vector:
-    return scaled(vector, 1 / sqrt(dot(vector, vector)))
 
 
 def to_camera(lens: Lens, vector: Vector) -> Vector:

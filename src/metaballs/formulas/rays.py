@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from metaballs.formulas.curves import CENTER, Curve
 from metaballs.formulas.ops import Real, maximum, minimum, where
-from metaballs.formulas.shapes import Shape, Vector, choose, dot, normalized
+from metaballs.formulas.shapes import Shape
 from metaballs.formulas.stretches import first_root, in_frame
+from metaballs.formulas.vectors import Vector, choose, dot, normalized
 
 TOLERANCE = 2e-4
 """A value this close to the threshold is on the surface."""

@@ -9,7 +9,7 @@ from metaballs.formulas.curves import ConeCurve
 from metaballs.formulas.light import Paint, over
 from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, rsqrt, where
 from metaballs.formulas.ranges import clamp, ease, mix
-from metaballs.formulas.shapes import Vector, dot
+from metaballs.formulas.vectors import Vector, dot
 
 _TIE = 3e-4
 

@@ -4,12 +4,11 @@ A box of no extent is a ball or an ellipsoid. One extent makes a capsule, two a 
 three a rounded box. Lengths are in the ball's own scale.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from metaballs.formulas.ops import Real, maximum, reciprocal, sqrt, where
+from metaballs.formulas.ops import Real, maximum, reciprocal
 from metaballs.formulas.ranges import clamp
-
-Vector: TypeAlias = tuple[Real, Real, Real]
+from metaballs.formulas.vectors import Vector, dot
 
 
 class Shape(NamedTuple):
@@ -21,36 +20,6 @@ class Shape(NamedTuple):
     extent: Vector
     taper: Real
     """How much of its radius it loses for each unit of length back from the high end of u."""
-
-
-def dot(a: Vector, b: Vector) -> Real:
-    # y comes last because it alone changes in the innermost loop over a block.
-    return a[0] * b[0] + a[2] * b[2] + a[1] * b[1]
-
-
-def cross(u: Vector, v: Vector) -> Vector:
-    return u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]
-
-
-def ahead(point: Vector, direction: Vector, distance: Real) -> Vector:
-    x, y, z = direction
-    return point[0] + x * distance, point[1] + y * distance, point[2] + z * distance
-
-
-def choose(condition: Real, yes: Vector, no: Vector) -> Vector:
-    x, y, z = yes
-    return where(condition, x, no[0]), where(condition, y, no[1]), where(condition, z, no[2])
-
-
-def normalized(vector: Vector) -> Vector:
-    """Of unit length, and straight up where it has none."""
-    x, y, z = vector
-    largest = maximum(maximum(abs(x), abs(y)), abs(z))
-    known = largest > 1e-37
-    shrink = where(known, 1 / largest, 0)  # The squares of a gradient may not fit in float32.
-    x, y, z = x * shrink, y * shrink, where(known, z * shrink, 1)
-    stretch = 1 / sqrt(dot((x, y, z), (x, y, z)))
-    return x * stretch, y * stretch, z * stretch
 
 
 def beyond(x: Real, extent: Real) -> Real:

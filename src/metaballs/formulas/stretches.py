@@ -12,7 +12,8 @@ from typing import NamedTuple
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real, makeweight_of, maximum, minimum, sqrt, where
 from metaballs.formulas.ranges import clamp
-from metaballs.formulas.shapes import Shape, Vector, ahead, dot, thickness
+from metaballs.formulas.shapes import Shape, thickness
+from metaballs.formulas.vectors import Vector, ahead, dot
 
 _OFF_CENTER = 1e-8
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from metaballs.formulas.light import to_linear
 from metaballs.formulas.ops import Real, exp, maximum, minimum, reciprocal, sqrt, where
 from metaballs.formulas.ranges import clamp, ease, mix
-from metaballs.formulas.shapes import Vector, ahead, choose, dot
+from metaballs.formulas.vectors import Vector, ahead, choose, dot, scaled, tinted
 
 
 class Studio(NamedTuple):
@@ -53,14 +53,6 @@ class Scatter(NamedTuple):
 
 class Material(Protocol):
     def scatter(self, studio: Studio, hit: Hit) -> Scatter: ...
-
-
-def scaled(color: Vector, factor: Real) -> Vector:
-    return color[0] * factor, color[1] * factor, color[2] * factor
-
-
-def tinted(a: Vector, b: Vector) -> Vector:
-    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
 
 
 def _blend(a: Vector, b: Vector, share: Real) -> Vector:

@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, SHAPED, SUPPORT, Balls, shape_of
+from metaballs.blocks.balls import SCALE, SHAPED, SUPPORT, Balls
+from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.formulas.ops import Real
-from metaballs.formulas.shapes import Vector, dot, shape_distance, tapered_distance
+from metaballs.formulas.shapes import shape_distance, tapered_distance
+from metaballs.formulas.vectors import Vector, dot
 from metaballs.gpu.binder import func, given
 from metaballs.gpu.values import qd
 

@@ -12,7 +12,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.grid import padded
 from metaballs.compute.jit import kernel
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.shapes import Vector
+from metaballs.formulas.vectors import Vector
 from metaballs.gpu.balls import Placed, placed
 from metaballs.gpu.far import Interpolants, interpolants_of
 from metaballs.gpu.scripts import Scripts, scripted

@@ -8,8 +8,7 @@ from numpy.polynomial import polynomial
 from metaballs.arrays import Array
 from metaballs.blocks.interpolants import BEND, NODES, ORDER, PLANE, Far
 from metaballs.formulas.ops import Real
-from metaballs.formulas.shapes import Vector
-from metaballs.formulas.studio import scaled
+from metaballs.formulas.vectors import Vector, scaled
 from metaballs.gpu.binder import func
 from metaballs.gpu.values import qd
 

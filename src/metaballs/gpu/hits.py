@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from metaballs.formulas.ops import Real, maximum
 from metaballs.formulas.rays import cap_at, settle
-from metaballs.formulas.shapes import Vector, ahead
+from metaballs.formulas.vectors import Vector, ahead
 from metaballs.gpu.binder import func
 from metaballs.gpu.course import Course
 from metaballs.gpu.far import Interpolants, far_at

@@ -5,12 +5,12 @@
 
 from typing import Any, NamedTuple
 
-from metaballs.blocks.balls import SCALE, SHAPED, WEIGHT, shape_of
+from metaballs.blocks.balls import SCALE, SHAPED, WEIGHT
+from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.blocks.unions import LARGER, SMALLER
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real, maximum, minimum, where
 from metaballs.formulas.rays import STUCK, advance, pace_of, within
-from metaballs.formulas.shapes import Vector, ahead
 from metaballs.formulas.stretches import (
     Passage,
     bend_of,
@@ -21,6 +21,7 @@ from metaballs.formulas.stretches import (
     rise,
     tapered_bend,
 )
+from metaballs.formulas.vectors import Vector, ahead
 from metaballs.gpu.balls import Placed, measure, offset_to
 from metaballs.gpu.binder import func, given
 from metaballs.gpu.course import END, FAR, Course

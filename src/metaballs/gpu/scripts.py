@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.unions import ADD, BALLS, DONE, LARGER, WALK, Tree, next_step, start_walk
+from metaballs.blocks.unions import ADD, LARGER, SMALLER, Tree, walk
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack
 from metaballs.formulas.ops import Real, where
@@ -17,7 +17,7 @@ from metaballs.gpu.binder import func
 from metaballs.gpu.parcels import Fixed
 from metaballs.gpu.values import qd
 
-_PUSH = BALLS
+_PUSH = SMALLER + 1
 """Start a new total from 0. The entry for an action is `-1 - action`."""
 
 
@@ -37,33 +37,54 @@ class Summand(Protocol):
         """The stack after a negative entry, as `follow` gives it."""
 
 
+class _Writer(NamedTuple):
+    members: Array
+    script: Array
+    """If it is empty, the entries are only counted."""
+    state: Array
+    """The length so far, and the top total."""
+
+
 @inline
-def _note(script: Array, length: int, entry: int) -> int:
-    if len(script):
-        script[length] = entry
-    return length + 1
+def _emit(writer: _Writer, entry: int) -> None:
+    if len(writer.script):
+        writer.script[writer.state[0]] = entry
+    writer.state[0] += 1
+
+
+@inline
+def _push_to(writer: _Writer, total: int) -> None:
+    for _ in range(writer.state[1], total):
+        _emit(writer, -1 - _PUSH)
+
+
+@inline
+def _add_run(writer: _Writer, total: int, start: int, stop: int) -> None:
+    _push_to(writer, total)
+    for at in range(start, stop):
+        _emit(writer, writer.members[at])
+    writer.state[1] = total
+
+
+@inline
+def _merge(writer: _Writer, action: int, total: int) -> None:
+    _push_to(writer, total + 1)
+    _emit(writer, -1 - action)
+    writer.state[1] = total
 
 
 @kernel
 def _write(tree: Tree, spans: Array, members: Array, new_spans: Array, script: Array) -> int:
-    """Return the length. An empty `script` only counts."""
-    length, notes = 0, stack(WALK, np.int32)
+    """Return the length."""
+    state = stack(2, np.int64)
+    state[0] = 0
     for n in range(len(spans)):
-        listed, walk, top = members[spans[n, 0] : spans[n, 1]], start_walk(notes), 0
-        new_spans[n, 0] = length
-        while len(listed):
-            step = next_step(tree, listed, walk)
-            if step.action == DONE:
-                break
-            for _ in range(top, step.total + (step.action != BALLS)):
-                length = _note(script, length, -1 - _PUSH)
-            if step.action != BALLS:
-                length = _note(script, length, -1 - step.action)
-            for at in range(step.start, step.stop):
-                length = _note(script, length, listed[at])
-            top = step.total
-        new_spans[n, 1] = length
-    return length
+        listed = members[spans[n, 0] : spans[n, 1]]
+        new_spans[n, 0], state[1] = state[0], 0
+        if len(listed):
+            walk(tree, listed, _add_run, _merge, _Writer(listed, script, state))
+        new_spans[n, 1] = state[0]
+    return state[0]
 
 
 def scripted(tree: Tree | None, spans: Array, members: Array) -> Scripts:

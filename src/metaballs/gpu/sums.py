@@ -8,8 +8,8 @@ from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, where
 from metaballs.formulas.ranges import mix
 from metaballs.formulas.shading import SumOptions, drop_shadow, lead_of, seam_share
-from metaballs.formulas.shapes import Vector
-from metaballs.formulas.studio import scaled
+from metaballs.formulas.terms import gradient_of, term_of
+from metaballs.formulas.vectors import Vector, scaled
 from metaballs.gpu.balls import Placed, measure, offset_to
 from metaballs.gpu.scripts import Scripts, added_up, follow
 
@@ -50,17 +50,17 @@ class _Point(NamedTuple):
         curve, balls, place, options = self
         q, away = measure(balls, ball, offset_to(balls, ball, place))
         weight, scale = balls.terms[ball, WEIGHT], balls.terms[ball, SCALE]
-        term, slope = curve.value(q) * weight, curve.slope(q) * (2 * weight * scale)
+        term, gradient = term_of(curve, q, weight), gradient_of(curve, q, away, weight, scale)
         share = where(weight < 0, 0, term)
         red, green, blue = (
             0.0 if balls.colors is None else share * balls.colors[ball, n] for n in range(3)
         )
         size = 0.0 if balls.sizes is None else balls.sizes[ball]
-        tilt = scaled(away, slope * size)[:2]
+        tilt = scaled(gradient, size)[:2]
         shadow = 0.0 if options is None else drop_shadow(options, term, *tilt)
         return Sums(
             term,
-            *scaled(away, slope),
+            *gradient,
             share,
             red,
             green,

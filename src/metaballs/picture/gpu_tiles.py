@@ -15,16 +15,15 @@ from metaballs.formulas.light import Paint, over
 from metaballs.formulas.ops import Real, where
 from metaballs.formulas.ranges import clamp
 from metaballs.formulas.shading import Pixel, Shader
-from metaballs.formulas.shapes import Vector
+from metaballs.formulas.vectors import Vector
 from metaballs.gpu.binder import bound
 from metaballs.gpu.buffers import Buffer, scratch
 from metaballs.gpu.devices import on_thread
 from metaballs.gpu.launching import kernel
 from metaballs.gpu.parcels import Fixed
 from metaballs.gpu.pixels import Tiled, pixel_at, place_of, tiled
-from metaballs.picture import tiles
 from metaballs.picture.packing import RGBA, Screen, pack, put_bytes
-from metaballs.picture.styles.base import Plan
+from metaballs.picture.plans import Indexed, Plan, Shaded, TwoTones
 
 
 def _two_tones(pixel: Pixel, inside: int, outside: int) -> Real:
@@ -42,10 +41,10 @@ def _shaded(
     return pack(over(paint, background), RGBA)
 
 
-_PAINTERS: dict[Any, Callable[..., Real]] = {
-    tiles.draw_two_tones: _two_tones,
-    tiles.draw_indexed: _indexed,
-    tiles.draw_shaded: _shaded,
+_PAINTERS: dict[type, Callable[..., Real]] = {
+    TwoTones: _two_tones,
+    Indexed: _indexed,
+    Shaded: _shaded,
 }
 
 
@@ -58,9 +57,16 @@ def _paint(item: int, field: Tiled, painter: Any, arguments: Any, words: Any) ->
 
 def painted(plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int]) -> Buffer:
     """The picture's words, still on the device. The next picture of this size overwrites them."""
-    field = tiled(plan.curve, balls, grid, size, *plan.carried, options=plan.options)
+    options = plan.painting.options if isinstance(plan.painting, Shaded) else None
+    field = tiled(plan.curve, balls, grid, size, *plan.blended, options=options)
     words = scratch("picture", size[::-1], np.int32)
-    _paint(field.items, field, Fixed(bound(_PAINTERS[plan.loop])), plan.arguments, words)
+    _paint(
+        field.items,
+        field,
+        Fixed(bound(_PAINTERS[type(plan.painting)])),
+        tuple(plan.painting),
+        words,
+    )
     return words
 
 

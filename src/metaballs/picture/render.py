@@ -6,30 +6,27 @@ import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array
-from metaballs.blocks.dense import cover
 from metaballs.blocks.grid import SIDE, Grid
 from metaballs.checks import Bounds
 from metaballs.colors import Color
-from metaballs.compute.threads import share, spread
 from metaballs.field.field import Field, require_field
 from metaballs.field.strays import mention_strays
-from metaballs.picture import screens
+from metaballs.picture import screens, tiles
 from metaballs.picture.framing import DEFAULT_SIZE, Size, View, frame, sides_of
 from metaballs.picture.packing import Screen
 from metaballs.picture.picture import Picture, require_room
+from metaballs.picture.plans import Plan
 from metaballs.picture.studio.camera import Camera, camera_or_default
 from metaballs.picture.studio.framing import Framing, framed
 from metaballs.picture.studio.shoot import shoot
 from metaballs.picture.studio.staging import Stage, staged
 from metaballs.picture.studio.subject import Subject
-from metaballs.picture.styles.base import Plan, Style, plain_color
+from metaballs.picture.styles.base import Style, plain_color
 from metaballs.picture.styles.catalog import style_for
 from metaballs.picture.targets import delivered, pixels_for, size_of
 
 _TRACED_BYTES = 13
 """For each pixel of a 3D picture: its colour twice, its depth, and a mark for edges."""
-_RUN = 256
-"""The fewest tiles that are worth a call."""
 
 
 def render(
@@ -129,16 +126,9 @@ def _draw(
 ) -> None:
     width, height, left, top, pixel = view
     grid = Grid((left + pixel / 2, top + pixel / 2, 0.0), (pixel, pixel, 1.0), SIDE)
-    balls = field.balls
     if is_gpu(device):
         from metaballs.picture import gpu_tiles
 
-        gpu_tiles.draw(plan, balls, grid, (width, height), words, screen)
-        return
-    tiles = cover(plan.curve, balls, grid, (width, height, 1), *plan.carried)
-    job = plan.curve, balls, grid, tiles, words, screen, *plan.arguments
-    count = len(tiles.spans)
-    if count <= _RUN:  # A small picture takes little longer than handing it over would.
-        plan.loop(0, count, *job)
-        return
-    spread(lambda start, stop: plan.loop(start, stop, *job), count, share(count, _RUN), "Drawing")
+        gpu_tiles.draw(plan, field.balls, grid, (width, height), words, screen)
+    else:
+        tiles.draw(plan, field.balls, grid, (width, height), words, screen)

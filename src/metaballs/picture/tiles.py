@@ -3,10 +3,13 @@
 They take the same arguments up to `screen`, and then those of their own kind of style.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
+from metaballs.blocks.dense import cover
 from metaballs.blocks.grid import LAYER, SIDE, Grid
 from metaballs.blocks.regions import Regions
 from metaballs.blocks.rows import (
@@ -27,15 +30,19 @@ from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import bits, doubles, floats, ints, iota, total
 from metaballs.compute.memory import load, look_up, prefetch, stack, store
+from metaballs.compute.threads import share, spread
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint, over
 from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.ranges import clamp
 from metaballs.formulas.shading import Pixel, Shader, SumOptions, large_value
-from metaballs.formulas.shapes import Vector
+from metaballs.formulas.vectors import Vector
 from metaballs.picture.packing import Screen, put_bytes, put_paint
+from metaballs.picture.plans import Indexed, Plan, Shaded, TwoTones
 
 _PAINTS = 4 * LAYER
+_RUN = 256
+"""The fewest tiles that are worth a call."""
 
 
 @inline
@@ -52,7 +59,7 @@ def _corner(pixels: Array, tiles: Regions, tile: int) -> tuple[int, int, int]:
 
 
 @kernel
-def draw_two_tones(
+def _draw_two_tones(
     start: int,
     stop: int,
     curve: Curve,
@@ -84,7 +91,7 @@ def bias(curve: Curve) -> float:
 
 
 @kernel
-def draw_indexed(
+def _draw_indexed(
     start: int,
     stop: int,
     curve: Curve,
@@ -97,7 +104,6 @@ def draw_indexed(
     steps: float,
     excess: float,
 ) -> None:
-    """Each pixel is entry `int(steps * value)` of a table of 256. `excess` is the sums' `bias`."""
     sums, entries = stack(LAYER, np.float32), stack(256, np.int32)
     for at in range(0, 256, SIDE):  # On the stack it is aligned, and can stay in registers.
         store(entries, at, load(table, at))
@@ -157,7 +163,7 @@ def _kept(paints: Array, row: int) -> Paint:
 
 
 @kernel
-def draw_shaded(
+def _draw_shaded(
     start: int,
     stop: int,
     curve: Curve,
@@ -173,7 +179,6 @@ def draw_shaded(
     background: Paint,
     options: SumOptions,
 ) -> None:
-    """`colors` has each ball's in linear light. Without it, all have the `usual` one."""
     sums, paints = stack(FLAT_SUMS, np.float32), stack(_PAINTS, np.float32)
     for tile in range(start, stop):
         x, y, rows = _corner(pixels, tiles, tile)
@@ -193,3 +198,25 @@ def draw_shaded(
             _keep(paints, row, over(_kept(paints, row), background))
         for row in range(rows):
             put_paint(pixels, screen, x, y + row, _kept(paints, row))
+
+
+_LOOPS: dict[type, Callable[..., None]] = {
+    TwoTones: _draw_two_tones,
+    Indexed: _draw_indexed,
+    Shaded: _draw_shaded,
+}
+
+
+def draw(
+    plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int], words: Array, screen: Screen | None
+) -> None:
+    tiles = cover(plan.curve, balls, grid, (*size, 1), *plan.blended)
+    loop, job = (
+        _LOOPS[type(plan.painting)],
+        (plan.curve, balls, grid, tiles, words, screen, *plan.painting),
+    )
+    count = len(tiles.spans)
+    if count <= _RUN:  # A small picture takes little longer than handing it over would.
+        loop(0, count, *job)
+        return
+    spread(lambda start, stop: loop(start, stop, *job), count, share(count, _RUN), "Drawing")

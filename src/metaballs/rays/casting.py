@@ -9,7 +9,7 @@ from metaballs.compute.memory import stack, store
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import minimum, where
 from metaballs.formulas.rays import pace_of, within
-from metaballs.formulas.shapes import Vector
+from metaballs.formulas.vectors import Vector
 from metaballs.rays.marching import INFINITY, march
 from metaballs.rays.packets import (
     DIRECTION,

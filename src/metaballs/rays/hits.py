@@ -2,9 +2,9 @@
 
 from metaballs.arrays import Array
 from metaballs.blocks.blending import paint_at
+from metaballs.blocks.boxes import box_of
 from metaballs.blocks.nearby import near_box, spans_of
 from metaballs.blocks.probes import Paints, far_at, sum_at
-from metaballs.blocks.ranges import box_of
 from metaballs.blocks.regions import corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import WIDTH, Lanes, bits, doubles, floats, lane, lowest_bit
@@ -12,7 +12,7 @@ from metaballs.compute.memory import load
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, where
 from metaballs.formulas.rays import cap_at, settle
-from metaballs.formulas.shapes import Vector, ahead, choose
+from metaballs.formulas.vectors import Vector, ahead, choose
 from metaballs.rays.marching import INFINITY
 from metaballs.rays.packets import (
     DIRECTION,

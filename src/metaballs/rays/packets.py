@@ -11,7 +11,7 @@ from metaballs.blocks.regions import members_of
 from metaballs.compute.jit import inline
 from metaballs.compute.lanes import WIDTH, Lanes
 from metaballs.compute.memory import load, store
-from metaballs.formulas.shapes import Vector
+from metaballs.formulas.vectors import Vector
 from metaballs.rays.space import Space
 
 ORIGIN, DIRECTION, DISTANCE, RAY_ROWS = 0, 3, 6, 7

@@ -17,7 +17,7 @@ from metaballs.field.falloffs import Endless
 from metaballs.field.field import Field
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.rays import Refined
-from metaballs.formulas.shapes import Vector
+from metaballs.formulas.vectors import Vector
 from metaballs.rays.tree import SHORT, tree_of
 from metaballs.surface.domain import STEP, domain_of, surface_blocks
 

@@ -12,7 +12,7 @@ from metaballs.compute.lanes import WIDTH
 from metaballs.compute.threads import spread
 from metaballs.field.field import Field, require_field
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.shapes import Vector
+from metaballs.formulas.vectors import Vector
 from metaballs.rays.casting import cast
 from metaballs.rays.hits import HIT_ROWS, inspect
 from metaballs.rays.packets import DIRECTION, DISTANCE, ORIGIN, RAY_ROWS, Workspace

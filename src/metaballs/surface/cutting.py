@@ -15,7 +15,7 @@ from metaballs.arrays import Array, bounding_box
 from metaballs.compute.jit import kernel
 from metaballs.extras import require
 from metaballs.field.field import Field
-from metaballs.formulas.shapes import cross, dot
+from metaballs.formulas.vectors import cross, dot
 from metaballs.surface.cleanup.geometry import between, facing, row
 from metaballs.surface.cleanup.shells import measures, shells_of
 from metaballs.surface.cleanup.slivers import least_height, widened

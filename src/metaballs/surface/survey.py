@@ -22,7 +22,7 @@ from metaballs.compute.threads import share, spread
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import where
 from metaballs.formulas.ranges import clamp
-from metaballs.formulas.shapes import Vector
+from metaballs.formulas.vectors import Vector
 from metaballs.surface.cases import AXIS_SHIFT, CASES
 from metaballs.surface.domain import CORNER_GAP, STEP, Domain
 from metaballs.surface.seams import defer_to_owners

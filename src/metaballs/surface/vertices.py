@@ -3,9 +3,9 @@
 from metaballs.arrays import Array
 from metaballs.blocks.balls import ORIGIN, Balls
 from metaballs.blocks.blending import paint_at
+from metaballs.blocks.boxes import box_of
 from metaballs.blocks.nearby import enter_region, near_box, spans_of
 from metaballs.blocks.probes import Paints, Scratch, far_at, sum_at
-from metaballs.blocks.ranges import box_of
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.lanes import WIDTH, Lanes, doubles, floats, iota
@@ -13,7 +13,7 @@ from metaballs.compute.memory import interleave, load_some, store_some
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import where
 from metaballs.formulas.ranges import clamp
-from metaballs.formulas.shapes import Vector, choose, dot, normalized
+from metaballs.formulas.vectors import Vector, choose, dot, normalized
 from metaballs.surface.cases import AXIS_SHIFT
 from metaballs.surface.domain import Domain
 from metaballs.surface.survey import ALONG_SHIFT, ALONG_STEPS, VERTICES, Survey

@@ -8,7 +8,7 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import unsigned
 from metaballs.compute.threads import spread
-from metaballs.formulas.shapes import Vector, cross, dot
+from metaballs.formulas.vectors import Vector, cross, dot
 
 _RUN = 1 << 16
 _MIX = np.uint64(0x9E3779B97F4A7C15)

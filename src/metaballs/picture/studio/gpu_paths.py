@@ -18,10 +18,9 @@ from metaballs.formulas.paths import (
     ray_through,
     to_camera,
     to_floor,
-    unit,
 )
-from metaballs.formulas.shapes import Vector, ahead, dot
 from metaballs.formulas.studio import Hit, Material, Studio, blurred, developed
+from metaballs.formulas.vectors import Vector, ahead, dot, unit
 from metaballs.gpu.binder import func, given
 from metaballs.gpu.course import FAR, Course, course_of
 from metaballs.gpu.hits import Landing, inspect

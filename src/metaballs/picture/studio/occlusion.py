@@ -16,7 +16,7 @@ from metaballs.compute.lanes import Lanes, floats, ints
 from metaballs.compute.memory import gather
 from metaballs.formulas.ops import floor
 from metaballs.formulas.ranges import clamp, mix
-from metaballs.formulas.shapes import Vector, ahead
+from metaballs.formulas.vectors import Vector, ahead
 from metaballs.picture.studio.bulk import Bulk
 
 _LEVELS = 4

@@ -18,10 +18,9 @@ from metaballs.formulas.paths import (
     ray_through,
     to_camera,
     to_floor,
-    unit,
 )
-from metaballs.formulas.shapes import Vector, ahead, choose, dot
 from metaballs.formulas.studio import Hit, Material, Studio, developed
+from metaballs.formulas.vectors import Vector, ahead, choose, dot, unit
 from metaballs.picture.packing import RGBA, pack
 from metaballs.picture.studio.occlusion import Haze, daylight, openness
 from metaballs.rays.hits import CLEARANCE, COLOR, NORMAL

@@ -11,8 +11,8 @@ from metaballs.field.field import Field
 from metaballs.field.transforms import direction
 from metaballs.formulas.light import Paint
 from metaballs.formulas.paths import Floor, Lens
-from metaballs.formulas.shapes import Vector
 from metaballs.formulas.studio import Material, Studio
+from metaballs.formulas.vectors import Vector
 from metaballs.picture.palettes import paint_of
 from metaballs.picture.studio.framing import Framing
 from metaballs.picture.studio.occlusion import NO_HAZE, Haze

@@ -5,31 +5,17 @@ Every field of a style is a plain value that JSON can hold, which is how scene f
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from metaballs.arrays import Array
 from metaballs.colors import Color, opaque_colors, rgba
 from metaballs.field.field import Field
-from metaballs.formulas.curves import Curve
-from metaballs.formulas.shading import SumOptions
 from metaballs.picture import palettes
+from metaballs.picture.plans import Plan
 
 if TYPE_CHECKING:
     from metaballs.picture.studio.camera import Camera
     from metaballs.picture.studio.staging import Look
     from metaballs.picture.studio.subject import Subject
-
-
-class Plan(NamedTuple):
-    loop: Callable[..., None]
-    curve: Curve
-    arguments: tuple[Any, ...]
-    """Those that are the loop's own."""
-    palette: Array | None = None
-    carried: tuple[Array | None, ...] = ()
-    """What the loop blends: the balls' colours and their sizes."""
-    options: SumOptions | None = None
 
 
 class Style:

@@ -16,10 +16,11 @@ from metaballs.field.field import Field
 from metaballs.formulas import shading
 from metaballs.formulas.studio import Plastic
 from metaballs.picture import palettes, tiles
+from metaballs.picture.plans import Indexed, Plan, Shaded, TwoTones
 from metaballs.picture.studio.camera import Camera
 from metaballs.picture.studio.staging import Look
 from metaballs.picture.studio.subject import Subject
-from metaballs.picture.styles.base import Plan, Style, ink, plain_color
+from metaballs.picture.styles.base import Style, ink, plain_color
 from metaballs.picture.styles.profiles import creaseless_curve, profile, sizes
 from metaballs.picture.styles.traced import Lit
 
@@ -48,13 +49,7 @@ def _shaded(
     behind = palettes.paint_of(background or "transparent")
     painted = colors is not None or radii is not None
     options = shading.SumOptions(_sharpness(antialias) * painted, *lamp, float(field.balls.endless))
-    return Plan(
-        tiles.draw_shaded,
-        field.curve,
-        (shader, usual, colors, radii, behind, options),
-        carried=(colors, radii),
-        options=options,
-    )
+    return Plan(field.curve, Shaded(shader, usual, colors, radii, behind, options))
 
 
 @dataclass(frozen=True)
@@ -78,10 +73,10 @@ class Solid(Style):
 
 
 @lru_cache(maxsize=32)
-def _two_tones(inside: Color, outside: Color) -> tuple[tuple[int, int], Array]:
+def _two_tones(inside: Color, outside: Color) -> tuple[TwoTones, Array]:
     palette = palettes.table(("transparent", inside), 2, outside)
     words = palette.view(np.int32).ravel().tolist()
-    return (words[-1], words[0]), palette
+    return TwoTones(words[-1], words[0]), palette
 
 
 @dataclass(frozen=True)
@@ -97,7 +92,7 @@ class Threshold(Style):
 
     def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
         tones, palette = _two_tones(self.inside, background or self.outside)
-        return Plan(tiles.draw_two_tones, field.curve, tones, palette)
+        return Plan(field.curve, tones, palette)
 
 
 @dataclass(frozen=True)
@@ -182,8 +177,8 @@ class Palette(Style):
 
     def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
         palette = palettes.table(self.colors, self.bands, background)
-        own = palette.view(np.int32), 255 / self.top, _bias(field.falloff)
-        return Plan(tiles.draw_indexed, field.curve, own, palette)
+        own = Indexed(palette.view(np.int32), 255 / self.top, _bias(field.falloff))
+        return Plan(field.curve, own, palette)
 
 
 @dataclass(frozen=True)

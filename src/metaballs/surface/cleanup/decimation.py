@@ -16,7 +16,7 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.threads import spread
 from metaballs.files.meshes.solid import Solid
-from metaballs.formulas.shapes import Vector, dot
+from metaballs.formulas.vectors import Vector, dot
 from metaballs.progress import report
 from metaballs.surface.cleanup.geometry import RUN, Fans, between, facing, fan, fans_of, row
 

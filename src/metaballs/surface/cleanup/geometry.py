@@ -7,7 +7,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, inline_view, kernel
 from metaballs.compute.memory import unsigned
-from metaballs.formulas.shapes import Vector, cross
+from metaballs.formulas.vectors import Vector, cross
 
 RUN = 1 << 15
 """Vertices to a job."""

@@ -12,7 +12,7 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import unsigned
 from metaballs.compute.sets import root_of
-from metaballs.formulas.shapes import dot
+from metaballs.formulas.vectors import dot
 from metaballs.surface.cleanup.geometry import between, facing, row
 
 

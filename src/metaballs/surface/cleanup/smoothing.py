@@ -16,7 +16,7 @@ from metaballs.arrays import Array, bounding_box
 from metaballs.compute.jit import kernel
 from metaballs.compute.threads import spread
 from metaballs.formulas.ranges import mix
-from metaballs.formulas.shapes import dot
+from metaballs.formulas.vectors import dot
 from metaballs.surface.cleanup.geometry import RUN, Fans, between, fan, fans_of, row
 from metaballs.surface.cleanup.normals import lengths, normals_of
 from metaballs.surface.cleanup.shells import Shells, measures

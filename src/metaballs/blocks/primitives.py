@@ -1,0 +1,68 @@
+"""What the queries ask of one primitive, whatever its kind. Offsets are in its own scale.
+
+Every answer is about q, the squared distance from which the falloff gives a term. This is the only
+module that tells the kinds apart, except where a loop has a fast path for plain balls. A new kind
+is a module like `rounded_boxes`, and a branch in each function here.
+"""
+
+from metaballs.arrays import Array
+from metaballs.blocks import rounded_boxes
+from metaballs.blocks.balls import SCALE, Balls, is_shaped
+from metaballs.blocks.boxes import squared_gaps
+from metaballs.blocks.rounded_boxes import shape_of
+from metaballs.compute.jit import inline
+from metaballs.compute.lanes import WIDTH, Lanes
+from metaballs.compute.memory import load, store
+from metaballs.formulas.ops import Real, maximum, sqrt
+from metaballs.formulas.stretches import Passage, nearest_to, pass_ball
+from metaballs.formulas.vectors import Vector, dot
+
+
+@inline
+def measure(balls: Balls, ball: int, offset: Vector) -> tuple[Real, Vector]:
+    """q at this offset from the centre, and half of its gradient."""
+    if is_shaped(balls, ball):
+        return measure_shaped(balls, ball, offset)
+    return dot(offset, offset), offset
+
+
+@inline
+def measure_shaped(balls: Balls, ball: int, offset: Vector) -> tuple[Real, Vector]:
+    """`measure`, for a loop that has dealt with plain balls itself."""
+    return rounded_boxes.measure_shape(shape_of(balls, ball), offset)
+
+
+@inline
+def q_range(balls: Balls, ball: int, middle: Vector, half: Vector) -> tuple[Real, Real]:
+    """The least and the greatest q over a box, or over lanes of boxes."""
+    if is_shaped(balls, ball):
+        return rounded_boxes.q_range(shape_of(balls, ball), middle, half)
+    return squared_gaps(middle, half)
+
+
+@inline
+def note_pass(
+    balls: Balls, ball: int, offset: Vector, direction: Vector, length: Lanes, notes: Array
+) -> tuple[Lanes, Lanes]:
+    """Which rays come within reach, and how soon. Up to three vectors are noted for `passage`."""
+    scale = balls.terms[ball, SCALE]
+    if is_shaped(balls, ball):
+        shape = shape_of(balls, ball)
+        return rounded_boxes.note_pass(shape, offset, direction, length * scale, notes)
+    miss, past = nearest_to(offset, direction)
+    store(notes, 0, miss)
+    store(notes, WIDTH, past)
+    reached = (pass_ball(miss, past, length * scale).least < 1) & (length > 0)
+    return reached, -past - sqrt(maximum(1 - miss, 0))
+
+
+@inline
+def passage(
+    balls: Balls, ball: int, notes: Array, direction: Vector, at: Lanes, length: Lanes
+) -> Passage:
+    """Bounds on q along a segment of each ray."""
+    scale = balls.terms[ball, SCALE]
+    if not is_shaped(balls, ball):
+        return pass_ball(load(notes, 0), load(notes, WIDTH) + at * scale, length * scale)
+    shape = shape_of(balls, ball)
+    return rounded_boxes.passage(shape, notes, direction, at * scale, length * scale)

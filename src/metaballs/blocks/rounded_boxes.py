@@ -1,0 +1,69 @@
+"""The rounded box, which is every shape but the plain ball: its distance, range and passage.
+
+A capsule, an ellipsoid and a tapered segment are all such boxes. `primitives` calls these."""
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import EXTENT, FRAME, TAPER, Balls
+from metaballs.blocks.boxes import across, squared_gaps
+from metaballs.compute.jit import inline
+from metaballs.compute.lanes import WIDTH, Lanes, floats
+from metaballs.compute.memory import load, store
+from metaballs.formulas.ops import Real, maximum
+from metaballs.formulas.rays import within_reach
+from metaballs.formulas.shapes import Shape, shape_distance, tapered_distance, thickness
+from metaballs.formulas.stretches import Passage, bend_of, pass_shape, tapered_bend
+from metaballs.formulas.vectors import Vector, ahead, dot
+
+
+@inline
+def _vector(table: Array, row: int, column: int) -> Vector:
+    return table[row, column], table[row, column + 1], table[row, column + 2]
+
+
+@inline
+def shape_of(balls: Balls, ball: int) -> Shape:
+    return Shape(
+        _vector(balls.shapes, ball, FRAME),
+        _vector(balls.shapes, ball, FRAME + 3),
+        _vector(balls.shapes, ball, FRAME + 6),
+        _vector(balls.shapes, ball, EXTENT),
+        balls.shapes[ball, TAPER],
+    )
+
+
+@inline
+def measure_shape(shape: Shape, offset: Vector) -> tuple[Real, Vector]:
+    return tapered_distance(shape, offset) if shape.taper else shape_distance(shape, offset)
+
+
+@inline
+def q_range(shape: Shape, middle: Vector, half: Vector) -> tuple[Real, Real]:
+    u, v, w, extent, _ = shape
+    # The sums turn an offset in float32, which blurs the side of a long, thin shape.
+    blur = 3e-7 * (abs(middle[0]) + abs(middle[1]) + abs(middle[2]))
+    wide = half[0] + blur, half[1] + blur, half[2] + blur
+    turned = dot(u, middle), dot(v, middle), dot(w, middle)
+    widths = across(u, wide), across(v, wide), across(w, wide)
+    near, far = squared_gaps(turned, widths, extent)
+    narrowest = thickness(shape, turned[0] - widths[0])
+    return near, far / (narrowest * narrowest)
+
+
+@inline
+def note_pass(
+    shape: Shape, offset: Vector, direction: Vector, length: Lanes, notes: Array
+) -> tuple[Lanes, Lanes]:
+    for axis in range(3):
+        store(notes, axis * WIDTH, offset[axis])
+    entry, leave = within_reach(shape, offset, direction, length)
+    return entry < leave, entry
+
+
+@inline
+def passage(shape: Shape, notes: Array, direction: Vector, at: Lanes, length: Lanes) -> Passage:
+    first = ahead((load(notes, 0), load(notes, WIDTH), load(notes, 2 * WIDTH)), direction, at)
+    start, end = measure_shape(shape, first), measure_shape(shape, ahead(first, direction, length))
+    bend, hump = bend_of(shape, direction, length), floats(0)
+    if shape.taper:
+        bend, hump = tapered_bend(shape, first, direction, length, maximum(start[0], end[0]))
+    return pass_shape(start, end, direction, length, bend, hump)

@@ -1,0 +1,15 @@
+"""One ball's term in the sum, and its gradient, for every loop over balls on any device."""
+
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.ops import Real
+from metaballs.formulas.vectors import Vector
+
+
+def term_of(curve: Curve, q: Real, weight: Real) -> Real:
+    return curve.value(q) * weight
+
+
+def gradient_of(curve: Curve, q: Real, away: Vector, weight: Real, scale: Real) -> Vector:
+    """In world units. `away` is half of the gradient of q, in the ball's own scale."""
+    slope = curve.slope(q) * ((weight + weight) * scale)
+    return slope * away[0], slope * away[1], slope * away[2]

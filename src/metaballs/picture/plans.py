@@ -1,0 +1,48 @@
+"""What a 2D style asks for, as plain data. The CPU and the GPU each have a loop for each kind."""
+
+from typing import NamedTuple
+
+from metaballs.arrays import Array
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.light import Paint
+from metaballs.formulas.shading import Shader, SumOptions
+from metaballs.formulas.vectors import Vector
+
+
+class TwoTones(NamedTuple):
+    """Each is a pixel's four bytes."""
+
+    inside: int
+    outside: int
+
+
+class Indexed(NamedTuple):
+    """Each pixel is entry `int(steps * value)` of a table of 256."""
+
+    table: Array
+    steps: float
+    excess: float
+    """The mean error of the sums, which the CPU takes out."""
+
+
+class Shaded(NamedTuple):
+    shader: Shader
+    usual: Vector
+    """The colour of every ball, where they have no `colors`. Both are in linear light."""
+    colors: Array | None
+    sizes: Array | None
+    background: Paint
+    options: SumOptions
+
+
+class Plan(NamedTuple):
+    curve: Curve
+    painting: TwoTones | Indexed | Shaded
+    palette: Array | None = None
+    """(256, 4) uint8, if the picture has no other colours."""
+
+    @property
+    def blended(self) -> tuple[Array | None, Array | None]:
+        """The balls' colours and sizes, where the painting needs their blend."""
+        own = self.painting
+        return (own.colors, own.sizes) if isinstance(own, Shaded) else (None, None)
