@@ -21,9 +21,9 @@ def covered(picture):
 
 @each_dim
 @pytest.mark.parametrize("make", [mb.fluid, mb.cloud])
-@pytest.mark.parametrize("count", [1, 9])
+@pytest.mark.parametrize("count", [1, 9, 40, 150])
 def test_strays_are_left_out_and_counted(dim, make, count, capsys):
-    strays = np.random.default_rng(count).normal(0, 200, (count, dim))
+    strays = np.random.default_rng(count).normal(0, 2000, (count, dim))
     alone = mb.render(make(block(dim), 0.025), (60, 60))
     assert not capsys.readouterr().err
     leaky = mb.render(make(np.vstack([block(dim), strays]), 0.025), (60, 60))
@@ -49,7 +49,7 @@ def test_what_is_more_than_a_stray_stays_in_view(dim, far, capsys):
         "a second body": lambda: bulk + bulk.moved(9 * way),
         "a large ball": lambda: bulk + mb.ball(9 * way, 0.5),
         "a long arm": lambda: bulk + mb.capsule(0 * way, 9 * way, 0.01),
-        "one of a few": lambda: mb.Field(block(dim)[:5], 0.03) + mb.ball(9 * way, 0.03),
+        "one of a few": lambda: mb.Field(block(dim)[:5], 0.4) + mb.ball(9 * way, 0.4),
     }[far]()
     picture = mb.render(field, 60)
     middle = picture.camera.target if dim == 3 else np.mean(picture.bounds, axis=0)
@@ -59,7 +59,7 @@ def test_what_is_more_than_a_stray_stays_in_view(dim, far, capsys):
 
 @each_dim
 def test_a_body_of_fluid_too_small_for_the_coarse_grid_is_framed(dim):
-    spray = np.random.default_rng(0).normal(0, 0.5, (300, dim)) + 900 * np.eye(dim)[0]
+    spray = np.random.default_rng(0).normal(0, 0.5, (700, dim)) + 900 * np.eye(dim)[0]
     picture = mb.render(mb.fluid(np.vstack([block(dim), spray]), 0.025), 60)
     assert (picture.camera.target if dim == 3 else np.mean(picture.bounds, axis=0))[0] < 700
 
@@ -70,6 +70,21 @@ def test_balls_that_were_carved_away_are_not_framed(dim):
     gone = mb.ball(there) + mb.capsule(there, there + 0.3, 0.5) - mb.ball(there, 2, strength=4)
     alone, carved = mb.render(mb.ball(here), (60, 60)), mb.render(mb.ball(here) + gone, (60, 60))
     assert abs(covered(carved) - covered(alone)).mean() < 0.05
+
+
+@each_dim
+def test_the_part_of_a_shape_that_was_carved_away_is_not_framed(dim):
+    way = np.eye(dim)[0]
+    rod = mb.ball(0 * way) | mb.capsule(0 * way, 50 * way, 0.5)
+    assert covered(mb.render(rod - mb.box(30 * way, 5 + 47 * way), (60, 60))).mean() > 0.15
+
+
+@pytest.mark.parametrize("distance", [0.8, 1.2, 1.6, 2.4])
+def test_a_droplet_on_the_eyes_side_does_not_hide_the_rest(distance):
+    drop = 0.225 + distance * mb.Camera().axes()[2]
+    colors = ["blue"] * 1000 + ["red"]
+    pixels = mb.render(mb.Field(np.vstack([block(3), drop]), 0.03, colors=colors), 60).pixels
+    assert (pixels[..., 2] > pixels[..., 0]).sum() > 3 * (pixels[..., 0] > pixels[..., 2]).sum()
 
 
 @pytest.mark.parametrize("antialias", [True, False])

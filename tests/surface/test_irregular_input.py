@@ -89,6 +89,12 @@ def test_smoothing_keeps_each_shells_volume_and_moves_no_vertex_far(kind, seed):
 
 
 @each_kind
+def test_more_iterations_smooth_more(kind):
+    mesh = mb.mesh(kind(0))
+    assert mesh.smoothed(100).area < mesh.smoothed(10).area < mesh.area
+
+
+@each_kind
 @pytest.mark.parametrize("seed", range(6, 8))
 def test_every_step_after_every_other_and_then_every_writer(kind, seed, tmp_path):
     field = kind(seed)

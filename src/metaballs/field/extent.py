@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from metaballs.field.field import Field
 
 _DISTANCES = np.linspace(1, 0, 1025)
+_MOST_STEPS, _MOST_PROBES = 129, 20_000
+"""Along each axis of a ball that has been carved, and of all such balls."""
 
 
 def lone_radii(field: "Field", level: float = 1.0, chosen: Array | slice = slice(None)) -> Array:
@@ -29,23 +31,31 @@ def lone_radii(field: "Field", level: float = 1.0, chosen: Array | slice = slice
     return np.divide(distances, scales, out=np.zeros(len(terms)), where=live)
 
 
-def showing_radii(field: "Field", level: float = 1.0, chosen: Array | slice = slice(None)) -> Array:
-    """`lone_radii`, but 0 for a ball that carves or that has been carved away."""
+def _points_in(field: "Field", rows: Array, radii: Array, places: Array) -> Array:
+    """(rows, places, dim): points in each ball, given from -1 to 1 along its own axes."""
+    offsets = 0.9 * radii[:, None, None] * places
+    if field.axes is not None and field.extents is not None:
+        offsets = offsets + field.extents[rows, None] * places
+        offsets = np.einsum("nij,npj->npi", field.axes[rows], offsets)
+    return field.centers[rows, None] + offsets
+
+
+def uncarved(
+    field: "Field", level: float = 1.0, chosen: Array | slice = slice(None)
+) -> tuple[Array, Array]:
+    """`lone_radii` of the positive balls that are whole, and points in what is left of the rest."""
     radii = lone_radii(field, level, chosen) * (field.strengths[chosen] > 0)
     if not field.carves:
-        return radii
-    rows, hidden = np.arange(len(field))[chosen], np.flatnonzero(radii)
-    # At its centre, and then just within each side.
-    for way in [np.zeros(field.dim), *np.eye(field.dim), *-np.eye(field.dim)]:
-        if not len(hidden):
-            break
-        steps = 0.9 * radii[hidden, None] * way
-        if field.axes is not None and field.extents is not None:
-            steps += field.extents[rows[hidden]] * way
-            steps = np.einsum("nij,nj->ni", field.axes[rows[hidden]], steps)
-        hidden = hidden[field(field.centers[rows[hidden]] + steps) <= level * field.threshold]
-    radii[hidden] = 0
-    return radii
+        return radii, np.empty((0, field.dim))
+    rows, live = np.arange(len(field))[chosen], np.flatnonzero(radii)
+    axes, inside = np.eye(field.dim), level * field.threshold
+    sides = _points_in(field, rows[live], radii[live], np.vstack([0 * axes[0], axes, -axes]))
+    carved = live[(field(sides) <= inside).any(axis=1)]
+    steps = np.linspace(-1, 1, max(3, min(_MOST_STEPS, _MOST_PROBES // (len(carved) + 1))))
+    places = np.concatenate(steps[:, None, None] * axes)
+    points = _points_in(field, rows[carved], radii[carved], places).reshape(-1, field.dim)
+    radii[carved] = 0
+    return radii, points[field(points) > inside]
 
 
 def overlooked(field: "Field", box: Array, level: float = 1.0) -> Array:
@@ -96,8 +106,9 @@ def surface_box(field: "Field", level: float = 1.0) -> Array | None:
     A coarse sampling finds what the balls make together, and their lone sizes what is too small
     for it to see. The sides may be out by a sample: a hundredth of the size in 2D.
     """
-    radii = showing_radii(field, level)
+    radii, remnants = uncarved(field, level)
     lone = _box_around(field, radii, radii > 0)
+    lone = _enclosing(lone, bounding_box(remnants)) if len(remnants) else lone
     box = outer_box(field if level == 1 else field.replace(threshold=field.threshold * level))
     count = 128 if field.dim == 2 else 48
     while (box[0] < box[1]).all():

@@ -6,15 +6,13 @@ A particle that has leaked from a simulation is one. Of two distant clusters, ne
 import numpy as np
 
 from metaballs.arrays import Array, bounding_box
-from metaballs.field.extent import lone_radii, showing_radii
+from metaballs.field.extent import lone_radii
 from metaballs.field.field import Field
 from metaballs.messages import counted, say
 
-_MOST = 0.05
-"""The share of the balls, and of their volume, that may be strays."""
-
-_FAR = 4
-"""How many times as far from the middle as all the rest they must be."""
+_KINDS = (0.05, 5), (0.25, 30)
+"""The share of the balls, and of their volume, that may be strays, if they are so many times as
+far from the middle as all the rest."""
 
 _SAMPLE = 2000
 
@@ -25,29 +23,39 @@ def _distances(centers: Array, middle: Array) -> Array:
 
 def _may_have_strays(centers: Array) -> bool:
     """A quick look, which errs toward yes."""
-    if _MOST * len(centers) < 1:
+    if len(centers) < 4:
         return False
     some = centers[:: 1 + len(centers) // _SAMPLE]
     middle = np.sort(some, axis=0)[len(some) // 2]
-    most = np.sort(_distances(some, middle))[int((1 - 2 * _MOST) * len(some))]
-    return _distances(bounding_box(centers), middle).max() > _FAR * most
+    distances, farthest = (
+        np.sort(_distances(some, middle)),
+        _distances(bounding_box(centers), middle).max(),
+    )
+    return any(
+        farthest > far * distances[int((1 - 1.5 * share) * len(some))] for share, far in _KINDS
+    )
 
 
-def _strays(field: Field, rows: Array, radii: Array) -> Array:
+def _strays(field: Field, rows: Array) -> Array:
     """Those among these rows."""
+    radii = np.maximum(lone_radii(field, chosen=rows), field.radii[rows])
+    # Not the lone radius, which is largest for just those particles of a fluid that have leaked.
+    sizes = field.radii[rows]
     if field.axes is not None and field.extents is not None:
         spans = np.einsum("nij,nj->ni", abs(field.axes[rows]), field.extents[rows] + radii[:, None])
-        radii = spans.max(axis=1)
+        sizes = radii = spans.max(axis=1)
     distances = _distances(field.centers[rows], np.median(field.centers[rows], axis=0))
     order = (distances - radii).argsort()
     starts, ends = (distances - radii)[order], np.maximum.accumulate((distances + radii)[order])
-    volumes = (radii[order] / radii.max()) ** field.dim
-    last = max(
-        len(rows) - 1 - int(_MOST * len(rows)),
-        volumes.cumsum().searchsorted((1 - _MOST) * volumes.sum()),
-    )
+    volumes = ((sizes[order] / sizes.max()) ** field.dim).cumsum()
+    limit = np.inf
+    for share, far in _KINDS:
+        by_count = len(rows) - 1 - int(share * len(rows))
+        limit = min(
+            limit, far * ends[max(by_count, volumes.searchsorted((1 - share) * volumes[-1]))]
+        )
     # The first stray is also clear of all that is nearer, so a long arm is never cut off.
-    clear = starts[1:] > np.maximum(ends[:-1] + 2 * radii[order[1:]], _FAR * ends[last])
+    clear = starts[1:] > np.maximum(ends[:-1] + 2 * radii[order[1:]], limit)
     return rows[order[1 + clear.argmax() :]] if clear.any() else rows[:0]
 
 
@@ -55,11 +63,9 @@ def without_strays(field: Field, bounds: Array) -> tuple[Field, int]:
     """The field to frame, and how many balls it lacks. Bounds with every side given keep all."""
     if np.isfinite(bounds).all() or not _may_have_strays(field.centers):
         return field, 0
-    together = (lone_radii(field) == 0) & (field.strengths > 0)  # As within a fluid.
-    radii = np.where(together, field.radii, showing_radii(field))
     within = ((field.centers >= bounds[0]) & (field.centers <= bounds[1])).all(axis=1)
-    rows = np.flatnonzero(within & (radii > 0))
-    if not len(rows) or not len(strays := _strays(field, rows, radii[rows])):
+    rows = np.flatnonzero(within & (field.radii > 0) & (field.strengths > 0))
+    if not len(rows) or not len(strays := _strays(field, rows)):
         return field, 0
     strengths = field.strengths.copy()
     strengths[strays] = 0

@@ -130,14 +130,53 @@ def test_a_height_beside_a_width_is_no_coordinate(read):
     assert read("x,y,width,height\n1,2,3,4\n").positions.tolist() == [[1, 2]]
 
 
-@pytest.mark.parametrize(
-    "label", ["Mean Creek", "Mean", "Total", "Summit", "#B", "#12", "%A", "//c", "Totals"]
-)
+@pytest.mark.parametrize("label", ["Mean Creek", "Mean", "Total", "Summit", "#B", "#12", "Totals"])
 @pytest.mark.parametrize("separator", ",;\t")
 def test_a_row_is_a_particle_whatever_its_label(read, label, separator, capsys):
     text = f"name,x,y,z\na,0,0,0\n# a remark\nb,1,0,0\n{label},2,0,0\n".replace(",", separator)
     assert read(text).attributes["name"].tolist() == ["a", "b", label]
-    assert not capsys.readouterr().err
+    assert bool(capsys.readouterr().err) == label.startswith("#")
+
+
+@pytest.mark.parametrize(
+    ("text", "count", "note"),
+    [
+        ("id,x,y\n1,1.5,2\n#2,4.5,5\n", 1, "'#2,4.5,5', of which it has 1, is a comment"),
+        ("id,x,y\n1,1.5,2\n#B,4.5,5\n", 2, "is a particle"),
+        ("name,x,y\na,1.5,2\n//b,4.5,5\n", 1, "is a comment"),
+        (
+            "St Paul 1.5 2 3\nRome 2.5 2 3\nOslo 1 1 1\n",
+            2,
+            "'St Paul 1.5 2 3' is taken for a title",
+        ),
+        ("time mass heat\n1.5 2 3\n", 1, "'time mass heat' is taken for a title"),
+        ("x,y,z\n" + ",,\n" * 300 + "1,2,3\n", 1, "left out 300 rows with no position"),
+        ("x,y,z\n1,2,3\n,,\n4,5,6\n", 2, "left out 1 row with no position"),
+        ("x,y,z\nInfinity,Infinity,Infinity\n1,2,3\n", 1, "left out 1 of 2"),
+        ("X,Y,Depth\n1,2,3\n", 1, "If 'Depth' is z"),
+    ],
+)
+def test_nothing_is_passed_over_in_silence(read, text, count, note, capsys):
+    assert len(read(text)) == count
+    assert capsys.readouterr().err.count(note) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        ("day;x;y;z\n01.01.2027;1,200;0,500;3,000\n02.01.2027;2,000;3,000;4,000\n", [2, 3, 4]),
+        ("a;b;c;x;y\n1.1;1.2;1.3;1,5;2\n", [1.5, 2]),
+        ("x,y,z\n" + "1,2,3\n" * 300 + '"1,204","2,500",12.5\n', [1204, 2500, 12.5]),
+        ("x;y;z\n" + "1;2;3\n" * 300 + "1,5;2,5;3,25\n", [1.5, 2.5, 3.25]),
+        ("X,Y,Z Coord\n1,2,3\n", [1, 2, 3]),
+        ("x,y,pos_z\n1,2,3\n", [1, 2, 3]),
+        ("x (mm),y (mm),radius_error,z_score\n1,2,3,4\n", [1, 2]),
+        ("# columns: x y z r\n1 2 3 4\n", [1, 2, 3]),
+        ('x,y,note\n1,2,"a\n#b"\n3,4,c\n5,6,"d"\n', [5, 6]),
+    ],
+)
+def test_labels_and_late_rows_do_not_mislead(read, text, last):
+    assert read(text).positions[-1].tolist() == last
 
 
 def test_a_summary_is_left_out_with_a_note(read, capsys):
@@ -187,6 +226,9 @@ def test_unnamed_columns_are_told_apart(read):
         ("x,y,z\n1,2,3\n\n4,oops,6\n", "line 4 has 'oops' for y"),
         ("x,y,z\n1,2,3\n4,5\n", "line 3 has no number for z"),
         ("1 2 3\n4 5 6\n7 8 9 1\n", "line 3 has 4 columns"),
+        ("1.5,2,3,BM\n4.2,5.7,6.3\n7.9,8.1,0.4\n", "line 1 has 4 columns"),
+        ("x,y,z\n#N/A,#N/A,#N/A\n1,2,3\n", "line 2 has '#N/A' for x"),
+        ("x y z mass\n1.5 2 3 7\n 1 2 8\n2 3 4.5 9\n", "line 3 has no number for mass"),
         ("1,2,3\n4,oops,6\n", "line 2 has 'oops' for y"),
         ("x,y,r\n1,nan,\n1,2,\n", "line 3 has no number for r"),
         ("x (mm),y (mm),radius (furlongs)\n1,2,3\n", "'furlongs' is no length"),

@@ -15,7 +15,8 @@ _POSITIONS = [
     *([stem + axis for axis in axes] for stem in _STEMS for axes in ("xyz", "012")),
     *([axis + stem for axis in "xyz"] for stem in _STEMS[1:]),
 ]
-_HEIGHTS = ("z", "elevation", "elev", "altitude", "alt", "height")
+_HEIGHTS: tuple[str, ...] = ("z", "elevation", "elev", "altitude", "alt", "zvalue")
+_HEIGHTS += (*(z for *_, z in _POSITIONS if "z" in z), "height")
 _WHOLE_POSITIONS = (*_STEMS[1:], "xyz", "vertices", "particles", "x", "p", "arr0")
 _COLORS = [
     *([stem + name for name in ("red", "green", "blue")] for stem in ("", "diffuse")),
@@ -29,6 +30,7 @@ VELOCITIES = ("velocity", "velocities", "vel", "velo", "v", "u")
 BRACKETS = re.compile(r" ?(\([^()]*\)|\[(?![\dxyzrgb]+\])[^][]+\])")
 """A unit in brackets, but not a component, as in P[0] or P[x]."""
 
+_LIKE_A_HEIGHT = re.compile(r"(?i)^(z|rl|h)(?![a-z])|^(depth|elev|height|alt|level|coord|pos)")
 _SUFFIX = re.compile(r"(.+)[_ /]([^\W\d_]+)")
 _METRES = {
     spelling: metres
@@ -57,9 +59,14 @@ def metres_in(unit: str) -> float | None:
 def unit_of(name: str) -> str:
     """That of a length, from "x (mm)" or "x_mm". It is empty where the name gives none."""
     if bracketed := BRACKETS.search(name):
-        return bracketed[1][1:-1].strip().casefold()
+        return bracketed[1][1:-1].strip(" -").casefold()
     suffixed = _SUFFIX.fullmatch(name)
     return suffixed[2].casefold() if suffixed and _key(name) not in _LENGTHS else ""
+
+
+def has_unit_suffix(name: str) -> bool:
+    """Beside such a name, any last word of a length's name is its unit, known or not."""
+    return bool(unit_of(name)) and not BRACKETS.search(name)
 
 
 def _key(name: str) -> str:
@@ -100,13 +107,18 @@ def position_names(names: Iterable[str]) -> list[str]:
     keys = _by_key(names := list(names))
     for x, y, z in _POSITIONS:
         if x in keys and y in keys:
-            keys = _by_key(names, bool(unit_of(keys[x][0])))
+            keys = _by_key(names, has_unit_suffix(keys[x][0]))
             # Beside a width, a height is a size.
             heights = [
                 key for key in (z, *_HEIGHTS[: -1 if "width" in keys else None]) if key in keys
             ]
             return _components([keys[key] for key in (x, y, *heights[:1])])
     return []
+
+
+def possible_height(names: Iterable[str]) -> str | None:
+    """The first name that is not one of z's, and yet might stand for it."""
+    return next(filter(_LIKE_A_HEIGHT.search, names), None)
 
 
 def color_names(names: Iterable[str]) -> list[str]:

@@ -121,7 +121,7 @@ def _take_colors(columns: dict[str, Array]) -> Array | None:
 
 def _take_radii(columns: dict[str, Array], standard: str) -> Array | None:
     single = [name for name, values in columns.items() if values.shape[1:] in [(), (1,)]]
-    for any_unit in dict.fromkeys([False, bool(unit_of(standard))]):
+    for any_unit in dict.fromkeys([False, known.has_unit_suffix(standard)]):
         for keys, share in ((known.RADII, 1), (known.DIAMETERS, 0.5)):
             if name := first_of(keys, single, any_unit):
                 return share * _sizes(name, _take_lengths(columns, name, standard)).ravel()
@@ -159,6 +159,8 @@ def from_columns(columns: Mapping[str, Array], positions: Array | None = None) -
             raise ValueError(f"it has no x and y among its columns, which are {list(columns)}")
         standard = next(filter(unit_of, axes), "")
         positions = np.column_stack([_take_lengths(rest, name, standard) for name in axes])
+        if len(axes) == 2 and (name := known.possible_height(rest)):
+            say(f"it is read as 2D. If {name!r} is z, call it that, as --columns (columns=) can")
     positions = as_floats("its position", positions)
     for name, values in rest.items():
         if len(values) != len(positions):

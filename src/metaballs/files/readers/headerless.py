@@ -54,9 +54,9 @@ def _may_be_ids(numbers: list[Array], spare: bool) -> bool:
     if len(others) < 2 or len(first) < 2 or (first % 1).any() or len(np.unique(first)) < len(first):
         return False
     counts, scattered = bool(np.ptp(first) == len(first) - 1), bool(np.diff(table, 2).any())
-    if len(numbers) > 3 and not spare:  # A colour or a normal accounts for the rest.
-        return counts and len(first) >= 10 and scattered
     fractions = bool(np.mean(np.array(others) % 1 != 0) > 0.5)
+    if len(numbers) > 3 and not spare:  # A colour or a normal accounts for the rest.
+        return (counts and len(first) >= 10 and scattered) or (fractions and len(first) > 2)
     return fractions or (scattered and (spare or counts)) or (spare and counts and len(first) >= 10)
 
 
@@ -77,10 +77,10 @@ def _inferred(columns: list[Array], source: Source) -> list[str]:
 
     spare, start = len(full) < len(rest), "label " * len(label)
     if not label and _may_be_ids(numbers, spare):
-        cause = "it has no header, and its first column may be x or may number the rows"
+        cause = "no header names x and y, and its first column may be x or may number the rows"
         raise ambiguous(cause, "id x y z" if spare else "id x y", "x y z")
     if spare and not source.radius_given and len(columns[0]):
-        cause = f"it has no header, and nothing says what its column {len(label) + 4} is"
+        cause = f"no header names x and y, and nothing says what its column {len(label) + 4} is"
         cause += ", which may be a radius. With --radius it is an attribute"
         raise ambiguous(cause, f"{start}x y z radius", f"{start}x y z intensity")
     return label + full

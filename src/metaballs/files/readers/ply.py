@@ -186,5 +186,6 @@ def read_ply(source: Source) -> Particles:
         raise ValueError("it has no element called 'vertex'")
     if order == _TEXT:
         require_last_digits(source)
-        return from_columns(_text_columns(decoded(data[end.end() :]), elements))
+        text = decoded(data[end.end() :]).replace("nan(ind)", "nan")  # As Windows prints it.
+        return from_columns(_text_columns(text, elements))
     return from_columns(_binary_columns(data, end.end(), elements))

@@ -100,8 +100,10 @@ def _from_structure(structure: Any) -> Particles:
 @cache
 def _element_by_column(name: str, residue: str) -> str | None:
     """The format starts a symbol of two letters in column 13, and one of one letter in 14."""
+    if name[0] == "H" and name[1] != "G":  # HO2 and HE1 are hydrogens far more often.
+        return None
     known = _gemmi().find_tabulated_residue(residue)
-    polymer = known is not None and known.is_standard()
+    polymer = known is not None and (known.is_amino_acid() or known.is_nucleic_acid())
     return (
         name[:2].title() if name[:2].title() in SYMBOLS and name[3] == " " and not polymer else None
     )

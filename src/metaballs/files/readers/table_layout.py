@@ -7,12 +7,12 @@ import csv
 import re
 from collections import Counter
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from metaballs.files.readers.column_names import position_names, with_units
 from metaballs.files.readers.columns import MISSING
 from metaballs.files.readers.headerless import ambiguous
-from metaballs.messages import say
+from metaballs.messages import collected_notes, say
 
 HEAD = 200
 """How many lines are looked at."""
@@ -20,7 +20,8 @@ HEAD = 200
 COMMENT_MARKS = ("#", "//", "%", "```")
 _MARKED = re.compile(rf"^[ \t]*(?:{'|'.join(COMMENT_MARKS)})(.*)", re.MULTILINE)
 _SPREADSHEET_ERROR = re.compile(r"(N/A|[A-Z/0]+[!?]|#+)[,;\t]")
-_NUMBER = re.compile(r"(?i)[-+]?((\d[\d.,]*|[.,]\d+)([ed][-+]?\d+)?|inf)")
+_QUOTED_OR_MARKED = re.compile(rf'(?:^|(?<=[,;\t]))"[^"]*"|{_MARKED.pattern}', re.MULTILINE)
+_NUMBER = re.compile(r"(?i)[-+]?((\d*([.,]\d{3})*[.,]\d+|\d+[.,]?)([ed][-+]?\d+)?|inf(inity)?)")
 _SEPARATORS = "\t;|, "
 """Of two that fit equally, the earlier is taken."""
 
@@ -52,15 +53,42 @@ class Layout(NamedTuple):
         return found
 
     def without_comments(self, text: str) -> str:
-        """A row whose label starts with a comment's mark, such as #B or #ff0000, is kept."""
+        """A line that has a comment's mark and a row's shape gets a note, whichever it is."""
+        doubtful = dict[bool, list[str]]()
 
         def if_row(marked: re.Match[str]) -> str:
+            if marked[1] is None or _SPREADSHEET_ERROR.match(marked[1]):
+                return marked[0]
             label, *cells = self.fields(marked[1]) or [""]
-            fits = marked[1][:1].strip() and len(cells) < self.width and _count_numbers(cells) > 1
-            is_label = self.labelled or not (self.separator == " " or _NUMBER.fullmatch(label))
-            return marked[0] if (fits and is_label) or _SPREADSHEET_ERROR.match(marked[1]) else ""
+            if not marked[1][:1].strip() or len(cells) >= self.width or _count_numbers(cells) < 2:
+                return ""
+            has_ids = bool(self.names and self.names[0] not in position_names(self.names))
+            is_label = self.labelled or (has_ids and not _NUMBER.fullmatch(label))
+            is_label &= marked[0].lstrip()[0] == "#"
+            if not (is_label and re.fullmatch(r"(?i)[0-9a-f]{6}", label)):  # Such as #ff0000.
+                doubtful.setdefault(is_label, []).append(marked[0])
+            return marked[0] if is_label else ""
 
-        return _MARKED.sub(if_row, text)
+        text = _QUOTED_OR_MARKED.sub(if_row, text)
+        for is_row, lines in doubtful.items():
+            kind = "a particle; a space after # would hide it" if is_row else "a comment"
+            say(f"each line like {lines[0][:60]!r}, of which it has {len(lines):,}, is {kind}")
+        return text
+
+    def rows(self, lines: list[str]) -> list[list[str]]:
+        with collected_notes():
+            return [self.fields(self.without_comments(line)) for line in lines]
+
+    def with_decimal_mark(self, rows: list[list[str]]) -> Self:
+        """The positions have the say if they show any mark, since a label may look like 1.1."""
+        names = self.names if self.names and len(self.names) == self.width else []
+        axes = [names.index(name) for name in position_names(names)]
+        positions = [row[n] for row in rows for n in axes if n < len(row)]
+        marked = any("." in cell or "," in cell for cell in positions)
+        cells = [cell for row in rows for cell in row]
+        return self._replace(
+            decimal=_decimal_mark(positions if marked else [], cells, self.separator)
+        )
 
 
 def _count_numbers(row: list[str]) -> int:
@@ -88,29 +116,34 @@ def _shape_of_rows(lines: list[str]) -> Layout | None:
 def _layout_of_header(head: list[str]) -> Layout | None:
     """Where there are no rows, as in a frame before the first particle is born."""
     filled = [n for n, line in enumerate(head) if line.strip()]
-    for separator in _SEPARATORS if filled and len(head) < HEAD else "":
+    for separator in _SEPARATORS if 0 < len(filled) < HEAD else "":
         if position_names(names := Layout(separator, 0).fields(head[filled[-1]].lstrip("#/% "))):
             return Layout(separator, len(names), first=filled[-1] + 1, names=names)
     return None
 
 
-def _decimal_mark(rows: list[list[str]], separator: str) -> str:
-    """The mark that more numbers prove. 1,204 proves nothing, but 0,204 and 1,5 do."""
-    numbers = [field for row in rows for field in row if _NUMBER.fullmatch(field)]
+def _require_distinct_commas(rows: list[list[str]]) -> None:
     paired = all(re.fullmatch(r"(-?(0|[1-9]\d*),\d+,){2,}", ",".join([*row, ""])) for row in rows)
-    if paired and separator == "," and any(re.match(r"0\d", n) for row in rows for n in row[1::2]):
+    if paired and any(re.match(r"0\d", cell) for row in rows for cell in row[1::2]):
         raise ValueError(
             "its commas seem to mark decimals as well as columns; save it with another separator"
         )
-    points, commas = (
-        sum(
-            mark in n and not re.fullmatch(rf"[-+]?[1-9]\d?\d?(\{mark}\d{{3}})+(\D\d*)?", n)
-            for n in numbers
-        )
-        for mark in ".,"
+
+
+def _proofs(mark: str, cells: list[str]) -> int:
+    """How many of these prove it to be the decimal mark. 1,204 does not, but 0,204 and 1,5 do."""
+    thousands = re.compile(rf"[-+]?[1-9]\d?\d?(\{mark}\d{{3}})+(\D\d*)?")
+    return sum(
+        mark in n and bool(_NUMBER.fullmatch(n)) and not thousands.fullmatch(n) for n in cells
     )
-    if points or commas:
-        return "," if commas > points else "."
+
+
+def _decimal_mark(positions: list[str], cells: list[str], separator: str) -> str:
+    for voters in (positions, cells):
+        points, commas = _proofs(".", voters), _proofs(",", voters)
+        if points or commas:
+            return "," if commas > points else "."
+    numbers = [cell for cell in positions or cells if _NUMBER.fullmatch(cell)]
     marked, pointed = (next((n for n in numbers if mark in n), None) for mark in ",.")
     if marked and (separator, bool(pointed)) not in [(";", False), (",", True)]:
         raise ValueError(
@@ -133,8 +166,10 @@ def _past_numbering(rows: list[list[str]], layout: Layout, named: bool) -> Layou
         return layout._replace(first=layout.first + 1)
     if named:
         return layout
-    cause = f"{row} may be a point or the numbers of its columns. Delete it if it is no point"
-    raise ambiguous(cause, " ".join("xyz"[: layout.width]))
+    raise ValueError(
+        f"{row} may be a point or the numbers of its columns. If it is no point, delete it."
+        f" If it is one, give --columns {','.join('xyz'[: layout.width])} (columns=)"
+    )
 
 
 def _is_series(names: list[str]) -> bool:
@@ -145,7 +180,7 @@ def _is_series(names: list[str]) -> bool:
 
 def _names_in(line: str, layout: Layout) -> list[str] | None:
     """If this line names x and y. A comment may, with any separator."""
-    bare = line.lstrip("#/% ")
+    bare = re.sub(r"^[#/% ]+([A-Za-z ]+: +)?", "", line)
     for separator in (layout.separator, " ", ","):
         # A unit joins its name.
         joined = re.sub(r"(?<! ) ++(?=\(|\[\D)", "", bare) if separator == " " else bare
@@ -186,6 +221,21 @@ def _header_line(lines: list[str]) -> int | None:
     return None
 
 
+def _first_row(rows: list[list[str]], layout: Layout, start: int, header: int | None) -> int:
+    """A damaged first row must count, so that it is reported and not taken for a title."""
+    for n, row in enumerate(rows[start:], start):
+        count = _count_numbers(row)
+        if header is not None and n > header:
+            # Anything but units: a label with no position, or a spreadsheet's error.
+            if count or (layout.labelled and len(row) == 1) or "".join(row).startswith("#"):
+                return n
+        elif count > 1 and (
+            len(row) == layout.width or _count_numbers([c for c in row if c][:2]) == 2
+        ):
+            return n
+    return len(rows)
+
+
 def find_layout(head: list[str], named: bool) -> Layout:
     """`named` is whether the user has named the columns."""
     plain = [_MARKED.sub("", line) for line in head]
@@ -200,21 +250,16 @@ def find_layout(head: list[str], named: bool) -> Layout:
         if layout := _layout_of_header(head):
             return layout
         raise ValueError("it has no rows of two or more numbers")
-    rows = [layout.fields(layout.without_comments(line)) for line in head]
-    width, labelled = layout.width, layout.labelled
-
-    def is_data(n: int) -> bool:
-        """A damaged first row must count, so that it is reported and not taken for a title."""
-        count, row = _count_numbers(rows[n]), rows[n]
-        if header is not None and n > header:
-            # Not a row of units, but a label with no position, or the start of a quoted one.
-            return count > 0 or (labelled and len(row) == 1)
-        return count > 1 and (len(row) == width or count == sum(map(bool, row)))
-
-    first = next(filter(is_data, range(start, len(rows))), len(rows))
+    rows = layout.rows(head)
+    first = _first_row(rows, layout, start, header)
     data = [row for row in rows[first:] if _count_numbers(row) > 1]
-    layout = layout._replace(first=first, decimal=_decimal_mark(data, layout.separator))
+    if layout.separator == ",":
+        _require_distinct_commas(data)
     names = None if named else _header(head[:first], layout)
-    if data and names is None and header is None:
+    layout = layout._replace(first=first, names=names).with_decimal_mark(data)
+    if names is None and header is None and data:
+        for line, row in zip(plain[:first], rows, strict=False):
+            if line and (_count_numbers(row) > 1 or (len(row) == layout.width and not named)):
+                say(f"its line {line[:60]!r} is taken for a title")
         return _past_numbering(data, layout, named)
-    return layout._replace(names=names)
+    return layout

@@ -8,6 +8,7 @@ names the file's own line.
 import io
 import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from metaballs.files.readers.headerless import ambiguous, name_columns
 from metaballs.files.readers.particles import Particles
 from metaballs.files.readers.source import Source, cut_off, decoded, require_last_digits
 from metaballs.files.readers.table_layout import COMMENT_MARKS, HEAD, Layout, find_layout
-from metaballs.messages import say
+from metaballs.messages import collected_notes, counted, say
 
 _TYPESET = str.maketrans("−\u00a0\u202f", "-  ")
 _HEAD_BYTES = 2**20
@@ -43,6 +44,16 @@ def _text(data: bytes) -> str:
     return text if text.isascii() else text.translate(_TYPESET)
 
 
+def _head(data: bytes) -> list[str]:
+    """The first lines. Empty ones, as from a depth camera's border, do not count."""
+    lines, filled = [], 0
+    for line in io.TextIOWrapper(io.BytesIO(data), "utf-8-sig"):
+        lines.append(line.rstrip("\n").translate(_TYPESET))
+        if (filled := filled + bool(line.strip(",;\t \n"))) == HEAD:
+            break
+    return lines
+
+
 def _body(source: Source, layout: Layout) -> str:
     """From the first line of data, with all that is not a row left as an empty line.
 
@@ -55,7 +66,8 @@ def _body(source: Source, layout: Layout) -> str:
 
 
 def _numbered_rows(source: Source, layout: Layout) -> list[tuple[int, str]]:
-    lines = enumerate(_body(source, layout).split("\n"), layout.first + 1)
+    with collected_notes():
+        lines = enumerate(_body(source, layout).split("\n"), layout.first + 1)
     return [(number, line) for number, line in lines if line.strip(layout.separator + " \t")]
 
 
@@ -71,9 +83,9 @@ def _summary_label(cells: list[str]) -> str | None:
 
 def _require_last_row(source: Source, layout: Layout) -> None:
     require_last_digits(source)
-    *above, last = layout.without_comments(source.last_lines()).split("\n")[-4:]
-    whole = [len(layout.fields(line)) for line in above] == [layout.width] * 3
-    cells = layout.fields(last)
+    last = (lines := source.last_lines().split("\n")[-4:])[-1]
+    *above, cells = layout.rows(lines)
+    whole = [len(row) for row in above] == [layout.width] * 3
     if whole and cells and _cells(last, layout) < layout.width and not _summary_label(cells):
         raise ValueError(f"it is cut off within its last row, {last[:60]!r}")
 
@@ -181,6 +193,21 @@ def _without_summaries(body: str, layout: Layout) -> list[Array]:
         rest += summaries.pop(0) + "\n"
 
 
+def _irregular_columns(body: str, layout: Layout) -> list[Array]:
+    if not layout.decimal:  # The first lines had only whole numbers.
+        mark = '"' if layout.separator == "," else ","
+        marked = islice(re.finditer(rf"(?m)^.*[.{mark}].*", body), HEAD)
+        layout = layout.with_decimal_mark([layout.fields(line[0]) for line in marked])
+    return _without_summaries(body, layout)
+
+
+def _mention_empty_rows(text: str, layout: Layout) -> None:
+    """They are a spreadsheet's blank lines, but also how pandas writes a position of NaNs."""
+    empty = re.escape(layout.separator * (layout.width - 1))
+    if layout.separator != " " and (count := len(re.findall(rf"(?m)^{empty}$", text))):
+        say(f"left out {counted(count, 'row')} with no position, whose cells are all empty")
+
+
 def _aligned(names: list[str], columns: list[Array], layout: Layout) -> list[str]:
     """A header's names, where they are not as many as the columns."""
     if len(names) > layout.width and layout.separator == " ":
@@ -206,11 +233,16 @@ def _aligned(names: list[str], columns: list[Array], layout: Layout) -> list[str
 
 
 def _require_whole_rows(source: Source, layout: Layout, table: dict[str, Array]) -> None:
-    """An empty cell is how pandas writes NaN, but a row that stops short of z is damaged."""
+    """An empty cell is how pandas writes NaN, but a row that stops short of z is damaged.
+
+    Between spaces a gap cannot be placed, so a row may lack only text at its end.
+    """
     names = list(table)
-    if not (axes := position_names(names)):
+    if not (needed := position_names(names)):
         return
-    last = table[name := max(axes, key=names.index)]
+    if layout.separator == " ":
+        needed += [name for name in names if table[name].dtype.kind == "f"]
+    last = table[name := max(needed, key=names.index)]
     if len(blank := np.flatnonzero(last == "" if last.dtype.kind == "U" else last != last)):
         rows = _numbered_rows(source, layout)
         for row in blank.tolist():
@@ -228,14 +260,14 @@ def _require_counted_rows(source: Source, first_line: str, rows: int, plain: boo
 
 def read_table(source: Source) -> Particles:
     source = source.in_utf8()
-    start = source.data[:_HEAD_BYTES].splitlines(keepends=True)[:HEAD]
-    head = _text(b"".join(start)).split("\n")
+    head = _head(source.data)
     layout = find_layout(head, source.columns is not None)
     _require_last_row(source, layout)
     names: Sequence[str] | None = source.columns or layout.names
     wide = layout._replace(width=max(layout.width, len(names or ())))
     plain = _plain_columns(source.data, wide)
-    columns = (plain or _without_summaries(_body(source, layout), wide))[layout.indexed :]
+    columns = (plain or _irregular_columns(_body(source, layout), wide))[layout.indexed :]
+    _mention_empty_rows("\n".join(head[: layout.first]) if plain else _text(source.data), layout)
     _require_counted_rows(source, head[0], len(columns[0]), bool(plain))
     if layout.names and not source.columns:
         names = _aligned(layout.names, columns, layout)

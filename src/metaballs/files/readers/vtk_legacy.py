@@ -98,6 +98,8 @@ def count_in(word: str) -> int:
 def numbers_in(words: list[bytes], code: str) -> Array:
     """Whatever its type, a float keeps every digit that was written."""
     try:
+        if b"-nan(ind)" in words:  # As Windows prints it.
+            words = [word.removesuffix(b"(ind)") for word in words]
         return np.array(words, code.replace("f4", "f8"))
     except (ValueError, OverflowError) as error:
         raise ValueError(f"it is cut off or damaged: {str(error)[:80]}") from None

@@ -7,7 +7,7 @@ import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.blocks import dense
-from metaballs.field.extent import outer_box, overlooked, showing_radii, surface_box
+from metaballs.field.extent import outer_box, overlooked, surface_box, uncarved
 from metaballs.field.field import Field
 from metaballs.picture.studio.spheres import Spheres, compass, joined
 
@@ -101,12 +101,12 @@ def silhouette(field: Field, bulk: Bulk, bounds: Array) -> Spheres:
 
 def _lone_spheres(field: Field, chosen: Array) -> Spheres:
     """The chosen balls, each as it would show alone."""
-    radii = showing_radii(field, chosen=chosen)
+    radii, remnants = uncarved(field, chosen=chosen)
     rows, radii = np.flatnonzero(chosen)[radii > 0], radii[radii > 0]
     balls = Spheres(field.centers[rows], radii)
-    if field.axes is None or field.extents is None:
-        return balls
-    return _rolled(balls, field.axes[rows], field.extents[rows])
+    if field.axes is not None and field.extents is not None:
+        balls = _rolled(balls, field.axes[rows], field.extents[rows])
+    return joined([balls, Spheres(remnants, np.zeros(len(remnants)))])
 
 
 def _rolled(balls: Spheres, axes: Array, extents: Array) -> Spheres:

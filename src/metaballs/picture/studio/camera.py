@@ -143,7 +143,9 @@ class Camera:
         pivot, frame = self.target or spheres.middle, self.axes()
         *sides, depths = frame @ (centers - pivot).T
         tangents = np.array([aspect, 1]) * math.tan(math.radians(self.fov) / 2) / _MARGIN
-        shift, distance = np.zeros(2), (depths + radii).max() * 1.01
+        nearest, farthest = (depths + radii).max(), (depths - radii).min()
+        # From any nearer, a lone droplet on the eye's side would hide all the rest.
+        shift, distance = np.zeros(2), nearest + (nearest - farthest) / 2
         for axis, (side, tangent) in enumerate(zip(sides, tangents, strict=True)):
             # Two opposite planes of the view slide in until each touches a sphere.
             slope = 0 if self.orthographic else tangent

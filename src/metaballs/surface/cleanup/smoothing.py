@@ -9,6 +9,7 @@ smoothed less.
 
 import math
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from metaballs.compute.jit import kernel
 from metaballs.compute.threads import spread
 from metaballs.formulas.ranges import mix
 from metaballs.formulas.vectors import dot
+from metaballs.progress import report
 from metaballs.surface.cleanup.geometry import RUN, Fans, between, fan, fans_of, row
 from metaballs.surface.cleanup.normals import lengths, normals_of
 from metaballs.surface.cleanup.shells import Shells, measures
@@ -26,6 +28,9 @@ _STEP = 0.8
 
 _CURVED, _FLAT = 0.55, 0.85
 """The lengths of the mean normal nearby at which a vertex starts to move, and moves freely."""
+
+_BATCH = 10
+"""The most iterations between two looks at the curvature and the volume."""
 
 _VOLUME_ERROR = 1e-3
 """The share of its volume that a shell may gain or lose."""
@@ -95,38 +100,60 @@ def _tether(homes: Array, farthest: float, box: Array, moved: Array, start: int,
             moved[vertex, axis] = min(max(place, box[0, axis]), box[1, axis])
 
 
+class _Constraints(NamedTuple):
+    """What every batch of iterations keeps to."""
+
+    faces: Array
+    fans: Fans
+    shells: Shells
+    volumes: Array
+    homes: Array
+    farthest: float
+    box: Array
+
+
+def _restore(kept: _Constraints, freedom: Array, moved: Array) -> Array:
+    """Push each shell back toward its volume, in place. Return a mask of those that miss it."""
+    faces, fans, shells, volumes, homes, farthest, box = kept
+    for pushes in range(_PUSHES, -1, -1):
+        spread(partial(_tether, homes, farthest, box, moved), len(moved), RUN)
+        lost = volumes - measures(moved, faces, shells)[0]
+        wrong = abs(lost) > _VOLUME_ERROR * abs(volumes)
+        if not pushes or (pushes < _PUSHES and not wrong.any()):
+            break
+        outward, areas = normals_of(fans, moved)
+        rates = np.bincount(shells.labels, areas * freedom, len(volumes))
+        push = np.divide(lost, rates, out=np.zeros(len(lost)), where=rates > 0)
+        moved += outward * (push[shells.labels] * freedom)[:, None]
+    return wrong
+
+
+def _batch(kept: _Constraints, freedom: Array, vertices: Array, iterations: int) -> Array:
+    """New vertices. `freedom` is lowered in place for the shells that needed it."""
+    for share in _RETREATS:
+        moved = _relaxed(kept.fans, freedom, vertices, iterations)
+        if not (wrong := _restore(kept, freedom, moved)).any():
+            return moved
+        freedom[wrong[kept.shells.labels]] *= share
+    return np.where(wrong[kept.shells.labels, None], vertices, moved)
+
+
 def smooth(
     vertices: Array, faces: Array, normals: Array, shells: Shells, iterations: int, farthest: float
 ) -> tuple[Array, Array]:
     """New vertices, none of which has moved more than `farthest`, and their normals."""
     fans, (capped, box) = fans_of(faces, len(vertices)), _caps(vertices, normals)
-    freedom = _freedom(fans, vertices, capped, iterations)
-    wanted = measures(vertices, faces, shells)[0]
-
-    def attempt() -> tuple[Array, Array]:
-        """The vertices, and a mask of the shells that have not kept their volume."""
-        moved = _relaxed(fans, freedom, vertices, iterations)
-        for pushes in range(_PUSHES, -1, -1):
-            spread(partial(_tether, vertices, farthest, box, moved), len(moved), RUN)
-            lost = wanted - measures(moved, faces, shells)[0]
-            wrong = abs(lost) > _VOLUME_ERROR * abs(wanted)
-            if not pushes or (pushes < _PUSHES and not wrong.any()):
-                break
-            outward, areas = normals_of(fans, moved)
-            rates = np.bincount(shells.labels, areas * freedom, len(wanted))
-            push = np.divide(lost, rates, out=np.zeros(len(lost)), where=rates > 0)
-            moved += outward * (push[shells.labels] * freedom)[:, None]
-        return moved, wrong
-
-    moved, wrong = attempt()
-    for share in _RETREATS:
-        if not wrong.any():
-            break
-        freedom[wrong[shells.labels]] *= share
-        moved, wrong = attempt()
+    volumes, freest = measures(vertices, faces, shells)[0], np.zeros(len(vertices))
+    kept = _Constraints(faces, fans, shells, volumes, vertices, farthest, box)
+    for done in range(0, iterations, _BATCH):
+        report("Smoothing", done, iterations)
+        count = min(iterations - done, _BATCH)
+        freedom = _freedom(fans, vertices, capped, count)
+        vertices = _batch(kept, freedom, vertices, count)
+        np.maximum(freest, freedom, out=freest)
     turned = np.empty(normals.shape, np.float32)
-    _turn(normals, normals_of(fans, moved)[0], freedom, turned)
-    return moved, turned
+    _turn(normals, normals_of(fans, vertices)[0], freest, turned)
+    return vertices, turned
 
 
 @kernel
