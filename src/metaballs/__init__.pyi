@@ -50,11 +50,11 @@ from .scene.motion.kinds import Bounce as Bounce
 from .scene.motion.kinds import Lava as Lava
 from .scene.motion.kinds import Orbit as Orbit
 from .scene.scene import Scene as Scene
-from .scene.sequences.meshing import mesh_sequence as mesh_sequence
+from .scene.sequence import mesh_sequence as mesh_sequence
 from .surface.mesh import Mesh as Mesh
-from .surface.mesher import mesh as mesh
+from .surface.mesh import mesh as mesh
 from .surface.outlines.outline import Outline as Outline
-from .surface.outlines.outliner import outline as outline
+from .surface.outlines.outline import outline as outline
 from .viewer.view import view as view
 
 __version__: str

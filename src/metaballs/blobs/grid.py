@@ -1,5 +1,6 @@
 """The public grid of blobs: it checks what users pass, and runs the physics and the two passes."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,13 +11,13 @@ from metaballs.arrays import Array
 from metaballs.blobs import distances, painting
 from metaballs.blobs.bodies import rings_of
 from metaballs.blobs.canvases import canvas_for, draw_ball, room_for_a_ball
-from metaballs.blobs.film import film
 from metaballs.blobs.public_textures import DistanceTextures, spelled_out
 from metaballs.blobs.sprite import octopus
 from metaballs.blobs.texels import texels_of
 from metaballs.blobs.world import Ball, World
 from metaballs.checks import Bounds
 from metaballs.colors import Color, rgba
+from metaballs.formulas.ranges import ease
 from metaballs.memory import require_memory
 from metaballs.picture import screens
 from metaballs.picture.animation.animate import checked_fps
@@ -32,6 +33,16 @@ _BYTES = 600
 
 def _tent(filter: str) -> float:
     return checks.named("filter", str(filter), painting.FILTERS, float)
+
+
+_MELTS = (0.3, 0.54, 0.76, 0.98), (0, 1, 1, 0)
+"""Moments in the loop of `frames`, as shares of its length, and the stage of the melt at each."""
+
+_SECOND_POKE = 0.56
+_BALL_FADES = 0.62, 0.68
+"""A ball that has not rolled away by then shrinks to nothing."""
+_MEMORY = 6
+"""In seconds: how long a wiggle can be seen. So much is played first, to close the loop."""
 
 
 class BlobGrid:
@@ -219,7 +230,7 @@ class BlobGrid:
         count = checks.frame_count(checks.positive("seconds", seconds), fps := checked_fps(fps))
         bounds = room_for_a_ball(self.size) if ball and bounds is None else bounds
         look = dict(size=size, filter=filter, bounds=bounds, background=background, device=device)
-        return film(BlobGrid(self._texels, max(self.size)), count, fps, melt, ball, **look)
+        return _film(BlobGrid(self._texels, max(self.size)), count, fps, melt, ball, **look)
 
     def _written(self, detail: int, with_distances: bool) -> distances.Textures:
         """Each part is written only when it is wanted and stale."""
@@ -234,3 +245,30 @@ class BlobGrid:
             distances.write_distances(self._textures, world.bodies)
             self._traced = world.age
         return self._textures
+
+
+def _film(
+    grid: BlobGrid, count: int, fps: float, melt: float | None, ball: bool, **look: Any
+) -> Iterator[Picture]:
+    """`look` goes to `render`. The pokes and the ball aim for where the blobs are."""
+    rows, columns = np.nonzero(grid.texels[..., 3] if grid.texels.any() else [[1]])
+    far_left, left, right = np.quantile(columns, (0.15, 0.36, 0.68)) + 0.5
+    upper, lower = np.quantile(rows, (0.35, 0.6)) + 0.5
+    for frame in range(-math.ceil(_MEMORY * fps / count) * count, count):
+        number, moment = frame % count, frame % count / count
+        if number == 0 and ball:
+            grid.balls.clear()
+            dropped = grid.drop(far_left, velocity=(0.4 * grid.size[0], 0))
+            dropped.y, radius = room_for_a_ball(grid.size)[0][1] - dropped.radius, dropped.radius
+        elif number == 0:
+            grid.poke(left, upper)
+        if number == int(_SECOND_POKE * count):
+            grid.poke(right, lower, 1.5)
+        if moment >= _BALL_FADES[1]:
+            grid.balls.clear()
+        for each in grid.balls:
+            each.radius = radius * ease(float(np.interp(moment, _BALL_FADES, (1, 0))))
+        grid.step(1 / fps)
+        if frame >= 0:
+            stage = float(np.interp(moment, *_MELTS)) if melt is None else melt
+            yield grid.render(melt=stage, **look)

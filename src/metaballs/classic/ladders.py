@@ -15,7 +15,7 @@ from metaballs.classic.steps import Draw, Motion, Step
 from metaballs.field.field import Field
 from metaballs.picture.render import render
 from metaballs.scene.demos import demo
-from metaballs.surface.mesher import mesh
+from metaballs.surface.mesh import mesh
 
 ENGINE = "the engine"
 SAMPLES, CELL = 128, 1 / 8

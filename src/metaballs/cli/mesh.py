@@ -14,7 +14,8 @@ from metaballs.cli.options import BallOptions, BoundsText, Output, parse_bounds,
 from metaballs.files.patterns import is_pattern
 from metaballs.messages import counted, say
 from metaballs.progress import listening
-from metaballs.scene.recipes import CleanUp, in_space
+from metaballs.scene.recipes import in_space
+from metaballs.surface.cleanup.recipe import CleanUp
 
 if TYPE_CHECKING:
     from metaballs.scene.sequences.meshing import SequenceReport
@@ -69,7 +70,7 @@ def mesh(
     """
     from metaballs.files.meshes.formats import mesh_format
     from metaballs.files.meshes.usd import USD_FORMATS
-    from metaballs.scene.scene import up_axis
+    from metaballs.scene.mesh_export import export_mesh
     from metaballs.scene.sequences.file_frames import frame_count
     from metaballs.scene.storage.formats import SCENE_FORMATS
 
@@ -99,33 +100,13 @@ def mesh(
             raise ValueError(f"--{name} is for a sequence; put {{}} in the names, or leave it out")
 
     if scene is None:
-        field = balls.field(in_space(balls.read(input)), attributes=kind.attributes)
+        scene = mb.Scene(balls.field(in_space(balls.read(input)), attributes=kind.attributes))
     elif scene.field.dim == 3:
-        field, box = balls.adjusted(scene.at(time or 0)), box or scene.box
+        scene = scene.replace(field=balls.adjusted(scene.at(time or 0)), motion=None)
     else:
         raise ValueError(f"{str(input)!r} is a 2D scene, which has no mesh; use metaballs render")
-    result = _cleaned(field, mb.mesh(field, cell, box), clean_up, bounds)
-    result.save(output, up or (up_axis(scene) if scene else "z"), unit)
-    print(f"{output}: {_summary(result)}")
-
-
-def _cleaned(field: "mb.Field", mesh: "mb.Mesh", steps: CleanUp, bounds: str | None) -> "mb.Mesh":
-    """Or an error that says why nothing is left."""
-    if not len(mesh.faces):
-        raise ValueError(f"there is no surface to write: {_why_empty(field, mesh.cell, bounds)}")
-    mesh = steps.cleaned(mesh)
-    if not len(mesh.faces):
-        raise ValueError(f"every piece is smaller than --min-droplet {steps.min_droplet}")
-    return mesh
-
-
-def _summary(mesh: "mb.Mesh") -> str:
-    """Lengths are the input's, along its own axes."""
-    size = " x ".join(f"{side:.4g}" for side in mesh.size)
-    return (
-        f"{counted(len(mesh.faces), 'triangle')}, cell {mesh.cell:.4g}, size {size},"
-        f" volume {mesh.volume:.5g}, area {mesh.area:.5g}, {counted(mesh.pieces, 'piece')}"
-    )
+    scene = scene.replace(bounds=box) if box else scene
+    print(f"{output}: {export_mesh(scene, output, 0, cell, up, unit, **asdict(clean_up))}")
 
 
 def _mesh_frames(source: "Path | mb.Scene", output: Path, **settings: Any) -> None:
@@ -161,17 +142,3 @@ def _tell_of(report: "SequenceReport", output: Path) -> None:
         raise ValueError(f"{counted(len(numbers), 'frame')} failed ({listed}): {problem}")
     if not any(counts) and not report.kept:
         raise ValueError("no frame has a surface; see why by meshing one alone")
-
-
-def _why_empty(field: "mb.Field", cell: float, bounds: str | None) -> str:
-    from metaballs.field.extent import surface_box
-
-    box = surface_box(field)
-    if not field.radii.any():
-        return "every radius is 0; give --radius"
-    if box is None:
-        return f"the field is nowhere above its threshold of {field.threshold:g}; lower --threshold"
-    if bounds:
-        low, high = (",".join(f"{x:.4g}" for x in corner) for corner in box)
-        return f"none lies within --bounds {bounds}; the whole surface spans {low}:{high}"
-    return f"the balls fall between the samples of a cell of {cell:g}; use a smaller --cell"

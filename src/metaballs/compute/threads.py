@@ -8,14 +8,19 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from queue import SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from metaballs.memory import group_limits
 from metaballs.progress import report
 
 Result = TypeVar("Result")
+
+Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 _GRACE = 0.1
 """How many seconds an interrupted job waits for its helpers, which may be waiting for a compile."""
@@ -145,3 +150,26 @@ _new_pool()
 set_threads()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_new_pool)
+
+
+@contextmanager
+def ordered_map() -> Iterator[Mapper]:
+    """A `map` that keeps order, and holds only enough items to keep the threads busy."""
+    pool = ThreadPoolExecutor(threads := _threads, "metaballs")
+
+    def in_order(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        pending: deque[Future[Any]] = deque()
+        try:
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) > threads + 1:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        except BaseException:
+            # The caller will clear up its drafts, so nothing may still be writing one.
+            pool.shutdown(cancel_futures=True)
+            raise
+
+    with pool:
+        yield in_order

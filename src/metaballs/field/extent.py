@@ -1,23 +1,19 @@
 """How large each ball shows, and where the surface lies."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.blocks import dense
 from metaballs.blocks.balls import SCALE, WEIGHT, positive_box
+from metaballs.field.base import FieldBase
 from metaballs.field.falloffs import Endless
-
-if TYPE_CHECKING:
-    from metaballs.field.field import Field
 
 _DISTANCES = np.linspace(1, 0, 1025)
 _MOST_STEPS, _MOST_PROBES = 129, 20_000
 """Along each axis of a ball that has been carved, and of all such balls."""
 
 
-def lone_radii(field: "Field", level: float = 1.0, chosen: Array | slice = slice(None)) -> Array:
+def lone_radii(field: FieldBase, level: float = 1.0, chosen: Array | slice = slice(None)) -> Array:
     """How far from each ball its own term, of either sign, is `level` thresholds. 0 if never."""
     terms = field.balls.terms[chosen]
     weights, scales = abs(terms[:, WEIGHT]).astype(np.float64), terms[:, SCALE]
@@ -31,7 +27,7 @@ def lone_radii(field: "Field", level: float = 1.0, chosen: Array | slice = slice
     return np.divide(distances, scales, out=np.zeros(len(terms)), where=live)
 
 
-def _points_in(field: "Field", rows: Array, radii: Array, places: Array) -> Array:
+def _points_in(field: FieldBase, rows: Array, radii: Array, places: Array) -> Array:
     """(rows, places, dim): points in each ball, given from -1 to 1 along its own axes."""
     offsets = 0.9 * radii[:, None, None] * places
     if field.axes is not None and field.extents is not None:
@@ -41,7 +37,7 @@ def _points_in(field: "Field", rows: Array, radii: Array, places: Array) -> Arra
 
 
 def uncarved(
-    field: "Field", level: float = 1.0, chosen: Array | slice = slice(None)
+    field: FieldBase, level: float = 1.0, chosen: Array | slice = slice(None)
 ) -> tuple[Array, Array]:
     """`lone_radii` of the positive balls that are whole, and points in what is left of the rest."""
     radii = lone_radii(field, level, chosen) * (field.strengths[chosen] > 0)
@@ -58,7 +54,7 @@ def uncarved(
     return radii, points[field(points) > inside]
 
 
-def overlooked(field: "Field", box: Array, level: float = 1.0) -> Array:
+def overlooked(field: FieldBase, box: Array, level: float = 1.0) -> Array:
     """The balls that lie inside the surface, and yet outside a box that a coarse grid has found.
 
     Such are the particles of a small body of fluid, none of which would show alone.
@@ -71,7 +67,7 @@ def overlooked(field: "Field", box: Array, level: float = 1.0) -> Array:
     return rows[field(field.centers[rows]) > level * field.threshold] if len(rows) else rows
 
 
-def _box_around(field: "Field", radii: Array, chosen: Array) -> Array:
+def _box_around(field: FieldBase, radii: Array, chosen: Array) -> Array:
     """The box of the chosen balls, were each as large as this."""
     halves = radii[:, None]
     if field.axes is not None and field.extents is not None:
@@ -87,7 +83,7 @@ def _enclosing(a: Array, b: Array) -> Array:
     return np.array([np.minimum(a[0], b[0]), np.maximum(a[1], b[1])])
 
 
-def outer_box(field: "Field") -> Array:
+def outer_box(field: FieldBase) -> Array:
     """Corners (2, dim) that surely hold the whole surface; inside out if there can be none."""
     if not isinstance(field.falloff, Endless):
         return positive_box(field.balls)[:, : field.dim]
@@ -100,7 +96,7 @@ def outer_box(field: "Field") -> Array:
     return _box_around(field, np.zeros(len(field)), positive) + [[-distance], [distance]]
 
 
-def surface_box(field: "Field", level: float = 1.0) -> Array | None:
+def surface_box(field: FieldBase, level: float = 1.0) -> Array | None:
     """Corners (2, dim) close round all that is above `level` thresholds, or None if nothing is.
 
     A coarse sampling finds what the balls make together, and their lone sizes what is too small
@@ -128,7 +124,7 @@ def surface_box(field: "Field", level: float = 1.0) -> Array | None:
     return None
 
 
-def completed_box(field: "Field", box: Array, margin: float = 0.0, level: float = 1.0) -> Array:
+def completed_box(field: FieldBase, box: Array, margin: float = 0.0, level: float = 1.0) -> Array:
     """`box`, with its infinite sides put `margin` times the surface's size beyond the surface."""
     given = np.isfinite(box)
     if given.all():

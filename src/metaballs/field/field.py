@@ -18,6 +18,7 @@ from metaballs.colors import Color, opaque_colors
 from metaballs.field import grouping as groupings
 from metaballs.field import transforms
 from metaballs.field.arguments import checked_attributes, checked_shapes
+from metaballs.field.base import FieldBase
 from metaballs.field.combining import combined
 from metaballs.field.extent import completed_box
 from metaballs.field.falloffs import FALLOFFS, LEAST_REACH, Falloff, Reaching
@@ -35,7 +36,7 @@ KINDS = "fluid", "molecule", "scan"
 _NO_ATTRIBUTES: Mapping[str, Array] = MappingProxyType({})
 
 
-class Field:
+class Field(FieldBase):
     """`value(p) = sum of strength * falloff(distance(p, ball) / radius)`, in 2D or 3D.
 
     Inside is where the value is above `threshold`. A field never changes: its parts are
@@ -62,21 +63,6 @@ class Field:
         kind: What the balls stand for, if `"fluid"`, `"molecule"` or `"scan"`. Their meshes get a
             coarser default cell.
     """
-
-    centers: Array
-    radii: Array
-    strengths: Array
-    colors: Array | None
-    attributes: Mapping[str, Array]
-    falloff: Falloff
-    reach: Array | None
-    threshold: float
-    extents: Array | None
-    axes: Array | None
-    """`extents` and `axes` are both `None` where every ball is plain, and otherwise neither is."""
-    tapers: Array | None
-    grouping: tuple[Any, ...] | None
-    kind: str | None
 
     __array_ufunc__ = None
 
@@ -137,23 +123,11 @@ class Field:
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"a Field cannot be changed; use field.replace({name}=...)")
 
-    def __len__(self) -> int:
-        return len(self.centers)
-
     def __repr__(self) -> str:
         return f"<Field: {counted(len(self), 'ball')} in {self.dim}D, {self.falloff}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (self.parts(),)
-
-    @property
-    def dim(self) -> int:
-        return int(self.centers.shape[1])
-
-    @property
-    def carves(self) -> bool:
-        """Whether any ball has a negative strength."""
-        return bool(self.strengths.min(initial=0) < 0)
 
     @property
     def _folded(self) -> Folded:

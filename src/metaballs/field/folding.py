@@ -1,6 +1,6 @@
 """Radius, reach, strength, threshold and shape, folded into the few numbers that kernels take."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,12 +8,10 @@ from metaballs.arrays import Array, frozen
 from metaballs.blocks import balls as columns
 from metaballs.blocks.unions import Tree
 from metaballs.compute.jit import kernel
+from metaballs.field.base import FieldBase
 from metaballs.field.falloffs import Endless
 from metaballs.field.grouping import tree_of
 from metaballs.formulas.curves import Curve
-
-if TYPE_CHECKING:
-    from metaballs.field.field import Field
 
 _PAD = 1 + 1e-5
 """Rounding must not put a point outside a ball's support and yet within its curve."""
@@ -75,7 +73,7 @@ def _compact(values: Array) -> Array:
     return values if values.flags.c_contiguous else values[:1]
 
 
-def fold(field: "Field") -> Folded:
+def fold(field: FieldBase) -> Folded:
     weights = field.strengths / field.threshold
     curve, end = field.falloff.fit(weights)
     ends = frozen(np.array([end])) if field.reach is None else _compact(field.reach)

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,11 +19,13 @@ from metaballs.files.output import PathLike, by_ending, require_folder
 from metaballs.messages import counted
 from metaballs.picture.animation.animate import Animation, animate
 from metaballs.progress import listening, report
-from metaballs.scene.scene import Scene, up_axis
+from metaballs.scene.base import SceneBase
+from metaballs.scene.mesh_export import export_mesh, no_surface
+from metaballs.scene.sequence import mesh_sequence
 from metaballs.scene.sequences.recordings import Recording
 from metaballs.scene.storage.formats import SCENE_FORMATS, save_scene
-from metaballs.surface.mesher import mesh
-from metaballs.surface.outlines.outliner import outline
+from metaballs.surface.cleanup.recipe import CleanUp
+from metaballs.surface.outlines.outline import outline
 
 _BARELY = 1e-3
 """The share of a picture below which it looks blank."""
@@ -30,12 +33,14 @@ _TOO_LARGE_TO_POST = 15e6
 """In bytes."""
 
 
-def _animated(scene: Scene, path: Path | None, device: str = "cpu", **options: Any) -> Animation:
+def _animated(
+    scene: SceneBase, path: Path | None, device: str = "cpu", **options: Any
+) -> Animation:
     frames = scene.frames(device=device)
     return animate(frames, path, scene.fps, count=len(scene.times), **options)
 
 
-def _animation(scene: Scene, path: Path, **options: Any) -> str:
+def _animation(scene: SceneBase, path: Path, **options: Any) -> str:
     animation = _animated(scene, path, **options)
     length = f"{animation.seconds:.3g} s" if scene.moves else "as the scene has no motion"
     made = f"{counted(animation.count, 'frame')}, {length}"
@@ -44,9 +49,7 @@ def _animation(scene: Scene, path: Path, **options: Any) -> str:
     return made
 
 
-def _moving_mesh(scene: Scene, path: Path, **options: Any) -> str:
-    from metaballs.scene.sequences.meshing import mesh_sequence
-
+def _moving_mesh(scene: SceneBase, path: Path, **options: Any) -> str:
     if failed := mesh_sequence(scene, path, say=lambda _: None, **options).failed:
         number, problem = min(failed.items())
         raise ValueError(f"frame {number} could not be made: {problem}")
@@ -54,7 +57,11 @@ def _moving_mesh(scene: Scene, path: Path, **options: Any) -> str:
 
 
 def _picture(
-    scene: Scene, path: Path, time: float = 0, depth: PathLike | None = None, device: str = "cpu"
+    scene: SceneBase,
+    path: Path,
+    time: float = 0,
+    depth: PathLike | None = None,
+    device: str = "cpu",
 ) -> str:
     if depth is not None:
         depth_format(depth)
@@ -72,34 +79,16 @@ def _picture(
 
 
 def _outline(
-    scene: Scene, path: Path, time: float = 0, cell: float | None = None, **options: Any
+    scene: SceneBase, path: Path, time: float = 0, cell: float | None = None, **options: Any
 ) -> str:
     result = outline(scene.at(time), cell, scene.box)
-    _require_surface(scene, time, len(result.parents))
+    if not result.loops:
+        raise no_surface(scene, time, result.cell)
     result.save(path, **options)
     return counted(len(result.parents), "loop")
 
 
-def _mesh(
-    scene: Scene, path: Path, time: float = 0, cell: float | None = None, **options: Any
-) -> str:
-    result = mesh(scene.at(time), cell, scene.box)
-    _require_surface(scene, time, len(result.faces))
-    result.save(path, **options)
-    return counted(len(result.faces), "triangle")
-
-
-def _require_surface(scene: Scene, time: float, found: int) -> None:
-    if not found:
-        when = f" at {time:g} s" if scene.motion else ""
-        where = "" if scene.bounds is None else " within the bounds"
-        raise ValueError(
-            f"there is no surface to write{when}: no sample{where} is above the threshold of"
-            f" {scene.field.threshold:g}"
-        )
-
-
-def _scene_file(scene: Scene, path: Path, time: float | None = None) -> str:
+def _scene_file(scene: SceneBase, path: Path, time: float | None = None) -> str:
     save_scene(scene if time is None else scene.replace(field=scene.at(time), motion=None), path)
     return f"a scene of {counted(len(scene.field), 'ball')}"
 
@@ -114,8 +103,9 @@ class _Export(NamedTuple):
 _ANIMATION = _Export(_animation, "an animation", (2, 3), ("matte", "quality", "device"))
 _PICTURE = _Export(_picture, "a picture", (2, 3), ("time", "depth", "device"))
 _OUTLINE = _Export(_outline, "an outline", (2,), ("time", "cell", "unit", "up", "filled"))
-_MESH = _Export(_mesh, "a mesh", (3,), ("time", "cell", "unit", "up"))
-_MOVING_MESH = _Export(_moving_mesh, "a moving mesh", (3,), ("cell", "unit", "up"))
+_MESHING = "cell", "unit", "up", *(step.name for step in fields(CleanUp))
+_MESH = _Export(export_mesh, "a mesh", (3,), ("time", *_MESHING))
+_MOVING_MESH = _Export(_moving_mesh, "a moving mesh", (3,), _MESHING)
 EXPORTS = {
     **dict.fromkeys(ANIMATION_FORMATS, _ANIMATION),
     **dict.fromkeys(IMAGE_FORMATS, _PICTURE),
@@ -127,7 +117,7 @@ _IF_MOVING = {".webp": _ANIMATION, **dict.fromkeys(USD_FORMATS, _MOVING_MESH)}
 """The formats that hold either one moment or all."""
 
 
-def _export_for(scene: Scene, path: Path, options: dict[str, Any]) -> _Export:
+def _export_for(scene: SceneBase, path: Path, options: dict[str, Any]) -> _Export:
     """What this path asks of this scene, or an error if they or the options do not suit."""
     kind = by_ending(path, EXPORTS, "save a scene as")
     if is_numbered(path):
@@ -145,15 +135,13 @@ def _export_for(scene: Scene, path: Path, options: dict[str, Any]) -> _Export:
     return kind
 
 
-def export(scene: Scene, path: PathLike, **options: Any) -> str:
+def export(scene: SceneBase, path: PathLike, **options: Any) -> str:
     """Write the file, and say in a few words what it holds. An option of None is left out."""
     path, options = Path(path), {k: v for k, v in options.items() if v is not None}
     if options.get("device") == "cpu":  # Which is where every kind of file is made by default.
         del options["device"]
     kind = _export_for(scene, path, options)
     require_folder(path)
-    if kind in (_MESH, _MOVING_MESH):
-        options.setdefault("up", up_axis(scene))
     if kind is _MOVING_MESH or not is_numbered(path):
         return kind.write(scene, path, **options)
     with drafting_each(path, _numbers(scene)) as drafts:
@@ -166,7 +154,7 @@ def export(scene: Scene, path: PathLike, **options: Any) -> str:
     return counted(len(times), "file")
 
 
-def _numbers(scene: Scene) -> tuple[str, ...] | None:
+def _numbers(scene: SceneBase) -> tuple[str, ...] | None:
     """Frames that come one for one from particle files keep their numbers."""
     motion = scene.motion
     return (
@@ -174,7 +162,7 @@ def _numbers(scene: Scene) -> tuple[str, ...] | None:
     )
 
 
-def for_notebook(scene: Scene) -> dict[str, Any]:
+def for_notebook(scene: SceneBase) -> dict[str, Any]:
     """A MIME bundle of the scene's animation or picture."""
     # It is stored in the notebook, where a lossless loop would take five times the room.
     shown = _animated(scene, None, quality=90) if scene.moves else scene.render()

@@ -1,19 +1,19 @@
-"""Settings that take a particle file to a field, and a field to a cleaned mesh.
+"""The settings that take a particle file to a field.
 
 A recipe is plain data, so it can be sent to a worker and compared with that of an earlier run.
-The commands take their options and their help from it, and so it loads the engine only when used.
+The command takes its options and their help from here, so the engine loads only when it is used.
 """
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
-import metaballs as mb
 from metaballs.files.patterns import require_one_file
 
 if TYPE_CHECKING:
-    from metaballs.checks import Bounds
+    from metaballs.field.field import Field
     from metaballs.files.output import PathLike
     from metaballs.files.readers.formats import ParticleFile
+    from metaballs.files.readers.particles import Particles
 
 
 _FILES = ("cloud", "fluid", "molecule"), "it is for particle files"
@@ -32,7 +32,7 @@ def _given(**settings: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def in_space(particles: "mb.Particles") -> "mb.Particles":
+def in_space(particles: "Particles") -> "Particles":
     """Points in a plane are given a z of 0."""
     import numpy as np
 
@@ -81,34 +81,39 @@ class BallRecipe:
         require_one_file(path)
         return ParticleFile(path, self.columns, self.radius is not None)
 
-    def read(self, path: "PathLike") -> "mb.Particles":
+    def read(self, path: "PathLike") -> "Particles":
         return self.open(path)[self.frame or 0]
 
-    def field(self, particles: "mb.Particles", *, attributes: bool = False) -> "mb.Field":
+    def field(self, particles: "Particles", *, attributes: bool = False) -> "Field":
         """Attributes cost time, so they are left out unless asked for."""
+        from metaballs.field.clouds import cloud
+        from metaballs.field.field import Field
+        from metaballs.field.fluids import fluid
+        from metaballs.field.molecules import molecule
+
         if not len(particles):
-            return mb.Field(particles.positions)
+            return Field(particles.positions)
         kind = self._kind(particles)
         self._require_kind(kind)
         options = self._changes() | _given(color_by=self.color_by, color_range=self.color_range)
         options |= {} if attributes else {"attributes": None}
         if kind == "molecule":
-            return mb.molecule(particles, water=self.water, hydrogens=self.hydrogens, **options)
+            return molecule(particles, water=self.water, hydrogens=self.hydrogens, **options)
         radius = options.pop("radii", None)
         if kind == "fluid":
-            return mb.fluid(
+            return fluid(
                 particles, radius, **_given(smoothing_length=self.smoothing_length), **options
             )
-        return mb.cloud(particles, radius, close_holes=self.close_holes, **options)
+        return cloud(particles, radius, close_holes=self.close_holes, **options)
 
-    def adjusted(self, field: "mb.Field") -> "mb.Field":
+    def adjusted(self, field: "Field") -> "Field":
         """A field that was not made from particles, such as a scene's, under these settings."""
         self._require_kind("scene")
         # Each ball's own reach belongs to the old falloff.
         changes = ({} if self.falloff is None else {"reach": None}) | self._changes()
         return field.replace(**changes) if changes else field
 
-    def color_span(self, particles: "mb.Particles") -> tuple[Any, ...]:
+    def color_span(self, particles: "Particles") -> tuple[Any, ...]:
         """The `color_range` that these particles would get."""
         from metaballs.field.coloring import span_of
         from metaballs.field.electrostatics import USUAL_RANGE
@@ -118,12 +123,12 @@ class BallRecipe:
             return USUAL_RANGE
         return span_of(particles.attributes, self.color_by or "")
 
-    def guesses_radius(self, particles: "mb.Particles") -> bool:
+    def guesses_radius(self, particles: "Particles") -> bool:
         """Whether the radius would come from the spacing, which differs from frame to frame."""
         unknown = self.radius is None and particles.radii is None
         return unknown and len(particles) > 0 and self._kind(particles) != "molecule"
 
-    def settled(self, particles: "mb.Particles") -> Self:
+    def settled(self, particles: "Particles") -> Self:
         """With the radius that these particles get, to hold it for the rest of a sequence."""
         if not self.guesses_radius(particles):
             return self
@@ -135,7 +140,7 @@ class BallRecipe:
         falloff = self._changes().get("falloff", "smooth")
         return replace(self, radius=guessed_radius(particles.positions, falloff))
 
-    def _kind(self, particles: "mb.Particles") -> str:
+    def _kind(self, particles: "Particles") -> str:
         from metaballs.field.molecules import is_molecule
 
         return "fluid" if self.fluid else "molecule" if is_molecule(particles) else "cloud"
@@ -169,40 +174,3 @@ class BallRecipe:
         if span and not isinstance(span[0], str):
             notes += [f"Using --color-range {span[0]:g} {span[1]:g}."]
         return notes
-
-
-@dataclass(frozen=True, kw_only=True)
-class CleanUp:
-    """The steps are taken in this order, and each keeps the mesh watertight."""
-
-    fill: bool = False
-    """Fill cavities."""
-    min_droplet: float | None = None
-    """Drop the pieces that are smaller than a ball of this radius."""
-    smooth: int = 0
-    """Rounds of smoothing, which keeps the volume. 10 flattens the bumps of a fluid."""
-    triangles: int | None = None
-    """Decimate to at most this many triangles."""
-    max_error: float | None = None
-    """Decimate, moving the surface by no more than this distance."""
-
-    def cleaned(self, mesh: "mb.Mesh") -> "mb.Mesh":
-        if self.fill:
-            mesh = mesh.filled()
-        if self.min_droplet is not None:
-            mesh = mesh.without_droplets(self.min_droplet)
-        mesh = mesh.smoothed(self.smooth)
-        if self.triangles is not None or self.max_error is not None:
-            mesh = mesh.decimated(self.triangles, self.max_error)
-        return mesh
-
-
-@dataclass(frozen=True, kw_only=True)
-class Recipe(BallRecipe, CleanUp):
-    """All the settings between a particle file and its mesh."""
-
-    cell: float | None = None
-    bounds: "Bounds" = None
-
-    def mesh(self, field: "mb.Field") -> "mb.Mesh":
-        return self.cleaned(mb.mesh(field, self.cell, self.bounds))

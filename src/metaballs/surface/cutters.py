@@ -1,17 +1,16 @@
 """A field as a mesh to cut with: true to its size, and of no more triangles than that takes."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array, bounding_box
 from metaballs.field.field import Field
-from metaballs.surface import mesher
+from metaballs.files.meshes.solid import Solid
 from metaballs.surface.cleanup.decimation import Limits, decimate
 from metaballs.surface.cost import affordable
-from metaballs.surface.mesh import Mesh
+from metaballs.surface.mesher import extract_mesh
 from metaballs.surface.sizes import usual_cell, visible_sizes
 
 _CELLS_PER_RADIUS = 18
@@ -29,23 +28,23 @@ def _thicknesses(field: Field, sizes: Array) -> Array:
     return sizes * (1 + field.extents.min(axis=1) / np.where(sizes > 0, field.radii, 1))
 
 
-def cutter_of(field: Field, target: Mesh, cell: float | None) -> Mesh:
+def cutter_of(field: Field, target: Solid, cell: float | None) -> Solid:
     """Only the part of it that is within the target's box."""
     if field.dim != 3:
         raise ValueError("cut takes a 3D field, and this one is 2D; give its centres a z")
     margin = 2 * (target.cell if cell is None else checks.positive("cell", cell))
     box, sizes = bounding_box(target.vertices) + [[-margin], [margin]], visible_sizes(field)
     if cell is not None or not sizes.any():
-        return mesher.mesh(field, cell, box)
+        return extract_mesh(field, cell, box)
 
     # A face is out by about the square of the cell over the radius.
     live, thicknesses = sizes > 0, _thicknesses(field, sizes)
     cell = np.sqrt(sizes * thicknesses)[live].min() / _CELLS_PER_RADIUS
     cell = min(cell, usual_cell(field, sizes * (sizes == sizes[live].min())), target.cell)
-    fine = mesher.mesh(field, affordable(field, cell, box, _BUDGET), box)
+    fine = extract_mesh(field, affordable(field, cell, box, _BUDGET), box)
     if fine.cell > target.cell / 2 or not len(fine.faces):
         return fine
     # Longer edges than these would smear the rim's normals and colours across a wall.
     allowed = Limits(_SLACK * float(thicknesses[live].min()), 3 * target.cell)
-    light = fine._part(*decimate(fine.solid, 0, allowed))
-    return replace(light, cell=fine.cell * math.sqrt(len(fine.faces) / len(light.faces)))
+    light = fine.part(*decimate(fine, 0, allowed))
+    return light._replace(cell=fine.cell * math.sqrt(len(fine.faces) / len(light.faces)))

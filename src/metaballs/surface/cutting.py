@@ -5,22 +5,18 @@ normals, colours and attributes. The rim's vertices are shared by both sides, as
 """
 
 import math
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from metaballs import checks
 from metaballs.arrays import Array, bounding_box
 from metaballs.compute.jit import kernel
 from metaballs.extras import require
-from metaballs.field.field import Field
+from metaballs.files.meshes.solid import Solid
 from metaballs.formulas.vectors import cross, dot
 from metaballs.surface.cleanup.geometry import between, facing, row
 from metaballs.surface.cleanup.shells import measures, shells_of
 from metaballs.surface.cleanup.slivers import least_height, widened
-from metaballs.surface.cutters import cutter_of
-from metaballs.surface.mesh import Mesh
 
 _NEARBY = 6
 """How many of the mesh's vertices blend into each of a wall's."""
@@ -41,11 +37,11 @@ class _Sources(NamedTuple):
         return values[self.corners[np.arange(len(self.corners)), self.weights.argmax(axis=1)]]
 
 
-def _difference(mesh: Mesh, cutter: Mesh) -> tuple[Array, Array, Array]:
+def _difference(mesh: Solid, cutter: Solid) -> tuple[Array, Array, Array]:
     """Vertices, faces, and the face that each is part of, counting the mesh's first."""
     manifold3d = require("manifold3d", "cut", "cutting a mesh")
 
-    def solid(part: Mesh, first: int) -> Any:
+    def solid(part: Solid, first: int) -> Any:
         # Numbering the faces also stops flat ones from being merged, and their colours lost.
         numbers = np.arange(first, first + len(part.faces), dtype=np.uint64)
         arrays = np.array(part.vertices, order="C"), part.faces.astype(np.uint64, order="C")
@@ -71,7 +67,7 @@ def _weigh(vertices: Array, faces: Array, points: Array, weights: Array) -> None
             a, b, c = b, c, a
 
 
-def _sources(source: Mesh, vertices: Array, faces: Array, parents: Array) -> _Sources:
+def _sources(source: Solid, vertices: Array, faces: Array, parents: Array) -> _Sources:
     """For the vertices of `faces`, each of which is part of the source's face in `parents`."""
     own = np.full(len(vertices), -1)
     own[faces] = parents[:, None]
@@ -82,7 +78,7 @@ def _sources(source: Mesh, vertices: Array, faces: Array, parents: Array) -> _So
     return _Sources(chosen, corners, weights / weights.sum(axis=1, keepdims=True))
 
 
-def _normals(mesh: Mesh, ours: _Sources, cutter: Mesh, theirs: _Sources) -> Array:
+def _normals(mesh: Solid, ours: _Sources, cutter: Solid, theirs: _Sources) -> Array:
     """On the rim they lean to the coarser side, on whose triangles a wrong one would show more."""
     normals = np.zeros((len(ours.chosen), 3), np.float32)
     normals[ours.chosen] = ours.read(mesh.normals)
@@ -91,7 +87,7 @@ def _normals(mesh: Mesh, ours: _Sources, cutter: Mesh, theirs: _Sources) -> Arra
     return normals / np.linalg.norm(normals, axis=1, keepdims=True)
 
 
-def _nearby(mesh: Mesh, vertices: Array, chosen: Array) -> _Sources:
+def _nearby(mesh: Solid, vertices: Array, chosen: Array) -> _Sources:
     """For vertices inside the mesh. The deeper that one lies, the fewer it may choose from.
 
     From the middle of a round solid, an exact search would try them all.
@@ -101,7 +97,8 @@ def _nearby(mesh: Mesh, vertices: Array, chosen: Array) -> _Sources:
     points = vertices[chosen]
     corners, weights = np.empty((len(points), _NEARBY), np.intp), np.empty((len(points), _NEARBY))
     waiting, stride = np.arange(len(points)), 1
-    depth = 6 * math.sqrt(mesh.area / len(mesh.vertices))
+    area = measures(mesh.vertices, mesh.faces, shells_of(mesh.faces, len(mesh.vertices)))[1].sum()
+    depth = 6 * math.sqrt(area / len(mesh.vertices))
     while len(waiting):
         tree = KDTree(mesh.vertices[::stride], balanced_tree=False)
         distances, rows = tree.query(points[waiting], _NEARBY + 1, distance_upper_bound=depth)
@@ -113,7 +110,7 @@ def _nearby(mesh: Mesh, vertices: Array, chosen: Array) -> _Sources:
     return _Sources(chosen, corners, weights / weights.sum(axis=1, keepdims=True))
 
 
-def _painted(mesh: Mesh, vertices: Array, ours: _Sources) -> tuple[Array | None, dict[str, Array]]:
+def _painted(mesh: Solid, vertices: Array, ours: _Sources) -> tuple[Array | None, dict[str, Array]]:
     if mesh.colors is None and not mesh.attributes:
         return None, {}
     walls = _nearby(mesh, vertices, ~ours.chosen)
@@ -127,16 +124,7 @@ def _painted(mesh: Mesh, vertices: Array, ours: _Sources) -> tuple[Array | None,
     return colors, {name: carried(values) for name, values in mesh.attributes.items()}
 
 
-def cut(mesh: Mesh, other: Field | Mesh, cell: float | None) -> Mesh:
-    if not isinstance(other, Field | Mesh):
-        raise TypeError(f"cut takes a Field or a Mesh, not {checks.quoted(other)}")
-    if isinstance(other, Mesh) and cell is not None:
-        raise ValueError("cell is for cutting with a field; leave it out with a mesh")
-    if not len(mesh.faces):
-        return mesh
-    cutter = cutter_of(other, mesh, cell) if isinstance(other, Field) else other
-    if not len(cutter.faces):
-        return mesh
+def cut(mesh: Solid, cutter: Solid) -> Solid:
     vertices, faces, parents = _difference(mesh, cutter)
     wall = parents >= len(mesh.faces)
     ours = _sources(mesh, vertices, faces[~wall], parents[~wall])
@@ -152,7 +140,7 @@ def cut(mesh: Mesh, other: Field | Mesh, cell: float | None) -> Mesh:
     shells = shells_of(faces, len(vertices))
     volumes, areas = measures(vertices, faces, shells)
     kept = (abs(volumes) > 8 * height * areas)[shells.labels]
-    whole = Mesh(vertices, faces, normals, colors, attributes, mesh.cell)._keeping(kept)
+    whole = Solid(vertices, faces, normals, colors, attributes, mesh.cell).keeping(kept)
     low, high = bounding_box(cutter.vertices) + [[-height], [height]]
     reached = np.logical_and.reduce(((whole.vertices >= low) & (whole.vertices <= high)).T)
-    return replace(whole, vertices=widened(whole.vertices, whole.faces, reached, height))
+    return whole._replace(vertices=widened(whole.vertices, whole.faces, reached, height))

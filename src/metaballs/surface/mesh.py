@@ -9,7 +9,8 @@ import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array, bounding_box
-from metaballs.field.field import Field
+from metaballs.checks import Bounds
+from metaballs.field.field import Field, require_field
 from metaballs.files.meshes.formats import save_mesh
 from metaballs.files.meshes.solid import Solid
 from metaballs.files.output import PathLike
@@ -17,6 +18,7 @@ from metaballs.limits import SMOOTHING
 from metaballs.surface.cleanup.decimation import Limits, decimate
 from metaballs.surface.cleanup.shells import Shells, measures, shells_of, with_contents
 from metaballs.surface.cleanup.smoothing import smooth
+from metaballs.surface.mesher import extract_mesh
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,14 +42,21 @@ class Mesh:
         return f"<Mesh: {len(self.faces):,} triangles, cell {self.cell:.4g}>"
 
     def _repr_html_(self) -> str:
-        from metaballs.files.meshes.notebook import mesh_html
+        """A large mesh is decimated. Of a vast number of pieces, only the largest show."""
+        from metaballs.files.meshes import notebook
 
-        return mesh_html(self.solid)
+        shown, sizes = self, abs(self._measures[0])
+        if len(self.faces) > notebook.MOST_FACES:
+            largest = np.isin(self._shells.labels, sizes.argsort()[-(notebook.MOST_FACES // 16) :])
+            shown = self._of(self.solid.keeping(largest)).decimated(notebook.MOST_FACES)
+        return notebook.mesh_html(shown.solid, len(self.faces))
 
     @property
     def solid(self) -> Solid:
         """The mesh as the writers take it."""
-        return Solid(self.vertices, self.faces, self.normals, self.colors, self.attributes)
+        return Solid(
+            self.vertices, self.faces, self.normals, self.colors, self.attributes, self.cell
+        )
 
     @cached_property
     def _shells(self) -> Shells:
@@ -111,7 +120,7 @@ class Mesh:
             raise ValueError("decimated needs a count of triangles, an error, or both")
         triangles = 0 if triangles is None else checks.whole("triangles", triangles, 4)
         error = math.inf if error is None else checks.positive("error", error)
-        return self._part(*decimate(self.solid, triangles, Limits(error)))
+        return self._of(self.solid.part(*decimate(self.solid, triangles, Limits(error))))
 
     def cut(self, other: "Field | Mesh", cell: float | None = None) -> "Mesh":
         """Less the inside of a 3D field or another mesh, with a sharp rim. Needs the extra `cut`.
@@ -123,31 +132,26 @@ class Mesh:
             cell: For meshing a field. Left out, it holds the thinnest part to 0.5%, as far as
                 2 million triangles allow.
         """
+        from metaballs.surface.cutters import cutter_of
         from metaballs.surface.cutting import cut
 
-        return cut(self, other, cell)
+        if not isinstance(other, Field | Mesh):
+            raise TypeError(f"cut takes a Field or a Mesh, not {checks.quoted(other)}")
+        if isinstance(other, Mesh) and cell is not None:
+            raise ValueError("cell is for cutting with a field; leave it out with a mesh")
+        if not len(self.faces):
+            return self
+        cutter = cutter_of(other, self.solid, cell) if isinstance(other, Field) else other.solid
+        return self._of(cut(self.solid, cutter)) if len(cutter.faces) else self
 
     def _without(self, shells: Array) -> Self:
         if not shells.any():
             return self
         going = with_contents(self.vertices, self.faces, self._shells, shells)
-        return self._keeping(~going[self._shells.labels])
+        return self._of(self.solid.keeping(~going[self._shells.labels]))
 
-    def _keeping(self, stays: Array) -> Self:
-        """With only the shells whose vertices are marked."""
-        numbers = stays.cumsum(dtype=np.int32) - 1
-        faces = self.faces.compress(stays[self.faces[:, 0]], axis=0)
-        return self._part(np.flatnonzero(stays), numbers[faces])
-
-    def _part(self, kept: Array, faces: Array) -> Self:
-        return replace(
-            self,
-            vertices=self.vertices.take(kept, axis=0),
-            faces=faces,
-            normals=self.normals.take(kept, axis=0),
-            colors=None if self.colors is None else self.colors[kept],
-            attributes={name: values[kept] for name, values in self.attributes.items()},
-        )
+    def _of(self, data: Solid) -> Self:
+        return type(self)(*data[:-1])
 
     def save(self, path: PathLike, up: str = "z", unit: str | None = None) -> None:
         """Write PLY, STL, 3MF, OBJ, GLB, VTK or USD, by the path's ending: whole or not at all.
@@ -160,3 +164,18 @@ class Mesh:
                 "mm", or "m" for USD.
         """
         save_mesh(self.solid, path, up, unit)
+
+
+def mesh(field: Field, cell: float | None = None, bounds: Bounds = None) -> Mesh:
+    """The surface of a 3D field: closed, manifold, wound outward, with no triangle of zero area.
+
+    Args:
+        cell: The distance between samples. Halving it gives four times the triangles. Left out,
+            it is a sixth of the median radius, or less for a model of few balls. It grows to keep
+            the mesh to about 10 million triangles, and much smaller balls get a finer one.
+            For a fluid it is 0.75 particle radii.
+        bounds: `(low_corner, high_corner)`, where any side may be `None`. The mesh is capped
+            where they cut it.
+    """
+    require_field("mesh", field, 3)
+    return Mesh(*extract_mesh(field, cell, checks.box(bounds, 3))[:-1])

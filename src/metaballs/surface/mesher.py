@@ -8,16 +8,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.blocks.probes import Scratch
-from metaballs.checks import Bounds
 from metaballs.compute.threads import share, spread
-from metaballs.field.field import Field, require_field
+from metaballs.field.field import Field
+from metaballs.files.meshes.solid import Solid
 from metaballs.surface import painting
 from metaballs.surface.cleanup.normals import mend_normals
 from metaballs.surface.faces import fill_faces
-from metaballs.surface.mesh import Mesh
 from metaballs.surface.patches import Patch
 from metaballs.surface.resolution import patches_for
 from metaballs.surface.seams import neighbors_of
@@ -26,19 +24,7 @@ from metaballs.surface.survey import FACES, VERTICES, Survey, survey
 from metaballs.surface.vertices import fill_vertices
 
 
-def mesh(field: Field, cell: float | None = None, bounds: Bounds = None) -> Mesh:
-    """The surface of a 3D field: closed, manifold, wound outward, with no triangle of zero area.
-
-    Args:
-        cell: The distance between samples. Halving it gives four times the triangles. Left out,
-            it is a sixth of the median radius, or less for a model of few balls. It grows to keep
-            the mesh to about 10 million triangles, and much smaller balls get a finer one.
-            For a fluid it is 0.75 particle radii.
-        bounds: `(low_corner, high_corner)`, where any side may be `None`. The mesh is capped
-            where they cut it.
-    """
-    require_field("mesh", field, 3)
-    box = checks.box(bounds, 3)
+def extract_mesh(field: Field, cell: float | None, box: Array) -> Solid:
     patches = patches_for(field, cell, box)
     surveys = [survey(p.field.curve, p.field.balls, p.domain, p.blocks) for p in patches]
     result = _assemble(field, patches[0].cell, patches, surveys)
@@ -59,7 +45,7 @@ def _allocate(vertices: int, faces: int) -> tuple[Array, Array, Array]:
 
 def _assemble(
     field: Field, cell: float, patches: Sequence[Patch], surveys: Sequence[Survey]
-) -> Mesh:
+) -> Solid:
     totals = np.cumsum([(0, 0, 0), *(found.starts[-1] for found in surveys)], axis=0)
     count = totals[-1, VERTICES]
     vertices, normals, faces = _allocate(count, totals[-1, FACES])
@@ -84,4 +70,4 @@ def _assemble(
 
     for job in zip(patches, surveys, totals[:-1], strict=True):
         fill(*job)
-    return Mesh(vertices, faces, normals, *painting.unpack(field, paints), cell)
+    return Solid(vertices, faces, normals, *painting.unpack(field, paints), cell)

@@ -9,13 +9,10 @@ import trimesh
 
 import metaballs as mb
 from metaballs.files.meshes import notebook
-from metaballs.files.meshes.solid import Solid
 
 
 def page_of(field, cell=None):
-    mesh = mb.mesh(field, cell)
-    solid = Solid(mesh.vertices, mesh.faces, mesh.normals, mesh.colors, mesh.attributes)
-    return notebook.mesh_html(solid)
+    return mb.mesh(field, cell)._repr_html_()
 
 
 def shown_in(page):

@@ -1,11 +1,12 @@
 """What the writers of animations are given, and the part of a frame that is worth writing."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.compute.threads import Mapper
 
 
 class Frame(NamedTuple):
@@ -37,9 +38,6 @@ class Frame(NamedTuple):
         if self.palette is None or other.palette is None:
             return self.palette is other.palette
         return self.palette.tobytes() == other.palette.tobytes()
-
-
-Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 
 class Job(NamedTuple):

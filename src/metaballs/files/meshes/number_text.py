@@ -4,9 +4,9 @@ orjson writes the numbers, some twenty times faster than Python does. Its commas
 the text that belongs between them.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import numpy as np
 import orjson
@@ -15,9 +15,7 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.compute.lanes import WIDTH
 from metaballs.compute.memory import load, store
-from metaballs.compute.threads import spread, thread_count
 
-Result = TypeVar("Result")
 Piece: TypeAlias = Callable[[], bytes]
 """Some of a file's text, which is not made until it is called for."""
 
@@ -57,14 +55,3 @@ def pieces_of(template: bytes, table: Array) -> list[Piece]:
     """The template for each row of the table, with a number in place of each `{}`."""
     step = _NUMBERS // table.shape[1]
     return [partial(_rows, template, table[at : at + step]) for at in range(0, len(table), step)]
-
-
-def in_order(jobs: Sequence[Callable[[], Result]]) -> Iterator[Result]:
-    """Their results, of which only a few are held at a time."""
-
-    def results(some: Sequence[Callable[[], Result]]) -> list[Result]:
-        return spread(lambda job, _: some[job](), len(some), 1)
-
-    batch = 8 * thread_count()
-    for first in range(0, len(jobs), batch):
-        yield from results(jobs[first : first + batch])

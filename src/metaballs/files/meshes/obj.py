@@ -4,7 +4,8 @@ from typing import IO
 
 import numpy as np
 
-from metaballs.files.meshes.number_text import in_order, pieces_of
+from metaballs.compute.threads import ordered_map
+from metaballs.files.meshes.number_text import pieces_of
 from metaballs.files.meshes.solid import Solid
 
 
@@ -17,4 +18,5 @@ def write_obj(solid: Solid, stream: IO[bytes]) -> None:
         *pieces_of(b"vn {} {} {}\n", solid.normals.round(5)),
         *pieces_of(b"f {}//{} {}//{} {}//{}\n", (solid.faces + 1).repeat(2, axis=1)),
     ]
-    stream.writelines(in_order(pieces))
+    with ordered_map() as in_order:
+        stream.writelines(in_order(lambda piece: piece(), pieces))

@@ -22,7 +22,24 @@ class Solid(NamedTuple):
     normals: Array
     colors: Array | None
     attributes: dict[str, Array]
+    cell: float = 0.0
     unit: str = "mm"
+
+    def part(self, kept: Array, faces: Array) -> Self:
+        """With only these vertices, and these faces among them."""
+        return self._replace(
+            vertices=self.vertices.take(kept, axis=0),
+            faces=faces,
+            normals=self.normals.take(kept, axis=0),
+            colors=None if self.colors is None else self.colors[kept],
+            attributes={name: values[kept] for name, values in self.attributes.items()},
+        )
+
+    def keeping(self, stays: Array) -> Self:
+        """With only the shells whose vertices are marked."""
+        numbers = stays.cumsum(dtype=np.int32) - 1
+        faces = self.faces.compress(stays[self.faces[:, 0]], axis=0)
+        return self.part(np.flatnonzero(stays), numbers[faces])
 
     def turned(self, matrix: Array) -> Self:
         """By a matrix that only swaps and negates axes, so no digit changes."""

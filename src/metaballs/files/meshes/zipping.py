@@ -7,10 +7,10 @@ way to take such a stream, so it stores the bytes as they are and is then told w
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import IO
 
-from metaballs.files.meshes.number_text import Piece, in_order
+from metaballs.compute.threads import ordered_map
+from metaballs.files.meshes.number_text import Piece
 
 _RAW = -15
 """zlib's `wbits` for a stream with no header or checksum of its own."""
@@ -25,11 +25,11 @@ def _deflated(piece: Piece | bytes) -> tuple[bytes, bytes]:
 def write_zip(parts: Mapping[str, Sequence[Piece | bytes]], most: int, stream: IO[bytes]) -> None:
     """No part is longer than `most`. Some slicers cannot read Zip64, so short ones go without."""
     large = most > zipfile.ZIP64_LIMIT
-    with zipfile.ZipFile(stream, "w") as package:
+    with zipfile.ZipFile(stream, "w") as package, ordered_map() as in_order:
         for name, pieces in parts.items():
             entry, size, checksum = zipfile.ZipInfo(name), 0, 0
             with package.open(entry, "w", force_zip64=large) as part:
-                for text, packed in in_order([partial(_deflated, piece) for piece in pieces]):
+                for text, packed in in_order(_deflated, pieces):
                     size, checksum = size + len(text), zlib.crc32(text, checksum)
                     part.write(packed)
                 part.write(_END)

@@ -16,7 +16,7 @@ from PIL import Image
 from metaballs import checks, limits
 from metaballs.arrays import Array
 from metaballs.colors import Color, rgba
-from metaballs.compute.threads import thread_count
+from metaballs.compute.threads import ordered_map
 from metaballs.files.animations.formats import GIF, AnimationFormat, animation_format
 from metaballs.files.animations.frames import Frame, Job
 from metaballs.files.meshes.usd import USD_FORMATS, write_usd_sequence
@@ -26,7 +26,6 @@ from metaballs.messages import counted
 from metaballs.picture.animation.gif.frames import gif_frames
 from metaballs.picture.animation.inputs import as_frames, as_solids
 from metaballs.picture.animation.matte import matted
-from metaballs.picture.animation.pipeline import pipeline
 from metaballs.progress import listening, progress_bar, report
 
 _SLOWEST, _FASTEST = 0.02, 1000
@@ -188,7 +187,7 @@ def _encode(
     if matte is None and kind.alpha == "none":
         matte = _WHITE
     keep_clear = kind.alpha == "on or off"
-    with pipeline(thread_count()) as in_order:
+    with ordered_map() as in_order:
         job = Job(fps, in_order, matte is not None and not keep_clear, quality)
         if kind.clock:
             frames = kind.clock.timed(frames, fps)

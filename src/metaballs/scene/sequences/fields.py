@@ -1,51 +1,41 @@
-"""The field of each frame of a sequence, and the radius and cell that they all share.
+"""The settings that all frames of a sequence share, such as the radius and the cell."""
 
-A frame's balls are read or made only where it is meshed.
-"""
-
-import hashlib
-import pickle
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import NamedTuple, TypeAlias
+from typing import Protocol
 
 from metaballs import checks
+from metaballs.checks import Bounds
 from metaballs.field.field import Field
-from metaballs.scene.recipes import Recipe, in_space
-from metaballs.scene.scene import Scene
+from metaballs.scene.recipes import BallRecipe, in_space
 from metaballs.scene.sequences.file_frames import FileFrame, typical_first, with_color_range
+from metaballs.surface.cleanup.recipe import CleanUp
+from metaballs.surface.mesh import Mesh, mesh
 from metaballs.surface.resolution import steady_cell
 
-_INSTANT = 1e-3
-"""In frames: the step over which a ball's velocity is taken."""
 _TRIES = 3
 """Once this many frames have been read and could not be meshed, the settings are to blame."""
 
 
-class SceneFrame(NamedTuple):
-    scene: Scene
-    time: float
+@dataclass(frozen=True, kw_only=True)
+class Recipe(BallRecipe, CleanUp):
+    """All the settings between a frame and its mesh."""
+
+    cell: float | None = None
+    bounds: Bounds = None
+
+    def mesh(self, field: Field) -> Mesh:
+        return self.cleaned(mesh(field, self.cell, self.bounds))
+
+
+class Frame(Protocol):
+    """It is small and can be pickled. Its balls are read or made only where it is meshed."""
 
     def fingerprint(self) -> str:
-        return hashlib.sha256(pickle.dumps(self.field(True))).hexdigest()[:20]
+        """Text that changes whenever its field may have."""
 
-    def field(self, attributes: bool) -> Field:
-        """Its balls carry their velocity, for motion blur."""
-        now, step = self.scene.at(self.time), _INSTANT / self.scene.fps
-        if not attributes:
-            return now.replace(attributes=None)
-        velocity = (self.scene.at(self.time + step).centers - now.centers) / step
-        return now.replace(attributes={"velocity": velocity, **now.attributes})
-
-
-Frame: TypeAlias = FileFrame | SceneFrame
-
-
-def field_of(frame: Frame, recipe: Recipe, attributes: bool) -> Field:
-    if isinstance(frame, SceneFrame):
-        return recipe.adjusted(frame.field(attributes))
-    return recipe.field(in_space(frame.read(recipe)), attributes=attributes)
+    def field(self, recipe: BallRecipe, attributes: bool) -> Field: ...
 
 
 def _with_cell(recipe: Recipe, field: Field) -> Recipe:
@@ -60,7 +50,7 @@ def settle(frames: Sequence[Frame], recipe: Recipe) -> Recipe:
     """The recipe with all that it left open fixed, from a typical frame."""
     files = [frame for frame in frames if isinstance(frame, FileFrame)]
     if not files:
-        fields = (field_of(frame, recipe, False) for frame in frames)
+        fields = (frame.field(recipe, False) for frame in frames)
         return next((_with_cell(recipe, field) for field in fields if field.radii.any()), recipe)
     recipe, errors = with_color_range(files, recipe), []
     shown = (

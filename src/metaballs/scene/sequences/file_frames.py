@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from metaballs.field.coloring import joined
+from metaballs.field.field import Field
 from metaballs.files.output import PathLike
 from metaballs.files.patterns import Pattern, is_pattern, require_one_file
 from metaballs.files.readers.formats import ParticleFile, particle_format
 from metaballs.files.readers.particles import Particles
 from metaballs.messages import collected_notes
-from metaballs.scene.recipes import BallRecipe
+from metaballs.scene.recipes import BallRecipe, in_space
 from metaballs.scene.sequences.resuming import stamp
 
 Settings = TypeVar("Settings", bound=BallRecipe)
@@ -54,6 +55,9 @@ class FileFrame(NamedTuple):
         if self.place is None:
             return recipe.read(self.path)
         return _open(self.path, recipe)[self.place]
+
+    def field(self, recipe: BallRecipe, attributes: bool) -> Field:
+        return recipe.field(in_space(self.read(recipe)), attributes=attributes)
 
     def peek(self, recipe: BallRecipe) -> Particles:
         """`read`, with the notes left for when the frame's turn comes."""

@@ -2,24 +2,20 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from metaballs import checks, messages
 from metaballs.files.meshes.formats import mesh_format, save_mesh
 from metaballs.files.meshes.usd import USD_FORMATS
-from metaballs.files.output import PathLike, require_folder
+from metaballs.files.output import PathLike
 from metaballs.files.patterns import Pattern, chosen, is_pattern
 from metaballs.progress import progress_bar
-from metaballs.scene.recipes import Recipe
-from metaballs.scene.scene import Scene, up_axis
-from metaballs.scene.sequences.fields import Frame, SceneFrame, settle
-from metaballs.scene.sequences.file_frames import FileFrame, forget_file, frames_in
+from metaballs.scene.sequences.fields import Frame, Recipe, settle
+from metaballs.scene.sequences.file_frames import FileFrame, forget_file
 from metaballs.scene.sequences.resuming import Ledger, digest, exclusively
 from metaballs.scene.sequences.runs import Run, Task
-from metaballs.scene.storage.formats import SCENE_FORMATS
 
 
 @dataclass(frozen=True)
@@ -38,56 +34,29 @@ class SequenceReport:
     """None where no frame has any balls."""
 
 
-def mesh_sequence(
-    source: PathLike | Scene,
-    output: PathLike,
-    *,
-    first: int | None = None,
-    last: int | None = None,
-    fps: float | None = None,
-    up: str | None = None,
-    unit: str | None = None,
-    scheduler: str | None = None,
-    say: Callable[[str], None] = messages.say,
-    **settings: Any,
+class Output(NamedTuple):
+    path: Path
+    """With `{}` for the frame's number, or one USD file."""
+    fps: float
+    up: str
+    unit: str | None
+
+
+def mesh_frames(
+    frames: dict[str, Frame],
+    limits: tuple[int | None, int | None],
+    recipe: Recipe,
+    saving: Output,
+    scheduler: str | None,
+    say: Callable[[str], None],
 ) -> SequenceReport:
-    """Mesh every frame with one radius on one grid. Run again, it makes only what is out of date.
-
-    A frame that cannot be made is reported, and does not stop the rest: see `failed` in the result.
-
-    Args:
-        source: Particle files, as in `"frame_{}.vtk"`, one file of many frames, or a moving 3D
-            scene or its file.
-        output: Mesh files, as in `"mesh_{}.ply"` or `"mesh_{:04d}.ply"`, or one USD file.
-        first: The number of the first frame to make.
-        last: The number of the last.
-        fps: Frames a second. Left out, it is the scene's own, or 30.
-        up: The axis that points up in the input. Left out, it is a scene's camera's, or z.
-        unit: What a length of 1 is, as `Mesh.save` takes it.
-        scheduler: The address of a Dask scheduler whose workers see the same files as we do.
-        say: Takes each note and each failure as it comes.
-        settings: Those of `metaballs mesh`, such as `fluid=True, radius=0.025, smooth=10`.
-    """
-    output, recipe = Path(output), Recipe(**settings)
-    attributes = mesh_format(output, up or "z", unit).attributes
-    joined, targets = not is_pattern(output), _targets(output)
-    require_folder(output)
-
-    if not isinstance(source, Scene) and Path(source).suffix.lower() in SCENE_FORMATS:
-        source = Scene.load(source)
-    if isinstance(source, Scene):
-        source = source if fps is None else source.replace(fps=fps)
-        frames, fps, up = _scene_frames(source), source.fps, up or up_axis(source)
-        recipe = replace(recipe, bounds=source.box) if recipe.bounds is None else recipe
-    else:
-        # Workers have working folders of their own.
-        files = frames_in(Path(source).absolute() if scheduler else source, recipe)
-        _require_apart(source, files, targets)
-        frames, up = dict(files), up or "z"
-    fps = checks.positive("fps", 30 if fps is None else fps)
+    """Make those that are out of date, of the frames whose digits lie within the limits."""
+    output, fps, up, unit = saving
+    attributes = mesh_format(output, up, unit).attributes
+    joined, targets = not is_pattern(output), targets_for(output)
     tasks = [
         Task(int(digits), frame, targets.at(digits), frame.fingerprint())
-        for digits, frame in chosen(frames, first, last).items()
+        for digits, frame in chosen(frames, *limits).items()
     ]
 
     with progress_bar(), exclusively(output) if joined else nullcontext():
@@ -109,7 +78,7 @@ def mesh_sequence(
     return SequenceReport(made, kept, failed, recipe.radius, recipe.cell)
 
 
-def _targets(output: Path) -> Pattern:
+def targets_for(output: Path) -> Pattern:
     """Where each frame goes. Those of one USD file wait in a hidden folder beside it."""
     if is_pattern(output):
         return Pattern(output)
@@ -129,18 +98,12 @@ def _mention_outdated(others: list[Path], say: Callable[[str], None]) -> None:
         )
 
 
-def _scene_frames(scene: Scene) -> dict[str, Frame]:
-    if scene.field.dim != 3:
-        raise ValueError("a 2D scene has no mesh; render it, or give its balls a z")
-    return {str(n): SceneFrame(scene, time) for n, time in enumerate(scene.times.tolist())}
-
-
 def _identity(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_dev, status.st_ino
 
 
-def _require_apart(source: PathLike, frames: dict[str, FileFrame], targets: Pattern) -> None:
+def require_apart(source: PathLike, frames: dict[str, FileFrame], targets: Pattern) -> None:
     """Refuse outputs that would replace the inputs, or be read as inputs by the next run."""
     inputs = {_identity(frame.path) for frame in frames.values() if frame.path.exists()}
     folder = targets.path.parent

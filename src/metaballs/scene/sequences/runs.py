@@ -25,8 +25,7 @@ from metaballs.files.meshes.usd import write_usd_sequence
 from metaballs.files.output import move_into_place
 from metaballs.messages import collected_notes
 from metaballs.progress import report
-from metaballs.scene.recipes import Recipe
-from metaballs.scene.sequences.fields import Frame, field_of
+from metaballs.scene.sequences.fields import Frame, Recipe
 from metaballs.scene.sequences.resuming import Ledger, digest
 from metaballs.scene.sequences.workers import work_here, work_on_cluster
 
@@ -51,7 +50,7 @@ def _draft(
 ) -> Made:
     """A worker's job."""
     with collected_notes() as notes:
-        solid = recipe.mesh(field_of(frame, recipe, attributes)).solid
+        solid = recipe.mesh(frame.field(recipe, attributes)).solid
     path.parent.mkdir(exist_ok=True)
     save(solid, path)
     return Made(len(solid.faces), notes)

@@ -12,10 +12,10 @@ from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
 from metaballs.field.grouping import Grouping, count_of, negated
 from metaballs.picture.styles.catalog import STYLES
+from metaballs.scene.base import SceneBase
 from metaballs.scene.motion.base import Motion
 from metaballs.scene.motion.courses import FIXED
 from metaballs.scene.motion.keyframes import Keyframes
-from metaballs.scene.scene import Scene
 from metaballs.scene.sequences.recordings import Recording
 from metaballs.scene.storage.schema import MOTION_KINDS, NONE, VERSION, kinds_of
 
@@ -53,7 +53,7 @@ def _choice(what: str, choice: Any, kinds: Mapping[str, Any]) -> Any:
     return {"name": choice.name, **settings} if settings else choice.name
 
 
-def _motion(scene: Scene) -> Any:
+def _motion(scene: SceneBase) -> Any:
     motion = scene.motion
     if not isinstance(motion, Motion) or type(motion) not in MOTION_KINDS.values():
         # Code cannot be stored, but where it puts the balls in every frame can.
@@ -130,7 +130,7 @@ def _cloud(field: Field) -> dict[str, Any]:
     return cloud
 
 
-def described(scene: Scene) -> dict[str, Any]:
+def described(scene: SceneBase) -> dict[str, Any]:
     field = scene.field
     document: dict[str, Any] = {"version": VERSION, "size": _plain(scene.size)}
     if isinstance(scene.bounds, str):

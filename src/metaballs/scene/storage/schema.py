@@ -19,9 +19,9 @@ from metaballs.field.field import Field
 from metaballs.picture.framing import DEFAULT_SIZE
 from metaballs.picture.studio.camera import Camera
 from metaballs.picture.styles.catalog import STYLES
+from metaballs.scene.base import SceneBase
 from metaballs.scene.motion.keyframes import Keyframes
 from metaballs.scene.motion.kinds import MOTIONS
-from metaballs.scene.scene import Scene
 from metaballs.scene.storage.entries import SHAPES, Entry, Leaf, Sum, Table
 
 VERSION = 1
@@ -188,7 +188,10 @@ def _field(document: Document) -> Field:
     return field.replace(kind=document.kind) if document.kind else field
 
 
-def scene_from(table: Any) -> Scene:
+AnyScene = TypeVar("AnyScene", bound=SceneBase)
+
+
+def scene_from(table: Any, kind: type[AnyScene]) -> AnyScene:
     if not isinstance(table, dict):
         raise ValueError(f"a scene is a table with the key 'balls', not {checks.quoted(table)}")
     # This comes first, as a later version may have keys that are unknown here.
@@ -203,7 +206,7 @@ def scene_from(table: Any) -> Scene:
     if document.background is not None:
         with _under("background"):
             rgba(document.background)
-    scene = Scene(
+    scene = kind(
         _field(document),
         seconds=document.seconds,
         fps=document.fps,

@@ -5,14 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
+from metaballs import checks
 from metaballs.arrays import Array, bounding_box
-from metaballs.field.field import Field
+from metaballs.checks import Bounds
+from metaballs.field.field import Field, require_field
 from metaballs.files.outlines.formats import outline_format, save_outline
 from metaballs.files.outlines.loops import Drawing, Loops
 from metaballs.files.outlines.svg import write_svg
 from metaballs.files.output import PathLike
 from metaballs.messages import counted
 from metaballs.surface.outlines.coloring import loop_colors, wash_of
+from metaballs.surface.outlines.cutting import cut
+from metaballs.surface.outlines.outliner import extract_loops
 from metaballs.surface.outlines.tracing import signed_areas
 
 _MARGIN = 0.02
@@ -93,9 +97,21 @@ class Outline:
         Args:
             cell: For the outline of a field.
         """
-        from metaballs.surface.outlines.cutting import cut
-
-        return cut(self, other, cell)
+        if not isinstance(other, Field | Outline):
+            raise TypeError(f"cut takes a Field or an Outline, not {checks.quoted(other)}")
+        if isinstance(other, Outline) and cell is not None:
+            raise ValueError("cell is for cutting with a field; leave it out with an outline")
+        box = bounding_box(self._loops.points) + [[-self.cell], [self.cell]]
+        if isinstance(other, Field):
+            require_field("cut", other, 2)
+            other = outline(other, cell, box)
+        finest = min(self._finest, other._finest)
+        loops = cut(self._loops, other._loops, box[0], finest)
+        return (
+            self
+            if loops is self._loops
+            else Outline(self._field, loops, self.cell, finest, self._box)
+        )
 
     def save(
         self, path: PathLike, unit: str = "mm", *, filled: bool | None = None, up: str = "-y"
@@ -125,3 +141,17 @@ class Outline:
         # A cell of 20 pixels keeps two decimals.
         write_svg(drawing._replace(loops=loops, cell=20), stream := io.BytesIO(), "px")
         return stream.getvalue().decode()
+
+
+def outline(field: Field, cell: float | None = None, bounds: Bounds = None) -> Outline:
+    """The edge of a 2D field, as closed and simple loops that do not touch.
+
+    Args:
+        cell: The distance between samples. Halving it gives twice the points. Left out, it is a
+            32nd of the median radius, and much smaller balls get a finer one.
+        bounds: `(low_corner, high_corner)`, where any side may be `None`. Loops are closed along
+            the sides that cut them.
+    """
+    require_field("outline", field, 2)
+    box = checks.box(bounds, 2)
+    return Outline(field, *extract_loops(field, cell, box), box)

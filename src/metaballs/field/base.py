@@ -1,0 +1,57 @@
+"""What the helpers of `Field` need of it, so that they can lie below it."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import Balls
+from metaballs.field.falloffs import Falloff
+from metaballs.formulas.curves import Curve
+
+
+class FieldBase:
+    """`Field` documents these."""
+
+    centers: Array
+    radii: Array
+    strengths: Array
+    colors: Array | None
+    attributes: Mapping[str, Array]
+    falloff: Falloff
+    reach: Array | None
+    threshold: float
+    extents: Array | None
+    axes: Array | None
+    """`extents` and `axes` are both `None` where every ball is plain, and otherwise neither is."""
+    tapers: Array | None
+    grouping: tuple[Any, ...] | None
+    kind: str | None
+
+    def __len__(self) -> int:
+        return len(self.centers)
+
+    @property
+    def dim(self) -> int:
+        return int(self.centers.shape[1])
+
+    @property
+    def carves(self) -> bool:
+        """Whether any ball has a negative strength."""
+        return bool(self.strengths.min(initial=0) < 0)
+
+    @property
+    @abstractmethod
+    def curve(self) -> Curve: ...
+
+    @property
+    @abstractmethod
+    def balls(self) -> Balls: ...
+
+    @abstractmethod
+    def __call__(self, points: ArrayLike) -> Array: ...
+
+    @abstractmethod
+    def replace(self, **changes: Any) -> "FieldBase": ...

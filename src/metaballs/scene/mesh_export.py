@@ -1,0 +1,61 @@
+"""One moment of a scene to a mesh file. `Scene.save` and the commands all come this way."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.field.extent import surface_box
+from metaballs.field.field import Field
+from metaballs.messages import counted
+from metaballs.scene.base import SceneBase, up_axis
+from metaballs.surface.cleanup.recipe import CleanUp
+from metaballs.surface.mesh import Mesh, mesh
+
+
+def export_mesh(
+    scene: SceneBase,
+    path: Path,
+    time: float = 0,
+    cell: float | None = None,
+    up: str | None = None,
+    unit: str | None = None,
+    **clean_up: Any,
+) -> str:
+    """Write the file, and sum it up in a line. An empty mesh is an error that says why."""
+    steps, result = CleanUp(**clean_up), mesh(scene.at(time), cell, scene.box)
+    if not len(result.faces):
+        raise no_surface(scene, time, result.cell)
+    result = steps.cleaned(result)
+    if not len(result.faces):
+        raise ValueError(f"every piece is smaller than --min-droplet {steps.min_droplet}")
+    result.save(path, up or up_axis(scene), unit)
+    return _summary(result)
+
+
+def no_surface(scene: SceneBase, time: float, cell: float) -> ValueError:
+    when = f" at {time:g} s" if scene.motion else ""
+    why = _why_empty(scene.at(time), cell, scene.box)
+    return ValueError(f"there is no surface to write{when}: {why}")
+
+
+def _why_empty(field: Field, cell: float, bounds: Array) -> str:
+    box = surface_box(field)
+    if not field.radii.any():
+        return "every radius is 0; give --radius"
+    if box is None:
+        return f"the field is nowhere above its threshold of {field.threshold:g}; lower --threshold"
+    if np.isfinite(bounds).any():
+        low, high = (",".join(f"{x:.4g}" for x in corner) for corner in box)
+        return f"none lies within --bounds; the whole surface spans {low}:{high}"
+    return f"the balls fall between the samples of a cell of {cell:g}; use a smaller --cell"
+
+
+def _summary(mesh: Mesh) -> str:
+    """Lengths are the input's, along its own axes."""
+    size = " x ".join(f"{side:.4g}" for side in mesh.size)
+    return (
+        f"{counted(len(mesh.faces), 'triangle')}, cell {mesh.cell:.4g}, size {size},"
+        f" volume {mesh.volume:.5g}, area {mesh.area:.5g}, {counted(mesh.pieces, 'piece')}"
+    )
