@@ -1,6 +1,6 @@
 """Run the named benchmarks, or all, and print their tables. A missed target exits with 1.
 
-With `--write`, each table also replaces its own in the manual's page of figures.
+With `--write`, each table also replaces its own in the manual, without the targets.
 """
 
 import argparse
@@ -13,10 +13,10 @@ from pathlib import Path
 import benchmarks
 
 PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
-HEAD = "| job | ours | beside | result | target |\n|---|---|---|---|---|"
+HEAD = "| job | ours | beside | result |", "|---|---|---|---|"
 
 names = [found.name for found in pkgutil.iter_modules(benchmarks.__path__)]
-names = [name for name in names if name not in ("__main__", "harness", "peers")]
+names = [name for name in names if name not in ("__main__", "harness", "inputs", "peers")]
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(names))
 parser.add_argument("--write", action="store_true")
@@ -24,13 +24,13 @@ arguments = parser.parse_args()
 if unknown := set(arguments.names) - set(names):
     parser.error(f"no benchmark called {', '.join(unknown)}; choose from {', '.join(names)}")
 
-print(HEAD)
+print(f"{HEAD[0]} target |\n{HEAD[1]}---|")
 missed = False
 for name in arguments.names or names:
-    table = [HEAD]
+    table = [*HEAD]
     for row in importlib.import_module(f"benchmarks.{name}").run():
         print(row, flush=True)
-        table.append(str(row))
+        table.append(row.figures)
         missed |= not row.met
     if arguments.write:
         page = PAGE.read_text("utf-8")

@@ -31,21 +31,30 @@ def _glossy_frames() -> Iterator[mb.Picture]:
         yield mb.render(field, (SIDE, SIDE), "pixels", "glossy", background="#14101f")
 
 
+def _for_pillow(picture: mb.Picture) -> Image.Image:
+    """A palette picture stays one, so that Pillow need not quantise it."""
+    if picture.palette is None:
+        return Image.fromarray(picture.pixels).convert("RGB")
+    image = Image.fromarray(picture.indices)
+    image.putpalette(picture.palette[:, :3].tobytes())
+    return image
+
+
 def _race(
     job: str, frames: Callable[[], Iterator[mb.Picture]], path: Path, target: float, **options: int
 ) -> Row:
-    first, *rest = images = [Image.fromarray(np.asarray(f)).convert("RGB") for f in frames()]
+    first, *rest = images = [_for_pillow(picture) for picture in frames()]
     ours = seconds(lambda: mb.animate(frames(), path))
     size = path.stat().st_size
     with Image.open(path) as saved:
         saved.seek(len(rest))
-        difference = np.asarray(saved.convert("RGB")).astype(int) - images[-1]
+        difference = np.asarray(saved.convert("RGB")).astype(int) - images[-1].convert("RGB")
         assert abs(difference).mean() < 3, "the last frame differs by more than a dither"
     theirs = seconds(
         lambda: first.save(path, save_all=True, append_images=rest, duration=33, loop=0, **options)
     )
     assert size < 1.25 * path.stat().st_size, "the speed was bought with a larger file"
-    return faster(job, ours, "Pillow saving the finished RGB frames", theirs, target)
+    return faster(job, ours, "Pillow saving the finished frames", theirs, target)
 
 
 def run() -> Iterator[Row]:
@@ -55,7 +64,10 @@ def run() -> Iterator[Row]:
         yield _race(job("40 palette", "a GIF"), _palette_frames, gif, 5)
         glossy = "20 glossy"
         yield _race(job(glossy, "a GIF"), _glossy_frames, gif, 1)
-        yield _race(job(glossy, "an APNG"), _glossy_frames, gif.with_suffix(".apng"), 1)
+        apng = gif.with_suffix(".apng")
+        yield _race(
+            job(glossy, "an APNG at equal effort"), _glossy_frames, apng, 1, compress_level=4
+        )
         webp = gif.with_suffix(".webp")
         # Pillow is given our effort. Its own is the least, for a file about a third larger.
         effort = {"lossless": True, "method": 1, "quality": 0}

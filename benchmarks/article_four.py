@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from vtkmodules.util.numpy_support import numpy_to_vtk
-from vtkmodules.vtkCommonCore import vtkSMPTools
 from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
 
 import metaballs as mb
 from benchmarks.harness import Row, faster, seconds
+from benchmarks.peers import vtk_threads
 from metaballs.classic import cubes
 from metaballs.compute.threads import thread_count
 
@@ -18,10 +18,7 @@ SIDE, CELL = 256, 1 / 16
 
 def flying_edges(field: mb.Field) -> Callable[[], int]:
     """A call that meshes the finished field, with normals, and counts the triangles."""
-    # VTK's wheels start on one thread, whatever the machine has.
-    assert vtkSMPTools.SetBackend("STDThread")
-    vtkSMPTools.Initialize(thread_count())
-    assert vtkSMPTools.GetEstimatedNumberOfThreads() == thread_count()
+    vtk_threads.use_all_cores()
     low, high = -SIDE // 2 * CELL, (SIDE // 2 - 1) * CELL
     values = field.sample((SIDE,) * 3, ((low,) * 3, (high,) * 3)).astype(np.float32)
     image = vtkImageData(dimensions=values.shape, spacing=(CELL,) * 3, origin=(low,) * 3)

@@ -8,9 +8,10 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
-from benchmarks.harness import DATA, Row, not_run, seconds, under
+import trimesh
 
-BUNNY = DATA / "pointclouds" / "bunny.ply"
+from benchmarks.harness import Row, seconds, under
+from benchmarks.inputs import scan
 
 
 def _command(folder: str, *arguments: object) -> None:
@@ -31,7 +32,6 @@ def run() -> Iterator[Row]:
     yield under("`metaballs --help`", seconds(partial(_command, os.curdir, "--help")), 0.5)
     for line in ("demo -o lava.png", "demo sculpture -o sculpture.png"):
         yield from _twice(line, *line.split())
-    if BUNNY.exists():
-        yield from _twice("mesh bunny.ply", "mesh", BUNNY, "-o", "bunny.ply")
-    else:
-        yield not_run("`metaballs mesh bunny.ply`", "bunny.ply is missing")
+    with tempfile.TemporaryDirectory() as folder:
+        trimesh.PointCloud(scan(36_000)).export(path := f"{folder}/scan.ply")
+        yield from _twice("mesh scan.ply", "mesh", path, "-o", "mesh.ply")

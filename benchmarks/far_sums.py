@@ -9,6 +9,7 @@ import numpy as np
 import metaballs as mb
 from benchmarks.harness import Row, faster, seconds, within
 from metaballs.blocks import far
+from metaballs.compute.threads import thread_count
 
 SIZE = 1920, 1080
 CUBE = (0, 0, 0), (1, 1, 1)
@@ -41,17 +42,10 @@ def mesh(centers: np.ndarray, radius: float) -> mb.Mesh:
 def run() -> Iterator[Row]:
     job = partial(draw, *half_outside(10_000, SIZE, mb.Inverse()))
     assert abs(job().astype(int) - directly(job)).max() <= 4
-    mb.set_threads(1)
-    direct = seconds(partial(directly, job))
-    mb.set_threads()
-    base = seconds(job)
-    yield faster(
-        "10,000 inverse balls at 1920x1080, palette",
-        base,
-        "a direct vector sum, one thread",
-        direct,
-        100,
-    )
+    base, direct = seconds(job), seconds(partial(directly, job))
+    name, target = "10,000 inverse balls at 1920x1080, palette", 100 / thread_count()
+    yield faster(name, base, "the direct sum, all cores", direct, target)
+
     job = partial(draw, *half_outside(100_000, SIZE, mb.Inverse()))
     yield within("100,000 inverse balls", seconds(job), "10,000", base, 10)
 

@@ -15,6 +15,7 @@ from vtkmodules.vtkIOXML import vtkXMLPolyDataReader, vtkXMLPolyDataWriter
 
 import metaballs as mb
 from benchmarks.harness import Row, faster, seconds, within
+from benchmarks.peers import vtk_threads
 
 SIDE = 15
 
@@ -76,6 +77,7 @@ def files(mesh: mb.Mesh, surface: Any, folder: Path) -> Iterator[Row]:
 
 
 def run() -> Iterator[Row]:
+    vtk_threads.use_all_cores()
     random = np.random.default_rng(0)
     centers, colors = random.uniform(0, SIDE, (250, 3)), random.random((250, 3))
     mesh = mb.mesh(mb.Field(centers, random.uniform(0.7, 1.3, 250), colors=colors), 1 / 6)

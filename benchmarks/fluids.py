@@ -8,28 +8,9 @@ from pathlib import Path
 import numpy as np
 
 import metaballs as mb
-from benchmarks.harness import DATA, Row, faster, not_run, peak_bytes, seconds, within
+from benchmarks.harness import Row, faster, peak_bytes, seconds, within
+from benchmarks.inputs import RADIUS, pool, splash
 from benchmarks.peers import splashsurf
-
-RADIUS = 0.025
-FILES = [
-    "dam_break_frame_9_6859_particles.bgeo",
-    "bunny_frame_14_7705_particles.vtk",
-    "hilbert_46843_particles.bgeo",
-]
-
-
-def pool(count: int) -> np.ndarray:
-    """A jittered slab four times as wide as it is deep, with one particle in 200 as spray."""
-    random, depth = np.random.default_rng(0), round((count / 16) ** (1 / 3))
-    shape = np.array([4 * depth, 4 * depth, depth])
-    positions = random.normal(0, 0.15, (count, 3))
-    for axis, places in enumerate(np.unravel_index(np.arange(count) % shape.prod(), shape)):
-        positions[:, axis] += places
-    spray = count // 200
-    positions[-spray:] = random.uniform((0, 0, depth), shape * (1, 1, 3), (spray, 3))
-    positions *= 2 * RADIUS
-    return positions
 
 
 def mesh(positions: np.ndarray, cell: float | None = RADIUS) -> mb.Mesh:
@@ -59,21 +40,14 @@ def files_beside_meshing(name: str, path: Path, folder: str) -> Row:
 
 def run() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        for name in FILES:
-            path, name = (
-                DATA / "particles" / name,
-                name.removesuffix("_particles" + name[name.rfind(".") :]),
-            )
-            if not path.exists():
-                yield not_run(name, "the file is missing")
-                continue
-            yield from beside_splashsurf(name, mb.read(path).positions)
+        for name, positions in {
+            "a splash of 7,000 particles": splash(7_000),
+            "a splash of 50,000 particles": splash(50_000),
+            "a pool of 1 M particles": (million := pool(1_000_000)),
+        }.items():
+            yield from beside_splashsurf(name, positions)
+            np.save(path := Path(folder, "particles.npy"), positions)
             yield files_beside_meshing(name, path, folder)
-
-        million = pool(1_000_000)
-        yield from beside_splashsurf("a pool of 1 M particles", million)
-        np.save(path := Path(folder, "pool.npy"), million)
-        yield files_beside_meshing("the pool", path, folder)
 
     large, base = pool(10_000_000), seconds(partial(mesh, million))
     yield within("10 M particles", seconds(partial(mesh, large)), "1 M", base, 12)

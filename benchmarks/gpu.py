@@ -68,9 +68,9 @@ def graphics_card() -> str:
     from metaballs.gpu import devices
 
     device = devices.start("gpu")
-    from metaballs.gpu import turns
+    from metaballs.gpu import loop_guard
 
-    if devices.on_thread(turns.are_limited):
+    if devices.on_thread(loop_guard.are_limited):
         raise OSError("the only GPU here is Mesa's software Vulkan")
     return device
 

@@ -5,10 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
-
-DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 class Row(NamedTuple):
@@ -19,8 +16,13 @@ class Row(NamedTuple):
     target: str
     met: bool
 
+    @property
+    def figures(self) -> str:
+        """As the manual has it, with no target."""
+        return f"| {' | '.join(self[:4])} |"
+
     def __str__(self) -> str:
-        return f"| {' | '.join(self[:-1])}{'' if self.met else ', **missed**'} |"
+        return f"{self.figures} {self.target}{'' if self.met else ', **missed**'} |"
 
 
 def seconds(job: Callable[[], object], budget: float = 1.0) -> float:

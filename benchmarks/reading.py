@@ -13,6 +13,7 @@ from vtkmodules import vtkIOLegacy, vtkIOXML
 
 import metaballs as mb
 from benchmarks.harness import Row, faster, seconds, under, within
+from benchmarks.peers import vtk_threads
 
 COUNT = 1_000_000
 LIMIT = 0.15
@@ -60,6 +61,7 @@ def texts(folder: Path, table: np.ndarray) -> Iterator[Row]:
 
 
 def run() -> Iterator[Row]:
+    vtk_threads.use_all_cores()
     table = np.random.default_rng(0).normal(size=(COUNT, 6)).astype("<f4")
     with tempfile.TemporaryDirectory() as name:
         write_vtk(folder := Path(name), table)

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 import metaballs as mb
-from benchmarks.fluids import RADIUS, pool
 from benchmarks.harness import Row, seconds, shown, within
+from benchmarks.inputs import RADIUS, pool
 
 COUNT, FRAMES = 250_000, 8
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 import metaballs as mb
-from benchmarks import fluids
+from benchmarks import fluids, inputs
 from benchmarks.harness import Row, faster, not_run, seconds, under, within
 from benchmarks.peers import povray
 
@@ -27,7 +27,7 @@ def draw(balls: int, camera: mb.Camera, **options: object) -> mb.Picture:
 
 
 def draw_fluid(positions: np.ndarray, **options: object) -> mb.Picture:
-    return mb.render(mb.fluid(positions, fluids.RADIUS), SIZE, **options)
+    return mb.render(mb.fluid(positions, inputs.RADIUS), SIZE, **options)
 
 
 def window_frame() -> float:
@@ -62,7 +62,7 @@ def run() -> Iterator[Row]:
         full = seconds(partial(draw, balls, picture.camera))
         yield faster(f"{job}, every default on", full, "POV-Ray, plain", peer[0], 2)
 
-    pool = fluids.pool(1_000_000)
+    pool = inputs.pool(1_000_000)
     meshing = seconds(partial(fluids.mesh, pool, None))
     plain, full = (seconds(partial(draw_fluid, pool, **options)) for options in (PLAIN, {}))
     yield within("1 M fluid particles at 1920x1080", plain, "meshing them", meshing, 2)

@@ -9,13 +9,17 @@ import pytest
 
 import metaballs as mb
 from metaballs.cli.main import app
-from metaballs.files.readers.formats import READERS
+from metaballs.io.readers.formats import READERS
 from metaballs.scene.exports import EXPORTS
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
     page.relative_to(ROOT).as_posix(): page.read_text("utf-8")
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+    for page in [
+        ROOT / "README.md",
+        ROOT / "CONTRIBUTING.md",
+        *sorted((ROOT / "docs").rglob("*.md")),
+    ]
 }
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 

@@ -1,4 +1,8 @@
-"""How much this process may use, and a quick refusal for work that cannot fit in memory."""
+"""How much this process may use, and a quick refusal for work that cannot fit in memory.
+
+Control groups are read here because psutil ignores them, and loky reads only the root group. Both
+would miss the limit of a Slurm job or a systemd unit.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress

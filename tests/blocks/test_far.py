@@ -7,7 +7,7 @@ import metaballs as mb
 from metaballs.blocks import far
 from metaballs.blocks.dense import cover
 from metaballs.blocks.grid import Grid
-from metaballs.surface import survey
+from metaballs.meshing import classify
 
 each_falloff = pytest.mark.parametrize("falloff", ["inverse", "inverse-square"])
 
@@ -145,9 +145,9 @@ def test_a_mesh_has_the_fields_normals_colours_and_strongest_balls(falloff, kind
 @pytest.mark.parametrize("kind", ["signed", "clustered"])
 def test_blocks_that_disagree_on_a_sample_leave_no_crack(kind, monkeypatch, threads):
     """Far from the balls the field is so flat that many samples are within its error."""
-    redone, original = [], survey.defer_to_owners
+    redone, original = [], classify.defer_to_owners
     monkeypatch.setattr(
-        survey, "defer_to_owners", lambda *a: redone.append(original(*a)) or redone[-1]
+        classify, "defer_to_owners", lambda *a: redone.append(original(*a)) or redone[-1]
     )
     field = crowd(kind, 3, "inverse")
     field = field.replace(threshold=oracle.value(field, [(150, 50, 50)])[0])

@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pysplashsurf
 import pytest
 import trimesh
 from solids import assert_solid, sphere_volume
@@ -37,7 +38,14 @@ def test_a_fluid_has_splashsurfs_count_of_triangles(command, data):
     path = data / "particles" / "free_particles_1000_particles.vtk"
     options = "--fluid --radius 0.5 --cell 0.75 --threshold 0.45 --smoothing-length 2"
     command("mesh", path, "-o", "a.ply", *options.split())
-    assert 21_000 < len(trimesh.load("a.ply").faces) < 25_000
+    peer = pysplashsurf.reconstruct_surface(
+        mb.read(path).positions,
+        particle_radius=0.5,
+        smoothing_length=2.0,
+        cube_size=1.5,
+        iso_surface_threshold=0.45,
+    )
+    assert len(trimesh.load("a.ply").faces) == pytest.approx(len(peer.mesh.triangles), rel=0.02)
 
 
 def test_a_molecule_needs_no_flag_and_loses_its_waters(command, data):

@@ -11,7 +11,7 @@ import pytest
 SCRIPT = """
 import hashlib, pathlib, signal, warnings
 from metaballs.cli.main import app, main
-from metaballs.files.output import drafting, scratch
+from metaballs.io.output import drafting, scratch
 from metaballs.fpga.tools import started
 
 @app.command

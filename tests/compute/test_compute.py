@@ -12,7 +12,7 @@ from llvmlite.binding import get_host_cpu_features
 
 import metaballs as mb
 from metaballs import memory
-from metaballs.compute.threads import spread, thread_count
+from metaballs.compute.threads import parallel_for, thread_count
 from metaballs.progress import listening
 
 
@@ -47,7 +47,7 @@ def test_calls_after_a_fork():
 
 def test_an_error_in_any_thread_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
-        spread(lambda start, stop: 1 / (start - 50), 100, 1)
+        parallel_for(lambda start, stop: 1 / (start - 50), 100, 1)
 
 
 def test_an_interrupt_ends_a_job_without_waiting_for_a_stuck_helper(threads):
@@ -64,10 +64,10 @@ def test_an_interrupt_ends_a_job_without_waiting_for_a_stuck_helper(threads):
         begun.append("freed")
 
     with pytest.raises(KeyboardInterrupt):
-        spread(work, 100, 1)
+        parallel_for(work, 100, 1)
     assert sorted(begun) == [0, 1]
     freed.set()
-    assert spread(lambda start, stop: start, 3, 1) == [0, 1, 2]
+    assert parallel_for(lambda start, stop: start, 3, 1) == [0, 1, 2]
 
 
 @pytest.mark.parametrize(

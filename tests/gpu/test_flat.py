@@ -124,10 +124,10 @@ def test_threads_each_get_their_own_picture(device):
 
 
 def test_a_long_list_is_summed_whole_or_refused(device):
-    from metaballs.gpu import devices, turns
+    from metaballs.gpu import devices, loop_guard
 
     field = mb.Field(np.zeros((70_000, 2)), strengths=1 / 70_000, colors="red")
-    if devices.on_thread(turns.are_limited):
+    if devices.on_thread(loop_guard.are_limited):
         with pytest.raises(ValueError, match="stops after 65,536 steps"):
             mb.render(field, 8, device=device)
     else:

@@ -114,12 +114,12 @@ def test_a_ray_that_leaves_through_a_cap_has_the_colour_of_the_balls(device):
 
 
 def test_a_driver_that_cuts_loops_short_gives_an_error_and_no_wrong_picture(device):
-    from metaballs.gpu import devices, turns
+    from metaballs.gpu import devices, loop_guard
 
     centers = np.random.default_rng(1).uniform(0, 1e-3, (70_000, 3))
     field = mb.Field(centers, strengths=1 / 70_000, colors="red")
     options = dict(size=(4, 4), antialias=False)
-    if devices.on_thread(turns.are_limited):
+    if devices.on_thread(loop_guard.are_limited):
         with pytest.raises(ValueError, match="stops after 65,536 steps"):
             mb.render(field, **options, device=device)
     else:

@@ -3,7 +3,7 @@ import pytest
 from events import press, send
 
 import metaballs as mb
-from metaballs.picture.studio import subject
+from metaballs.rendering.raytrace import prepared
 from metaballs.viewer import orbit
 from metaballs.viewer.orbit import OrbitMode
 from metaballs.viewer.toolkit import pygame
@@ -63,14 +63,14 @@ def test_a_drag_over_the_top_stops_there():
 
 
 def test_a_still_field_is_prepared_once(monkeypatch):
-    prepared, space_of = [], subject.space_of
-    monkeypatch.setattr(subject, "space_of", lambda *a: prepared.append(a) or space_of(*a))
+    built, build_scene = [], prepared.build_scene
+    monkeypatch.setattr(prepared, "build_scene", lambda *a: built.append(a) or build_scene(*a))
     mode = opened(turntable=True)
     shown(mode, 3)
     press(mode, pygame.K_s)
     press(mode, pygame.K_g)
     shown(mode, 3)
-    assert len(prepared) == 1
+    assert len(built) == 1
     assert mode.scene.style == mb.Matte(floor=True)
 
 

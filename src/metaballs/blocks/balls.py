@@ -1,4 +1,4 @@
-"""Balls as the kernels see them: a centre, a scale, a weight and how far each has any effect.
+"""Balls as the kernels see them: a centre, a scale, a weight and a radius of support.
 
 A ball's term at a point is `weight * curve.value(q)`, where q is the squared distance after
 scaling. Offsets are taken in float64 and only then narrowed, so neither the size of a ball nor
@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.unions import Tree
+from metaballs.blocks.csg import CsgTree
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.lanes import floats
+from metaballs.compute.simd import floats
 from metaballs.formulas.ops import maximum, minimum
 from metaballs.formulas.vectors import Vector
 
@@ -20,7 +20,7 @@ SCALE, WEIGHT, SUPPORT, SHAPED = range(4)
 """The columns of `Balls.terms`. A ball that adds nothing has a negative support."""
 
 ORIGIN = 0.0, 0.0, 0.0
-ENDLESS = 1e30
+INFINITE_SUPPORT = 1e30
 """The support of a ball that touches every point."""
 
 FRAME, EXTENT, HALF_SIZE, TAPER, SHAPE_COLUMNS = 0, 9, 12, 15, 16
@@ -34,8 +34,8 @@ class Balls(NamedTuple):
     """(N, 4) float32."""
     shapes: Array
     """(N, 16) float32, or no rows where every ball is plain."""
-    endless: bool
-    tree: Tree | None = None
+    infinite_support: bool
+    tree: CsgTree | None = None
 
 
 @inline

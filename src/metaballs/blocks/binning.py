@@ -1,4 +1,4 @@
-"""Which balls reach into which regions.
+"""Spatial binning: which balls overlap which regions.
 
 One counting sort deals a region's balls among its children. Applied once it bins the tiles of
 a picture. Applied again and again it finds the few blocks that matter in a space of any size,
@@ -16,9 +16,9 @@ from metaballs.blocks.grid import Grid
 from metaballs.blocks.ranges import SLACK, distance_range
 from metaballs.blocks.regions import Regions, corner_of, fan_of, members_of, split
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.lanes import WIDTH, Lanes, doubles, ints, lowest_bit
 from metaballs.compute.memory import gather, load_some, stack, store, unsigned
-from metaballs.compute.threads import share, spread, thread_count
+from metaballs.compute.simd import WIDTH, Lanes, doubles, ints, lowest_bit
+from metaballs.compute.threads import grain_size, parallel_for, thread_count
 from metaballs.formulas.ops import maximum, where
 from metaballs.formulas.ranges import clamp
 
@@ -159,18 +159,18 @@ def _deal(
 def divide(balls: Balls, grid: Grid, parents: Regions, size: int) -> Regions:
     """As `split`, with each child listing only the balls that reach into it."""
     children, fan = split(parents, size), fan_of(parents, size)
-    if balls.endless:
+    if balls.infinite_support:
         return children
 
     each = math.prod(fan)
     count, listed = len(parents.spans), int(parents.counts.sum())
     portions = max(1, min(thread_count(), listed // (count * max(each // 4, _PORTION) + 1)))
     jobs = count * portions
-    grain = share(jobs, math.ceil(jobs * _PORTION / (listed + 1) / 2))
+    grain = grain_size(jobs, math.ceil(jobs * _PORTION / (listed + 1) / 2))
 
     def deal(cursors: Array, members: Array) -> None:
         cursors = cursors.reshape(count, portions, *fan)
-        spread(
+        parallel_for(
             lambda start, stop: _deal(start, stop, balls, grid, parents, size, cursors, members),
             jobs,
             grain,

@@ -1,16 +1,16 @@
-"""What balls carry, such as colours, blended at 16 points, and the strongest ball at each."""
+"""The attribute query: colours and the like at 16 points, and the strongest ball at each."""
 
 from typing import NamedTuple
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import WEIGHT, Balls, offset_to
-from metaballs.blocks.interpolants import Far, interpolate
+from metaballs.blocks.chebyshev import Far, interpolate
+from metaballs.blocks.csg import ADD, LARGER, take_in, totals_needed, walk
 from metaballs.blocks.primitives import measure
 from metaballs.blocks.probes import PAINT_HEAD, Paints, Scratch
-from metaballs.blocks.unions import ADD, LARGER, take_in, totals_needed, walk
 from metaballs.compute.jit import inline
-from metaballs.compute.lanes import WIDTH, Lanes, floats, ints
 from metaballs.compute.memory import add, clear, load, store, unsigned
+from metaballs.compute.simd import WIDTH, Lanes, floats, ints
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import to_srgb
 from metaballs.formulas.ops import maximum, reciprocal, where

@@ -1,4 +1,4 @@
-"""Axis-aligned boxes, and the least and greatest distances to them."""
+"""Axis-aligned bounding boxes, and the least and greatest distances to them."""
 
 from metaballs.blocks.balls import ORIGIN
 from metaballs.blocks.grid import Grid, block_start

@@ -1,4 +1,4 @@
-"""Every block of a box of samples, for pictures and dense arrays."""
+"""Dense sampling: every block of a box of samples, for pictures and arrays."""
 
 from functools import lru_cache
 
@@ -13,7 +13,7 @@ from metaballs.blocks.regions import Regions, corner_of, root, split
 from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import kernel
 from metaballs.compute.memory import load, stack, store_some
-from metaballs.compute.threads import share, spread
+from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.curves import Curve
 
 _FEW = 8
@@ -40,15 +40,17 @@ def cover(
     if far.is_worthwhile(balls):
         columns = [np.empty((count, 0), np.float32) if colors is None else colors]
         columns += [] if sizes is None else [sizes, sizes * sizes, sizes]
-        cargo = far.Cargo(np.ascontiguousarray(np.column_stack(columns)), False, sizes is not None)
+        carried = far.Channels(
+            np.ascontiguousarray(np.column_stack(columns)), False, sizes is not None
+        )
         depth = size[2] if balls.centers.shape[1] == 3 else 0
-        regions = far.far_root(root((0, 0, 0), (*size[:2], depth), count), cargo)
+        regions = far.far_root(root((0, 0, 0), (*size[:2], depth), count), carried)
         while regions.size[0] > 1:
             x, y, z = far.halves(regions).corners.T
             wanted = (x < size[0]) & (y < size[1]) & (z < size[2])
-            regions = far.hand_down(curve, balls, grid, regions, wanted, cargo)
+            regions = far.hand_down(curve, balls, grid, regions, wanted, carried)
         return regions
-    if balls.endless or count <= _FEW:
+    if balls.infinite_support or count <= _FEW:
         return _unsorted(size, count)
     return divide(balls, grid, root((0, 0, 0), size, count), 1)
 
@@ -87,7 +89,10 @@ def sample(curve: Curve, balls: Balls, box: Array, counts: Array, factor: float 
     def work(start: int, stop: int) -> None:
         _sample(start, stop, curve, balls, grid, blocks, factor, out)
 
-    spread(
-        work, len(blocks.spans), share(len(blocks.spans), 256 // min(shape[2], SIDE)), "Sampling"
+    parallel_for(
+        work,
+        len(blocks.spans),
+        grain_size(len(blocks.spans), 256 // min(shape[2], SIDE)),
+        "Sampling",
     )
     return out.T if len(counts) == 3 else out[0].T

@@ -1,4 +1,6 @@
-"""Sums under the inverse falloffs, in which every ball touches every point, in linear time.
+"""The far field of the inverse falloffs, by a treecode with Chebyshev interpolation.
+
+With an inverse falloff, every ball overlaps every other. This sums them in linear time.
 
 A ball that is well clear of a region is smooth across it. So its term is summed at the region's
 nodes, and it leaves the region's list for good: the children inherit the interpolant exactly,
@@ -13,15 +15,15 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.boxes import Box, box_of
+from metaballs.blocks.chebyshev import AT_CHILDREN, BEND, MASS, ORDER, PLANE, Far, expand
 from metaballs.blocks.far_balls import Staged, assured_by_balls, shed_balls, stage
 from metaballs.blocks.far_shapes import assured_by_shapes, shed_shapes
 from metaballs.blocks.grid import LAYER, Grid
-from metaballs.blocks.interpolants import AT_CHILDREN, BEND, MASS, ORDER, PLANE, Far, expand
 from metaballs.blocks.regions import Regions, corner_of, members_of, root, split
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.lanes import WIDTH, iota
 from metaballs.compute.memory import clear, load, store
-from metaballs.compute.threads import share, spread
+from metaballs.compute.simd import WIDTH, iota
+from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import where
 
@@ -29,7 +31,7 @@ _WORTHWHILE = 32
 """Fewer balls are quicker to sum directly."""
 
 
-class Cargo(NamedTuple):
+class Channels(NamedTuple):
     """What the balls carry besides their terms."""
 
     channels: Array
@@ -40,18 +42,18 @@ class Cargo(NamedTuple):
     """Whether the last channel sums the negative balls too."""
 
 
-NO_CARGO = Cargo(np.empty((0, 0), np.float32), False)
+NO_CHANNELS = Channels(np.empty((0, 0), np.float32), False)
 
 
 def is_worthwhile(balls: Balls) -> bool:
     """Whether far sums beat direct ones. They cannot follow unions."""
-    return balls.endless and balls.tree is None and len(balls.terms) >= _WORTHWHILE
+    return balls.infinite_support and balls.tree is None and len(balls.terms) >= _WORTHWHILE
 
 
-def far_root(whole: Regions, cargo: Cargo = NO_CARGO) -> Regions:
+def far_root(whole: Regions, carried: Channels = NO_CHANNELS) -> Regions:
     """A root, grown to a cube that can be halved down to blocks, with nothing far from it yet."""
     side, flat = 1 << max((max(whole.size) - 1).bit_length(), 1), not whole.size[2]
-    channels = cargo.channels.shape[1]
+    channels = carried.channels.shape[1]
     values = np.zeros(
         (1, 1 + (channels and 1 + channels), PLANE if flat else ORDER * PLANE), np.float32
     )
@@ -85,7 +87,7 @@ def _hand_down(
     grid: Grid,
     parents: Regions,
     far: Far,
-    cargo: Cargo,
+    carried: Channels,
     staged: Staged,
     inherited: Array,
     children: Far,
@@ -112,14 +114,14 @@ def _hand_down(
                 _inherit(block, child, values[channel])
             masses[MASS], masses[BEND] = far.masses[source, MASS], far.masses[source, BEND] / 4
             box, own, rival = _half_of(whole, child), _half_of(local, child), np.inf
-            if cargo.strongest:
+            if carried.strongest:
                 plain = assured_by_balls(curve, staged.listed, len(members), own)
                 rival = 0.999 * max(plain, assured_by_shapes(curve, balls, members, box), 1e-37)
-            listed, carried = near[kept:], (cargo.channels, cargo.signed)
-            count = shed_balls(curve, members, carried, own, rival, staged, listed, values, masses)
+            listed, blended = near[kept:], (carried.channels, carried.signed)
+            count = shed_balls(curve, members, blended, own, rival, staged, listed, values, masses)
             if len(balls.shapes):
                 listed = listed[:count]
-                count = shed_shapes(curve, balls, carried, box, rival, listed, values, masses)
+                count = shed_shapes(curve, balls, blended, box, rival, listed, values, masses)
             counts[row], kept = count, kept + count
     return kept
 
@@ -130,7 +132,12 @@ def halves(parents: Regions) -> Regions:
 
 
 def hand_down(
-    curve: Curve, balls: Balls, grid: Grid, parents: Regions, wanted: Array, cargo: Cargo = NO_CARGO
+    curve: Curve,
+    balls: Balls,
+    grid: Grid,
+    parents: Regions,
+    wanted: Array,
+    carried: Channels = NO_CHANNELS,
 ) -> Regions:
     """Those of the parents' `halves` that are wanted, each with its interpolant and its list."""
     before = parents.far
@@ -145,12 +152,12 @@ def hand_down(
         staged = Staged.sized(listed[start:stop].max(initial=0))
         inherited = np.empty((channels, WIDTH**3 + WIDTH), np.float32)
         near = np.empty(fan * listed[start:stop].sum() + WIDTH, np.int32)
-        job = curve, balls, grid, parents, before, cargo, staged, inherited, far, counts, near
+        job = curve, balls, grid, parents, before, carried, staged, inherited, far, counts, near
         return near[: _hand_down(start, stop, *job)].copy()
 
     cost = (listed.sum() + 16 * len(listed)) * nodes * channels
-    grain = min(share(len(listed), int(len(listed) * 4e5 / (cost + 1))), 4096)
-    members = np.concatenate(spread(work, len(listed), grain, "Summing far balls"))
+    grain = min(grain_size(len(listed), int(len(listed) * 4e5 / (cost + 1))), 4096)
+    members = np.concatenate(parallel_for(work, len(listed), grain, "Summing far balls"))
     stops = counts.cumsum()
     spans = np.stack([stops - counts, stops], axis=1)
     return children._replace(spans=spans, members=members, far=far._replace(rows=np.arange(count)))

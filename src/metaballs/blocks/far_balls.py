@@ -1,4 +1,4 @@
-"""Which plain balls are far from a region, 16 at a time, and their sum at its nodes.
+"""The far field of plain balls: which are far from a region, and their sum at its nodes.
 
 Lengths are float32, from the middle of the region's parent, in halves of the region's longest side.
 """
@@ -10,10 +10,10 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, SHAPED, WEIGHT, Balls
 from metaballs.blocks.boxes import Box, squared_gaps
-from metaballs.blocks.interpolants import BEND, CLEAR, MASS, NODE_PLACES, NODES, PLANE
+from metaballs.blocks.chebyshev import BEND, CLEAR, MASS, NODE_PLACES, NODES, PLANE
 from metaballs.compute.jit import inline
-from metaballs.compute.lanes import WIDTH, Lanes, doubles, floats, greatest, iota, total
 from metaballs.compute.memory import add, append, gather, load, load_some, store, unsigned
+from metaballs.compute.simd import WIDTH, Lanes, doubles, floats, greatest, iota, total
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.ranges import clamp
@@ -118,12 +118,12 @@ def _sort(
 
 
 @inline
-def _weigh(cargo: tuple[Array, bool], channel: int, gone: int, staged: Staged) -> None:
-    channels, signed = cargo[0], cargo[1] and channel == cargo[0].shape[1] + 1
+def _weigh(carried: tuple[Array, bool], channel: int, gone: int, staged: Staged) -> None:
+    channels, signed = carried[0], carried[1] and channel == carried[0].shape[1] + 1
     for n in range(gone):
-        carried = channels[unsigned(staged.numbers[n]), channel - 2] if channel > 1 else 1
+        value = channels[unsigned(staged.numbers[n]), channel - 2] if channel > 1 else 1
         weight = staged.leaving[_WEIGHT, n]
-        staged.leaving[_AMOUNT, n] = weight * carried if weight > 0 or signed else 0
+        staged.leaving[_AMOUNT, n] = weight * value if weight > 0 or signed else 0
 
 
 @inline
@@ -150,7 +150,7 @@ def _add_to_nodes(curve: Curve, leaving: Array, amounts: Array, half: Vector, ou
 def shed_balls(
     curve: Curve,
     members: Array,
-    cargo: tuple[Array, bool],
+    carried: tuple[Array, bool],
     box: Box,
     rival: float,
     staged: Staged,
@@ -165,7 +165,7 @@ def shed_balls(
     gone = _sort(curve, members, box, rival, staged, near, masses)
     for channel in range(len(values)):
         if channel:
-            _weigh(cargo, channel, gone, staged)
+            _weigh(carried, channel, gone, staged)
         amounts = staged.leaving[_AMOUNT if channel else _WEIGHT, :gone]
         _add_to_nodes(curve, staged.leaving, amounts, box[1], values[channel])
     return len(members) - gone

@@ -1,4 +1,4 @@
-"""When a shaped ball is far enough from a region to be summed at its nodes, and that sum.
+"""The far field of shaped balls: when one is far from a region, and its sum at the nodes.
 
 An ellipsoid is as smooth as a ball, in its own measure. A box's distance also has a crease in
 the plane of each face, out to any distance, so a region that one crosses must be further off.
@@ -10,13 +10,13 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import WEIGHT, Balls, is_shaped
 from metaballs.blocks.boxes import Box, across
-from metaballs.blocks.interpolants import BEND, CLEAR, MASS, NODE_PLACES
+from metaballs.blocks.chebyshev import BEND, CLEAR, MASS, NODE_PLACES
 from metaballs.blocks.primitives import q_range
 from metaballs.blocks.ranges import distance_range, in_own_scale
 from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.compute.jit import inline
-from metaballs.compute.lanes import WIDTH, Lanes
 from metaballs.compute.memory import add, load, unsigned
+from metaballs.compute.simd import WIDTH, Lanes
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.shapes import Shape, shape_distance
 from metaballs.formulas.vectors import Vector, dot
@@ -80,7 +80,7 @@ def assured_by_shapes(curve: Curve, balls: Balls, members: Array, box: Box) -> f
 def shed_shapes(
     curve: Curve,
     balls: Balls,
-    cargo: tuple[Array, bool],
+    carried: tuple[Array, bool],
     box: Box,
     rival: float,
     near: Array,
@@ -99,7 +99,7 @@ def shed_shapes(
             weight, q = balls.terms[ball, WEIGHT], q_range(balls, ball, own[0], own[1])[0]
             peak = weight * curve.value(q)
             if q >= _least_q(shape, own) and peak < rival:
-                _add_to_nodes(curve, shape, weight, cargo[0][ball], cargo[1], own, values)
+                _add_to_nodes(curve, shape, weight, carried[0][ball], carried[1], own, values)
                 diagonal = _side(shape, 0, own) + _side(shape, 1, own) + _side(shape, 2, own)
                 masses[MASS] += abs(peak)
                 masses[BEND] += 6 * abs(peak) * diagonal / q

@@ -1,4 +1,4 @@
-"""Where samples lie, and which of them make up each block."""
+"""The sample lattice: where samples lie, and which of them make up each block."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
-from metaballs.compute.lanes import WIDTH, doubles, iota
+from metaballs.compute.simd import WIDTH, doubles, iota
 from metaballs.formulas.vectors import Vector
 
 SIDE = WIDTH

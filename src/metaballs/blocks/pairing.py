@@ -1,4 +1,4 @@
-"""Points dealt into regions beside the balls, so that work follows the pairs that are near."""
+"""Query points binned into the same regions as the balls, so that only near pairs cost work."""
 
 import numpy as np
 
@@ -6,13 +6,13 @@ from metaballs.arrays import Array, frozen
 from metaballs.blocks import far
 from metaballs.blocks.balls import SHAPE_COLUMNS, SUPPORT, Balls, positive_box, typical_support
 from metaballs.blocks.binning import divide
+from metaballs.blocks.chebyshev import ORDER
 from metaballs.blocks.grid import Grid, block_start, padded
-from metaballs.blocks.interpolants import ORDER
 from metaballs.blocks.regions import Regions, corner_of, members_of, next_size, root
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.lanes import WIDTH
 from metaballs.compute.memory import stack, unsigned
-from metaballs.compute.threads import share, spread
+from metaballs.compute.simd import WIDTH
+from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.curves import Curve
 
 FEW_PAIRS = 2_000_000
@@ -50,13 +50,13 @@ def _order(start: int, stop: int, points: Array, grid: Grid, regions: Regions, o
 
 
 def pair_up(
-    curve: Curve, balls: Balls, points: Array, cargo: far.Cargo
+    curve: Curve, balls: Balls, points: Array, carried: far.Channels
 ) -> tuple[Grid, Regions, Regions]:
     """The same regions twice, listing balls and listing points."""
     count, dim = points.shape
     supports = balls.terms[:: 1 + len(balls.terms) // 1000, SUPPORT]
     supports = supports[supports > 0]
-    direct = not far.is_worthwhile(balls) if balls.endless else not len(supports)
+    direct = not far.is_worthwhile(balls) if balls.infinite_support else not len(supports)
     if direct or count * len(balls.terms) <= FEW_PAIRS:
         whole = (0, 0, 0), (1, 1, 1)
         return (
@@ -69,13 +69,13 @@ def pair_up(
     dots = Balls(points, frozen(np.zeros((count, 4), np.float32)), no_shapes, False)
     low, high = positive_box(dots)
     finest = max(1.001 * (high - low).max() / 2**40, abs(low).max() / 2**50, 1e-30)
-    width = finest if balls.endless else max(float(np.median(supports)), finest)
+    width = finest if balls.infinite_support else max(float(np.median(supports)), finest)
     grid = Grid(padded(low[:dim] - width / 2, 0.0), (width, width, width), 1)
     size = padded((high - low)[:dim] // width + 2, 0)
     of_balls, of_points = root((0, 0, 0), size, len(balls.terms)), root((0, 0, 0), size, count)
-    if balls.endless:
+    if balls.infinite_support:
         return grid, *_pair_far(
-            curve, balls, dots, grid, far.far_root(of_balls, cargo), of_points, cargo
+            curve, balls, dots, grid, far.far_root(of_balls, carried), of_points, carried
         )
     return grid, *_pair_near(balls, dots, grid, of_balls, of_points)
 
@@ -87,7 +87,7 @@ def _pair_far(
     grid: Grid,
     of_balls: Regions,
     of_points: Regions,
-    cargo: far.Cargo,
+    carried: far.Channels,
 ) -> tuple[Regions, Regions]:
     """Halve the regions for as long as that costs less than the sums that it saves."""
     of_points, nodes = of_points._replace(size=of_balls.size), ORDER ** balls.centers.shape[1]
@@ -97,7 +97,7 @@ def _pair_far(
     ):
         of_points = divide(dots, grid, of_points, of_balls.size[0] // 2)
         wanted = of_points.counts > 0
-        of_balls = far.hand_down(curve, balls, grid, of_balls, wanted, cargo)
+        of_balls = far.hand_down(curve, balls, grid, of_balls, wanted, carried)
         of_points = of_points.select(wanted)
     return of_balls, of_points
 
@@ -115,8 +115,8 @@ def _pair_near(
         of_balls, of_points = of_balls.select(shared), of_points.select(shared)
 
     order, regions = np.empty_like(of_points.members), len(of_points.spans)
-    grain = share(regions, regions * 20_000 // count)
-    spread(
+    grain = grain_size(regions, regions * 20_000 // count)
+    parallel_for(
         lambda start, stop: _order(start, stop, dots.centers, grid, of_points, order),
         regions,
         grain,

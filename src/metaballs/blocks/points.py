@@ -1,4 +1,4 @@
-"""The field, and what its balls carry, at any points."""
+"""The field's value, gradient and attributes at any array of points."""
 
 import numpy as np
 
@@ -7,15 +7,15 @@ from metaballs.blocks import far
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.blending import paint_at
 from metaballs.blocks.boxes import box_of
+from metaballs.blocks.culling import enter_region, near_box, spans_of
 from metaballs.blocks.grid import Grid
-from metaballs.blocks.nearby import enter_region, near_box, spans_of
 from metaballs.blocks.pairing import FEW_PAIRS, pair_up
 from metaballs.blocks.probes import NO_PAINTS, Paints, Scratch, far_at, sum_at
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.lanes import WIDTH, Lanes, doubles, iota
 from metaballs.compute.memory import gather, load_some, store
-from metaballs.compute.threads import share, spread
+from metaballs.compute.simd import WIDTH, Lanes, doubles, iota
+from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import where
 
@@ -43,7 +43,7 @@ def _evaluate(
     out: Array,
 ) -> None:
     """Fill one column of `out` with values, or several with the gradient or with `paints`."""
-    sloped = out.shape[1] > 1
+    with_gradient = out.shape[1] > 1
     for run in range(len(runs)):
         members, start, stop = members_of(regions, runs[run, 0]), runs[run, 1], runs[run, 2]
         box = box_of(grid, corner_of(regions, runs[run, 0]), regions.size[0], points.shape[1])
@@ -60,8 +60,8 @@ def _evaluate(
             near = near_box(balls, members, scratch, spans_of(point, iota() >= 0, origin, 0.0))
             distant = far_at(regions.far, runs[run, 0], box, point, scratch)
             if paints is None:
-                value, gradient = sum_at(curve, balls, near, point, sloped, distant)
-                for row, lanes in enumerate(gradient if sloped else (value, value, value)):
+                value, gradient = sum_at(curve, balls, near, point, with_gradient, distant)
+                for row, lanes in enumerate(gradient if with_gradient else (value, value, value)):
                     store(scratch.blends, row * WIDTH, lanes)
             else:
                 paint_at(curve, balls, near, point, regions.far, runs[run, 0], paints, scratch)
@@ -93,8 +93,8 @@ def blend(curve: Curve, balls: Balls, points: Array, channels: Array) -> Array:
 
 
 def _fill(curve: Curve, balls: Balls, points: Array, paints: Paints | None, out: Array) -> Array:
-    cargo = far.Cargo((paints or NO_PAINTS).channels, False)
-    grid, of_balls, of_points = pair_up(curve, balls, points, cargo)
+    carried = far.Channels((paints or NO_PAINTS).channels, False)
+    grid, of_balls, of_points = pair_up(curve, balls, points, carried)
     runs, longest = _runs(of_points), int(of_balls.counts.max(initial=0))
 
     def work(start: int, stop: int) -> None:
@@ -103,5 +103,7 @@ def _fill(curve: Curve, balls: Balls, points: Array, paints: Paints | None, out:
         _evaluate(curve, balls, grid, of_balls, *listed, paints, scratch, out)
 
     pairs = int(of_balls.counts @ of_points.counts)
-    spread(work, len(runs), share(len(runs), len(runs) * FEW_PAIRS // 4 // (pairs + 1)), "Summing")
+    parallel_for(
+        work, len(runs), grain_size(len(runs), len(runs) * FEW_PAIRS // 4 // (pairs + 1)), "Summing"
+    )
     return out

@@ -11,10 +11,10 @@ from metaballs.blocks.balls import SCALE, Balls, is_shaped
 from metaballs.blocks.boxes import squared_gaps
 from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.compute.jit import inline
-from metaballs.compute.lanes import WIDTH, Lanes
 from metaballs.compute.memory import load, store
+from metaballs.compute.simd import WIDTH, Lanes
 from metaballs.formulas.ops import Real, maximum, sqrt
-from metaballs.formulas.stretches import Passage, nearest_to, pass_ball
+from metaballs.formulas.ray_bounds import Passage, nearest_to, pass_ball
 from metaballs.formulas.vectors import Vector, dot
 
 

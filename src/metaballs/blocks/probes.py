@@ -1,4 +1,4 @@
-"""The sum over balls at 16 points that lie near each other, anywhere in a region.
+"""The point query: the value and gradient at 16 nearby points, one to a SIMD lane.
 
 The points stay in registers and the ball is the inner loop.
 """
@@ -10,15 +10,15 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import ORIGIN, SCALE, WEIGHT, Balls, offset_to
 from metaballs.blocks.boxes import Box
-from metaballs.blocks.interpolants import BASES, Far, fill_bases, interpolate
+from metaballs.blocks.chebyshev import BASES, Far, fill_bases, interpolate
+from metaballs.blocks.csg import DEPTH, take_in, totals_needed, walk
 from metaballs.blocks.primitives import measure
-from metaballs.blocks.unions import DEPTH, take_in, totals_needed, walk
 from metaballs.compute.jit import inline
-from metaballs.compute.lanes import WIDTH, Lanes, floats
 from metaballs.compute.memory import clear, load, stack, store, unsigned
+from metaballs.compute.simd import WIDTH, Lanes, floats
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.terms import gradient_of, term_of
-from metaballs.formulas.vectors import Vector, ahead
+from metaballs.formulas.vectors import Vector, madd
 
 PAINT_HEAD = 5 * WIDTH
 """The room that a running total of paint takes before its channels."""
@@ -92,13 +92,13 @@ class _Query(NamedTuple):
     members: Array
     point: Vector
     origin: Vector
-    sloped: bool
+    with_gradient: bool
     totals: Array
 
 
 @inline
 def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
-    curve, balls, members, point, origin, sloped, totals = query
+    curve, balls, members, point, origin, with_gradient, totals = query
     ours = totals[total * _SUMS :]
     value, x, y, z = load(ours, 0), load(ours, WIDTH), load(ours, 2 * WIDTH), load(ours, 3 * WIDTH)
     for member in members[start:stop]:
@@ -106,7 +106,7 @@ def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
         weight, scale = balls.terms[ball, WEIGHT], balls.terms[ball, SCALE]
         q, away = measure(balls, ball, offset_to(balls, ball, point, origin))
         value += term_of(curve, q, weight)
-        if sloped:
+        if with_gradient:
             gradient = gradient_of(curve, q, away, weight, scale)
             x, y, z = x + gradient[0], y + gradient[1], z + gradient[2]
     for row, lanes in enumerate((value, x, y, z)):
@@ -125,14 +125,14 @@ def sum_at(
     balls: Balls,
     members: Array,
     point: Vector,
-    sloped: bool,
+    with_gradient: bool,
     start: tuple[Lanes, Vector],
     origin: Vector = ORIGIN,
 ) -> tuple[Lanes, Vector]:
-    """The value at lanes of points, as `offset_to` takes them, and the gradient if `sloped`."""
+    """The value and the gradient at lanes of points, as `offset_to` takes them."""
     totals = stack(_ALL_SUMS, np.float32)
     clear(totals, 0, totals_needed(balls.tree) * _SUMS)
-    query = _Query(curve, balls, members, point, origin, sloped, totals)
+    query = _Query(curve, balls, members, point, origin, with_gradient, totals)
     walk(balls.tree, members, _add_run, _merge, query)
     gradient = load(totals, WIDTH), load(totals, 2 * WIDTH), load(totals, 3 * WIDTH)
-    return load(totals, 0) + start[0], ahead(gradient, start[1], 1)
+    return load(totals, 0) + start[0], madd(gradient, start[1], 1)

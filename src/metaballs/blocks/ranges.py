@@ -1,4 +1,4 @@
-"""The least and the most that balls can add up to anywhere in a region."""
+"""The range query: interval bounds on the field over a region."""
 
 from typing import NamedTuple
 
@@ -7,15 +7,15 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, center, offset_to
 from metaballs.blocks.boxes import Box, box_of
+from metaballs.blocks.chebyshev import MASS, Far, limits
+from metaballs.blocks.csg import DEPTH, take_in, totals_needed, walk
 from metaballs.blocks.grid import Grid
-from metaballs.blocks.interpolants import MASS, Far, limits
 from metaballs.blocks.primitives import q_range
 from metaballs.blocks.regions import Regions, corner_of, members_of
-from metaballs.blocks.unions import DEPTH, take_in, totals_needed, walk
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.lanes import WIDTH, floats, greatest, iota, least
 from metaballs.compute.memory import add, clear, load, stack, unsigned
-from metaballs.compute.threads import share, spread
+from metaballs.compute.simd import WIDTH, floats, greatest, iota, least
+from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.vectors import Vector
 
@@ -118,6 +118,8 @@ def value_ranges(curve: Curve, balls: Balls, grid: Grid, regions: Regions) -> Ar
     """(2, R): limits that no computed sum passes, below and above, anywhere in each region."""
     count = len(regions.spans)
     out = np.empty((2, count))
-    grain = share(count, count * _PORTION // (int(regions.counts.sum()) + 1))
-    spread(lambda start, stop: _bound(start, stop, curve, balls, grid, regions, out), count, grain)
+    grain = grain_size(count, count * _PORTION // (int(regions.counts.sum()) + 1))
+    parallel_for(
+        lambda start, stop: _bound(start, stop, curve, balls, grid, regions, out), count, grain
+    )
     return out

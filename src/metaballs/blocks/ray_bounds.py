@@ -1,6 +1,6 @@
-"""How far a ray is clear: an upper bound on the field along a segment of each of 16 rays.
+"""The ray query: an upper bound on the field along a segment of each of 16 rays.
 
-The bound is the parabola of `formulas.stretches`, given as its start, end and bulge. `side` is 1
+The bound is the parabola of `formulas.ray_bounds`, given as its start, end and bulge. `side` is 1
 for rays that are outside the surface and -1 for those inside, for which the field is negated.
 """
 
@@ -11,21 +11,18 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, offset_to
 from metaballs.blocks.boxes import Box
-from metaballs.blocks.interpolants import BEND, Far
+from metaballs.blocks.chebyshev import BEND, Far
+from metaballs.blocks.csg import ADD, DEPTH, LARGER, SMALLER, take_in, totals_needed, walk
 from metaballs.blocks.primitives import note_pass, passage
 from metaballs.blocks.probes import Scratch, far_at
-from metaballs.blocks.unions import ADD, DEPTH, LARGER, SMALLER, take_in, totals_needed, walk
 from metaballs.compute.jit import inline
-from metaballs.compute.lanes import WIDTH, Lanes, bits, doubles, floats
 from metaballs.compute.memory import clear, load, stack, store, unsigned
+from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, minimum, where
-from metaballs.formulas.stretches import (
-    dip,
-    rise,
-)
+from metaballs.formulas.ray_bounds import dip, rise
 from metaballs.formulas.terms import term_of
-from metaballs.formulas.vectors import Vector, ahead
+from metaballs.formulas.vectors import Vector, madd
 
 _START, _END, _BULGE, _BOUND = range(0, 4 * WIDTH, WIDTH)
 
@@ -33,7 +30,7 @@ _START, _END, _BULGE, _BOUND = range(0, 4 * WIDTH, WIDTH)
 _BOUNDS = DEPTH * _BOUND
 
 
-class Stride(NamedTuple):
+class RaySegment(NamedTuple):
     """A part of each ray, and the balls that it may meet."""
 
     start: Vector
@@ -47,20 +44,26 @@ class Stride(NamedTuple):
 
 @inline
 def bound_far(
-    far: Far | None, block: int, box: Box, stride: Stride, at: Lanes, step: Lanes, scratch: Scratch
+    far: Far | None,
+    block: int,
+    box: Box,
+    segment: RaySegment,
+    at: Lanes,
+    step: Lanes,
+    scratch: Scratch,
 ) -> Vector:
     if far is None:
         return floats(0), floats(0), floats(0)
-    x, y, z = stride.direction
+    x, y, z = segment.direction
     direction = doubles(x), doubles(y), doubles(z)
-    start, _ = far_at(far, block, box, ahead(stride.start, direction, doubles(at)), scratch)
-    end, _ = far_at(far, block, box, ahead(stride.start, direction, doubles(at + step)), scratch)
+    start, _ = far_at(far, block, box, madd(segment.start, direction, doubles(at)), scratch)
+    end, _ = far_at(far, block, box, madd(segment.start, direction, doubles(at + step)), scratch)
     share = step * (1 / box[1][0])
     return start, end, share * share * (far.masses[far.rows[block], BEND] / 2)
 
 
 @inline
-def note_passes(balls: Balls, near: Array, segment: Stride) -> tuple[int, Lanes]:
+def note_passes(balls: Balls, near: Array, segment: RaySegment) -> tuple[int, Lanes]:
     """List in the segment the balls that any ray comes within reach of.
 
     Return their count, and how far each ray goes before it reaches any.
@@ -73,14 +76,14 @@ def note_passes(balls: Balls, near: Array, segment: Stride) -> tuple[int, Lanes]
         passed[count] = ball
         reached, entry = note_pass(balls, ball, offset, direction, length, passes[count])
         soonest = where(reached, minimum(entry * (1 / scale), soonest), soonest)
-        count += balls.endless or bits(reached) != 0
-    return count, floats(0) if balls.endless else maximum(soonest, 0)
+        count += balls.infinite_support or bits(reached) != 0
+    return count, floats(0) if balls.infinite_support else maximum(soonest, 0)
 
 
 class _Query(NamedTuple):
     curve: Curve
     balls: Balls
-    segment: Stride
+    segment: RaySegment
     at: Lanes
     length: Lanes
     side: int
@@ -116,7 +119,7 @@ def _merge(query: _Query, action: int, total: int) -> None:
 
 @inline
 def bound_near(
-    curve: Curve, balls: Balls, segment: Stride, at: Lanes, length: Lanes, side: int
+    curve: Curve, balls: Balls, segment: RaySegment, at: Lanes, length: Lanes, side: int
 ) -> Vector:
     """For the segment's own balls, from `at` on for `length`."""
     totals = stack(_BOUNDS, np.float32)

@@ -1,4 +1,4 @@
-"""Boxes of whole blocks, each with a list of the balls that matter in it."""
+"""The nodes of the sparse grid: boxes of whole blocks, each with the balls that reach it."""
 
 import math
 from functools import lru_cache
@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.interpolants import Far
+from metaballs.blocks.chebyshev import Far
 from metaballs.compute.jit import inline, inline_view
 
 

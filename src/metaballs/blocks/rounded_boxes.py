@@ -6,13 +6,13 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import EXTENT, FRAME, TAPER, Balls
 from metaballs.blocks.boxes import across, squared_gaps
 from metaballs.compute.jit import inline
-from metaballs.compute.lanes import WIDTH, Lanes, floats
 from metaballs.compute.memory import load, store
+from metaballs.compute.simd import WIDTH, Lanes, floats
 from metaballs.formulas.ops import Real, maximum
-from metaballs.formulas.rays import within_reach
+from metaballs.formulas.ray_bounds import Passage, bend_of, pass_shape, tapered_bend
+from metaballs.formulas.rays import clip_to_reach
 from metaballs.formulas.shapes import Shape, shape_distance, tapered_distance, thickness
-from metaballs.formulas.stretches import Passage, bend_of, pass_shape, tapered_bend
-from metaballs.formulas.vectors import Vector, ahead, dot
+from metaballs.formulas.vectors import Vector, dot, madd
 
 
 @inline
@@ -55,14 +55,14 @@ def note_pass(
 ) -> tuple[Lanes, Lanes]:
     for axis in range(3):
         store(notes, axis * WIDTH, offset[axis])
-    entry, leave = within_reach(shape, offset, direction, length)
+    entry, leave = clip_to_reach(shape, offset, direction, length)
     return entry < leave, entry
 
 
 @inline
 def passage(shape: Shape, notes: Array, direction: Vector, at: Lanes, length: Lanes) -> Passage:
-    first = ahead((load(notes, 0), load(notes, WIDTH), load(notes, 2 * WIDTH)), direction, at)
-    start, end = measure_shape(shape, first), measure_shape(shape, ahead(first, direction, length))
+    first = madd((load(notes, 0), load(notes, WIDTH), load(notes, 2 * WIDTH)), direction, at)
+    start, end = measure_shape(shape, first), measure_shape(shape, madd(first, direction, length))
     bend, hump = bend_of(shape, direction, length), floats(0)
     if shape.taper:
         bend, hump = tapered_bend(shape, first, direction, length, maximum(start[0], end[0]))

@@ -1,4 +1,4 @@
-"""Balls added to every sample of a block.
+"""Splatting: balls added to every sample of a block, one SIMD row at a time.
 
 The ball is the outer loop and a row of 16 samples the innermost, so each ball's constants stay
 in registers and the rows that it cannot reach cost nothing.
@@ -11,8 +11,8 @@ from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_shaped, offset_to, s
 from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.blocks.primitives import measure_shaped
 from metaballs.compute.jit import inline
-from metaballs.compute.lanes import Lanes, bits, floats, least, lowest_bit
 from metaballs.compute.memory import add, load, stack, store, unsigned
+from metaballs.compute.simd import Lanes, bits, floats, least, lowest_bit
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.shading import SumOptions, drop_shadow
 from metaballs.formulas.terms import gradient_of, term_of
@@ -50,7 +50,7 @@ def _prepare(
     store(offsets, at + _Y_SQUARED, y * y)
     if layers == 1 and balls.centers.shape[1] == 2:
         offsets[at + _Z] = 0
-        if balls.endless:
+        if balls.infinite_support:
             return 0xFFFF | 1 << SIDE
         if not is_shaped(balls, ball):  # A disc misses its box's corners.
             return bits(y * y + least(x * x) < _PAST_END) | 1 << SIDE
@@ -69,7 +69,7 @@ def _add_ball(
     shaped: bool,
     offsets: Array,
     reached: int,
-    sloped: bool,
+    with_gradient: bool,
     colors: Array | None,
     sizes: Array | None,
     options: SumOptions,
@@ -97,7 +97,7 @@ def _add_ball(
                 q, away = measure_shaped(balls, ball, away)
             term = term_of(curve, q, weight)
             add(sums, place, term)
-            if sloped:
+            if with_gradient:
                 slope_x, slope_y, _ = gradient_of(curve, q, away, weight, scale)
                 add(sums, SLOPE_X + place, slope_x)
                 add(sums, SLOPE_Y + place, slope_y)
@@ -145,7 +145,7 @@ def add_balls(
     members: Array,
     samples: Vector,
     layers: int,
-    sloped: bool,
+    with_gradient: bool,
     colors: Array | None,
     sizes: Array | None,
     options: SumOptions,
@@ -163,7 +163,7 @@ def add_balls(
                 balls, unsigned(batch[n]), samples, layers, trim, n * _OFFSETS, offsets
             )
             touched |= reached[n]
-        if balls.endless and not (len(balls.shapes) or sloped):
+        if balls.infinite_support and not (len(balls.shapes) or with_gradient):
             _add_everywhere(curve, balls, batch, offsets, layers, sums)
             continue
         for n in range(len(batch)):
@@ -171,10 +171,30 @@ def add_balls(
             # Two calls make two loops, so that a plain ball does not test for a shape in each row.
             if is_shaped(balls, ball):
                 _add_ball(
-                    curve, balls, ball, True, own, reached[n], sloped, colors, sizes, options, sums
+                    curve,
+                    balls,
+                    ball,
+                    True,
+                    own,
+                    reached[n],
+                    with_gradient,
+                    colors,
+                    sizes,
+                    options,
+                    sums,
                 )
             else:
                 _add_ball(
-                    curve, balls, ball, False, own, reached[n], sloped, colors, sizes, options, sums
+                    curve,
+                    balls,
+                    ball,
+                    False,
+                    own,
+                    reached[n],
+                    with_gradient,
+                    colors,
+                    sizes,
+                    options,
+                    sums,
                 )
     return touched

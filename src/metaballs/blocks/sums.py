@@ -1,4 +1,4 @@
-"""The field at every sample of a block: its far balls, its near ones, and their unions."""
+"""The block query: the field at every sample, from the far field and the near balls."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,9 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
+from metaballs.blocks.chebyshev import AT_SAMPLES, Far, expand
+from metaballs.blocks.csg import ADD, DEPTH, LARGER, take_in, walk, wins
 from metaballs.blocks.grid import LAYER, SIDE, Grid, block_samples
-from metaballs.blocks.interpolants import AT_SAMPLES, Far, expand
 from metaballs.blocks.regions import Regions, members_of
 from metaballs.blocks.rows import (
     BLUE,
@@ -20,10 +21,9 @@ from metaballs.blocks.rows import (
     TILT_Y,
     add_balls,
 )
-from metaballs.blocks.unions import ADD, DEPTH, LARGER, take_in, walk, wins
 from metaballs.compute.jit import inline, inline_view
-from metaballs.compute.lanes import Lanes, lowest_bit
 from metaballs.compute.memory import clear, load, stack, store
+from metaballs.compute.simd import Lanes, lowest_bit
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import where
 from metaballs.formulas.ranges import mix
@@ -41,20 +41,20 @@ def _add_far(
     grid: Grid,
     block: int,
     layers: int,
-    sloped: bool,
+    with_gradient: bool,
     colors: Array | None,
     sizes: Array | None,
     options: SumOptions,
     sums: Array,
 ) -> None:
-    """The cargo is any colours, and then any sizes, their squares, and the sizes of all balls."""
+    """The channels are any colours, then any sizes, their squares, and the sizes of all balls."""
     if far is None:
         return
     values = far.values[far.rows[block]]
     level, slope = AT_SAMPLES[grid.step - 15, 0], AT_SAMPLES[grid.step - 15, 1]
     expand(values[0], level, level, level, layers, 1.0, sums)
     per_x, per_y = 2 / (grid.step * grid.spacing[0]), 2 / (grid.step * grid.spacing[1])
-    if sloped:
+    if with_gradient:
         expand(values[0], slope, level, level, 1, per_x, sums[SLOPE_X:])
         expand(values[0], level, slope, level, 1, per_y, sums[SLOPE_Y:])
     if colors is not None or sizes is not None:
@@ -110,7 +110,7 @@ class _Query(NamedTuple):
     members: Array
     samples: Vector
     layers: int
-    sloped: bool
+    with_gradient: bool
     colors: Array | None
     sizes: Array | None
     options: SumOptions
@@ -138,10 +138,10 @@ def _total(query: _Query, total: int) -> Array:
 
 @inline
 def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
-    curve, balls, members, samples, layers, sloped, colors, sizes, options, trim = query[:10]
+    curve, balls, members, samples, layers, with_gradient, colors, sizes, options, trim = query[:10]
     run, ours = members[start:stop], _total(query, total)
     query.touched[total] |= add_balls(
-        curve, balls, run, samples, layers, sloped, colors, sizes, options, trim, ours
+        curve, balls, run, samples, layers, with_gradient, colors, sizes, options, trim, ours
     )
 
 
@@ -174,7 +174,7 @@ def sum_block(
     blocks: Regions,
     block: int,
     layers: int,
-    sloped: bool,
+    with_gradient: bool,
     colors: Array | None,
     sums: Array,
     sizes: Array | None = None,
@@ -183,16 +183,18 @@ def sum_block(
 ) -> None:
     """Fill the first `layers` layers of `sums` with the field's values in one of the blocks.
 
-    A block of one layer also gets its slopes if `sloped`, and the blend of the balls' `colors`,
+    A block of one layer may also get its gradient, and the blend of the balls' `colors`,
     in linear light, and of their `sizes`, if those are given. A `trim` under 1 leaves out the
     rows that are beyond that share of a ball's support.
     """
-    extras = SHADOW if sizes is not None else BLUE if colors is not None else SLOPE_Y * sloped
+    extras = (
+        SHADOW if sizes is not None else BLUE if colors is not None else SLOPE_Y * with_gradient
+    )
     clear(sums, 0, layers * LAYER + extras)
-    _add_far(blocks.far, grid, block, layers, sloped, colors, sizes, options, sums)
+    _add_far(blocks.far, grid, block, layers, with_gradient, colors, sizes, options, sums)
     members, samples = members_of(blocks, block), block_samples(grid, blocks.corners, block)
     spare, touched = stack(_SPARE, np.float32), stack(_TOUCHED, np.int64)
     touched[0] = touched[_CLEARED] = 0
-    asked = curve, balls, members, samples, layers, sloped, colors, sizes, options, trim
+    asked = curve, balls, members, samples, layers, with_gradient, colors, sizes, options, trim
     query = _Query(*asked, grid.spacing[0], extras, sums, spare, touched)
     walk(balls.tree, members, _add_run, _merge, query)

@@ -7,8 +7,8 @@ from itertools import groupby
 from metaballs.classic import figures
 from metaballs.classic.ladders import ARTICLES, ENGINE, article_of
 from metaballs.classic.measuring import Measured, measure
-from metaballs.picture.picture import Picture
 from metaballs.progress import report
+from metaballs.rendering.picture import Picture
 
 _HEADS = "time", "memory", "error"
 

@@ -12,14 +12,14 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.lanes import WIDTH, total
 from metaballs.compute.memory import load
+from metaballs.compute.simd import WIDTH, total
 from metaballs.field.falloffs import InverseSquare
 from metaballs.field.field import Field
+from metaballs.field.narrow_band import CORNER_GAP
 from metaballs.memory import require_memory
-from metaballs.surface.cases import AXIS_SHIFT, CASES
-from metaballs.surface.domain import CORNER_GAP
-from metaballs.surface.mesh import Mesh
+from metaballs.meshing.cases import AXIS_SHIFT, CASES
+from metaballs.meshing.mesh import Mesh
 
 ALL_INSIDE = 255
 FAINT = np.float32(1e-12)

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from metaballs.classic.ladders import ENGINE
 from metaballs.classic.measuring import Measured
-from metaballs.picture.picture import Picture
+from metaballs.rendering.picture import Picture
 
 Groups = Sequence[tuple[str, str, Sequence[Measured]]]
 """For each article: its title, its scene and its rows."""

@@ -13,9 +13,9 @@ from metaballs.classic import cubes, stamps
 from metaballs.classic import demo_effect as effect
 from metaballs.classic.steps import Draw, Motion, Step
 from metaballs.field.field import Field
-from metaballs.picture.render import render
+from metaballs.meshing.mesh import mesh
+from metaballs.rendering.render import render
 from metaballs.scene.demos import demo
-from metaballs.surface.mesh import mesh
 
 ENGINE = "the engine"
 SAMPLES, CELL = 128, 1 / 8

@@ -14,8 +14,8 @@ from metaballs.arrays import Array
 from metaballs.classic.cubes import Marched
 from metaballs.classic.views import view_of
 from metaballs.field.field import Field
-from metaballs.picture.picture import Picture
-from metaballs.surface.mesh import Mesh
+from metaballs.meshing.mesh import Mesh
+from metaballs.rendering.picture import Picture
 
 Draw = Callable[[Array], Any]
 """From the balls' places to a frame: RGBA words, booleans, a picture or a mesh."""

@@ -4,8 +4,8 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
-from metaballs.picture.picture import Picture
-from metaballs.surface.mesh import Mesh
+from metaballs.meshing.mesh import Mesh
+from metaballs.rendering.picture import Picture
 
 SIDE = 600
 _AXES = np.array([[0.8, 0.6, 0], [0.168, -0.224, -0.96], [0.576, -0.768, 0.28]])

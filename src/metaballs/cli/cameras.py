@@ -31,8 +31,8 @@ class CameraOptions:
         return {k: v for k, v in asdict(self).items() if v is not None and v is not False}
 
     def applied(self, scene: "mb.Scene") -> "mb.Scene":
-        from metaballs.picture.styles.catalog import style_for
-        from metaballs.picture.styles.traced import Lit
+        from metaballs.rendering.styles.catalog import style_for
+        from metaballs.rendering.styles.traced import Lit
 
         if not (lens := self.given):
             return scene

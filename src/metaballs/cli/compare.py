@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import metaballs as mb
-from metaballs.files.output import require_folder
+from metaballs.io.output import require_folder
 
 
 def compare(*articles: int, chart: Path | None = None, sheet: Path | None = None) -> None:
@@ -15,7 +15,7 @@ def compare(*articles: int, chart: Path | None = None, sheet: Path | None = None
         chart: A picture file for a chart of the times.
         sheet: A picture file for every method's picture.
     """
-    from metaballs.files.images import image_format
+    from metaballs.io.images import image_format
 
     for path in filter(None, (chart, sheet)):
         image_format(path)

@@ -12,7 +12,7 @@ from metaballs.cli import melt
 from metaballs.cli.cameras import CameraOptions
 from metaballs.cli.options import refuse
 from metaballs.cli.scenes import SceneOptions
-from metaballs.files.naming import unused
+from metaballs.io.naming import unused
 
 _QUALITY = 90
 """For a WebP that the user did not ask for, which would otherwise be lossless and large."""
@@ -44,7 +44,7 @@ def demo(
             transparent background, or NAME.glb or NAME.png for a still scene.
         list: Name and describe them all.
     """
-    from metaballs.files.output import drafting
+    from metaballs.io.output import drafting
     from metaballs.scene.demos import DEMOS, demo_file, summary
 
     summaries = {each: summary(each) for each in DEMOS} | {melt.DEMO: melt.DEMO_SUMMARY}

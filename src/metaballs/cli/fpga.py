@@ -9,8 +9,8 @@ from cyclopts import App, Parameter
 
 import metaballs as mb
 from metaballs.cli.options import Output, require_output
-from metaballs.files.naming import is_numbered, unused
-from metaballs.files.output import by_ending
+from metaballs.io.naming import is_numbered, unused
+from metaballs.io.output import by_ending
 from metaballs.messages import say
 
 commands = App(name="fpga", help="A hardware core that draws a pixel on every clock.")
@@ -87,9 +87,9 @@ def simulate(
             and else 60.
         model: Use the NumPy model, which gives the same pixels sooner.
     """
-    from metaballs.files.animations.formats import ANIMATION_FORMATS
-    from metaballs.files.images import IMAGE_FORMATS
     from metaballs.fpga.simulation import compiler
+    from metaballs.io.animations.formats import ANIMATION_FORMATS
+    from metaballs.io.images import IMAGE_FORMATS
 
     design = (core or CoreOptions()).design()
     require_output(output)

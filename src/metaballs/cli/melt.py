@@ -87,9 +87,9 @@ def melt(
 
 
 def _is_animation(output: Path) -> bool:
-    from metaballs.files.animations.formats import ANIMATION_FORMATS, is_animation
-    from metaballs.files.images import IMAGE_FORMATS
-    from metaballs.files.output import by_ending
+    from metaballs.io.animations.formats import ANIMATION_FORMATS, is_animation
+    from metaballs.io.images import IMAGE_FORMATS
+    from metaballs.io.output import by_ending
 
     by_ending(output, dict.fromkeys([*IMAGE_FORMATS, *ANIMATION_FORMATS]), "save blobs as")
     return is_animation(output)

@@ -11,14 +11,14 @@ from cyclopts import Parameter
 
 import metaballs as mb
 from metaballs.cli.options import BallOptions, BoundsText, Output, parse_bounds, require_output
-from metaballs.files.patterns import is_pattern
+from metaballs.io.patterns import is_pattern
+from metaballs.meshing.cleanup_steps import CleanUp
 from metaballs.messages import counted, say
 from metaballs.progress import listening
-from metaballs.scene.recipes import in_space
-from metaballs.surface.cleanup.recipe import CleanUp
+from metaballs.sources.recipes import in_space
 
 if TYPE_CHECKING:
-    from metaballs.scene.sequences.meshing import SequenceReport
+    from metaballs.batch.meshing import SequenceReport
 
 _LISTED = 10
 """The most failed frames that an error names."""
@@ -68,10 +68,10 @@ def mesh(
         unit: What a length of 1 is, for STL, 3MF and USD: um, mm, cm, m or in.
         time: The one moment of a scene to mesh, in seconds.
     """
-    from metaballs.files.meshes.formats import mesh_format
-    from metaballs.files.meshes.usd import USD_FORMATS
+    from metaballs.batch.file_frames import frame_count
+    from metaballs.io.meshes.formats import mesh_format
+    from metaballs.io.meshes.usd import USD_FORMATS
     from metaballs.scene.mesh_export import export_mesh
-    from metaballs.scene.sequences.file_frames import frame_count
     from metaballs.scene.storage.formats import SCENE_FORMATS
 
     kind, box = mesh_format(output, up or "z", unit), parse_bounds(bounds)
@@ -110,7 +110,7 @@ def mesh(
 
 
 def _mesh_frames(source: "Path | mb.Scene", output: Path, **settings: Any) -> None:
-    from metaballs.scene.sequences.runs import MESHING
+    from metaballs.batch.runs import MESHING
 
     def log(label: str, done: int, total: int | None) -> None:
         if label == MESHING:

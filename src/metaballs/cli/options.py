@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import metaballs as mb
-from metaballs.files.output import PathLike, require_folder
+from metaballs.io.output import PathLike, require_folder
 from metaballs.messages import say
-from metaballs.scene.recipes import BallRecipe
+from metaballs.sources.recipes import BallRecipe
 
 if TYPE_CHECKING:
     from metaballs.checks import Bounds

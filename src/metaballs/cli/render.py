@@ -30,8 +30,8 @@ def render(
         first: The number of the first of the input's frames to draw.
         last: The number of the last.
     """
-    from metaballs.files.animations.formats import is_animation
-    from metaballs.files.output import by_ending
+    from metaballs.io.animations.formats import is_animation
+    from metaballs.io.output import by_ending
     from metaballs.scene.exports import EXPORTS
 
     kind = by_ending(output, EXPORTS, "save a scene as")

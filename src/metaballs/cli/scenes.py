@@ -10,7 +10,7 @@ import metaballs as mb
 from metaballs.cli.cameras import CameraOptions
 from metaballs.cli.melt import is_image
 from metaballs.cli.options import BallOptions, BoundsText, parse_bounds, parse_size
-from metaballs.files.patterns import is_pattern
+from metaballs.io.patterns import is_pattern
 from metaballs.messages import say
 
 
@@ -22,9 +22,9 @@ def scene_in(
     Particles have `dim` coordinates, if that is more than they need. With `film`, one file that
     holds many frames is a film too. `frames` is for a film.
     """
+    from metaballs.batch.file_frames import frame_count
     from metaballs.scene.demos import demo_file
-    from metaballs.scene.sequences.file_frames import frame_count
-    from metaballs.scene.sequences.recordings import dim_of, particle_field
+    from metaballs.scene.recordings import dim_of, particle_field
     from metaballs.scene.storage.formats import SCENE_FORMATS
 
     if not (path.suffix or path.exists() or is_pattern(path)):

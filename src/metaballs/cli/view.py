@@ -7,7 +7,7 @@ from metaballs.cli import melt
 from metaballs.cli.cameras import CameraOptions
 from metaballs.cli.options import BallOptions, BoundsText, parse_size, refuse
 from metaballs.cli.scenes import SceneOptions, scene_in
-from metaballs.files.naming import NUMBER
+from metaballs.io.naming import NUMBER
 
 
 def view(

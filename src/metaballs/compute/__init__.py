@@ -1,1 +1,1 @@
-"""How Python becomes fast: vector lanes, the compile policy and its cache, and threads."""
+"""How Python becomes fast: SIMD types for Numba, the JIT policy and its cache, and threads."""

@@ -1,4 +1,4 @@
-"""The CPU's back end for formulas: `formulas.ops` on lanes and on plain numbers."""
+"""The CPU's back end for formulas: `formulas.ops` on SIMD lanes and on scalars."""
 
 import functools
 import importlib
@@ -14,7 +14,7 @@ from numba.core.typing.templates import infer_getattr, make_overload_method_temp
 from numba.extending import lower_builtin, overload, register_jitable, type_callable
 
 from metaballs import formulas
-from metaballs.compute.lanes import (
+from metaballs.compute.simd import (
     FLOATS,
     INT,
     MASK,
@@ -193,16 +193,16 @@ def _interpolate(context: Any, builder: ir.IRBuilder, signature: Any, args: Any)
     return call_llvm(builder, "llvm.fmuladd.{}", place.type, share, builder.fsub(high, low), low)
 
 
-def _makeweight_of(curve: Any) -> Any:
+def _correction_of(curve: Any) -> Any:
     """Numba's own `getattr` counts references, which kernels do not."""
     return (
-        (lambda curve: curve.makeweight) if "makeweight" in curve.fields else (lambda curve: None)
+        (lambda curve: curve.correction) if "correction" in curve.fields else (lambda curve: None)
     )
 
 
 def adopt_formulas(**options: Any) -> None:
     """Let kernels call every function and method in `formulas`, compiled with these options."""
-    overload(ops.makeweight_of, jit_options=options, strict=False)(_makeweight_of)
+    overload(ops.correction_of, jit_options=options, strict=False)(_correction_of)
     methods: dict[str, Any] = {}
     for found in pkgutil.iter_modules(formulas.__path__, f"{formulas.__name__}."):
         module = importlib.import_module(found.name)

@@ -1,4 +1,4 @@
-"""The compile policy.
+"""The JIT policy: how every kernel is compiled.
 
 A `kernel` is called from Python and releases the GIL. An `inline` function is called from
 kernels and melts into them. Neither allocates, counts references, checks an index or raises:

@@ -1,4 +1,4 @@
-"""Moving lanes to and from arrays.
+"""SIMD loads, stores, gathers and stack arrays.
 
 A place is an index into the elements of a contiguous array, whatever its shape. Nothing is
 checked: `load` and `store` touch all 16 elements, and `load_some` and `store_some` only the
@@ -17,7 +17,7 @@ from numba.np.arrayobj import populate_array
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
-from metaballs.compute.lanes import (
+from metaballs.compute.simd import (
     HALF,
     INT,
     INTS,

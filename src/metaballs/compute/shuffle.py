@@ -1,11 +1,11 @@
-"""Choosing among the lanes of one vector, which is many times faster than a gather."""
+"""A SIMD shuffle: choosing among the lanes of one vector, many times faster than a gather."""
 
 from typing import Any
 
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from metaballs.compute.lanes import (
+from metaballs.compute.simd import (
     FLOATS,
     HALF,
     INT,

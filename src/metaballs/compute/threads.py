@@ -1,4 +1,4 @@
-"""All cores, through serial kernels that release the GIL.
+"""A parallel for loop and an ordered parallel map, over serial kernels that release the GIL.
 
 Unlike Numba's `prange` this costs no compile time, takes calls from many threads at once and
 survives a fork. The caller works too, so a job never waits for a thread to come free.
@@ -120,7 +120,7 @@ class _Pool:
             self.jobs.get().help()
 
 
-def spread(
+def parallel_for(
     work: Callable[[int, int], Result], count: int, grain: int, label: str | None = None
 ) -> list[Result]:
     """`work(start, stop)` for each run of `grain` in `range(count)`, on all threads.
@@ -134,7 +134,7 @@ def spread(
     return job.lead(min(_threads, pieces) - 1, label)
 
 
-def share(count: int, least: int) -> int:
+def grain_size(count: int, least: int) -> int:
     """A grain that gives each thread several runs to even out the load, none under `least`."""
     return max(least, -(-count // (8 * _threads)), 1)
 

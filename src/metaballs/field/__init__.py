@@ -1,1 +1,1 @@
-"""The public `Field`, with its falloffs and shapes."""
+"""The public `Field`, with its falloffs, shapes, CSG tree and transforms."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from metaballs.arrays import Array, frozen
 from metaballs.colors import DEFAULT_COLOR
-from metaballs.field.falloffs import Reaching
-from metaballs.field.grouping import joined
+from metaballs.field.csg_tree import joined
+from metaballs.field.falloffs import FiniteSupport
 
 Parts = dict[str, Any]
 
@@ -21,7 +21,7 @@ def _require_agreement(a: Parts, b: Parts) -> None:
     if dims[0] != dims[1]:
         raise ValueError(f"cannot combine a {dims[0]}D field with a {dims[1]}D one")
     ours, theirs = a["falloff"], b["falloff"]
-    if isinstance(ours, Reaching) and isinstance(theirs, Reaching):
+    if isinstance(ours, FiniteSupport) and isinstance(theirs, FiniteSupport):
         theirs = replace(theirs, reach=ours.reach)
     agree = {"falloff": ours == theirs, "threshold": a["threshold"] == b["threshold"]}
     if names := [name for name in agree if not agree[name]]:

@@ -15,9 +15,9 @@ import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array
-from metaballs.field.falloffs import LEAST_REACH, Reaching
+from metaballs.field.falloffs import LEAST_REACH, FiniteSupport
 from metaballs.formulas.curves import CENTER, Curve
-from metaballs.formulas.fitted import CubicCurve, Makeweight, SexticCurve, Table, TableCurve
+from metaballs.formulas.fitted import ConvexCorrection, CubicCurve, SexticCurve, Table, TableCurve
 
 Function = Callable[[float], float]
 
@@ -44,7 +44,7 @@ class _Fitted:
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Custom(Reaching):
+class Custom(FiniteSupport):
     """A falloff from any Python function of one float, the distance t in radii.
 
     The function must fall as t grows, without a jump, and come to 0 by `reach`. It is scaled so
@@ -155,7 +155,7 @@ def _table(q: Array, values: Array, steps: int) -> TableCurve:
 
     slopes = np.minimum(np.gradient(values, q), 0)
     flattening = np.maximum(np.diff(slopes, prepend=slopes[0]), 0).cumsum()
-    return TableCurve(table(values), table(slopes), Makeweight(table(-flattening)))
+    return TableCurve(table(values), table(slopes), ConvexCorrection(table(-flattening)))
 
 
 def _fit(function: Function, reach: float) -> Curve:

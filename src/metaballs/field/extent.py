@@ -1,4 +1,4 @@
-"""How large each ball shows, and where the surface lies."""
+"""Bounding boxes of a field's surface, and the visible radius of each ball."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from metaballs.arrays import Array, bounding_box
 from metaballs.blocks import dense
 from metaballs.blocks.balls import SCALE, WEIGHT, positive_box
 from metaballs.field.base import FieldBase
-from metaballs.field.falloffs import Endless
+from metaballs.field.falloffs import InfiniteSupport
 
 _DISTANCES = np.linspace(1, 0, 1025)
 _MOST_STEPS, _MOST_PROBES = 129, 20_000
@@ -18,7 +18,7 @@ def lone_radii(field: FieldBase, level: float = 1.0, chosen: Array | slice = sli
     terms = field.balls.terms[chosen]
     weights, scales = abs(terms[:, WEIGHT]).astype(np.float64), terms[:, SCALE]
     live = weights > 0
-    if isinstance(field.falloff, Endless):
+    if isinstance(field.falloff, InfiniteSupport):
         distances = (weights / level) ** (1 / field.falloff.power)
     else:
         wanted = level / np.where(live, weights, 1)
@@ -85,7 +85,7 @@ def _enclosing(a: Array, b: Array) -> Array:
 
 def outer_box(field: FieldBase) -> Array:
     """Corners (2, dim) that surely hold the whole surface; inside out if there can be none."""
-    if not isinstance(field.falloff, Endless):
+    if not isinstance(field.falloff, InfiniteSupport):
         return positive_box(field.balls)[:, : field.dim]
     # This far from all of the balls, they could not reach the threshold even from one spot.
     positive, power = field.balls.terms[:, WEIGHT] > 0, field.falloff.power

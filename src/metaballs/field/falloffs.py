@@ -28,7 +28,7 @@ class Falloff(ABC):
 
 
 @dataclass(frozen=True)
-class Reaching(Falloff):
+class FiniteSupport(Falloff):
     """A falloff that comes to 0 at `reach` radii."""
 
     reach: float = 2.0
@@ -38,7 +38,7 @@ class Reaching(Falloff):
 
 
 @dataclass(frozen=True)
-class Smooth(Reaching):
+class Smooth(FiniteSupport):
     """`(1 - t²/reach²) ** power`, scaled. Power 3 is Blender's, and 2 is POV-Ray's."""
 
     name = "smooth"
@@ -54,7 +54,7 @@ class Smooth(Reaching):
 
 
 @dataclass(frozen=True)
-class Wyvill(Reaching):
+class Wyvill(FiniteSupport):
     """The polynomial of Wyvill's soft objects."""
 
     name = "wyvill"
@@ -64,7 +64,7 @@ class Wyvill(Reaching):
 
 
 @dataclass(frozen=True)
-class Spline(Reaching):
+class Spline(FiniteSupport):
     """The cubic spline of SPH fluids."""
 
     name = "spline"
@@ -75,7 +75,7 @@ class Spline(Reaching):
 
 
 @dataclass(frozen=True)
-class Cone(Reaching):
+class Cone(FiniteSupport):
     """A straight line down to 0, which leaves a crease where a ball's reach ends."""
 
     name = "cone"
@@ -102,14 +102,14 @@ class Gaussian(Falloff):
 
 
 @dataclass(frozen=True)
-class Endless(Falloff):
+class InfiniteSupport(Falloff):
     """`t ** -power`, under which every ball touches every point."""
 
     power: ClassVar[int]
 
 
 @dataclass(frozen=True)
-class Inverse(Endless):
+class Inverse(InfiniteSupport):
     """`1/t`, the demo effect."""
 
     name = "inverse"
@@ -120,7 +120,7 @@ class Inverse(Endless):
 
 
 @dataclass(frozen=True)
-class InverseSquare(Endless):
+class InverseSquare(InfiniteSupport):
     """`1/t²`, like gravity."""
 
     name = "inverse-square"

@@ -15,14 +15,13 @@ from metaballs.blocks.balls import Balls
 from metaballs.blocks.points import evaluate
 from metaballs.checks import Bounds
 from metaballs.colors import Color, opaque_colors
-from metaballs.field import grouping as groupings
-from metaballs.field import transforms
+from metaballs.field import csg_tree, transforms
 from metaballs.field.arguments import checked_attributes, checked_shapes
 from metaballs.field.base import FieldBase
 from metaballs.field.combining import combined
 from metaballs.field.extent import completed_box
-from metaballs.field.falloffs import FALLOFFS, LEAST_REACH, Falloff, Reaching
-from metaballs.field.folding import Folded, fold
+from metaballs.field.falloffs import FALLOFFS, LEAST_REACH, Falloff, FiniteSupport
+from metaballs.field.packing import PackedBalls, pack_balls
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import to_linear
 from metaballs.memory import require_memory
@@ -92,7 +91,7 @@ class Field(FieldBase):
         if colors is not None:
             colors = checks.for_each("colors", opaque_colors(colors), count, (3,))
         if reach is not None:
-            if not isinstance(falloff, Reaching):
+            if not isinstance(falloff, FiniteSupport):
                 raise ValueError(
                     f"the falloff {falloff.name!r} has no reach; leave reach out, or use 'smooth'"
                 )
@@ -101,7 +100,7 @@ class Field(FieldBase):
             raise ValueError(f"unknown kind {checks.quoted(kind)}; choose from {', '.join(KINDS)}")
         plain = extents is None and axes is None and tapers is None
         shape = None if plain else checked_shapes(extents, axes, tapers, count, dim)
-        grouping = None if grouping is None else groupings.checked(grouping, count)
+        grouping = None if grouping is None else csg_tree.checked(grouping, count)
         vars(self).update(
             centers=centers,
             radii=radii,
@@ -130,9 +129,9 @@ class Field(FieldBase):
         return _rebuild, (self.parts(),)
 
     @property
-    def _folded(self) -> Folded:
+    def _folded(self) -> PackedBalls:
         """Not a `cached_property`, whose lock a fork could copy while a kernel compiles."""
-        return vars(self).get("_fold") or vars(self).setdefault("_fold", fold(self))
+        return vars(self).get("_fold") or vars(self).setdefault("_fold", pack_balls(self))
 
     @property
     def curve(self) -> Curve:
@@ -213,7 +212,7 @@ class Field(FieldBase):
 
     def __neg__(self) -> "Field":
         return self.replace(
-            strengths=-self.strengths, grouping=self.grouping and groupings.negated(self.grouping)
+            strengths=-self.strengths, grouping=self.grouping and csg_tree.negated(self.grouping)
         )
 
     def __sub__(self, other: "Field") -> "Field":

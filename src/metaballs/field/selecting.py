@@ -3,8 +3,8 @@
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.field.csg_tree import Grouping, count_of
 from metaballs.field.field import Field
-from metaballs.field.grouping import Grouping, count_of
 
 
 def _thinned(grouping: Grouping, kept: Array) -> Grouping:

@@ -1,4 +1,4 @@
-"""Stray balls: the few that lie so far from all the rest that a view of both would show neither.
+"""Outliers: the few balls that lie so far from the rest that a view of both would show neither.
 
 A particle that has leaked from a simulation is one. Of two distant clusters, neither is.
 """

@@ -1,4 +1,4 @@
-"""Matrices that turn, stretch and mirror, and what they do to a field's parts."""
+"""Linear transforms: rotation, scaling and reflection, and what they do to a field's parts."""
 
 import math
 from typing import Any

@@ -61,7 +61,7 @@ class Table(NamedTuple):
         return interpolate(self.entries, halvings(maximum(minimum(q, 1), CENTER)) * self.steps)
 
 
-class Makeweight(NamedTuple):
+class ConvexCorrection(NamedTuple):
     """The least falling, convex curve that makes another one convex when it is added to it."""
 
     slopes: Table
@@ -73,7 +73,7 @@ class Makeweight(NamedTuple):
 class TableCurve(NamedTuple):
     values: Table
     slopes: Table
-    makeweight: Makeweight
+    correction: ConvexCorrection
 
     def value(self, q: Real) -> Real:
         return self.values.at(q)

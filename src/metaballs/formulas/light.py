@@ -1,4 +1,4 @@
-"""Colour as light. Sums and blends are in linear light; people and files see sRGB."""
+"""Linear light, sRGB and alpha compositing. Sums and blends are linear; files hold sRGB."""
 
 from typing import TypeAlias
 

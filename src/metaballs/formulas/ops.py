@@ -57,6 +57,6 @@ def interpolate(table: Any, place: Real) -> Real:
     return table[before] + (place - before) * (table[before + 1] - table[before])
 
 
-def makeweight_of(curve: Any) -> Any:
-    """Its `makeweight`, or None for a convex curve. A back end knows which as it compiles."""
-    return getattr(curve, "makeweight", None)
+def correction_of(curve: Any) -> Any:
+    """Its `correction`, or None for a convex curve. A back end knows which as it compiles."""
+    return getattr(curve, "correction", None)

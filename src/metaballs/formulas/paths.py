@@ -1,4 +1,4 @@
-"""One path of light: from the eye, by way of the surfaces that it meets, to a pixel's colour.
+"""Path tracing for one path: the camera ray, each bounce, and the pixel's colour.
 
 Places and directions are in the world's frame, but for those in a `Hit`.
 """
@@ -6,10 +6,10 @@ Places and directions are in the world's frame, but for those in a `Hit`.
 from typing import NamedTuple
 
 from metaballs.formulas.light import Paint, over
+from metaballs.formulas.materials import Hit, Lighting, Material, surroundings
 from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, sqrt, where
 from metaballs.formulas.ranges import ease
-from metaballs.formulas.studio import Hit, Material, Studio, surroundings
-from metaballs.formulas.vectors import Vector, ahead, choose, dot, scaled, tinted, unit
+from metaballs.formulas.vectors import Vector, choose, dot, madd, scaled, tinted, unit
 
 
 class Lens(NamedTuple):
@@ -31,7 +31,7 @@ class Floor(NamedTuple):
 
     point: Vector
     up: Vector
-    toward_lamp: Vector
+    to_light: Vector
     shadow: float
     occlusion: float
 
@@ -45,7 +45,7 @@ class Bounce(NamedTuple):
     medium: Vector
     onward: Real
     """Whether that share is worth another ray."""
-    heading: Vector
+    direction: Vector
     side: Real
     """1 if that ray stays on its side of the surface, and -1 if it goes through."""
 
@@ -56,30 +56,30 @@ def to_camera(lens: Lens, vector: Vector) -> Vector:
 
 def ray_through(lens: Lens, x: Real, y: Real) -> tuple[Vector, Vector]:
     """The origin and direction of the ray through a place in the picture."""
-    offset = ahead(ahead(lens.corner, lens.across, x), lens.down, y)
+    offset = madd(madd(lens.corner, lens.across, x), lens.down, y)
     return (
-        choose(lens.orthographic, ahead(lens.eye, offset, 1.0), lens.eye),
+        choose(lens.orthographic, madd(lens.eye, offset, 1.0), lens.eye),
         choose(lens.orthographic, scaled(lens.frame[2], -1.0), unit(offset)),
     )
 
 
-def facing(outward: Vector, heading: Vector) -> tuple[Vector, Real]:
+def facing(outward: Vector, direction: Vector) -> tuple[Vector, Real]:
     """The normal on a ray's own side, and whether that is the inside."""
     # At a grazed edge, rounding can turn a normal a little away from the ray.
-    inside = dot(outward, heading) > 0.06
+    inside = dot(outward, direction) > 0.06
     return scaled(outward, where(inside, -1, 1)), inside
 
 
 def past_rim(
-    lens: Lens, width: Real, point: Vector, normal: Vector, heading: Vector, distance: Real
+    lens: Lens, width: Real, point: Vector, normal: Vector, direction: Vector, distance: Real
 ) -> tuple[Vector, Real]:
     """The origin and length of a ray beside a hit, `width` pixels outward.
 
     One that misses finds an outline. The length is -1 where the surface faces the eye.
     """
-    slope = dot(normal, heading)
+    slope = dot(normal, direction)
     step = where(lens.orthographic, 1.0, distance) * (width * sqrt(dot(lens.across, lens.across)))
-    beside = ahead(point, unit(ahead(normal, heading, -slope)), step)
+    beside = madd(point, unit(madd(normal, direction, -slope)), step)
     # Long enough to come down on a plain slope, however grazing.
     length = step * (6 + 1.3 / maximum(-slope, 0.02))
     return choose(slope > -0.7, beside, point), where(slope > -0.7, length, -1)
@@ -88,7 +88,7 @@ def past_rim(
 def to_floor(floor: Floor, origin: Vector, direction: Vector) -> Real:
     """How far a ray goes to come down on the floor. It is not positive if it never does."""
     fall = -dot(direction, floor.up)
-    return where(fall > 0, dot(ahead(origin, floor.point, -1.0), floor.up) / fall, 0)
+    return where(fall > 0, dot(madd(origin, floor.point, -1.0), floor.up) / fall, 0)
 
 
 def floor_shade(lens: Lens, floor: Floor, x: Real, y: Real, room: Real, lit: Real) -> Real:
@@ -100,24 +100,26 @@ def floor_shade(lens: Lens, floor: Floor, x: Real, y: Real, room: Real, lit: Rea
 
 
 def bounce(
-    material: Material, studio: Studio, lens: Lens, hit: Hit, light: Vector, tint: Vector
+    material: Material, lighting: Lighting, lens: Lens, hit: Hit, light: Vector, tint: Vector
 ) -> Bounce:
-    own, passed, heading = material.scatter(studio, hit)
-    x, y, z = heading
+    own, passed, direction = material.scatter(lighting, hit)
+    x, y, z = direction
     left = tinted(tint, passed)
     return Bounce(
-        ahead(light, tinted(own, tint), 1),
+        madd(light, tinted(own, tint), 1),
         left,
         choose(hit.inside, hit.medium, hit.color),
         left[0] + left[1] + left[2] > 0.01,
-        ahead(ahead(scaled(lens.frame[0], x), lens.frame[1], y), lens.frame[2], z),
-        where(dot(heading, hit.normal) < 0, -1, 1),
+        madd(madd(scaled(lens.frame[0], x), lens.frame[1], y), lens.frame[2], z),
+        where(dot(direction, hit.normal) < 0, -1, 1),
     )
 
 
-def escaped(studio: Studio, lens: Lens, heading: Vector, light: Vector, tint: Vector) -> Vector:
-    """With the light of the room, for a ray that was sent on and hit nothing."""
-    return ahead(light, tinted(surroundings(studio, to_camera(lens, heading), 1.0), tint), 1)
+def escaped(
+    lighting: Lighting, lens: Lens, direction: Vector, light: Vector, tint: Vector
+) -> Vector:
+    """With the light of the environment, for a ray that was sent on and hit nothing."""
+    return madd(light, tinted(surroundings(lighting, to_camera(lens, direction), 1.0), tint), 1)
 
 
 def backed(light: Vector, cover: Real, background: Paint) -> Paint:

@@ -1,4 +1,4 @@
-"""Holding a number within a range, and moving it across one."""
+"""Clamping, linear interpolation and smoothstep."""
 
 from metaballs.formulas.ops import Real, maximum, minimum
 

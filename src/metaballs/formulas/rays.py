@@ -1,4 +1,4 @@
-"""One ray on its way to the surface: through a box, step by step, and at its hit.
+"""Ray marching for one ray: the slab test against a box, one step, and the Newton step at a hit.
 
 A direction has unit length. A field's value is in thresholds, so the surface is at 1.
 """
@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from metaballs.formulas.curves import CENTER, Curve
 from metaballs.formulas.ops import Real, maximum, minimum, where
+from metaballs.formulas.ray_bounds import first_root, in_frame
 from metaballs.formulas.shapes import Shape
-from metaballs.formulas.stretches import first_root, in_frame
 from metaballs.formulas.vectors import Vector, choose, dot, normalized
 
 TOLERANCE = 2e-4
@@ -34,36 +34,38 @@ class Refined(NamedTuple):
         return where(q > CENTER, -self.power * self.value(q) / q, 0)
 
 
-def _pace(direction: Real) -> Real:
+def _inverse(direction: Real) -> Real:
     return 1 / where(abs(direction) < 1e-30, 1e-30, direction)
 
 
-def pace_of(direction: Vector) -> Vector:
+def inv_direction_of(direction: Vector) -> Vector:
     """How far a ray goes for each unit that it moves along each axis."""
-    return _pace(direction[0]), _pace(direction[1]), _pace(direction[2])
+    return _inverse(direction[0]), _inverse(direction[1]), _inverse(direction[2])
 
 
-def _slab(low: Real, high: Real, pace: Real, enter: Real, leave: Real) -> tuple[Real, Real]:
-    a, b = low * pace, high * pace
+def _slab(
+    low: Real, high: Real, inv_direction: Real, enter: Real, leave: Real
+) -> tuple[Real, Real]:
+    a, b = low * inv_direction, high * inv_direction
     return maximum(minimum(a, b), enter), minimum(maximum(a, b), leave)
 
 
-def within(
-    low: Vector, high: Vector, origin: Vector, pace: Vector, enter: Real, leave: Real
+def clip_to_box(
+    low: Vector, high: Vector, origin: Vector, inv_direction: Vector, enter: Real, leave: Real
 ) -> tuple[Real, Real]:
     """The part of a ray's range that is in a box. It is empty if it leaves before it enters."""
-    x = _slab(low[0] - origin[0], high[0] - origin[0], pace[0], enter, leave)
-    y = _slab(low[1] - origin[1], high[1] - origin[1], pace[1], x[0], x[1])
-    return _slab(low[2] - origin[2], high[2] - origin[2], pace[2], y[0], y[1])
+    x = _slab(low[0] - origin[0], high[0] - origin[0], inv_direction[0], enter, leave)
+    y = _slab(low[1] - origin[1], high[1] - origin[1], inv_direction[1], x[0], x[1])
+    return _slab(low[2] - origin[2], high[2] - origin[2], inv_direction[2], y[0], y[1])
 
 
-def within_reach(
+def clip_to_reach(
     shape: Shape, offset: Vector, direction: Vector, length: Real
 ) -> tuple[Real, Real]:
-    """The part of a stretch that is in a turned box round all that a shape reaches."""
+    """The part of a segment that is in a turned box round all that a shape reaches."""
     x, y, z = shape.extent[0] + 1.001, shape.extent[1] + 1.001, shape.extent[2] + 1.001
-    pace = pace_of(in_frame(shape, direction))
-    return within((-x, -y, -z), (x, y, z), in_frame(shape, offset), pace, 0.0, length)
+    inv_direction = inv_direction_of(in_frame(shape, direction))
+    return clip_to_box((-x, -y, -z), (x, y, z), in_frame(shape, offset), inv_direction, 0.0, length)
 
 
 def advance(bound: Vector, step: Real, left: Real, finest: Real) -> tuple[Real, Real, Real, Real]:

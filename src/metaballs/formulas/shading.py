@@ -97,7 +97,7 @@ def nearness(value: Real, gentle: Real, end: Real) -> Real:
     """1 at the surface, falling to 0 outside it at about one pace under every falloff.
 
     `gentle` is 1 for a falloff that takes twice as far as the usual one to fade, and `end` is
-    how much of an endless tail to drop.
+    how much of an infinite tail to drop.
     """
     value = clamp(value, 0, 1e3)
     value *= mix(1, value, gentle)

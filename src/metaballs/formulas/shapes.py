@@ -1,4 +1,4 @@
-"""The distance to a turned, stretched box, which is every shape that a ball can take.
+"""The distance to an oriented, scaled box, which is the core of every shape that a ball can take.
 
 A box of no extent is a ball or an ellipsoid. One extent makes a capsule, two a plate and
 three a rounded box. Lengths are in the ball's own scale.

@@ -16,7 +16,7 @@ def cross(u: Vector, v: Vector) -> Vector:
     return u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]
 
 
-def ahead(point: Vector, direction: Vector, distance: Real) -> Vector:
+def madd(point: Vector, direction: Vector, distance: Real) -> Vector:
     x, y, z = direction
     return point[0] + x * distance, point[1] + y * distance, point[2] + z * distance
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from metaballs import checks
-from metaballs.files.output import PathLike, by_ending, drafting, require_folder, scratch
 from metaballs.fpga import flows, vivado
 from metaballs.fpga.boards import BOARDS, Board
 from metaballs.fpga.design import Design, require_design
 from metaballs.fpga.flows import Use
 from metaballs.fpga.timings import TIMINGS
 from metaballs.fpga.tools import ToolError
+from metaballs.io.output import PathLike, by_ending, drafting, require_folder, scratch
 
 _ROUTABLE = 0.92
 """The share of a chip's logic that can be counted on to place and route."""

@@ -10,8 +10,8 @@ from metaballs.fpga.registers import REGISTER_BITS, Balls, scattered
 from metaballs.fpga.shading import STYLES, Shading, shading
 from metaballs.fpga.timings import TIMINGS, Timing
 from metaballs.messages import counted
-from metaballs.picture.styles.base import Style
-from metaballs.picture.styles.flat import Palette
+from metaballs.rendering.styles.base import Style
+from metaballs.rendering.styles.flat import Palette
 
 _LATENCY = 64
 """More clocks than the pipelines take, apart from their share for each ball."""

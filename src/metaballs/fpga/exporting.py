@@ -4,8 +4,8 @@ import re
 from typing import TYPE_CHECKING
 
 from metaballs.checks import quoted
-from metaballs.files.output import PathLike, by_ending, drafting, require_folder, scratch
 from metaballs.fpga.design import Design, require_design
+from metaballs.io.output import PathLike, by_ending, drafting, require_folder, scratch
 
 if TYPE_CHECKING:
     from amaranth.lib.wiring import Component

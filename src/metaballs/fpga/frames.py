@@ -8,12 +8,12 @@ import numpy as np
 
 from metaballs import checks, limits
 from metaballs.arrays import Array
-from metaballs.files.output import PathLike
 from metaballs.fpga.arithmetic import WORD_BITS
 from metaballs.fpga.design import Design, require_design
 from metaballs.fpga.registers import REGISTER_BITS, REGISTERS, Write
 from metaballs.fpga.timings import Timing
-from metaballs.picture.picture import Picture
+from metaballs.io.output import PathLike
+from metaballs.rendering.picture import Picture
 
 HSYNC, VSYNC, VISIBLE = 1, 2, 4
 

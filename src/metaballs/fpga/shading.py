@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from metaballs.arrays import Array
 from metaballs.checks import quoted
-from metaballs.picture import palettes
-from metaballs.picture.styles.base import Style
-from metaballs.picture.styles.flat import Membrane, Palette, Threshold
+from metaballs.rendering import palettes
+from metaballs.rendering.styles.base import Style
+from metaballs.rendering.styles.flat import Membrane, Palette, Threshold
 
 STYLES: dict[str, Style] = {style.name: style for style in (Palette(), Threshold(), Membrane())}
 

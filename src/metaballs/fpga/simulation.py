@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from metaballs.files.output import scratch
 from metaballs.fpga import tools
 from metaballs.fpga.design import Design
 from metaballs.fpga.frames import Frame, Writes, schedule
 from metaballs.fpga.registers import Write
+from metaballs.io.output import scratch
 from metaballs.progress import report
 
 _DRIVER = """

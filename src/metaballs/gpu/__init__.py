@@ -1,1 +1,1 @@
-"""Thin GPU loops round the same formulas that the CPU calls."""
+"""The GPU runtime, and the field loops that its renderers share, round the CPU's formulas."""

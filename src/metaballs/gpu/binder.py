@@ -1,4 +1,4 @@
-"""Calling formulas from the GPU's code.
+"""Tracing formulas into the GPU's code.
 
 A formula has no branches. So the binder simply runs it while a kernel compiles, on `Value`s and
 with the GPU's `ops` in place of NumPy's, and what it does to them is its code. Any plain function

@@ -1,4 +1,4 @@
-"""What the balls that a 3D block does not list add up to there, from the CPU's interpolants."""
+"""The far field on the GPU: a 3D block's Chebyshev interpolant, as the CPU made it."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial import polynomial
 
 from metaballs.arrays import Array
-from metaballs.blocks.interpolants import BEND, NODES, ORDER, PLANE, Far
+from metaballs.blocks.chebyshev import BEND, NODES, ORDER, PLANE, Far
 from metaballs.formulas.ops import Real
 from metaballs.formulas.vectors import Vector, scaled
 from metaballs.gpu.binder import func
@@ -20,7 +20,7 @@ class Interpolants(NamedTuple):
     values: Array
     """(blocks, channels, 512), as in `Far`."""
     levels: Array
-    """As in `Space`."""
+    """As in `RayScene`."""
     bends: Array
     middles: Array
     scale: float

@@ -1,4 +1,4 @@
-"""Running a function once for each of many items on the GPU."""
+"""Kernel launch: running a function once for each of many items on the GPU."""
 
 import functools
 from collections.abc import Callable
@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from metaballs.gpu import turns
+from metaballs.gpu import loop_guard
+from metaballs.gpu.arguments import ArgumentBuffer, unpacked
 from metaballs.gpu.binder import func
 from metaballs.gpu.buffers import scratch
 from metaballs.gpu.devices import on_thread
-from metaballs.gpu.parcels import Parcel, unpacked
 from metaballs.gpu.values import AnyArray, qd
 
 _GROUP = 128
@@ -56,7 +56,7 @@ def _each(  # type: ignore[no-untyped-def]
     for item in range(start, stop):
         _jobs[job](item, words, a, b, c, d, e, f)
         if qd.static(watched):
-            turns.note_if_cut(cut)
+            loop_guard.note_if_cut(cut)
 
 
 @functools.cache
@@ -66,21 +66,21 @@ def _number_of(job: _Job) -> int:
 
 
 def _launch(body: Callable[..., None], count: int, arguments: tuple[Any, ...]) -> None:
-    parcel = Parcel(arguments)
-    if len(parcel.buffers) > _SLOTS:
-        raise TypeError(f"a kernel takes at most {_SLOTS} buffers, not {len(parcel.buffers)}")
-    packed = parcel.words
-    room = max(1 << len(packed).bit_length(), 2**16)
-    words = scratch(("arguments", room), (room,), np.int32)
-    words.write(packed)  # A kernel would read a NumPy array over the bus, on some devices.
-    job = _number_of(_Job(body, parcel.layout, len(parcel.head)))
-    buffers = *parcel.buffers, *_spares()[len(parcel.buffers) :]
-    watched, cut = turns.are_limited(), turns.flag()
-    batch = turns.BATCH if watched else max(count, 1)
+    packed = ArgumentBuffer(arguments)
+    if len(packed.buffers) > _SLOTS:
+        raise TypeError(f"a kernel takes at most {_SLOTS} buffers, not {len(packed.buffers)}")
+    words = packed.words
+    room = max(1 << len(words).bit_length(), 2**16)
+    uploaded = scratch(("arguments", room), (room,), np.int32)
+    uploaded.write(words)  # A kernel would read a NumPy array over the bus, on some devices.
+    job = _number_of(_Job(body, packed.layout, len(packed.head)))
+    buffers = *packed.buffers, *_spares()[len(packed.buffers) :]
+    watched, cut = loop_guard.are_limited(), loop_guard.flag()
+    batch = loop_guard.BATCH if watched else max(count, 1)
     for start in range(0, count, batch):
-        _each(job, watched, start, min(start + batch, count), words.array, cut, *buffers)
+        _each(job, watched, start, min(start + batch, count), uploaded.array, cut, *buffers)
     if watched:
-        turns.require_uncut()
+        loop_guard.require_uncut()
 
 
 @functools.cache

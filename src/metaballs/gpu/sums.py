@@ -1,9 +1,9 @@
-"""The field at a point, with its gradient and what its balls carry there."""
+"""The point query on the GPU: the field's value, gradient and colour."""
 
 from typing import Any, NamedTuple
 
 from metaballs.blocks.balls import SCALE, WEIGHT
-from metaballs.blocks.unions import LARGER, SMALLER
+from metaballs.blocks.csg import LARGER, SMALLER
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, where
 from metaballs.formulas.ranges import mix
@@ -11,7 +11,7 @@ from metaballs.formulas.shading import SumOptions, drop_shadow, lead_of, seam_sh
 from metaballs.formulas.terms import gradient_of, term_of
 from metaballs.formulas.vectors import Vector, scaled
 from metaballs.gpu.balls import Placed, measure, offset_to
-from metaballs.gpu.scripts import Scripts, added_up, follow
+from metaballs.gpu.csg_bytecode import Bytecode, added_up, execute
 
 
 class Sums(NamedTuple):
@@ -71,8 +71,8 @@ class _Point(NamedTuple):
             shadow,
         )
 
-    def followed(self, entry: int, totals: Any) -> Any:
-        return follow(entry, _painted_alike(-1 - entry, totals, self.options), SUMS)
+    def executed(self, entry: int, totals: Any) -> Any:
+        return execute(entry, _painted_alike(-1 - entry, totals, self.options), SUMS)
 
 
 SUMS, _PAINT = len(Sums._fields), Sums._fields.index("positive")
@@ -101,10 +101,10 @@ def _painted_alike(action: Real, totals: Any, options: SumOptions | None) -> tup
 def sums_at(
     curve: Curve,
     balls: Placed,
-    scripts: Scripts,
+    bytecode: Bytecode,
     number: int,
     place: Vector,
     options: SumOptions | None = None,
 ) -> Sums:
-    """Over the balls of one script."""
-    return Sums(*added_up(scripts, number, _Point(curve, balls, place, options), SUMS))
+    """Over the balls of one list."""
+    return Sums(*added_up(bytecode, number, _Point(curve, balls, place, options), SUMS))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from metaballs.compute import lanes, memory
+from metaballs.compute import memory, simd
 from metaballs.formulas import ops
 from metaballs.gpu.devices import toolkit
 
@@ -100,8 +100,8 @@ SUPPLIED: dict[Callable[..., Any], Callable[..., Any]] = {
     ops.exp: lambda x: held(qd.exp(floats(x))),
     ops.halvings: _halvings,
     ops.interpolate: _interpolate,
-    ops.makeweight_of: ops.makeweight_of,
-    lanes.floats: floats,
-    lanes.ints: ints,
+    ops.correction_of: ops.correction_of,
+    simd.floats: floats,
+    simd.ints: ints,
     memory.gather: lambda table, place: table[place],
 }

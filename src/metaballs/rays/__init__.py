@@ -1,1 +1,1 @@
-"""Where rays meet a field, found in packets of 16 with no mesh."""
+"""Ray casting against a field, with no mesh: a BVH over blocks, and ray marching within each."""

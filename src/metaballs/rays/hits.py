@@ -1,18 +1,18 @@
-"""What is at each ray's hit: the normal and the colour. The distance gets a last Newton step."""
+"""The normal and the colour at each ray's hit. The distance gets a last Newton step."""
 
 from metaballs.arrays import Array
 from metaballs.blocks.blending import paint_at
 from metaballs.blocks.boxes import box_of
-from metaballs.blocks.nearby import near_box, spans_of
+from metaballs.blocks.culling import near_box, spans_of
 from metaballs.blocks.probes import Paints, far_at, sum_at
 from metaballs.blocks.regions import corner_of, members_of
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.lanes import WIDTH, Lanes, bits, doubles, floats, lane, lowest_bit
 from metaballs.compute.memory import load
+from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats, lane, lowest_bit
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, where
 from metaballs.formulas.rays import cap_at, settle
-from metaballs.formulas.vectors import Vector, ahead, choose
+from metaballs.formulas.vectors import Vector, choose, madd
 from metaballs.rays.marching import INFINITY
 from metaballs.rays.packets import (
     DIRECTION,
@@ -25,7 +25,7 @@ from metaballs.rays.packets import (
     store_row,
     store_vector,
 )
-from metaballs.rays.space import Space, corners_of
+from metaballs.rays.scene import RayScene, corners_of
 
 NORMAL, COLOR, CLEARANCE, HIT_ROWS = 0, 3, 6, 7
 """Hits are (7, n) float32. A normal points outward. A new ray that starts `CLEARANCE` along it,
@@ -35,7 +35,7 @@ or against it, is clear of the surface."""
 @inline
 def _probe(
     curve: Curve,
-    space: Space,
+    scene: RayScene,
     block: int,
     point: Vector,
     chosen: Lanes,
@@ -43,16 +43,16 @@ def _probe(
     work: Workspace,
 ) -> tuple[Lanes, Vector, Vector]:
     """The value, gradient and colour at those of the points that are in this block."""
-    balls, far = space.balls, space.blocks.far
-    box = box_of(space.grid, corner_of(space.blocks, block), 1, balls.centers.shape[1])
-    scratch = enter_block(space, block, box[0], work)
+    balls, far = scene.balls, scene.blocks.far
+    box = box_of(scene.grid, corner_of(scene.blocks, block), 1, balls.centers.shape[1])
+    scratch = enter_block(scene, block, box[0], work)
     near = near_box(
-        balls, members_of(space.blocks, block), scratch, spans_of(point, chosen, box[0], 0.0)
+        balls, members_of(scene.blocks, block), scratch, spans_of(point, chosen, box[0], 0.0)
     )
     value, gradient = sum_at(
         curve, balls, near, point, True, far_at(far, block, box, point, scratch)
     )
-    value += 1 - space.levels[block]
+    value += 1 - scene.levels[block]
     if not paints.channels.shape[1]:
         return value, gradient, gradient
     paint_at(curve, balls, near, point, far, block, paints, scratch)
@@ -61,9 +61,9 @@ def _probe(
 
 
 @kernel
-def inspect(
+def resolve_hits(
     curve: Curve,
-    space: Space,
+    scene: RayScene,
     rays: Array,
     count: int,
     blocks: Array,
@@ -79,7 +79,7 @@ def inspect(
         if not bits(hit):
             continue
         direction = load_vector(rays, DIRECTION, at)
-        point = ahead(load_vector(rays, ORIGIN, at), direction, where(hit, distance, 0))
+        point = madd(load_vector(rays, ORIGIN, at), direction, where(hit, distance, 0))
         value, owners = floats(0), load(blocks, at)
         gradient, color = (
             (value, value, value),
@@ -89,15 +89,15 @@ def inspect(
         while bits(left):
             block = lane(owners, lowest_bit(bits(left)))
             chosen = left & (owners == block)
-            found = _probe(curve, space, block, point, chosen, paints, work)
+            found = _probe(curve, scene, block, point, chosen, paints, work)
             value, gradient = where(chosen, found[0], value), choose(chosen, found[1], gradient)
-            color = choose(chosen & (space.colors.shape[1] > 0), found[2], color)
+            color = choose(chosen & (scene.colors.shape[1] > 0), found[2], color)
             left &= ~chosen
 
-        low, high = corners_of(space.bounds)
-        cap = cap_at(low, high, point, 1e-6 * space.stride)
-        heading = floats(direction[0]), floats(direction[1]), floats(direction[2])
-        normal, shift, clearance = settle(value, gradient, cap, heading, space.stride)
+        low, high = corners_of(scene.bounds)
+        cap = cap_at(low, high, point, 1e-6 * scene.stride)
+        direction32 = floats(direction[0]), floats(direction[1]), floats(direction[2])
+        normal, shift, clearance = settle(value, gradient, cap, direction32, scene.stride)
         store_row(rays, DISTANCE, at, where(hit, maximum(distance + doubles(shift), 0), distance))
         store_vector(hits, NORMAL, at, normal)
         store_vector(hits, COLOR, at, color)

@@ -1,25 +1,25 @@
-"""The first crossing of 16 rays within one block.
+"""Ray marching within one block: the first crossing of each of 16 rays.
 
-A ray advances only over a stretch that a bound proves clear, so it misses no small ball, thin
+A ray advances only over a segment that a bound proves clear, so it misses no small ball, thin
 neck or grazed edge. The bound is exact at both ends and its slack shrinks with the square of the
-stretch, so a few steps find a crossing.
+segment, so a few steps find a crossing.
 `side` is 1 for rays that are outside and -1 for those inside.
 """
 
 from metaballs.blocks.boxes import Box, box_of
-from metaballs.blocks.nearby import near_box, span
+from metaballs.blocks.csg import totals_needed
+from metaballs.blocks.culling import near_box, span
 from metaballs.blocks.probes import Scratch
-from metaballs.blocks.ray_bounds import Stride, bound_far, bound_near, note_passes
+from metaballs.blocks.ray_bounds import RaySegment, bound_far, bound_near, note_passes
 from metaballs.blocks.regions import corner_of, members_of
-from metaballs.blocks.unions import totals_needed
 from metaballs.compute.jit import inline
-from metaballs.compute.lanes import Lanes, bits, doubles, floats
+from metaballs.compute.simd import Lanes, bits, doubles, floats
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import minimum, where
 from metaballs.formulas.rays import STUCK, advance
-from metaballs.formulas.vectors import Vector, ahead
+from metaballs.formulas.vectors import Vector, madd
 from metaballs.rays.packets import Workspace, enter_block
-from metaballs.rays.space import Space
+from metaballs.rays.scene import RayScene
 
 INFINITY = float("inf")
 
@@ -27,26 +27,26 @@ INFINITY = float("inf")
 @inline
 def _search(
     curve: Curve,
-    space: Space,
+    scene: RayScene,
     block: int,
     box: Box,
-    stride: Stride,
+    stride: RaySegment,
     at: Lanes,
     side: int,
     any_hit: bool,
     scratch: Scratch,
 ) -> tuple[Lanes, Lanes]:
     """Which rays cross within the stride, and where."""
-    going, step = at < stride.length, floats(space.stride / 2)
-    found, level = going & ~going, space.levels[block]
-    hasty = any_hit and totals_needed(space.balls.tree) == 1  # A union's `end` is only a bound.
+    going, step = at < stride.length, floats(scene.stride / 2)
+    found, level = going & ~going, scene.levels[block]
+    hasty = any_hit and totals_needed(scene.balls.tree) == 1  # A union's `end` is only a bound.
     while bits(going):
         step = minimum(step, stride.length - at)
-        near = bound_near(curve, space.balls, stride, at, step, side)
-        far = bound_far(space.blocks.far, block, box, stride, at, step, scratch)
+        near = bound_near(curve, scene.balls, stride, at, step, side)
+        far = bound_far(scene.blocks.far, block, box, stride, at, step, scratch)
         start, end = near[0] + (far[0] - level) * side, near[1] + (far[1] - level) * side
         bound = start, end, near[2] + far[2]
-        arrived, more, moved, step = advance(bound, step, stride.length - at, STUCK * space.stride)
+        arrived, more, moved, step = advance(bound, step, stride.length - at, STUCK * scene.stride)
         found |= going & (arrived | (end > 0) & hasty)
         at = where(going, at + moved, at)
         going &= ~found & more
@@ -56,7 +56,7 @@ def _search(
 @inline
 def march(
     curve: Curve,
-    space: Space,
+    scene: RayScene,
     block: int,
     origin: Vector,
     direction: Vector,
@@ -67,24 +67,24 @@ def march(
     work: Workspace,
 ) -> Lanes:
     """Each ray's first crossing from `enter` to `leave`, or infinity. `any_hit` may fall short."""
-    balls, members = space.balls, members_of(space.blocks, block)
-    box = box_of(space.grid, corner_of(space.blocks, block), 1, balls.centers.shape[1])
-    scratch = enter_block(space, block, box[0], work)
-    heading = floats(direction[0]), floats(direction[1]), floats(direction[2])
-    longest = space.stride * (1 if len(members) > 64 else 8)
+    balls, members = scene.balls, members_of(scene.blocks, block)
+    box = box_of(scene.grid, corner_of(scene.blocks, block), 1, balls.centers.shape[1])
+    scratch = enter_block(scene, block, box[0], work)
+    direction32 = floats(direction[0]), floats(direction[1]), floats(direction[2])
+    longest = scene.stride * (1 if len(members) > 64 else 8)
     hits, going = doubles(INFINITY), enter < leave
     while bits(going):
         length = where(going, minimum(leave - enter, longest), 0)
-        start, end = ahead(origin, direction, enter), ahead(origin, direction, enter + length)
+        start, end = madd(origin, direction, enter), madd(origin, direction, enter + length)
         x = span(start[0], end[0], going, box[0][0], 0.0)
         y = span(start[1], end[1], going, box[0][1], 0.0)
         z = span(start[2], end[2], going, box[0][2], 0.0)
         near = near_box(balls, members, scratch, (x, y, z))
-        room = Stride(start, heading, floats(length), work.passed, work.passes)
+        room = RaySegment(start, direction32, floats(length), work.passed, work.passes)
         count, at = note_passes(balls, near, room)
-        stride = Stride(start, heading, floats(length), work.passed[:count], work.passes)
+        stride = RaySegment(start, direction32, floats(length), work.passed[:count], work.passes)
         at = at if side > 0 else floats(0)
-        found, at = _search(curve, space, block, box, stride, at, side, any_hit, scratch)
+        found, at = _search(curve, scene, block, box, stride, at, side, any_hit, scratch)
         hits = where(found, enter + doubles(at), hits)
         going &= ~found & (longest < leave - enter)
         enter += length

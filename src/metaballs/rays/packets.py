@@ -1,18 +1,18 @@
-"""Rays in arrays, 16 to a packet, and the working space that tracing them takes."""
+"""Ray packets: rays in a structure of arrays, 16 to a SIMD vector, and a thread's scratch space."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.nearby import enter_region
+from metaballs.blocks.culling import enter_region
 from metaballs.blocks.probes import NO_PAINTS, Scratch
 from metaballs.blocks.regions import members_of
 from metaballs.compute.jit import inline
-from metaballs.compute.lanes import WIDTH, Lanes
 from metaballs.compute.memory import load, store
+from metaballs.compute.simd import WIDTH, Lanes
 from metaballs.formulas.vectors import Vector
-from metaballs.rays.space import Space
+from metaballs.rays.scene import RayScene
 
 ORIGIN, DIRECTION, DISTANCE, RAY_ROWS = 0, 3, 6, 7
 """Rays are (7, n) float64, with directions of unit length. A ray's distance goes in as infinity,
@@ -48,14 +48,14 @@ class Workspace(NamedTuple):
     laid_out: Array
     """The block in each of `layouts`."""
     passes: Array
-    """Three vectors for each ball near a stretch, which say how the rays pass it."""
+    """Three vectors for each ball near a segment, which say how the rays pass it."""
     passed: Array
     """Which balls those are."""
 
     @classmethod
-    def of(cls, space: Space) -> Self:
-        longest = int(space.blocks.counts.max(initial=0))
-        scratch = Scratch.sized(longest, NO_PAINTS._replace(channels=space.colors))
+    def of(cls, scene: RayScene) -> Self:
+        longest = int(scene.blocks.counts.max(initial=0))
+        scratch = Scratch.sized(longest, NO_PAINTS._replace(channels=scene.colors))
         slots = min(max(2**20 // (longest + WIDTH), 1), 127)
         layouts = np.empty((slots, *scratch.boxes.shape), np.float32)
         passes = np.empty((longest + 1, 3 * WIDTH), np.float32)
@@ -63,7 +63,7 @@ class Workspace(NamedTuple):
 
 
 @inline
-def enter_block(space: Space, block: int, origin: Vector, work: Workspace) -> Scratch:
+def enter_block(scene: RayScene, block: int, origin: Vector, work: Workspace) -> Scratch:
     """Scratch space that is ready for `near_box` in this block."""
     slot = block % len(work.laid_out)
     scratch = Scratch(
@@ -71,5 +71,5 @@ def enter_block(space: Space, block: int, origin: Vector, work: Workspace) -> Sc
     )
     if work.laid_out[slot] != block:
         work.laid_out[slot] = block
-        enter_region(space.balls, members_of(space.blocks, block), origin, scratch)
+        enter_region(scene.balls, members_of(scene.blocks, block), origin, scratch)
     return scratch

@@ -1,1 +1,1 @@
-"""Fields in time: motion, scene files, demos and sequences of frames."""
+"""Fields in time: motion, scene files, demos and animation."""

@@ -1,4 +1,4 @@
-"""A field, how it moves, and how it is shown."""
+"""A scene's data: a field, how it moves, and how it is shown. `scene` adds loading and saving."""
 
 import dataclasses
 import math
@@ -17,23 +17,23 @@ from metaballs.colors import Color
 from metaballs.field.extent import completed_box
 from metaballs.field.field import Field, require_field
 from metaballs.field.strays import mention_strays, without_strays
-from metaballs.files.axes import TO_Z_UP
+from metaballs.io.axes import TO_Z_UP
 from metaballs.messages import counted
-from metaballs.picture.framing import DEFAULT_SIZE, Size, margin_for, sides_of
-from metaballs.picture.picture import Picture
-from metaballs.picture.render import render, traced
-from metaballs.picture.studio.camera import Camera, camera_or_default
-from metaballs.picture.studio.framing import Framing, framed
-from metaballs.picture.studio.spheres import Spheres
-from metaballs.picture.studio.subject import Subject, spheres_round
-from metaballs.picture.styles.base import Style, plain_color
-from metaballs.picture.styles.catalog import STYLES, style_for
-from metaballs.picture.targets import delivered, size_of
 from metaballs.progress import report
-from metaballs.scene.motion.base import Course, Motion, Seeded
-from metaballs.scene.motion.courses import course_of
+from metaballs.rendering.bounding_spheres import Spheres
+from metaballs.rendering.camera import Camera, camera_or_default
+from metaballs.rendering.picture import Picture
+from metaballs.rendering.raytrace.framing import Framing, fit_camera
+from metaballs.rendering.raytrace.prepared import PreparedField, spheres_round
+from metaballs.rendering.render import render, render_prepared
+from metaballs.rendering.styles.base import Style, plain_color
+from metaballs.rendering.styles.catalog import STYLES, style_for
+from metaballs.rendering.targets import delivered, size_of
+from metaballs.rendering.viewport import DEFAULT_SIZE, Size, margin_for, sides_of
+from metaballs.scene.motion.base import Motion, Seeded, Trajectory
 from metaballs.scene.motion.kinds import MOTIONS
-from metaballs.scene.sequences.recordings import Recording
+from metaballs.scene.motion.trajectory import trajectory_of
+from metaballs.scene.recordings import Recording
 
 _MOST_LOOKS = 240
 """How many moments are looked at to frame a scene. Half as many are in 3D, where a look is slow."""
@@ -92,14 +92,14 @@ class SceneBase:
             turntable=checks.switch("turntable", turntable),
         )
         # A length, bounds or a motion that will not do fail here, and not at the first frame.
-        _ = self.times, self.box, self._course
+        _ = self.times, self.box, self._trajectory
 
     def __repr__(self) -> str:
         moving = f"{self.seconds:g} s" if self.moves else "still"
         return f"<Scene: {counted(len(self.field), 'ball')} in {self.field.dim}D, {moving}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_course", "_still")}
+        return {k: v for k, v in vars(self).items() if k not in ("_trajectory", "_still")}
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some of the constructor's arguments changed."""
@@ -119,11 +119,11 @@ class SceneBase:
         return checks.box(self.bounds, self.field.dim)
 
     @cached_property
-    def _course(self) -> Course | None:
+    def _trajectory(self) -> Trajectory | None:
         field, motion = self.field, self.motion
         if motion is None or isinstance(motion, Recording) or not len(field):
             return None
-        return course_of(field, motion, self.seconds, self.box)
+        return trajectory_of(field, motion, self.seconds, self.box)
 
     @property
     def moves(self) -> bool:
@@ -160,7 +160,7 @@ class SceneBase:
 
     def _framed(self, sides: tuple[int, ...]) -> Framing:
         camera, floor = self.camera or Camera(), style_for(self.style, 3).floor
-        return framed(self.subject(0), camera, sides, floor, self.turntable)
+        return fit_camera(self.prepared(0), camera, sides, floor, self.turntable)
 
     def _looks(self, most: int) -> Iterator[Field]:
         """Enough of the frames to frame them all, less strays. Any file may hold a splash."""
@@ -185,22 +185,22 @@ class SceneBase:
         return spheres_round(self._looks(_MOST_LOOKS // 2), self.box)
 
     @cached_property
-    def _still(self) -> Subject:
-        return Subject(self.field, self.box)
+    def _still(self) -> PreparedField:
+        return PreparedField(self.field, self.box)
 
-    def subject(self, time: float) -> Subject:
+    def prepared(self, time: float) -> PreparedField:
         """In 3D, the field at this time, to be traced."""
         if self.motion is None:
             return self._still
-        return Subject(self.at(time), self.box, self._spheres)
+        return PreparedField(self.at(time), self.box, self._spheres)
 
     def at(self, time: float) -> Field:
         """The field at this many seconds, which may be past the end."""
         time = checks.number("time", time)
         if isinstance(self.motion, Recording):
             return self.motion.at(time / self.seconds)
-        course = self._course
-        return self.field if course is None else self.field.replace(centers=course(time))
+        trajectory = self._trajectory
+        return self.field if trajectory is None else self.field.replace(centers=trajectory(time))
 
     def render(
         self, time: float = 0.0, *, depth: bool = False, out: Any = None, device: str = "cpu"
@@ -222,8 +222,13 @@ class SceneBase:
         camera, size = self.framing if out is None else self._framed(size_of(out, None))
         if self.turntable:
             camera = camera.orbited(360 * time / self.seconds)
-        picture = traced(
-            self.subject(time), Framing(camera, size), style, background, depth=depth, device=device
+        picture = render_prepared(
+            self.prepared(time),
+            Framing(camera, size),
+            style,
+            background,
+            depth=depth,
+            device=device,
         )
         return delivered(picture, out)
 

@@ -7,25 +7,25 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from metaballs.files.animations.formats import ANIMATION_FORMATS
-from metaballs.files.animations.stills import drafting_each
-from metaballs.files.depths import depth_format, save_depth
-from metaballs.files.images import IMAGE_FORMATS
-from metaballs.files.meshes.formats import MESH_FORMATS
-from metaballs.files.meshes.usd import USD_FORMATS
-from metaballs.files.naming import is_numbered, numbered
-from metaballs.files.outlines.formats import OUTLINE_FORMATS
-from metaballs.files.output import PathLike, by_ending, require_folder
+from metaballs.io.animations.formats import ANIMATION_FORMATS
+from metaballs.io.animations.stills import drafting_each
+from metaballs.io.depths import depth_format, save_depth
+from metaballs.io.images import IMAGE_FORMATS
+from metaballs.io.meshes.formats import MESH_FORMATS
+from metaballs.io.meshes.usd import USD_FORMATS
+from metaballs.io.naming import is_numbered, numbered
+from metaballs.io.outlines.formats import OUTLINE_FORMATS
+from metaballs.io.output import PathLike, by_ending, require_folder
+from metaballs.meshing.cleanup_steps import CleanUp
+from metaballs.meshing.outlines.outline import outline
 from metaballs.messages import counted
-from metaballs.picture.animation.animate import Animation, animate
 from metaballs.progress import listening, report
+from metaballs.scene.animate import Animation, animate
 from metaballs.scene.base import SceneBase
 from metaballs.scene.mesh_export import export_mesh, no_surface
+from metaballs.scene.recordings import Recording
 from metaballs.scene.sequence import mesh_sequence
-from metaballs.scene.sequences.recordings import Recording
 from metaballs.scene.storage.formats import SCENE_FORMATS, save_scene
-from metaballs.surface.cleanup.recipe import CleanUp
-from metaballs.surface.outlines.outline import outline
 
 _BARELY = 1e-3
 """The share of a picture below which it looks blank."""

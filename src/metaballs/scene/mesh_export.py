@@ -8,10 +8,10 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.field.extent import surface_box
 from metaballs.field.field import Field
+from metaballs.meshing.cleanup_steps import CleanUp
+from metaballs.meshing.mesh import Mesh, mesh
 from metaballs.messages import counted
 from metaballs.scene.base import SceneBase, up_axis
-from metaballs.surface.cleanup.recipe import CleanUp
-from metaballs.surface.mesh import Mesh, mesh
 
 
 def export_mesh(

@@ -3,10 +3,10 @@
 from typing import Any, Self
 
 from metaballs import checks
-from metaballs.files.output import PathLike
+from metaballs.io.output import PathLike
 from metaballs.scene.base import SceneBase
-from metaballs.scene.recipes import BallRecipe
-from metaballs.scene.sequences.recordings import Recording
+from metaballs.scene.recordings import Recording
+from metaballs.sources.recipes import BallRecipe
 
 
 class Scene(SceneBase):

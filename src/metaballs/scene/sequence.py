@@ -8,21 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from metaballs import checks, messages
+from metaballs.batch.file_frames import frames_in
+from metaballs.batch.meshing import Output, SequenceReport, mesh_frames, require_apart, targets_for
+from metaballs.batch.settings import Frame, Recipe
 from metaballs.field.field import Field
-from metaballs.files.meshes.formats import mesh_format
-from metaballs.files.output import PathLike, require_folder
+from metaballs.io.meshes.formats import mesh_format
+from metaballs.io.output import PathLike, require_folder
 from metaballs.scene.base import SceneBase, up_axis
-from metaballs.scene.recipes import BallRecipe
-from metaballs.scene.sequences.fields import Frame, Recipe
-from metaballs.scene.sequences.file_frames import frames_in
-from metaballs.scene.sequences.meshing import (
-    Output,
-    SequenceReport,
-    mesh_frames,
-    require_apart,
-    targets_for,
-)
 from metaballs.scene.storage.formats import SCENE_FORMATS, load_scene
+from metaballs.sources.recipes import BallRecipe
 
 _INSTANT = 1e-3
 """In frames: the step over which a ball's velocity is taken."""

@@ -12,15 +12,15 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.field.extent import lone_radii
-from metaballs.field.falloffs import Endless, Falloff, Reaching
+from metaballs.field.falloffs import Falloff, FiniteSupport, InfiniteSupport
 from metaballs.field.field import Field
 from metaballs.formulas.shapes import beyond
 from metaballs.scene.motion.base import Seeded
-from metaballs.scene.motion.courses import leaders_of
 from metaballs.scene.motion.keyframes import Keyframes
 from metaballs.scene.motion.kinds import Bounce
+from metaballs.scene.motion.trajectory import leaders_of
+from metaballs.scene.recordings import Recording
 from metaballs.scene.scene import Scene
-from metaballs.scene.sequences.recordings import Recording
 
 NEW = -1
 """In place of the former number of a ball that was added."""
@@ -66,11 +66,11 @@ def with_ball(field: Field, point: Array, radius: float, sign: int) -> Field:
 
 
 def with_falloff(field: Field, falloff: Falloff) -> Field:
-    if isinstance(field.falloff, Endless):
+    if isinstance(field.falloff, InfiniteSupport):
         # Here radius and strength trade freely, so either may be absurd under another falloff.
         strengths = np.sign(field.strengths) * field.threshold
         field = field.replace(radii=lone_radii(field), strengths=strengths)
-    reach = field.reach if isinstance(falloff, Reaching) else None
+    reach = field.reach if isinstance(falloff, FiniteSupport) else None
     return field.replace(falloff=falloff, reach=reach)
 
 

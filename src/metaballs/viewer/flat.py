@@ -13,10 +13,10 @@ from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
 from metaballs.field.selecting import selection
 from metaballs.messages import counted
-from metaballs.picture.framing import frame
-from metaballs.picture.picture import Picture
-from metaballs.picture.render import render
-from metaballs.picture.styles.catalog import styles_for
+from metaballs.rendering.picture import Picture
+from metaballs.rendering.render import render
+from metaballs.rendering.styles.catalog import styles_for
+from metaballs.rendering.viewport import frame
 from metaballs.scene.scene import Scene
 from metaballs.viewer import edits
 from metaballs.viewer.edits import NEW, Moment

@@ -4,10 +4,10 @@ import math
 from types import MappingProxyType
 from typing import Any
 
-from metaballs.blobs.canvases import canvas_for, room_for_a_ball
-from metaballs.blobs.grid import BlobGrid
 from metaballs.colors import Color
-from metaballs.picture.picture import Picture
+from metaballs.melt.canvases import canvas_for, room_for_a_ball
+from metaballs.melt.grid import BlobGrid
+from metaballs.rendering.picture import Picture
 from metaballs.viewer.mode import Mode, window_for
 from metaballs.viewer.toolkit import pygame
 

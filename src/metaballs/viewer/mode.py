@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
-from metaballs.picture.picture import Picture
+from metaballs.rendering.picture import Picture
 
 Choice = TypeVar("Choice")
 

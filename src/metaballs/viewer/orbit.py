@@ -11,15 +11,15 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.messages import counted
-from metaballs.picture.picture import Picture
-from metaballs.picture.render import shot, traced
-from metaballs.picture.studio.camera import Camera
-from metaballs.picture.studio.framing import Framing, framed
-from metaballs.picture.studio.staging import staged
-from metaballs.picture.studio.subject import Subject
-from metaballs.picture.styles.base import Style
-from metaballs.picture.styles.catalog import style_for, styles_for
-from metaballs.picture.styles.traced import Lit
+from metaballs.rendering.camera import Camera
+from metaballs.rendering.picture import Picture
+from metaballs.rendering.raytrace.framing import Framing, fit_camera
+from metaballs.rendering.raytrace.prepared import PreparedField
+from metaballs.rendering.raytrace.setup import render_setup
+from metaballs.rendering.render import render_prepared, trace_pixels
+from metaballs.rendering.styles.base import Style
+from metaballs.rendering.styles.catalog import style_for, styles_for
+from metaballs.rendering.styles.traced import Lit
 from metaballs.scene.scene import Scene
 from metaballs.viewer.mode import FIRST_SIZE, Mode, after
 from metaballs.viewer.toolkit import pygame
@@ -40,7 +40,7 @@ _ZOOMS = 100
 class _View(NamedTuple):
     """All that a picture depends on."""
 
-    subject: Subject
+    prepared: PreparedField
     framing: Framing
     style: Style
 
@@ -64,7 +64,7 @@ class OrbitMode(Mode):
 
     def __init__(self, scene: Scene, sides: tuple[int, ...] = FIRST_SIZE) -> None:
         self.given, self.time, self.turning = scene, 0.0, scene.turntable
-        self.style, self.subject = style_for(scene.style, 3), scene.subject(0)
+        self.style, self.prepared = style_for(scene.style, 3), scene.prepared(0)
         # Coming round to the scene's own style brings back its settings.
         self.styles = styles_for(3) | {self.style.name: self.style}
         self._frame(sides)
@@ -86,7 +86,7 @@ class OrbitMode(Mode):
 
     @property
     def status(self) -> list[str]:
-        return [counted(len(self.subject.field), "ball"), self.style.name]
+        return [counted(len(self.prepared.field), "ball"), self.style.name]
 
     @property
     def document(self) -> tuple[str, Callable[[Path], None]]:
@@ -94,14 +94,14 @@ class OrbitMode(Mode):
 
     def advance(self, seconds: float) -> None:
         self.time += seconds
-        if (subject := self.given.subject(self.time)).field is not self.subject.field:
-            self.subject = subject
+        if (prepared := self.given.prepared(self.time)).field is not self.prepared.field:
+            self.prepared = prepared
         if self.turning:
             self.camera = self.camera.orbited(360 * seconds / self.given.seconds)
 
     def draw(self, surface: Any) -> None:
         self._size = surface.get_size()
-        view = _View(self.subject, Framing(self.camera, self._size), self.style)
+        view = _View(self.prepared, Framing(self.camera, self._size), self.style)
         self.shown, self.rest = view, self.rest + 1 if view == self.shown else 0
         if self.rest == 0:
             self.image = self._coarse(view)
@@ -111,16 +111,18 @@ class OrbitMode(Mode):
 
     def picture(self) -> Picture:
         framing = Framing(self.camera, self._size)
-        return traced(self.subject, framing, self.style, self.given.background, device=self.device)
+        return render_prepared(
+            self.prepared, framing, self.style, self.given.background, device=self.device
+        )
 
     def _coarse(self, view: _View) -> Any:
         """One ray for each pixel, or for fewer if the frames before were too slow."""
-        subject, (camera, size), style = view
+        prepared, (camera, size), style = view
         width, height = (max(round(side / self.coarseness), 1) for side in size)
         framing = Framing(camera, (width, height))
-        stage = staged(subject, style.look(subject, camera), framing, self.given.background)
+        setup = render_setup(prepared, style.look(prepared, camera), framing, self.given.background)
         start = time.perf_counter()
-        image = _image(shot(stage, False, None, self.device))
+        image = _image(trace_pixels(setup, False, None, self.device))
         # One slow frame, such as one that waited for the compiler, changes little.
         change = np.clip(((time.perf_counter() - start) / _BUDGET) ** 0.5, 0.9, 1.4)
         self.coarseness = float(np.clip(self.coarseness * change, 1, _COARSEST))
@@ -139,7 +141,7 @@ class OrbitMode(Mode):
 
     def _frame(self, sides: tuple[int, ...]) -> None:
         camera = self.given.camera or Camera()
-        self.camera, self._size = framed(self.subject, camera, sides, self.style.floor, True)
+        self.camera, self._size = fit_camera(self.prepared, camera, sides, self.style.floor, True)
         self.zoom = 0
 
     def _pan(self, right: int, down: int) -> None:

@@ -6,12 +6,12 @@ A new kind of subject is a file with a `Mode`, and a line here.
 from typing import overload
 
 from metaballs import checks
-from metaballs.blobs.canvases import canvas_for
-from metaballs.blobs.grid import BlobGrid
 from metaballs.colors import Color
 from metaballs.field.field import Field
-from metaballs.picture.framing import Size, frame, sides_of
-from metaballs.picture.render import is_gpu
+from metaballs.melt.canvases import canvas_for
+from metaballs.melt.grid import BlobGrid
+from metaballs.rendering.render import is_gpu
+from metaballs.rendering.viewport import Size, frame, sides_of
 from metaballs.scene.scene import Scene
 
 

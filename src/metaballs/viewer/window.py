@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
-from metaballs.files.naming import unused
+from metaballs.io.naming import unused
 from metaballs.progress import listening
 from metaballs.viewer.mode import Mode
 from metaballs.viewer.overlay import Overlay

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import metaballs as mb
 from metaballs.field.falloffs import FALLOFFS
-from metaballs.picture.styles.catalog import STYLES
+from metaballs.rendering.styles.catalog import STYLES
 
 STORED = Path(__file__).with_name("stored")
 PAIR = mb.Field([(0, 0), (3, 1)])

@@ -17,7 +17,7 @@ from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.field.field import Field
 
-Course: TypeAlias = Callable[[float], Array]
+Trajectory: TypeAlias = Callable[[float], Array]
 """From a time to the centres, (N, dim)."""
 
 
@@ -30,7 +30,7 @@ class Motion(ABC):
         return 4.0
 
     @abstractmethod
-    def course(self, field: Field, seconds: float, view: Array) -> Course:
+    def trajectory(self, field: Field, seconds: float, view: Array) -> Trajectory:
         """For a scene of this length, whose bounds (2, dim) are infinite where it sets none."""
 
     def _settle(self, name: str, check: Callable[[str, Any], Any]) -> None:

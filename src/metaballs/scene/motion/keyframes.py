@@ -9,7 +9,7 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.field.field import Field
-from metaballs.scene.motion.base import Course, Motion
+from metaballs.scene.motion.base import Motion, Trajectory
 
 EASINGS = ("smooth", "linear", "spline")
 
@@ -82,7 +82,7 @@ class Keyframes(Motion):
             return np.append(times, end), np.concatenate([centers, centers[:1]])
         return times, centers
 
-    def course(self, field: Field, seconds: float, view: Array) -> Course:
+    def trajectory(self, field: Field, seconds: float, view: Array) -> Trajectory:
         if self.centers.shape[1:] != field.centers.shape:
             raise ValueError(
                 f"each keyframe has the shape {self.centers.shape[1:]}, but the field has"
@@ -97,7 +97,7 @@ class Keyframes(Motion):
             along = along * along * (3 - 2 * along) if self.ease == "smooth" else along
             return (1 - along) * centers[key] + along * centers[key + 1]
 
-        between: Course = straight
+        between: Trajectory = straight
         if self.ease == "spline":
             from scipy.interpolate import CubicSpline
 

@@ -12,7 +12,7 @@ from metaballs.checks import Bounds
 from metaballs.field.extent import lone_radii
 from metaballs.field.field import Field
 from metaballs.scene.motion import lava
-from metaballs.scene.motion.base import Course, Motion, Seeded
+from metaballs.scene.motion.base import Motion, Seeded, Trajectory
 from metaballs.scene.motion.walls import typical_radius, walls_for
 
 
@@ -53,7 +53,7 @@ class Bounce(Seeded):
         if self.speed is not None and self.velocities is not None:
             raise ValueError("give speed or velocities, not both")
 
-    def course(self, field: Field, seconds: float, view: Array) -> Course:
+    def trajectory(self, field: Field, seconds: float, view: Array) -> Trajectory:
         low, high = walls_for(field, self.walls, view)
         span = high - low
         if self.velocities is None:
@@ -88,7 +88,7 @@ class Orbit(Seeded):
         self._settle("period", checks.positive)
         self._settle("scatter", partial(checks.between, least=0, most=1))
 
-    def course(self, field: Field, seconds: float, view: Array) -> Course:
+    def trajectory(self, field: Field, seconds: float, view: Array) -> Trajectory:
         about = field.centers.mean(axis=0) if self.about is None else self.about
         about = checks.point("about", about, field.dim)
         pace, backward, squash, *lean = self.scatter * self._draws(field, 6)
@@ -134,7 +134,7 @@ class Lava(Seeded):
     def seconds(self) -> float:
         return self.period
 
-    def course(self, field: Field, seconds: float, view: Array) -> Course:
+    def trajectory(self, field: Field, seconds: float, view: Array) -> Trajectory:
         up = np.array([0.0, -1.0] if field.dim == 2 else [0.0, 0.0, 1.0])
         walls, radius = walls_for(field, self.walls, view, up), typical_radius(field)
         draws = self._draws(field, 11)

@@ -8,7 +8,7 @@ from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.checks import Bounds
 from metaballs.field.extent import lone_radii
-from metaballs.field.falloffs import Endless
+from metaballs.field.falloffs import InfiniteSupport
 from metaballs.field.field import Field
 
 _ROOM_FOR_EACH = 3.2
@@ -19,7 +19,7 @@ _TALLNESS = 1.6
 def typical_radius(field: Field) -> float:
     """As it shows, which for a weak ball is less than its own."""
     # Under a falloff with no end, balls swell each other even from far away.
-    power = field.falloff.power if isinstance(field.falloff, Endless) else math.inf
+    power = field.falloff.power if isinstance(field.falloff, InfiniteSupport) else math.inf
     for radii in (lone_radii(field), field.radii):
         if radii.any():
             return float(np.median(radii[radii > 0]) * len(field) ** (0.5 / power**2))

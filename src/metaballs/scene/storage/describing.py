@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.field.csg_tree import Grouping, count_of, negated
 from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
-from metaballs.field.grouping import Grouping, count_of, negated
-from metaballs.picture.styles.catalog import STYLES
+from metaballs.rendering.styles.catalog import STYLES
 from metaballs.scene.base import SceneBase
 from metaballs.scene.motion.base import Motion
-from metaballs.scene.motion.courses import FIXED
 from metaballs.scene.motion.keyframes import Keyframes
-from metaballs.scene.sequences.recordings import Recording
+from metaballs.scene.motion.trajectory import FIXED
+from metaballs.scene.recordings import Recording
 from metaballs.scene.storage.schema import MOTION_KINDS, NONE, VERSION, kinds_of
 
 _MOST_LINES = 500

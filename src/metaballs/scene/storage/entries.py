@@ -13,7 +13,7 @@ from metaballs import checks
 from metaballs.colors import opaque_colors
 from metaballs.field import shapes
 from metaballs.field.field import Field
-from metaballs.scene.motion.courses import FIXED
+from metaballs.scene.motion.trajectory import FIXED
 
 Point = Annotated[list[float], pydantic.Field(min_length=2, max_length=3)]
 Length = Annotated[float, pydantic.Field(ge=0)]

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from metaballs.files.output import PathLike, by_ending, drafting
+from metaballs.io.output import PathLike, by_ending, drafting
 
 if TYPE_CHECKING:
     from metaballs.scene.base import SceneBase

@@ -16,9 +16,9 @@ from metaballs import checks
 from metaballs.colors import rgba
 from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
-from metaballs.picture.framing import DEFAULT_SIZE
-from metaballs.picture.studio.camera import Camera
-from metaballs.picture.styles.catalog import STYLES
+from metaballs.rendering.camera import Camera
+from metaballs.rendering.styles.catalog import STYLES
+from metaballs.rendering.viewport import DEFAULT_SIZE
 from metaballs.scene.base import SceneBase
 from metaballs.scene.motion.keyframes import Keyframes
 from metaballs.scene.motion.kinds import MOTIONS

@@ -1,0 +1,1 @@
+"""Many frames to meshes with the same settings: numbered files, resuming, and Dask."""

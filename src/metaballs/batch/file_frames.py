@@ -1,0 +1,122 @@
+"""The frames of a simulation on disk, and the settings that they must share so as not to flicker.
+
+They are numbered files, or the frames of one file. A frame is small and can be pickled.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from metaballs.batch.resuming import stamp
+from metaballs.data.particles import Particles
+from metaballs.field.field import Field
+from metaballs.io.output import PathLike
+from metaballs.io.patterns import Pattern, is_pattern, require_one_file
+from metaballs.io.readers.formats import ParticleFile, particle_format
+from metaballs.messages import collected_notes
+from metaballs.sources.coloring import joined
+from metaballs.sources.recipes import BallRecipe, in_space
+
+Settings = TypeVar("Settings", bound=BallRecipe)
+
+_SAMPLED = 8
+"""How many frames have a say in a scale of colours."""
+
+
+@lru_cache(maxsize=1)
+def _opened(path: Path, columns: str | None, radius_given: bool, _stamp: str) -> ParticleFile:
+    """A file of many frames is read once. The stamp is only a key, so that a change is seen."""
+    return ParticleFile(path, columns, radius_given)
+
+
+def _open(path: Path, recipe: BallRecipe) -> ParticleFile:
+    return _opened(path, recipe.columns, recipe.radius is not None, stamp(path))
+
+
+forget_file = _opened.cache_clear
+
+
+class FileFrame(NamedTuple):
+    path: Path
+    place: int | None = None
+    """Which of the file's own frames, where one file holds them all."""
+
+    def __str__(self) -> str:
+        return ("" if self.place is None else f"frame {self.place} of ") + repr(str(self.path))
+
+    def fingerprint(self) -> str:
+        """Text that changes whenever its particles may have."""
+        return f"{self.path.name} {self.place} {stamp(self.path)}"
+
+    def read(self, recipe: BallRecipe) -> Particles:
+        if self.place is None:
+            return recipe.read(self.path)
+        return _open(self.path, recipe)[self.place]
+
+    def field(self, recipe: BallRecipe, attributes: bool) -> Field:
+        return recipe.field(in_space(self.read(recipe)), attributes=attributes)
+
+    def peek(self, recipe: BallRecipe) -> Particles:
+        """`read`, with the notes left for when the frame's turn comes."""
+        with collected_notes():
+            return self.read(recipe)
+
+    def size(self) -> int:
+        with suppress(OSError):
+            return self.path.stat().st_size
+        return 0
+
+
+def frame_count(path: PathLike, recipe: BallRecipe) -> int:
+    """Of one file, which is then kept open for its frames to be read."""
+    require_one_file(path)
+    if (count := len(_open(Path(path), recipe))) == 1:
+        forget_file()
+    return count
+
+
+def frames_in(source: PathLike, recipe: BallRecipe) -> dict[str, FileFrame]:
+    """By their digits, in numeric order."""
+    if is_pattern(source):
+        particle_format(source)
+        return {digits: FileFrame(path) for digits, path in Pattern(source).frames().items()}
+    if (count := frame_count(source, recipe)) == 1:
+        raise ValueError(
+            f"{str(source)!r} holds one frame; put {{}} in its name for the frame number,"
+            ' as in "frame_{}.vtk"'
+        )
+    if recipe.frame is not None:
+        raise ValueError("frame (--frame) picks one; for a part of a sequence, use first and last")
+    return {str(place): FileFrame(Path(source), place) for place in range(count)}
+
+
+def typical_first(frames: Sequence[FileFrame], recipe: BallRecipe) -> Iterator[Particles]:
+    """Those that can be read, and hold particles. If none can be read, that is the error.
+
+    Small files go last: the first few particles from a nozzle say little about the spacing.
+    """
+    sizes = {frame.path: frame.size() for frame in frames}
+    half, errors = max(sizes.values()) / 2, []
+    for frame in sorted(frames, key=lambda frame: max(half - sizes[frame.path], 0)):
+        try:
+            if len(particles := frame.peek(recipe)):
+                yield particles
+        except (ValueError, OSError) as error:
+            errors.append(error.with_traceback(None))
+    if len(errors) == len(frames):
+        raise errors[0]
+
+
+def with_color_range(frames: Sequence[FileFrame], recipe: Settings) -> Settings:
+    """From frames all along the way, since water that starts at rest has no speed to show."""
+    if recipe.color_by is None or recipe.color_range is not None:
+        return recipe
+    spans = []
+    for place in {(len(frames) - 1) * n // (_SAMPLED - 1) for n in range(_SAMPLED)}:
+        with suppress(ValueError, OSError):  # The frame says what is wrong when its turn comes.
+            if len(particles := frames[place].peek(recipe)):
+                spans.append(recipe.color_span(particles))
+    return replace(recipe, color_range=joined(spans)) if spans else recipe

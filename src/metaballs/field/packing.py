@@ -1,0 +1,89 @@
+"""Radius, reach, strength, threshold and shape, packed into the few numbers that kernels take."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array, frozen
+from metaballs.blocks import balls as columns
+from metaballs.blocks.csg import CsgTree
+from metaballs.compute.jit import kernel
+from metaballs.field.base import FieldBase
+from metaballs.field.csg_tree import tree_of
+from metaballs.field.falloffs import InfiniteSupport
+from metaballs.formulas.curves import Curve
+
+_PAD = 1 + 1e-5
+"""Rounding must not put a point outside a ball's support and yet within its curve."""
+_SMALLEST = 1e-20
+_NO_SHAPES = frozen(np.empty((0, columns.SHAPE_COLUMNS), np.float32))
+
+
+class PackedBalls(NamedTuple):
+    """All of `Balls` but the centres, so a field that only moves can keep it."""
+
+    curve: Curve
+    terms: Array
+    shapes: Array
+    infinite_support: bool
+    tree: CsgTree | None
+
+
+@kernel
+def _fold_terms(
+    curve: Curve, radii: Array, weights: Array, reach: Array, infinite_support: bool, terms: Array
+) -> None:
+    """Each of `radii`, `weights` and `reach` has one value for all balls, or one for each."""
+    for ball in range(len(terms)):
+        radius = radii[min(ball, len(radii) - 1)]
+        weight = weights[min(ball, len(weights) - 1)]
+        end = reach[min(ball, len(reach) - 1)]
+        live = radius >= _SMALLEST and weight != 0
+        support = columns.INFINITE_SUPPORT if infinite_support else radius * end * _PAD
+        terms[ball, columns.SCALE] = 1 / (radius * end) if live else 0
+        terms[ball, columns.WEIGHT] = weight / curve.value(1 / (end * end)) if live else 0
+        terms[ball, columns.SUPPORT] = support if live else -1
+        terms[ball, columns.SHAPED] = 0
+
+
+def _fold_shapes(terms: Array, extents: Array, axes: Array, tapers: Array) -> Array:
+    count, dim = extents.shape
+    shaped = (extents.any(axis=1) | (axes != np.eye(dim)).any(axis=(1, 2))) & (
+        terms[:, columns.SUPPORT] > 0
+    )
+    support = terms[:, columns.SUPPORT, None].astype(np.float64)
+    frames = np.tile(np.eye(3), (count, 1, 1))
+    frames[:, :dim, :dim] = np.linalg.inv(axes)
+    half_sizes = np.einsum("nij,nj->ni", abs(axes), extents * _PAD)
+    half_sizes = np.minimum(
+        half_sizes + support * np.linalg.norm(axes, axis=2), columns.INFINITE_SUPPORT
+    )
+    shapes = np.zeros((count, columns.SHAPE_COLUMNS), np.float32)
+    shapes[:, columns.FRAME : columns.EXTENT] = frames.reshape(count, 9)
+    shapes[:, columns.EXTENT :][:, :dim] = extents * terms[:, columns.SCALE, None]
+    shapes[:, columns.HALF_SIZE : columns.TAPER] = support
+    lengths = 2 * shapes[:, columns.EXTENT]
+    np.divide(1 - tapers, lengths, out=shapes[:, columns.TAPER], where=lengths > 0)
+    shapes[:, columns.HALF_SIZE :][:, :dim] = half_sizes
+    terms[shaped, columns.SUPPORT] = half_sizes[shaped].max(axis=1)
+    terms[:, columns.SHAPED] = shaped
+    return frozen(shapes)
+
+
+def _compact(values: Array) -> Array:
+    """One value where all balls share it, so that it takes no memory."""
+    return values if values.flags.c_contiguous else values[:1]
+
+
+def pack_balls(field: FieldBase) -> PackedBalls:
+    weights = field.strengths / field.threshold
+    curve, end = field.falloff.fit(weights)
+    ends = frozen(np.array([end])) if field.reach is None else _compact(field.reach)
+    infinite_support = isinstance(field.falloff, InfiniteSupport)
+    terms, shapes = np.empty((len(field), 4), np.float32), _NO_SHAPES
+    _fold_terms(curve, _compact(field.radii), weights, ends, infinite_support, terms)
+    if field.extents is not None and field.axes is not None:
+        tapers = np.ones(1) if field.tapers is None else field.tapers
+        shapes = _fold_shapes(terms, field.extents, field.axes, tapers)
+    tree = None if field.grouping is None else tree_of(field.grouping, field.strengths)
+    return PackedBalls(curve, frozen(terms), shapes, infinite_support, tree)

@@ -1,1 +1,0 @@
-"""File formats, to and from plain arrays."""

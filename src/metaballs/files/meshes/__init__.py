@@ -1,1 +1,0 @@
-"""A mesh as plain arrays, and a writer for each format. `formats` picks one."""

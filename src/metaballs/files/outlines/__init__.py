@@ -1,1 +1,0 @@
-"""An outline as plain arrays, and a writer for each format. `formats` picks one."""

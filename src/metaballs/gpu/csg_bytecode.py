@@ -1,0 +1,138 @@
+"""The CSG tree as bytecode for a stack machine, and the GPU loop that runs it.
+
+The CPU walks the tree once for each list of balls, and notes its steps. The bytecode is that list
+with negative entries among the balls, each of which acts on a stack of running totals.
+"""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.csg import ADD, LARGER, SMALLER, CsgTree, walk
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import stack
+from metaballs.formulas.ops import Real, where
+from metaballs.gpu.arguments import Fixed
+from metaballs.gpu.binder import func
+from metaballs.gpu.values import qd
+
+_PUSH = SMALLER + 1
+"""Start a new total from 0. The entry for an action is `-1 - action`."""
+
+
+class Bytecode(NamedTuple):
+    spans: Array
+    """Where each starts and stops in `entries`."""
+    entries: Array
+    totals: Any
+    """How many running totals they need, `Fixed`."""
+
+
+class Summand(Protocol):
+    def term(self, ball: int) -> Any:
+        """What a ball adds to the top total."""
+
+    def executed(self, entry: int, totals: Any) -> Any:
+        """The stack after a negative entry, as `execute` gives it."""
+
+
+class _Writer(NamedTuple):
+    members: Array
+    code: Array
+    """If it is empty, the entries are only counted."""
+    state: Array
+    """The length so far, and the top total."""
+
+
+@inline
+def _emit(writer: _Writer, entry: int) -> None:
+    if len(writer.code):
+        writer.code[writer.state[0]] = entry
+    writer.state[0] += 1
+
+
+@inline
+def _push_to(writer: _Writer, total: int) -> None:
+    for _ in range(writer.state[1], total):
+        _emit(writer, -1 - _PUSH)
+
+
+@inline
+def _add_run(writer: _Writer, total: int, start: int, stop: int) -> None:
+    _push_to(writer, total)
+    for at in range(start, stop):
+        _emit(writer, writer.members[at])
+    writer.state[1] = total
+
+
+@inline
+def _merge(writer: _Writer, action: int, total: int) -> None:
+    _push_to(writer, total + 1)
+    _emit(writer, -1 - action)
+    writer.state[1] = total
+
+
+@kernel
+def _write(tree: CsgTree, spans: Array, members: Array, new_spans: Array, code: Array) -> int:
+    """Return the length."""
+    state = stack(2, np.int64)
+    state[0] = 0
+    for n in range(len(spans)):
+        listed = members[spans[n, 0] : spans[n, 1]]
+        new_spans[n, 0], state[1] = state[0], 0
+        if len(listed):
+            walk(tree, listed, _add_run, _merge, _Writer(listed, code, state))
+        new_spans[n, 1] = state[0]
+    return state[0]
+
+
+def compile_csg(tree: CsgTree | None, spans: Array, members: Array) -> Bytecode:
+    """From these rising lists of balls."""
+    if tree is None:
+        return Bytecode(spans, members, Fixed(1))
+    new_spans = np.empty(spans.shape, np.int64)
+    code = np.empty(_write(tree, spans, members, new_spans, np.empty(0, np.int32)), np.int32)
+    _write(tree, spans, members, new_spans, code)
+    return Bytecode(new_spans, code, Fixed(int(tree.totals)))
+
+
+def execute(entry: Real, totals: tuple[Real, ...], width: int) -> tuple[Any, ...]:
+    """The stack after a negative entry. A total is `width` numbers, and the top one comes first.
+
+    The first of those numbers is the value, and in a join the rest follow its winner.
+    """
+    action, zeros = -1 - entry, (0.0,) * width
+    padded = *totals, *zeros
+    theirs, ours = padded[:width], padded[width : 2 * width]
+    won = ((action == LARGER) & (theirs[0] > ours[0])) | (
+        (action != LARGER) & (theirs[0] < ours[0])
+    )
+    merged = (
+        where(action == ADD, a + b, where(won, b, a)) for a, b in zip(ours, theirs, strict=True)
+    )
+    popped, pushed = (*merged, *padded[2 * width :]), (*zeros, *totals)
+    return tuple(where(action == _PUSH, pushed[n], popped[n]) for n in range(len(totals)))
+
+
+def plus(totals: Any, term: Any) -> tuple[Real, ...]:
+    """With a term added to the top total."""
+    return *(a + b for a, b in zip(totals, term, strict=False)), *totals[len(term) :]
+
+
+def _top(totals: Any, width: int) -> Any:
+    return totals[:width]
+
+
+@func
+def added_up(bytecode: Bytecode, number: int, summand: Summand, width: int) -> Any:
+    """The total of one list's bytecode, where a term is `width` numbers."""
+    totals = qd.Vector.zero(qd.f32, width * bytecode.totals)
+    for at in range(bytecode.spans[number, 0], bytecode.spans[number, 1]):
+        entry = bytecode.entries[at]
+        if qd.static(bytecode.totals > 1):  # noqa: SIM102
+            if entry < 0:
+                totals = qd.Vector(summand.executed(entry, totals))
+                continue
+        totals = qd.Vector(plus(totals, summand.term(entry)))
+    return _top(totals, width)

@@ -1,0 +1,1 @@
+"""Every reader, writer and codec, to and from the containers in `data`."""

@@ -1,0 +1,1 @@
+"""A writer for each animation format. `formats` picks one."""

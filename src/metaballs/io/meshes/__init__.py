@@ -1,0 +1,1 @@
+"""A writer for each mesh format. `formats` picks one."""

@@ -1,0 +1,22 @@
+"""Wavefront OBJ, with every digit of each vertex, and colours after the coordinates."""
+
+from typing import IO
+
+import numpy as np
+
+from metaballs.compute.threads import ordered_map
+from metaballs.data.meshes import MeshData
+from metaballs.io.meshes.number_text import pieces_of
+
+
+def write_obj(mesh: MeshData, stream: IO[bytes]) -> None:
+    rows = mesh.vertices
+    if mesh.colors is not None:
+        rows = np.column_stack([rows, mesh.colors.astype(np.float64).round(4)])
+    pieces = [
+        *pieces_of(b"v" + b" {}" * rows.shape[1] + b"\n", rows),
+        *pieces_of(b"vn {} {} {}\n", mesh.normals.round(5)),
+        *pieces_of(b"f {}//{} {}//{} {}//{}\n", (mesh.faces + 1).repeat(2, axis=1)),
+    ]
+    with ordered_map() as in_order:
+        stream.writelines(in_order(lambda piece: piece(), pieces))

@@ -1,0 +1,1 @@
+"""A writer for each outline format. `formats` picks one."""

@@ -1,0 +1,53 @@
+"""A field's colours and attributes, packed for the kernels and unpacked for a mesh."""
+
+import math
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.far import Channels
+from metaballs.blocks.probes import Paints
+from metaballs.field.field import Field
+
+
+def _blends(values: Array) -> bool:
+    return values.dtype.kind == "f"
+
+
+def _width(values: Array) -> int:
+    return math.prod(values.shape[1:])
+
+
+def bytes_per_vertex(field: Field) -> int:
+    sizes = (_width(values) * values.itemsize for values in field.attributes.values())
+    return 12 * (field.colors is not None) + sum(sizes)
+
+
+def channels_of(field: Field) -> Channels:
+    """The colours, and then the float attributes."""
+    colors = [] if field.linear_colors is None else [field.linear_colors]
+    floats = [v.reshape(len(v), _width(v)) for v in field.attributes.values() if _blends(v)]
+    channels = np.concatenate([np.empty((len(field), 0)), *colors, *floats], 1, dtype=np.float32)
+    return Channels(np.ascontiguousarray(channels), len(floats) < len(field.attributes))
+
+
+def pack(field: Field, count: int) -> Paints:
+    """With room for this many points."""
+    channels, strongest, _ = channels_of(field)
+    blends = np.empty((count, channels.shape[1]), np.float32)
+    return Paints(
+        channels, 3 * (field.colors is not None), blends, np.empty(count * strongest, np.int32)
+    )
+
+
+def unpack(field: Field, paints: Paints) -> tuple[Array | None, dict[str, Array]]:
+    """The points' colours and attributes."""
+    attributes, column = {}, paints.colors
+    for name, values in field.attributes.items():
+        if _blends(values):
+            blend = paints.blends[:, column : column + _width(values)]
+            attributes[name] = blend.reshape(len(blend), *values.shape[1:])
+            column += _width(values)
+        else:
+            attributes[name] = values[paints.strongest]
+    return paints.blends[:, : paints.colors] if paints.colors else None, attributes

@@ -1,0 +1,170 @@
+"""Laplacian smoothing that flattens bumps, keeps each shell's volume, and leaves the rest.
+
+Each vertex moves toward the mean of its neighbours, as far as the surface round it is flat.
+Droplets, threads and the rims of sheets, where normals point every way, stay as they are, and so
+do caps. Each shell is then pushed out along its normals until it has its volume back. No vertex
+moves farther than a stated distance, and a shell that cannot get its volume back within that is
+smoothed less.
+"""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array, bounding_box
+from metaballs.compute.jit import kernel
+from metaballs.compute.threads import parallel_for
+from metaballs.formulas.ranges import mix
+from metaballs.formulas.vectors import dot
+from metaballs.meshing.cleanup.geometry import RUN, Fans, between, fan, fans_of, row
+from metaballs.meshing.cleanup.normals import lengths, normals_of
+from metaballs.meshing.cleanup.shells import Shells, measures
+from metaballs.progress import report
+
+_STEP = 0.8
+"""Short of 1, at which a zigzag would flip for ever and never fade."""
+
+_CURVED, _FLAT = 0.55, 0.85
+"""The lengths of the mean normal nearby at which a vertex starts to move, and moves freely."""
+
+_BATCH = 10
+"""The most iterations between two looks at the curvature and the volume."""
+
+_VOLUME_ERROR = 1e-3
+"""The share of its volume that a shell may gain or lose."""
+
+_PUSHES = 4
+_RETREATS = (0.5, 0.25, 0.0)
+"""The shares of its freedom that a shell keeps, each time that it fails to keep its volume."""
+
+
+@kernel
+def _relax(start: int, stop: int, fans: Fans, freedom: Array, values: Array, out: Array) -> None:
+    for vertex in range(start, stop):
+        sides, x, y, z = fan(fans, vertex), 0.0, 0.0, 0.0
+        for side in range(len(sides)):
+            offset = between(values, vertex, sides[side, 0])
+            x, y, z = x + offset[0], y + offset[1], z + offset[2]
+        step = _STEP * freedom[vertex] / len(sides)
+        for axis, total in enumerate((x, y, z)):
+            out[vertex, axis] = values[vertex, axis] + step * total
+
+
+def _relaxed(fans: Fans, freedom: Array, values: Array, iterations: int) -> Array:
+    pair = [np.array(values, np.float64, order="C"), np.empty(values.shape)]
+    for _ in range(iterations):
+        parallel_for(
+            lambda start, stop: _relax(start, stop, fans, freedom, *pair), len(values), RUN
+        )
+        pair.reverse()
+    return pair[0]
+
+
+def _caps(vertices: Array, normals: Array) -> tuple[Array, Array]:
+    """A mask of the vertices on caps, and the box whose sides those are."""
+    capped, box = np.zeros(len(vertices), bool), bounding_box(vertices)
+    for (end, axis), side in np.ndenumerate(box):
+        flat = (vertices[:, axis] == side) & (normals[:, axis] == 2 * end - 1)
+        if np.count_nonzero(flat) > 2:
+            capped |= flat
+        else:
+            box[end, axis] = (2 * end - 1) * np.inf
+    return capped, box
+
+
+def _freedom(fans: Fans, vertices: Array, capped: Array, iterations: int) -> Array:
+    """How readily each vertex moves, from 0 to 1.
+
+    It goes by the triangles' own normals. Round a cavity smaller than a cell, the field's gradient
+    may point one way throughout, as if the cavity were flat.
+    """
+    outward = normals_of(fans, vertices)[0]
+    flatness = lengths(_relaxed(fans, np.ones(len(vertices)), outward, iterations))
+    freedom = ((flatness - _CURVED) / (_FLAT - _CURVED)).clip(0, 1)
+    if capped.any():
+        nearness = _relaxed(fans, 1.0 - capped, np.outer(capped, np.ones(3)), iterations + 2)[:, 0]
+        freedom *= (1 - 4 * nearness).clip(0, 1)  # Or the rim would be pushed through the cap.
+    return freedom
+
+
+@kernel
+def _tether(homes: Array, farthest: float, box: Array, moved: Array, start: int, stop: int) -> None:
+    """Bring each vertex back to within `farthest` of its home, and within the box."""
+    for vertex in range(start, stop):
+        here, home = row(moved, vertex), row(homes, vertex)
+        offset = here[0] - home[0], here[1] - home[1], here[2] - home[2]
+        far = dot(offset, offset) > farthest * farthest
+        excess = 1 - farthest / math.sqrt(dot(offset, offset)) if far else 0.0
+        for axis in range(3):
+            place = here[axis] - excess * offset[axis]
+            moved[vertex, axis] = min(max(place, box[0, axis]), box[1, axis])
+
+
+class _Constraints(NamedTuple):
+    """What every batch of iterations keeps to."""
+
+    faces: Array
+    fans: Fans
+    shells: Shells
+    volumes: Array
+    homes: Array
+    farthest: float
+    box: Array
+
+
+def _restore(kept: _Constraints, freedom: Array, moved: Array) -> Array:
+    """Push each shell back toward its volume, in place. Return a mask of those that miss it."""
+    faces, fans, shells, volumes, homes, farthest, box = kept
+    for pushes in range(_PUSHES, -1, -1):
+        parallel_for(partial(_tether, homes, farthest, box, moved), len(moved), RUN)
+        lost = volumes - measures(moved, faces, shells)[0]
+        wrong = abs(lost) > _VOLUME_ERROR * abs(volumes)
+        if not pushes or (pushes < _PUSHES and not wrong.any()):
+            break
+        outward, areas = normals_of(fans, moved)
+        rates = np.bincount(shells.labels, areas * freedom, len(volumes))
+        push = np.divide(lost, rates, out=np.zeros(len(lost)), where=rates > 0)
+        moved += outward * (push[shells.labels] * freedom)[:, None]
+    return wrong
+
+
+def _batch(kept: _Constraints, freedom: Array, vertices: Array, iterations: int) -> Array:
+    """New vertices. `freedom` is lowered in place for the shells that needed it."""
+    for share in _RETREATS:
+        moved = _relaxed(kept.fans, freedom, vertices, iterations)
+        if not (wrong := _restore(kept, freedom, moved)).any():
+            return moved
+        freedom[wrong[kept.shells.labels]] *= share
+    return np.where(wrong[kept.shells.labels, None], vertices, moved)
+
+
+def smooth(
+    vertices: Array, faces: Array, normals: Array, shells: Shells, iterations: int, farthest: float
+) -> tuple[Array, Array]:
+    """New vertices, none of which has moved more than `farthest`, and their normals."""
+    fans, (capped, box) = fans_of(faces, len(vertices)), _caps(vertices, normals)
+    volumes, freest = measures(vertices, faces, shells)[0], np.zeros(len(vertices))
+    kept = _Constraints(faces, fans, shells, volumes, vertices, farthest, box)
+    for done in range(0, iterations, _BATCH):
+        report("Smoothing", done, iterations)
+        count = min(iterations - done, _BATCH)
+        freedom = _freedom(fans, vertices, capped, count)
+        vertices = _batch(kept, freedom, vertices, count)
+        np.maximum(freest, freedom, out=freest)
+    turned = np.empty(normals.shape, np.float32)
+    _turn(normals, normals_of(fans, vertices)[0], freest, turned)
+    return vertices, turned
+
+
+@kernel
+def _turn(old: Array, new: Array, freedom: Array, out: Array) -> None:
+    """Turn each normal as far as its vertex was free to move, unless the two would cancel."""
+    for vertex in range(len(old)):
+        share = min(4 * freedom[vertex], 1)
+        (x, y, z), wanted = row(old, vertex), row(new, vertex)
+        blend = mix(x, wanted[0], share), mix(y, wanted[1], share), mix(z, wanted[2], share)
+        size = math.sqrt(dot(blend, blend))
+        for axis in range(3):
+            out[vertex, axis] = blend[axis] / size if size > 1e-3 else old[vertex, axis]

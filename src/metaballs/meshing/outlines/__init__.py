@@ -1,0 +1,1 @@
+"""Contouring a 2D field: from blocks of samples, to crossings, to nested loops."""

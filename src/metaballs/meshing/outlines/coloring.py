@@ -1,0 +1,71 @@
+"""A field's colours along its loops, and across the page for pieces that have more than one."""
+
+import numpy as np
+
+from metaballs.arrays import Array, frozen
+from metaballs.blocks.points import blend
+from metaballs.colors import color_levels
+from metaballs.data.loops import Loops
+from metaballs.field.field import Field
+from metaballs.formulas.light import to_srgb
+from metaballs.io.outlines.drawing import Wash
+
+_STRIDE = 16
+"""A loop's colour is taken at every so many points."""
+_MIXED = 4 / 255
+"""A loop whose colours spread over more than this has no one colour."""
+_CELLS_PER_PIXEL, _COARSEST = 4, 32
+"""A wash of larger pixels than the second would smear one piece's colours on to the next."""
+_MOST_PIXELS = 512
+"""Along a side."""
+
+
+def _linear_at(field: Field, points: Array) -> Array:
+    """With a fourth channel, which is 1 where any ball reaches."""
+    assert field.linear_colors is not None
+    channels = np.column_stack([field.linear_colors, np.ones(len(field))])
+    return blend(field.curve, field.balls, frozen(np.array(points)), channels).clip(0, 1)
+
+
+def loop_colors(field: Field, loops: Loops) -> tuple[Array, Array]:
+    """The mean sRGB along each loop, and whether the colour varies along it."""
+    points, starts, _ = loops.thinned(_STRIDE)
+    colors = _linear_at(field, points)[:, :3]
+    sums, highs, lows = (
+        join.reduceat(colors, starts[:-1]) for join in (np.add, np.maximum, np.minimum)
+    )
+    mixed = (to_srgb(highs) - to_srgb(lows) > _MIXED).any(axis=1)
+    return to_srgb(sums / np.diff(starts)[:, None]), mixed
+
+
+def _spotted(inside: Array, levels: Array, places: Array) -> Array:
+    """Whether the piece of the inside that is nearest to each (row, column) has many colours."""
+    from scipy import ndimage
+
+    labels, count = ndimage.label(inside)
+    highs, lows = np.zeros((count + 1, 3), int), np.full((count + 1, 3), 255)
+    np.maximum.at(highs, labels[inside], levels[inside])
+    np.minimum.at(lows, labels[inside], levels[inside])
+    nearest = ndimage.distance_transform_edt(~inside, None, False, True)[:, *places.T]
+    return (highs - lows).max(axis=1)[labels[*nearest]] > 255 * _MIXED
+
+
+def wash_of(field: Field, loops: Loops, mixed: Array, page: Array, cell: float) -> Wash | None:
+    """`mixed` is whether the colour varies along each loop. It may also vary only within."""
+    sides = page[1] - page[0]
+    pixel = max(_CELLS_PER_PIXEL * cell, sides.max() / _MOST_PIXELS)
+    assert field.colors is not None
+    if not len(mixed) or pixel > _COARSEST * cell or (field.colors == field.colors[0]).all():
+        return None
+    from scipy.ndimage import distance_transform_edt
+
+    xs, ys = map(np.linspace, *page, (sides // pixel).astype(int) + 2)
+    points = np.stack(np.meshgrid(xs, ys), axis=-1)
+    colors = _linear_at(field, points.reshape(-1, 2)).reshape(len(ys), len(xs), 4)
+    # Out of reach there is no colour, and black there would bleed into an edge.
+    nearest = distance_transform_edt(colors[..., 3] < 0.5, None, False, True)
+    levels, inside = color_levels(to_srgb(colors[*nearest, :3])), field(points) > field.threshold
+    shares = (loops.points[loops.starts[:-1]] - page[0]) / sides
+    places = np.rint(shares[:, ::-1] * (len(ys) - 1, len(xs) - 1)).astype(int)
+    mixed = mixed | _spotted(inside, levels, places)
+    return Wash(levels, mixed) if mixed.any() else None

@@ -1,0 +1,43 @@
+"""The boolean difference of two outlines, exactly, through manifold3d."""
+
+from typing import Any
+
+import numpy as np
+
+from metaballs.arrays import Array, bounding_box
+from metaballs.data.loops import Loops
+from metaballs.extras import require
+from metaballs.meshing.outlines.nesting import nested
+
+_HAIR = 1 / 512
+"""In cells. It is four of the steps to which a file is rounded."""
+
+
+def _spaced(ring: Array) -> Array:
+    """Without the points that all but repeat the one before."""
+    return ring[abs(ring - np.roll(ring, 1, axis=0)).max(axis=1) > 0.5]
+
+
+def cut(loops: Loops, other: Loops, corner: Array, finest: float) -> Loops:
+    """`corner` is near the loops, and `finest` is the least spacing of the grids of both."""
+    manifold3d = require("manifold3d", "cut", "cutting an outline")
+    (low, high), rings = bounding_box(other.points), loops.split()
+    near: list[Array] = []
+    far: list[Array] = []
+    for piece in loops.pieces():
+        first, last = bounding_box(rings[piece[0]])
+        (near if (first <= high).all() and (last >= low).all() else far).extend(
+            rings[n] for n in piece
+        )
+    if not near or not len(other.parents):
+        return loops
+
+    def section(rings: list[Array]) -> Any:
+        """In hairs from the corner, since not all of manifold3d's tolerances are relative."""
+        return manifold3d.CrossSection([(ring - corner) / (_HAIR * finest) for ring in rings])
+
+    # Shrinking and then growing less leaves no film or gap that a file's rounding would close.
+    square = manifold3d.JoinType.Miter
+    left = (section(near) - section(other.split())).offset(-2, square).offset(1, square)
+    rings = [ring * (_HAIR * finest) + corner for ring in map(_spaced, left.to_polygons())]
+    return nested(far + [ring for ring in rings if len(ring) > 2])

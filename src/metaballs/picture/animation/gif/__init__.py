@@ -1,1 +1,0 @@
-"""Frames as the indices and codes of a GIF."""

@@ -1,1 +1,0 @@
-"""Pictures of 3D fields, traced straight from the field."""

@@ -1,0 +1,1 @@
+"""The rasteriser for 2D fields, on the CPU and on a GPU."""

@@ -1,0 +1,75 @@
+"""The sums over the balls of a 2D field at each pixel, on the GPU. Lengths are in pixels.
+
+The CPU deals the balls among square tiles. Each thread takes one pixel, and the threads that run
+side by side share a block of 16 by 16, and so a tile's list.
+"""
+
+from typing import NamedTuple
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import Balls, typical_support
+from metaballs.blocks.binning import divide
+from metaballs.blocks.grid import SIDE, Grid
+from metaballs.blocks.regions import root
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.shading import Pixel, SumOptions, large_value
+from metaballs.gpu.balls import Placed, placed
+from metaballs.gpu.csg_bytecode import Bytecode, compile_csg
+from metaballs.gpu.sums import sums_at
+from metaballs.gpu.values import floats
+
+
+class Tiled(NamedTuple):
+    curve: Curve
+    balls: Placed
+    bytecode: Bytecode
+    blocks: tuple[int, int]
+    """Across the picture and down it."""
+    side: int
+    """Of a tile."""
+    across: int
+    """Tiles in a row."""
+    options: SumOptions | None
+
+    @property
+    def items(self) -> int:
+        return self.blocks[0] * self.blocks[1] * SIDE * SIDE
+
+
+def tiled(
+    curve: Curve,
+    balls: Balls,
+    grid: Grid,
+    size: tuple[int, int],
+    colors: Array | None = None,
+    sizes: Array | None = None,
+    *,
+    options: SumOptions | None = None,
+) -> Tiled:
+    across, down = (-(-side // SIDE) for side in size)
+    pixel, count = grid.spacing[0], len(balls.terms)
+    # Tiles wider than a ball spare the CPU, which is the slower of the two, at little cost here.
+    width = 2 * typical_support(balls) / (pixel * SIDE) if count else 0
+    tile = 4 if width >= 2 else 2 if width >= 1 else 1
+    tiles = divide(balls, grid, root((0, 0, 0), (across, down, 0), count), tile)
+    bytecode = compile_csg(balls.tree, tiles.spans, tiles.members)
+    layout = (across, down), tile * SIDE, -(-across // tile)
+    return Tiled(
+        curve, placed(balls, grid.origin, pixel, colors, sizes), bytecode, *layout, options
+    )
+
+
+def place_of(field: Tiled, item: int) -> tuple[int, int]:
+    """The item's column and row, which may lie beyond the picture."""
+    block, own, across = item // (SIDE * SIDE), item % (SIDE * SIDE), field.blocks[0]
+    return block % across * SIDE + own % SIDE, block // across * SIDE + own // SIDE
+
+
+def pixel_at(field: Tiled, column: int, row: int) -> Pixel:
+    tile = row // field.side * field.across + column // field.side
+    place = floats(column), floats(row), 0.0
+    sums = sums_at(field.curve, field.balls, field.bytecode, tile, place, field.options)
+    large = large_value(sums.size, sums.size_squared)
+    return Pixel(
+        sums.value, sums.x, sums.y, *sums.means(), large, sums.tilt_x, sums.tilt_y, sums.shadow
+    )

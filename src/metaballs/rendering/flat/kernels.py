@@ -1,0 +1,224 @@
+"""The tiled rasteriser for 2D fields, which draws one block of 16 by 16 pixels at a time.
+
+They take the same arguments up to `screen`, and then those of their own kind of style.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import Balls
+from metaballs.blocks.dense import cover
+from metaballs.blocks.grid import LAYER, SIDE, Grid
+from metaballs.blocks.regions import Regions
+from metaballs.blocks.rows import (
+    BLUE,
+    CARVED,
+    FLAT_SUMS,
+    GREEN,
+    RED,
+    SHADOW,
+    SIZE,
+    SIZE_SQUARED,
+    SLOPE_X,
+    SLOPE_Y,
+    TILT_X,
+    TILT_Y,
+)
+from metaballs.blocks.sums import sum_block
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import load, look_up, prefetch, stack, store
+from metaballs.compute.simd import bits, doubles, floats, ints, iota, total
+from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.light import Paint, over
+from metaballs.formulas.ops import maximum, reciprocal, where
+from metaballs.formulas.ranges import clamp
+from metaballs.formulas.shading import Pixel, Shader, SumOptions, large_value
+from metaballs.formulas.vectors import Vector
+from metaballs.rendering.packing import Screen, put_bytes, put_paint
+from metaballs.rendering.plans import Indexed, Plan, Shaded, TwoTones
+
+_PAINTS = 4 * LAYER
+_RUN = 256
+"""The fewest tiles that are worth a call."""
+
+
+@inline
+def _corner(pixels: Array, tiles: Regions, tile: int) -> tuple[int, int, int]:
+    """A tile's first x and y, and how many of its rows are in the picture.
+
+    Its pixels are fetched while its balls are summed. The processor cannot foresee 16 rows.
+    """
+    x, y = tiles.corners[tile, 0] * SIDE, tiles.corners[tile, 1] * SIDE
+    last = y * pixels.shape[1] + x + SIDE - 1
+    for row in range(SIDE):
+        prefetch(pixels, last + row * pixels.shape[1])
+    return x, y, min(SIDE, len(pixels) - y)
+
+
+@kernel
+def _draw_two_tones(
+    start: int,
+    stop: int,
+    curve: Curve,
+    balls: Balls,
+    grid: Grid,
+    tiles: Regions,
+    pixels: Array,
+    screen: Screen | None,
+    inside: int,
+    outside: int,
+) -> None:
+    sums = stack(LAYER, np.float32)
+    for tile in range(start, stop):
+        x, y, rows = _corner(pixels, tiles, tile)
+        sum_block(curve, balls, grid, tiles, tile, 1, False, None, sums)
+        for row in range(rows):
+            tones = where(load(sums, row * SIDE) > 1, ints(inside), ints(outside))
+            put_bytes(pixels, screen, x, y + row, tones)
+
+
+@kernel
+def bias(curve: Curve) -> float:
+    """The mean error of an inverse falloff's rough root, which would tip pixels between entries."""
+    errors = floats(0)
+    for row in range(SIDE):
+        q = 1 + floats(SIDE * iota() + row) * (3 / 257)  # The error repeats as q grows fourfold.
+        errors += floats(doubles(curve.value(q)) / curve.value(doubles(q)) - 1)
+    return total(errors) / LAYER
+
+
+@kernel
+def _draw_indexed(
+    start: int,
+    stop: int,
+    curve: Curve,
+    balls: Balls,
+    grid: Grid,
+    tiles: Regions,
+    pixels: Array,
+    screen: Screen | None,
+    table: Array,
+    steps: float,
+    excess: float,
+) -> None:
+    sums, entries = stack(LAYER, np.float32), stack(256, np.int32)
+    for at in range(0, 256, SIDE):  # On the stack it is aligned, and can stay in registers.
+        store(entries, at, load(table, at))
+    for tile in range(start, stop):
+        x, y, rows = _corner(pixels, tiles, tile)
+        sum_block(curve, balls, grid, tiles, tile, 1, False, None, sums)
+        for row in range(rows):
+            index = ints(clamp(load(sums, row * SIDE) * (steps / (1 + excess)), 0, 255))
+            put_bytes(pixels, screen, x, y + row, look_up(entries, index))
+
+
+@inline
+def _is_empty(sums: Array) -> bool:
+    highest = load(sums, 0)
+    for place in range(SIDE, LAYER, SIDE):
+        highest = maximum(highest, load(sums, place))
+    return not bits(highest > 0)
+
+
+@inline
+def _finish_blends(sums: Array, side: float, colors: Array | None, sizes: Array | None) -> None:
+    """Turn weighted sums into means, sizes into pixels, and their squares into `Pixel.large`."""
+    for place in range(0, LAYER if colors is not None or sizes is not None else 0, SIDE):
+        share = reciprocal(maximum(load(sums, place) - load(sums, CARVED + place), 1e-30))
+        if colors is not None:
+            for channel in (RED, GREEN, BLUE):
+                store(sums, channel + place, load(sums, channel + place) * share)
+        if sizes is not None:
+            weighted, squares = load(sums, SIZE + place), load(sums, SIZE_SQUARED + place)
+            store(sums, SIZE + place, weighted * share * (1 / side))
+            store(sums, SIZE_SQUARED + place, large_value(weighted, squares))
+
+
+@inline
+def _pixel(sums: Array, place: int, side: float, usual: Vector, colors: Array | None) -> Pixel:
+    color = floats(usual[0]), floats(usual[1]), floats(usual[2])
+    if colors is not None:
+        color = load(sums, RED + place), load(sums, GREEN + place), load(sums, BLUE + place)
+    slope_x, slope_y = load(sums, SLOPE_X + place) * side, load(sums, SLOPE_Y + place) * side
+    size, large = load(sums, SIZE + place), load(sums, SIZE_SQUARED + place)
+    tilt_x, tilt_y = load(sums, TILT_X + place), load(sums, TILT_Y + place)
+    shadow = load(sums, SHADOW + place)
+    return Pixel(load(sums, place), slope_x, slope_y, color, size, large, tilt_x, tilt_y, shadow)
+
+
+@inline
+def _keep(paints: Array, row: int, paint: Paint) -> None:
+    for channel in range(4):
+        store(paints, (4 * row + channel) * SIDE, paint[channel])
+
+
+@inline
+def _kept(paints: Array, row: int) -> Paint:
+    at = 4 * row * SIDE
+    red, green = load(paints, at), load(paints, at + SIDE)
+    return red, green, load(paints, at + 2 * SIDE), load(paints, at + 3 * SIDE)
+
+
+@kernel
+def _draw_shaded(
+    start: int,
+    stop: int,
+    curve: Curve,
+    balls: Balls,
+    grid: Grid,
+    tiles: Regions,
+    pixels: Array,
+    screen: Screen | None,
+    shader: Shader,
+    usual: Vector,
+    colors: Array | None,
+    sizes: Array | None,
+    background: Paint,
+    options: SumOptions,
+) -> None:
+    sums, paints = stack(FLAT_SUMS, np.float32), stack(_PAINTS, np.float32)
+    for tile in range(start, stop):
+        x, y, rows = _corner(pixels, tiles, tile)
+        sum_block(curve, balls, grid, tiles, tile, 1, True, colors, sums, sizes, 1.0, options)
+        if _is_empty(sums):
+            red, green, blue, alpha = background
+            behind = floats(red), floats(green), floats(blue), floats(alpha)
+            for row in range(rows):
+                put_paint(pixels, screen, x, y + row, behind)
+            continue
+        # Each stage has its own loop. One long chain of steps would leave the processor waiting.
+        _finish_blends(sums, grid.spacing[0], colors, sizes)
+        for row in range(rows):
+            pixel = _pixel(sums, row * SIDE, grid.spacing[0], usual, colors)
+            _keep(paints, row, shader.shade(pixel))
+        for row in range(rows if background[3] > 0 else 0):
+            _keep(paints, row, over(_kept(paints, row), background))
+        for row in range(rows):
+            put_paint(pixels, screen, x, y + row, _kept(paints, row))
+
+
+_LOOPS: dict[type, Callable[..., None]] = {
+    TwoTones: _draw_two_tones,
+    Indexed: _draw_indexed,
+    Shaded: _draw_shaded,
+}
+
+
+def draw(
+    plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int], words: Array, screen: Screen | None
+) -> None:
+    tiles = cover(plan.curve, balls, grid, (*size, 1), *plan.blended)
+    loop, job = (
+        _LOOPS[type(plan.painting)],
+        (plan.curve, balls, grid, tiles, words, screen, *plan.painting),
+    )
+    count = len(tiles.spans)
+    if count <= _RUN:  # A small picture takes little longer than handing it over would.
+        loop(0, count, *job)
+        return
+    parallel_for(
+        lambda start, stop: loop(start, stop, *job), count, grain_size(count, _RUN), "Drawing"
+    )

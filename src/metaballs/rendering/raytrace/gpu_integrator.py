@@ -1,0 +1,189 @@
+"""The megakernel integrator: one GPU thread traces a whole path, and stores nothing on the way."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.grid import padded
+from metaballs.formulas.light import Paint
+from metaballs.formulas.materials import Hit, Lighting, Material, blurred, tone_mapped
+from metaballs.formulas.ops import Real
+from metaballs.formulas.paths import (
+    Lens,
+    bounce,
+    escaped,
+    facing,
+    floor_shade,
+    past_rim,
+    ray_through,
+    to_camera,
+    to_floor,
+)
+from metaballs.formulas.vectors import Vector, dot, madd, unit
+from metaballs.gpu.arguments import Fixed
+from metaballs.gpu.binder import func, given
+from metaballs.gpu.values import floats, qd
+from metaballs.rays.gpu_hits import HitPoint, resolve_hits
+from metaballs.rays.gpu_marching import intersect
+from metaballs.rays.gpu_scene import FAR, GpuRayScene, upload_scene
+from metaballs.rendering.raytrace.occlusion import (
+    LIGHT_STEPS,
+    NO_PYRAMID,
+    ambient_visibility,
+    transmittance,
+)
+from metaballs.rendering.raytrace.setup import RenderSetup
+
+
+class GpuSetup(NamedTuple):
+    """A `RenderSetup` in its scene's lengths. A part that is None is left out of the kernel."""
+
+    scene: GpuRayScene
+    stride: float
+    """The scene's unit, in the world's."""
+    lens: Lens
+    lighting: Lighting
+    material: Material
+    max_bounces: Any
+    """`Fixed`."""
+    usual: Vector
+    to_light: Any
+    """A `Vector`, or None where there are no shadows."""
+    outline: float | None
+    pyramid: Any
+    occlusion: bool
+    floor: Any
+    light_steps: Array
+    background: Paint
+
+
+def gpu_setup(setup: RenderSetup) -> GpuSetup:
+    tracer, look, lens, lighting, to_light, pyramid, floor, background, _ = setup
+    scene, origin = upload_scene(tracer.curve, tracer.scene, lens.eye)
+    stride = tracer.scene.stride
+
+    def placed(point: Vector) -> Vector:
+        return padded((point - origin) / stride, 0.0)
+
+    if pyramid is not NO_PYRAMID:
+        pyramid = pyramid._replace(origin=placed(pyramid.origin), cell=pyramid.cell / stride)
+    spans = np.array([lens.corner, lens.across, lens.down]) / (stride if lens.orthographic else 1)
+    corner, across, down = (padded(span, 0.0) for span in spans)
+    return GpuSetup(
+        scene,
+        stride,
+        lens._replace(eye=placed(lens.eye), corner=corner, across=across, down=down),
+        lighting,
+        look.material,
+        Fixed(look.max_bounces),
+        tracer.usual,
+        to_light if look.shadows else None,
+        setup.outline,
+        None if pyramid is NO_PYRAMID else pyramid,
+        look.occlusion,
+        floor and floor._replace(point=placed(floor.point)),
+        LIGHT_STEPS,
+        background,
+    )
+
+
+@func
+def _feel(setup: GpuSetup, landing: HitPoint, normal: Vector, direction: Vector) -> Vector:
+    """About a first hit: for the lamp, for hollows and for outlines."""
+    lit, room, rim = 1.0, 1.0, 0.0
+    if qd.static(given(setup.to_light)):
+        lit = 0.0
+        if dot(normal, setup.to_light) > 0:
+            start = madd(landing.point, normal, landing.clearance)
+            lit = floats(intersect(setup.scene, start, setup.to_light, FAR, True)[0] == FAR)
+    if qd.static(given(setup.pyramid)):  # noqa: SIM102
+        if setup.occlusion:
+            room = ambient_visibility(setup.pyramid, landing.point, normal)
+    if qd.static(given(setup.outline)):
+        beside, length = past_rim(
+            setup.lens, setup.outline, landing.point, normal, direction, landing.distance
+        )
+        if length >= 0:
+            rim = floats(intersect(setup.scene, beside, direction, length, True)[0] == FAR)
+    return lit, room, rim
+
+
+@func
+def _shade(setup: GpuSetup, x: int, y: int, origin: Vector, direction: Vector) -> Real:
+    """The cover of the floor, for a ray that hit nothing."""
+    floor, pyramid, way = setup.floor, setup.pyramid, setup.light_steps
+    distance, cover = to_floor(floor, origin, direction), 0.0
+    if distance > 0:
+        point, lit = madd(origin, direction, distance), 1.0
+        for step in range(way.shape[0] if floor.shadow > 0 else 0):
+            lit *= transmittance(pyramid, point, floor.to_light, way[step, 0], way[step, 1])
+        room = ambient_visibility(pyramid, point, floor.up)
+        cover = floor_shade(setup.lens, floor, floats(x), floats(y), room, lit)
+    return cover
+
+
+def _met(
+    setup: GpuSetup, landing: HitPoint, direction: Vector, medium: Vector, felt: Vector
+) -> Hit:
+    normal, inside = facing(landing.outward, direction)
+    seen = to_camera(setup.lens, normal), to_camera(setup.lens, direction)
+    distance = landing.distance * setup.stride
+    return Hit(*seen, landing.color, medium, *felt, inside, distance, landing.outward)
+
+
+@func
+def trace_path(
+    setup: GpuSetup, x: int, y: int, place: tuple[Real, Real]
+) -> tuple[Vector, Real, Real]:
+    """The light, the cover and the depth at a place within a pixel. A miss has the depth `FAR`."""
+    scene, lens, lighting = setup.scene, setup.lens, setup.lighting
+    ray = ray_through(lens, x + place[0], y + place[1])
+    origin, direction = qd.Vector(ray[0]), qd.Vector(ray[1])
+    light, tint = qd.Vector([0.0, 0.0, 0.0]), qd.Vector([1.0, 1.0, 1.0])
+    medium, felt = tint, tint
+    cover, depth = 0.0, FAR
+    for bounce_number in range(setup.max_bounces + 1):
+        distance, block = FAR, 0
+        if bounce_number < setup.max_bounces:
+            distance, block = intersect(scene, origin, direction, FAR, False)
+        if distance == FAR:
+            if bounce_number > 0:
+                light = qd.Vector(
+                    escaped(
+                        blurred(lighting, bounce_number - 1, setup.max_bounces),
+                        lens,
+                        direction,
+                        light,
+                        tint,
+                    )
+                )
+            break
+        if qd.static(setup.max_bounces > 1):  # noqa: SIM102
+            if bounce_number + 1 < setup.max_bounces:  # As `Tracer.trace` does it finely.
+                distance = resolve_hits(
+                    scene, block, origin, direction, distance, setup.usual
+                ).distance
+        landing = resolve_hits(scene, block, origin, direction, distance, setup.usual)
+        normal = facing(landing.outward, direction)[0]
+        if bounce_number == 0:
+            cover, depth = 1.0, landing.distance
+            felt = qd.Vector(_feel(setup, landing, normal, direction))
+        hit = _met(setup, landing, direction, medium, felt)
+        after = bounce(
+            setup.material,
+            blurred(lighting, bounce_number, setup.max_bounces),
+            lens,
+            hit,
+            light,
+            tint,
+        )
+        light, tint, medium = qd.Vector(after.light), qd.Vector(after.tint), qd.Vector(after.medium)
+        if not after.onward:
+            break
+        origin = qd.Vector(madd(landing.point, normal, landing.clearance * after.side))
+        direction = qd.Vector(unit(after.direction))
+    if qd.static(given(setup.floor)):  # noqa: SIM102
+        if depth == FAR:
+            cover = _shade(setup, x, y, ray[0], ray[1])
+    return tone_mapped(light), cover, depth

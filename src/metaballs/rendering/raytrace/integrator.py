@@ -1,0 +1,79 @@
+"""The wavefront integrator: a batch of camera rays to their pixels' colours."""
+
+import threading
+from functools import cache
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.compute.simd import WIDTH
+from metaballs.formulas.materials import blurred
+from metaballs.rays.packets import DISTANCE, RAY_ROWS
+from metaballs.rays.raycast import ROOM
+from metaballs.rendering.raytrace import kernels
+from metaballs.rendering.raytrace.occlusion import NO_PYRAMID
+from metaballs.rendering.raytrace.setup import RenderSetup
+
+
+@cache
+def sample_pattern(samples: int) -> Array:
+    """(2, 16): places in a pixel, no two in one row or column."""
+    n = np.arange(WIDTH) % samples
+    columns = {1: 0 * n, 4: np.array([1, 3, 0, 2])[n % 4], 8: (3 * n + 1) % 8, 16: (7 * n + 3) % 16}
+    return ((np.array([columns[samples], n]) + 0.5) / samples).astype(np.float32)
+
+
+class Integrator(threading.local):
+    """Fills (height, width) int32 pixels. Each thread that uses it finds arrays of its own."""
+
+    def __init__(self, setup: RenderSetup, pixels: Array) -> None:
+        self.setup, self.pixels = setup, pixels
+        self.paths = np.zeros((kernels.PATH_ROWS, ROOM), np.float32)
+        self.shadow_rays = np.zeros((RAY_ROWS, ROOM))
+
+    def draw(self, xs: Array, ys: Array, samples: int = 1, depth: Array | None = None) -> None:
+        setup, paths, count = self.setup, self.paths, len(xs) * samples
+        aimed = (xs, ys) if samples == 1 else (xs.repeat(samples), ys.repeat(samples))
+        kernels.camera_rays(setup.lens, *aimed, sample_pattern(samples), setup.tracer.rays, paths)
+        setup.tracer.trace(count, setup.look.max_bounces > 1)
+        distances = setup.tracer.rays[DISTANCE, :count]
+        if depth is not None:
+            depth[ys, xs] = distances
+        if setup.floor:
+            kernels.shade_floor(
+                setup.lens, *aimed, setup.tracer.rays, setup.floor, setup.pyramid, paths
+            )
+        if distances.min() < np.inf:
+            self._light(count)
+            self._trace_bounces(count)
+        kernels.tone_map(paths, count, samples)
+        kernels.place(paths, xs, ys, setup.background, self.pixels)
+
+    def _light(self, count: int) -> None:
+        """Trace shadow and outline rays from the primary hits, and add ambient occlusion."""
+        setup, shadow_rays = self.setup, self.shadow_rays
+        tracer, look = setup.tracer, setup.look
+        landed = tracer.rays, tracer.hits, count
+        if look.shadows:
+            kernels.shadow_rays_to_light(*landed, setup.to_light, shadow_rays)
+            tracer.block(shadow_rays, count)
+            kernels.note_misses(shadow_rays, count, kernels.LIT, self.paths)
+        if setup.outline:
+            kernels.outline_rays(*landed, setup.lens, setup.outline, shadow_rays)
+            tracer.block(shadow_rays, count)
+            kernels.note_misses(shadow_rays, count, kernels.RIM, self.paths)
+        if look.occlusion and setup.pyramid is not NO_PYRAMID:
+            kernels.ambient_occlusion(*landed, setup.pyramid, self.paths)
+
+    def _trace_bounces(self, count: int) -> None:
+        tracer, look, lens, lighting, *_ = self.setup
+        for bounce_number in range(look.max_bounces):
+            room, landed = (
+                blurred(lighting, bounce_number, look.max_bounces),
+                (tracer.rays, tracer.hits, count),
+            )
+            if not kernels.scatter(look.material, room, lens, *landed, self.paths):
+                return
+            if bounce_number + 1 < look.max_bounces:
+                tracer.trace(count, bounce_number + 2 < look.max_bounces)
+            kernels.escape(room, lens, tracer.rays, count, self.paths)

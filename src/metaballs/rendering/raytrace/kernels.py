@@ -1,0 +1,229 @@
+"""The kernels of the wavefront integrator, each a short SIMD loop over a batch of rays."""
+
+from metaballs.arrays import Array
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import load, load_some
+from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats, iota, lane
+from metaballs.formulas.light import Paint
+from metaballs.formulas.materials import Hit, Lighting, Material, tone_mapped
+from metaballs.formulas.ops import where
+from metaballs.formulas.paths import (
+    Floor,
+    Lens,
+    backed,
+    bounce,
+    escaped,
+    facing,
+    floor_shade,
+    past_rim,
+    ray_through,
+    to_camera,
+    to_floor,
+)
+from metaballs.formulas.vectors import Vector, choose, dot, madd, unit
+from metaballs.rays.hits import CLEARANCE, COLOR, NORMAL
+from metaballs.rays.marching import INFINITY
+from metaballs.rays.packets import (
+    DIRECTION,
+    DISTANCE,
+    ORIGIN,
+    load_row,
+    load_vector,
+    store_row,
+    store_vector,
+)
+from metaballs.rendering.packing import RGBA, pack
+from metaballs.rendering.raytrace.occlusion import OcclusionPyramid, ambient_visibility, soft_shadow
+
+LIGHT, ALPHA, RIM, TINT, MEDIUM, LIT, OPEN, PATH_ROWS = 0, 3, 4, 5, 8, 11, 12, 13
+"""Paths are (13, n) float32: the light gathered so far, its cover, whether it is on an outline, the
+share of any more light that would get back to the eye, the colour of the surface that it last
+entered, and how the first hit is lit."""
+
+
+@inline
+def _narrow(vector: Vector) -> Vector:
+    return floats(vector[0]), floats(vector[1]), floats(vector[2])
+
+
+@inline
+def _widen(vector: Vector) -> Vector:
+    return doubles(vector[0]), doubles(vector[1]), doubles(vector[2])
+
+
+@inline
+def _hit(rays: Array, at: int) -> Lanes:
+    distance = load_row(rays, DISTANCE, at)
+    return (distance >= 0) & (distance < INFINITY)
+
+
+@inline
+def _hit_point(rays: Array, hits: Array, at: int) -> tuple[Vector, Vector, Lanes]:
+    """Where the rays hit, the normal on their own side, and which of them are inside."""
+    direction, normal = load_vector(rays, DIRECTION, at), load_vector(hits, NORMAL, at)
+    distance = where(_hit(rays, at), load_row(rays, DISTANCE, at), 0)
+    own, inside = facing(normal, _narrow(direction))
+    return madd(load_vector(rays, ORIGIN, at), direction, distance), own, inside
+
+
+@kernel
+def camera_rays(
+    lens: Lens, xs: Array, ys: Array, pattern: Array, rays: Array, paths: Array
+) -> None:
+    """A ray for each of these pixels. `pattern` (2, 16) has each lane's place within its pixel."""
+    for at in range(0, len(xs), WIDTH):
+        x = doubles(floats(load_some(xs, at, len(xs) - at)) + load(pattern, 0))
+        y = doubles(floats(load_some(ys, at, len(xs) - at)) + load(pattern, WIDTH))
+        origin, direction = ray_through(lens, x, y)
+        store_vector(rays, ORIGIN, at, origin)
+        store_vector(rays, DIRECTION, at, direction)
+        store_row(rays, DISTANCE, at, where(iota() < len(xs) - at, doubles(INFINITY), -1))
+        for row in range(PATH_ROWS):
+            store_row(paths, row, at, floats(row >= TINT))
+
+
+@kernel
+def shadow_rays_to_light(rays: Array, hits: Array, count: int, toward: Vector, out: Array) -> None:
+    for at in range(0, count, WIDTH):
+        turned = _hit(rays, at)
+        if bits(turned):
+            point, normal, _ = _hit_point(rays, hits, at)
+            turned &= dot(normal, toward) > 0
+            clearance = doubles(load_row(hits, CLEARANCE, at))
+            store_vector(out, ORIGIN, at, madd(point, _widen(normal), clearance))
+            store_vector(out, DIRECTION, at, _widen(toward))
+        store_row(out, DISTANCE, at, where(turned, doubles(INFINITY), -1))
+
+
+@kernel
+def outline_rays(
+    rays: Array, hits: Array, count: int, lens: Lens, width: float, out: Array
+) -> None:
+    """Short rays beside the hits, `width` pixels outward. One that misses finds an outline."""
+    for at in range(0, count, WIDTH):
+        point, normal, _ = _hit_point(rays, hits, at)
+        direction, hit = load_vector(rays, DIRECTION, at), _hit(rays, at)
+        distance = load_row(rays, DISTANCE, at)
+        origin, length = past_rim(lens, width, point, _widen(normal), direction, distance)
+        store_vector(out, ORIGIN, at, choose(hit, origin, point))
+        store_vector(out, DIRECTION, at, direction)
+        store_row(out, DISTANCE, at, where(hit, length, -1))
+
+
+@kernel
+def note_misses(rays: Array, count: int, row: int, paths: Array) -> None:
+    for at in range(0, count, WIDTH):
+        store_row(paths, row, at, floats(load_row(rays, DISTANCE, at) == INFINITY))
+
+
+@kernel
+def ambient_occlusion(
+    rays: Array, hits: Array, count: int, pyramid: OcclusionPyramid, paths: Array
+) -> None:
+    for at in range(0, count, WIDTH):
+        if bits(_hit(rays, at)):
+            point, normal, _ = _hit_point(rays, hits, at)
+            store_row(paths, OPEN, at, ambient_visibility(pyramid, point, normal))
+
+
+@kernel
+def shade_floor(
+    lens: Lens,
+    xs: Array,
+    ys: Array,
+    rays: Array,
+    floor: Floor,
+    pyramid: OcclusionPyramid,
+    paths: Array,
+) -> None:
+    """The floor is under everything, so only the rays that hit nothing come to it."""
+    for at in range(0, len(xs), WIDTH):
+        origin, direction = load_vector(rays, ORIGIN, at), load_vector(rays, DIRECTION, at)
+        distance = to_floor(floor, origin, direction)
+        down = (load_row(rays, DISTANCE, at) == INFINITY) & (distance > 0)
+        if bits(down):
+            point = madd(origin, direction, where(down, distance, 0))
+            room = ambient_visibility(pyramid, point, _narrow(floor.up))
+            lit = (
+                soft_shadow(pyramid, point, _narrow(floor.to_light)) if floor.shadow else floats(1)
+            )
+            x, y = load_some(xs, at, len(xs) - at), load_some(ys, at, len(xs) - at)
+            shade = floor_shade(lens, floor, floats(x), floats(y), room, lit)
+            store_row(paths, ALPHA, at, where(down, shade, 0))
+
+
+@kernel
+def scatter(
+    material: Material,
+    lighting: Lighting,
+    lens: Lens,
+    rays: Array,
+    hits: Array,
+    count: int,
+    paths: Array,
+) -> int:
+    """Gather the light at each hit, and send the rays on. Return how many packets go on."""
+    going = 0
+    for at in range(0, count, WIDTH):
+        hit = _hit(rays, at)
+        if not bits(hit):
+            store_row(rays, DISTANCE, at, doubles(-1))
+            continue
+        point, normal, inside = _hit_point(rays, hits, at)
+        here = Hit(
+            to_camera(lens, normal),
+            to_camera(lens, _narrow(load_vector(rays, DIRECTION, at))),
+            load_vector(hits, COLOR, at),
+            load_vector(paths, MEDIUM, at),
+            load_row(paths, LIT, at),
+            load_row(paths, OPEN, at),
+            load_row(paths, RIM, at),
+            inside,
+            floats(load_row(rays, DISTANCE, at)),
+            load_vector(hits, NORMAL, at),
+        )
+        before, tint = load_vector(paths, LIGHT, at), load_vector(paths, TINT, at)
+        after = bounce(material, lighting, lens, here, before, tint)
+        store_vector(paths, LIGHT, at, choose(hit, after.light, before))
+        store_row(paths, ALPHA, at, where(hit, 1, load_row(paths, ALPHA, at)))
+        onward = hit & after.onward
+        store_row(rays, DISTANCE, at, where(onward, doubles(INFINITY), -1))
+        if bits(onward):
+            clearance = doubles(load_row(hits, CLEARANCE, at) * after.side)
+            store_vector(rays, ORIGIN, at, madd(point, _widen(normal), clearance))
+            store_vector(rays, DIRECTION, at, unit(_widen(after.direction)))
+            store_vector(paths, TINT, at, after.tint)
+            store_vector(paths, MEDIUM, at, after.medium)
+            going += 1
+    return going
+
+
+@kernel
+def escape(lighting: Lighting, lens: Lens, rays: Array, count: int, paths: Array) -> None:
+    """Gather the light of the environment, for the rays that were sent on and hit nothing."""
+    for at in range(0, count, WIDTH):
+        free = load_row(rays, DISTANCE, at) == INFINITY
+        if bits(free):
+            direction = _narrow(load_vector(rays, DIRECTION, at))
+            before, tint = load_vector(paths, LIGHT, at), load_vector(paths, TINT, at)
+            after = escaped(lighting, lens, direction, before, tint)
+            store_vector(paths, LIGHT, at, choose(free, after, before))
+
+
+@kernel
+def tone_map(paths: Array, count: int, samples: int) -> None:
+    """Bring the light within range, and then leave the mean of each run of samples, in order."""
+    for at in range(0, count, WIDTH):
+        store_vector(paths, LIGHT, at, tone_mapped(load_vector(paths, LIGHT, at)))
+    for row in range(ALPHA + 1 if samples > 1 else 0):
+        for pixel in range(count // samples):
+            paths[row, pixel] = paths[row, pixel * samples : (pixel + 1) * samples].sum() / samples
+
+
+@kernel
+def place(paths: Array, xs: Array, ys: Array, background: Paint, pixels: Array) -> None:
+    for at in range(0, len(xs), WIDTH):
+        light, cover = load_vector(paths, LIGHT, at), load_row(paths, ALPHA, at)
+        packed = pack(backed(light, cover, background), RGBA)
+        for n in range(min(WIDTH, len(xs) - at)):
+            pixels[ys[at + n], xs[at + n]] = lane(packed, n)

@@ -1,0 +1,159 @@
+"""Ambient occlusion and soft floor shadows, from a blurred occupancy pyramid of four levels.
+
+A point is occluded where more is occupied above it than would be above a plane. Unlike random rays
+this has no noise, and unlike a screen-space pass it holds still as the view turns.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.grid import padded
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import gather
+from metaballs.compute.simd import Lanes, floats, ints
+from metaballs.formulas.ops import floor
+from metaballs.formulas.ranges import clamp, mix
+from metaballs.formulas.vectors import Vector, madd
+from metaballs.rendering.raytrace.occupancy import OccupancyGrid
+
+_LEVELS = 4
+_RIM = 3
+"""Empty cells round each level, for its blur to spread into."""
+_KEPT, _SHARED = np.float32(6 / 16), np.float32(5 / 16)
+"""What the blur leaves in a cell, and gives to each neighbour."""
+_HEIGHT = 1.5
+"""How far above the surface a level is read, in its own cells."""
+_PLAIN = 0.05
+"""What is read there above a plain."""
+
+
+class OcclusionPyramid(NamedTuple):
+    levels: Array
+    """All of the levels, flat. Each has cells twice as large as the last."""
+    shapes: Array
+    """(4, 4): each level's start, and its sides along x, y and z."""
+    origin: Vector
+    cell: float
+
+
+NO_PYRAMID = OcclusionPyramid(
+    np.empty(0, np.float32), np.empty((0, 4), np.int64), (0.0, 0.0, 0.0), 1.0
+)
+
+
+@kernel
+def _blur_axis(source: Array, stride: int, out: Array) -> None:
+    """Along one axis of a flat level. Its rim is empty, so nothing wraps round."""
+    before, here, after = source[: -2 * stride], source[stride:-stride], source[2 * stride :]
+    middle = out[stride:-stride]
+    for at in range(len(middle)):
+        middle[at] = here[at] * _KEPT + (before[at] + after[at]) * _SHARED
+
+
+def _blur(sharp: Array, out: Array) -> None:
+    """`out` starts empty, and has room for the rim."""
+    spare = np.zeros_like(out)
+    spare[_RIM:-_RIM, _RIM:-_RIM, _RIM:-_RIM] = sharp
+    passes = (spare, out), (out, spare), (spare, out)
+    for (source, target), stride in zip(passes, out.strides, strict=True):
+        _blur_axis(source.ravel(), stride // out.itemsize, target.ravel())
+
+
+def _halved(level: Array) -> Array:
+    level = level[::2] + level[1::2]
+    level = level[:, ::2] + level[:, 1::2]
+    return (level[..., ::2] + level[..., 1::2]) / 8
+
+
+def build_pyramid(occupancy: OccupancyGrid) -> OcclusionPyramid:
+    sharp = [occupancy.density.T]
+    for _ in range(_LEVELS - 1):
+        sharp.append(_halved(sharp[-1]))
+    sides = np.array([level.shape for level in sharp]) + 2 * _RIM
+    sizes = sides.prod(axis=1)
+    starts, levels = sizes.cumsum() - sizes, np.zeros(sizes.sum(), np.float32)
+    for level, out, shape in zip(sharp, np.split(levels, starts[1:]), sides, strict=True):
+        _blur(level, out.reshape(shape))
+    origin = padded(occupancy.origin - occupancy.cell / 2, 0.0)
+    return OcclusionPyramid(
+        levels, np.column_stack([starts, sides[:, ::-1]]).copy(), origin, occupancy.cell
+    )
+
+
+@inline
+def _between(levels: Array, place: Lanes, share: Lanes) -> Lanes:
+    return mix(gather(levels, place), gather(levels, place + 1), share)
+
+
+@inline
+def _cell(place: Lanes, side: int) -> tuple[Lanes, Lanes]:
+    place = clamp(place + (_RIM - 0.5), 0, side - 1.001)
+    return ints(place), place - floor(place)
+
+
+@inline
+def occupancy_at(pyramid: OcclusionPyramid, level: int, place: Vector) -> Lanes:
+    """`place` is in the level's own cells."""
+    start, wide = pyramid.shapes[level, 0], pyramid.shapes[level, 1]
+    deep, tall = pyramid.shapes[level, 2], pyramid.shapes[level, 3]
+    (i, x), (j, y), (k, z) = _cell(place[0], wide), _cell(place[1], deep), _cell(place[2], tall)
+    low = (k * deep + j) * wide + i + start
+    high = low + deep * wide
+    below = mix(_between(pyramid.levels, low, x), _between(pyramid.levels, low + wide, x), y)
+    above = mix(_between(pyramid.levels, high, x), _between(pyramid.levels, high + wide, x), y)
+    return mix(below, above, z)
+
+
+@inline
+def _in_cells(pyramid: OcclusionPyramid, point: Vector) -> Vector:
+    x, y, z = pyramid.origin
+    scale = 1 / pyramid.cell
+    return (
+        floats((point[0] - x) * scale),
+        floats((point[1] - y) * scale),
+        floats((point[2] - z) * scale),
+    )
+
+
+@inline
+def ambient_visibility(pyramid: OcclusionPyramid, point: Vector, normal: Vector) -> Lanes:
+    """From 0 in a deep hollow to 1 in the open."""
+    (x, y, z), seen = _in_cells(pyramid, point), floats(1)
+    for level in range(_LEVELS):
+        occupancy = occupancy_at(pyramid, level, madd((x, y, z), normal, _HEIGHT))
+        seen *= 1 - clamp(1.25 * (occupancy - _PLAIN), 0, 0.9)
+        x, y, z = x * 0.5, y * 0.5, z * 0.5
+    return seen
+
+
+def _light_steps() -> Iterator[tuple[int, float]]:
+    distance = 1.0
+    while distance <= 160:
+        level = min(int(np.log2(distance / 2.5 + 1)), _LEVELS - 1)
+        yield level, distance
+        distance += 1 << level
+
+
+LIGHT_STEPS = np.array([*_light_steps()], np.int32)
+"""(n, 2): the level that is read at each step toward a lamp, and how many cells away that is."""
+
+
+@inline
+def transmittance(
+    pyramid: OcclusionPyramid, point: Vector, toward: Vector, level: int, distance: int
+) -> Lanes:
+    """The share of a lamp's light that gets past one step of the way to it."""
+    (x, y, z), shrink = madd(_in_cells(pyramid, point), toward, distance), 1 / (1 << level)
+    return 1 - 0.5 * occupancy_at(pyramid, level, (x * shrink, y * shrink, z * shrink))
+
+
+@inline
+def soft_shadow(pyramid: OcclusionPyramid, point: Vector, toward: Vector) -> Lanes:
+    """The share of a broad lamp that a point on the floor sees."""
+    seen = floats(1)
+    for step in range(len(LIGHT_STEPS)):
+        seen *= transmittance(pyramid, point, toward, LIGHT_STEPS[step, 0], LIGHT_STEPS[step, 1])
+    return seen

@@ -1,0 +1,75 @@
+"""Subpixel features: balls and threads so thin that they can lie between the first rays.
+
+Their pixels are supersampled as edges are. Places are in pixels, and distances are depths.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.field.field import Field
+from metaballs.formulas.paths import Lens
+
+_FAINTEST, _WIDEST = 0.03, 0.75
+"""Radii. A smaller ball covers under a level of one pixel. A larger is sure to meet a first ray."""
+
+
+class Specks(NamedTuple):
+    x: Array
+    y: Array
+    radii: Array
+    distances: Array
+
+    def missed(self, depth: Array) -> Array:
+        """Which pixels have a speck in front of what their first ray hit."""
+        height, width = depth.shape
+        marks = np.zeros(depth.size, bool)
+        for dx, dy in ((-1, -1), (-1, 1), (1, -1), (1, 1)):
+            columns = (self.x + dx * self.radii).clip(0, width - 1).astype(np.intp)
+            pixels = (self.y + dy * self.radii).clip(0, height - 1).astype(
+                np.intp
+            ) * width + columns
+            marks[pixels[self.distances < depth.take(pixels)]] = True
+        return marks.reshape(depth.shape)
+
+
+def _seen(lens: Lens, points: Array, radii: Array) -> Specks:
+    """What is not ahead of the eye has an infinite radius."""
+    right, up, back = np.array(lens.frame) @ (points - lens.eye).T
+    scale = np.where(back < 0, 1 / np.linalg.norm(lens.across), np.inf)
+    distances = -back
+    if not lens.orthographic:
+        scale, distances = scale / abs(back), np.sqrt(right * right + up * up + back * back)
+    x, y = lens.size[0] / 2 + right * scale, lens.size[1] / 2 - up * scale
+    return Specks(x, y, radii * scale, distances)
+
+
+def _beads(lens: Lens, centers: Array, radii: Array, halves: Array) -> tuple[Array, Array]:
+    """Balls under a pixel apart, along lines that reach `halves` to each side of their centres."""
+    lengths = _seen(lens, centers, 2 * np.linalg.norm(halves, axis=1)).radii
+    counts = np.fmin(1.5 * lengths + 1, 2 * max(lens.size)).astype(np.intp)
+    line = np.arange(len(counts)).repeat(counts)
+    along = (np.arange(len(line)) + 0.5 - (counts.cumsum() - counts)[line]) / counts[line]
+    return centers[line] + halves[line] * (2 * along - 1)[:, None], radii[line]
+
+
+@np.errstate(all="ignore")
+def specks_of(field: Field, box: Array, lens: Lens) -> Specks | None:
+    """`box` is the low and the high corner of all that shows, in one row."""
+    farthest = np.linalg.norm(abs(box.reshape(2, 3) - lens.eye).max(axis=0))
+    widest = _WIDEST * np.linalg.norm(lens.across) * (1 if lens.orthographic else farthest)
+    radii = field.radii
+    if field.axes is not None:
+        radii = radii * np.linalg.norm(field.axes, axis=1).min(axis=1)
+    thin = np.flatnonzero(radii < widest)
+    thin = thin[field.strengths[thin] > 0]
+    centers, radii = field.centers[thin], radii[thin]
+    if field.axes is not None and field.extents is not None:
+        spokes = field.axes[thin] * (field.extents[thin] + field.radii[thin, None])[:, None]
+        longest = np.linalg.norm(spokes, axis=1).argmax(axis=1)
+        centers, radii = _beads(lens, centers, radii, spokes[np.arange(len(thin)), :, longest])
+    x, y, sizes, _ = specks = _seen(lens, centers, radii)
+    shown = (sizes > _FAINTEST) & (sizes < _WIDEST) & (x > -1) & (y > -1)
+    shown &= (x < lens.size[0] + 1) & (y < lens.size[1] + 1)
+    return Specks(*(part[shown] for part in specks)) if shown.any() else None

@@ -1,0 +1,82 @@
+"""Particle files as a scene's fields: one cloud, or a cloud for each frame."""
+
+import dataclasses
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from metaballs.batch.file_frames import FileFrame, frames_in, typical_first, with_color_range
+from metaballs.data.particles import Particles
+from metaballs.field.field import Field
+from metaballs.io.output import PathLike
+from metaballs.io.patterns import chosen
+from metaballs.messages import collected_notes, say
+from metaballs.sources.molecule import is_molecule
+from metaballs.sources.recipes import BallRecipe, in_space
+
+
+def dim_of(particles: Particles, recipe: BallRecipe) -> int:
+    """Plain points that all have a z of 0 are 2D."""
+    solid = recipe.fluid or is_molecule(particles) or particles.positions[:, 2:].any()
+    return 3 if solid else 2
+
+
+def _in_dim(particles: Particles, dim: int) -> Particles:
+    return replace(particles, positions=in_space(particles).positions[:, :dim])
+
+
+def particle_field(particles: Particles, recipe: BallRecipe, dim: int) -> Field:
+    """With this many coordinates, whatever the particles have."""
+    return recipe.field(_in_dim(particles, dim))
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Takes the place of a scene's motion. A file is read only when its frame is asked for."""
+
+    frames: tuple[FileFrame, ...]
+    digits: tuple[str, ...]
+    """Each frame's number, as its file's name spells it."""
+    recipe: BallRecipe
+    dim: int
+    said: set[str] = dataclasses.field(default_factory=set)
+    """The readers' notes. A frame is read more than once, and each is said once."""
+
+    @classmethod
+    def of(
+        cls, source: PathLike, recipe: BallRecipe, first: int | None, last: int | None
+    ) -> "Recording":
+        """All frames have a say in the settings, so that a part looks as it does in the whole."""
+        every = frames_in(source, recipe)
+        part, frames = chosen(every, first, last), list(every.values())
+        typical = next(typical_first(frames, recipe), Particles(np.empty((0, 3))))
+        # A sheet of points may start flat, and then fold.
+        ends = typical_first(frames[::-1], recipe)
+        dim = 3 if dim_of(typical, recipe) == 3 else dim_of(next(ends, typical), recipe)
+        recipe = with_color_range(frames, recipe).settled(_in_dim(typical, dim))
+        return cls(tuple(part.values()), tuple(part), recipe, dim)
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def at(self, share: float) -> Field:
+        """The frame that shows this share of the way through. After the last comes the first."""
+        return _read(self, int(np.floor(share * len(self) + 1e-6)) % len(self))
+
+
+@lru_cache(maxsize=1)
+def _read(recording: Recording, place: int) -> Field:
+    frame, recipe = recording.frames[place], recording.recipe
+    with collected_notes() as notes:
+        particles = frame.read(recipe)
+    for note in notes:
+        if note not in recording.said:
+            recording.said.add(note)
+            say(note)
+    if recording.dim == 2 and particles.positions[:, 2:].any():
+        raise ValueError(f"{frame} has 3D points, but the sequence starts and ends flat")
+    try:
+        return particle_field(particles, recipe, recording.dim)
+    except ValueError as error:
+        raise ValueError(f"{frame}: {error}") from None

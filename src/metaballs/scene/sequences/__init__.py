@@ -1,1 +1,0 @@
-"""Many frames with the same settings: particle files as a scene, and frames to meshes."""

@@ -1,0 +1,1 @@
+"""Users' data to a field: point clouds, SPH fluids and molecules."""

@@ -1,0 +1,176 @@
+"""The settings that take a particle file to a field.
+
+A recipe is plain data, so it can be sent to a worker and compared with that of an earlier run.
+The command takes its options and their help from here, so the engine loads only when it is used.
+"""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+from metaballs.io.patterns import require_one_file
+
+if TYPE_CHECKING:
+    from metaballs.data.particles import Particles
+    from metaballs.field.field import Field
+    from metaballs.io.output import PathLike
+    from metaballs.io.readers.formats import ParticleFile
+
+
+_FILES = ("cloud", "fluid", "molecule"), "it is for particle files"
+_BALLS = ("cloud", "molecule", "scene"), "set its smoothing length"
+_MOLECULES = ("molecule",), "it is for molecules"
+_ONLY_FOR: dict[str, tuple[tuple[str, ...], str]] = {
+    **dict.fromkeys(["fluid", "frame", "columns", "color_by", "color_range"], _FILES),
+    **dict(falloff=_BALLS, reach=_BALLS, water=_MOLECULES, hydrogens=_MOLECULES),
+    "smoothing_length": (("fluid",), "it is for fluids, so add --fluid"),
+    "close_holes": (("cloud",), "it is for scans"),
+}
+"""The kinds of field that a setting applies to, and what to tell those who give it to another."""
+
+
+def _given(**settings: Any) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def in_space(particles: "Particles") -> "Particles":
+    """Points in a plane are given a z of 0."""
+    import numpy as np
+
+    if particles.positions.shape[1] == 3:
+        return particles
+    return replace(particles, positions=np.pad(particles.positions, [(0, 0), (0, 1)]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class BallRecipe:
+    """Particles are a fluid if that is asked for, a molecule if they are atoms, or else a cloud."""
+
+    radius: float | None = None
+    """For every ball. Left out, it is the file's own, or is chosen from the points' spacing."""
+    falloff: str | None = None
+    """smooth (the default), wyvill, spline, cone, gaussian, inverse or inverse-square."""
+    reach: float | None = None
+    """How many radii away a ball's effect ends. More makes balls merge more readily."""
+    threshold: float | None = None
+    """The value at the surface: 1, or 0.6 for a fluid. Less makes the balls swell."""
+    color: str | None = None
+    """For every ball: a CSS name or hex."""
+    color_by: str | None = None
+    """An attribute to show in colour, such as velocity. For a molecule: element (the default),
+    chain, residue, b_factor, or charge for an electrostatic map."""
+    color_range: tuple[float, float] | None = None
+    """The numbers at the two ends of that scale. Left out, they come from the particles."""
+    close_holes: bool = False
+    """Line a scan from within, so that --fill can make it solid."""
+    fluid: bool = False
+    """Take the points as the particles of an SPH fluid, with the solver's particle radius."""
+    smoothing_length: float | None = None
+    """Of a fluid, in particle radii. The default is 2, and more is smoother."""
+    water: bool = False
+    """Keep a molecule's waters."""
+    hydrogens: bool = True
+    """Keep a molecule's hydrogens."""
+    frame: int | None = None
+    """Which of a file's models or frames, counted from 0. The last is -1."""
+    columns: str | None = None
+    """Names for a table's columns, such as id,x,y,z,radius."""
+
+    def open(self, path: "PathLike") -> "ParticleFile":
+        from metaballs.io.readers.formats import ParticleFile
+
+        require_one_file(path)
+        return ParticleFile(path, self.columns, self.radius is not None)
+
+    def read(self, path: "PathLike") -> "Particles":
+        return self.open(path)[self.frame or 0]
+
+    def field(self, particles: "Particles", *, attributes: bool = False) -> "Field":
+        """Attributes cost time, so they are left out unless asked for."""
+        from metaballs.field.field import Field
+        from metaballs.sources.cloud import cloud
+        from metaballs.sources.fluid import fluid
+        from metaballs.sources.molecule import molecule
+
+        if not len(particles):
+            return Field(particles.positions)
+        kind = self._kind(particles)
+        self._require_kind(kind)
+        options = self._changes() | _given(color_by=self.color_by, color_range=self.color_range)
+        options |= {} if attributes else {"attributes": None}
+        if kind == "molecule":
+            return molecule(particles, water=self.water, hydrogens=self.hydrogens, **options)
+        radius = options.pop("radii", None)
+        if kind == "fluid":
+            return fluid(
+                particles, radius, **_given(smoothing_length=self.smoothing_length), **options
+            )
+        return cloud(particles, radius, close_holes=self.close_holes, **options)
+
+    def adjusted(self, field: "Field") -> "Field":
+        """A field that was not made from particles, such as a scene's, under these settings."""
+        self._require_kind("scene")
+        # Each ball's own reach belongs to the old falloff.
+        changes = ({} if self.falloff is None else {"reach": None}) | self._changes()
+        return field.replace(**changes) if changes else field
+
+    def color_span(self, particles: "Particles") -> tuple[Any, ...]:
+        """The `color_range` that these particles would get."""
+        from metaballs.sources.coloring import span_of
+        from metaballs.sources.electrostatics import USUAL_RANGE
+        from metaballs.sources.molecule import is_electrostatic
+
+        if self._kind(particles) == "molecule" and is_electrostatic(particles, self.color_by):
+            return USUAL_RANGE
+        return span_of(particles.attributes, self.color_by or "")
+
+    def guesses_radius(self, particles: "Particles") -> bool:
+        """Whether the radius would come from the spacing, which differs from frame to frame."""
+        unknown = self.radius is None and particles.radii is None
+        return unknown and len(particles) > 0 and self._kind(particles) != "molecule"
+
+    def settled(self, particles: "Particles") -> Self:
+        """With the radius that these particles get, to hold it for the rest of a sequence."""
+        if not self.guesses_radius(particles):
+            return self
+        from metaballs.sources.cloud import guessed_radius
+        from metaballs.sources.spacing import particle_radius_of
+
+        if self.fluid:
+            return replace(self, radius=particle_radius_of(particles.positions))
+        falloff = self._changes().get("falloff", "smooth")
+        return replace(self, radius=guessed_radius(particles.positions, falloff))
+
+    def _kind(self, particles: "Particles") -> str:
+        from metaballs.sources.molecule import is_molecule
+
+        return "fluid" if self.fluid else "molecule" if is_molecule(particles) else "cloud"
+
+    def _changes(self) -> dict[str, Any]:
+        return _given(
+            radii=self.radius,
+            falloff=self.falloff,
+            reach=self.reach,
+            threshold=self.threshold,
+            colors=self.color,
+        )
+
+    def _require_kind(self, kind: str) -> None:
+        """A setting that would do nothing is a mistake, and is not passed over."""
+        for name, (kinds, advice) in _ONLY_FOR.items():
+            if kind not in kinds and getattr(self, name) != getattr(BallRecipe, name):
+                option = name.replace("_", "-").replace("hydrogens", "no-hydrogens")
+                raise ValueError(f"{name} (--{option}) does not apply to a {kind}; {advice}")
+        if self.color is not None and self.color_by is not None:
+            raise ValueError("color (--color) would hide color_by (--color-by); give one of them")
+
+    def chosen_in(self, settled: Self) -> list[str]:
+        """Notes of what was left open here, and has been fixed there for all frames."""
+        notes = []
+        if settled.radius != self.radius:
+            notes += [
+                f"The files have no radii. Using --radius {settled.radius:g}, from the spacing."
+            ]
+        span = settled.color_range if self.color_range is None else None
+        if span and not isinstance(span[0], str):
+            notes += [f"Using --color-range {span[0]:g} {span[1]:g}."]
+        return notes

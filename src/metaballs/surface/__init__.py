@@ -1,1 +1,0 @@
-"""Where a field crosses its threshold, as geometry."""

@@ -1,1 +1,0 @@
-"""The loops round a 2D field: from blocks of samples, to crossings, to nested loops."""

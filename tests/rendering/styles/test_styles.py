@@ -1,0 +1,186 @@
+import dataclasses
+import json
+
+import numpy as np
+import oracle
+import pytest
+from scipy.ndimage import gaussian_filter, laplace
+
+import metaballs as mb
+from metaballs.rendering.styles.catalog import STYLES
+
+FALLOFFS = ["smooth", "inverse"]
+MIDDLE = 100.5, 100.5
+
+
+def lone(style, falloff, radius=40, **options):
+    """A ball in the middle of pixel (100, 100)."""
+    return mb.render(mb.ball(MIDDLE, radius, falloff=falloff), 201, "pixels", style, **options)
+
+
+def values(field, picture):
+    return oracle.value(field, oracle.pixel_centers(picture)).reshape(picture.size[::-1])
+
+
+def test_threshold_has_two_tones_parted_at_the_threshold():
+    field = oracle.random_field(1, 12, 2, threshold=0.7)
+    picture = mb.render(field, (90, 61), style="threshold")
+    value = values(field, picture)
+    expected = np.where(value[..., None] > 0.7, [255] * 4, [0, 0, 0, 255])
+    assert (picture.pixels == expected)[abs(value - 0.7) > 1e-3].all()
+    clear = mb.render(field, 64, style=mb.Threshold("red"), background="transparent")
+    assert np.unique(clear.pixels.reshape(-1, 4), axis=0).tolist() == [[0] * 4, [255, 0, 0, 255]]
+
+
+@pytest.mark.parametrize("falloff", FALLOFFS)
+def test_a_band_holds_the_values_within_its_margin(falloff):
+    field = mb.Field([(0, 0), (2.4, 0), (1, 1)], [1, 1, 0.3], strengths=[1, 1, -1], falloff=falloff)
+    picture = mb.render(field, 120, style=mb.Membrane(0.2), antialias=False)
+    miss = abs(values(field, picture) - 1)
+    assert ((picture.pixels[..., 3] == 255) == (miss < 0.2))[abs(miss - 0.2) > 5e-3].all()
+
+
+@pytest.mark.parametrize("falloff", FALLOFFS)
+@pytest.mark.parametrize("radius", [15, 80])
+def test_a_stroke_is_as_wide_as_asked_on_any_ball_and_spares_its_centre(falloff, radius):
+    picture = lone(mb.Membrane(width=5), falloff, radius)
+    distances = np.linalg.norm(oracle.pixel_centers(picture) - MIDDLE, axis=1)
+    covered = np.clip(3 - abs(distances - radius), 0, 1)
+    assert abs(picture.pixels[..., 3].ravel() / 255 - covered).max() < 0.2
+
+
+def test_a_list_of_colours_blends_in_linear_light():
+    palette = lone(mb.Palette(["red", "lime"]), "smooth").palette
+    share = np.arange(256) / 255
+    expected = 255 * oracle.to_srgb(np.column_stack([1 - share, share, 0 * share]))
+    assert abs(palette[:, :3] - expected).max() < 0.6
+
+
+def test_a_named_map_is_cmaps():
+    import cmap
+
+    expected = cmap.Colormap("magma").lut(256) * 255
+    assert abs(lone(mb.Palette("magma"), "smooth").palette - expected).max() < 0.6
+
+
+def test_bands_are_flat_and_the_last_begins_at_the_top():
+    picture = lone(mb.Palette("grey", bands=4, top=2), "inverse", 41)
+    grey = picture.pixels[100, 100:, 0]
+    assert np.unique(grey).tolist() == [0, 85, 170, 255]
+    assert (grey == 255).sum() == 21
+
+
+@pytest.mark.parametrize("style", ["palette", "threshold", mb.Palette(["transparent", "teal"], 5)])
+def test_a_palette_picture_has_indices_until_it_is_drawn_on(style):
+    picture = lone(style, "inverse", 20)
+    assert np.array_equal(picture.palette[picture.indices], picture.pixels)
+    picture.pixels[3, 4] = 1, 2, 3, 255
+    assert picture.indices is None
+    assert lone("solid", "smooth").indices is None
+
+
+@pytest.mark.parametrize("falloff", FALLOFFS)
+def test_glow_fades_all_the_way_out_with_no_ring(falloff):
+    pixels = lone("glow", falloff, 30, background="black").pixels
+    brightness = pixels[100, 100:, :3].sum(axis=1, dtype=int)
+    steps = -np.diff(brightness)
+    assert brightness[40] > 30
+    assert brightness[-1] == 0
+    assert steps.min() >= 0
+    assert steps[brightness[1:] == 0].max() <= 3
+
+
+@pytest.mark.parametrize("falloff", [*FALLOFFS, "cone"])
+def test_glossy_is_smooth_through_a_centre_and_lit_from_the_lamp(falloff):
+    grey = lone(mb.Glossy(light=90), falloff, 80).pixels[..., 1].astype(float)
+    assert abs(laplace(gaussian_filter(grey, 1)))[90:111, 90:111].max() < 0.5
+    row, column = np.argwhere(grey > 240).mean(axis=0)
+    assert row == pytest.approx(100, abs=0.5)
+    assert 125 < column < 175
+
+
+@pytest.mark.parametrize("falloff", ["smooth", "gaussian", "inverse-square"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_droplet_never_lightens_a_large_balls_shadow(falloff, seed):
+    random = np.random.default_rng(seed)
+    large = mb.ball((0, 0), 100, falloff=falloff)
+    drops = mb.Field(random.normal(60, 60, (40, 2)), random.uniform(3, 12, 40), falloff=falloff)
+    view = dict(size=200, bounds=((-200, -200), (200, 200)), style="glossy")
+    alone = mb.render(large, **view).pixels[..., 3].astype(int)
+    outside = mb.render(large, **view | {"style": "solid"}).pixels[..., 3] == 0
+    for both in (large + drops, large | drops):
+        assert (mb.render(both, **view).pixels[..., 3] - alone)[outside].min() >= -5
+
+
+def test_a_merged_droplet_has_no_crease_or_grey_ring():
+    field = mb.Field([(0, 0), (100, 40), (45, 125)], [100, 12, 12], colors="blue")
+    view = dict(size=100, bounds=((70, 20), (110, 60)), background="white")
+    grey = mb.render(field, style="glossy", **view).pixels[..., 0].astype(float)
+    y, x = np.indices(grey.shape) * 0.4 + np.reshape((20, 70), (2, 1, 1))
+    within = np.hypot(x, y) < 99
+    assert abs(laplace(grey))[within & (x > 71) & (y > 21)].max() < 12
+
+
+def test_glossy_has_solids_outline_and_a_shadow_away_from_the_lamp():
+    bare, solid = lone(mb.Glossy(shadows=False), "smooth"), lone("solid", "smooth")
+    assert np.array_equal(bare.pixels[..., 3], solid.pixels[..., 3])
+    alpha = lone(mb.Glossy(light=0), "smooth").pixels[..., 3]
+    assert alpha[145, 100] > 20
+    assert alpha[55, 100] == 0
+
+
+@pytest.mark.parametrize("style", ["solid", "glow", "glossy"])
+@pytest.mark.parametrize("background", [(1.0, 0.9, 0.2, 1.0), (0.3, 0.2, 1.0, 0.5)])
+def test_a_background_goes_behind_in_linear_light(style, background):
+    top = lone(style, "smooth").pixels / 255
+    weight, rest = top[..., 3:], (1 - top[..., 3:]) * background[3]
+    light = (
+        oracle.to_linear(top[..., :3]) * weight + oracle.to_linear(np.array(background[:3])) * rest
+    )
+    expected = np.dstack([oracle.to_srgb(light / (weight + rest)), weight + rest])
+    assert abs(lone(style, "smooth", background=background).pixels - 255 * expected).max() < 3
+
+
+@pytest.mark.parametrize("falloff", FALLOFFS)
+@pytest.mark.parametrize("style", ["glow", "glossy", mb.Membrane(0.5), mb.Membrane(width=14)])
+def test_the_default_view_has_room_for_all_that_a_style_draws(style, falloff):
+    alpha = mb.render(mb.Field([(0, 0), (3, 1)], falloff=falloff), 100, style=style).pixels[..., 3]
+    assert max(alpha[[0, -1]].max(), alpha[:, [0, -1]].max()) <= 1
+    assert alpha.any(axis=0).mean() > 0.6
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1e9])
+def test_glossy_looks_the_same_at_any_scale(scale):
+    field = oracle.random_field(5, 8, 2, shaped=True)
+    usual, scaled = (mb.render(f, 80, style="glossy") for f in (field, field.scaled(scale)))
+    assert abs(usual.pixels.astype(int) - scaled.pixels).mean() < 0.1
+
+
+@pytest.mark.parametrize(
+    "style",
+    [*STYLES.values(), mb.Palette(np.eye(3), 3), mb.Solid(np.array([9, 200, 30]))],
+    ids=repr,
+)
+def test_a_style_survives_json(style):
+    again = type(style)(**json.loads(json.dumps(dataclasses.asdict(style))))
+    assert (again, hash(again)) == (style, hash(style))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: mb.Palette("magmar"), "unknown colour map 'magmar'"),
+        (lambda: mb.Palette(["red"]), "two or more colours"),
+        (lambda: mb.Palette(bands=2.5), "bands must be a whole number from 2 to 256, not 2.5"),
+        (lambda: mb.Membrane(margin=1), "margin must be"),
+        (lambda: mb.Membrane(width=0), "width must be"),
+        (lambda: mb.Glow(halo="lots"), "halo must be a number from 0 to 1, not 'lots'"),
+        (lambda: mb.Glossy(shadows="no"), "shadows must be true or false"),
+        (lambda: mb.Solid("transparent"), "must be opaque"),
+        (lambda: mb.Threshold("whyte"), "unknown colour 'whyte'"),
+        (lambda: lone("solid", "smooth", background=(1, 0, 0)), "out of 1 or out of 255"),
+    ],
+)
+def test_a_bad_setting_is_named(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()

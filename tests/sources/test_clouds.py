@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+import metaballs as mb
+from metaballs.sources import spacing
+
+
+def sphere(count):
+    points = np.random.default_rng(0).normal(size=(count, 3))
+    return points / np.linalg.norm(points, axis=1, keepdims=True)
+
+
+def test_a_randomly_strewn_surface_closes_into_a_skin():
+    field = mb.cloud(sphere(3000))
+    assert (field(sphere(20_000)) > 1).mean() > 0.9995
+
+
+def test_a_vast_cloud_gets_the_radius_that_all_its_points_would_give(monkeypatch):
+    block = np.indices((80, 80, 70)).reshape(3, -1).T * 0.05
+    block += np.random.default_rng(0).normal(0, 0.005, block.shape)
+    points = sphere(450_000)
+    from_parts = spacing.particle_radius_of(block), spacing.skin_radius(points)
+    monkeypatch.setattr(spacing, "_MOST_IN_TREE", 10**9)
+    from_all = spacing.particle_radius_of(block), spacing.skin_radius(points)
+    assert from_parts == pytest.approx(from_all, rel=0.05)
+
+
+def test_a_real_scan_gives_a_light_mesh(data):
+    field = mb.cloud(mb.read(data / "pointclouds" / "bunny.ply"))
+    assert len(mb.mesh(field).faces) < 30 * len(field)
+
+
+def test_a_scan_with_a_hole_becomes_a_solid_with_its_colours():
+    points = sphere(3000)
+    points = points[points[:, 2] > -0.8]
+    scan = mb.Particles(points, colors=points / 2 + 0.5, attributes={"height": points[:, 2]})
+    field = mb.cloud(scan, close_holes=True)
+    solid, outer = mb.mesh(field).filled(), 1 + field.radii[0]
+    assert mb.mesh(mb.cloud(scan)).filled().volume < 0.6 * solid.volume
+    assert solid.volume == pytest.approx(4 / 3 * np.pi * outer**3, rel=0.1)
+    assert abs(solid.colors[:, 2] - solid.vertices[:, 2] / 2 - 0.5).max() < 0.25
+
+
+def test_a_bowl_has_no_hole_to_close():
+    points = sphere(3000)
+    with pytest.raises(ValueError, match="too wide to be a hole"):
+        mb.cloud(points[points[:, 2] < 0.2], close_holes=True)
+
+
+def test_speeds_run_from_deep_to_pale_and_numbers_from_blue_to_red():
+    values = np.array([0, 1, 2, np.nan])
+    attributes = {"velocity": np.outer(values, (0, -3, 4)), "heat": values}
+    drops = mb.Particles(np.eye(4, 3), attributes=attributes)
+    still, middling, fast, unknown = mb.fluid(drops, 1, color_by="velocity").colors.sum(axis=1)
+    assert still == unknown < middling < fast
+    colors = mb.cloud(drops, color_by="heat", color_range=(0, 1)).colors
+    assert np.sign((colors[:, 0] - colors[:, 2]).round(1)).tolist() == [-1, 1, 1, 0]
+    with pytest.raises(ValueError, match="needs color_by"):
+        mb.cloud(drops, color_range=(0, 1))
+    with pytest.raises(ValueError, match="have no attributes"):
+        mb.cloud(np.eye(3), color_by="heat")
+
+
+def test_a_data_frame_is_read_by_its_column_names():
+    import pandas as pd
+
+    table = pd.DataFrame({"radius": [0.5, 1], "y": [1, 2], "x": [3, 4], "name": ["a", "b"]})
+    field = mb.cloud(table)
+    assert (field.centers.tolist(), field.radii.tolist()) == ([[3, 1], [4, 2]], [0.5, 1])
+    assert field.attributes["name"].tolist() == ["a", "b"]
+    assert mb.cloud(pd.DataFrame([[1, 2, 3]]), 1).centers.tolist() == [[1, 2, 3]]
+
+
+@pytest.mark.parametrize("falloff", ["inverse", "inverse-square"])
+def test_the_radius_under_an_inverse_falloff_keeps_the_surface_near_the_points(falloff):
+    points = np.random.default_rng(0).uniform(0, 10, (2000, 2))
+    field = mb.cloud(points, falloff=falloff)
+    assert (field(points + 0.01) > 1).mean() > 0.9
+    assert field([(-4, 5), (14, 14)]).max() < 1
