@@ -9,6 +9,7 @@ from typing import Any
 import lib3mf
 import manifold3d
 import numpy as np
+import pymeshlab
 import trimesh
 from vtkmodules.vtkFiltersCore import vtkQuadricDecimation, vtkWindowedSincPolyDataFilter
 from vtkmodules.vtkIOXML import vtkXMLPolyDataReader, vtkXMLPolyDataWriter
@@ -28,8 +29,8 @@ def rerun(stage: Any) -> None:
 def clean_up(mesh: mb.Mesh, surface: Any) -> Iterator[Row]:
     smoother = vtkWindowedSincPolyDataFilter(input_data=surface, number_of_iterations=10)
     times = seconds(mesh.smoothed), seconds(partial(rerun, smoother))
-    job = f"10 rounds of smoothing on {len(mesh.faces):,} triangles, with volume and normals"
-    yield faster(job, times[0], "VTK's windowed sinc, with neither", times[1], 1)
+    job = f"10 rounds of smoothing on {len(mesh.faces):,} triangles"
+    yield faster(job, times[0], "VTK's windowed sinc", times[1], 1)
 
     decimate = partial(mesh.decimated, len(mesh.faces) // 10)
     decimator = vtkQuadricDecimation(input_data=surface, target_reduction=0.9)
@@ -37,6 +38,30 @@ def clean_up(mesh: mb.Mesh, surface: Any) -> Iterator[Row]:
     error = decimate().volume / mesh.volume - 1
     assert abs(error) < 0.05
     yield faster(f"decimating it to a tenth (volume {error:+.1%})", times[0], "VTK", times[1], 2)
+
+
+def beside_meshlab(mesh: mb.Mesh) -> Iterator[Row]:
+    """MeshLab's quadrics with optimal placement, in time and by its own measure of the error."""
+    count = len(mesh.faces) // 10
+
+    def theirs() -> pymeshlab.MeshSet:
+        meshes = pymeshlab.MeshSet()
+        meshes.add_mesh(pymeshlab.Mesh(mesh.vertices, mesh.faces))
+        meshes.meshing_decimation_quadric_edge_collapse(
+            targetfacenum=count, preservetopology=True, preservenormal=True
+        )
+        return meshes
+
+    meshes, ours = theirs(), partial(mesh.decimated, count)
+    for each in (ours(), mesh):
+        meshes.add_mesh(pymeshlab.Mesh(each.vertices, each.faces))
+    sampling = dict(sampledmesh=2, samplevert=False, sampleface=True, samplenum=200_000)
+    peer, own = (
+        meshes.get_hausdorff_distance(targetmesh=n, **sampling)["mean"] / mesh.cell for n in (0, 1)
+    )
+    yield faster("the same", seconds(ours), "MeshLab", seconds(theirs), 2)
+    errors = f"{own:.3f} cells", f"MeshLab: {peer:.3f} cells", f"{own / peer:.2f}x its error"
+    yield Row("its mean distance from the original", *errors, "at most 1x", own <= peer)
 
 
 def cut(mesh: mb.Mesh) -> Row:
@@ -86,5 +111,6 @@ def run() -> Iterator[Row]:
         reader = vtkXMLPolyDataReader(file_name=str(path))
         reader.Update()
         yield from clean_up(mesh, reader.GetOutput())
+        yield from beside_meshlab(mesh)
         yield cut(mesh)
         yield from files(mesh, reader.GetOutput(), Path(folder))

@@ -76,4 +76,4 @@ def run() -> Iterator[Row]:
         path = folder / "zlib.vtu"
         theirs = seconds(lambda: vtkIOXML.vtkXMLUnstructuredGridReader(file_name=path).Update(), 0)
         yield faster("the same, zlib.vtu", seconds(partial(mb.read, path), 0), "VTK", theirs, 1)
-        yield from texts(folder, table[:, :4])
+        yield from texts(folder, np.column_stack([table[:, :3], abs(table[:, 3])]))

@@ -5,6 +5,7 @@ import numpy as np
 import trimesh
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 
 def assert_solid(vertices, faces):
@@ -32,6 +33,32 @@ def assert_solid(vertices, faces):
 def assert_sound(mesh):
     assert_solid(mesh.vertices, mesh.faces)
     assert np.allclose(np.linalg.norm(mesh.normals, axis=1), 1, atol=1e-3)
+
+
+def crossing_pairs(vertices, faces):
+    """(N, 2): triangles of which one has an edge through the other, by Möller-Trumbore."""
+    corners = (vertices - vertices[0])[faces]
+    middles, lows, highs = corners.mean(axis=1), corners.min(axis=1), corners.max(axis=1)
+    radii = np.linalg.norm(corners - middles[:, None], axis=2).max(axis=1)
+    near = KDTree(middles).query_ball_point(middles, 2 * radii, return_sorted=False)
+    i, j = np.arange(len(faces)).repeat([len(found) for found in near]), np.concatenate(near)
+    i, j = (side[(radii[i] >= radii[j]) & (i != j)] for side in (i, j))
+    i, j = (side[((lows[i] < highs[j]) & (lows[j] < highs[i])).all(axis=1)] for side in (i, j))
+    crossed, dot = np.zeros(len(i), bool), lambda a, b: np.einsum("ij,ij->i", a, b)
+    for ours, theirs in ((corners[i], corners[j]), (corners[j], corners[i])):
+        b, c = ours[:, 1] - ours[:, 0], ours[:, 2] - ours[:, 0]
+        normal = np.cross(b, c)
+        for n in range(3):
+            start, way = theirs[:, n] - ours[:, 0], theirs[:, n - 1] - theirs[:, n]
+            fall, turn = -dot(way, normal), np.cross(start, way)
+            steep = fall * fall > 1e-14 * dot(normal, normal) * dot(way, way)
+            t, u, v = [dot(start, normal), dot(c, turn), -dot(b, turn)] / np.where(steep, fall, 1)
+            crossed |= steep & (np.min([t, 1 - t, u, v, 1 - u - v], axis=0) > 1e-6)
+    return np.unique(np.sort(np.column_stack([i, j])[crossed], axis=1), axis=0)
+
+
+def assert_uncrossed(mesh):
+    assert crossing_pairs(mesh.vertices, mesh.faces).tolist() == []
 
 
 def piece_volumes(mesh):

@@ -8,9 +8,9 @@ from contextvars import ContextVar
 _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str, plural: str = "") -> str:
     """Such as "1 ball" or "1,200 balls"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def say(message: str) -> None:

@@ -29,7 +29,9 @@ def test_mesh_follows_its_options(command):
 def test_the_summary_measures_the_mesh(command):
     Path("a.csv").write_text("x,y,r\n0,0,2\n20,0,2\n")
     said = command("mesh", "a.csv", "-o", "a.vtp", "--cell", 0.1)
-    found = re.search(r"size (\S+) x (\S+) x (\S+), volume (\S+), area (\S+), 2 pieces", said)
+    found = re.search(
+        r"size (\S+) x (\S+) x (\S+), volume (\S+), area (\S+), 2 pieces, 0 cavities", said
+    )
     expected = [24, 4, 4, 2 * sphere_volume(2), 32 * np.pi]
     assert [float(x) for x in found.groups()] == pytest.approx(expected, rel=0.01)
 
@@ -95,9 +97,9 @@ def test_a_scene_is_meshed_at_a_moment_within_its_bounds(command):
         ("a.csv -o a.ply --radius 0", "every radius is 0"),
         ("a.csv -o a.ply --falloff soft", "unknown falloff 'soft'"),
         ("a.csv -o a.ply --threshold 50", "nowhere above its threshold"),
-        ("a.csv -o a.ply --cell 50", "smaller --cell"),
+        ("a.csv -o a.ply --cell 50", "smaller cell"),
         ("a.csv -o a.ply --cell 1e-6", "use a larger cell"),
-        ("a.csv -o a.ply --bounds 20,,:", "none lies within --bounds"),
+        ("a.csv -o a.ply --bounds 20,,:", "none lies within the bounds"),
         ("a.csv -o a.ply --bounds 1,2,3", "LOW:HIGH"),
         ("a.csv -o a.ply --smoothing-length 3", "add --fluid"),
         ("a.csv -o a.ply --fluid --falloff cone", "does not apply to a fluid"),

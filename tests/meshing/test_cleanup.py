@@ -100,6 +100,44 @@ def test_decimation_to_an_error_moves_the_surface_no_farther(error):
         assert np.linalg.norm(closest - point, axis=1).min() <= error
 
 
+def test_a_decimated_ball_straddles_its_sphere_and_keeps_its_volume():
+    mesh = mb.mesh(mb.ball((3, 2, 1), 1), 0.04)
+    light = mesh.decimated(300)
+    assert light.volume == pytest.approx(mesh.volume, rel=0.005)
+    assert np.linalg.norm(light.vertices - (3, 2, 1), axis=1).min() > 1
+    assert np.linalg.norm(light.vertices[light.faces].mean(axis=1) - (3, 2, 1), axis=1).mean() < 1
+
+
+def test_decimation_leaves_a_base_flat():
+    mesh = mb.mesh(mb.ball((0, 0, 0), 1), 0.04, ((None, None, -0.4), None))
+    light = mesh.decimated(300)
+    model = trimesh.Trimesh(light.vertices, light.faces)
+    flat = (model.triangles[..., 2] < -0.4 + mesh.cell / 100).all(axis=1)
+    assert light.vertices[:, 2].min() >= -0.4
+    assert model.area_faces[flat].sum() == pytest.approx(np.pi * (1 - 0.4**2), rel=0.08)
+
+
+def test_decimation_is_the_same_on_any_number_of_threads(splash):
+    try:
+        results = [mb.set_threads(count) or splash.decimated(3000) for count in (1, 5)]
+    finally:
+        mb.set_threads()
+    assert np.array_equal(results[0].vertices, results[1].vertices)
+    assert np.array_equal(results[0].faces, results[1].faces)
+
+
+def test_shells_and_cavities_are_trimeshs():
+    hollow = mb.ball((0, 0, 0), 4) - mb.ball((1, 0.3, 0), 1, strength=3)
+    mesh = mb.mesh((hollow + mb.capsule((20, 0, 0), (22, 3, 1), 1)).moved((1e3, 0, 5)), 0.2)
+    parts = trimesh.Trimesh(mesh.vertices, mesh.faces, process=False).split(repair=False)
+    parts = sorted(parts, key=lambda part: -abs(part.volume))
+    assert (mesh.pieces, mesh.cavities, mesh.filled().cavities) == (2, 1, 0)
+    for shell, part in zip(mesh.shells, parts, strict=True):
+        assert (shell.volume, shell.area) == pytest.approx((part.volume, part.area), rel=1e-6)
+        assert shell.center == pytest.approx(part.center_mass, abs=1e-4)
+    assert mb.mesh(mb.Field([])).shells == []
+
+
 def test_decimation_keeps_the_edge_of_a_marking():
     mesh = mb.mesh(mb.ball((0, 0, 0), 1), 0.04)
     spot = (mesh.vertices[:, 2:] > 0.9).repeat(3, axis=1).astype(np.float32)

@@ -23,7 +23,7 @@ from metaballs.batch.resuming import Ledger, digest
 from metaballs.batch.settings import Frame, Recipe
 from metaballs.batch.workers import work_here, work_on_cluster
 from metaballs.data.meshes import MeshData
-from metaballs.io.meshes.raw import NO_SOLID, load_raw, save_raw
+from metaballs.io.meshes.raw import EMPTY_MESH, load_raw, save_raw
 from metaballs.io.meshes.usd import write_usd_sequence
 from metaballs.io.output import move_into_place
 from metaballs.messages import collected_notes
@@ -146,7 +146,7 @@ class Run:
         def meshes() -> Iterator[MeshData]:
             for done, task in enumerate(tasks):
                 report("Writing USD", done, len(tasks))
-                yield NO_SOLID if task.number in self.failed else load_raw(task.target)
+                yield EMPTY_MESH if task.number in self.failed else load_raw(task.target)
 
         # Drafted in the folder, so that what a killed run leaves goes with it.
         write_usd_sequence(meshes(), folder / output.name, fps, up, unit)

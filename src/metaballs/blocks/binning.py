@@ -120,7 +120,7 @@ def _place_with_care(
 
 
 @kernel
-def _deal(
+def _counting_sort(
     start: int,
     stop: int,
     balls: Balls,
@@ -156,7 +156,7 @@ def _deal(
                     patch &= patch - 1
 
 
-def divide(balls: Balls, grid: Grid, parents: Regions, size: int) -> Regions:
+def bin_balls(balls: Balls, grid: Grid, parents: Regions, size: int) -> Regions:
     """As `split`, with each child listing only the balls that reach into it."""
     children, fan = split(parents, size), fan_of(parents, size)
     if balls.infinite_support:
@@ -171,7 +171,9 @@ def divide(balls: Balls, grid: Grid, parents: Regions, size: int) -> Regions:
     def deal(cursors: Array, members: Array) -> None:
         cursors = cursors.reshape(count, portions, *fan)
         parallel_for(
-            lambda start, stop: _deal(start, stop, balls, grid, parents, size, cursors, members),
+            lambda start, stop: _counting_sort(
+                start, stop, balls, grid, parents, size, cursors, members
+            ),
             jobs,
             grain,
         )

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from metaballs.arrays import Array
 from metaballs.blocks.balls import WEIGHT, Balls, offset_to
 from metaballs.blocks.chebyshev import Far, interpolate
-from metaballs.blocks.csg import ADD, LARGER, take_in, totals_needed, walk
+from metaballs.blocks.csg import ADD, LARGER, merge_totals, totals_needed, walk
 from metaballs.blocks.primitives import measure
-from metaballs.blocks.probes import PAINT_HEAD, Paints, Scratch
+from metaballs.blocks.probes import PAINT_HEAD, Attributes, Scratch
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import add, clear, load, store, unsigned
 from metaballs.compute.simd import WIDTH, Lanes, floats, ints
@@ -74,22 +74,22 @@ def _merge(query: _Query, action: int, total: int) -> None:
     size = query.size
     ours, theirs = query.totals[total * size :], query.totals[(total + 1) * size :]
     if action == ADD:
-        take_in(LARGER, ours, theirs, _MOST, PAINT_HEAD, WIDTH)
+        merge_totals(LARGER, ours, theirs, _MOST, PAINT_HEAD, WIDTH)
     else:
         value, rival = load(ours, _VALUE), load(theirs, _VALUE)
         store(theirs, _VALUE, where(lead_of(action == LARGER, value, rival) > 0, rival, value))
-    take_in(action, ours, theirs, 0, size, WIDTH)
+    merge_totals(action, ours, theirs, 0, size, WIDTH)
 
 
 @inline
-def paint_at(
+def attributes_at(
     curve: Curve,
     balls: Balls,
     members: Array,
     point: Vector,
     far: Far | None,
     region: int,
-    paints: Paints,
+    paints: Attributes,
     scratch: Scratch,
 ) -> Lanes:
     """Leave 16 lanes for each channel in `scratch.blends`, and return the strongest balls.

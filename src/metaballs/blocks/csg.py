@@ -109,7 +109,7 @@ def wins(action: int, ours: Lanes, theirs: Lanes) -> Lanes:
 
 
 @inline
-def take_in(action: int, ours: Array, theirs: Array, start: int, stop: int, step: int) -> None:
+def merge_totals(action: int, ours: Array, theirs: Array, start: int, stop: int, step: int) -> None:
     """Merge the vectors at these places. The first is the value, and the rest follow its winner."""
     won = wins(action, load(ours, start), load(theirs, start))
     for place in range(start, stop, step):

@@ -7,7 +7,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks import far
 from metaballs.blocks.balls import Balls
-from metaballs.blocks.binning import divide
+from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import LAYER, SIDE, Grid, padded
 from metaballs.blocks.regions import Regions, corner_of, root, split
 from metaballs.blocks.sums import sum_block
@@ -48,11 +48,11 @@ def cover(
         while regions.size[0] > 1:
             x, y, z = far.halves(regions).corners.T
             wanted = (x < size[0]) & (y < size[1]) & (z < size[2])
-            regions = far.hand_down(curve, balls, grid, regions, wanted, carried)
+            regions = far.downward_pass(curve, balls, grid, regions, wanted, carried)
         return regions
     if balls.infinite_support or count <= _FEW:
         return _unsorted(size, count)
-    return divide(balls, grid, root((0, 0, 0), size, count), 1)
+    return bin_balls(balls, grid, root((0, 0, 0), size, count), 1)
 
 
 @kernel

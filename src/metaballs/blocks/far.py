@@ -16,8 +16,8 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.boxes import Box, box_of
 from metaballs.blocks.chebyshev import AT_CHILDREN, BEND, MASS, ORDER, PLANE, Far, expand
-from metaballs.blocks.far_balls import Staged, assured_by_balls, shed_balls, stage
-from metaballs.blocks.far_shapes import assured_by_shapes, shed_shapes
+from metaballs.blocks.far_balls import Staged, add_far_balls, lower_bound_of_balls, stage
+from metaballs.blocks.far_shapes import add_far_shapes, lower_bound_of_shapes
 from metaballs.blocks.grid import LAYER, Grid
 from metaballs.blocks.regions import Regions, corner_of, members_of, root, split
 from metaballs.compute.jit import inline, kernel
@@ -79,7 +79,7 @@ def _inherit(inherited: Array, child: int, values: Array) -> None:
 
 
 @kernel
-def _hand_down(
+def _downward_pass(
     start: int,
     stop: int,
     curve: Curve,
@@ -115,23 +115,25 @@ def _hand_down(
             masses[MASS], masses[BEND] = far.masses[source, MASS], far.masses[source, BEND] / 4
             box, own, rival = _half_of(whole, child), _half_of(local, child), np.inf
             if carried.strongest:
-                plain = assured_by_balls(curve, staged.listed, len(members), own)
-                rival = 0.999 * max(plain, assured_by_shapes(curve, balls, members, box), 1e-37)
+                plain = lower_bound_of_balls(curve, staged.listed, len(members), own)
+                rival = 0.999 * max(plain, lower_bound_of_shapes(curve, balls, members, box), 1e-37)
             listed, blended = near[kept:], (carried.channels, carried.signed)
-            count = shed_balls(curve, members, blended, own, rival, staged, listed, values, masses)
+            count = add_far_balls(
+                curve, members, blended, own, rival, staged, listed, values, masses
+            )
             if len(balls.shapes):
                 listed = listed[:count]
-                count = shed_shapes(curve, balls, blended, box, rival, listed, values, masses)
+                count = add_far_shapes(curve, balls, blended, box, rival, listed, values, masses)
             counts[row], kept = count, kept + count
     return kept
 
 
 def halves(parents: Regions) -> Regions:
-    """The children that `hand_down` would make, for choosing among."""
+    """The children that `downward_pass` would make, for choosing among."""
     return split(parents, parents.size[0] // 2)
 
 
-def hand_down(
+def downward_pass(
     curve: Curve,
     balls: Balls,
     grid: Grid,
@@ -153,7 +155,7 @@ def hand_down(
         inherited = np.empty((channels, WIDTH**3 + WIDTH), np.float32)
         near = np.empty(fan * listed[start:stop].sum() + WIDTH, np.int32)
         job = curve, balls, grid, parents, before, carried, staged, inherited, far, counts, near
-        return near[: _hand_down(start, stop, *job)].copy()
+        return near[: _downward_pass(start, stop, *job)].copy()
 
     cost = (listed.sum() + 16 * len(listed)) * nodes * channels
     grain = min(grain_size(len(listed), int(len(listed) * 4e5 / (cost + 1))), 4096)

@@ -77,7 +77,7 @@ def _staged(listed: Array, at: int, middle: Vector) -> tuple[Vector, Lanes]:
 
 
 @inline
-def assured_by_balls(curve: Curve, listed: Array, count: int, box: Box) -> float:
+def lower_bound_of_balls(curve: Curve, listed: Array, count: int, box: Box) -> float:
     """A term that some one plain ball reaches throughout the box."""
     best = floats(0)
     for at in range(0, count, WIDTH):
@@ -147,7 +147,7 @@ def _add_to_nodes(curve: Curve, leaving: Array, amounts: Array, half: Vector, ou
 
 
 @inline
-def shed_balls(
+def add_far_balls(
     curve: Curve,
     members: Array,
     carried: tuple[Array, bool],

@@ -66,7 +66,7 @@ def _add_to_nodes(
 
 
 @inline
-def assured_by_shapes(curve: Curve, balls: Balls, members: Array, box: Box) -> float:
+def lower_bound_of_shapes(curve: Curve, balls: Balls, members: Array, box: Box) -> float:
     """A term that some one shaped ball reaches throughout the box."""
     best = 0.0
     for ball in members if len(balls.shapes) else members[:0]:
@@ -77,7 +77,7 @@ def assured_by_shapes(curve: Curve, balls: Balls, members: Array, box: Box) -> f
 
 
 @inline
-def shed_shapes(
+def add_far_shapes(
     curve: Curve,
     balls: Balls,
     carried: tuple[Array, bool],

@@ -5,7 +5,7 @@ import numpy as np
 from metaballs.arrays import Array, frozen
 from metaballs.blocks import far
 from metaballs.blocks.balls import SHAPE_COLUMNS, SUPPORT, Balls, positive_box, typical_support
-from metaballs.blocks.binning import divide
+from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.chebyshev import ORDER
 from metaballs.blocks.grid import Grid, block_start, padded
 from metaballs.blocks.regions import Regions, corner_of, members_of, next_size, root
@@ -22,7 +22,7 @@ _LEAF = 4
 
 
 @inline
-def _nook(points: Array, point: int, start: tuple[float, float, float], scale: float) -> int:
+def _morton_code(points: Array, point: int, start: tuple[float, float, float], scale: float) -> int:
     """Which of a region's 64 parts a point is in, along a Z-order curve."""
     nook = 0
     for axis in range(points.shape[1]):
@@ -40,11 +40,11 @@ def _order(start: int, stop: int, points: Array, grid: Grid, regions: Regions, o
         low = block_start(grid, 0, x), block_start(grid, 1, y), block_start(grid, 2, z)
         cursors[:], total = 0, regions.spans[region, 0]
         for point in members_of(regions, region):
-            cursors[_nook(points, point, low, scale)] += 1
+            cursors[_morton_code(points, point, low, scale)] += 1
         for nook in range(64):
             cursors[nook], total = total, total + cursors[nook]
         for point in members_of(regions, region):
-            nook = _nook(points, point, low, scale)
+            nook = _morton_code(points, point, low, scale)
             out[cursors[nook]] = point
             cursors[nook] += 1
 
@@ -95,9 +95,9 @@ def _pair_far(
         of_balls.size[0] > 1
         and of_balls.counts @ of_points.counts > 2 * nodes * (of_balls.counts + 32).sum()
     ):
-        of_points = divide(dots, grid, of_points, of_balls.size[0] // 2)
+        of_points = bin_balls(dots, grid, of_points, of_balls.size[0] // 2)
         wanted = of_points.counts > 0
-        of_balls = far.hand_down(curve, balls, grid, of_balls, wanted, carried)
+        of_balls = far.downward_pass(curve, balls, grid, of_balls, wanted, carried)
         of_points = of_points.select(wanted)
     return of_balls, of_points
 
@@ -109,8 +109,8 @@ def _pair_near(
     wanted = max(typical_support(balls) / width, _LEAF)
     while max(of_balls.size) > _LEAF and of_points.counts.max(initial=0) > 4 * WIDTH:
         side = next_size(of_balls, count + len(balls.terms), wanted)
-        of_balls = divide(balls, grid, of_balls, side)
-        of_points = divide(dots, grid, of_points, side)
+        of_balls = bin_balls(balls, grid, of_balls, side)
+        of_points = bin_balls(dots, grid, of_points, side)
         shared = (of_balls.counts > 0) & (of_points.counts > 0)
         of_balls, of_points = of_balls.select(shared), of_points.select(shared)
 

@@ -5,12 +5,12 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks import far
 from metaballs.blocks.balls import Balls
-from metaballs.blocks.blending import paint_at
+from metaballs.blocks.blending import attributes_at
 from metaballs.blocks.boxes import box_of
 from metaballs.blocks.culling import enter_region, near_box, spans_of
 from metaballs.blocks.grid import Grid
 from metaballs.blocks.pairing import FEW_PAIRS, pair_up
-from metaballs.blocks.probes import NO_PAINTS, Paints, Scratch, far_at, sum_at
+from metaballs.blocks.probes import NO_ATTRIBUTES, Attributes, Scratch, far_at, sum_at
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import gather, load_some, store
@@ -38,7 +38,7 @@ def _evaluate(
     points: Array,
     order: Array,
     runs: Array,
-    paints: Paints | None,
+    paints: Attributes | None,
     scratch: Scratch,
     out: Array,
 ) -> None:
@@ -64,7 +64,7 @@ def _evaluate(
                 for row, lanes in enumerate(gradient if with_gradient else (value, value, value)):
                     store(scratch.blends, row * WIDTH, lanes)
             else:
-                paint_at(curve, balls, near, point, regions.far, runs[run, 0], paints, scratch)
+                attributes_at(curve, balls, near, point, regions.far, runs[run, 0], paints, scratch)
             for column in range(out.shape[1]):
                 for i in range(min(WIDTH, stop - at)):
                     out[order[at + i], column] = scratch.blends[column * WIDTH + i]
@@ -88,18 +88,20 @@ def evaluate(curve: Curve, balls: Balls, points: Array, *, gradient: bool = Fals
 
 def blend(curve: Curve, balls: Balls, points: Array, channels: Array) -> Array:
     """(M, K): the mean of what the balls carry, (N, K), at each point."""
-    paints = NO_PAINTS._replace(channels=np.array(channels, np.float32, order="C"))
+    paints = NO_ATTRIBUTES._replace(channels=np.array(channels, np.float32, order="C"))
     return _fill(curve, balls, points, paints, np.zeros((len(points), channels.shape[1])))
 
 
-def _fill(curve: Curve, balls: Balls, points: Array, paints: Paints | None, out: Array) -> Array:
-    carried = far.Channels((paints or NO_PAINTS).channels, False)
+def _fill(
+    curve: Curve, balls: Balls, points: Array, paints: Attributes | None, out: Array
+) -> Array:
+    carried = far.Channels((paints or NO_ATTRIBUTES).channels, False)
     grid, of_balls, of_points = pair_up(curve, balls, points, carried)
     runs, longest = _runs(of_points), int(of_balls.counts.max(initial=0))
 
     def work(start: int, stop: int) -> None:
         listed = points, of_points.members, runs[start:stop]
-        scratch = Scratch.sized(longest, paints or NO_PAINTS)
+        scratch = Scratch.sized(longest, paints or NO_ATTRIBUTES)
         _evaluate(curve, balls, grid, of_balls, *listed, paints, scratch, out)
 
     pairs = int(of_balls.counts @ of_points.counts)

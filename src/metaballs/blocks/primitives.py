@@ -1,8 +1,8 @@
 """What the queries ask of one primitive, whatever its kind. Offsets are in its own scale.
 
-Every answer is about q, the squared distance from which the falloff gives a term. This is the only
-module that tells the kinds apart, except where a loop has a fast path for plain balls. A new kind
-is a module like `rounded_boxes`, and a branch in each function here.
+Every answer is about q, the squared distance from which the falloff gives a term. A new kind is a
+module like `rounded_boxes`, and a branch in each function here. Binning needs only its bounding
+box, and the far field of the inverse falloffs has its own rule for each kind.
 """
 
 from metaballs.arrays import Array
@@ -14,7 +14,7 @@ from metaballs.compute.jit import inline
 from metaballs.compute.memory import load, store
 from metaballs.compute.simd import WIDTH, Lanes
 from metaballs.formulas.ops import Real, maximum, sqrt
-from metaballs.formulas.ray_bounds import Passage, nearest_to, pass_ball
+from metaballs.formulas.ray_bounds import SegmentBounds, nearest_to, pass_ball
 from metaballs.formulas.vectors import Vector, dot
 
 
@@ -41,14 +41,14 @@ def q_range(balls: Balls, ball: int, middle: Vector, half: Vector) -> tuple[Real
 
 
 @inline
-def note_pass(
+def prepare_segment(
     balls: Balls, ball: int, offset: Vector, direction: Vector, length: Lanes, notes: Array
 ) -> tuple[Lanes, Lanes]:
     """Which rays come within reach, and how soon. Up to three vectors are noted for `passage`."""
     scale = balls.terms[ball, SCALE]
     if is_shaped(balls, ball):
         shape = shape_of(balls, ball)
-        return rounded_boxes.note_pass(shape, offset, direction, length * scale, notes)
+        return rounded_boxes.prepare_segment(shape, offset, direction, length * scale, notes)
     miss, past = nearest_to(offset, direction)
     store(notes, 0, miss)
     store(notes, WIDTH, past)
@@ -59,7 +59,7 @@ def note_pass(
 @inline
 def passage(
     balls: Balls, ball: int, notes: Array, direction: Vector, at: Lanes, length: Lanes
-) -> Passage:
+) -> SegmentBounds:
     """Bounds on q along a segment of each ray."""
     scale = balls.terms[ball, SCALE]
     if not is_shaped(balls, ball):

@@ -11,7 +11,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import ORIGIN, SCALE, WEIGHT, Balls, offset_to
 from metaballs.blocks.boxes import Box
 from metaballs.blocks.chebyshev import BASES, Far, fill_bases, interpolate
-from metaballs.blocks.csg import DEPTH, take_in, totals_needed, walk
+from metaballs.blocks.csg import DEPTH, merge_totals, totals_needed, walk
 from metaballs.blocks.primitives import measure
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import clear, load, stack, store, unsigned
@@ -29,7 +29,7 @@ _SUMS = 4 * WIDTH
 _ALL_SUMS = DEPTH * _SUMS
 
 
-class Paints(NamedTuple):
+class Attributes(NamedTuple):
     """What balls carry to the points around them."""
 
     channels: Array
@@ -42,7 +42,7 @@ class Paints(NamedTuple):
     """(M,) int32, to fill with each point's strongest ball. It may be empty."""
 
 
-NO_PAINTS = Paints(
+NO_ATTRIBUTES = Attributes(
     np.empty((0, 0), np.float32), 0, np.empty((0, 0), np.float32), np.empty(0, np.int32)
 )
 
@@ -56,7 +56,7 @@ class Scratch(NamedTuple):
     bases: Array
 
     @classmethod
-    def sized(cls, longest: int, paints: Paints) -> Self:
+    def sized(cls, longest: int, paints: Attributes) -> Self:
         room = longest + WIDTH
         blends = np.empty((DEPTH + 1) * (PAINT_HEAD + paints.channels.shape[1] * WIDTH), np.float32)
         return cls(
@@ -116,7 +116,7 @@ def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
 @inline
 def _merge(query: _Query, action: int, total: int) -> None:
     ours = query.totals[total * _SUMS :]
-    take_in(action, ours, ours[_SUMS:], 0, _SUMS, WIDTH)
+    merge_totals(action, ours, ours[_SUMS:], 0, _SUMS, WIDTH)
 
 
 @inline

@@ -8,7 +8,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, center, offset_to
 from metaballs.blocks.boxes import Box, box_of
 from metaballs.blocks.chebyshev import MASS, Far, limits
-from metaballs.blocks.csg import DEPTH, take_in, totals_needed, walk
+from metaballs.blocks.csg import DEPTH, merge_totals, totals_needed, walk
 from metaballs.blocks.grid import Grid
 from metaballs.blocks.primitives import q_range
 from metaballs.blocks.regions import Regions, corner_of, members_of
@@ -95,7 +95,7 @@ def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
 @inline
 def _merge(query: _Query, action: int, total: int) -> None:
     for totals in (query.lows, query.highs):
-        take_in(action, totals, totals[WIDTH:], total * WIDTH, (total + 1) * WIDTH, WIDTH)
+        merge_totals(action, totals, totals[WIDTH:], total * WIDTH, (total + 1) * WIDTH, WIDTH)
 
 
 @kernel

@@ -12,8 +12,8 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, offset_to
 from metaballs.blocks.boxes import Box
 from metaballs.blocks.chebyshev import BEND, Far
-from metaballs.blocks.csg import ADD, DEPTH, LARGER, SMALLER, take_in, totals_needed, walk
-from metaballs.blocks.primitives import note_pass, passage
+from metaballs.blocks.csg import ADD, DEPTH, LARGER, SMALLER, merge_totals, totals_needed, walk
+from metaballs.blocks.primitives import passage, prepare_segment
 from metaballs.blocks.probes import Scratch, far_at
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import clear, load, stack, store, unsigned
@@ -39,7 +39,7 @@ class RaySegment(NamedTuple):
     length: Lanes
     balls: Array
     passes: Array
-    """For each of them, the notes of `note_pass`."""
+    """For each of them, the notes of `prepare_segment`."""
 
 
 @inline
@@ -63,7 +63,7 @@ def bound_far(
 
 
 @inline
-def note_passes(balls: Balls, near: Array, segment: RaySegment) -> tuple[int, Lanes]:
+def prepare_segments(balls: Balls, near: Array, segment: RaySegment) -> tuple[int, Lanes]:
     """List in the segment the balls that any ray comes within reach of.
 
     Return their count, and how far each ray goes before it reaches any.
@@ -74,7 +74,7 @@ def note_passes(balls: Balls, near: Array, segment: RaySegment) -> tuple[int, La
         ball = unsigned(near[n])
         offset, scale = offset_to(balls, ball, start), balls.terms[ball, SCALE]
         passed[count] = ball
-        reached, entry = note_pass(balls, ball, offset, direction, length, passes[count])
+        reached, entry = prepare_segment(balls, ball, offset, direction, length, passes[count])
         soonest = where(reached, minimum(entry * (1 / scale), soonest), soonest)
         count += balls.infinite_support or bits(reached) != 0
     return count, floats(0) if balls.infinite_support else maximum(soonest, 0)
@@ -111,10 +111,10 @@ def _merge(query: _Query, action: int, total: int) -> None:
     """The larger of two is under the larger of each number. The smaller is under either bound."""
     ours = query.totals[total * _BOUND :]
     if action == ADD or (action == LARGER) != (query.side > 0):
-        take_in(ADD if action == ADD else SMALLER, ours, ours[_BOUND:], 0, _BOUND, WIDTH)
+        merge_totals(ADD if action == ADD else SMALLER, ours, ours[_BOUND:], 0, _BOUND, WIDTH)
     else:
         for row in (_START, _END, _BULGE):
-            take_in(LARGER, ours, ours[_BOUND:], row, row + 1, WIDTH)
+            merge_totals(LARGER, ours, ours[_BOUND:], row, row + 1, WIDTH)
 
 
 @inline

@@ -1,6 +1,7 @@
 """The rounded box, which is every shape but the plain ball: its distance, range and passage.
 
-A capsule, an ellipsoid and a tapered segment are all such boxes. `primitives` calls these."""
+A capsule, an ellipsoid and a tapered segment are all such boxes. `primitives` calls these.
+"""
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import EXTENT, FRAME, TAPER, Balls
@@ -9,7 +10,7 @@ from metaballs.compute.jit import inline
 from metaballs.compute.memory import load, store
 from metaballs.compute.simd import WIDTH, Lanes, floats
 from metaballs.formulas.ops import Real, maximum
-from metaballs.formulas.ray_bounds import Passage, bend_of, pass_shape, tapered_bend
+from metaballs.formulas.ray_bounds import SegmentBounds, bend_of, pass_shape, tapered_bend
 from metaballs.formulas.rays import clip_to_reach
 from metaballs.formulas.shapes import Shape, shape_distance, tapered_distance, thickness
 from metaballs.formulas.vectors import Vector, dot, madd
@@ -50,7 +51,7 @@ def q_range(shape: Shape, middle: Vector, half: Vector) -> tuple[Real, Real]:
 
 
 @inline
-def note_pass(
+def prepare_segment(
     shape: Shape, offset: Vector, direction: Vector, length: Lanes, notes: Array
 ) -> tuple[Lanes, Lanes]:
     for axis in range(3):
@@ -60,7 +61,9 @@ def note_pass(
 
 
 @inline
-def passage(shape: Shape, notes: Array, direction: Vector, at: Lanes, length: Lanes) -> Passage:
+def passage(
+    shape: Shape, notes: Array, direction: Vector, at: Lanes, length: Lanes
+) -> SegmentBounds:
     first = madd((load(notes, 0), load(notes, WIDTH), load(notes, 2 * WIDTH)), direction, at)
     start, end = measure_shape(shape, first), measure_shape(shape, madd(first, direction, length))
     bend, hump = bend_of(shape, direction, length), floats(0)

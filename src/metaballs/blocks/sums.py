@@ -7,7 +7,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.chebyshev import AT_SAMPLES, Far, expand
-from metaballs.blocks.csg import ADD, DEPTH, LARGER, take_in, walk, wins
+from metaballs.blocks.csg import ADD, DEPTH, LARGER, merge_totals, walk, wins
 from metaballs.blocks.grid import LAYER, SIDE, Grid, block_samples
 from metaballs.blocks.regions import Regions, members_of
 from metaballs.blocks.rows import (
@@ -163,7 +163,7 @@ def _merge(query: _Query, action: int, total: int) -> None:
             if action != ADD and extras == SHADOW:  # Shadows are joined by their own values.
                 old, new = load(ours, SHADOW + place), load(theirs, SHADOW + place)
                 _give_both(ours, theirs, SHADOW + place, where(wins(action, old, new), new, old))
-            take_in(action, ours, theirs, place, place + 1 + extras, LAYER)
+            merge_totals(action, ours, theirs, place, place + 1 + extras, LAYER)
 
 
 @inline

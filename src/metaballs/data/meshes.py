@@ -88,3 +88,9 @@ def _encodable(words: Array) -> Array:
     within = np.arange(codes.shape[-1]) < lengths[..., None]
     unfit = within & (codes == 0) | (codes >> 11 == 0xD800 >> 11)
     return np.where(unfit, np.uint32(0xFFFD), codes).view(words.dtype)[..., 0]
+
+
+def face_normals(corners: Array) -> Array:
+    """For triangles (F, 3, 3): not of unit length, and 0 where there is no area."""
+    u, v = (np.subtract(corners[:, i], corners[:, 0], dtype=np.float64) for i in (1, 2))
+    return np.cross(u, v)

@@ -129,19 +129,19 @@ class Field(FieldBase):
         return _rebuild, (self.parts(),)
 
     @property
-    def _folded(self) -> PackedBalls:
+    def _packed(self) -> PackedBalls:
         """Not a `cached_property`, whose lock a fork could copy while a kernel compiles."""
-        return vars(self).get("_fold") or vars(self).setdefault("_fold", pack_balls(self))
+        return vars(self).get("_pack") or vars(self).setdefault("_pack", pack_balls(self))
 
     @property
     def curve(self) -> Curve:
         """The falloff as the kernels take it."""
-        return self._folded.curve
+        return self._packed.curve
 
     @property
     def balls(self) -> Balls:
         """The balls as the kernels take them."""
-        return Balls(self.centers, *self._folded[1:])
+        return Balls(self.centers, *self._packed[1:])
 
     @cached_property
     def linear_colors(self) -> Array | None:
@@ -160,7 +160,7 @@ class Field(FieldBase):
         if changes.keys() == {"centers"}:
             centers = checks.points("centers", changes["centers"])
             if centers.shape == self.centers.shape:
-                kept = {"_fold": self._folded, "linear_colors": self.linear_colors}
+                kept = {"_pack": self._packed, "linear_colors": self.linear_colors}
                 return _unchecked(vars(self) | kept | {"centers": centers})
         parts = self.parts()
         for name, value in parts.items():

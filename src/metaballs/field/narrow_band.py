@@ -9,7 +9,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks import far
 from metaballs.blocks.balls import typical_support
-from metaballs.blocks.binning import divide
+from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import SIDE, Grid, padded
 from metaballs.blocks.ranges import value_ranges
 from metaballs.blocks.regions import Regions, next_size, root
@@ -102,11 +102,11 @@ def surface_blocks(
         if regions.far is None:
             # Where every region lists the same few balls, a step costs more than its ranges do.
             wanted = max(regions.size) / 4 if balls.infinite_support else typical
-            regions = divide(balls, grid, regions, next_size(regions, len(field), wanted))
+            regions = bin_balls(balls, grid, regions, next_size(regions, len(field), wanted))
             regions = regions.select(regions.counts > 0)
         else:
             inside = np.logical_and.reduce((far.halves(regions).corners < last).T[: field.dim])
-            regions = far.hand_down(field.curve, balls, grid, regions, inside, carried)
+            regions = far.downward_pass(field.curve, balls, grid, regions, inside, carried)
         size, (keep, cut) = regions.size[0], _against_bounds(domain, regions, field.dim)
         if size < typical:  # Over a region wider than its balls, their ranges decide nothing.
             low, high = value_ranges(field.curve, balls, grid, regions)

@@ -30,7 +30,7 @@ class PackedBalls(NamedTuple):
 
 
 @kernel
-def _fold_terms(
+def _pack_terms(
     curve: Curve, radii: Array, weights: Array, reach: Array, infinite_support: bool, terms: Array
 ) -> None:
     """Each of `radii`, `weights` and `reach` has one value for all balls, or one for each."""
@@ -46,7 +46,7 @@ def _fold_terms(
         terms[ball, columns.SHAPED] = 0
 
 
-def _fold_shapes(terms: Array, extents: Array, axes: Array, tapers: Array) -> Array:
+def _pack_shapes(terms: Array, extents: Array, axes: Array, tapers: Array) -> Array:
     count, dim = extents.shape
     shaped = (extents.any(axis=1) | (axes != np.eye(dim)).any(axis=(1, 2))) & (
         terms[:, columns.SUPPORT] > 0
@@ -81,9 +81,9 @@ def pack_balls(field: FieldBase) -> PackedBalls:
     ends = frozen(np.array([end])) if field.reach is None else _compact(field.reach)
     infinite_support = isinstance(field.falloff, InfiniteSupport)
     terms, shapes = np.empty((len(field), 4), np.float32), _NO_SHAPES
-    _fold_terms(curve, _compact(field.radii), weights, ends, infinite_support, terms)
+    _pack_terms(curve, _compact(field.radii), weights, ends, infinite_support, terms)
     if field.extents is not None and field.axes is not None:
         tapers = np.ones(1) if field.tapers is None else field.tapers
-        shapes = _fold_shapes(terms, field.extents, field.axes, tapers)
+        shapes = _pack_shapes(terms, field.extents, field.axes, tapers)
     tree = None if field.grouping is None else tree_of(field.grouping, field.strengths)
     return PackedBalls(curve, frozen(terms), shapes, infinite_support, tree)

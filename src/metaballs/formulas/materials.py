@@ -63,7 +63,7 @@ def _ramp(x: Real, low: Real, high: Real) -> Real:
     return ease(clamp((x - low) * (1 / (high - low)), 0, 1))
 
 
-def _mirrored(hit: Hit) -> Vector:
+def _reflect(hit: Hit) -> Vector:
     return madd(hit.direction, hit.normal, -2 * dot(hit.direction, hit.normal))
 
 
@@ -84,23 +84,25 @@ def blurred(lighting: Lighting, bounce_number: Real, max_bounces: Real) -> Light
     )
 
 
-def _lamp(lighting: Lighting, cosine: Real, low: float, high: float) -> Real:
+def _area_light(lighting: Lighting, cosine: Real, low: float, high: float) -> Real:
     return lighting.focus * _ramp(mix(1, cosine, lighting.focus), low, high)
 
 
-def surroundings(lighting: Lighting, direction: Vector, lit: Real) -> Vector:
+def environment_light(lighting: Lighting, direction: Vector, lit: Real) -> Vector:
     """What a ray that leaves sees: a bright backdrop, a dark horizon round it, and two lamps."""
     height = direction[1]
     horizon = _ramp(height, -0.95, -0.15) * (1 - _ramp(height, -0.1, 0.04))
     horizon = mix(0.2, horizon * _ramp(direction[2], -0.85, -0.3), lighting.focus)
     key, fill = dot(direction, lighting.key), dot(direction, lighting.fill)
-    lamps = lit * (9 * _lamp(lighting, key, 0.945, 0.985) + 1.2 * _lamp(lighting, key, 0.7, 1.05))
-    lamps += 2.2 * _lamp(lighting, fill, 0.9, 0.985)
+    lamps = lit * (
+        9 * _area_light(lighting, key, 0.945, 0.985) + 1.2 * _area_light(lighting, key, 0.7, 1.05)
+    )
+    lamps += 2.2 * _area_light(lighting, fill, 0.9, 0.985)
     return madd((lamps, lamps, lamps), lighting.backdrop, (1 + 0.2 * height) * (1 - 0.9 * horizon))
 
 
 def _diffuse(lighting: Lighting, hit: Hit) -> Vector:
-    """A warm main lamp and a cool room, so that shade is a colour and not a grey."""
+    """A warm main lamp and a cool environment, so that shade is a colour and not a grey."""
     key = maximum(dot(hit.normal, lighting.key), 0) * hit.lit * mix(0.5, 0.96, hit.open)
     room = 0.26 + 0.12 * hit.normal[1] + 0.1 * hit.normal[2]
     room = (room + 0.2 * maximum(dot(hit.normal, lighting.fill), 0)) * mix(0.05, 1, hit.open)
@@ -119,7 +121,7 @@ class Plastic(NamedTuple):
         sheen = Lighting(
             lighting.key, lighting.fill, scaled(lighting.backdrop, 0.45), lighting.focus
         )
-        seen = surroundings(sheen, _mirrored(hit), 1.8 * hit.lit)
+        seen = environment_light(sheen, _reflect(hit), 1.8 * hit.lit)
         coat = share * mix(0.3, 1, hit.open)
         return _last(madd(scaled(_diffuse(lighting, hit), 1 - coat), seen, coat), hit)
 
@@ -132,7 +134,7 @@ class Cartoon(NamedTuple):
         key = dot(hit.normal, lighting.key) * hit.lit
         level = 0.4 + where(key > 0.1, 0.3, 0) + where(key > 0.55, 0.3, 0)
         color = scaled(hit.color, level * mix(0.6, 1, hit.open))
-        glint = dot(_mirrored(hit), lighting.key) * hit.lit > 0.965
+        glint = dot(_reflect(hit), lighting.key) * hit.lit > 0.965
         color = _blend(color, (1, 1, 1), where(glint, 0.75, 0))
         return _last(_blend(color, scaled(hit.color, self.ink), hit.rim), hit)
 
@@ -144,10 +146,10 @@ class Mirror(NamedTuple):
     def scatter(self, lighting: Lighting, hit: Hit) -> Scatter:
         tint = _blend(hit.color, (1, 1, 1), _fresnel(-dot(hit.direction, hit.normal), 0.03))
         light = scaled(_diffuse(lighting, hit), self.haze)
-        return Scatter(light, scaled(tint, (1 - self.haze) * mix(0.6, 1, hit.open)), _mirrored(hit))
+        return Scatter(light, scaled(tint, (1 - self.haze) * mix(0.6, 1, hit.open)), _reflect(hit))
 
 
-def _through(channel: Real, depth: Real) -> Real:
+def _beer_lambert(channel: Real, depth: Real) -> Real:
     """Close to `channel ** depth`, so glass keeps its hue at any thickness."""
     return exp(depth * (channel - 1) / sqrt(channel + 0.06))
 
@@ -167,10 +169,10 @@ class Refractor(NamedTuple):
         share = where(passes, _fresnel(minimum(before, after), 1.5 * head_on), 0)
         depth = where(hit.inside, self.density * hit.distance, 0)
         red, green, blue = hit.medium
-        kept = _through(red, depth), _through(green, depth), _through(blue, depth)
+        kept = _beer_lambert(red, depth), _beer_lambert(green, depth), _beer_lambert(blue, depth)
         # Following the reflected ray too would double the work at each surface.
-        seen = surroundings(lighting, _mirrored(hit), where(hit.inside, 0.3, 1.4))
-        direction = choose(passes, bent, _mirrored(hit))
+        seen = environment_light(lighting, _reflect(hit), where(hit.inside, 0.3, 1.4))
+        direction = choose(passes, bent, _reflect(hit))
         return Scatter(scaled(tinted(seen, kept), share), scaled(kept, 1 - share), direction)
 
 

@@ -6,7 +6,7 @@ Places and directions are in the world's frame, but for those in a `Hit`.
 from typing import NamedTuple
 
 from metaballs.formulas.light import Paint, over
-from metaballs.formulas.materials import Hit, Lighting, Material, surroundings
+from metaballs.formulas.materials import Hit, Lighting, Material, environment_light
 from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, sqrt, where
 from metaballs.formulas.ranges import ease
 from metaballs.formulas.vectors import Vector, choose, dot, madd, scaled, tinted, unit
@@ -63,7 +63,7 @@ def ray_through(lens: Lens, x: Real, y: Real) -> tuple[Vector, Vector]:
     )
 
 
-def facing(outward: Vector, direction: Vector) -> tuple[Vector, Real]:
+def face_forward(outward: Vector, direction: Vector) -> tuple[Vector, Real]:
     """The normal on a ray's own side, and whether that is the inside."""
     # At a grazed edge, rounding can turn a normal a little away from the ray.
     inside = dot(outward, direction) > 0.06
@@ -119,7 +119,9 @@ def escaped(
     lighting: Lighting, lens: Lens, direction: Vector, light: Vector, tint: Vector
 ) -> Vector:
     """With the light of the environment, for a ray that was sent on and hit nothing."""
-    return madd(light, tinted(surroundings(lighting, to_camera(lens, direction), 1.0), tint), 1)
+    return madd(
+        light, tinted(environment_light(lighting, to_camera(lens, direction), 1.0), tint), 1
+    )
 
 
 def backed(light: Vector, cover: Real, background: Paint) -> Paint:

@@ -18,7 +18,7 @@ from metaballs.formulas.vectors import Vector, dot, madd
 _OFF_CENTER = 1e-8
 
 
-class Passage(NamedTuple):
+class SegmentBounds(NamedTuple):
     """q along a segment."""
 
     start: Real
@@ -37,12 +37,14 @@ def nearest_to(offset: Vector, direction: Vector) -> tuple[Real, Real]:
     return dot(beside, beside), past
 
 
-def pass_ball(miss: Real, start: Real, length: Real) -> Passage:
+def pass_ball(miss: Real, start: Real, length: Real) -> SegmentBounds:
     """`miss` is q where the ray is nearest, and `start` how far past there the segment starts."""
     end = start + length
     nearest = clamp(0, start, end)
     ends = miss + start * start, miss + end * end
-    return Passage(ends[0], ends[1], miss + nearest * nearest, length * length, minimum(0, length))
+    return SegmentBounds(
+        ends[0], ends[1], miss + nearest * nearest, length * length, minimum(0, length)
+    )
 
 
 def in_frame(shape: Shape, vector: Vector) -> Vector:
@@ -73,38 +75,38 @@ def pass_shape(
     length: Real,
     bend: Real,
     hump: Real,
-) -> Passage:
+) -> SegmentBounds:
     """From q and half of its gradient at each end, and the most sag and hump that there can be."""
     start, start_rate = first[0], 2 * length * dot(first[1], direction)
     end, end_rate = last[0], 2 * length * dot(last[1], direction)
     least = maximum(start + minimum(start_rate, 0), end - maximum(end_rate, 0))
-    return Passage(
+    return SegmentBounds(
         start, end, least - hump, minimum(maximum(end_rate - start_rate, 0) + 2 * hump, bend), hump
     )
 
 
-def _convex_rise(curve: Curve, passage: Passage) -> Real:
+def _convex_rise(curve: Curve, passage: SegmentBounds) -> Real:
     return -curve.slope(maximum(passage.least, _OFF_CENTER)) * passage.sag
 
 
-def _convex_dip(curve: Curve, passage: Passage) -> Real:
+def _convex_dip(curve: Curve, passage: SegmentBounds) -> Real:
     start, end = maximum(passage.start, _OFF_CENTER), maximum(passage.end, _OFF_CENTER)
     steepest = -curve.slope(maximum(passage.least, _OFF_CENTER))
     return abs((end - start) * (curve.slope(end) - curve.slope(start))) + steepest * passage.hump
 
 
-def _allowing(bulge: Real, correction: Curve | None, passage: Passage) -> Real:
+def _allowing(bulge: Real, correction: Curve | None, passage: SegmentBounds) -> Real:
     if correction is None:
         return bulge
     return bulge + _convex_rise(correction, passage) + _convex_dip(correction, passage)
 
 
-def rise(curve: Curve, passage: Passage) -> Real:
+def rise(curve: Curve, passage: SegmentBounds) -> Real:
     """The bulge of a term."""
     return _allowing(_convex_rise(curve, passage), correction_of(curve), passage)
 
 
-def dip(curve: Curve, passage: Passage) -> Real:
+def dip(curve: Curve, passage: SegmentBounds) -> Real:
     """The bulge of a term that is taken away."""
     return _allowing(_convex_dip(curve, passage), correction_of(curve), passage)
 

@@ -97,7 +97,7 @@ def cap_at(low: Vector, high: Vector, point: Vector, slack: Real) -> Vector:
     )
 
 
-def settle(
+def refine_hit(
     value: Real, gradient: Vector, cap: Vector, direction: Vector, stride: Real
 ) -> tuple[Vector, Real, Real]:
     """A hit's outward normal, the Newton step along its ray, and its clearance.

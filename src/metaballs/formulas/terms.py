@@ -1,4 +1,4 @@
-"""One ball's term in the sum, and its gradient, for every loop over balls on any device."""
+"""One ball's term in the sum, and its gradient, on any device."""
 
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real

@@ -19,7 +19,7 @@ from metaballs.gpu.binder import func, given
 from metaballs.gpu.values import qd
 
 
-class Placed(NamedTuple):
+class GpuBalls(NamedTuple):
     centers: Array
     """(N, 3)."""
     terms: Array
@@ -32,7 +32,7 @@ class Placed(NamedTuple):
 
 def placed(
     balls: Balls, origin: ArrayLike, unit: float, colors: Array | None, sizes: Array | None = None
-) -> Placed:
+) -> GpuBalls:
     """In a frame where the point p is at `(p - origin) / unit`."""
     count, dim = balls.centers.shape
     centers, terms = np.zeros((count, 3), np.float32), balls.terms.copy()
@@ -41,17 +41,17 @@ def placed(
     terms[:, SUPPORT] = np.clip(terms[:, SUPPORT] / np.float64(unit), -1, 1e30)
     shapes = balls.shapes if len(balls.shapes) else None
     sizes = None if sizes is None else sizes / np.float64(unit)
-    return Placed(centers, terms, shapes, colors, sizes)
+    return GpuBalls(centers, terms, shapes, colors, sizes)
 
 
-def offset_to(balls: Placed, ball: int, point: Vector) -> Vector:
+def offset_to(balls: GpuBalls, ball: int, point: Vector) -> Vector:
     """From a ball's centre to a point, in the ball's scale."""
     x, y, z = ((point[n] - balls.centers[ball, n]) * balls.terms[ball, SCALE] for n in range(3))
     return x, y, z
 
 
 @func
-def measure(balls: Placed, ball: int, offset: Vector) -> tuple[Real, Vector]:
+def measure(balls: GpuBalls, ball: int, offset: Vector) -> tuple[Real, Vector]:
     """q at this offset, and half of its gradient."""
     q, away = dot(offset, offset), qd.Vector([offset[0], offset[1], offset[2]])
     if qd.static(given(balls.shapes)):  # noqa: SIM102

@@ -125,7 +125,7 @@ def _top(totals: Any, width: int) -> Any:
 
 
 @func
-def added_up(bytecode: Bytecode, number: int, summand: Summand, width: int) -> Any:
+def run_bytecode(bytecode: Bytecode, number: int, summand: Summand, width: int) -> Any:
     """The total of one list's bytecode, where a term is `width` numbers."""
     totals = qd.Vector.zero(qd.f32, width * bytecode.totals)
     for at in range(bytecode.spans[number, 0], bytecode.spans[number, 1]):

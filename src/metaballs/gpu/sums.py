@@ -10,8 +10,8 @@ from metaballs.formulas.ranges import mix
 from metaballs.formulas.shading import SumOptions, drop_shadow, lead_of, seam_share
 from metaballs.formulas.terms import gradient_of, term_of
 from metaballs.formulas.vectors import Vector, scaled
-from metaballs.gpu.balls import Placed, measure, offset_to
-from metaballs.gpu.csg_bytecode import Bytecode, added_up, execute
+from metaballs.gpu.balls import GpuBalls, measure, offset_to
+from metaballs.gpu.csg_bytecode import Bytecode, execute, run_bytecode
 
 
 class Sums(NamedTuple):
@@ -42,7 +42,7 @@ class Sums(NamedTuple):
 
 class _Point(NamedTuple):
     curve: Curve
-    balls: Placed
+    balls: GpuBalls
     place: Vector
     options: SumOptions | None
 
@@ -100,11 +100,11 @@ def _painted_alike(action: Real, totals: Any, options: SumOptions | None) -> tup
 
 def sums_at(
     curve: Curve,
-    balls: Placed,
+    balls: GpuBalls,
     bytecode: Bytecode,
     number: int,
     place: Vector,
     options: SumOptions | None = None,
 ) -> Sums:
     """Over the balls of one list."""
-    return Sums(*added_up(bytecode, number, _Point(curve, balls, place, options), SUMS))
+    return Sums(*run_bytecode(bytecode, number, _Point(curve, balls, place, options), SUMS))

@@ -6,7 +6,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.far import Channels
-from metaballs.blocks.probes import Paints
+from metaballs.blocks.probes import Attributes
 from metaballs.field.field import Field
 
 
@@ -31,16 +31,16 @@ def channels_of(field: Field) -> Channels:
     return Channels(np.ascontiguousarray(channels), len(floats) < len(field.attributes))
 
 
-def pack(field: Field, count: int) -> Paints:
+def pack(field: Field, count: int) -> Attributes:
     """With room for this many points."""
     channels, strongest, _ = channels_of(field)
     blends = np.empty((count, channels.shape[1]), np.float32)
-    return Paints(
+    return Attributes(
         channels, 3 * (field.colors is not None), blends, np.empty(count * strongest, np.int32)
     )
 
 
-def unpack(field: Field, paints: Paints) -> tuple[Array | None, dict[str, Array]]:
+def unpack(field: Field, paints: Attributes) -> tuple[Array | None, dict[str, Array]]:
     """The points' colours and attributes."""
     attributes, column = {}, paints.colors
     for name, values in field.attributes.items():

@@ -136,7 +136,7 @@ def _exchange(masks: Array, kept: Array | None, block: int, pinned: bool) -> Non
 
 
 @kernel
-def _survey(
+def _classify(
     start: int,
     curve: Curve,
     balls: Balls,
@@ -193,7 +193,7 @@ def _packed(balls: Balls, blocks: Regions) -> float:
     return max(0.88 * float(counts[counts.cumsum().searchsorted(0.75 * counts.sum())]), _CROWD)
 
 
-def _survey_all(
+def _classify_all(
     curve: Curve, balls: Balls, domain: Domain, blocks: Regions, kept: Array | None, pinned: bool
 ) -> CrossedCells:
     starts = np.zeros((len(blocks.spans) + 1, 3), np.int64)
@@ -202,7 +202,7 @@ def _survey_all(
     def work(start: int, stop: int) -> tuple[Array, Array]:
         room = (stop - start) * STEP**3 + WIDTH
         cells, crossings = np.empty(room, np.int32), np.empty(3 * room, np.int32)
-        ends = _survey(start, *job, cells, crossings, starts[start + 1 : stop + 1])
+        ends = _classify(start, *job, cells, crossings, starts[start + 1 : stop + 1])
         return cells[: ends[0]].copy(), crossings[: ends[1]].copy()
 
     count = len(blocks.spans)
@@ -230,13 +230,13 @@ def classify_cells(curve: Curve, balls: Balls, domain: Domain, blocks: Regions) 
     """Direct sums give a shared sample the same bits in each block. Far sums do not, so the few
     blocks that then disagree with a sample's owner are classified again with its sign."""
     if blocks.far is None:
-        return _survey_all(curve, balls, domain, blocks, None, False)
+        return _classify_all(curve, balls, domain, blocks, None, False)
     masks = np.empty((len(blocks.spans), LAYER), np.int32)
-    found = _survey_all(curve, balls, domain, blocks, masks, False)
+    found = _classify_all(curve, balls, domain, blocks, masks, False)
     if not len(changed := defer_to_owners(blocks.corners, masks)):
         return found
     return _spliced(
         found,
         changed,
-        _survey_all(curve, balls, domain, blocks.select(changed), masks[changed], True),
+        _classify_all(curve, balls, domain, blocks.select(changed), masks[changed], True),
     )

@@ -46,5 +46,5 @@ def cutter_of(field: Field, target: MeshData, cell: float | None) -> MeshData:
         return fine
     # Longer edges than these would smear the rim's normals and colours across a wall.
     allowed = Limits(_SLACK * float(thicknesses[live].min()), 3 * target.cell)
-    light = fine.part(*decimate(fine, 0, allowed))
+    light = decimate(fine, 0, allowed)
     return light._replace(cell=fine.cell * math.sqrt(len(fine.faces) / len(light.faces)))

@@ -14,8 +14,8 @@ from metaballs.compute.jit import kernel
 from metaballs.data.meshes import MeshData
 from metaballs.extras import require
 from metaballs.formulas.vectors import cross, dot
-from metaballs.meshing.cleanup.geometry import between, facing, row
-from metaballs.meshing.cleanup.shells import measures, shells_of
+from metaballs.meshing.cleanup.geometry import between, face_normal, row
+from metaballs.meshing.cleanup.shells import label_components, measures
 from metaballs.meshing.cleanup.slivers import least_height, widened
 
 _NEARBY = 6
@@ -60,7 +60,7 @@ def _weigh(vertices: Array, faces: Array, points: Array, weights: Array) -> None
     """For a point in each face, the area that lies opposite each corner, in any scale."""
     for face in range(len(faces)):
         (a, b, c), (x, y, z) = row(faces, face), row(points, face)
-        normal = facing(vertices, a, b, c)
+        normal = face_normal(vertices, a, b, c)
         for corner in range(3):
             to_point = x - vertices[b, 0], y - vertices[b, 1], z - vertices[b, 2]
             weights[face, corner] = max(dot(cross(between(vertices, b, c), to_point), normal), 0)
@@ -97,7 +97,9 @@ def _nearby(mesh: MeshData, vertices: Array, chosen: Array) -> _Sources:
     points = vertices[chosen]
     corners, weights = np.empty((len(points), _NEARBY), np.intp), np.empty((len(points), _NEARBY))
     waiting, stride = np.arange(len(points)), 1
-    area = measures(mesh.vertices, mesh.faces, shells_of(mesh.faces, len(mesh.vertices)))[1].sum()
+    area = measures(mesh.vertices, mesh.faces, label_components(mesh.faces, len(mesh.vertices)))[
+        1
+    ].sum()
     depth = 6 * math.sqrt(area / len(mesh.vertices))
     while len(waiting):
         tree = KDTree(mesh.vertices[::stride], balanced_tree=False)
@@ -139,7 +141,7 @@ def cut(mesh: MeshData, cutter: MeshData) -> MeshData:
 
     # Where the two surfaces coincide, films with no thickness are left over.
     height = least_height(mesh.vertices, min(mesh.cell, cutter.cell))
-    shells = shells_of(faces, len(vertices))
+    shells = label_components(faces, len(vertices))
     volumes, areas = measures(vertices, faces, shells)
     kept = (abs(volumes) > 8 * height * areas)[shells.labels]
     whole = MeshData(vertices, faces, normals, colors, attributes, mesh.cell).keeping(kept)

@@ -16,7 +16,14 @@ from metaballs.io.meshes.formats import save_mesh
 from metaballs.io.output import PathLike
 from metaballs.limits import SMOOTHING
 from metaballs.meshing.cleanup.decimation import Limits, decimate
-from metaballs.meshing.cleanup.shells import Shells, measures, shells_of, with_contents
+from metaballs.meshing.cleanup.shells import (
+    Components,
+    Shell,
+    describe,
+    label_components,
+    measures,
+    with_contents,
+)
 from metaballs.meshing.cleanup.smoothing import smooth
 from metaballs.meshing.mesher import extract_mesh
 
@@ -45,9 +52,12 @@ class Mesh:
         """A large mesh is decimated. Of a vast number of pieces, only the largest show."""
         from metaballs.io.meshes import notebook
 
-        shown, sizes = self, abs(self._measures[0])
+        shown = self
         if len(self.faces) > notebook.MOST_FACES:
-            largest = np.isin(self._shells.labels, sizes.argsort()[-(notebook.MOST_FACES // 16) :])
+            sizes = abs(self._measures[0])
+            largest = np.isin(
+                self._components.labels, sizes.argsort()[-(notebook.MOST_FACES // 16) :]
+            )
             shown = self._of(self.data.keeping(largest)).decimated(notebook.MOST_FACES)
         return notebook.mesh_html(shown.data, len(self.faces))
 
@@ -59,12 +69,12 @@ class Mesh:
         )
 
     @cached_property
-    def _shells(self) -> Shells:
-        return shells_of(self.faces, len(self.vertices))
+    def _components(self) -> Components:
+        return label_components(self.faces, len(self.vertices))
 
     @cached_property
     def _measures(self) -> Array:
-        return measures(self.vertices, self.faces, self._shells)
+        return measures(self.vertices, self.faces, self._components)
 
     @property
     def volume(self) -> float:
@@ -84,6 +94,16 @@ class Mesh:
         """How many separate solids it has. A cavity is not one, but a ball loose inside it is."""
         return int(np.count_nonzero(self._measures[0] > 0))
 
+    @property
+    def cavities(self) -> int:
+        """How many sealed hollows it has. Each would trap resin in a print."""
+        return int(np.count_nonzero(self._measures[0] < 0))
+
+    @property
+    def shells(self) -> list[Shell]:
+        """The volume, area and centre of each closed surface, from the largest down."""
+        return describe(self.vertices, self.faces, self._components)
+
     def smoothed(self, iterations: int = 10) -> Self:
         """With its bumps flattened. Each piece keeps its volume, and droplets and caps their shape.
 
@@ -96,7 +116,7 @@ class Mesh:
             return self
         farthest = math.sqrt(iterations) * self.cell
         vertices, normals = smooth(
-            self.vertices, self.faces, self.normals, self._shells, iterations, farthest
+            self.vertices, self.faces, self.normals, self._components, iterations, farthest
         )
         return replace(self, vertices=vertices, normals=normals)
 
@@ -120,7 +140,7 @@ class Mesh:
             raise ValueError("decimated needs a count of triangles, an error, or both")
         triangles = 0 if triangles is None else checks.whole("triangles", triangles, 4)
         error = math.inf if error is None else checks.positive("error", error)
-        return self._of(self.data.part(*decimate(self.data, triangles, Limits(error))))
+        return self._of(decimate(self.data, triangles, Limits(error)))
 
     def cut(self, other: "Field | Mesh", cell: float | None = None) -> "Mesh":
         """Less the inside of a 3D field or another mesh, with a sharp rim. Needs the extra `cut`.
@@ -147,8 +167,8 @@ class Mesh:
     def _without(self, shells: Array) -> Self:
         if not shells.any():
             return self
-        going = with_contents(self.vertices, self.faces, self._shells, shells)
-        return self._of(self.data.keeping(~going[self._shells.labels]))
+        going = with_contents(self.vertices, self.faces, self._components, shells)
+        return self._of(self.data.keeping(~going[self._components.labels]))
 
     def _of(self, data: MeshData) -> Self:
         return type(self)(*data[:-1])

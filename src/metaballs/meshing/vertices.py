@@ -2,10 +2,10 @@
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import ORIGIN, Balls
-from metaballs.blocks.blending import paint_at
+from metaballs.blocks.blending import attributes_at
 from metaballs.blocks.boxes import box_of
 from metaballs.blocks.culling import enter_region, near_box, spans_of
-from metaballs.blocks.probes import Paints, Scratch, far_at, sum_at
+from metaballs.blocks.probes import Attributes, Scratch, far_at, sum_at
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import interleave, load_some, store_some
@@ -53,7 +53,7 @@ def fill_vertices(
     domain: Domain,
     blocks: Regions,
     classify_cells: CrossedCells,
-    paints: Paints,
+    paints: Attributes,
     scratch: Scratch,
     vertices: Array,
     normals: Array,
@@ -87,7 +87,7 @@ def fill_vertices(
             _, gradient = sum_at(curve, balls, near, local, True, distant, origin)
             _store_rows(normals, at, _normal(gradient, (cap_x, cap_y, cap_z)), count)
             if painted:
-                strongest = paint_at(
+                strongest = attributes_at(
                     curve, balls, near, (x, y, z), blocks.far, block, paints, scratch
                 )
                 store_some(paints.strongest, at, strongest, count if len(paints.strongest) else 0)

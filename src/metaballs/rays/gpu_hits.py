@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from metaballs.formulas.ops import Real, maximum
-from metaballs.formulas.rays import cap_at, settle
+from metaballs.formulas.rays import cap_at, refine_hit
 from metaballs.formulas.vectors import Vector, madd
 from metaballs.gpu.binder import func
 from metaballs.gpu.csg_bytecode import plus
@@ -51,7 +51,7 @@ def resolve_hits(
     sums = _sums_at(scene, block, point)
     slack = _ROUNDING * (1 + distance + maximum(maximum(*map(abs, origin[:2])), abs(origin[2])))
     cap = cap_at(scene.low, scene.high, point, slack)
-    outward, shift, clearance = settle(sums.value, sums[1:4], cap, direction, 1.0)
+    outward, shift, clearance = refine_hit(sums.value, sums[1:4], cap, direction, 1.0)
     distance = maximum(distance + shift, 0)
     color = usual if scene.balls.colors is None else sums.means()[0]
     point = madd(origin, direction, distance)

@@ -11,7 +11,7 @@ from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real, maximum, minimum, where
 from metaballs.formulas.ray_bounds import (
-    Passage,
+    SegmentBounds,
     bend_of,
     dip,
     nearest_to,
@@ -22,9 +22,9 @@ from metaballs.formulas.ray_bounds import (
 )
 from metaballs.formulas.rays import STUCK, advance, clip_to_box, inv_direction_of
 from metaballs.formulas.vectors import Vector, madd
-from metaballs.gpu.balls import Placed, measure, offset_to
+from metaballs.gpu.balls import GpuBalls, measure, offset_to
 from metaballs.gpu.binder import func, given
-from metaballs.gpu.csg_bytecode import added_up, execute
+from metaballs.gpu.csg_bytecode import execute, run_bytecode
 from metaballs.gpu.far import Interpolants, far_at
 from metaballs.gpu.values import ints, qd
 from metaballs.rays.bvh import AXIS, LEAF, LINK
@@ -36,8 +36,8 @@ _BOUND = 3
 
 @func
 def _pass_shape(
-    balls: Placed, ball: int, first: Vector, direction: Vector, length: Real
-) -> Passage:
+    balls: GpuBalls, ball: int, first: Vector, direction: Vector, length: Real
+) -> SegmentBounds:
     shape = shape_of(balls, ball)  # type: ignore[arg-type]
     start, end = measure(balls, ball, first), measure(balls, ball, madd(first, direction, length))
     bend, hump = bend_of(shape, direction, length), 0.0
@@ -47,18 +47,20 @@ def _pass_shape(
 
 
 @func
-def _passage(balls: Placed, ball: int, point: Vector, direction: Vector, step: Real) -> Passage:
+def _passage(
+    balls: GpuBalls, ball: int, point: Vector, direction: Vector, step: Real
+) -> SegmentBounds:
     offset, length = offset_to(balls, ball, point), step * balls.terms[ball, SCALE]
     miss, past = nearest_to(offset, direction)
     parts = qd.Vector(pass_ball(miss, past, length)[:])
     if qd.static(given(balls.shapes)):  # noqa: SIM102
         if balls.terms[ball, SHAPED] != 0:
             parts = qd.Vector(_pass_shape(balls, ball, offset, direction, length)[:])
-    return Passage(parts[0], parts[1], parts[2], parts[3], parts[4])
+    return SegmentBounds(parts[0], parts[1], parts[2], parts[3], parts[4])
 
 
 @func
-def _bulge(curve: Curve, passage: Passage, weight: Real) -> Real:
+def _bulge(curve: Curve, passage: SegmentBounds, weight: Real) -> Real:
     bulge = 0.0
     if weight > 0:  # noqa: SIM108
         bulge = rise(curve, passage) * weight
@@ -106,7 +108,7 @@ def _bound_far(far: Interpolants, block: int, step: _Step) -> Vector:
 def _bound(step: _Step, block: int) -> Vector:
     """On `side` times the amount by which the field is over the threshold."""
     scene, side = step.scene, step.side
-    start, end, bulge = added_up(scene.bytecode, block, step, _BOUND)
+    start, end, bulge = run_bytecode(scene.bytecode, block, step, _BOUND)
     far = (0.0, 0.0, 0.0) if scene.far is None else _bound_far(scene.far, block, step)
     return start + (far[0] - 1) * side, end + (far[1] - 1) * side, bulge + far[2]
 

@@ -13,7 +13,7 @@ from metaballs.blocks.grid import padded
 from metaballs.compute.jit import kernel
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.vectors import Vector
-from metaballs.gpu.balls import Placed, placed
+from metaballs.gpu.balls import GpuBalls, placed
 from metaballs.gpu.csg_bytecode import Bytecode, compile_csg
 from metaballs.gpu.far import Interpolants, interpolants_of
 from metaballs.rays.bvh import AXIS, LEAF, LINK
@@ -30,7 +30,7 @@ _MOST_CUT_IN_FOUR, _MOST_CUT_IN_TWO = 2**10, 2**24
 
 class GpuRayScene(NamedTuple):
     curve: Curve
-    balls: Placed
+    balls: GpuBalls
     boxes: Array
     links: Array
     """As in `RayScene`."""

@@ -1,17 +1,17 @@
 """The normal and the colour at each ray's hit. The distance gets a last Newton step."""
 
 from metaballs.arrays import Array
-from metaballs.blocks.blending import paint_at
+from metaballs.blocks.blending import attributes_at
 from metaballs.blocks.boxes import box_of
 from metaballs.blocks.culling import near_box, spans_of
-from metaballs.blocks.probes import Paints, far_at, sum_at
+from metaballs.blocks.probes import Attributes, far_at, sum_at
 from metaballs.blocks.regions import corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load
 from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats, lane, lowest_bit
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, where
-from metaballs.formulas.rays import cap_at, settle
+from metaballs.formulas.rays import cap_at, refine_hit
 from metaballs.formulas.vectors import Vector, choose, madd
 from metaballs.rays.marching import INFINITY
 from metaballs.rays.packets import (
@@ -39,7 +39,7 @@ def _probe(
     block: int,
     point: Vector,
     chosen: Lanes,
-    paints: Paints,
+    paints: Attributes,
     work: Workspace,
 ) -> tuple[Lanes, Vector, Vector]:
     """The value, gradient and colour at those of the points that are in this block."""
@@ -55,7 +55,7 @@ def _probe(
     value += 1 - scene.levels[block]
     if not paints.channels.shape[1]:
         return value, gradient, gradient
-    paint_at(curve, balls, near, point, far, block, paints, scratch)
+    attributes_at(curve, balls, near, point, far, block, paints, scratch)
     blends = scratch.blends
     return value, gradient, (load(blends, 0), load(blends, WIDTH), load(blends, 2 * WIDTH))
 
@@ -67,7 +67,7 @@ def resolve_hits(
     rays: Array,
     count: int,
     blocks: Array,
-    paints: Paints,
+    paints: Attributes,
     usual: Vector,
     hits: Array,
     work: Workspace,
@@ -97,7 +97,7 @@ def resolve_hits(
         low, high = corners_of(scene.bounds)
         cap = cap_at(low, high, point, 1e-6 * scene.stride)
         direction32 = floats(direction[0]), floats(direction[1]), floats(direction[2])
-        normal, shift, clearance = settle(value, gradient, cap, direction32, scene.stride)
+        normal, shift, clearance = refine_hit(value, gradient, cap, direction32, scene.stride)
         store_row(rays, DISTANCE, at, where(hit, maximum(distance + doubles(shift), 0), distance))
         store_vector(hits, NORMAL, at, normal)
         store_vector(hits, COLOR, at, color)

@@ -10,7 +10,7 @@ from metaballs.blocks.boxes import Box, box_of
 from metaballs.blocks.csg import totals_needed
 from metaballs.blocks.culling import near_box, span
 from metaballs.blocks.probes import Scratch
-from metaballs.blocks.ray_bounds import RaySegment, bound_far, bound_near, note_passes
+from metaballs.blocks.ray_bounds import RaySegment, bound_far, bound_near, prepare_segments
 from metaballs.blocks.regions import corner_of, members_of
 from metaballs.compute.jit import inline
 from metaballs.compute.simd import Lanes, bits, doubles, floats
@@ -30,23 +30,23 @@ def _search(
     scene: RayScene,
     block: int,
     box: Box,
-    stride: RaySegment,
+    segment: RaySegment,
     at: Lanes,
     side: int,
     any_hit: bool,
     scratch: Scratch,
 ) -> tuple[Lanes, Lanes]:
-    """Which rays cross within the stride, and where."""
-    going, step = at < stride.length, floats(scene.stride / 2)
+    """Which rays cross within the segment, and where."""
+    going, step = at < segment.length, floats(scene.stride / 2)
     found, level = going & ~going, scene.levels[block]
     hasty = any_hit and totals_needed(scene.balls.tree) == 1  # A union's `end` is only a bound.
     while bits(going):
-        step = minimum(step, stride.length - at)
-        near = bound_near(curve, scene.balls, stride, at, step, side)
-        far = bound_far(scene.blocks.far, block, box, stride, at, step, scratch)
+        step = minimum(step, segment.length - at)
+        near = bound_near(curve, scene.balls, segment, at, step, side)
+        far = bound_far(scene.blocks.far, block, box, segment, at, step, scratch)
         start, end = near[0] + (far[0] - level) * side, near[1] + (far[1] - level) * side
         bound = start, end, near[2] + far[2]
-        arrived, more, moved, step = advance(bound, step, stride.length - at, STUCK * scene.stride)
+        arrived, more, moved, step = advance(bound, step, segment.length - at, STUCK * scene.stride)
         found |= going & (arrived | (end > 0) & hasty)
         at = where(going, at + moved, at)
         going &= ~found & more
@@ -81,10 +81,10 @@ def march(
         z = span(start[2], end[2], going, box[0][2], 0.0)
         near = near_box(balls, members, scratch, (x, y, z))
         room = RaySegment(start, direction32, floats(length), work.passed, work.passes)
-        count, at = note_passes(balls, near, room)
-        stride = RaySegment(start, direction32, floats(length), work.passed[:count], work.passes)
+        count, at = prepare_segments(balls, near, room)
+        segment = RaySegment(start, direction32, floats(length), work.passed[:count], work.passes)
         at = at if side > 0 else floats(0)
-        found, at = _search(curve, scene, block, box, stride, at, side, any_hit, scratch)
+        found, at = _search(curve, scene, block, box, segment, at, side, any_hit, scratch)
         hits = where(found, enter + doubles(at), hits)
         going &= ~found & (longest < leave - enter)
         enter += length

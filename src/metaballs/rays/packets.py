@@ -6,7 +6,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.culling import enter_region
-from metaballs.blocks.probes import NO_PAINTS, Scratch
+from metaballs.blocks.probes import NO_ATTRIBUTES, Scratch
 from metaballs.blocks.regions import members_of
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import load, store
@@ -55,7 +55,7 @@ class Workspace(NamedTuple):
     @classmethod
     def of(cls, scene: RayScene) -> Self:
         longest = int(scene.blocks.counts.max(initial=0))
-        scratch = Scratch.sized(longest, NO_PAINTS._replace(channels=scene.colors))
+        scratch = Scratch.sized(longest, NO_ATTRIBUTES._replace(channels=scene.colors))
         slots = min(max(2**20 // (longest + WIDTH), 1), 127)
         layouts = np.empty((slots, *scratch.boxes.shape), np.float32)
         passes = np.empty((longest + 1, 3 * WIDTH), np.float32)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from metaballs import checks
 from metaballs.arrays import Array
-from metaballs.blocks.probes import NO_PAINTS
+from metaballs.blocks.probes import NO_ATTRIBUTES
 from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import parallel_for
 from metaballs.field.field import Field, require_field
@@ -20,7 +20,7 @@ from metaballs.rays.traversal import intersect
 
 BATCH = 4096
 """Rays that go through each stage together, and stay in the cache between stages."""
-ROOM = BATCH + WIDTH
+ROW_PITCH = BATCH + WIDTH
 """The length of a row. Were it a power of two, all rows would fight for the same cache lines."""
 
 
@@ -29,9 +29,12 @@ class Tracer(threading.local):
 
     def __init__(self, curve: Curve, scene: RayScene, usual: Vector = (0.0, 0.0, 0.0)) -> None:
         self.curve, self.scene, self.usual = curve, scene, usual
-        self.rays, self.hits = np.zeros((RAY_ROWS, ROOM)), np.zeros((HIT_ROWS, ROOM), np.float32)
-        self._blocks, self._work = np.empty(ROOM, np.int32), Workspace.of(scene)
-        self._paints = NO_PAINTS._replace(channels=scene.colors)
+        self.rays, self.hits = (
+            np.zeros((RAY_ROWS, ROW_PITCH)),
+            np.zeros((HIT_ROWS, ROW_PITCH), np.float32),
+        )
+        self._blocks, self._work = np.empty(ROW_PITCH, np.int32), Workspace.of(scene)
+        self._paints = NO_ATTRIBUTES._replace(channels=scene.colors)
 
     def trace(self, count: int, finely: bool = False) -> None:
         """Fill in the distances of the first `count` of `rays`, and their `hits`.
@@ -43,7 +46,7 @@ class Tracer(threading.local):
         for _ in range(1 + finely):
             resolve_hits(self.curve, self.scene, self.rays, count, *found, self._work)
 
-    def block(self, rays: Array, count: int) -> None:
+    def occluded(self, rays: Array, count: int) -> None:
         """Give a finite distance to each of these rays that meets anything."""
         intersect(self.curve, self.scene, rays, count, True, self._blocks, self._work)
 

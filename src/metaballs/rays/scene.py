@@ -7,7 +7,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks import far
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, typical_support
-from metaballs.blocks.binning import divide
+from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import Grid, padded
 from metaballs.blocks.ranges import value_ranges
 from metaballs.blocks.regions import Regions
@@ -119,10 +119,10 @@ def build_scene(field: Field, box: Array, colors: Array | None = None) -> RaySce
 
 
 def subdivided(curve: Curve, scene: RayScene, parts: int) -> RayScene:
-    """A 3D space with no far sums, with each block cut into a power of two of parts a side."""
+    """A 3D scene with no far field, with each block cut into a power of two of parts a side."""
     grid = scene.grid._replace(spacing=padded(np.divide(scene.grid.spacing, parts), 1.0))
     whole = scene.blocks._replace(corners=scene.blocks.corners * parts, size=(parts, parts, parts))
-    blocks = _trimmed(curve, scene.balls, grid, divide(scene.balls, grid, whole, 1))
+    blocks = _trimmed(curve, scene.balls, grid, bin_balls(scene.balls, grid, whole, 1))
     boxes, links = build_bvh(curve, scene.balls, grid, blocks)
     return scene._replace(
         grid=grid, blocks=blocks, levels=_leveled(blocks), boxes=boxes, links=links

@@ -29,7 +29,7 @@ def export_mesh(
         raise no_surface(scene, time, result.cell)
     result = steps.cleaned(result)
     if not len(result.faces):
-        raise ValueError(f"every piece is smaller than --min-droplet {steps.min_droplet}")
+        raise ValueError(f"every piece is smaller than a droplet of radius {steps.min_droplet:g}")
     result.save(path, up or up_axis(scene), unit)
     return _summary(result)
 
@@ -43,19 +43,22 @@ def no_surface(scene: SceneBase, time: float, cell: float) -> ValueError:
 def _why_empty(field: Field, cell: float, bounds: Array) -> str:
     box = surface_box(field)
     if not field.radii.any():
-        return "every radius is 0; give --radius"
+        return "every radius is 0; give a radius"
     if box is None:
-        return f"the field is nowhere above its threshold of {field.threshold:g}; lower --threshold"
+        return (
+            f"the field is nowhere above its threshold of {field.threshold:g}; lower the threshold"
+        )
     if np.isfinite(bounds).any():
         low, high = (",".join(f"{x:.4g}" for x in corner) for corner in box)
-        return f"none lies within --bounds; the whole surface spans {low}:{high}"
-    return f"the balls fall between the samples of a cell of {cell:g}; use a smaller --cell"
+        return f"none lies within the bounds; the whole surface spans {low}:{high}"
+    return f"the balls fall between the samples of a cell of {cell:g}; use a smaller cell"
 
 
-def _summary(mesh: Mesh) -> str:
+def _summary(result: Mesh) -> str:
     """Lengths are the input's, along its own axes."""
-    size = " x ".join(f"{side:.4g}" for side in mesh.size)
+    size = " x ".join(f"{side:.4g}" for side in result.size)
     return (
-        f"{counted(len(mesh.faces), 'triangle')}, cell {mesh.cell:.4g}, size {size},"
-        f" volume {mesh.volume:.5g}, area {mesh.area:.5g}, {counted(mesh.pieces, 'piece')}"
+        f"{counted(len(result.faces), 'triangle')}, cell {result.cell:.4g}, size {size},"
+        f" volume {result.volume:.5g}, area {result.area:.5g}, {counted(result.pieces, 'piece')},"
+        f" {counted(result.cavities, 'cavity', 'cavities')}"
     )

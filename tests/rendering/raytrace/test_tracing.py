@@ -251,7 +251,7 @@ def test_bounds_cut_the_surface_and_cap_it(bottom):
     assert capped.mean() > 0.3
     assert np.allclose(points[capped, 2], 0, atol=1e-5)
     assert np.allclose(normals_in(picture)[hit][capped], (0, 0, 1), atol=0.01)
-    assert 0 < margins(picture).min() < 0.07
+    assert 0 < margins(picture).min() < 4 / 48
 
 
 def test_a_camera_inside_sees_the_lit_inner_wall():

@@ -8,7 +8,7 @@ import numpy as np
 from metaballs.data.meshes import MeshData
 from metaballs.io.output import drafting
 
-NO_SOLID = MeshData(
+EMPTY_MESH = MeshData(
     np.empty((0, 3)), np.empty((0, 3), np.int32), np.empty((0, 3), np.float32), None, {}
 )
 

@@ -19,9 +19,3 @@ def in_runs(*columns: Array) -> Iterator[memoryview]:
         for n, part in enumerate(parts):
             rows[str(n)] = part.view(layout[n])[:, 0]
         yield rows.view(np.uint8).data
-
-
-def face_normals(corners: Array) -> Array:
-    """For triangles (F, 3, 3): not of unit length, and 0 where there is no area."""
-    u, v = (np.subtract(corners[:, i], corners[:, 0], dtype=np.float64) for i in (1, 2))
-    return np.cross(u, v)

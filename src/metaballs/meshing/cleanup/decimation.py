@@ -1,23 +1,37 @@
 """Decimation by half-edge collapse with the quadric error metric, the cheapest edge first.
 
 The cost is Garland and Heckbert's: the squared distance to the planes that a vertex stands for.
-A change of colour along the edge adds to it, so that markings keep their outlines.
-The vertices that remain have not moved, so they keep their normals, colours and attributes. A
-merge that would change the topology, or fold or flatten a triangle, is never made. Each round
-prices every vertex on all cores, and then makes as many merges as do not touch each other.
+A change of colour along the edge adds to it, so that markings keep their outlines. A collapse is
+never made if it would change the topology, fold or flatten a triangle, or make triangles cross.
+Each round prices every vertex on all cores, and then makes as many collapses as do not touch each
+other. The vertices that remain keep their normals, colours and attributes, and `fitting` then
+gives them their best places.
 """
 
 import math
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import unsigned
 from metaballs.compute.threads import parallel_for
 from metaballs.data.meshes import MeshData
 from metaballs.formulas.vectors import Vector, dot
-from metaballs.meshing.cleanup.geometry import RUN, Fans, between, facing, fan, fans_of, row
+from metaballs.meshing.cleanup.fitting import fitted
+from metaballs.meshing.cleanup.geometry import (
+    RUN,
+    OneRings,
+    between,
+    face_normal,
+    faces_touching,
+    one_ring,
+    one_rings_of,
+    row,
+)
+from metaballs.meshing.cleanup.intersections import crossing_faces, morton_ordered
 from metaballs.progress import report
 
 _XX, _XY, _XZ, _YY, _YZ, _ZZ, _X, _Y, _Z, _ONE, _TERMS = range(11)
@@ -28,7 +42,9 @@ _COLOR = 0.1
 _THINNEST = 1e-3
 """The least height of a new triangle, for each unit of its length."""
 _SHARE = 0.4
-"""The share of the possible merges, from the cheapest on, that one round considers."""
+"""The share of the possible collapses, from the cheapest on, that one round considers."""
+_FEW = 0.015
+"""With no count to reach, it stops once only this share of the vertices could still collapse."""
 
 
 class _Work(NamedTuple):
@@ -39,6 +55,8 @@ class _Work(NamedTuple):
     """(V, 10), each measured from its own vertex, which keeps it exact far from the origin."""
     errors: Array
     """How far the surface round each vertex may have moved."""
+    refused: Array
+    """The cost of each vertex's last collapse that made triangles cross. Only dearer ones count."""
 
 
 class Limits(NamedTuple):
@@ -50,8 +68,8 @@ class Limits(NamedTuple):
     """How long an edge may grow."""
 
 
-class _Offers(NamedTuple):
-    """Each vertex's best merge."""
+class _Collapses(NamedTuple):
+    """Each vertex's best collapse."""
 
     targets: Array
     costs: Array
@@ -64,11 +82,11 @@ def _length(vector: Vector) -> float:
 
 
 @kernel
-def _start_quadrics(start: int, stop: int, fans: Fans, work: _Work) -> None:
+def _start_quadrics(start: int, stop: int, rings: OneRings, work: _Work) -> None:
     for vertex in range(start, stop):
-        sides, quadric = fan(fans, vertex), work.quadrics[vertex]
+        sides, quadric = one_ring(rings, vertex), work.quadrics[vertex]
         for side in range(len(sides)):
-            x, y, z = facing(work.vertices, vertex, sides[side, 0], sides[side, 1])
+            x, y, z = face_normal(work.vertices, vertex, sides[side, 0], sides[side, 1])
             size = _length((x, y, z))
             for term, product in enumerate((x * x, x * y, x * z, y * y, y * z, z * z)):
                 quadric[term] += product / size
@@ -85,8 +103,8 @@ def _shifted(quadric: Array, offset: Vector) -> tuple[float, float, float, float
 
 
 @inline
-def _keeps_topology(fans: Fans, vertex: int, target: int) -> bool:
-    ours, theirs, shared = fan(fans, vertex), fan(fans, target), 0
+def _keeps_topology(rings: OneRings, vertex: int, target: int) -> bool:
+    ours, theirs, shared = one_ring(rings, vertex), one_ring(rings, target), 0
     for i in range(len(ours)):
         for j in range(len(theirs)):
             shared += ours[i, 0] == theirs[j, 0]
@@ -94,14 +112,17 @@ def _keeps_topology(fans: Fans, vertex: int, target: int) -> bool:
 
 
 @inline
-def _shift(fans: Fans, work: _Work, longest: float, vertex: int, target: int) -> float:
-    """How far this merge would move the surface, or infinity if it would spoil a triangle."""
-    sides, offset = fan(fans, vertex), between(work.vertices, vertex, target)
+def _shift(rings: OneRings, work: _Work, longest: float, vertex: int, target: int) -> float:
+    """How far this collapse would move the surface, or infinity if it would spoil a triangle."""
+    sides, offset = one_ring(rings, vertex), between(work.vertices, vertex, target)
     from_old = from_new = 0.0
     for side in range(len(sides)):
         b, c = sides[side, 0], sides[side, 1]
         if b != target and c != target:
-            old, new = facing(work.vertices, vertex, b, c), facing(work.vertices, target, b, c)
+            old, new = (
+                face_normal(work.vertices, vertex, b, c),
+                face_normal(work.vertices, target, b, c),
+            )
             u, v = between(work.vertices, target, b), between(work.vertices, target, c)
             size, span = _length(new), max(dot(u, u), dot(v, v))
             outward = dot(new, row(work.normals, target)) + dot(new, row(work.normals, b))
@@ -118,9 +139,15 @@ def _shift(fans: Fans, work: _Work, longest: float, vertex: int, target: int) ->
 
 
 @kernel
-def _price(start: int, stop: int, fans: Fans, work: _Work, limits: Limits, offers: _Offers) -> None:
+def _find_collapses(
+    start: int, stop: int, rings: OneRings, work: _Work, limits: Limits, collapses: _Collapses
+) -> None:
     for vertex in range(start, stop):
-        sides, quadric, refused = fan(fans, vertex), work.quadrics[vertex], -math.inf
+        sides, quadric, refused = (
+            one_ring(rings, vertex),
+            work.quadrics[vertex],
+            work.refused[vertex],
+        )
         area = quadric[_XX] + quadric[_YY] + quadric[_ZZ]
         while True:  # The checks cost more than the price, so only the cheapest is checked.
             best, target = math.inf, -1
@@ -133,27 +160,63 @@ def _price(start: int, stop: int, fans: Fans, work: _Work, limits: Limits, offer
                     best, target = cost, sides[side, 0]
             if target < 0:
                 break
-            error = work.errors[vertex] + _shift(fans, work, limits.edge, vertex, target)
-            if error < limits.error and _keeps_topology(fans, vertex, target):
-                offers.errors[vertex] = error
+            error = work.errors[vertex] + _shift(rings, work, limits.edge, vertex, target)
+            if error < limits.error and _keeps_topology(rings, vertex, target):
+                collapses.errors[vertex] = error
                 break
             refused = best
-        offers.targets[vertex], offers.costs[vertex] = target, best
+        collapses.targets[vertex], collapses.costs[vertex] = target, best
 
 
 @kernel
-def _merge(
-    fans: Fans, work: _Work, offers: _Offers, order: Array, most: int, touched: Array, homes: Array
+def _choose(
+    rings: OneRings, targets: Array, order: Array, most: int, touched: Array, homes: Array
 ) -> None:
+    """Collapses that share no triangle, in this order. `homes` gets what each vertex becomes."""
     for vertex in order:
-        target = offers.targets[vertex]
-        if most == 0 or touched[vertex] or touched[target]:
+        if most and not touched[vertex] and not touched[targets[vertex]]:
+            homes[vertex], touched[vertex], most = targets[vertex], True, most - 1
+            for neighbor in one_ring(rings, vertex)[:, 0]:
+                touched[neighbor] = True
+
+
+@kernel
+def _collapse_faces(faces: Array, homes: Array, out: Array, causes: Array) -> int:
+    """Return how many are left. `causes` gets the vertex that each has lost, or -1."""
+    count = 0
+    for face in range(len(faces)):
+        i, j, k = row(faces, face)
+        a, b, c = homes[unsigned(i)], homes[unsigned(j)], homes[unsigned(k)]
+        out[count, 0], out[count, 1], out[count, 2] = a, b, c
+        causes[count] = i if a != i else j if b != j else k if c != k else -1
+        count += a != b and b != c and c != a
+    return count
+
+
+def _uncrossed(faces: Array, work: _Work, costs: Array, homes: Array) -> Array:
+    """The faces after the collapses. Those that make faces cross are taken out of `homes`."""
+    out, causes = np.empty_like(faces), np.empty(len(faces), np.int32)
+    undone = None
+    while True:
+        count = _collapse_faces(faces, homes, out, causes)
+        trial, cause = out[:count], causes[:count]
+        changed = cause >= 0 if undone is None else faces_touching(trial, undone)
+        crossing = crossing_faces(work.vertices, trial, one_rings_of(trial, len(homes)), changed)
+        if not len(guilty := cause[crossing & (cause >= 0)]):
+            return trial
+        undone = np.zeros(len(homes), bool)
+        undone[guilty], homes[guilty], work.refused[guilty] = True, guilty, costs[guilty]
+
+
+@kernel
+def _absorb(rings: OneRings, work: _Work, errors: Array, homes: Array) -> None:
+    """Hand each collapsed vertex's quadric to its new home, and its error to its neighbours."""
+    for vertex in range(len(homes)):
+        target = homes[vertex]
+        if target == vertex:
             continue
-        most -= 1
-        homes[vertex], touched[vertex] = target, True
-        for neighbor in fan(fans, vertex)[:, 0]:
-            touched[neighbor] = True
-            work.errors[neighbor] = max(work.errors[neighbor], offers.errors[vertex])
+        for neighbor in one_ring(rings, vertex)[:, 0]:
+            work.errors[neighbor] = max(work.errors[neighbor], errors[vertex])
         ours, theirs = work.quadrics[vertex], work.quadrics[target]
         for term, amount in enumerate(_shifted(ours, between(work.vertices, vertex, target))):
             theirs[_X + term] += amount
@@ -161,46 +224,48 @@ def _merge(
             theirs[term] += ours[term]
 
 
-@kernel
-def _renumber(faces: Array, numbers: Array) -> int:
-    """In place, dropping the faces that are left with two corners."""
-    count = 0
-    for face in range(len(faces)):
-        a, b, c = numbers[faces[face, 0]], numbers[faces[face, 1]], numbers[faces[face, 2]]
-        faces[count, 0], faces[count, 1], faces[count, 2] = a, b, c
-        count += a != b and b != c and c != a
-    return count
-
-
-def _round(fans: Fans, work: _Work, most: int, limits: Limits) -> Array:
-    """The vertex that each becomes."""
-    count = len(work.vertices)
-    offers = _Offers(np.empty(count, np.int32), np.empty(count), np.empty(count))
+def _round(faces: Array, work: _Work, most: int, limits: Limits) -> tuple[Array, Array, int]:
+    """The new faces, the vertex that each vertex becomes, and how many could have collapsed."""
+    count, rings = len(work.vertices), one_rings_of(faces, len(work.vertices))
+    collapses = _Collapses(np.empty(count, np.int32), np.empty(count), np.empty(count))
     parallel_for(
-        lambda start, stop: _price(start, stop, fans, work, limits, offers), count, RUN // 8
+        lambda start, stop: _find_collapses(start, stop, rings, work, limits, collapses),
+        count,
+        RUN // 8,
     )
-    possible = np.count_nonzero(offers.targets >= 0)
-    order = offers.costs.argsort()[: math.ceil(_SHARE * possible)]
+    possible = int(np.count_nonzero(collapses.targets >= 0))
+    order = collapses.costs.argsort()[: math.ceil(_SHARE * possible)]
     homes = np.arange(count, dtype=np.int32)
-    _merge(fans, work, offers, order, most, np.zeros(count, bool), homes)
-    return homes
+    _choose(rings, collapses.targets, order, most, np.zeros(count, bool), homes)
+    faces = _uncrossed(faces, work, collapses.costs, homes)
+    _absorb(rings, work, collapses.errors, homes)
+    return faces, homes, possible
 
 
-def decimate(mesh: MeshData, triangles: int, limits: Limits) -> tuple[Array, Array]:
-    """The numbers of the vertices that remain, and the faces among them."""
-    count, faces, excess = len(mesh.vertices), mesh.faces, len(mesh.faces) - triangles
-    colors = np.zeros((count, 3), np.float32)
+def _start(mesh: MeshData) -> _Work:
+    count = len(mesh.vertices)
+    colors, rings = np.zeros((count, 3), np.float32), one_rings_of(mesh.faces, count)
     colors[:] = 0 if mesh.colors is None else mesh.colors
-    work = _Work(mesh.vertices, mesh.normals, colors, np.zeros((count, _TERMS)), np.zeros(count))
-    fans, kept, faces = fans_of(faces, count), np.arange(count), faces.copy()
-    parallel_for(lambda start, stop: _start_quadrics(start, stop, fans, work), count, RUN)
+    totals = np.zeros((count, _TERMS)), np.zeros(count), np.full(count, -np.inf)
+    work = _Work(mesh.vertices, mesh.normals, colors, *totals)
+    parallel_for(lambda start, stop: _start_quadrics(start, stop, rings, work), count, RUN)
+    return work
+
+
+def decimate(mesh: MeshData, triangles: int, limits: Limits) -> MeshData:
+    """With at most so many triangles, if the limits and the topology allow."""
+    if (excess := len(mesh.faces) - triangles) <= 0:
+        return mesh
+    work, faces = _start(mesh), morton_ordered(mesh.vertices, mesh.faces)
+    kept, history = np.arange(len(mesh.vertices)), []
     while len(faces) > triangles:
         report("Decimating", excess - len(faces) + triangles, excess)
-        homes = _round(fans, work, (len(faces) - triangles + 1) // 2, limits)
+        faces, homes, possible = _round(faces, work, (len(faces) - triangles + 1) // 2, limits)
         stays = homes == np.arange(len(homes))
-        faces = faces[: _renumber(faces, (stays.cumsum() - 1)[homes])]
-        kept, work = kept[stays], _Work(*(array.compress(stays, axis=0) for array in work))
-        if len(kept) >= len(homes) * (1 if triangles else 0.995):
+        history.append(numbers := (stays.cumsum(dtype=np.int32) - 1)[homes])
+        faces, kept = numbers.take(faces), kept[stays]
+        work = _Work(*(array.compress(stays, axis=0) for array in work))
+        if possible <= (0 if triangles else _FEW * len(kept)):
             break
-        fans = fans_of(faces, len(kept))
-    return kept, faces.copy()
+    light, homes = mesh.part(kept, faces), reduce(np.take, reversed(history))
+    return light._replace(vertices=fitted(light, mesh, homes, limits.error - work.errors))

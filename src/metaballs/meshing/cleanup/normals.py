@@ -7,16 +7,25 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.compute.threads import parallel_for
-from metaballs.meshing.cleanup.geometry import RUN, Fans, facing, fan, fans_of
+from metaballs.meshing.cleanup.geometry import (
+    RUN,
+    OneRings,
+    face_normal,
+    faces_touching,
+    one_ring,
+    one_rings_of,
+)
 
 
 @kernel
-def _swell(start: int, stop: int, fans: Fans, vertices: Array, out: Array, areas: Array) -> None:
+def _volume_gradient(
+    start: int, stop: int, rings: OneRings, vertices: Array, out: Array, areas: Array
+) -> None:
     """The direction and length of the volume's gradient by each vertex's position."""
     for vertex in range(start, stop):
-        sides, x, y, z = fan(fans, vertex), 0.0, 0.0, 0.0
+        sides, x, y, z = one_ring(rings, vertex), 0.0, 0.0, 0.0
         for side in range(len(sides)):
-            normal = facing(vertices, vertex, sides[side, 0], sides[side, 1])
+            normal = face_normal(vertices, vertex, sides[side, 0], sides[side, 1])
             x, y, z = x + normal[0], y + normal[1], z + normal[2]
         size = math.sqrt(x * x + y * y + z * z)
         areas[vertex], scale = size / 6, 1 / size if size else 0.0
@@ -27,19 +36,15 @@ def lengths(vectors: Array) -> Array:
     return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
 
 
-def normals_of(fans: Fans, vertices: Array) -> tuple[Array, Array]:
+def normals_of(rings: OneRings, vertices: Array) -> tuple[Array, Array]:
     """Unit normals, and the volume that each vertex sweeps out as it moves along its own."""
     normals, areas = np.empty(vertices.shape), np.empty(len(vertices))
     parallel_for(
-        lambda start, stop: _swell(start, stop, fans, vertices, normals, areas), len(vertices), RUN
+        lambda start, stop: _volume_gradient(start, stop, rings, vertices, normals, areas),
+        len(vertices),
+        RUN,
     )
     return normals, areas
-
-
-@kernel
-def _touching(start: int, stop: int, faces: Array, marked: Array, out: Array) -> None:
-    for face in range(start, stop):
-        out[face] = marked[faces[face, 0]] | marked[faces[face, 1]] | marked[faces[face, 2]]
 
 
 def mend_normals(vertices: Array, faces: Array, normals: Array, top: float) -> None:
@@ -50,13 +55,10 @@ def mend_normals(vertices: Array, faces: Array, normals: Array, top: float) -> N
     lost = np.flatnonzero(normals[:, 2] == 1)
     if not len(lost := lost[vertices[lost, 2] < top]):
         return
-    marked, near = np.zeros(len(vertices), bool), np.empty(len(faces), bool)
+    marked = np.zeros(len(vertices), bool)
     marked[lost] = True
-    parallel_for(
-        lambda start, stop: _touching(start, stop, faces, marked, near), len(faces), 16 * RUN
-    )
     # Only the faces round them, numbered afresh: there are few, in a mesh that may be vast.
-    used, corners = np.unique(faces[near], return_inverse=True)
-    found, areas = normals_of(fans_of(corners.astype(np.int32), len(used)), vertices[used])
+    used, corners = np.unique(faces[faces_touching(faces, marked)], return_inverse=True)
+    found, areas = normals_of(one_rings_of(corners.astype(np.int32), len(used)), vertices[used])
     mended = marked[used] & (areas > 0)
     normals[used[mended]] = found[mended]

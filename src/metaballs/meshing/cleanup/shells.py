@@ -12,11 +12,21 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import unsigned
 from metaballs.compute.union_find import root_of
-from metaballs.formulas.vectors import dot
-from metaballs.meshing.cleanup.geometry import between, facing, row
+from metaballs.formulas.vectors import cross, dot
+from metaballs.meshing.cleanup.geometry import between, face_normal, row
 
 
-class Shells(NamedTuple):
+class Shell(NamedTuple):
+    """One closed surface of a mesh: the outside of a piece, or the wall of a cavity."""
+
+    volume: float
+    """All that it encloses. It is negative for a cavity."""
+    area: float
+    center: tuple[float, float, float]
+    """The centroid of what it encloses."""
+
+
+class Components(NamedTuple):
     labels: Array
     """Each vertex's shell."""
     firsts: Array
@@ -40,26 +50,51 @@ def _label(faces: Array, labels: Array, firsts: Array) -> int:
     return count
 
 
-def shells_of(faces: Array, count: int) -> Shells:
+def label_components(faces: Array, count: int) -> Components:
     labels, firsts = np.arange(count, dtype=np.int32), np.empty(count, np.int32)
-    return Shells(labels, firsts[: _label(faces, labels, firsts)].copy())
+    return Components(labels, firsts[: _label(faces, labels, firsts)].copy())
 
 
 @kernel
-def _measure(vertices: Array, faces: Array, shells: Shells, out: Array) -> None:
+def _measure(vertices: Array, faces: Array, shells: Components, out: Array) -> None:
     for face in range(len(faces)):
         a, b, c = row(faces, face)
-        shell, normal = unsigned(shells.labels[unsigned(a)]), facing(vertices, a, b, c)
+        shell, normal = unsigned(shells.labels[unsigned(a)]), face_normal(vertices, a, b, c)
         # From a point on the shell itself, so that its distance from the origin cancels nothing.
         out[0, shell] += dot(between(vertices, shells.firsts[shell], a), normal) / 6
         out[1, shell] += math.sqrt(dot(normal, normal)) / 2
 
 
-def measures(vertices: Array, faces: Array, shells: Shells) -> Array:
+def measures(vertices: Array, faces: Array, shells: Components) -> Array:
     """(2, S): each shell's signed volume, and its area."""
     out = np.zeros((2, len(shells.firsts)))
     _measure(vertices, faces, shells, out)
     return out
+
+
+@kernel
+def _add_moments(vertices: Array, faces: Array, shells: Components, out: Array) -> None:
+    """Each face and the shell's first vertex make a tetrahedron, whose centroid is their mean."""
+    for face in range(len(faces)):
+        shell = shells.labels[faces[face, 0]]
+        first = shells.firsts[shell]
+        i, j, k = row(faces, face)
+        a, b, c = (
+            between(vertices, first, i),
+            between(vertices, first, j),
+            between(vertices, first, k),
+        )
+        for axis in range(3):
+            out[shell, axis] += dot(a, cross(b, c)) * (a[axis] + b[axis] + c[axis]) / 24
+
+
+def describe(vertices: Array, faces: Array, shells: Components) -> list[Shell]:
+    """From the largest volume down, whatever its sign."""
+    (volumes, areas), moments = measures(vertices, faces, shells), np.zeros((len(shells.firsts), 3))
+    _add_moments(vertices, faces, shells, moments)
+    centers = vertices[shells.firsts] + moments / np.where(volumes, volumes, 1)[:, None]
+    found = map(Shell, volumes.tolist(), areas.tolist(), map(tuple, centers.tolist()))
+    return sorted(found, key=lambda shell: -abs(shell.volume))
 
 
 @inline
@@ -81,11 +116,11 @@ def _wind(vertices: Array, faces: Array, points: Array, starts: Array, windings:
                 break
             u, v, w = (a[0] - x, a[1] - y), (b[0] - x, b[1] - y), (c[0] - x, c[1] - y)
             turn = _winding(u, v) + _winding(v, w) + _winding(w, u)
-            if turn and turn * dot(facing(vertices, i, j, k), (u[0], u[1], a[2] - z)) > 0:
+            if turn and turn * dot(face_normal(vertices, i, j, k), (u[0], u[1], a[2] - z)) > 0:
                 windings[n] += turn
 
 
-def with_contents(vertices: Array, faces: Array, shells: Shells, chosen: Array) -> Array:
+def with_contents(vertices: Array, faces: Array, shells: Components, chosen: Array) -> Array:
     """These shells, whose volumes have one sign, and all that lie inside any of them."""
     points = vertices[shells.firsts]
     order = points[:, 0].argsort()

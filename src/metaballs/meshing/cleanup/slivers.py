@@ -8,7 +8,7 @@ face is changed.
 import numpy as np
 
 from metaballs.arrays import Array, bounding_box
-from metaballs.io.meshes.records import face_normals
+from metaballs.data.meshes import face_normals
 
 _ROUNDS = 200
 

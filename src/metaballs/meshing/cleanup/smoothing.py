@@ -4,7 +4,7 @@ Each vertex moves toward the mean of its neighbours, as far as the surface round
 Droplets, threads and the rims of sheets, where normals point every way, stay as they are, and so
 do caps. Each shell is then pushed out along its normals until it has its volume back. No vertex
 moves farther than a stated distance, and a shell that cannot get its volume back within that is
-smoothed less.
+smoothed less. A vertex stays where it was if its move would make triangles cross.
 """
 
 import math
@@ -13,14 +13,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaballs.arrays import Array, bounding_box
+from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.compute.threads import parallel_for
 from metaballs.formulas.ranges import mix
 from metaballs.formulas.vectors import dot
-from metaballs.meshing.cleanup.geometry import RUN, Fans, between, fan, fans_of, row
+from metaballs.meshing.cleanup.geometry import (
+    RUN,
+    OneRings,
+    between,
+    find_caps,
+    one_ring,
+    one_rings_of,
+    row,
+)
+from metaballs.meshing.cleanup.intersections import morton_ordered, untangle
 from metaballs.meshing.cleanup.normals import lengths, normals_of
-from metaballs.meshing.cleanup.shells import Shells, measures
+from metaballs.meshing.cleanup.shells import Components, measures
 from metaballs.progress import report
 
 _STEP = 0.8
@@ -36,14 +45,16 @@ _VOLUME_ERROR = 1e-3
 """The share of its volume that a shell may gain or lose."""
 
 _PUSHES = 4
-_RETREATS = (0.5, 0.25, 0.0)
+_RETREATS = (0.5, 0.25)
 """The shares of its freedom that a shell keeps, each time that it fails to keep its volume."""
 
 
 @kernel
-def _relax(start: int, stop: int, fans: Fans, freedom: Array, values: Array, out: Array) -> None:
+def _relax(
+    start: int, stop: int, rings: OneRings, freedom: Array, values: Array, out: Array
+) -> None:
     for vertex in range(start, stop):
-        sides, x, y, z = fan(fans, vertex), 0.0, 0.0, 0.0
+        sides, x, y, z = one_ring(rings, vertex), 0.0, 0.0, 0.0
         for side in range(len(sides)):
             offset = between(values, vertex, sides[side, 0])
             x, y, z = x + offset[0], y + offset[1], z + offset[2]
@@ -52,39 +63,27 @@ def _relax(start: int, stop: int, fans: Fans, freedom: Array, values: Array, out
             out[vertex, axis] = values[vertex, axis] + step * total
 
 
-def _relaxed(fans: Fans, freedom: Array, values: Array, iterations: int) -> Array:
+def _relaxed(rings: OneRings, freedom: Array, values: Array, iterations: int) -> Array:
     pair = [np.array(values, np.float64, order="C"), np.empty(values.shape)]
     for _ in range(iterations):
         parallel_for(
-            lambda start, stop: _relax(start, stop, fans, freedom, *pair), len(values), RUN
+            lambda start, stop: _relax(start, stop, rings, freedom, *pair), len(values), RUN
         )
         pair.reverse()
     return pair[0]
 
 
-def _caps(vertices: Array, normals: Array) -> tuple[Array, Array]:
-    """A mask of the vertices on caps, and the box whose sides those are."""
-    capped, box = np.zeros(len(vertices), bool), bounding_box(vertices)
-    for (end, axis), side in np.ndenumerate(box):
-        flat = (vertices[:, axis] == side) & (normals[:, axis] == 2 * end - 1)
-        if np.count_nonzero(flat) > 2:
-            capped |= flat
-        else:
-            box[end, axis] = (2 * end - 1) * np.inf
-    return capped, box
-
-
-def _freedom(fans: Fans, vertices: Array, capped: Array, iterations: int) -> Array:
+def _freedom(rings: OneRings, vertices: Array, capped: Array, iterations: int) -> Array:
     """How readily each vertex moves, from 0 to 1.
 
     It goes by the triangles' own normals. Round a cavity smaller than a cell, the field's gradient
     may point one way throughout, as if the cavity were flat.
     """
-    outward = normals_of(fans, vertices)[0]
-    flatness = lengths(_relaxed(fans, np.ones(len(vertices)), outward, iterations))
+    outward = normals_of(rings, vertices)[0]
+    flatness = lengths(_relaxed(rings, np.ones(len(vertices)), outward, iterations))
     freedom = ((flatness - _CURVED) / (_FLAT - _CURVED)).clip(0, 1)
     if capped.any():
-        nearness = _relaxed(fans, 1.0 - capped, np.outer(capped, np.ones(3)), iterations + 2)[:, 0]
+        nearness = _relaxed(rings, 1.0 - capped, np.outer(capped, np.ones(3)), iterations + 2)[:, 0]
         freedom *= (1 - 4 * nearness).clip(0, 1)  # Or the rim would be pushed through the cap.
     return freedom
 
@@ -106,24 +105,29 @@ class _Constraints(NamedTuple):
     """What every batch of iterations keeps to."""
 
     faces: Array
-    fans: Fans
-    shells: Shells
+    rings: OneRings
+    shells: Components
     volumes: Array
     homes: Array
     farthest: float
     box: Array
 
 
+def _volume_errors(kept: _Constraints, moved: Array) -> tuple[Array, Array]:
+    """The volume that each shell has lost, and whether that is too much."""
+    lost = kept.volumes - measures(moved, kept.faces, kept.shells)[0]
+    return lost, abs(lost) > _VOLUME_ERROR * abs(kept.volumes)
+
+
 def _restore(kept: _Constraints, freedom: Array, moved: Array) -> Array:
     """Push each shell back toward its volume, in place. Return a mask of those that miss it."""
-    faces, fans, shells, volumes, homes, farthest, box = kept
+    _, rings, shells, volumes, homes, farthest, box = kept
     for pushes in range(_PUSHES, -1, -1):
         parallel_for(partial(_tether, homes, farthest, box, moved), len(moved), RUN)
-        lost = volumes - measures(moved, faces, shells)[0]
-        wrong = abs(lost) > _VOLUME_ERROR * abs(volumes)
+        lost, wrong = _volume_errors(kept, moved)
         if not pushes or (pushes < _PUSHES and not wrong.any()):
             break
-        outward, areas = normals_of(fans, moved)
+        outward, areas = normals_of(rings, moved)
         rates = np.bincount(shells.labels, areas * freedom, len(volumes))
         push = np.divide(lost, rates, out=np.zeros(len(lost)), where=rates > 0)
         moved += outward * (push[shells.labels] * freedom)[:, None]
@@ -131,30 +135,47 @@ def _restore(kept: _Constraints, freedom: Array, moved: Array) -> Array:
 
 
 def _batch(kept: _Constraints, freedom: Array, vertices: Array, iterations: int) -> Array:
-    """New vertices. `freedom` is lowered in place for the shells that needed it."""
+    """New vertices. `freedom` is lowered in place wherever that was needed."""
+    moved = _relaxed(kept.rings, freedom, vertices, iterations)
+    wrong = _restore(kept, freedom, moved)
     for share in _RETREATS:
-        moved = _relaxed(kept.fans, freedom, vertices, iterations)
-        if not (wrong := _restore(kept, freedom, moved)).any():
+        if wrong.any():
+            freedom[wrong[kept.shells.labels]] *= share
+            moved = _relaxed(kept.rings, freedom, vertices, iterations)
+            wrong = _restore(kept, freedom, moved)
+    while True:
+        # A shell that is put back may cross a neighbour, whose volume then changes in turn.
+        if wrong.any():
+            going_back = wrong[kept.shells.labels]
+            moved[going_back], freedom[going_back] = vertices[going_back], 0
+        returned = untangle(vertices, moved, kept.faces, kept.rings)
+        freedom[returned] = 0
+        if not returned.any() or not (wrong := _volume_errors(kept, moved)[1]).any():
             return moved
-        freedom[wrong[kept.shells.labels]] *= share
-    return np.where(wrong[kept.shells.labels, None], vertices, moved)
 
 
 def smooth(
-    vertices: Array, faces: Array, normals: Array, shells: Shells, iterations: int, farthest: float
+    vertices: Array,
+    faces: Array,
+    normals: Array,
+    shells: Components,
+    iterations: int,
+    farthest: float,
 ) -> tuple[Array, Array]:
     """New vertices, none of which has moved more than `farthest`, and their normals."""
-    fans, (capped, box) = fans_of(faces, len(vertices)), _caps(vertices, normals)
+    rings, (capped, box) = one_rings_of(faces, len(vertices)), find_caps(vertices, normals)
     volumes, freest = measures(vertices, faces, shells)[0], np.zeros(len(vertices))
-    kept = _Constraints(faces, fans, shells, volumes, vertices, farthest, box)
+    kept = _Constraints(
+        morton_ordered(vertices, faces), rings, shells, volumes, vertices, farthest, box
+    )
     for done in range(0, iterations, _BATCH):
         report("Smoothing", done, iterations)
         count = min(iterations - done, _BATCH)
-        freedom = _freedom(fans, vertices, capped, count)
+        freedom = _freedom(rings, vertices, capped, count)
         vertices = _batch(kept, freedom, vertices, count)
         np.maximum(freest, freedom, out=freest)
     turned = np.empty(normals.shape, np.float32)
-    _turn(normals, normals_of(fans, vertices)[0], freest, turned)
+    _turn(normals, normals_of(rings, vertices)[0], freest, turned)
     return vertices, turned
 
 

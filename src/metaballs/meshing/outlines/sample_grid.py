@@ -126,7 +126,7 @@ def _find_gaps(samples: SampleGrid, gaps: Array) -> None:
                 gaps[samples.neighbors[block, side]] &= ~(4 << side)
 
 
-def _sheet_of(corners: Array, values: Array) -> SampleGrid:
+def _grid_of(corners: Array, values: Array) -> SampleGrid:
     count = len(corners)
     masks, numbers = np.empty((count, SIDE), np.int32), np.empty((2, count, SIDE), np.int32)
     samples = SampleGrid(corners, values, masks, neighbors_of(corners, 2), numbers)
@@ -152,7 +152,7 @@ def _without_gaps(samples: SampleGrid) -> SampleGrid:
         ]
         corners = np.concatenate([samples.corners, samples.corners[blocks] + _AROUND[sides]])
         order = np.unique(corners[:, ::-1], axis=0, return_index=True)[1]
-        samples = _sheet_of(corners[order], np.concatenate([samples.values, blanks])[order])
+        samples = _grid_of(corners[order], np.concatenate([samples.values, blanks])[order])
         inside = 0
 
 
@@ -166,4 +166,4 @@ def sample_blocks(curve: Curve, balls: Balls, domain: Domain, blocks: Regions) -
         grain_size(count, count * _PORTION // (int(blocks.counts.sum()) + 1)),
         "Finding the outline",
     )
-    return _without_gaps(_sheet_of(blocks.corners, values))
+    return _without_gaps(_grid_of(blocks.corners, values))

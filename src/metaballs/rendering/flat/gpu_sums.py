@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls, typical_support
-from metaballs.blocks.binning import divide
+from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import SIDE, Grid
 from metaballs.blocks.regions import root
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.shading import Pixel, SumOptions, large_value
-from metaballs.gpu.balls import Placed, placed
+from metaballs.gpu.balls import GpuBalls, placed
 from metaballs.gpu.csg_bytecode import Bytecode, compile_csg
 from metaballs.gpu.sums import sums_at
 from metaballs.gpu.values import floats
@@ -21,7 +21,7 @@ from metaballs.gpu.values import floats
 
 class Tiled(NamedTuple):
     curve: Curve
-    balls: Placed
+    balls: GpuBalls
     bytecode: Bytecode
     blocks: tuple[int, int]
     """Across the picture and down it."""
@@ -51,7 +51,7 @@ def tiled(
     # Tiles wider than a ball spare the CPU, which is the slower of the two, at little cost here.
     width = 2 * typical_support(balls) / (pixel * SIDE) if count else 0
     tile = 4 if width >= 2 else 2 if width >= 1 else 1
-    tiles = divide(balls, grid, root((0, 0, 0), (across, down, 0), count), tile)
+    tiles = bin_balls(balls, grid, root((0, 0, 0), (across, down, 0), count), tile)
     bytecode = compile_csg(balls.tree, tiles.spans, tiles.members)
     layout = (across, down), tile * SIDE, -(-across // tile)
     return Tiled(

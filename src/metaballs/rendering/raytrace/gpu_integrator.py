@@ -13,7 +13,7 @@ from metaballs.formulas.paths import (
     Lens,
     bounce,
     escaped,
-    facing,
+    face_forward,
     floor_shade,
     past_rim,
     ray_through,
@@ -89,24 +89,24 @@ def gpu_setup(setup: RenderSetup) -> GpuSetup:
 
 
 @func
-def _feel(setup: GpuSetup, landing: HitPoint, normal: Vector, direction: Vector) -> Vector:
-    """About a first hit: for the lamp, for hollows and for outlines."""
-    lit, room, rim = 1.0, 1.0, 0.0
+def _visibility(setup: GpuSetup, hit_point: HitPoint, normal: Vector, direction: Vector) -> Vector:
+    """Trace shadow and outline rays from a primary hit, and read its ambient occlusion."""
+    lit, ambient, rim = 1.0, 1.0, 0.0
     if qd.static(given(setup.to_light)):
         lit = 0.0
         if dot(normal, setup.to_light) > 0:
-            start = madd(landing.point, normal, landing.clearance)
+            start = madd(hit_point.point, normal, hit_point.clearance)
             lit = floats(intersect(setup.scene, start, setup.to_light, FAR, True)[0] == FAR)
     if qd.static(given(setup.pyramid)):  # noqa: SIM102
         if setup.occlusion:
-            room = ambient_visibility(setup.pyramid, landing.point, normal)
+            ambient = ambient_visibility(setup.pyramid, hit_point.point, normal)
     if qd.static(given(setup.outline)):
         beside, length = past_rim(
-            setup.lens, setup.outline, landing.point, normal, direction, landing.distance
+            setup.lens, setup.outline, hit_point.point, normal, direction, hit_point.distance
         )
         if length >= 0:
             rim = floats(intersect(setup.scene, beside, direction, length, True)[0] == FAR)
-    return lit, room, rim
+    return lit, ambient, rim
 
 
 @func
@@ -118,18 +118,18 @@ def _shade(setup: GpuSetup, x: int, y: int, origin: Vector, direction: Vector) -
         point, lit = madd(origin, direction, distance), 1.0
         for step in range(way.shape[0] if floor.shadow > 0 else 0):
             lit *= transmittance(pyramid, point, floor.to_light, way[step, 0], way[step, 1])
-        room = ambient_visibility(pyramid, point, floor.up)
-        cover = floor_shade(setup.lens, floor, floats(x), floats(y), room, lit)
+        ambient = ambient_visibility(pyramid, point, floor.up)
+        cover = floor_shade(setup.lens, floor, floats(x), floats(y), ambient, lit)
     return cover
 
 
 def _met(
-    setup: GpuSetup, landing: HitPoint, direction: Vector, medium: Vector, felt: Vector
+    setup: GpuSetup, hit_point: HitPoint, direction: Vector, medium: Vector, visibility: Vector
 ) -> Hit:
-    normal, inside = facing(landing.outward, direction)
+    normal, inside = face_forward(hit_point.outward, direction)
     seen = to_camera(setup.lens, normal), to_camera(setup.lens, direction)
-    distance = landing.distance * setup.stride
-    return Hit(*seen, landing.color, medium, *felt, inside, distance, landing.outward)
+    distance = hit_point.distance * setup.stride
+    return Hit(*seen, hit_point.color, medium, *visibility, inside, distance, hit_point.outward)
 
 
 @func
@@ -141,7 +141,7 @@ def trace_path(
     ray = ray_through(lens, x + place[0], y + place[1])
     origin, direction = qd.Vector(ray[0]), qd.Vector(ray[1])
     light, tint = qd.Vector([0.0, 0.0, 0.0]), qd.Vector([1.0, 1.0, 1.0])
-    medium, felt = tint, tint
+    medium, visibility = tint, tint
     cover, depth = 0.0, FAR
     for bounce_number in range(setup.max_bounces + 1):
         distance, block = FAR, 0
@@ -164,12 +164,12 @@ def trace_path(
                 distance = resolve_hits(
                     scene, block, origin, direction, distance, setup.usual
                 ).distance
-        landing = resolve_hits(scene, block, origin, direction, distance, setup.usual)
-        normal = facing(landing.outward, direction)[0]
+        hit_point = resolve_hits(scene, block, origin, direction, distance, setup.usual)
+        normal = face_forward(hit_point.outward, direction)[0]
         if bounce_number == 0:
-            cover, depth = 1.0, landing.distance
-            felt = qd.Vector(_feel(setup, landing, normal, direction))
-        hit = _met(setup, landing, direction, medium, felt)
+            cover, depth = 1.0, hit_point.distance
+            visibility = qd.Vector(_visibility(setup, hit_point, normal, direction))
+        hit = _met(setup, hit_point, direction, medium, visibility)
         after = bounce(
             setup.material,
             blurred(lighting, bounce_number, setup.max_bounces),
@@ -181,7 +181,7 @@ def trace_path(
         light, tint, medium = qd.Vector(after.light), qd.Vector(after.tint), qd.Vector(after.medium)
         if not after.onward:
             break
-        origin = qd.Vector(madd(landing.point, normal, landing.clearance * after.side))
+        origin = qd.Vector(madd(hit_point.point, normal, hit_point.clearance * after.side))
         direction = qd.Vector(unit(after.direction))
     if qd.static(given(setup.floor)):  # noqa: SIM102
         if depth == FAR:

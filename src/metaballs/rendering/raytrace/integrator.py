@@ -9,7 +9,7 @@ from metaballs.arrays import Array
 from metaballs.compute.simd import WIDTH
 from metaballs.formulas.materials import blurred
 from metaballs.rays.packets import DISTANCE, RAY_ROWS
-from metaballs.rays.raycast import ROOM
+from metaballs.rays.raycast import ROW_PITCH
 from metaballs.rendering.raytrace import kernels
 from metaballs.rendering.raytrace.occlusion import NO_PYRAMID
 from metaballs.rendering.raytrace.setup import RenderSetup
@@ -28,8 +28,8 @@ class Integrator(threading.local):
 
     def __init__(self, setup: RenderSetup, pixels: Array) -> None:
         self.setup, self.pixels = setup, pixels
-        self.paths = np.zeros((kernels.PATH_ROWS, ROOM), np.float32)
-        self.shadow_rays = np.zeros((RAY_ROWS, ROOM))
+        self.paths = np.zeros((kernels.PATH_ROWS, ROW_PITCH), np.float32)
+        self.shadow_rays = np.zeros((RAY_ROWS, ROW_PITCH))
 
     def draw(self, xs: Array, ys: Array, samples: int = 1, depth: Array | None = None) -> None:
         setup, paths, count = self.setup, self.paths, len(xs) * samples
@@ -53,27 +53,27 @@ class Integrator(threading.local):
         """Trace shadow and outline rays from the primary hits, and add ambient occlusion."""
         setup, shadow_rays = self.setup, self.shadow_rays
         tracer, look = setup.tracer, setup.look
-        landed = tracer.rays, tracer.hits, count
+        hits = tracer.rays, tracer.hits, count
         if look.shadows:
-            kernels.shadow_rays_to_light(*landed, setup.to_light, shadow_rays)
-            tracer.block(shadow_rays, count)
+            kernels.shadow_rays_to_light(*hits, setup.to_light, shadow_rays)
+            tracer.occluded(shadow_rays, count)
             kernels.note_misses(shadow_rays, count, kernels.LIT, self.paths)
         if setup.outline:
-            kernels.outline_rays(*landed, setup.lens, setup.outline, shadow_rays)
-            tracer.block(shadow_rays, count)
+            kernels.outline_rays(*hits, setup.lens, setup.outline, shadow_rays)
+            tracer.occluded(shadow_rays, count)
             kernels.note_misses(shadow_rays, count, kernels.RIM, self.paths)
         if look.occlusion and setup.pyramid is not NO_PYRAMID:
-            kernels.ambient_occlusion(*landed, setup.pyramid, self.paths)
+            kernels.ambient_occlusion(*hits, setup.pyramid, self.paths)
 
     def _trace_bounces(self, count: int) -> None:
         tracer, look, lens, lighting, *_ = self.setup
         for bounce_number in range(look.max_bounces):
-            room, landed = (
+            environment, hits = (
                 blurred(lighting, bounce_number, look.max_bounces),
                 (tracer.rays, tracer.hits, count),
             )
-            if not kernels.scatter(look.material, room, lens, *landed, self.paths):
+            if not kernels.scatter(look.material, environment, lens, *hits, self.paths):
                 return
             if bounce_number + 1 < look.max_bounces:
                 tracer.trace(count, bounce_number + 2 < look.max_bounces)
-            kernels.escape(room, lens, tracer.rays, count, self.paths)
+            kernels.escape(environment, lens, tracer.rays, count, self.paths)

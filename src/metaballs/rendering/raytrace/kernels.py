@@ -13,7 +13,7 @@ from metaballs.formulas.paths import (
     backed,
     bounce,
     escaped,
-    facing,
+    face_forward,
     floor_shade,
     past_rim,
     ray_through,
@@ -62,7 +62,7 @@ def _hit_point(rays: Array, hits: Array, at: int) -> tuple[Vector, Vector, Lanes
     """Where the rays hit, the normal on their own side, and which of them are inside."""
     direction, normal = load_vector(rays, DIRECTION, at), load_vector(hits, NORMAL, at)
     distance = where(_hit(rays, at), load_row(rays, DISTANCE, at), 0)
-    own, inside = facing(normal, _narrow(direction))
+    own, inside = face_forward(normal, _narrow(direction))
     return madd(load_vector(rays, ORIGIN, at), direction, distance), own, inside
 
 

@@ -138,21 +138,21 @@ def _light_steps() -> Iterator[tuple[int, float]]:
 
 
 LIGHT_STEPS = np.array([*_light_steps()], np.int32)
-"""(n, 2): the level that is read at each step toward a lamp, and how many cells away that is."""
+"""(n, 2): the level that is read at each step toward a light, and how many cells away that is."""
 
 
 @inline
 def transmittance(
     pyramid: OcclusionPyramid, point: Vector, toward: Vector, level: int, distance: int
 ) -> Lanes:
-    """The share of a lamp's light that gets past one step of the way to it."""
+    """The share of the light that gets past one step of the way to it."""
     (x, y, z), shrink = madd(_in_cells(pyramid, point), toward, distance), 1 / (1 << level)
     return 1 - 0.5 * occupancy_at(pyramid, level, (x * shrink, y * shrink, z * shrink))
 
 
 @inline
 def soft_shadow(pyramid: OcclusionPyramid, point: Vector, toward: Vector) -> Lanes:
-    """The share of a broad lamp that a point on the floor sees."""
+    """The share of a broad light that a point on the floor sees."""
     seen = floats(1)
     for step in range(len(LIGHT_STEPS)):
         seen *= transmittance(pyramid, point, toward, LIGHT_STEPS[step, 0], LIGHT_STEPS[step, 1])

@@ -234,7 +234,7 @@ class Glossy(Lit):
     def faintest(self, field: Field) -> float:
         return math.sqrt(profile(field.falloff).faintest) if self.shadows else 1.0
 
-    def _toward_lamp(self, degrees_from_eye: float) -> tuple[float, float, float]:
+    def _to_light(self, degrees_from_eye: float) -> tuple[float, float, float]:
         turn, lean = math.radians(self.light), math.radians(degrees_from_eye)
         return math.sin(turn) * math.sin(lean), -math.cos(turn) * math.sin(lean), math.cos(lean)
 
@@ -245,8 +245,8 @@ class Glossy(Lit):
             gentle=fading.gentle,
             end=2.5 * fading.end,
             pace=fading.pace,
-            light=self._toward_lamp(50),
-            halfway=self._toward_lamp(31),
+            light=self._to_light(50),
+            halfway=self._to_light(31),
             shine=self.shine,
             shadow=0.62 * self.shadows,
             occlusion=0.4 * self.occlusion,

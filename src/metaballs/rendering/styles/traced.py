@@ -68,7 +68,7 @@ class Toon(Lit):
 
 @dataclass(frozen=True)
 class Metal(Lit):
-    """Polished, so that it mirrors the room and itself."""
+    """Polished, so that it mirrors its environment and itself."""
 
     name = "metal"
 

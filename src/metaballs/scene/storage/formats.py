@@ -34,14 +34,19 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _to_toml(document: dict[str, Any]) -> str:
     import rtoml
 
-    return rtoml.dumps(document)
+    try:
+        return rtoml.dumps(document)
+    except OverflowError:
+        raise ValueError(
+            "a seed this large does not fit in TOML; save the scene as .json"
+        ) from None
 
 
 def _to_json(document: dict[str, Any]) -> str:
     """JSON has no word for infinity. An open side is null, and 1e999 is read as infinite."""
     if isinstance(bounds := document.get("bounds"), list):
         document["bounds"] = [[None if math.isinf(x) else x for x in corner] for corner in bounds]
-    text = json.dumps(document, ensure_ascii=False)
+    text = json.dumps(document, ensure_ascii=False, indent=2)
     return _NOT_JSON.sub(lambda word: _AS_JSON.get(word[0], word[0]), text) + "\n"
 
 

@@ -109,7 +109,7 @@ def gif_frames(frames: Iterable[Frame], folder: Path, job: Job) -> Iterator[Iter
     census, counting = Histogram(), Lock()
     transparent = False
 
-    def survey(frame: Frame) -> Frame:
+    def count_colors(frame: Frame) -> Frame:
         nonlocal transparent
         frame = frame.expanded() if _is_lossy(job) else frame
         if frame.palette is None:
@@ -121,5 +121,5 @@ def gif_frames(frames: Iterable[Frame], folder: Path, job: Job) -> Iterator[Iter
                 transparent = bool(np.isin(frame.pixels, unseen).any())
         return frame
 
-    with spooled(job.map(survey, frames), folder) as (_, again):
+    with spooled(job.map(count_colors, frames), folder) as (_, again):
         yield _encoded(again, census, transparent, job)
