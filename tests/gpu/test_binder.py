@@ -13,10 +13,10 @@ from metaballs.formulas.ranges import clamp
 
 
 def applied(function, numbers):
-    from metaballs.gpu.arguments import Fixed
     from metaballs.gpu.binder import bound
     from metaballs.gpu.buffers import Buffer
     from metaballs.gpu.launching import kernel
+    from metaballs.gpu.tracer import Fixed
 
     @kernel
     def each(item, formula, numbers, out):

@@ -159,3 +159,13 @@ def test_the_window_says_why_it_waits_and_closes_meanwhile(play, monkeypatch):
     monkeypatch.undo()
     pygame.display.quit()
     assert banners == ["Compiling...", True]
+
+
+def test_a_pointer_ball_is_drawn_at_the_mouse_and_keeps_its_place_in_the_scene():
+    field = mb.Field(CENTERS, 30, attributes={"pointer": [False, True, False]})
+    mode = FlatMode(mb.Scene(field, bounds=((0, 0), (960, 720))))
+    send(mode, pygame.MOUSEMOTION, pos=(100, 600))
+    assert mode.picture().pixels[[600, 300], [100, 500], 3].tolist() == [255, 0]
+    send(mode, pygame.WINDOWLEAVE)
+    assert mode.picture().pixels[[600, 300], [100, 500], 3].tolist() == [0, 255]
+    assert not mode.unsaved

@@ -26,7 +26,8 @@ def render(
             scene's own settings.
         output: A picture (.png, .jpg, .tif, .bmp), an animation (.gif, .webp, .apng, .mp4, .webm,
             or a picture with {} for the frame's number), an outline (.svg, .dxf, .geojson), a mesh
-            (as `metaballs mesh` writes) or a scene (.toml, .json).
+            (as `metaballs mesh` writes), a live page (.html), a shader (.glsl) or a
+            scene (.toml, .json).
         first: The number of the first of the input's frames to draw.
         last: The number of the last.
     """

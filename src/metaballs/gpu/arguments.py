@@ -7,24 +7,17 @@ back end's limit on arguments comes near.
 
 import functools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.gpu.binder import Record
+from metaballs.gpu.binder import TRACER
 from metaballs.gpu.buffers import Buffer
+from metaballs.gpu.tracer import Fixed, Record
 from metaballs.gpu.values import Value, held, qd
 
 _END = np.zeros(1, np.int32)
-
-
-@dataclass(frozen=True)
-class Fixed:
-    """An argument that the kernel is compiled for. It gets the value itself."""
-
-    value: Any
 
 
 class _View:
@@ -94,7 +87,7 @@ def unpacked(layout: Any, head: int, words: Any, buffers: tuple[Any, ...]) -> An
     def part(kind: Any, detail: Any) -> Any:
         if isinstance(kind, type):
             parts = tuple(part(*inner) for inner in detail)
-            return parts if kind is tuple else Record(kind, parts)
+            return parts if kind is tuple else Record(TRACER, kind, parts)
         if kind in ("fixed", "buffer"):
             return detail if kind == "fixed" else _Resident(buffers[detail].ptr)
         if detail == 0:

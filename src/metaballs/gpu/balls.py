@@ -10,13 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, SHAPED, SUPPORT, Balls
-from metaballs.blocks.rounded_boxes import shape_of
-from metaballs.formulas.ops import Real
-from metaballs.formulas.shapes import shape_distance, tapered_distance
-from metaballs.formulas.vectors import Vector, dot
-from metaballs.gpu.binder import func, given
-from metaballs.gpu.values import qd
+from metaballs.blocks.balls import SCALE, SUPPORT, Balls
+from metaballs.formulas.vectors import Vector
 
 
 class GpuBalls(NamedTuple):
@@ -48,19 +43,3 @@ def offset_to(balls: GpuBalls, ball: int, point: Vector) -> Vector:
     """From a ball's centre to a point, in the ball's scale."""
     x, y, z = ((point[n] - balls.centers[ball, n]) * balls.terms[ball, SCALE] for n in range(3))
     return x, y, z
-
-
-@func
-def measure(balls: GpuBalls, ball: int, offset: Vector) -> tuple[Real, Vector]:
-    """q at this offset, and half of its gradient."""
-    q, away = dot(offset, offset), qd.Vector([offset[0], offset[1], offset[2]])
-    if qd.static(given(balls.shapes)):  # noqa: SIM102
-        if balls.terms[ball, SHAPED] != 0:
-            shape = shape_of(balls, ball)  # type: ignore[arg-type]
-            if shape.taper != 0:
-                found = tapered_distance(shape, offset)
-                q, away = found[0], qd.Vector(found[1])
-            else:
-                found = shape_distance(shape, offset)
-                q, away = found[0], qd.Vector(found[1])
-    return q, (away[0], away[1], away[2])

@@ -1,10 +1,10 @@
-"""The CSG tree as bytecode for a stack machine, and the GPU loop that runs it.
+"""The CSG tree as bytecode for a stack machine, which a GPU or a shader runs.
 
 The CPU walks the tree once for each list of balls, and notes its steps. The bytecode is that list
 with negative entries among the balls, each of which acts on a stack of running totals.
 """
 
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +13,9 @@ from metaballs.blocks.csg import ADD, LARGER, SMALLER, CsgTree, walk
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack
 from metaballs.formulas.ops import Real, where
-from metaballs.gpu.arguments import Fixed
-from metaballs.gpu.binder import func
-from metaballs.gpu.values import qd
+from metaballs.gpu.tracer import Fixed
 
-_PUSH = SMALLER + 1
+PUSH = SMALLER + 1
 """Start a new total from 0. The entry for an action is `-1 - action`."""
 
 
@@ -27,14 +25,6 @@ class Bytecode(NamedTuple):
     entries: Array
     totals: Any
     """How many running totals they need, `Fixed`."""
-
-
-class Summand(Protocol):
-    def term(self, ball: int) -> Any:
-        """What a ball adds to the top total."""
-
-    def executed(self, entry: int, totals: Any) -> Any:
-        """The stack after a negative entry, as `execute` gives it."""
 
 
 class _Writer(NamedTuple):
@@ -55,7 +45,7 @@ def _emit(writer: _Writer, entry: int) -> None:
 @inline
 def _push_to(writer: _Writer, total: int) -> None:
     for _ in range(writer.state[1], total):
-        _emit(writer, -1 - _PUSH)
+        _emit(writer, -1 - PUSH)
 
 
 @inline
@@ -112,27 +102,9 @@ def execute(entry: Real, totals: tuple[Real, ...], width: int) -> tuple[Any, ...
         where(action == ADD, a + b, where(won, b, a)) for a, b in zip(ours, theirs, strict=True)
     )
     popped, pushed = (*merged, *padded[2 * width :]), (*zeros, *totals)
-    return tuple(where(action == _PUSH, pushed[n], popped[n]) for n in range(len(totals)))
+    return tuple(where(action == PUSH, pushed[n], popped[n]) for n in range(len(totals)))
 
 
 def plus(totals: Any, term: Any) -> tuple[Real, ...]:
     """With a term added to the top total."""
     return *(a + b for a, b in zip(totals, term, strict=False)), *totals[len(term) :]
-
-
-def _top(totals: Any, width: int) -> Any:
-    return totals[:width]
-
-
-@func
-def run_bytecode(bytecode: Bytecode, number: int, summand: Summand, width: int) -> Any:
-    """The total of one list's bytecode, where a term is `width` numbers."""
-    totals = qd.Vector.zero(qd.f32, width * bytecode.totals)
-    for at in range(bytecode.spans[number, 0], bytecode.spans[number, 1]):
-        entry = bytecode.entries[at]
-        if qd.static(bytecode.totals > 1):  # noqa: SIM102
-            if entry < 0:
-                totals = qd.Vector(summand.executed(entry, totals))
-                continue
-        totals = qd.Vector(plus(totals, summand.term(entry)))
-    return _top(totals, width)

@@ -8,7 +8,8 @@ from metaballs.formulas.vectors import Vector, madd
 from metaballs.gpu.binder import func
 from metaballs.gpu.csg_bytecode import plus
 from metaballs.gpu.far import Interpolants, far_at
-from metaballs.gpu.sums import SUMS, Sums, sums_at
+from metaballs.gpu.sums import sums_at
+from metaballs.gpu.terms import SUMS, Sums
 from metaballs.gpu.values import qd
 from metaballs.rays.gpu_scene import GpuRayScene
 

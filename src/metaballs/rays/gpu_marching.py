@@ -6,10 +6,9 @@
 from typing import Any, NamedTuple
 
 from metaballs.blocks.balls import SCALE, SHAPED, WEIGHT
-from metaballs.blocks.csg import LARGER, SMALLER
 from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import Real, maximum, minimum, where
+from metaballs.formulas.ops import Real, maximum, minimum
 from metaballs.formulas.ray_bounds import (
     SegmentBounds,
     bend_of,
@@ -22,16 +21,14 @@ from metaballs.formulas.ray_bounds import (
 )
 from metaballs.formulas.rays import STUCK, advance, clip_to_box, inv_direction_of
 from metaballs.formulas.vectors import Vector, madd
-from metaballs.gpu.balls import GpuBalls, measure, offset_to
+from metaballs.gpu.balls import GpuBalls, offset_to
 from metaballs.gpu.binder import func, given
-from metaballs.gpu.csg_bytecode import execute, run_bytecode
 from metaballs.gpu.far import Interpolants, far_at
+from metaballs.gpu.sums import measure, run_bytecode
+from metaballs.gpu.terms import BOUND, execute_bounds
 from metaballs.gpu.values import ints, qd
 from metaballs.rays.bvh import AXIS, LEAF, LINK
 from metaballs.rays.gpu_scene import END, FAR, GpuRayScene
-
-_BOUND = 3
-"""A bound is a start, an end and a bulge."""
 
 
 @func
@@ -86,14 +83,7 @@ class _Step(NamedTuple):
         return start * weight, end * weight, _bulge(curve, passage, weight)
 
     def executed(self, entry: int, totals: Any) -> Any:
-        """The larger of two is under the larger of each number, and the smaller under either."""
-        action = -1 - entry
-        join = (action == LARGER) | (action == SMALLER)
-        action = where(join & (self.side < 0), LARGER + SMALLER - action, action)
-        merged = execute(-1 - action, totals, _BOUND)
-        larger = (maximum(totals[n], totals[_BOUND + n]) for n in range(_BOUND))
-        top = (where(action == LARGER, a, b) for a, b in zip(larger, merged, strict=False))
-        return *top, *merged[_BOUND:]
+        return execute_bounds(entry, totals, self.side)
 
 
 @func
@@ -108,7 +98,7 @@ def _bound_far(far: Interpolants, block: int, step: _Step) -> Vector:
 def _bound(step: _Step, block: int) -> Vector:
     """On `side` times the amount by which the field is over the threshold."""
     scene, side = step.scene, step.side
-    start, end, bulge = run_bytecode(scene.bytecode, block, step, _BOUND)
+    start, end, bulge = run_bytecode(scene.bytecode, block, step, BOUND)
     far = (0.0, 0.0, 0.0) if scene.far is None else _bound_far(scene.far, block, step)
     return start + (far[0] - 1) * side, end + (far[1] - 1) * side, bulge + far[2]
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from metaballs.arrays import Array
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.light import Paint
-from metaballs.formulas.shading import Shader, SumOptions
+from metaballs.formulas.light import Paint, over
+from metaballs.formulas.shading import Pixel, Shader, SumOptions
 from metaballs.formulas.vectors import Vector
 
 
@@ -46,3 +46,11 @@ class Plan(NamedTuple):
         """The balls' colours and sizes, where the painting needs their blend."""
         own = self.painting
         return (own.colors, own.sizes) if isinstance(own, Shaded) else (None, None)
+
+
+def shaded_paint(
+    pixel: Pixel, shader: Shader, usual: Vector, colors: Array | None, background: Paint
+) -> Paint:
+    """One pixel of a `Shaded` picture, for a tracer."""
+    own = Pixel(*pixel[:3], usual if colors is None else pixel.color, *pixel[4:])
+    return over(shader.shade(own), background)

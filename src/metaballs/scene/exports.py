@@ -93,6 +93,12 @@ def _scene_file(scene: SceneBase, path: Path, time: float | None = None) -> str:
     return f"a scene of {counted(len(scene.field), 'ball')}"
 
 
+def _web(scene: SceneBase, path: Path) -> str:
+    from metaballs.scene.web_export import export_web
+
+    return export_web(scene, path)
+
+
 class _Export(NamedTuple):
     write: Callable[..., str]
     what: str
@@ -111,6 +117,8 @@ EXPORTS = {
     **dict.fromkeys(IMAGE_FORMATS, _PICTURE),
     **dict.fromkeys(OUTLINE_FORMATS, _OUTLINE),
     **dict.fromkeys(MESH_FORMATS, _MESH),
+    ".html": _Export(_web, "a live page", (2, 3), ()),
+    ".glsl": _Export(_web, "a shader", (2, 3), ()),
     **dict.fromkeys(SCENE_FORMATS, _Export(_scene_file, "a scene file", (2, 3), ("time",))),
 }
 _IF_MOVING = {".webp": _ANIMATION, **dict.fromkeys(USD_FORMATS, _MOVING_MESH)}
@@ -121,6 +129,8 @@ def _export_for(scene: SceneBase, path: Path, options: dict[str, Any]) -> _Expor
     """What this path asks of this scene, or an error if they or the options do not suit."""
     kind = by_ending(path, EXPORTS, "save a scene as")
     if is_numbered(path):
+        if kind.write is _web:
+            raise ValueError(f"{kind.what} holds every frame; take the braces out of {path.name!r}")
         if "time" in options:
             raise ValueError(f"{path.name!r} names a file for every frame; leave time out")
         kind = {_PICTURE: _ANIMATION, _MESH: _MOVING_MESH}.get(kind, kind)

@@ -56,7 +56,7 @@ class Scene(SceneBase):
         return cls(recording.at(0), recording, seconds=seconds, fps=fps)
 
     def save(self, path: PathLike, *, time: float | None = None, **options: Any) -> None:
-        """Write a picture, an animation, an outline, a mesh or a scene file, by the path's ending.
+        """Write a picture, animation, page, shader, outline, mesh or scene file, by its ending.
 
         WebP and USD hold all frames if the scene moves and no `time` is given. `{}` or `{:04}` in
         the name makes a numbered file of each frame.

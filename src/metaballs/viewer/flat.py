@@ -11,6 +11,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
+from metaballs.field.pointer import following
 from metaballs.field.selecting import selection
 from metaballs.messages import counted
 from metaballs.rendering.picture import Picture
@@ -67,7 +68,7 @@ class FlatMode(Mode):
         self.history: deque[Moment] = deque(maxlen=_UNDOS)
         self.drag: _Drag | None = None
         self.pointer = 0, 0
-        self.shifted = False
+        self.pointing = self.shifted = False
         # Coming round to the scene's own style or falloff brings back its settings.
         self.styles = styles_for(2) | ({scene.style.name: scene.style} if scene.style else {})
         self.falloffs = FALLOFFS | {scene.field.falloff.name: scene.field.falloff}
@@ -115,11 +116,14 @@ class FlatMode(Mode):
         return self._render(None)
 
     def _render(self, out: Any) -> Picture:
-        look = self.field, self.shown[:2], self.bounds, self.scene.style
+        field = following(self.field, self._point) if self.pointing else self.field
+        look = field, self.shown[:2], self.bounds, self.scene.style
         return render(*look, background=self.scene.background, out=out, device=self.device)
 
     def handle(self, event: Any) -> None:
         self.pointer = getattr(event, "pos", self.pointer)
+        if event.type in (pygame.MOUSEMOTION, pygame.WINDOWLEAVE):
+            self.pointing = event.type == pygame.MOUSEMOTION
         if event.type in (pygame.KEYDOWN, pygame.KEYUP):
             self.shifted = bool(event.mod & pygame.KMOD_SHIFT)
         if self.drag is not None:

@@ -11,19 +11,19 @@ from metaballs.blocks.grid import SIDE, Grid
 from metaballs.compute import jit
 from metaballs.compute.memory import load_some
 from metaballs.compute.simd import ints
-from metaballs.formulas.light import Paint, over
+from metaballs.formulas.light import Paint
 from metaballs.formulas.ops import Real, where
 from metaballs.formulas.ranges import clamp
 from metaballs.formulas.shading import Pixel, Shader
 from metaballs.formulas.vectors import Vector
-from metaballs.gpu.arguments import Fixed
 from metaballs.gpu.binder import bound
 from metaballs.gpu.buffers import Buffer, scratch
 from metaballs.gpu.devices import on_thread
 from metaballs.gpu.launching import kernel
+from metaballs.gpu.tracer import Fixed
 from metaballs.rendering.flat.gpu_sums import Tiled, pixel_at, place_of, tiled
 from metaballs.rendering.packing import RGBA, Screen, pack, put_bytes
-from metaballs.rendering.plans import Indexed, Plan, Shaded, TwoTones
+from metaballs.rendering.plans import Indexed, Plan, Shaded, TwoTones, shaded_paint
 
 
 def _two_tones(pixel: Pixel, inside: int, outside: int) -> Real:
@@ -37,8 +37,7 @@ def _indexed(pixel: Pixel, table: Array, steps: float, _: float) -> Real:
 def _shaded(
     pixel: Pixel, shader: Shader, usual: Vector, colors: Any, _: Any, background: Paint, __: Any
 ) -> Real:
-    paint = shader.shade(Pixel(*pixel[:3], usual if colors is None else pixel.color, *pixel[4:]))
-    return pack(over(paint, background), RGBA)
+    return pack(shaded_paint(pixel, shader, usual, colors, background), RGBA)
 
 
 _PAINTERS: dict[type, Callable[..., Real]] = {

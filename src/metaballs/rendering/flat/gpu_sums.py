@@ -12,10 +12,11 @@ from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import SIDE, Grid
 from metaballs.blocks.regions import root
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.shading import Pixel, SumOptions, large_value
+from metaballs.formulas.shading import Pixel, SumOptions
 from metaballs.gpu.balls import GpuBalls, placed
 from metaballs.gpu.csg_bytecode import Bytecode, compile_csg
 from metaballs.gpu.sums import sums_at
+from metaballs.gpu.terms import pixel_of
 from metaballs.gpu.values import floats
 
 
@@ -68,8 +69,4 @@ def place_of(field: Tiled, item: int) -> tuple[int, int]:
 def pixel_at(field: Tiled, column: int, row: int) -> Pixel:
     tile = row // field.side * field.across + column // field.side
     place = floats(column), floats(row), 0.0
-    sums = sums_at(field.curve, field.balls, field.bytecode, tile, place, field.options)
-    large = large_value(sums.size, sums.size_squared)
-    return Pixel(
-        sums.value, sums.x, sums.y, *sums.means(), large, sums.tilt_x, sums.tilt_y, sums.shadow
-    )
+    return pixel_of(sums_at(field.curve, field.balls, field.bytecode, tile, place, field.options))

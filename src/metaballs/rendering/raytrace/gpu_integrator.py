@@ -21,8 +21,8 @@ from metaballs.formulas.paths import (
     to_floor,
 )
 from metaballs.formulas.vectors import Vector, dot, madd, unit
-from metaballs.gpu.arguments import Fixed
 from metaballs.gpu.binder import func, given
+from metaballs.gpu.tracer import Fixed
 from metaballs.gpu.values import floats, qd
 from metaballs.rays.gpu_hits import HitPoint, resolve_hits
 from metaballs.rays.gpu_marching import intersect

@@ -70,7 +70,7 @@ def _toward(turn: float, lean: float) -> Vector:
     return math.sin(turn) * math.sin(lean), math.cos(turn) * math.sin(lean), math.cos(lean)
 
 
-def _lighting(light: float, background: Paint) -> Lighting:
+def lighting_for(light: float, background: Paint) -> Lighting:
     """The walls take on the background's colour, so that glass and metal belong in the picture."""
     share = 0.8 * background[3]
     red, green, blue = (w + (own - w) * share for w, own in zip(_WALLS, background, strict=False))
@@ -93,7 +93,7 @@ def render_setup(
         curve_for_rays(prepared.field), scene, paint_of(look.color or DEFAULT_COLOR)[:3]
     )
     lens, paint = camera.lens(*size), paint_of(background or look.background)
-    lighting = _lighting(look.light, paint)
+    lighting = lighting_for(look.light, paint)
     to_light = padded(np.array(lighting.key) @ lens.frame, 0.0)
     pyramid = prepared.pyramid if look.occlusion or look.floor else NO_PYRAMID
     stands = look.floor and pyramid is not NO_PYRAMID

@@ -1,0 +1,124 @@
+"""What one ball adds to a field's sums, and how two totals are joined, as code to be traced."""
+
+from typing import Any, NamedTuple
+
+from metaballs.blocks.balls import SCALE, WEIGHT
+from metaballs.blocks.csg import LARGER, SMALLER
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, where
+from metaballs.formulas.ranges import mix
+from metaballs.formulas.shading import (
+    Pixel,
+    SumOptions,
+    drop_shadow,
+    large_value,
+    lead_of,
+    seam_share,
+)
+from metaballs.formulas.terms import gradient_of, term_of
+from metaballs.formulas.vectors import Vector, scaled
+from metaballs.gpu.balls import GpuBalls
+from metaballs.gpu.csg_bytecode import execute
+
+
+class Sums(NamedTuple):
+    """The driver leaves out whichever of these a kernel does not use."""
+
+    value: Real
+    x: Real
+    y: Real
+    z: Real
+    """The gradient."""
+    positive: Real
+    """The terms of the positive balls. Each of the rest is those times what the balls carry."""
+    red: Real
+    green: Real
+    blue: Real
+    size: Real
+    size_squared: Real
+    tilt_x: Real
+    tilt_y: Real
+    shadow: Real
+    """As in `Pixel`."""
+
+    def means(self) -> tuple[Vector, Real]:
+        """The colour and the size."""
+        share = reciprocal(maximum(self.positive, 1e-30))
+        return scaled((self.red, self.green, self.blue), share), self.size * share
+
+
+SUMS, _PAINT = len(Sums._fields), Sums._fields.index("positive")
+
+
+def _painted_alike(action: Real, totals: Any, options: SumOptions | None) -> tuple[Real, ...]:
+    """Before a join, its two parts get one paint. In 2D that is the pixel's as a whole."""
+    theirs, ours = Sums(*totals[:SUMS]), Sums(*totals[SUMS : 2 * SUMS])
+    slopes = theirs.x - ours.x, theirs.y - ours.y
+    lead = lead_of(action == LARGER, ours.value, theirs.value)
+    share = where(lead > 0, 1.0, 0.0) if options is None else seam_share(options, lead, *slopes)
+    join = (action == LARGER) | (action == SMALLER)
+    shadows = ours.shadow, theirs.shadow
+    shadow = where(action == LARGER, maximum(*shadows), minimum(*shadows))
+
+    def blended(own: Sums, n: int) -> Real:
+        if n == SUMS - 1:
+            return where(join, shadow, own[n])
+        paint = mix(ours[n], theirs[n], share)
+        return own[n] if n < _PAINT else where(join, paint, own[n])
+
+    parts = (blended(own, n) for own in (theirs, ours) for n in range(SUMS))
+    return *parts, *totals[2 * SUMS :]
+
+
+def execute_sums(entry: Real, totals: Any, options: SumOptions | None) -> Any:
+    """A stack of `Sums` after a negative entry of the bytecode."""
+    return execute(entry, _painted_alike(-1 - entry, totals, options), SUMS)
+
+
+def ball_sums(
+    curve: Curve, balls: GpuBalls, ball: int, q: Real, away: Vector, options: SumOptions | None
+) -> Sums:
+    """`away` is half of the gradient of q."""
+    weight, scale = balls.terms[ball, WEIGHT], balls.terms[ball, SCALE]
+    term, gradient = term_of(curve, q, weight), gradient_of(curve, q, away, weight, scale)
+    share = where(weight < 0, 0, term)
+    red, green, blue = (
+        0.0 if balls.colors is None else share * balls.colors[ball, n] for n in range(3)
+    )
+    size = 0.0 if balls.sizes is None else balls.sizes[ball]
+    tilt = scaled(gradient, size)[:2]
+    shadow = 0.0 if options is None else drop_shadow(options, term, *tilt)
+    return Sums(
+        term,
+        *gradient,
+        share,
+        red,
+        green,
+        blue,
+        share * size,
+        share * size * size,
+        *tilt,
+        shadow,
+    )
+
+
+def pixel_of(sums: Sums) -> Pixel:
+    large = large_value(sums.size, sums.size_squared)
+    return Pixel(
+        sums.value, sums.x, sums.y, *sums.means(), large, sums.tilt_x, sums.tilt_y, sums.shadow
+    )
+
+
+BOUND = 3
+"""A bound along a ray is a start, an end and a bulge."""
+
+
+def execute_bounds(entry: Real, totals: Any, side: Real) -> Any:
+    """The larger of two is under the larger of each number, and the smaller under either."""
+    action = -1 - entry
+    join = (action == LARGER) | (action == SMALLER)
+    action = where(join & (side < 0), LARGER + SMALLER - action, action)
+    merged = execute(-1 - action, totals, BOUND)
+    larger = (maximum(totals[n], totals[BOUND + n]) for n in range(BOUND))
+    top = (where(action == LARGER, a, b) for a, b in zip(larger, merged, strict=False))
+    return *top, *merged[BOUND:]

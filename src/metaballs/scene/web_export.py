@@ -1,0 +1,61 @@
+"""A scene to a live page or a shader."""
+
+from pathlib import Path
+
+import numpy as np
+
+from metaballs import limits
+from metaballs.io.output import drafting
+from metaballs.messages import counted
+from metaballs.rendering.styles.catalog import style_for
+from metaballs.scene.base import SceneBase
+from metaballs.scene.recordings import Recording
+from metaballs.web.clip import Clip, Program
+from metaballs.web.flat import flat_program
+from metaballs.web.program import page, shadertoy
+from metaballs.web.traced import traced_program
+
+_SAMPLES_PER_SECOND = 50
+"""The least. A bounce that falls between two samples has its corner cut."""
+
+
+def _clip(scene: SceneBase) -> Clip:
+    if isinstance(scene.motion, Recording):
+        raise ValueError("a film of particle files cannot play live; save it as .mp4 or .webp")
+    if not len(scene.field):
+        raise ValueError("the scene has no balls to draw")
+    most = limits.LIVE_BALLS if scene.field.dim == 2 else limits.LIVE_BALLS_3D
+    most.check(f"a live {scene.field.dim}D scene", len(scene.field))
+    spans = 0
+    if scene.motion is not None:
+        spans = len(scene.times) * int(np.ceil(_SAMPLES_PER_SECOND / scene.fps))
+    limits.LIVE_CENTERS.check("a live scene", (spans + 1) * len(scene.field))
+    centers = np.array(
+        [scene.at(time).centers for time in np.linspace(0, scene.seconds, spans + 1)]
+    )
+    low, high = np.array(scene.view)
+    unit = float((high - low).max())
+    return Clip(scene.field, (low + high) / 2, unit, scene.seconds, centers)
+
+
+def _program(scene: SceneBase) -> tuple[Program, str]:
+    """And a remark on what it leaves out."""
+    clip, style, view = _clip(scene), style_for(scene.style, scene.field.dim), np.array(scene.view)
+    if scene.field.dim == 2:
+        return flat_program(
+            clip, style.plan(scene.field, True, scene.background), view[1] - view[0]
+        ), ""
+    look = style.look(scene.prepared(0), scene.framing.camera)
+    box = np.where(np.isfinite(scene.box), scene.box, view + [[-clip.unit], [clip.unit]])
+    lacking = ["ambient occlusion"] * look.occlusion + ["floor"] * look.floor
+    remark = f", with no {' or '.join(lacking)}" if lacking else ""
+    return traced_program(clip, look, scene.framing, box, scene.background, scene.turntable), remark
+
+
+def export_web(scene: SceneBase, path: Path) -> str:
+    """Write .html or .glsl, and sum it up in a line."""
+    program, remark = _program(scene)
+    text = page(program, path.stem) if path.suffix.lower() == ".html" else shadertoy(program)
+    with drafting(path) as draft:
+        size = draft.write_bytes(text.encode(errors="replace"))
+    return f"{counted(len(scene.field), 'ball')}, {size / 1000:.0f} kB{remark}"

@@ -1,0 +1,84 @@
+"""A scene's shader and data, and the two files that can hold them: a page, and Shadertoy's GLSL."""
+
+import base64
+import html
+import json
+import zlib
+
+import numpy as np
+
+from metaballs import limits
+from metaballs.arrays import Array
+from metaballs.field.field import Field
+from metaballs.field.pointer import followers
+from metaballs.gpu.csg_bytecode import PUSH, compile_csg
+from metaballs.web.clip import Program
+from metaballs.web.glsl import literal, template, vec
+
+
+def _bytecode(field: Field) -> tuple[Array, str]:
+    """For the list of all balls, and the lines that tell the shader how to run it."""
+    members = np.arange(len(field), dtype=np.int32)
+    code = compile_csg(field.balls.tree, np.array([[0, len(field)]]), members)
+    defines = dict(
+        DIM=field.dim, TOTALS=code.totals.value, PUSH=-1 - PUSH, ENTRY_COUNT=len(code.entries)
+    )
+    return code.entries, "\n".join(f"#define {name} {value}" for name, value in defines.items())
+
+
+def _packed(array: Array) -> str:
+    return base64.b64encode(array.tobytes()).decode()
+
+
+def page(program: Program, title: str) -> str:
+    """One HTML file that loads nothing."""
+    clip, data, functions, view, turntable = program
+    (entries, defines), paths = _bytecode(clip.field), clip.paths
+    # Second differences through time, which wrap round, are mostly near 0 and deflate well.
+    bends = np.diff(np.pad(paths.levels, [(2, 0), (0, 0), (0, 0)]), 2, axis=0).astype("<u2")
+    scene = {
+        "shader": template("page.glsl", defines=defines, functions=functions),
+        "data": _packed(data.numbers.astype("<f4")),
+        "entries": _packed(entries.astype("<i2")),
+        "paths": _packed(np.frombuffer(zlib.compress(bends.tobytes(), 9), np.uint8)),
+        "low": paths.low.tolist(),
+        "high": paths.high.tolist(),
+        "balls": len(clip.field),
+        "seconds": clip.seconds,
+        "view": view.tolist(),
+        "turntable": turntable,
+        "local": clip.field.dim == 2 and not clip.field.balls.infinite_support,
+        "followers": np.flatnonzero(followers(clip.field)).tolist(),
+    }
+    script = template("page.js", scene=json.dumps(scene, separators=(",", ":")))
+    return template("page.html", title=html.escape(title), script=script)
+
+
+def _constants(kind: str, name: str, items: list[str], across: int) -> str:
+    lines = (",".join(items[at : at + across]) for at in range(0, len(items), across))
+    return f"const {kind} {name}[] = {kind}[](\n" + ",\n".join(lines) + ");"
+
+
+def shadertoy(program: Program) -> str:
+    """GLSL ES 3.00 that defines `mainImage`, with the data as constants."""
+    clip, data, functions, view, turntable = program
+    (entries, defines), paths = _bytecode(clip.field), clip.paths
+    words = np.pad(paths.levels.ravel(), (0, -paths.levels.size % 8)).view("<u4").reshape(-1, 4)
+    low, high = (np.pad(corner, (0, 3 - len(corner))) for corner in paths[1:])
+    quads, marks = data.numbers.reshape(-1, 4), followers(clip.field)
+    limits.SHADER_CONSTANTS.check("the shader", len(words) + len(quads) + len(entries) + len(marks))
+    places = [f"uvec4({','.join(f'{word}u' for word in quad)})" for quad in words.tolist()]
+    constants = [
+        _constants("vec4", "DATA", [vec(quad) for quad in quads], 2),
+        _constants("int", "ENTRIES", list(map(str, entries)), 24),
+        _constants("uvec4", "PATHS", places, 2),
+        _constants("int", "FOLLOWS", list(map(str, marks.astype(int))), 48),
+        f"const int BALLS = {len(marks)}, FOLLOWERS = {marks.sum()};",
+        f"const int SPANS = {len(paths.levels) - 1};",
+        f"const float SECONDS = {literal(clip.seconds)}, TURNS = {float(turntable)};",
+        f"const vec3 LOW = {vec(low)}, HIGH = {vec(high)};",
+        f"const vec2 VIEW = {vec(view)};",
+    ]
+    return template(
+        "shadertoy.glsl", defines=defines, constants="\n".join(constants), functions=functions
+    )
