@@ -101,6 +101,10 @@ FACES = "element face 2\nproperty list uchar int vertex_indices\nend_header\n"
 CIF_COLUMNS = """id type_symbol label_atom_id label_alt_id label_comp_id label_asym_id auth_seq_id
 Cartn_x Cartn_y Cartn_z occupancy B_iso_or_equiv"""
 CIF = b"data_a\nloop_\n" + "".join(f"_atom_site.{name}\n" for name in CIF_COLUMNS.split()).encode()
+DUMP = b"ITEM: TIMESTEP\n0\nITEM: NUMBER OF ATOMS\n3\nITEM: BOX BOUNDS pp pp pp\n" + b"0 9\n" * 3
+DUMP += b"ITEM: ATOMS type x y z\n"
+PCD = b"VERSION .7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\n"
+PCD += b"WIDTH 3\nPOINTS 3\nDATA ascii\n"
 SAMPLES = {
     "a.bgeo": bgeo(),
     "packed.bgeo": gzip.compress(bgeo(), mtime=0),
@@ -129,5 +133,8 @@ SAMPLES = {
     + b"\4"
     + bytes(16),
     "a.cif": CIF + lines("1 C CA . GLY A 1 {} {} {} 1 9"),
+    "a.mol2": b"@<TRIPOS>MOLECULE\nA\n3\n@<TRIPOS>ATOM\n" + lines("1 C {} {} {} C.3 1 LIG 0.5"),
+    "a.dump": DUMP + lines("1 {} {} {}"),
+    "a.pcd": PCD + lines("{} {} {}"),
     **{name: vtk(name) for name in VTK_FORMS},
 }

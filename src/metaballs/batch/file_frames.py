@@ -3,19 +3,21 @@
 They are numbered files, or the frames of one file. A frame is small and can be pickled.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
-from metaballs.batch.resuming import stamp
 from metaballs.data.particles import Particles
 from metaballs.field.field import Field
 from metaballs.io.output import PathLike
 from metaballs.io.patterns import Pattern, is_pattern, require_one_file
 from metaballs.io.readers.formats import ParticleFile, particle_format
+from metaballs.io.readers.source import Reading
+from metaballs.io.readers.topologies import forget_topology
+from metaballs.io.stamps import stamp
 from metaballs.messages import collected_notes
 from metaballs.sources.coloring import joined
 from metaballs.sources.recipes import BallRecipe, in_space
@@ -27,33 +29,45 @@ _SAMPLED = 8
 
 
 @lru_cache(maxsize=1)
-def _opened(path: Path, columns: str | None, radius_given: bool, _stamp: str) -> ParticleFile:
-    """A file of many frames is read once. The stamp is only a key, so that a change is seen."""
-    return ParticleFile(path, columns, radius_given)
+def _opened(path: Path, reading: Reading, _stamps: tuple[str, ...]) -> ParticleFile:
+    """A file of many frames is opened once. The stamps are only a key, so a change is seen."""
+    return ParticleFile(path, reading)
+
+
+def _topologies(recipe: BallRecipe) -> tuple[Path, ...]:
+    return () if recipe.topology is None else (Path(recipe.topology),)
 
 
 def _open(path: Path, recipe: BallRecipe) -> ParticleFile:
-    return _opened(path, recipe.columns, recipe.radius is not None, stamp(path))
+    stamps = tuple(map(stamp, (path, *_topologies(recipe))))
+    return _opened(path, cast(Hashable, recipe.reading()), stamps)
 
 
-forget_file = _opened.cache_clear
+def forget_file() -> None:
+    _opened.cache_clear()
+    forget_topology()
 
 
 class FileFrame(NamedTuple):
     path: Path
     place: int | None = None
     """Which of the file's own frames, where one file holds them all."""
+    topologies: tuple[Path, ...] = ()
+    lead: Path | None = None
+    """The first of the numbered files, where they are aligned on it."""
 
     def __str__(self) -> str:
         return ("" if self.place is None else f"frame {self.place} of ") + repr(str(self.path))
 
     def fingerprint(self) -> str:
         """Text that changes whenever its particles may have."""
-        return f"{self.path.name} {self.place} {stamp(self.path)}"
+        paths = filter(None, (self.path, *self.topologies, self.lead))
+        return " ".join([self.path.name, str(self.place), *map(stamp, paths)])
 
     def read(self, recipe: BallRecipe) -> Particles:
         if self.place is None:
-            return recipe.read(self.path)
+            lead = None if self.lead is None else _open(self.lead, recipe)
+            return ParticleFile(self.path, recipe.reading(), lead)[recipe.frame or 0]
         return _open(self.path, recipe)[self.place]
 
     def field(self, recipe: BallRecipe, attributes: bool) -> Field:
@@ -80,9 +94,12 @@ def frame_count(path: PathLike, recipe: BallRecipe) -> int:
 
 def frames_in(source: PathLike, recipe: BallRecipe) -> dict[str, FileFrame]:
     """By their digits, in numeric order."""
+    topologies = _topologies(recipe)
     if is_pattern(source):
         particle_format(source)
-        return {digits: FileFrame(path) for digits, path in Pattern(source).frames().items()}
+        paths = Pattern(source).frames()
+        lead = next(iter(paths.values())) if recipe.align else None
+        return {digits: FileFrame(path, None, topologies, lead) for digits, path in paths.items()}
     if (count := frame_count(source, recipe)) == 1:
         raise ValueError(
             f"{str(source)!r} holds one frame; put {{}} in its name for the frame number,"
@@ -90,7 +107,7 @@ def frames_in(source: PathLike, recipe: BallRecipe) -> dict[str, FileFrame]:
         )
     if recipe.frame is not None:
         raise ValueError("frame (--frame) picks one; for a part of a sequence, use first and last")
-    return {str(place): FileFrame(Path(source), place) for place in range(count)}
+    return {str(place): FileFrame(Path(source), place, topologies) for place in range(count)}
 
 
 def typical_first(frames: Sequence[FileFrame], recipe: BallRecipe) -> Iterator[Particles]:

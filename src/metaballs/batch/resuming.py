@@ -16,21 +16,13 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs import __version__
+from metaballs.io.stamps import stamp
 
 
 def digest(*parts: object) -> str:
     """Of parts whose `repr` tells them apart. Another release may make other meshes of them."""
     with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
         return hashlib.sha256(repr((__version__, parts)).encode()).hexdigest()[:20]
-
-
-def stamp(path: Path) -> str:
-    """Text that any change to this file alters, even one that puts its date back."""
-    try:
-        status = path.stat()
-    except OSError:
-        return ""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 @contextmanager

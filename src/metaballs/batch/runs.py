@@ -84,6 +84,8 @@ class Run:
     made: dict[int, int] = field(default_factory=dict)
     failed: dict[int, str] = field(default_factory=dict)
     name: str = field(default_factory=_run_name)
+    said: set[str] = field(default_factory=set)
+    """The readers' notes. One about a whole file comes with each of its frames."""
 
     def _draft_of(self, task: Task) -> Path:
         return (
@@ -128,7 +130,9 @@ class Run:
             self.ledger.add(task.target, task.source)
             self.made[task.number] = outcome.triangles
             for note in outcome.notes:
-                self.say(note)
+                if note not in self.said:
+                    self.said.add(note)
+                    self.say(note)
 
     def make_usd(
         self, tasks: list[Task], output: Path, fps: float, up: str, unit: str | None

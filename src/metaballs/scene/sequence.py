@@ -89,6 +89,8 @@ def mesh_sequence(
         recipe = replace(recipe, bounds=source.box) if recipe.bounds is None else recipe
     else:
         # Workers have working folders of their own.
+        if recipe.topology is not None:
+            recipe = replace(recipe, topology=Path(recipe.topology).absolute())
         files = frames_in(Path(source).absolute() if scheduler else source, recipe)
         require_apart(source, files, targets)
         frames, up = dict(files), up or "z"

@@ -11,22 +11,14 @@ from metaballs.data.particles import Particles
 from metaballs.field.falloffs import FALLOFFS, Falloff, InfiniteSupport
 from metaballs.field.field import Field
 from metaballs.field.selecting import selection
-from metaballs.io.readers.column_names import position_names
-from metaballs.io.readers.columns import from_columns
+from metaballs.io.readers.objects import from_object
 from metaballs.sources.coloring import Span, colors_of
 from metaballs.sources.spacing import MANY, skin_radius, tree_of
 
 
-def as_particles(particles: Particles | ArrayLike) -> Particles:
-    if isinstance(particles, Particles):
-        return particles
-    table: Any = particles
-    if position_names(map(str, getattr(table, "columns", ()))):  # Such as a DataFrame.
-        columns = {str(name): np.array(table[name].to_list()) for name in table.columns}
-        return from_columns(
-            {k: a.astype(str) if a.dtype == object else a for k, a in columns.items()}
-        )
-    return Particles(checks.points("positions", particles))
+def as_particles(particles: Any) -> Particles:
+    known = from_object(particles)
+    return Particles(checks.points("positions", particles)) if known is None else known
 
 
 def guessed_radius(positions: Array, falloff: Falloff | str) -> float:
@@ -69,7 +61,8 @@ def cloud(
     """A ball for each particle, with its colour and attributes.
 
     Args:
-        particles: What `read` gives, a DataFrame with the same columns, or bare positions.
+        particles: What `read` gives, a DataFrame with the same columns, an MDAnalysis `AtomGroup`,
+            ASE's `Atoms`, or bare positions.
         radius: Left out, it is the particles' own, or else is chosen from their spacing.
         color_by: An attribute to show in colour.
         color_range: The numbers at the two ends of its scale.

@@ -32,7 +32,7 @@ def fluid(
     """The field of a particle fluid, with its colours and attributes.
 
     Args:
-        particles: What `read` gives, or bare positions.
+        particles: Anything that `cloud` takes.
         particle_radius: The solver's, which is half the spacing at rest. Left out, it is the
             particles' own, or else is estimated from their spacing.
         smoothing_length: In particle radii. More is smoother, and time grows with its cube.

@@ -5,6 +5,7 @@ The command takes its options and their help from here, so the engine loads only
 """
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from metaballs.io.patterns import require_one_file
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from metaballs.field.field import Field
     from metaballs.io.output import PathLike
     from metaballs.io.readers.formats import ParticleFile
+    from metaballs.io.readers.source import Reading
 
 
 _FILES = ("cloud", "fluid", "molecule"), "it is for particle files"
@@ -21,6 +23,7 @@ _BALLS = ("cloud", "molecule", "scene"), "set its smoothing length"
 _MOLECULES = ("molecule",), "it is for molecules"
 _ONLY_FOR: dict[str, tuple[tuple[str, ...], str]] = {
     **dict.fromkeys(["fluid", "frame", "columns", "color_by", "color_range"], _FILES),
+    **dict.fromkeys(["topology", "assembly", "select", "align", "whole"], _FILES),
     **dict(falloff=_BALLS, reach=_BALLS, water=_MOLECULES, hydrogens=_MOLECULES),
     "smoothing_length": (("fluid",), "it is for fluids, so add --fluid"),
     "close_holes": (("cloud",), "it is for scans"),
@@ -74,15 +77,36 @@ class BallRecipe:
     """Which of a file's models or frames, counted from 0. The last is -1."""
     columns: str | None = None
     """Names for a table's columns, such as id,x,y,z,radius."""
+    topology: Path | None = None
+    """The file that names the atoms of an XTC, TRR or DCD: a GRO, PDB, PSF, TPR or PRMTOP."""
+    assembly: str | None = None
+    """The biological assembly to build from a PDB or mmCIF entry, such as 1."""
+    select: str | None = None
+    """The atoms to keep, in MDAnalysis's language, such as "protein or resname LIG"."""
+    align: bool = False
+    """Move and turn each frame to fit the first, so that a molecule holds still."""
+    whole: bool = True
+    """Join up the molecules that the sides of a GRO, XTC, TRR or DCD's box split."""
+
+    def reading(self) -> "Reading":
+        from metaballs.io.readers.source import Reading
+
+        return Reading(
+            self.columns,
+            self.topology,
+            self.assembly,
+            self.select,
+            self.align,
+            self.whole,
+            radius_given=self.radius is not None,
+            needs_water=self.water or self.fluid or self.select is not None,
+        )
 
     def open(self, path: "PathLike") -> "ParticleFile":
         from metaballs.io.readers.formats import ParticleFile
 
         require_one_file(path)
-        return ParticleFile(path, self.columns, self.radius is not None)
-
-    def read(self, path: "PathLike") -> "Particles":
-        return self.open(path)[self.frame or 0]
+        return ParticleFile(path, self.reading())
 
     def field(self, particles: "Particles", *, attributes: bool = False) -> "Field":
         """Attributes cost time, so they are left out unless asked for."""
@@ -158,7 +182,7 @@ class BallRecipe:
         """A setting that would do nothing is a mistake, and is not passed over."""
         for name, (kinds, advice) in _ONLY_FOR.items():
             if kind not in kinds and getattr(self, name) != getattr(BallRecipe, name):
-                option = name.replace("_", "-").replace("hydrogens", "no-hydrogens")
+                option = "no-" * (getattr(BallRecipe, name) is True) + name.replace("_", "-")
                 raise ValueError(f"{name} (--{option}) does not apply to a {kind}; {advice}")
         if self.color is not None and self.color_by is not None:
             raise ValueError("color (--color) would hide color_by (--color-by); give one of them")

@@ -1,20 +1,44 @@
 """Any particle file, by its ending. A `ValueError` names the file and its fault."""
 
 import re
+import shutil
+import tempfile
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from numbers import Integral
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from metaballs.arrays import Array
 from metaballs.data.particles import Particles
 from metaballs.io.output import PathLike, by_ending
+from metaballs.io.readers.alignment import Reference
 from metaballs.io.readers.bgeo import read_bgeo
+from metaballs.io.readers.lammps import read_dump
+from metaballs.io.readers.las import read_las
+from metaballs.io.readers.mol2 import read_mol2
 from metaballs.io.readers.npy import read_numpy
+from metaballs.io.readers.pcd import read_pcd
 from metaballs.io.readers.ply import read_ply
-from metaballs.io.readers.source import Frames, Source, one_frame, unpacked, unpacked_name
+from metaballs.io.readers.selections import Selection
+from metaballs.io.readers.source import (
+    GZIP_START,
+    NO_COLUMNS,
+    Frames,
+    Reading,
+    Source,
+    one_frame,
+    unpacked,
+    unpacked_name,
+)
+from metaballs.io.readers.streams import head_of, unpack_into
 from metaballs.io.readers.structures import read_mmcif, read_pdb, read_pqr
 from metaballs.io.readers.tables import read_table
+from metaballs.io.readers.trajectories import read_dcd, read_gro, read_xdr
 from metaballs.io.readers.vtk_legacy import read_legacy_vtk
 from metaballs.io.readers.vtk_xml import read_xml_vtk
 from metaballs.io.readers.xyz import read_xyz
@@ -23,8 +47,19 @@ from metaballs.messages import collected_notes, counted, say
 
 class ParticleFormat(NamedTuple):
     open: Callable[[Source], Frames]
-    columns: bool = False
-    """Whether a user may name them."""
+    takes: tuple[str, ...] = ()
+    """Which of the options in `_ONLY_FOR` it has."""
+    streamed: bool = False
+    """Whether it stays on disk, to be read a frame at a time."""
+
+
+_ONLY_FOR = {
+    "columns": NO_COLUMNS,
+    "topology": "topology (--topology) is for XTC, TRR and DCD; leave it out",
+    "assembly": "assembly (--assembly) is for PDB and mmCIF; leave it out",
+    "whole": "whole=False (--no-whole) is for GRO, XTC, TRR and DCD; leave it out",
+}
+_TABLE, _ENTRY, _TRAJECTORY = ("columns",), ("assembly",), ("topology", "whole")
 
 
 def _read_vtk(source: Source) -> Frames:
@@ -38,12 +73,20 @@ READERS = {
         ".ply": ParticleFormat(one_frame(read_ply)),
         ".vtk .vtu .vtp": ParticleFormat(_read_vtk),
         ".bgeo .bhclassic": ParticleFormat(one_frame(read_bgeo)),
-        ".npy .npz": ParticleFormat(read_numpy, columns=True),
-        ".pdb .ent": ParticleFormat(read_pdb),
-        ".cif .mmcif": ParticleFormat(read_mmcif),
+        ".npy .npz": ParticleFormat(read_numpy, _TABLE),
+        ".pdb .ent": ParticleFormat(read_pdb, _ENTRY),
+        ".cif .mmcif": ParticleFormat(read_mmcif, _ENTRY),
         ".pqr": ParticleFormat(read_pqr),
-        ".xyz .extxyz": ParticleFormat(read_xyz, columns=True),
-        ".csv .tsv .txt .dat .asc .pts .xyzr .xyzrn": ParticleFormat(one_frame(read_table), True),
+        ".mol2": ParticleFormat(read_mol2, streamed=True),
+        ".gro": ParticleFormat(read_gro, ("whole",), streamed=True),
+        ".xtc": ParticleFormat(read_xdr, _TRAJECTORY, streamed=True),
+        ".trr": ParticleFormat(read_xdr, _TRAJECTORY, streamed=True),
+        ".dcd": ParticleFormat(read_dcd, _TRAJECTORY, streamed=True),
+        ".dump .lammpstrj": ParticleFormat(read_dump, streamed=True),
+        ".las .laz": ParticleFormat(one_frame(read_las)),
+        ".pcd": ParticleFormat(one_frame(read_pcd)),
+        ".xyz .extxyz": ParticleFormat(read_xyz, _TABLE),
+        ".csv .tsv .txt .dat .asc .pts .xyzr .xyzrn": ParticleFormat(one_frame(read_table), _TABLE),
     }.items()
     for ending in endings.split()
 }
@@ -55,6 +98,13 @@ _SIGNATURES = {
     ".npy": rb"\x93NUMPY",
     ".npz": rb"(?s)PK\x03\x04.{26}\w+\.npy",
     ".cif": rb"data_\w+\s+(#\s+)?(_|loop_)",
+    ".xtc": rb"\0\0\x07\xcb\0",
+    ".trr": rb"(?s).{12}GMX_trn_file",
+    ".dcd": rb"(T\0\0\0|\0\0\0T)CORD",
+    ".dump": rb"ITEM: (TIME|UNITS)",
+    ".mol2": rb"\s*@<TRIPOS>",
+    ".las": rb"(?s)LASF.{20}\x01[\0-\x05]",
+    ".pcd": rb"# \.PCD v",
 }
 
 
@@ -86,27 +136,44 @@ def _naming(path: PathLike) -> Iterator[None]:
         say(f"{path}: {note}.")
 
 
+def _require_options_apply(reading: Reading, kind: ParticleFormat) -> None:
+    for name, problem in _ONLY_FOR.items():
+        if name not in kind.takes and getattr(reading, name) is not Reading._field_defaults[name]:
+            raise ValueError(problem)
+
+
 class ParticleFile:
-    """The frames of one file, to count, index or loop over. Each is parsed as it is asked for."""
+    """The frames of one file, to count, index or loop over. Each is parsed as it is asked for.
+
+    `lead` is the file on whose first frame these are aligned, if it is not this one.
+    """
 
     def __init__(
-        self, path: PathLike, columns: str | Sequence[str] | None = None, radius_given: bool = False
+        self, path: PathLike, reading: Reading, lead: "ParticleFile | None" = None
     ) -> None:
-        self.path, self._options, kind = path, (columns, radius_given), particle_format(path)
-        names = columns.replace(",", " ").split() if isinstance(columns, str) else columns
+        self.path, self._reading, self._lead, kind = path, reading, lead, particle_format(path)
+        self._selection = None if reading.select is None else Selection(reading.select)
         with _naming(path):
-            data = unpacked(Path(path).read_bytes())
-            _require_right_label(data[:256], kind)
-            source = Source(data, unpacked_name(Path(path)).suffix.lower(), names, radius_given)
-            if not kind.columns:
-                source.require_no_columns()
+            source = self._source(Path(path), kind)
+            _require_right_label(source.data[:256], kind)
+            _require_options_apply(reading, kind)
             self._frames = kind.open(source)
+
+    def _source(self, path: Path, kind: ParticleFormat) -> Source:
+        ending = unpacked_name(path).suffix.lower()
+        if not kind.streamed:
+            return Source(unpacked(path.read_bytes()), ending, path, self._reading)
+        if head_of(path).startswith(GZIP_START):
+            folder = tempfile.mkdtemp(prefix="metaballs-")
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            path = unpack_into(Path(folder), path)
+        return Source(head_of(path), ending, path.absolute(), self._reading)
 
     def __repr__(self) -> str:
         return f"<ParticleFile: {str(self.path)!r}, {counted(len(self), 'frame')}>"
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return ParticleFile, (self.path, *self._options)
+        return ParticleFile, (self.path, self._reading, self._lead)
 
     def __len__(self) -> int:
         return self._frames.length
@@ -121,23 +188,60 @@ class ParticleFile:
             if not -len(self) <= frame < len(self):
                 held = f"the frames 0 to {len(self) - 1}" if len(self) > 1 else "one, number 0"
                 raise ValueError(f"it has no frame {frame}, only {held}")
-            return self._frames.at(frame % len(self))
+            particles = self._frames.at(frame % len(self))
+            rows = self._selected(particles) if self._selection else None
+            if self._reading.align:
+                particles = (self._lead or self)._reference.superposed(particles)
+            return particles if rows is None else particles[rows]
+
+    def _selected(self, particles: Particles) -> Array:
+        return self._selection.rows(particles) if self._selection else np.arange(len(particles))
+
+    @cached_property
+    def _reference(self) -> Reference:
+        with collected_notes():
+            first = self._frames.at(0)
+        return Reference(first, self._selected(first))
 
 
-def read(path: PathLike, frame: int = 0, columns: str | Sequence[str] | None = None) -> Particles:
+def read(
+    path: PathLike,
+    frame: int = 0,
+    columns: str | Sequence[str] | None = None,
+    *,
+    topology: PathLike | None = None,
+    assembly: str | int | None = None,
+    select: str | None = None,
+    align: bool = False,
+    whole: bool = True,
+) -> Particles:
     """The particles in a file. Of a mesh, they are its vertices.
 
     A table that could be read in two ways is an error. Particles with no finite position are left
     out, and a note on standard error counts them.
 
     Args:
-        path: PLY, VTK, BGEO, NumPy, a molecule or a table of numbers, told by its ending.
+        path: A simulation's frame or trajectory, a molecule, a scan or a table, told by its ending.
         frame: Which of the file's models or frames, counted from 0. The last is -1.
         columns: Names for a table's columns, such as `"id x y z radius"`, in place of its own.
+        topology: For XTC, TRR and DCD: the file that names the atoms, such as a GRO or a PSF.
+        assembly: For PDB and mmCIF: the biological assembly to build, such as `"1"`.
+        select: The atoms to keep, in MDAnalysis's language, such as `"protein and not name H*"`.
+        align: Move and turn the frame to fit the first, so that a molecule holds still.
+        whole: For GRO, XTC, TRR and DCD: join up the molecules that the sides of the box split.
     """
-    return ParticleFile(path, columns)[frame]
+    return ParticleFile(path, Reading(columns, topology, assembly, select, align, whole))[frame]
 
 
-def read_frames(path: PathLike, columns: str | Sequence[str] | None = None) -> ParticleFile:
-    """Every model or frame of a file, which is read only once. The arguments are `read`'s."""
-    return ParticleFile(path, columns)
+def read_frames(
+    path: PathLike,
+    columns: str | Sequence[str] | None = None,
+    *,
+    topology: PathLike | None = None,
+    assembly: str | int | None = None,
+    select: str | None = None,
+    align: bool = False,
+    whole: bool = True,
+) -> ParticleFile:
+    """Every model or frame of a file, which is opened only once. The arguments are `read`'s."""
+    return ParticleFile(path, Reading(columns, topology, assembly, select, align, whole))

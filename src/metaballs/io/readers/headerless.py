@@ -79,7 +79,7 @@ def _inferred(columns: list[Array], source: Source) -> list[str]:
     if not label and _may_be_ids(numbers, spare):
         cause = "no header names x and y, and its first column may be x or may number the rows"
         raise ambiguous(cause, "id x y z" if spare else "id x y", "x y z")
-    if spare and not source.radius_given and len(columns[0]):
+    if spare and not source.reading.radius_given and len(columns[0]):
         cause = f"no header names x and y, and nothing says what its column {len(label) + 4} is"
         cause += ", which may be a radius. With --radius it is an attribute"
         raise ambiguous(cause, f"{start}x y z radius", f"{start}x y z intensity")

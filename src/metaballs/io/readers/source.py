@@ -2,18 +2,21 @@
 
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, Self, cast
+from typing import Any, BinaryIO, NamedTuple, Self, cast
 
 from zlib_ng import gzip_ng, zlib_ng
 
 from metaballs.data.particles import Particles
+from metaballs.io.output import PathLike
 from metaballs.memory import require_memory
 
 ZlibError = cast(type[Exception], zlib_ng.error)
 
-_GZIP_START = b"\x1f\x8b\x08"
+NO_COLUMNS = "it says itself what its columns are; leave columns out"
+GZIP_START = b"\x1f\x8b\x08"
 _UNPACKED_AT_ONCE = 2**26
 _LAST_DECIMALS = re.compile(r"\d(?:\.(\d*)(?:[eE][-+]?\d*)?)?$")
 _DECIMALS = re.compile(r"\d+(?:\.(\d*))?(?:[eE][-+]?\d+)?")
@@ -22,13 +25,33 @@ _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 """In the order that they are tried, where no byte order mark says which."""
 
 
-class Source(NamedTuple):
-    data: bytes
-    """The whole file, unpacked."""
-    ending: str
-    columns: Sequence[str] | None
+class Reading(NamedTuple):
+    """How to read a file. The first six are the arguments of `read`."""
+
+    columns: str | Sequence[str] | None = None
+    topology: PathLike | None = None
+    assembly: str | int | None = None
+    select: str | None = None
+    align: bool = False
+    whole: bool = True
     radius_given: bool = False
     """Whether the caller has a radius, so that no unnamed column needs to be one."""
+    needs_water: bool = True
+    """If not, a reader may save time by leaving it out, provided that some atoms remain."""
+
+
+class Source(NamedTuple):
+    data: bytes
+    """The whole file, unpacked. In a streamed format, only its start."""
+    ending: str
+    path: Path
+    """In a streamed format, that of the unpacked file."""
+    reading: Reading
+
+    @property
+    def columns(self) -> Sequence[str] | None:
+        names = self.reading.columns
+        return names.replace(",", " ").split() if isinstance(names, str) else names
 
     def in_utf8(self) -> Self:
         """For a text, which Excel and PowerShell may have saved in another encoding."""
@@ -41,7 +64,7 @@ class Source(NamedTuple):
 
     def require_no_columns(self) -> None:
         if self.columns is not None:
-            raise ValueError("it says itself what its columns are; leave columns out")
+            raise ValueError(NO_COLUMNS)
 
     def last_lines(self) -> str:
         return decoded(self.data[-4096:], "replace")
@@ -67,19 +90,38 @@ def require_room(size: int) -> None:
     require_memory(4 * size, "unpacking it", "split it into pieces")
 
 
+@contextmanager
+def gzip_stream(packed: BinaryIO) -> Iterator[Any]:
+    try:
+        with gzip_ng.GzipFile(fileobj=packed) as stream:
+            yield stream
+    except (EOFError, gzip_ng.BadGzipFile, ZlibError):
+        raise ValueError("its gzip data is cut off or damaged") from None
+
+
 def unpacked(data: bytes) -> bytes:
     """Solvers gzip their files and leave the ending as it was."""
-    if not data.startswith(_GZIP_START):
+    if not data.startswith(GZIP_START):
         return data
     parts = []
-    try:
-        with gzip_ng.GzipFile(fileobj=io.BytesIO(data)) as stream:
-            while part := stream.read(_UNPACKED_AT_ONCE):
-                parts.append(part)
-                require_room(sum(map(len, parts)))
-    except (EOFError, OSError, ZlibError):
-        raise ValueError("its gzip data is cut off or damaged") from None
+    with gzip_stream(io.BytesIO(data)) as stream:
+        while part := stream.read(_UNPACKED_AT_ONCE):
+            parts.append(part)
+            require_room(sum(map(len, parts)))
     return b"".join(parts)
+
+
+@contextmanager
+def blamed_on_file(problem: str, quote: bool = True) -> Iterator[None]:
+    """Round a library's parser, which meets a damaged file with an error of any kind."""
+    try:
+        yield
+    except BaseException as error:
+        # A panic in Rust is no Exception.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        said = " ".join(str(error).split())[:160] if quote else ""
+        raise ValueError(f"{problem} ({said})" if said else problem) from None
 
 
 def decoded(data: bytes, errors: str = "strict") -> str:

@@ -5,21 +5,28 @@ gemmi reads the first two. PQR, whose columns are split by spaces, is beyond it.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.data.particles import Particles
+from metaballs.data.particles import Particles, SimulationBox
 from metaballs.extras import require
+from metaballs.io.readers.assemblies import assembled
+from metaballs.io.readers.beads import with_beads
+from metaballs.io.readers.boxes import box_of_cell
 from metaballs.io.readers.columns import from_columns
 from metaballs.io.readers.elements import SYMBOLS, element_of_atom
-from metaballs.io.readers.source import Frames, Source, decoded, require_last_digits
+from metaballs.io.readers.residues import narrow_text
+from metaballs.io.readers.source import Frames, Source, blamed_on_file, decoded, require_last_digits
 
 _ATOM = re.compile(r"^[ \t]*((?:ATOM(?![A-Za-z])|HETATM).*)", re.MULTILINE)
 _BETWEEN_MODELS = re.compile(r"\n(?:MODEL|ENDMDL|END)\b")
+_CELL = re.compile(r"\nCRYST1(.{48})")
+_ASSEMBLY = re.compile(r"\nREMARK 350.*")
 _NUMBER = r"(?:\s+|(?=-))([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf)))"
 _PQR_ATOM = re.compile(
     # A full column touches the one before it, as in "HETATM12345", "A1001" and "-100.0-200.0".
@@ -36,8 +43,8 @@ def _has(record: str, text: str) -> bool:
     return text.startswith(record) or f"\n{record}" in text
 
 
-def _models(text: str, parse: Callable[[list[str]], Particles]) -> Frames:
-    """Those of a PDB or PQR file. `parse` takes the lines of one model's atoms."""
+def _models(text: str) -> list[str]:
+    """Those of a PDB or PQR file."""
     last = text[text.rfind("\n") + 1 :]
     if _has("ENDMDL", text) and text.rfind("\nMODEL") > text.rfind("\nEND"):
         raise ValueError("it is cut off within its last model")
@@ -49,7 +56,7 @@ def _models(text: str, parse: Callable[[list[str]], Particles]) -> Frames:
     models = [part for part in _BETWEEN_MODELS.split(text) if _ATOM.search(part)]
     if not models:
         raise ValueError("it has no ATOM or HETATM lines")
-    return Frames(len(models), lambda frame: parse(_ATOM.findall(models[frame])))
+    return models
 
 
 def _one_location(flat: Any, atoms: dict[str, Array]) -> Array:
@@ -74,27 +81,26 @@ def _one_location(flat: Any, atoms: dict[str, Array]) -> Array:
     return kept
 
 
-def _text(names: Array) -> Array:
-    """No wider than the longest, as a mesh has a copy at every vertex."""
-    return names.astype(f"U{np.strings.str_len(names).max(initial=1)}")
-
-
-def _from_structure(structure: Any) -> Particles:
-    try:
-        flat = _gemmi().FlatStructure(structure)
-    except RuntimeError as error:
-        raise ValueError(f"it is damaged: {error}") from None
+def _from_model(
+    model: Any, assemblies: Any, box: SimulationBox | None, source: Source
+) -> Particles:
+    gemmi, assembly = _gemmi(), source.reading.assembly
+    structure = gemmi.Structure()
+    structure.add_model(assembled(gemmi, model, assemblies, assembly))
+    with blamed_on_file("it is damaged"):
+        flat = gemmi.FlatStructure(structure)
     flat.strings_as_numbers = False
     atoms = {
-        "element": _text(flat.element_names),
-        "chain": _text(flat.chain_ids),
-        "residue": _text(flat.residue_names),
+        "element": narrow_text(flat.element_names),
+        "chain": narrow_text(flat.chain_ids),
+        "residue": narrow_text(flat.residue_names),
         "b_factor": flat.b_iso.astype(np.float64).round(4),
         "residue_number": flat.resnums.copy(),
-        "atom": _text(flat.atom_names),
+        "atom": narrow_text(flat.atom_names),
     }
     kept = _one_location(flat, atoms)
-    return from_columns({name: values[kept] for name, values in atoms.items()}, flat.pos[kept])
+    columns = with_beads({name: values[kept] for name, values in atoms.items()})
+    return replace(from_columns(columns, flat.pos[kept]), box=box if assembly is None else None)
 
 
 @cache
@@ -129,13 +135,25 @@ def _pdb_line(line: str, aligned: bool) -> str:
     return f"{line[:66]:76}{element:>2}"
 
 
-def _from_pdb(lines: list[str]) -> Particles:
-    aligned = _keeps_to_columns(lines)
-    text = "\n".join(_pdb_line(line, aligned) for line in lines)
-    try:
-        return _from_structure(_gemmi().read_pdb_string(text))
-    except RuntimeError as error:
-        raise ValueError(f"it is damaged: {error}") from None
+def _parsed_pdb(text: str) -> Any:
+    gemmi = _gemmi()
+    with blamed_on_file("it is damaged"):
+        return gemmi.read_pdb_string(text)
+
+
+def _pdb_frames(text: str, source: Source) -> Frames:
+    models, cells = _models(text), _CELL.findall(f"\n{text}")
+    header = _parsed_pdb("REMARK" + "".join(_ASSEMBLY.findall(f"\n{text}")))
+
+    def at(frame: int) -> Particles:
+        aligned = _keeps_to_columns(lines := _ATOM.findall(models[frame]))
+        structure = _parsed_pdb("\n".join(_pdb_line(line, aligned) for line in lines))
+        box = None
+        with suppress(IndexError, ValueError):  # A simulation has a cell for each model.
+            box = box_of_cell(cells[frame if len(cells) == len(models) else 0].split())
+        return _from_model(structure[0], header.assemblies, box, source)
+
+    return Frames(len(models), at)
 
 
 def read_pdb(source: Source) -> Frames:
@@ -144,7 +162,7 @@ def read_pdb(source: Source) -> Frames:
     lengths = [len(line) for line in above[1:] if _ATOM.match(line)]
     if _ATOM.match(last) and len(last) < min(lengths, default=0):
         raise ValueError("it is cut off within its last atom")
-    return _models(decoded(source.data), _from_pdb)
+    return _pdb_frames(decoded(source.data), source)
 
 
 def read_mmcif(source: Source) -> Frames:
@@ -160,13 +178,11 @@ def read_mmcif(source: Source) -> Frames:
     structure = next((found for found in structures if len(found)), None)
     if structure is None:
         raise ValueError("it has no whole table of atoms, _atom_site, with Cartesian coordinates")
-
-    def at(frame: int) -> Particles:
-        alone = gemmi.Structure()
-        alone.add_model(structure[frame])
-        return _from_structure(alone)
-
-    return Frames(len(structure), at)
+    box = box_of_cell(structure.cell.parameters)
+    return Frames(
+        len(structure),
+        lambda frame: _from_model(structure[frame], structure.assemblies, box, source),
+    )
 
 
 def _pqr_element(name: str, residue: str, given: str) -> str:
@@ -190,9 +206,10 @@ def _from_pqr(lines: list[str]) -> Particles:
         "residue_number": np.array(numbers, np.int64),
     }
     reals_named = zip((*"xyz", "charge", "radius"), np.array(reals, float), strict=True)
-    return from_columns(columns | dict(reals_named))
+    return from_columns(with_beads(columns | dict(reals_named)))
 
 
 def read_pqr(source: Source) -> Frames:
     require_last_digits(source := source.in_utf8())
-    return _models(decoded(source.data), _from_pqr)
+    models = _models(decoded(source.data))
+    return Frames(len(models), lambda frame: _from_pqr(_ATOM.findall(models[frame])))

@@ -5,13 +5,14 @@ the comment names the columns. A scanner's is a table. splashsurf's is bare litt
 """
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.data.particles import Particles
+from metaballs.data.particles import Particles, SimulationBox
+from metaballs.io.readers.boxes import box_of_vectors
 from metaballs.io.readers.column_names import position_names, whole_position_name
 from metaballs.io.readers.columns import BadValue, from_columns, narrowed
 from metaballs.io.readers.elements import element_symbols
@@ -25,10 +26,12 @@ from metaballs.io.readers.source import (
     require_last_digits,
 )
 from metaballs.io.readers.tables import read_table
+from metaballs.io.readers.words import columns_of_words
 
 _NOT_TEXT = re.compile(rb"[^\t\n\r -~]")
 _COUNT = re.compile(r"\s*(\d{1,18})[ \t]*\n(.*)\n(.*)")
 _PROPERTIES = re.compile(r'Properties\s*=\s*"?((?:[^\s:]+:[SRIL]:[1-9]\d?:?)+)', re.IGNORECASE)
+_BOX = re.compile(r'\b(Lattice|Origin|pbc)\s*=\s*"([^"]*)"', re.IGNORECASE)
 _HEAD = 2**16
 
 
@@ -100,27 +103,14 @@ def _frames(text: bytes, source: Source) -> Frames:
     return Frames(len(frames), at)
 
 
-def _numbers_or_text(words: Sequence[str]) -> Array:
-    try:
-        return np.array(words, np.float64)
-    except ValueError:
-        return np.array(words)
-
-
-def _columns(lines: list[str]) -> list[Array]:
-    """As many as the first line has."""
-    kinds = ["f8" if _numbers_or_text([word]).dtype == "f8" else "O" for word in lines[0].split()]
-    width = max(len(kinds), 4)
-    if len(kinds) == width:
-        with suppress(ValueError):  # The slow way names the fault.
-            table = np.loadtxt(lines, ",".join(kinds), None, usecols=range(width), ndmin=1)
-            if len(table) == len(lines):
-                return [table[f"f{n}"].astype(str if k == "O" else k) for n, k in enumerate(kinds)]
-    rows = [line.split() for line in lines]
-    for row, words in enumerate(rows):
-        if len(words) < width:
-            raise BadValue(row, f"is cut off or damaged: it has {len(words)} of {width} columns")
-    return list(map(_numbers_or_text, zip(*rows, strict=False)))
+def _box(comment: str) -> SimulationBox | None:
+    """In extended XYZ, a lattice is periodic unless `pbc` says otherwise."""
+    given = {key.lower(): re.findall(r"[\w.+-]+", value) for key, value in _BOX.findall(comment)}
+    origin, sides = given.get("origin", ["0"] * 3), given.get("pbc", ["T"] * 3)
+    with suppress(KeyError, ValueError):  # A comment may say anything.
+        periodic = np.broadcast_to([side[0] in "Tt1" for side in sides], 3)
+        return box_of_vectors(given["lattice"], np.reshape(origin, 3), periodic)
+    return None
 
 
 def _extended_columns(unnamed: list[Array], properties: str) -> dict[str, Array]:
@@ -154,12 +144,12 @@ def _with_elements(columns: dict[str, Array]) -> dict[str, Array]:
 
 
 def _from_atoms(lines: list[str], comment: str, source: Source) -> Particles:
-    unnamed = _columns(lines)
+    unnamed = columns_of_words(lines, 4)
     if source.columns is None and (properties := _PROPERTIES.search(comment)):
         columns = _extended_columns(unnamed, properties[1])
     else:
         columns = name_columns(unnamed, source.columns or ["species", "x", "y", "z"], source)
-    return from_columns(_with_elements(columns))
+    return replace(from_columns(_with_elements(columns)), box=_box(comment))
 
 
 def read_xyz(source: Source) -> Frames:
