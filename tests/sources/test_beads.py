@@ -24,6 +24,10 @@ def test_martinis_beads_have_sizes_and_no_elements_and_its_water_is_left_out(tmp
     assert len(mb.molecule(beads, water=True)) == 4
 
 
+def test_a_go_models_virtual_sites_take_no_room(tmp_path):
+    assert read(tmp_path, [(1, "LEU", "BB"), (1, "LEU", "CA")]).radii.tolist() == [2.5, 0]
+
+
 def test_a_membrane_and_plain_water_are_beads_too(tmp_path, capsys):
     lipid = read(tmp_path, [(1, "DPPC", name) for name in ("NC3", "PO4", "GL1", "GL2", "C1A")])
     assert lipid.radii.tolist() == [2.5] * 5
@@ -39,9 +43,9 @@ def test_a_chain_of_beads_is_made_whole(tmp_path, names):
     assert_same_shape(mb.read(tmp_path / "a.gro").positions, whole)
 
 
-def test_boron_sulphur_and_tungsten_stay_elements(tmp_path):
-    atoms = read(tmp_path, [(1, "LIG", "BB"), (1, "LIG", "SC1"), (2, "W", "W")])
-    assert mb.molecule(atoms).attributes["element"].tolist() == ["B", "S", "W"]
+def test_atoms_with_names_like_beads_stay_elements(tmp_path):
+    atoms = read(tmp_path, [(1, "LIG", "BB"), (1, "LIG", "SC1"), (2, "W", "W"), (3, "SIN", "SI")])
+    assert mb.molecule(atoms).attributes["element"].tolist() == ["B", "S", "W", "Si"]
 
 
 def test_only_alpha_carbons_that_are_alone_stand_for_residues(tmp_path):

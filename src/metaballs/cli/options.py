@@ -57,7 +57,7 @@ class BallOptions(BallRecipe):
     hydrogens: Annotated[bool, Parameter(negative="--no-hydrogens")] = True
     """Whether to keep a molecule's hydrogens."""
     whole: Annotated[bool, Parameter(negative="--no-whole")] = True
-    """Whether to join up the molecules that the sides of a GRO, XTC, TRR or DCD's box split."""
+    """Whether to join up the molecules that the sides of a simulation's box split."""
 
     @property
     def given(self) -> dict[str, bool]:

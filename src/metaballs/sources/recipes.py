@@ -86,7 +86,7 @@ class BallRecipe:
     align: bool = False
     """Move and turn each frame to fit the first, so that a molecule holds still."""
     whole: bool = True
-    """Join up the molecules that the sides of a GRO, XTC, TRR or DCD's box split."""
+    """Join up the molecules that the sides of a simulation's box split."""
 
     def reading(self) -> "Reading":
         from metaballs.io.readers.source import Reading

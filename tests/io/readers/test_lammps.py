@@ -107,7 +107,14 @@ def test_a_real_dump_with_no_ids_is_a_lattice(data):
 
 
 @pytest.mark.parametrize(
-    ("more", "periodic"), [("", (True,) * 3), ('pbc="T F T"', (True, False, True))]
+    ("more", "periodic"),
+    [
+        ("", (True,) * 3),
+        *(
+            (f"pbc={flags} t=1", (True, False, True))
+            for flags in ('"T F T"', "[True, False, True]")
+        ),
+    ],
 )
 def test_extended_xyz_has_its_box(read, more, periodic):
     text = f'1\nLattice="10 0 0 -2 12 0 3 -1.5 9" {more}\nC 0 0 0\n'

@@ -57,6 +57,17 @@ def test_a_complex_and_its_waters_are_made_whole_and_stay_in_one_place(tmp_path,
     assert np.ptp(moves, axis=0).max() < 0.01
 
 
+def test_a_pdb_is_made_whole_only_if_a_chain_is_split(tmp_path):
+    universe = MDAnalysis.Universe(write_run(tmp_path / "a.dcd"))
+    universe.atoms.write(path := tmp_path / "a.pdb")
+    assert_same_shape(mb.read(path).positions[:SOLUTE], simulated().whole[0, :SOLUTE])
+    assert np.allclose(mb.read(path, whole=False).positions, universe.atoms.positions, atol=1e-3)
+    universe.atoms.positions = simulated().whole[0]
+    universe.atoms[24:48].translate(BOX[0])
+    universe.atoms.write(path)
+    assert np.allclose(mb.read(path).positions, universe.atoms.positions, atol=1e-3)
+
+
 def test_a_run_that_is_whole_already_is_left_as_it_is(tmp_path):
     whole = simulated().whole.copy()
     whole[:, :SOLUTE] += BOX.sum(axis=0) / 2 - whole[:, :SOLUTE].mean(axis=1, keepdims=True)

@@ -6,7 +6,7 @@ from metaballs.arrays import Array
 from metaballs.io.readers.residues import BEAD_WATERS, HEAVY_ATOMS, Atoms, among
 from metaballs.messages import say
 
-_RADII = {"regular": 2.5, "small": 2.2, "tiny": 1.8}
+_RADII = {"regular": 2.5, "small": 2.2, "tiny": 1.8, "virtual": 0.0}
 """For Martini 3's three sizes: about midway between sigma / 2 and where two beads rest."""
 _SIZES = {
     (residue, bead): size
@@ -17,6 +17,7 @@ _SIZES = {
         ("tiny", "SC2 SC3", "PHE"),
         ("tiny", "SC1 SC2 SC3 SC4 SC5", "ALA CYS SER HIS HID HIE HIP HSD HSE HSP TRP TYR"),
         ("tiny", "SC1 SC2 SC3 SC4", "A C G T U DA DC DG DT"),
+        ("virtual", "CA", " ".join(HEAVY_ATOMS)),  # A Gō model's site, which lies on BB.
         ("small", "SW", "SW"),
         ("tiny", "TW", "TW"),
     ]
@@ -24,8 +25,8 @@ _SIZES = {
     for bead in beads.split()
 }
 """All others are regular."""
-_NO_ATOMS_NAMES = (("GL1", "GL2"), ("AM1", "AM2"), ("BB1", "BB2"), ("ROH", "R1"))
-"""Pairs of beads in Martini's glycerides, sphingolipids, nucleic acids and sterols."""
+_TELLTALES = (("PO4",), ("GL1", "GL2"), ("AM1", "AM2"), ("BB1", "BB2"), ("ROH", "R1"))
+"""Beads of Martini's phospholipids, glycerides, sphingolipids, nucleic acids and sterols."""
 _FEWEST_WATERS = 20
 _ALPHA_CARBON = 1.55
 """Times the cube root of its residue's heavy atoms, it gives a protein its all-atom volume."""
@@ -35,10 +36,11 @@ def _is_martini(atoms: Atoms) -> bool:
     names, residues = atoms["atom"], atoms["residue"]
     if np.isin(residues[names == "BB"], list(HEAVY_ATOMS)).any():
         return True
-    if any(all((names == name).any() for name in pair) for pair in _NO_ATOMS_NAMES):
+    if (names == "O").any():  # It has atoms, among which any name may turn up.
+        return False
+    if any(all((names == name).any() for name in beads) for beads in _TELLTALES):
         return True
-    waters = np.isin(residues[names == "W"], BEAD_WATERS).sum()
-    if waters < _FEWEST_WATERS or (names == "O").any():  # A crystal may hold tungsten.
+    if np.isin(residues[names == "W"], BEAD_WATERS).sum() < _FEWEST_WATERS:
         return False
     say("its residues called W are taken for Martini's water, and not for tungsten")
     return True

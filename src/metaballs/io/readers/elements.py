@@ -14,7 +14,22 @@ Dy Ho Er Tm Yb Lu Hf Ta W Re Os Ir Pt Au Hg Tl Pb Bi Po At Rn Fr Ra Ac Th Pa U N
 Fm Md No Lr"""
 SYMBOLS = (*_BY_NUMBER.split(), "D")
 _CHARMM_IONS = {"SOD": "Na", "POT": "K", "CLA": "Cl", "CAL": "Ca", "CES": "Cs", "LIT": "Li"}
-_NEVER_ORGANIC = ("Br", "Cl", "Cu", "Fe", "Mg", "Mn", "Se", "Zn")
+_NEVER_ORGANIC = {
+    "Ag",
+    "Al",
+    "Au",
+    "Br",
+    "Cl",
+    "Cu",
+    "Fe",
+    "Li",
+    "Mg",
+    "Mn",
+    "Se",
+    "Si",
+    "Ti",
+    "Zn",
+}
 """Names that, unlike CA or HG, are not also a place in an amino acid."""
 
 

@@ -57,9 +57,9 @@ _ONLY_FOR = {
     "columns": NO_COLUMNS,
     "topology": "topology (--topology) is for XTC, TRR and DCD; leave it out",
     "assembly": "assembly (--assembly) is for PDB and mmCIF; leave it out",
-    "whole": "whole=False (--no-whole) is for GRO, XTC, TRR and DCD; leave it out",
+    "whole": "whole=False (--no-whole) is for GRO, XTC, TRR, DCD, PDB and mmCIF; leave it out",
 }
-_TABLE, _ENTRY, _TRAJECTORY = ("columns",), ("assembly",), ("topology", "whole")
+_TABLE, _ENTRY, _TRAJECTORY = ("columns",), ("assembly", "whole"), ("topology", "whole")
 
 
 def _read_vtk(source: Source) -> Frames:
@@ -228,7 +228,7 @@ def read(
         assembly: For PDB and mmCIF: the biological assembly to build, such as `"1"`.
         select: The atoms to keep, in MDAnalysis's language, such as `"protein and not name H*"`.
         align: Move and turn the frame to fit the first, so that a molecule holds still.
-        whole: For GRO, XTC, TRR and DCD: join up the molecules that the sides of the box split.
+        whole: Join up the molecules that the sides of a simulation's box split.
     """
     return ParticleFile(path, Reading(columns, topology, assembly, select, align, whole))[frame]
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from metaballs.io.readers.columns import from_columns
 from metaballs.io.readers.elements import SYMBOLS, element_of_atom
 from metaballs.io.readers.residues import narrow_text
 from metaballs.io.readers.source import Frames, Source, blamed_on_file, decoded, require_last_digits
+from metaballs.io.readers.systems import mended
 
 _ATOM = re.compile(r"^[ \t]*((?:ATOM(?![A-Za-z])|HETATM).*)", re.MULTILINE)
 _BETWEEN_MODELS = re.compile(r"\n(?:MODEL|ENDMDL|END)\b")
@@ -100,7 +102,10 @@ def _from_model(
     }
     kept = _one_location(flat, atoms)
     columns = with_beads({name: values[kept] for name, values in atoms.items()})
-    return replace(from_columns(columns, flat.pos[kept]), box=box if assembly is None else None)
+    particles = replace(
+        from_columns(columns, flat.pos[kept]), box=box if assembly is None else None
+    )
+    return mended(particles) if source.reading.whole else particles
 
 
 @cache
@@ -121,8 +126,12 @@ def _keeps_to_columns(lines: list[str]) -> bool:
     return all(n[:2].title() in SYMBOLS for n in names if n[:1].isalpha() and n.endswith(" "))
 
 
-def _pdb_line(line: str, aligned: bool) -> str:
-    """An atom's line with its element, and without what old files keep in the last columns."""
+def _pdb_line(line: str, aligned: bool, place: int) -> str:
+    """An atom's line with its element, and without what old files keep in the last columns.
+
+    Its residue's place in the file goes in as a segment. Otherwise gemmi gathers the residues that
+    share a number, as in a dimer with no chains, and the atoms lose their order.
+    """
     try:
         float(line[30:38]), float(line[38:46]), float(line[46:53] + line[53])
     except (ValueError, IndexError):
@@ -132,7 +141,7 @@ def _pdb_line(line: str, aligned: bool) -> str:
         name, residue = line[12:16], line[17:21].strip()
         by_column = _element_by_column(name, residue) if aligned else None
         element = by_column or element_of_atom(name.strip(), residue)
-    return f"{line[:66]:76}{element:>2}"
+    return f"{line[:66]:72}{place % 2**16:04X}{element:>2}"
 
 
 def _parsed_pdb(text: str) -> Any:
@@ -147,7 +156,9 @@ def _pdb_frames(text: str, source: Source) -> Frames:
 
     def at(frame: int) -> Particles:
         aligned = _keeps_to_columns(lines := _ATOM.findall(models[frame]))
-        structure = _parsed_pdb("\n".join(_pdb_line(line, aligned) for line in lines))
+        residues = enumerate(groupby(lines, lambda line: line[17:27]))
+        rows = (_pdb_line(line, aligned, place) for place, (_, own) in residues for line in own)
+        structure = _parsed_pdb("\n".join(rows))
         box = None
         with suppress(IndexError, ValueError):  # A simulation has a cell for each model.
             box = box_of_cell(cells[frame if len(cells) == len(models) else 0].split())

@@ -14,7 +14,7 @@ from metaballs.io.readers.columns import from_columns
 from metaballs.io.readers.residues import is_water
 from metaballs.io.readers.source import Reading
 from metaballs.io.readers.topologies import Topology
-from metaballs.io.readers.unwrapping import Unwrapper, can_wrap
+from metaballs.io.readers.unwrapping import Unwrapper, can_wrap, has_split_chain
 
 
 class Snapshot(NamedTuple):
@@ -70,6 +70,15 @@ class System:
         if snapshot.velocities is not None:
             columns["velocity"] = self._scaled(snapshot.velocities, snapshot.unit)
         return replace(from_columns(columns, positions), box=box)
+
+
+def mended(particles: Particles) -> Particles:
+    """For a structure that a simulation may have written. Only a split chain shows that it did."""
+    if particles.box is None or not has_split_chain(particles):
+        return particles
+    topology = Topology(len(particles), particles.attributes, np.empty((0, 2), np.intp))
+    unwrapper = Unwrapper(topology, particles.positions, particles.box)
+    return replace(particles, positions=unwrapper.whole(particles.positions, particles.box))
 
 
 def _finite(positions: Array) -> Array:

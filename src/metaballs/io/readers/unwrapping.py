@@ -11,10 +11,9 @@ from itertools import product
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.data.particles import SimulationBox
-from metaballs.io.readers.boxes import cell_of
+from metaballs.data.particles import Particles, SimulationBox
 from metaballs.io.readers.residues import among, is_backbone, is_water, residue_indices
-from metaballs.io.readers.topologies import Topology, mdanalysis
+from metaballs.io.readers.topologies import Topology
 
 _NARROWEST_BOX = 8
 """Nothing was simulated in a smaller one. It is there because the format needs a box."""
@@ -79,15 +78,27 @@ def _sum_to_roots(values: Array, rounds: list[tuple[Array, Array]]) -> Array:
     return values
 
 
+def _close_pairs(positions: Array, vectors: Array) -> tuple[Array, Array]:
+    """Those within a bond's length, directly or across the box, and how far apart they are."""
+    from scipy.spatial import KDTree
+
+    inverse = np.linalg.inv(vectors)
+    shares, margin = positions @ inverse % 1, _BOND * np.linalg.norm(inverse, axis=0)
+    ghosts = [np.flatnonzero((abs(shares + i - 0.5) <= 0.5 + margin).all(axis=1)) for i in _IMAGES]
+    places = (
+        np.vstack([shares[rows] + i for rows, i in zip(ghosts, _IMAGES, strict=True)]) @ vectors
+    )
+    pairs = KDTree(places).query_pairs(_BOND, output_type="ndarray")
+    return np.concatenate(ghosts)[pairs], _lengths(places[pairs[:, 0]] - places[pairs[:, 1]])
+
+
 def _guessed_bonds(topology: Topology, positions: Array, box: SimulationBox) -> Array:
     """By distance, within a residue or to the next."""
     count, atoms, _ = topology
     rows = np.flatnonzero(~is_water(atoms, count))
     if "element" not in atoms or len(rows) < 2:
         return np.empty((0, 2), np.intp)
-    with mdanalysis("making molecules whole") as library:
-        search = library.lib.distances.self_capped_distance
-        pairs, lengths = search(positions[rows], _BOND, box=np.array(cell_of(box)))
+    pairs, lengths = _close_pairs(positions[rows], box.vectors)
     pairs, residues = rows[pairs], residue_indices(atoms, count)
     light = among(atoms, "element", ("H", "D"), count)[pairs].any(axis=1)
     near = np.ptp(residues[pairs], axis=1) <= 1
@@ -104,6 +115,18 @@ def _implied_links(topology: Topology, positions: Array, box: SimulationBox) -> 
     joined = _lengths(steps + _to_nearest(steps, box.vectors) @ box.vectors) < _BACKBONE_STEP
     along = np.column_stack([backbone[:-1], backbone[1:]])[joined]
     return np.vstack([np.column_stack([rows, rows + 1]), along])
+
+
+def has_split_chain(particles: Particles) -> bool:
+    """Whether two residues that follow each other meet only across the box."""
+    if particles.box is None or not can_wrap(particles.box):
+        return False
+    backbone = particles[is_backbone(particles.attributes, len(particles))]
+    chains, vectors = backbone.attributes["chain"], particles.box.vectors
+    follow = (np.diff(backbone.attributes["residue_number"]) == 1) & (chains[1:] == chains[:-1])
+    steps = np.diff(backbone.positions, axis=0)[follow]
+    steps = steps[_lengths(steps) > 2 * _BACKBONE_STEP]
+    return bool((_lengths(steps + _to_nearest(steps, vectors) @ vectors) < _BACKBONE_STEP).any())
 
 
 class Unwrapper:

@@ -31,7 +31,7 @@ from metaballs.io.readers.words import columns_of_words
 _NOT_TEXT = re.compile(rb"[^\t\n\r -~]")
 _COUNT = re.compile(r"\s*(\d{1,18})[ \t]*\n(.*)\n(.*)")
 _PROPERTIES = re.compile(r'Properties\s*=\s*"?((?:[^\s:]+:[SRIL]:[1-9]\d?:?)+)', re.IGNORECASE)
-_BOX = re.compile(r'\b(Lattice|Origin|pbc)\s*=\s*"([^"]*)"', re.IGNORECASE)
+_BOX = re.compile(r'\b(Lattice|Origin|pbc)\s*=\s*("[^"]*"|\[[^=]*\]|\S+)', re.IGNORECASE)
 _HEAD = 2**16
 
 
