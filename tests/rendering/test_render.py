@@ -130,3 +130,12 @@ def test_bad_input_is_named(arguments, message):
 def test_a_game_whose_last_ball_is_gone_draws_its_background(bounds):
     for field in (mb.Field([]), mb.Field([], [], colors=[]), mb.ball((0, 0)).replace(centers=[])):
         assert (mb.render(field, 8, bounds, "glow", background="white").pixels == 255).all()
+
+
+@pytest.mark.parametrize("ending", ["png", "jpg", "tif", "bmp"])
+def test_a_picture_records_its_dpi(ending, tmp_path):
+    mb.Scene(mb.ball((0, 0)), size=20).save(path := tmp_path / f"a.{ending}", dpi=300)
+    with Image.open(path) as saved:
+        assert [float(side) for side in saved.info["dpi"]] == pytest.approx([300, 300], abs=0.01)
+    with pytest.raises(ValueError, match="no dpi"):
+        mb.render(mb.ball((0, 0)), 20).save(tmp_path / "a.webp", dpi=300)

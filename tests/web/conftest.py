@@ -30,7 +30,7 @@ class Tab:
         self.page.on("request", lambda request: self.requests.append(request.url))
 
     def pixels(self):
-        self.page.wait_for_function("typeof paths === 'undefined' ? !self.loadPaths : !!program")
+        self.page.wait_for_function("typeof levels === 'undefined' ? !self.loadTracks : !!program")
         self.page.evaluate(
             "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
         )

@@ -45,6 +45,13 @@ SCENES = {
     "stroke": mb.Scene(crowd("cone", 6), "orbit", style=mb.Membrane(width=3)),
     "custom": mb.Scene(crowd(BUMPY, 7), style="glossy"),
     "function": mb.Scene(crowd(), lambda time: crowd().centers + np.sin(3 * time)),
+    "morph": mb.Scene(
+        crowd(), mb.Keyframes({0: crowd().replace(radii=0), 2: crowd(seed=1)}), style="glossy"
+    ),
+    "growing shapes": mb.Scene(
+        lambda time: SHAPES.replace(radii=SHAPES.radii * (0.5 + time / 4)),
+        style=mb.Glow(color="red"),
+    ),
     "shapes and unions": mb.Scene(SHAPES, style="glossy"),
     "far away": mb.Scene(crowd().moved((1e7, -1e7)), "bounce", style="glossy"),
     "many": mb.Scene(crowd(count=500).replace(radii=0.15), "orbit", seconds=2, fps=10),
@@ -67,7 +74,7 @@ FIGURE = (
 TRACED = {
     name: mb.Scene(field, motion, size=SIZE, **options)
     for name, (field, motion, options) in {
-        "glossy": (blobs(), "orbit", dict(style=mb.Glossy(**PLAIN))),
+        "glossy": (blobs(), mb.Keyframes([blobs(), blobs(seed=5)]), dict(style=mb.Glossy(**PLAIN))),
         "matte, 64": (blobs(count=64), None, dict(style=mb.Matte(**PLAIN), turntable=True)),
         "toon": (FIGURE, None, dict(style="toon", background="ivory")),
         "metal": (blobs("inverse-square", 1, 4), None, dict(style=mb.Metal(**PLAIN))),
@@ -209,7 +216,7 @@ def test_a_shader_passes_glslang(scene, tmp_path):
     assert said.returncode == 0, said.stdout
 
 
-@pytest.mark.parametrize("name", ["glossy", "shapes and unions"])
+@pytest.mark.parametrize("name", ["morph", "shapes and unions"])
 def test_a_shader_agrees_with_the_engine(show, name, tmp_path):
     tab = show(PLAYER % (json.dumps(hosted(SCENES[name], tmp_path)), [0, 0, 0, 0]))
     assert differing(tab.pixels(), expected(SCENES[name], 1.3)) < 0.01
@@ -235,6 +242,7 @@ def test_a_dozen_balls_take_under_50_kb(command, tmp_path):
         (mb.Scene(blobs(count=129)), "a.html", "129 balls, and the limit is 128"),
         (mb.Scene(crowd(), "orbit", seconds=5000), "a.html", "the limit is 1,000,000"),
         (mb.Scene(crowd(count=1000)), "a.glsl", "save it as .html"),
+        (mb.Scene(lambda time: SHAPES.rotated(time)), "a.html", "cannot play live.*turned"),
         (mb.Scene(crowd()), "a{}.html", "holds every frame"),
         (mb.Scene(mb.Field(np.empty((0, 2)))), "a.html", "no balls"),
         (mb.Scene(mb.ball((0, 0), 1, attributes={"pointer": "yes"})), "a.html", "true or false"),

@@ -72,6 +72,8 @@ class SceneOptions:
     """The moment, in seconds, of a picture, an outline or a mesh."""
     depth: Path | None = None
     """A .npy or .tif file for how far away each pixel of a 3D picture is."""
+    dpi: float | None = None
+    """The pixels to an inch at which a picture prints."""
     matte: str | None = None
     """The colour of the page that a transparent GIF will be shown on, for smooth edges."""
     quality: float | None = None
@@ -109,6 +111,7 @@ class SceneOptions:
             output,
             time=self.time,
             depth=self.depth,
+            dpi=self.dpi,
             matte=self.matte,
             quality=self.quality,
             cell=self.cell,

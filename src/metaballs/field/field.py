@@ -1,5 +1,6 @@
 """The field: a set of balls, and the value that they add up to at every point."""
 
+import importlib
 from collections.abc import Mapping
 from functools import cached_property
 from types import MappingProxyType
@@ -124,6 +125,10 @@ class Field(FieldBase):
 
     def __repr__(self) -> str:
         return f"<Field: {counted(len(self), 'ball')} in {self.dim}D, {self.falloff}>"
+
+    def _repr_png_(self) -> bytes:
+        # Drawing lies above this layer, so it is reached through the public name.
+        return importlib.import_module("metaballs").render(self)._repr_png_()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (self.parts(),)

@@ -3,6 +3,7 @@
 import io
 from typing import Any, NamedTuple
 
+from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.io.output import PathLike, by_ending, drafting
 
@@ -49,7 +50,13 @@ def encoded(pixels: Array, kind: ImageFormat, palette: Array | None = None) -> b
     return buffer.getvalue()
 
 
-def save_image(pixels: Array, path: PathLike) -> None:
+def save_image(pixels: Array, path: PathLike, dpi: float | None = None) -> None:
     kind = image_format(path)
+    if dpi is not None:
+        if kind.name == "WEBP":
+            raise ValueError("a WebP has no dpi; save it as .png, .jpg or .tif")
+        kind = kind._replace(
+            options=kind.options | {"dpi": (checks.between("dpi", dpi, 1, 65_535),) * 2}
+        )
     with drafting(path) as draft:
         draft.write_bytes(encoded(pixels, kind))

@@ -61,6 +61,10 @@ class Picture:
         """
         return None if self.palette is None else indices_in(self.palette, self.pixels)
 
-    def save(self, path: PathLike) -> None:
-        """Write the format that the path's ending names. One without alpha gets white behind."""
-        save_image(self.pixels, path)
+    def save(self, path: PathLike, dpi: float | None = None) -> None:
+        """Write the format that the path's ending names. One without alpha gets white behind.
+
+        Args:
+            dpi: The pixels to an inch at which it prints. The pixels stay as they are.
+        """
+        save_image(self.pixels, path, dpi)

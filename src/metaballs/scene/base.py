@@ -31,6 +31,8 @@ from metaballs.rendering.styles.catalog import STYLES, style_for
 from metaballs.rendering.targets import delivered, size_of
 from metaballs.rendering.viewport import DEFAULT_SIZE, Size, margin_for, sides_of
 from metaballs.scene.motion.base import Motion, Seeded, Trajectory
+from metaballs.scene.motion.field_function import FieldFunction
+from metaballs.scene.motion.keyframes import Keyframes
 from metaballs.scene.motion.kinds import MOTIONS
 from metaballs.scene.motion.trajectory import trajectory_of
 from metaballs.scene.recordings import Recording
@@ -44,7 +46,7 @@ class SceneBase:
     """All of `Scene` but its files, whose readers and writers take one of these."""
 
     field: Field
-    motion: Motion | Recording | Callable[[float], ArrayLike] | None
+    motion: Motion | Recording | FieldFunction | Callable[[float], ArrayLike] | None
     _: KW_ONLY
     seconds: float
     fps: float
@@ -57,8 +59,13 @@ class SceneBase:
 
     def __init__(
         self,
-        field: Field,
-        motion: Motion | Recording | str | Callable[[float], ArrayLike] | None = None,
+        field: Field | Callable[[float], Field],
+        motion: Motion
+        | Recording
+        | FieldFunction
+        | str
+        | Callable[[float], ArrayLike]
+        | None = None,
         *,
         seconds: float | None = None,
         fps: float = 30,
@@ -69,10 +76,15 @@ class SceneBase:
         camera: Camera | None = None,
         turntable: bool = False,
     ) -> None:
+        if callable(field) and not isinstance(field, Field | type):
+            if not isinstance(motion, FieldFunction | None):
+                raise ValueError("a function that gives the fields is the motion; leave motion out")
+            field = (motion := FieldFunction(field)).at(0.0)
         require_field("Scene", field)
+        assert isinstance(field, Field)
         if isinstance(motion, type):
             raise TypeError(f"motion is the class {motion.__name__}; write {motion.__name__}()")
-        if not (isinstance(motion, Recording | None) or callable(motion)):
+        if not (isinstance(motion, Recording | FieldFunction | None) or callable(motion)):
             motion = checks.named("motion", motion, MOTIONS, Motion)
         if seconds is None:
             seconds = motion.seconds if isinstance(motion, Motion) else 4
@@ -99,7 +111,9 @@ class SceneBase:
         return f"<Scene: {counted(len(self.field), 'ball')} in {self.field.dim}D, {moving}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_trajectory", "_still")}
+        return {
+            k: v for k, v in vars(self).items() if k not in ("_trajectory", "_morphing", "_still")
+        }
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some of the constructor's arguments changed."""
@@ -121,9 +135,14 @@ class SceneBase:
     @cached_property
     def _trajectory(self) -> Trajectory | None:
         field, motion = self.field, self.motion
-        if motion is None or isinstance(motion, Recording) or not len(field):
+        if motion is None or isinstance(motion, Recording | FieldFunction) or not len(field):
             return None
         return trajectory_of(field, motion, self.seconds, self.box)
+
+    @cached_property
+    def _morphing(self) -> Callable[[float], dict[str, Array]]:
+        motion = self.motion
+        return motion.morphing(self.seconds) if isinstance(motion, Keyframes) else lambda _: {}
 
     @property
     def moves(self) -> bool:
@@ -199,8 +218,11 @@ class SceneBase:
         time = checks.number("time", time)
         if isinstance(self.motion, Recording):
             return self.motion.at(time / self.seconds)
-        trajectory = self._trajectory
-        return self.field if trajectory is None else self.field.replace(centers=trajectory(time))
+        if isinstance(self.motion, FieldFunction):
+            return self.motion.at(time, self.field.dim)
+        if self._trajectory is None:
+            return self.field
+        return self.field.replace(centers=self._trajectory(time), **self._morphing(time))
 
     def render(
         self, time: float = 0.0, *, depth: bool = False, out: Any = None, device: str = "cpu"

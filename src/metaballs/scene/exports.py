@@ -62,6 +62,7 @@ def _picture(
     time: float = 0,
     depth: PathLike | None = None,
     device: str = "cpu",
+    dpi: float | None = None,
 ) -> str:
     if depth is not None:
         depth_format(depth)
@@ -69,7 +70,7 @@ def _picture(
         if Path(depth).resolve() == path.resolve():
             raise ValueError(f"the picture and its depths are both {str(path)!r}; name another")
     picture = scene.render(time, depth=depth is not None or scene.field.dim == 3, device=device)
-    picture.save(path)
+    picture.save(path, dpi)
     if depth is not None and picture.depth is not None:
         save_depth(picture.depth, depth)
     size = "{}x{}".format(*picture.size)
@@ -107,7 +108,7 @@ class _Export(NamedTuple):
 
 
 _ANIMATION = _Export(_animation, "an animation", (2, 3), ("matte", "quality", "device"))
-_PICTURE = _Export(_picture, "a picture", (2, 3), ("time", "depth", "device"))
+_PICTURE = _Export(_picture, "a picture", (2, 3), ("time", "depth", "device", "dpi"))
 _OUTLINE = _Export(_outline, "an outline", (2,), ("time", "cell", "unit", "up", "filled"))
 _MESHING = "cell", "unit", "up", *(step.name for step in fields(CleanUp))
 _MESH = _Export(export_mesh, "a mesh", (3,), ("time", *_MESHING))

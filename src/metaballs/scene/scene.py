@@ -13,7 +13,8 @@ class Scene(SceneBase):
     """A scene never changes; `replace` makes a changed copy.
 
     Args:
-        field: The balls. Those whose attribute `"fixed"` is true stay where they are.
+        field: The balls. Those whose attribute `"fixed"` is true stay where they are. Or a
+            function from a time to a whole field, which then needs no motion.
         motion: A motion, the name of one, or any function from a time to centres (N, dim).
         seconds: The length. Left out, it is the motion's own, which for most is 4.
         fps: Frames a second, in an animation.

@@ -37,7 +37,9 @@ class SceneFrame(NamedTuple):
         now, step = self.scene.at(self.time), _INSTANT / self.scene.fps
         if not attributes:
             return now.replace(attributes=None)
-        velocity = (self.scene.at(self.time + step).centers - now.centers) / step
+        later = self.scene.at(self.time + step)
+        # Where balls come or go, there is no telling which is which.
+        velocity = ((later if len(later) == len(now) else now).centers - now.centers) / step
         return now.replace(attributes={"velocity": velocity, **now.attributes})
 
 

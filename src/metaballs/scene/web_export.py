@@ -30,12 +30,11 @@ def _clip(scene: SceneBase) -> Clip:
     if scene.motion is not None:
         spans = len(scene.times) * int(np.ceil(_SAMPLES_PER_SECOND / scene.fps))
     limits.LIVE_CENTERS.check("a live scene", (spans + 1) * len(scene.field))
-    centers = np.array(
-        [scene.at(time).centers for time in np.linspace(0, scene.seconds, spans + 1)]
-    )
-    low, high = np.array(scene.view)
-    unit = float((high - low).max())
-    return Clip(scene.field, (low + high) / 2, unit, scene.seconds, centers)
+    fields = [scene.at(time) for time in np.linspace(0, scene.seconds, spans + 1)]
+    try:
+        return Clip.of(fields, np.array(scene.view), scene.seconds)
+    except ValueError as error:
+        raise ValueError(f"this scene cannot play live: {error}") from None
 
 
 def _program(scene: SceneBase) -> tuple[Program, str]:
@@ -43,7 +42,7 @@ def _program(scene: SceneBase) -> tuple[Program, str]:
     clip, style, view = _clip(scene), style_for(scene.style, scene.field.dim), np.array(scene.view)
     if scene.field.dim == 2:
         return flat_program(
-            clip, style.plan(scene.field, True, scene.background), view[1] - view[0]
+            clip, style.plan(clip.field, True, scene.background), view[1] - view[0]
         ), ""
     look = style.look(scene.prepared(0), scene.framing.camera)
     box = np.where(np.isfinite(scene.box), scene.box, view + [[-clip.unit], [clip.unit]])

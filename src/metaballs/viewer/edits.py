@@ -16,6 +16,7 @@ from metaballs.field.falloffs import Falloff, FiniteSupport, InfiniteSupport
 from metaballs.field.field import Field
 from metaballs.formulas.shapes import beyond
 from metaballs.scene.motion.base import Seeded
+from metaballs.scene.motion.field_function import FieldFunction
 from metaballs.scene.motion.keyframes import Keyframes
 from metaballs.scene.motion.kinds import Bounce
 from metaballs.scene.motion.trajectory import leaders_of
@@ -98,6 +99,8 @@ def edited(moment: Moment, field: Field, former: Array) -> Moment:
     motion = scene.motion
     if isinstance(motion, Recording):
         raise ValueError("These balls are read from particle files, and cannot be edited.")
+    if isinstance(motion, FieldFunction) or (isinstance(motion, Keyframes) and motion.morphs):
+        raise ValueError("These balls change over time, and cannot be edited.")
     if isinstance(motion, Bounce) and np.ndim(motion.velocities) == 2:
         velocities = np.broadcast_to(motion.velocities, scene.field.centers.shape)
         motion = replace(motion, velocities=velocities[former] if len(field) else None)

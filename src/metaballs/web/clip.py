@@ -1,22 +1,28 @@
-"""What a shader needs of a scene, as numbers: its balls, and their paths through time.
+"""What a shader needs of a scene, as numbers: its balls, and how they change through time.
 
 Lengths are measured from the middle of the view, in units of its size, so float32 holds them
 wherever the scene is. Motion is sampled, so every kind plays alike, a user's function too.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SUPPORT
+from metaballs.blocks.balls import EXTENT, SCALE, SHAPED, SUPPORT, TAPER, WEIGHT
 from metaballs.field.field import Field
+from metaballs.field.morphing import stacked_parts
 from metaballs.formulas import fitted
+from metaballs.formulas.light import to_linear
 from metaballs.gpu.balls import GpuBalls, placed
-from metaballs.web.glsl import Table
+from metaballs.web.glsl import Table, Value
 
 _TOLERANCE = 1 / 8000
 """How far a ball may be from its path between two samples, in views."""
+_GROWTH = SHAPED
+"""The column of the terms, of no other use here, that has a radius as a share of its largest."""
 _THINNING = 8
 """A custom falloff's table is made for meshes, and is this much finer than pictures need."""
 
@@ -45,41 +51,87 @@ class Data:
         return type(thing)(*map(self.stored, thing)) if hasattr(thing, "_fields") else thing
 
 
-class Paths(NamedTuple):
-    """Each ball's centre at even times, from the start to the end."""
+class Tracks(NamedTuple):
+    """Those of each ball's numbers that change, at even times from the start to the end."""
 
     levels: Array
-    """(samples, N, dim) uint16, from `low` to `high`."""
+    """(samples, N, tracks) uint16, from `low` to `high`. The centre's coordinates come first."""
     low: Array
     high: Array
+    slots: list[int]
+    """Where each goes among a ball's numbers: 4 of its centre, 4 of its terms, 4 of its colour."""
+
+
+@dataclass(frozen=True)
+class _Grown:
+    """A table whose columns change with each ball's radius, by these powers of its growth."""
+
+    table: Table
+    terms: Table
+    powers: dict[int, int]
+
+    def __getitem__(self, index: tuple[Any, int]) -> Any:
+        ball, column = index
+        value: Any = self.table[ball, column]
+        growth = Value("max({}, 1e-4)", self.terms[ball, _GROWTH])
+        return {1: value * growth, 0: value, -1: value / growth}[self.powers.get(column, 0)]
 
 
 class Clip(NamedTuple):
     """A scene, less how it looks. A point p is at `(p - origin) / unit` in the shader."""
 
     field: Field
+    """With each ball at its largest and strongest."""
     origin: Array
     unit: float
     seconds: float
-    centers: Array
-    """(samples, N, dim), in the field's own units."""
+    parts: dict[str, Array]
+    """The centres at each sample, and those of the radii, strengths and colours that change."""
+
+    @classmethod
+    def of(cls, fields: Sequence[Field], view: Array, seconds: float) -> Self:
+        parts, field = stacked_parts(fields), fields[0]
+        parts = {n: a for n, a in parts.items() if n == "centers" or np.ptp(a, axis=0).any()}
+        for name in parts.keys() & {"radii", "strengths", "colors"}:
+            extreme = np.take_along_axis(parts[name], abs(parts[name]).argmax(axis=0)[None], 0)
+            field = field.replace(**{name: extreme[0]})
+        return cls(field, view.mean(axis=0), float(np.ptp(view, axis=0).max()), seconds, parts)
 
     def placed(self, point: Any) -> Array:
         return (np.asarray(point) - self.origin) / self.unit
 
     def balls(self, data: Data, colors: Array | None, sizes: Array | None) -> GpuBalls:
-        """As tables. The first rows of the data have each ball's centre and support."""
-        balls = placed(self.field.balls, self.origin, self.unit, colors, sizes)
-        centers = data.add(np.column_stack([balls.centers, balls.terms[:, SUPPORT]]))
-        rest = (None if a is None else data.add(a.reshape(len(a), -1)) for a in balls[1:])
-        return GpuBalls(centers, *rest)  # type: ignore[arg-type]
+        """As tables, which start the data. The fourth number of a centre is the support."""
+        own = placed(self.field.balls, self.origin, self.unit, colors, sizes)
+        centers = data.add(np.column_stack([own.centers, own.terms[:, SUPPORT]]))
+        terms = data.add(own.terms)
+        # Where the style has a colour of its own, a track still needs somewhere to go.
+        tints = data.add(self.field.linear_colors) if self.field.linear_colors is not None else None
+        shapes, radii = (
+            None if a is None else data.add(a.reshape(len(a), -1)) for a in (own.shapes, own.sizes)
+        )
+        tables: list[Any] = [terms, shapes, radii]
+        if "radii" in self.parts:
+            powers = {SCALE: -1}, {EXTENT: -1, EXTENT + 1: -1, EXTENT + 2: -1, TAPER: 1}, {0: 1}
+            tables = [t and _Grown(t, terms, p) for t, p in zip(tables, powers, strict=True)]
+        tables.insert(2, None if colors is None else tints)
+        return GpuBalls._make([centers, *tables])
 
     @property
-    def paths(self) -> Paths:
-        places = _thinned(self.placed(self.centers))
-        low, high = places.min(axis=(0, 1)), places.max(axis=(0, 1))
-        shares = (places - low) / np.where(high > low, high - low, 1)
-        return Paths(np.rint(65535 * shares).astype("<u2"), low, high)
+    def tracks(self) -> Tracks:
+        field, parts = self.field, self.parts
+        columns = dict(enumerate(np.moveaxis(self.placed(parts["centers"]), 2, 0)))
+        if "radii" in parts:
+            columns[4 + _GROWTH] = parts["radii"] / np.where(field.radii, field.radii, 1)
+        if "strengths" in parts:
+            shares = parts["strengths"] / np.where(field.strengths, field.strengths, 1)
+            columns[4 + WEIGHT] = shares * field.balls.terms[:, WEIGHT]
+        if "colors" in parts:
+            columns |= dict(enumerate(np.moveaxis(to_linear(parts["colors"]), 2, 0), 8))
+        values = _thinned(np.stack(list(columns.values()), axis=2))
+        low, high = values.min(axis=(0, 1)), values.max(axis=(0, 1))
+        shares = (values - low) / np.where(high > low, high - low, 1)
+        return Tracks(np.rint(65535 * shares).astype("<u2"), low, high, list(columns))
 
 
 def _thinned(places: Array) -> Array:

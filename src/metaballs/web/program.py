@@ -33,16 +33,18 @@ def _packed(array: Array) -> str:
 def page(program: Program, title: str) -> str:
     """One HTML file that loads nothing."""
     clip, data, functions, view, turntable = program
-    (entries, defines), paths = _bytecode(clip.field), clip.paths
+    (entries, defines), tracks = _bytecode(clip.field), clip.tracks
     # Second differences through time, which wrap round, are mostly near 0 and deflate well.
-    bends = np.diff(np.pad(paths.levels, [(2, 0), (0, 0), (0, 0)]), 2, axis=0).astype("<u2")
+    bends = np.diff(np.pad(tracks.levels, [(2, 0), (0, 0), (0, 0)]), 2, axis=0).astype("<u2")
     scene = {
         "shader": template("page.glsl", defines=defines, functions=functions),
         "data": _packed(data.numbers.astype("<f4")),
         "entries": _packed(entries.astype("<i2")),
-        "paths": _packed(np.frombuffer(zlib.compress(bends.tobytes(), 9), np.uint8)),
-        "low": paths.low.tolist(),
-        "high": paths.high.tolist(),
+        "levels": _packed(np.frombuffer(zlib.compress(bends.tobytes(), 9), np.uint8)),
+        "dim": clip.field.dim,
+        "slots": tracks.slots,
+        "low": tracks.low.tolist(),
+        "high": tracks.high.tolist(),
         "balls": len(clip.field),
         "seconds": clip.seconds,
         "view": view.tolist(),
@@ -62,21 +64,21 @@ def _constants(kind: str, name: str, items: list[str], across: int) -> str:
 def shadertoy(program: Program) -> str:
     """GLSL ES 3.00 that defines `mainImage`, with the data as constants."""
     clip, data, functions, view, turntable = program
-    (entries, defines), paths = _bytecode(clip.field), clip.paths
-    words = np.pad(paths.levels.ravel(), (0, -paths.levels.size % 8)).view("<u4").reshape(-1, 4)
-    low, high = (np.pad(corner, (0, 3 - len(corner))) for corner in paths[1:])
+    (entries, defines), tracks = _bytecode(clip.field), clip.tracks
+    words = np.pad(tracks.levels.ravel(), (0, -tracks.levels.size % 8)).view("<u4").reshape(-1, 4)
     quads, marks = data.numbers.reshape(-1, 4), followers(clip.field)
     limits.SHADER_CONSTANTS.check("the shader", len(words) + len(quads) + len(entries) + len(marks))
     places = [f"uvec4({','.join(f'{word}u' for word in quad)})" for quad in words.tolist()]
     constants = [
         _constants("vec4", "DATA", [vec(quad) for quad in quads], 2),
         _constants("int", "ENTRIES", list(map(str, entries)), 24),
-        _constants("uvec4", "PATHS", places, 2),
+        _constants("uvec4", "LEVELS", places, 2),
         _constants("int", "FOLLOWS", list(map(str, marks.astype(int))), 48),
         f"const int BALLS = {len(marks)}, FOLLOWERS = {marks.sum()};",
-        f"const int SPANS = {len(paths.levels) - 1};",
+        f"const int SPANS = {len(tracks.levels) - 1};",
         f"const float SECONDS = {literal(clip.seconds)}, TURNS = {float(turntable)};",
-        f"const vec3 LOW = {vec(low)}, HIGH = {vec(high)};",
+        _constants("int", "SLOTS", list(map(str, tracks.slots)), 8),
+        _constants("vec2", "RANGES", list(map(vec, np.column_stack(tracks[1:3]))), 3),
         f"const vec2 VIEW = {vec(view)};",
     ]
     return template(

@@ -14,6 +14,7 @@ from metaballs.field.field import Field
 from metaballs.rendering.styles.catalog import STYLES
 from metaballs.scene.base import SceneBase
 from metaballs.scene.motion.base import Motion
+from metaballs.scene.motion.field_function import FieldFunction
 from metaballs.scene.motion.keyframes import Keyframes
 from metaballs.scene.motion.trajectory import FIXED
 from metaballs.scene.recordings import Recording
@@ -58,7 +59,14 @@ def _motion(scene: SceneBase) -> Any:
     if not isinstance(motion, Motion) or type(motion) not in MOTION_KINDS.values():
         # Code cannot be stored, but where it puts the balls in every frame can.
         times = [*scene.times, scene.seconds]
-        motion = Keyframes([scene.at(t).centers for t in times], times, "linear", loop=False)
+        fields = [scene.at(time) for time in times]
+        whole = isinstance(motion, FieldFunction)
+        try:
+            motion = Keyframes(
+                fields if whole else [f.centers for f in fields], times, "linear", False
+            )
+        except ValueError as error:
+            raise ValueError(f"a scene file holds keyframes, and {error}") from None
     return _choice("motion", motion, MOTION_KINDS)
 
 
@@ -148,7 +156,11 @@ def described(scene: SceneBase) -> dict[str, Any]:
         document["turntable"] = True
     if isinstance(scene.motion, Recording):
         raise ValueError("a scene file cannot hold a sequence of particle files; give one time")
-    if isinstance(scene.motion, Motion) or (scene.motion and len(field)):
+    if (
+        isinstance(scene.motion, Motion)
+        or (scene.motion and len(field))
+        or isinstance(scene.motion, FieldFunction)
+    ):
         document["motion"] = _motion(scene)
     document |= {"seconds": scene.seconds, "fps": scene.fps, "threshold": field.threshold}
     document["falloff"] = _choice("falloff", field.falloff, kinds_of(FALLOFFS))

@@ -6,20 +6,20 @@ const unpack = (text, Kind) =>
 const inRows = (Kind, count, each) => new Kind(Math.ceil(count / each / ROW) * ROW * each);
 
 const canvas = document.querySelector("canvas"), gl = canvas.getContext("webgl2", { antialias: false });
-const entries = unpack(scene.entries, Int16Array), dim = scene.low.length;
+const entries = unpack(scene.entries, Int16Array), dim = scene.dim;
 const numbers = unpack(scene.data, Float32Array), data = inRows(Float32Array, numbers.length, 4);
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
-let paths, spans, program, time = 0, last = null, requested = false, visible = true;
+let levels, spans, program, time = 0, last = null, requested = false, visible = true;
 let pointer = [0, 0], pointing = false, grip = 0, orbit = [0, 0], dragging = false, slow = 0;
 data.set(numbers);
 
-// The paths are deflated second differences.
-async function loadPaths() {
-  const stream = new Blob([unpack(scene.paths, Uint8Array)]).stream();
-  paths = new Uint16Array(await new Response(stream.pipeThrough(new DecompressionStream("deflate"))).arrayBuffer());
-  const row = scene.balls * dim;
-  for (const _ of [1, 2]) for (let at = row; at < paths.length; at++) paths[at] += paths[at - row];
-  spans = paths.length / row - 1;
+// The tracks are deflated second differences.
+async function loadTracks() {
+  const stream = new Blob([unpack(scene.levels, Uint8Array)]).stream();
+  levels = new Uint16Array(await new Response(stream.pipeThrough(new DecompressionStream("deflate"))).arrayBuffer());
+  const row = scene.balls * scene.slots.length;
+  for (const _ of [1, 2]) for (let at = row; at < levels.length; at++) levels[at] += levels[at - row];
+  spans = levels.length / row - 1;
 }
 
 function start() {
@@ -51,16 +51,18 @@ function fail(why) {
   canvas.replaceWith(message);
 }
 
-// Put each ball's centre in the data. Those that follow the pointer move as one.
+// Put the tracks' values in the data. The balls that follow the pointer move as one.
 function move(pixel) {
   const moment = (((time / scene.seconds) % 1) + 1) % 1 * spans, span = Math.floor(moment);
-  for (let axis = 0; axis < dim; axis++) {
-    const scale = (scene.high[axis] - scene.low[axis]) / 65535;
-    const level = (sample, ball) => paths[(Math.min(sample, spans) * scene.balls + ball) * dim + axis];
+  scene.slots.forEach((slot, track) => {
+    const scale = (scene.high[track] - scene.low[track]) / 65535, first = (slot & ~3) * scene.balls + (slot & 3);
+    const level = (sample, ball) => levels[(Math.min(sample, spans) * scene.balls + ball) * scene.slots.length + track];
     for (let ball = 0; ball < scene.balls; ball++) {
       const before = level(span, ball), rise = level(span + 1, ball) - before;
-      data[4 * ball + axis] = scene.low[axis] + scale * (before + rise * (moment - span));
+      data[first + 4 * ball] = scene.low[track] + scale * (before + rise * (moment - span));
     }
+  });
+  for (const axis of [0, 1]) {
     if (!grip) continue;
     const mean = scene.followers.reduce((sum, ball) => sum + data[4 * ball + axis], 0) / scene.followers.length;
     const aim = pointer[axis] * [canvas.width, canvas.height][axis] * pixel;
@@ -161,7 +163,7 @@ function turn(event) {
 }
 
 if (gl && window.DecompressionStream) {
-  loadPaths().then(start);
+  loadTracks().then(start);
   canvas.addEventListener("webglcontextlost", (event) => event.preventDefault());
   canvas.addEventListener("webglcontextrestored", start);
   for (const source of [window, calm])

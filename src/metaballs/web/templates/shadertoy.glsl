@@ -8,14 +8,22 @@ int span;
 float along, pixel;
 vec2 size, orbit, pull;
 
-vec4 datum(int at) { return DATA[at]; }
 int entryAt(int at) { return ENTRIES[at]; }
-float level(int at) { return unpackUnorm2x16(PATHS[at >> 3][(at >> 1) & 3])[at & 1]; }
-vec3 sampled(int number, int ball) {
-  int at = (min(number, SPANS) * BALLS + ball) * DIM;
-  return mix(LOW, HIGH, vec3(level(at), level(at + 1), level(at + DIM - 1)));
+float sampled(int number, int ball, int track) {
+  int at = (min(number, SPANS) * BALLS + ball) * SLOTS.length() + track;
+  return unpackUnorm2x16(LEVELS[at >> 3][(at >> 1) & 3])[at & 1];
 }
-vec3 placeOf(int ball) { return mix(sampled(span, ball), sampled(span + 1, ball), along); }
+float tracked(int ball, int track) {
+  float level = mix(sampled(span, ball, track), sampled(span + 1, ball, track), along);
+  return mix(RANGES[track].x, RANGES[track].y, level);
+}
+vec4 datum(int at) {
+  vec4 found = DATA[at];
+  for (int track = DIM; track < SLOTS.length(); track++)
+    if (at / BALLS == SLOTS[track] >> 2) found[SLOTS[track] & 3] = tracked(at % BALLS, track);
+  return found;
+}
+vec3 placeOf(int ball) { return vec3(tracked(ball, 0), tracked(ball, 1), DIM == 3 ? tracked(ball, DIM - 1) : 0.0); }
 #if DIM == 2
 vec3 centerOf(int ball) { return placeOf(ball) + vec3(pull * float(FOLLOWS[ball]), 0.0); }
 #else
