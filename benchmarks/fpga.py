@@ -20,6 +20,9 @@ def _built(board: str, design: Design) -> Row:
     uses = made.resources.items()
     used = ", ".join(f"{use.used:,} of {use.available:,} {name}" for name, use in uses if use.used)
     result = "fits" if made.megahertz is None else f"{made.megahertz:.1f} MHz"
+    if made.shift_megahertz:
+        result += f", DVI {made.shift_megahertz:.1f} MHz"
+        target += f", DVI {design.megahertz * design.shift_ratio:g} MHz"
     return Row(job, used, f"built in {shown(time.perf_counter() - start)}", result, target, True)
 
 
@@ -34,4 +37,6 @@ def run() -> Iterator[Row]:
     yield _simulated(Design(8), 11)
     yield _built("arty", Design(96, video="1920x1080"))
     yield _built("icebreaker", Design(8))
+    yield _built("ulx3s", Design(8, dvi=True))
+    yield _built("ulx3s", Design(8, video="1280x720", dvi=True))
     yield _built("ulx3s", Design(128, video="1920x1080"))

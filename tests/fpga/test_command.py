@@ -11,10 +11,11 @@ from metaballs.fpga import Design, model, simulation, tools
 
 def test_verilog_is_written_with_its_ports(command, tmp_path):
     assert "3 balls at 800x600" in command(
-        "fpga", "verilog", "--balls", 3, "--video", "800x600", "-o", "core.v"
+        "fpga", "verilog", "--balls", 3, "--video", "800x600", "--dvi", "-o", "core.v"
     )
     text = (tmp_path / "core.v").read_text()
     assert "input [4:0] write__address;" in text
+    assert all(f"output [9:0] tmds_{color};" in text for color in ("red", "green", "blue"))
     assert text.count("  metaballs_unit ") == 3
 
 
@@ -39,6 +40,7 @@ def test_an_animation_keeps_the_screens_time(command, name, count):
         ("verilog -o core.v --name 2x", "not '2x'"),
         ("verilog -o core.v --buffer 180", "like 180x90, not '180'"),
         ("verilog -o core.v --style membrane --colors magma", "goes with the palette"),
+        ("build --board ulx3s --dvi --video 1920x1080", "too fast for DVI"),
         ("simulate -o frame.stl", r"must be one of \.gif"),
         ("simulate -o frame.jpg --frames 5", "cannot save an animation as"),
         ("simulate -o frame.png --frames 0", "from 1 up, not 0"),
@@ -49,6 +51,12 @@ def test_bad_options_write_nothing(command, tmp_path, arguments, message):
     with pytest.raises(SystemExit, match=message):
         command("fpga", *arguments.split())
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("options", "dvi"), [([], None), (["--dvi"], True), (["--no-dvi"], False)])
+def test_dvi_is_left_to_the_board_unless_it_is_chosen(command, monkeypatch, options, dvi):
+    monkeypatch.setattr("metaballs.fpga.build", lambda design, *_: f"dvi is {design.dvi}")
+    assert f"dvi is {dvi}" in command("fpga", "build", "--board", "ulx3s", *options)
 
 
 def test_a_compiler_that_fails_is_reported(command, monkeypatch, needs):

@@ -28,6 +28,7 @@ def assert_equals_model(design, frames, writes=None):
     for simulated, modelled in pairs:
         assert len(np.unique(modelled.picture.pixels[..., 0])) > 1
         np.testing.assert_array_equal(simulated.signals, modelled.signals)
+        np.testing.assert_array_equal(simulated.tmds, modelled.tmds)
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def test_whole_vga_frames_equal_the_model(needs):
         1: set_ball(7, x=-30, vx=-2, radius=90) + set_ball(1, x=640, y=480, vy=3.125),
         2: set_ball(2, x=-4096, y=-4096, radius=511.875),
     }
-    assert_equals_model(Design(8), 3, writes)
+    assert_equals_model(Design(8, dvi=True), 3, writes)
 
 
 def test_a_whole_frame_of_full_hd_in_four_lanes_equals_the_model(needs):
@@ -59,7 +60,8 @@ def test_a_whole_frame_of_full_hd_in_four_lanes_equals_the_model(needs):
         dict(balls=3, lanes=2, style="membrane"),
         dict(balls=2, buffer=(12, 4), lanes=4, style="palette"),
         dict(balls=9, buffer=(5, 9), style="threshold"),
-        dict(balls=2, buffer=(32, 14)),
+        dict(balls=2, buffer=(32, 14), dvi=True),
+        dict(balls=1, lanes=2, dvi=True),
     ],
 )
 def test_each_arrangement_equals_the_model(tiny, options):
@@ -68,7 +70,7 @@ def test_each_arrangement_equals_the_model(tiny, options):
 
 @pytest.mark.usefixtures("no_compiler")
 def test_the_most_balls_that_a_row_allows_leave_time_for_the_promised_writes(tiny):
-    design = Design(44, video=tiny)
+    design = Design(44, video=tiny, dvi=True)
     with pytest.raises(ValueError, match="up to 44 balls"):
         Design(45, video=tiny)
     writes = [set_ball(43 - turn, y=turn % 14)[0] for turn in range(design.write_clocks)]
@@ -107,7 +109,7 @@ def test_the_verilog_runs_under_icarus_as_the_model_does_after_a_reset(tiny, tmp
     np.testing.assert_array_equal(np.loadtxt(shown.splitlines()), expected)
 
 
-@pytest.mark.parametrize("options", [{}, dict(balls=17, buffer=(180, 90), lanes=2)])
+@pytest.mark.parametrize("options", [{}, dict(balls=17, buffer=(180, 90), lanes=2, dvi=True)])
 def test_verilator_accepts_the_verilog_with_no_warning(tmp_path, needs, options):
     needs("verilator")
     verilog(Design(**options), tmp_path / "core.v")

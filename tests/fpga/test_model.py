@@ -126,6 +126,7 @@ def test_a_write_shows_in_its_own_frame(tiny):
         (lambda: Design(style=mb.Glow()), "cannot draw"),
         (lambda: Design(threshold=0), "above 0"),
         (lambda: Design(threshold=1000), "not 1000"),
+        (lambda: Design(dvi="no"), "dvi must be true or false"),
         (lambda: Design(lanes=3), "1, 2, 4, 8 or 16, not 3"),
         (lambda: Design(video="1280x720", lanes=4), "110"),
         (lambda: Design(buffer=(180, 90), lanes=8), "buffer's width"),

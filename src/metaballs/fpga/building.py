@@ -11,7 +11,7 @@ from metaballs import checks
 from metaballs.fpga import flows, vivado
 from metaballs.fpga.boards import BOARDS, Board
 from metaballs.fpga.design import Design, require_design
-from metaballs.fpga.flows import Use
+from metaballs.fpga.flows import Reached, Use
 from metaballs.fpga.timings import TIMINGS
 from metaballs.fpga.tools import ToolError
 from metaballs.io.output import PathLike, by_ending, drafting, require_folder, scratch
@@ -34,17 +34,27 @@ class Build:
     resources: dict[str, Use]
     megahertz: float | None
     """The fastest clock that nextpnr's timing analysis allows. Vivado finds the Arty's."""
+    shift_megahertz: float | None = None
+    """The same for the clock that sends DVI's bits."""
 
     def __str__(self) -> str:
         lines = [f"{self.files[0]}: {self.design}, for the {self.board.title}"]
         for name, (used, available) in self.resources.items():
             lines.append(f"  {name:<12}{used:>7,} of {available:,} ({used / available:.0%})")
         needed = self.design.megahertz
-        clock = f"needs {needed:g} MHz (the PLL makes {self.board.clock(needed):.5g})"
+        clock = f"needs {needed:g} MHz (the PLL makes {self.board.clock(self.design):.5g})"
         reached = (
             "; Vivado checks it" if self.megahertz is None else f", reaches {self.megahertz:.1f}"
         )
         lines.append(f"  {'clock':<12}{clock}{reached}")
+        if self.shift_megahertz:
+            shift = flows.needed_clock(self.design, self.board) * self.design.shift_ratio
+            lines.append(
+                f"  {'DVI clock':<12}needs {shift:.1f} MHz, reaches {self.shift_megahertz:.1f}"
+            )
+        if self.board.dvi:
+            sockets = "the GPDI socket and a Pmod VGA" if self.design.dvi else "a Pmod VGA only"
+            lines.append(f"  {'video':<12}on {sockets}")
         return "\n".join([*lines, f"Next: {self.board.loading} {shlex.quote(str(self.files[0]))}"])
 
 
@@ -54,18 +64,15 @@ def build(design: Design, board: str | Board, path: PathLike) -> Build:
     A design that does not fit or misses its clock is a `ValueError` that says what would do.
 
     Args:
-        design: The core. Without a buffer it may have one lane or two.
+        design: The core. Without a buffer it may have one lane or two. Unless it says otherwise,
+            a ULX3S sends DVI too, up to 1280x720.
         board: "icebreaker", "ulx3s" (the 85F), "ulx3s-45f", "ulx3s-25f", "ulx3s-12f" or "arty".
         path: A folder, which is made if need be; or the bitstream, ending in .bin for the
             iCEBreaker and .bit for the ULX3S.
     """
     require_design(design)
     board, path = checks.named("board", board, BOARDS, Board), Path(path)
-    if design.pixels_per_clock > 2:
-        raise ValueError(
-            f"a board's pins take two pixels on a clock, not {design.lanes};"
-            " use 1 or 2 lanes, or a buffer"
-        )
+    design = board.adopted(design)
     is_file = _names_bitstream(path, board)
     with scratch() as folder, ExitStack() as drafts:
         made = _made(design, board, folder)
@@ -103,19 +110,27 @@ def _made(design: Design, board: Board, folder: Path) -> Build:
         if all(used <= _room(name, available) for name, (used, available) in uses.items()):
             raise
         raise _too_big(design, board, uses, folder) from None
-    if reached < needed:
+    if reached.limit(design) < needed <= reached.core:
         raise ValueError(
-            f"{design} misses timing on the {board.title}: it reaches {reached:.1f} MHz and needs"
-            f" {needed:.4g}. {_faster(design, board, folder)}"
+            f"{design} misses timing on the {board.title}: DVI's clock reaches"
+            f" {reached.shift:.1f} MHz and needs {needed * design.shift_ratio:.1f}. Try another"
+            " --seed, fewer balls, a smaller screen or --no-dvi"
         )
-    return Build(design, board, [flows.pack(board, folder)], uses, reached)
+    if reached.core < needed:
+        raise ValueError(
+            f"{design} misses timing on the {board.title}: it reaches {reached.core:.1f} MHz and"
+            f" needs {needed:.4g}. {_faster(design, board, folder)}"
+        )
+    return Build(design, board, [flows.pack(board, folder)], uses, *reached)
 
 
-def _routed(design: Design, board: Board, folder: Path) -> float:
-    needed, best = flows.needed_clock(design, board), 0.0
+def _routed(design: Design, board: Board, folder: Path) -> Reached:
+    needed, best = flows.needed_clock(design, board), Reached(0.0)
     for seed in range(1, _SEEDS + 1):
-        best = max(best, flows.route(design, board, folder, seed))
-        if not _LUCK * needed <= best < needed:
+        reached = flows.route(design, board, folder, seed)
+        best = max(best, reached, key=lambda clocks: clocks.limit(design))
+        # DVI's few fast paths are at the mercy of the placement, so any miss there may mend.
+        if best.limit(design) >= needed or best.core < _LUCK * needed:
             break
     return best
 
@@ -150,7 +165,7 @@ def _faster(design: Design, board: Board, folder: Path) -> str:
 
     def clock(balls: int) -> float:
         flows.synthesize(fewer := replace(design, balls=balls), board, folder)
-        return _routed(fewer, board, folder)
+        return _routed(fewer, board, folder).limit(fewer)
 
     needed = flows.needed_clock(design, board)
     if (best := clock(1)) < needed:

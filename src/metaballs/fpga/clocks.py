@@ -26,7 +26,8 @@ class Pll(NamedTuple):
     feedbacks: Sequence[float]
     afters: Sequence[int]
 
-    def nearest(self, crystal: float, wanted: float) -> Dividers:
+    def nearest(self, crystal: float, wanted: float, ratio: int = 1) -> Dividers:
+        """The last divider is a multiple of `ratio`, for a second output so many times as fast."""
         befores = range(1, int(crystal / self.slowest_input) + 1)
         best = min(
             (
@@ -34,6 +35,7 @@ class Pll(NamedTuple):
                 for before, feedback in product(befores, self.feedbacks)
                 if self.oscillator[0] <= crystal / before * feedback <= self.oscillator[1]
                 for after in self.afters
+                if after % ratio == 0
             ),
             key=lambda dividers: round(abs(dividers.output(crystal) - wanted), 6),
         )

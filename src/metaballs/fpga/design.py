@@ -9,6 +9,7 @@ from metaballs.fpga import arithmetic
 from metaballs.fpga.registers import REGISTER_BITS, Balls, scattered
 from metaballs.fpga.shading import STYLES, Shading, shading
 from metaballs.fpga.timings import TIMINGS, Timing
+from metaballs.fpga.tmds import TMDS_BITS
 from metaballs.messages import counted
 from metaballs.rendering.styles.base import Style
 from metaballs.rendering.styles.flat import Palette
@@ -38,6 +39,8 @@ class Design:
             gives that many at once, and its clock is that many times slower.
         multipliers: Whether to start each row with two or three multipliers in a lane, in place
             of adders. They save about 700 LUTs, but an ECP5's are too slow for 1920x1080.
+        dvi: Whether to give each pixel's TMDS words too. Left out, `build` does so where the
+            board's socket can carry the video mode, and nothing else does.
         seed: Picks the scatter.
     """
 
@@ -49,10 +52,13 @@ class Design:
     buffer: tuple[int, int] | None = None
     lanes: int = 1
     multipliers: bool = False
+    dvi: bool | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
         checks.whole("seed", self.seed, 0)
+        if self.dvi is not None:
+            checks.switch("dvi", self.dvi)
         if checks.whole("lanes", self.lanes, 1) not in (1, 2, 4, 8, 16):
             raise ValueError(f"lanes must be 1, 2, 4, 8 or 16, not {self.lanes}")
         object.__setattr__(self, "lanes", int(self.lanes))
@@ -79,6 +85,8 @@ class Design:
             parts.append("from a double buffer of {}x{}".format(*self.size))
         if self.lanes > 1:
             parts.append(f"in {self.lanes} lanes")
+        if self.dvi:
+            parts.append("with DVI")
         return " ".join(parts)
 
     def _check_lanes(self) -> None:
@@ -158,6 +166,11 @@ class Design:
     def megahertz(self) -> float:
         """The clock that the core needs."""
         return self.timing.megahertz / self.pixels_per_clock
+
+    @property
+    def shift_ratio(self) -> int:
+        """How many times as fast a board's fastest clock is: DVI's sends a bit on each edge."""
+        return TMDS_BITS // 2 * self.pixels_per_clock if self.dvi else 1
 
     @property
     def line_clocks(self) -> int:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from metaballs.checks import quoted
 from metaballs.fpga.design import Design, require_design
+from metaballs.fpga.tmds import TMDS_CLOCKS
 from metaballs.io.output import PathLike, by_ending, drafting, require_folder, scratch
 
 if TYPE_CHECKING:
@@ -15,11 +16,12 @@ _HEADING = """\
 // Made by metaballs. clk is {design.megahertz:g} MHz; rst is synchronous and active high.
 // write__address is 8 * ball + register: 0 x, 1 y, 2 vx, 3 vy, 4 radius, in eighths of a pixel.
 // A word passes when write__valid and write__ready are both high.
-
+{dvi}
 // Operands are widened by Verilog's own rules, and a limit may be 0.
 /* verilator lint_off WIDTH */
 /* verilator lint_off UNSIGNED */
 """
+_DVI = f"// Each tmds_ word comes {TMDS_CLOCKS} clocks after its colour. Send bit 0 first.\n"
 
 
 def verilog(design: Design, path: PathLike | None = None, *, name: str = "metaballs") -> str:
@@ -34,7 +36,8 @@ def verilog(design: Design, path: PathLike | None = None, *, name: str = "metaba
     if path is not None:
         by_ending(path, dict.fromkeys((".v", ".sv")), "save Verilog as")
         require_folder(path)
-    text = _HEADING.format(design=design) + modules(Core(design), name)
+    heading = _HEADING.format(design=design, dvi=_DVI if design.dvi else "")
+    text = heading + modules(Core(design), name)
     if path is not None:
         with drafting(path) as draft:
             draft.write_text(text)

@@ -11,11 +11,25 @@ from metaballs.fpga.tools import yowasp
 
 NAME = "metaballs"
 RAM = "block RAMs"
+_CROSSING_CLOCKS = 2
+"""The shift clocks that `Serializer` allows to a path from the core's clock."""
 
 
 class Use(NamedTuple):
     used: int
     available: int
+
+
+class Reached(NamedTuple):
+    """The fastest clocks that a routed design allows, in MHz."""
+
+    core: float
+    shift: float | None = None
+    """DVI's, with the paths that cross to it."""
+
+    def limit(self, design: Design) -> float:
+        """The fastest core clock that keeps both within theirs."""
+        return min(self.core, self.shift / design.shift_ratio) if self.shift else self.core
 
 
 _NEXTPNR_NAMES = {
@@ -47,7 +61,7 @@ def synthesize(design: Design, board: Board, folder: Path) -> dict[str, Use]:
     from metaballs.fpga.gateware.top import Top
 
     family = board.family
-    (folder / f"{NAME}.{family.pins_file}").write_text(board.constraints)
+    (folder / f"{NAME}.{family.pins_file}").write_text(board.constraints(design))
     # An ECP5's block RAM takes most of a clock of 1920x1080 to read. Only a buffer needs it.
     options = " -nobram" if family.name == "ecp5" and not design.buffer else ""
     if family.name == "ice40":  # It is short of logic, and its clocks are slow anyway.
@@ -72,13 +86,23 @@ def synthesize(design: Design, board: Board, folder: Path) -> dict[str, Use]:
     }
 
 
-def route(design: Design, board: Board, folder: Path, seed: int) -> float:
-    """Place and route. Gives the fastest clock at which the result works, in MHz."""
+def route(design: Design, board: Board, folder: Path, seed: int) -> Reached:
+    """Place and route."""
     output = "--asc" if board.family.name == "ice40" else "--textcfg"
     options = [output, f"{NAME}.txt", "--seed", str(seed), "--timing-allow-fail"]
     options += ["--placer-heap-timingweight", "30"]  # The usual 10 lets a unit spread too far.
     report = _nextpnr(design, board, folder, options, f"Placing and routing {design}")
-    return min(clock["achieved"] for clock in report["fmax"].values())
+    clocks = sorted(report["fmax"].values(), key=lambda clock: clock["constraint"])
+    if not design.dvi:
+        return Reached(min(clock["achieved"] for clock in clocks))
+    core, shift = (clock["achieved"] for clock in clocks)
+    # nextpnr reports the longest path between two clocks, but holds it to no limit.
+    crossing = max(
+        sum(step["delay"] for step in path["path"])
+        for path in report["critical_paths"]
+        if path["from"] != path["to"] and "<async>" not in (path["from"], path["to"])
+    )
+    return Reached(core, min(shift, _CROSSING_CLOCKS * 1000 / crossing))
 
 
 def pack(board: Board, folder: Path) -> Path:
@@ -91,7 +115,7 @@ def pack(board: Board, folder: Path) -> Path:
 
 def needed_clock(design: Design, board: Board) -> float:
     """The standard's clock or the PLL's, whichever is the faster."""
-    return max(design.megahertz, board.clock(design.megahertz))
+    return max(design.megahertz, board.clock(design))
 
 
 def _nextpnr(design: Design, board: Board, folder: Path, options: list[str], doing: str) -> Any:

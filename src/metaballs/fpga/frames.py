@@ -31,6 +31,8 @@ class Frame:
 
     The vertical blanking comes first, and the horizontal last.
     """
+    tmds: Array | None = None
+    """With DVI, (lines, pixels, 3) uint16: the words of red, green and blue for each of those."""
 
     def __repr__(self) -> str:
         return f"<Frame: {self.timing}>"

@@ -6,6 +6,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.fpga import arithmetic as bits
+from metaballs.fpga import tmds
 from metaballs.fpga.design import Design
 from metaballs.fpga.frames import HSYNC, VISIBLE, VSYNC, Frame, Writes, schedule
 from metaballs.fpga.registers import REGISTER_BITS, REGISTERS, Write
@@ -77,8 +78,11 @@ def _frame(design: Design, levels: Array) -> Frame:
     signals = np.zeros((timing.down.total, timing.across.total, 4), np.uint8)
     window = signals[timing.down.blank + top :, left:][:down, :across]
     window[..., :3] = design.shading.colors[shades[rows[:, None], columns]]
-    signals[..., 3] = _syncs(timing)
-    return Frame(timing, signals)
+    signals[..., 3] = syncs = _syncs(timing)
+    if not design.dvi:
+        return Frame(timing, signals)
+    words = tmds.encoded(signals[..., :3], syncs & (HSYNC | VSYNC), syncs & VISIBLE > 0)
+    return Frame(timing, signals, words)
 
 
 def _syncs(timing: Timing) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from amaranth.hdl import Cat, Module
+from amaranth.hdl import Cat, Const, Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.sim import Simulator, SimulatorContext
@@ -11,16 +11,23 @@ from amaranth.sim import Simulator, SimulatorContext
 from metaballs.fpga.arithmetic import WORD_BITS
 from metaballs.fpga.design import Design
 from metaballs.fpga.gateware.core import Core
+from metaballs.fpga.gateware.pipes import held
 from metaballs.fpga.registers import Write
+from metaballs.fpga.tmds import TMDS_BITS, TMDS_CLOCKS
 
 
 class Bench(wiring.Component):
-    """`signals` has four bytes for each pixel, as a `Frame` does."""
+    """`signals` has four bytes for each pixel, as a `Frame` does.
+
+    With DVI they are `delay` clocks late, to meet their three words, which fill eight more bytes.
+    """
 
     def __init__(self, design: Design) -> None:
         self.design = design
+        self.delay, self.pixel_bits = (TMDS_CLOCKS, 96) if design.dvi else (0, 32)
         offer = dict(valid=In(1), address=In(design.address_bits), data=In(WORD_BITS))
-        super().__init__(offer | dict(taken=Out(1), signals=Out(32 * design.pixels_per_clock)))
+        signals = Out(self.pixel_bits * design.pixels_per_clock)
+        super().__init__(offer | dict(taken=Out(1), signals=signals))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -32,8 +39,10 @@ class Bench(wiring.Component):
         m.d.sync += self.taken.eq(port.valid & port.ready)
         for pixel in range(self.design.pixels_per_clock):
             colors = (each.word_select(pixel, 8) for each in (core.red, core.green, core.blue))
-            signals = Cat(*colors, core.hsync, core.vsync, core.visible)
-            m.d.sync += self.signals.word_select(pixel, 32).eq(signals)
+            video = Cat(*colors, core.hsync, core.vsync, core.visible, Const(0, 5))
+            words = (Cat(each.word_select(pixel, TMDS_BITS), Const(0, 6)) for each in core.tmds)
+            signals = Cat(held(m, "video", video, self.delay), *words)
+            m.d.sync += self.signals.word_select(pixel, self.pixel_bits).eq(signals)
         return m
 
 
@@ -42,6 +51,8 @@ def interpreted(design: Design, planned: Iterable[list[Write]]) -> Iterator[byte
     bench, finished = Bench(design), []
 
     async def drive(context: SimulatorContext) -> None:
+        for _ in range(bench.delay):
+            await context.tick()
         for writes in planned:
             signals, done = bytearray(), 0
             for _ in range(design.frame_clocks):

@@ -12,8 +12,10 @@ from amaranth.lib.wiring import In, Out
 
 from metaballs.fpga.design import Design
 from metaballs.fpga.gateware.buffer import BUFFER_CLOCKS, DoubleBuffer
+from metaballs.fpga.gateware.dvi import Encoder
 from metaballs.fpga.gateware.painter import Painter, painter_clocks, register_port
 from metaballs.fpga.gateware.pipes import held, looked_up
+from metaballs.fpga.tmds import TMDS_BITS
 
 _COLOR_CLOCKS = 2
 _AHEAD = BUFFER_CLOCKS + _COLOR_CLOCKS
@@ -21,13 +23,23 @@ _AHEAD = BUFFER_CLOCKS + _COLOR_CLOCKS
 
 
 class Core(wiring.Component):
-    """Runs at `design.megahertz`. Each colour has 8 bits for each pixel, the leftmost lowest."""
+    """Runs at `design.megahertz`. Each colour has 8 bits for each pixel, the leftmost lowest.
+
+    With DVI each has a TMDS word for each pixel too, `TMDS_CLOCKS` later.
+    """
 
     def __init__(self, design: Design) -> None:
         self.design = design
         colors = dict.fromkeys(("red", "green", "blue"), Out(8 * design.pixels_per_clock))
         syncs = dict.fromkeys(("hsync", "vsync", "visible"), Out(1))
-        super().__init__({"write": In(register_port(design)), **colors, **syncs})
+        words = Out(TMDS_BITS * design.pixels_per_clock)
+        tmds = {f"tmds_{color}": words for color in colors if design.dvi}
+        super().__init__({"write": In(register_port(design)), **colors, **syncs, **tmds})
+
+    @property
+    def tmds(self) -> list[Signal]:
+        """The words of red, green and blue, if it has them."""
+        return [self.tmds_red, self.tmds_green, self.tmds_blue] if self.design.dvi else []
 
     def elaborate(self, platform: Any) -> Module:
         m, design = Module(), self.design
@@ -47,6 +59,8 @@ class Core(wiring.Component):
             m.d.comb += [buffer.valid.eq(painter.valid), buffer.shades.eq(shades)]
             shades, lit = buffer.shade, buffer.covered
         self._color(m, shades, held(m, "lit", lit, reset=True))
+        if design.dvi:
+            self._encode(m)
         return m
 
     def _beam(self, m: Module) -> tuple[Value, Value, Value]:
@@ -81,3 +95,10 @@ class Core(wiring.Component):
             m.d.sync += color.eq(Mux(lit, entry, 0))
         for channel, port in enumerate((self.red, self.green, self.blue)):
             m.d.comb += port.eq(Cat(color.word_select(channel, 8) for color in colors))
+
+    def _encode(self, m: Module) -> None:
+        colors, controls = (self.red, self.green, self.blue), (0, 0, Cat(self.hsync, self.vsync))
+        for color, control, words in zip(colors, controls, self.tmds, strict=True):
+            m.submodules[f"{color.name}_encoder"] = encoder = Encoder(self.design.pixels_per_clock)
+            m.d.comb += [encoder.color.eq(color), encoder.control.eq(control)]
+            m.d.comb += [encoder.visible.eq(self.visible), words.eq(encoder.words)]

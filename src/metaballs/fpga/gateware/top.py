@@ -1,4 +1,4 @@
-"""The core on a board: a PLL, the serial port, and twelve bits of colour for a Pmod VGA."""
+"""The core on a board: a PLL, the serial port, twelve bits of colour for a Pmod VGA, and DVI."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ from amaranth.hdl import (
     Cat,
     ClockDomain,
     ClockSignal,
+    Const,
     DomainRenamer,
     Instance,
     Module,
@@ -19,9 +20,11 @@ from amaranth.lib.wiring import In, Out
 from metaballs.fpga.boards import Board
 from metaballs.fpga.design import Design
 from metaballs.fpga.gateware.core import Core
+from metaballs.fpga.gateware.dvi import Serializer
 from metaballs.fpga.gateware.pipes import held
 from metaballs.fpga.gateware.serial import SerialWriter
 from metaballs.fpga.registers import BAUD
+from metaballs.fpga.tmds import CLOCK_WORD, TMDS_BITS
 
 
 class Top(wiring.Component):
@@ -29,14 +32,15 @@ class Top(wiring.Component):
 
     def __init__(self, design: Design, board: Board) -> None:
         self.design, self.board = design, board
-        super().__init__(dict(crystal=In(1), rx=In(1), vga=Out(len(board.vga))))
+        dvi = dict(dvi=Out(len(board.dvi_pins))) if design.dvi else {}
+        super().__init__(dict(crystal=In(1), rx=In(1), vga=Out(len(board.vga)), **dvi))
 
     def elaborate(self, platform: Any) -> Module:
         m, design = Module(), self.design
         m.domains.sync = ClockDomain()
         m.submodules.reset = ResetSynchronizer(~self._pll(m))
         m.submodules.core = core = Core(design)
-        bit_clocks = round(self.board.clock(design.megahertz) * 1e6 / BAUD)
+        bit_clocks = round(self.board.clock(design) * 1e6 / BAUD)
         # It is still until a byte comes, and a reset would be slow to cross the chip to it.
         m.domains.free = ClockDomain(reset_less=True)
         m.d.comb += ClockSignal("free").eq(ClockSignal())
@@ -44,8 +48,14 @@ class Top(wiring.Component):
         m.submodules.serial = DomainRenamer("free")(serial)
         wiring.connect(m, serial.write, core.write)
         m.d.comb += serial.rx.eq(self.rx)
+        self._vga(m, core)
+        if design.dvi:
+            self._dvi(m, core)
+        return m
+
+    def _vga(self, m: Module, core: Core) -> None:
         pixels = []
-        for pixel in range(design.pixels_per_clock):
+        for pixel in range(self.design.pixels_per_clock):
             colors = (port.word_select(pixel, 8)[4:] for port in (core.red, core.blue, core.green))
             pixels.append(held(m, "pixel", Cat(*colors, core.hsync, core.vsync)))
         if len(pixels) == 1:
@@ -54,12 +64,21 @@ class Top(wiring.Component):
             m.submodules += [
                 self._both_edges(m, *bits) for bits in zip(self.vga, *pixels, strict=True)
             ]
-        return m
+
+    def _dvi(self, m: Module, core: Core) -> None:
+        """The clock goes out as a fourth word, so it is delayed just as the data is."""
+        m.domains.shift = ClockDomain(reset_less=True)
+        m.submodules.serializer = serializer = Serializer(len(self.dvi), self.design.shift_ratio)
+        clock = Const(CLOCK_WORD, TMDS_BITS).replicate(self.design.pixels_per_clock)
+        for line, word in enumerate([*reversed(core.tmds), clock]):
+            m.d.comb += serializer.words[line].eq(word)
+            first, second = serializer.pairs[line]
+            m.submodules += self._both_edges(m, self.dvi[line], first, second, "shift")
 
     def _pll(self, m: Module) -> Value:
-        """Drives the clock, and gives whether it is steady."""
+        """Drives the clocks, and gives whether they are steady."""
         family, crystal = self.board.family, self.board.crystal
-        before, feedback, after = self.board.dividers(self.design.megahertz)
+        before, feedback, after = self.board.dividers(self.design)
         clock, locked, loop = ClockSignal(), Signal(), Signal()
         if family.name == "ice40":
             m.submodules.pll = Instance(
@@ -76,7 +95,14 @@ class Top(wiring.Component):
                 o_LOCK=locked,
             )
         elif family.name == "ecp5":
-            # One output only closes the loop, which leaves the other's divider free.
+            # One output only closes the loop, which leaves the others' dividers free.
+            divider = after // self.design.shift_ratio
+            shift = dict(
+                p_CLKOS2_ENABLE="ENABLED",
+                p_CLKOS2_DIV=divider,
+                p_CLKOS2_CPHASE=divider - 1,
+                o_CLKOS2=ClockSignal("shift"),
+            )
             m.submodules.pll = Instance(
                 "EHXPLLL",
                 a_ICP_CURRENT="12",
@@ -99,6 +125,7 @@ class Top(wiring.Component):
                 o_CLKOP=loop,
                 o_CLKOS=clock,
                 o_LOCK=locked,
+                **(shift if self.design.dvi else {}),
             )
         else:
             unbuffered = Signal()
@@ -119,8 +146,10 @@ class Top(wiring.Component):
             m.submodules.clock = Instance("BUFG", i_I=unbuffered, o_O=clock)
         return locked
 
-    def _both_edges(self, m: Module, pin: Value, first: Value, second: Value) -> Instance:
-        clock = ClockSignal()
+    def _both_edges(
+        self, m: Module, pin: Value, first: Value, second: Value, domain: str = "sync"
+    ) -> Instance:
+        clock = ClockSignal(domain)
         if self.board.family.name == "ice40":
             # This one takes its second input half a clock later, when that has already changed.
             return Instance(
