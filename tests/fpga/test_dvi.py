@@ -111,5 +111,5 @@ def test_words_are_sent_whole_and_loaded_clear_of_their_changes_at_any_phase(rat
     simulator.add_testbench(listen, background=True)
     simulator.run()
     first = "".join(sent).index("".join(f"{word:0{2 * ratio}b}"[::-1] for word in words)) // 2
-    # `sent[n]` was loaded on edge n. The third edge after a change is 2 to 3 clocks from it.
-    assert first - changes[5] == 3
+    # `sent[n + 2]` was loaded on edge n. The third edge after a change is 2 to 3 clocks from it.
+    assert first - 2 - changes[5] == 3

@@ -78,12 +78,13 @@ class Serializer(wiring.Component):
         m.submodules.synchronizer = FFSynchronizer(started, running, o_domain="shift")
         for word, pair in zip(self.words, self.pairs, strict=True):
             # At 370 MHz there is time for one LUT and a short wire. So each line has a Johnson
-            # counter of its own, and a spare register on the way to its pin.
+            # counter of its own, and spare registers on the way to its pin.
             count, loads, bits = Signal(-(-self.ratio // 2)), Signal(), Signal(len(word))
+            relays = Signal(4)
             m.d.shift += [
                 count.eq(Cat(running & ~count[self.ratio // 2 - 1 :].any(), count)),
                 loads.eq(count[-1] & ~count[-2]),
                 bits.eq(Mux(loads, held(m, "word", word), bits.rotate_right(2))),
-                pair.eq(bits[:2]),
+                Cat(relays, pair).eq(Cat(bits[:2], relays)),
             ]
         return m
