@@ -6,12 +6,12 @@ import pytest
 from solids import assert_sound, piece_volumes
 
 import metaballs as mb
-from metaballs.classic.cubes import blank_grid, follow_surface, full_grid
+from metaballs.classic.cubes import blank_grid, follow_surface, followed_cells, full_grid
 
 METHODS = [full_grid, follow_surface]
 
 
-@pytest.mark.parametrize("step", mb.classic.ladder(4), ids=repr)
+@pytest.mark.parametrize("step", mb.classic.ladder("surface-following"), ids=repr)
 def test_vertices_and_normals_lie_on_the_exact_surface(step):
     mesh = step.mesh
     assert_sound(mesh)
@@ -26,12 +26,32 @@ def test_vertices_and_normals_lie_on_the_exact_surface(step):
 
 
 def test_following_finds_the_full_grids_mesh_from_few_cells():
-    full, followed = mb.classic.ladder(4)
+    full, followed = mb.classic.ladder("surface-following")
     assert len(followed.mesh.faces) == len(full.mesh.faces)
     assert followed.mesh.volume == pytest.approx(full.mesh.volume, rel=1e-5)
     # A crossed cell has two triangles on average.
     assert followed.visited == pytest.approx(len(full.mesh.faces) / 2 / 127**3, rel=0.02)
     assert followed.visited < 0.1 < full.visited == 1
+
+
+def test_the_visited_cells_are_those_on_the_surface_and_the_climb_to_it():
+    center, grid = np.array([0.33, -0.21, 0.12]), blank_grid(32, 0.1)
+    cells, crossed = followed_cells(mb.Field([center], 0.9, falloff="inverse-square"), grid)
+    corners = np.indices((31,) * 3).reshape(3, -1, 1).T + np.indices((2,) * 3).reshape(3, 1, 8).T
+    inside = np.linalg.norm((corners - 16) * 0.1 - center, axis=2) < 0.9
+    expected = corners[0, inside.any(axis=0) & ~inside.all(axis=0)]
+    assert sorted(cells[crossed].tolist()) == expected.tolist()
+    assert cells[~crossed].tolist() == [[19, 13, z] for z in range(17, 26)]
+    assert not grid.rows.any()
+
+
+def test_the_picture_of_visits_shows_each_centre_in_orange_and_the_corners_dark():
+    full, followed = mb.classic.ladder("surface-following")
+    cells = followed.visits.pixels[3::6, 3::6][::-1].astype(int)
+    x, _, z = (followed.field.centers * 8 + 64).astype(int).T
+    assert (cells[z, x, 0] > cells[z, x, 2] + 100).all()
+    assert cells[::126, ::126, :3].max() < 64
+    assert full.visits is None
 
 
 def test_following_misses_a_cavity_that_the_engine_finds():

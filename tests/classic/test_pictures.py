@@ -1,4 +1,4 @@
-"""Articles 1 and 2 against the exact field. A step may err only as far as its tricks allow."""
+"""Two ladders against the exact field. A step may err only as far as its tricks allow."""
 
 from itertools import islice
 
@@ -9,7 +9,9 @@ import pytest
 import metaballs as mb
 from metaballs.classic import demo_effect, stamps
 
-FIRST, SECOND = ({step.name: step for step in mb.classic.ladder(n)} for n in (1, 2))
+FIRST, SECOND = (
+    {step.name: step for step in mb.classic.ladder(n)} for n in ("demo-effect", "numpy")
+)
 
 
 def distances(step, centers):

@@ -1,4 +1,4 @@
-"""The classic methods, step by step, to read and to run. `ladder(article)` lists them."""
+"""The classic methods, step by step, to read and to run. `ladder(name)` lists them."""
 
 from metaballs.classic.ladders import ladder
 from metaballs.classic.steps import Step

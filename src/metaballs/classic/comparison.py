@@ -1,11 +1,11 @@
-"""Each article's scene, by each of its methods and by the engine."""
+"""Each ladder's scene, by each of its steps and by the engine."""
 
 from dataclasses import dataclass
 from html import escape
 from itertools import groupby
 
 from metaballs.classic import figures
-from metaballs.classic.ladders import ARTICLES, ENGINE, article_of
+from metaballs.classic.ladders import ENGINE, LADDERS, ladder_name
 from metaballs.classic.measuring import Measured, measure
 from metaballs.progress import report
 from metaballs.rendering.picture import Picture
@@ -21,8 +21,8 @@ class Comparison:
 
     @property
     def _groups(self) -> figures.Groups:
-        grouped = groupby(self.rows, lambda row: row.article)
-        return [(f"{n}. {ARTICLES[n].title}", ARTICLES[n].scene, list(rows)) for n, rows in grouped]
+        grouped = groupby(self.rows, lambda row: row.ladder)
+        return [(LADDERS[name].title, LADDERS[name].scene, list(rows)) for name, rows in grouped]
 
     def __repr__(self) -> str:
         width = max(len(row.cells[0]) for row in self.rows)
@@ -52,15 +52,15 @@ class Comparison:
         return figures.sheet(self._groups)
 
 
-def compare(*articles: int) -> Comparison:
-    """Measure a frame of each step of these articles, and of the engine. Left out, they are all.
+def compare(*ladders: str | int) -> Comparison:
+    """Measure a frame of each step of these ladders, and of the engine. Left out, they are all.
 
     The steps run on one thread, as they were written, and the engine on all.
     """
-    chosen = {number: article_of(number) for number in articles} or ARTICLES
-    steps = [(number, step) for number, article in chosen.items() for step in article.steps()]
+    chosen = dict.fromkeys(map(ladder_name, ladders)) or LADDERS
+    steps = [(name, step) for name in chosen for step in LADDERS[name].steps()]
     rows = []
-    for number, step in steps:
-        rows.append(measure(number, step))
+    for name, step in steps:
+        rows.append(measure(name, step))
         report("Comparing", len(rows), len(steps))
     return Comparison(tuple(rows))

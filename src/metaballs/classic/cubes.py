@@ -1,4 +1,4 @@
-"""Article 4: marching cubes on mass / d², over the full grid or by following the surface.
+"""Marching cubes on mass / d², over the full grid or by following the surface.
 
 Both methods make a list of cells, and the same code turns the list into triangles. Samples are
 numbered with x running fastest, a cell has the number of its lowest corner, and lengths in the
@@ -87,6 +87,14 @@ def follow_surface(field: Field, grid: Grid) -> Marched:
     balls = _balls(field, grid)
     last = list_followed(balls, grid)
     return Marched(_mesh(balls, grid, last), last / (grid.side - 1) ** 3)
+
+
+def followed_cells(field: Field, grid: Grid) -> tuple[Array, Array]:
+    """The (x, y, z) of each cell that `follow_surface` visits, and whether it is on the surface."""
+    last = list_followed(_balls(field, grid), grid)
+    wipe(grid, last)
+    places = np.unravel_index(grid.listed[1 : last + 1], (grid.side,) * 3, order="F")
+    return np.column_stack(places), ~np.isin(grid.cases[1 : last + 1], (0, ALL_INSIDE))
 
 
 @inline

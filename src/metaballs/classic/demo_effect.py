@@ -1,4 +1,4 @@
-"""Article 1: six balls on a 600x600 screen, from the first picture to the fastest tables.
+"""The demo effect: six balls on a 600x600 screen, from the first picture to the fastest tables.
 
 Each step is one compiled loop over the screen, so their times compare. It takes where the balls
 are, their sizes (or a table for each), a palette, and the screen, whose pixels are RGBA words.
@@ -95,6 +95,11 @@ def sine_each(places: Array, sizes: Array, palette: Array, screen: Array) -> Non
     for y in range(SIDE):
         for x in range(SIDE):
             screen[y, x] = sines(inverse_power(x, y, places, sizes))
+
+
+def palette_of(colors: Any) -> Array:
+    """The colour of each whole power."""
+    return colors(np.arange(256))
 
 
 @kernel

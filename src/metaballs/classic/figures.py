@@ -1,17 +1,19 @@
 """The chart and the sheet of a comparison. Lengths are in points, of two pixels each."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from metaballs.classic.ladders import ENGINE
 from metaballs.classic.measuring import Measured
+from metaballs.messages import counted
 from metaballs.rendering.picture import Picture
 
 Groups = Sequence[tuple[str, str, Sequence[Measured]]]
-"""For each article: its title, its scene and its rows."""
+"""For each ladder: its title, its scene and its rows."""
 
 _SCALE, _MARGIN = 2, 32
 _INK, _QUIET, _RULE, _BAR, _ACCENT = "#1c2330", "#667085", "#e4e7ec", "#9db0cc", "#e4502e"
@@ -37,12 +39,12 @@ class _Page:
         corners = [round(_SCALE * side) for side in (x, y, x + width, y + height)]
         self.pen.rounded_rectangle(corners, 2 * _SCALE, color)
 
-    def paste(self, x: int, y: int, side: int, picture: Picture) -> None:
+    def paste(self, x: int, y: int, width: int, height: int, picture: Picture) -> None:
         # A small picture keeps its square pixels, which are part of what it shows.
-        small = picture.size[0] < _SCALE * side
+        small = picture.size[0] < _SCALE * width
         how = Image.Resampling.NEAREST if small else Image.Resampling.LANCZOS
-        scaled = Image.fromarray(picture.pixels).resize((_SCALE * side,) * 2, how)
-        self.box(x - 1, y - 1, side + 1.5, side + 1.5, _RULE)
+        scaled = Image.fromarray(picture.pixels).resize((_SCALE * width, _SCALE * height), how)
+        self.box(x - 1, y - 1, width + 1.5, height + 1.5, _RULE)
         self.image.paste(scaled, (_SCALE * x, _SCALE * y))
 
     def picture(self) -> Picture:
@@ -54,7 +56,7 @@ def _color(row: Measured, usual: str) -> str:
 
 
 def chart(groups: Groups) -> Picture:
-    """One logarithmic scale serves all the articles."""
+    """One logarithmic scale serves all the ladders."""
     width, left, span, pitch, above, below = 1000, 280, 480, 24, 50, 28
     powers = [math.log10(1000 * row.seconds) for *_, rows in groups for row in rows]
     least, most = math.floor(min(powers) - 0.1), math.ceil(max(powers))
@@ -86,20 +88,40 @@ def chart(groups: Groups) -> Picture:
     return page.picture()
 
 
+class _Tile(NamedTuple):
+    picture: Picture
+    title: str
+    color: str
+    caption: str
+
+
+def _tiles(rows: Sequence[Measured]) -> Iterator[_Tile]:
+    for row in rows:
+        step, (_, time, _, error) = row.step, row.cells
+        cost = f"{counted(step.clocks, 'clock')} a pixel" if step.clocks else time
+        yield _Tile(step.picture, step.name, _color(row, _INK), f"{cost}, error {error}")
+        if step.visits is not None:
+            yield _Tile(step.visits, "the cells that it visits", _INK, f"{step.visited:.1%} of all")
+
+
 def sheet(groups: Groups) -> Picture:
-    side, gap, above, caption = 192, 14, 48, 54
-    columns = min(6, max(len(rows) for *_, rows in groups))
-    heights = [above + math.ceil(len(rows) / columns) * (side + caption) for *_, rows in groups]
-    page = _Page(2 * _MARGIN + columns * (side + gap) - gap, sum(heights) + _MARGIN)
+    width, gap, above, caption = 192, 14, 48, 54
+    tiled = [list(_tiles(rows)) for *_, rows in groups]
+    columns = min(6, max(map(len, tiled)))
+    talls = [width * tiles[0].picture.size[1] // tiles[0].picture.size[0] for tiles in tiled]
+    heights = [
+        above + math.ceil(len(tiles) / columns) * (tall + caption)
+        for tiles, tall in zip(tiled, talls, strict=True)
+    ]
+    page = _Page(2 * _MARGIN + columns * (width + gap) - gap, sum(heights) + _MARGIN)
     top = _MARGIN // 2
-    for (title, scene, rows), height in zip(groups, heights, strict=True):
+    for (title, scene, _), tiles, tall, height in zip(groups, tiled, talls, heights, strict=True):
         page.heading(top + above - 14, title, scene)
-        for index, row in enumerate(rows):
+        for index, tile in enumerate(tiles):
             line, column = divmod(index, columns)
-            x, y = _MARGIN + column * (side + gap), top + above + line * (side + caption)
-            _, time, _, error = row.cells
-            page.paste(x, y, side, row.step.picture)
-            page.text(x, y + side + 19, row.step.name, _color(row, _INK))
-            page.text(x, y + side + 37, f"{time}, error {error}", _QUIET, 12)
+            x, y = _MARGIN + column * (width + gap), top + above + line * (tall + caption)
+            page.paste(x, y, width, tall, tile.picture)
+            page.text(x, y + tall + 19, tile.title, tile.color)
+            page.text(x, y + tall + 37, tile.caption, _QUIET, 12)
         top += height
     return page.picture()

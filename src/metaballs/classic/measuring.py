@@ -6,13 +6,14 @@ import tracemalloc
 from typing import NamedTuple
 
 from metaballs.classic.steps import Step
+from metaballs.messages import counted
 
 _BUDGET = 0.15
 """Seconds of timing for each step, beyond its three runs."""
 
 
 class Measured(NamedTuple):
-    article: int
+    ladder: str
     step: Step
     seconds: float
     """The median for a frame, without compiling or making tables."""
@@ -29,6 +30,8 @@ class Measured(NamedTuple):
         name, visited = self.step.name, self.step.visited
         if visited is not None and visited < 1:
             name += f" ({visited:.1%} of cells)"
+        if self.step.clocks:
+            name += f" ({counted(self.step.clocks, 'clock')} a pixel)"
         memory = f"{_rounded(self.memory / 1e6)} MB"
         return name, f"{_rounded(1000 * self.seconds)} ms", memory, f"{self.error:.3%}"
 
@@ -63,5 +66,5 @@ def _memory(step: Step) -> int:
             tracemalloc.stop()
 
 
-def measure(article: int, step: Step) -> Measured:
-    return Measured(article, step, _seconds(step), _memory(step))
+def measure(ladder: str, step: Step) -> Measured:
+    return Measured(ladder, step, _seconds(step), _memory(step))

@@ -1,4 +1,4 @@
-"""Article 2: radius over distance on a 128x128 frame, in plain Python and then in NumPy.
+"""Radius over distance on a 128x128 frame, in plain Python and then in NumPy.
 
 Nothing here is compiled. Pixel (x, y) shows the point (x, y), and balls must be in the frame.
 """

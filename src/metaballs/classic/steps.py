@@ -1,6 +1,5 @@
-"""One step of an article: its code, what it makes, and how far that is from the exact field."""
+"""One step of a ladder: its code, what it makes, and how far that is from the exact field."""
 
-import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +11,7 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.classic.cubes import Marched
+from metaballs.classic.listings import listing
 from metaballs.classic.views import view_of
 from metaballs.field.field import Field
 from metaballs.meshing.mesh import Mesh
@@ -34,7 +34,8 @@ class Motion(NamedTuple):
     places: Array
     speeds: Array
     low: float
-    high: float
+    high: Any
+    """One for all axes, or one for each."""
 
     def in_fixed_point(self) -> "Motion":
         places, speeds = (np.rint(256 * part).astype(np.int32) for part in self[:2])
@@ -58,8 +59,12 @@ class Step:
     prepare: Callable[[], Draw]
     """Makes the tables and buffers, and returns the work that is left for each frame."""
     code: tuple[Callable[..., Any], ...]
+    """The functions that make it what it is, with its own idea first."""
     look: Callable[[Array], Array] | None = None
     """In 2D, the frame that exact values would give."""
+    clocks: int | None = None
+    """For a model of hardware, the clocks that it takes for each pixel."""
+    show_visits: Callable[[], Picture] | None = None
 
     def __repr__(self) -> str:
         return f"<Step: {self.name}>"
@@ -69,7 +74,8 @@ class Step:
 
     @property
     def source(self) -> str:
-        return "\n\n".join(map(inspect.getsource, self.code))
+        """Its own idea first, and then the code that uses it and that it uses."""
+        return listing(self.code)
 
     @cached_property
     def _first(self) -> Any:
@@ -89,6 +95,11 @@ class Step:
     def visited(self) -> float | None:
         """The share of its grid's cells that it looks at, if it has a grid."""
         return self._first.visited if isinstance(self._first, Marched) else None
+
+    @cached_property
+    def visits(self) -> Picture | None:
+        """A picture of the cells that it looks at, if it passes over some."""
+        return self.show_visits() if self.show_visits else None
 
     @cached_property
     def error(self) -> float:
@@ -131,4 +142,4 @@ def _picture(frame: Any) -> Picture:
     elif frame.dtype == bool:
         frame = np.where(frame, 0xFFFFFFFF, 0xFF000000)
     pixels = frame.astype(np.uint32, order="C")[..., None].view(np.uint8)
-    return Picture(pixels, ((-0.5, -0.5), (len(frame) - 0.5, len(frame) - 0.5)))
+    return Picture(pixels, ((-0.5, -0.5), (frame.shape[1] - 0.5, len(frame) - 0.5)))

@@ -1,4 +1,4 @@
-"""A plain lit picture of a mesh, to tell one from another at a glance."""
+"""Plain pictures of the 3D methods: a lit mesh, and the cells that were visited to make it."""
 
 import numpy as np
 
@@ -12,6 +12,8 @@ _AXES = np.array([[0.8, 0.6, 0], [0.168, -0.224, -0.96], [0.576, -0.768, 0.28]])
 """Right, down and toward the eye."""
 _LAMP = np.array([-0.48, -0.6, 0.64])
 _SHADOW, _LIT, _BEHIND = (24, 52, 140), (96, 200, 255), (14, 17, 28, 255)
+_UNVISITED, _SLICE, _CLIMB = (24, 29, 44), (170, 230, 255), (255, 140, 50)
+_CELL_PIXELS = 6
 
 
 @kernel
@@ -47,3 +49,21 @@ def view_of(mesh: Mesh, half: float) -> Picture:
     pixels = np.full((2 * SIDE, 2 * SIDE, 4), _BEHIND, np.uint8)
     _fill(points, mesh.faces, colors, np.full(pixels.shape[:2], -np.inf), pixels)
     return Picture(np.array(Image.fromarray(pixels).reduce(2)), ((-half, -half), (half, half)))
+
+
+def view_of_cells(cells: Array, crossed: Array, side: int) -> Picture:
+    """A grid of `side` cells seen along y, with z up.
+
+    Blue is stronger where more crossed cells lie behind each other, and the fullest slice of them
+    is pale. Orange cells are not crossed: they are the climbs from the centres.
+    """
+    x, y, z = cells.T
+    depths = np.zeros((side, side, 1))
+    np.add.at(depths, (z[crossed], x[crossed]), 1)
+    colors = _UNVISITED + (1 - 0.85**depths) * np.subtract((44, 96, 220), _UNVISITED)
+    sliced = crossed & (y == np.bincount(y[crossed], minlength=1).argmax())
+    colors[z[sliced], x[sliced]] = _SLICE
+    colors[z[~crossed], x[~crossed]] = _CLIMB
+    pixels = np.full((side, _CELL_PIXELS, side, _CELL_PIXELS, 4), _BEHIND, np.uint8)
+    pixels[:, 1:, :, 1:, :3] = colors[::-1, None, :, None]
+    return Picture(pixels.reshape(side * _CELL_PIXELS, -1, 4), ((0, 0), (side, side)))

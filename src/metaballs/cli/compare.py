@@ -6,12 +6,11 @@ import metaballs as mb
 from metaballs.io.output import require_folder
 
 
-def compare(*articles: int, chart: Path | None = None, sheet: Path | None = None) -> None:
+def compare(*ladders: int | str, chart: Path | None = None, sheet: Path | None = None) -> None:
     """Run the classic methods beside the engine: time, memory and error.
 
     Args:
-        articles: 1 (the demo effect), 2 (Python and NumPy) or 4 (surface following). Left out,
-            all three.
+        ladders: demo-effect, numpy, hardware or surface-following. Left out, all four.
         chart: A picture file for a chart of the times.
         sheet: A picture file for every method's picture.
     """
@@ -22,7 +21,7 @@ def compare(*articles: int, chart: Path | None = None, sheet: Path | None = None
         require_folder(path)
     if chart and sheet and chart.resolve() == sheet.resolve():
         raise ValueError(f"--chart and --sheet are both {str(chart)!r}; give each its own file")
-    comparison = mb.compare(*articles)
+    comparison = mb.compare(*ladders)
     print(comparison)
     for target, draw in ((chart, comparison.chart), (sheet, comparison.sheet)):
         if target:
