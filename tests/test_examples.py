@@ -1,8 +1,11 @@
+import json
 import runpy
 from pathlib import Path
 
 import lib3mf
 import manifold3d
+import nbclient
+import nbformat
 import numpy as np
 import pytest
 from solids import assert_solid
@@ -50,3 +53,15 @@ def test_the_ring_has_an_exact_bore(printed):
     for along in np.linspace(-1.5, 1.5, 7):
         hole = min(ring.slice(along).to_polygons(), key=lambda loop: abs(loop.mean(axis=0)).max())
         assert np.linalg.norm(hole, axis=1) == pytest.approx(8.65, abs=0.005)
+
+
+def test_the_notebook_runs_and_shows_its_pictures(tmp_path):
+    notebook = nbformat.read(EXAMPLES / "sliders.ipynb", 4)
+    nbclient.NotebookClient(notebook, timeout=300).execute(cwd=tmp_path)
+    field, sliders, scene = (cell.outputs[0].data for cell in notebook.cells if "outputs" in cell)
+    assert "image/png" in field
+    assert "application/vnd.jupyter.widget-view+json" in sliders
+    assert "image/webp" in scene["text/html"]
+    widgets = json.dumps(notebook.metadata.widgets)
+    assert "image/png" in widgets
+    assert "Traceback" not in widgets

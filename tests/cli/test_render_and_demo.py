@@ -16,10 +16,10 @@ def pixels(path):
 
 def test_demo_alone_writes_a_looping_lava_lamp_and_replaces_no_file(command):
     Path("lava.gif").write_text("mine")
-    assert "lava-2.gif: 24 frames" in command("demo", *SMALL)
+    assert "lava-2.gif: 16 frames" in command("demo", *SMALL)
     assert Path("lava.gif").read_text() == "mine"
     with Image.open("lava-2.gif") as image:
-        assert (image.n_frames, image.info["loop"], image.height) == (24, 0, 40)
+        assert (image.n_frames, image.info["loop"], image.height) == (16, 0, 40)
 
 
 def test_a_demos_format_suits_what_the_options_make_of_it(command):

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -225,6 +226,28 @@ def test_a_shader_agrees_with_the_engine(show, name, tmp_path):
 def test_a_shaders_ball_follows_the_mouse(show, tmp_path):
     scene = mb.Scene(FOLLOWER, bounds=((-3, -2), (9, 6)))
     tab = show(PLAYER % (json.dumps(hosted(scene, tmp_path)), [100, 130, 0, 0]))
+    there = scene.replace(field=FOLLOWER.replace(centers=[(0, 0), (2, -0.5)]))
+    assert differing(tab.pixels(), expected(there, 0)) < 0.002
+
+
+def test_the_manuals_three_js_example_draws_the_shader_and_follows_the_mouse(show, tmp_path):
+    three = Path(sys.prefix) / "node_modules" / "three" / "build"
+    if not three.exists():
+        pytest.skip(f"it needs three.js: npm install --no-save --prefix {sys.prefix} three")
+    scene = mb.Scene(FOLLOWER, bounds=((-3, -2), (9, 6)))
+    scene.save(tmp_path / "goo.glsl")
+    script = MANUAL.split("```js\n")[1].split("```")[0].replace('"three"', '"./three.module.js"')
+    tab = show(f'<body style="margin: 0; overflow: hidden"><script type="module">{script}</script>')
+
+    def serve(route):
+        name = route.request.url.rpartition("/")[2]
+        route.fulfill(path=(three if name.endswith(".js") else tmp_path) / name)
+
+    # Modules do not load from files. Playwright answers for this address, and nothing is sent.
+    tab.page.route("**/*", serve)
+    tab.page.goto("http://example.test/a.html")
+    tab.page.wait_for_load_state("networkidle")
+    tab.page.mouse.move(100, 30)
     there = scene.replace(field=FOLLOWER.replace(centers=[(0, 0), (2, -0.5)]))
     assert differing(tab.pixels(), expected(there, 0)) < 0.002
 

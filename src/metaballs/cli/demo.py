@@ -15,15 +15,18 @@ from metaballs.cli.scenes import SceneOptions
 from metaballs.io.naming import unused
 
 _QUALITY = 90
+_QUALITY_OF_PALETTES = 70
+"""Every pixel changes in every frame, and there are no edges to spoil."""
 """For a WebP that the user did not ask for, which would otherwise be lossless and large."""
 
 
 def _ending(scene: "mb.Scene") -> str:
     if not scene.moves:
         return ".glb" if scene.field.dim == 3 else ".png"
-    # A GIF is ten times as large where every pixel changes, and its transparent edges are hard.
+    # A GIF is many times as large where every pixel changes, and its transparent edges are hard.
     clear = scene.background in (None, "transparent") and not isinstance(scene.style, mb.Threshold)
-    return ".webp" if clear or isinstance(scene.style, mb.Palette) else ".gif"
+    busy = scene.field.dim == 3 or isinstance(scene.style, mb.Palette | mb.Glow)
+    return ".webp" if clear or busy else ".gif"
 
 
 def demo(
@@ -40,8 +43,8 @@ def demo(
     Args:
         name: Which one.
         output: A picture, an animation, an outline or a mesh, or a .toml file to edit and give to
-            `metaballs render`. Left out, it is NAME.gif, or NAME.webp for a palette effect or a
-            transparent background, or NAME.glb or NAME.png for a still scene.
+            `metaballs render`. Left out, it is NAME.gif, or NAME.webp for a palette effect, a
+            glow, a 3D scene or a transparent background, or NAME.glb or NAME.png for a still scene.
         list: Name and describe them all.
     """
     from metaballs.io.output import drafting
@@ -63,7 +66,8 @@ def demo(
         ending = ".gif" if options.matte else _ending(camera.applied(options.applied(scene)))
         output = unused(Path(name).with_suffix(ending))
         if output.suffix == ".webp" and options.quality is None:
-            options = replace(options, quality=_QUALITY)
+            palette = isinstance(options.applied(scene).style, mb.Palette)
+            options = replace(options, quality=_QUALITY_OF_PALETTES if palette else _QUALITY)
     if output.suffix.lower() == ".toml" and options == SceneOptions() and not camera.given:
         with drafting(output) as draft:  # The file itself, for the sake of its comments.
             shutil.copyfile(demo_file(name), draft)
