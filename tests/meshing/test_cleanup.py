@@ -4,6 +4,7 @@ import numpy as np
 import oracle
 import pytest
 import trimesh
+from scipy.spatial import KDTree
 from solids import as_manifold, assert_sound, piece_volumes, sphere_volume
 
 import metaballs as mb
@@ -106,6 +107,12 @@ def test_a_decimated_ball_straddles_its_sphere_and_keeps_its_volume():
     assert light.volume == pytest.approx(mesh.volume, rel=0.005)
     assert np.linalg.norm(light.vertices - (3, 2, 1), axis=1).min() > 1
     assert np.linalg.norm(light.vertices[light.faces].mean(axis=1) - (3, 2, 1), axis=1).mean() < 1
+
+
+def test_small_pieces_grow_no_spikes():
+    random = np.random.default_rng(0)
+    mesh = mb.mesh(mb.Field(random.random((60, 3)) * 10, random.uniform(0.2, 0.9, 60)), 0.15)
+    assert KDTree(mesh.vertices).query(mesh.decimated(1000).vertices)[0].max() < 0.4
 
 
 def test_decimation_leaves_a_base_flat():

@@ -70,6 +70,21 @@ def test_the_count_of_balls_may_change_in_a_sequence_of_meshes(tmp_path):
     assert [trimesh.load(tmp_path / f"{n}.ply").body_count for n in range(3)] == [1, 2, 3]
 
 
+def test_a_function_may_start_with_no_balls_and_have_no_frame_at_its_end(tmp_path):
+    emitter = mb.Scene(lambda time: mb.Field([(n, 0) for n in range(int(time))]), size=40)
+    assert emitter.render(2).pixels.any()
+    frames = [swelling(n) for n in range(4)]
+    mb.Scene(lambda time: frames[int(time)], fps=1).save(tmp_path / "a.toml")
+    assert_same(mb.Scene.load(tmp_path / "a.toml").at(3), frames[3])
+
+
+def test_a_new_field_or_an_option_holds_all_through_the_scene(command):
+    assert mb.Scene(swelling).replace(field=A).at(2) is A
+    mb.Scene(A, mb.Keyframes([A, B])).save("a.toml")
+    command("render", "a.toml", "-o", "b.toml", "--radius", 5)
+    assert mb.Scene.load("b.toml").at(2).radii.tolist() == [5, 5]
+
+
 def test_a_bare_field_shows_in_a_notebook():
     assert np.array_equal(Image.open(io.BytesIO(B._repr_png_())), mb.render(B).pixels)
 
@@ -81,6 +96,8 @@ def test_a_bare_field_shows_in_a_notebook():
         (lambda: mb.Keyframes([A, A.replace(falloff="cone")]), "differ in their falloff"),
         (lambda: mb.Keyframes([A, A.centers]), "all fields or all centres"),
         (lambda: mb.Keyframes([A.centers], radii=[1, 2]), r"radii must have the shape \(1, 2\)"),
+        (lambda: mb.Scene(A.replace(threshold=2), mb.Keyframes([A, B])), "in their threshold"),
+        (lambda: mb.Scene(A, swelling).at(0), "in place of the field"),
         (lambda: mb.Scene(swelling, "lava"), "leave motion out"),
         (lambda: mb.Scene(lambda time: [(0, 0)]), r"field\(0\) must give a Field"),
         (lambda: mb.Scene(lambda time: multiplying(0) if time else A).at(1), "starts in 2D"),

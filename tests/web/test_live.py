@@ -54,6 +54,7 @@ SCENES = {
         style=mb.Glow(color="red"),
     ),
     "shapes and unions": mb.Scene(SHAPES, style="glossy"),
+    "a stray": mb.Scene(crowd(count=200).replace(radii=0.2) + mb.ball((1e5, 0), 0.2)),
     "far away": mb.Scene(crowd().moved((1e7, -1e7)), "bounce", style="glossy"),
     "many": mb.Scene(crowd(count=500).replace(radii=0.15), "orbit", seconds=2, fps=10),
 }

@@ -42,8 +42,9 @@ def demo(
 
     Args:
         name: Which one.
-        output: A picture, an animation, an outline or a mesh, or a .toml file to edit and give to
-            `metaballs render`. Left out, it is NAME.gif, or NAME.webp for a palette effect, a
+        output: A picture, an animation, a live page, a shader, an outline or a mesh, or a .toml
+            file to edit and give to `metaballs render`.
+            Left out, it is NAME.gif, or NAME.webp for a palette effect, a
             glow, a 3D scene or a transparent background, or NAME.glb or NAME.png for a still scene.
         list: Name and describe them all.
     """

@@ -1,6 +1,6 @@
 """The scene in a command's input, and the options that change it and say how to write it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +43,12 @@ def scene_in(
         raise ValueError(f"--{limits[0]} is for a sequence; put {{}} in the input, or leave it out")
     if stored:
         scene = mb.Scene.load(path)
-        return scene.replace(field=balls.adjusted(scene.field))
+        field, motion = balls.adjusted(scene.field), scene.motion
+        if isinstance(motion, mb.Keyframes):  # An option holds all through the scene.
+            given = {"radii": balls.radius, "colors": balls.color}
+            dropped: dict[str, Any] = {part: None for part in given if given[part] is not None}
+            motion = replace(motion, **dropped)
+        return scene.replace(field=field, motion=motion)
     particles = balls.read(path)
     return mb.Scene(particle_field(particles, balls, dim or dim_of(particles, balls)))
 

@@ -79,7 +79,9 @@ class SceneBase:
         if callable(field) and not isinstance(field, Field | type):
             if not isinstance(motion, FieldFunction | None):
                 raise ValueError("a function that gives the fields is the motion; leave motion out")
-            field = (motion := FieldFunction(field)).at(0.0)
+            field = (motion := FieldFunction(field)).first(checks.positive("seconds", seconds or 4))
+        if isinstance(field, Motion):
+            raise TypeError("a scene takes a field first, and then its motion")
         require_field("Scene", field)
         assert isinstance(field, Field)
         if isinstance(motion, type):
@@ -117,6 +119,8 @@ class SceneBase:
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some of the constructor's arguments changed."""
+        if isinstance(self.motion, FieldFunction) and "field" in changes:
+            changes.setdefault("motion", None)  # The function was the field.
         return dataclasses.replace(self, **changes)
 
     def reseeded(self, seed: int) -> Self:
@@ -223,6 +227,11 @@ class SceneBase:
         if self._trajectory is None:
             return self.field
         return self.field.replace(centers=self._trajectory(time), **self._morphing(time))
+
+    def sampled(self, times: ArrayLike) -> list[Field]:
+        """The fields at times up to the end, which a function may have no frame for."""
+        last = self.seconds * (1 - 1e-9 * isinstance(self.motion, FieldFunction))
+        return [self.at(time) for time in np.minimum(times, last)]
 
     def render(
         self, time: float = 0.0, *, depth: bool = False, out: Any = None, device: str = "cpu"

@@ -30,7 +30,7 @@ def _clip(scene: SceneBase) -> Clip:
     if scene.motion is not None:
         spans = len(scene.times) * int(np.ceil(_SAMPLES_PER_SECOND / scene.fps))
     limits.LIVE_CENTERS.check("a live scene", (spans + 1) * len(scene.field))
-    fields = [scene.at(time) for time in np.linspace(0, scene.seconds, spans + 1)]
+    fields = scene.sampled(np.linspace(0, scene.seconds, spans + 1))
     try:
         return Clip.of(fields, np.array(scene.view), scene.seconds)
     except ValueError as error:

@@ -21,6 +21,8 @@ from metaballs.web.glsl import Table, Value
 
 _TOLERANCE = 1 / 8000
 """How far a ball may be from its path between two samples, in views."""
+_FARTHEST = 4
+"""In views: how far to one side a very wide window shows."""
 _GROWTH = SHAPED
 """The column of the terms, of no other use here, that has a radius as a share of its largest."""
 _THINNING = 8
@@ -58,6 +60,7 @@ class Tracks(NamedTuple):
     """(samples, N, tracks) uint16, from `low` to `high`. The centre's coordinates come first."""
     low: Array
     high: Array
+    """(N, tracks) each."""
     slots: list[int]
     """Where each goes among a ball's numbers: 4 of its centre, 4 of its terms, 4 of its colour."""
 
@@ -120,7 +123,10 @@ class Clip(NamedTuple):
     @property
     def tracks(self) -> Tracks:
         field, parts = self.field, self.parts
-        columns = dict(enumerate(np.moveaxis(self.placed(parts["centers"]), 2, 0)))
+        # A ball that flies off must not spend its 16 bits on where nobody can see it.
+        farthest = _FARTHEST + field.balls.terms[:, SUPPORT, None].clip(0) / np.float64(self.unit)
+        places = self.placed(parts["centers"]).clip(-farthest, farthest)
+        columns = dict(enumerate(np.moveaxis(places, 2, 0)))
         if "radii" in parts:
             columns[4 + _GROWTH] = parts["radii"] / np.where(field.radii, field.radii, 1)
         if "strengths" in parts:
@@ -129,7 +135,7 @@ class Clip(NamedTuple):
         if "colors" in parts:
             columns |= dict(enumerate(np.moveaxis(to_linear(parts["colors"]), 2, 0), 8))
         values = _thinned(np.stack(list(columns.values()), axis=2))
-        low, high = values.min(axis=(0, 1)), values.max(axis=(0, 1))
+        low, high = values.min(axis=0), values.max(axis=0)
         shares = (values - low) / np.where(high > low, high - low, 1)
         return Tracks(np.rint(65535 * shares).astype("<u2"), low, high, list(columns))
 

@@ -43,8 +43,7 @@ def page(program: Program, title: str) -> str:
         "levels": _packed(np.frombuffer(zlib.compress(bends.tobytes(), 9), np.uint8)),
         "dim": clip.field.dim,
         "slots": tracks.slots,
-        "low": tracks.low.tolist(),
-        "high": tracks.high.tolist(),
+        "ranges": _packed(np.dstack(tracks[1:3]).astype("<f4")),
         "balls": len(clip.field),
         "seconds": clip.seconds,
         "view": view.tolist(),
@@ -67,7 +66,10 @@ def shadertoy(program: Program) -> str:
     (entries, defines), tracks = _bytecode(clip.field), clip.tracks
     words = np.pad(tracks.levels.ravel(), (0, -tracks.levels.size % 8)).view("<u4").reshape(-1, 4)
     quads, marks = data.numbers.reshape(-1, 4), followers(clip.field)
-    limits.SHADER_CONSTANTS.check("the shader", len(words) + len(quads) + len(entries) + len(marks))
+    ranges = np.dstack(tracks[1:3]).reshape(-1, 2)
+    limits.SHADER_CONSTANTS.check(
+        "the shader", sum(map(len, (words, quads, entries, marks, ranges)))
+    )
     places = [f"uvec4({','.join(f'{word}u' for word in quad)})" for quad in words.tolist()]
     constants = [
         _constants("vec4", "DATA", [vec(quad) for quad in quads], 2),
@@ -78,7 +80,7 @@ def shadertoy(program: Program) -> str:
         f"const int SPANS = {len(tracks.levels) - 1};",
         f"const float SECONDS = {literal(clip.seconds)}, TURNS = {float(turntable)};",
         _constants("int", "SLOTS", list(map(str, tracks.slots)), 8),
-        _constants("vec2", "RANGES", list(map(vec, np.column_stack(tracks[1:3]))), 3),
+        _constants("vec2", "RANGES", list(map(vec, ranges)), 3),
         f"const vec2 VIEW = {vec(view)};",
     ]
     return template(

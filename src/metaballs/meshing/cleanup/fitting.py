@@ -35,6 +35,8 @@ _SWEEPS = 6
 """Of block Jacobi iteration. Stopping early also keeps a vertex with few samples from going far."""
 _DAMPING = 0.02
 """What it costs a vertex to slide along the surface, where moving off it costs 1."""
+_FARTHEST = 0.2
+"""As a share of the mean edge at a vertex. A piece of few faces would grow spikes for volume."""
 _MOST_STEPS = 6
 """From one vertex to the next, in search of the nearest triangle."""
 
@@ -191,6 +193,9 @@ def fitted(light: MeshData, original: MeshData, homes: Array, farthest: Array) -
     parallel_for(lambda start, stop: _sample(start, stop, *job), count, RUN // 4)
     # The rim of a cap is a sliver of a cell above it.
     free = np.minimum(vertices - box[0], box[1] - vertices) > CORNER_GAP * original.cell
+    starts = light.faces.ravel()
+    edges = lengths(vertices[np.roll(light.faces, 1, axis=1).ravel()] - vertices[starts])
+    farthest = np.minimum(farthest, _FARTHEST * np.bincount(starts, edges) / np.bincount(starts))
     moved = (vertices + _solve(samples, free, farthest)).clip(*box)
     _unflip(vertices, moved, light.faces)
     untangle(vertices, moved, light.faces, rings)

@@ -6,11 +6,18 @@ from typing import NamedTuple
 from metaballs import checks
 from metaballs.field.field import Field
 
+_LOOKS = 32
+
 
 class FieldFunction(NamedTuple):
     """Takes the place of a scene's motion. Anything may change from one time to the next."""
 
     function: Callable[[float], Field]
+
+    def first(self, seconds: float) -> Field:
+        """At the start. If that has no balls, a later moment gives the dimensions."""
+        moments = (self.at(seconds * n / _LOOKS) for n in range(_LOOKS))
+        return self.at(0.0, next((field.dim for field in moments if len(field)), None))
 
     def at(self, time: float, dim: int | None = None) -> Field:
         field = self.function(time)

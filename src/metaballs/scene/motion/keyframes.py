@@ -22,7 +22,7 @@ class Keyframes(Motion):
 
     Args:
         centers: (K, N, dim), or a dict from each time to (N, dim). Fields in their place also give
-            the radii, strengths and colours. All else is the scene's own field's.
+            the radii, strengths and colours. In all else they must be like the scene's field.
         times: (K,), rising. Left out, the keyframes are spread evenly over the scene.
         ease: `"smooth"` comes to rest at each keyframe, `"linear"` keeps an even speed between
             them, and `"spline"` curves through them without stopping.
@@ -52,7 +52,9 @@ class Keyframes(Motion):
         if isinstance(centers, list | tuple) and any(isinstance(each, Field) for each in centers):
             if not all(isinstance(each, Field) for each in centers):
                 raise TypeError("keyframes must be all fields or all centres")
-            vars(self).update(stacked_parts(centers))
+            if self.morphs:
+                raise ValueError(f"fields have their own {', '.join(self.morphs)}; leave them out")
+            vars(self).update(stacked_parts(centers), _first=centers[0])
             centers = self.centers
         centers = checks.numbers("centers", centers)
         if centers.ndim != 3 or centers.shape[2] not in (2, 3) or not len(centers):
@@ -115,6 +117,8 @@ class Keyframes(Motion):
                 f"each keyframe has the shape {self.centers.shape[1:]}, but the field has"
                 f" {len(field)} balls in {field.dim}D"
             )
+        if (first := vars(self).get("_first")) is not None:
+            stacked_parts([field, first])  # All else comes from the scene's field, so must agree.
         return self._interpolated(self.centers, seconds)
 
     def morphing(self, seconds: float) -> Callable[[float], dict[str, Array]]:

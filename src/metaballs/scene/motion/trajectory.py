@@ -35,7 +35,9 @@ def trajectory_of(
 def _checked(function: Callable[[float], ArrayLike], field: Field) -> Trajectory:
     def trajectory(time: float) -> Array:
         name = f"motion({time:g})"
-        centers = checks.points(name, function(time), field.dim)
+        if isinstance(found := function(time), Field):
+            raise TypeError(f"{name} gave a field; pass that function in place of the field")
+        centers = checks.points(name, found, field.dim)
         if len(centers) != len(field):
             raise ValueError(
                 f"{name} gave {len(centers)} centres, but there are {len(field)} balls"

@@ -59,7 +59,7 @@ def _motion(scene: SceneBase) -> Any:
     if not isinstance(motion, Motion) or type(motion) not in MOTION_KINDS.values():
         # Code cannot be stored, but where it puts the balls in every frame can.
         times = [*scene.times, scene.seconds]
-        fields = [scene.at(time) for time in times]
+        fields = scene.sampled(times)
         whole = isinstance(motion, FieldFunction)
         try:
             motion = Keyframes(
@@ -140,6 +140,8 @@ def _cloud(field: Field) -> dict[str, Any]:
 
 def described(scene: SceneBase) -> dict[str, Any]:
     field = scene.field
+    if isinstance(scene.motion, FieldFunction):  # It moves any ball, and so must its keyframes.
+        field = field.replace(attributes={n: a for n, a in field.attributes.items() if n != FIXED})
     document: dict[str, Any] = {"version": VERSION, "size": _plain(scene.size)}
     if isinstance(scene.bounds, str):
         document["bounds"] = scene.bounds

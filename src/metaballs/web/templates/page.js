@@ -7,6 +7,7 @@ const inRows = (Kind, count, each) => new Kind(Math.ceil(count / each / ROW) * R
 
 const canvas = document.querySelector("canvas"), gl = canvas.getContext("webgl2", { antialias: false });
 const entries = unpack(scene.entries, Int16Array), dim = scene.dim;
+const ranges = unpack(scene.ranges, Float32Array);
 const numbers = unpack(scene.data, Float32Array), data = inRows(Float32Array, numbers.length, 4);
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
 let levels, spans, program, time = 0, last = null, requested = false, visible = true;
@@ -53,13 +54,15 @@ function fail(why) {
 
 // Put the tracks' values in the data. The balls that follow the pointer move as one.
 function move(pixel) {
-  const moment = (((time / scene.seconds) % 1) + 1) % 1 * spans, span = Math.floor(moment);
+  const share = time === scene.seconds ? 1 : (((time / scene.seconds) % 1) + 1) % 1;
+  const moment = share * spans, span = Math.floor(moment);
   scene.slots.forEach((slot, track) => {
-    const scale = (scene.high[track] - scene.low[track]) / 65535, first = (slot & ~3) * scene.balls + (slot & 3);
+    const first = (slot & ~3) * scene.balls + (slot & 3);
     const level = (sample, ball) => levels[(Math.min(sample, spans) * scene.balls + ball) * scene.slots.length + track];
     for (let ball = 0; ball < scene.balls; ball++) {
       const before = level(span, ball), rise = level(span + 1, ball) - before;
-      data[first + 4 * ball] = scene.low[track] + scale * (before + rise * (moment - span));
+      const at = 2 * (ball * scene.slots.length + track), low = ranges[at], high = ranges[at + 1];
+      data[first + 4 * ball] = low + ((high - low) * (before + rise * (moment - span))) / 65535;
     }
   });
   for (const axis of [0, 1]) {

@@ -15,7 +15,8 @@ float sampled(int number, int ball, int track) {
 }
 float tracked(int ball, int track) {
   float level = mix(sampled(span, ball, track), sampled(span + 1, ball, track), along);
-  return mix(RANGES[track].x, RANGES[track].y, level);
+  vec2 range = RANGES[ball * SLOTS.length() + track];
+  return mix(range.x, range.y, level);
 }
 vec4 datum(int at) {
   vec4 found = DATA[at];
