@@ -24,6 +24,4 @@ def run() -> Iterator[Row]:
         words = [sys.executable, "-c", SCRIPT.format(name, count)]
         output = subprocess.check_output(words, env=os.environ | HASWELL, text=True)
         for row in json.loads(output.splitlines()[-1]):
-            # The peers that are compared by `faster` must still be slower.
-            ahead = "faster" not in row[3] or float(row[3].split("x")[0].replace(",", "")) > 1
-            yield Row(*row[:4], "ahead", ahead)
+            yield Row(*row[:4], "ahead", "slower" not in row[3])

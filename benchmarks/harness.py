@@ -44,6 +44,7 @@ def faster(job: str, ours: float, peer: str, theirs: float, target: float) -> Ro
     """A row whose target is to be so many times faster than the peer."""
     ratio = theirs / ours
     result = f"{ratio:.3g}x faster" if ratio < 999.5 else f"{ratio:,.0f}x faster"
+    result = result if ratio >= 1 else f"{1 / ratio:.3g}x slower"
     return Row(
         job, shown(ours), f"{peer}: {shown(theirs)}", result, f"{target:g}x", ratio >= target
     )
