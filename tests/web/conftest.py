@@ -25,6 +25,7 @@ def browser():
 class Tab:
     def __init__(self, browser, size, **options):
         self.page = browser.new_page(viewport=dict(width=size[0], height=size[1]), **options)
+        self.page.set_default_timeout(180_000)  # The software renderer is slow on a busy machine.
         self.problems, self.requests = [], []
         self.page.on("pageerror", lambda error: self.problems.append(str(error)))
         self.page.on("request", lambda request: self.requests.append(request.url))
