@@ -1,6 +1,7 @@
 """Fields that are the same balls at different times: only places, sizes and colours differ."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -19,27 +20,32 @@ _FIXED_PARTS = {
 }
 
 
+def _same(ours: Any, theirs: Any) -> bool:
+    if isinstance(ours, np.ndarray) and isinstance(theirs, np.ndarray):
+        return np.allclose(ours, theirs, 1e-9, 1e-12)
+    return type(ours) is type(theirs) and ours == theirs
+
+
+def require_alike(first: Field, other: Field) -> None:
+    """In all but centres, radii, strengths and colours."""
+    if other.centers.shape != first.centers.shape:
+        raise ValueError(
+            f"every field must have the same balls, but one has {len(first)} in {first.dim}D"
+            f" and another {len(other)} in {other.dim}D; give a missing ball a radius of 0"
+        )
+    for part, name in _FIXED_PARTS.items():
+        if not _same(getattr(first, part), getattr(other, part)):
+            raise ValueError(
+                f"the fields differ in their {name}; only centres, radii, strengths and"
+                " colours can be interpolated"
+            )
+
+
 def stacked_parts(fields: Sequence[Field]) -> dict[str, Array]:
     """Their `centers`, `radii`, `strengths` and any `colors`, with a first axis for the fields."""
     first = fields[0]
     for field in fields[1:]:
-        if field.centers.shape != first.centers.shape:
-            raise ValueError(
-                f"every field must have the same balls, but one has {len(first)} in {first.dim}D"
-                f" and another {len(field)} in {field.dim}D; give a missing ball a radius of 0"
-            )
-        for part, name in _FIXED_PARTS.items():
-            ours, theirs = getattr(first, part), getattr(field, part)
-            arrays = isinstance(ours, np.ndarray) and isinstance(theirs, np.ndarray)
-            if not (
-                np.allclose(ours, theirs, 1e-9, 1e-12)
-                if arrays
-                else type(ours) is type(theirs) and ours == theirs
-            ):
-                raise ValueError(
-                    f"the fields differ in their {name}; only centres, radii, strengths and"
-                    " colours can be interpolated"
-                )
+        require_alike(first, field)
     parts = {
         name: np.array([getattr(field, name) for field in fields])
         for name in ("centers", "radii", "strengths")

@@ -102,7 +102,7 @@ class Mesh:
     @property
     def shells(self) -> list[Shell]:
         """The volume, area and centre of each closed surface, from the largest down."""
-        return describe(self.vertices, self.faces, self._components)
+        return describe(self.vertices, self.faces, self._components, self._measures)
 
     def smoothed(self, iterations: int = 10) -> Self:
         """With its bumps flattened. Each piece keeps its volume, and droplets and caps their shape.

@@ -57,10 +57,9 @@ class Tracks(NamedTuple):
     """Those of each ball's numbers that change, at even times from the start to the end."""
 
     levels: Array
-    """(samples, N, tracks) uint16, from `low` to `high`. The centre's coordinates come first."""
-    low: Array
-    high: Array
-    """(N, tracks) each."""
+    """(samples, N, tracks) uint16. The centre's coordinates come first."""
+    ranges: Array
+    """(N, tracks, 2): the values of the lowest and the highest level."""
     slots: list[int]
     """Where each goes among a ball's numbers: 4 of its centre, 4 of its terms, 4 of its colour."""
 
@@ -137,7 +136,7 @@ class Clip(NamedTuple):
         values = _thinned(np.stack(list(columns.values()), axis=2))
         low, high = values.min(axis=0), values.max(axis=0)
         shares = (values - low) / np.where(high > low, high - low, 1)
-        return Tracks(np.rint(65535 * shares).astype("<u2"), low, high, list(columns))
+        return Tracks(np.rint(65535 * shares).astype("<u2"), np.dstack([low, high]), list(columns))
 
 
 def _thinned(places: Array) -> Array:

@@ -5,7 +5,6 @@ left out, and constants are folded, so a style's unused settings cost nothing.
 """
 
 import math
-import operator
 from collections.abc import Callable, Sequence
 from importlib.resources import files
 from string import Template
@@ -15,6 +14,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.formulas import ops
+from metaballs.formulas.ranges import mix
 from metaballs.formulas.vectors import Vector
 from metaballs.gpu.tracer import Tracer
 
@@ -124,8 +124,7 @@ class Table:
 
 def _interpolate(table: Table, place: Value) -> Any:
     before: Any = Value("floor({})", place)
-    low, high = table[before], table[before + 1]
-    return operator.add(low, operator.sub(high, low) * (place - before))
+    return mix(table[before], table[before + 1], place - before)
 
 
 TRACER = Tracer(

@@ -26,8 +26,8 @@ def _bytecode(field: Field) -> tuple[Array, str]:
     return code.entries, "\n".join(f"#define {name} {value}" for name, value in defines.items())
 
 
-def _packed(array: Array) -> str:
-    return base64.b64encode(array.tobytes()).decode()
+def _packed(data: Array | bytes) -> str:
+    return base64.b64encode(data if isinstance(data, bytes) else data.tobytes()).decode()
 
 
 def page(program: Program, title: str) -> str:
@@ -40,10 +40,10 @@ def page(program: Program, title: str) -> str:
         "shader": template("page.glsl", defines=defines, functions=functions),
         "data": _packed(data.numbers.astype("<f4")),
         "entries": _packed(entries.astype("<i2")),
-        "levels": _packed(np.frombuffer(zlib.compress(bends.tobytes(), 9), np.uint8)),
+        "levels": _packed(zlib.compress(bends.tobytes(), 9)),
         "dim": clip.field.dim,
         "slots": tracks.slots,
-        "ranges": _packed(np.dstack(tracks[1:3]).astype("<f4")),
+        "ranges": _packed(tracks.ranges.astype("<f4")),
         "balls": len(clip.field),
         "seconds": clip.seconds,
         "view": view.tolist(),
@@ -66,7 +66,7 @@ def shadertoy(program: Program) -> str:
     (entries, defines), tracks = _bytecode(clip.field), clip.tracks
     words = np.pad(tracks.levels.ravel(), (0, -tracks.levels.size % 8)).view("<u4").reshape(-1, 4)
     quads, marks = data.numbers.reshape(-1, 4), followers(clip.field)
-    ranges = np.dstack(tracks[1:3]).reshape(-1, 2)
+    ranges = tracks.ranges.reshape(-1, 2)
     limits.SHADER_CONSTANTS.check(
         "the shader", sum(map(len, (words, quads, entries, marks, ranges)))
     )

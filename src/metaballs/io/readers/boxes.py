@@ -3,16 +3,15 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from metaballs.checks import LARGEST
 from metaballs.data.particles import SimulationBox
-
-_LARGEST = 1e20
 
 
 def box_of_vectors(
     vectors: ArrayLike, origin: ArrayLike = (0, 0, 0), periodic: ArrayLike | None = None
 ) -> SimulationBox | None:
     edges, corner = np.array(vectors, np.float64).reshape(3, 3), np.array(origin, np.float64)
-    if not abs(np.append(edges, corner)).max() < _LARGEST or not np.linalg.det(edges):
+    if not abs(np.append(edges, corner)).max() < LARGEST or not np.linalg.det(edges):
         return None
     flags = None if periodic is None else tuple(np.array(periodic, bool).tolist())
     return SimulationBox(edges, corner, flags)

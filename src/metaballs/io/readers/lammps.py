@@ -14,7 +14,13 @@ from metaballs.data.particles import Particles, SimulationBox
 from metaballs.io.readers.boxes import box_of_vectors
 from metaballs.io.readers.columns import BadValue, as_floats, from_columns, narrowed
 from metaballs.io.readers.elements import element_symbols
-from metaballs.io.readers.source import Frames, Source, cut_off, decoded, require_last_digits
+from metaballs.io.readers.source import (
+    Frames,
+    Source,
+    decoded,
+    require_count,
+    require_last_digits,
+)
 from metaballs.io.readers.streams import TextFile
 from metaballs.io.readers.words import columns_of_words
 
@@ -98,10 +104,7 @@ def _frame(file: TextFile, span: range) -> Particles:
     lines = body.split("\n") if body else []
     if len(lines) != promised:
         lines = [line for line in lines if line.strip()]
-    if len(lines) < promised:
-        raise cut_off(promised, len(lines), "atoms")
-    if len(lines) > promised:
-        raise ValueError(f"it holds more than the {promised:,} atoms that its header promises")
+    require_count(promised, len(lines), "atoms")
     if not lines:
         return Particles(np.empty((0, 3)), box=box)
     require_last_digits(source)

@@ -13,7 +13,13 @@ from metaballs.data.particles import Particles
 from metaballs.io.readers.boxes import box_of_cell
 from metaballs.io.readers.columns import as_floats, from_columns, narrowed
 from metaballs.io.readers.elements import SYMBOLS, element_of_atom
-from metaballs.io.readers.source import Frames, Source, cut_off, decoded, require_last_digits
+from metaballs.io.readers.source import (
+    Frames,
+    Source,
+    decoded,
+    require_count,
+    require_last_digits,
+)
 from metaballs.io.readers.streams import TextFile
 
 _COLUMNS = ("id", "atom", "x", "y", "z", "type", "residue_number", "residue", "charge")
@@ -56,10 +62,7 @@ def _molecule(source: Source) -> Particles:
     if not counts or not counts[0][0].isdecimal():
         raise ValueError("it is cut off or damaged: a molecule has no count of atoms")
     promised, rows = int(counts[0][0]), _rows(sections.get("ATOM", ""))
-    if len(rows) < promised:
-        raise cut_off(promised, len(rows), "atoms")
-    if len(rows) > promised:
-        raise ValueError(f"it holds more than the {promised:,} atoms that its header promises")
+    require_count(promised, len(rows), "atoms")
     if parts[-2] == "ATOM":
         require_last_digits(source)
     cell = next(iter(_rows(sections.get("CRYSIN", ""))), [])[:6]

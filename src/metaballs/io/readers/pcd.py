@@ -19,6 +19,7 @@ from metaballs.io.readers.source import (
     blamed_on_file,
     cut_off,
     decoded,
+    require_count,
     require_last_digits,
     require_room,
 )
@@ -30,10 +31,7 @@ _PACKED_COLORS = ("rgb", "rgba")
 
 def _from_text(source: Source, start: int, count: int, layout: Any) -> dict[str, Array]:
     lines = [line for line in decoded(source.data[start:]).split("\n") if line.strip(" \t\x1a")]
-    if len(lines) < count:
-        raise cut_off(count, len(lines))
-    if len(lines) > count:
-        raise ValueError(f"it holds more than the {count:,} points that its header promises")
+    require_count(count, len(lines), "points")
     if not lines:
         return {name: np.empty(0, layout[name]) for name in layout.names}
     require_last_digits(source)

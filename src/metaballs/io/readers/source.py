@@ -153,3 +153,11 @@ def require_last_digits(source: Source) -> None:
             f"it is cut off within its last number, {last.split()[-1][-30:]!r};"
             " if that is whole, end the line"
         )
+
+
+def require_count(promised: int, held: int, what: str) -> None:
+    """As many rows as the header promises, and no more."""
+    if held < promised:
+        raise cut_off(promised, held, what)
+    if held > promised:
+        raise ValueError(f"it holds more than the {promised:,} {what} that its header promises")

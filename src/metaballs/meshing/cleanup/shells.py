@@ -88,9 +88,9 @@ def _add_moments(vertices: Array, faces: Array, shells: Components, out: Array) 
             out[shell, axis] += dot(a, cross(b, c)) * (a[axis] + b[axis] + c[axis]) / 24
 
 
-def describe(vertices: Array, faces: Array, shells: Components) -> list[Shell]:
-    """From the largest volume down, whatever its sign."""
-    (volumes, areas), moments = measures(vertices, faces, shells), np.zeros((len(shells.firsts), 3))
+def describe(vertices: Array, faces: Array, shells: Components, measured: Array) -> list[Shell]:
+    """From the largest volume down, whatever its sign. `measured` is from `measures`."""
+    (volumes, areas), moments = measured, np.zeros((len(shells.firsts), 3))
     _add_moments(vertices, faces, shells, moments)
     centers = vertices[shells.firsts] + moments / np.where(volumes, volumes, 1)[:, None]
     found = map(Shell, volumes.tolist(), areas.tolist(), map(tuple, centers.tolist()))

@@ -9,7 +9,7 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.field.field import Field
-from metaballs.field.morphing import stacked_parts
+from metaballs.field.morphing import require_alike, stacked_parts
 from metaballs.scene.motion.base import Motion, Trajectory
 
 EASINGS = ("smooth", "linear", "spline")
@@ -118,7 +118,7 @@ class Keyframes(Motion):
                 f" {len(field)} balls in {field.dim}D"
             )
         if (first := vars(self).get("_first")) is not None:
-            stacked_parts([field, first])  # All else comes from the scene's field, so must agree.
+            require_alike(field, first)  # All else comes from the scene's field, so must agree.
         return self._interpolated(self.centers, seconds)
 
     def morphing(self, seconds: float) -> Callable[[float], dict[str, Array]]:
