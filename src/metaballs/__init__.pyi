@@ -23,6 +23,7 @@ from .io.readers.formats import read_frames as read_frames
 from .melt.grid import BlobGrid as BlobGrid
 from .meshing.mesh import Mesh as Mesh
 from .meshing.mesh import mesh as mesh
+from .meshing.outlines.contours import Contours as Contours
 from .meshing.outlines.outline import Outline as Outline
 from .meshing.outlines.outline import outline as outline
 from .progress import progress_bar as progress_bar

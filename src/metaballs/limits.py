@@ -22,6 +22,7 @@ SHAPES = Limit(100_000_000, "shaped balls", "split them into parts")
 # Points and vertices are numbered in int32, and these estimates may be half too low.
 TRIANGLES = Limit(2_000_000_000, "triangles or so", "use a larger cell")
 POINTS = Limit(1_000_000_000, "points or so", "use a larger cell")
+LEVELS = Limit(1_000, "levels", "use fewer")
 
 SAMPLES = Limit(20_000_000_000, "samples", "use a coarser grid")
 PIXELS = Limit(600_000_000, "pixels", "use a smaller size")

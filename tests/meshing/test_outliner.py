@@ -5,30 +5,10 @@ import numpy as np
 import oracle
 import pytest
 import shapely
+from outlines import shape_of
 
 import metaballs as mb
-from metaballs.meshing import patches
-from metaballs.meshing.outlines import sample_grid
-
-
-def shape_of(outline):
-    """As shapely's, once all that an outline promises has been checked."""
-    rings = [shapely.LinearRing(loop) for loop in outline.loops]
-    assert shapely.MultiLineString(rings).is_simple
-    assert all(np.diff(loop, axis=0, append=loop[:1]).any(axis=1).all() for loop in outline.loops)
-    discs, depths = [shapely.Polygon(ring) for ring in rings], []
-    tree = shapely.STRtree(discs)
-    for loop, parent in enumerate(outline.parents):
-        around = set(tree.query(shapely.Point(outline.loops[loop][0]), "within"))
-        assert parent == min(around, key=lambda other: discs[other].area, default=-1) < loop
-        depths.append(len(around))
-    outer = [depth % 2 == 0 for depth in depths]
-    assert [ring.is_ccw for ring in rings] == outer == (outline.areas > 0).tolist()
-    shape = shapely.MultiPolygon([(piece[0], piece[1:]) for piece in outline.pieces])
-    assert shape.is_valid
-    assert outline.area == pytest.approx(shape.area, rel=1e-6, abs=0)
-    assert outline.length == pytest.approx(shape.length, rel=1e-6, abs=0)
-    return shape
+from metaballs.meshing.outlines import outliner, sample_grid
 
 
 def ring(radius, size, count):
@@ -100,11 +80,11 @@ def test_loops_close_where_two_blocks_disagree_on_a_sample(monkeypatch):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_loops_close_where_a_block_was_wrongly_dropped(monkeypatch, seed):
-    def careless(*arguments, exact=patches.surface_blocks, **options):
+    def careless(*arguments, exact=outliner.surface_blocks, **options):
         blocks = exact(*arguments, **options)
         return blocks.select(np.random.default_rng(seed).random(len(blocks.spans)) > 0.2)
 
-    monkeypatch.setattr(patches, "surface_blocks", careless)
+    monkeypatch.setattr(outliner, "surface_blocks", careless)
     assert shape_of(mb.outline(oracle.random_field(seed, 300, 2, 25.0), 0.07)).area > 100
 
 
@@ -153,7 +133,7 @@ def test_the_default_keeps_tiny_islands_and_holes_at_little_cost():
     shape_of(outline)
 
 
-def test_loops_from_different_grids_nest():
+def test_loops_of_very_different_sizes_nest():
     field = ring(40, 4, 50) + ring(12, 0.1, 500) + mb.ball((0, 0), 4) + mb.ball((0, 10), 0.01)
     outline = mb.outline(field)
     assert outline.parents.tolist() == [-1, 0, 1, 2, 3, 3]

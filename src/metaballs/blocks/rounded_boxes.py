@@ -9,7 +9,7 @@ from metaballs.blocks.boxes import across, squared_gaps
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import load, store
 from metaballs.compute.simd import WIDTH, Lanes, floats
-from metaballs.formulas.ops import Real, maximum
+from metaballs.formulas.ops import Real, maximum, minimum, sqrt
 from metaballs.formulas.ray_bounds import SegmentBounds, bend_of, pass_shape, tapered_bend
 from metaballs.formulas.rays import clip_to_reach
 from metaballs.formulas.shapes import Shape, shape_distance, tapered_distance, thickness
@@ -47,7 +47,14 @@ def q_range(shape: Shape, middle: Vector, half: Vector) -> tuple[Real, Real]:
     widths = across(u, wide), across(v, wide), across(w, wide)
     near, far = squared_gaps(turned, widths, extent)
     narrowest = thickness(shape, turned[0] - widths[0])
-    return near, far / (narrowest * narrowest)
+    far /= narrowest * narrowest
+    if shape.taper:
+        # Those do not close in as the box shrinks. The root of q has a slope of 1 / thickness.
+        root = sqrt(tapered_distance(shape, middle)[0])
+        swing = sqrt(dot(widths, widths)) / narrowest + 1e-3 * root
+        lowest, highest = maximum(root - swing, 0.0), root + swing
+        near, far = maximum(near, lowest * lowest), minimum(far, highest * highest)
+    return near, far
 
 
 @inline

@@ -53,6 +53,17 @@ def scene_in(
     return mb.Scene(particle_field(particles, balls, dim or dim_of(particles, balls)))
 
 
+def _parse_levels(text: str | None) -> int | list[float] | None:
+    if text is None:
+        return None
+    try:
+        return int(text) if text.isdecimal() else [float(word) for word in text.split(",")]
+    except ValueError:
+        raise ValueError(
+            f"--levels is a count, or values such as 0.5,1,1.5, not {text!r}"
+        ) from None
+
+
 @Parameter(name="*", group="Scene")
 @dataclass(frozen=True)
 class SceneOptions:
@@ -85,10 +96,16 @@ class SceneOptions:
     """From 1 to 100, for a GIF, an animated WebP or a video. Less gives a smaller file."""
     cell: float | None = None
     """The distance between the samples of an outline or a mesh."""
+    tolerance: float | None = None
+    """The most that an outline or a mesh may stray from the true surface."""
     unit: str | None = None
     """What a length of 1 is in an outline or a mesh: um, mm, cm, m or in."""
     lines: bool = False
     """Write an outline as lines to cut along, not filled. DXF always is."""
+    levels: str | None = None
+    """Write an outline as contour lines for a plotter: a count, or values such as 0.5,1,1.5."""
+    stroke: float | None = None
+    """The width of contour lines in an SVG, in millimetres."""
     device: str = "cpu"
     """What draws a picture or an animation: cpu, gpu, cuda, vulkan or metal."""
 
@@ -120,8 +137,11 @@ class SceneOptions:
             matte=self.matte,
             quality=self.quality,
             cell=self.cell,
+            tolerance=self.tolerance,
             unit=self.unit,
-            filled=False if self.lines else None,
+            filled=False if self.lines and self.levels is None else None,
+            levels=_parse_levels(self.levels),
+            stroke=self.stroke,
             device=self.device,
         )
         print(f"{output}: {made}")

@@ -21,6 +21,21 @@ class Loops(NamedTuple):
     def split(self) -> list[Array]:
         return [self.points[start:stop] for start, stop in pairwise(self.starts.tolist())]
 
+    def followers(self) -> Array:
+        """(V,): the number of the next point round each loop."""
+        followers = np.arange(1, len(self.points) + 1)
+        followers[self.starts[1:] - 1] = self.starts[:-1]
+        return followers
+
+    def lengths(self) -> Array:
+        """(V,): from each point to the next."""
+        return np.hypot(*(self.points.take(self.followers(), axis=0) - self.points).T)
+
+    def sides(self, box: Array) -> Array:
+        """(V,): a bit for each side of a box that each point lies on."""
+        (x, y), ((left, top), (right, bottom)) = self.points.T, box
+        return (x == left) | (y == top) << 1 | (x == right) << 2 | (y == bottom) << 3
+
     def pieces(self) -> list[list[int]]:
         """For each connected piece of the inside, its outer loop and then its holes."""
         pieces: dict[int, list[int]] = {}

@@ -80,13 +80,36 @@ def _picture(
 
 
 def _outline(
-    scene: SceneBase, path: Path, time: float = 0, cell: float | None = None, **options: Any
+    scene: SceneBase,
+    path: Path,
+    time: float = 0,
+    cell: float | None = None,
+    tolerance: float | None = None,
+    **options: Any,
 ) -> str:
-    result = outline(scene.at(time), cell, scene.box)
+    result = outline(scene.at(time), cell, scene.box, tolerance=tolerance)
     if not result.loops:
         raise no_surface(scene, time, result.cell)
     result.save(path, **options)
     return counted(len(result.parents), "loop")
+
+
+def _contours(
+    scene: SceneBase,
+    path: Path,
+    time: float = 0,
+    *,
+    levels: Any,
+    cell: float | None = None,
+    tolerance: float | None = None,
+    **options: Any,
+) -> str:
+    result = outline(scene.at(time), cell, scene.box, tolerance=tolerance, levels=levels)
+    if not (drawn := [len(lines) for lines in result.lines if lines]):
+        listed = ", ".join(f"{level:g}" for level in result.levels)
+        raise ValueError(f"the field crosses none of the levels {listed}; give others")
+    result.save(path, **options)
+    return f"{counted(sum(drawn), 'line')} at {counted(len(drawn), 'level')}"
 
 
 def _scene_file(scene: SceneBase, path: Path, time: float | None = None) -> str:
@@ -109,7 +132,15 @@ class _Export(NamedTuple):
 
 _ANIMATION = _Export(_animation, "an animation", (2, 3), ("matte", "quality", "device"))
 _PICTURE = _Export(_picture, "a picture", (2, 3), ("time", "depth", "device", "dpi"))
-_OUTLINE = _Export(_outline, "an outline", (2,), ("time", "cell", "unit", "up", "filled"))
+_OUTLINE = _Export(
+    _outline, "an outline", (2,), ("time", "cell", "tolerance", "unit", "up", "filled")
+)
+_CONTOURS = _Export(
+    _contours,
+    "a set of contours",
+    (2,),
+    ("time", "levels", "cell", "tolerance", "unit", "up", "stroke"),
+)
 _MESHING = "cell", "unit", "up", *(step.name for step in fields(CleanUp))
 _MESH = _Export(export_mesh, "a mesh", (3,), ("time", *_MESHING))
 _MOVING_MESH = _Export(_moving_mesh, "a moving mesh", (3,), _MESHING)
@@ -129,6 +160,8 @@ _IF_MOVING = {".webp": _ANIMATION, **dict.fromkeys(USD_FORMATS, _MOVING_MESH)}
 def _export_for(scene: SceneBase, path: Path, options: dict[str, Any]) -> _Export:
     """What this path asks of this scene, or an error if they or the options do not suit."""
     kind = by_ending(path, EXPORTS, "save a scene as")
+    if kind is _OUTLINE and "levels" in options:
+        kind = _CONTOURS
     if is_numbered(path):
         if kind.write is _web:
             raise ValueError(f"{kind.what} holds every frame; take the braces out of {path.name!r}")

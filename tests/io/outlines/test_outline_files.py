@@ -168,7 +168,8 @@ def test_bad_settings_write_nothing(outline, tmp_path, name, options, message):
 @pytest.mark.parametrize("radius", [1e-6, 1e6])
 def test_a_notebook_shows_any_size_alike(radius):
     root = ElementTree.fromstring(mb.outline(mb.ball((0, 0), radius))._repr_svg_())
-    assert (root.tag, root.get("width"), len(root)) == (f"{SVG}svg", "480px", 1)
+    assert (root.tag, len(root)) == (f"{SVG}svg", 1)
+    assert float(root.get("width").removesuffix("px")) == pytest.approx(480, abs=0.5)
 
 
 def test_a_notebook_shows_a_large_outline_with_fewer_points():

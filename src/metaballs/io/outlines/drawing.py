@@ -21,6 +21,23 @@ class Wash(NamedTuple):
     """(L,): the loops of those pieces."""
 
 
+class Strokes(NamedTuple):
+    """What makes a drawing's loops into contour lines for a pen."""
+
+    levels: Array
+    """(L,), rising."""
+    closed: Array
+    """(L,): whether each line's last point joins its first."""
+    width: float | None
+    """In the file's unit, if it was given."""
+
+    def layers(self) -> Iterator[tuple[str, range]]:
+        """Each level's name and lines. A plotter picks a layer by its first number."""
+        levels, starts, counts = np.unique(self.levels, return_index=True, return_counts=True)
+        for number, (level, start, count) in enumerate(zip(levels, starts, counts, strict=True), 1):
+            yield f"{number} level {level:g}", range(start, start + count)
+
+
 class Drawing(NamedTuple):
     """Loops in a file's own axes, with the outer ones of positive area."""
 
@@ -33,6 +50,11 @@ class Drawing(NamedTuple):
     """No two points are nearer than a 200th of this."""
     filled: bool
     wash: Wash | None = None
+    strokes: Strokes | None = None
+
+    @property
+    def closed(self) -> Array:
+        return self.strokes.closed if self.strokes else np.ones(len(self.loops.parents), bool)
 
     def scaled(self, factor: float) -> Self:
         loops = self.loops._replace(points=self.loops.points * factor)

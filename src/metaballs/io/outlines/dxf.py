@@ -1,4 +1,4 @@
-"""DXF in millimetres: a closed polyline for each loop, over a solid hatch for each filled piece.
+"""DXF in millimetres: a polyline for each line, over a solid hatch for each filled piece.
 
 ezdxf writes the document. The entities are written here and put into it, since it spends
 microseconds on each point.
@@ -13,8 +13,8 @@ import numpy as np
 from metaballs.io.outlines.drawing import Drawing
 
 _ENTITIES = b"  0\nSECTION\n  2\nENTITIES\n"
-_ENTITY = b"0\n%b\n5\n%X\n330\n%b\n100\nAcDbEntity\n8\n0\n%b"
-_POLYLINE = b"100\nAcDbPolyline\n90\n%d\n70\n1\n10\n%b\n"
+_ENTITY = b"0\n%b\n5\n%X\n330\n%b\n100\nAcDbEntity\n8\n%b\n%b"
+_POLYLINE = b"100\nAcDbPolyline\n90\n%d\n70\n%d\n10\n%b\n"
 _HATCH = (
     b"100\nAcDbHatch\n10\n0\n20\n0\n30\n0\n210\n0\n220\n0\n230\n1\n2\nSOLID\n70\n1\n71\n0\n91\n%d\n"
 )
@@ -32,8 +32,9 @@ def _entities(drawing: Drawing) -> Iterator[tuple[bytes, int, bytes]]:
         edges = (_BOUNDARY % (_OUTER if n == piece[0] else _HOLE, *loops[n]) for n in piece)
         yield b"HATCH", piece[0], _HATCH % len(piece) + b"".join(edges) + _HATCH_END
     # A cutter must finish what is within a piece before the piece drops out.
-    for loop in reversed(range(len(loops))):
-        yield b"LWPOLYLINE", loop, _POLYLINE % loops[loop]
+    for loop, closed in reversed(list(enumerate(drawing.closed.tolist()))):
+        count, text = loops[loop]
+        yield b"LWPOLYLINE", loop, _POLYLINE % (count, closed, text)
 
 
 def write_dxf(drawing: Drawing, stream: IO[bytes]) -> None:
@@ -44,6 +45,10 @@ def write_dxf(drawing: Drawing, stream: IO[bytes]) -> None:
     space, (low, high) = document.modelspace(), drawing.page.tolist()
     space.reset_extents((*low, 0), (*high, 0))
     zoom.window(space, low, high)
+    layers: dict[int, bytes] = {}
+    for name, lines in drawing.strokes.layers() if drawing.strokes else ():
+        document.layers.add(name)
+        layers.update(dict.fromkeys(lines, name.encode()))
     first = int(document.entitydb.next_handle(), 16)
     document.entitydb.handles.reset(f"{first + 2 * len(drawing.loops.parents):X}")
     document.write(text := io.StringIO())
@@ -54,5 +59,5 @@ def write_dxf(drawing: Drawing, stream: IO[bytes]) -> None:
     stream.write(head + _ENTITIES)
     for handle, (kind, loop, tags) in enumerate(_entities(drawing), first):
         color = b"420\n%d\n" % codes[loop] if codes else b""
-        stream.writelines((_ENTITY % (kind, handle, owner, color), tags))
+        stream.writelines((_ENTITY % (kind, handle, owner, layers.get(loop, b"0"), color), tags))
     stream.write(tail)

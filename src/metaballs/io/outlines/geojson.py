@@ -1,4 +1,4 @@
-"""GeoJSON: a polygon for each piece, or a closed line for each loop."""
+"""GeoJSON: a polygon for each piece, or a line for each loop or contour."""
 
 from typing import IO
 
@@ -20,12 +20,14 @@ def write_geojson(drawing: Drawing, stream: IO[bytes]) -> None:
         shapes = {piece[0]: [rings[loop] for loop in piece] for piece in loops.pieces()}
     else:
         kind, paint = "LineString", "stroke"
-        shapes = dict(enumerate(rings))
-    codes = drawing.codes()
+        shapes = {n: ring if drawing.closed[n] else ring[:-1] for n, ring in enumerate(rings)}
+    properties: list[dict[str, object]] = [{paint: f"#{code:06x}"} for code in drawing.codes()]
+    if drawing.strokes:
+        properties = [{"level": level} for level in drawing.strokes.levels.tolist()]
     features = [
         {
             "type": "Feature",
-            "properties": {paint: f"#{codes[loop]:06x}"} if codes else {},
+            "properties": properties[loop] if properties else {},
             "geometry": {"type": kind, "coordinates": coordinates},
         }
         for loop, coordinates in shapes.items()

@@ -13,6 +13,13 @@ from metaballs.io.outlines.drawing import Drawing, Wash
 
 HAIRLINE = 0.025
 """In millimetres. Laser drivers engrave a stroke that is over a thousandth of an inch wide."""
+_STROKE = 1 / 600
+"""The width of a contour line, as a share of the page."""
+_LAYER = (
+    b'<g xmlns:inkscape="http://www.inkscape.org/namespaces/inkscape" inkscape:groupmode="layer"'
+    b' id="layer%d" inkscape:label="%b" fill="none" stroke="#000000" stroke-width="%g"'
+    b' stroke-linejoin="round" stroke-linecap="round">\n'
+)
 
 
 def _pattern(wash: Wash, page: Array) -> tuple[bytes, bytes]:
@@ -51,8 +58,15 @@ def write_svg(drawing: Drawing, stream: IO[bytes], unit: str = "mm") -> None:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}{unit}" height="{height}{unit}"'
         f' viewBox="0 0 {width} {height}">\n'.encode()
     )
-    paths = [b"M%bZ" % text for text in drawing.texts(b",", b" ", drawing.page[0])]
-    if drawing.filled:
+    texts = zip(drawing.texts(b",", b" ", drawing.page[0]), drawing.closed.tolist(), strict=True)
+    paths = [b"M%b%b" % (text, b"Z" * closed) for text, closed in texts]
+    if drawing.strokes:
+        pen = drawing.strokes.width or _STROKE * np.ptp(drawing.page, axis=0).max()
+        for number, (name, lines) in enumerate(drawing.strokes.layers(), 1):
+            stream.write(_LAYER % (number, name.encode(), pen))
+            stream.writelines(b'<path d="%b"/>\n' % paths[line] for line in lines)
+            stream.write(b"</g>\n")
+    elif drawing.filled:
         definitions, fills = _fills(drawing)
         stream.write(definitions)
         for piece in drawing.loops.pieces():

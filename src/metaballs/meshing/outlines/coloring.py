@@ -10,12 +10,10 @@ from metaballs.field.field import Field
 from metaballs.formulas.light import to_srgb
 from metaballs.io.outlines.drawing import Wash
 
-_STRIDE = 16
-"""A loop's colour is taken at every so many points."""
 _MIXED = 4 / 255
 """A loop whose colours spread over more than this has no one colour."""
-_CELLS_PER_PIXEL, _COARSEST = 4, 32
-"""A wash of larger pixels than the second would smear one piece's colours on to the next."""
+_PIXELS_PER_RADIUS = 8
+"""In a wash. With fewer than one, it would smear one piece's colours on to the next."""
 _MOST_PIXELS = 512
 """Along a side."""
 
@@ -29,13 +27,14 @@ def _linear_at(field: Field, points: Array) -> Array:
 
 def loop_colors(field: Field, loops: Loops) -> tuple[Array, Array]:
     """The mean sRGB along each loop, and whether the colour varies along it."""
-    points, starts, _ = loops.thinned(_STRIDE)
-    colors = _linear_at(field, points)[:, :3]
-    sums, highs, lows = (
-        join.reduceat(colors, starts[:-1]) for join in (np.add, np.maximum, np.minimum)
-    )
+    colors, firsts = _linear_at(field, loops.points)[:, :3], loops.starts[:-1]
+    highs, lows = np.maximum.reduceat(colors, firsts), np.minimum.reduceat(colors, firsts)
+    after = loops.lengths()
+    weights = after.copy()
+    weights[loops.followers()] += after + 1e-300  # A loop of one point has no length.
+    sums = np.add.reduceat(np.column_stack([colors * weights[:, None], weights]), firsts)
     mixed = (to_srgb(highs) - to_srgb(lows) > _MIXED).any(axis=1)
-    return to_srgb(sums / np.diff(starts)[:, None]), mixed
+    return to_srgb(sums[:, :3] / sums[:, 3:]), mixed
 
 
 def _spotted(inside: Array, levels: Array, places: Array) -> Array:
@@ -50,12 +49,14 @@ def _spotted(inside: Array, levels: Array, places: Array) -> Array:
     return (highs - lows).max(axis=1)[labels[*nearest]] > 255 * _MIXED
 
 
-def wash_of(field: Field, loops: Loops, mixed: Array, page: Array, cell: float) -> Wash | None:
+def wash_of(field: Field, loops: Loops, mixed: Array, page: Array) -> Wash | None:
     """`mixed` is whether the colour varies along each loop. It may also vary only within."""
     sides = page[1] - page[0]
-    pixel = max(_CELLS_PER_PIXEL * cell, sides.max() / _MOST_PIXELS)
     assert field.colors is not None
-    if not len(mixed) or pixel > _COARSEST * cell or (field.colors == field.colors[0]).all():
+    if not len(mixed) or (field.colors == field.colors[0]).all():
+        return None
+    radius = float(np.median(field.radii[field.radii > 0]))
+    if (pixel := max(radius / _PIXELS_PER_RADIUS, sides.max() / _MOST_PIXELS)) > radius:
         return None
     from scipy.ndimage import distance_transform_edt
 

@@ -10,7 +10,9 @@ from metaballs.extras import require
 from metaballs.meshing.outlines.nesting import nested
 
 _HAIR = 1 / 512
-"""In cells. It is four of the steps to which a file is rounded."""
+"""In grains. It is four of the steps to which a file is rounded."""
+_MOST_HAIRS = 1e9
+"""Across a drawing. manifold3d counts in 64-bit integers, with eight decimals."""
 
 
 def _spaced(ring: Array) -> Array:
@@ -18,8 +20,8 @@ def _spaced(ring: Array) -> Array:
     return ring[abs(ring - np.roll(ring, 1, axis=0)).max(axis=1) > 0.5]
 
 
-def cut(loops: Loops, other: Loops, corner: Array, finest: float) -> Loops:
-    """`corner` is near the loops, and `finest` is the least spacing of the grids of both."""
+def cut(loops: Loops, other: Loops, box: Array, grain: float) -> Loops:
+    """`box` is close round the loops, and `grain` is the finer of those of the two outlines."""
     manifold3d = require("manifold3d", "cut", "cutting an outline")
     (low, high), rings = bounding_box(other.points), loops.split()
     near: list[Array] = []
@@ -31,13 +33,14 @@ def cut(loops: Loops, other: Loops, corner: Array, finest: float) -> Loops:
         )
     if not near or not len(other.parents):
         return loops
+    corner, hair = box[0], max(_HAIR * grain, np.ptp(box, axis=0).max() / _MOST_HAIRS)
 
     def section(rings: list[Array]) -> Any:
         """In hairs from the corner, since not all of manifold3d's tolerances are relative."""
-        return manifold3d.CrossSection([(ring - corner) / (_HAIR * finest) for ring in rings])
+        return manifold3d.CrossSection([(ring - corner) / hair for ring in rings])
 
     # Shrinking and then growing less leaves no film or gap that a file's rounding would close.
     square = manifold3d.JoinType.Miter
     left = (section(near) - section(other.split())).offset(-2, square).offset(1, square)
-    rings = [ring * (_HAIR * finest) + corner for ring in map(_spaced, left.to_polygons())]
+    rings = [ring * hair + corner for ring in map(_spaced, left.to_polygons())]
     return nested(far + [ring for ring in rings if len(ring) > 2])

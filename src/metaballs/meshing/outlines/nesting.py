@@ -1,4 +1,4 @@
-"""The containment tree of loops that come from different grids or from a cut."""
+"""The containment tree of loops that come from a quadtree or from a cut."""
 
 from collections.abc import Sequence
 

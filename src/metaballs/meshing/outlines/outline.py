@@ -2,30 +2,28 @@
 
 import io
 from functools import cached_property
+from typing import overload
 
-import numpy as np
+from numpy.typing import ArrayLike
 
 from metaballs import checks
 from metaballs.arrays import Array, bounding_box
 from metaballs.checks import Bounds
-from metaballs.data.loops import Loops
 from metaballs.field.field import Field, require_field
 from metaballs.io.outlines.drawing import Drawing
 from metaballs.io.outlines.formats import outline_format, save_outline
 from metaballs.io.outlines.svg import write_svg
 from metaballs.io.output import PathLike
 from metaballs.meshing.outlines.coloring import loop_colors, wash_of
+from metaballs.meshing.outlines.contours import Contours, contours
 from metaballs.meshing.outlines.cutting import cut
-from metaballs.meshing.outlines.outliner import extract_loops
+from metaballs.meshing.outlines.outliner import Traced, extract_loops
+from metaballs.meshing.outlines.pages import for_notebook, page_of
 from metaballs.meshing.outlines.tracing import signed_areas
 from metaballs.messages import counted
 
-_MARGIN = 0.02
-"""Between the loops and a side of the page that no bound gives, as a share of their size."""
-_SHOWN = 480
-"""The longer side in a notebook, in pixels."""
-_MOST_SHOWN = 250_000
-"""Points."""
+_STRIDE = 16
+"""On a uniform grid, a loop's colour is taken at every so many points."""
 
 
 class Outline:
@@ -33,16 +31,19 @@ class Outline:
 
     Attributes:
         parents: (L,) the loop directly around each, which comes before it, or -1.
-        cell: The distance between samples on the main grid.
+        cell: The distance between samples where they are finest.
+        tolerance: The most that the loops stray from the true outline, or None on a uniform grid.
     """
 
-    def __init__(self, field: Field, loops: Loops, cell: float, finest: float, box: Array) -> None:
-        self._field, self._loops, self._finest, self._box = field, loops, finest, box
-        self.parents, self.cell = loops.parents, cell
+    def __init__(self, field: Field, traced: Traced, box: Array) -> None:
+        self._field, self._box = field, box
+        self._loops, self.cell, self.tolerance, self._grain = traced
+        self.parents = self._loops.parents
 
     def __repr__(self) -> str:
         loops, points = counted(len(self.parents), "loop"), len(self._loops.points)
-        return f"<Outline: {loops} of {points:,} points, cell {self.cell:.4g}>"
+        fine = f"tolerance {self.tolerance:.4g}" if self.tolerance else f"cell {self.cell:.4g}"
+        return f"<Outline: {loops} of {points:,} points, {fine}>"
 
     @cached_property
     def loops(self) -> list[Array]:
@@ -56,7 +57,9 @@ class Outline:
 
     @cached_property
     def _coloring(self) -> tuple[Array, Array] | None:
-        return None if self._field.colors is None else loop_colors(self._field, self._loops)
+        if self._field.colors is None:
+            return None
+        return loop_colors(self._field, self._loops.thinned(1 if self.tolerance else _STRIDE))
 
     @property
     def colors(self) -> Array | None:
@@ -75,44 +78,37 @@ class Outline:
     @property
     def length(self) -> float:
         """Of all the loops together."""
-        points, starts, _ = self._loops
-        steps = np.diff(points, axis=0, append=points[:1])
-        steps[starts[1:] - 1] = points[starts[:-1]] - points[starts[1:] - 1]
-        return float(np.hypot(*steps.T).sum())
+        return float(self._loops.lengths().sum())
 
     @property
     def bounds(self) -> Array:
         """The corners (2, 2) of the page: the bounds that were given, or close round the loops."""
-        low, high = bounding_box(self._loops.points)
-        margin = _MARGIN * (high - low).max() or 1.0
-        given = np.isfinite(self._box)
-        low, high = np.where(given, self._box, [low - margin, high + margin])
-        # Where there are no loops, a side that was given may lie anywhere.
-        return np.where(given | (low < high), [low, high], [high - margin, low + margin])
+        return page_of(self._loops.points, self._box)
 
-    def cut(self, other: "Field | Outline", cell: float | None = None) -> "Outline":
+    def cut(
+        self, other: "Field | Outline", cell: float | None = None, *, tolerance: float | None = None
+    ) -> "Outline":
         """Less the inside of a 2D field or another outline, with sharp corners.
 
         It needs the extra `cut`.
 
         Args:
-            cell: For the outline of a field.
+            cell, tolerance: For the outline of a field.
         """
         if not isinstance(other, Field | Outline):
             raise TypeError(f"cut takes a Field or an Outline, not {checks.quoted(other)}")
-        if isinstance(other, Outline) and cell is not None:
-            raise ValueError("cell is for cutting with a field; leave it out with an outline")
+        if isinstance(other, Outline) and (cell, tolerance) != (None, None):
+            name = "tolerance" if cell is None else "cell"
+            raise ValueError(f"{name} is for cutting with a field; leave it out with an outline")
         box = bounding_box(self._loops.points) + [[-self.cell], [self.cell]]
         if isinstance(other, Field):
             require_field("cut", other, 2)
-            other = outline(other, cell, box)
-        finest = min(self._finest, other._finest)
-        loops = cut(self._loops, other._loops, box[0], finest)
-        return (
-            self
-            if loops is self._loops
-            else Outline(self._field, loops, self.cell, finest, self._box)
-        )
+            other = outline(other, cell, box, tolerance=tolerance)
+        grain = min(self._grain, other._grain)
+        if (loops := cut(self._loops, other._loops, box, grain)) is self._loops:
+            return self
+        tolerance = self.tolerance and other.tolerance and max(self.tolerance, other.tolerance)
+        return Outline(self._field, Traced(loops, self.cell, tolerance, grain), self._box)
 
     def save(
         self, path: PathLike, unit: str = "mm", *, filled: bool | None = None, up: str = "-y"
@@ -132,27 +128,52 @@ class Outline:
     def _drawing(self, washed: bool) -> Drawing:
         page, wash = self.bounds, None
         if washed and self._coloring:
-            wash = wash_of(self._field, self._loops, self._coloring[1], page, self.cell)
-        return Drawing(self._loops, self.colors, page, self._finest, filled=True, wash=wash)
+            wash = wash_of(self._field, self._loops, self._coloring[1], page)
+        return Drawing(self._loops, self.colors, page, self._grain, filled=True, wash=wash)
 
     def _repr_svg_(self) -> str:
-        drawing = self._drawing(washed=True)
-        drawing = drawing.scaled(_SHOWN / np.ptp(drawing.page, axis=0).max())
-        loops = drawing.loops.thinned(len(drawing.loops.points) // _MOST_SHOWN + 1)
-        # A cell of 20 pixels keeps two decimals.
-        write_svg(drawing._replace(loops=loops, cell=20), stream := io.BytesIO(), "px")
+        write_svg(for_notebook(self._drawing(washed=True)), stream := io.BytesIO(), "px")
         return stream.getvalue().decode()
 
 
-def outline(field: Field, cell: float | None = None, bounds: Bounds = None) -> Outline:
+@overload
+def outline(
+    field: Field,
+    cell: float | None = None,
+    bounds: Bounds = None,
+    *,
+    tolerance: float | None = None,
+) -> Outline: ...
+@overload
+def outline(
+    field: Field,
+    cell: float | None = None,
+    bounds: Bounds = None,
+    *,
+    tolerance: float | None = None,
+    levels: ArrayLike,
+) -> Contours: ...
+def outline(
+    field: Field,
+    cell: float | None = None,
+    bounds: Bounds = None,
+    *,
+    tolerance: float | None = None,
+    levels: ArrayLike | None = None,
+) -> Outline | Contours:
     """The edge of a 2D field, as closed and simple loops that do not touch.
 
     Args:
-        cell: The distance between samples. Halving it gives twice the points. Left out, it is a
-            32nd of the median radius, and much smaller balls get a finer one.
+        tolerance: The most that the loops may stray from the true outline. Left out, each part is
+            held to a small share of its own thickness. Every piece, hole and corner is kept.
+        cell: The distance between the samples of a uniform grid, in place of a tolerance.
         bounds: `(low_corner, high_corner)`, where any side may be `None`. Loops are closed along
             the sides that cut them.
+        levels: Values of the field, or a count of them evenly spaced between 0 and twice the
+            threshold. The result is then `Contours`, whose lines are open at the bounds.
     """
     require_field("outline", field, 2)
     box = checks.box(bounds, 2)
-    return Outline(field, *extract_loops(field, cell, box), box)
+    if levels is not None:
+        return contours(field, levels, cell, tolerance, box)
+    return Outline(field, extract_loops(field, cell, tolerance, box), box)
