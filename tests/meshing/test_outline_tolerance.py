@@ -117,6 +117,17 @@ def test_crowded_loops_never_touch_even_in_a_file(tmp_path, seed, tolerance):
     assert shapely.MultiPolygon(list(saved.geoms)).boundary.is_simple
 
 
+@pytest.mark.parametrize(("seed", "reach"), [(15, 3), (27, 1.05), (30, 1.05), (2, 1.05)])
+def test_steep_parts_leave_no_specks_at_their_corners(seed, reach):
+    random = np.random.default_rng(seed)
+    field = oracle.random_field(seed, 30, 2, 10.0, True, seed % 2 == 0, reach=reach)
+    field |= mb.tube(random.uniform(0, 10, (6, 2)), 10 ** random.uniform(-2, 0, 6))
+    field |= mb.box((5, 5), (7, 3), 1e-3).rotated(seed, about=(5, 5))
+    outline = mb.outline(field)
+    assert abs(outline.areas).min() > 1e-8
+    assert shape_of(outline).area == pytest.approx(mb.outline(field, 0.01).area, rel=0.003)
+
+
 def test_a_pool_takes_a_fifth_of_the_points_on_any_count_of_threads(threads):
     field, results = mb.Field(np.random.default_rng(0).uniform(0, (100, 40), (2000, 2))), []
     for count in (1, 5):

@@ -12,7 +12,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks import far
-from metaballs.blocks.balls import WEIGHT, Balls, offset_to, typical_support
+from metaballs.blocks.balls import WEIGHT, Balls, center, offset_to, typical_support
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.boxes import Box, box_of
 from metaballs.blocks.grid import Grid, padded
@@ -126,6 +126,18 @@ def _is_resolved(curve: Curve, balls: Balls, members: Array, box: Box) -> bool:
 
 
 @inline
+def _is_below_rounding(curve: Curve, balls: Balls, members: Array, box: Box) -> bool:
+    """Whether a box is a mere speck to the float32 offsets from a ball that changes within it."""
+    (x, y, _), half = box
+    for member in members:
+        ball = unsigned(member)
+        far_off = abs(x - center(balls, ball, 0)) + abs(y - center(balls, ball, 1))
+        if half[0] < ROUNDING * far_off and _swing(curve, balls, ball, box)[0] > _FAINT:
+            return True
+    return False
+
+
+@inline
 def _angle_of_terms(
     curve: Curve, balls: Balls, members: Array, distant: Vector, box: Box, samples: Vector
 ) -> float:
@@ -167,14 +179,14 @@ def _judge(
         value, (x, y, z) = sum_at(curve, balls, members, samples, True, distant)
         for corner in range(4):
             values[cell, corner] = lane(value, 3 * (corner & 1) + 6 * (corner & 2))
-        tiny[cell] = False
+        tiny[cell] = _is_below_rounding(curve, balls, members, box)
         if _is_resolved(curve, balls, members, box):
             x, y = x * diagonal, y * diagonal
             rise = math.sqrt(greatest(x * x + y * y))
             turn = _angle_of(_with_directions(_no_directions(), (x, y, z), 1.0))
             if not bits(abs(value - LEVEL) < rise / 3 + _FAINT):
                 turn = 0.0  # The outline is nowhere near.
-            tiny[cell] = rise < (2 * _FAINT if 8 * diagonal < fineness.error else 4 * ROUNDING)
+            tiny[cell] |= rise < (2 * _FAINT if 8 * diagonal < fineness.error else 4 * ROUNDING)
         else:
             # The samples may be far from the outline, where it turns the most.
             turn = 8 * _angle_of_terms(curve, balls, members, distant[1], box, samples)
