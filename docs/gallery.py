@@ -25,14 +25,30 @@ def lava_lamp() -> mb.Scene:
 
 
 def styles() -> Image.Image:
-    """One field in each style, side by side."""
+    """One field in each style, and then water before a tiled wall."""
     centers = [(0, 0), (2.5, 0.5), (0.3, 2.6), (3.7, 3.7), (-1.3, 4.5), (3.6, -1.6)]
     colors = ["#ff4f8b", "#ffb224", "#7a4dff", "#19c3e6", "#2ee6a0", "#ff6b3d"]
     field = mb.Field(centers, [1.2, 0.9, 1.1, 0.8, 0.5, 0.45], colors=colors, reach=2.4)
     looks = "solid", "threshold", "membrane", mb.Palette("magma", 8, top=1.5), "glow", "glossy"
+    looks += "toon", "normals"
     bounds = (-3.2, -3.2), (5.8, 5.8)
     pictures = [mb.render(field, HEIGHT, bounds, look, background=DARK) for look in looks]
-    return Image.fromarray(np.hstack(pictures)).convert("RGB")
+    pictures += [mb.render(water(), (2 * HEIGHT, HEIGHT), ((0, -8), (70, 27)), "glossy")]
+    tiles = np.indices((HEIGHT, 2 * HEIGHT)) // 20
+    wall = Image.fromarray((245 - 35 * (tiles.sum(axis=0) % 2)).astype(np.uint8)).convert("RGBA")
+    pictures[-1] = Image.alpha_composite(wall, Image.fromarray(pictures[-1].pixels))
+    return Image.fromarray(np.vstack([np.hstack(pictures[:5]), np.hstack(pictures[5:])])).convert(
+        "RGB"
+    )
+
+
+def water() -> mb.Field:
+    """A translucent wave and its spray."""
+    random, points = np.random.default_rng(1), np.mgrid[1:70, :27].reshape(2, -1).T
+    wave = points[points[:, 1] > 9 + 6 * np.sin(points[:, 0] / 8)]
+    spray = random.normal((38, -1), (9, 2.5), (25, 2))
+    centers = np.vstack([wave + random.normal(0, 0.07, wave.shape), spray])
+    return mb.Field(centers, 0.75, colors="#1e9bffa0")
 
 
 def materials() -> Image.Image:

@@ -8,6 +8,7 @@ import numpy as np
 
 from metaballs.arrays import Array, frozen
 from metaballs.checks import quoted
+from metaballs.formulas.light import to_linear
 
 Color: TypeAlias = Any
 
@@ -70,12 +71,39 @@ def rgba(value: Color) -> tuple[float, float, float, float]:
     return red, green, blue, alpha
 
 
+def ball_colors(value: Color) -> Array:
+    """One colour or several, as read-only float32 sRGB in 0..1. Alpha stays if any is under 1."""
+    channels = _channels(value)
+    translucent = channels[..., 3:].min(initial=1) < 1
+    return frozen(np.ascontiguousarray(channels[..., : 3 + translucent]))
+
+
 def opaque_colors(value: Color) -> Array:
     """One colour (3,) or several (N, 3), as read-only float32 sRGB in 0..1."""
-    channels = _channels(value)
-    if channels.shape[-1] == 4 and channels[..., 3].min(initial=1) < 1:
-        raise ValueError(f"a ball's colour must be opaque, not {quoted(value)}; drop the alpha")
-    return frozen(np.ascontiguousarray(channels[..., :3]))
+    if (colors := ball_colors(value)).shape[-1] == 4:
+        raise ValueError(
+            f"a colour must be opaque here, not {quoted(value)}; only a 2D field can be translucent"
+        )
+    return colors
+
+
+def is_translucent(colors: Array | None) -> bool:
+    return colors is not None and colors.shape[-1] == 4
+
+
+def alike(colors: Sequence[Array]) -> list[Array]:
+    """All with alpha, if any has it."""
+    width = max(each.shape[-1] for each in colors)
+    return [each if each.shape[-1] == width else np.insert(each, 3, 1, axis=-1) for each in colors]
+
+
+def linear_paints(colors: Array) -> Array:
+    """In linear light, and premultiplied by any alpha, so that they blend by their mean."""
+    linear = to_linear(np.ascontiguousarray(colors))
+    if colors.shape[-1] == 4:
+        linear[..., :3] *= colors[..., 3:]
+        linear[..., 3] = colors[..., 3]
+    return frozen(linear)
 
 
 def color_levels(colors: Array) -> Array:
@@ -85,5 +113,5 @@ def color_levels(colors: Array) -> Array:
 
 def color_codes(colors: Array) -> Array:
     """Each as 0xRRGGBB."""
-    red, green, blue = color_levels(colors).astype(np.int32).T
+    red, green, blue = color_levels(colors[..., :3]).astype(np.int32).T
     return red << 16 | green << 8 | blue

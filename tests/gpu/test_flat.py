@@ -57,6 +57,8 @@ def test_each_falloff_looks_as_on_the_cpu(device, falloff, thinner):
         dict(style="palette"),
         dict(style=mb.Palette("viridis", bands=6, top=2)),
         dict(style="glossy"),
+        dict(style="toon"),
+        dict(style="normals"),
         dict(style="glow", background="black"),
     ],
     ids=str,
@@ -68,6 +70,12 @@ def test_each_style_looks_as_on_the_cpu(device, options):
 @pytest.mark.parametrize(("falloff", "thinner"), [("cone", 1), ("inverse", 4)])
 def test_a_tip_or_a_pole_is_lit_as_on_the_cpu(device, falloff, thinner):
     assert_drawn_alike(device, crowd(falloff, thinner), style="glossy")
+
+
+def test_a_translucent_pool_looks_as_on_the_cpu(device):
+    random = np.random.default_rng(0)
+    pool = mb.Field(random.uniform(0, 12, (500, 2)), 0.4, colors=random.random((500, 4)))
+    assert_drawn_alike(device, pool, style="glossy", background="grey")
 
 
 def test_shapes_and_nested_unions_look_as_on_the_cpu(device):

@@ -36,11 +36,27 @@ def crowd(falloff="smooth", seed=0, count=12):
     )
 
 
+def pool(seed, alpha):
+    """Overlapping balls with a shore, of which some are clearer than others."""
+    random = np.random.default_rng(seed)
+    colors = np.column_stack([np.tile((0.2, 0.6, 1), (300, 1)), random.uniform(alpha, 1, 300)])
+    return mb.Field(random.uniform(0, (12, 5), (300, 2)), 0.3, colors=colors)
+
+
 SCENES = {
     "solid": mb.Scene(crowd(), "bounce"),
     "glossy": mb.Scene(crowd("wyvill", 1), "lava", style="glossy", background="#1b0b2e"),
     "glow": mb.Scene(crowd("inverse-square", 2), "orbit", style="glow", background="black"),
     "palette": mb.Scene(crowd("inverse", 3), "orbit", style=mb.Palette("magma", top=2)),
+    "bands": mb.Scene(crowd(), "orbit", style=mb.Palette("magma", 6, top=2)),
+    "toon": mb.Scene(pool(0, 1), style="toon", background="ivory"),
+    "normals": mb.Scene(crowd(), "bounce", style="normals"),
+    "a pool that clears": mb.Scene(
+        pool(0, 1),
+        mb.Keyframes({0: pool(0, 1), 2: pool(0, 0.2).replace(radii=0.22)}),
+        style="glossy",
+    ),
+    "one clear colour": mb.Scene(crowd(), style=mb.Solid("#ff000060"), background="teal"),
     "threshold": mb.Scene(crowd("spline", 4), "bounce", style="threshold"),
     "band": mb.Scene(crowd("gaussian", 5), "orbit", style="membrane"),
     "stroke": mb.Scene(crowd("cone", 6), "orbit", style=mb.Membrane(width=3)),

@@ -18,13 +18,14 @@ from metaballs.formulas.shading import SumOptions, drop_shadow
 from metaballs.formulas.terms import gradient_of, term_of
 from metaballs.formulas.vectors import Vector
 
-VALUE, SLOPE_X, SLOPE_Y, CARVED, RED, GREEN, BLUE = range(0, 7 * LAYER, LAYER)
-SIZE, SIZE_SQUARED, TILT_X, TILT_Y, SHADOW, FLAT_SUMS = range(7 * LAYER, 13 * LAYER, LAYER)
+VALUE, SLOPE_X, SLOPE_Y, CARVED, RED, GREEN, BLUE, ALPHA = range(0, 8 * LAYER, LAYER)
+SIZE, SIZE_SQUARED, TILT_X, TILT_Y, SHADOW, FLAT_SUMS = range(8 * LAYER, 14 * LAYER, LAYER)
 """Where each sum starts for a 2D block, and the room that they all take.
 
 The slopes are the gradient in world units. The colours and the size are to be divided by the sum
 of the positive terms, which is `VALUE` less `CARVED`: most balls are positive, and so spared a sum.
-The tilts and the shadow are as in `Pixel`, and come with the sizes.
+Alpha is summed only where the colours have it. The tilts and the shadow are as in `Pixel`,
+and come with the sizes.
 """
 
 _X, _Y, _Y_SQUARED, _Z, _OFFSETS = range(0, 5 * SIDE, SIDE)
@@ -78,9 +79,10 @@ def _add_ball(
     scale, weight = balls.terms[ball, SCALE], balls.terms[ball, WEIGHT]
     x, planes = load(offsets, _X), reached >> SIDE
     # These are read here because, for all that the compiler knows, each store below changes them.
-    red = green = blue = size = np.float32(0)
+    red = green = blue = alpha = size = np.float32(0)
     if colors is not None:
         red, green, blue = colors[ball, 0], colors[ball, 1], colors[ball, 2]
+        alpha = colors[ball, colors.shape[1] - 1]
     if sizes is not None:
         size = sizes[ball]
     while planes:
@@ -114,6 +116,8 @@ def _add_ball(
                 add(sums, RED + place, term * red)
                 add(sums, GREEN + place, term * green)
                 add(sums, BLUE + place, term * blue)
+                if colors.shape[1] == 4:
+                    add(sums, ALPHA + place, term * alpha)
             if sizes is not None:
                 add(sums, SIZE + place, term * size)
                 add(sums, SIZE_SQUARED + place, term * (size * size))

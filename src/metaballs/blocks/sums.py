@@ -11,10 +11,10 @@ from metaballs.blocks.csg import ADD, DEPTH, LARGER, merge_totals, walk, wins
 from metaballs.blocks.grid import LAYER, SIDE, Grid, block_samples
 from metaballs.blocks.regions import Regions, members_of
 from metaballs.blocks.rows import (
-    BLUE,
     CARVED,
     RED,
     SHADOW,
+    SIZE,
     SLOPE_X,
     SLOPE_Y,
     TILT_X,
@@ -33,6 +33,13 @@ from metaballs.formulas.vectors import Vector
 _SPARE = (DEPTH - 1) * SIDE * LAYER
 _CLEARED, _TOUCHED = DEPTH, DEPTH + 1
 _PLAIN = SumOptions(0.0, 0.0, 0.0, 0.0)
+
+
+@inline
+def _channels(colors: Array | None) -> int:
+    if colors is None:
+        return 0
+    return int(colors.shape[1])
 
 
 @inline
@@ -60,9 +67,10 @@ def _add_far(
     if colors is not None or sizes is not None:
         for place in range(0, LAYER, SIDE):
             store(sums, CARVED + place, load(sums, place))
+        tints = _channels(colors)
         for channel in range(1, len(values) - (sizes is not None)):
-            skipped = 3 if colors is None and channel > 1 else 0
-            start = CARVED + (channel - 1 + skipped) * LAYER
+            start = CARVED + (channel - 1) * LAYER
+            start = start if channel < 2 + tints else SIZE + (channel - 2 - tints) * LAYER
             expand(
                 values[channel], level, level, level, 1, -1.0 if channel == 1 else 1.0, sums[start:]
             )
@@ -187,9 +195,8 @@ def sum_block(
     in linear light, and of their `sizes`, if those are given. A `trim` under 1 leaves out the
     rows that are beyond that share of a ball's support.
     """
-    extras = (
-        SHADOW if sizes is not None else BLUE if colors is not None else SLOPE_Y * with_gradient
-    )
+    painted = CARVED + _channels(colors) * LAYER if colors is not None else SLOPE_Y * with_gradient
+    extras = SHADOW if sizes is not None else painted
     clear(sums, 0, layers * LAYER + extras)
     _add_far(blocks.far, grid, block, layers, with_gradient, colors, sizes, options, sums)
     members, samples = members_of(blocks, block), block_samples(grid, blocks.corners, block)

@@ -68,8 +68,8 @@ def _parse_levels(text: str | None) -> int | list[float] | None:
 @dataclass(frozen=True)
 class SceneOptions:
     style: str | None = None
-    """solid, threshold, membrane, palette, glow or glossy in 2D. glossy, matte, metal, glass,
-    toon, normals or depth in 3D."""
+    """solid, threshold, membrane, palette or glow in 2D. matte, metal, glass or depth in 3D.
+    glossy, toon or normals in both."""
     background: str | None = None
     """A CSS name or hex, or 'transparent'."""
     size: str | None = None

@@ -29,8 +29,8 @@ def view(
     Args:
         input: A .toml or .json scene, a particle file, an image, or a name from
             `metaballs demo --list`. {} stands for a frame number.
-        style: solid, threshold, membrane, palette, glow or glossy in 2D. glossy, matte, metal,
-            glass, toon, normals or depth in 3D.
+        style: solid, threshold, membrane, palette or glow in 2D. matte, metal, glass or depth in
+            3D. glossy, toon or normals in both.
         background: A CSS name or hex.
         size: The window's longer side in pixels, or WIDTHxHEIGHT.
         bounds: What to show, as LOW:HIGH, such as 0,0:16,9.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from metaballs.arrays import Array, frozen
-from metaballs.colors import DEFAULT_COLOR
+from metaballs.colors import DEFAULT_COLOR, alike
 from metaballs.field.csg_tree import joined
 from metaballs.field.falloffs import FiniteSupport
 
@@ -63,7 +63,8 @@ def combined(sign: str, a: Parts, b: Parts) -> Parts:
     def both(name: str, ours: Any, theirs: Any) -> Array | None:
         if a[name] is None and b[name] is None and np.array_equal(ours, theirs):
             return None
-        return frozen(np.concatenate([_filled(a, name, ours), _filled(b, name, theirs)]))
+        halves = [_filled(a, name, ours), _filled(b, name, theirs)]
+        return frozen(np.concatenate(alike(halves) if name == "colors" else halves))
 
     usual = {"colors": _COLOR, "extents": np.zeros(dim), "axes": np.eye(dim), "tapers": 1.0}
     grouping = joined(sign, (parts["grouping"] or len(parts["centers"]) for parts in (a, b)))

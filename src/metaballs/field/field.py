@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metaballs import checks, limits
-from metaballs.arrays import Array, frozen
+from metaballs.arrays import Array
 from metaballs.blocks import dense
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.points import evaluate
 from metaballs.checks import Bounds
-from metaballs.colors import Color, opaque_colors
+from metaballs.colors import Color, ball_colors, linear_paints, opaque_colors
 from metaballs.field import csg_tree, transforms
 from metaballs.field.arguments import checked_attributes, checked_shapes
 from metaballs.field.base import FieldBase
@@ -24,7 +24,6 @@ from metaballs.field.extent import completed_box
 from metaballs.field.falloffs import FALLOFFS, LEAST_REACH, Falloff, FiniteSupport
 from metaballs.field.packing import PackedBalls, pack_balls
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.light import to_linear
 from metaballs.memory import require_memory
 from metaballs.messages import counted
 
@@ -49,7 +48,7 @@ class Field(FieldBase):
             threshold. Like all that is given for each ball, it may be one value for all.
         strengths: A negative one carves. A strength or a radius of 0 adds nothing.
         colors: CSS names or hex, floats in 0..1, or integers in 0..255. They are kept as
-            sRGB floats, and blend in linear light.
+            sRGB floats, and blend in linear light. In 2D they may have alpha.
         attributes: Arrays with a row for each ball, which a mesh carries to its vertices.
             Floats blend. Integers and text are the strongest ball's.
         falloff: A falloff, or the name of one.
@@ -90,7 +89,8 @@ class Field(FieldBase):
         falloff = checks.named("falloff", falloff, FALLOFFS, Falloff)
         threshold = checks.positive("threshold", threshold)
         if colors is not None:
-            colors = checks.for_each("colors", opaque_colors(colors), count, (3,))
+            colors = (ball_colors if dim == 2 else opaque_colors)(colors)
+            colors = checks.for_each("colors", colors, count, colors.shape[-1:])
         if reach is not None:
             if not isinstance(falloff, FiniteSupport):
                 raise ValueError(
@@ -150,7 +150,8 @@ class Field(FieldBase):
 
     @cached_property
     def linear_colors(self) -> Array | None:
-        return None if self.colors is None else frozen(to_linear(np.ascontiguousarray(self.colors)))
+        """(N, 3), or where any is translucent (N, 4) and premultiplied."""
+        return None if self.colors is None else linear_paints(self.colors)
 
     def parts(self) -> dict[str, Any]:
         """The arguments that make this field."""

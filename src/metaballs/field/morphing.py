@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.colors import DEFAULT_COLOR
+from metaballs.colors import DEFAULT_COLOR, alike
 from metaballs.field.field import Field
 
 _FIXED_PARTS = {
@@ -52,5 +52,7 @@ def stacked_parts(fields: Sequence[Field]) -> dict[str, Array]:
     }
     if any(field.colors is not None for field in fields):
         usual = np.broadcast_to(np.array(DEFAULT_COLOR, np.float32), (len(first), 3))
-        parts["colors"] = np.array([usual if f.colors is None else f.colors for f in fields], float)
+        parts["colors"] = np.array(
+            alike([usual if f.colors is None else f.colors for f in fields]), float
+        )
     return parts

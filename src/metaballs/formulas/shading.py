@@ -1,4 +1,4 @@
-"""How a 2D field's sums become a pixel, one `Shader` for each style.
+"""How a 2D field's sums become a pixel, one `Shader` for each style. `relief` has the lit ones.
 
 Values are in thresholds, lengths in pixels and colours in linear light. y points down.
 """
@@ -6,10 +6,10 @@ Values are in thresholds, lengths in pixels and colours in linear light. y point
 from typing import NamedTuple, Protocol
 
 from metaballs.formulas.curves import ConeCurve
-from metaballs.formulas.light import Paint, over
-from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, rsqrt, where
+from metaballs.formulas.light import Paint
+from metaballs.formulas.ops import Real, floor, maximum, minimum, reciprocal, rsqrt, where
 from metaballs.formulas.ranges import clamp, ease, mix
-from metaballs.formulas.vectors import Vector, dot
+from metaballs.formulas.vectors import Vector
 
 _TIE = 3e-4
 
@@ -19,7 +19,7 @@ class Pixel(NamedTuple):
     slope_x: Real
     slope_y: Real
     """The change in value from one pixel to the next."""
-    color: Vector
+    paint: Paint
     size: Real
     """The balls' colours and radii, blended."""
     large: Real
@@ -29,6 +29,8 @@ class Pixel(NamedTuple):
     """The slope, with each ball's part times its own radius, so a droplet's is no steeper."""
     shadow: Real
     """The sum of each ball's `drop_shadow`."""
+    bulk: Vector
+    """As `formulas.bulk` has it. It comes with the sizes."""
 
 
 class Shader(Protocol):
@@ -88,6 +90,21 @@ def seam_share(options: SumOptions, lead: Real, slope_x: Real, slope_y: Real) ->
     return coverage(clamp(lead * flat, -1, 1), options.seam_sharpness)
 
 
+def straight(sums: Paint, positive: Real) -> Paint:
+    """The blend of the balls' paints, from sums of terms times premultiplied ones, and of terms."""
+    share, alpha = reciprocal(maximum(sums[3], 1e-30)), sums[3] / maximum(positive, 1e-30)
+    return sums[0] * share, sums[1] * share, sums[2] * share, where(positive > 0, alpha, 1)
+
+
+def band_entry(pixel: Pixel, edges: Real, height: Real, blends: Real) -> Real:
+    """A pixel's place in a table that has `blends` steps from each flat band to the next.
+
+    The bands have so many `edges`, which are `height` apart in value.
+    """
+    edge = clamp(floor(pixel.value * (1 / height) + 0.5), 1, edges)
+    return floor((edge - 1 + coverage(depth(pixel, edge * height), 1.0)) * blends + 0.5)
+
+
 def large_value(sizes: Real, squares: Real) -> Real:
     """`Pixel.large`, from the sums of the terms times their radii, and times those squared."""
     return sizes * (sizes * reciprocal(maximum(squares, 1e-37)))
@@ -121,8 +138,8 @@ class SolidShader(NamedTuple):
     sharpness: float
 
     def shade(self, pixel: Pixel) -> Paint:
-        red, green, blue = pixel.color
-        return red, green, blue, coverage(depth(pixel, 1.0), self.sharpness)
+        red, green, blue, opacity = pixel.paint
+        return red, green, blue, opacity * coverage(depth(pixel, 1.0), self.sharpness)
 
 
 class BandShader(NamedTuple):
@@ -130,10 +147,10 @@ class BandShader(NamedTuple):
     margin: float
 
     def shade(self, pixel: Pixel) -> Paint:
-        red, green, blue = pixel.color
+        red, green, blue, opacity = pixel.paint
         outer = coverage(depth(pixel, 1 - self.margin), self.sharpness)
         inner = coverage(depth(pixel, 1 + self.margin), self.sharpness)
-        return red, green, blue, maximum(outer - inner, 0)
+        return red, green, blue, opacity * maximum(outer - inner, 0)
 
 
 class StrokeShader(NamedTuple):
@@ -143,11 +160,12 @@ class StrokeShader(NamedTuple):
     """`f'' / (2 f'²)` of the falloff at the surface, which makes depth true to second order."""
 
     def shade(self, pixel: Pixel) -> Paint:
-        red, green, blue = pixel.color
+        red, green, blue, opacity = pixel.paint
         growth = maximum(1 + self.bend * (abs(pixel.value) - 1), 0.4)
         inside = (pixel.value - 1) * growth * flatness(pixel)
         outer = coverage(inside + self.half_width, self.sharpness)
-        return red, green, blue, outer - coverage(inside - self.half_width, self.sharpness)
+        inner = coverage(inside - self.half_width, self.sharpness)
+        return red, green, blue, opacity * (outer - inner)
 
 
 class GlowShader(NamedTuple):
@@ -157,82 +175,13 @@ class GlowShader(NamedTuple):
     end: float
 
     def shade(self, pixel: Pixel) -> Paint:
-        red, green, blue = pixel.color
+        red, green, blue, opacity = pixel.paint
         near = nearness(pixel.value, self.gentle, self.end)
         outside, heat = minimum(near, 1), maximum(near - 0.7, 0)
         squared = outside * outside
-        alpha = squared * mix(self.halo, 1, ease(squared * squared))
+        alpha = opacity * squared * mix(self.halo, 1, ease(squared * squared))
         # White comes in ever more slowly, so neither a pole nor a pile of balls has an edge.
         heat *= heat
         heat *= reciprocal(heat + 2)
         white = self.core * heat * heat
         return mix(red, 1, white), mix(green, 1, white), mix(blue, 1, white), alpha
-
-
-class GlossyShader(NamedTuple):
-    """A liquid whose height is `size * sqrt(1 - 1/fullness)`.
-
-    Fullness is 1 at the surface and grows as the value does. So a lone ball is a dome, a pile
-    of them or a pole is level, and the height is as smooth as the field.
-    """
-
-    sharpness: float
-    gentle: float
-    end: float
-    pace: float
-    """Fullness for each threshold of value, at the surface."""
-    light: Vector
-    """Toward the lamp, with z toward the eye."""
-    halfway: Vector
-    """The normal that mirrors the lamp."""
-    shine: float
-    shadow: float
-    occlusion: float
-
-    def shade(self, pixel: Pixel) -> Paint:
-        excess = clamp(pixel.value - 1, 0, 1e6) * self.pace
-        curving = excess * (0.25 * self.gentle)
-        thinness = reciprocal(1 + excess + excess * curving)
-        tilt = (-0.5 * self.pace) * (1 + 2 * curving) * thinness * thinness
-        deep = (1 - thinness) * (1 - thinness)
-        tilt *= 1 - deep * deep * deep  # Or each pole would leave a dimple.
-        # Within a large ball a droplet is a gentle swell. Clear of it, it is a dome of its own.
-        sunk = pixel.large - 0.4 * (pixel.value - pixel.large)
-        swell = 0.6 + 0.4 * ease(clamp(2 * sunk - 1.2, 0, 1))
-        x = mix(pixel.slope_x * pixel.size, pixel.tilt_x, swell) * tilt
-        y = mix(pixel.slope_y * pixel.size, pixel.tilt_y, swell) * tilt
-        # A pixel on the edge shows the slope over its whole width, which is never upright.
-        grain = reciprocal(maximum(pixel.size, 1))
-        height = maximum(1 - thinness, 0) + 0.3 * grain + 1e-4
-        length = rsqrt(minimum(x * x + y * y + height, 1e20))
-        normal = x * length, y * length, height * rsqrt(height) * length
-        red, green, blue = _liquid(self, pixel.color, normal, thinness, grain)
-
-        near = minimum(nearness(pixel.value, self.gentle, self.end), 1)
-        behind = clamp(0.5 * pixel.shadow, 0, 1)
-        shadow = self.shadow * near * behind * behind
-        body = red, green, blue, coverage(depth(pixel, 1.0), self.sharpness)
-        return over(body, (0.0, 0.0, 0.0, shadow))
-
-
-def _liquid(look: GlossyShader, color: Vector, normal: Vector, thin: Real, grain: Real) -> Vector:
-    """The light from a point on a liquid. `grain` is how far the normal turns in a pixel."""
-    toward = normal[0] * look.light[0] + normal[1] * look.light[1]
-    rim = 1 - normal[2]
-    diffuse = 0.5 + 0.5 * (toward + normal[2] * look.light[2])
-    lit = (0.2 + 0.8 * diffuse * diffuse) * (1 - look.occlusion * thin * thin * thin)
-    # Light that has come through the drop gathers on its far side.
-    gathered = maximum(-toward, 0)
-    gathered *= gathered * normal[2] * 4.5
-    miss = 1 - dot(normal, look.halfway)
-    spot = ease(clamp((0.014 - miss) * reciprocal(0.006 + 0.25 * grain) + 0.5, 0, 1))
-    sheen = maximum(1 - 7 * miss, 0)
-    sheen *= sheen
-    sky = rim * rim * rim * (0.25 + 0.3 * toward)
-    white = look.shine * minimum(0.92 * spot + 0.16 * sheen * sheen + sky + 0.07 * gathered, 1)
-    lit += gathered
-    return (
-        mix(minimum(color[0] * lit, 1), 1, white),
-        mix(minimum(color[1] * lit, 1), 1, white),
-        mix(minimum(color[2] * lit, 1), 1, white),
-    )

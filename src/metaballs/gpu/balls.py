@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, SUPPORT, Balls
+from metaballs.colors import is_translucent
 from metaballs.formulas.vectors import Vector
 
 
@@ -23,6 +24,8 @@ class GpuBalls(NamedTuple):
     """As in `Balls`, or None where every ball is plain. The half sizes keep their old unit."""
     colors: Array | None
     sizes: Array | None
+    alphas: Array | None = None
+    """The colours again, where they have a fourth channel."""
 
 
 def placed(
@@ -36,7 +39,9 @@ def placed(
     terms[:, SUPPORT] = np.clip(terms[:, SUPPORT] / np.float64(unit), -1, 1e30)
     shapes = balls.shapes if len(balls.shapes) else None
     sizes = None if sizes is None else sizes / np.float64(unit)
-    return GpuBalls(centers, terms, shapes, colors, sizes)
+    return GpuBalls(
+        centers, terms, shapes, colors, sizes, colors if is_translucent(colors) else None
+    )
 
 
 def offset_to(balls: GpuBalls, ball: int, point: Vector) -> Vector:

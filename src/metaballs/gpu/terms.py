@@ -14,6 +14,7 @@ from metaballs.formulas.shading import (
     large_value,
     lead_of,
     seam_share,
+    straight,
 )
 from metaballs.formulas.terms import gradient_of, term_of
 from metaballs.formulas.vectors import Vector, scaled
@@ -34,6 +35,7 @@ class Sums(NamedTuple):
     red: Real
     green: Real
     blue: Real
+    alpha: Real
     size: Real
     size_squared: Real
     tilt_x: Real
@@ -95,6 +97,7 @@ def ball_sums(
         red,
         green,
         blue,
+        share if balls.alphas is None else share * balls.alphas[ball, 3],
         share * size,
         share * size * size,
         *tilt,
@@ -102,10 +105,11 @@ def ball_sums(
     )
 
 
-def pixel_of(sums: Sums) -> Pixel:
-    large = large_value(sums.size, sums.size_squared)
+def pixel_of(sums: Sums, bulk: Vector = (0.0, 0.0, 0.0)) -> Pixel:
+    paint = straight((sums.red, sums.green, sums.blue, sums.alpha), sums.positive)
+    sizes = sums.means()[1], large_value(sums.size, sums.size_squared)
     return Pixel(
-        sums.value, sums.x, sums.y, *sums.means(), large, sums.tilt_x, sums.tilt_y, sums.shadow
+        sums.value, sums.x, sums.y, paint, *sizes, sums.tilt_x, sums.tilt_y, sums.shadow, bulk
     )
 
 

@@ -12,7 +12,7 @@ from metaballs.field.shapes import ball as ball_field
 from metaballs.melt.painting import Canvas
 from metaballs.melt.world import Ball
 from metaballs.rendering.render import render
-from metaballs.rendering.styles.flat import Glossy
+from metaballs.rendering.styles.relief import Glossy
 from metaballs.rendering.viewport import DEFAULT_SIZE, Size, fitted, sides_of
 
 _FEWEST_PIXELS, _LONGEST_DEFAULT = 8, 2048

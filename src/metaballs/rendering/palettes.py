@@ -47,12 +47,18 @@ def _named(name: str, places: Array) -> Array:
     return _paints(np.column_stack([channels, np.ones(len(places))]))
 
 
-def _blended(colors: tuple[Any, ...], places: Array) -> Array:
-    stops = np.array([paint_of(color) for color in colors])
+def _blended(paints: Array, places: Array) -> Array:
+    stops = paints.copy()
     stops[:, :3] *= stops[:, 3:]  # A transparent stop has no colour to give.
     paints = np.column_stack([np.interp(places, np.linspace(0, 1, len(s)), s) for s in stops.T])
     paints[:, :3] /= np.maximum(paints[:, 3:], 1e-30)
     return paints
+
+
+def _paints_at(colors: str | tuple[Any, ...], places: Array) -> Array:
+    if isinstance(colors, str):
+        return _named(colors, places)
+    return _blended(np.array([paint_of(color) for color in colors]), places)
 
 
 @lru_cache(maxsize=32)
@@ -61,5 +67,12 @@ def table(colors: str | tuple[Any, ...], bands: int | None, background: Color) -
     places = np.arange(256) / 255
     if bands:
         places = np.arange(256) * (bands - 1) // 255 / (bands - 1)
-    paints = _named(colors, places) if isinstance(colors, str) else _blended(colors, places)
-    return _bytes(paints, background)
+    return _bytes(_paints_at(colors, places), background)
+
+
+@lru_cache(maxsize=32)
+def banded_table(colors: str | tuple[Any, ...], bands: int, background: Color) -> Array:
+    """Flat bands, each `255 // (bands - 1)` entries after the last, with their blends between."""
+    flat = _paints_at(colors, np.linspace(0, 1, bands))
+    places = np.arange(256) / (255 // (bands - 1) * (bands - 1))
+    return _bytes(_blended(flat, places), background)

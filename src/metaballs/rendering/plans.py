@@ -6,7 +6,7 @@ from metaballs.arrays import Array
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint, over
 from metaballs.formulas.shading import Pixel, Shader, SumOptions
-from metaballs.formulas.vectors import Vector
+from metaballs.rendering.flat.bulk import NO_BULK, Bulk
 
 
 class TwoTones(NamedTuple):
@@ -25,10 +25,19 @@ class Indexed(NamedTuple):
     """The mean error of the sums, which the CPU takes out."""
 
 
+class Banded(NamedTuple):
+    """Each pixel is the entry of a table of 256 that `band_entry` gives for these numbers."""
+
+    table: Array
+    edges: float
+    height: float
+    blends: float
+
+
 class Shaded(NamedTuple):
     shader: Shader
-    usual: Vector
-    """The colour of every ball, where they have no `colors`. Both are in linear light."""
+    usual: Paint
+    """The paint of every ball, where they have no `colors`. Both are in linear light."""
     colors: Array | None
     sizes: Array | None
     background: Paint
@@ -37,9 +46,10 @@ class Shaded(NamedTuple):
 
 class Plan(NamedTuple):
     curve: Curve
-    painting: TwoTones | Indexed | Shaded
+    painting: TwoTones | Indexed | Banded | Shaded
     palette: Array | None = None
     """(256, 4) uint8, if the picture has no other colours."""
+    bulk: Bulk = NO_BULK
 
     @property
     def blended(self) -> tuple[Array | None, Array | None]:
@@ -49,8 +59,8 @@ class Plan(NamedTuple):
 
 
 def shaded_paint(
-    pixel: Pixel, shader: Shader, usual: Vector, colors: Array | None, background: Paint
+    pixel: Pixel, shader: Shader, usual: Paint, colors: Array | None, background: Paint
 ) -> Paint:
     """One pixel of a `Shaded` picture, for a tracer."""
-    own = Pixel(*pixel[:3], usual if colors is None else pixel.color, *pixel[4:])
+    own = Pixel(*pixel[:3], usual if colors is None else pixel.paint, *pixel[4:])
     return over(shader.shade(own), background)

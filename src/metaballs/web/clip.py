@@ -12,10 +12,10 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import EXTENT, SCALE, SHAPED, SUPPORT, TAPER, WEIGHT
+from metaballs.colors import is_translucent, linear_paints
 from metaballs.field.field import Field
 from metaballs.field.morphing import stacked_parts
 from metaballs.formulas import fitted
-from metaballs.formulas.light import to_linear
 from metaballs.gpu.balls import GpuBalls, placed
 from metaballs.web.glsl import Table, Value
 
@@ -96,6 +96,8 @@ class Clip(NamedTuple):
         parts = {n: a for n, a in parts.items() if n == "centers" or np.ptp(a, axis=0).any()}
         for name in parts.keys() & {"radii", "strengths", "colors"}:
             extreme = np.take_along_axis(parts[name], abs(parts[name]).argmax(axis=0)[None], 0)
+            if name == "colors":  # What is ever translucent keeps its alpha.
+                extreme[0, :, 3:] = parts[name][..., 3:].min(axis=0)
             field = field.replace(**{name: extreme[0]})
         return cls(field, view.mean(axis=0), float(np.ptp(view, axis=0).max()), seconds, parts)
 
@@ -117,7 +119,7 @@ class Clip(NamedTuple):
             powers = {SCALE: -1}, {EXTENT: -1, EXTENT + 1: -1, EXTENT + 2: -1, TAPER: 1}, {0: 1}
             tables = [t and _Grown(t, terms, p) for t, p in zip(tables, powers, strict=True)]
         tables.insert(2, None if colors is None else tints)
-        return GpuBalls._make([centers, *tables])
+        return GpuBalls._make([centers, *tables, tints if is_translucent(colors) else None])
 
     @property
     def tracks(self) -> Tracks:
@@ -132,7 +134,7 @@ class Clip(NamedTuple):
             shares = parts["strengths"] / np.where(field.strengths, field.strengths, 1)
             columns[4 + WEIGHT] = shares * field.balls.terms[:, WEIGHT]
         if "colors" in parts:
-            columns |= dict(enumerate(np.moveaxis(to_linear(parts["colors"]), 2, 0), 8))
+            columns |= dict(enumerate(np.moveaxis(linear_paints(parts["colors"]), 2, 0), 8))
         values = _thinned(np.stack(list(columns.values()), axis=2))
         low, high = values.min(axis=0), values.max(axis=0)
         shares = (values - low) / np.where(high > low, high - low, 1)
@@ -158,3 +160,7 @@ class Program(NamedTuple):
     view: Array
     """The width and the height of what must show: in units, or in 3D as the tangents of angles."""
     turntable: bool = False
+    bulk: str = "vec3 bulkAt(vec2 point) { return vec3(0.0); }"
+    """GLSL that defines this function, from which `bulk` is set for `pixelAt`."""
+    bulk_step: float = 0.0
+    """In units: how far apart that may be taken, and interpolated."""

@@ -39,7 +39,8 @@ def _term(
     terms = {(0, SCALE): scale * unit, (0, WEIGHT): balls.terms[ball, WEIGHT]}
     colors = balls.colors and {(0, n): balls.colors[ball, n] for n in range(3)}
     sizes = balls.sizes and {0: balls.sizes[ball, 0] / unit}
-    own = GpuBalls(balls.centers, terms, None, colors, sizes)  # type: ignore[arg-type]
+    alphas = balls.alphas and {(0, 3): balls.alphas[ball, 3]}
+    own = GpuBalls(balls.centers, terms, None, colors, sizes, alphas)  # type: ignore[arg-type]
     return ball_sums(curve, own, 0, q, away, options)
 
 

@@ -32,12 +32,15 @@ def _packed(data: Array | bytes) -> str:
 
 def page(program: Program, title: str) -> str:
     """One HTML file that loads nothing."""
-    clip, data, functions, view, turntable = program
+    clip, data, functions, view, turntable, bulk, step = program
     (entries, defines), tracks = _bytecode(clip.field), clip.tracks
     # Second differences through time, which wrap round, are mostly near 0 and deflate well.
     bends = np.diff(np.pad(tracks.levels, [(2, 0), (0, 0), (0, 0)]), 2, axis=0).astype("<u2")
+    head = template("page.head.glsl")
     scene = {
-        "shader": template("page.glsl", defines=defines, functions=functions),
+        "corners": template("page.vertex.glsl", head=head, bulk=bulk),
+        "bulkStep": step,
+        "shader": template("page.glsl", head=head, defines=defines, functions=functions),
         "data": _packed(data.numbers.astype("<f4")),
         "entries": _packed(entries.astype("<i2")),
         "levels": _packed(zlib.compress(bends.tobytes(), 9)),
@@ -62,7 +65,7 @@ def _constants(kind: str, name: str, items: list[str], across: int) -> str:
 
 def shadertoy(program: Program) -> str:
     """GLSL ES 3.00 that defines `mainImage`, with the data as constants."""
-    clip, data, functions, view, turntable = program
+    clip, data, functions, view, turntable, bulk, _ = program
     (entries, defines), tracks = _bytecode(clip.field), clip.tracks
     words = np.pad(tracks.levels.ravel(), (0, -tracks.levels.size % 8)).view("<u4").reshape(-1, 4)
     quads, marks = data.numbers.reshape(-1, 4), followers(clip.field)
@@ -84,5 +87,9 @@ def shadertoy(program: Program) -> str:
         f"const vec2 VIEW = {vec(view)};",
     ]
     return template(
-        "shadertoy.glsl", defines=defines, constants="\n".join(constants), functions=functions
+        "shadertoy.glsl",
+        defines=defines,
+        constants="\n".join(constants),
+        bulk=bulk,
+        functions=functions,
     )

@@ -16,7 +16,7 @@ class Wash(NamedTuple):
     """The colours across a page, for the pieces that one colour will not do for."""
 
     pixels: Array
-    """(H, W, 3) uint8 sRGB. The middles of the corner ones are at the page's corners."""
+    """(H, W, 3 or 4) uint8 sRGB. The middles of the corner ones are at the page's corners."""
     mixed: Array
     """(L,): the loops of those pieces."""
 
@@ -43,7 +43,7 @@ class Drawing(NamedTuple):
 
     loops: Loops
     colors: Array | None
-    """(L, 3) sRGB in 0..1."""
+    """(L, 3) sRGB in 0..1, or (L, 4) with alpha."""
     page: Array
     """Corners (2, 2) round the loops."""
     cell: float

@@ -8,7 +8,7 @@ from typing import IO
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.colors import DEFAULT_COLOR, color_codes
+from metaballs.colors import DEFAULT_COLOR, color_codes, is_translucent
 from metaballs.io.outlines.drawing import Drawing, Wash
 
 HAIRLINE = 0.025
@@ -41,12 +41,16 @@ def _fills(drawing: Drawing) -> tuple[bytes, list[bytes]]:
     """What they need defined, and each loop's. A program that draws no patterns takes the mean."""
     default = color_codes(np.array([DEFAULT_COLOR])).tolist() * len(drawing.loops.parents)
     fills = [b"#%06x" % code for code in drawing.codes() or default]
+    attributes = [b'fill="%b"' % fill for fill in fills]
+    if drawing.colors is not None and is_translucent(drawing.colors):
+        for loop, alpha in enumerate(drawing.colors[:, 3].tolist()):
+            attributes[loop] += b' fill-opacity="%.3g"' % alpha
     if drawing.wash is None:
-        return b"", fills
+        return b"", attributes
     name, pattern = _pattern(drawing.wash, drawing.page)
     for loop in np.flatnonzero(drawing.wash.mixed):
-        fills[loop] = b"url(#%b) %b" % (name, fills[loop])
-    return pattern, fills
+        attributes[loop] = b'fill="url(#%b) %b"' % (name, fills[loop])
+    return pattern, attributes
 
 
 def write_svg(drawing: Drawing, stream: IO[bytes], unit: str = "mm") -> None:
@@ -71,7 +75,7 @@ def write_svg(drawing: Drawing, stream: IO[bytes], unit: str = "mm") -> None:
         stream.write(definitions)
         for piece in drawing.loops.pieces():
             path = b"".join(paths[loop] for loop in piece)
-            stream.write(b'<path fill="%b" d="%b"/>\n' % (fills[piece[0]], path))
+            stream.write(b'<path %b d="%b"/>\n' % (fills[piece[0]], path))
     else:
         stream.write(b'<g fill="none" stroke="#ff0000" stroke-width="%g">\n' % HAIRLINE)
         # A cutter must finish what is within a piece before the piece drops out.

@@ -4,7 +4,7 @@ import numpy as np
 
 from metaballs.arrays import Array, frozen
 from metaballs.blocks.points import blend
-from metaballs.colors import color_levels
+from metaballs.colors import color_levels, is_translucent
 from metaballs.data.loops import Loops
 from metaballs.field.field import Field
 from metaballs.formulas.light import to_srgb
@@ -19,22 +19,32 @@ _MOST_PIXELS = 512
 
 
 def _linear_at(field: Field, points: Array) -> Array:
-    """With a fourth channel, which is 1 where any ball reaches."""
+    """With straight alpha, and a fifth channel which is 1 where any ball reaches."""
     assert field.linear_colors is not None
-    channels = np.column_stack([field.linear_colors, np.ones(len(field))])
-    return blend(field.curve, field.balls, frozen(np.array(points)), channels).clip(0, 1)
+    ones = np.ones((len(field), 5 - field.linear_colors.shape[1]))
+    found = blend(
+        field.curve, field.balls, frozen(np.array(points)), np.hstack([field.linear_colors, ones])
+    )
+    found[:, :3] /= np.maximum(found[:, 3:4], 1e-30)
+    return found.clip(0, 1)
+
+
+def _encoded(field: Field, linear: Array) -> Array:
+    """As sRGB, with alpha if the field has any."""
+    alpha = linear[..., 3 : 3 + is_translucent(field.colors)]
+    return np.concatenate([to_srgb(linear[..., :3]), alpha], axis=-1)
 
 
 def loop_colors(field: Field, loops: Loops) -> tuple[Array, Array]:
     """The mean sRGB along each loop, and whether the colour varies along it."""
-    colors, firsts = _linear_at(field, loops.points)[:, :3], loops.starts[:-1]
+    colors, firsts = _linear_at(field, loops.points)[:, :4], loops.starts[:-1]
     highs, lows = np.maximum.reduceat(colors, firsts), np.minimum.reduceat(colors, firsts)
     after = loops.lengths()
     weights = after.copy()
     weights[loops.followers()] += after + 1e-300  # A loop of one point has no length.
     sums = np.add.reduceat(np.column_stack([colors * weights[:, None], weights]), firsts)
-    mixed = (to_srgb(highs) - to_srgb(lows) > _MIXED).any(axis=1)
-    return to_srgb(sums[:, :3] / sums[:, 3:]), mixed
+    mixed = (_encoded(field, highs) - _encoded(field, lows) > _MIXED).any(axis=1)
+    return _encoded(field, sums[:, :4] / sums[:, 4:]), mixed
 
 
 def _spotted(inside: Array, levels: Array, places: Array) -> Array:
@@ -42,7 +52,7 @@ def _spotted(inside: Array, levels: Array, places: Array) -> Array:
     from scipy import ndimage
 
     labels, count = ndimage.label(inside)
-    highs, lows = np.zeros((count + 1, 3), int), np.full((count + 1, 3), 255)
+    highs, lows = (np.full((count + 1, levels.shape[2]), level) for level in (0, 255))
     np.maximum.at(highs, labels[inside], levels[inside])
     np.minimum.at(lows, labels[inside], levels[inside])
     nearest = ndimage.distance_transform_edt(~inside, None, False, True)[:, *places.T]
@@ -62,10 +72,13 @@ def wash_of(field: Field, loops: Loops, mixed: Array, page: Array) -> Wash | Non
 
     xs, ys = map(np.linspace, *page, (sides // pixel).astype(int) + 2)
     points = np.stack(np.meshgrid(xs, ys), axis=-1)
-    colors = _linear_at(field, points.reshape(-1, 2)).reshape(len(ys), len(xs), 4)
+    colors = _linear_at(field, points.reshape(-1, 2)).reshape(len(ys), len(xs), 5)
     # Out of reach there is no colour, and black there would bleed into an edge.
-    nearest = distance_transform_edt(colors[..., 3] < 0.5, None, False, True)
-    levels, inside = color_levels(to_srgb(colors[*nearest, :3])), field(points) > field.threshold
+    nearest = distance_transform_edt(colors[..., 4] < 0.5, None, False, True)
+    levels, inside = (
+        color_levels(_encoded(field, colors[*nearest])),
+        field(points) > field.threshold,
+    )
     shares = (loops.points[loops.starts[:-1]] - page[0]) / sides
     places = np.rint(shares[:, ::-1] * (len(ys) - 1, len(xs) - 1)).astype(int)
     mixed = mixed | _spotted(inside, levels, places)

@@ -33,7 +33,7 @@ class Contours:
 
     def __init__(self, levels: Array, traced: Sequence[Traced], box: Array) -> None:
         self.levels, self._box = levels, box
-        self._lines = [_opened(each.loops, box) for each in traced]
+        self._lines = [_opened(each.loops, box, each.grain) for each in traced]
         drawn = [each for each in traced if len(each.loops.parents)] or traced
         self.cell, self._grain = min(t.cell for t in drawn), min(t.grain for t in drawn)
         self.tolerance = max(each.tolerance or 0 for each in drawn) or None
@@ -82,10 +82,12 @@ class Contours:
         return stream.getvalue().decode()
 
 
-def _opened(loops: Loops, box: Array) -> list[tuple[Array, bool]]:
+def _opened(loops: Loops, box: Array, grain: float) -> list[tuple[Array, bool]]:
     """Less the segments that run along the bounds. With each line, whether it is still closed."""
     sides, lines = loops.sides(box), []
-    along = sides & sides[loops.followers()] != 0
+    onward = sides[loops.followers()]
+    # A uniform grid cuts each corner of the page by a hair.
+    along = (sides & onward != 0) | ((sides * onward != 0) & (loops.lengths() < grain / 50))
     for start, stop in pairwise(loops.starts.tolist()):
         points, gaps = loops.points[start:stop], np.flatnonzero(along[start:stop]) + 1
         if not len(gaps):

@@ -63,7 +63,7 @@ class Outline:
 
     @property
     def colors(self) -> Array | None:
-        """(L, 3) sRGB in 0..1: the mean along each loop. None where the field has no colours."""
+        """The mean along each loop, in the form of the field's colours. None where it has none."""
         return None if self._coloring is None else self._coloring[0]
 
     @property

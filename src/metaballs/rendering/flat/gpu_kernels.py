@@ -14,16 +14,16 @@ from metaballs.compute.simd import ints
 from metaballs.formulas.light import Paint
 from metaballs.formulas.ops import Real, where
 from metaballs.formulas.ranges import clamp
-from metaballs.formulas.shading import Pixel, Shader
-from metaballs.formulas.vectors import Vector
+from metaballs.formulas.shading import Pixel, Shader, band_entry
 from metaballs.gpu.binder import bound
 from metaballs.gpu.buffers import Buffer, scratch
 from metaballs.gpu.devices import on_thread
 from metaballs.gpu.launching import kernel
 from metaballs.gpu.tracer import Fixed
+from metaballs.rendering.flat.bulk import bulk_grid
 from metaballs.rendering.flat.gpu_sums import Tiled, pixel_at, place_of, tiled
 from metaballs.rendering.packing import RGBA, Screen, pack, put_bytes
-from metaballs.rendering.plans import Indexed, Plan, Shaded, TwoTones, shaded_paint
+from metaballs.rendering.plans import Banded, Indexed, Plan, Shaded, TwoTones, shaded_paint
 
 
 def _two_tones(pixel: Pixel, inside: int, outside: int) -> Real:
@@ -34,8 +34,12 @@ def _indexed(pixel: Pixel, table: Array, steps: float, _: float) -> Real:
     return table[ints(clamp(pixel.value * steps, 0, 255)), 0]
 
 
+def _banded(pixel: Pixel, table: Array, edges: float, height: float, blends: float) -> Real:
+    return table[ints(band_entry(pixel, edges, height, blends)), 0]
+
+
 def _shaded(
-    pixel: Pixel, shader: Shader, usual: Vector, colors: Any, _: Any, background: Paint, __: Any
+    pixel: Pixel, shader: Shader, usual: Paint, colors: Any, _: Any, background: Paint, __: Any
 ) -> Real:
     return pack(shaded_paint(pixel, shader, usual, colors, background), RGBA)
 
@@ -43,6 +47,7 @@ def _shaded(
 _PAINTERS: dict[type, Callable[..., Real]] = {
     TwoTones: _two_tones,
     Indexed: _indexed,
+    Banded: _banded,
     Shaded: _shaded,
 }
 
@@ -58,6 +63,8 @@ def painted(plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int]) -> Buff
     """The picture's words, still on the device. The next picture of this size overwrites them."""
     options = plan.painting.options if isinstance(plan.painting, Shaded) else None
     field = tiled(plan.curve, balls, grid, size, *plan.blended, options=options)
+    if len(plan.bulk.masses):
+        field = field._replace(bulk=bulk_grid(plan.bulk, balls.centers, grid, size))
     words = scratch("picture", size[::-1], np.int32)
     _paint(
         field.items,

@@ -11,13 +11,16 @@ from metaballs.blocks.balls import Balls, typical_support
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import SIDE, Grid
 from metaballs.blocks.regions import root
+from metaballs.formulas.bulk import between, bulk_along
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.shading import Pixel, SumOptions
+from metaballs.formulas.vectors import Vector
 from metaballs.gpu.balls import GpuBalls, placed
 from metaballs.gpu.csg_bytecode import Bytecode, compile_csg
 from metaballs.gpu.sums import sums_at
 from metaballs.gpu.terms import pixel_of
 from metaballs.gpu.values import floats
+from metaballs.rendering.flat.bulk import BulkGrid
 
 
 class Tiled(NamedTuple):
@@ -31,6 +34,7 @@ class Tiled(NamedTuple):
     across: int
     """Tiles in a row."""
     options: SumOptions | None
+    bulk: BulkGrid | None = None
 
     @property
     def items(self) -> int:
@@ -69,4 +73,12 @@ def place_of(field: Tiled, item: int) -> tuple[int, int]:
 def pixel_at(field: Tiled, column: int, row: int) -> Pixel:
     tile = row // field.side * field.across + column // field.side
     place = floats(column), floats(row), 0.0
-    return pixel_of(sums_at(field.curve, field.balls, field.bytecode, tile, place, field.options))
+    sums = sums_at(field.curve, field.balls, field.bytecode, tile, place, field.options)
+    return pixel_of(sums) if field.bulk is None else pixel_of(sums, _bulk(field.bulk, column, row))
+
+
+def _bulk(bulk: BulkGrid, column: int, row: int) -> Vector:
+    nodes, step = bulk
+    across, down = floats(column % step) / floats(step), floats(row % step) / floats(step)
+    above, below = (bulk_along(nodes, row // step + n, column // step, across) for n in (0, 1))
+    return between(above, below, down)

@@ -8,11 +8,12 @@ from collections.abc import Callable
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import Balls
+from metaballs.blocks.balls import ORIGIN, Balls
 from metaballs.blocks.dense import cover
 from metaballs.blocks.grid import LAYER, SIDE, Grid
 from metaballs.blocks.regions import Regions
 from metaballs.blocks.rows import (
+    ALPHA,
     BLUE,
     CARVED,
     FLAT_SUMS,
@@ -31,14 +32,16 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load, look_up, prefetch, stack, store
 from metaballs.compute.simd import bits, doubles, floats, ints, iota, total
 from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.formulas.bulk import between, bulk_along
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint, over
 from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.ranges import clamp
-from metaballs.formulas.shading import Pixel, Shader, SumOptions, large_value
+from metaballs.formulas.shading import Pixel, Shader, SumOptions, band_entry, large_value, straight
 from metaballs.formulas.vectors import Vector
+from metaballs.rendering.flat.bulk import BulkGrid, bulk_grid
 from metaballs.rendering.packing import Screen, put_bytes, put_paint
-from metaballs.rendering.plans import Indexed, Plan, Shaded, TwoTones
+from metaballs.rendering.plans import Banded, Indexed, Plan, Shaded, TwoTones
 
 _PAINTS = 4 * LAYER
 _RUN = 256
@@ -124,13 +127,39 @@ def _is_empty(sums: Array) -> bool:
 
 
 @inline
+def _paint_at(sums: Array, place: int) -> Paint:
+    red, green = load(sums, RED + place), load(sums, GREEN + place)
+    return red, green, load(sums, BLUE + place), load(sums, ALPHA + place)
+
+
+@inline
+def _bulk_of_tile(bulk: BulkGrid, x: int, y: int) -> tuple[Vector, Vector, float, float]:
+    """On the rows of nodes above and below it, and the share of the way down of its first row,
+    and of each after."""
+    if not bulk.step:
+        none = floats(0), floats(0), floats(0)
+        return none, none, 0.0, 0.0
+    row, column = y // bulk.step, x // bulk.step
+    across = floats(iota() + x % bulk.step) * (1 / bulk.step)
+    above = bulk_along(bulk.nodes, row, column, across)
+    below = bulk_along(bulk.nodes, row + 1, column, across)
+    return above, below, y % bulk.step / bulk.step, 1 / bulk.step
+
+
+@inline
 def _finish_blends(sums: Array, side: float, colors: Array | None, sizes: Array | None) -> None:
     """Turn weighted sums into means, sizes into pixels, and their squares into `Pixel.large`."""
     for place in range(0, LAYER if colors is not None or sizes is not None else 0, SIDE):
-        share = reciprocal(maximum(load(sums, place) - load(sums, CARVED + place), 1e-30))
+        positive = load(sums, place) - load(sums, CARVED + place)
+        share = reciprocal(maximum(positive, 1e-30))
         if colors is not None:
-            for channel in (RED, GREEN, BLUE):
-                store(sums, channel + place, load(sums, channel + place) * share)
+            paint = _paint_at(sums, place)
+            if colors.shape[1] == 4:
+                paint = straight(paint, positive)
+            else:
+                paint = paint[0] * share, paint[1] * share, paint[2] * share, floats(1)
+            for channel in range(4):
+                store(sums, RED + channel * LAYER + place, paint[channel])
         if sizes is not None:
             weighted, squares = load(sums, SIZE + place), load(sums, SIZE_SQUARED + place)
             store(sums, SIZE + place, weighted * share * (1 / side))
@@ -138,15 +167,19 @@ def _finish_blends(sums: Array, side: float, colors: Array | None, sizes: Array 
 
 
 @inline
-def _pixel(sums: Array, place: int, side: float, usual: Vector, colors: Array | None) -> Pixel:
-    color = floats(usual[0]), floats(usual[1]), floats(usual[2])
+def _pixel(
+    sums: Array, place: int, side: float, usual: Paint, colors: Array | None, bulk: Vector
+) -> Pixel:
+    paint = floats(usual[0]), floats(usual[1]), floats(usual[2]), floats(usual[3])
     if colors is not None:
-        color = load(sums, RED + place), load(sums, GREEN + place), load(sums, BLUE + place)
+        paint = _paint_at(sums, place)
     slope_x, slope_y = load(sums, SLOPE_X + place) * side, load(sums, SLOPE_Y + place) * side
     size, large = load(sums, SIZE + place), load(sums, SIZE_SQUARED + place)
     tilt_x, tilt_y = load(sums, TILT_X + place), load(sums, TILT_Y + place)
     shadow = load(sums, SHADOW + place)
-    return Pixel(load(sums, place), slope_x, slope_y, color, size, large, tilt_x, tilt_y, shadow)
+    return Pixel(
+        load(sums, place), slope_x, slope_y, paint, size, large, tilt_x, tilt_y, shadow, bulk
+    )
 
 
 @inline
@@ -173,11 +206,12 @@ def _draw_shaded(
     pixels: Array,
     screen: Screen | None,
     shader: Shader,
-    usual: Vector,
+    usual: Paint,
     colors: Array | None,
     sizes: Array | None,
     background: Paint,
     options: SumOptions,
+    bulk: BulkGrid,
 ) -> None:
     sums, paints = stack(FLAT_SUMS, np.float32), stack(_PAINTS, np.float32)
     for tile in range(start, stop):
@@ -191,8 +225,10 @@ def _draw_shaded(
             continue
         # Each stage has its own loop. One long chain of steps would leave the processor waiting.
         _finish_blends(sums, grid.spacing[0], colors, sizes)
+        above, below, down, step = _bulk_of_tile(bulk, x, y)
         for row in range(rows):
-            pixel = _pixel(sums, row * SIDE, grid.spacing[0], usual, colors)
+            own = between(above, below, floats(down + row * step))
+            pixel = _pixel(sums, row * SIDE, grid.spacing[0], usual, colors, own)
             _keep(paints, row, shader.shade(pixel))
         for row in range(rows if background[3] > 0 else 0):
             _keep(paints, row, over(_kept(paints, row), background))
@@ -200,9 +236,37 @@ def _draw_shaded(
             put_paint(pixels, screen, x, y + row, _kept(paints, row))
 
 
+@kernel
+def _draw_banded(
+    start: int,
+    stop: int,
+    curve: Curve,
+    balls: Balls,
+    grid: Grid,
+    tiles: Regions,
+    pixels: Array,
+    screen: Screen | None,
+    table: Array,
+    edges: float,
+    height: float,
+    blends: float,
+) -> None:
+    sums, entries = stack(FLAT_SUMS, np.float32), stack(256, np.int32)
+    for at in range(0, 256, SIDE):
+        store(entries, at, load(table, at))
+    for tile in range(start, stop):
+        x, y, rows = _corner(pixels, tiles, tile)
+        sum_block(curve, balls, grid, tiles, tile, 1, True, None, sums)
+        for row in range(rows):
+            pixel = _pixel(sums, row * SIDE, grid.spacing[0], (0.0, 0.0, 0.0, 0.0), None, ORIGIN)
+            index = ints(band_entry(pixel, edges, height, blends))
+            put_bytes(pixels, screen, x, y + row, look_up(entries, index))
+
+
 _LOOPS: dict[type, Callable[..., None]] = {
     TwoTones: _draw_two_tones,
     Indexed: _draw_indexed,
+    Banded: _draw_banded,
     Shaded: _draw_shaded,
 }
 
@@ -211,10 +275,10 @@ def draw(
     plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int], words: Array, screen: Screen | None
 ) -> None:
     tiles = cover(plan.curve, balls, grid, (*size, 1), *plan.blended)
-    loop, job = (
-        _LOOPS[type(plan.painting)],
-        (plan.curve, balls, grid, tiles, words, screen, *plan.painting),
-    )
+    loop = _LOOPS[type(plan.painting)]
+    job = plan.curve, balls, grid, tiles, words, screen, *plan.painting
+    if isinstance(plan.painting, Shaded):
+        job += (bulk_grid(plan.bulk, balls.centers, grid, size),)
     count = len(tiles.spans)
     if count <= _RUN:  # A small picture takes little longer than handing it over would.
         loop(0, count, *job)

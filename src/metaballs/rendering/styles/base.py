@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from metaballs.colors import Color, opaque_colors, rgba
+from metaballs.colors import Color, rgba
 from metaballs.field.field import Field
 from metaballs.rendering import palettes
 from metaballs.rendering.plans import Plan
@@ -55,8 +55,5 @@ def plain_color(color: Color) -> str | tuple[float, ...]:
 
 
 def ink(color: Color) -> Color:
-    """`plain_color`, for one that must be opaque and may be left out."""
-    if color is None:
-        return None
-    opaque_colors(color)
-    return plain_color(color)
+    """`plain_color`, for one that may be left out."""
+    return None if color is None else plain_color(color)

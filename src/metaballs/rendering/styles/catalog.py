@@ -2,8 +2,9 @@
 
 from metaballs import checks
 from metaballs.rendering.styles.base import Style
-from metaballs.rendering.styles.flat import Glossy, Glow, Membrane, Palette, Solid, Threshold
-from metaballs.rendering.styles.traced import Depth, Glass, Matte, Metal, Normals, Toon
+from metaballs.rendering.styles.flat import Glow, Membrane, Palette, Solid, Threshold
+from metaballs.rendering.styles.relief import Glossy, Normals, Toon
+from metaballs.rendering.styles.traced import Depth, Glass, Matte, Metal
 
 STYLES: dict[str, Style] = {
     style.name: style

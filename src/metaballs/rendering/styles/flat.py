@@ -1,6 +1,5 @@
-"""The styles of a 2D field. `Glossy` serves a 3D one too."""
+"""The styles that only a 2D field can have."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,29 +13,21 @@ from metaballs.colors import DEFAULT_COLOR, Color
 from metaballs.field.falloffs import Falloff, InfiniteSupport
 from metaballs.field.field import Field
 from metaballs.formulas import shading
-from metaballs.formulas.materials import Plastic
 from metaballs.rendering import palettes
-from metaballs.rendering.camera import Camera
 from metaballs.rendering.flat import kernels
-from metaballs.rendering.plans import Indexed, Plan, Shaded, TwoTones
-from metaballs.rendering.raytrace.prepared import PreparedField
-from metaballs.rendering.raytrace.setup import Look
+from metaballs.rendering.plans import Banded, Indexed, Plan, Shaded, TwoTones
 from metaballs.rendering.styles.base import Style, ink, plain_color
-from metaballs.rendering.styles.profiles import creaseless_curve, profile, sizes
-from metaballs.rendering.styles.traced import Lit
+from metaballs.rendering.styles.profiles import creaseless_curve, profile
 
 _HARD = 1e20
 """A sharpness at which an edge has no pixels between its sides."""
 
-_THROW = 0.65
-"""How far a shadow reaches from a lamp on the horizon, in radii."""
 
-
-def _sharpness(antialias: bool) -> float:
+def sharpness_of(antialias: bool) -> float:
     return 1.0 if antialias else _HARD
 
 
-def _shaded(
+def shaded_plan(
     shader: shading.Shader,
     field: Field,
     color: Color,
@@ -45,12 +36,12 @@ def _shaded(
     radii: Array | None = None,
     lamp: tuple[float, float] = (0.0, 0.0),
 ) -> Plan:
-    usual = palettes.paint_of(color or DEFAULT_COLOR)[:3]
+    usual = palettes.paint_of(color or DEFAULT_COLOR)
     colors = None if color else field.linear_colors
     behind = palettes.paint_of(background or "transparent")
     painted = colors is not None or radii is not None
     options = shading.SumOptions(
-        _sharpness(antialias) * painted, *lamp, float(field.balls.infinite_support)
+        sharpness_of(antialias) * painted, *lamp, float(field.balls.infinite_support)
     )
     return Plan(field.curve, Shaded(shader, usual, colors, radii, behind, options))
 
@@ -70,8 +61,8 @@ class Solid(Style):
         self._keep(color=ink(self.color))
 
     def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
-        return _shaded(
-            shading.SolidShader(_sharpness(antialias)), field, self.color, antialias, background
+        return shaded_plan(
+            shading.SolidShader(sharpness_of(antialias)), field, self.color, antialias, background
         )
 
 
@@ -128,12 +119,12 @@ class Membrane(Style):
         return (self.width or 0) / 2
 
     def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
-        sharpness = _sharpness(antialias)
+        sharpness = sharpness_of(antialias)
         if self.width is None:
             band = shading.BandShader(sharpness, self.margin)
-            return _shaded(band, field, self.color, antialias, background)
+            return shaded_plan(band, field, self.color, antialias, background)
         stroke = shading.StrokeShader(sharpness, self.width / 2, profile(field.falloff).bend)
-        plan = _shaded(stroke, field, self.color, antialias, background)
+        plan = shaded_plan(stroke, field, self.color, antialias, background)
         return plan._replace(curve=creaseless_curve(field))
 
 
@@ -179,6 +170,15 @@ class Palette(Style):
         return profile(field.falloff).faintest * min(self.top, 1)
 
     def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
+        if self.bands and antialias:
+            palette, edges = (
+                palettes.banded_table(self.colors, self.bands, background),
+                self.bands - 1,
+            )
+            bands = Banded(
+                palette.view(np.int32), float(edges), self.top / edges, float(255 // edges)
+            )
+            return Plan(field.curve, bands, palette)
         palette = palettes.table(self.colors, self.bands, background)
         own = Indexed(palette.view(np.int32), 255 / self.top, _bias(field.falloff))
         return Plan(field.curve, own, palette)
@@ -212,49 +212,4 @@ class Glow(Style):
     def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
         fading = profile(field.falloff)
         shader = shading.GlowShader(self.halo, self.core, fading.gentle, fading.end)
-        return _shaded(shader, field, self.color, antialias, background)
-
-
-@dataclass(frozen=True)
-class Glossy(Lit):
-    """Lit like a liquid, in 2D or 3D.
-
-    Args:
-        shine: How bright the highlights are, from 0 to 1.
-    """
-
-    name = "glossy"
-    dims = (2, 3)
-    shine: float = 1.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._keep(shine=between("shine", self.shine, 0, 1))
-
-    def faintest(self, field: Field) -> float:
-        return math.sqrt(profile(field.falloff).faintest) if self.shadows else 1.0
-
-    def _to_light(self, degrees_from_eye: float) -> tuple[float, float, float]:
-        turn, lean = math.radians(self.light), math.radians(degrees_from_eye)
-        return math.sin(turn) * math.sin(lean), -math.cos(turn) * math.sin(lean), math.cos(lean)
-
-    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
-        fading = profile(field.falloff)
-        shader = shading.GlossyShader(
-            sharpness=_sharpness(antialias),
-            gentle=fading.gentle,
-            end=2.5 * fading.end,
-            pace=fading.pace,
-            light=self._to_light(50),
-            halfway=self._to_light(31),
-            shine=self.shine,
-            shadow=0.62 * self.shadows,
-            occlusion=0.4 * self.occlusion,
-        )
-        x, y, _ = shader.light
-        lamp = _THROW * fading.pace * x, _THROW * fading.pace * y
-        plan = _shaded(shader, field, self.color, antialias, background, sizes(field), lamp)
-        return plan._replace(curve=creaseless_curve(field))
-
-    def look(self, prepared: PreparedField, camera: Camera) -> Look:
-        return self._look(Plastic(self.shine))
+        return shaded_plan(shader, field, self.color, antialias, background)

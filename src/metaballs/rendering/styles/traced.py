@@ -1,10 +1,10 @@
-"""The styles that only a 3D field can have. `Glossy`, which serves both, is in `flat`."""
+"""The styles that only a 3D field can have. Those that serve both are in `relief`."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from metaballs.checks import between, switch
-from metaballs.colors import Color
+from metaballs.colors import Color, opaque_colors
 from metaballs.formulas import materials
 from metaballs.rendering.camera import Camera
 from metaballs.rendering.raytrace.prepared import PreparedField
@@ -41,6 +41,8 @@ class Lit(Style):
         )
 
     def _look(self, material: materials.Material, **more: Any) -> Look:
+        if self.color is not None:
+            opaque_colors(self.color)
         lighting = self.shadows, self.occlusion, self.floor, self.light
         return Look(material, *lighting, self.color, **more)
 
@@ -53,17 +55,6 @@ class Matte(Lit):
 
     def look(self, prepared: PreparedField, camera: Camera) -> Look:
         return self._look(materials.Plastic(0.0))
-
-
-@dataclass(frozen=True)
-class Toon(Lit):
-    """Three flat tones and an outline."""
-
-    name = "toon"
-    occlusion: bool = False
-
-    def look(self, prepared: PreparedField, camera: Camera) -> Look:
-        return self._look(materials.Cartoon(0.03), outline=1 / 300)
 
 
 @dataclass(frozen=True)
@@ -98,17 +89,6 @@ class Glass(Lit):
     def look(self, prepared: PreparedField, camera: Camera) -> Look:
         lens = materials.Refractor(self.index, 0.9 * self.tint / prepared.thickness)
         return self._look(lens, max_bounces=6)
-
-
-@dataclass(frozen=True)
-class Normals(Style):
-    """The normal in world axes, with -1 to 1 as 0 to 255 in red, green and blue."""
-
-    name = "normals"
-    dims = (3,)
-
-    def look(self, prepared: PreparedField, camera: Camera) -> Look:
-        return Look(materials.NormalShader())
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ class Keyframes(Motion):
         loop: Whether the last keyframe leads back to the first. If not, the balls stay there.
         radii: (K, N), if they change.
         strengths: (K, N), if they change.
-        colors: (K, N, 3) sRGB in 0..1, if they change.
+        colors: (K, N, 3) sRGB in 0..1, if they change. In 2D a fourth channel is alpha.
     """
 
     name = "keyframes"
@@ -72,8 +72,9 @@ class Keyframes(Motion):
             raise ValueError(f"unknown ease {self.ease!r}; choose from {', '.join(EASINGS)}")
         for name, (least, most) in _RANGES.items():
             if (values := getattr(self, name)) is not None:
-                shape = (*centers.shape[:2], 3) if name == "colors" else centers.shape[:2]
                 vars(self)[name] = values = checks.numbers(name, values)
+                channels = 4 if values.shape[2:] == (4,) and centers.shape[2] == 2 else 3
+                shape = (*centers.shape[:2], channels) if name == "colors" else centers.shape[:2]
                 if values.shape != shape or (values.clip(least, most) != values).any():
                     raise ValueError(f"{name} must have the shape {shape}, from {least} to {most}")
         vars(self).update(centers=centers, times=times, loop=checks.switch("loop", self.loop))

@@ -36,6 +36,7 @@ def _plain(value: Any) -> Any:
 
 def _color(color: Array) -> Any:
     """Hex where that loses nothing."""
+    color = color[:3] if color[-1] == 1 else color
     levels = np.rint(color * 255).astype(np.uint8)
     if np.array_equal(levels / np.float32(255), color):
         return "#" + levels.tobytes().hex()

@@ -10,7 +10,7 @@ import pydantic
 from pydantic import BaseModel, ConfigDict
 
 from metaballs import checks
-from metaballs.colors import opaque_colors
+from metaballs.colors import ball_colors
 from metaballs.field import shapes
 from metaballs.field.field import Field
 from metaballs.scene.motion.trajectory import FIXED
@@ -87,7 +87,7 @@ class Single(Leaf):
 
     def _options(self, shared: dict[str, Any]) -> dict[str, Any]:
         try:
-            color = None if self.color is None else opaque_colors(self.color)
+            color = None if self.color is None else ball_colors(self.color)
         except ValueError as error:
             raise ValueError(f"color: {error}") from None
         attributes = {name: _values(name, [value]) for name, value in self.attributes.items()}

@@ -25,9 +25,7 @@ async function loadTracks() {
 
 function start() {
   program = gl.createProgram();
-  const corners = `#version 300 es
-    void main() { gl_Position = vec4(gl_VertexID * 4 % 8 - 1, gl_VertexID / 2 * 4 - 1, 0, 1); }`;
-  for (const [kind, source] of [[gl.VERTEX_SHADER, corners], [gl.FRAGMENT_SHADER, scene.shader]]) {
+  for (const [kind, source] of [[gl.VERTEX_SHADER, scene.corners], [gl.FRAGMENT_SHADER, scene.shader]]) {
     const shader = gl.createShader(kind);
     gl.shaderSource(shader, source);
     gl.compileShader(shader);
@@ -120,7 +118,9 @@ function draw(coarse) {
   gl.uniform1i(at("tile"), tile);
   gl.uniform1i(at("across"), across);
   gl.viewport(0, 0, width, height);
-  gl.drawArrays(gl.TRIANGLES, 0, 3);
+  const quad = scene.bulkStep ? Math.ceil(Math.max(scene.bulkStep / pixel, TILE / 2)) : Math.max(width, height);
+  gl.uniform1f(at("quad"), quad);
+  gl.drawArraysInstanced(gl.TRIANGLE_STRIP, 0, 2 * Math.ceil(width / quad) + 2, Math.ceil(height / quad));
 }
 
 // Frames are asked for only while something moves and can be seen.

@@ -32,6 +32,8 @@ vec3 centers[BALLS];
 vec3 centerOf(int ball) { return centers[ball]; }
 #endif
 
+vec3 bulk;
+$bulk
 $functions
 void mainImage(out vec4 fragColor, in vec2 fragCoord) {
   float share = fract(iTime / SECONDS);
@@ -45,6 +47,7 @@ void mainImage(out vec4 fragColor, in vec2 fragCoord) {
   pull = pointing ? mouse * pixel : vec2(0.0);
   for (int ball = 0; pointing && FOLLOWERS > 0 && ball < BALLS; ball++)
     pull -= placeOf(ball).xy * float(FOLLOWS[ball]) / float(max(FOLLOWERS, 1));
+  bulk = bulkAt((fragCoord - size / 2.0) * flip * pixel);
 #else
   orbit = radians(vec2(360.0 * (TURNS * share - mouse.x / size.x), 180.0 * mouse.y / size.y));
   for (int ball = 0; ball < BALLS; ball++) centers[ball] = placeOf(ball);

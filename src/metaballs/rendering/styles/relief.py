@@ -1,0 +1,113 @@
+"""The styles that serve a field of either kind. They give a 2D one a height."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+from metaballs.checks import between
+from metaballs.colors import Color
+from metaballs.field.field import Field
+from metaballs.formulas import materials
+from metaballs.formulas.relief import GlossyShader, NormalMapShader, Relief, ToonShader
+from metaballs.formulas.shading import Shader
+from metaballs.formulas.vectors import Vector
+from metaballs.rendering.camera import Camera
+from metaballs.rendering.flat.bulk import bulk_of
+from metaballs.rendering.plans import Plan
+from metaballs.rendering.raytrace.prepared import PreparedField
+from metaballs.rendering.raytrace.setup import Look
+from metaballs.rendering.styles.base import Style
+from metaballs.rendering.styles.flat import shaded_plan, sharpness_of
+from metaballs.rendering.styles.profiles import creaseless_curve, profile, sizes
+from metaballs.rendering.styles.traced import Lit
+
+_THROW = 0.65
+"""How far a shadow reaches from a lamp on the horizon, in radii."""
+_LAMP, _HALFWAY = 50, 31
+"""In degrees from the eye."""
+
+
+def _relief(field: Field, antialias: bool) -> Relief:
+    fading = profile(field.falloff)
+    return Relief(sharpness_of(antialias), fading.gentle, 2.5 * fading.end, fading.pace)
+
+
+def _plan(
+    shader: Shader, field: Field, color: Color, antialias: bool, background: Color, light: Vector
+) -> Plan:
+    throw, radii = _THROW * profile(field.falloff).pace, sizes(field)
+    lamp = throw * light[0], throw * light[1]
+    plan = shaded_plan(shader, field, color, antialias, background, radii, lamp)
+    return plan._replace(curve=creaseless_curve(field), bulk=bulk_of(field, radii))
+
+
+@dataclass(frozen=True)
+class _LitInBoth(Lit):
+    dims: ClassVar[tuple[int, ...]] = (2, 3)
+
+    def faintest(self, field: Field) -> float:
+        return math.sqrt(profile(field.falloff).faintest) if self.shadows else 1.0
+
+    def _to_light(self, degrees_from_eye: float) -> Vector:
+        turn, lean = math.radians(self.light), math.radians(degrees_from_eye)
+        return math.sin(turn) * math.sin(lean), -math.cos(turn) * math.sin(lean), math.cos(lean)
+
+
+@dataclass(frozen=True)
+class Glossy(_LitInBoth):
+    """Lit like a liquid.
+
+    Args:
+        shine: How bright the highlights are, from 0 to 1.
+    """
+
+    name = "glossy"
+    shine: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._keep(shine=between("shine", self.shine, 0, 1))
+
+    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
+        light, halfway = self._to_light(_LAMP), self._to_light(_HALFWAY)
+        shades = 0.62 * self.shadows, 0.6 * self.occlusion
+        shader = GlossyShader(_relief(field, antialias), light, halfway, self.shine, *shades)
+        return _plan(shader, field, self.color, antialias, background, light)
+
+    def look(self, prepared: PreparedField, camera: Camera) -> Look:
+        return self._look(materials.Plastic(self.shine))
+
+
+@dataclass(frozen=True)
+class Toon(_LitInBoth):
+    """Three flat tones and an outline."""
+
+    name = "toon"
+    occlusion: bool = False
+
+    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
+        light, halfway = self._to_light(_LAMP), self._to_light(_HALFWAY)
+        shades = 0.3 * self.shadows, 0.4 * self.occlusion
+        shader = ToonShader(_relief(field, antialias), light, halfway, *shades)
+        return _plan(shader, field, self.color, antialias, background, light)
+
+    def look(self, prepared: PreparedField, camera: Camera) -> Look:
+        return self._look(materials.Cartoon(0.03), outline=1 / 300)
+
+
+@dataclass(frozen=True)
+class Normals(Style):
+    """The normal, with -1 to 1 as 0 to 255 in red, green and blue.
+
+    In 3D it is in world axes. In 2D it is a normal map: right, up, and toward the eye.
+    """
+
+    name = "normals"
+    dims = (2, 3)
+
+    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
+        shader = NormalMapShader(_relief(field, antialias))
+        return _plan(shader, field, "white", antialias, background, (0.0, 0.0, 1.0))
+
+    def look(self, prepared: PreparedField, camera: Camera) -> Look:
+        return Look(materials.NormalShader())
