@@ -8,7 +8,6 @@ import numpy as np
 
 from metaballs.arrays import Array, frozen
 from metaballs.checks import quoted
-from metaballs.formulas.light import to_linear
 
 Color: TypeAlias = Any
 
@@ -95,15 +94,6 @@ def alike(colors: Sequence[Array]) -> list[Array]:
     """All with alpha, if any has it."""
     width = max(each.shape[-1] for each in colors)
     return [each if each.shape[-1] == width else np.insert(each, 3, 1, axis=-1) for each in colors]
-
-
-def linear_paints(colors: Array) -> Array:
-    """In linear light, and premultiplied by any alpha, so that they blend by their mean."""
-    linear = to_linear(np.ascontiguousarray(colors))
-    if colors.shape[-1] == 4:
-        linear[..., :3] *= colors[..., 3:]
-        linear[..., 3] = colors[..., 3]
-    return frozen(linear)
 
 
 def color_levels(colors: Array) -> Array:

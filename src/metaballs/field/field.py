@@ -15,14 +15,14 @@ from metaballs.blocks import dense
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.points import evaluate
 from metaballs.checks import Bounds
-from metaballs.colors import Color, ball_colors, linear_paints, opaque_colors
+from metaballs.colors import Color, ball_colors, opaque_colors
 from metaballs.field import csg_tree, transforms
 from metaballs.field.arguments import checked_attributes, checked_shapes
 from metaballs.field.base import FieldBase
 from metaballs.field.combining import combined
 from metaballs.field.extent import completed_box
 from metaballs.field.falloffs import FALLOFFS, LEAST_REACH, Falloff, FiniteSupport
-from metaballs.field.packing import PackedBalls, pack_balls
+from metaballs.field.packing import PackedBalls, linear_paints, pack_balls
 from metaballs.formulas.curves import Curve
 from metaballs.memory import require_memory
 from metaballs.messages import counted

@@ -12,6 +12,7 @@ from metaballs.field.base import FieldBase
 from metaballs.field.csg_tree import tree_of
 from metaballs.field.falloffs import InfiniteSupport
 from metaballs.formulas.curves import Curve
+from metaballs.formulas.light import to_linear
 
 _PAD = 1 + 1e-5
 """Rounding must not put a point outside a ball's support and yet within its curve."""
@@ -87,3 +88,12 @@ def pack_balls(field: FieldBase) -> PackedBalls:
         shapes = _pack_shapes(terms, field.extents, field.axes, tapers)
     tree = None if field.grouping is None else tree_of(field.grouping, field.strengths)
     return PackedBalls(curve, frozen(terms), shapes, infinite_support, tree)
+
+
+def linear_paints(colors: Array) -> Array:
+    """In linear light, and premultiplied by any alpha, so that they blend by their mean."""
+    linear = to_linear(np.ascontiguousarray(colors))
+    if colors.shape[-1] == 4:
+        linear[..., :3] *= colors[..., 3:]
+        linear[..., 3] = colors[..., 3]
+    return frozen(linear)

@@ -6,7 +6,7 @@ from metaballs.arrays import Array
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint, over
 from metaballs.formulas.shading import Pixel, Shader, SumOptions
-from metaballs.rendering.flat.bulk import NO_BULK, Bulk
+from metaballs.rendering.bulk import NO_BULK, Bulk
 
 
 class TwoTones(NamedTuple):

@@ -12,9 +12,10 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import EXTENT, SCALE, SHAPED, SUPPORT, TAPER, WEIGHT
-from metaballs.colors import is_translucent, linear_paints
+from metaballs.colors import is_translucent
 from metaballs.field.field import Field
 from metaballs.field.morphing import stacked_parts
+from metaballs.field.packing import linear_paints
 from metaballs.formulas import fitted
 from metaballs.gpu.balls import GpuBalls, placed
 from metaballs.web.glsl import Table, Value

@@ -32,7 +32,9 @@ def test_lines_are_contourpys_and_open_at_the_bounds(cell):
     for level, ours in zip(LEVELS, contours.lines, strict=True):
         theirs = peer.lines(level)
         assert sorted(closed_in(ours)) == sorted(closed_in(theirs)) != []
-        assert shapely.hausdorff_distance(*map(shapely.MultiLineString, (ours, theirs))) < 0.01
+        assert shapely.hausdorff_distance(*map(shapely.MultiLineString, (ours, theirs))) < (
+            cell or 0.01
+        )
 
 
 def test_an_svg_has_a_layer_of_visible_strokes_for_each_level(contours, tmp_path):

@@ -48,7 +48,7 @@ def _fills(drawing: Drawing) -> tuple[bytes, list[bytes]]:
     if drawing.wash is None:
         return b"", attributes
     name, pattern = _pattern(drawing.wash, drawing.page)
-    for loop in np.flatnonzero(drawing.wash.mixed):
+    for loop in np.flatnonzero(drawing.wash.mixed).tolist():
         attributes[loop] = b'fill="url(#%b) %b"' % (name, fills[loop])
     return pattern, attributes
 

@@ -43,7 +43,7 @@ def loop_colors(field: Field, loops: Loops) -> tuple[Array, Array]:
     weights = after.copy()
     weights[loops.followers()] += after + 1e-300  # A loop of one point has no length.
     sums = np.add.reduceat(np.column_stack([colors * weights[:, None], weights]), firsts)
-    mixed = (_encoded(field, highs) - _encoded(field, lows) > _MIXED).any(axis=1)
+    mixed = (_encoded(field, highs) - _encoded(field, lows)).max(axis=1, initial=0) > _MIXED
     return _encoded(field, sums[:, :4] / sums[:, 4:]), mixed
 
 

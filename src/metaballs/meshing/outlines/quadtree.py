@@ -204,7 +204,8 @@ def lattice_over(page: Array) -> tuple[Grid, Array]:
 def _children(field: Field, grid: Grid, counts: Array, cells: Regions, typical: float) -> Regions:
     """Those that are on the page and in some ball's reach."""
     if cells.far is not None:
-        wanted = (far.halves(cells).corners[:, :2] < counts).all(axis=1)
+        x, y, _ = far.halves(cells).corners.T
+        wanted = (x < counts[0]) & (y < counts[1])
         return far.downward_pass(field.curve, field.balls, grid, cells, wanted)
     size = next_size(cells, len(field), typical)
     short = size < typical and cells.counts.mean() <= _SHORT
@@ -213,9 +214,11 @@ def _children(field: Field, grid: Grid, counts: Array, cells: Regions, typical: 
     return cells.select((cells.counts > 0) & (x < counts[0]) & (y < counts[1]))
 
 
-def _judged(field: Field, grid: Grid, cells: Regions, fineness: Fineness) -> list[Array]:
+def _judged(
+    field: Field, grid: Grid, cells: Regions, fineness: Fineness
+) -> tuple[Array, Array, Array]:
     count = len(cells.spans)
-    out = [np.empty((count, 4), np.float32), np.empty((count, 2)), np.empty(count, bool)]
+    out = np.empty((count, 4), np.float32), np.empty((count, 2)), np.empty(count, bool)
     job = field.curve, field.balls, grid, cells, fineness
     parallel_for(
         lambda start, stop: _judge(start, stop, *job, Scratch.sized(0, NO_ATTRIBUTES), *out),

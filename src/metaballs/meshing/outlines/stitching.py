@@ -97,8 +97,9 @@ def _roots(field: Field, starts: Array, steps: Array, misses: Array, error: floa
     close = (abs(older - newer) * error / (8 * abs(steps.sum(axis=1)))).clip(ROUNDING, _CLOSE)
     # An inverse falloff's sums are rough, and would be searched for ever.
     noise = _CLOSE * field.balls.infinite_support
-    roots, rows = older / (older - newer), np.arange(len(starts))
-    other, last, guess = np.zeros(len(rows)), np.ones(len(rows)), roots.copy()
+    roots = older / (older - newer)
+    rows: Array = np.arange(len(roots))
+    other, last, guess = np.zeros_like(roots), np.ones_like(roots), roots.copy()
     for _ in range(_MOST_STEPS):
         points = starts.take(rows, axis=0) + guess[:, None] * steps.take(rows, axis=0)
         miss = evaluate(field.curve, field.balls, frozen(points))[:, 0] - LEVEL

@@ -20,7 +20,7 @@ from metaballs.gpu.buffers import Buffer, scratch
 from metaballs.gpu.devices import on_thread
 from metaballs.gpu.launching import kernel
 from metaballs.gpu.tracer import Fixed
-from metaballs.rendering.flat.bulk import bulk_grid
+from metaballs.rendering.bulk import bulk_grid
 from metaballs.rendering.flat.gpu_sums import Tiled, pixel_at, place_of, tiled
 from metaballs.rendering.packing import RGBA, Screen, pack, put_bytes
 from metaballs.rendering.plans import Banded, Indexed, Plan, Shaded, TwoTones, shaded_paint

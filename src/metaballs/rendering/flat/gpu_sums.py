@@ -20,7 +20,7 @@ from metaballs.gpu.csg_bytecode import Bytecode, compile_csg
 from metaballs.gpu.sums import sums_at
 from metaballs.gpu.terms import pixel_of
 from metaballs.gpu.values import floats
-from metaballs.rendering.flat.bulk import BulkGrid
+from metaballs.rendering.bulk import BulkGrid
 
 
 class Tiled(NamedTuple):

@@ -39,7 +39,7 @@ from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.ranges import clamp
 from metaballs.formulas.shading import Pixel, Shader, SumOptions, band_entry, large_value, straight
 from metaballs.formulas.vectors import Vector
-from metaballs.rendering.flat.bulk import BulkGrid, bulk_grid
+from metaballs.rendering.bulk import BulkGrid, bulk_grid
 from metaballs.rendering.packing import Screen, put_bytes, put_paint
 from metaballs.rendering.plans import Banded, Indexed, Plan, Shaded, TwoTones
 

@@ -11,8 +11,8 @@ from metaballs.formulas import materials
 from metaballs.formulas.relief import GlossyShader, NormalMapShader, Relief, ToonShader
 from metaballs.formulas.shading import Shader
 from metaballs.formulas.vectors import Vector
+from metaballs.rendering.bulk import bulk_of
 from metaballs.rendering.camera import Camera
-from metaballs.rendering.flat.bulk import bulk_of
 from metaballs.rendering.plans import Plan
 from metaballs.rendering.raytrace.prepared import PreparedField
 from metaballs.rendering.raytrace.setup import Look
