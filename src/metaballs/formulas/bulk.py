@@ -8,12 +8,14 @@ the blur.
 import math
 from typing import Any
 
-from metaballs.formulas.ops import Real, maximum, sqrt
-from metaballs.formulas.ranges import mix
+from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, sqrt
+from metaballs.formulas.ranges import ease, mix
 from metaballs.formulas.vectors import Vector
 
 NODES_PER_WIDTH = 7
 """Of that grid."""
+SHALLOW = 0.5
+"""The bulk at which a body starts to deepen."""
 DISC = 2.4 * math.pi
 """A ball's mass is its term summed over the plane. This is a usual one's, at a radius of 1."""
 
@@ -38,6 +40,14 @@ def bulk_term(x: Real, y: Real, peak: Real) -> Vector:
     rest = maximum(1 - x * x - y * y, 0)
     squared = rest * rest * peak
     return squared * rest, squared * (-6 * x), squared * (-6 * y)
+
+
+def body_of(bulk: Vector) -> Vector:
+    """How deep a body is here, from 0 to 1, and which way its surface leans."""
+    beyond = maximum(bulk[0] - SHALLOW, 0)
+    per_bulk = reciprocal(beyond + 0.6)
+    lean = minimum(4 * beyond, 1) * per_bulk * -0.24
+    return ease(beyond * per_bulk), bulk[1] * lean, bulk[2] * lean
 
 
 def between(a: Vector, b: Vector, share: Real) -> Vector:

@@ -13,9 +13,6 @@ from metaballs.formulas.ranges import clamp, ease, mix
 from metaballs.formulas.shading import Pixel, coverage, depth, nearness
 from metaballs.formulas.vectors import Vector, dot
 
-SHALLOW = 0.5
-"""The bulk at which a body starts to deepen."""
-
 
 class Relief(NamedTuple):
     """What these shaders know of the falloff and of the picture."""
@@ -53,15 +50,11 @@ def dome_at(relief: Relief, pixel: Pixel) -> Dome:
     height = maximum(1 - thinness, 0) + 0.3 * grain + 1e-4
     upright = height * rsqrt(height)
 
-    bulk, bulk_x, bulk_y = pixel.bulk
-    beyond = maximum(bulk - SHALLOW, 0)
-    per_bulk = reciprocal(beyond + 0.6)
-    deep = ease(beyond * per_bulk)
-    lean = minimum(4 * beyond, 1) * per_bulk * upright * -0.24
+    deep, lean_x, lean_y = pixel.body
     # Deep water lies still, so the balls within it show less.
     tilt *= 1 - deep * minimum(excess, 0.3)
-    x = mix(pixel.slope_x * pixel.size, pixel.tilt_x, swell) * tilt + bulk_x * lean
-    y = mix(pixel.slope_y * pixel.size, pixel.tilt_y, swell) * tilt + bulk_y * lean
+    x = mix(pixel.slope_x * pixel.size, pixel.tilt_x, swell) * tilt + lean_x * upright
+    y = mix(pixel.slope_y * pixel.size, pixel.tilt_y, swell) * tilt + lean_y * upright
     length = rsqrt(minimum(x * x + y * y + height, 1e20))
     return Dome((x * length, y * length, upright * length), thinness, deep, grain)
 
@@ -69,19 +62,6 @@ def dome_at(relief: Relief, pixel: Pixel) -> Dome:
 def _shadow(relief: Relief, pixel: Pixel) -> Real:
     behind = clamp(0.5 * pixel.shadow, 0, 1)
     return minimum(nearness(pixel.value, relief.gentle, relief.end), 1) * behind * behind
-
-
-def _deepened(paint: Paint, deep: Real) -> Vector:
-    """As light that has come through more of the same tint. White stays white."""
-    red, green, blue, _ = paint
-    dim = mix(1, minimum(minimum(red, green), blue), deep)
-    half = deep / 2
-    red, green, blue = (
-        red * mix(1, red, half),
-        green * mix(1, green, half),
-        blue * mix(1, blue, half),
-    )
-    return red * dim, green * dim, blue * dim
 
 
 def _finished(color: Vector, opacity: Real, white: Real, covered: Real, shadow: Real) -> Paint:
@@ -109,7 +89,8 @@ class GlossyShader(NamedTuple):
         toward = normal[0] * self.light[0] + normal[1] * self.light[1]
         rim = 1 - normal[2]
         diffuse = (1 + toward + normal[2] * self.light[2]) * (1 / (1 + self.light[2]))
-        lit = (0.2 + 0.8 * diffuse * diffuse) * (1 - self.occlusion * thin * thin * thin * rim)
+        edge = thin * thin * thin
+        lit = (0.2 + 0.8 * diffuse * diffuse) * (1 - self.occlusion * edge * rim)
         # Light that has come through the drop gathers on its far side.
         gathered = maximum(-toward, 0)
         gathered *= gathered * normal[2] * 4.5 * thin
@@ -119,12 +100,11 @@ class GlossyShader(NamedTuple):
         sheen *= sheen
         sky = rim * rim * rim * (0.25 + 0.3 * toward)
         white = self.shine * minimum(0.92 * spot + 0.16 * sheen * sheen + sky + 0.07 * gathered, 1)
-        alpha = pixel.paint[3]
-        red, green, blue = _deepened(
-            pixel.paint, 1.1 * self.occlusion * deep * (1 - thin * thin * thin)
-        )
+        red, green, blue, alpha = pixel.paint
+        # Light that has come through more of a tint is dimmer. White stays white.
+        dim = mix(1, minimum(minimum(red, green), blue), 1.2 * self.occlusion * deep * (1 - edge))
         # No channel may pass 1, or the hue would change.
-        lit = minimum(lit + gathered, reciprocal(maximum(maximum(red, green), maximum(blue, 0.5))))
+        lit = minimum(lit * dim + gathered, reciprocal(maximum(maximum(red, green), blue + 1e-6)))
         # A clear liquid is denser where the eye looks through more of it.
         opacity = alpha + alpha * (1 - alpha) * maximum(rim, deep)
         covered = coverage(depth(pixel, 1.0), self.relief.sharpness)

@@ -29,8 +29,8 @@ class Pixel(NamedTuple):
     """The slope, with each ball's part times its own radius, so a droplet's is no steeper."""
     shadow: Real
     """The sum of each ball's `drop_shadow`."""
-    bulk: Vector
-    """As `formulas.bulk` has it. It comes with the sizes."""
+    body: Vector
+    """As `bulk.body_of` gives it. It comes with the sizes."""
 
 
 class Shader(Protocol):

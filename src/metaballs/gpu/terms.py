@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from metaballs.blocks.balls import SCALE, WEIGHT
 from metaballs.blocks.csg import LARGER, SMALLER
+from metaballs.formulas.bulk import body_of
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, where
 from metaballs.formulas.ranges import mix
@@ -105,11 +106,12 @@ def ball_sums(
     )
 
 
-def pixel_of(sums: Sums, bulk: Vector = (0.0, 0.0, 0.0)) -> Pixel:
+def pixel_of(sums: Sums, bulk: Vector | None = None) -> Pixel:
     paint = straight((sums.red, sums.green, sums.blue, sums.alpha), sums.positive)
+    body = (0.0, 0.0, 0.0) if bulk is None else body_of(bulk)
     sizes = sums.means()[1], large_value(sums.size, sums.size_squared)
     return Pixel(
-        sums.value, sums.x, sums.y, paint, *sizes, sums.tilt_x, sums.tilt_y, sums.shadow, bulk
+        sums.value, sums.x, sums.y, paint, *sizes, sums.tilt_x, sums.tilt_y, sums.shadow, body
     )
 
 

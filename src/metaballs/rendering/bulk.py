@@ -5,16 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, frozen
 from metaballs.blocks.balls import SCALE, SHAPED, WEIGHT
 from metaballs.blocks.grid import SIDE, Grid
 from metaballs.compute.jit import kernel
 from metaballs.compute.memory import add
 from metaballs.compute.simd import floats, iota
 from metaballs.field.field import Field
-from metaballs.formulas.bulk import DISC, NODES_PER_WIDTH, blur_width, bulk_term, peak_of
+from metaballs.formulas.bulk import DISC, NODES_PER_WIDTH, SHALLOW, blur_width, bulk_term, peak_of
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.relief import SHALLOW
 
 _SQUARES = (np.arange(64) + 0.5) / 64
 
@@ -80,6 +79,20 @@ def _splat(centers: Array, peaks: Array, grid: Grid, reach: float, nodes: Array)
                     add(nodes, (channel * rows + row) * columns + column, terms[channel])
 
 
+@kernel
+def _deposit(centers: Array, masses: Array, grid: Grid, margin: int, shares: Array) -> None:
+    """Share each mass among the four nodes round it, of a grid with a margin of them."""
+    scale = 1 / grid.spacing[0]
+    for ball in range(len(masses)):
+        x = (centers[ball, 0] - grid.origin[0]) * scale + margin
+        y = (centers[ball, 1] - grid.origin[1]) * scale + margin
+        if 0 <= x < shares.shape[1] - 1 and 0 <= y < shares.shape[0] - 1:
+            row, column = int(y), int(x)
+            for corner in range(4):
+                i, j = column + (corner & 1), row + (corner >> 1)
+                shares[j, i] += masses[ball] * (1 - abs(x - i)) * (1 - abs(y - j))
+
+
 def bulk_grid(bulk: Bulk, centers: Array, grid: Grid, size: tuple[int, int]) -> BulkGrid:
     if not len(bulk.masses):
         return _NO_GRID
@@ -87,5 +100,14 @@ def bulk_grid(bulk: Bulk, centers: Array, grid: Grid, size: tuple[int, int]) -> 
     step = SIDE * math.ceil(min(width, 1e7) / (NODES_PER_WIDTH * SIDE))
     nodes = np.zeros((3, size[1] // step + 2, size[0] // step + 2 + SIDE), np.float32)
     coarse = grid._replace(spacing=(step * grid.spacing[0], step * grid.spacing[1], 1.0))
-    _splat(centers, peak_of(bulk.masses, bulk.width), coarse, width / step, nodes)
+    masses, margin = bulk.masses, NODES_PER_WIDTH + 1
+    rows, columns = size[1] // step + 2 + 2 * margin, size[0] // step + 2 + 2 * margin
+    if len(masses) > 2 * rows * columns:  # Then it is quicker to blur the nodes than the balls.
+        _deposit(centers, masses, coarse, margin, shares := np.zeros((rows, columns)))
+        places = np.argwhere(shares)
+        masses = shares[shares != 0]
+        centers = np.ascontiguousarray(
+            (places[:, ::-1] - margin) * coarse.spacing[0] + grid.origin[:2]
+        )
+    _splat(frozen(centers), peak_of(masses, bulk.width), coarse, width / step, nodes)
     return BulkGrid(nodes, step)

@@ -25,7 +25,7 @@ def premultiplied(paint: Paint) -> Paint:
     return to_srgb(red) * alpha, to_srgb(green) * alpha, to_srgb(blue) * alpha, alpha
 
 
-def _shaded(sums: Sums, bulk: Vector, own: Shaded) -> Paint:
+def _shaded(sums: Sums, bulk: Vector | None, own: Shaded) -> Paint:
     return premultiplied(shaded_paint(pixel_of(sums, bulk), *own[:3], own.background))
 
 
@@ -64,7 +64,7 @@ def _paint(plan: Plan, data: Data) -> Any:
         if isinstance(stroke := own.shader, StrokeShader):  # Its width is in CSS pixels.
             density: Any = Value("density")
             own = own._replace(shader=stroke._replace(half_width=stroke.half_width * density))
-        bulk = vector("bulk", 3) if len(plan.bulk.masses) else (0.0, 0.0, 0.0)
+        bulk = vector("bulk", 3) if len(plan.bulk.masses) else None
         return TRACER.bound(_shaded)(sums, bulk, own)
     assert plan.palette is not None
     colors = plan.palette / 255

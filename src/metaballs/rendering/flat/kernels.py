@@ -32,7 +32,7 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load, look_up, prefetch, stack, store
 from metaballs.compute.simd import bits, doubles, floats, ints, iota, total
 from metaballs.compute.threads import grain_size, parallel_for
-from metaballs.formulas.bulk import between, bulk_along
+from metaballs.formulas.bulk import between, body_of, bulk_along
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint, over
 from metaballs.formulas.ops import maximum, reciprocal, where
@@ -133,17 +133,17 @@ def _paint_at(sums: Array, place: int) -> Paint:
 
 
 @inline
-def _bulk_of_tile(bulk: BulkGrid, x: int, y: int) -> tuple[Vector, Vector, float, float]:
-    """On the rows of nodes above and below it, and the share of the way down of its first row,
-    and of each after."""
+def _body_of_tile(bulk: BulkGrid, x: int, y: int) -> tuple[Vector, Vector]:
+    """On its first row, and on the one after its last. Between them it is all but linear."""
     if not bulk.step:
         none = floats(0), floats(0), floats(0)
-        return none, none, 0.0, 0.0
-    row, column = y // bulk.step, x // bulk.step
-    across = floats(iota() + x % bulk.step) * (1 / bulk.step)
+        return none, none
+    row, column, each = y // bulk.step, x // bulk.step, 1 / bulk.step
+    across, down = floats(iota() + (x - column * bulk.step)) * each, y * each - row
     above = bulk_along(bulk.nodes, row, column, across)
     below = bulk_along(bulk.nodes, row + 1, column, across)
-    return above, below, y % bulk.step / bulk.step, 1 / bulk.step
+    first = between(above, below, floats(down))
+    return body_of(first), body_of(between(above, below, floats(down + SIDE * each)))
 
 
 @inline
@@ -168,7 +168,7 @@ def _finish_blends(sums: Array, side: float, colors: Array | None, sizes: Array 
 
 @inline
 def _pixel(
-    sums: Array, place: int, side: float, usual: Paint, colors: Array | None, bulk: Vector
+    sums: Array, place: int, side: float, usual: Paint, colors: Array | None, body: Vector
 ) -> Pixel:
     paint = floats(usual[0]), floats(usual[1]), floats(usual[2]), floats(usual[3])
     if colors is not None:
@@ -178,7 +178,7 @@ def _pixel(
     tilt_x, tilt_y = load(sums, TILT_X + place), load(sums, TILT_Y + place)
     shadow = load(sums, SHADOW + place)
     return Pixel(
-        load(sums, place), slope_x, slope_y, paint, size, large, tilt_x, tilt_y, shadow, bulk
+        load(sums, place), slope_x, slope_y, paint, size, large, tilt_x, tilt_y, shadow, body
     )
 
 
@@ -225,10 +225,10 @@ def _draw_shaded(
             continue
         # Each stage has its own loop. One long chain of steps would leave the processor waiting.
         _finish_blends(sums, grid.spacing[0], colors, sizes)
-        above, below, down, step = _bulk_of_tile(bulk, x, y)
+        above, below = _body_of_tile(bulk, x, y)
         for row in range(rows):
-            own = between(above, below, floats(down + row * step))
-            pixel = _pixel(sums, row * SIDE, grid.spacing[0], usual, colors, own)
+            body = between(above, below, floats(row) * (1 / SIDE))
+            pixel = _pixel(sums, row * SIDE, grid.spacing[0], usual, colors, body)
             _keep(paints, row, shader.shade(pixel))
         for row in range(rows if background[3] > 0 else 0):
             _keep(paints, row, over(_kept(paints, row), background))
