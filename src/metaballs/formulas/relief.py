@@ -10,7 +10,7 @@ from typing import NamedTuple
 from metaballs.formulas.light import Paint, to_linear
 from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, rsqrt
 from metaballs.formulas.ranges import clamp, ease, mix
-from metaballs.formulas.shading import Pixel, coverage, depth, nearness
+from metaballs.formulas.shading import Dome, Pixel, coverage, depth, nearness
 from metaballs.formulas.vectors import Vector, dot
 
 
@@ -24,15 +24,9 @@ class Relief(NamedTuple):
     """Fullness for each threshold of value, at the surface."""
 
 
-class Dome(NamedTuple):
-    normal: Vector
-    """With z toward the eye."""
-    thin: Real
-    """1 at the surface, falling to 0 within."""
-    deep: Real
-    """From 0 in a droplet to 1 in the middle of a pool."""
-    grain: Real
+def _grain(pixel: Pixel) -> Real:
     """How far the normal turns in a pixel."""
+    return reciprocal(maximum(pixel.size, 1))
 
 
 def dome_at(relief: Relief, pixel: Pixel) -> Dome:
@@ -46,8 +40,7 @@ def dome_at(relief: Relief, pixel: Pixel) -> Dome:
     sunk = pixel.large - 0.4 * (pixel.value - pixel.large)
     swell = 0.6 + 0.4 * ease(clamp(2 * sunk - 1.2, 0, 1))
     # A pixel on the edge shows the slope over its whole width, which is never upright.
-    grain = reciprocal(maximum(pixel.size, 1))
-    height = maximum(1 - thinness, 0) + 0.3 * grain + 1e-4
+    height = maximum(1 - thinness, 0) + 0.3 * _grain(pixel) + 1e-4
     upright = height * rsqrt(height)
 
     deep, lean_x, lean_y = pixel.body
@@ -56,7 +49,7 @@ def dome_at(relief: Relief, pixel: Pixel) -> Dome:
     x = mix(pixel.slope_x * pixel.size, pixel.tilt_x, swell) * tilt + lean_x * upright
     y = mix(pixel.slope_y * pixel.size, pixel.tilt_y, swell) * tilt + lean_y * upright
     length = rsqrt(minimum(x * x + y * y + height, 1e20))
-    return Dome((x * length, y * length, upright * length), thinness, deep, grain)
+    return x * length, y * length, upright * length, thinness
 
 
 def _shadow(relief: Relief, pixel: Pixel) -> Real:
@@ -84,8 +77,13 @@ class GlossyShader(NamedTuple):
     shadow: float
     occlusion: float
 
-    def shade(self, pixel: Pixel) -> Paint:
-        normal, thin, deep, grain = dome_at(self.relief, pixel)
+    def shade(self, pixel: Pixel, dome: Dome) -> Paint:
+        normal, thin, deep, grain = (
+            (dome[0], dome[1], dome[2]),
+            dome[3],
+            pixel.body[0],
+            _grain(pixel),
+        )
         toward = normal[0] * self.light[0] + normal[1] * self.light[1]
         rim = 1 - normal[2]
         diffuse = (1 + toward + normal[2] * self.light[2]) * (1 / (1 + self.light[2]))
@@ -121,8 +119,13 @@ class ToonShader(NamedTuple):
     shadow: float
     occlusion: float
 
-    def shade(self, pixel: Pixel) -> Paint:
-        normal, thin, deep, grain = dome_at(self.relief, pixel)
+    def shade(self, pixel: Pixel, dome: Dome) -> Paint:
+        normal, thin, deep, grain = (
+            (dome[0], dome[1], dome[2]),
+            dome[3],
+            pixel.body[0],
+            _grain(pixel),
+        )
         hard = self.relief.sharpness
         # The tones' edges are found in pixels from how fast the normal turns.
         pixels = reciprocal(1.2 * grain * maximum(thin, 0.15))
@@ -149,7 +152,7 @@ class NormalMapShader(NamedTuple):
 
     relief: Relief
 
-    def shade(self, pixel: Pixel) -> Paint:
-        x, y, z = dome_at(self.relief, pixel).normal
+    def shade(self, pixel: Pixel, dome: Dome) -> Paint:
+        x, y, z, _ = dome
         covered = coverage(depth(pixel, 1.0), self.relief.sharpness)
         return to_linear(0.5 + 0.5 * x), to_linear(0.5 - 0.5 * y), to_linear(0.5 + 0.5 * z), covered

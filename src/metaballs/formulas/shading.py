@@ -33,8 +33,14 @@ class Pixel(NamedTuple):
     """As `bulk.body_of` gives it. It comes with the sizes."""
 
 
+Dome = tuple[Real, Real, Real, Real]
+"""A normal, with z toward the eye, and a thinness: 1 at the surface, falling to 0 within."""
+
+
 class Shader(Protocol):
-    def shade(self, pixel: Pixel) -> Paint: ...
+    """Only those that have a relief may read the `Dome`."""
+
+    def shade(self, pixel: Pixel, dome: Dome) -> Paint: ...
 
 
 def flatness(pixel: Pixel) -> Real:
@@ -137,7 +143,7 @@ class RoundedConeCurve(NamedTuple):
 class SolidShader(NamedTuple):
     sharpness: float
 
-    def shade(self, pixel: Pixel) -> Paint:
+    def shade(self, pixel: Pixel, dome: Dome) -> Paint:
         red, green, blue, opacity = pixel.paint
         return red, green, blue, opacity * coverage(depth(pixel, 1.0), self.sharpness)
 
@@ -146,7 +152,7 @@ class BandShader(NamedTuple):
     sharpness: float
     margin: float
 
-    def shade(self, pixel: Pixel) -> Paint:
+    def shade(self, pixel: Pixel, dome: Dome) -> Paint:
         red, green, blue, opacity = pixel.paint
         outer = coverage(depth(pixel, 1 - self.margin), self.sharpness)
         inner = coverage(depth(pixel, 1 + self.margin), self.sharpness)
@@ -159,7 +165,7 @@ class StrokeShader(NamedTuple):
     bend: float
     """`f'' / (2 f'²)` of the falloff at the surface, which makes depth true to second order."""
 
-    def shade(self, pixel: Pixel) -> Paint:
+    def shade(self, pixel: Pixel, dome: Dome) -> Paint:
         red, green, blue, opacity = pixel.paint
         growth = maximum(1 + self.bend * (abs(pixel.value) - 1), 0.4)
         inside = (pixel.value - 1) * growth * flatness(pixel)
@@ -174,7 +180,7 @@ class GlowShader(NamedTuple):
     gentle: float
     end: float
 
-    def shade(self, pixel: Pixel) -> Paint:
+    def shade(self, pixel: Pixel, dome: Dome) -> Paint:
         red, green, blue, opacity = pixel.paint
         near = nearness(pixel.value, self.gentle, self.end)
         outside, heat = minimum(near, 1), maximum(near - 0.7, 0)

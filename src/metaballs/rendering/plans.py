@@ -5,6 +5,7 @@ from typing import NamedTuple
 from metaballs.arrays import Array
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint, over
+from metaballs.formulas.relief import Relief, dome_at
 from metaballs.formulas.shading import Pixel, Shader, SumOptions
 from metaballs.rendering.bulk import NO_BULK, Bulk
 
@@ -42,6 +43,7 @@ class Shaded(NamedTuple):
     sizes: Array | None
     background: Paint
     options: SumOptions
+    relief: Relief | None
 
 
 class Plan(NamedTuple):
@@ -59,8 +61,16 @@ class Plan(NamedTuple):
 
 
 def shaded_paint(
-    pixel: Pixel, shader: Shader, usual: Paint, colors: Array | None, background: Paint
+    pixel: Pixel,
+    shader: Shader,
+    usual: Paint,
+    colors: Array | None,
+    background: Paint,
+    relief: Relief | None,
 ) -> Paint:
     """One pixel of a `Shaded` picture, for a tracer."""
     own = Pixel(*pixel[:3], usual if colors is None else pixel.paint, *pixel[4:])
-    return over(shader.shade(own), background)
+    return over(
+        shader.shade(own, (0.0, 0.0, 1.0, 0.0) if relief is None else dome_at(relief, own)),
+        background,
+    )

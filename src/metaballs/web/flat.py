@@ -26,7 +26,7 @@ def premultiplied(paint: Paint) -> Paint:
 
 
 def _shaded(sums: Sums, bulk: Vector | None, own: Shaded) -> Paint:
-    return premultiplied(shaded_paint(pixel_of(sums, bulk), *own[:3], own.background))
+    return premultiplied(shaded_paint(pixel_of(sums, bulk), *own[:3], own.background, own.relief))
 
 
 def _two_tones(value: Real) -> Real:

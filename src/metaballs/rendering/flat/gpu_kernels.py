@@ -39,9 +39,16 @@ def _banded(pixel: Pixel, table: Array, edges: float, height: float, blends: flo
 
 
 def _shaded(
-    pixel: Pixel, shader: Shader, usual: Paint, colors: Any, _: Any, background: Paint, __: Any
+    pixel: Pixel,
+    shader: Shader,
+    usual: Paint,
+    colors: Any,
+    _: Any,
+    background: Paint,
+    __: Any,
+    relief: Any,
 ) -> Real:
-    return pack(shaded_paint(pixel, shader, usual, colors, background), RGBA)
+    return pack(shaded_paint(pixel, shader, usual, colors, background, relief), RGBA)
 
 
 _PAINTERS: dict[type, Callable[..., Real]] = {

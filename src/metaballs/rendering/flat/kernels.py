@@ -37,6 +37,7 @@ from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint, over
 from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.ranges import clamp
+from metaballs.formulas.relief import Relief, dome_at
 from metaballs.formulas.shading import Pixel, Shader, SumOptions, band_entry, large_value, straight
 from metaballs.formulas.vectors import Vector
 from metaballs.rendering.bulk import BulkGrid, bulk_grid
@@ -211,6 +212,7 @@ def _draw_shaded(
     sizes: Array | None,
     background: Paint,
     options: SumOptions,
+    relief: Relief | None,
     bulk: BulkGrid,
 ) -> None:
     sums, paints = stack(FLAT_SUMS, np.float32), stack(_PAINTS, np.float32)
@@ -226,10 +228,15 @@ def _draw_shaded(
         # Each stage has its own loop. One long chain of steps would leave the processor waiting.
         _finish_blends(sums, grid.spacing[0], colors, sizes)
         above, below = _body_of_tile(bulk, x, y)
+        if relief is not None:
+            for row in range(rows):
+                body = between(above, below, floats(row) * (1 / SIDE))
+                pixel = _pixel(sums, row * SIDE, grid.spacing[0], usual, colors, body)
+                _keep(paints, row, dome_at(relief, pixel))
         for row in range(rows):
             body = between(above, below, floats(row) * (1 / SIDE))
             pixel = _pixel(sums, row * SIDE, grid.spacing[0], usual, colors, body)
-            _keep(paints, row, shader.shade(pixel))
+            _keep(paints, row, shader.shade(pixel, _kept(paints, row)))
         for row in range(rows if background[3] > 0 else 0):
             _keep(paints, row, over(_kept(paints, row), background))
         for row in range(rows):

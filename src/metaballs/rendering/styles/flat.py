@@ -13,6 +13,7 @@ from metaballs.colors import DEFAULT_COLOR, Color
 from metaballs.field.falloffs import Falloff, InfiniteSupport
 from metaballs.field.field import Field
 from metaballs.formulas import shading
+from metaballs.formulas.relief import Relief
 from metaballs.rendering import palettes
 from metaballs.rendering.flat import kernels
 from metaballs.rendering.plans import Banded, Indexed, Plan, Shaded, TwoTones
@@ -35,6 +36,7 @@ def shaded_plan(
     background: Color,
     radii: Array | None = None,
     lamp: tuple[float, float] = (0.0, 0.0),
+    relief: Relief | None = None,
 ) -> Plan:
     usual = palettes.paint_of(color or DEFAULT_COLOR)
     colors = None if color else field.linear_colors
@@ -43,7 +45,7 @@ def shaded_plan(
     options = shading.SumOptions(
         sharpness_of(antialias) * painted, *lamp, float(field.balls.infinite_support)
     )
-    return Plan(field.curve, Shaded(shader, usual, colors, radii, behind, options))
+    return Plan(field.curve, Shaded(shader, usual, colors, radii, behind, options, relief))
 
 
 @dataclass(frozen=True)

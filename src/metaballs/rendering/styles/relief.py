@@ -9,7 +9,6 @@ from metaballs.colors import Color
 from metaballs.field.field import Field
 from metaballs.formulas import materials
 from metaballs.formulas.relief import GlossyShader, NormalMapShader, Relief, ToonShader
-from metaballs.formulas.shading import Shader
 from metaballs.formulas.vectors import Vector
 from metaballs.rendering.bulk import bulk_of
 from metaballs.rendering.camera import Camera
@@ -33,11 +32,16 @@ def _relief(field: Field, antialias: bool) -> Relief:
 
 
 def _plan(
-    shader: Shader, field: Field, color: Color, antialias: bool, background: Color, light: Vector
+    shader: GlossyShader | ToonShader | NormalMapShader,
+    field: Field,
+    color: Color,
+    antialias: bool,
+    background: Color,
+    light: Vector,
 ) -> Plan:
     throw, radii = _THROW * profile(field.falloff).pace, sizes(field)
     lamp = throw * light[0], throw * light[1]
-    plan = shaded_plan(shader, field, color, antialias, background, radii, lamp)
+    plan = shaded_plan(shader, field, color, antialias, background, radii, lamp, shader.relief)
     return plan._replace(curve=creaseless_curve(field), bulk=bulk_of(field, radii))
 
 
