@@ -44,10 +44,12 @@ def bulk_term(x: Real, y: Real, peak: Real) -> Vector:
 
 def body_of(bulk: Vector) -> Vector:
     """How deep a body is here, from 0 to 1, and which way its surface leans."""
-    beyond = maximum(bulk[0] - SHALLOW, 0)
-    per_bulk = reciprocal(beyond + 0.6)
-    lean = minimum(4 * beyond, 1) * per_bulk * -0.24
-    return ease(beyond * per_bulk), bulk[1] * lean, bulk[2] * lean
+    value, beyond = maximum(bulk[0], SHALLOW), maximum(bulk[0] - SHALLOW, 0)
+    # The slope for each unit of bulk is 2.3 on a straight shore, however dense the body is.
+    x, y = bulk[1] * reciprocal(value), bulk[2] * reciprocal(value)
+    inland = maximum(1 - (x * x + y * y) * (1 / 9), 0)
+    large = ease(minimum(1.4 * beyond, 1)) * inland
+    return large * inland * inland, x * large * -0.2, y * large * -0.2
 
 
 def between(a: Vector, b: Vector, share: Real) -> Vector:

@@ -100,7 +100,7 @@ class GlossyShader(NamedTuple):
         white = self.shine * minimum(0.92 * spot + 0.16 * sheen * sheen + sky + 0.07 * gathered, 1)
         red, green, blue, alpha = pixel.paint
         # Light that has come through more of a tint is dimmer. White stays white.
-        dim = mix(1, minimum(minimum(red, green), blue), 1.2 * self.occlusion * deep * (1 - edge))
+        dim = mix(1, minimum(minimum(red, green), blue), self.occlusion * deep * (1 - edge))
         # No channel may pass 1, or the hue would change.
         lit = minimum(lit * dim + gathered, reciprocal(maximum(maximum(red, green), blue + 1e-6)))
         # A clear liquid is denser where the eye looks through more of it.

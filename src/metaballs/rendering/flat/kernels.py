@@ -29,7 +29,7 @@ from metaballs.blocks.rows import (
 )
 from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import load, look_up, prefetch, stack, store
+from metaballs.compute.memory import clear, load, look_up, prefetch, stack, store
 from metaballs.compute.simd import bits, doubles, floats, ints, iota, total
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.bulk import between, body_of, bulk_along
@@ -39,7 +39,6 @@ from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.ranges import clamp
 from metaballs.formulas.relief import Relief, dome_at
 from metaballs.formulas.shading import Pixel, Shader, SumOptions, band_entry, large_value, straight
-from metaballs.formulas.vectors import Vector
 from metaballs.rendering.bulk import BulkGrid, bulk_grid
 from metaballs.rendering.packing import Screen, put_bytes, put_paint
 from metaballs.rendering.plans import Banded, Indexed, Plan, Shaded, TwoTones
@@ -134,17 +133,18 @@ def _paint_at(sums: Array, place: int) -> Paint:
 
 
 @inline
-def _body_of_tile(bulk: BulkGrid, x: int, y: int) -> tuple[Vector, Vector]:
-    """On its first row, and on the one after its last. Between them it is all but linear."""
-    if not bulk.step:
-        none = floats(0), floats(0), floats(0)
-        return none, none
+def _note_bodies(bulk: BulkGrid, x: int, y: int, bodies: Array) -> None:
+    """Keep `Pixel.body` for each row of a tile. Under a wide blur it is all but linear."""
     row, column, each = y // bulk.step, x // bulk.step, 1 / bulk.step
     across, down = floats(iota() + (x - column * bulk.step)) * each, y * each - row
     above = bulk_along(bulk.nodes, row, column, across)
     below = bulk_along(bulk.nodes, row + 1, column, across)
-    first = between(above, below, floats(down))
-    return body_of(first), body_of(between(above, below, floats(down + SIDE * each)))
+    run, last = SIDE if bulk.step > 2 * SIDE else 2, body_of(between(above, below, floats(down)))
+    for start in range(0, SIDE, run):
+        first, last = last, body_of(between(above, below, floats(down + (start + run) * each)))
+        for n in range(run):
+            deep, lean_x, lean_y = between(first, last, floats(n) * (1 / run))
+            _keep(bodies, start + n, (deep, lean_x, lean_y, deep))
 
 
 @inline
@@ -169,7 +169,7 @@ def _finish_blends(sums: Array, side: float, colors: Array | None, sizes: Array 
 
 @inline
 def _pixel(
-    sums: Array, place: int, side: float, usual: Paint, colors: Array | None, body: Vector
+    sums: Array, place: int, side: float, usual: Paint, colors: Array | None, body: Paint
 ) -> Pixel:
     paint = floats(usual[0]), floats(usual[1]), floats(usual[2]), floats(usual[3])
     if colors is not None:
@@ -179,7 +179,16 @@ def _pixel(
     tilt_x, tilt_y = load(sums, TILT_X + place), load(sums, TILT_Y + place)
     shadow = load(sums, SHADOW + place)
     return Pixel(
-        load(sums, place), slope_x, slope_y, paint, size, large, tilt_x, tilt_y, shadow, body
+        load(sums, place),
+        slope_x,
+        slope_y,
+        paint,
+        size,
+        large,
+        tilt_x,
+        tilt_y,
+        shadow,
+        (body[0], body[1], body[2]),
     )
 
 
@@ -216,6 +225,8 @@ def _draw_shaded(
     bulk: BulkGrid,
 ) -> None:
     sums, paints = stack(FLAT_SUMS, np.float32), stack(_PAINTS, np.float32)
+    bodies = stack(_PAINTS, np.float32)
+    clear(bodies, 0, _PAINTS)
     for tile in range(start, stop):
         x, y, rows = _corner(pixels, tiles, tile)
         sum_block(curve, balls, grid, tiles, tile, 1, True, colors, sums, sizes, 1.0, options)
@@ -227,15 +238,14 @@ def _draw_shaded(
             continue
         # Each stage has its own loop. One long chain of steps would leave the processor waiting.
         _finish_blends(sums, grid.spacing[0], colors, sizes)
-        above, below = _body_of_tile(bulk, x, y)
         if relief is not None:
+            if bulk.step:
+                _note_bodies(bulk, x, y, bodies)
             for row in range(rows):
-                body = between(above, below, floats(row) * (1 / SIDE))
-                pixel = _pixel(sums, row * SIDE, grid.spacing[0], usual, colors, body)
+                pixel = _pixel(sums, row * SIDE, grid.spacing[0], usual, colors, _kept(bodies, row))
                 _keep(paints, row, dome_at(relief, pixel))
         for row in range(rows):
-            body = between(above, below, floats(row) * (1 / SIDE))
-            pixel = _pixel(sums, row * SIDE, grid.spacing[0], usual, colors, body)
+            pixel = _pixel(sums, row * SIDE, grid.spacing[0], usual, colors, _kept(bodies, row))
             _keep(paints, row, shader.shade(pixel, _kept(paints, row)))
         for row in range(rows if background[3] > 0 else 0):
             _keep(paints, row, over(_kept(paints, row), background))
