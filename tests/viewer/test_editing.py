@@ -86,7 +86,7 @@ def test_balls_keep_their_size_when_the_demo_effect_gets_another_falloff():
 
 def test_going_round_the_styles_brings_back_the_scenes_own():
     mode = FlatMode(mb.Scene(mb.ball((0, 0)), style=mb.Glow(halo=0.2)))
-    for _ in range(6):
+    for _ in range(8):
         press(mode, pygame.K_s)
     assert mode.scene.style == mb.Glow(halo=0.2)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -102,7 +102,7 @@ class SceneOptions:
     """What a length of 1 is in an outline or a mesh: um, mm, cm, m or in."""
     lines: bool = False
     """Write an outline as lines to cut along, not filled. DXF always is."""
-    levels: str | None = None
+    levels: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     """Write an outline as contour lines for a plotter: a count, or values such as 0.5,1,1.5."""
     stroke: float | None = None
     """The width of contour lines in an SVG, in millimetres."""

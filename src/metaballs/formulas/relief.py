@@ -132,7 +132,7 @@ class ToonShader(NamedTuple):
         key = dot(normal, self.light)
         level = 0.4 + 0.3 * coverage((key - 0.05) * pixels, hard)
         level += 0.3 * coverage((key - 0.42) * pixels, hard)
-        level *= 1 - 0.3 * coverage((deep - 0.55) * 150, hard)  # A pool has a darker heart.
+        level *= 1 - 0.3 * coverage((deep - 0.55) * 4, hard)  # A pool has a darker heart.
         level *= 1 - self.occlusion * thin * thin * thin
         glint = coverage((dot(normal, self.halfway) - 0.986) * 5 * pixels, hard)
         inside = depth(pixel, 1.0)

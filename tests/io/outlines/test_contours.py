@@ -65,7 +65,7 @@ def test_dxf_and_geojson_keep_the_levels_and_the_open_ends(contours, tmp_path):
 
 def test_the_command_takes_a_count_or_values(command):
     mb.Scene(mb.ball((0, 0))).save("a.toml")
-    for levels, summary in (("5", "5 lines at 5 levels"), ("0.5,1,9", "2 lines at 2 levels")):
+    for levels, summary in (("5", "5 lines at 5 levels"), ("-1,0.5,1,9", "2 lines at 2 levels")):
         assert summary in command("render", "a.toml", "-o", "a.svg", "--levels", levels)
     assert mb.outline(mb.ball((0, 0)), levels=3).levels.tolist() == [0.5, 1, 1.5]
 
