@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import ORIGIN, Balls
+from metaballs.blocks.balls import Balls
 from metaballs.blocks.dense import cover
 from metaballs.blocks.grid import LAYER, SIDE, Grid
 from metaballs.blocks.regions import Regions
@@ -44,6 +44,7 @@ from metaballs.rendering.packing import Screen, put_bytes, put_paint
 from metaballs.rendering.plans import Banded, Indexed, Plan, Shaded, TwoTones
 
 _PAINTS = 4 * LAYER
+_NOTHING = 0.0, 0.0, 0.0, 0.0
 _RUN = 256
 """The fewest tiles that are worth a call."""
 
@@ -275,7 +276,7 @@ def _draw_banded(
         x, y, rows = _corner(pixels, tiles, tile)
         sum_block(curve, balls, grid, tiles, tile, 1, True, None, sums)
         for row in range(rows):
-            pixel = _pixel(sums, row * SIDE, grid.spacing[0], (0.0, 0.0, 0.0, 0.0), None, ORIGIN)
+            pixel = _pixel(sums, row * SIDE, grid.spacing[0], _NOTHING, None, _NOTHING)
             index = ints(band_entry(pixel, edges, height, blends))
             put_bytes(pixels, screen, x, y + row, look_up(entries, index))
 
