@@ -4,8 +4,10 @@ import tempfile
 import time
 from collections.abc import Iterator
 
+import numpy as np
+
 from benchmarks.harness import Row, shown
-from metaballs.fpga import Design, build, simulate
+from metaballs.fpga import Design, build, model, simulate
 
 
 def _built(board: str, design: Design) -> Row:
@@ -27,17 +29,22 @@ def _built(board: str, design: Design) -> Row:
 
 
 def _simulated(design: Design, frames: int) -> Row:
-    start = time.perf_counter()
-    times = [time.perf_counter() - start for _ in simulate(design, frames)]
+    start, times = time.perf_counter(), []
+    for frame in simulate(design, frames):
+        times.append(time.perf_counter() - start)
+        last = frame
+    *_, expected = model(design, frames)
+    np.testing.assert_array_equal(last.signals, expected.signals)
     each = f"then {shown((times[-1] - times[0]) / (frames - 1))} a frame"
     return Row(f"FPGA, {design}, simulated", shown(times[0]), each, "", "60 s", times[0] < 60)
 
 
 def run() -> Iterator[Row]:
     yield _simulated(Design(8), 11)
+    yield _simulated(Design(256, video="1920x1080"), 2)
     yield _built("arty", Design(96, video="1920x1080"))
     yield _built("icebreaker", Design(8))
     yield _built("ulx3s", Design(8, dvi=True))
     yield _built("ulx3s", Design(8, video="1280x720", dvi=True))
     yield _built("ulx3s-25f", Design(56, video="1280x720", dvi=True))
-    yield _built("ulx3s", Design(128, video="1920x1080"))
+    yield _built("ulx3s", Design(256, video="1920x1080"))

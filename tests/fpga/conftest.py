@@ -12,6 +12,12 @@ def tiny():
 
 
 @pytest.fixture
+def wide():
+    """The same with time to interpolate: three balls to a unit, and the least blanking."""
+    return Timing(1.0, Sweep(44, 50, 50, 6, True), Sweep(5, 1, 2, 2))
+
+
+@pytest.fixture
 def needs():
     def check(program):
         if not shutil.which(program):

@@ -4,7 +4,18 @@ import numpy as np
 import pytest
 from amaranth.sim import Simulator
 
-from metaballs.fpga import Balls, Design, Write, model, packets, set_ball, simulate, verilog
+from metaballs.fpga import (
+    Balls,
+    Design,
+    Sweep,
+    Timing,
+    Write,
+    model,
+    packets,
+    set_ball,
+    simulate,
+    verilog,
+)
 from metaballs.fpga.gateware.serial import SerialWriter
 
 AWKWARD = [
@@ -49,6 +60,37 @@ def test_whole_vga_frames_equal_the_model(needs):
 def test_a_whole_frame_of_full_hd_in_four_lanes_equals_the_model(needs):
     needs("c++")
     assert_equals_model(Design(3, video="1920x1080", lanes=4), 1)
+
+
+def test_interpolated_rows_of_full_hd_equal_the_model_wherever_the_balls_are(needs):
+    needs("c++")
+    video = Timing(148.5, Sweep(1920, 88, 44, 148), Sweep(6, 1, 1, 2))
+    design, random = Design(35, video=video), np.random.default_rng(0)
+    assert (design.units, design.balls_per_unit) == (3, 12)
+
+    def placed(xs, ys, radii):
+        balls = enumerate(np.broadcast(xs, ys, radii))
+        return [w for ball, (x, y, r) in balls for w in set_ball(ball, x=x, y=y, radius=r)]
+
+    def between(low, high):
+        return random.uniform(low, high, design.count)
+
+    writes = {frame: placed(between(-99, 2020), between(-9, 9), between(0, 20)) for frame in (1, 2)}
+    writes[3] = placed(between(-4096, 4095), between(-4096, 4095), between(0, 300))
+    # All on one pixel, for the largest bends and the most knots; and then for the largest sum.
+    writes[4] = placed(np.full(design.count, 960.5), 2.5, 0.25)
+    writes[5] = placed(np.full(design.count, 0.5), 2.5, 200)
+    assert_equals_model(design, 7, writes)
+
+
+@pytest.mark.usefixtures("no_compiler")
+def test_the_most_balls_that_can_be_interpolated_leave_time_for_the_promised_writes():
+    video = Timing(1.0, Sweep(8, 8, 8, 3), Sweep(3, 4, 4, 4))
+    design = Design(26, video=video, interpolate=True, threshold=3)
+    with pytest.raises(ValueError, match="at most 26 balls"):
+        Design(27, video=video, interpolate=True)
+    writes = [set_ball(25 - turn % 26, y=turn % 3)[0] for turn in range(design.write_clocks)]
+    assert_equals_model(design, 2, {1: writes})
 
 
 @pytest.mark.usefixtures("no_compiler")
@@ -97,19 +139,24 @@ endmodule
 """
 
 
-def test_the_verilog_runs_under_icarus_as_the_model_does_after_a_reset(tiny, tmp_path, needs):
+@pytest.mark.parametrize("interpolate", [False, True])
+def test_the_verilog_runs_under_icarus_as_the_model_does_after_a_reset(
+    tiny, wide, tmp_path, needs, interpolate
+):
     needs("iverilog")
-    design = Design(awkward(), video=tiny)
+    design = Design(awkward(), video=wide if interpolate else tiny, interpolate=interpolate)
     verilog(design, tmp_path / "core.v", name="blobs")
     (tmp_path / "bench.v").write_text(ICARUS_BENCH)
-    sizes = [f"-DCLOCKS={3 * design.frame_clocks}", "-DBEFORE=415"]
+    sizes = [f"-DCLOCKS={3 * design.frame_clocks}", f"-DBEFORE={design.frame_clocks * 3 // 5}"]
     subprocess.run(["iverilog", "-g2005", *sizes, "core.v", "bench.v"], cwd=tmp_path, check=True)
     shown = subprocess.check_output(["vvp", "-n", "a.out"], cwd=tmp_path, text=True)
     expected = np.array([frame.signals for frame in model(design, 3)]).reshape(-1, 4)
     np.testing.assert_array_equal(np.loadtxt(shown.splitlines()), expected)
 
 
-@pytest.mark.parametrize("options", [{}, dict(balls=17, buffer=(180, 90), lanes=2, dvi=True)])
+@pytest.mark.parametrize(
+    "options", [dict(balls=17), dict(balls=17, buffer=(180, 90), lanes=2, dvi=True)]
+)
 def test_verilator_accepts_the_verilog_with_no_warning(tmp_path, needs, options):
     needs("verilator")
     verilog(Design(**options), tmp_path / "core.v")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import metaballs as mb
-from metaballs.fpga import Balls, Design, Write, model, set_ball, values
+from metaballs.fpga import Balls, Design, Sweep, Timing, Write, model, set_ball, values
 from metaballs.fpga.timings import TIMINGS
 
 UP_TO_TWO = mb.Palette("grey", top=2)
@@ -33,6 +33,29 @@ def test_every_size_of_lone_ball_is_within_two_percent():
     for radius in np.geomspace(1, 511, 300):
         balls = Balls([(0.125, 0.375)], radius)
         assert worst_error(Design(balls, style=UP_TO_TWO, buffer=(640, 12))) < 0.02
+
+
+def test_every_size_of_lone_ball_is_within_two_percent_between_knots():
+    video, random = Timing(1, Sweep(1280, 8, 8, 8), Sweep(4, 2, 2, 2)), np.random.default_rng(0)
+    for radius in np.geomspace(2, 511, 300):
+        balls = Balls([(random.uniform(-radius / 2, 1280), random.uniform(0, 4))], radius)
+        assert worst_error(Design(balls, style=UP_TO_TWO, video=video, interpolate=True)) < 0.02
+
+
+@pytest.mark.parametrize("threshold", [1, 0.3, 7])
+def test_an_interpolated_field_is_within_two_percent_and_saturates_in_each_ball(threshold):
+    video = Timing(1, Sweep(1920, 88, 44, 148), Sweep(40, 2, 2, 2))
+    design = Design(256, style=UP_TO_TWO, video=video, threshold=threshold)
+    assert design.units == 16
+    assert worst_error(design) < 0.02
+    assert (values(design)[exact(design) > 1.02 * design.ceiling] == design.ceiling).all()
+
+
+def test_many_balls_are_interpolated_where_they_can_be(tiny):
+    assert Design(17).interpolates
+    others = [dict(lanes=2), dict(buffer=(180, 90)), dict(video=tiny), dict(interpolate=False)]
+    assert not any(Design(17, **options).interpolates for options in others)
+    assert not Design(16).interpolates
 
 
 def test_many_faint_balls_far_off_screen_still_add_up():
@@ -127,6 +150,9 @@ def test_a_write_shows_in_its_own_frame(tiny):
         (lambda: Design(threshold=0), "above 0"),
         (lambda: Design(threshold=1000), "not 1000"),
         (lambda: Design(dvi="no"), "dvi must be true or false"),
+        (lambda: Design(interpolate=1), "interpolate must be true or false"),
+        (lambda: Design(interpolate=True, lanes=2), "needs one lane and no buffer"),
+        (lambda: Design(800, interpolate=True), r"needs at most 7\d\d balls"),
         (lambda: Design(lanes=3), "1, 2, 4, 8 or 16, not 3"),
         (lambda: Design(video="1280x720", lanes=4), "110"),
         (lambda: Design(buffer=(180, 90), lanes=8), "buffer's width"),

@@ -149,7 +149,7 @@ def _hardware() -> list[Step]:
         return Step(name, field, motion, prepare, code, stamps.threshold, clocks)
 
     division = divider.divide, divider.add_quotients, divider.threshold
-    tables = reference.levels, arithmetic.log_table, arithmetic.antilog_table
+    tables = reference.terms, arithmetic.log_table, arithmetic.antilog_table
     return [
         step("divider", lambda: dividing, divider.WORD_BITS, *division),
         step("logarithm tables", lambda: looking_up, 1, *tables),

@@ -35,6 +35,8 @@ class CoreOptions:
     """Draw in a double buffer of WIDTHxHEIGHT, such as 180x90, and enlarge that to the screen."""
     lanes: int = 1
     """How many pixels are drawn on each clock: 1, 2, 4, 8 or 16."""
+    interpolate: Annotated[bool | None, Parameter(negative="--no-interpolate")] = None
+    """Share each unit among several balls, with block RAM. It is on for over 16 balls."""
     dvi: Annotated[bool | None, Parameter(negative="--no-dvi")] = None
     """Encode the video for a DVI or HDMI monitor too. A ULX3S build does so up to 1280x720."""
     seed: int = 0
@@ -56,6 +58,7 @@ class CoreOptions:
             threshold=self.threshold,
             buffer=(int(sides[0]), int(sides[1])) if self.buffer else None,
             lanes=self.lanes,
+            interpolate=self.interpolate,
             dvi=self.dvi,
             seed=self.seed,
         )

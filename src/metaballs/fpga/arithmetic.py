@@ -5,6 +5,7 @@ in 256ths of an octave. Each table gives the value at the middle of its entry's 
 """
 
 import math
+from typing import NamedTuple
 
 FRACTION_BITS = 3
 PIXEL = 1 << FRACTION_BITS
@@ -15,13 +16,20 @@ SQUARE_BITS = 32
 
 LOG_BITS = 8
 OCTAVE = 1 << LOG_BITS
-DISTANCE_MANTISSA = 6
 RADIUS_MANTISSA = 8
 """Finer than a distance's, because all balls share one table."""
-ANTILOG_INDEX = 6
 ANTILOG_BITS = 9
 NO_WEIGHT = -SQUARE_BITS * OCTAVE
 """Stands for the logarithm of a radius of 0: every term is then shifted away."""
+
+
+class TermFormat(NamedTuple):
+    ceiling: float
+    """The value at which a term saturates."""
+    bits: int
+    """A term is a fraction of that, with so many bits."""
+    index_bits: int
+    """Of the tables of log d² and of powers."""
 
 
 def log_table(mantissa_bits: int, divisor: float = 1.0) -> list[int]:
@@ -30,9 +38,9 @@ def log_table(mantissa_bits: int, divisor: float = 1.0) -> list[int]:
     return [round(OCTAVE * math.log2((1 + (i + 0.5) / count) / divisor)) for i in range(count)]
 
 
-def antilog_table() -> list[int]:
+def antilog_table(index_bits: int) -> list[int]:
     """2 ** -f for f from 0 to 1, by its leading bits, as a fraction of `ANTILOG_BITS`."""
-    span = OCTAVE >> ANTILOG_INDEX
+    span = OCTAVE >> index_bits
     middles = (start + (span - 1) / 2 for start in range(0, OCTAVE, span))
     return [round(2 ** (ANTILOG_BITS - middle / OCTAVE)) for middle in middles]
 

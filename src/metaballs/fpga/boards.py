@@ -91,6 +91,8 @@ class Board:
                 f"a board's pins take two pixels on a clock, not {design.lanes};"
                 " use 1 or 2 lanes, or a buffer"
             )
+        if design.interpolate is None and self.family is ICE40:  # It has too little RAM.
+            design = replace(design, interpolate=False)
         if design.dvi is None and self.carries_dvi(design.timing):
             return replace(design, dvi=True)
         if design.dvi and not self.dvi:

@@ -10,7 +10,7 @@ from pathlib import Path
 from metaballs import checks
 from metaballs.fpga import flows, vivado
 from metaballs.fpga.boards import BOARDS, Board
-from metaballs.fpga.design import Design, require_design
+from metaballs.fpga.design import FEW_BALLS, Design, require_design
 from metaballs.fpga.flows import Reached, Use
 from metaballs.fpga.timings import TIMINGS
 from metaballs.fpga.tools import ToolError
@@ -140,15 +140,21 @@ def _room(resource: str, available: int) -> float:
 
 
 def _too_big(design: Design, board: Board, uses: dict[str, Use], folder: Path) -> ValueError:
-    """Each resource grows in a straight line from what one ball needs."""
-    least, counts = flows.synthesize(replace(design, balls=1), board, folder), {}
+    """Each resource grows in a straight line with the units, from the least design of its kind."""
+    many = design.interpolates and design.interpolate is None
+    fewest, counts = replace(design, balls=FEW_BALLS + 1 if many else 1), {}
+    least = flows.synthesize(fewest, board, folder)
     for name, (used, available) in uses.items():
         spare, growth = _room(name, available) - least[name].used, used - least[name].used
         if used > _room(name, available):
-            counts[name] = 0 if spare < 0 else 1 + int(spare * (design.count - 1) / growth)
+            added = design.units - fewest.units
+            units = 0 if spare < 0 else fewest.units + int(spare * added / growth)
+            counts[name] = units * (design.rounds if design.interpolates else 1)
     scarcest = min(counts, key=counts.__getitem__)
     if counts[scarcest]:
         advice = f"Use --balls {counts[scarcest]} or fewer"
+    elif design.interpolates:
+        advice = "Use --no-interpolate"
     elif scarcest == flows.RAM:
         advice = "No count of balls would: use a smaller buffer, or the threshold or membrane style"
     else:

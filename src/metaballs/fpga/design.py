@@ -5,7 +5,8 @@ from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
 from metaballs import checks
-from metaballs.fpga import arithmetic
+from metaballs.fpga import arithmetic, knots
+from metaballs.fpga.arithmetic import TermFormat
 from metaballs.fpga.registers import REGISTER_BITS, Balls, scattered
 from metaballs.fpga.shading import STYLES, Shading, shading
 from metaballs.fpga.timings import TIMINGS, Timing
@@ -16,6 +17,8 @@ from metaballs.rendering.styles.flat import Palette
 
 _LATENCY = 64
 """More clocks than the pipelines take, apart from their share for each ball."""
+FEW_BALLS = 16
+"""Up to so many balls, a unit for each is small enough, and needs no RAM and no multipliers."""
 _CEILINGS = (2**-8, 2**8)
 _SHORTEST_ROW = 8
 """In clocks. The counters look this far ahead."""
@@ -26,19 +29,21 @@ class Design:
     """A core that draws the sum of r²/d².
 
     Args:
-        balls: How many, scattered at random; or `Balls`, to place them. Each costs one unit of
-            logic in each lane.
+        balls: How many, scattered at random; or `Balls`, to place them.
         video: "640x480", "800x600", "1024x768", "1280x720", "1280x1024" or "1920x1080", all at
             60 Hz; or a `Timing`.
         style: "palette", "threshold" or "membrane"; or one of those styles with its settings.
             Left out, it is `Palette("magma", top=2)`.
         threshold: Inside is where the sum is above this.
         buffer: The width and height of a double buffer to draw in, which is enlarged to fit the
-            screen. Left out, pixels are drawn just ahead of the beam and need no RAM.
+            screen. Left out, pixels are drawn just ahead of the beam and need none.
         lanes: How many pixels are drawn on each clock: 1, 2, 4, 8 or 16. With no buffer, the core
             gives that many at once, and its clock is that many times slower.
+        interpolate: Whether to find each term at knots along a row, and draw lines between them.
+            One unit then serves up to 16 balls, but needs block RAM and a multiplier. Left out, it
+            is on for over 16 balls in one lane with no buffer.
         multipliers: Whether to start each row with two or three multipliers in a lane, in place
-            of adders. They save about 700 LUTs, but an ECP5's are too slow for 1920x1080.
+            of adders. They save about 700 LUTs. Interpolation always uses them.
         dvi: Whether to give each pixel's TMDS words too. Left out, `build` does so where the
             board's socket can carry the video mode, and nothing else does.
         seed: Picks the scatter.
@@ -51,14 +56,16 @@ class Design:
     threshold: float = 1.0
     buffer: tuple[int, int] | None = None
     lanes: int = 1
+    interpolate: bool | None = None
     multipliers: bool = False
     dvi: bool | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
         checks.whole("seed", self.seed, 0)
-        if self.dvi is not None:
-            checks.switch("dvi", self.dvi)
+        for name in ("dvi", "interpolate"):
+            if getattr(self, name) is not None:
+                checks.switch(name, getattr(self, name))
         if checks.whole("lanes", self.lanes, 1) not in (1, 2, 4, 8, 16):
             raise ValueError(f"lanes must be 1, 2, 4, 8 or 16, not {self.lanes}")
         object.__setattr__(self, "lanes", int(self.lanes))
@@ -78,6 +85,8 @@ class Design:
                 f"{self.count} balls take too long to set up for each row: one takes a clock."
                 f" Use up to {most} balls, {remedy} or a larger screen"
             )
+        if self.interpolate and (obstacle := self._against_interpolating()):
+            raise ValueError(f"{self} cannot be interpolated: that needs {obstacle}")
 
     def __str__(self) -> str:
         parts = [f"{counted(self.count, 'ball')} at {self.timing}"]
@@ -111,6 +120,47 @@ class Design:
 
     def _is_too_many(self, balls: int) -> bool:
         return balls > self._row_clocks(balls) or self._free_clocks(balls) < 1
+
+    def _against_interpolating(self) -> str | None:
+        if self.buffer or self.lanes > 1:
+            return "one lane and no buffer"
+        if self.count > (most := self.rounds * self.ball_clocks):
+            return f"at most {most} balls" if most else "a longer line"
+        if self._free_clocks(self.count) <= self._idle_clocks:
+            return "a longer vertical blanking"
+        return None
+
+    @property
+    def _idle_clocks(self) -> int:
+        """Interpolation draws a line ahead, and takes two more to clear its RAM after a reset."""
+        return 3 * self.line_clocks + _LATENCY
+
+    @property
+    def rounds(self) -> int:
+        """How many balls a unit that interpolates has time for, in a line."""
+        return self.line_clocks // self.ball_clocks
+
+    @property
+    def ball_clocks(self) -> int:
+        """What a unit that interpolates spends on each ball, in each row."""
+        return knots.ball_clocks(self.size[0])
+
+    @cached_property
+    def interpolates(self) -> bool:
+        """`interpolate`, or what was chosen for it."""
+        if self.interpolate is None:
+            # A unit that interpolates is about as large as three that do not.
+            return self.count > FEW_BALLS and not self._against_interpolating() and self.rounds > 3
+        return self.interpolate
+
+    @property
+    def units(self) -> int:
+        """How many a lane has."""
+        return -(-self.count // self.rounds) if self.interpolates else self.count
+
+    @property
+    def balls_per_unit(self) -> int:
+        return -(-self.count // self.units)
 
     @cached_property
     def count(self) -> int:
@@ -183,7 +233,7 @@ class Design:
     @property
     def write_clocks(self) -> int:
         """The register port is ready for at least so many clocks of each vertical blanking."""
-        return self._free_clocks(self.count)
+        return self._free_clocks(self.count) - (self._idle_clocks if self.interpolates else 0)
 
     @property
     def row_clocks(self) -> int:
@@ -197,7 +247,18 @@ class Design:
 
     @property
     def level_bits(self) -> int:
-        return arithmetic.level_bits(self.count)
+        # With the fewest bits, their error and the lines' would together pass 2%.
+        return arithmetic.level_bits(
+            max(self.count, FEW_BALLS) if self.interpolates else self.count
+        )
+
+    @property
+    def term_format(self) -> TermFormat:
+        if not self.interpolates:
+            return TermFormat(self.ceiling, self.level_bits, index_bits=6)
+        # Cut off at twice the ceiling, a term puts no kink in a line that shows. Finer tables make
+        # up for the lines' error.
+        return TermFormat(2 * self.ceiling * knots.OVERSHOOT, self.level_bits + 1, index_bits=7)
 
     @property
     def address_bits(self) -> int:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from metaballs.fpga.boards import Board
 from metaballs.fpga.design import Design
+from metaballs.fpga.retiming import retime
 from metaballs.fpga.tools import yowasp
 
 NAME = "metaballs"
@@ -62,7 +63,7 @@ def synthesize(design: Design, board: Board, folder: Path) -> dict[str, Use]:
 
     family = board.family
     (folder / f"{NAME}.{family.pins_file}").write_text(board.constraints(design))
-    # An ECP5's block RAM takes most of a clock of 1920x1080 to read. Only a buffer needs it.
+    # In an ECP5's block RAM a table would be slower. What asks for that RAM still gets it.
     options = " -nobram" if family.name == "ecp5" and not design.buffer else ""
     if family.name == "ice40":  # It is short of logic, and its clocks are slow anyway.
         design = replace(design, multipliers=True)
@@ -77,6 +78,8 @@ def synthesize(design: Design, board: Board, folder: Path) -> dict[str, Use]:
     if family.bitstream:
         script.append(f"write_json {NAME}.json")
     yosys(Top(design, board), NAME, script, folder, f"Synthesising {design}")
+    if family.name == "ecp5":
+        retime(folder / f"{NAME}.json", NAME)
     if family.bitstream:
         return _uses(_nextpnr(design, board, folder, ["--pack-only"], "Packing"))
     cells = json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"]

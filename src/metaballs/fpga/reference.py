@@ -6,7 +6,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.fpga import arithmetic as bits
-from metaballs.fpga import tmds
+from metaballs.fpga import knots, tmds
 from metaballs.fpga.design import Design
 from metaballs.fpga.frames import HSYNC, VISIBLE, VSYNC, Frame, Writes, schedule
 from metaballs.fpga.registers import REGISTER_BITS, REGISTERS, Write
@@ -49,24 +49,46 @@ def logarithm(squares: Array, mantissa_bits: int, divisor: float = 1.0) -> Array
 
 
 def levels(design: Design, words: Array) -> Array:
-    """The sum at each pixel. No division: a term is 2 ** (log r² - log d²), from two tables."""
-    full, (width, height) = 1 << design.level_bits, design.size
-    x, y = (np.arange(side) * bits.PIXEL + bits.PIXEL // 2 for side in (width, height))
-    weights = logarithm(words[:, 4] ** 2, bits.RADIUS_MANTISSA, design.ceiling)
+    """The sum at each pixel."""
+    width, height = design.size
+    if design.interpolates:
+        total = _interpolated(design, words)
+    else:
+        total = np.zeros((height, width), np.int64)
+        for term in terms(design, words, np.tile(np.arange(width), (len(words), 1))):
+            total += term
+    return np.minimum(total, 1 << design.level_bits)
+
+
+def terms(design: Design, words: Array, columns: Array) -> Iterator[Array]:
+    """Each ball's term in its columns. No division: it is 2 ** (log r² - log d²), by two tables."""
+    form, table = design.term_format, term_table(design.term_format)
+    xs, y = (place * bits.PIXEL + bits.PIXEL // 2 for place in (columns, np.arange(design.size[1])))
+    weights = logarithm(words[:, 4] ** 2, bits.RADIUS_MANTISSA, form.ceiling)
     weights[words[:, 4] == 0] = bits.NO_WEIGHT
-    terms = term_table(design.level_bits)
-    total = np.zeros((height, width), np.int64)
-    for (center_x, center_y), weight in zip(words[:, :2], weights, strict=True):
+    for (center_x, center_y), weight, x in zip(words[:, :2], weights, xs, strict=True):
         squares = (x - center_x) ** 2 + (y[:, None] - center_y) ** 2
-        total += terms.take(logarithm(squares, bits.DISTANCE_MANTISSA) - (weight - 1), mode="clip")
-    return np.minimum(total, full)
+        yield table.take(logarithm(squares, form.index_bits) - (weight - 1), mode="clip")
 
 
-def term_table(level_bits: int) -> Array:
+def term_table(form: bits.TermFormat) -> Array:
     """The term at each depth from -1, where it saturates, to where nothing is left of it."""
-    octaves, fractions = np.divmod(np.arange(level_bits * bits.OCTAVE + 1), bits.OCTAVE)
-    mantissas = np.array(bits.antilog_table())[fractions >> bits.LOG_BITS - bits.ANTILOG_INDEX]
-    return np.append(1 << level_bits, mantissas << level_bits - bits.ANTILOG_BITS >> octaves)
+    octaves, fractions = np.divmod(np.arange(form.bits * bits.OCTAVE + 1), bits.OCTAVE)
+    powers = np.array(bits.antilog_table(form.index_bits))
+    mantissas = powers[fractions >> bits.LOG_BITS - form.index_bits]
+    return np.append(1 << form.bits, mantissas << form.bits - bits.ANTILOG_BITS >> octaves)
+
+
+def _interpolated(design: Design, words: Array) -> Array:
+    """Each knot adds its change of slope to the next column. Summed twice, those are the lines."""
+    width, height = design.size
+    columns, bends = knots.columns(words[:, 0], width), np.zeros((width, height), np.int64)
+    for places, term in zip(columns, terms(design, words, columns), strict=True):
+        term[:, 0] = 0
+        slopes = np.diff(term) * ((1 << knots.STEP_BITS) // np.diff(places))
+        shown = places[places < width - 1]
+        bends[shown + 1] += np.diff(slopes[:, : len(shown)], prepend=0).T
+    return bends.cumsum(0).cumsum(0).T >> knots.STEP_BITS
 
 
 def _frame(design: Design, sums: Array) -> Frame:

@@ -6,21 +6,22 @@ of squarers therefore serves them all, a ball on each clock, over a shared bus.
 
 from typing import Any
 
-from amaranth.hdl import Const, Module, Mux, Signal, Value
+from amaranth.hdl import Const, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from metaballs.fpga import arithmetic as bits
 from metaballs.fpga.design import Design
 from metaballs.fpga.gateware import pipes
-from metaballs.fpga.gateware.pipes import held, looked_up, normalized, squared
+from metaballs.fpga.gateware.pipes import held, shared, squared
 from metaballs.fpga.gateware.store import BALL
+from metaballs.fpga.gateware.terms import LIGHTNESS_CLOCKS, lightness_of
 from metaballs.fpga.gateware.unit import ROW_START, UNIT_CLOCKS, Unit
 
 _GROUP = 8
 """Units between one register of the bus and the next."""
 _SQUARE_CLOCKS = 3 + pipes.SQUARE_CLOCKS
-_START_CLOCKS = pipes.SQUARE_CLOCKS + pipes.NORMALIZE_CLOCKS + 2
+_START_CLOCKS = LIGHTNESS_CLOCKS
 
 
 def lane_clocks(balls: int) -> int:
@@ -47,8 +48,8 @@ class Lane(wiring.Component):
             if ball % _GROUP == 0:
                 bus, clear = held(m, "bus", bus), held(m, "clear", clear)
                 level = held(m, "level", level)
-            unit = Unit(self.design.level_bits, self.design.lanes)
-            m.submodules[f"unit_{ball}"] = getattr(platform, "get_unit", lambda own: own)(unit)
+            unit = Unit(self.design.term_format, self.design.lanes)
+            m.submodules[f"unit_{ball}"] = shared(unit, platform)
             load = held(m, "load", clear)
             m.d.comb += [unit.clear.eq(clear), unit.load.eq(load)]
             m.d.comb += [unit.start.eq(bus), unit.earlier.eq(level)]
@@ -57,26 +58,17 @@ class Lane(wiring.Component):
         return m
 
     def _row_start(self, m: Module) -> Any:
-        half = bits.PIXEL // 2
+        half, multipliers = bits.PIXEL // 2, self.design.multipliers
         dx = held(m, "dx", self.index * bits.PIXEL + half - self.ball.x)
         dy = held(m, "dy", self.row.shift_left(bits.FRACTION_BITS) + half - self.ball.y)
         lengths = (held(m, "length", abs(d)[: bits.WORD_BITS]) for d in (dx, dy))
-        x2, y2 = (squared(m, "square", length, self.design.multipliers) for length in lengths)
+        x2, y2 = (squared(m, "square", length, multipliers) for length in lengths)
         start = Signal(ROW_START)
         slope = (dx + half * self.design.lanes)[: len(start.slope)]
+        lightness = lightness_of(m, self.ball.radius, self.design.term_format, multipliers)
         m.d.comb += [
             start.square.eq(held(m, "d2", x2 + y2, 1 + _START_CLOCKS - _SQUARE_CLOCKS)),
             start.slope.eq(held(m, "slope", slope, _START_CLOCKS - 1)),
-            start.lightness.eq(self._lightness(m)),
+            start.lightness.eq(lightness),
         ]
         return start
-
-    def _lightness(self, m: Module) -> Value:
-        radius = self.ball.radius
-        square = squared(m, "r2", radius, self.design.multipliers)
-        exponent, mantissa = normalized(m, square, bits.RADIUS_MANTISSA)
-        table = bits.log_table(len(mantissa), self.design.ceiling)
-        fraction = looked_up(m, "log", table, mantissa, logic=False)
-        log = held(m, "exponent", exponent).shift_left(bits.LOG_BITS) + fraction
-        shows = held(m, "shows", radius.any(), _START_CLOCKS - 1)
-        return held(m, "lightness", Mux(shows, -log, -bits.NO_WEIGHT))

@@ -10,7 +10,6 @@ from amaranth.back import rtlil
 from amaranth.hdl import ClockSignal, Instance, Value
 from amaranth.lib import wiring
 
-from metaballs.fpga.gateware.unit import Unit
 from metaballs.fpga.tools import yowasp
 
 
@@ -20,10 +19,8 @@ class _SharedUnit:
     def __init__(self, name: str) -> None:
         self.name, self.text = name, ""
 
-    def get_unit(self, unit: Unit) -> Instance:
-        self.text = self.text or rtlil.convert(
-            Unit(unit.level_bits, unit.stride), self.name, emit_src=False
-        )
+    def get_unit(self, unit: wiring.Component) -> Instance:
+        self.text = self.text or rtlil.convert(unit, self.name, emit_src=False)
         ports = [
             ("i" if member.flow == wiring.In else "o", name, Value.cast(value))
             for (name,), member, value in unit.signature.flatten(unit)

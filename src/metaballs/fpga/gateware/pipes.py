@@ -4,14 +4,21 @@ All take a new input on every clock. Data needs no reset: it flushes out in the 
 """
 
 from collections.abc import Sequence
+from typing import Any
 
-from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value, ValueLike
-from amaranth.lib.memory import Memory
+from amaranth.hdl import Cat, Const, Module, Mux, ShapeLike, Signal, Value, ValueLike
+from amaranth.lib.memory import Memory, WritePort
 
 from metaballs.fpga.arithmetic import SQUARE_BITS, WORD_BITS
 
 SQUARE_CLOCKS = (WORD_BITS - 1).bit_length()
 NORMALIZE_CLOCKS = 3
+RAM_CLOCKS = 2
+
+
+def shared(unit: Any, platform: Any) -> Any:
+    """The unit, or a use of the one module that a netlist has for all of them."""
+    return platform.get_unit(unit) if hasattr(platform, "get_unit") else unit
 
 
 def held(m: Module, name: str, value: ValueLike, clocks: int = 1, reset: bool = False) -> Value:
@@ -40,6 +47,21 @@ def looked_up(m: Module, name: str, table: Sequence[int], index: Value, logic: b
     port = rom.read_port()
     m.d.comb += port.addr.eq(index)
     return port.data
+
+
+def stored(
+    m: Module, name: str, shape: ShapeLike, address: Value, block: bool, init: Sequence[int] = ()
+) -> tuple[WritePort, Value]:
+    """A RAM's write port, and the word at an address `RAM_CLOCKS` later.
+
+    A word that is read while it is written may be anything, as in block RAM.
+    """
+    attrs = {"no_rw_check": 1} | ({"ram_style": "block"} if block else {})
+    m.submodules[name] = ram = Memory(shape=shape, depth=1 << len(address), init=init, attrs=attrs)
+    # Yosys honours `no_rw_check` only where it has to move the register into the port itself.
+    out = ram.read_port(domain="comb")
+    m.d.comb += out.addr.eq(address)
+    return ram.write_port(), held(m, name, out.data, RAM_CLOCKS)
 
 
 def squared(m: Module, name: str, value: Value, multiplier: bool) -> Value:

@@ -4,21 +4,18 @@ from typing import Any
 
 from amaranth.hdl import Module, Mux, Value
 from amaranth.lib import data, wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from metaballs.fpga.arithmetic import PIXEL, WORD_BITS
-from metaballs.fpga.design import Design
-from metaballs.fpga.gateware.pipes import chosen, held
+from metaballs.fpga.design import FEW_BALLS, Design
+from metaballs.fpga.gateware.pipes import RAM_CLOCKS, held, stored
 from metaballs.fpga.registers import REGISTER_BITS, REGISTERS
 
 BALL = data.StructLayout(REGISTERS)
-READ_CLOCKS = 2
+READ_CLOCKS = RAM_CLOCKS
 _BOUNCE_CLOCKS = 4
 MOVE_CLOCKS = READ_CLOCKS + _BOUNCE_CLOCKS + 2
 """From `move` until the moved ball can be read."""
-_BANK_BITS = 4
-"""Banks of 16 fit the RAM in LUTs. An ECP5's block RAM is too slow for 1920x1080."""
 
 
 class Store(wiring.Component):
@@ -29,7 +26,7 @@ class Store(wiring.Component):
 
     def __init__(self, design: Design) -> None:
         self.design = design
-        ports = dict(index=In(range(design.count)), move=In(1), ball=Out(BALL))
+        ports = dict(index=In(design.address_bits - REGISTER_BITS), move=In(1), ball=Out(BALL))
         port = dict(write=In(1), address=In(design.address_bits), data=In(WORD_BITS))
         super().__init__(ports | port)
 
@@ -38,24 +35,15 @@ class Store(wiring.Component):
         moved = self._moved(m)
         moving = held(m, "moving", self.move, READ_CLOCKS + _BOUNCE_CLOCKS)
         mover = held(m, "mover", self.index, READ_CLOCKS + _BOUNCE_CLOCKS)
-        target = Mux(moving, mover, self.address[REGISTER_BITS:])
-        slot = held(m, "slot", target[:_BANK_BITS])
-        bank_read = held(m, "bank", self.index[_BANK_BITS:])
+        slot = held(m, "slot", Mux(moving, mover, self.address[REGISTER_BITS:]))
         for number, (name, shape) in enumerate(REGISTERS.items()):
             writes, value = self.write & (self.address[:REGISTER_BITS] == number), self.data
             if name in moved:
                 writes, value = writes | moving, Mux(moving, moved[name], value)
-            value, outputs = held(m, f"new_{name}", value), []
-            for bank, first in enumerate(range(0, self.design.count, 1 << _BANK_BITS)):
-                init = self.design.start.words[first:, number][: 1 << _BANK_BITS].tolist()
-                ram = Memory(shape=shape, depth=1 << _BANK_BITS, init=init)
-                m.submodules[f"{name}_{bank}"] = ram
-                into, out = ram.write_port(), ram.read_port()
-                enable = held(m, "enable", writes & (target[_BANK_BITS:] == bank))
-                m.d.comb += [into.addr.eq(slot), into.data.eq(value), into.en.eq(enable)]
-                m.d.comb += out.addr.eq(self.index)
-                outputs.append(out.data)
-            m.d.comb += self.ball[name].eq(held(m, name, chosen(bank_read, outputs)))
+            init = self.design.start.words[:, number].tolist()
+            into, out = stored(m, name, shape, self.index, len(init) > FEW_BALLS, init)
+            m.d.comb += [into.addr.eq(slot), into.en.eq(held(m, "enable", writes))]
+            m.d.comb += [into.data.eq(held(m, f"new_{name}", value)), self.ball[name].eq(out)]
         return m
 
     def _moved(self, m: Module) -> dict[str, Value]:
