@@ -46,5 +46,5 @@ def run() -> Iterator[Row]:
     yield _built("icebreaker", Design(8))
     yield _built("ulx3s", Design(8, dvi=True))
     yield _built("ulx3s", Design(8, video="1280x720", dvi=True))
-    yield _built("ulx3s-25f", Design(56, video="1280x720", dvi=True))
+    yield _built("ulx3s-25f", Design(78, video="1280x720", dvi=True))
     yield _built("ulx3s", Design(256, video="1920x1080"))

@@ -20,26 +20,27 @@ module DP16KD_model(
   parameter RESETMODE = "", ASYNC_RESET_RELEASE = "", CSDECODE_A = "", CSDECODE_B = "", GSR = "";
   parameter CLKAMUX = "", CLKBMUX = "", WRITEMODE_A = "", WRITEMODE_B = "";
   parameter [319:0] {", ".join(f"{name} = 0" for name in INITIAL)};
-  // Port A writes and port B reads, a byte of 9 bits or 2 or 4 of them.
+  // A word has 1, 2 or 4 bytes of 9 bits. Only port A writes, and with 4 only port B reads.
   localparam BYTES = DATA_WIDTH_A / 9;
   wire [13:0] a = {{{pins("ADA", 14)}}}, b = {{{pins("ADB", 14)}}};
   wire [35:0] in = {{{pins("DIB", 18)}, {pins("DIA", 18)}}};
   wire [10:0] into = a[13:3] / BYTES * BYTES, from = b[13:3] / BYTES * BYTES;
   reg [20479:0] start = {{{", ".join(INITIAL)}}};
   reg [8:0] bytes [0:2047];
-  reg [35:0] read = 0, held = 0;
+  reg [35:0] by_a = 0, by_b = 0, held = 0;
   integer i;
   initial for (i = 0; i < 2048; i = i + 1) bytes[i] = start[i / 2 * 20 + i % 2 * 9 +: 9];
-  always @(posedge CLKA) for (i = 0; i < BYTES; i = i + 1) begin
-    if (CEB) read[9 * i +: 9] <= bytes[from + i];
-    if (CEA && WEA && (BYTES == 1 || a[i])) begin
-      bytes[into + i] <= in[9 * i +: 9];
-      if (CEB && from == into) read[9 * i +: 9] <= 9'bx;
-    end
+  wire [3:0] writes = CEA && WEA ? (BYTES == 1 ? 1 : a[3:0]) : 0;
+  always @(posedge CLKA) if (CEA) for (i = 0; i < BYTES; i = i + 1) begin
+    by_a[9 * i +: 9] <= bytes[into + i];
+    if (writes[i]) bytes[into + i] <= in[9 * i +: 9];
   end
+  always @(posedge CLKB) if (CEB) for (i = 0; i < BYTES; i = i + 1)
+    by_b[9 * i +: 9] <= writes[i] && from == into ? 9'bx : bytes[from + i];
+  wire [35:0] read = BYTES == 4 ? by_b : {{by_b[17:0], by_a[17:0]}};
   always @(posedge CLKB) if (OCEA && OCEB) held <= read;
-  wire [35:0] out = REGMODE_A == "OUTREG" && REGMODE_B == "OUTREG" ? held : read;
-  assign {{{pins("DOB", 18)}, {pins("DOA", 18)}}} = BYTES == 4 ? out : {{out[17:0], 18'bx}};
+  wire registered = REGMODE_A == "OUTREG" && REGMODE_B == "OUTREG";
+  assign {{{pins("DOB", 18)}, {pins("DOA", 18)}}} = registered ? held : read;
 endmodule
 
 module MULT18X18D_model(

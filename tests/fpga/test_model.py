@@ -150,7 +150,7 @@ def test_a_write_shows_in_its_own_frame(tiny):
         (lambda: Design(threshold=0), "above 0"),
         (lambda: Design(threshold=1000), "not 1000"),
         (lambda: Design(dvi="no"), "dvi must be true or false"),
-        (lambda: Design(interpolate=1), "interpolate must be true or false"),
+        (lambda: Design(interpolate="no"), "interpolate must be true or false"),
         (lambda: Design(interpolate=True, lanes=2), "needs one lane and no buffer"),
         (lambda: Design(800, interpolate=True), r"needs at most 7\d\d balls"),
         (lambda: Design(lanes=3), "1, 2, 4, 8 or 16, not 3"),
