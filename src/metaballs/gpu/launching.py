@@ -9,13 +9,12 @@ import numpy as np
 
 from metaballs.gpu import loop_guard
 from metaballs.gpu.arguments import ArgumentBuffer, unpacked
-from metaballs.gpu.binder import func
+from metaballs.gpu.binder import bound, func
 from metaballs.gpu.buffers import scratch
 from metaballs.gpu.devices import on_thread
+from metaballs.gpu.pacing import GROUP, PHASE, item_of, paced, phases_for
 from metaballs.gpu.values import AnyArray, qd
 
-_GROUP = 128
-"""Items that run side by side."""
 _SLOTS = 6
 _Constant: Any = qd.template()
 
@@ -35,14 +34,16 @@ class _Job:
 
 
 _jobs: list[Callable[..., None]] = []
+_item_of = bound(item_of)
 
 
 @qd.kernel
 def _each(  # type: ignore[no-untyped-def]
     job: _Constant,
     watched: _Constant,
-    start: int,
-    stop: int,
+    count: int,
+    first: int,
+    taken: int,
     words: AnyArray,
     cut: AnyArray,
     a: AnyArray,
@@ -52,9 +53,11 @@ def _each(  # type: ignore[no-untyped-def]
     e: AnyArray,
     f: AnyArray,
 ):
-    qd.loop_config(block_dim=_GROUP)
-    for item in range(start, stop):
-        _jobs[job](item, words, a, b, c, d, e, f)
+    qd.loop_config(block_dim=GROUP)
+    for thread in range(taken * PHASE):
+        item = _item_of(thread, count, first, taken)
+        if item < count:
+            _jobs[job](item, words, a, b, c, d, e, f)
         if qd.static(watched):
             loop_guard.note_if_cut(cut)
 
@@ -76,9 +79,9 @@ def _launch(body: Callable[..., None], count: int, arguments: tuple[Any, ...]) -
     job = _number_of(_Job(body, packed.layout, len(packed.head)))
     buffers = *packed.buffers, *_spares()[len(packed.buffers) :]
     watched, cut = loop_guard.are_limited(), loop_guard.flag()
-    batch = loop_guard.BATCH if watched else max(count, 1)
-    for start in range(0, count, batch):
-        _each(job, watched, start, min(start + batch, count), uploaded.array, cut, *buffers)
+    phases = phases_for(count)
+    for first, taken in paced(phases, loop_guard.BATCH // PHASE if watched else phases, qd.sync):
+        _each(job, watched, count, first, taken, uploaded.array, cut, *buffers)
     if watched:
         loop_guard.require_uncut()
 
