@@ -71,9 +71,7 @@ def render(
         framing = fit_camera(prepared, camera_or_default(camera), sides_of(size), style.floor)
         if camera is None or camera.position is None:
             mention_strays(prepared.strays)
-        return delivered(
-            render_prepared(prepared, framing, style, background, antialias, depth, device), out
-        )
+        return render_prepared(prepared, framing, style, background, antialias, depth, device, out)
     if camera is not None or depth:
         raise ValueError("camera and depth are for a 3D field, and this one is 2D; use bounds")
     plan = style.plan(field, antialias, background)
@@ -97,13 +95,19 @@ def is_gpu(device: str) -> bool:
     return True
 
 
-def trace_pixels(setup: RenderSetup, antialias: bool, depths: Array | None, device: str) -> Array:
-    """The pixels of a 3D picture, from either device."""
+def trace_pixels(
+    setup: RenderSetup, antialias: bool, depths: Array | None, device: str, out: Any = None
+) -> Array:
+    """The pixels of a 3D picture, from either device. They are `out` if a kernel can fill it."""
+    pixels = pixels_for(out, *setup.lens.size)
+    words = pixels.view(np.int32)[..., 0]
     if is_gpu(device):
         from metaballs.rendering.raytrace import gpu_image
 
-        return gpu_image.trace_image(setup, antialias, depths)
-    return trace_image(setup, antialias, depths)
+        gpu_image.trace_image(setup, antialias, words, depths)
+    else:
+        trace_image(setup, antialias, words, depths)
+    return pixels
 
 
 def render_prepared(
@@ -114,14 +118,16 @@ def render_prepared(
     antialias: bool = True,
     depth: bool = False,
     device: str = "cpu",
+    out: Any = None,
 ) -> Picture:
     """A 3D picture whose camera and size are settled."""
     require_room(*framing.size, _TRACED_BYTES)
     setup = render_setup(prepared, style.look(prepared, framing.camera), framing, background)
     depths = np.empty(framing.size[::-1], np.float32) if depth else None
     low, high = prepared.box.tolist()
-    pixels = trace_pixels(setup, antialias, depths, device)
-    return Picture(pixels, (tuple(low), tuple(high)), camera=framing.camera, depth=depths)
+    pixels = trace_pixels(setup, antialias, depths, device, out)
+    picture = Picture(pixels, (tuple(low), tuple(high)), camera=framing.camera, depth=depths)
+    return delivered(picture, out)
 
 
 def _draw(

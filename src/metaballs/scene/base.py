@@ -28,7 +28,7 @@ from metaballs.rendering.raytrace.prepared import PreparedField, spheres_round
 from metaballs.rendering.render import render, render_prepared
 from metaballs.rendering.styles.base import Style, plain_color
 from metaballs.rendering.styles.catalog import STYLES, style_for
-from metaballs.rendering.targets import delivered, size_of
+from metaballs.rendering.targets import size_of
 from metaballs.rendering.viewport import DEFAULT_SIZE, Size, margin_for, sides_of
 from metaballs.scene.motion.base import Motion, Seeded, Trajectory
 from metaballs.scene.motion.field_function import FieldFunction
@@ -253,15 +253,15 @@ class SceneBase:
         camera, size = self.framing if out is None else self._framed(size_of(out, None))
         if self.turntable:
             camera = camera.orbited(360 * time / self.seconds)
-        picture = render_prepared(
+        return render_prepared(
             self.prepared(time),
             Framing(camera, size),
             style,
             background,
             depth=depth,
             device=device,
+            out=out,
         )
-        return delivered(picture, out)
 
     def frames(self, *, device: str = "cpu") -> Iterator[Picture]:
         """Every frame, each drawn when it is asked for."""

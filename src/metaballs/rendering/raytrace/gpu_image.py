@@ -15,7 +15,6 @@ from metaballs.gpu.launching import kernel
 from metaballs.gpu.values import qd
 from metaballs.rays.gpu_scene import FAR
 from metaballs.rendering.packing import RGBA, pack
-from metaballs.rendering.picture import blank
 from metaballs.rendering.raytrace.gpu_integrator import GpuSetup, gpu_setup, trace_path
 from metaballs.rendering.raytrace.image import contrasts, samples_for
 from metaballs.rendering.raytrace.integrator import sample_pattern
@@ -128,8 +127,5 @@ def _trace_on_device(host: RenderSetup, antialias: bool, depth: Array | None) ->
     return pixels
 
 
-def trace_image(setup: RenderSetup, antialias: bool, depth: Array | None = None) -> Array:
-    """(height, width, 4) uint8 pixels. `depth` is (height, width), to be filled."""
-    pixels = blank(*setup.lens.size)
-    on_thread(lambda: _trace_on_device(setup, antialias, depth).read(pixels.view(np.int32)[..., 0]))
-    return pixels
+def trace_image(setup: RenderSetup, antialias: bool, words: Array, depth: Array | None) -> None:
+    on_thread(lambda: _trace_on_device(setup, antialias, depth).read(words))

@@ -11,7 +11,6 @@ from metaballs.compute.memory import load_some, store_some
 from metaballs.compute.simd import WIDTH, Lanes, bits, ints
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.rays.raycast import BATCH
-from metaballs.rendering.picture import blank
 from metaballs.rendering.raytrace.integrator import Integrator
 from metaballs.rendering.raytrace.setup import RenderSetup
 
@@ -94,10 +93,9 @@ def _supersample(integrator: Integrator, pixels: Array, marks: Array | None) -> 
     parallel_for(redraw, _tiles(width, height), 1, "Smoothing edges")
 
 
-def trace_image(setup: RenderSetup, antialias: bool, depth: Array | None = None) -> Array:
-    """(height, width, 4) uint8 pixels. `depth` is (height, width), to be filled."""
+def trace_image(setup: RenderSetup, antialias: bool, words: Array, depth: Array | None) -> None:
+    """Fill `words` with the pixels, and any `depth`. Each is (height, width)."""
     width, height = setup.lens.size
-    words = (pixels := blank(width, height)).view(np.int32)[..., 0]
     integrator, specks = Integrator(setup, words), setup.specks if antialias else None
     if specks and depth is None:
         depth = np.empty((height, width), np.float32)
@@ -111,4 +109,3 @@ def trace_image(setup: RenderSetup, antialias: bool, depth: Array | None = None)
         _supersample(
             integrator, words, specks.missed(depth) if specks and depth is not None else None
         )
-    return pixels
