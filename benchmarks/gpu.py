@@ -9,6 +9,7 @@ import numpy as np
 import metaballs as mb
 from benchmarks import melting, tracing
 from benchmarks.harness import Row, not_run, seconds, shown
+from metaballs.compute.threads import thread_count
 
 SIZE = 3840, 2160
 
@@ -60,8 +61,10 @@ def measured(job: str, draw: Draw, limit: float, device: str) -> Row:
     copied = seconds(frame)
     with patch.object(Buffer, "read", leave_the_picture):
         left = seconds(partial(draw, device=device))
+    cpu = seconds(partial(draw, out=out))
     beside = f"with the copy back: {shown(copied)}"
-    return Row(f"{job} on {device}", shown(left), beside, "", shown(limit), left <= limit)
+    result = f"{thread_count()} cores: {shown(cpu)}"
+    return Row(f"{job} on {device}", shown(left), beside, result, shown(limit), left <= limit)
 
 
 def graphics_card() -> str:
