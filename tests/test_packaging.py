@@ -24,13 +24,13 @@ def test_a_library_whose_internals_we_use_stops_at_the_release_that_is_tested(na
 @pytest.mark.parametrize(
     ("system", "machine", "python", "has_wheel"),
     [
-        ("linux", "x86_64", "3.11", True),
-        ("linux", "aarch64", "3.13", True),
-        ("darwin", "arm64", "3.12", True),
-        ("win32", "AMD64", "3.13", True),
-        ("linux", "x86_64", "3.14", False),
-        ("linux", "ppc64le", "3.12", False),
-        ("win32", "ARM64", "3.12", False),
+        ("linux", "x86_64", "3.14", True),
+        ("linux", "aarch64", "3.14", True),
+        ("darwin", "arm64", "3.14", True),
+        ("win32", "AMD64", "3.14", True),
+        ("linux", "x86_64", "3.15", False),
+        ("linux", "ppc64le", "3.14", False),
+        ("win32", "ARM64", "3.14", False),
     ],
 )
 def test_quadrants_is_asked_for_only_where_it_has_a_wheel(system, machine, python, has_wheel):
