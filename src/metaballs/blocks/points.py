@@ -14,7 +14,7 @@ from metaballs.blocks.probes import NO_ATTRIBUTES, Attributes, Scratch, far_at, 
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import gather, load_some, store
-from metaballs.compute.simd import WIDTH, Lanes, doubles, iota
+from metaballs.compute.simd import WIDTH, Lanes, doubles, iota, lane
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import where
@@ -64,7 +64,11 @@ def _evaluate(
                 for row, lanes in enumerate(gradient if with_gradient else (value, value, value)):
                     store(scratch.blends, row * WIDTH, lanes)
             else:
-                attributes_at(curve, balls, near, point, regions.far, runs[run, 0], paints, scratch)
+                strongest = attributes_at(
+                    curve, balls, near, point, regions.far, runs[run, 0], paints, scratch
+                )
+                for i in range(min(WIDTH, stop - at, len(paints.strongest))):
+                    paints.strongest[order[at + i]] = lane(strongest, i)
             for column in range(out.shape[1]):
                 for i in range(min(WIDTH, stop - at)):
                     out[order[at + i], column] = scratch.blends[column * WIDTH + i]
@@ -92,10 +96,16 @@ def blend(curve: Curve, balls: Balls, points: Array, channels: Array) -> Array:
     return _fill(curve, balls, points, paints, np.zeros((len(points), channels.shape[1])))
 
 
+def paint(curve: Curve, balls: Balls, points: Array, paints: Attributes) -> None:
+    """Fill in the blends and the strongest ball at each point."""
+    _fill(curve, balls, points, paints, paints.blends)
+
+
 def _fill(
     curve: Curve, balls: Balls, points: Array, paints: Attributes | None, out: Array
 ) -> Array:
-    carried = far.Channels((paints or NO_ATTRIBUTES).channels, False)
+    channels, _, _, strongest = paints or NO_ATTRIBUTES
+    carried = far.Channels(channels, len(strongest) > 0)
     grid, of_balls, of_points = pair_up(curve, balls, points, carried)
     runs, longest = _runs(of_points), int(of_balls.counts.max(initial=0))
 

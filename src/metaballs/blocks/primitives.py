@@ -12,7 +12,7 @@ from metaballs.blocks.boxes import squared_gaps
 from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import load, store
-from metaballs.compute.simd import WIDTH, Lanes
+from metaballs.compute.simd import WIDTH, Lanes, floats
 from metaballs.formulas.ops import Real, maximum, sqrt
 from metaballs.formulas.ray_bounds import SegmentBounds, nearest_to, pass_ball
 from metaballs.formulas.vectors import Vector, dot
@@ -38,6 +38,21 @@ def q_range(balls: Balls, ball: int, middle: Vector, half: Vector) -> tuple[Real
     if is_shaped(balls, ball):
         return rounded_boxes.q_range(shape_of(balls, ball), middle, half)
     return squared_gaps(middle, half)
+
+
+@inline
+def detail(
+    balls: Balls, ball: int, middle: Vector, half: Vector, radius: float
+) -> tuple[Lanes, Lanes, Lanes]:
+    """How large lanes of cubes are beside a primitive that shows at `radius` from its core.
+
+    Return their size in its radii of curvature, their size in its thicknesses, and the share of its
+    full thickness that it has there.
+    """
+    if is_shaped(balls, ball):
+        return rounded_boxes.detail(shape_of(balls, ball), middle, half, radius)
+    size = half[0] * (2 / radius)
+    return size, size, floats(1)
 
 
 @inline

@@ -14,10 +14,10 @@ from metaballs.blocks.primitives import q_range
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import add, clear, load, stack, unsigned
-from metaballs.compute.simd import WIDTH, floats, greatest, iota, least
+from metaballs.compute.simd import WIDTH, Lanes, floats, greatest, iota, least
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.vectors import Vector
+from metaballs.formulas.vectors import Vector, scaled
 
 SLACK = 1e-3
 """The engine's accuracy: how far a computed sum may lie outside an exact range."""
@@ -69,22 +69,21 @@ class _Query(NamedTuple):
     curve: Curve
     balls: Balls
     members: Array
-    box: Box
+    boxes: Box
+    origin: Vector
     lows: Array
     highs: Array
 
 
 @inline
 def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
-    """For each part of the box. The balls' extremes lie closer together there than in the whole."""
-    curve, balls, members, box, lows, highs = query
-    middles, (wide, tall, deep) = _parts(box[1])
+    curve, balls, members, (middles, halves), origin, lows, highs = query
     low = high = floats(0)
     for member in members[start:stop]:
         ball = unsigned(member)
         scale, weight = balls.terms[ball, SCALE], balls.terms[ball, WEIGHT]
-        halves = wide * scale, tall * scale, deep * scale
-        near, far = q_range(balls, ball, offset_to(balls, ball, middles, box[0]), halves)
+        offsets = offset_to(balls, ball, middles, origin)
+        near, far = q_range(balls, ball, offsets, scaled(halves, scale))
         highest, lowest = curve.value(near) * (1 + SLACK), curve.value(far) * (1 - SLACK)
         low += (lowest if weight > 0 else highest) * weight
         high += (highest if weight > 0 else lowest) * weight
@@ -98,20 +97,29 @@ def _merge(query: _Query, action: int, total: int) -> None:
         merge_totals(action, totals, totals[WIDTH:], total * WIDTH, (total + 1) * WIDTH, WIDTH)
 
 
+@inline
+def range_over(
+    curve: Curve, balls: Balls, members: Array, boxes: Box, origin: Vector
+) -> tuple[Lanes, Lanes]:
+    """The least and the greatest value in each of 16 boxes, which are float32 from `origin`."""
+    lows, highs = stack(_TOTALS, np.float32), stack(_TOTALS, np.float32)
+    clear(lows, 0, totals_needed(balls.tree) * WIDTH)
+    clear(highs, 0, totals_needed(balls.tree) * WIDTH)
+    query = _Query(curve, balls, members, boxes, origin, lows, highs)
+    walk(balls.tree, members, _add_run, _merge, query)
+    return load(lows, 0), load(highs, 0)
+
+
 @kernel
 def _bound(
     start: int, stop: int, curve: Curve, balls: Balls, grid: Grid, regions: Regions, out: Array
 ) -> None:
-    lows, highs = stack(_TOTALS, np.float32), stack(_TOTALS, np.float32)
+    """The balls' extremes lie closer together in each part of a region than in the whole."""
     for region in range(start, stop):
         box = box_of(grid, corner_of(regions, region), regions.size[0], balls.centers.shape[1])
-        members = members_of(regions, region)
-        clear(lows, 0, totals_needed(balls.tree) * WIDTH)
-        clear(highs, 0, totals_needed(balls.tree) * WIDTH)
-        walk(balls.tree, members, _add_run, _merge, _Query(curve, balls, members, box, lows, highs))
+        low, high = range_over(curve, balls, members_of(regions, region), _parts(box[1]), box[0])
         below, above = _far_range(regions.far, region)
-        out[0, region] = least(load(lows, 0)) + below
-        out[1, region] = greatest(load(highs, 0)) + above
+        out[0, region], out[1, region] = least(low) + below, greatest(high) + above
 
 
 def value_ranges(curve: Curve, balls: Balls, grid: Grid, regions: Regions) -> Array:

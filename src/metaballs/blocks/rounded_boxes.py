@@ -58,6 +58,28 @@ def q_range(shape: Shape, middle: Vector, half: Vector) -> tuple[Real, Real]:
 
 
 @inline
+def _sweep(middle: Lanes, half: Lanes, extent: float) -> Lanes:
+    """How much the distance from the core changes along one of its axes."""
+    return maximum(abs(middle) + half - extent, 0) - maximum(abs(middle) - half - extent, 0)
+
+
+@inline
+def detail(shape: Shape, middle: Vector, half: Vector, radius: float) -> tuple[Lanes, Lanes, Lanes]:
+    """Over a flat face the distance changes along one axis alone. So the second one bends it."""
+    u, v, w, extent, _ = shape
+    wide, tall, deep = across(u, half), across(v, half), across(w, half)
+    x, y, z = (
+        _sweep(dot(u, middle), wide, extent[0]),
+        _sweep(dot(v, middle), tall, extent[1]),
+        _sweep(dot(w, middle), deep, extent[2]),
+    )
+    share = thickness(shape, dot(u, middle) - wide)
+    second, own = maximum(minimum(x, y), minimum(maximum(x, y), z)), share * radius
+    steepest = maximum(wide / (own + extent[0]), tall / (own + extent[1]))
+    return second / own, 2 * maximum(steepest, deep / (own + extent[2])), share
+
+
+@inline
 def prepare_segment(
     shape: Shape, offset: Vector, direction: Vector, length: Lanes, notes: Array
 ) -> tuple[Lanes, Lanes]:

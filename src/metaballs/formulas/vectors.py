@@ -47,3 +47,7 @@ def tinted(a: Vector, b: Vector) -> Vector:
 
 def unit(vector: Vector) -> Vector:
     return scaled(vector, 1 / sqrt(dot(vector, vector)))
+
+
+def thrice(x: Real) -> Vector:
+    return x, x, x

@@ -191,7 +191,7 @@ def _triangle(vertices: Array, origin: int, corners: tuple[int, int, int]) -> Tr
 
 
 @inline
-def _faces_cross(vertices: Array, ours: tuple[int, int, int], theirs: tuple[int, int, int]) -> bool:
+def faces_cross(vertices: Array, ours: tuple[int, int, int], theirs: tuple[int, int, int]) -> bool:
     """Two with a common vertex cross where the far side of one meets the other."""
     shared, count = -1, 0
     for corner in ours:
@@ -229,7 +229,7 @@ def _test_leaves(
             near &= -1 if folded[corner] else ~_using(bvh.corners, other, corner)
         while near:
             face, near = other * WIDTH + lowest_bit(near), near & near - 1
-            if _faces_cross(vertices, corners, row(faces, face)):
+            if faces_cross(vertices, corners, row(faces, face)):
                 out[leaf * WIDTH + slot] = out[face] = True
 
 
