@@ -1,5 +1,6 @@
 """Telling the user things. The command's help imports this, so it imports nothing heavy."""
 
+import math
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,12 @@ _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 def counted(count: int, noun: str, plural: str = "") -> str:
     """Such as "1 ball" or "1,200 balls"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def rounded_up(number: float) -> float:
+    """To one significant figure, for a setting that a message suggests."""
+    unit = 10.0 ** math.floor(math.log10(number))
+    return math.ceil(number / unit) * unit
 
 
 def say(message: str) -> None:

@@ -31,7 +31,7 @@ class SequenceReport:
     radius: float | None
     """None where the balls have their own."""
     cell: float | None
-    """None where no frame has any balls."""
+    """Of the grid that the frames share, or None where each is meshed to a tolerance."""
 
 
 class Output(NamedTuple):

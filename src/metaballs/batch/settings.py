@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Protocol
 
-from metaballs import checks
 from metaballs.batch.file_frames import FileFrame, typical_first, with_color_range
 from metaballs.checks import Bounds
 from metaballs.field.field import Field
 from metaballs.meshing.cleanup_steps import CleanUp
 from metaballs.meshing.mesh import Mesh, mesh
-from metaballs.meshing.resolution import steady_cell
+from metaballs.meshing.resolution import grid_cell
 from metaballs.sources.recipes import BallRecipe, in_space
 
 _TRIES = 3
@@ -23,10 +22,11 @@ class Recipe(BallRecipe, CleanUp):
     """All the settings between a frame and its mesh."""
 
     cell: float | None = None
+    tolerance: float | None = None
     bounds: Bounds = None
 
     def mesh(self, field: Field) -> Mesh:
-        return self.cleaned(mesh(field, self.cell, self.bounds))
+        return self.cleaned(mesh(field, self.cell, self.bounds, tolerance=self.tolerance))
 
 
 class Frame(Protocol):
@@ -40,8 +40,8 @@ class Frame(Protocol):
 
 def _with_cell(recipe: Recipe, field: Field) -> Recipe:
     """The field is meshed, so that bad settings are refused once and before any file is touched."""
-    if recipe.cell is None:
-        recipe = replace(recipe, cell=steady_cell(field, checks.box(recipe.bounds, 3)))
+    if recipe.cell is None and recipe.tolerance is None:
+        recipe = replace(recipe, cell=grid_cell(field))
     recipe.mesh(field)
     return recipe
 
@@ -58,8 +58,7 @@ def settle(frames: Sequence[Frame], recipe: Recipe) -> Recipe:
     )
     for particles in map(in_space, islice(shown, _TRIES)):
         try:
-            settled = recipe.settled(particles)
-            return _with_cell(settled, settled.field(particles))
+            return _with_cell(recipe.settled(particles), recipe.field(particles))
         except ValueError as error:
             errors.append(error)
     if errors:

@@ -77,7 +77,7 @@ def _run(arguments: Sequence[str]) -> None:
     except (ValueError, TypeError, ImportError) as error:
         sys.exit(f"metaballs: {error}")
     except MemoryError:
-        sys.exit("metaballs: out of memory; use a larger cell or a smaller size")
+        sys.exit("metaballs: out of memory; use a larger tolerance or cell, or a smaller size")
 
 
 def _misuse(error: CycloptsError) -> str:

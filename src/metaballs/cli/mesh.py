@@ -42,6 +42,7 @@ def mesh(
     /,
     *,
     output: Output,
+    tolerance: float | None = None,
     cell: float | None = None,
     bounds: BoundsText = None,
     up: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
@@ -60,8 +61,10 @@ def mesh(
             many frames is a sequence too, if the output can hold one.
         output: A .ply, .stl, .3mf, .obj, .glb, .vtk, .vtp or .usdc file. A sequence goes to a
             name with {} in it, or to one USD file.
-        cell: The distance between samples. Left out, it is a sixth of the median radius, or
-            0.75 radii for a fluid.
+        tolerance: The farthest that the mesh may lie from the true surface. Left out, each part
+            is held to a small share of its own thickness.
+        cell: The distance between the samples of a uniform grid, in place of a tolerance. Fluids,
+            molecules and scans get one by default.
         bounds: A box to cut and cap the mesh at, as LOW:HIGH. "0,0,0:4,4,4" is a cube, and
             ",,0:" gives a flat base.
         up: The axis that points up in the input. Left out, it is a scene's camera's, or z.
@@ -77,6 +80,7 @@ def mesh(
     kind, box = mesh_format(output, up or "z", unit), parse_bounds(bounds)
     balls, clean_up = balls or BallOptions(), clean_up or CleanUp()
     sequence = sequence or SequenceOptions()
+    settings = asdict(clean_up) | dict(cell=cell, tolerance=tolerance, up=up, unit=unit)
     require_output(output, input)
     scene = mb.Scene.load(input) if input.suffix.lower() in SCENE_FORMATS else None
     if time is not None and (scene is None or is_pattern(output)):
@@ -92,8 +96,8 @@ def mesh(
         or is_pattern(output)
         or (output.suffix.lower() in USD_FORMATS and moves())
     ):
-        settings = asdict(balls) | asdict(clean_up) | asdict(sequence)
-        _mesh_frames(scene or input, output, cell=cell, bounds=box, up=up, unit=unit, **settings)
+        settings |= asdict(balls) | asdict(sequence)
+        _mesh_frames(scene or input, output, bounds=box, **settings)
         return
     for name, value in asdict(sequence).items():
         if value is not None:
@@ -106,10 +110,10 @@ def mesh(
     else:
         raise ValueError(f"{str(input)!r} is a 2D scene, which has no mesh; use metaballs render")
     scene = scene.replace(bounds=box) if box else scene
-    print(f"{output}: {export_mesh(scene, output, 0, cell, up, unit, **asdict(clean_up))}")
+    print(f"{output}: {export_mesh(scene, output, **settings)}")
 
 
-def _mesh_frames(source: "Path | mb.Scene", output: Path, **settings: Any) -> None:
+def _mesh_frames(source: Path | mb.Scene, output: Path, **settings: Any) -> None:
     from metaballs.batch.runs import MESHING
 
     def log(label: str, done: int, total: int | None) -> None:
@@ -124,7 +128,7 @@ def _mesh_frames(source: "Path | mb.Scene", output: Path, **settings: Any) -> No
     _tell_of(report, output)
 
 
-def _tell_of(report: "SequenceReport", output: Path) -> None:
+def _tell_of(report: SequenceReport, output: Path) -> None:
     """One line on what was made, and then an error if any frame failed or all are empty."""
     counts = list(report.made.values())
     parts = [f"{counted(len(counts), 'frame')} made"]
@@ -133,7 +137,8 @@ def _tell_of(report: "SequenceReport", output: Path) -> None:
     if 0 in counts:
         parts.append(f"{counts.count(0):,} with no surface")
     if any(counts):
-        parts.append(f"up to {max(counts):,} triangles, cell {report.cell:.4g}")
+        parts.append(f"up to {max(counts):,} triangles")
+        parts += [f"cell {report.cell:.4g}"] if report.cell else []
     print(f"{output}: {', '.join(parts)}")
     if report.failed:
         numbers = [*map(str, report.failed)]

@@ -27,6 +27,24 @@ def lone_radii(field: FieldBase, level: float = 1.0, chosen: Array | slice = sli
     return np.divide(distances, scales, out=np.zeros(len(terms)), where=live)
 
 
+def visible_radii(field: FieldBase) -> Array:
+    """Each ball's radius as given, or as it shows alone if that is less. 0 if it adds nothing."""
+    lone = lone_radii(field)
+    # The table behind `lone` is rough, and must not move a radius off a round number.
+    smaller = (lone > 0) & (lone < 0.99 * field.radii)
+    radii = np.where(smaller, np.maximum(lone, field.radii / 8), field.radii)
+    return radii * (field.balls.terms[:, SCALE] > 0)
+
+
+def half_widths(field: FieldBase, radii: Array) -> Array:
+    """Half of each ball's least width, were its radius this. A taper counts at its thick end."""
+    if field.axes is None or field.extents is None:
+        return radii
+    stretches = np.linalg.norm(field.axes, axis=1)
+    shear = np.linalg.norm(field.axes / stretches[:, None], -2, (1, 2))
+    return ((field.extents + radii[:, None]) * stretches).min(axis=1) * shear * (radii > 0)
+
+
 def _points_in(field: FieldBase, rows: Array, radii: Array, places: Array) -> Array:
     """(rows, places, dim): points in each ball, given from -1 to 1 along its own axes."""
     offsets = 0.9 * radii[:, None, None] * places
@@ -77,6 +95,11 @@ def _box_around(field: FieldBase, radii: Array, chosen: Array) -> Array:
     return np.array(
         [[a.min(initial=np.inf) for a in lows], [a.max(initial=-np.inf) for a in highs]]
     )
+
+
+def lone_box(field: FieldBase) -> Array:
+    """The box of the positive balls, each at its own radius. It is a quick measure of size."""
+    return _box_around(field, field.radii, field.strengths > 0)
 
 
 def _enclosing(a: Array, b: Array) -> Array:

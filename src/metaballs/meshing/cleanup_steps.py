@@ -25,7 +25,7 @@ class CleanUp:
     max_error: float | None = None
     """Decimate, moving the surface by no more than this distance."""
 
-    def cleaned(self, mesh: "Mesh") -> "Mesh":
+    def cleaned(self, mesh: Mesh) -> Mesh:
         if self.fill:
             mesh = mesh.filled()
         if self.min_droplet is not None:

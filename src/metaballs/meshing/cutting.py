@@ -11,7 +11,7 @@ import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.compute.jit import kernel
-from metaballs.data.meshes import MeshData
+from metaballs.data.meshes import MeshData, face_normals
 from metaballs.extras import require
 from metaballs.formulas.vectors import cross, dot
 from metaballs.meshing.cleanup.geometry import between, face_normal, row
@@ -29,6 +29,11 @@ class _Sources(NamedTuple):
     corners: Array
     """For each, a row of the input's vertices round it."""
     weights: Array
+
+    def among(self, chosen: Array) -> _Sources:
+        return _Sources(
+            chosen, self.corners[chosen[self.chosen]], self.weights[chosen[self.chosen]]
+        )
 
     def read(self, values: Array) -> Array:
         """Floats blend. Integers and text are the nearest corner's."""
@@ -78,13 +83,23 @@ def _sources(source: MeshData, vertices: Array, faces: Array, parents: Array) ->
     return _Sources(chosen, corners, weights / weights.sum(axis=1, keepdims=True))
 
 
+def _weighted_normals(source: MeshData, sources: _Sources) -> Array:
+    areas = np.linalg.norm(face_normals(source.vertices[sources.corners]), axis=1, keepdims=True)
+    return areas * sources.read(source.normals)
+
+
 def _normals(mesh: MeshData, ours: _Sources, cutter: MeshData, theirs: _Sources) -> Array:
     """On the rim they lean to the coarser side, on whose triangles a wrong one would show more."""
-    normals = np.zeros((len(ours.chosen), 3), np.float32)
-    normals[ours.chosen] = ours.read(mesh.normals)
+    normals, rim = np.zeros((len(ours.chosen), 3)), ours.chosen & theirs.chosen
+    normals[ours.chosen], normals[theirs.chosen] = (
+        ours.read(mesh.normals),
+        -theirs.read(cutter.normals),
+    )
     # Equal weights would cancel on a knife's edge.
-    normals[theirs.chosen] -= 0.3 * (cutter.cell / mesh.cell) ** 2 * theirs.read(cutter.normals)
-    return normals / np.linalg.norm(normals, axis=1, keepdims=True)
+    normals[rim] = _weighted_normals(mesh, ours.among(rim)) - 0.3 * _weighted_normals(
+        cutter, theirs.among(rim)
+    )
+    return (normals / np.linalg.norm(normals, axis=1, keepdims=True)).astype(np.float32)
 
 
 def _nearby(mesh: MeshData, vertices: Array, chosen: Array) -> _Sources:

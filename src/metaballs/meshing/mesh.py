@@ -15,7 +15,7 @@ from metaballs.field.field import Field, require_field
 from metaballs.io.meshes.formats import save_mesh
 from metaballs.io.output import PathLike
 from metaballs.limits import SMOOTHING
-from metaballs.meshing.cleanup.decimation import Limits, decimate
+from metaballs.meshing.cleanup.decimation import decimate
 from metaballs.meshing.cleanup.shells import (
     Components,
     Shell,
@@ -25,7 +25,8 @@ from metaballs.meshing.cleanup.shells import (
     with_contents,
 )
 from metaballs.meshing.cleanup.smoothing import smooth
-from metaballs.meshing.mesher import extract_mesh
+from metaballs.meshing.resolution import checked_resolution, grid_cell
+from metaballs.meshing.uniform import uniform_mesh
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,10 +44,17 @@ class Mesh:
     attributes: dict[str, Array]
     """A row for each vertex. Floats are float32; integers and text keep their type."""
     cell: float
-    """The distance between samples on the main grid."""
+    """The least distance between samples."""
+    tolerance: float | None = None
+    """The farthest that it was meshed from the true surface, or None for a uniform grid."""
 
     def __repr__(self) -> str:
-        return f"<Mesh: {len(self.faces):,} triangles, cell {self.cell:.4g}>"
+        return f"<Mesh: {len(self.faces):,} triangles, {self.resolution}>"
+
+    @property
+    def resolution(self) -> str:
+        """Its tolerance or else its cell, in words."""
+        return f"tolerance {self.tolerance:.3g}" if self.tolerance else f"cell {self.cell:.4g}"
 
     def _repr_html_(self) -> str:
         """A large mesh is decimated. Of a vast number of pieces, only the largest show."""
@@ -140,29 +148,45 @@ class Mesh:
             raise ValueError("decimated needs a count of triangles, an error, or both")
         triangles = 0 if triangles is None else checks.whole("triangles", triangles, 4)
         error = math.inf if error is None else checks.positive("error", error)
-        return self._of(decimate(self.data, triangles, Limits(error)))
+        return self._of(decimate(self.data, triangles, error))
 
-    def cut(self, other: "Field | Mesh", cell: float | None = None) -> "Mesh":
+    def cut(
+        self, other: Field | Mesh, cell: float | None = None, *, tolerance: float | None = None
+    ) -> Mesh:
         """Less the inside of a 3D field or another mesh, with a sharp rim. Needs the extra `cut`.
 
         The new walls take the colours of `other` if both have colours. Otherwise they take this
         mesh's nearest colours, as they do its attributes.
 
         Args:
-            cell: For meshing a field. Left out, it holds the thinnest part to 0.5%, as far as
-                2 million triangles allow.
+            cell: For meshing a field on a uniform grid.
+            tolerance: For meshing a field. Left out, each part is held to 0.5% of its radius.
         """
-        from metaballs.meshing.cutters import cutter_of
         from metaballs.meshing.cutting import cut
 
         if not isinstance(other, Field | Mesh):
             raise TypeError(f"cut takes a Field or a Mesh, not {checks.quoted(other)}")
-        if isinstance(other, Mesh) and cell is not None:
-            raise ValueError("cell is for cutting with a field; leave it out with a mesh")
+        if isinstance(other, Mesh) and (cell, tolerance) != (None, None):
+            name = "tolerance" if cell is None else "cell"
+            raise ValueError(f"{name} is for cutting with a field; leave it out with a mesh")
         if not len(self.faces):
             return self
-        cutter = cutter_of(other, self.data, cell) if isinstance(other, Field) else other.data
+        cutter = self._cutter(other, cell, tolerance) if isinstance(other, Field) else other.data
         return self._of(cut(self.data, cutter)) if len(cutter.faces) else self
+
+    def _cutter(self, field: Field, cell: float | None, tolerance: float | None) -> MeshData:
+        """Only the part of it that is within this mesh's box."""
+        if field.dim != 3:
+            raise ValueError("cut takes a 3D field, and this one is 2D; give its centres a z")
+        edge = math.sqrt(2 * self.area / len(self.faces))
+        box = bounding_box(self.vertices) + [[-2 * edge], [2 * edge]]
+        if (cell, tolerance) != (None, None) or field.kind is not None:
+            return mesh(field, cell, box, tolerance=tolerance).data
+        from metaballs.meshing.adaptive.mesher import Accuracy, adaptive_mesh
+
+        # A wall takes its colours at its vertices, so it needs enough of them.
+        longest = 3 * edge if self.colors is not None or self.attributes else math.inf
+        return adaptive_mesh(field, Accuracy(self.tolerance or edge / 8, 0.005), box, longest)[0]
 
     def _without(self, shells: Array) -> Self:
         if not shells.any():
@@ -171,7 +195,7 @@ class Mesh:
         return self._of(self.data.keeping(~going[self._components.labels]))
 
     def _of(self, data: MeshData) -> Self:
-        return type(self)(*data[:-1])
+        return type(self)(*data[:-1], self.tolerance)
 
     def save(self, path: PathLike, up: str = "z", unit: str | None = None) -> None:
         """Write PLY, STL, 3MF, OBJ, GLB, VTK or USD, by the path's ending: whole or not at all.
@@ -186,16 +210,30 @@ class Mesh:
         save_mesh(self.data, path, up, unit)
 
 
-def mesh(field: Field, cell: float | None = None, bounds: Bounds = None) -> Mesh:
-    """The surface of a 3D field: closed, manifold, wound outward, with no triangle of zero area.
+def mesh(
+    field: Field,
+    cell: float | None = None,
+    bounds: Bounds = None,
+    *,
+    tolerance: float | None = None,
+) -> Mesh:
+    """The surface of a 3D field: closed, manifold, wound outward, with no triangles that cross.
 
     Args:
-        cell: The distance between samples. Halving it gives four times the triangles. Left out,
-            it is a sixth of the median radius, or less for a model of few balls. It grows to keep
-            the mesh to about 10 million triangles, and much smaller balls get a finer one.
-            For a fluid it is 0.75 particle radii.
+        cell: The distance between the samples of a uniform grid, in place of a tolerance. It is
+            quicker, and may lose what is thinner. Fluids, molecules and scans get one by default.
         bounds: `(low_corner, high_corner)`, where any side may be `None`. The mesh is capped
             where they cut it.
+        tolerance: The farthest that the mesh may lie from the true surface. Left out, each part is
+            held to a small share of its own thickness.
     """
     require_field("mesh", field, 3)
-    return Mesh(*extract_mesh(field, cell, checks.box(bounds, 3))[:-1])
+    box, (cell, tolerance) = checks.box(bounds, 3), checked_resolution(field, cell, tolerance)
+    if cell is None and tolerance is None:
+        cell = grid_cell(field)
+    if cell is not None:
+        return Mesh(*uniform_mesh(field, cell, box)[:-1])
+    from metaballs.meshing.adaptive.mesher import Accuracy, adaptive_mesh
+
+    data, tolerance = adaptive_mesh(field, Accuracy.of(field, tolerance, box), box)
+    return Mesh(*data[:-1], tolerance)

@@ -141,7 +141,7 @@ _CONTOURS = _Export(
     (2,),
     ("time", "levels", "cell", "tolerance", "unit", "up", "stroke"),
 )
-_MESHING = "cell", "unit", "up", *(step.name for step in fields(CleanUp))
+_MESHING = "cell", "tolerance", "unit", "up", *(step.name for step in fields(CleanUp))
 _MESH = _Export(export_mesh, "a mesh", (3,), ("time", *_MESHING))
 _MOVING_MESH = _Export(_moving_mesh, "a moving mesh", (3,), _MESHING)
 EXPORTS = {

@@ -21,10 +21,11 @@ def export_mesh(
     cell: float | None = None,
     up: str | None = None,
     unit: str | None = None,
+    tolerance: float | None = None,
     **clean_up: Any,
 ) -> str:
     """Write the file, and sum it up in a line. An empty mesh is an error that says why."""
-    steps, result = CleanUp(**clean_up), mesh(scene.at(time), cell, scene.box)
+    steps, result = CleanUp(**clean_up), mesh(scene.at(time), cell, scene.box, tolerance=tolerance)
     if not len(result.faces):
         raise no_surface(scene, time, result.cell)
     result = steps.cleaned(result)
@@ -58,7 +59,7 @@ def _summary(result: Mesh) -> str:
     """Lengths are the input's, along its own axes."""
     size = " x ".join(f"{side:.4g}" for side in result.size)
     return (
-        f"{counted(len(result.faces), 'triangle')}, cell {result.cell:.4g}, size {size},"
+        f"{counted(len(result.faces), 'triangle')}, {result.resolution}, size {size},"
         f" volume {result.volume:.5g}, area {result.area:.5g}, {counted(result.pieces, 'piece')},"
         f" {counted(result.cavities, 'cavity', 'cavities')}"
     )

@@ -62,7 +62,7 @@ def mesh_sequence(
     say: Callable[[str], None] = messages.say,
     **settings: Any,
 ) -> SequenceReport:
-    """Mesh every frame with one radius on one grid. Run again, it makes only what is out of date.
+    """Mesh every frame with the same settings. Run again, it makes only what is out of date.
 
     A frame that cannot be made is reported, and does not stop the rest: see `failed` in the result.
 

@@ -72,12 +72,12 @@ def cloud(
     particles = as_particles(particles)
     if radius is None:
         radius = particles.radii
-    if radius is None:
+    if guessed := radius is None:
         radius = guessed_radius(particles.positions, options.get("falloff", "smooth"))
     own: dict[str, Any] = {
         "colors": colors_of(particles, color_by, color_range),
         "attributes": particles.attributes,
-        "kind": "scan" if particles.radii is None and len(particles) >= MANY else None,
+        "kind": "scan" if guessed and len(particles) >= MANY else None,
     }
     field = Field(particles.positions, radius, **own | options)
     return _lined(field) if close_holes else field

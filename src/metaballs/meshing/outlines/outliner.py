@@ -1,12 +1,11 @@
 """A field to an outline, by marching squares on a quadtree or on a sparse uniform grid."""
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from metaballs import checks, limits
+from metaballs import limits
 from metaballs.arrays import Array
 from metaballs.data.loops import Loops
 from metaballs.field.extent import outer_box, surface_box
@@ -27,11 +26,11 @@ from metaballs.meshing.outlines.simplifying import simplified
 from metaballs.meshing.outlines.squares import link_crossings
 from metaballs.meshing.outlines.stitching import stitch
 from metaballs.meshing.outlines.tracing import trace
+from metaballs.meshing.resolution import checked_resolution
+from metaballs.messages import rounded_up
 
 _OF_WHOLE = 1 / 4200
 """The default tolerance, as a share of the whole outline's size. No view of it shows a facet."""
-_FINEST = 1e-5
-"""The least tolerance, in radii. The sums are in float32."""
 _FOR_LEAVES, _FOR_CHORDS = 0.4, 0.7
 """The shares of a tolerance. A leaf's error is that of a corner, and a curve's is half of it."""
 
@@ -62,11 +61,8 @@ class Traced(NamedTuple):
 
 
 def extract_loops(field: Field, cell: float | None, tolerance: float | None, box: Array) -> Traced:
-    if cell is None:
-        return _adaptive(field, tolerance, box)
-    if tolerance is not None:
-        raise ValueError("give a tolerance or a cell, not both; a cell asks for a uniform grid")
-    return _uniform(field, checks.positive("cell", cell), box)
+    cell, tolerance = checked_resolution(field, cell, tolerance)
+    return _adaptive(field, tolerance, box) if cell is None else _uniform(field, cell, box)
 
 
 def _uniform(field: Field, cell: float, box: Array) -> Traced:
@@ -82,16 +78,6 @@ def _uniform(field: Field, cell: float, box: Array) -> Traced:
     return Traced(trace(link_crossings(domain, samples)), cell, None, min(domain.grid.spacing[:2]))
 
 
-def _checked(field: Field, tolerance: float) -> float:
-    tolerance, radii = checks.positive("tolerance", tolerance), field.radii[field.radii > 0]
-    if len(radii) and tolerance < 0.999 * (finest := _FINEST * radii.min()):
-        raise ValueError(
-            f"a tolerance of {tolerance:g} is finer than the field's own precision;"
-            f" use {finest:.3g} or more"
-        )
-    return tolerance
-
-
 def _default_tolerance(field: Field, page: Array) -> float:
     surface = surface_box(field)
     sides = np.ptp(page if surface is None else surface.clip(*page), axis=0)
@@ -99,7 +85,7 @@ def _default_tolerance(field: Field, page: Array) -> float:
 
 
 def _adaptive(field: Field, given: float | None, box: Array) -> Traced:
-    given, page = None if given is None else _checked(field, given), outer_box(field)
+    page = outer_box(field)
     if (page[0] < page[1]).all():
         # Uneven margins keep the grid off the round numbers at which users put their edges.
         page = (page + [[-0.0137], [0.0071]] * (page[1] - page[0])).clip(*box)
@@ -132,11 +118,6 @@ def _gathered(levels: Iterator[Level], tolerance: float, care: _Care) -> Leaves:
             if spare > 0 and for_tolerance > 2 * len(excess):
                 # Cells that are not yet so simple will need their share as well.
                 growth = 2 * for_tolerance * len(excess) / max(len(errors), 1) / spare
-                remedy = f"use a tolerance of {_rounded_up(tolerance * max(growth**2, 2)):g}"
+                remedy = f"use a tolerance of {rounded_up(tolerance * max(growth**2, 2)):g}"
             require_memory(needed, f"the outline at a tolerance of {tolerance:.3g}", remedy)
     return Leaves(*map(np.concatenate, zip(*found, strict=True)))
-
-
-def _rounded_up(number: float) -> float:
-    unit = 10.0 ** math.floor(math.log10(number))
-    return math.ceil(number / unit) * unit

@@ -1,0 +1,124 @@
+"""The octree's minimal edges: a vertex for each crossing of one, and the leaves round it.
+
+An edge is minimal if none of the four cells round it is split. Those of the cells that are leaves
+of its own size have all recorded its crossings, and the first of them owns it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import stack, unsigned
+from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.meshing.adaptive.bricks import PLACES, SAMPLES, SLOTS
+from metaballs.meshing.adaptive.crossings import LEAVING
+from metaballs.meshing.adaptive.octree import Octree
+from metaballs.meshing.adaptive.splitting import DIRECTION, PLACE, SLOT, TOLERANCE
+
+_DEEPEST = 64
+_AROUND = 64
+"""A brick's cells and those next to them, 4 a side: (x, y, z) from -1 is at `21 + x + 4y + 16z`."""
+_TABLES = _DEEPEST * _AROUND
+
+
+def _ring(axis: int, sample: int) -> list[int]:
+    """The cells round an edge, counter-clockwise seen from its far end."""
+    u, v = 4 ** ((axis + 1) % 3), 4 ** ((axis + 2) % 3)
+    first = 21 + int(PLACES[:, sample] @ [1, 4, 16])
+    return [first - u - v, first - v, first, first - u]
+
+
+_RINGS = np.array([_ring(*divmod(slot, SAMPLES)) for slot in range(SLOTS)], np.int32)
+_STEPS = np.indices((4, 4, 4)).reshape(3, -1)[::-1].T - 1
+_ABOVE = ((_STEPS >> 1) @ [1, 4, 16] + 21).astype(np.int32)
+"""Where each of those cells' parents is round the parent brick, if the brick is its first cell."""
+_WITHIN = ((_STEPS & 1) @ [1, 2, 4]).astype(np.int32)
+
+
+class Vertices(NamedTuple):
+    points: Array
+    normals: Array
+    tolerances: Array
+    rings: Array
+    """(V, 4): the leaves round each, counter-clockwise from outside. A large one may come twice."""
+    ways: Array
+    """int8: the axis of its edge, plus 3 if outside is toward the high end."""
+
+
+@inline
+def _look_around(tree: Octree, brick: int, above: Array, out: Array) -> None:
+    """A cell of this brick's size is given as its number, and a larger leaf as `~number`."""
+    cell = tree.parents[brick] & 7
+    shift = (cell & 1) + (cell & 2) * 2 + (cell & 4) * 4
+    for place in range(_AROUND):
+        if brick == 0:  # No surface comes near the outside of the root.
+            out[place] = _WITHIN[place] if _ABOVE[place] == 21 else ~0
+            continue
+        parent = above[unsigned(_ABOVE[place] + shift)]
+        divided = tree.children[unsigned(max(parent, 0))] * (parent >= 0)
+        out[place] = 8 * divided + _WITHIN[place] if divided else min(parent, ~parent)
+
+
+@inline
+def _visit(tree: Octree, brick: int, path: Array, tables: Array) -> int:
+    """Bring the tables of a brick's ancestors up to date, and its own. Return where that starts."""
+    depth = round(np.log2(tree.cells[0] / tree.cells[brick]))
+    level = depth
+    while level >= 0 and path[level] != brick:
+        path[level], brick, level = brick, tree.parents[brick] >> 3, level - 1
+    for stale in range(level + 1, depth + 1):
+        at = stale * _AROUND
+        _look_around(tree, path[stale], tables[max(at - _AROUND, 0) :], tables[at:])
+    path[depth + 1] = -1
+    return depth * _AROUND
+
+
+@kernel
+def _gather(bricks: Array, tree: Octree, out: Vertices) -> int:
+    path, tables, count = stack(_DEEPEST, np.int64), stack(_TABLES, np.int32), 0
+    path[:] = -1
+    for brick in bricks:
+        if tree.starts[brick] == tree.starts[brick + 1]:
+            continue
+        around = tables[_visit(tree, brick, path, tables) :]
+        for row in range(tree.starts[brick], tree.starts[brick + 1]):
+            code = int(tree.records[row, SLOT])
+            slot, leaving = code & LEAVING - 1, code >= LEAVING
+            owner, split = 0, 0
+            for n in range(3, -1, -1):
+                cell = around[unsigned(_RINGS[slot, n])]
+                owner = cell if cell >= 0 else owner
+                split |= tree.children[unsigned(max(cell, 0))] * (cell >= 0)
+                out.rings[count, n if leaving else 3 - n] = max(cell, ~cell)
+            if split or owner >> 3 != brick:
+                continue
+            for axis in range(3):
+                place = tree.corners[brick, axis] + np.float64(PLACES[axis, slot % SAMPLES])
+                place += tree.records[row, PLACE] * (axis == slot // SAMPLES)
+                out.points[count, axis] = place * tree.cells[brick] + tree.lattice[axis]
+                out.normals[count, axis] = tree.records[row, DIRECTION + axis]
+            out.tolerances[count] = tree.records[row, TOLERANCE]
+            out.ways[count], count = slot // SAMPLES + 3 * leaving, count + 1
+    return count
+
+
+def vertices_of(tree: Octree, bricks: Array) -> Vertices:
+    """Those that these bricks own."""
+
+    def work(start: int, stop: int) -> list[Array]:
+        some = bricks[start:stop]
+        room = (tree.starts[some + 1] - tree.starts[some]).sum() + 1
+        out = Vertices(
+            np.empty((room, 3)),
+            np.empty((room, 3), np.float32),
+            np.empty(room, np.float32),
+            np.empty((room, 4), np.int32),
+            np.empty(room, np.int8),
+        )
+        count = _gather(some, tree, out)
+        return [array[:count] for array in out]
+
+    runs = parallel_for(work, len(bricks), grain_size(len(bricks), 1024))
+    return Vertices(*map(np.concatenate, zip(*runs, strict=True)))

@@ -1,0 +1,104 @@
+"""A field to a mesh that is true to a tolerance: extracted, painted, and simplified."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs import limits
+from metaballs.arrays import Array
+from metaballs.blocks.points import paint
+from metaballs.data.meshes import MeshData
+from metaballs.field.extent import lone_box, outer_box, visible_radii
+from metaballs.field.field import Field
+from metaballs.memory import fits, require_memory
+from metaballs.meshing import attributes
+from metaballs.meshing.adaptive.bricks import Solid
+from metaballs.meshing.adaptive.extraction import NO_SURFACE, Surface, extract
+from metaballs.meshing.adaptive.octree import Builder
+from metaballs.meshing.adaptive.tolerances import lattice_for, tolerances_of
+from metaballs.meshing.cleanup.decimation import simplify
+from metaballs.messages import rounded_up
+
+_OF_MODEL = 0.0008
+"""The default tolerance is at most this share of the model's size: few parts are seen close up."""
+_WASTEFUL = 2.0
+"""A mesh is simplified if it has this many times the triangles that its curvature calls for."""
+_BYTES_PER_TRIANGLE, _BYTES_PER_MEMBER = 250, 12
+
+
+class Accuracy(NamedTuple):
+    tolerance: float
+    share: float
+    """Of half its own least width. Each part is held to this too, so that none is lost."""
+
+    @classmethod
+    def of(cls, field: Field, tolerance: float | None, bounds: Array) -> Accuracy:
+        if tolerance is not None:
+            return cls(tolerance, 0.1)
+        low, high = lone_box(field).clip(*bounds)
+        size = float((high - low).max())
+        return cls(_OF_MODEL * size if size > 0 else math.inf, 0.025)
+
+
+def _builder(field: Field, accuracy: Accuracy, bounds: Array, box: Array) -> Builder:
+    tolerances, (low, high) = tolerances_of(field, *accuracy, box), map(tuple, bounds.tolist())
+    solid = Solid(field.curve, field.balls, low, high)
+    return Builder(solid, tolerances, box, lattice_for(field, tolerances, bounds))
+
+
+def _require_room(field: Field, accuracy: Accuracy, bounds: Array, box: Array) -> None:
+    def needs(accuracy: Accuracy) -> tuple[float, float]:
+        triangles, members = _builder(field, accuracy, bounds, box).forecast()
+        each = _BYTES_PER_TRIANGLE + attributes.bytes_per_vertex(field)
+        return triangles, triangles * each + members * _BYTES_PER_MEMBER
+
+    def too_much(triangles: float, size: float) -> bool:
+        return triangles > limits.TRIANGLES.most / 4 or not fits(size)
+
+    triangles, size = needs(accuracy)
+    if not too_much(triangles, size):
+        return
+    tolerance = tolerances_of(field, *accuracy, box).most
+    what = f"a tolerance of {tolerance:.3g} gives about {triangles:.2g} triangles, which"
+    remedy = "no tolerance keeps all its parts in that; use a cell, or closer bounds"
+    loosest = tolerances_of(field, *Accuracy.of(field, math.inf, bounds), box).most
+    while tolerance < loosest:
+        tolerance = rounded_up(1.5 * tolerance)
+        if not too_much(*np.multiply(needs(Accuracy.of(field, tolerance, bounds)), 1.3)):
+            remedy = f"use a tolerance of {tolerance:g}"
+            break
+    require_memory(size, what, remedy)
+    raise ValueError(f"{what} is past the limit of {limits.TRIANGLES.most // 4:,}; {remedy}")
+
+
+def _is_wasteful(surface: Surface) -> bool:
+    """The triangles that a patch needs go as the root of its area times that of its Gauss map."""
+    faces = surface.faces[:: 1 + 2 * (len(surface.faces) // 4000)]
+
+    def areas(corners: Array) -> Array:
+        return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
+
+    normals = surface.normals[faces]
+    turns = abs(np.einsum("ij,ij->i", areas(normals), normals[:, 0]))
+    sizes = np.linalg.norm(areas(surface.vertices[faces]), axis=1)
+    needed = np.sqrt(sizes * turns) / surface.tolerances[faces[:, 0]]
+    return bool(_WASTEFUL * np.minimum(needed, 1.5).mean() < 1)
+
+
+def adaptive_mesh(
+    field: Field, accuracy: Accuracy, bounds: Array, longest: float = math.inf
+) -> tuple[MeshData, float]:
+    """The mesh, and the greatest of its tolerances. Simplifying makes no edge past `longest`."""
+    box, surface, tolerance = outer_box(field).clip(*bounds), NO_SURFACE, accuracy.tolerance
+    if (box[0] < box[1]).all() and visible_radii(field).any():
+        builder = _builder(field, accuracy, bounds, box)
+        builder.grow(lambda: _require_room(field, accuracy, bounds, box))
+        surface, tolerance = extract(builder), builder.tolerances.most
+    paints = attributes.pack(field, len(surface.vertices))
+    if len(surface.vertices) and (paints.blends.size or paints.strongest.size):
+        paint(field.curve, field.balls, surface.vertices, paints)
+    mesh = MeshData(*surface[:3], *attributes.unpack(field, paints), surface.cell)
+    if len(mesh.faces) and _is_wasteful(surface):
+        mesh = simplify(mesh, surface.tolerances, longest)
+    return mesh, tolerance

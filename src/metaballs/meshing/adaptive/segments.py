@@ -1,0 +1,114 @@
+"""The contour on the face between two leaves: which vertices it joins, and where it has a corner.
+
+Each of the two leaves works this out for itself, by the same arithmetic, and so they agree.
+"""
+
+import math
+from typing import NamedTuple
+
+from metaballs.arrays import Array
+from metaballs.compute.jit import inline
+from metaballs.formulas.vectors import Vector, dot, madd
+from metaballs.meshing.adaptive.edges import Vertices
+from metaballs.meshing.adaptive.octree import Octree
+from metaballs.meshing.adaptive.splitting import GAP, PLAIN
+from metaballs.meshing.cleanup.geometry import between, row
+
+SHARP = 0.82
+"""Between normals with a smaller cosine than this, the surface has a sharp edge."""
+
+
+class Face(NamedTuple):
+    middle: Vector
+    """Of the smaller leaf."""
+    size: float
+    axis: int
+
+
+@inline
+def cube_of(tree: Octree, leaf: int) -> tuple[Vector, float]:
+    """Its middle and its size."""
+    (x, y, z), size = row(tree.corners, leaf >> 3), tree.cells[leaf >> 3]
+    place = x + (leaf & 1) + 0.5, y + (leaf >> 1 & 1) + 0.5, z + (leaf >> 2 & 1) + 0.5
+    return madd(tree.lattice, place, size), size
+
+
+@inline
+def face_between(tree: Octree, leaf: int, other: int) -> Face:
+    (ours, size), (theirs, their_size) = (
+        cube_of(tree, min(leaf, other)),
+        cube_of(tree, max(leaf, other)),
+    )
+    x, y, z = abs(ours[0] - theirs[0]), abs(ours[1] - theirs[1]), abs(ours[2] - theirs[2])
+    axis = 0 if x > max(y, z) else 1 if y > z else 2
+    return Face(ours if size <= their_size else theirs, min(size, their_size), axis)
+
+
+@inline
+def margin_of(size: float, tolerance: float) -> float:
+    """How far a new vertex keeps from the sides of its face or its cell."""
+    return min(GAP * size, tolerance / 8)
+
+
+@inline
+def _bearing(face: Face, point: Vector) -> float:
+    u, v = (face.axis + 1) % 3, (face.axis + 2) % 3
+    return math.atan2(point[v] - face.middle[v], point[u] - face.middle[u])
+
+
+@inline
+def pair_up(vertices: Vertices, face: Face, numbers: Array, ends: Array, partners: Array) -> None:
+    """Pair several vertices on a face, by lines that do not cross. `ends` index the other two.
+
+    Of those that are next to each other round the face, the pair that lies best in each other's
+    tangent planes goes first.
+    """
+    for n in range(1, len(ends)):
+        end, at = ends[n], n
+        bearing = _bearing(face, row(vertices.points, numbers[end]))
+        while at and _bearing(face, row(vertices.points, numbers[ends[at - 1]])) > bearing:
+            ends[at], at = ends[at - 1], at - 1
+        ends[at] = end
+    for count in range(len(ends), 0, -2):
+        best, least = 0, math.inf
+        for n in range(count):
+            a, b = numbers[ends[n]], numbers[ends[(n + 1) % count]]
+            offset = between(vertices.points, a, b)
+            miss = abs(dot(row(vertices.normals, a), offset))
+            miss += abs(dot(row(vertices.normals, b), offset))
+            if miss < least:
+                best, least = n, miss
+        first, second, kept = ends[best], ends[(best + 1) % count], 0
+        partners[first], partners[second] = second, first
+        for end in ends[:count]:
+            ends[kept] = end
+            kept += end != first and end != second
+
+
+@inline
+def is_hairpin(vertices: Vertices, a: int, b: int) -> bool:
+    """Whether a straight line between two vertices would lie along an edge."""
+    axis, offset = vertices.ways[a] % 3, between(vertices.points, a, b)
+    return offset[(axis + 1) % 3] == 0 and offset[(axis + 2) % 3] == 0
+
+
+@inline
+def corner_between(vertices: Vertices, face: Face, a: int, b: int) -> tuple[bool, Vector]:
+    """Where the tangents at two vertices meet within their face, if the contour needs that point."""
+    u, v, hairpin = (face.axis + 1) % 3, (face.axis + 2) % 3, is_hairpin(vertices, a, b)
+    start, offset = row(vertices.points, a), between(vertices.points, a, b)
+    ours, theirs = row(vertices.normals, a), row(vertices.normals, b)
+    tolerance = min(vertices.tolerances[a], vertices.tolerances[b])
+    turn, height = ours[u] * theirs[v] - ours[v] * theirs[u], dot(theirs, offset)
+    meet = abs(turn) > 0.02 and height * dot(ours, offset) < 0 and face.size > PLAIN * tolerance
+    x, y = offset[u] / 2, offset[v] / 2
+    if meet:
+        x, y = -ours[v] * height / turn, ours[u] * height / turn
+    margin = margin_of(face.size, tolerance)
+    reach = face.size / 2 - margin
+    x = min(max(start[u] + x, face.middle[u] - reach), face.middle[u] + reach)
+    y = min(max(start[v] + y, face.middle[v] - reach), face.middle[v] + reach)
+    aside = abs((x - start[u]) * offset[v] - (y - start[v]) * offset[u])
+    needed = hairpin or (meet and aside * aside > margin * margin * dot(offset, offset))
+    z = start[face.axis]
+    return needed, (z, x, y) if face.axis == 0 else (y, z, x) if face.axis == 1 else (x, y, z)

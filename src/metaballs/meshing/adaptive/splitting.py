@@ -1,0 +1,304 @@
+"""Which of a brick's cells to split, and the crossings of those that become leaves.
+
+A cell is a leaf if its range shows it to be empty. Otherwise it must first be small beside the
+curvature of every ball that reaches it, so that nothing can hide between its samples. Then the
+tangent planes at its crossings must agree to within the tolerance, as those of one surface or of
+the two sides of a sheet. At a sharp edge they never do, and splitting stops at `FINEST`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import SCALE, offset_to
+from metaballs.blocks.primitives import detail, q_range
+from metaballs.blocks.ranges import SLACK
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import clear, load, stack, store, unsigned
+from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota, lane, least, total
+from metaballs.formulas.ops import maximum, minimum, sqrt, where
+from metaballs.formulas.ranges import clamp
+from metaballs.formulas.vectors import Vector, dot, madd, scaled, thrice
+from metaballs.meshing.adaptive.bricks import (
+    ALL_CELLS,
+    CORNERS,
+    PLACES,
+    SAMPLES,
+    Brick,
+    Solid,
+    field_range,
+    within_bounds,
+)
+from metaballs.meshing.adaptive.crossings import (
+    ALONG,
+    COLUMNS,
+    HIGH,
+    LOW,
+    NORMAL,
+    POINT,
+    ROOM,
+    STRIDE,
+    Crossings,
+    cells_of,
+    edge_of,
+    find_crossings,
+    hidden_rise,
+    take_samples,
+    vector_at,
+)
+from metaballs.meshing.adaptive.tolerances import Tolerances
+
+FINEST = 3.0
+"""In tolerances: a cell this small is not split for its shape."""
+PLAIN = FINEST / 8
+"""One this small has no sheets or sharp edges. Only tangled triangles lead to it."""
+BOW = 5.0
+"""How many tolerances one crossing may lie off another's tangent plane. A chord sags by a quarter
+of that, and the vertices are lifted to share the error between the two sides."""
+ALIKE = 0.64
+"""The least cosine between the normals of one smooth patch."""
+GAP = 1 / 128
+"""In cells. A vertex nearer to a sample would merge with its neighbours in a float32 file."""
+
+SLOT, PLACE, DIRECTION, TOLERANCE, RECORD = 0, 1, 2, 5, 6
+"""The columns of a crossing's record: its edge, how far along that it is, and its normal."""
+
+_COARSEST = 0.9
+"""The largest cell, in a ball's radii or thicknesses."""
+_OPPOSED = -0.9
+_LIFT = 0.16
+"""The mean sag of marching cubes' triangles, for each unit of curvature, in cells."""
+_SAMPLED = 4 * STRIDE
+
+
+class Batch(NamedTuple):
+    """Bricks to examine."""
+
+    corners: Array
+    """(B, 3) int64: the first sample of each, counted in its own cells."""
+    cells: Array
+    """The size of those."""
+    spans: Array
+    """(B, 2): where its parent's list starts and stops."""
+    lanes: Array
+    """Which of its parent's cells it is."""
+
+
+class Lists(NamedTuple):
+    members: Array
+    reaches: Array
+    """int16: a mask of the cells that each member reaches."""
+
+
+class Findings(NamedTuple):
+    splits: Array
+    """For each brick, a mask of the cells to split."""
+    counts: Array
+    """(B, 2): the length of its list, and its count of records."""
+    lists: Lists
+    records: Array
+
+
+@inline
+def _survey(
+    solid: Solid, brick: Brick, middles: Vector, tolerances: Tolerances, reaches: Array
+) -> tuple[int, int, Lanes]:
+    """The cells that are too large for their balls, those that may hide a sheet, and tolerances."""
+    balls, middles = solid.balls, scaled(middles, brick.cell)
+    bend, steepness, tolerance = floats(0), floats(0), floats(tolerances.most)
+    crowd = ints(0)
+    for n in range(len(brick.members)):
+        ball = unsigned(brick.members[n])
+        offsets, radius = offset_to(balls, ball, middles, brick.origin), tolerances.radii[ball]
+        half = thrice(floats(0.50001 * brick.cell * balls.terms[ball, SCALE]))
+        near, _ = q_range(balls, ball, offsets, half)
+        curved, steep, share = detail(balls, ball, offsets, half, radius)
+        if balls.infinite_support:  # From afar, a ball is as smooth as one of half its distance.
+            weight = radius / maximum(0.5 * sqrt(near), radius)
+        else:
+            weight = floats(near < 1 + SLACK) * floats(radius > 0)
+            reaches[n] = bits(weight > 0)
+        reached = weight > 0
+        bend = where(reached, maximum(bend, curved * weight), bend)
+        steepness = where(reached, maximum(steepness, steep * weight), steepness)
+        own = share * tolerances.each[ball] / weight
+        tolerance, crowd = where(reached, minimum(own, tolerance), tolerance), crowd + ints(reached)
+    sheet = steepness > _COARSEST
+    rough = (bend > _COARSEST) | sheet & (crowd > 1)
+    return bits(rough), bits(sheet), tolerance * (1 / brick.cell)
+
+
+@inline
+def _surely_empty(samples: Array, tolerance: Lanes) -> int:
+    """The cells in which, by their corners' tangents, no surface goes deeper than the tolerance."""
+    toward, nearest, gentlest = 1 - 2 * floats(load(samples, 0) > 0), floats(np.inf), floats(1)
+    gradients, rise = thrice(floats(0)), floats(0)
+    for corner in CORNERS:
+        gradient = vector_at(samples, STRIDE + corner, STRIDE)
+        nearest, gradients = (
+            minimum(abs(load(samples, corner)), nearest),
+            madd(gradients, gradient, 1),
+        )
+        gentlest = minimum(dot(gradient, gradient), gentlest)
+    for axis in range(3):
+        first, last = floats(0), floats(0)
+        for corner in range(8):
+            slope = toward * load(samples, (1 + axis) * STRIDE + CORNERS[corner])
+            if corner >> axis & 1:
+                last = minimum(slope, last)
+            else:
+                first = maximum(slope, first)
+        rise += hidden_rise(first, last)
+    allowed = nearest + tolerance * sqrt(dot(gradients, gradients)) / 8
+    return bits((0.6 * rise < allowed) & (gentlest > 0))
+
+
+@inline
+def _any_of(masks: Lanes) -> int:
+    found = 0
+    for corner in CORNERS:
+        found |= (bits(masks & 1 << corner != 0) != 0) << corner
+    return found
+
+
+@inline
+def _compare(
+    found: Crossings, count: int, tolerance: Lanes, tolerances: Array, curvatures: Array
+) -> tuple[int, int]:
+    """The cells that have crossings, and those that are not flat. Each crossing gets the least
+    tolerance of its cells, and the mean curvature toward its neighbours."""
+    numbers, owners = found.numbers, stack(ROOM, np.int32)
+    for at in range(0, count, WIDTH):
+        store(owners, at, cells_of(found, at, count))
+    seen, bent, sheets = ints(0), ints(0), ints(0)
+    for n in range(count):
+        point = numbers[POINT + n], numbers[POINT + ROOM + n], numbers[POINT + 2 * ROOM + n]
+        normal = numbers[NORMAL + n], numbers[NORMAL + ROOM + n], numbers[NORMAL + 2 * ROOM + n]
+        has = ints(owners[n]) >> iota() & 1
+        seen, tolerances[n] = seen + has, least(where(has != 0, tolerance, np.inf))
+        turn, span = floats(0), floats(0)
+        for at in range(0, count, WIDTH):
+            shared, other = load(owners, at) & owners[n], vector_at(numbers, NORMAL + at, ROOM)
+            offset = madd(vector_at(numbers, POINT + at, ROOM), point, -1)
+            cosine, height = dot(other, normal), dot(offset, normal)
+            flat = (cosine > ALIKE) & (abs(height) <= BOW * tolerances[n])
+            bent |= where(flat | (cosine < _OPPOSED), 0, shared)
+            sheets |= where(cosine < _OPPOSED, shared, 0)
+            turn += where((shared != 0) & flat, dot(offset, other) - height, 0)
+            span += where((shared != 0) & flat, dot(offset, offset), 0)
+        curvatures[n] = total(turn) / (total(span) + 1e-3)
+    # Each side of a sheet crosses three edges at least. With fewer, it is a rim or a strut.
+    return bits(seen > 0), _any_of(bent) | _any_of(sheets) & bits(seen < 6)
+
+
+@inline
+def _lift(found: Crossings, count: int, sharp: int, tolerances: Array, curvatures: Array) -> None:
+    """Slide each crossing along its edge, so that its triangles lie as much outside as inside."""
+    for at in range(0, count, WIDTH):
+        numbers, tolerance = found.numbers[at:], load(tolerances, at)
+        low, high, (_, way) = (
+            load(numbers, LOW),
+            load(numbers, HIGH),
+            edge_of(load(found.slots, at)),
+        )
+        slope = dot(vector_at(numbers, NORMAL, ROOM), way)
+        height = clamp(_LIFT * load(curvatures, at), -0.8 * tolerance, 0.8 * tolerance)
+        free = (cells_of(found, at, count) & sharp == 0) & (abs(slope) < 1) & (high - low == 1)
+        slide = where(free, clamp(height * slope / (slope * slope + 1e-3), -0.25, 0.25), 0)
+        gap = minimum(minimum(tolerance / 8, GAP), (high - low) / 4)
+        store(numbers, ALONG, clamp(load(numbers, ALONG) + slide, low + gap, high - gap))
+
+
+@inline
+def _record(
+    found: Crossings, count: int, leaves: int, tolerances: Array, cell: float, out: Array
+) -> int:
+    kept = 0
+    for at in range(0, count, WIDTH):
+        owners = cells_of(found, at, count)
+        for n in range(at, min(at + WIDTH, count)):
+            out[kept, SLOT], out[kept, PLACE] = found.slots[n], found.numbers[ALONG + n]
+            for axis in range(3):
+                out[kept, DIRECTION + axis] = found.numbers[NORMAL + axis * ROOM + n]
+            out[kept, TOLERANCE] = tolerances[n] * cell
+            kept += lane(owners, n - at) & leaves != 0
+    return kept
+
+
+@inline
+def _inherit(inherited: Lists, start: int, stop: int, cell: int, out: Array) -> int:
+    count = 0
+    for at in range(start, stop):
+        out[count] = inherited.members[at]
+        count += inherited.reaches[at] >> cell & 1
+    return count
+
+
+@inline
+def _is_capped(solid: Solid, origin: Vector, cell: float) -> bool:
+    capped = False
+    for axis in range(3):
+        capped |= (
+            origin[axis] - cell < solid.low[axis] or origin[axis] + 3 * cell > solid.high[axis]
+        )
+    return capped
+
+
+@kernel
+def examine(
+    solid: Solid,
+    tolerances: Tolerances,
+    lattice: tuple[float, float, float],
+    batch: Batch,
+    inherited: Lists,
+    out: Findings,
+) -> tuple[int, int]:
+    """Return how much of the lists and of the records it has filled."""
+    samples, found = (
+        stack(_SAMPLED, np.float32),
+        Crossings(stack(ROOM, np.int32), stack(COLUMNS, np.float32)),
+    )
+    own, curvatures = stack(ROOM, np.float32), stack(ROOM, np.float32)
+    clear(samples, 0, _SAMPLED)
+    clear(found.numbers, 0, COLUMNS)
+    half = thrice(floats(0.50001))
+    cells = madd(vector_at(PLACES, 0, SAMPLES), (1, 1, 1), 0.5), half
+    listed = recorded = 0
+    for n in range(len(batch.cells)):
+        members, length = inherited.members, 0
+        if not solid.balls.infinite_support:
+            members = out.lists.members[listed:]
+            length = _inherit(
+                inherited, batch.spans[n, 0], batch.spans[n, 1], batch.lanes[n], members
+            )
+            members = members[:length]
+        corner = float(batch.corners[n, 0]), float(batch.corners[n, 1]), float(batch.corners[n, 2])
+        cell = batch.cells[n]
+        origin = madd(lattice, corner, cell)
+        brick = Brick(members, origin, cell, _is_capped(solid, origin, cell))
+
+        low, high = field_range(solid, brick, cells)
+        unproved = bits(low <= 0)
+        low, high = within_bounds(solid, brick, cells, low, high)
+        open_cells = bits((low <= 0) & (high > 0)) & ALL_CELLS
+        rough, steep, tolerance = _survey(
+            solid, brick, cells[0], tolerances, out.lists.reaches[listed:]
+        )
+        large = bits(tolerance < 1 / FINEST)
+        splits, count = open_cells & unproved & rough & large, 0
+        tested = open_cells & ~splits
+        if tested:
+            finest = least(where(ints(tested) >> iota() & 1 != 0, tolerance, np.inf))
+            take_samples(solid, brick, corner, lattice, samples)
+            count = find_crossings(
+                solid, brick, samples, tested, steep & tested, finest, finest < 1 / PLAIN, found
+            )
+            crossed, bent = _compare(found, count, tolerance, own, curvatures)
+            unsure = ~crossed & (steep | ~_surely_empty(samples, tolerance))
+            splits |= tested & large & (bent | unsure)
+            _lift(found, count, bent & ~large, own, curvatures)
+            count = _record(found, count, tested & ~splits, own, cell, out.records[recorded:])
+        out.splits[n], out.counts[n, 0], out.counts[n, 1] = splits, length, count
+        listed, recorded = listed + length, recorded + count
+    return listed, recorded

@@ -1,0 +1,94 @@
+"""A field to a mesh on a uniform grid, by sparse marching cubes.
+
+The stages are: find the narrow band of blocks, classify their cells, and write the vertices and
+faces straight into arrays of their final size.
+"""
+
+import numpy as np
+
+from metaballs import limits
+from metaballs.arrays import Array
+from metaballs.blocks.balls import SCALE, SUPPORT
+from metaballs.blocks.far import NO_CHANNELS
+from metaballs.blocks.probes import Scratch
+from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.data.meshes import MeshData
+from metaballs.field.extent import half_widths, lone_radii, outer_box
+from metaballs.field.field import Field
+from metaballs.field.narrow_band import domain_of, sampled_blocks, surface_blocks
+from metaballs.memory import fits, require_memory
+from metaballs.meshing import attributes
+from metaballs.meshing.classify import FACES, VERTICES, classify_cells
+from metaballs.meshing.cleanup.normals import mend_normals
+from metaballs.meshing.faces import fill_faces
+from metaballs.meshing.seams import neighbors_of
+from metaballs.meshing.vertices import fill_vertices
+
+_BYTES = 40
+"""For each triangle, while it is made."""
+
+
+def _ceiling(field: Field, cell: float, box: Array) -> float:
+    """A count of triangles that no real surface passes: that of all that the balls affect."""
+    radii, extra = np.maximum(field.balls.terms[:, SUPPORT], 0).astype(float), 0.0
+    if field.balls.infinite_support:
+        # They have no end. So take twice each one's own size, and one blob as large as can be.
+        low, high = outer_box(field).clip(*box)
+        radii, extra = 2 * lone_radii(field), (max((high - low).max(), 0) / cell) ** 2
+    return 40 * (np.square(radii).sum() / cell**2 + len(radii) + extra)
+
+
+def _require_room(field: Field, cell: float, box: Array) -> None:
+    """Refuse a surface that could not be held, going by a random sample of its blocks."""
+    each, limit = _BYTES + attributes.bytes_per_vertex(field) / 2, limits.TRIANGLES
+    if (count := _ceiling(field, cell, box)) <= limit.most and fits(count * each):
+        return
+    blocks, factor = sampled_blocks(field, domain := domain_of(cell, box))
+    found = classify_cells(field.curve, field.balls, domain, blocks).starts[-1, FACES]
+    # At an absurd cell the sample may miss the surface, but the blocks take room all the same.
+    count = factor * float(max(found, 4 * len(blocks.spans)))
+    limit.check(f"the surface at a cell of {cell:g}", count)
+    what = f"a cell of {cell:g} gives {count:,.0f} {limit.unit}, which"
+    require_memory(count * each, what, limit.remedy)
+
+
+def _least_rim(field: Field) -> float:
+    """The least distance from a lone ball's surface to the end of its reach."""
+    if field.balls.infinite_support:
+        return np.inf
+    live = (lone := lone_radii(field)) > 0
+    reaches = np.divide(1, field.balls.terms[:, SCALE], out=np.zeros(len(lone)), where=live)
+    rims = half_widths(field, reaches) - half_widths(field, lone)
+    return float(rims[live].min(initial=np.inf))
+
+
+def _allocate(vertices: int, faces: int) -> tuple[Array, Array, Array]:
+    """As one piece of memory, which gets large pages. Small ones take longer than the mesh."""
+    rows = np.empty((3 * vertices + faces, 3), np.int32)
+    return (
+        rows[: 2 * vertices].reshape(-1).view(np.float64).reshape(-1, 3),
+        rows[2 * vertices : 3 * vertices].view(np.float32),
+        rows[3 * vertices :],
+    )
+
+
+def uniform_mesh(field: Field, cell: float, box: Array) -> MeshData:
+    _require_room(field, cell, box)
+    domain = domain_of(cell, box)
+    carried = attributes.channels_of(field) if field.balls.infinite_support else NO_CHANNELS
+    blocks = surface_blocks(field, domain, carried=carried)
+    found = classify_cells(field.curve, field.balls, domain, blocks)
+    vertices, normals, faces = _allocate(found.starts[-1, VERTICES], found.starts[-1, FACES])
+    paints, neighbors = attributes.pack(field, len(vertices)), neighbors_of(blocks.corners)
+    job = field.curve, field.balls, domain, blocks, found, paints
+    longest = int(blocks.counts.max(initial=0))
+
+    def work(start: int, stop: int) -> None:
+        fill_vertices(start, stop, *job, Scratch.sized(longest, paints), vertices, normals)
+        fill_faces(start, stop, found, neighbors, faces.reshape(-1))
+
+    count = len(neighbors)
+    parallel_for(work, count, min(grain_size(count, 32), 2048), "Building the mesh")
+    if field.kind != "fluid" and cell > _least_rim(field):
+        mend_normals(vertices, faces, normals, box[1, 2])
+    return MeshData(vertices, faces, normals, *attributes.unpack(field, paints), cell)
