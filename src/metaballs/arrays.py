@@ -3,12 +3,12 @@
 The type says nothing of shapes and elements, so docstrings give those.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 
 def frozen(array: Array) -> Array:

@@ -4,7 +4,7 @@ import math
 import operator
 import reprlib
 from collections.abc import Mapping
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,10 +18,8 @@ LARGEST = 1e20
 
 _MANY = 10**7
 
-Bounds: TypeAlias = Any
+type Bounds = Any
 """`(low_corner, high_corner)`. A corner, or any one of its coordinates, may be `None`."""
-
-Kind = TypeVar("Kind")
 
 
 def quoted(value: object) -> str:
@@ -41,7 +39,7 @@ def numbers(name: str, value: ArrayLike, least: float = -LARGEST) -> Array:
         require_memory(0 if fixed else 8 * size, f"a copy of {name}", "split them into parts")
     try:
         array = np.array(value, np.float64, order="C", copy=None if fixed else True)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(
             f"{name} must be numbers in rows of one length, not {quoted(value)}"
         ) from None
@@ -49,7 +47,7 @@ def numbers(name: str, value: ArrayLike, least: float = -LARGEST) -> Array:
         flat = array.ravel().tolist() or [least]
         fine = least <= min(flat) and max(flat) <= LARGEST and not math.isnan(sum(flat))
     else:
-        fine = least <= array.min() and array.max() <= LARGEST
+        fine = bool(least <= array.min() and array.max() <= LARGEST)
     if not fine:
         place = np.argwhere(~((least <= array) & (array <= LARGEST)))[0].tolist()
         found = None if value is None else array[tuple(place)]
@@ -69,7 +67,7 @@ def number(name: str, value: Any, least: float = -LARGEST) -> float:
 def _float_or_nan(value: Any) -> float:
     try:
         return float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return math.nan
 
 
@@ -145,7 +143,7 @@ def box(bounds: Bounds, dim: int) -> Array:
             for corner, open_side in ((low, -math.inf), (high, math.inf))
         ]
         array = np.array(corners, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = np.empty(0)
     if array.shape != (2, dim):
         raise ValueError(
@@ -157,7 +155,7 @@ def box(bounds: Bounds, dim: int) -> Array:
     return array
 
 
-def named(what: str, value: Any, choices: Mapping[str, Kind], kind: type[Kind]) -> Kind:
+def named[Kind](what: str, value: Any, choices: Mapping[str, Kind], kind: type[Kind]) -> Kind:
     """An object of this kind, or the choice that a string names."""
     if isinstance(value, kind):
         return value

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from metaballs.arrays import Array, frozen
 from metaballs.checks import quoted
 
-Color: TypeAlias = Any
+type Color = Any
 
 DEFAULT_COLOR = (0.2, 0.52, 0.96)
 """For a ball that was given none, where one is needed."""

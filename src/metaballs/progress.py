@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 PATIENCE = 0.5
 """Seconds before a bar appears."""
 
-Listener = Callable[[str, int, int | None], None]
+type Listener = Callable[[str, int, int | None], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 

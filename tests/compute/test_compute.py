@@ -93,7 +93,7 @@ def test_a_containers_quotas_are_kept_to(threads, monkeypatch, tmp_path, members
     monkeypatch.setattr(memory, "_GROUPS", tmp_path)
     monkeypatch.delenv("METABALLS_THREADS", raising=False)
     for allowed, expected in ((64, 3), (2, 2)):
-        monkeypatch.setattr(os, "sched_getaffinity", lambda _, n=allowed: range(n), raising=False)
+        monkeypatch.setattr(os, "process_cpu_count", lambda n=allowed: n)
         threads()
         assert thread_count() == expected
     assert memory.free_memory() == 700

@@ -142,7 +142,7 @@ def test_plain_balls_stay_plain_when_turned_and_scaled():
 def test_rows_of_ends_make_the_sum_of_their_capsules():
     starts, ends = np.random.default_rng(0).uniform(0, 5, (2, 4, 3))
     radii, points = [0.3, 0.4, 0.5, 0.6], np.random.default_rng(1).uniform(0, 5, (200, 3))
-    each = sum(map(mb.capsule, starts, ends, radii))
+    each = sum(map(mb.capsule, starts, ends, radii, strict=True))
     assert np.array_equal(mb.capsule(starts, ends, radii)(points), each(points))
     assert len(mb.capsule((0, 0, 0), ends)) == 4
     with pytest.raises(ValueError, match="4 starts and 3 ends"):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 from metaballs.data.particles import Particles
 from metaballs.field.field import Field
@@ -21,8 +21,6 @@ from metaballs.io.stamps import stamp
 from metaballs.messages import collected_notes
 from metaballs.sources.coloring import joined
 from metaballs.sources.recipes import BallRecipe, in_space
-
-Settings = TypeVar("Settings", bound=BallRecipe)
 
 _SAMPLED = 8
 """How many frames have a say in a scale of colours."""
@@ -127,7 +125,9 @@ def typical_first(frames: Sequence[FileFrame], recipe: BallRecipe) -> Iterator[P
         raise errors[0]
 
 
-def with_color_range(frames: Sequence[FileFrame], recipe: Settings) -> Settings:
+def with_color_range[Settings: BallRecipe](
+    frames: Sequence[FileFrame], recipe: Settings
+) -> Settings:
     """From frames all along the way, since water that starts at rest has no speed to show."""
     if recipe.color_by is None or recipe.color_range is not None:
         return recipe

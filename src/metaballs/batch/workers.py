@@ -6,14 +6,13 @@ A job may be begun more than once, since a worker can die at any point in it.
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 from metaballs.extras import require
 from metaballs.progress import listening, report
 
-Result = TypeVar("Result")
-Outcomes: TypeAlias = Generator[tuple[int, Result | BaseException], None, None]
+type Outcomes[Result] = Generator[tuple[int, Result | BaseException]]
 """Each job's place in the list, with what it returned or raised, as it ends."""
 
 _AT_ONCE = 2
@@ -21,7 +20,7 @@ _AT_ONCE = 2
 _CONNECT_SECONDS = 10
 
 
-def work_here(jobs: Sequence[Callable[[], Result]]) -> Outcomes[Result]:
+def work_here[Result](jobs: Sequence[Callable[[], Result]]) -> Outcomes[Result]:
     stopped = threading.Event()
 
     def give_up_if_stopped(*_: object) -> None:
@@ -45,7 +44,7 @@ def work_here(jobs: Sequence[Callable[[], Result]]) -> Outcomes[Result]:
         pool.shutdown(cancel_futures=True)
 
 
-def work_on_cluster(jobs: Sequence[Callable[[], Result]], address: str) -> Outcomes[Result]:
+def work_on_cluster[Result](jobs: Sequence[Callable[[], Result]], address: str) -> Outcomes[Result]:
     """One job on each machine goes first, so that its other workers find the kernels compiled."""
     dask = require("distributed", "cluster", "running on a cluster")
 

@@ -6,7 +6,7 @@ from metaballs.compute.jit import inline
 from metaballs.formulas.ops import Real, maximum
 from metaballs.formulas.vectors import Vector, dot
 
-Box = tuple[Vector, Vector]
+type Box = tuple[Vector, Vector]
 """A middle and three half sizes."""
 
 

@@ -6,7 +6,7 @@ plain sum the tree is None, and the walk compiles to one loop over the balls.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -24,7 +24,6 @@ ADD, LARGER, SMALLER, _BALLS, _DONE = range(5)
 PARENT, ACTION, LEVEL, STOP, RIVALS = range(5)
 
 _NODE, _AT, _SEEN, _TOTALS, _STATE = 0, 1, 2, 2 + DEPTH, 2 + 2 * DEPTH
-Query = TypeVar("Query")
 _wide: Callable[[int], int] = cast(Any, np.int64)
 
 
@@ -71,7 +70,7 @@ def _next_step(tree: CsgTree, members: Array, state: Array) -> tuple[int, int, i
 
 
 @inline
-def walk(
+def walk[Query](
     tree: CsgTree | None,
     members: Array,
     add_run: Callable[[Query, int, int, int], None],

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-Function = Callable[..., Any]
+type Function = Callable[..., Any]
 
 
 def listing(functions: Iterable[Function]) -> str:

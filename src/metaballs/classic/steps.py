@@ -17,7 +17,7 @@ from metaballs.field.field import Field
 from metaballs.meshing.mesh import Mesh
 from metaballs.rendering.picture import Picture
 
-Draw = Callable[[Array], Any]
+type Draw = Callable[[Array], Any]
 """From the balls' places to a frame: RGBA words, booleans, a picture or a mesh."""
 
 _FORMULAS: dict[str, Callable[[Array], Array]] = {
@@ -37,7 +37,7 @@ class Motion(NamedTuple):
     high: Any
     """One for all axes, or one for each."""
 
-    def in_fixed_point(self) -> "Motion":
+    def in_fixed_point(self) -> Motion:
         places, speeds = (np.rint(256 * part).astype(np.int32) for part in self[:2])
         return Motion(places, speeds, int(256 * self.low), int(256 * self.high))
 

@@ -30,7 +30,7 @@ class CameraOptions:
     def given(self) -> dict[str, Any]:
         return {k: v for k, v in asdict(self).items() if v is not None and v is not False}
 
-    def applied(self, scene: "mb.Scene") -> "mb.Scene":
+    def applied(self, scene: mb.Scene) -> mb.Scene:
         from metaballs.rendering.styles.catalog import style_for
         from metaballs.rendering.styles.traced import Lit
 

@@ -20,7 +20,7 @@ _QUALITY_OF_PALETTES = 70
 """For a WebP that the user did not ask for, which would otherwise be lossless and large."""
 
 
-def _ending(scene: "mb.Scene") -> str:
+def _ending(scene: mb.Scene) -> str:
     if not scene.moves:
         return ".glb" if scene.field.dim == 3 else ".png"
     # A GIF is many times as large where every pixel changes, and its transparent edges are hard.

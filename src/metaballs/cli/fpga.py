@@ -42,7 +42,7 @@ class CoreOptions:
     seed: int = 0
     """Another one scatters the balls another way."""
 
-    def design(self) -> "mb.fpga.Design":
+    def design(self) -> mb.fpga.Design:
         style: str | mb.Style | None = self.style
         if self.colors is not None:
             if style not in (None, "palette"):

@@ -39,7 +39,7 @@ class MeltOptions:
     device: str = "cpu"
     """What draws it: cpu, gpu, cuda, vulkan or metal."""
 
-    def write(self, grid: "mb.BlobGrid", output: Path) -> None:
+    def write(self, grid: mb.BlobGrid, output: Path) -> None:
         from metaballs.checks import frame_count
 
         size = parse_size(self.size)
@@ -60,7 +60,7 @@ class MeltOptions:
         mb.animate(frames, output, self.fps, matte=self.matte, quality=self.quality, count=count)
         print("{}: {}x{} texels in a loop of {} frames".format(output, *grid.size, count))
 
-    def _still(self, grid: "mb.BlobGrid", look: dict[str, Any]) -> "mb.Picture":
+    def _still(self, grid: mb.BlobGrid, look: dict[str, Any]) -> mb.Picture:
         if self.ball:
             raise ValueError("--ball needs an animation; name a .gif, .webp or .mp4 as the output")
         refuse("a picture", matte=self.matte, quality=self.quality)

@@ -109,7 +109,7 @@ def mesh(
     print(f"{output}: {export_mesh(scene, output, 0, cell, up, unit, **asdict(clean_up))}")
 
 
-def _mesh_frames(source: "Path | mb.Scene", output: Path, **settings: Any) -> None:
+def _mesh_frames(source: Path | mb.Scene, output: Path, **settings: Any) -> None:
     from metaballs.batch.runs import MESHING
 
     def log(label: str, done: int, total: int | None) -> None:
@@ -124,7 +124,7 @@ def _mesh_frames(source: "Path | mb.Scene", output: Path, **settings: Any) -> No
     _tell_of(report, output)
 
 
-def _tell_of(report: "SequenceReport", output: Path) -> None:
+def _tell_of(report: SequenceReport, output: Path) -> None:
     """One line on what was made, and then an error if any frame failed or all are empty."""
     counts = list(report.made.values())
     parts = [f"{counted(len(counts), 'frame')} made"]

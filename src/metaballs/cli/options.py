@@ -26,7 +26,7 @@ def require_output(output: Path, source: Path | None = None) -> None:
         )
 
 
-def parse_bounds(text: str | None) -> "Bounds":
+def parse_bounds(text: str | None) -> Bounds:
     """From "0,0,0:4,4,4". Any number, or a whole corner, may be left out."""
     if text is None or text == "pixels":
         return text
@@ -64,7 +64,7 @@ class BallOptions(BallRecipe):
         """The options that were set, as `refuse` takes them."""
         return {name: True for name, own in vars(self).items() if own != getattr(BallOptions, name)}
 
-    def read(self, path: PathLike) -> "mb.Particles":
+    def read(self, path: PathLike) -> mb.Particles:
         frames = self.open(path)
         if self.frame is None and len(frames) > 1:
             say(f"The file has {len(frames):,} frames. Using --frame 0.")
@@ -73,7 +73,7 @@ class BallOptions(BallRecipe):
             raise ValueError(f"{str(path)!r} has no points")
         return particles
 
-    def field(self, particles: "mb.Particles", *, attributes: bool = False) -> "mb.Field":
+    def field(self, particles: mb.Particles, *, attributes: bool = False) -> mb.Field:
         field = super().field(particles, attributes=attributes)
         if self.guesses_radius(particles):
             say(f"The file has no radii. Using --radius {field.radii[0]:g}, from its spacing.")

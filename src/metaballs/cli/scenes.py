@@ -16,7 +16,7 @@ from metaballs.messages import say
 
 def scene_in(
     path: Path, balls: BallOptions, dim: int | None = None, film: bool = False, **frames: Any
-) -> "mb.Scene":
+) -> mb.Scene:
     """A scene file or a demo, a still scene of a particle file, or a film of numbered ones.
 
     Particles have `dim` coordinates, if that is more than they need. With `film`, one file that
@@ -109,7 +109,7 @@ class SceneOptions:
     device: str = "cpu"
     """What draws a picture or an animation: cpu, gpu, cuda, vulkan or metal."""
 
-    def applied(self, scene: "mb.Scene") -> "mb.Scene":
+    def applied(self, scene: mb.Scene) -> mb.Scene:
         changes: dict[str, Any] = dict(
             style=self.style,
             background=self.background,
@@ -125,7 +125,7 @@ class SceneOptions:
         scene = scene.replace(**changes)
         return scene if self.seed is None else scene.reseeded(self.seed)
 
-    def write(self, scene: "mb.Scene", output: Path, camera: CameraOptions) -> None:
+    def write(self, scene: mb.Scene, output: Path, camera: CameraOptions) -> None:
         from metaballs.scene.exports import export
 
         made = export(

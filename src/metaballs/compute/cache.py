@@ -90,7 +90,7 @@ class KernelCache(NullCache):
         try:
             path = self._path(sig, target_context.codegen())
             stored = pickle.loads(gzip.decompress(path.read_bytes()))
-        except (OSError, EOFError, zlib.error):
+        except OSError, EOFError, zlib.error:
             return None
         with suppress(OSError):
             os.utime(path)

@@ -6,7 +6,7 @@ Python checks the input once and passes in the arrays to fill.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.extending import register_jitable
@@ -15,23 +15,21 @@ from metaballs.compute.backend import adopt_formulas
 from metaballs.compute.cache import KernelCache
 from metaballs.compute.compiling import InlineCompiler, Kernel
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _POLICY: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INLINE = _POLICY | dict(forceinline=True, no_cpython_wrapper=True, pipeline_class=InlineCompiler)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     dispatcher = Kernel(function, targetoptions=dict(nopython=True, nogil=True, **_POLICY))
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, register_jitable(**_INLINE)(function))
 
 
-def inline_view(function: Function) -> Function:
+def inline_view[Function: Callable[..., Any]](function: Function) -> Function:
     """`inline` for a function that returns part of an array, which Numba must paste in itself."""
     return cast(Function, numba.njit(inline="always")(function))
 

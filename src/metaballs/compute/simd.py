@@ -7,7 +7,7 @@ where it is not. Numba's own vectoriser stops at 256 bits and gives up on most r
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -18,7 +18,7 @@ WIDTH = 16
 HALF = WIDTH // 2
 """What AVX2 takes at once."""
 
-Lanes: TypeAlias = Any
+type Lanes = Any
 """Lanes, in an annotation."""
 
 

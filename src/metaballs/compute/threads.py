@@ -13,14 +13,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from queue import SimpleQueue
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any
 
 from metaballs.memory import group_limits
 from metaballs.progress import report
 
-Result = TypeVar("Result")
-
-Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+type Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 _GRACE = 0.1
 """How many seconds an interrupted job waits for its helpers, which may be waiting for a compile."""
@@ -28,9 +26,9 @@ _GRACE = 0.1
 
 def _cores() -> int:
     """Those that this process may run on, or fewer where its container has a quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     quotas = group_limits("cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
-    return min([cores or 1, *(math.ceil(int(quota) / int(period)) for quota, period in quotas)])
+    allowed = [math.ceil(int(quota) / int(period)) for quota, period in quotas]
+    return min([os.process_cpu_count() or 1, *allowed])
 
 
 def set_threads(count: int | None = None) -> None:
@@ -50,7 +48,7 @@ def thread_count() -> int:
     return _threads
 
 
-class _Job(Generic[Result]):
+class _Job[Result]:
     """Numbered pieces of work, which any thread may take."""
 
     def __init__(self, work: Callable[[int], Result], pieces: int) -> None:
@@ -120,7 +118,7 @@ class _Pool:
             self.jobs.get().help()
 
 
-def parallel_for(
+def parallel_for[Result](
     work: Callable[[int, int], Result], count: int, grain: int, label: str | None = None
 ) -> list[Result]:
     """`work(start, stop)` for each run of `grain` in `range(count)`, on all threads.

@@ -24,14 +24,14 @@ class Frame(NamedTuple):
         """(height, width): one number for each pixel."""
         return self.pixels.view(np.uint32)[..., 0] if self.palette is None else self.pixels
 
-    def expanded(self) -> "Frame":
+    def expanded(self) -> Frame:
         """The same frame without a palette."""
         if self.palette is None:
             return self
         pixels = self.palette.view(np.uint32).take(self.pixels)[..., None].view(np.uint8)
         return Frame(pixels, None, self.ticks)
 
-    def shares_palette(self, other: "Frame") -> bool:
+    def shares_palette(self, other: Frame) -> bool:
         """Whether equal `words` mean equal colours."""
         if self.palette is None or other.palette is None:
             return self.palette is other.palette

@@ -11,7 +11,7 @@ from metaballs.colors import DEFAULT_COLOR, alike
 from metaballs.field.csg_tree import joined
 from metaballs.field.falloffs import FiniteSupport
 
-Parts = dict[str, Any]
+type Parts = dict[str, Any]
 
 _COLOR = np.array(DEFAULT_COLOR, np.float32)
 

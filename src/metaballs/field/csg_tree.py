@@ -6,7 +6,7 @@ becomes when it is taken away. `a + (b | c)` of single balls is `("+", 1, ("|", 
 """
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from metaballs import checks
 from metaballs.arrays import Array, frozen
 from metaballs.blocks.csg import ADD, DEPTH, LARGER, LEVEL, RIVALS, SMALLER, STOP, CsgTree
 
-Grouping: TypeAlias = int | tuple[Any, ...]
+type Grouping = int | tuple[Any, ...]
 
 _ACTIONS = {"+": ADD, "|": LARGER, "&": SMALLER}
 

@@ -19,7 +19,7 @@ from metaballs.field.falloffs import LEAST_REACH, FiniteSupport
 from metaballs.formulas.curves import CENTER, Curve
 from metaballs.formulas.fitted import ConvexCorrection, CubicCurve, SexticCurve, Table, TableCurve
 
-Function = Callable[[float], float]
+type Function = Callable[[float], float]
 
 _HALVINGS = math.ceil(-math.log2(CENTER))
 _STEPS = (256, 1024, 4096)

@@ -159,7 +159,7 @@ class Field(FieldBase):
             "attributes": dict(self.attributes)
         }
 
-    def replace(self, **changes: Any) -> "Field":
+    def replace(self, **changes: Any) -> Field:
         """A copy with some of the constructor's arguments changed. New centres alone cost least."""
         if isinstance(changes.get("centers"), list | tuple) and not changes["centers"]:
             changes["centers"] = np.empty((0, self.dim))
@@ -201,47 +201,47 @@ class Field(FieldBase):
         box = completed_box(self, checks.box(bounds, self.dim))
         return dense.sample(self.curve, self.balls, box, counts, self.threshold)
 
-    def __add__(self, other: "Field") -> "Field":
+    def __add__(self, other: Field) -> Field:
         if not isinstance(other, Field):
             return NotImplemented
         return _unchecked(combined("+", self.parts(), other.parts()))
 
-    def __or__(self, other: "Field") -> "Field":
+    def __or__(self, other: Field) -> Field:
         """The larger value of the two at each point, with the winner's colour and gradient."""
         if not isinstance(other, Field):
             return NotImplemented
         return _unchecked(combined("|", self.parts(), other.parts()))
 
-    def __radd__(self, other: int) -> "Field":
+    def __radd__(self, other: int) -> Field:
         """So that `sum(parts)`, which starts from 0, works."""
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
-    def __neg__(self) -> "Field":
+    def __neg__(self) -> Field:
         return self.replace(
             strengths=-self.strengths, grouping=self.grouping and csg_tree.negated(self.grouping)
         )
 
-    def __sub__(self, other: "Field") -> "Field":
+    def __sub__(self, other: Field) -> Field:
         return self + -other if isinstance(other, Field) else NotImplemented
 
-    def moved(self, offset: ArrayLike) -> "Field":
+    def moved(self, offset: ArrayLike) -> Field:
         return self.replace(centers=self.centers + checks.point("offset", offset, self.dim))
 
     def rotated(
         self, degrees: float, axis: str | ArrayLike = "z", about: ArrayLike | None = None
-    ) -> "Field":
+    ) -> Field:
         """Turned counter-clockwise about `axis`, which is a name or a direction. In 2D, x to y."""
         return self._transformed(transforms.rotation(degrees, axis, self.dim), about)
 
-    def scaled(self, factor: ArrayLike, about: ArrayLike | None = None) -> "Field":
+    def scaled(self, factor: ArrayLike, about: ArrayLike | None = None) -> Field:
         """Grown by one factor, or by one for each axis."""
         return self._transformed(transforms.scaling(factor, self.dim), about)
 
-    def mirrored(self, axis: str | ArrayLike, about: ArrayLike | None = None) -> "Field":
+    def mirrored(self, axis: str | ArrayLike, about: ArrayLike | None = None) -> Field:
         """Reflected along `axis`: `mirrored("x")` negates x."""
         return self._transformed(transforms.reflection(axis, self.dim), about)
 
-    def _transformed(self, matrix: Array, about: ArrayLike | None) -> "Field":
+    def _transformed(self, matrix: Array, about: ArrayLike | None) -> Field:
         pivot = np.zeros(self.dim) if about is None else checks.point("about", about, self.dim)
         return self.replace(**transforms.applied(matrix, pivot, self.parts()))
 

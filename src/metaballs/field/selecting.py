@@ -12,7 +12,7 @@ def _thinned(grouping: Grouping, kept: Array) -> Grouping:
     if isinstance(grouping, int) or not kept.any():
         return int(kept.sum())
     marks = np.split(kept, np.cumsum([count_of(part) for part in grouping[1:-1]], dtype=int))
-    return grouping[0], *filter(None, map(_thinned, grouping[1:], marks))
+    return grouping[0], *filter(None, map(_thinned, grouping[1:], marks, strict=True))
 
 
 def selection(field: Field, rows: Array) -> Field:

@@ -1,11 +1,9 @@
 """Linear light, sRGB and alpha compositing. Sums and blends are linear; files hold sRGB."""
 
-from typing import TypeAlias
-
 from metaballs.formulas.ops import Real, maximum, reciprocal, rsqrt, where
 from metaballs.formulas.ranges import clamp, mix
 
-Paint: TypeAlias = tuple[Real, Real, Real, Real]
+type Paint = tuple[Real, Real, Real, Real]
 """Red, green and blue in linear light, and straight alpha."""
 
 _KNEE = 0.0031308

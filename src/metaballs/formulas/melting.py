@@ -5,12 +5,12 @@ They are always in the order even-even, odd column, odd row, odd-odd. Lengths ar
 Colours are sRGB from 0 to 255 with straight alpha, and blend premultiplied, as in a texture unit.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from metaballs.formulas.ops import Real, floor, maximum, minimum, reciprocal, rsqrt, where
 from metaballs.formulas.ranges import clamp, ease, mix
 
-Four: TypeAlias = tuple[Real, Real, Real, Real]
+type Four = tuple[Real, Real, Real, Real]
 
 _TINY = 1e-20
 _TIE = 2e-5

@@ -1,10 +1,10 @@
 """The operations that each back end supplies. These are NumPy's."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Real: TypeAlias = Any
+type Real = Any
 """A number, or many of them: an array in Python and a vector of lanes in a kernel."""
 
 

@@ -33,7 +33,7 @@ class Pixel(NamedTuple):
     """As `bulk.body_of` gives it. It comes with the sizes."""
 
 
-Dome = tuple[Real, Real, Real, Real]
+type Dome = tuple[Real, Real, Real, Real]
 """A normal, with z toward the eye, and a thinness: 1 at the surface, falling to 0 within."""
 
 

@@ -1,10 +1,8 @@
 """Vectors of three components, each of which may be a number or SIMD lanes of them."""
 
-from typing import TypeAlias
-
 from metaballs.formulas.ops import Real, maximum, sqrt, where
 
-Vector: TypeAlias = tuple[Real, Real, Real]
+type Vector = tuple[Real, Real, Real]
 
 
 def dot(a: Vector, b: Vector) -> Real:

@@ -44,7 +44,7 @@ def verilog(design: Design, path: PathLike | None = None, *, name: str = "metaba
     return text
 
 
-def modules(top: "Component", name: str) -> str:
+def modules(top: Component, name: str) -> str:
     from metaballs.fpga.gateware.netlist import yosys
 
     # Marked as the top, it would take that place from the design that it is put in.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from metaballs.rendering.picture import Picture
 
 HSYNC, VSYNC, VISIBLE = 1, 2, 4
 
-Writes: TypeAlias = Mapping[int, Iterable[Write]] | None
+type Writes = Mapping[int, Iterable[Write]] | None
 """By the number of the first frame that they show in."""
 
 

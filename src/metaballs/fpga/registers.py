@@ -51,7 +51,7 @@ class Balls:
         radii = checks.for_each("radii", checks.numbers("radii", radii), count)
         velocities = checks.numbers("velocities", velocities)
         velocities = checks.for_each("velocities", velocities, count, (2,))
-        columns = map(_words, REGISTERS, [*centers.T, *velocities.T, radii])
+        columns = map(_words, REGISTERS, [*centers.T, *velocities.T, radii], strict=True)
         object.__setattr__(self, "words", frozen(np.column_stack(list(columns))))
 
     def __len__(self) -> int:

@@ -29,7 +29,7 @@ class ToolError(OSError):
 
 
 @contextmanager
-def started(command: list[str], folder: Path, **options: Any) -> Iterator["subprocess.Popen[str]"]:
+def started(command: list[str], folder: Path, **options: Any) -> Iterator[subprocess.Popen[str]]:
     """A program that keeps all its files in the folder. On leaving, it and its own are ended."""
     environment = os.environ | {"TMPDIR": str(folder)} | options.pop("env", {})
     options |= dict(cwd=folder, env=environment, stdout=subprocess.PIPE, errors="replace")

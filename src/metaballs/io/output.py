@@ -7,15 +7,13 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias, TypeVar
 
-PathLike: TypeAlias = str | os.PathLike[str]
-Format = TypeVar("Format")
+type PathLike = str | os.PathLike[str]
 
 _drafts: set[Path] = set()
 
 
-def by_ending(path: PathLike, formats: Mapping[str, Format], doing: str) -> Format:
+def by_ending[Format](path: PathLike, formats: Mapping[str, Format], doing: str) -> Format:
     """The format for this path. `doing` finishes "cannot ...", as in "save a mesh as"."""
     ending = Path(path).suffix.lower()
     if ending not in formats:

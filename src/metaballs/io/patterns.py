@@ -4,11 +4,8 @@ import os
 import re
 from collections import Counter
 from pathlib import Path
-from typing import TypeVar
 
 from metaballs.io.naming import NUMBER, digits
-
-Item = TypeVar("Item")
 
 
 def is_pattern(path: str | os.PathLike[str]) -> bool:
@@ -65,7 +62,7 @@ class Pattern:
         return dict(found[number] for number in sorted(found))
 
 
-def chosen(frames: dict[str, Item], first: int | None, last: int | None) -> dict[str, Item]:
+def chosen[Item](frames: dict[str, Item], first: int | None, last: int | None) -> dict[str, Item]:
     """Those whose digits lie within the limits, both of which are included."""
     numbers = [*map(int, frames)]
     low, high = min(numbers) if first is None else first, max(numbers) if last is None else last

@@ -69,7 +69,7 @@ class BlobGrid:
         """The world's age when the textures' displacements and distances were written."""
 
     @classmethod
-    def demo(cls) -> "BlobGrid":
+    def demo(cls) -> BlobGrid:
         """The sprite of `metaballs demo melt`."""
         return cls(octopus())
 
@@ -251,7 +251,7 @@ def _film(
     grid: BlobGrid, count: int, fps: float, melt: float | None, ball: bool, **look: Any
 ) -> Iterator[Picture]:
     """`look` goes to `render`. The pokes and the ball aim for where the blobs are."""
-    rows, columns = np.nonzero(grid.texels[..., 3] if grid.texels.any() else [[1]])
+    rows, columns = np.nonzero(grid.texels[..., 3]) if grid.texels.any() else ([0], [0])
     far_left, left, right = np.quantile(columns, (0.15, 0.36, 0.68)) + 0.5
     upper, lower = np.quantile(rows, (0.35, 0.6)) + 0.5
     for frame in range(-math.ceil(_MEMORY * fps / count) * count, count):

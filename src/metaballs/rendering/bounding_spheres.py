@@ -37,10 +37,10 @@ class Spheres(NamedTuple):
     def middle(self) -> Array:
         return np.array([self.reach(axis) - self.reach(-axis) for axis in np.eye(3)]) / 2
 
-    def only(self, chosen: Array) -> "Spheres":
+    def only(self, chosen: Array) -> Spheres:
         return Spheres(self.centers[chosen], self.radii[chosen])
 
-    def hull(self) -> "Spheres":
+    def hull(self) -> Spheres:
         """The few that reach farthest in some direction."""
         if len(self.radii) <= len(lattice_directions(3)):
             return self
@@ -49,13 +49,13 @@ class Spheres(NamedTuple):
         groups = np.array_split(probes, min(1 + len(self.radii) // 1000, len(probes)))
         return self.only(np.unique(np.concatenate([(g @ rows).argmax(axis=1) for g in groups])))
 
-    def swept(self, pivot: Array, axis: ArrayLike) -> "Spheres":
+    def swept(self, pivot: Array, axis: ArrayLike) -> Spheres:
         """The room that they take up in a full turn."""
         centers, radii = self.hull()
         turns = (rotation(360 * step / _SWEEP, axis, 3) for step in range(_SWEEP))
         return joined(Spheres(pivot + (centers - pivot) @ turn, radii) for turn in turns)
 
-    def with_shade(self, up: ArrayLike) -> "Spheres":
+    def with_shade(self, up: ArrayLike) -> Spheres:
         """These, and room for the shade that they cast on a floor."""
         heights = self.centers @ up + self.reach(np.negative(up))
         shade = Spheres(
@@ -63,7 +63,7 @@ class Spheres(NamedTuple):
         )
         return joined([self, shade])
 
-    def or_any(self) -> "Spheres":
+    def or_any(self) -> Spheres:
         """A picture of nothing still needs a camera."""
         return self if len(self.radii) else Spheres(np.zeros((1, 3)), np.ones(1))
 

@@ -156,7 +156,9 @@ class Camera:
         if self.target is None and not self.orthographic:
             # Along the side that has room to spare, backing off has moved the middle.
             pads = np.hypot(1, tangents)[:, None] * radii
-            shift = np.array([*map(_centered, sides, pads, [distance - depths] * 2, shift)])
+            shift = np.array(
+                [*map(_centered, sides, pads, [distance - depths] * 2, shift, strict=True)]
+            )
         target = pivot + shift @ frame[:2]
         return self.replace(position=target + distance * frame[2], target=target)
 

@@ -1,7 +1,7 @@
 """The 2D viewport: which part of the plane a picture shows, on how many square pixels."""
 
 import operator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from metaballs import checks
 from metaballs.arrays import Array
@@ -10,7 +10,7 @@ from metaballs.field.extent import completed_box
 from metaballs.field.field import Field
 from metaballs.field.strays import mention_strays, without_strays
 
-Size: TypeAlias = int | tuple[int, int]
+type Size = int | tuple[int, int]
 
 DEFAULT_SIZE = 512
 LONGEST_SIDE = 65_535

@@ -46,7 +46,7 @@ class Recording:
     @classmethod
     def of(
         cls, source: PathLike, recipe: BallRecipe, first: int | None, last: int | None
-    ) -> "Recording":
+    ) -> Recording:
         """All frames have a say in the settings, so that a part looks as it does in the whole."""
         every = frames_in(source, recipe)
         part, frames = chosen(every, first, last), list(every.values())

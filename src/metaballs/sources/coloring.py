@@ -1,7 +1,7 @@
 """Colour maps for a particle attribute: categorical for text, and a scale for numbers."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from metaballs.arrays import Array
 from metaballs.colors import opaque_colors
 from metaballs.data.particles import Particles
 
-Span: TypeAlias = tuple[Any, ...]
+type Span = tuple[Any, ...]
 """The numbers at the two ends of a scale, or the words that take the colours in turn."""
 
 _ELEMENTS = {

@@ -102,7 +102,7 @@ def molecule(
         own["radii"] = _radii(atoms)
     if is_electrostatic(atoms, color_by):
         color_range = USUAL_RANGE if color_range is None else color_range
-        limit = abs(checks.numbers("color_range", color_range)).max()
+        limit = float(abs(checks.numbers("color_range", color_range)).max())
         # A hydrogen that is not shown still has its charge.
         sources = particles.positions, attributes["charge"]
         potentials = surface_potentials(Field(atoms.positions, **own | options), *sources, limit)

@@ -35,7 +35,7 @@ def _given(**settings: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def in_space(particles: "Particles") -> "Particles":
+def in_space(particles: Particles) -> Particles:
     """Points in a plane are given a z of 0."""
     import numpy as np
 
@@ -88,7 +88,7 @@ class BallRecipe:
     whole: bool = True
     """Join up the molecules that the sides of a simulation's box split."""
 
-    def reading(self) -> "Reading":
+    def reading(self) -> Reading:
         from metaballs.io.readers.source import Reading
 
         return Reading(
@@ -102,13 +102,13 @@ class BallRecipe:
             needs_water=self.water or self.fluid or self.select is not None,
         )
 
-    def open(self, path: "PathLike") -> "ParticleFile":
+    def open(self, path: PathLike) -> ParticleFile:
         from metaballs.io.readers.formats import ParticleFile
 
         require_one_file(path)
         return ParticleFile(path, self.reading())
 
-    def field(self, particles: "Particles", *, attributes: bool = False) -> "Field":
+    def field(self, particles: Particles, *, attributes: bool = False) -> Field:
         """Attributes cost time, so they are left out unless asked for."""
         from metaballs.field.field import Field
         from metaballs.sources.cloud import cloud
@@ -130,14 +130,14 @@ class BallRecipe:
             )
         return cloud(particles, radius, close_holes=self.close_holes, **options)
 
-    def adjusted(self, field: "Field") -> "Field":
+    def adjusted(self, field: Field) -> Field:
         """A field that was not made from particles, such as a scene's, under these settings."""
         self._require_kind("scene")
         # Each ball's own reach belongs to the old falloff.
         changes = ({} if self.falloff is None else {"reach": None}) | self._changes()
         return field.replace(**changes) if changes else field
 
-    def color_span(self, particles: "Particles") -> tuple[Any, ...]:
+    def color_span(self, particles: Particles) -> tuple[Any, ...]:
         """The `color_range` that these particles would get."""
         from metaballs.sources.coloring import span_of
         from metaballs.sources.electrostatics import USUAL_RANGE
@@ -147,12 +147,12 @@ class BallRecipe:
             return USUAL_RANGE
         return span_of(particles.attributes, self.color_by or "")
 
-    def guesses_radius(self, particles: "Particles") -> bool:
+    def guesses_radius(self, particles: Particles) -> bool:
         """Whether the radius would come from the spacing, which differs from frame to frame."""
         unknown = self.radius is None and particles.radii is None
         return unknown and len(particles) > 0 and self._kind(particles) != "molecule"
 
-    def settled(self, particles: "Particles") -> Self:
+    def settled(self, particles: Particles) -> Self:
         """With the radius that these particles get, to hold it for the rest of a sequence."""
         if not self.guesses_radius(particles):
             return self
@@ -164,7 +164,7 @@ class BallRecipe:
         falloff = self._changes().get("falloff", "smooth")
         return replace(self, radius=guessed_radius(particles.positions, falloff))
 
-    def _kind(self, particles: "Particles") -> str:
+    def _kind(self, particles: Particles) -> str:
         from metaballs.sources.molecule import is_molecule
 
         return "fluid" if self.fluid else "molecule" if is_molecule(particles) else "cloud"

@@ -3,11 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from metaballs.rendering.picture import Picture
-
-Choice = TypeVar("Choice")
 
 FIRST_SIZE = 960, 720
 _SHORTEST_SIDE = 360
@@ -19,7 +17,7 @@ def window_for(across: float, down: float) -> tuple[int, int]:
     return max(round(scale * across), _SHORTEST_SIDE), max(round(scale * down), _SHORTEST_SIDE)
 
 
-def after(name: str, choices: Mapping[str, Choice], step: int) -> Choice:
+def after[Choice](name: str, choices: Mapping[str, Choice], step: int) -> Choice:
     """For a key that goes round some choices."""
     names = list(choices)
     return choices[names[(names.index(name) + step) % len(names)]]

@@ -32,13 +32,13 @@ class Value:
     def __bool__(self) -> NoReturn:
         raise TypeError("a formula cannot branch on a number that a shader works out; use where")
 
-    def __neg__(self) -> "Value":
+    def __neg__(self) -> Value:
         return Value("-{}", self)
 
-    def __abs__(self) -> "Value":
+    def __abs__(self) -> Value:
         return Value("abs({})", self)
 
-    def __invert__(self) -> "Value":
+    def __invert__(self) -> Value:
         return Value("!{}", self, kind="bool")
 
 

@@ -241,7 +241,7 @@ def _marching(geometry: _Geometry) -> list[str]:
             ray, Value("at"), fields("sums", Sums)
         ),
     }
-    return [*map(function, results, results.values()), loop]
+    return [*map(function, results, results.values(), strict=True), loop]
 
 
 def _integrating(shading: _Shading) -> list[str]:
@@ -258,7 +258,7 @@ def _integrating(shading: _Shading) -> list[str]:
         "vec3 toneMapped(vec3 light)": TRACER.bound(tone_mapped)(vector("light", 3)),
         "vec4 paint(vec4 mean)": own.paint(vector("mean", 4)),
     }
-    return list(map(function, results, results.values()))
+    return list(map(function, results, results.values(), strict=True))
 
 
 def _lens(clip: Clip, framing: Framing) -> Lens:

@@ -6,7 +6,6 @@ the text that belongs between them.
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 import orjson
@@ -16,7 +15,7 @@ from metaballs.compute.jit import kernel
 from metaballs.compute.memory import load, store
 from metaballs.compute.simd import WIDTH
 
-Piece: TypeAlias = Callable[[], bytes]
+type Piece = Callable[[], bytes]
 """Some of a file's text, which is not made until it is called for."""
 
 _NUMBERS = 1 << 15

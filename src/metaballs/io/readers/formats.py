@@ -148,9 +148,7 @@ class ParticleFile:
     `lead` is the file on whose first frame these are aligned, if it is not this one.
     """
 
-    def __init__(
-        self, path: PathLike, reading: Reading, lead: "ParticleFile | None" = None
-    ) -> None:
+    def __init__(self, path: PathLike, reading: Reading, lead: ParticleFile | None = None) -> None:
         self.path, self._reading, self._lead, kind = path, reading, lead, particle_format(path)
         self._selection = None if reading.select is None else Selection(reading.select)
         with _naming(path):

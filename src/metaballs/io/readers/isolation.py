@@ -11,9 +11,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 _SERVER = """
 import os, pickle, sys
@@ -87,7 +85,7 @@ class Isolated:
         except _LOST:
             raise ChildProcessError from None
 
-    def call(self, function: Callable[..., Result], *arguments: object) -> Result:
+    def call[Result](self, function: Callable[..., Result], *arguments: object) -> Result:
         with self._lock:
             # An earlier file may have spoilt the process's memory, so a crash gets one more try.
             for _ in range(1 + self._ready):

@@ -52,7 +52,7 @@ def _atoms(rows: list[list[str]]) -> Particles:
     if "residue" in columns:
         columns["residue"] = np.array(residues)
     labels = columns["type"].tolist(), columns["atom"].tolist(), residues
-    return from_columns({"element": np.array([*map(_element, *labels)])} | columns)
+    return from_columns({"element": np.array([*map(_element, *labels, strict=True)])} | columns)
 
 
 def _molecule(source: Source) -> Particles:

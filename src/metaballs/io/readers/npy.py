@@ -36,7 +36,7 @@ def _array(data: bytes) -> Array | None:
         old = npy.read_magic(stream) == (1, 0)
         header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
         shape, fortran, dtype = header(stream)
-    except (ValueError, TypeError, SyntaxError, TokenError):
+    except ValueError, TypeError, SyntaxError, TokenError:
         raise ValueError("it is not a NumPy file, or is cut off within its header") from None
     if dtype.hasobject:
         return None

@@ -1,13 +1,12 @@
 """What the names of residues and atoms say about a molecule."""
 
 from collections.abc import Mapping
-from typing import TypeAlias
 
 import numpy as np
 
 from metaballs.arrays import Array
 
-Atoms: TypeAlias = Mapping[str, Array]
+type Atoms = Mapping[str, Array]
 """Attributes such as `atom` and `residue`, any of which may be missing."""
 
 HEAVY_ATOMS = {

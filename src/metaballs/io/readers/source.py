@@ -95,7 +95,7 @@ def gzip_stream(packed: BinaryIO) -> Iterator[Any]:
     try:
         with gzip_ng.GzipFile(fileobj=packed) as stream:
             yield stream
-    except (EOFError, gzip_ng.BadGzipFile, ZlibError):
+    except EOFError, gzip_ng.BadGzipFile, ZlibError:
         raise ValueError("its gzip data is cut off or damaged") from None
 
 

@@ -46,7 +46,7 @@ class TextFile:
                 held, place = held[1 - len(marker) :] + chunk, -1
                 while (place := held.find(marker, place + 1)) >= 0:
                     starts.append(stream.tell() - len(held) + place)
-            return list(map(range, starts, [*starts[1:], stream.tell()]))
+            return list(map(range, starts, [*starts[1:], stream.tell()], strict=False))
 
     def part(self, span: range) -> Source:
         """In UTF-8."""

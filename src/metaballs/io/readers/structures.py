@@ -134,7 +134,7 @@ def _pdb_line(line: str, aligned: bool, place: int) -> str:
     """
     try:
         float(line[30:38]), float(line[38:46]), float(line[46:53] + line[53])
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         raise ValueError(f"this atom is cut off, or is not in PDB's columns: {line!r}") from None
     element = line[76:78].strip().title()
     if element not in SYMBOLS:
@@ -210,7 +210,7 @@ def _from_pqr(lines: list[str]) -> Particles:
         words[n :: _PQR_ATOM.groups] for n in range(_PQR_ATOM.groups)
     )
     columns = {
-        "element": np.array([*map(cache(_pqr_element), names, residues, elements)]),
+        "element": np.array([*map(cache(_pqr_element), names, residues, elements, strict=True)]),
         "chain": np.strings.strip(chains),
         "residue": np.array(residues),
         "atom": np.array(names),

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from metaballs.io.readers.streams import TextFile
 from metaballs.io.readers.systems import Snapshot, System, snapshot_of
 from metaballs.io.readers.topologies import mdanalysis, parsed_topology, read_topology
 from metaballs.io.readers.xdr import XdrFile, damaged_frame, start_decoder
-
-Parsed = TypeVar("Parsed")
 
 _NANOMETRE = 10
 _BLANK = b" \t\r\n\x1a"
@@ -102,7 +100,7 @@ def _gro_spans(text: TextFile) -> list[range]:
             spans.append(range(start, stream.tell()))
 
 
-def _gro_frame(text: TextFile, span: range, parse: Callable[[Any, Any], Parsed]) -> Parsed:
+def _gro_frame[Parsed](text: TextFile, span: range, parse: Callable[[Any, Any], Parsed]) -> Parsed:
     """`parse` takes the library and the frame as a file."""
     contents = decoded(text.part(span).data)
     lines = contents.rstrip().split("\n")

@@ -58,7 +58,7 @@ def _inflated(compressor: str, block: memoryview, size: int) -> bytes:
     try:
         unpacker = kinds[compressor]()
         data = unpacker.decompress(block, size + 1)
-    except (ZlibError, lzma.LZMAError):
+    except ZlibError, lzma.LZMAError:
         return b""
     return data if unpacker.eof else b""
 

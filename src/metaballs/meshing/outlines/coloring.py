@@ -70,7 +70,7 @@ def wash_of(field: Field, loops: Loops, mixed: Array, page: Array) -> Wash | Non
         return None
     from scipy.ndimage import distance_transform_edt
 
-    xs, ys = map(np.linspace, *page, (sides // pixel).astype(int) + 2)
+    xs, ys = map(np.linspace, *page, (sides // pixel).astype(int) + 2, strict=True)
     points = np.stack(np.meshgrid(xs, ys), axis=-1)
     colors = _linear_at(field, points.reshape(-1, 2)).reshape(len(ys), len(xs), 5)
     # Out of reach there is no colour, and black there would bleed into an edge.

@@ -86,8 +86,8 @@ class Outline:
         return page_of(self._loops.points, self._box)
 
     def cut(
-        self, other: "Field | Outline", cell: float | None = None, *, tolerance: float | None = None
-    ) -> "Outline":
+        self, other: Field | Outline, cell: float | None = None, *, tolerance: float | None = None
+    ) -> Outline:
         """Less the inside of a 2D field or another outline, with sharp corners.
 
         It needs the extra `cut`.

@@ -3,8 +3,6 @@
 Every field of a style is a plain value that JSON can hold, which is how scene files store it.
 """
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from metaballs.colors import Color, rgba

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.field.field import Field
 
-Trajectory: TypeAlias = Callable[[float], Array]
+type Trajectory = Callable[[float], Array]
 """From a time to the centres, (N, dim)."""
 
 

@@ -14,7 +14,6 @@ from metaballs.io.output import PathLike, by_ending, drafting
 
 if TYPE_CHECKING:
     from metaballs.scene.base import SceneBase
-    from metaballs.scene.storage.schema import AnyScene
 
 
 _AS_JSON = {"Infinity": "1e999", "NaN": "null", "}, {": "},\n  {", "[{": "[\n  {"}
@@ -61,7 +60,7 @@ SCENE_FORMATS = {
 }
 
 
-def load_scene(path: PathLike, scene_class: "type[AnyScene]") -> "AnyScene":
+def load_scene[AnyScene: SceneBase](path: PathLike, scene_class: type[AnyScene]) -> AnyScene:
     from metaballs.scene.storage.schema import scene_from
 
     kind = by_ending(path, SCENE_FORMATS, "read a scene from")
@@ -78,7 +77,7 @@ def load_scene(path: PathLike, scene_class: "type[AnyScene]") -> "AnyScene":
     raise ValueError(f"cannot read {str(path)!r}: {problem}")
 
 
-def save_scene(scene: "SceneBase", path: PathLike) -> None:
+def save_scene(scene: SceneBase, path: PathLike) -> None:
     from metaballs.scene.storage.describing import described
 
     kind = by_ending(path, SCENE_FORMATS, "save a scene as")

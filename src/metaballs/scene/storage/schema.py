@@ -8,7 +8,7 @@ import dataclasses
 import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal, TypeVar, get_type_hints
+from typing import Annotated, Any, Literal, get_type_hints
 
 from pydantic import ConfigDict, Strict, TypeAdapter, ValidationError
 
@@ -32,8 +32,6 @@ _SETTING = "setting"
 
 Whole = Annotated[int, Strict(False)]
 """Some writers of JSON give every number a point."""
-
-Model = TypeVar("Model", bound=Table)
 
 
 def kinds_of(choices: Mapping[str, Any]) -> dict[str, type]:
@@ -110,7 +108,7 @@ def _require_known(keys: Iterable[str], known: Iterable[str]) -> None:
             raise ValueError(f"unknown key {key!r}; {advice}")
 
 
-def _validated(kind: type[Model], table: dict[str, Any]) -> Model:
+def _validated[Model: Table](kind: type[Model], table: dict[str, Any]) -> Model:
     _require_known(table, kind.model_fields)
     return kind.model_validate(table)
 
@@ -188,10 +186,7 @@ def _field(document: Document) -> Field:
     return field.replace(kind=document.kind) if document.kind else field
 
 
-AnyScene = TypeVar("AnyScene", bound=SceneBase)
-
-
-def scene_from(table: Any, kind: type[AnyScene]) -> AnyScene:
+def scene_from[AnyScene: SceneBase](table: Any, kind: type[AnyScene]) -> AnyScene:
     if not isinstance(table, dict):
         raise ValueError(f"a scene is a table with the key 'balls', not {checks.quoted(table)}")
     # This comes first, as a later version may have keys that are unknown here.

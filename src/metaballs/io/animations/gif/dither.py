@@ -6,7 +6,7 @@ added to the aims of the next and of the one below, so errors cancel and leave n
 `CLEAR` keeps what the frame before left, which is often near enough. Colours are sRGB in 0..255.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ have, times this, widens its tolerance."""
 _NO_CODE = LIMIT
 _ZERO = np.float32(0)
 
-Rgb: TypeAlias = tuple[Any, Any, Any]
+type Rgb = tuple[Any, Any, Any]
 
 
 class Palette(NamedTuple):
@@ -38,7 +38,7 @@ class Palette(NamedTuple):
     """The entry that is nearest to each cube of 4 levels a side."""
 
     @classmethod
-    def of(cls, entries: Array) -> "Palette":
+    def of(cls, entries: Array) -> Palette:
         colors = entries.T.astype(np.float32, order="C")
         colors[CLEAR] = np.inf
         middles = 4 * np.indices((64, 64, 64), np.int32).reshape(3, -1) + 2
