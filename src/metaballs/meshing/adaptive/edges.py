@@ -15,7 +15,7 @@ from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.meshing.adaptive.bricks import PLACES, SAMPLES, SLOTS
 from metaballs.meshing.adaptive.crossings import LEAVING
 from metaballs.meshing.adaptive.octree import Octree
-from metaballs.meshing.adaptive.splitting import DIRECTION, PLACE, SLOT, TOLERANCE
+from metaballs.meshing.adaptive.splitting import DIRECTION, LIFT, PLACE, SLOT, TOLERANCE
 
 _DEEPEST = 64
 _AROUND = 64
@@ -40,6 +40,7 @@ _WITHIN = ((_STEPS & 1) @ [1, 2, 4]).astype(np.int32)
 class Vertices(NamedTuple):
     points: Array
     normals: Array
+    lifts: Array
     tolerances: Array
     rings: Array
     """(V, 4): the leaves round each, counter-clockwise from outside. A large one may come twice."""
@@ -99,6 +100,7 @@ def _gather(bricks: Array, tree: Octree, out: Vertices) -> int:
                 place += tree.records[row, PLACE] * (axis == slot // SAMPLES)
                 out.points[count, axis] = place * tree.cells[brick] + tree.lattice[axis]
                 out.normals[count, axis] = tree.records[row, DIRECTION + axis]
+            out.lifts[count] = tree.records[row, LIFT]
             out.tolerances[count] = tree.records[row, TOLERANCE]
             out.ways[count], count = slot // SAMPLES + 3 * leaving, count + 1
     return count
@@ -113,6 +115,7 @@ def vertices_of(tree: Octree, bricks: Array) -> Vertices:
         out = Vertices(
             np.empty((room, 3)),
             np.empty((room, 3), np.float32),
+            np.empty(room, np.float32),
             np.empty(room, np.float32),
             np.empty((room, 4), np.int32),
             np.empty(room, np.int8),

@@ -1,7 +1,5 @@
 """An octree's vertices and triangles. Leaves that are refused are split, and made again."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from metaballs.arrays import Array
@@ -12,24 +10,11 @@ from metaballs.meshing.adaptive.bricks import Solid
 from metaballs.meshing.adaptive.edges import Vertices, vertices_of
 from metaballs.meshing.adaptive.octree import Builder, Octree
 from metaballs.meshing.adaptive.polygons import Filling, fill_leaves
+from metaballs.meshing.adaptive.surfaces import Surface
 
 _MOST_TURNS = 40
 _ON_CAP = 0.02
 """In tolerances: a vertex this near to a bound is there but for rounding."""
-
-
-class Surface(NamedTuple):
-    vertices: Array
-    faces: Array
-    normals: Array
-    tolerances: Array
-    """At each vertex."""
-    cell: float
-    """The finest."""
-
-
-_NONE = np.empty((0, 3))
-NO_SURFACE = Surface(_NONE, _NONE.astype(np.int32), _NONE.astype(np.float32), np.empty(0), 1.0)
 
 
 @kernel
@@ -76,6 +61,7 @@ def _take(old: Surface, used: Array, solid: Solid, out: Surface) -> int:
     for vertex in range(len(used)):
         if used[vertex]:
             out.tolerances[count] = tolerance = old.tolerances[vertex]
+            out.lifts[count] = old.lifts[vertex]
             for axis in range(3):
                 x, low, high = old.vertices[vertex, axis], solid.low[axis], solid.high[axis]
                 x = (
@@ -108,25 +94,16 @@ def _welded(old: Vertices, runs: list[tuple[int, Filling]], latest: Array, solid
         len(runs),
         1,
     )
-    rows = (
-        np.empty((count, 3)),
-        faces,
-        np.empty((count, 3), np.float32),
-        np.empty(count, np.float32),
-    )
-    made = Surface(points[firsts], faces, normals[firsts], old.tolerances[keys // 8], 0.0)
-    taken = _take(
-        Surface(old.points, faces, old.normals, old.tolerances, 0.0),
-        used[: len(old.points)],
-        solid,
-        Surface(*rows, 0.0),
-    )
-    _take(made, used[len(old.points) :], solid, Surface(*(a[taken:] for a in rows), 0.0))
-    return Surface(*rows, 0.0)
+    columns = np.empty((count, 3)), np.empty((count, 3), np.float32), *np.empty((2, count), np.float32)
+    made = points[firsts], normals[firsts], np.zeros(len(keys), np.float32), old.tolerances[keys // 8]
+    taken = _take(Surface(*old[:4], faces), used[: len(old.points)], solid, Surface(*columns, faces))
+    rest = Surface._make([*(column[taken:] for column in columns), faces])
+    _take(Surface(*made, faces), used[len(old.points) :], solid, rest)
+    return Surface(*columns, faces)
 
 
-def extract(builder: Builder) -> Surface:
-    """From an octree that has been grown."""
+def extract(builder: Builder) -> tuple[Surface, float]:
+    """The surface in an octree that has been grown, and its finest cell."""
     tree = builder.octree()
     vertices, latest = (
         vertices_of(tree, np.arange(len(tree.cells))),
@@ -137,10 +114,8 @@ def extract(builder: Builder) -> Surface:
         fresh = fill_leaves(tree, vertices, latest == turn)
         runs[:0] = [(turn, run) for run in fresh]
         if not len(refused := np.concatenate([run.refused for run in fresh])):
-            sizes = tree.cells[np.diff(tree.starts) > 0]
-            return _welded(vertices, runs, latest, builder.solid)._replace(
-                cell=float(sizes.min(initial=tree.cells[0]))
-            )
+            finest = tree.cells[np.diff(tree.starts) > 0].min(initial=tree.cells[0])
+            return _welded(vertices, runs, latest, builder.solid), float(finest)
         builder.split(refused)
         first, tree = len(tree.cells), builder.octree()
         vertices, changed = _renewed(tree, vertices, refused, first)

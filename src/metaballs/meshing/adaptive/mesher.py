@@ -14,15 +14,16 @@ from metaballs.field.field import Field
 from metaballs.memory import fits, require_memory
 from metaballs.meshing import attributes
 from metaballs.meshing.adaptive.bricks import Solid
-from metaballs.meshing.adaptive.extraction import NO_SURFACE, Surface, extract
+from metaballs.meshing.adaptive.extraction import extract
 from metaballs.meshing.adaptive.octree import Builder
 from metaballs.meshing.adaptive.tolerances import lattice_for, tolerances_of
-from metaballs.meshing.cleanup.decimation import simplify
+from metaballs.meshing.adaptive.simplifying import simplified
+from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.messages import rounded_up
 
 _OF_MODEL = 0.0008
 """The default tolerance is at most this share of the model's size: few parts are seen close up."""
-_WASTEFUL = 2.0
+_WASTEFUL = 2.5
 """A mesh is simplified if it has this many times the triangles that its curvature calls for."""
 _BYTES_PER_TRIANGLE, _BYTES_PER_MEMBER = 250, 12
 
@@ -31,18 +32,20 @@ class Accuracy(NamedTuple):
     tolerance: float
     share: float
     """Of half its own least width. Each part is held to this too, so that none is lost."""
+    lean: bool = False
+    """Whether to simplify even where that saves little."""
 
     @classmethod
     def of(cls, field: Field, tolerance: float | None, bounds: Array) -> Accuracy:
         if tolerance is not None:
-            return cls(tolerance, 0.1)
+            return cls(tolerance, 0.1, lean=True)
         low, high = lone_box(field).clip(*bounds)
         size = float((high - low).max())
         return cls(_OF_MODEL * size if size > 0 else math.inf, 0.025)
 
 
 def _builder(field: Field, accuracy: Accuracy, bounds: Array, box: Array) -> Builder:
-    tolerances, (low, high) = tolerances_of(field, *accuracy, box), map(tuple, bounds.tolist())
+    tolerances, (low, high) = tolerances_of(field, *accuracy[:2], box), map(tuple, bounds.tolist())
     solid = Solid(field.curve, field.balls, low, high)
     return Builder(solid, tolerances, box, lattice_for(field, tolerances, bounds))
 
@@ -59,10 +62,10 @@ def _require_room(field: Field, accuracy: Accuracy, bounds: Array, box: Array) -
     triangles, size = needs(accuracy)
     if not too_much(triangles, size):
         return
-    tolerance = tolerances_of(field, *accuracy, box).most
+    tolerance = tolerances_of(field, *accuracy[:2], box).most
     what = f"a tolerance of {tolerance:.3g} gives about {triangles:.2g} triangles, which"
     remedy = "no tolerance keeps all its parts in that; use a cell, or closer bounds"
-    loosest = tolerances_of(field, *Accuracy.of(field, math.inf, bounds), box).most
+    loosest = tolerances_of(field, *Accuracy.of(field, math.inf, bounds)[:2], box).most
     while tolerance < loosest:
         tolerance = rounded_up(1.5 * tolerance)
         if not too_much(*np.multiply(needs(Accuracy.of(field, tolerance, bounds)), 1.3)):
@@ -86,19 +89,27 @@ def _is_wasteful(surface: Surface) -> bool:
     return bool(_WASTEFUL * np.minimum(needed, 1.5).mean() < 1)
 
 
+def _painted(field: Field, points: Array) -> tuple[Array | None, dict[str, Array]]:
+    paints = attributes.pack(field, len(points))
+    if paints.blends.size or paints.strongest.size:
+        paint(field.curve, field.balls, points, paints)
+    return attributes.unpack(field, paints)
+
+
 def adaptive_mesh(
     field: Field, accuracy: Accuracy, bounds: Array, longest: float = math.inf
 ) -> tuple[MeshData, float]:
     """The mesh, and the greatest of its tolerances. Simplifying makes no edge past `longest`."""
-    box, surface, tolerance = outer_box(field).clip(*bounds), NO_SURFACE, accuracy.tolerance
-    if (box[0] < box[1]).all() and visible_radii(field).any():
-        builder = _builder(field, accuracy, bounds, box)
-        builder.grow(lambda: _require_room(field, accuracy, bounds, box))
-        surface, tolerance = extract(builder), builder.tolerances.most
-    paints = attributes.pack(field, len(surface.vertices))
-    if len(surface.vertices) and (paints.blends.size or paints.strongest.size):
-        paint(field.curve, field.balls, surface.vertices, paints)
-    mesh = MeshData(*surface[:3], *attributes.unpack(field, paints), surface.cell)
-    if len(mesh.faces) and _is_wasteful(surface):
-        mesh = simplify(mesh, surface.tolerances, longest)
-    return mesh, tolerance
+    box, none = outer_box(field).clip(*bounds), np.empty((0, 3))
+    if not ((box[0] < box[1]).all() and visible_radii(field).any()):
+        nothing = none, none.astype(np.int32), none.astype(np.float32)
+        return MeshData(*nothing, *_painted(field, none), 1.0), min(accuracy.tolerance, 1.0)
+    builder = _builder(field, accuracy, bounds, box)
+    builder.grow(lambda: _require_room(field, accuracy, bounds, box))
+    (surface, cell), tolerance = extract(builder), builder.tolerances.most
+    colors, others = _painted(field, surface.vertices)
+    mesh = MeshData(surface.vertices, surface.faces, surface.normals, colors, others, cell)
+    if len(mesh.faces) and (accuracy.lean or _is_wasteful(surface)):
+        kept, vertices, faces = simplified(surface, colors, others.values(), bounds, longest)
+        mesh = mesh.part(kept, faces)._replace(vertices=vertices)
+    return mesh, float(tolerance)

@@ -61,8 +61,9 @@ ALIKE = 0.64
 GAP = 1 / 128
 """In cells. A vertex nearer to a sample would merge with its neighbours in a float32 file."""
 
-SLOT, PLACE, DIRECTION, TOLERANCE, RECORD = 0, 1, 2, 5, 6
-"""The columns of a crossing's record: its edge, how far along that it is, and its normal."""
+SLOT, PLACE, DIRECTION, TOLERANCE, LIFT, RECORD = 0, 1, 2, 5, 6, 7
+"""The columns of a crossing's record: its edge, how far along that it is, its normal, its
+tolerance, and how far it is outside the surface."""
 
 _COARSEST = 0.9
 """The largest cell, in a ball's radii or thicknesses."""
@@ -70,6 +71,8 @@ _OPPOSED = -0.9
 _LIFT = 0.16
 """The mean sag of marching cubes' triangles, for each unit of curvature, in cells."""
 _SAMPLED = 4 * STRIDE
+_HEIGHT = LOW
+"""A crossing's lift takes the place of its bracket."""
 
 
 class Batch(NamedTuple):
@@ -207,7 +210,9 @@ def _lift(found: Crossings, count: int, sharp: int, tolerances: Array, curvature
         free = (cells_of(found, at, count) & sharp == 0) & (abs(slope) < 1) & (high - low == 1)
         slide = where(free, clamp(height * slope / (slope * slope + 1e-3), -0.25, 0.25), 0)
         gap = minimum(minimum(tolerance / 8, GAP), (high - low) / 4)
-        store(numbers, ALONG, clamp(load(numbers, ALONG) + slide, low + gap, high - gap))
+        along = clamp(load(numbers, ALONG) + slide, low + gap, high - gap)
+        store(numbers, _HEIGHT, (along - load(numbers, ALONG)) * slope)
+        store(numbers, ALONG, along)
 
 
 @inline
@@ -222,6 +227,7 @@ def _record(
             for axis in range(3):
                 out[kept, DIRECTION + axis] = found.numbers[NORMAL + axis * ROOM + n]
             out[kept, TOLERANCE] = tolerances[n] * cell
+            out[kept, LIFT] = found.numbers[_HEIGHT + n] * cell
             kept += lane(owners, n - at) & leaves != 0
     return kept
 

@@ -6,10 +6,6 @@ never made if it would change the topology, fold or flatten a triangle, or make 
 Each round prices every vertex on all cores, and then makes as many collapses as do not touch each
 other. The vertices that remain keep their normals, colours and attributes, and `fitting` then
 gives them their best places.
-
-`decimate` measures error from the mesh that it is given. `simplify` is for a mesh whose vertices
-and normals are those of the true surface, and measures from that: the normals at the ends of a new
-edge tell how far the surface bows away from it.
 """
 
 import math
@@ -49,37 +45,18 @@ _SHARE = 0.4
 """The share of the possible collapses, from the cheapest on, that one round considers."""
 _FEW = 0.015
 """With no count to reach, it stops once only this share of the vertices could still collapse."""
-_BOW, _STEP, _LEAN = 0.8, 0.9, 24.0
-"""In tolerances: how far the surface may bow from a new edge, how far one collapse may move it, and
-how far one end of an edge may lie off the other's tangent plane, which would smear its shading."""
-_FIT = 0.5
-"""In tolerances: how far fitting may move a vertex."""
-_SMEAR = 0.01
-"""The greatest squared difference between the markings at the ends of a new edge."""
 
 
 class _Work(NamedTuple):
     vertices: Array
     normals: Array
-    markings: Array
-    """(V, K) float32: colours, and whatever else should keep its outlines."""
-    tolerances: Array
-    """Infinite where the true surface is not known."""
+    colors: Array
     quadrics: Array
     """(V, 10), each measured from its own vertex, which keeps it exact far from the origin."""
     errors: Array
     """How far the surface round each vertex may have moved."""
     refused: Array
     """The cost of each vertex's last collapse that made triangles cross. Only dearer ones count."""
-
-
-class Limits(NamedTuple):
-    """In world units."""
-
-    error: float = math.inf
-    """How far the surface may move."""
-    edge: float = math.inf
-    """How long an edge may grow."""
 
 
 class _Collapses(NamedTuple):
@@ -126,7 +103,7 @@ def _keeps_topology(rings: OneRings, vertex: int, target: int) -> bool:
 
 
 @inline
-def _shift(rings: OneRings, work: _Work, longest: float, vertex: int, target: int) -> float:
+def _shift(rings: OneRings, work: _Work, vertex: int, target: int) -> float:
     """How far this collapse would move the surface, or infinity if it would spoil a triangle."""
     sides, offset = one_ring(rings, vertex), between(work.vertices, vertex, target)
     from_old = from_new = 0.0
@@ -142,7 +119,6 @@ def _shift(rings: OneRings, work: _Work, longest: float, vertex: int, target: in
             outward = dot(new, row(work.normals, target)) + dot(new, row(work.normals, b))
             if (
                 size <= _THINNEST * span
-                or span > longest * longest
                 or dot(old, new) < 0.2 * _length(old) * size
                 or outward + dot(new, row(work.normals, c)) <= 0
             ):
@@ -152,37 +128,9 @@ def _shift(rings: OneRings, work: _Work, longest: float, vertex: int, target: in
     return min(from_old, from_new)
 
 
-@inline
-def _contrast(markings: Array, a: int, b: int) -> float:
-    total = 0.0
-    for column in range(markings.shape[1]):
-        total += (markings[unsigned(a), column] - markings[unsigned(b), column]) ** 2
-    return total
-
-
-@inline
-def _stays_true(rings: OneRings, work: _Work, vertex: int, target: int) -> bool:
-    """Whether the surface keeps near the edges that this collapse would make."""
-    sides, tolerance = (
-        one_ring(rings, vertex),
-        min(work.tolerances[vertex], work.tolerances[target]),
-    )
-    for side in range(len(sides) * (tolerance < math.inf)):
-        end = sides[side, 0]
-        offset = between(work.vertices, target, end)
-        a, b = abs(dot(row(work.normals, target), offset)), abs(dot(row(work.normals, end), offset))
-        low, high = min(a, b), max(a, b)
-        # A parabola bows by a quarter of either height, and a flat with a round end by the lesser.
-        if low * high * high > _BOW * min(tolerance, work.tolerances[end]) * (a + b) ** 2:
-            return False
-        if high > _LEAN * tolerance or _contrast(work.markings, target, end) > _SMEAR:
-            return False
-    return _contrast(work.markings, target, vertex) <= _SMEAR or tolerance == math.inf
-
-
 @kernel
 def _find_collapses(
-    start: int, stop: int, rings: OneRings, work: _Work, limits: Limits, collapses: _Collapses
+    start: int, stop: int, rings: OneRings, work: _Work, most_error: float, collapses: _Collapses
 ) -> None:
     for vertex in range(start, stop):
         sides, quadric, refused = (
@@ -195,19 +143,17 @@ def _find_collapses(
             best, target = math.inf, -1
             for side in range(len(sides)):
                 offset = between(work.vertices, vertex, sides[side, 0])
-                contrast = _contrast(work.markings, vertex, sides[side, 0])
-                stretch = (_EVENNESS + _COLOR * contrast) * dot(offset, offset)
+                change = between(work.colors, vertex, sides[side, 0])
+                stretch = (_EVENNESS + _COLOR * dot(change, change)) * dot(offset, offset)
                 cost = _shifted(quadric, offset)[3] + area * stretch
                 if refused < cost < best:
                     best, target = cost, sides[side, 0]
             if target < 0:
                 break
-            if _stays_true(rings, work, vertex, target):
-                shift = _shift(rings, work, limits.edge, vertex, target)
-                error = collapses.errors[vertex] = work.errors[vertex] + shift
-                near = error < limits.error and shift < _STEP * work.tolerances[vertex]
-                if near and _keeps_topology(rings, vertex, target):
-                    break
+            error = work.errors[vertex] + _shift(rings, work, vertex, target)
+            if error < most_error and _keeps_topology(rings, vertex, target):
+                collapses.errors[vertex] = error
+                break
             refused = best
         collapses.targets[vertex], collapses.costs[vertex] = target, best
 
@@ -261,7 +207,6 @@ def _absorb(rings: OneRings, work: _Work, errors: Array, homes: Array) -> None:
             continue
         for neighbor in one_ring(rings, vertex)[:, 0]:
             work.errors[neighbor] = max(work.errors[neighbor], errors[vertex])
-        work.tolerances[target] = min(work.tolerances[target], work.tolerances[vertex])
         ours, theirs = work.quadrics[vertex], work.quadrics[target]
         for term, amount in enumerate(_shifted(ours, between(work.vertices, vertex, target))):
             theirs[_X + term] += amount
@@ -269,12 +214,12 @@ def _absorb(rings: OneRings, work: _Work, errors: Array, homes: Array) -> None:
             theirs[term] += ours[term]
 
 
-def _round(faces: Array, work: _Work, most: int, limits: Limits) -> tuple[Array, Array, int]:
+def _round(faces: Array, work: _Work, most: int, most_error: float) -> tuple[Array, Array, int]:
     """The new faces, the vertex that each vertex becomes, and how many could have collapsed."""
     count, rings = len(work.vertices), one_rings_of(faces, len(work.vertices))
     collapses = _Collapses(np.empty(count, np.int32), np.empty(count), np.empty(count))
     parallel_for(
-        lambda start, stop: _find_collapses(start, stop, rings, work, limits, collapses),
+        lambda start, stop: _find_collapses(start, stop, rings, work, most_error, collapses),
         count,
         RUN // 8,
     )
@@ -287,22 +232,25 @@ def _round(faces: Array, work: _Work, most: int, limits: Limits) -> tuple[Array,
     return faces, homes, possible
 
 
-def _start(mesh: MeshData, markings: list[Array], tolerances: Array) -> _Work:
-    count, rings = len(mesh.vertices), one_rings_of(mesh.faces, len(mesh.vertices))
-    markings += [np.empty((count, 0)) if mesh.colors is None else mesh.colors]
-    columns = np.ascontiguousarray(np.concatenate(markings, axis=1, dtype=np.float32))
+def _start(mesh: MeshData) -> _Work:
+    count = len(mesh.vertices)
+    colors, rings = np.zeros((count, 3), np.float32), one_rings_of(mesh.faces, count)
+    colors[:] = 0 if mesh.colors is None else mesh.colors
     totals = np.zeros((count, _TERMS)), np.zeros(count), np.full(count, -np.inf)
-    work = _Work(mesh.vertices, mesh.normals, columns, tolerances.astype(np.float32), *totals)
+    work = _Work(mesh.vertices, mesh.normals, colors, *totals)
     parallel_for(lambda start, stop: _start_quadrics(start, stop, rings, work), count, RUN)
     return work
 
 
-def _collapsed(mesh: MeshData, work: _Work, triangles: int, limits: Limits) -> MeshData:
-    faces, excess = morton_ordered(mesh.vertices, mesh.faces), len(mesh.faces) - triangles
+def decimate(mesh: MeshData, triangles: int, most_error: float) -> MeshData:
+    """With at most so many triangles, if the error and the topology allow."""
+    if (excess := len(mesh.faces) - triangles) <= 0:
+        return mesh
+    work, faces = _start(mesh), morton_ordered(mesh.vertices, mesh.faces)
     kept, history = np.arange(len(mesh.vertices)), []
     while len(faces) > triangles:
         report("Decimating", excess - len(faces) + triangles, excess)
-        faces, homes, possible = _round(faces, work, (len(faces) - triangles + 1) // 2, limits)
+        faces, homes, possible = _round(faces, work, (len(faces) - triangles + 1) // 2, most_error)
         stays = homes == np.arange(len(homes))
         history.append(numbers := (stays.cumsum(dtype=np.int32) - 1)[homes])
         faces, kept = numbers.take(faces), kept[stays]
@@ -310,28 +258,4 @@ def _collapsed(mesh: MeshData, work: _Work, triangles: int, limits: Limits) -> M
         if possible <= (0 if triangles else _FEW * len(kept)):
             break
     light, homes = mesh.part(kept, faces), reduce(np.take, reversed(history))
-    farthest = np.minimum(limits.error - work.errors, _FIT * work.tolerances)
-    return light._replace(vertices=fitted(light, mesh, homes, farthest))
-
-
-def decimate(mesh: MeshData, triangles: int, error: float) -> MeshData:
-    """With at most so many triangles, if the error and the topology allow."""
-    if len(mesh.faces) <= triangles:
-        return mesh
-    work = _start(mesh, [], np.full(len(mesh.vertices), np.inf))
-    return _collapsed(mesh, work, triangles, Limits(error))
-
-
-def _marking(values: Array) -> Array:
-    """An attribute's columns, in shares of its range. Any two labels are far apart."""
-    values = values.reshape(len(values), math.prod(values.shape[1:]))
-    if values.dtype.kind != "f":
-        return np.unique(values, return_inverse=True)[1].reshape(values.shape)
-    values = np.nan_to_num(values, posinf=0, neginf=0).astype(np.float64)
-    return values / np.maximum(np.ptp(values, axis=0), 1e-3 * abs(values).max(axis=0) + 1e-30)
-
-
-def simplify(mesh: MeshData, tolerances: Array, longest: float) -> MeshData:
-    """With as few triangles as keep each vertex's tolerance, and no new edge past `longest`."""
-    work = _start(mesh, [*map(_marking, mesh.attributes.values())], tolerances)
-    return _collapsed(mesh, work, 0, Limits(edge=longest))
+    return light._replace(vertices=fitted(light, mesh, homes, most_error - work.errors))

@@ -50,20 +50,24 @@ def _spaced(value: int) -> int:
 
 
 @kernel
-def _morton_keys(vertices: Array, faces: Array, low: Array, scale: float, keys: Array) -> None:
-    for face in range(len(faces)):
+def _morton_keys(points: Array, low: Array, scale: float, keys: Array) -> None:
+    for point in range(len(points)):
         code = 0
         for axis in range(3):
-            code |= _spaced(int((vertices[faces[face, 0], axis] - low[axis]) * scale)) << axis
-        keys[face] = code << 32 | face
+            code |= _spaced(int((points[point, axis] - low[axis]) * scale)) << axis
+        keys[point] = code << 32 | point
+
+
+def morton_order(points: Array) -> Array:
+    """Their numbers along a Z-order curve, so that those near in space are near in the array."""
+    (low, high), keys = bounding_box(points), np.empty(len(points), np.int64)
+    _morton_keys(points, low, 1023 / (high - low).max(), keys)
+    keys.sort()
+    return keys & 0xFFFFFFFF
 
 
 def morton_ordered(vertices: Array, faces: Array) -> Array:
-    """The faces along a Z-order curve, so that those near in space are near in the array."""
-    (low, high), keys = bounding_box(vertices), np.empty(len(faces), np.int64)
-    _morton_keys(vertices, faces, low, 1023 / (high - low).max(), keys)
-    keys.sort()
-    return faces.take(keys & 0xFFFFFFFF, axis=0)
+    return faces.take(morton_order(vertices.take(faces[:, 0], axis=0)), axis=0)
 
 
 @kernel
