@@ -1,7 +1,8 @@
 """Collapsing and flipping the edges within a run of vertices, while the tolerance allows.
 
 It sweeps the run again and again under a rising limit on the error, which is nearly as good as a
-priority queue. All that it changes lies within the run, so that runs can go side by side.
+priority queue. The normals give each change a price, and the field has the last word. A vertex that
+stays is lifted until its triangles lie as much outside the surface as inside. All that it changes lies within the run, so that runs can go side by side.
 """
 
 from typing import NamedTuple
@@ -9,11 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.blocks.culling import enter_region
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import clear, load, stack, store, unsigned
-from metaballs.compute.simd import WIDTH, bits, floats, greatest, iota, least, lowest_bit, total
+from metaballs.compute.simd import WIDTH, Lanes, bits, greatest, iota, least, lowest_bit, total
 from metaballs.formulas.ops import maximum, minimum, where
-from metaballs.formulas.vectors import cross, dot
+from metaballs.formulas.vectors import Vector, cross, dot, madd
+from metaballs.meshing.adaptive.gauge import Gauge, Heights, heights_of
 from metaballs.meshing.adaptive.rings import (
     Rings,
     can_collapse,
@@ -30,6 +33,7 @@ from metaballs.meshing.adaptive.stars import (
     MIDDLE,
     OWN,
     STAR,
+    Point,
     bow,
     drops,
     lanes_of,
@@ -39,10 +43,12 @@ from metaballs.meshing.adaptive.stars import (
     shaped_normal,
 )
 from metaballs.meshing.adaptive.surfaces import Surface
-from metaballs.meshing.cleanup.geometry import OneRings
+from metaballs.meshing.cleanup.geometry import OneRings, row
 
-_MOST = 1.1
-"""In tolerances: how far the surface may bow from a triangle. `lift` then shares that out."""
+_MOST = 1.2
+"""In tolerances: how far the surface may bow from a triangle. Lifting shares that out."""
+_FARTHEST = 0.8
+"""And how far a sample may be from the surface. The rest is for what lies between the samples."""
 _SMEAR = 0.01
 """The greatest squared difference between the markings at the ends of a new edge."""
 _EVENNESS = 0.02
@@ -60,13 +66,42 @@ class Rules(NamedTuple):
     """Of a new edge."""
 
 
+class Notes(NamedTuple):
+    prices: Array
+    """Of each of the run's vertices: its cheapest collapse."""
+    rested: Array
+    """Whether none of its neighbours has gone in this sweep."""
+    homes: Array
+    """Of all vertices: the neighbour that each was collapsed onto."""
+
+
 class _Work(NamedTuple):
     surface: Surface
     rules: Rules
     rings: Rings
+    gauge: Gauge
     star: Array
-    longest: float
-    """Squared, in the star's own scale."""
+    vertex: int
+    """Whose star it is."""
+
+
+@inline
+def _too_long(work: _Work, edge: Vector) -> Lanes:
+    return dot(edge, edge) > (work.rules.longest / work.surface.tolerances[work.vertex]) ** 2
+
+
+@inline
+def _measure(work: _Work, count: int, apex: Vector, b: Vector, c: Vector) -> Heights:
+    """The triangles of a fan, where the first `count` lanes of `b` are the star's rim."""
+    middle, tolerance = row(work.surface.vertices, work.vertex), work.surface.tolerances[work.vertex]
+    return heights_of(work.gauge, middle, float(tolerance), (apex, b, c), iota() < count)
+
+
+@inline
+def _too_far(heights: Heights, tolerances: Lanes) -> tuple[int, int]:
+    """Masks of the first edges, and of the triangles."""
+    farthest = _FARTHEST * tolerances
+    return bits(maximum(-heights.lowest, heights.highest) > farthest), bits(abs(heights.centers) > farthest)
 
 
 @inline
@@ -90,8 +125,7 @@ def _price(work: _Work, count: int, prices: Array) -> None:
         steps = where(steps < 0, steps + count, steps)
         new = (steps > 1) & (steps < count - 1) & (iota() < count)
         errors = bow(target, own)
-        edge = offset(target, own)
-        errors = where(new, where(dot(edge, edge) > work.longest, 9, errors), minimum(errors, _MOST))
+        errors = where(new, where(_too_long(work, offset(target, own)), 9, errors), minimum(errors, _MOST))
         store(spokes, 0, errors)
         middles = (errors + rim + where(iota() == count - 1, spokes[0], load(spokes, 1))) * (4 / 9)
         middles = where((steps > 0) & (steps < count - 1) & (iota() < count), middles, 0)
@@ -99,7 +133,7 @@ def _price(work: _Work, count: int, prices: Array) -> None:
 
 
 @inline
-def _keeps_shape(work: _Work, vertex: int, ring: Array, place: int) -> bool:
+def _keeps_shape(work: _Work, ring: Array, place: int) -> bool:
     """Whether a collapse makes good triangles, of which one passes near the vertex that goes."""
     own, after = lanes_of(work.star, OWN), lanes_of(work.star, AFTER)
     target, up = one_of(work.star, OWN + place), one_of(work.star, MIDDLE).normal
@@ -107,18 +141,20 @@ def _keeps_shape(work: _Work, vertex: int, ring: Array, place: int) -> bool:
     normal, good = shaped_normal(target, own, after)
     aside, facing = cross(up, target.place), dot(normal, up)
     beneath = bits((dot(own.place, aside) >= 0) & (dot(after.place, aside) <= 0)) & new
-    near = bits(abs(dot(normal, target.place)) < facing * 0.9)
+    near = bits(abs(dot(normal, target.place)) < facing * _FARTHEST * 1.25)
     if new & ~bits(good & (facing > 0)) or not beneath or beneath & ~near:
         return False
     for steps in range(1, len(ring) - 1):
-        end = vertex if steps == 1 else round_from(ring, place, steps)
+        end = work.vertex if steps == 1 else round_from(ring, place, steps)
         if _smears(work.rules.markings, ring[place], end):
             return False
-    return True
+    heights = _measure(work, len(ring), target.place, own.place, after.place)
+    edges, triangles = _too_far(heights, minimum(own.tolerance, target.tolerance))
+    return not (edges & ~(1 << (place + 1) % len(ring)) | triangles) & new
 
 
 @inline
-def _best_collapse(work: _Work, vertex: int, ring: Array, limit: float) -> tuple[float, int]:
+def _best_collapse(work: _Work, ring: Array, limit: float) -> tuple[float, int]:
     """Its price, and its place in the ring if that is within the limit."""
     prices = stack(WIDTH, np.float32)
     _price(work, len(ring), prices)
@@ -127,7 +163,7 @@ def _best_collapse(work: _Work, vertex: int, ring: Array, limit: float) -> tuple
         if not price <= limit:
             return price, -1
         place = lowest_bit(bits(load(prices, 0) == price))
-        if _keeps_shape(work, vertex, ring, place) and can_collapse(work.rings, vertex, place):
+        if can_collapse(work.rings, work.vertex, place) and _keeps_shape(work, ring, place):
             return price, place
         prices[place] = np.inf
 
@@ -140,13 +176,18 @@ def _worth_flipping(work: _Work, count: int) -> int:
     old, new, length = bow(middle, own), bow(before, after), dot(across, across)
     better = new + _EVENNESS * length / dot(own.place, own.place) < 0.8 * (old + _EVENNESS)
     smooth = dot(before.normal, after.normal) > 0.75
-    allowed = (new < _MOST) & (length < work.longest) & (iota() < count)
+    allowed = (new < _MOST) & ~_too_long(work, across) & (iota() < count)
     if not bits(better & smooth & allowed):
         return 0
     (ours, good), (theirs, also) = shaped_normal(middle, before, after), shaped_normal(before, own, after)
     both, height = cross(own.place, across), dot(ours, own.place)
     near = height * height < (old + new + 0.05) * (old + new + 0.05) * dot(both, both)
-    return bits(better & smooth & allowed & good & also & near & (dot(ours, theirs) > 0))
+    chosen = bits(better & smooth & allowed & good & also & near & (dot(ours, theirs) > 0))
+    if not chosen:
+        return 0
+    heights = _measure(work, count, before.place, after.place, own.place)
+    edges, triangles = _too_far(heights, minimum(before.tolerance, after.tolerance))
+    return chosen & ~(edges | triangles)
 
 
 @inline
@@ -159,23 +200,55 @@ def _is_free(rings: Rings, frozen: Array, vertex: int) -> bool:
 
 
 @inline
-def _flip_one(work: _Work, vertex: int, ring: Array, prices: Array) -> bool:
+def _flip_one(work: _Work, ring: Array) -> bool:
     chosen = _worth_flipping(work, len(ring))
     while chosen:
         place, chosen = lowest_bit(chosen), chosen & chosen - 1
-        before, neighbor, after = round_from(ring, place, len(ring) - 1), ring[place], round_from(ring, place, 1)
-        if not _smears(work.rules.markings, before, after) and flip(work.rings, vertex, before, neighbor, after):
-            for changed in (before, neighbor, after):
-                prices[changed - work.rings.first] = _UNKNOWN
+        before, after = round_from(ring, place, len(ring) - 1), round_from(ring, place, 1)
+        if not _smears(work.rules.markings, before, after) and flip(work.rings, work.vertex, before, ring[place], after):
             return True
     return False
 
 
 @inline
-def _sweep(surface: Surface, rules: Rules, rings: Rings, limit: float, prices: Array, homes: Array, rested: Array) -> int:
+def _lift(work: _Work, count: int) -> bool:
+    """Move the vertex along its normal, unless it is on a flat face. Return whether it went far."""
+    middle, own, after = one_of(work.star, MIDDLE), lanes_of(work.star, OWN), lanes_of(work.star, AFTER)
+    used, up = iota() < count, middle.normal
+    if bits(used & (abs(drops(middle, own)[0]) + abs(drops(middle, after)[0]) < 1e-3)):
+        return False
+    heights, areas = _measure(work, count, middle.place, own.place, after.place), dot(cross(own.place, after.place), up)
+    means = 0.75 * heights.centers + (own.lift + after.lift + middle.lift) / 12
+    rise = -1.3 * total(where(used, means * areas, 0)) / total(where(used, areas, 0))
+    # A sample moves by its share of the rise, and the vertex by all of it.
+    room = _FARTHEST * own.tolerance
+    highest = least(where(used, minimum((room - heights.highest) * 1.6, (room - heights.centers) * 3), np.inf))
+    lowest = greatest(where(used, maximum((-room - heights.lowest) * 1.6, (-room - heights.centers) * 3), -np.inf))
+    rise = min(max(rise, lowest), highest) if lowest < highest else (lowest + highest) / 2
+    rise = np.float32(min(max(rise, -_FARTHEST - middle.lift), _FARTHEST - middle.lift))
+    if not abs(rise) > 0.02:
+        return False
+    lifted = Point(madd(middle.place, up, rise), up, middle.lift + rise, middle.tolerance)
+    if bits(used & ~shaped_normal(lifted, own, after)[1]):
+        return False
+    surface, solid = work.surface, work.gauge.solid
+    step = rise * surface.tolerances[work.vertex]
+    old = row(surface.vertices, work.vertex)
+    new = madd(old, up, step)
+    for axis in range(3):
+        if not solid.low[axis] < min(old[axis], new[axis]) <= max(old[axis], new[axis]) < solid.high[axis]:
+            return False
+    for axis in range(3):
+        surface.vertices[work.vertex, axis] = new[axis]
+    surface.lifts[work.vertex] += step
+    return abs(rise) > 0.1
+
+
+@inline
+def _sweep(work: _Work, limit: float, notes: Notes) -> int:
     """Return how many vertices have gone. Those beside one that goes wait for the next sweep."""
-    star, gone = stack(STAR, np.float32), 0
-    clear(star, 0, STAR)
+    surface, rules, rings, gauge, star, _ = work
+    (prices, rested, homes), gone = notes, 0
     rested[:] = True
     for own in range(len(prices)):
         if prices[own] > limit or not rested[own]:
@@ -183,60 +256,36 @@ def _sweep(surface: Surface, rules: Rules, rings: Rings, limit: float, prices: A
         vertex, changed, prices[own] = rings.first + own, prices[own] == _UNKNOWN, np.inf
         if not _is_free(rings, rules.frozen, vertex):
             continue
-        ring = ring_of(rings, vertex)
+        ring, work = ring_of(rings, vertex), _Work(surface, rules, rings, gauge, star, vertex)
         load_star(surface, vertex, ring, star)
-        work = _Work(surface, rules, rings, star, (rules.longest / surface.tolerances[vertex]) ** 2)
-        price, place = _best_collapse(work, vertex, ring, limit)
-        if place < 0:
-            flipped = changed and _flip_one(work, vertex, ring, prices)
-            prices[own] = _UNKNOWN if flipped else price
+        prices[own], place = _best_collapse(work, ring, limit)
+        if place < 0 and not (changed and (_flip_one(work, ring) or (limit > _MOST / 2 and _lift(work, len(ring))))):
             continue
+        prices[own] = _UNKNOWN
         for neighbor in ring:
-            prices[neighbor - rings.first], rested[neighbor - rings.first] = _UNKNOWN, False
-        homes[vertex], gone = ring[place], gone + 1
-        tolerances = surface.tolerances
-        tolerances[ring[place]] = min(tolerances[ring[place]], tolerances[vertex])
-        collapse(rings, vertex, place)
+            prices[neighbor - rings.first] = _UNKNOWN
+            rested[neighbor - rings.first] &= place < 0
+        if place >= 0:
+            homes[vertex], gone, tolerances = ring[place], gone + 1, surface.tolerances
+            tolerances[ring[place]] = min(tolerances[ring[place]], tolerances[vertex])
+            collapse(rings, vertex, place)
     return gone
 
 
 @kernel
 def coarsen(
-    surface: Surface, rules: Rules, unordered: OneRings, rings: Rings, prices: Array, rested: Array, homes: Array, faces: Array
+    surface: Surface, rules: Rules, unordered: OneRings, rings: Rings, gauge: Gauge, notes: Notes, faces: Array
 ) -> int:
-    """Return the count of the run's faces. `homes` gets the neighbour that each vertex went to."""
+    """Return the count of the run's faces."""
     fill_rings(unordered, rings)
-    prices[:] = _UNKNOWN
-    left, limit = len(prices), _MOST / 4
-    while True:
-        gone = _sweep(surface, rules, rings, limit, prices, homes, rested)
-        left -= gone
-        if limit == _MOST and gone <= 0.01 * left:
-            return list_faces(rings, faces)
-        if gone <= 0.12 * left:
-            limit = min(1.6 * limit, _MOST)
-
-
-@kernel
-def find_lifts(surface: Surface, unordered: OneRings, rings: Rings, out: Array) -> None:
-    """How far outside the surface each vertex must be, for its triangles to enclose the true volume.
-
-    An edge counts as far as its ends agree on the curvature, so that sharp edges count little. A
-    corner of a flat face stays where it is.
-    """
-    fill_rings(unordered, rings)
+    enter_region(gauge.solid.balls, gauge.members, gauge.origin, gauge.scratch)
     star = stack(STAR, np.float32)
     clear(star, 0, STAR)
-    for vertex in range(rings.first, rings.first + len(rings.counts)):
-        ring, out[vertex] = ring_of(rings, vertex), surface.lifts[vertex]
-        if len(ring) > WIDTH:
-            continue
-        load_star(surface, vertex, ring, star)
-        middle, own, used = one_of(star, MIDDLE), lanes_of(star, OWN), iota() < len(ring)
-        (ours, theirs), (following, _) = drops(middle, own), drops(middle, lanes_of(star, AFTER))
-        if bits(used & (abs(ours) + abs(following) < 1e-3)):
-            continue
-        bows = where(used & (ours * theirs > 0), ours * theirs / (2 * (ours + theirs)), 0)
-        weights = where(used, abs(bows) + 0.5, floats(0))
-        lift = total(bows * weights) / total(weights)
-        out[vertex] = min(max(lift, -0.85), 0.85) * surface.tolerances[vertex]
+    notes.prices[:] = _UNKNOWN
+    left, limit, calm = len(notes.prices), _MOST / 4, 0
+    while calm < 2:
+        gone = _sweep(_Work(surface, rules, rings, gauge, star, rings.first), limit, notes)
+        left, calm = left - gone, calm + (limit == _MOST and gone <= 0.01 * left)
+        if gone <= 0.12 * left:
+            limit = min(1.45 * limit, _MOST)
+    return list_faces(rings, faces)

@@ -21,7 +21,7 @@ from metaballs.meshing.adaptive.simplifying import simplified
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.messages import rounded_up
 
-_OF_MODEL = 0.0008
+_OF_MODEL = 0.001
 """The default tolerance is at most this share of the model's size: few parts are seen close up."""
 _WASTEFUL = 2.5
 """A mesh is simplified if it has this many times the triangles that its curvature calls for."""
@@ -41,7 +41,7 @@ class Accuracy(NamedTuple):
             return cls(tolerance, 0.1, lean=True)
         low, high = lone_box(field).clip(*bounds)
         size = float((high - low).max())
-        return cls(_OF_MODEL * size if size > 0 else math.inf, 0.025)
+        return cls(_OF_MODEL * size if size > 0 else math.inf, 0.03)
 
 
 def _builder(field: Field, accuracy: Accuracy, bounds: Array, box: Array) -> Builder:
@@ -110,6 +110,6 @@ def adaptive_mesh(
     colors, others = _painted(field, surface.vertices)
     mesh = MeshData(surface.vertices, surface.faces, surface.normals, colors, others, cell)
     if len(mesh.faces) and (accuracy.lean or _is_wasteful(surface)):
-        kept, vertices, faces = simplified(surface, colors, others.values(), bounds, longest)
-        mesh = mesh.part(kept, faces)._replace(vertices=vertices)
+        kept, light = simplified(builder.solid, surface, colors, others.values(), longest)
+        mesh = mesh.part(kept, light.faces)._replace(vertices=light.vertices)
     return mesh, float(tolerance)

@@ -6,18 +6,20 @@ last one left, so its runs end elsewhere.
 """
 
 from collections.abc import Iterable
-from functools import partial
 
 import numpy as np
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, bounding_box
+from metaballs.blocks.probes import NO_ATTRIBUTES, Scratch
 from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import parallel_for
-from metaballs.meshing.adaptive.coarsening import Rules, coarsen, find_lifts
+from metaballs.meshing.adaptive.bricks import Solid
+from metaballs.meshing.adaptive.coarsening import Notes, Rules, coarsen
+from metaballs.meshing.adaptive.gauge import Gauge, list_reaching
 from metaballs.meshing.adaptive.rings import Rings
 from metaballs.meshing.adaptive.surfaces import Surface
-from metaballs.meshing.cleanup.geometry import OneRings, one_rings_of
-from metaballs.meshing.cleanup.intersections import crossing_faces, morton_order, untangle
+from metaballs.meshing.cleanup.geometry import one_rings_of
+from metaballs.meshing.cleanup.intersections import crossing_faces, morton_order
 
 _RUN = 8192
 """Vertices. It is fixed, so that the count of threads makes no difference."""
@@ -25,36 +27,39 @@ _WORTHWHILE = 0.7
 """Another stage follows one that leaves less than this share of the vertices."""
 
 
-def _blank_rings(unordered: OneRings, start: int, stop: int) -> Rings:
-    starts = np.zeros(stop - start + 1, np.int64)
-    np.maximum(np.diff(unordered.starts[start : stop + 1]), WIDTH).cumsum(out=starts[1:])
-    return Rings(start, starts, np.empty(stop - start, np.int64), np.empty(starts[-1], np.int32))
+def _gauge(solid: Solid, points: Array, margin: float) -> Gauge:
+    box, members = bounding_box(points) + [[-margin], [margin]], np.empty(len(solid.balls.terms), np.int32)
+    members, (x, y, z) = members[: list_reaching(solid.balls, box, members)], box.mean(axis=0).tolist()
+    capped = bool((box[0] <= solid.low).any() or (box[1] >= solid.high).any())
+    return Gauge(solid, members, (x, y, z), Scratch.sized(len(members), NO_ATTRIBUTES), capped)
 
 
-def _coarsened(surface: Surface, rules: Rules, unordered: OneRings, homes: Array, run: int) -> Array:
-    start, stop = run * _RUN, min((run + 1) * _RUN, len(homes))
-    homes[start:stop] = np.arange(start, stop)
-    faces = np.empty((unordered.starts[stop] - unordered.starts[start] + 1, 3), np.int32)
-    notes = np.empty(stop - start, np.float32), np.empty(stop - start, bool)
-    count = coarsen(surface, rules, unordered, _blank_rings(unordered, start, stop), *notes, homes, faces)
-    return faces[:count].copy()
+def _stage(solid: Solid, old: Surface, rules: Rules) -> tuple[Array, Surface]:
+    """The vertices that remain, and their surface."""
+    count, unordered = len(old.vertices), one_rings_of(old.faces, len(old.vertices))
+    new, homes = Surface._make([*map(np.empty_like, old[:-1]), old.faces]), np.empty(count, np.int32)
+    waiting, parts = np.arange(-(-count // _RUN)), {}
 
+    def work(n: int, _: int) -> Array:
+        start, stop = int(waiting[n]) * _RUN, min((int(waiting[n]) + 1) * _RUN, count)
+        for ours, theirs in zip(new[:-1], old[:-1], strict=True):
+            ours[start:stop] = theirs[start:stop]
+        homes[start:stop], degrees = np.arange(start, stop), np.diff(unordered.starts[start : stop + 1])
+        starts = np.cumulative_sum(np.maximum(degrees, WIDTH), include_initial=True)
+        rings = Rings(start, starts, degrees, np.empty(starts[-1], np.int32))
+        gauge = _gauge(solid, old.vertices[start:stop], 2 * old.tolerances[start:stop].max())
+        notes = Notes(np.empty(stop - start, np.float32), np.empty(stop - start, bool), homes)
+        faces = np.empty((degrees.sum() + 1, 3), np.int32)
+        return faces[: coarsen(new, rules, unordered, rings, gauge, notes, faces)].copy()
 
-def _stage(surface: Surface, rules: Rules) -> tuple[Array, Array]:
-    """The vertices that remain, and the faces among those."""
-    count, unordered = len(surface.vertices), one_rings_of(surface.faces, len(surface.vertices))
-    homes, parts = np.empty(count, np.int32), {}
-    work, waiting = partial(_coarsened, surface, rules, unordered, homes), np.arange(-(-count // _RUN))
     while len(waiting):
-        runs = waiting.tolist()
-        made = parallel_for(lambda n, _, runs=runs: work(runs[n]), len(runs), 1, "Simplifying")
-        parts.update(zip(runs, made, strict=True))
+        parts.update(zip(waiting.tolist(), parallel_for(work, len(waiting), 1, "Simplifying"), strict=True))
         stays, faces = homes == np.arange(count), np.concatenate([*parts.values()])
+        light = new.part(kept := np.flatnonzero(stays), (stays.cumsum(dtype=np.int32) - 1).take(faces))
         changed = np.isin(faces[:, 0] // _RUN, waiting, kind="table")
-        kept, among = np.flatnonzero(stays), (stays.cumsum(dtype=np.int32) - 1).take(faces)
-        crossing = crossing_faces(surface.vertices[kept], among, one_rings_of(among, len(kept)), changed)
+        crossing = crossing_faces(light.vertices, light.faces, one_rings_of(light.faces, len(kept)), changed)
         waiting = _freeze(faces[crossing], homes, rules.frozen)
-    return kept, among
+    return kept, light
 
 
 def _freeze(corners: Array, homes: Array, frozen: Array) -> Array:
@@ -68,19 +73,6 @@ def _freeze(corners: Array, homes: Array, frozen: Array) -> Array:
     return np.unique(chosen // _RUN)
 
 
-def _lifted(surface: Surface, bounds: Array) -> Array:
-    """New vertices. Those of a cap stay on it."""
-    old, lifts = surface.vertices, np.empty_like(surface.lifts)
-    unordered = one_rings_of(surface.faces, len(old))
-    parallel_for(lambda *run: find_lifts(surface, unordered, _blank_rings(unordered, *run), lifts), len(old), _RUN)
-    free = (old > bounds[0]) & (old < bounds[1])
-    new = old + surface.normals * (lifts - surface.lifts)[:, None] * free
-    beyond = (free & ((new <= bounds[0]) | (new >= bounds[1]))).any(axis=1)
-    new[beyond] = old[beyond]
-    untangle(old, new, surface.faces, unordered)
-    return new
-
-
 def _marking(values: Array) -> Array:
     """An attribute's columns, in shares of its range. Any two labels are far apart."""
     values = values.reshape(len(values), values[0].size)
@@ -91,9 +83,9 @@ def _marking(values: Array) -> Array:
 
 
 def simplified(
-    surface: Surface, colors: Array | None, attributes: Iterable[Array], bounds: Array, longest: float
-) -> tuple[Array, Array, Array]:
-    """Which vertices remain, where they now are, and the faces. No new edge passes `longest`."""
+    solid: Solid, surface: Surface, colors: Array | None, attributes: Iterable[Array], longest: float
+) -> tuple[Array, Surface]:
+    """The vertices that remain, and their surface. No new edge is longer than `longest`."""
     kept = morton_order(surface.vertices)
     numbers = np.empty(len(kept), np.int32)
     numbers[kept] = np.arange(len(kept))
@@ -101,8 +93,7 @@ def simplified(
     columns = [np.empty((len(kept), 0)) if colors is None else colors, *map(_marking, attributes)]
     markings = np.concatenate(columns, axis=1, dtype=np.float32)
     while True:
-        some, faces = _stage(surface, Rules(np.ascontiguousarray(markings[kept]), frozen, longest))
-        done = len(kept) <= _RUN or len(some) > _WORTHWHILE * len(kept)
-        surface, kept, frozen = surface.part(some, faces), kept[some], frozen[some]
-        if done:
-            return kept, _lifted(surface, bounds), faces
+        some, surface = _stage(solid, surface, Rules(np.ascontiguousarray(markings[kept]), frozen, longest))
+        if len(kept) <= _RUN or len(some) > _WORTHWHILE * len(kept):
+            return kept[some], surface
+        kept, frozen = kept[some], frozen[some]

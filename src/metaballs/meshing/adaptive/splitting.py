@@ -49,11 +49,11 @@ from metaballs.meshing.adaptive.crossings import (
 )
 from metaballs.meshing.adaptive.tolerances import Tolerances
 
-FINEST = 3.0
+FINEST = 2.3
 """In tolerances: a cell this small is not split for its shape."""
 PLAIN = FINEST / 8
 """One this small has no sheets or sharp edges. Only tangled triangles lead to it."""
-BOW = 5.0
+BOW = 4.0
 """How many tolerances one crossing may lie off another's tangent plane. A chord sags by a quarter
 of that, and the vertices are lifted to share the error between the two sides."""
 ALIKE = 0.64
@@ -206,7 +206,7 @@ def _lift(found: Crossings, count: int, sharp: int, tolerances: Array, curvature
             edge_of(load(found.slots, at)),
         )
         slope = dot(vector_at(numbers, NORMAL, ROOM), way)
-        height = clamp(_LIFT * load(curvatures, at), -0.8 * tolerance, 0.8 * tolerance)
+        height = clamp(_LIFT * load(curvatures, at), -0.7 * tolerance, 0.7 * tolerance)
         free = (cells_of(found, at, count) & sharp == 0) & (abs(slope) < 1) & (high - low == 1)
         slide = where(free, clamp(height * slope / (slope * slope + 1e-3), -0.25, 0.25), 0)
         gap = minimum(minimum(tolerance / 8, GAP), (high - low) / 4)

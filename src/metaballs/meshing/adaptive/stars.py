@@ -85,7 +85,7 @@ def drops(a: Point, b: Point) -> tuple[Lanes, Lanes]:
 def bow(a: Point, b: Point) -> Lanes:
     """How far the surface is from an edge, in its own tolerance, by the cubic through its ends."""
     first, second = drops(a, b)
-    return (abs(first + second) / 8 + abs(first - second) / 22) / minimum(a.tolerance, b.tolerance)
+    return (abs(first + second) / 8 + abs(first - second) / 20) / minimum(a.tolerance, b.tolerance)
 
 
 @inline
