@@ -78,6 +78,28 @@ def shell_volumes(mesh):
     return np.bincount(labels[mesh.faces[:, 0]], np.einsum("ij,ij->i", a, np.cross(b, c))) / 6
 
 
+def points_on(mesh, count):
+    return trimesh.sample.sample_surface(
+        trimesh.Trimesh(mesh.vertices, mesh.faces, process=False), count, seed=0
+    )[0]
+
+
+def distances_to(mesh, points):
+    """By VTK."""
+    from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
+    from vtkmodules.vtkCommonCore import vtkPoints
+    from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
+    from vtkmodules.vtkFiltersCore import vtkImplicitPolyDataDistance
+
+    corners, cells, surface = vtkPoints(), vtkCellArray(), vtkPolyData()
+    corners.SetData(numpy_to_vtk(np.array(mesh.vertices), deep=True))
+    cells.SetData(3, numpy_to_vtkIdTypeArray(mesh.faces.astype(np.int64).ravel(), deep=True))
+    surface.SetPoints(corners)
+    surface.SetPolys(cells)
+    (distance := vtkImplicitPolyDataDistance()).SetInput(surface)
+    return np.abs([distance.EvaluateFunction(point) for point in points])
+
+
 def as_manifold(mesh):
     vertices, faces = np.array(mesh.vertices), mesh.faces.astype(np.uint64)
     return manifold3d.Manifold(manifold3d.Mesh64(vertices, faces))

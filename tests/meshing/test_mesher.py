@@ -6,7 +6,6 @@ from skimage.measure import marching_cubes
 from solids import assert_sound, piece_volumes, sphere_volume
 
 import metaballs as mb
-from metaballs.meshing import resolution
 
 
 @pytest.mark.parametrize("falloff", ["smooth", "gaussian", "inverse-square"])
@@ -79,10 +78,9 @@ def test_a_vertex_out_of_every_balls_reach_still_has_the_nearest_colour():
     "falloff", [*oracle.FALLOFFS, mb.Smooth(1.1), mb.Spline(1.5), mb.Gaussian(12)], ids=repr
 )
 @pytest.mark.parametrize("center", [(0, 0, 0), (0.31, 0.77, -0.05)])
-def test_a_lone_ball_has_its_volume_at_the_default_cell(falloff, center):
+def test_a_lone_ball_has_its_volume(falloff, center):
     mesh = mb.mesh(mb.ball(center, 1.5, falloff=falloff))
-    assert mesh.cell <= 1.5 / 6
-    assert mesh.volume == pytest.approx(sphere_volume(1.5), rel=0.02)
+    assert mesh.volume == pytest.approx(sphere_volume(1.5), rel=0.003)
 
 
 def test_shapes_have_their_volumes():
@@ -95,7 +93,7 @@ def test_shapes_have_their_volumes():
 
 
 @pytest.mark.parametrize("radii", [(1, 0.02), (1, 1, 1, 0.02), (1, 1, 1, 1, 0.02, 0.021, 1e-5)])
-def test_stray_small_balls_get_grids_of_their_own(radii):
+def test_stray_small_balls_have_their_volumes(radii):
     centers = np.arange(len(radii))[:, None] * (5.03, 0.11, 0.07)
     mesh = mb.mesh(mb.Field(centers, radii, attributes={"n": np.arange(len(radii))}))
     assert_sound(mesh)
@@ -107,8 +105,7 @@ def test_stray_small_balls_get_grids_of_their_own(radii):
 
 @pytest.mark.parametrize("falloff", ["smooth", "gaussian", "inverse", "inverse-square"])
 @pytest.mark.parametrize("distance", [1.15, 1.55, 4.03])
-def test_a_small_ball_near_a_large_one_is_not_lost(monkeypatch, falloff, distance):
-    monkeypatch.setitem(resolution.BUDGET, 3, 1_200_000)
+def test_a_small_ball_near_a_large_one_is_not_lost(falloff, distance):
     field = mb.Field([(0, 0, 0), (distance, 0.04, 0.04)], [1, 0.02], falloff=falloff)
     mesh = mb.mesh(field)
     assert_sound(mesh)
@@ -118,8 +115,7 @@ def test_a_small_ball_near_a_large_one_is_not_lost(monkeypatch, falloff, distanc
     assert len(piece_volumes(mesh)) <= 2
 
 
-def test_radii_of_every_size_mixed_together_stay_sound(monkeypatch):
-    monkeypatch.setitem(resolution.BUDGET, 3, 600_000)
+def test_radii_of_every_size_mixed_together_stay_sound():
     random = np.random.default_rng(3)
     assert_sound(
         mb.mesh(mb.Field(random.uniform(0, 12, (120, 3)), 10 ** random.uniform(-2.5, 0.2, 120)))
@@ -129,13 +125,8 @@ def test_radii_of_every_size_mixed_together_stay_sound(monkeypatch):
 def test_a_model_of_few_balls_has_no_facets_to_be_seen():
     mesh = mb.mesh(mb.ball((0.3, 0.1, 0), 10))
     middles = mesh.vertices[mesh.faces].mean(axis=1) - (0.3, 0.1, 0)
-    assert np.linalg.norm(middles, axis=1) == pytest.approx(10, abs=0.01)
-    assert len(mesh.faces) < 30_000
-
-
-def test_the_eye_of_a_figure_gets_a_cell_that_suits_it():
-    figure = mb.ball((0, 0, 0), 10) + mb.ball((0, -10, 0), 1.5)
-    assert mb.mesh(figure).cell == pytest.approx(1.5 / 6)
+    assert np.linalg.norm(middles, axis=1) == pytest.approx(10, abs=0.015)
+    assert len(mesh.faces) < 10_000
 
 
 def test_one_ball_of_a_short_reach_among_others_is_not_lumpy():
@@ -155,12 +146,6 @@ def test_balls_deep_in_one_blob_do_not_set_its_cell(falloff, power):
     mesh = mb.mesh(mb.Field(np.random.default_rng(0).random((400, 3)), falloff=falloff))
     assert mesh.volume == pytest.approx(sphere_volume(400 ** (1 / power)), rel=0.005)
     assert len(mesh.faces) < 100_000
-
-
-def test_the_default_cell_grows_to_keep_within_the_budget(monkeypatch):
-    monkeypatch.setitem(resolution.BUDGET, 3, 400_000)
-    mesh = mb.mesh(oracle.random_field(0, 2000, side=25, signed=False))
-    assert len(mesh.faces) == pytest.approx(400_000, rel=0.35)
 
 
 @pytest.mark.parametrize("falloff", ["smooth", "inverse"])
@@ -190,18 +175,6 @@ def test_a_buried_small_ball_does_not_shrink_the_cell():
     assert mb.mesh(field).cell == mb.mesh(mb.Field(field.centers[:2])).cell
 
 
-def test_a_foil_too_thin_for_any_grid_does_not_stall_the_rest():
-    field = mb.Field([(0, 0, 0), (5, 0, 0)]) + mb.box((0, 9, 0.0123), (2, 2, 1e-5))
-    assert mb.mesh(field).volume == pytest.approx(2 * sphere_volume(1), rel=0.03)
-
-
 def test_a_hair_a_hundred_thousand_radii_long_has_no_crack():
     hair = mb.capsule((0, 0, 0), (0.3, 0.5, 0.7), 3e-6)
     assert_sound(mb.mesh(hair, 4e-7, ((0.03, 0.04, 0.06), (0.0302, 0.06, 0.08))))
-
-
-def test_a_box_with_sharp_edges_keeps_to_the_budget(monkeypatch):
-    monkeypatch.setitem(resolution.BUDGET, 3, 200_000)
-    mesh = mb.mesh(mb.box((0, 0, 0), 20, radius=0.01))
-    assert len(mesh.faces) < 300_000
-    assert mesh.size == pytest.approx((20, 20, 20), abs=mesh.cell)

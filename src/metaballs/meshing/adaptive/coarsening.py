@@ -45,7 +45,7 @@ from metaballs.meshing.adaptive.stars import (
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.cleanup.geometry import OneRings, row
 
-_MOST = 1.2
+_MOST = 1.3
 """In tolerances: how far the surface may bow from a triangle. Lifting shares that out."""
 _FARTHEST = 0.8
 """And how far a sample may be from the surface. The rest is for what lies between the samples."""
@@ -93,7 +93,10 @@ def _too_long(work: _Work, edge: Vector) -> Lanes:
 @inline
 def _measure(work: _Work, count: int, apex: Vector, b: Vector, c: Vector) -> Heights:
     """The triangles of a fan, where the first `count` lanes of `b` are the star's rim."""
-    middle, tolerance = row(work.surface.vertices, work.vertex), work.surface.tolerances[work.vertex]
+    middle, tolerance = (
+        row(work.surface.vertices, work.vertex),
+        work.surface.tolerances[work.vertex],
+    )
     return heights_of(work.gauge, middle, float(tolerance), (apex, b, c), iota() < count)
 
 
@@ -101,7 +104,9 @@ def _measure(work: _Work, count: int, apex: Vector, b: Vector, c: Vector) -> Hei
 def _too_far(heights: Heights, tolerances: Lanes) -> tuple[int, int]:
     """Masks of the first edges, and of the triangles."""
     farthest = _FARTHEST * tolerances
-    return bits(maximum(-heights.lowest, heights.highest) > farthest), bits(abs(heights.centers) > farthest)
+    return bits(maximum(-heights.lowest, heights.highest) > farthest), bits(
+        abs(heights.centers) > farthest
+    )
 
 
 @inline
@@ -116,7 +121,10 @@ def _smears(markings: Array, a: int, b: int) -> bool:
 def _price(work: _Work, count: int, prices: Array) -> None:
     """The error of collapsing the vertex onto each neighbour."""
     own, after = lanes_of(work.star, OWN), lanes_of(work.star, AFTER)
-    rim, lengths = minimum(bow(own, after), _MOST), where(iota() < count, dot(own.place, own.place), 0)
+    rim, lengths = (
+        minimum(bow(own, after), _MOST),
+        where(iota() < count, dot(own.place, own.place), 0),
+    )
     store(prices, 0, where(iota() < count, lengths * (_EVENNESS / total(lengths)), np.inf))
     spokes = stack(_TWO, np.float32)
     for place in range(count):
@@ -125,7 +133,9 @@ def _price(work: _Work, count: int, prices: Array) -> None:
         steps = where(steps < 0, steps + count, steps)
         new = (steps > 1) & (steps < count - 1) & (iota() < count)
         errors = bow(target, own)
-        errors = where(new, where(_too_long(work, offset(target, own)), 9, errors), minimum(errors, _MOST))
+        errors = where(
+            new, where(_too_long(work, offset(target, own)), 9, errors), minimum(errors, _MOST)
+        )
         store(spokes, 0, errors)
         middles = (errors + rim + where(iota() == count - 1, spokes[0], load(spokes, 1))) * (4 / 9)
         middles = where((steps > 0) & (steps < count - 1) & (iota() < count), middles, 0)
@@ -171,7 +181,11 @@ def _best_collapse(work: _Work, ring: Array, limit: float) -> tuple[float, int]:
 @inline
 def _worth_flipping(work: _Work, count: int) -> int:
     """A mask of the vertex's edges that are farther from the surface than the ones across them."""
-    before, own, after = lanes_of(work.star, BEFORE), lanes_of(work.star, OWN), lanes_of(work.star, AFTER)
+    before, own, after = (
+        lanes_of(work.star, BEFORE),
+        lanes_of(work.star, OWN),
+        lanes_of(work.star, AFTER),
+    )
     middle, across = one_of(work.star, MIDDLE), offset(before, after)
     old, new, length = bow(middle, own), bow(before, after), dot(across, across)
     better = new + _EVENNESS * length / dot(own.place, own.place) < 0.8 * (old + _EVENNESS)
@@ -179,7 +193,10 @@ def _worth_flipping(work: _Work, count: int) -> int:
     allowed = (new < _MOST) & ~_too_long(work, across) & (iota() < count)
     if not bits(better & smooth & allowed):
         return 0
-    (ours, good), (theirs, also) = shaped_normal(middle, before, after), shaped_normal(before, own, after)
+    (ours, good), (theirs, also) = (
+        shaped_normal(middle, before, after),
+        shaped_normal(before, own, after),
+    )
     both, height = cross(own.place, across), dot(ours, own.place)
     near = height * height < (old + new + 0.05) * (old + new + 0.05) * dot(both, both)
     chosen = bits(better & smooth & allowed & good & also & near & (dot(ours, theirs) > 0))
@@ -205,7 +222,9 @@ def _flip_one(work: _Work, ring: Array) -> bool:
     while chosen:
         place, chosen = lowest_bit(chosen), chosen & chosen - 1
         before, after = round_from(ring, place, len(ring) - 1), round_from(ring, place, 1)
-        if not _smears(work.rules.markings, before, after) and flip(work.rings, work.vertex, before, ring[place], after):
+        if not _smears(work.rules.markings, before, after) and flip(
+            work.rings, work.vertex, before, ring[place], after
+        ):
             return True
     return False
 
@@ -213,17 +232,28 @@ def _flip_one(work: _Work, ring: Array) -> bool:
 @inline
 def _lift(work: _Work, count: int) -> bool:
     """Move the vertex along its normal, unless it is on a flat face. Return whether it went far."""
-    middle, own, after = one_of(work.star, MIDDLE), lanes_of(work.star, OWN), lanes_of(work.star, AFTER)
+    middle, own, after = (
+        one_of(work.star, MIDDLE),
+        lanes_of(work.star, OWN),
+        lanes_of(work.star, AFTER),
+    )
     used, up = iota() < count, middle.normal
     if bits(used & (abs(drops(middle, own)[0]) + abs(drops(middle, after)[0]) < 1e-3)):
         return False
-    heights, areas = _measure(work, count, middle.place, own.place, after.place), dot(cross(own.place, after.place), up)
+    heights, areas = (
+        _measure(work, count, middle.place, own.place, after.place),
+        dot(cross(own.place, after.place), up),
+    )
     means = 0.75 * heights.centers + (own.lift + after.lift + middle.lift) / 12
     rise = -1.3 * total(where(used, means * areas, 0)) / total(where(used, areas, 0))
     # A sample moves by its share of the rise, and the vertex by all of it.
     room = _FARTHEST * own.tolerance
-    highest = least(where(used, minimum((room - heights.highest) * 1.6, (room - heights.centers) * 3), np.inf))
-    lowest = greatest(where(used, maximum((-room - heights.lowest) * 1.6, (-room - heights.centers) * 3), -np.inf))
+    highest = least(
+        where(used, minimum((room - heights.highest) * 1.6, (room - heights.centers) * 3), np.inf)
+    )
+    lowest = greatest(
+        where(used, maximum((-room - heights.lowest) * 1.6, (-room - heights.centers) * 3), -np.inf)
+    )
     rise = min(max(rise, lowest), highest) if lowest < highest else (lowest + highest) / 2
     rise = np.float32(min(max(rise, -_FARTHEST - middle.lift), _FARTHEST - middle.lift))
     if not abs(rise) > 0.02:
@@ -236,7 +266,12 @@ def _lift(work: _Work, count: int) -> bool:
     old = row(surface.vertices, work.vertex)
     new = madd(old, up, step)
     for axis in range(3):
-        if not solid.low[axis] < min(old[axis], new[axis]) <= max(old[axis], new[axis]) < solid.high[axis]:
+        if (
+            not solid.low[axis]
+            < min(old[axis], new[axis])
+            <= max(old[axis], new[axis])
+            < solid.high[axis]
+        ):
             return False
     for axis in range(3):
         surface.vertices[work.vertex, axis] = new[axis]
@@ -259,7 +294,9 @@ def _sweep(work: _Work, limit: float, notes: Notes) -> int:
         ring, work = ring_of(rings, vertex), _Work(surface, rules, rings, gauge, star, vertex)
         load_star(surface, vertex, ring, star)
         prices[own], place = _best_collapse(work, ring, limit)
-        if place < 0 and not (changed and (_flip_one(work, ring) or (limit > _MOST / 2 and _lift(work, len(ring))))):
+        if place < 0 and not (
+            changed and (_flip_one(work, ring) or (limit > _MOST / 2 and _lift(work, len(ring))))
+        ):
             continue
         prices[own] = _UNKNOWN
         for neighbor in ring:
@@ -274,7 +311,13 @@ def _sweep(work: _Work, limit: float, notes: Notes) -> int:
 
 @kernel
 def coarsen(
-    surface: Surface, rules: Rules, unordered: OneRings, rings: Rings, gauge: Gauge, notes: Notes, faces: Array
+    surface: Surface,
+    rules: Rules,
+    unordered: OneRings,
+    rings: Rings,
+    gauge: Gauge,
+    notes: Notes,
+    faces: Array,
 ) -> int:
     """Return the count of the run's faces."""
     fill_rings(unordered, rings)

@@ -106,10 +106,10 @@ def _gather(bricks: Array, tree: Octree, out: Vertices) -> int:
     return count
 
 
-def vertices_of(tree: Octree, bricks: Array) -> Vertices:
-    """Those that these bricks own."""
+def vertices_of(tree: Octree, bricks: Array) -> list[Vertices]:
+    """Those that these bricks own, in runs."""
 
-    def work(start: int, stop: int) -> list[Array]:
+    def work(start: int, stop: int) -> Vertices:
         some = bricks[start:stop]
         room = (tree.starts[some + 1] - tree.starts[some]).sum() + 1
         out = Vertices(
@@ -121,7 +121,6 @@ def vertices_of(tree: Octree, bricks: Array) -> Vertices:
             np.empty(room, np.int8),
         )
         count = _gather(some, tree, out)
-        return [array[:count] for array in out]
+        return Vertices(*(array[:count] for array in out))
 
-    runs = parallel_for(work, len(bricks), grain_size(len(bricks), 1024))
-    return Vertices(*map(np.concatenate, zip(*runs, strict=True)))
+    return parallel_for(work, len(bricks), grain_size(len(bricks), 1024))

@@ -11,6 +11,7 @@ from metaballs.meshing.adaptive.edges import Vertices, vertices_of
 from metaballs.meshing.adaptive.octree import Builder, Octree
 from metaballs.meshing.adaptive.polygons import Filling, fill_leaves
 from metaballs.meshing.adaptive.surfaces import Surface
+from metaballs.meshing.adaptive.tables import Table
 
 _MOST_TURNS = 40
 _ON_CAP = 0.02
@@ -18,26 +19,34 @@ _ON_CAP = 0.02
 
 
 @kernel
-def _mark(rings: Array, chosen: Array, out: Array) -> None:
+def _list_touching(rings: Array, leaves: Array, out: Array) -> int:
+    count = 0
     for vertex in range(len(rings)):
-        a, b, c, d = rings[vertex]
-        out[vertex] = (
-            chosen[unsigned(a)] | chosen[unsigned(b)] | chosen[unsigned(c)] | chosen[unsigned(d)]
-        )
+        out[count], touches = vertex, False
+        for place in range(4):
+            touches |= leaves[unsigned(rings[vertex, place])]
+        count += touches
+    return count
 
 
-def _renewed(tree: Octree, old: Vertices, refused: Array, first: int) -> tuple[Vertices, Array]:
-    """The vertices once the refused leaves have been split into the bricks from `first` on, and the
-    leaves that have lost or gained any. The others keep their numbers."""
-    chosen, lost = np.zeros(len(tree.children), bool), np.empty(len(old.rings), bool)
+def _touching(vertices: Vertices, leaves: Array) -> Array:
+    """The vertices of the leaves in a mask."""
+    out = np.empty(len(vertices.rings), np.int64)
+    return out[: _list_touching(vertices.rings, leaves, out)]
+
+
+def _renew(tree: Octree, table: Table, refused: Array, first: int) -> Array:
+    """Replace the vertices of the refused leaves, which are now the bricks from `first` on.
+
+    The others keep their numbers. Return the leaves that have lost or gained any.
+    """
+    old, chosen = Vertices(*table.columns), np.zeros(len(tree.children), bool)
     chosen[refused] = True
-    _mark(old.rings, chosen, lost)
-    around = old.rings[lost := np.flatnonzero(lost)]
-    new = vertices_of(tree, np.union1d(around >> 3, np.arange(first, len(tree.cells))))
-    gained = new.rings.max(axis=1, initial=0) >= 8 * first
+    around = old.rings[lost := _touching(old, chosen)]
     old.rings[lost] = 0
-    both = (np.concatenate([a, b[gained]]) for a, b in zip(old, new, strict=True))
-    return Vertices(*both), np.union1d(around, new.rings[gained])
+    runs = vertices_of(tree, np.union1d(around >> 3, np.arange(first, len(tree.cells))))
+    table.extend([[a[run.rings.max(axis=1) >= 8 * first] for a in run] for run in runs])
+    return np.union1d(around, Vertices(*table.columns).rings[len(old.rings) :])
 
 
 @kernel
@@ -94,9 +103,20 @@ def _welded(old: Vertices, runs: list[tuple[int, Filling]], latest: Array, solid
         len(runs),
         1,
     )
-    columns = np.empty((count, 3)), np.empty((count, 3), np.float32), *np.empty((2, count), np.float32)
-    made = points[firsts], normals[firsts], np.zeros(len(keys), np.float32), old.tolerances[keys // 8]
-    taken = _take(Surface(*old[:4], faces), used[: len(old.points)], solid, Surface(*columns, faces))
+    columns = (
+        np.empty((count, 3)),
+        np.empty((count, 3), np.float32),
+        *np.empty((2, count), np.float32),
+    )
+    made = (
+        points[firsts],
+        normals[firsts],
+        np.zeros(len(keys), np.float32),
+        old.tolerances[keys // 8],
+    )
+    taken = _take(
+        Surface(*old[:4], faces), used[: len(old.points)], solid, Surface(*columns, faces)
+    )
     rest = Surface._make([*(column[taken:] for column in columns), faces])
     _take(Surface(*made, faces), used[len(old.points) :], solid, rest)
     return Surface(*columns, faces)
@@ -104,21 +124,20 @@ def _welded(old: Vertices, runs: list[tuple[int, Filling]], latest: Array, solid
 
 def extract(builder: Builder) -> tuple[Surface, float]:
     """The surface in an octree that has been grown, and its finest cell."""
-    tree = builder.octree()
-    vertices, latest = (
-        vertices_of(tree, np.arange(len(tree.cells))),
-        np.zeros(len(tree.children), np.int8),
-    )
+    tree, table = builder.octree(), Table()
+    table.extend(vertices_of(tree, np.arange(len(tree.cells))))
+    latest = np.zeros(len(tree.children), np.int8)
     runs: list[tuple[int, Filling]] = []
     for turn in range(_MOST_TURNS):
-        fresh = fill_leaves(tree, vertices, latest == turn)
+        vertices, wanted = Vertices(*table.columns), latest == turn
+        fresh = fill_leaves(tree, vertices, _touching(vertices, wanted), wanted)
         runs[:0] = [(turn, run) for run in fresh]
         if not len(refused := np.concatenate([run.refused for run in fresh])):
             finest = tree.cells[np.diff(tree.starts) > 0].min(initial=tree.cells[0])
             return _welded(vertices, runs, latest, builder.solid), float(finest)
         builder.split(refused)
         first, tree = len(tree.cells), builder.octree()
-        vertices, changed = _renewed(tree, vertices, refused, first)
+        changed = _renew(tree, table, refused, first)
         latest = np.pad(latest, (0, len(tree.children) - len(latest)))
         latest[changed] = turn + 1
     raise ValueError(

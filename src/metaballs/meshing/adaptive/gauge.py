@@ -53,12 +53,18 @@ def list_reaching(balls: Balls, box: Array, out: Array) -> int:
 
 @inline
 def heights_of(
-    gauge: Gauge, middle: Vector, tolerance: float, corners: tuple[Vector, Vector, Vector], used: Lanes
+    gauge: Gauge,
+    middle: Vector,
+    tolerance: float,
+    corners: tuple[Vector, Vector, Vector],
+    used: Lanes,
 ) -> Heights:
     """Of triangles that lie among their second corners, given in tolerances from `middle`."""
     (solid, members, origin, scratch, _), (a, b, c) = gauge, corners
     whole = Brick(members, middle, tolerance, False)
-    near = near_box(solid.balls, members, scratch, spans_of(in_world(whole, b), used, origin, tolerance))
+    near = near_box(
+        solid.balls, members, scratch, spans_of(in_world(whole, b), used, origin, tolerance)
+    )
     brick, heights = Brick(near, middle, tolerance, gauge.capped), stack(_ROOM, np.float32)
     for n in range(len(_SAMPLES)):
         place = madd(madd(scaled(b, _SAMPLES[n, 1]), c, _SAMPLES[n, 2]), a, _SAMPLES[n, 0])

@@ -23,7 +23,7 @@ from metaballs.messages import rounded_up
 
 _OF_MODEL = 0.001
 """The default tolerance is at most this share of the model's size: few parts are seen close up."""
-_WASTEFUL = 2.5
+_WASTEFUL = 4.0
 """A mesh is simplified if it has this many times the triangles that its curvature calls for."""
 _BYTES_PER_TRIANGLE, _BYTES_PER_MEMBER = 250, 12
 

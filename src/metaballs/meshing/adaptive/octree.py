@@ -13,6 +13,7 @@ from metaballs.meshing.adaptive.bricks import ALL_CELLS, CORNERS, Solid
 from metaballs.meshing.adaptive.crossings import ROOM
 from metaballs.meshing.adaptive.splitting import RECORD, Batch, Findings, Lists, examine
 from metaballs.meshing.adaptive.tolerances import Lattice, Tolerances
+from metaballs.meshing.adaptive.tables import Table
 
 _MANY_BRICKS, _MANY_MEMBERS = 200_000, 30_000_000
 """Fewer than these surely fit in memory."""
@@ -82,7 +83,7 @@ class Builder:
     def __init__(self, solid: Solid, tolerances: Tolerances, box: Array, lattice: Lattice) -> None:
         """`box` holds the surface."""
         self.solid, self.tolerances, (self._origin, cell) = solid, tolerances, lattice
-        self._levels: list[_Level] = []
+        self._bricks, self._lists, self._records = Table(), Table(), Table()
         self._root, count = _batch(1), len(tolerances.each)
         span = float(np.ptp(box, axis=0).max())
         self._root.cells[0] = size = cell * 2.0 ** math.ceil(math.log2(1.01 * span / cell))
@@ -92,14 +93,15 @@ class Builder:
 
     def grow(self, require_room: Callable[[], None]) -> None:
         """From the root. `require_room` is called if the octree turns out to be large."""
-        large = False
+        large, levels = False, []
         for level, chosen in self._descend(self._root, self._all, np.array([-1]), 0):
-            self._levels.append(level)
+            levels.append(level)
             if not large and (
                 len(chosen) > _MANY_BRICKS or level.counts[chosen >> 3, 0].sum() > _MANY_MEMBERS
             ):
                 large = True
                 require_room()
+        self._add(levels)
 
     def forecast(self) -> tuple[float, float]:
         """About how many triangles it would give, and how long its lists would be in all."""
@@ -111,25 +113,21 @@ class Builder:
 
     def split(self, leaves: Array) -> None:
         """These too, and their cells as far as they need."""
-        corners, cells, _, counts, lists, _ = self._whole()
+        (corners, cells, _, counts), lists = self._bricks.columns, Lists(*self._lists.columns)
         _divide(corners, cells, _starts(counts[:, 0]), leaves, batch := _batch(len(leaves)))
-        self._levels += [level for level, _ in self._descend(batch, lists, leaves, len(cells))]
+        self._add([level for level, _ in self._descend(batch, lists, leaves, len(cells))])
 
     def octree(self) -> Octree:
-        corners, cells, parents, counts, _, (records,) = self._whole()
+        (corners, cells, parents, counts), (records,) = self._bricks.columns, self._records.columns
         children = np.zeros(8 * len(cells), np.int32)
         children[parents[1:]] = np.arange(1, len(cells))
-        return Octree(
-            self._origin, corners, cells, parents, children, _starts(counts[:, 1]), records
-        )
+        starts = _starts(counts[:, 1])
+        return Octree(self._origin, corners, cells, parents, children, starts, records)
 
-    def _whole(self) -> _Level:
-        if len(self._levels) > 1 or len(self._levels[0].records) > 1:
-            *arrays, lists, records = zip(*self._levels, strict=True)
-            corners, cells, parents, counts = map(np.concatenate, arrays)
-            whole = [np.concatenate([part for parts in records for part in parts])]
-            self._levels = [_Level(corners, cells, parents, counts, _joined(list(lists)), whole)]
-        return self._levels[0]
+    def _add(self, levels: list[_Level]) -> None:
+        self._bricks.extend([level[:4] for level in levels])
+        self._lists.extend([level.lists for level in levels])
+        self._records.extend([[part] for level in levels for part in level.records])
 
     def _descend(
         self, batch: Batch, lists: Lists, parents: Array, first: int, most: float = math.inf

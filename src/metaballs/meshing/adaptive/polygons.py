@@ -71,11 +71,11 @@ class _Leaf(NamedTuple):
 
 
 @kernel
-def _sort_by_leaf(rings: Array, wanted: Array, starts: Array, entries: Array) -> None:
+def _sort_by_leaf(rings: Array, among: Array, wanted: Array, starts: Array, entries: Array) -> None:
     """A counting sort. An entry is `4 * vertex + place`, for a leaf's first place in the ring."""
     cursors = starts[1:]
     for counting in (True, False):
-        for vertex in range(len(rings)):
+        for vertex in among:
             for place in range(4):
                 leaf = unsigned(rings[vertex, place])
                 if wanted[leaf] and rings[vertex, place] != rings[vertex, place - 1 & 3]:
@@ -305,13 +305,13 @@ def _fill(
     return written, made, refused
 
 
-def fill_leaves(tree: Octree, vertices: Vertices, wanted: Array) -> list[Filling]:
-    """In runs of leaves, each of which numbers its new vertices from 0."""
+def fill_leaves(tree: Octree, vertices: Vertices, among: Array, wanted: Array) -> list[Filling]:
+    """The wanted leaves, which have only these vertices. Each run numbers its new ones from 0."""
     starts, entries = (
         np.zeros(len(tree.children) + 1, np.int32),
-        np.empty(vertices.rings.size, np.int32),
+        np.empty(4 * len(among), np.int32),
     )
-    _sort_by_leaf(vertices.rings, wanted, starts, entries)
+    _sort_by_leaf(vertices.rings, among, wanted, starts, entries)
 
     def work(start: int, stop: int) -> Filling:
         room = 2 * int(starts[stop] - starts[start]) + 1
@@ -333,4 +333,9 @@ def fill_leaves(tree: Octree, vertices: Vertices, wanted: Array) -> list[Filling
         )
 
     count = len(tree.children)
-    return parallel_for(work, count, min(grain_size(count, 4096), 1 << 17), "Building the mesh")
+    return parallel_for(
+        work,
+        count,
+        min(grain_size(count, 4096), 1 << 17) if len(among) > 8192 else count,
+        "Building the mesh",
+    )

@@ -28,8 +28,14 @@ _WORTHWHILE = 0.7
 
 
 def _gauge(solid: Solid, points: Array, margin: float) -> Gauge:
-    box, members = bounding_box(points) + [[-margin], [margin]], np.empty(len(solid.balls.terms), np.int32)
-    members, (x, y, z) = members[: list_reaching(solid.balls, box, members)], box.mean(axis=0).tolist()
+    box, members = (
+        bounding_box(points) + [[-margin], [margin]],
+        np.empty(len(solid.balls.terms), np.int32),
+    )
+    members, (x, y, z) = (
+        members[: list_reaching(solid.balls, box, members)],
+        box.mean(axis=0).tolist(),
+    )
     capped = bool((box[0] <= solid.low).any() or (box[1] >= solid.high).any())
     return Gauge(solid, members, (x, y, z), Scratch.sized(len(members), NO_ATTRIBUTES), capped)
 
@@ -37,14 +43,20 @@ def _gauge(solid: Solid, points: Array, margin: float) -> Gauge:
 def _stage(solid: Solid, old: Surface, rules: Rules) -> tuple[Array, Surface]:
     """The vertices that remain, and their surface."""
     count, unordered = len(old.vertices), one_rings_of(old.faces, len(old.vertices))
-    new, homes = Surface._make([*map(np.empty_like, old[:-1]), old.faces]), np.empty(count, np.int32)
+    new, homes = (
+        Surface._make([*map(np.empty_like, old[:-1]), old.faces]),
+        np.empty(count, np.int32),
+    )
     waiting, parts = np.arange(-(-count // _RUN)), {}
 
     def work(n: int, _: int) -> Array:
         start, stop = int(waiting[n]) * _RUN, min((int(waiting[n]) + 1) * _RUN, count)
         for ours, theirs in zip(new[:-1], old[:-1], strict=True):
             ours[start:stop] = theirs[start:stop]
-        homes[start:stop], degrees = np.arange(start, stop), np.diff(unordered.starts[start : stop + 1])
+        homes[start:stop], degrees = (
+            np.arange(start, stop),
+            np.diff(unordered.starts[start : stop + 1]),
+        )
         starts = np.cumulative_sum(np.maximum(degrees, WIDTH), include_initial=True)
         rings = Rings(start, starts, degrees, np.empty(starts[-1], np.int32))
         gauge = _gauge(solid, old.vertices[start:stop], 2 * old.tolerances[start:stop].max())
@@ -53,11 +65,17 @@ def _stage(solid: Solid, old: Surface, rules: Rules) -> tuple[Array, Surface]:
         return faces[: coarsen(new, rules, unordered, rings, gauge, notes, faces)].copy()
 
     while len(waiting):
-        parts.update(zip(waiting.tolist(), parallel_for(work, len(waiting), 1, "Simplifying"), strict=True))
+        parts.update(
+            zip(waiting.tolist(), parallel_for(work, len(waiting), 1, "Simplifying"), strict=True)
+        )
         stays, faces = homes == np.arange(count), np.concatenate([*parts.values()])
-        light = new.part(kept := np.flatnonzero(stays), (stays.cumsum(dtype=np.int32) - 1).take(faces))
+        light = new.part(
+            kept := np.flatnonzero(stays), (stays.cumsum(dtype=np.int32) - 1).take(faces)
+        )
         changed = np.isin(faces[:, 0] // _RUN, waiting, kind="table")
-        crossing = crossing_faces(light.vertices, light.faces, one_rings_of(light.faces, len(kept)), changed)
+        crossing = crossing_faces(
+            light.vertices, light.faces, one_rings_of(light.faces, len(kept)), changed
+        )
         waiting = _freeze(faces[crossing], homes, rules.frozen)
     return kept, light
 
@@ -83,7 +101,11 @@ def _marking(values: Array) -> Array:
 
 
 def simplified(
-    solid: Solid, surface: Surface, colors: Array | None, attributes: Iterable[Array], longest: float
+    solid: Solid,
+    surface: Surface,
+    colors: Array | None,
+    attributes: Iterable[Array],
+    longest: float,
 ) -> tuple[Array, Surface]:
     """The vertices that remain, and their surface. No new edge is longer than `longest`."""
     kept = morton_order(surface.vertices)
@@ -93,7 +115,9 @@ def simplified(
     columns = [np.empty((len(kept), 0)) if colors is None else colors, *map(_marking, attributes)]
     markings = np.concatenate(columns, axis=1, dtype=np.float32)
     while True:
-        some, surface = _stage(solid, surface, Rules(np.ascontiguousarray(markings[kept]), frozen, longest))
+        some, surface = _stage(
+            solid, surface, Rules(np.ascontiguousarray(markings[kept]), frozen, longest)
+        )
         if len(kept) <= _RUN or len(some) > _WORTHWHILE * len(kept):
             return kept[some], surface
         kept, frozen = kept[some], frozen[some]

@@ -52,7 +52,10 @@ def load_star(surface: Surface, middle: int, ring: Array, star: Array) -> None:
     for n in range(len(ring)):
         _put(surface, unsigned(ring[n]), unsigned(middle), scale, star, OWN + n)
     for row in range(0, STAR, _ROW):
-        star[row], star[unsigned(row + OWN + len(ring))] = star[unsigned(row + len(ring))], star[row + OWN]
+        star[row], star[unsigned(row + OWN + len(ring))] = (
+            star[unsigned(row + len(ring))],
+            star[row + OWN],
+        )
 
 
 @inline
@@ -95,4 +98,6 @@ def shaped_normal(a: Point, b: Point, c: Point) -> tuple[Vector, Lanes]:
     normal, outward = cross(u, v), madd(madd(b.normal, c.normal, 1), a.normal, 1)
     size, facing = dot(normal, normal), dot(normal, outward)
     least = _THINNEST * maximum(maximum(dot(u, u), dot(v, v)), dot(w, w))
-    return normal, (size > least * least) & (facing * abs(facing) > 0.3 * size * dot(outward, outward))
+    return normal, (size > least * least) & (
+        facing * abs(facing) > 0.3 * size * dot(outward, outward)
+    )

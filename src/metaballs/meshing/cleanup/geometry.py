@@ -86,7 +86,7 @@ def find_caps(vertices: Array, normals: Array) -> tuple[Array, Array]:
     for (end, axis), side in np.ndenumerate(box):
         flat = (vertices[:, axis] == side) & (normals[:, axis] == 2 * end - 1)
         if np.count_nonzero(flat) > 2:
-            capped |= flat
+            capped |= vertices[:, axis] == side
         else:
             box[end, axis] = (2 * end - 1) * np.inf
     return capped, box
