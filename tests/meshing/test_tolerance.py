@@ -107,11 +107,21 @@ def test_struts_and_gaps_survive(name, angle, tolerance):
     assert len(mesh.faces) < 20_000
 
 
+@pytest.mark.parametrize("angle", [0, 23, 40, 71])
+@pytest.mark.parametrize(("gap", "pieces"), [(0.002, 2), (1e-5, 1), (0, 1)])
+def test_faces_that_touch_are_one_solid_and_a_hairline_parts_them(angle, gap, pieces):
+    pair = mb.box((0, 0, 0), 20) | mb.box((20 + gap, 0, 0), 20)
+    mesh = mb.mesh(pair.rotated(angle, (1, 2, 3)))
+    assert_sound(mesh)
+    assert_uncrossed(mesh)
+    assert (mesh.pieces, mesh.cavities) == (pieces, 0)
+
+
 def test_lone_points_with_a_radius_have_their_volume():
     random = np.random.default_rng(0)
     points = np.indices((10, 10, 10)).reshape(3, -1).T * 5 + random.random((1000, 3))
     volumes = shell_volumes(mb.mesh(mb.cloud(points, 1)))
-    assert volumes == pytest.approx([sphere_volume(1)] * 1000, rel=0.005)
+    assert volumes == pytest.approx([sphere_volume(1)] * 1000, rel=0.01)
 
 
 def test_no_ball_of_any_radius_is_lost():

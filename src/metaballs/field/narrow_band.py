@@ -1,6 +1,7 @@
 """The narrow band: a surface's sample grid, and the few blocks that the surface may cross."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -81,6 +82,7 @@ def _against_bounds(domain: Domain, regions: Regions, dim: int) -> tuple[Array, 
 def surface_blocks(
     field: Field,
     domain: Domain,
+    narrow: Callable[[Regions], Regions] | None = None,
     *,
     inside_too: bool = False,
     carried: far.Channels = far.NO_CHANNELS,
@@ -88,7 +90,7 @@ def surface_blocks(
     """Every block with samples on both sides of the surface, and some more, sorted by z, y and x.
 
     Space is divided from the top down. What no ball reaches, or what is surely all outside, is
-    dropped at each step. So is what is all inside, unless `inside_too`.
+    dropped at each step. So is what is all inside, unless `inside_too`, and what `narrow` drops.
     """
     balls, grid = field.balls, domain.grid
     regions = _root(field, domain)
@@ -110,6 +112,8 @@ def surface_blocks(
             low, high = value_ranges(field.curve, balls, grid, regions)
             keep &= (high > 1) & ((low <= 1) | cut | inside_too)
         regions = regions.select(keep)
+        if narrow:
+            regions = narrow(regions)
         if size == 1:
             break
     return regions.select(np.lexsort(regions.corners.T))

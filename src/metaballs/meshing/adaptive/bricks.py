@@ -18,8 +18,8 @@ from metaballs.blocks.ranges import SLACK, range_over
 from metaballs.compute.jit import inline
 from metaballs.compute.simd import Lanes, doubles, floats
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import minimum, where
-from metaballs.formulas.vectors import Vector, choose, scaled, thrice
+from metaballs.formulas.ops import minimum, sqrt, where
+from metaballs.formulas.vectors import Vector, choose, dot, scaled, thrice
 
 SAMPLES = 32
 """The room for the 27: two SIMD vectors."""
@@ -90,6 +90,13 @@ def probe(solid: Solid, brick: Brick, point: Vector) -> tuple[Lanes, Vector]:
         depth, inward = _depth(solid, brick, point)
         return minimum(level, depth), choose(depth < level, inward, gradient)
     return level, gradient
+
+
+@inline
+def height_at(solid: Solid, brick: Brick, place: Vector) -> Lanes:
+    """How many cells each place is outside the surface, if it is near."""
+    level, gradient = probe(solid, brick, in_world(brick, place))
+    return -level / sqrt(dot(gradient, gradient) + 1e-20)
 
 
 @inline

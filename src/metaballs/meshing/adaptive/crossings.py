@@ -39,6 +39,8 @@ LEAVING = 128
 STRIDE = 48
 """From the samples' levels to each component of their gradients."""
 
+_NOISE = 2e-5
+"""In the field's own units. Faces that touch have a gap this deep, in places, from rounding."""
 _MOST_STEPS = 48
 _SUSPECTS = SLOTS + WIDTH
 
@@ -122,9 +124,10 @@ def _witness(solid: Solid, brick: Brick, slot: Lanes, waiting: Lanes, least: flo
             box = madd(start, way, place), madd(thrice(floats(1e-6)), way, half)
             low, high = field_range(solid, brick, box)
             low, high = within_bounds(solid, brick, box, low, high)
-            low, high = where(inside, -high, low), where(inside, -low, high)
-            found = where(waiting & (low > 0), place, found)
+            high = where(inside, -low, high)
             best, likelier = maximum(best, high), where(high > best, place, likelier)
+        level = probe(solid, brick, in_world(brick, madd(start, way, likelier)))[0]
+        found = where(waiting & (where(inside, -level, level) > _NOISE), likelier, found)
         waiting &= (best > 0) & (found == 0)
         middle, half = likelier, half / 2
     return found
@@ -140,8 +143,9 @@ def _solve(solid: Solid, brick: Brick, found: Crossings, at: int, count: int, cl
         level, here = probe(solid, brick, in_world(brick, madd(start, way, along)))
         before, move = (level > 0) ^ ~leaving, -level / dot(here, way)
         low, high = where(before, along, low), where(before, high, along)
-        gradient = choose(waiting & (dot(here, here) > 0), here, gradient)
-        arrived = abs(move) < close
+        # Within a thin gap, the gradient may be that of its other side.
+        ours = where(leaving, -dot(here, way), dot(here, way)) > 0
+        gradient, arrived = choose(waiting & ours, here, gradient), ours & (abs(move) < close)
         trusted = (along + move > low) & (along + move < high) & (step < 6 or step % 2 == 0)
         along = where(waiting, where(arrived | trusted, along + move, (low + high) / 2), along)
         waiting &= ~arrived & (high - low > 1e-7)
@@ -179,7 +183,7 @@ def find_crossings(
     count, doubted = _bracket(samples, cells, steep, tolerance, found, suspects)
     for at in range(0, doubted * twice, WIDTH):
         slot = load(suspects, at)
-        place = _witness(solid, brick, slot, iota() < doubted - at, max(tolerance / 256, 1e-6))
+        place = _witness(solid, brick, slot, iota() < doubted - at, 2e-6)
         count = _add(found, count, slot, (floats(0), place, place), place > 0)
         count = _add(found, count, slot ^ LEAVING, (place, floats(1), place), place > 0)
     store(found.slots, count, ints(0))

@@ -5,15 +5,24 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.compute.memory import unsigned
+from metaballs.compute.simd import floats, lane
 from metaballs.compute.threads import parallel_for
-from metaballs.meshing.adaptive.bricks import Solid
+from metaballs.formulas.vectors import thrice
+from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at
 from metaballs.meshing.adaptive.edges import Vertices, vertices_of
 from metaballs.meshing.adaptive.octree import Builder, Octree
 from metaballs.meshing.adaptive.polygons import Filling, fill_leaves
+from metaballs.meshing.adaptive.splitting import PLAIN
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.adaptive.tables import Table
+from metaballs.meshing.cleanup.geometry import row
+from metaballs.meshing.cleanup.shells import label_components, measures
 
 _MOST_TURNS = 40
+_FEW = 24
+"""Crossings. The cells are so small beside any ball that it has more."""
+_STRAY = 0.7
+"""In tolerances: how far a new vertex may be from the surface."""
 _ON_CAP = 0.02
 """In tolerances: a vertex this near to a bound is there but for rounding."""
 
@@ -85,9 +94,30 @@ def _take(old: Surface, used: Array, solid: Solid, out: Surface) -> int:
     return count
 
 
+def _without_specks(surface: Surface, crossings: int) -> Surface:
+    """Drop the shells that the sampling has made up. The first vertices are the edges' crossings.
+
+    An edge that grazes a bulge may have a shell with no sample in it, and so under six crossings.
+    A few samples on the seam between faces that touch have one far thinner than the tolerance.
+    """
+    labels, firsts = shells = label_components(surface.faces, len(surface.vertices))
+    counts = np.bincount(labels[:crossings], minlength=len(firsts))
+    if (counts >= _FEW).all():
+        return surface
+    volumes, areas = measures(surface.vertices, surface.faces, shells)
+    real = (counts >= _FEW) | (counts >= 6) & (
+        abs(volumes) > areas * surface.tolerances[firsts] / 8
+    )
+    stays = real[labels]
+    faces = surface.faces.compress(stays[surface.faces[:, 0]], axis=0)
+    return surface.part(np.flatnonzero(stays), (stays.cumsum(dtype=np.int32) - 1).take(faces))
+
+
 def _welded(old: Vertices, runs: list[tuple[int, Filling]], latest: Array, solid: Solid) -> Surface:
     """`runs` go from the last turn to the first, so a new vertex's first copy is the right one."""
-    keys, points, normals = (np.concatenate([run[n] for _, run in runs]) for n in (2, 3, 4))
+    keys, points, normals, lifts = (
+        np.concatenate([run[n] for _, run in runs]) for n in (2, 3, 4, 5)
+    )
     keys, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
     numbers = np.split(numbers + len(old.points), np.cumsum([len(run.keys) for _, run in runs]))
     used = np.zeros(len(old.points) + len(keys), bool)
@@ -111,7 +141,7 @@ def _welded(old: Vertices, runs: list[tuple[int, Filling]], latest: Array, solid
     made = (
         points[firsts],
         normals[firsts],
-        np.zeros(len(keys), np.float32),
+        lifts[firsts],
         old.tolerances[keys // 8],
     )
     taken = _take(
@@ -119,7 +149,32 @@ def _welded(old: Vertices, runs: list[tuple[int, Filling]], latest: Array, solid
     )
     rest = Surface._make([*(column[taken:] for column in columns), faces])
     _take(Surface(*made, faces), used[len(old.points) :], solid, rest)
-    return Surface(*columns, faces)
+    return _without_specks(Surface(*columns, faces), taken)
+
+
+@kernel
+def _list_strays(solid: Solid, tree: Octree, tolerances: Array, run: Filling, out: Array) -> int:
+    """The leaves whose new vertices are off the surface, as tangents that meet over a bend are."""
+    count = 0
+    for n in range(len(run.keys)):
+        brick, tolerance, members = (
+            run.owners[n] >> 3,
+            float(tolerances[run.keys[n] >> 3]),
+            tree.members,
+        )
+        if not solid.balls.infinite_support:
+            members = members[tree.list_starts[brick] : tree.list_starts[brick + 1]]
+        around = Brick(members, row(run.points, n), tolerance, True)
+        height = lane(height_at(solid, around, thrice(floats(0))), 0)
+        out[count], run.lifts[n] = run.owners[n], height * tolerance
+        count += abs(height) > _STRAY and tree.cells[brick] > PLAIN * tolerance
+    return count
+
+
+def _refused(solid: Solid, tree: Octree, vertices: Vertices, run: Filling) -> Array:
+    strays = np.empty_like(run.owners)
+    count = _list_strays(solid, tree, vertices.tolerances, run, strays)
+    return np.union1d(run.refused, strays[:count])
 
 
 def extract(builder: Builder) -> tuple[Surface, float]:
@@ -132,7 +187,11 @@ def extract(builder: Builder) -> tuple[Surface, float]:
         vertices, wanted = Vertices(*table.columns), latest == turn
         fresh = fill_leaves(tree, vertices, _touching(vertices, wanted), wanted)
         runs[:0] = [(turn, run) for run in fresh]
-        if not len(refused := np.concatenate([run.refused for run in fresh])):
+        if not len(
+            refused := np.concatenate(
+                [_refused(builder.solid, tree, vertices, run) for run in fresh]
+            )
+        ):
             finest = tree.cells[np.diff(tree.starts) > 0].min(initial=tree.cells[0])
             return _welded(vertices, runs, latest, builder.solid), float(finest)
         builder.split(refused)

@@ -11,9 +11,9 @@ from metaballs.blocks.probes import Scratch
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load, stack, store
 from metaballs.compute.simd import WIDTH, Lanes
-from metaballs.formulas.ops import maximum, minimum, sqrt
-from metaballs.formulas.vectors import Vector, dot, madd, scaled
-from metaballs.meshing.adaptive.bricks import Brick, Solid, in_world, probe
+from metaballs.formulas.ops import maximum, minimum
+from metaballs.formulas.vectors import Vector, madd, scaled
+from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at, in_world
 
 _SAMPLES = np.array([(0.63, 0.37, 0), (0.37, 0.63, 0), (1 / 3, 1 / 3, 1 / 3)], np.float32)
 """Barycentric: two on the first edge, where a parabola or a cubic nearly peaks, and the centroid."""
@@ -68,7 +68,6 @@ def heights_of(
     brick, heights = Brick(near, middle, tolerance, gauge.capped), stack(_ROOM, np.float32)
     for n in range(len(_SAMPLES)):
         place = madd(madd(scaled(b, _SAMPLES[n, 1]), c, _SAMPLES[n, 2]), a, _SAMPLES[n, 0])
-        level, gradient = probe(solid, brick, in_world(brick, place))
-        store(heights, n * WIDTH, -level / sqrt(dot(gradient, gradient) + 1e-20))
+        store(heights, n * WIDTH, height_at(solid, brick, place))
     first, second = load(heights, 0), load(heights, WIDTH)
     return Heights(minimum(first, second), maximum(first, second), load(heights, 2 * WIDTH))

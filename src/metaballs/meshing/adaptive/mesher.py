@@ -16,9 +16,9 @@ from metaballs.meshing import attributes
 from metaballs.meshing.adaptive.bricks import Solid
 from metaballs.meshing.adaptive.extraction import extract
 from metaballs.meshing.adaptive.octree import Builder
-from metaballs.meshing.adaptive.tolerances import lattice_for, tolerances_of
 from metaballs.meshing.adaptive.simplifying import simplified
 from metaballs.meshing.adaptive.surfaces import Surface
+from metaballs.meshing.adaptive.tolerances import lattice_for, tolerances_of
 from metaballs.messages import rounded_up
 
 _OF_MODEL = 0.001

@@ -12,8 +12,8 @@ from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.meshing.adaptive.bricks import ALL_CELLS, CORNERS, Solid
 from metaballs.meshing.adaptive.crossings import ROOM
 from metaballs.meshing.adaptive.splitting import RECORD, Batch, Findings, Lists, examine
-from metaballs.meshing.adaptive.tolerances import Lattice, Tolerances
 from metaballs.meshing.adaptive.tables import Table
+from metaballs.meshing.adaptive.tolerances import Lattice, Tolerances
 
 _MANY_BRICKS, _MANY_MEMBERS = 200_000, 30_000_000
 """Fewer than these surely fit in memory."""
@@ -35,6 +35,9 @@ class Octree(NamedTuple):
     starts: Array
     """Where each brick's records start, and last their count."""
     records: Array
+    list_starts: Array
+    members: Array
+    """The balls that reach each brick."""
 
 
 class _Level(NamedTuple):
@@ -121,8 +124,9 @@ class Builder:
         (corners, cells, parents, counts), (records,) = self._bricks.columns, self._records.columns
         children = np.zeros(8 * len(cells), np.int32)
         children[parents[1:]] = np.arange(1, len(cells))
-        starts = _starts(counts[:, 1])
-        return Octree(self._origin, corners, cells, parents, children, starts, records)
+        lists = self._all if self.solid.balls.infinite_support else Lists(*self._lists.columns)
+        found = _starts(counts[:, 1]), records, _starts(counts[:, 0]), lists.members
+        return Octree(self._origin, corners, cells, parents, children, *found)
 
     def _add(self, levels: list[_Level]) -> None:
         self._bricks.extend([level[:4] for level in levels])

@@ -57,6 +57,10 @@ class Filling(NamedTuple):
     """The same for the copies of a new vertex that two leaves make."""
     points: Array
     normals: Array
+    lifts: Array
+    """Left blank here."""
+    owners: Array
+    """The leaf that made each."""
     refused: Array
 
 
@@ -285,7 +289,7 @@ def _fill(
         listed, first, loops = entries[starts[leaf] : starts[leaf + 1]], written, 0
         if not len(listed):
             continue
-        good = len(listed) <= _MOST
+        good, older = len(listed) <= _MOST, made
         crowded = good and _link(tree, vertices, leaf, listed, own)
         for n in range(len(listed) * good):
             if own.following[n] >= 0:
@@ -299,7 +303,7 @@ def _fill(
                     written, made = written + length, made + 1
         if good and (crowded or loops > 1):
             good = not _tangled(vertices, out, out.faces[first:written], scratch, numbers)
-        out.leaves[first:written] = leaf
+        out.leaves[first:written], out.owners[older:made] = leaf, leaf
         if not good:
             out.refused[refused], refused = leaf, refused + 1
     return written, made, refused
@@ -321,6 +325,8 @@ def fill_leaves(tree: Octree, vertices: Vertices, among: Array, wanted: Array) -
             np.empty(room, np.int64),
             np.empty((room, 3)),
             np.empty((room, 3), np.float32),
+            np.empty(room, np.float32),
+            np.empty(room, np.int64),
             np.empty(room, np.int64),
         )
         scratch = np.empty((_CORNERS, 3))
@@ -328,7 +334,7 @@ def fill_leaves(tree: Octree, vertices: Vertices, among: Array, wanted: Array) -
         return Filling(
             out.faces[:faces],
             out.leaves[:faces],
-            *(a[:made].copy() for a in out[2:5]),
+            *(a[:made].copy() for a in out[2:7]),
             out.refused[:refused].copy(),
         )
 

@@ -60,8 +60,8 @@ def _bearing(face: Face, point: Vector) -> float:
 def pair_up(vertices: Vertices, face: Face, numbers: Array, ends: Array, partners: Array) -> None:
     """Pair several vertices on a face, by lines that do not cross. `ends` index the other two.
 
-    Of those that are next to each other round the face, the pair that lies best in each other's
-    tangent planes goes first.
+    Of those that are next to each other round the face, the pair whose tangent planes agree best
+    goes first.
     """
     for n in range(1, len(ends)):
         end, at = ends[n], n
@@ -76,6 +76,7 @@ def pair_up(vertices: Vertices, face: Face, numbers: Array, ends: Array, partner
             offset = between(vertices.points, a, b)
             miss = abs(dot(row(vertices.normals, a), offset))
             miss += abs(dot(row(vertices.normals, b), offset))
+            miss -= face.size * dot(row(vertices.normals, a), row(vertices.normals, b))
             if miss < least:
                 best, least = n, miss
         first, second, kept = ends[best], ends[(best + 1) % count], 0
