@@ -125,8 +125,8 @@ def test_radii_of_every_size_mixed_together_stay_sound():
 def test_a_model_of_few_balls_has_no_facets_to_be_seen():
     mesh = mb.mesh(mb.ball((0.3, 0.1, 0), 10))
     middles = mesh.vertices[mesh.faces].mean(axis=1) - (0.3, 0.1, 0)
-    assert np.linalg.norm(middles, axis=1) == pytest.approx(10, abs=0.015)
-    assert len(mesh.faces) < 10_000
+    assert np.linalg.norm(middles, axis=1) == pytest.approx(10, abs=0.01)
+    assert len(mesh.faces) < 30_000
 
 
 def test_one_ball_of_a_short_reach_among_others_is_not_lumpy():

@@ -80,7 +80,9 @@ def mesh(
     kind, box = mesh_format(output, up or "z", unit), parse_bounds(bounds)
     balls, clean_up = balls or BallOptions(), clean_up or CleanUp()
     sequence = sequence or SequenceOptions()
-    settings = asdict(clean_up) | dict(cell=cell, tolerance=tolerance, up=up, unit=unit)
+    settings: dict[str, Any] = asdict(clean_up) | dict(
+        cell=cell, tolerance=tolerance, up=up, unit=unit
+    )
     require_output(output, input)
     scene = mb.Scene.load(input) if input.suffix.lower() in SCENE_FORMATS else None
     if time is not None and (scene is None or is_pattern(output)):

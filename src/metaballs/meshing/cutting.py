@@ -14,7 +14,8 @@ from metaballs.compute.jit import kernel
 from metaballs.data.meshes import MeshData, face_normals
 from metaballs.extras import require
 from metaballs.formulas.vectors import cross, dot
-from metaballs.meshing.cleanup.geometry import between, face_normal, row
+from metaballs.meshing.cleanup.geometry import between, face_normal, faces_touching, row
+from metaballs.meshing.cleanup.normals import lengths
 from metaballs.meshing.cleanup.shells import label_components, measures
 from metaballs.meshing.cleanup.slivers import least_height, widened
 
@@ -29,11 +30,6 @@ class _Sources(NamedTuple):
     corners: Array
     """For each, a row of the input's vertices round it."""
     weights: Array
-
-    def among(self, chosen: Array) -> _Sources:
-        return _Sources(
-            chosen, self.corners[chosen[self.chosen]], self.weights[chosen[self.chosen]]
-        )
 
     def read(self, values: Array) -> Array:
         """Floats blend. Integers and text are the nearest corner's."""
@@ -83,23 +79,22 @@ def _sources(source: MeshData, vertices: Array, faces: Array, parents: Array) ->
     return _Sources(chosen, corners, weights / weights.sum(axis=1, keepdims=True))
 
 
-def _weighted_normals(source: MeshData, sources: _Sources) -> Array:
-    areas = np.linalg.norm(face_normals(source.vertices[sources.corners]), axis=1, keepdims=True)
-    return areas * sources.read(source.normals)
+def _normals(
+    mesh: MeshData, ours: _Sources, cutter: MeshData, theirs: _Sources, lean: float
+) -> Array:
+    """On the rim the wall's count `lean` times as much as the mesh's."""
+    normals = np.zeros((len(ours.chosen), 3), np.float32)
+    normals[ours.chosen] = ours.read(mesh.normals)
+    normals[theirs.chosen] -= lean * theirs.read(cutter.normals)
+    return normals / np.linalg.norm(normals, axis=1, keepdims=True)
 
 
-def _normals(mesh: MeshData, ours: _Sources, cutter: MeshData, theirs: _Sources) -> Array:
-    """On the rim they lean to the coarser side, on whose triangles a wrong one would show more."""
-    normals, rim = np.zeros((len(ours.chosen), 3)), ours.chosen & theirs.chosen
-    normals[ours.chosen], normals[theirs.chosen] = (
-        ours.read(mesh.normals),
-        -theirs.read(cutter.normals),
-    )
+def _lean(vertices: Array, faces: Array, wall: Array, rim: Array) -> float:
+    """Toward the side with the larger triangles at the rim, where a wrong normal would show more."""
+    near = faces_touching(faces, rim)
+    areas = np.bincount(wall[near], lengths(face_normals(vertices[faces[near]])), 2)
     # Equal weights would cancel on a knife's edge.
-    normals[rim] = _weighted_normals(mesh, ours.among(rim)) - 0.3 * _weighted_normals(
-        cutter, theirs.among(rim)
-    )
-    return (normals / np.linalg.norm(normals, axis=1, keepdims=True)).astype(np.float32)
+    return float(np.clip((0.3 * areas[1] / areas[0]) ** 2, 0.01, 100)) if near.any() else 1.0
 
 
 def _nearby(mesh: MeshData, vertices: Array, chosen: Array) -> _Sources:
@@ -149,7 +144,8 @@ def cut(mesh: MeshData, cutter: MeshData) -> MeshData:
     ours = _sources(mesh, vertices, faces[~wall], parents[~wall])
     theirs = _sources(cutter, vertices, faces[wall], parents[wall] - len(mesh.faces))
 
-    normals = _normals(mesh, ours, cutter, theirs)
+    lean = _lean(vertices, faces, wall, ours.chosen & theirs.chosen)
+    normals = _normals(mesh, ours, cutter, theirs, lean)
     colors, attributes = _painted(mesh, vertices, ours)
     if colors is not None and cutter.colors is not None:
         colors[~ours.chosen] = theirs.read(cutter.colors)[~ours.chosen[theirs.chosen]]

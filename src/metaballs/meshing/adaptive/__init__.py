@@ -3,4 +3,5 @@
 `octree` splits cells until the surface in each is flat enough, and finds where it crosses their
 edges. `edges` gives each crossing to the leaves round it, and `polygons` joins those of a leaf into
 loops and fills them. All of a leaf's triangles lie within it, so no others can cross them.
+`simplifying` then takes out those that flat and straight parts do not need.
 """

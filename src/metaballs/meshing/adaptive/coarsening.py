@@ -2,7 +2,8 @@
 
 It sweeps the run again and again under a rising limit on the error, which is nearly as good as a
 priority queue. The normals give each change a price, and the field has the last word. A vertex that
-stays is lifted until its triangles lie as much outside the surface as inside. All that it changes lies within the run, so that runs can go side by side.
+stays is lifted until its triangles lie as much outside the surface as inside. All that changes lies
+within the run, so runs can go side by side.
 """
 
 from typing import NamedTuple
@@ -276,7 +277,7 @@ def _lift(work: _Work, count: int) -> bool:
     for axis in range(3):
         surface.vertices[work.vertex, axis] = new[axis]
     surface.lifts[work.vertex] += step
-    return abs(rise) > 0.1
+    return bool(abs(rise) > 0.1)
 
 
 @inline

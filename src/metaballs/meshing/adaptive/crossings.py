@@ -73,7 +73,7 @@ def edge_of(slot: Lanes) -> tuple[Vector, Vector]:
 
 @inline
 def hidden_rise(first: Lanes, last: Lanes) -> Lanes:
-    """How far the tangents meet above an edge's ends, where it rises at one and falls at the other."""
+    """How far the tangents meet above an edge's ends, if it rises and then falls."""
     first, last = maximum(first, 0), maximum(-last, 0)
     return first * last / (first + last + 1e-30)
 

@@ -16,7 +16,7 @@ from metaballs.formulas.vectors import Vector, madd, scaled
 from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at, in_world
 
 _SAMPLES = np.array([(0.63, 0.37, 0), (0.37, 0.63, 0), (1 / 3, 1 / 3, 1 / 3)], np.float32)
-"""Barycentric: two on the first edge, where a parabola or a cubic nearly peaks, and the centroid."""
+"""Barycentric: two on the first edge, where a cubic nearly peaks, and the centroid."""
 _ROOM = len(_SAMPLES) * WIDTH
 
 

@@ -21,8 +21,9 @@ from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.adaptive.tolerances import lattice_for, tolerances_of
 from metaballs.messages import rounded_up
 
-_OF_MODEL = 0.001
-"""The default tolerance is at most this share of the model's size: few parts are seen close up."""
+_OF_MODEL, _MANY = 0.0004, 200
+"""The default tolerance is at most this share of the model's size, since a few parts are seen close
+up. From about so many parts on, the share grows."""
 _WASTEFUL = 4.0
 """A mesh is simplified if it has this many times the triangles that its curvature calls for."""
 _BYTES_PER_TRIANGLE, _BYTES_PER_MEMBER = 250, 12
@@ -40,7 +41,7 @@ class Accuracy(NamedTuple):
         if tolerance is not None:
             return cls(tolerance, 0.1, lean=True)
         low, high = lone_box(field).clip(*bounds)
-        size = float((high - low).max())
+        size = float((high - low).max()) * math.sqrt(1 + len(field) / _MANY)
         return cls(_OF_MODEL * size if size > 0 else math.inf, 0.03)
 
 

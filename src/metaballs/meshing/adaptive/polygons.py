@@ -54,7 +54,7 @@ class Filling(NamedTuple):
     leaves: Array
     """Each face's."""
     keys: Array
-    """The same for the copies of a new vertex that two leaves make."""
+    """The same for two leaves' copies of a new vertex. Divided by 8, it is a vertex nearby."""
     points: Array
     normals: Array
     lifts: Array
@@ -298,7 +298,7 @@ def _fill(
                 if plain:
                     written += _fan(vertices, loop[:length], faces)
                 else:
-                    key = 2 * np.int64(listed[n]) + 1
+                    key = 2 * listed[n] + 1
                     good &= _cone(tree, vertices, leaf, key, loop[:length], out, made, faces)
                     written, made = written + length, made + 1
         if good and (crowded or loops > 1):
@@ -331,11 +331,9 @@ def fill_leaves(tree: Octree, vertices: Vertices, among: Array, wanted: Array) -
         )
         scratch = np.empty((_CORNERS, 3))
         faces, made, refused = _fill(start, stop, tree, vertices, starts, entries, scratch, out)
-        return Filling(
-            out.faces[:faces],
-            out.leaves[:faces],
-            *(a[:made].copy() for a in out[2:7]),
-            out.refused[:refused].copy(),
+        new = (column[:made].copy() for column in out[2:-1])
+        return Filling._make(
+            [out.faces[:faces], out.leaves[:faces], *new, out.refused[:refused].copy()]
         )
 
     count = len(tree.children)

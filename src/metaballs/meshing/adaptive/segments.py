@@ -95,7 +95,7 @@ def is_hairpin(vertices: Vertices, a: int, b: int) -> bool:
 
 @inline
 def corner_between(vertices: Vertices, face: Face, a: int, b: int) -> tuple[bool, Vector]:
-    """Where the tangents at two vertices meet within their face, if the contour needs that point."""
+    """Where the tangents at two vertices meet within their face, and if the contour needs that."""
     u, v, hairpin = (face.axis + 1) % 3, (face.axis + 2) % 3, is_hairpin(vertices, a, b)
     start, offset = row(vertices.points, a), between(vertices.points, a, b)
     ours, theirs = row(vertices.normals, a), row(vertices.normals, b)

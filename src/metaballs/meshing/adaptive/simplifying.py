@@ -47,7 +47,7 @@ def _stage(solid: Solid, old: Surface, rules: Rules) -> tuple[Array, Surface]:
         Surface._make([*map(np.empty_like, old[:-1]), old.faces]),
         np.empty(count, np.int32),
     )
-    waiting, parts = np.arange(-(-count // _RUN)), {}
+    waiting, parts = np.arange(-(-count // _RUN)), dict[int, Array]()
 
     def work(n: int, _: int) -> Array:
         start, stop = int(waiting[n]) * _RUN, min((int(waiting[n]) + 1) * _RUN, count)

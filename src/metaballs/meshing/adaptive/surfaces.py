@@ -1,6 +1,6 @@
 """A mesh that knows where the true surface is."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from metaballs.arrays import Array
 
@@ -14,5 +14,5 @@ class Surface(NamedTuple):
     tolerances: Array
     faces: Array
 
-    def part(self, kept: Array, faces: Array) -> Self:
-        return self._make([*(array.take(kept, axis=0) for array in self[:-1]), faces])
+    def part(self, kept: Array, faces: Array) -> Surface:
+        return Surface._make([*(array.take(kept, axis=0) for array in self[:-1]), faces])

@@ -93,7 +93,7 @@ def describe(vertices: Array, faces: Array, shells: Components, measured: Array)
     (volumes, areas), moments = measured, np.zeros((len(shells.firsts), 3))
     _add_moments(vertices, faces, shells, moments)
     centers = vertices[shells.firsts] + moments / np.where(volumes, volumes, 1)[:, None]
-    found = map(Shell, volumes.tolist(), areas.tolist(), map(tuple, centers.tolist()))
+    found = map(Shell, volumes.tolist(), areas.tolist(), map(tuple, centers.tolist()), strict=True)
     return sorted(found, key=lambda shell: -abs(shell.volume))
 
 
