@@ -2,7 +2,7 @@
 
 It sweeps the run again and again under a rising limit on the error, which is nearly as good as a
 priority queue. The normals give each change a price, and the field has the last word. A vertex that
-stays is lifted until its triangles lie as much outside the surface as inside. All that changes lies
+stays slides to even out its edges, and is lifted until its triangles lie as much outside the surface as inside. All that changes lies
 within the run, so runs can go side by side.
 """
 
@@ -16,8 +16,8 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import clear, load, stack, store, unsigned
 from metaballs.compute.simd import WIDTH, Lanes, bits, greatest, iota, least, lowest_bit, total
 from metaballs.formulas.ops import maximum, minimum, where
-from metaballs.formulas.vectors import Vector, cross, dot, madd
-from metaballs.meshing.adaptive.gauge import Gauge, Heights, heights_of
+from metaballs.formulas.vectors import Vector, cross, dot, madd, scaled
+from metaballs.meshing.adaptive.gauge import Gauge, Heights, heights_of, surface_near
 from metaballs.meshing.adaptive.rings import (
     Rings,
     can_collapse,
@@ -46,7 +46,7 @@ from metaballs.meshing.adaptive.stars import (
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.cleanup.geometry import OneRings, row
 
-_MOST = 1.3
+_MOST = 1.4
 """In tolerances: how far the surface may bow from a triangle. Lifting shares that out."""
 _FARTHEST = 0.8
 """And how far a sample may be from the surface. The rest is for what lies between the samples."""
@@ -231,53 +231,88 @@ def _flip_one(work: _Work, ring: Array) -> bool:
 
 
 @inline
-def _lift(work: _Work, count: int) -> bool:
-    """Move the vertex along its normal, unless it is on a flat face. Return whether it went far."""
-    middle, own, after = (
+def _slid(work: _Work, ring: Array) -> Point:
+    """The vertex, moved along the surface toward its worst edges, if all round it is smooth."""
+    middle, own, used = one_of(work.star, MIDDLE), lanes_of(work.star, OWN), iota() < len(ring)
+    rough = bits(used & (dot(own.normal, middle.normal) < 0.8)) != 0
+    for neighbor in ring:
+        rough |= _smears(work.rules.markings, work.vertex, neighbor)
+    if rough:
+        return middle
+    weights = where(used, bow(middle, own) + 0.05, 0)
+    x, y, z = scaled(own.place, weights / total(weights))
+    place = total(x), total(y), total(z)
+    place = madd(place, middle.normal, -dot(place, middle.normal))
+    here, tolerance = row(work.surface.vertices, work.vertex), work.surface.tolerances[work.vertex]
+    height, normal = surface_near(work.gauge, here, float(tolerance), place)
+    if not (dot(normal, middle.normal) > 0.9 and abs(height) < 2):
+        return middle
+    return Point(madd(place, normal, middle.lift - height), normal, middle.lift, middle.tolerance)
+
+
+@inline
+def _best_rise(work: _Work, count: int, middle: Point) -> float:
+    """Along its normal, to put its triangles as far outside as inside. NaN if they cannot fit."""
+    own, after, used = lanes_of(work.star, OWN), lanes_of(work.star, AFTER), iota() < count
+    heights = _measure(work, count, middle.place, own.place, after.place)
+    areas = where(used, dot(cross(offset(middle, own), offset(middle, after)), middle.normal), 0)
+    means = where(used, 0.75 * heights.centers + (own.lift + after.lift + middle.lift) / 12, 0)
+    # A sample moves by its share of the rise, and the vertex by all of it.
+    room = _FARTHEST * own.tolerance
+    above = minimum((room - heights.highest) * 1.6, (room - heights.centers) * 3)
+    below = minimum((room + heights.lowest) * 1.6, (room + heights.centers) * 3)
+    highest = least(where(used, minimum(above, _FARTHEST - middle.lift), np.inf))
+    lowest = -least(where(used, minimum(below, _FARTHEST + middle.lift), np.inf))
+    rise = -1.3 * total(means * areas) / total(areas)
+    return min(max(rise, lowest), highest) if lowest <= highest else np.nan
+
+
+@inline
+def _relax(work: _Work, ring: Array) -> bool:
+    """Move the vertex to a better place, unless it is on a flat face. Return whether it went far."""
+    old, own, after = (
         one_of(work.star, MIDDLE),
         lanes_of(work.star, OWN),
         lanes_of(work.star, AFTER),
     )
-    used, up = iota() < count, middle.normal
-    if bits(used & (abs(drops(middle, own)[0]) + abs(drops(middle, after)[0]) < 1e-3)):
+    surface, vertex, used = work.surface, work.vertex, iota() < len(ring)
+    if bits(used & (abs(drops(old, own)[0]) + abs(drops(old, after)[0]) < 1e-3)):
         return False
-    heights, areas = (
-        _measure(work, count, middle.place, own.place, after.place),
-        dot(cross(own.place, after.place), up),
+    here, tolerance, solid = (
+        row(surface.vertices, vertex),
+        surface.tolerances[vertex],
+        work.gauge.solid,
     )
-    means = 0.75 * heights.centers + (own.lift + after.lift + middle.lift) / 12
-    rise = -1.3 * total(where(used, means * areas, 0)) / total(where(used, areas, 0))
-    # A sample moves by its share of the rise, and the vertex by all of it.
-    room = _FARTHEST * own.tolerance
-    highest = least(
-        where(used, minimum((room - heights.highest) * 1.6, (room - heights.centers) * 3), np.inf)
-    )
-    lowest = greatest(
-        where(used, maximum((-room - heights.lowest) * 1.6, (-room - heights.centers) * 3), -np.inf)
-    )
-    rise = min(max(rise, lowest), highest) if lowest < highest else (lowest + highest) / 2
-    rise = np.float32(min(max(rise, -_FARTHEST - middle.lift), _FARTHEST - middle.lift))
-    if not abs(rise) > 0.02:
-        return False
-    lifted = Point(madd(middle.place, up, rise), up, middle.lift + rise, middle.tolerance)
-    if bits(used & ~shaped_normal(lifted, own, after)[1]):
-        return False
-    surface, solid = work.surface, work.gauge.solid
-    step = rise * surface.tolerances[work.vertex]
-    old = row(surface.vertices, work.vertex)
-    new = madd(old, up, step)
-    for axis in range(3):
-        if (
-            not solid.low[axis]
-            < min(old[axis], new[axis])
-            <= max(old[axis], new[axis])
-            < solid.high[axis]
-        ):
-            return False
-    for axis in range(3):
-        surface.vertices[work.vertex, axis] = new[axis]
-    surface.lifts[work.vertex] += step
-    return bool(abs(rise) > 0.1)
+    for middle in (_slid(work, ring), old):
+        rise = np.float32(_best_rise(work, len(ring), middle))
+        new = Point(
+            madd(middle.place, middle.normal, rise),
+            middle.normal,
+            middle.lift + rise,
+            old.tolerance,
+        )
+        there = madd(here, new.place, tolerance)
+        good = not bits(
+            used & (~shaped_normal(new, own, after)[1] | _too_long(work, offset(new, own)))
+        )
+        for axis in range(3):
+            good &= (
+                solid.low[axis] < min(here[axis], there[axis])
+                and max(here[axis], there[axis]) < solid.high[axis]
+            )
+        if good:
+            for axis in range(3):
+                surface.vertices[vertex, axis], surface.normals[vertex, axis] = (
+                    there[axis],
+                    new.normal[axis],
+                )
+            surface.lifts[vertex] = new.lift * tolerance
+            return bool(
+                abs(rise) > 0.1
+                or dot(new.place, new.place)
+                > 0.01 * least(where(used, dot(own.place, own.place), np.inf))
+            )
+    return False
 
 
 @inline
@@ -296,7 +331,7 @@ def _sweep(work: _Work, limit: float, notes: Notes) -> int:
         load_star(surface, vertex, ring, star)
         prices[own], place = _best_collapse(work, ring, limit)
         if place < 0 and not (
-            changed and (_flip_one(work, ring) or (limit > _MOST / 2 and _lift(work, len(ring))))
+            changed and (_flip_one(work, ring) or (limit > _MOST / 2 and _relax(work, ring)))
         ):
             continue
         prices[own] = _UNKNOWN

@@ -10,10 +10,10 @@ from metaballs.blocks.culling import near_box, spans_of
 from metaballs.blocks.probes import Scratch
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load, stack, store
-from metaballs.compute.simd import WIDTH, Lanes
-from metaballs.formulas.ops import maximum, minimum
-from metaballs.formulas.vectors import Vector, madd, scaled
-from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at, in_world
+from metaballs.compute.simd import WIDTH, Lanes, floats, iota, lane
+from metaballs.formulas.ops import maximum, minimum, sqrt
+from metaballs.formulas.vectors import Vector, dot, madd, scaled
+from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at, in_world, probe
 
 _SAMPLES = np.array([(0.63, 0.37, 0), (0.37, 0.63, 0), (1 / 3, 1 / 3, 1 / 3)], np.float32)
 """Barycentric: two on the first edge, where a cubic nearly peaks, and the centroid."""
@@ -52,6 +52,30 @@ def list_reaching(balls: Balls, box: Array, out: Array) -> int:
 
 
 @inline
+def _brick_round(
+    gauge: Gauge, middle: Vector, tolerance: float, places: Vector, used: Lanes
+) -> Brick:
+    """With the balls that reach the box of these places, which are in tolerances from `middle`."""
+    solid, members, origin, scratch, capped = gauge
+    points = in_world(Brick(members, middle, tolerance, capped), places)
+    near = near_box(solid.balls, members, scratch, spans_of(points, used, origin, tolerance))
+    return Brick(near, middle, tolerance, capped)
+
+
+@inline
+def surface_near(
+    gauge: Gauge, middle: Vector, tolerance: float, place: Vector
+) -> tuple[float, Vector]:
+    """The height of one place above the surface, and the normal there."""
+    places = floats(place[0]), floats(place[1]), floats(place[2])
+    brick = _brick_round(gauge, middle, tolerance, places, iota() >= 0)
+    level, gradient = probe(gauge.solid, brick, in_world(brick, places))
+    scale = -1 / sqrt(dot(gradient, gradient) + 1e-20)
+    x, y, z = scaled(gradient, scale)
+    return lane(level * scale, 0), (lane(x, 0), lane(y, 0), lane(z, 0))
+
+
+@inline
 def heights_of(
     gauge: Gauge,
     middle: Vector,
@@ -59,15 +83,11 @@ def heights_of(
     corners: tuple[Vector, Vector, Vector],
     used: Lanes,
 ) -> Heights:
-    """Of triangles that lie among their second corners, given in tolerances from `middle`."""
-    (solid, members, origin, scratch, _), (a, b, c) = gauge, corners
-    whole = Brick(members, middle, tolerance, False)
-    near = near_box(
-        solid.balls, members, scratch, spans_of(in_world(whole, b), used, origin, tolerance)
-    )
-    brick, heights = Brick(near, middle, tolerance, gauge.capped), stack(_ROOM, np.float32)
+    """Of triangles that lie among their second corners."""
+    a, b, c = corners
+    brick, heights = _brick_round(gauge, middle, tolerance, b, used), stack(_ROOM, np.float32)
     for n in range(len(_SAMPLES)):
         place = madd(madd(scaled(b, _SAMPLES[n, 1]), c, _SAMPLES[n, 2]), a, _SAMPLES[n, 0])
-        store(heights, n * WIDTH, height_at(solid, brick, place))
+        store(heights, n * WIDTH, height_at(gauge.solid, brick, place))
     first, second = load(heights, 0), load(heights, WIDTH)
     return Heights(minimum(first, second), maximum(first, second), load(heights, 2 * WIDTH))

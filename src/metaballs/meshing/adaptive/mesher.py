@@ -108,9 +108,10 @@ def adaptive_mesh(
     builder = _builder(field, accuracy, bounds, box)
     builder.grow(lambda: _require_room(field, accuracy, bounds, box))
     (surface, cell), tolerance = extract(builder), builder.tolerances.most
-    colors, others = _painted(field, surface.vertices)
-    mesh = MeshData(surface.vertices, surface.faces, surface.normals, colors, others, cell)
-    if len(mesh.faces) and (accuracy.lean or _is_wasteful(surface)):
-        kept, light = simplified(builder.solid, surface, colors, others.values(), longest)
-        mesh = mesh.part(kept, light.faces)._replace(vertices=light.vertices)
-    return mesh, float(tolerance)
+    if len(surface.faces) and (accuracy.lean or _is_wasteful(surface)):
+        colors, others = _painted(field, surface.vertices)
+        surface = simplified(builder.solid, surface, colors, others.values(), longest)
+    paints = _painted(field, surface.vertices)
+    return MeshData(surface.vertices, surface.faces, surface.normals, *paints, cell), float(
+        tolerance
+    )

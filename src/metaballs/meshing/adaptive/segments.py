@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
+from metaballs.compute.memory import unsigned
 from metaballs.formulas.vectors import Vector, dot, madd
 from metaballs.meshing.adaptive.edges import Vertices
 from metaballs.meshing.adaptive.octree import Octree
@@ -89,6 +90,8 @@ def pair_up(vertices: Vertices, face: Face, numbers: Array, ends: Array, partner
 @inline
 def is_hairpin(vertices: Vertices, a: int, b: int) -> bool:
     """Whether a straight line between two vertices would lie along an edge."""
+    if abs(vertices.ways[unsigned(a)] - vertices.ways[unsigned(b)]) != 3:
+        return False
     axis, offset = vertices.ways[a] % 3, between(vertices.points, a, b)
     return offset[(axis + 1) % 3] == 0 and offset[(axis + 2) % 3] == 0
 

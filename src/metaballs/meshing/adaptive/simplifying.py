@@ -106,8 +106,8 @@ def simplified(
     colors: Array | None,
     attributes: Iterable[Array],
     longest: float,
-) -> tuple[Array, Surface]:
-    """The vertices that remain, and their surface. No new edge is longer than `longest`."""
+) -> Surface:
+    """No new edge is longer than `longest`, or smears the colours and attributes."""
     kept = morton_order(surface.vertices)
     numbers = np.empty(len(kept), np.int32)
     numbers[kept] = np.arange(len(kept))
@@ -119,5 +119,5 @@ def simplified(
             solid, surface, Rules(np.ascontiguousarray(markings[kept]), frozen, longest)
         )
         if len(kept) <= _RUN or len(some) > _WORTHWHILE * len(kept):
-            return kept[some], surface
+            return surface
         kept, frozen = kept[some], frozen[some]

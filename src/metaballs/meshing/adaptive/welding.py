@@ -52,6 +52,27 @@ def _take(old: Surface, used: Array, solid: Solid, on_edges: bool, out: Surface)
     return count
 
 
+@kernel
+def _close_up(surface: Surface, stays: Array, numbers: Array) -> tuple[int, int]:
+    """In place, keep the shells whose vertices are marked. Return how many vertices and faces."""
+    vertices, normals, lifts, tolerances, faces = surface
+    count = kept = 0
+    for vertex in range(len(stays)):
+        numbers[vertex], lifts[count], tolerances[count] = count, lifts[vertex], tolerances[vertex]
+        for axis in range(3):
+            vertices[count, axis], normals[count, axis] = (
+                vertices[vertex, axis],
+                normals[vertex, axis],
+            )
+        count += stays[vertex]
+    for face in range(len(faces)):
+        wanted = stays[unsigned(faces[face, 0])]
+        for corner in range(3):
+            faces[kept, corner] = numbers[unsigned(faces[face, corner])]
+        kept += wanted
+    return count, kept
+
+
 def _without_specks(surface: Surface, crossings: int) -> Surface:
     """Drop the shells that the sampling has made up. The first vertices are the edges' crossings.
 
@@ -62,13 +83,12 @@ def _without_specks(surface: Surface, crossings: int) -> Surface:
     counts = np.bincount(labels[:crossings], minlength=len(firsts))
     if (counts >= _FEW).all():
         return surface
-    volumes, areas = measures(surface.vertices, surface.faces, shells)
-    real = (counts >= _FEW) | (counts >= 6) & (
-        abs(volumes) > areas * surface.tolerances[firsts] / 8
-    )
-    stays = real[labels]
-    faces = surface.faces.compress(stays[surface.faces[:, 0]], axis=0)
-    return surface.part(np.flatnonzero(stays), (stays.cumsum(dtype=np.int32) - 1).take(faces))
+    few = surface.faces.compress((counts < _FEW)[labels][surface.faces[:, 0]], axis=0)
+    volumes, areas = measures(surface.vertices, few, shells)
+    thick = abs(volumes) > areas * surface.tolerances[firsts] / 8
+    stays = ((counts >= _FEW) | (counts >= 6) & thick)[labels]
+    vertices, faces = _close_up(surface, stays, np.empty(len(stays), np.int32))
+    return Surface._make([*(column[:vertices] for column in surface[:-1]), surface.faces[:faces]])
 
 
 def _faces(
