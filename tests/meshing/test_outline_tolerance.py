@@ -1,5 +1,7 @@
 import math
+import operator
 import re
+from functools import reduce
 
 import contourpy
 import numpy as np
@@ -10,7 +12,7 @@ from outlines import shape_of
 
 import metaballs as mb
 from metaballs import memory
-from metaballs.meshing.outlines import outliner
+from metaballs.meshing.outlines import nesting, outliner
 
 
 def points_in(outline):
@@ -146,10 +148,43 @@ def test_a_plateau_at_the_threshold_is_not_searched_for_ever():
     assert shape_of(mb.outline(plateau)).area > 9 * math.pi
 
 
-def test_a_refusal_names_a_tolerance_that_fits(monkeypatch):
+@pytest.fixture
+def little_memory(monkeypatch):
     monkeypatch.setattr(memory, "SURELY_FITS", 0)
     for module in (memory, outliner):
         monkeypatch.setattr(module, "free_memory", lambda: 3e7)
+
+
+@pytest.mark.parametrize("degrees", [0, 45, 107.3])
+@pytest.mark.parametrize("radius", [0.02, 0.001])
+def test_tiles_that_abut_are_one_piece_at_little_cost(little_memory, radius, degrees):
+    tiles = reduce(operator.or_, [mb.box(place, 1, radius) for place in np.ndindex(2, 2)])
+    outline = mb.outline(tiles.rotated(degrees))
+    assert shape_of(outline).area == pytest.approx(4, rel=0.001)
+    assert np.sign(outline.areas).tolist() == [1, -1]
+
+
+@pytest.mark.parametrize("degrees", [146.39, 164.3])
+def test_a_long_hair_is_one_loop(degrees):
+    assert len(mb.outline(mb.capsule((0, 0), (5, 0), 0.001).rotated(degrees)).loops) == 1
+
+
+def test_a_pole_in_a_part_that_loses_is_not_refined(little_memory):
+    own = dict(falloff="inverse-square")
+    dented = mb.ball((9, 0), **own) - mb.capsule((0, -3), (0.3, 3), **own)
+    outline = mb.outline(mb.ball((0, 0), **own) | dented)
+    assert outline.areas[0] == pytest.approx(math.pi, rel=0.002)
+
+
+@pytest.mark.parametrize("start", range(3))
+@pytest.mark.parametrize("flip", [1, -1])
+def test_a_loop_that_is_level_with_anothers_tip_is_not_within_it(start, flip):
+    triangle = (np.array([(0.0, 0), (1, 1), (-1, 1)]) * (1, flip))[::flip]
+    beside = np.array([(3.0, 0), (4, -1), (4, 1)])
+    assert nesting.nested([np.roll(triangle, start, axis=0), beside]).parents.tolist() == [-1, -1]
+
+
+def test_a_refusal_names_a_tolerance_that_fits(little_memory):
     field = oracle.random_field(1, 400, 2, 60.0)
     with pytest.raises(ValueError, match="use a tolerance of") as refusal:
         mb.outline(field, tolerance=2e-5)

@@ -26,10 +26,15 @@ def _look_left(loops: Loops, spots: Array, nearest: Array, found: Array, falling
                 row += 1
             while row > 0 and spots[row - 1, 1] >= next_y:
                 row -= 1
+            low_x, low_y = (x, y) if y < next_y else (next_x, next_y)
             for spot in range(min(before, row), max(before, row)):
-                crossing = x + (next_x - x) * (spots[spot, 1] - y) / (next_y - y)
-                if nearest[spot] < crossing < spots[spot, 0] and loop != spots[spot, 2]:
-                    nearest[spot], found[spot], falling[spot] = crossing, loop, next_y < y
+                # Level with a vertex, two segments tie. A hair higher, one of them is nearer.
+                lean = (next_x - x) / (next_y - y)
+                crossing = low_x + lean * (spots[spot, 1] - low_y)
+                nearer = (crossing, lean) > (nearest[spot, 0], nearest[spot, 1])
+                if nearer and crossing < spots[spot, 0] and loop != spots[spot, 2]:
+                    nearest[spot, 0], nearest[spot, 1] = crossing, lean
+                    found[spot], falling[spot] = loop, next_y < y
 
 
 def nested(rings: Sequence[Array]) -> Loops:
@@ -43,7 +48,7 @@ def nested(rings: Sequence[Array]) -> Loops:
     by_y = ends[order, 1].argsort()
     found, falling = np.full(count, -1), np.zeros(count, bool)
     spots = np.column_stack([ends[order[by_y]], by_y])
-    _look_left(loops, spots, np.full(count, -np.inf), found, falling)
+    _look_left(loops, spots, np.full((count, 2), -np.inf), found, falling)
     # The first loop to the left of a loop's end is either around it, or has the same parent.
     around = falling == (signed_areas(loops)[found] > 0)
     for loop, spot in enumerate(by_y.argsort()):

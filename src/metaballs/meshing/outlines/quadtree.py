@@ -18,16 +18,17 @@ from metaballs.blocks.boxes import Box, box_of
 from metaballs.blocks.grid import Grid, padded
 from metaballs.blocks.primitives import measure
 from metaballs.blocks.probes import NO_ATTRIBUTES, Scratch, far_at, sum_at
-from metaballs.blocks.ranges import distance_range, value_ranges
+from metaballs.blocks.ranges import SLACK, distance_range, range_over, value_ranges
 from metaballs.blocks.regions import Regions, corner_of, members_of, next_size, root, split
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import unsigned
-from metaballs.compute.simd import Lanes, bits, doubles, floats, greatest, iota, lane
+from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats, greatest, iota, lane, least
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.field.field import Field
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, sqrt, where
 from metaballs.formulas.vectors import Vector
+from metaballs.meshing.outlines.contenders import contenders
 
 ROUNDING = 2e-6
 """What float32 may put a sum out by."""
@@ -36,6 +37,8 @@ LEVEL = 1 - ROUNDING
 
 _FAINT = 1e-4
 """A change in value that is too small to go looking for."""
+_PARALLEL = 2e-5
+"""The angle within which two faces are parallel, doubled."""
 _DEEPEST = 2.0**-44
 """The least cell for each unit of a coordinate, at which float64 still keeps points apart."""
 _SHORT = 4
@@ -155,6 +158,52 @@ def _angle_of_terms(
     return _angle_of(span)
 
 
+@inline
+def _slant_of_faces(curve: Curve, balls: Balls, members: Array, box: Box, samples: Vector) -> int:
+    """Where all that changes in a box is flat and parallel faces, the slope of the diagonal that
+    crosses them: 1 or -1. Elsewhere 0."""
+    span, slant = _no_directions(), 0
+    for member in members:
+        ball = unsigned(member)
+        if _swing(curve, balls, ball, box)[0] > _FAINT:
+            x, y, z = measure(balls, ball, offset_to(balls, ball, samples))[1]
+            # With their angles doubled, opposite directions are one.
+            span = _with_directions(span, (x * x - y * y, 2 * x * y, z), 1.0)
+            if _angle_of(span) > _PARALLEL:
+                return 0
+            slant = 1 if greatest(span[2]) > 0 else -1
+    return slant
+
+
+@inline
+def _is_filled(curve: Curve, balls: Balls, members: Array, box: Box, slant: int) -> bool:
+    """Whether a diagonal of a box is all inside, by closing in on the one place that may not be.
+
+    Two faces that abut cannot be told from a gap at any size of cell, so their seam would be
+    split down to the rounding along its whole length.
+    """
+    (x, y, z), (wide, tall, _) = box
+    places = 2 * floats(iota()) - (WIDTH - 1)
+    while True:
+        wide, tall = wide / WIDTH, tall / WIDTH
+        middles = places * wide, places * (slant * tall), floats(0)
+        pieces = middles, (floats(wide), floats(tall), floats(0))
+        doubtful = range_over(curve, balls, members, pieces, (x, y, z))[0] < 1 - SLACK - _FAINT
+        if not bits(doubtful):
+            return True
+        first, last = (
+            least(where(doubtful, places, WIDTH)),
+            greatest(where(doubtful, places, -WIDTH)),
+        )
+        count = (last - first) / 2 + 1
+        if count > WIDTH / 4:
+            return False
+        x, y = x + (first + last) / 2 * wide, y + (first + last) / 2 * slant * tall
+        wide, tall = count * wide, count * tall
+        if _is_below_rounding(curve, balls, members, ((x, y, z), (wide, tall, 0.0))):
+            return True
+
+
 @kernel
 def _judge(
     start: int,
@@ -179,8 +228,9 @@ def _judge(
         value, (x, y, z) = sum_at(curve, balls, members, samples, True, distant)
         for corner in range(4):
             values[cell, corner] = lane(value, 3 * (corner & 1) + 6 * (corner & 2))
-        tiny[cell] = _is_below_rounding(curve, balls, members, box)
-        if _is_resolved(curve, balls, members, box):
+        shaping = contenders(curve, balls, members, box, scratch.nearby)
+        tiny[cell] = _is_below_rounding(curve, balls, shaping, box)
+        if _is_resolved(curve, balls, shaping, box):
             x, y = x * diagonal, y * diagonal
             rise = math.sqrt(greatest(x * x + y * y))
             turn = _angle_of(_with_directions(_no_directions(), (x, y, z), 1.0))
@@ -189,7 +239,11 @@ def _judge(
             tiny[cell] |= rise < (2 * _FAINT if 8 * diagonal < fineness.error else 4 * ROUNDING)
         else:
             # The samples may be far from the outline, where it turns the most.
-            turn = 8 * _angle_of_terms(curve, balls, members, distant[1], box, samples)
+            turn = 8 * _angle_of_terms(curve, balls, shaping, distant[1], box, samples)
+        if turn > 1 and least(value) > LEVEL and not tiny[cell] and not bits(distant[0] != 0):
+            slant = _slant_of_faces(curve, balls, shaping, box, samples)
+            if slant and _is_filled(curve, balls, members, box, slant):
+                turn = 0.0
         excess[cell, 0] = diagonal * turn / (4 * fineness.error)
         excess[cell, 1] = turn / fineness.turn
 
@@ -219,9 +273,9 @@ def _judged(
 ) -> tuple[Array, Array, Array]:
     count = len(cells.spans)
     out = np.empty((count, 4), np.float32), np.empty((count, 2)), np.empty(count, bool)
-    job = field.curve, field.balls, grid, cells, fineness
+    job, longest = (field.curve, field.balls, grid, cells, fineness), cells.counts.max(initial=0)
     parallel_for(
-        lambda start, stop: _judge(start, stop, *job, Scratch.sized(0, NO_ATTRIBUTES), *out),
+        lambda start, stop: _judge(start, stop, *job, Scratch.sized(longest, NO_ATTRIBUTES), *out),
         count,
         grain_size(count, count * _PORTION // (int(cells.counts.sum()) + 1)),
         "Finding the outline",
