@@ -61,6 +61,12 @@ def test_bars_and_crisp_boxes_take_few_points(size, radius, degrees):
     assert (shape_of(outline) ^ wanted).area < 0.005 * wanted.area
 
 
+def test_a_crisp_box_is_true_though_its_core_is_a_pole():
+    outline = mb.outline(mb.box((0, 0), (3, 1), 0.0045, falloff="inverse-square"))
+    wanted = rounded_box((3, 1), 0.0045)
+    assert apart(shape_of(outline).boundary, wanted.boundary, 0.05) < outline.tolerance
+
+
 def test_every_lone_ball_of_any_size_has_its_area():
     radii = np.random.default_rng(0).lognormal(0, 1.5, 900)
     centers = np.indices((30, 30)).reshape(2, -1).T * 4.1 * radii.max()

@@ -91,9 +91,10 @@ def _link(edges: _Edges, values: Array, crossed: Array, out: _Links) -> None:
 def _roots(field: Field, starts: Array, steps: Array, misses: Array, error: float) -> Array:
     """How far along each edge the field is at its threshold, by the Illinois method.
 
-    `misses` is (2, E): the values at the two ends, less the threshold.
+    `misses` is (2, E): the values at the two ends, less the threshold. They are clipped, since
+    beside a pole the method would hardly move.
     """
-    older, newer = misses
+    older, newer = misses.clip(-1, 1)
     close = (abs(older - newer) * error / (8 * abs(steps.sum(axis=1)))).clip(ROUNDING, _CLOSE)
     # An inverse falloff's sums are rough, and would be searched for ever.
     noise = _CLOSE * field.balls.infinite_support
@@ -102,7 +103,7 @@ def _roots(field: Field, starts: Array, steps: Array, misses: Array, error: floa
     other, last, guess = np.zeros_like(roots), np.ones_like(roots), roots.copy()
     for _ in range(_MOST_STEPS):
         points = starts.take(rows, axis=0) + guess[:, None] * steps.take(rows, axis=0)
-        miss = evaluate(field.curve, field.balls, frozen(points))[:, 0] - LEVEL
+        miss = (evaluate(field.curve, field.balls, frozen(points))[:, 0] - LEVEL).clip(-1, 1)
         turned = (miss > 0) != (newer > 0)
         other, older = np.where(turned, last, other), np.where(turned, newer, older / 2)
         roots[rows] = guess
