@@ -40,7 +40,7 @@ def test_each_step_has_a_name_its_own_source_and_moving_pictures(number, name, c
         (1, "square-root table", "root_quotients", "np.sqrt(256 *", "// step"),
         (2, "table of roots", "root_table", "math.sqrt(square)", "linalg"),
         (3, "divider", "divide", "remainders >= divisors", "log"),
-        (3, "logarithm tables", "levels", "math.log2", "remainders"),
+        (3, "logarithm tables", "terms", "math.log2", "remainders"),
         (4, "surface following", "follow_surface", "def value_at", "def sample_all"),
     ],
 )

@@ -16,7 +16,7 @@ def page_of(field, cell=None):
 
 
 def shown_in(page):
-    (model,) = re.findall(r'base64_data="([^"]+)"', html.unescape(page))
+    (model,) = re.findall(r'"data:;base64,([^"]+)"', html.unescape(page))
     return trimesh.load_mesh(io.BytesIO(base64.b64decode(model)), "glb", process=False)
 
 

@@ -16,8 +16,6 @@ MOST_FACES = 120_000
 """That is about 5 MB of notebook."""
 
 _HEIGHT = 480
-_EXPOSURE = 0.55
-"""The viewer's one lamp would wash out any brighter colour."""
 _TOWARD_CAMERA = np.array([0.45, 0.4, 0.8])
 _FOV = 30
 
@@ -52,7 +50,7 @@ def mesh_html(mesh: MeshData, whole: int) -> str:
     colors = np.ones((len(shown.vertices), 4))
     colors[:, :3] = DEFAULT_COLOR if shown.colors is None else shown.colors
     material = trimesh.visual.material.PBRMaterial(
-        baseColorFactor=[_EXPOSURE] * 3 + [1.0], metallicFactor=0.0, roughnessFactor=0.4
+        baseColorFactor=[1.0] * 4, metallicFactor=0.0, roughnessFactor=0.4
     )
     model = trimesh.Trimesh(
         shown.vertices, shown.faces, vertex_normals=shown.normals, process=False
