@@ -55,7 +55,10 @@ def test_the_ring_has_an_exact_bore(printed):
         assert np.linalg.norm(hole, axis=1) == pytest.approx(8.65, abs=0.005)
 
 
-def test_the_notebook_runs_and_shows_its_pictures(tmp_path):
+def test_the_notebook_runs_and_shows_its_pictures(tmp_path, monkeypatch):
+    # As nbclient echoes a widget's output to the kernel it may miss the cell's reply, and then
+    # waits out the whole timeout.
+    monkeypatch.setattr("nbclient.output_widget.OutputWidget.sync_state", lambda self: None)
     notebook = nbformat.read(EXAMPLES / "sliders.ipynb", 4)
     nbclient.NotebookClient(notebook, timeout=300).execute(cwd=tmp_path)
     field, sliders, scene = (cell.outputs[0].data for cell in notebook.cells if "outputs" in cell)
