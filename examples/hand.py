@@ -22,4 +22,4 @@ field = wrist + palm + (thumb | index | middle | ring | little)
 base = (None, None, 0), None
 
 if __name__ == "__main__":
-    mb.mesh(field, cell=0.6, bounds=base).save("hand.3mf")
+    mb.mesh(field, bounds=base).save("hand.3mf")
