@@ -1,0 +1,46 @@
+"""Any mesh file, by its ending. Reading undoes what saving does to the up axis and the unit."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from metaballs.data.triangles import Triangles
+from metaballs.io.axes import turn_between
+from metaballs.io.meshes.formats import MESH_FORMATS
+from metaballs.io.output import PathLike, by_ending
+from metaballs.io.readers.formats import _naming
+from metaballs.io.readers.source import Reading, Source, unpacked, unpacked_name
+from metaballs.io.solids.obj import read_obj
+from metaballs.io.solids.ply import read_ply_mesh
+from metaballs.io.solids.scene_graphs import read_glb
+from metaballs.io.solids.stl import read_stl
+from metaballs.io.solids.three_mf import read_3mf
+from metaballs.io.solids.welding import welded
+from metaballs.io.units import MILLIMETRES, require_unit
+
+MESH_READERS: dict[str, Callable[[Source], Triangles]] = {
+    ".stl": read_stl,
+    ".obj": read_obj,
+    ".ply": read_ply_mesh,
+    ".3mf": read_3mf,
+    ".glb": read_glb,
+}
+_IN_MILLIMETRES = {".stl", ".3mf"}
+
+
+def read_triangles(path: PathLike, up: str = "z", unit: str | None = None) -> Triangles:
+    """A file's triangles, welded. `up` and `unit` mean what they do in `Mesh.save`."""
+    name = unpacked_name(Path(path))
+    read, ending = by_ending(name, MESH_READERS, "read a mesh from"), name.suffix.lower()
+    turn = turn_between(up, MESH_FORMATS[ending].up)
+    require_unit(unit := unit or "mm")
+    with _naming(path):
+        source = Source(unpacked(Path(path).read_bytes()), ending, Path(path), Reading())
+        if not source.data:
+            raise ValueError("it is empty")
+        mesh = welded(read(source))
+    scale = MILLIMETRES[unit] if ending in _IN_MILLIMETRES else 1
+    if scale == 1 and np.array_equal(turn, np.eye(3)):
+        return mesh
+    return mesh._replace(vertices=mesh.vertices @ turn / scale)
