@@ -13,7 +13,9 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 
-_DIRECTIONS = np.array([way for way in product((-1.0, 0.0, 1.0), repeat=3) if way.count(0) in (0, 2)])
+_DIRECTIONS = np.array(
+    [way for way in product((-1.0, 0.0, 1.0), repeat=3) if way.count(0) in (0, 2)]
+)
 """A shell is tested at its farthest points along the axes and the diagonals."""
 AS_GIVEN, CAVITY, BODY = 0, -1, 1
 """What a shell is, if it lies within the solid."""
@@ -43,7 +45,9 @@ def _find_probes(corners: Array, probes: Array) -> None:
                 if reach > farthest:
                     farthest = reach
                     for axis in range(3):
-                        others = 0.013 * corners[face, k - 1, axis] + 0.007 * corners[face, k - 2, axis]
+                        others = (
+                            0.013 * corners[face, k - 1, axis] + 0.007 * corners[face, k - 2, axis]
+                        )
                         probes[probe, axis] = 0.98 * corners[face, k, axis] + others
 
 
@@ -91,7 +95,9 @@ def _decide(shells: _Shells, probes: Array, windings: Array, senses: Array) -> N
     any_turned = False
     for shell in range(len(signs)):
         senses[shell] = signs[shell]
-        if roles[shell] == CAVITY or (roles[shell] == AS_GIVEN and (signs[shell] < 0 or any_turned)):
+        if roles[shell] == CAVITY or (
+            roles[shell] == AS_GIVEN and (signs[shell] < 0 or any_turned)
+        ):
             _find_probes(corners[starts[shell] : starts[shell + 1]], probes)
             windings[:], parent, most = 0, 0, 1
             for other in range(shell):

@@ -32,7 +32,9 @@ def _vertices(rows: list[str]) -> tuple[Array, Array | None]:
 
 def _vertices_before(text: str) -> Array:
     """For each face. A negative index counts back from there."""
-    vertices, faces = ([found.start() for found in kind.finditer(text)] for kind in (_VERTEX, _FACE))
+    vertices, faces = (
+        [found.start() for found in kind.finditer(text)] for kind in (_VERTEX, _FACE)
+    )
     return np.searchsorted(vertices, faces)
 
 

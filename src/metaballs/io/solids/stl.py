@@ -17,7 +17,9 @@ _TEXT_STARTS = re.compile(rb"\xff\xfe|\xfe\xff|[^\0]{%d}|[^\0]*\Z" % _HEADER)
 def _binary_corners(data: bytes, promised: int) -> Array:
     held = max(len(data) - _HEADER, 0) // _FACET.itemsize
     # A writer that cannot seek leaves the count at 0, and some pad the file.
-    if promised and (held < promised or data[_HEADER + promised * _FACET.itemsize :][50:].strip(b"\0")):
+    if promised and (
+        held < promised or data[_HEADER + promised * _FACET.itemsize :][50:].strip(b"\0")
+    ):
         require_count(promised, held, "triangles")
     return np.frombuffer(data[_HEADER:], _FACET, promised or held)["corners"].reshape(-1, 3)
 
@@ -26,7 +28,10 @@ def _text_corners(text: bytes) -> Array:
     text = text.lower().replace(b"\r", b"\n")
     if b"solid" not in text:
         raise ValueError("it is not an STL file")
-    if text.rfind(b"endsolid") < (last := text.rfind(b"vertex ")) and b"endfacet" not in text[last:]:
+    if (
+        text.rfind(b"endsolid") < (last := text.rfind(b"vertex "))
+        and b"endfacet" not in text[last:]
+    ):
         raise ValueError("it is cut off within a triangle")
     if not re.search(rb"end ?solid", text[max(last, 0) :]):
         raise ValueError("it is cut off: it has no 'endsolid' at its end")

@@ -1,0 +1,133 @@
+"""Fill rules and unions: from polylines that may cross to simple loops that do not."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+
+from metaballs.arrays import Array
+from metaballs.data.artwork import Artwork, Region
+from metaballs.data.loops import Loops
+from metaballs.io.artwork.curves import FLATNESS
+
+type Area = Any
+"""A valid Shapely polygon or multipolygon, which may be empty."""
+
+_PAIRS_AT_ONCE = 1 << 22
+_ROUNDING = 1e-9
+"""As a share of the whole size."""
+
+
+class Layer(NamedTuple):
+    area: Area
+    color: tuple[float, float, float] | None = None
+    opacity: float = 1.0
+
+
+def _windings(rings: Sequence[Array], points: Array) -> Array:
+    """The winding number at each point, from the edges that cross a ray along x."""
+    order = points[:, 1].argsort()
+    x, y = points[order].T
+    edges = np.vstack([np.hstack([ring[:-1], ring[1:]]) for ring in rings])
+    first, last = np.sort(y.searchsorted(edges[:, 1::2]), axis=1).T
+    windings, counts = np.zeros(len(points)), last - first
+    batches = np.flatnonzero(np.diff(counts.cumsum() // _PAIRS_AT_ONCE)) + 1
+    for batch in np.split(np.arange(len(edges)), batches):
+        edge = batch.repeat(spans := counts[batch])
+        point = first[edge] + np.arange(len(edge)) - (spans.cumsum() - spans).repeat(spans)
+        ax, ay, bx, by = edges[edge].T
+        right = ax + (bx - ax) * (y[point] - ay) / (by - ay) > x[point]
+        windings += np.bincount(order[point], np.sign(by - ay) * right, len(points))
+    return windings
+
+
+def filled(polylines: Iterable[Array], even_odd: bool = False) -> Area:
+    """What they enclose once each is closed, by the nonzero rule or the even-odd one."""
+    rings = [np.vstack([line, line[:1]]) for line in polylines if len(line) > 2]
+    if not rings:
+        return shapely.MultiPolygon()
+    noded = shapely.union_all([shapely.LineString(ring) for ring in rings])
+    faces = shapely.get_parts(shapely.polygonize([noded]))
+    windings = _windings(rings, shapely.get_coordinates(shapely.point_on_surface(faces)))
+    inside = shapely.MultiPolygon(list(faces[(windings % 2 if even_odd else windings) != 0]))
+    return inside if inside.is_valid else united(inside.geoms)
+
+
+def united(areas: Iterable[Area]) -> Area:
+    return _polygonal(shapely.union_all(list(areas)))
+
+
+def clipped(area: Area, window: Area) -> Area:
+    return area if window.covers(area) else _polygonal(area.intersection(window))
+
+
+def _polygonal(geometry: Any) -> Area:
+    """Without the lines and points at which areas only touched."""
+    parts = shapely.get_parts(shapely.get_parts(geometry))
+    return shapely.MultiPolygon(list(parts[shapely.area(parts) > 0]))
+
+
+def _size(area: Area) -> float:
+    return float(np.ptp(np.reshape(area.bounds, (2, 2)), axis=0).max())
+
+
+def _sealed(areas: Sequence[Area], gap: float) -> Area:
+    """Their union, without the cracks that flattening and rounding leave where two of them abut.
+
+    A crack is what a morphological closing adds, if it lies along more than one of them.
+    """
+    union = united(areas)
+    if len(areas) == 1:
+        return union
+    grown = union.buffer(gap / 2, join_style="mitre", mitre_limit=20)
+    # It shrinks by a little more, so that what is left does not run along every edge.
+    closed = grown.buffer(-gap * 0.51, join_style="mitre", mitre_limit=20)
+    cracks = shapely.get_parts(_polygonal(closed.difference(union)))
+    cracks = cracks[shapely.length(cracks) > 8 * gap]
+    seams = shapely.buffer(cracks, gap / 50, join_style="mitre")
+    touched, _ = shapely.STRtree(areas).query(seams, "intersects")
+    seams = seams[np.bincount(touched, minlength=len(seams)) > 1]
+    return united([union, *seams]) if len(seams) else union
+
+
+def _loops(area: Area, size: float) -> Loops:
+    """Each outer loop comes before its holes, and each hole before its islands."""
+    area = shapely.simplify(area, _ROUNDING * size)
+    pieces = shapely.get_parts(shapely.orient_polygons(area))
+    pieces = pieces[np.argsort(-shapely.area(shapely.envelope(pieces)), kind="stable")]
+    rings, owners = shapely.get_rings(pieces, return_index=True)
+    outer = owners.searchsorted(owners)
+    parents = np.where(outer == np.arange(len(rings)), -1, outer)
+    if len(pieces) > 1 and len(holes := np.flatnonzero(parents >= 0)):
+        insides = shapely.polygons(rings[holes])
+        hole, piece = shapely.STRtree(pieces).query(insides, "covers")
+        np.maximum.at(parents, owners.searchsorted(piece), holes[hole])
+    ends = shapely.get_num_coordinates(rings).cumsum()
+    points = np.delete(shapely.get_coordinates(rings), ends - 1, axis=0)
+    return Loops(points, np.append(0, ends - np.arange(1, len(ends) + 1)), parents)
+
+
+def artwork_of(layers: Sequence[Layer], seal: bool = True) -> Artwork:
+    """From layers in paint order. Neighbours with the same paint become one region.
+
+    `seal` may be false where no two layers abut.
+    """
+    layers = [layer for layer in layers if not layer.area.is_empty]
+    if not layers:
+        raise ValueError("it draws nothing")
+    size = _size(shapely.GeometryCollection([layer.area for layer in layers]))
+
+    def loops(layers: Iterable[Layer]) -> Loops:
+        areas = [layer.area for layer in layers]
+        return _loops(_sealed(areas, FLATNESS * size) if seal else united(areas), size)
+
+    union = loops(layers)
+    runs = [(*paint, list(run)) for paint, run in groupby(layers, attrgetter("color", "opacity"))]
+    regions = [
+        Region(color, union if len(runs) == 1 else loops(run), opacity)
+        for color, opacity, run in runs
+    ]
+    return Artwork(regions, union)
