@@ -14,7 +14,7 @@ from scipy import ndimage
 
 from metaballs.arrays import Array
 from metaballs.data.artwork import Artwork
-from metaballs.io.artwork.curves import FLATNESS
+from metaballs.io.artwork.corners import sharpened
 from metaballs.io.artwork.fills import Layer, artwork_of, filled
 from metaballs.io.readers.source import blamed_on_file
 from metaballs.limits import Limit
@@ -22,10 +22,6 @@ from metaballs.limits import Limit
 _EDGE_PIXELS = Limit(2_000_000, "pixels on edges", "use a logo or a silhouette, or blur it")
 _LEAST_CONTRAST = 8
 """In levels of 255."""
-_NOISE = 0.1
-"""In pixels: how far linear interpolation may misplace an anti-aliased edge."""
-_LONGEST_CHAMFER, _SHORTEST_SIDE = 2.2, 2.5
-"""In pixels: what replaces a corner, and the edges on each side of it."""
 _MOST_COLORS = 64
 
 
@@ -64,40 +60,13 @@ def _coverage(pixels: Array) -> Array:
     return ((levels - np.float32(paper + 0.01)) / (ink - paper)).clip(0, 1)
 
 
-def _sharpened(ring: Array) -> Array:
-    """With each chamfer between two longer edges replaced by the point at which those meet."""
-    steps = np.roll(ring, -1, axis=0) - ring
-    lengths = np.hypot(*steps.T)
-    sides = np.flatnonzero(lengths >= _SHORTEST_SIDE)
-    if len(sides) < 2:
-        return ring
-    following = np.roll(sides, -1)
-    end, start = ring[(sides + 1) % len(ring)], ring[following]
-    u, v = (steps[each] / lengths[each, None] for each in (sides, following))
-    gap, sine = start - end, u[:, 0] * v[:, 1] - u[:, 1] * v[:, 0]
-    turns = abs(sine) > 0.5
-    reach = (gap[:, 0] * v[:, 1] - gap[:, 1] * v[:, 0]) / np.where(turns, sine, 1)
-    corners, along = end + u * reach[:, None], lengths.cumsum()
-    chamfers = (along[following] - lengths[following] - along[sides]) % along[-1]
-    near = np.maximum(abs(reach), np.hypot(*(start - corners).T)) < _LONGEST_CHAMFER
-    ring, kept = ring.copy(), np.ones(len(ring), bool)
-    for side in np.flatnonzero(turns & near & (chamfers < _LONGEST_CHAMFER)):
-        count = (following[side] - sides[side]) % len(ring)
-        kept[(sides[side] + np.arange(1, count)) % len(ring)] = False
-        ring[following[side]] = corners[side]
-    return ring[kept]
-
-
 def _contours(coverage: Array) -> list[Array]:
     height, width = coverage.shape
     inside = coverage > 0.5
     _EDGE_PIXELS.check("it", sum(np.count_nonzero(np.diff(inside, axis=axis)) for axis in (0, 1)))
     x, y = np.arange(width + 2) - 0.5, np.arange(height + 2) - 0.5
     lines = contourpy.contour_generator(x, y, np.pad(coverage, 1), line_type="Separate").lines(0.5)
-    rings = [shapely.LinearRing(line) for line in lines]
-    tolerances = np.maximum(_NOISE, shapely.length(rings) / 4 * FLATNESS).clip(max=3 * _NOISE)
-    rings = shapely.simplify(rings, tolerances)
-    return [_sharpened(shapely.get_coordinates(ring)[:-1]) for ring in rings]
+    return [sharpened(np.asarray(line)) for line in lines]
 
 
 def _colors(pixels: Array, coverage: Array, pieces: Array) -> Array:

@@ -82,7 +82,7 @@ def _add_windings(corners: Array, box: Array, probes: Array, sense: int, winding
 
 @inline
 def _overlap(boxes: Array, a: int, b: int) -> bool:
-    for axis in range(3):  # noqa: SIM110
+    for axis in range(3):
         if boxes[a, 0, axis] > boxes[b, 1, axis] or boxes[b, 0, axis] > boxes[a, 1, axis]:
             return False
     return True

@@ -86,7 +86,7 @@ def _tidied(vertices: Array, faces: Array) -> tuple[Array, Edges, Array]:
 
 
 def _settled(edges: Edges, patches: Array, turn: Array, areas: Array) -> Array:
-    """`turn`, with each patch reversed that then agrees better with others at non-manifold edges."""
+    """`turn`, with each patch reversed that then agrees better at its non-manifold edges."""
     halves = np.flatnonzero((edges.valences > 2)[edges.numbers])
     numbers, owners = edges.numbers[halves], patches[halves // 3]
     signs = np.where(turn[halves // 3], -1, 1) * edges.signs[halves]
@@ -142,7 +142,7 @@ def repaired(mesh: Triangles) -> Triangles:
         turn ^= (np.bincount(patches, np.where(turn, -votes, votes)) < 0)[patches]
         turn = _settled(edges, patches, turn, areas)
         faces, votes = _turned(faces, turn), np.where(turn, -votes, votes)
-        edges = edges._replace(signs=np.where(turn.repeat(3), -edges.signs, edges.signs))
+        edges = edges_of(faces)
     faces, shells = _closed(vertices, faces, edges, patches)
 
     areas, cones = _measures(vertices, faces, shells)

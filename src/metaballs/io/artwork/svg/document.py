@@ -17,11 +17,8 @@ from metaballs.io.artwork.svg.shapes import SHAPES, Lengths, stroked, subpaths_o
 from metaballs.io.artwork.svg.styles import INHERITED, Style
 from metaballs.io.artwork.svg.tree import URL, Tree
 from metaballs.io.artwork.svg.values import MILLIMETRES_PER_PX, affine
-from metaballs.limits import Limit
 from metaballs.messages import say
 
-_ELEMENTS = Limit(100_000, "drawn elements", "join its paths, or split it up")
-_DEPTH = Limit(100, "levels of groups and references", "see that none refers to itself")
 _TEXT = "live text; convert it to paths (in Inkscape, Path > Object to Path)"
 _REFUSED_ELEMENTS = {
     "text": _TEXT,
@@ -48,7 +45,6 @@ class _Context(NamedTuple):
     """From user space to millimetres."""
     lengths: Lengths
     opacity: float = 1.0
-    depth: int = 0
     bare: bool = False
     """Whether only geometry counts, whatever its paint, as in a clip path or a bounding box."""
 
@@ -77,7 +73,7 @@ def _applies(element: Element) -> bool:
 
 class _Painter:
     def __init__(self, tree: Tree) -> None:
-        self.tree, self.count = tree, 0
+        self.tree = tree
 
     def layers(
         self, element: Element, outer: _Context, size: Style | None = None
@@ -86,9 +82,6 @@ class _Painter:
         tag = element.tag
         if tag not in _DRAWN or not _applies(element):
             return
-        self.count += 1
-        _ELEMENTS.check("it", self.count)
-        _DEPTH.check("it", outer.depth)
         style = self.tree.style(element, outer.style)
         opacity = 1 if outer.bare else outer.opacity * values.fraction(style.get("opacity", "1"))
         if style.get("display") == "none" or not opacity or (tag == "symbol" and size is None):
@@ -96,9 +89,7 @@ class _Painter:
         if tag in ("svg", "symbol"):
             style |= size or {}
         lengths = outer.lengths._replace(em=_font_size(style, outer))
-        context = outer._replace(
-            style=style, lengths=lengths, opacity=opacity, depth=outer.depth + 1
-        )
+        context = outer._replace(style=style, lengths=lengths, opacity=opacity)
         context = context._replace(matrix=outer.matrix @ self._transform(element, context))
         for name, problem in _REFUSED_PROPERTIES.items():
             if style.get(name, "none") != "none":
@@ -190,7 +181,6 @@ class _Painter:
         text = (owner or context.style)["clip-path"]
         if not (link := URL.fullmatch(text)):
             raise ValueError(f"it is clipped by {text[:60]!r}; use a <clipPath>")
-        _DEPTH.check("it", context.depth)
         style = self.tree.style(clip := self.tree.target(link[1]))
         matrix = context.matrix @ values.transform(style.get("transform", ""))
         if style.get("clipPathUnits") == "objectBoundingBox":
@@ -199,9 +189,7 @@ class _Painter:
         window = united(layer.area for child in clip for layer in self.layers(child, inner))
         if style.get("clip-path", "none") == "none":
             return window
-        return clipped(
-            window, self._clip(element, context._replace(depth=context.depth + 1), style)
-        )
+        return clipped(window, self._clip(element, context, style))
 
 
 def _font_size(style: Style, outer: _Context) -> float:

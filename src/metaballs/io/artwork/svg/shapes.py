@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pathops
 from fontTools.svgLib.path import parse_path
+from fontTools.svgLib.path.arc import EllipticalArc
 
 from metaballs.arrays import Array
-from metaballs.io.artwork.curves import CubicPen, Subpath
+from metaballs.io.artwork.curves import CubicPen, Point, Subpath
 from metaballs.io.artwork.svg.styles import Style
 from metaballs.io.artwork.svg.values import NUMBER, affine, length_units, quantities, quantity
 from metaballs.io.readers.source import blamed_on_file
@@ -47,6 +48,17 @@ class Lengths(NamedTuple):
     def of(self, style: Style, *names: str, default: str = "0") -> list[float]:
         texts = (style.get(name, "auto").replace("auto", default) for name in names)
         return [quantity(text, self.units(name)) for name, text in zip(names, texts, strict=True)]
+
+
+class _ArcPen(CubicPen):
+    def arcTo(
+        self, rx: float, ry: float, turn: float, large: bool, sweep: bool, end: Point
+    ) -> None:
+        if rx and ry:
+            start = complex(*self._getCurrentPoint())
+            EllipticalArc(start, abs(rx), abs(ry), turn, large, sweep, complex(*end)).draw(self)
+        else:
+            self.lineTo(end)
 
 
 def _plain(data: str) -> str:
@@ -107,7 +119,7 @@ def _path_data(tag: str, style: Style, lengths: Lengths) -> str:
 def subpaths_of(tag: str, style: Style, lengths: Lengths) -> list[Subpath]:
     data = _path_data(tag, style, lengths)
     with blamed_on_file(f"the path {data[:30]!r} is cut off or damaged", quote=False):
-        parse_path(data, pen := CubicPen())
+        parse_path(data, pen := _ArcPen())
     return pen.subpaths()
 
 
@@ -115,8 +127,14 @@ def _skia_path(subpaths: list[Subpath]) -> pathops.Path:
     path = pathops.Path()
     for points, closed in subpaths:
         path.moveTo(*points[0])
-        for curve in points[1:].reshape(-1, 6).tolist():
-            path.cubicTo(*curve)
+        # Skia would see cusps in the dashes of a line that it is given as a curve.
+        bends = abs(np.diff(points, 2, axis=0)).max(axis=1)
+        straight = np.maximum(bends[::3], bends[1::3]) < 1e-3
+        for curve, line in zip(points[1:].reshape(-1, 6).tolist(), straight, strict=True):
+            if line:
+                path.lineTo(*curve[4:])
+            else:
+                path.cubicTo(*curve)
         if closed:
             path.close()
     return path

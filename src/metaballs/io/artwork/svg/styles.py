@@ -1,4 +1,4 @@
-"""The CSS cascade over an SVG's elements, and its colours. tinycss2 and cssselect2 do the parsing."""
+"""The CSS cascade over an SVG's elements, and its colours, through tinycss2 and cssselect2."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -7,7 +7,10 @@ from xml.etree.ElementTree import Element
 
 from metaballs.io.artwork.svg.styles import INHERITED, Style, cascade, computed
 from metaballs.io.readers.source import blamed_on_file
+from metaballs.limits import Limit
 
+_ELEMENTS = Limit(200_000, "elements, with its references", "join its paths, or split it up")
+_DEPTH = Limit(100, "levels of groups and references", "see that none refers to itself")
 _NAMESPACE, _XLINK = "{http://www.w3.org/2000/svg}", "{http://www.w3.org/1999/xlink}href"
 URL = re.compile(r"""url\(\s*["']?([^"')]*)["']?\s*\)\s*(.*)""")
 """A reference in a property, and any fallback after it."""
@@ -26,7 +29,19 @@ class Tree:
                 element.attrib.setdefault("href", element.attrib[_XLINK])
         if self.root.tag != "svg":
             raise ValueError(f"it is not an SVG: it starts with <{self.root.tag.split('}')[-1]}>")
-        self._styles = cascade(self.root)
+        self._styles, self._counts = cascade(self.root), dict[Element, int]()
+        _ELEMENTS.check("it", self._count(self.root, 0))
+
+    def _count(self, element: Element, depth: int) -> int:
+        """How many elements it has, once its references are expanded."""
+        if element not in self._counts:
+            _DEPTH.check("it", depth)
+            style = self._styles[element]
+            links = [link[1]] if (link := URL.fullmatch(style.get("clip-path", ""))) else []
+            links += [style.get("href", "")] * (element.tag == "use")
+            parts = [*element, *(part for part in map(self.find, links) if part is not None)]
+            self._counts[element] = 1 + sum(self._count(part, depth + 1) for part in parts)
+        return self._counts[element]
 
     def find(self, address: str) -> Element | None:
         return self._named.get(unquote(address))
