@@ -26,10 +26,12 @@ DRAWINGS = {
     "drawing on after a close": '<path d="m10 10h30v30zl0 60 20 0zm50 0 30 0 0 30"/>',
     "basic shapes": '<rect x="5" y="5" width="40" height="30" rx="8" fill="gold"/>'
     '<rect x="55%" y="5" width="1cm" height="2em" ry="90" rx="4" fill="rgb(10%,50%,90%)"/>'
-    '<circle cx="25" cy="60" r="15%" fill="hsl(120 80% 30%)"/><ellipse cx="70" cy="60" rx="25" ry="9"/>'
+    '<circle cx="25" cy="60" r="15%" fill="hsl(120 80% 30%)"/><ellipse cx="70" cy="60"'
+    ' rx="25" ry="9"/>'
     '<polygon points="5,95 30,80 50,95"/><polyline points="55 95 70 75 95 95" fill="red"/>'
     '<line x1="5" y1="42" x2="95" y2="45" stroke="blue" stroke-width="2"/><circle r="0"/>',
-    "transforms": '<g transform="translate(50,10) rotate(30 5 5)"><g transform="scale(2 -1)skewX(20)">'
+    "transforms": '<g transform="translate(50,10) rotate(30 5 5)"><g transform="scale(2'
+    ' -1)skewX(20)">'
     '<circle cy="-30" r="12" fill="none" stroke="red" stroke-width="5"/></g>'
     '<rect width="20" height="9" transform="matrix(1 .2 -.3 1 4 4), skewY(-10)"/></g>',
     "CSS transforms": '<rect x="10" y="10" width="30" height="9" style="transform:rotate(.1turn);'
@@ -44,13 +46,15 @@ DRAWINGS = {
     '<svg y="50" width="80" height="30" viewBox="5 5 10 10" preserveAspectRatio="none" '
     'overflow="visible"><circle cx="10" cy="10" r="6"/></svg>',
     "cascade": "<style><![CDATA[/* a */ .a,.b{fill:red} g>.b{fill:blue} #c{fill:green!important}"
-    ":root{--ink:purple} .d{fill:var(--ink)} @media print{rect{fill:none}} .no{display:none}]]></style>"
+    ":root{--ink:purple} .d{fill:var(--ink)} @media print{rect{fill:none}}"
+    " .no{display:none}]]></style>"
     '<rect class="x a" fill="gold" width="20" height="20"/><g color="orange">'
     '<rect class="b" x="25" width="20" height="20"/><rect id="c" style="fill:red" x="50" '
     'width="20" height="20"/><rect y="30" width="20" height="20" style="FILL: currentColor"/></g>'
     '<circle class="d" cx="50" cy="70" r="20"/><circle class="no" r="90"/>',
     "hidden": '<g display="none"><text>no</text><circle r="90"/></g><circle r="90" opacity="0"/>'
-    '<g visibility="hidden"><circle r="90"/><circle cx="50" cy="50" r="9" visibility="visible"/></g>'
+    '<g visibility="hidden"><circle r="90"/><circle cx="50" cy="50" r="9"'
+    ' visibility="visible"/></g>'
     '<circle r="90" fill="transparent"/><symbol><circle r="90"/></symbol><text> </text>',
     "switch": '<switch><foreignObject requiredExtensions="x">a</foreignObject>'
     '<circle r="40" cx="50" cy="50"/><circle r="90"/></switch>',
@@ -58,17 +62,21 @@ DRAWINGS = {
     "mitres": f'<path {ZIGZAG} stroke-linecap="square" stroke-miterlimit="3.5"/>',
     "round joins": f'<path {ZIGZAG} stroke-linecap="round" stroke-linejoin="round"/>',
     "bevels": f'<path {ZIGZAG} stroke-linejoin="bevel"/>',
-    "dashes": f'<path {ZIGZAG} stroke-dasharray="9 4 2" stroke-dashoffset="3"/><circle cx="80" cy="85"'
+    "dashes": f'<path {ZIGZAG} stroke-dasharray="9 4 2" stroke-dashoffset="3"/><circle'
+    ' cx="80" cy="85"'
     ' r="10" fill="none" stroke="red" stroke-width="3" pathLength="8" stroke-dasharray="1"/>',
     "dots": '<path d="M20 20h0M50 50z" stroke="red" stroke-width="20" stroke-linecap="round"/>',
-    "paint order": f'<path d="{STAR}" fill="gold" stroke="navy" stroke-width="5" paint-order="stroke"/>',
+    "paint order": f'<path d="{STAR}" fill="gold" stroke="navy" stroke-width="5"'
+    ' paint-order="stroke"/>',
     "unscaled stroke": '<circle cx="10" cy="50" r="8" transform="scale(5 1)" fill="none" '
     'stroke="red" stroke-width="9" vector-effect="non-scaling-stroke"/>',
     "clip paths": '<clipPath id="b"><rect width="100" height="60"/></clipPath>'
-    f'<clipPath id="a" clip-path="url(#b)"><path d="{STAR}" clip-rule="evenodd" fill="none"/></clipPath>'
+    f'<clipPath id="a" clip-path="url(#b)"><path d="{STAR}" clip-rule="evenodd"'
+    ' fill="none"/></clipPath>'
     '<clipPath id="c" clipPathUnits="objectBoundingBox"><circle cx=".5" cy=".5" r=".5"/></clipPath>'
     '<g clip-path="url(#a)" transform="translate(3)"><circle cx="50" cy="50" r="35"/></g>'
     '<rect x="20" y="70" width="60" height="20" fill="red" clip-path="url(\'#c\')"/>',
+    "a lost clip path": '<circle r="50" clip-path="url(#gone)"/>',
     "off the page": '<circle cx="90" cy="50" r="30"/><circle cx="-90" r="30"/>',
 }
 
@@ -113,6 +121,17 @@ def test_tangled_paths_look_as_they_do_in_a_browser(svg, browse, seed):
             f' stroke="{random.choice(["none", "black"])}" stroke-width="{random.uniform(1, 3)}"/>'
         )
     assert_looks_like(browse(path := svg(body), SIZE), path)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_spikes_of_no_width_lose_no_area(svg, seed):
+    """Optimisers leave curves that run out and back along an edge."""
+    a, b, c = np.random.default_rng(seed).uniform(0.01, 0.5, 3).round(3)
+    data = f"M2 1h9v9H2zM4 2h5c0 {a} 0-{b} 0 0v6H4s0 {c} 0 0V2c0-{c} 0 0 0 0z"
+    path = svg(
+        f'<path d="{data}" fill-rule="evenodd" transform="rotate({seed % 2 * seed} 6 6)"/>', ""
+    )
+    assert area(checked(read_artwork(path)).union) * PX**2 == pytest.approx(81 - 30)
 
 
 def test_a_real_drawing_of_hairlines_has_a_browsers_ink(data, browse):
@@ -160,7 +179,8 @@ def test_shapes_that_abut_leave_no_crack(svg):
 
 def test_a_gradient_is_its_mean(svg):
     body = (
-        '<linearGradient id="a"><stop stop-color="red"/><stop offset="50%" style="stop-color:blue"/>'
+        '<linearGradient id="a"><stop stop-color="red"/><stop offset="50%"'
+        ' style="stop-color:blue"/>'
         '</linearGradient><radialGradient id="b" href="#a"/><circle r="9" fill="url(#b)"/>'
     )
     assert read_artwork(svg(body)).regions[0].color == pytest.approx((0.25, 0, 0.75))

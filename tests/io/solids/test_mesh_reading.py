@@ -140,7 +140,8 @@ def test_a_scene_graph_places_and_mirrors_its_meshes(tmp_path):
 
 
 def test_a_trimesh_gives_its_colours():
-    assert from_trimesh(ball := BALL.copy()).colors is None
+    ball = BALL.copy()
+    assert from_trimesh(ball).colors is None
     ball.visual.face_colors = (255, 0, 51, 255)
     assert abs(from_trimesh(ball).colors - (1, 0, 0.2)).max() < 1e-6
 

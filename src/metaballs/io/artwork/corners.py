@@ -38,7 +38,7 @@ def _restore_corners(ring: Array, joints: Array, kept: Array) -> None:
     u, v = (chords[each] / lengths[each, None] for each in (edges, following))
     first, last = joints[edges + 1], joints[following]
     gaps, sines, cosines = ring[last] - ring[first], _cross(u, v), np.vecdot(u, v)
-    for n in np.flatnonzero((abs(sines) > 0.4) & (np.hypot(*gaps.T) < _LONGEST_CHAMFER)):
+    for n in np.flatnonzero((abs(sines) > 0.65) & (np.hypot(*gaps.T) < _LONGEST_CHAMFER)):
         count = len(ring) - 1
         chamfer = (first[n] + np.arange((last[n] - first[n]) % count + 1)) % count
         corner = ring[first[n]] + u[n] * _cross(gaps[n], v[n]) / sines[n]

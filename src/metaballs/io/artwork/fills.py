@@ -1,5 +1,6 @@
 """Fill rules and unions: from polylines that may cross to simple loops that do not."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import attrgetter
@@ -49,7 +50,10 @@ def filled(polylines: Iterable[Array], even_odd: bool = False) -> Area:
     rings = [np.vstack([line, line[:1]]) for line in polylines if len(line) > 2]
     if not rings:
         return shapely.MultiPolygon()
-    noded = shapely.union_all([shapely.LineString(ring) for ring in rings])
+    noded = shapely.MultiLineString([shapely.LineString(ring) for ring in rings])
+    if not noded.is_simple:
+        # Without snap rounding, edges that nearly coincide leave faces that GEOS drops.
+        noded = shapely.union_all(noded, grid_size=2.0 ** (math.frexp(_size(noded))[1] - 34))
     faces = shapely.get_parts(shapely.polygonize([noded]))
     windings = _windings(rings, shapely.get_coordinates(shapely.point_on_surface(faces)))
     inside = shapely.MultiPolygon(list(faces[(windings % 2 if even_odd else windings) != 0]))

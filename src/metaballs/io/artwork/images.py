@@ -63,7 +63,7 @@ def _coverage(pixels: Array) -> Array:
 def _contours(coverage: Array) -> list[Array]:
     height, width = coverage.shape
     inside = coverage > 0.5
-    _EDGE_PIXELS.check("it", sum(np.count_nonzero(np.diff(inside, axis=axis)) for axis in (0, 1)))
+    _EDGE_PIXELS.check("it", np.diff(inside, axis=0).sum() + np.diff(inside, axis=1).sum())
     x, y = np.arange(width + 2) - 0.5, np.arange(height + 2) - 0.5
     lines = contourpy.contour_generator(x, y, np.pad(coverage, 1), line_type="Separate").lines(0.5)
     return [sharpened(np.asarray(line)) for line in lines]

@@ -18,7 +18,7 @@ def _binary_faces(data: bytes, start: int, faces: ply._Element, order: str) -> t
     place = _first_list(faces)
     _, dtype, length = faces.properties[place]
     assert length
-    dtype, first = dtype.newbyteorder(order), ply._walk_row(data, start, faces)
+    dtype, first = np.dtype(order + dtype.char), ply._walk_row(data, start, faces)
     step, sides = first[-1] - start, length.unpack_from(data, first[place])[0]
     if start + faces.rows * step <= len(data):
         counts: Array = np.ndarray(faces.rows, length.format, data, first[place], (step,))

@@ -95,8 +95,8 @@ class _Painter:
             if style.get(name, "none") != "none":
                 raise ValueError(f"it has {problem}")
         layers = self._content(element, context)
-        if style.get("clip-path", "none") != "none":
-            layers = _within(layers, self._clip(element, context))
+        for window in self._clip_windows(element, context):
+            layers = _within(layers, window)
         yield from layers
 
     def _content(self, element: Element, context: _Context) -> Iterator[Layer]:
@@ -104,7 +104,7 @@ class _Painter:
         if tag in ("svg", "symbol") and element is not self.tree.root:
             yield from self._viewport(element, context)
         elif tag == "use" and "href" in style:
-            size = {name: style[name] for name in ("width", "height") if name in style}
+            size: Style = {name: style[name] for name in ("width", "height") if name in style}
             yield from self.layers(self.tree.target(style["href"]), context, size)
         elif tag == "switch":
             for child in [child for child in element if child.tag in _DRAWN and _applies(child)][
@@ -176,20 +176,20 @@ class _Painter:
             return matrix @ affine(1, 0, 0, 1, *context.lengths.of(style, "x", "y"))
         return matrix
 
-    def _clip(self, element: Element, context: _Context, owner: Style | None = None) -> Area:
-        """The window of its clip path. `owner` is the style that names it, if not its own."""
-        text = (owner or context.style)["clip-path"]
-        if not (link := URL.fullmatch(text)):
-            raise ValueError(f"it is clipped by {text[:60]!r}; use a <clipPath>")
-        style = self.tree.style(clip := self.tree.target(link[1]))
-        matrix = context.matrix @ values.transform(style.get("transform", ""))
-        if style.get("clipPathUnits") == "objectBoundingBox":
-            matrix = matrix @ self._bounds(element, context)
-        inner = context._replace(style=style, matrix=matrix, bare=True)
-        window = united(layer.area for child in clip for layer in self.layers(child, inner))
-        if style.get("clip-path", "none") == "none":
-            return window
-        return clipped(window, self._clip(element, context, style))
+    def _clip_windows(self, element: Element, context: _Context) -> Iterator[Area]:
+        """Of its clip path, then of that one's own, and so on."""
+        style = context.style
+        while (text := style.get("clip-path", "none")) != "none":
+            if not (link := URL.fullmatch(text)):
+                raise ValueError(f"it is clipped by {text[:60]!r}; use a <clipPath>")
+            if link[1].startswith("#") and self.tree.find(link[1]) is None:
+                return  # Editors leave these behind, and browsers pass over them.
+            style = self.tree.style(clip := self.tree.target(link[1]))
+            matrix = context.matrix @ values.transform(style.get("transform", ""))
+            if style.get("clipPathUnits") == "objectBoundingBox":
+                matrix = matrix @ self._bounds(element, context)
+            inner = context._replace(style=style, matrix=matrix, bare=True)
+            yield united(layer.area for child in clip for layer in self.layers(child, inner))
 
 
 def _font_size(style: Style, outer: _Context) -> float:
