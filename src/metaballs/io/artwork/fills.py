@@ -45,6 +45,15 @@ def _windings(rings: Sequence[Array], points: Array) -> Array:
     return windings
 
 
+def _points_within(faces: Array) -> Array:
+    """One for each, away from any spike, where rounding may have changed the winding number."""
+    points, sizes = shapely.point_on_surface(faces), shapely.length(faces)
+    unsafe = shapely.distance(points, shapely.boundary(faces)) < 1e-5 * sizes
+    radii = shapely.maximum_inscribed_circle(faces[unsafe], 1e-3 * sizes[unsafe])
+    points[unsafe] = shapely.get_point(radii, 0)
+    return shapely.get_coordinates(points)
+
+
 def filled(polylines: Iterable[Array], even_odd: bool = False) -> Area:
     """What they enclose once each is closed, by the nonzero rule or the even-odd one."""
     rings = [np.vstack([line, line[:1]]) for line in polylines if len(line) > 2]
@@ -55,7 +64,7 @@ def filled(polylines: Iterable[Array], even_odd: bool = False) -> Area:
         # Without snap rounding, edges that nearly coincide leave faces that GEOS drops.
         noded = shapely.union_all(noded, grid_size=2.0 ** (math.frexp(_size(noded))[1] - 34))
     faces = shapely.get_parts(shapely.polygonize([noded]))
-    windings = _windings(rings, shapely.get_coordinates(shapely.point_on_surface(faces)))
+    windings = _windings(rings, _points_within(faces))
     inside = shapely.MultiPolygon(list(faces[(windings % 2 if even_odd else windings) != 0]))
     return inside if inside.is_valid else united(inside.geoms)
 
@@ -78,23 +87,22 @@ def _size(area: Area) -> float:
     return float(np.ptp(np.reshape(area.bounds, (2, 2)), axis=0).max())
 
 
-def _sealed(areas: Sequence[Area], gap: float) -> Area:
-    """Their union, without the cracks that flattening and rounding leave where two of them abut.
+def _grown(area: Area, distance: float, mitre_limit: float = 20) -> Area:
+    """With sharp corners. Where it has slivers, GEOS may give a polygon that is not valid."""
+    grown = shapely.buffer(area, distance, join_style="mitre", mitre_limit=mitre_limit)
+    return shapely.make_valid(grown, method="structure", keep_collapsed=False)
 
-    A crack is what a morphological closing adds, if it lies along more than one of them.
+
+def _sealed(area: Area, gap: float) -> Area:
+    """Without the cracks that flattening and rounding leave between shapes that abut.
+
+    A morphological closing finds them. It is only added, so the other edges stay exact.
     """
-    union = united(areas)
-    if len(areas) == 1:
-        return union
-    grown = union.buffer(gap / 2, join_style="mitre", mitre_limit=20)
     # It shrinks by a little more, so that what is left does not run along every edge.
-    closed = grown.buffer(-gap * 0.51, join_style="mitre", mitre_limit=20)
-    cracks = shapely.get_parts(_polygonal(closed.difference(union)))
+    closed = _grown(_grown(area, gap / 2), -gap * 0.51)
+    cracks = shapely.get_parts(_polygonal(closed.difference(area)))
     cracks = cracks[shapely.length(cracks) > 8 * gap]
-    seams = shapely.buffer(cracks, gap / 50, join_style="mitre")
-    touched, _ = shapely.STRtree(areas).query(seams, "intersects")
-    seams = seams[np.bincount(touched, minlength=len(seams)) > 1]
-    return united([union, *seams]) if len(seams) else union
+    return united([area, *_grown(cracks, gap / 100, 2)])
 
 
 def _loops(area: Area, size: float) -> Loops:
@@ -114,24 +122,22 @@ def _loops(area: Area, size: float) -> Loops:
     return Loops(points, np.append(0, ends - np.arange(1, len(ends) + 1)), parents)
 
 
-def artwork_of(layers: Sequence[Layer], seal: bool = True) -> Artwork:
+def artwork_of(layers: Sequence[Layer], seal: bool = False) -> Artwork:
     """From layers in paint order. Neighbours with the same paint become one region.
 
-    `seal` may be false where no two layers abut.
+    `seal` closes the union's hairline cracks.
     """
     layers = [layer for layer in layers if not layer.area.is_empty]
     if not layers:
         raise ValueError("it draws nothing")
-    size = _size(shapely.GeometryCollection([layer.area for layer in layers]))
-
-    def loops(layers: Iterable[Layer]) -> Loops:
-        areas = [layer.area for layer in layers]
-        return _loops(_sealed(areas, FLATNESS * size) if seal else united(areas), size)
-
-    union = loops(layers)
-    runs = [(*paint, list(run)) for paint, run in groupby(layers, attrgetter("color", "opacity"))]
+    size = _size(whole := united(layer.area for layer in layers))
+    union = _loops(_sealed(whole, FLATNESS * size) if seal else whole, size)
+    runs = [
+        (*paint, [layer.area for layer in run])
+        for paint, run in groupby(layers, attrgetter("color", "opacity"))
+    ]
     regions = [
-        Region(color, union if len(runs) == 1 else loops(run), opacity)
-        for color, opacity, run in runs
+        Region(color, union if len(runs) == 1 else _loops(united(areas), size), opacity)
+        for color, opacity, areas in runs
     ]
     return Artwork(regions, union)

@@ -94,7 +94,7 @@ def trace_image(image: Image.Image) -> Artwork:
         Layer(shapely.multipolygons(pieces[which == number]), (red, green, blue))
         for number, (red, green, blue) in enumerate((palette / 255).tolist())
     ]
-    return artwork_of(layers, seal=False)
+    return artwork_of(layers)
 
 
 def read_image(data: bytes) -> Artwork:

@@ -241,4 +241,4 @@ def read_svg(data: bytes) -> Artwork:
         layers = list(_within(iter(layers), _box(*page, matrix)))
         if sum(layer.area.area for layer in layers) < 0.99 * whole:
             say("some of it lies off its page, and is cut off as in a browser")
-    return artwork_of(layers)
+    return artwork_of(layers, seal=True)
