@@ -20,4 +20,4 @@ field = band.scaled((1, 1.6, 1)) + flower.moved((0, 0, BORE + 1.8))
 drill = mb.capsule((0, -20, 0), (0, 20, 0), BORE)
 
 if __name__ == "__main__":
-    mb.mesh(field, tolerance=0.01).cut(drill).save("ring.3mf")
+    mb.mesh(field, tolerance=0.004).cut(drill).save("ring.3mf")

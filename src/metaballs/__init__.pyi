@@ -16,7 +16,9 @@ from .field.field import Field as Field
 from .field.shapes import ball as ball
 from .field.shapes import box as box
 from .field.shapes import capsule as capsule
+from .field.shapes import cylinder as cylinder
 from .field.shapes import ellipsoid as ellipsoid
+from .field.shapes import torus as torus
 from .field.shapes import tube as tube
 from .io.readers.formats import read as read
 from .io.readers.formats import read_frames as read_frames
@@ -56,6 +58,8 @@ from .scene.sequence import mesh_sequence as mesh_sequence
 from .sources.cloud import cloud as cloud
 from .sources.fluid import fluid as fluid
 from .sources.molecule import molecule as molecule
+from .sources.parts import part as part
+from .sources.parts import text as text
 from .viewer.view import view as view
 
 __version__: str

@@ -11,6 +11,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.csg import CsgTree
+from metaballs.blocks.sdfs import Sdfs
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.simd import floats
 from metaballs.formulas.ops import maximum, minimum
@@ -18,6 +19,8 @@ from metaballs.formulas.vectors import Vector
 
 SCALE, WEIGHT, SUPPORT, SHAPED = range(4)
 """The columns of `Balls.terms`. A ball that adds nothing has a negative support."""
+FIRST_PART = 2
+"""`SHAPED` is 0 for a plain ball, 1 for a rounded box, and from this on the number of a part."""
 
 ORIGIN = 0.0, 0.0, 0.0
 INFINITE_SUPPORT = 1e30
@@ -36,6 +39,7 @@ class Balls(NamedTuple):
     """(N, 16) float32, or no rows where every ball is plain."""
     infinite_support: bool
     tree: CsgTree | None = None
+    sdfs: Sdfs | None = None
 
 
 @inline
@@ -46,6 +50,11 @@ def center(balls: Balls, ball: int, axis: int) -> float:
 @inline
 def is_shaped(balls: Balls, ball: int) -> bool:
     return bool(balls.terms[ball, SHAPED] != 0)
+
+
+@inline
+def is_part(balls: Balls, ball: int) -> bool:
+    return bool(balls.terms[ball, SHAPED] >= FIRST_PART)
 
 
 @inline

@@ -8,7 +8,7 @@ A tapered ball's creases are not planes, and it is never far.
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import WEIGHT, Balls, is_shaped
+from metaballs.blocks.balls import WEIGHT, Balls, is_part, is_shaped
 from metaballs.blocks.boxes import Box, across
 from metaballs.blocks.chebyshev import BEND, CLEAR, MASS, NODE_PLACES
 from metaballs.blocks.primitives import q_range
@@ -94,7 +94,7 @@ def add_far_shapes(
     kept = 0
     for member in near:
         ball = unsigned(member)
-        if is_shaped(balls, ball):
+        if is_shaped(balls, ball) and not is_part(balls, ball):
             shape, own = shape_of(balls, ball), in_own_scale(balls, ball, box)
             weight, q = balls.terms[ball, WEIGHT], q_range(balls, ball, own[0], own[1])[0]
             peak = weight * curve.value(q)

@@ -3,19 +3,22 @@
 Every answer is about q, the squared distance from which the falloff gives a term. A new kind is a
 module like `rounded_boxes`, and a branch in each function here. Binning needs only its bounding
 box, and the far field of the inverse falloffs has its own rule for each kind.
+
+The table of parts is an argument of its own, so that where it is None no trace of them is compiled.
 """
 
 from metaballs.arrays import Array
-from metaballs.blocks import rounded_boxes
-from metaballs.blocks.balls import SCALE, Balls, is_shaped
+from metaballs.blocks import parts, rounded_boxes
+from metaballs.blocks.balls import SCALE, Balls, is_part, is_shaped
 from metaballs.blocks.boxes import squared_gaps
 from metaballs.blocks.rounded_boxes import shape_of
+from metaballs.blocks.sdfs import Sdfs
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import load, store
 from metaballs.compute.simd import WIDTH, Lanes, floats
 from metaballs.formulas.ops import Real, maximum, sqrt
 from metaballs.formulas.ray_bounds import SegmentBounds, nearest_to, pass_ball
-from metaballs.formulas.vectors import Vector, dot
+from metaballs.formulas.vectors import Vector, dot, madd
 
 
 @inline
@@ -29,6 +32,15 @@ def measure(balls: Balls, ball: int, offset: Vector) -> tuple[Real, Vector]:
 @inline
 def measure_shaped(balls: Balls, ball: int, offset: Vector) -> tuple[Real, Vector]:
     """`measure`, for a loop that has dealt with plain balls itself."""
+    return _measure_shaped(balls.sdfs, balls, ball, offset)
+
+
+@inline
+def _measure_shaped(
+    sdfs: Sdfs | None, balls: Balls, ball: int, offset: Vector
+) -> tuple[Real, Vector]:
+    if sdfs is not None and is_part(balls, ball):
+        return parts.measure(sdfs, balls, ball, offset)
     return rounded_boxes.measure_shape(shape_of(balls, ball), offset)
 
 
@@ -36,8 +48,17 @@ def measure_shaped(balls: Balls, ball: int, offset: Vector) -> tuple[Real, Vecto
 def q_range(balls: Balls, ball: int, middle: Vector, half: Vector) -> tuple[Real, Real]:
     """The least and the greatest q over a box, or over lanes of boxes."""
     if is_shaped(balls, ball):
-        return rounded_boxes.q_range(shape_of(balls, ball), middle, half)
+        return _shaped_range(balls.sdfs, balls, ball, middle, half)
     return squared_gaps(middle, half)
+
+
+@inline
+def _shaped_range(
+    sdfs: Sdfs | None, balls: Balls, ball: int, middle: Vector, half: Vector
+) -> tuple[Real, Real]:
+    if sdfs is not None and is_part(balls, ball):
+        return parts.q_range(sdfs, balls, ball, middle, half)
+    return rounded_boxes.q_range(shape_of(balls, ball), middle, half)
 
 
 @inline
@@ -50,9 +71,18 @@ def detail(
     full thickness that it has there.
     """
     if is_shaped(balls, ball):
-        return rounded_boxes.detail(shape_of(balls, ball), middle, half, radius)
+        return _shaped_detail(balls.sdfs, balls, ball, middle, half, radius)
     size = half[0] * (2 / radius)
     return size, size, floats(1)
+
+
+@inline
+def _shaped_detail(
+    sdfs: Sdfs | None, balls: Balls, ball: int, middle: Vector, half: Vector, radius: float
+) -> tuple[Lanes, Lanes, Lanes]:
+    if sdfs is not None and is_part(balls, ball):
+        return parts.detail(sdfs, balls, ball, middle, half)
+    return rounded_boxes.detail(shape_of(balls, ball), middle, half, radius)
 
 
 @inline
@@ -79,5 +109,15 @@ def passage(
     scale = balls.terms[ball, SCALE]
     if not is_shaped(balls, ball):
         return pass_ball(load(notes, 0), load(notes, WIDTH) + at * scale, length * scale)
-    shape = shape_of(balls, ball)
-    return rounded_boxes.passage(shape, notes, direction, at * scale, length * scale)
+    offset = load(notes, 0), load(notes, WIDTH), load(notes, 2 * WIDTH)
+    first = madd(offset, direction, at * scale)
+    return _shaped_passage(balls.sdfs, balls, ball, first, direction, length * scale)
+
+
+@inline
+def _shaped_passage(
+    sdfs: Sdfs | None, balls: Balls, ball: int, first: Vector, direction: Vector, length: Lanes
+) -> SegmentBounds:
+    if sdfs is not None and is_part(balls, ball):
+        return parts.passage(sdfs, balls, ball, first, direction, length)
+    return rounded_boxes.passage(shape_of(balls, ball), first, direction, length)

@@ -7,7 +7,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import EXTENT, FRAME, TAPER, Balls
 from metaballs.blocks.boxes import across, squared_gaps
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import load, store
+from metaballs.compute.memory import store
 from metaballs.compute.simd import WIDTH, Lanes, floats
 from metaballs.formulas.ops import Real, maximum, minimum, sqrt
 from metaballs.formulas.ray_bounds import SegmentBounds, bend_of, pass_shape, tapered_bend
@@ -90,10 +90,7 @@ def prepare_segment(
 
 
 @inline
-def passage(
-    shape: Shape, notes: Array, direction: Vector, at: Lanes, length: Lanes
-) -> SegmentBounds:
-    first = madd((load(notes, 0), load(notes, WIDTH), load(notes, 2 * WIDTH)), direction, at)
+def passage(shape: Shape, first: Vector, direction: Vector, length: Lanes) -> SegmentBounds:
     start, end = measure_shape(shape, first), measure_shape(shape, madd(first, direction, length))
     bend, hump = bend_of(shape, direction, length), floats(0)
     if shape.taper:

@@ -225,6 +225,16 @@ def lane(_: Any, lanes: Any, index: Any) -> Any:
     return lanes.dtype(lanes, index), lambda _, builder, __, args: builder.extract_element(*args)
 
 
+@intrinsic
+def like(_: Any, lanes: Any, example: Any) -> Any:
+    """The lanes, or the first of them if `example` is a plain number."""
+    if isinstance(example, LanesType):
+        return lanes(lanes, example), lambda _, __, ___, args: args[0]
+    return lanes.dtype(lanes, example), lambda _, builder, __, args: builder.extract_element(
+        args[0], INT(0)
+    )
+
+
 def _reduction(on_floats: str, on_ints: str) -> Any:
     def reduce(_: Any, lanes: Any) -> Any:
         def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:

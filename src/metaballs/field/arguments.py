@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from metaballs import checks, limits
 from metaballs.arrays import Array, frozen
+from metaballs.field.sdf import SignedDistance
 
 LEAST_TAPER = 1e-3
 
@@ -33,6 +35,21 @@ def checked_shapes(
     if tapers.max(initial=1) > 1:
         raise ValueError(f"tapers must be at most 1, not {tapers.max():g}; turn the shape round")
     return extents, axes, checks.for_each("tapers", tapers, count)
+
+
+def checked_sdfs(sdfs: Any, extents: Array) -> Array | None:
+    """None where no ball has one."""
+    sdfs = np.array(sdfs, object)
+    sdfs = np.full(len(extents), sdfs) if sdfs.size == 1 else sdfs
+    sdfs = checks.for_each("sdfs", frozen(sdfs), len(extents))
+    for row in np.flatnonzero(sdfs):
+        if not isinstance(sdfs[row], SignedDistance) or sdfs[row].dim != extents.shape[1]:
+            raise ValueError(
+                f"sdfs[{row}] must be None or that of a {extents.shape[1]}D part, not {checks.quoted(sdfs[row])}"
+            )
+        if not extents[row].any():
+            raise ValueError(f"ball {row} is a part, so it needs the extents that give its size")
+    return sdfs if sdfs.astype(bool).any() else None
 
 
 def checked_attributes(attributes: Mapping[str, ArrayLike], count: int) -> Mapping[str, Array]:

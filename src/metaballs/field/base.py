@@ -4,10 +4,12 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
+from metaballs.field.csg_tree import intersects
 from metaballs.field.falloffs import Falloff
 from metaballs.formulas.curves import Curve
 
@@ -27,6 +29,7 @@ class FieldBase:
     axes: Array | None
     """`extents` and `axes` are both `None` where every ball is plain, and otherwise neither is."""
     tapers: Array | None
+    sdfs: Array | None
     grouping: tuple[Any, ...] | None
     kind: str | None
 
@@ -39,8 +42,13 @@ class FieldBase:
 
     @property
     def carves(self) -> bool:
-        """Whether any ball has a negative strength."""
-        return bool(self.strengths.min(initial=0) < 0)
+        """Whether any ball has a negative strength, or may be cut by an intersection."""
+        return bool(self.strengths.min(initial=0) < 0) or intersects(self.grouping)
+
+    @property
+    def is_part(self) -> Array:
+        """A mask of the balls that have a signed distance."""
+        return np.zeros(len(self), bool) if self.sdfs is None else self.sdfs.astype(bool)
 
     @property
     @abstractmethod

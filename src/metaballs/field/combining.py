@@ -66,7 +66,13 @@ def combined(sign: str, a: Parts, b: Parts) -> Parts:
         halves = [_filled(a, name, ours), _filled(b, name, theirs)]
         return frozen(np.concatenate(alike(halves) if name == "colors" else halves))
 
-    usual = {"colors": _COLOR, "extents": np.zeros(dim), "axes": np.eye(dim), "tapers": 1.0}
+    usual = {
+        "colors": _COLOR,
+        "extents": np.zeros(dim),
+        "axes": np.eye(dim),
+        "tapers": 1.0,
+        "sdfs": None,
+    }
     grouping = joined(sign, (parts["grouping"] or len(parts["centers"]) for parts in (a, b)))
     attributes = {name: _attribute(name, a, b) for name in a["attributes"] | b["attributes"]}
     return {

@@ -59,6 +59,12 @@ def count_of(grouping: Grouping) -> int:
     return grouping if isinstance(grouping, int) else sum(map(count_of, grouping[1:]))
 
 
+def intersects(grouping: Grouping | None) -> bool:
+    return isinstance(grouping, tuple) and (
+        grouping[0] == "&" or any(map(intersects, grouping[1:]))
+    )
+
+
 def negated(grouping: Grouping) -> Grouping:
     """For the same balls with their strengths negated."""
     if isinstance(grouping, int):

@@ -42,7 +42,10 @@ def half_widths(field: FieldBase, radii: Array) -> Array:
         return radii
     stretches = np.linalg.norm(field.axes, axis=1)
     shear = np.linalg.norm(field.axes / stretches[:, None], -2, (1, 2))
-    return ((field.extents + radii[:, None]) * stretches).min(axis=1) * shear * (radii > 0)
+    widths = field.extents + radii[:, None]
+    for row in np.flatnonzero(field.is_part):
+        widths[row] = field.sdfs[row].half_width * field.extents[row].max()  # type: ignore[index]
+    return (widths * stretches).min(axis=1) * shear * (radii > 0)
 
 
 def _points_in(field: FieldBase, rows: Array, radii: Array, places: Array) -> Array:
@@ -54,22 +57,37 @@ def _points_in(field: FieldBase, rows: Array, radii: Array, places: Array) -> Ar
     return field.centers[rows, None] + offsets
 
 
+def _extremes(field: FieldBase, rows: Array) -> Array:
+    """Points on the outsides of these parts."""
+    if field.sdfs is None or field.axes is None or field.extents is None:
+        return np.empty((0, field.dim))
+    frames = field.axes[rows] * field.extents[rows].max(axis=1, initial=0)[:, None, None]
+    each = (
+        field.centers[row] + field.sdfs[row].extremes @ frame.T
+        for row, frame in zip(rows, frames, strict=True)
+    )
+    return np.vstack([np.empty((0, field.dim)), *each])
+
+
 def uncarved(
     field: FieldBase, level: float = 1.0, chosen: Array | slice = slice(None)
 ) -> tuple[Array, Array]:
-    """`lone_radii` of the positive balls that are whole, and points in what is left of the rest."""
+    """`lone_radii` of the positive balls that are whole, and points in the rest and in parts."""
     radii = lone_radii(field, level, chosen) * (field.strengths[chosen] > 0)
+    rows, inside = np.arange(len(field))[chosen], level * field.threshold
+    parts = field.is_part[chosen]
+    tips = _extremes(field, rows[parts & (radii > 0)])
+    tips, radii = tips[field(tips) > 0.98 * inside] if len(tips) else tips, radii * ~parts
     if not field.carves:
-        return radii, np.empty((0, field.dim))
-    rows, live = np.arange(len(field))[chosen], np.flatnonzero(radii)
-    axes, inside = np.eye(field.dim), level * field.threshold
+        return radii, tips
+    axes, live = np.eye(field.dim), np.flatnonzero(radii)
     sides = _points_in(field, rows[live], radii[live], np.vstack([0 * axes[0], axes, -axes]))
     carved = live[(field(sides) <= inside).any(axis=1)]
     steps = np.linspace(-1, 1, max(3, min(_MOST_STEPS, _MOST_PROBES // (len(carved) + 1))))
     places = np.concatenate(steps[:, None, None] * axes)
     points = _points_in(field, rows[carved], radii[carved], places).reshape(-1, field.dim)
     radii[carved] = 0
-    return radii, points[field(points) > inside]
+    return radii, np.vstack([tips, points[field(points) > inside]])
 
 
 def overlooked(field: FieldBase, box: Array, level: float = 1.0) -> Array:
@@ -87,7 +105,7 @@ def overlooked(field: FieldBase, box: Array, level: float = 1.0) -> Array:
 
 def _box_around(field: FieldBase, radii: Array, chosen: Array) -> Array:
     """The box of the chosen balls, were each as large as this."""
-    halves = radii[:, None]
+    halves = np.maximum(radii - field.radii * field.is_part, 0)[:, None]
     if field.axes is not None and field.extents is not None:
         cores = np.einsum("nij,nj->ni", abs(field.axes), field.extents)
         halves = cores + halves * np.linalg.norm(field.axes, axis=2)

@@ -17,7 +17,7 @@ from metaballs.blocks.points import evaluate
 from metaballs.checks import Bounds
 from metaballs.colors import Color, ball_colors, opaque_colors
 from metaballs.field import csg_tree, transforms
-from metaballs.field.arguments import checked_attributes, checked_shapes
+from metaballs.field.arguments import checked_attributes, checked_sdfs, checked_shapes
 from metaballs.field.base import FieldBase
 from metaballs.field.combining import combined
 from metaballs.field.extent import completed_box
@@ -29,7 +29,7 @@ from metaballs.messages import counted
 
 _PARTS = (
     *("centers", "radii", "strengths", "colors", "attributes"),
-    *("falloff", "reach", "threshold", "extents", "axes", "tapers", "grouping", "kind"),
+    *("falloff", "reach", "threshold", "extents", "axes", "tapers", "sdfs", "grouping", "kind"),
 )
 KINDS = "fluid", "molecule", "scan"
 _NO_ATTRIBUTES: Mapping[str, Array] = MappingProxyType({})
@@ -40,7 +40,7 @@ class Field(FieldBase):
 
     Inside is where the value is above `threshold`. A field never changes: its parts are
     read-only arrays with a row for each ball, and `replace` makes a changed copy. Fields blend
-    with `+`, dent with `-`, and join without blending with `|`.
+    with `+`, dent with `-`, join without blending with `|`, and intersect with `&`.
 
     Args:
         centers: (N, 2) or (N, 3).
@@ -58,9 +58,10 @@ class Field(FieldBase):
         axes: (N, dim, dim) matrices that turn and stretch each ball and its box. Column i is
             where the ball's own axis i points.
         tapers: The share of its radius that each has at the low end of its box's first axis.
+        sdfs: For each ball that is a part, its signed distance, which then fills its box.
         grouping: Which balls blend and which are only joined, as `|` sets it.
-        kind: What the balls stand for, if `"fluid"`, `"molecule"` or `"scan"`. Their meshes get a
-            coarser default cell.
+        kind: What the balls stand for, if `"fluid"`, `"molecule"` or `"scan"`. They are meshed
+            on a uniform grid by default.
     """
 
     __array_ufunc__ = None
@@ -79,6 +80,7 @@ class Field(FieldBase):
         extents: ArrayLike | None = None,
         axes: ArrayLike | None = None,
         tapers: ArrayLike | None = None,
+        sdfs: Any = None,
         grouping: Any = None,
         kind: str | None = None,
     ) -> None:
@@ -99,7 +101,7 @@ class Field(FieldBase):
             reach = checks.for_each("reach", checks.numbers("reach", reach, LEAST_REACH), count)
         if kind is not None and kind not in KINDS:
             raise ValueError(f"unknown kind {checks.quoted(kind)}; choose from {', '.join(KINDS)}")
-        plain = extents is None and axes is None and tapers is None
+        plain = extents is None and axes is None and tapers is None and sdfs is None
         shape = None if plain else checked_shapes(extents, axes, tapers, count, dim)
         grouping = None if grouping is None else csg_tree.checked(grouping, count)
         vars(self).update(
@@ -116,6 +118,7 @@ class Field(FieldBase):
             extents=shape and shape[0],
             axes=shape and shape[1],
             tapers=None if shape is None or tapers is None else shape[2],
+            sdfs=None if shape is None or sdfs is None else checked_sdfs(sdfs, shape[0]),
             grouping=grouping,
             kind=kind,
         )
@@ -182,10 +185,14 @@ class Field(FieldBase):
         """The analytic gradient at points (M, dim), as (M, dim). It points into the surface."""
         return self._evaluate(points, gradient=True)
 
-    def _evaluate(self, points: ArrayLike, *, gradient: bool) -> Array:
+    def _points(self, points: ArrayLike) -> Array:
         array = checks.numbers("points", points)
-        if array.shape[-1:] != (self.dim,):
-            array = checks.points("points", array, self.dim)
+        return (
+            array if array.shape[-1:] == (self.dim,) else checks.points("points", array, self.dim)
+        )
+
+    def _evaluate(self, points: ArrayLike, *, gradient: bool) -> Array:
+        array = self._points(points)
         out = evaluate(self.curve, self.balls, array.reshape(-1, self.dim), gradient=gradient)
         out *= self.threshold
         return out.reshape(*array.shape[:-1], out.shape[1])
@@ -212,6 +219,12 @@ class Field(FieldBase):
             return NotImplemented
         return _unchecked(combined("|", self.parts(), other.parts()))
 
+    def __and__(self, other: Field) -> Field:
+        """The smaller value of the two at each point, which leaves what is inside both."""
+        if not isinstance(other, Field):
+            return NotImplemented
+        return _unchecked(combined("&", self.parts(), other.parts()))
+
     def __radd__(self, other: int) -> Field:
         """So that `sum(parts)`, which starts from 0, works."""
         return self if isinstance(other, int) and other == 0 else NotImplemented
@@ -223,6 +236,26 @@ class Field(FieldBase):
 
     def __sub__(self, other: Field) -> Field:
         return self + -other if isinstance(other, Field) else NotImplemented
+
+    def offset(self, distance: float) -> Field:
+        """One part, whose surface is everywhere this far outside. A negative distance is inside."""
+        return _derived().offset(self, distance)
+
+    def hollowed(self, wall: float) -> Field:
+        """With all that lies deeper than this taken out. The outside stays as it is."""
+        return _derived().hollowed(self, wall)
+
+    def extruded(self, depth: float, radius: float | None = None) -> Field:
+        """A 2D field as a solid, from z = 0 up to `depth`. `radius` rounds its edges."""
+        return _derived().extruded(self, depth, radius)
+
+    def distance(self, points: ArrayLike) -> Array:
+        """From the surface to points (M, dim), as (M,). It is negative inside."""
+        return _derived().nearest(self, self._points(points))[0]
+
+    def nearest(self, points: ArrayLike) -> Array:
+        """The point of the surface that is closest to each of these, as (M, dim)."""
+        return _derived().nearest(self, self._points(points))[1]
 
     def moved(self, offset: ArrayLike) -> Field:
         return self.replace(centers=self.centers + checks.point("offset", offset, self.dim))
@@ -244,6 +277,11 @@ class Field(FieldBase):
     def _transformed(self, matrix: Array, about: ArrayLike | None) -> Field:
         pivot = np.zeros(self.dim) if about is None else checks.point("about", about, self.dim)
         return self.replace(**transforms.applied(matrix, pivot, self.parts()))
+
+
+def _derived() -> Any:
+    """What starts from a field's own surface needs the meshers, which lie above this layer."""
+    return importlib.import_module("metaballs.sources.derived")
 
 
 def _unchecked(parts: dict[str, Any]) -> Field:

@@ -7,10 +7,12 @@ import numpy as np
 from metaballs.arrays import Array, frozen
 from metaballs.blocks import balls as columns
 from metaballs.blocks.csg import CsgTree
+from metaballs.blocks.sdfs import Sdfs
 from metaballs.compute.jit import kernel
 from metaballs.field.base import FieldBase
 from metaballs.field.csg_tree import tree_of
 from metaballs.field.falloffs import InfiniteSupport
+from metaballs.field.sdf import joined
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import to_linear
 
@@ -28,6 +30,7 @@ class PackedBalls(NamedTuple):
     shapes: Array
     infinite_support: bool
     tree: CsgTree | None
+    sdfs: Sdfs | None
 
 
 @kernel
@@ -68,7 +71,15 @@ def _pack_shapes(terms: Array, extents: Array, axes: Array, tapers: Array) -> Ar
     shapes[:, columns.HALF_SIZE :][:, :dim] = half_sizes
     terms[shaped, columns.SUPPORT] = half_sizes[shaped].max(axis=1)
     terms[:, columns.SHAPED] = shaped
-    return frozen(shapes)
+    return shapes
+
+
+def _pack_parts(field: FieldBase, sdfs: Array, terms: Array, shapes: Array) -> Sdfs:
+    rows = np.flatnonzero(field.is_part)
+    numbers = {sdf: n for n, sdf in enumerate(dict.fromkeys(sdfs[rows]))}
+    terms[rows, columns.SHAPED] *= [columns.FIRST_PART + numbers[sdf] for sdf in sdfs[rows]]
+    shapes[rows, columns.TAPER] = field.radii[rows] * terms[rows, columns.SCALE]
+    return joined([*numbers])
 
 
 def _compact(values: Array) -> Array:
@@ -87,7 +98,8 @@ def pack_balls(field: FieldBase) -> PackedBalls:
         tapers = np.ones(1) if field.tapers is None else field.tapers
         shapes = _pack_shapes(terms, field.extents, field.axes, tapers)
     tree = None if field.grouping is None else tree_of(field.grouping, field.strengths)
-    return PackedBalls(curve, frozen(terms), shapes, infinite_support, tree)
+    sdfs = None if field.sdfs is None else _pack_parts(field, field.sdfs, terms, shapes)
+    return PackedBalls(curve, frozen(terms), frozen(shapes), infinite_support, tree, sdfs)
 
 
 def linear_paints(colors: Array) -> Array:

@@ -15,13 +15,14 @@ from metaballs.arrays import Array
 from metaballs.colors import Color
 from metaballs.field.arguments import LEAST_TAPER
 from metaballs.field.field import Field
+from metaballs.field.sdf import SignedDistance, fitted
 
 
 def _strength(strength: ArrayLike | None, parts: dict[str, Any]) -> Array:
     return checks.numbers("strength", parts.get("threshold", 1.0) if strength is None else strength)
 
 
-def _element(
+def element(
     center: Array,
     radius: ArrayLike,
     *,
@@ -36,6 +37,16 @@ def _element(
     return Field(centers, radii, colors=color, strengths=_strength(strength, parts), **parts)
 
 
+def part_of(
+    shape: tuple[SignedDistance, Array, Array], radius: float | None, **options: Any
+) -> Field:
+    """From what `fitted` gives. By default it blends as far as a ball of its thickness would."""
+    sdf, center, extents = shape
+    usual = float(np.clip(2 * sdf.half_width, 0.02, 1) * extents.max())
+    radius = usual if radius is None else checks.positive("radius", radius)
+    return element(center, radius, extents=extents, sdfs=sdf, **options)
+
+
 def _sizes(name: str, value: ArrayLike, dim: int) -> Array:
     sizes = checks.numbers(name, value, 0)
     if sizes.shape not in ((), (dim,)) or not sizes.all():
@@ -45,7 +56,7 @@ def _sizes(name: str, value: ArrayLike, dim: int) -> Array:
 
 def ball(center: ArrayLike, radius: float = 1.0, **options: Any) -> Field:
     """A ball, or in 2D a disc."""
-    return _element(checks.point("center", center), radius, **options)
+    return element(checks.point("center", center), radius, **options)
 
 
 def _ends(name: str, value: ArrayLike, dim: int | None = None) -> Array:
@@ -65,7 +76,7 @@ def capsule(start: ArrayLike, end: ArrayLike, radius: ArrayLike = 1.0, **options
             f"there are {len(starts)} starts and {len(ends)} ends; give as many of each"
         )
     middles, extents, axes = _segments(starts, ends)
-    return _element(middles, radius, extents=extents, axes=axes, **options)
+    return element(middles, radius, extents=extents, axes=axes, **options)
 
 
 def _segments(starts: Array, ends: Array) -> tuple[Array, Array, Array]:
@@ -120,21 +131,60 @@ def ellipsoid(center: ArrayLike, radii: ArrayLike, **options: Any) -> Field:
     """A ball with a radius for each axis. Turn it with `rotated`."""
     center = checks.point("center", center)
     radii = _sizes("radii", radii, len(center))
-    return _element(center, radii.min(), axes=np.diag(radii / radii.min()), **options)
+    return element(center, radii.min(), axes=np.diag(radii / radii.min()), **options)
 
 
 def box(center: ArrayLike, size: ArrayLike, radius: float | None = None, **options: Any) -> Field:
     """A box that measures `size` from face to face. Turn it with `rotated`.
 
     Its edges are rounded to `radius`, which is a quarter of the shortest side unless set. Reach
-    is counted in that radius, so a sharper box also blends less.
+    is counted in that radius, so a sharper box also blends less. A radius of 0 gives sharp edges,
+    which blend as those of the usual box do.
     """
     center = checks.point("center", center)
     half = _sizes("size", size, len(center)) / 2
-    radius = half.min() / 2 if radius is None else checks.positive("radius", radius)
+    radius = half.min() / 2 if radius is None else checks.numbers("radius", radius, 0).item()
+    if not radius:
+        depth = {"half_depth": half[2]} if len(half) == 3 else {}
+        corners = half[:2] * [(1, 1), (-1, 1), (-1, -1), (1, -1)]
+        shape = fitted(corners, np.array([(0, 1), (1, 2), (2, 3), (3, 0)]), half.min(), **depth)
+        return part_of(shape, half.min() / 2, **options).moved(center)
     if radius > half.min():
         raise ValueError(
             f"a box of size {checks.quoted(size)} has room for a radius of {half.min():g},"
             f" not {radius:g}"
         )
-    return _element(center, radius, extents=half - radius, **options)
+    return element(center, radius, extents=half - radius, **options)
+
+
+def _disc(radius: float, **lengths: float) -> tuple[SignedDistance, Array, Array]:
+    half_width = min(radius, lengths.get("half_depth", radius))
+    return fitted(
+        np.zeros((1, 2)), np.zeros((1, 2)), half_width, signed=False, growth=radius, **lengths
+    )
+
+
+def cylinder(start: ArrayLike, end: ArrayLike, radius: float = 1.0, **options: Any) -> Field:
+    """With flat ends and sharp rims. In 2D it is a bar."""
+    start, radius = checks.point("start", start), checks.positive("radius", radius)
+    (middle,), (extents,), (axes,) = _segments(
+        start[None], checks.point("end", end, len(start))[None]
+    )
+    if not extents[0]:
+        raise ValueError(f"a cylinder's start and end must differ, and both are {start.tolist()}")
+    if len(start) == 2:
+        return box(middle, (2 * extents[0], 2 * radius), 0, **options).replace(axes=axes)
+    shape, axes = _disc(radius, half_depth=extents[0]), np.roll(axes, -1, axis=1)
+    return part_of(shape, min(radius, extents[0]), axes=axes, **options).moved(middle)
+
+
+def torus(center: ArrayLike, radius: float, thickness: float, **options: Any) -> Field:
+    """A ring round the z axis. Turn it with `rotated`.
+
+    Args:
+        radius: To the middle of the tube.
+        thickness: Across the tube, from side to side.
+    """
+    center, radius = checks.point("center", center, 3), checks.positive("radius", radius)
+    half = checks.positive("thickness", thickness) / 2
+    return part_of(_disc(half, ring=radius), half, **options).moved(center)

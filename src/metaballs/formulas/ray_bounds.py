@@ -27,7 +27,7 @@ class SegmentBounds(NamedTuple):
     sag: Real
     """It is nowhere more than `sag * s * (1 - s)` below the straight line between its ends."""
     hump: Real
-    """Nor more than this above it, in the same way. Only a taper gives any."""
+    """Nor more than this above it, in the same way. Only a taper or a part gives any."""
 
 
 def nearest_to(offset: Vector, direction: Vector) -> tuple[Real, Real]:
@@ -83,6 +83,26 @@ def pass_shape(
     return SegmentBounds(
         start, end, least - hump, minimum(maximum(end_rate - start_rate, 0) + 2 * hump, bend), hump
     )
+
+
+def pass_part(
+    start: Real, end: Real, surface: Real, length: Real, turn: Real, short: Real
+) -> SegmentBounds:
+    """From the root of q at each end, which is `surface` plus a signed distance.
+
+    `turn` is the change in its slope, and bounds its sag if the segment is `short`. Otherwise it is
+    bounded by the two spheres round the ends, which the surface does not enter.
+    """
+    rise, first, last = end - start, abs(start - surface), abs(end - surface)
+    clear, aside = minimum(first, last), maximum(length * length - rise * rise, 0)
+    apart = (aside < 4 * clear * clear) & ((start > surface) == (end > surface))
+    neck = sqrt(maximum(clear * clear - aside / 4, 0))
+    loose = where(apart, aside / (clear + neck + 1e-20), 2 * length)
+    sag = minimum(where(short, turn, maximum(loose, turn)), 2 * length)
+    lowest = maximum(maximum(minimum(start, end) - sag / 4, (start + end - length) / 2), 0)
+    a, b = maximum(start, 0), maximum(end, 0)
+    bulge = 2 * maximum(a, b) * sag
+    return SegmentBounds(a * a, b * b, lowest * lowest, bulge + rise * rise, bulge + sag * sag / 4)
 
 
 def _convex_rise(curve: Curve, passage: SegmentBounds) -> Real:

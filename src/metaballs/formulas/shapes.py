@@ -31,7 +31,7 @@ def thickness(shape: Shape, along: Real) -> Real:
     return 1 - shape.taper * (shape.extent[0] - clamp(along, -shape.extent[0], shape.extent[0]))
 
 
-def _turned_back(shape: Shape, gap: Vector) -> Vector:
+def turned_back(shape: Shape, gap: Vector) -> Vector:
     u, v, w = shape.u, shape.v, shape.w
     return dot((u[0], v[0], w[0]), gap), dot((u[1], v[1], w[1]), gap), dot((u[2], v[2], w[2]), gap)
 
@@ -44,7 +44,7 @@ def shape_distance(shape: Shape, offset: Vector) -> tuple[Real, Vector]:
         beyond(dot(v, offset), extent[1]),
         beyond(dot(w, offset), extent[2]),
     )
-    return dot(gap, gap), _turned_back(shape, gap)
+    return dot(gap, gap), turned_back(shape, gap)
 
 
 def tapered_distance(shape: Shape, offset: Vector) -> tuple[Real, Vector]:
@@ -55,4 +55,4 @@ def tapered_distance(shape: Shape, offset: Vector) -> tuple[Real, Vector]:
     along = clamp(x + ahead_by, -extent[0], extent[0])
     shrink = 1 / thickness(shape, along)
     x, y, z = (x - along) * shrink, y * shrink, z * shrink
-    return dot((x, y, z), (x, y, z)), _turned_back(shape, (x * shrink, y * shrink, z * shrink))
+    return dot((x, y, z), (x, y, z)), turned_back(shape, (x * shrink, y * shrink, z * shrink))

@@ -17,6 +17,9 @@ from metaballs.io.artwork.curves import FLATNESS
 type Area = Any
 """A valid Shapely polygon or multipolygon, which may be empty."""
 
+type Paint = tuple[float, float, float, float]
+"""sRGB and opacity."""
+
 _PAIRS_AT_ONCE = 1 << 22
 _ROUNDING = 1e-9
 """As a share of the whole size."""
@@ -141,3 +144,45 @@ def artwork_of(layers: Sequence[Layer], seal: bool = False) -> Artwork:
         for color, opacity, areas in runs
     ]
     return Artwork(regions, union)
+
+
+def _over(top: Paint, below: Paint) -> Paint:
+    """In sRGB, as a browser composites."""
+    share = below[3] * (1 - top[3])
+    r, g, b = ((top[n] * top[3] + below[n] * share) / (top[3] + share) for n in range(3))
+    return r, g, b, top[3] + share
+
+
+def _area_of(loops: Loops) -> Area:
+    rings = loops.split()
+    pieces = [
+        shapely.Polygon(rings[first], [rings[n] for n in rest]) for first, *rest in loops.pieces()
+    ]
+    return shapely.make_valid(
+        shapely.MultiPolygon(pieces), method="structure", keep_collapsed=False
+    )
+
+
+def by_color(artwork: Artwork, underlap: float) -> list[tuple[Paint, Loops]]:
+    """Where each colour shows. Each runs this far under its neighbours, so that no seam does."""
+    shown: dict[Paint, Area] = {}
+    for color, loops, opacity in artwork.regions:
+        paint, area = (*(color or (0.0, 0.0, 0.0)), opacity), _area_of(loops)
+        layers, bare = [], area
+        for below, old in shown.items():
+            if area.intersects(old):
+                layers += [
+                    (
+                        _over(paint, below) if opacity < 1 else paint,
+                        _polygonal(old.intersection(area)),
+                    )
+                ]
+                old, bare = _polygonal(old.difference(area)), _polygonal(bare.difference(old))
+            layers += [(below, old)]
+        shown = {}
+        for key, piece in [*layers, (paint, bare)]:
+            if not piece.is_empty:
+                shown[key] = united([shown[key], piece]) if key in shown else piece
+    size = _size(whole := _area_of(artwork.union))
+    grown = ((key, clipped(_grown(area, underlap, 2), whole)) for key, area in shown.items())
+    return [(key, _loops(area, size)) for key, area in grown if not area.is_empty]

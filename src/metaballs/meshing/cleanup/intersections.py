@@ -61,7 +61,7 @@ def _morton_keys(points: Array, low: Array, scale: float, keys: Array) -> None:
 def morton_order(points: Array) -> Array:
     """Their numbers along a Z-order curve, so that those near in space are near in the array."""
     (low, high), keys = bounding_box(points), np.empty(len(points), np.int64)
-    _morton_keys(points, low, 1023 / (high - low).max(), keys)
+    _morton_keys(points, low, 1023 / ((high - low).max() or 1), keys)
     keys.sort()
     return keys & 0xFFFFFFFF
 

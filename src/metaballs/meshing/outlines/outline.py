@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from metaballs import checks
 from metaballs.arrays import Array, bounding_box
 from metaballs.checks import Bounds
+from metaballs.data.loops import Loops
 from metaballs.field.field import Field, require_field
 from metaballs.io.outlines.drawing import Drawing
 from metaballs.io.outlines.formats import outline_format, save_outline
@@ -44,6 +45,11 @@ class Outline:
         loops, points = counted(len(self.parents), "loop"), len(self._loops.points)
         fine = f"tolerance {self.tolerance:.4g}" if self.tolerance else f"cell {self.cell:.4g}"
         return f"<Outline: {loops} of {points:,} points, {fine}>"
+
+    @property
+    def data(self) -> Loops:
+        """The loops as plain arrays."""
+        return self._loops
 
     @cached_property
     def loops(self) -> list[Array]:

@@ -1,0 +1,109 @@
+"""A part, which is a primitive with a signed distance: its distance, range and passage.
+
+The root of its q is the signed distance in the ball's scale, plus the root at which a lone ball has
+its surface. So it shows alone at exactly its own size. The ball's `Shape` has its bounding box and
+its frame, and in place of a taper that root. `primitives` calls these.
+"""
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import FIRST_PART, SHAPED, Balls
+from metaballs.blocks.boxes import across
+from metaballs.blocks.rounded_boxes import shape_of
+from metaballs.blocks.sdfs import FACES, GROWTH, QUERY, Sdfs, find_distances, find_rough
+from metaballs.compute.jit import inline
+from metaballs.compute.memory import load, stack, store
+from metaballs.compute.simd import WIDTH, Lanes, floats, ints, iota, lane, like
+from metaballs.formulas.ops import Real, maximum, sqrt
+from metaballs.formulas.ray_bounds import SegmentBounds, in_frame, pass_part
+from metaballs.formulas.shapes import Shape, turned_back
+from metaballs.formulas.vectors import Vector, dot, madd, scaled
+
+_ROUNDING = 2e-6
+"""How far float32 may put a distance out, in half sizes of the part."""
+SHORT = 0.004
+"""In half sizes: a ray trusts the tangents over so short a segment, which speeds a graze."""
+
+
+@inline
+def _half_size(shape: Shape) -> float:
+    return max(shape.extent[0], shape.extent[1], shape.extent[2])
+
+
+@inline
+def _ask(balls: Balls, ball: int, offset: Vector, length: Real, query: Array) -> tuple[int, float]:
+    """Put the points, and a length, in the part's own unit. Return its number, and that unit."""
+    shape, sdf = shape_of(balls, ball), int(balls.terms[ball, SHAPED]) - FIRST_PART
+    unit = _half_size(shape)
+    x, y, z = in_frame(shape, offset)
+    for row, lanes in enumerate((floats(x), floats(y), floats(z), floats(length))):
+        store(query, row * WIDTH, lanes * (1 / unit))
+    return sdf, unit
+
+
+@inline
+def _root(sdfs: Sdfs, balls: Balls, ball: int, offset: Vector, spare: Real) -> tuple[Lanes, Vector]:
+    """The root of q, which may be negative, and its gradient. They hold `spare` past 0 and 1."""
+    shape, query = shape_of(balls, ball), stack(QUERY, np.float32)
+    band = 1e9 if balls.infinite_support else 1.001 * max(shape.taper, 1 - shape.taper)
+    sdf, unit = _ask(balls, ball, offset, spare + band, query)
+    find_distances(sdfs, sdf, query)
+    gradient = load(query, 0), load(query, WIDTH), load(query, 2 * WIDTH)
+    return load(query, 3 * WIDTH) * unit + shape.taper, turned_back(shape, gradient)
+
+
+@inline
+def measure(sdfs: Sdfs, balls: Balls, ball: int, offset: Vector) -> tuple[Lanes, Vector]:
+    root, gradient = _root(sdfs, balls, ball, offset, 0.0)
+    root = maximum(root, 0)
+    return root * root, scaled(gradient, root)
+
+
+@inline
+def _half_diagonal(shape: Shape, half: Vector) -> Real:
+    """Of a box, in the part's frame. Its corners' lengths are bounded by the frame's Gram matrix."""
+    u, v, w = shape.u, shape.v, shape.w
+    x, y, z = (u[0], v[0], w[0]), (u[1], v[1], w[1]), (u[2], v[2], w[2])
+    gram = turned_back(shape, x), turned_back(shape, y), turned_back(shape, z)
+    return sqrt(dot((across(gram[0], half), across(gram[1], half), across(gram[2], half)), half))
+
+
+@inline
+def q_range(sdfs: Sdfs, balls: Balls, ball: int, middle: Vector, half: Vector) -> tuple[Real, Real]:
+    """A distance changes by no more than the distance moved."""
+    shape = shape_of(balls, ball)
+    swing = _half_diagonal(shape, half) + _ROUNDING * _half_size(shape)
+    root = like(_root(sdfs, balls, ball, middle, swing)[0], middle[0])
+    near, far = maximum(root - swing, 0.0), maximum(root + swing, 0.0)
+    return near * near, far * far
+
+
+@inline
+def detail(
+    sdfs: Sdfs, balls: Balls, ball: int, middle: Vector, half: Vector
+) -> tuple[Lanes, Lanes, Lanes]:
+    """A cube counts as large where faces meet at an angle, unless growth has rounded that off."""
+    swing, query = _half_diagonal(shape_of(balls, ball), half), stack(QUERY, np.float32)
+    sdf, unit = _ask(balls, ball, middle, swing, query)
+    growth = abs(sdfs.settings[sdf, GROWTH])
+    size = swing * (1 / (growth * unit))
+    if lane(size, 0) < 1 or sdfs.spans[sdf, FACES] == 1:
+        return size, floats(0), floats(1)
+    store(query, 3 * WIDTH, load(query, 3 * WIDTH) + growth)
+    return floats(ints(find_rough(sdfs, sdf, query)) >> iota() & 1), floats(0), floats(1)
+
+
+@inline
+def passage(
+    sdfs: Sdfs, balls: Balls, ball: int, first: Vector, direction: Vector, length: Lanes
+) -> SegmentBounds:
+    shape = shape_of(balls, ball)
+    turned = in_frame(shape, direction)
+    span = sqrt(dot(turned, turned)) * length
+    start, end = (
+        _root(sdfs, balls, ball, first, span),
+        _root(sdfs, balls, ball, madd(first, direction, length), span),
+    )
+    turn = abs(dot(madd(end[1], start[1], -1), direction)) * length
+    return pass_part(start[0], end[0], shape.taper, span, turn, span < SHORT * _half_size(shape))

@@ -1,0 +1,209 @@
+"""Exact signed distances to triangles or segments, for 16 points at a time, through a BVH.
+
+The BVH is a complete binary tree. Node n has the children 2n and 2n + 1, the root is 1, and the
+leaves share the faces evenly, in order. The sign is that of the winding number, so shells may
+overlap. These are kernels of their own, which would be slow to compile into each of their callers.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import load, stack, store, unsigned
+from metaballs.compute.simd import WIDTH, Lanes, bits, floats, lane
+from metaballs.formulas import distances
+from metaballs.formulas.ops import sqrt, where
+from metaballs.formulas.vectors import Vector, choose, dot, thrice
+
+FIRST_NODE, LEAVES, FIRST_FACE, FACES, CORNERS = range(5)
+"""The columns of `Sdfs.spans`. A face has 3 corners, or 2 in a plane."""
+SIGNED, GROWTH, RING, HALF_DEPTH, ROUNDING = range(5)
+"""The columns of `Sdfs.settings`, as `SignedDistance` describes them."""
+A, B, C, NORMAL, INVERSES, FACE_COLUMNS = 0, 3, 6, 9, 12, 16
+"""Where `Sdfs.faces` has the corners, the unit normal, and 1 over each edge's squared length."""
+
+QUERY = 4 * WIDTH
+"""The room for a query: x, y and z, which become the gradient, and then the distance."""
+_WAITING = 64
+_ALIKE = 0.8
+"""The least cosine between the faces of one smooth sheet."""
+
+
+class Sdfs(NamedTuple):
+    spans: Array
+    """(S, 5) int32."""
+    settings: Array
+    """(S, 5) float32."""
+    boxes: Array
+    """(nodes, 6) float32: the low corner and the high one."""
+    faces: Array
+    """(faces, 16) float32."""
+
+
+@inline
+def _vector(table: Array, row: int, column: int) -> Vector:
+    row = unsigned(row)
+    return table[row, column], table[row, column + 1], table[row, column + 2]
+
+
+@inline
+def _minus(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@inline
+def _from_node(sdfs: Sdfs, sdf: int, node: int, point: Vector) -> Lanes:
+    row = sdfs.spans[sdf, FIRST_NODE] + node
+    return distances.from_box(point, _vector(sdfs.boxes, row, 0), _vector(sdfs.boxes, row, 3))
+
+
+@inline
+def _faces_of(sdfs: Sdfs, sdf: int, node: int) -> range:
+    """Of a leaf."""
+    first, count, leaves = (
+        sdfs.spans[sdf, FIRST_FACE],
+        sdfs.spans[sdf, FACES],
+        sdfs.spans[sdf, LEAVES],
+    )
+    share = np.float64(count) / leaves  # This is exact, as the leaves are a power of 2.
+    return range(first + int((node - leaves) * share), first + int((node - leaves + 1) * share))
+
+
+@inline
+def _from_face(sdfs: Sdfs, sdf: int, face: int, point: Vector) -> Vector:
+    a, b, c = (
+        _vector(sdfs.faces, face, A),
+        _vector(sdfs.faces, face, B),
+        _vector(sdfs.faces, face, C),
+    )
+    inverses = _vector(sdfs.faces, face, INVERSES)
+    if sdfs.spans[sdf, CORNERS] == 2:
+        return distances.from_segment(_minus(point, a), _minus(b, a), inverses[0])
+    offsets = _minus(point, a), _minus(point, b), _minus(point, c)
+    edges = _minus(b, a), _minus(c, b), _minus(a, c)
+    return distances.from_triangle(offsets, edges, inverses, _vector(sdfs.faces, face, NORMAL))
+
+
+@inline
+def _may_be_within(sdfs: Sdfs, face: int, point: Vector, squared: Lanes) -> bool:
+    """By its plane or its line, which is quick."""
+    height = dot(_minus(point, _vector(sdfs.faces, face, A)), _vector(sdfs.faces, face, NORMAL))
+    return bits(height * height < squared) != 0
+
+
+@inline
+def _nearest(sdfs: Sdfs, sdf: int, point: Vector, band: Lanes) -> tuple[Vector, Lanes, Vector]:
+    """The offset from the nearest face, its length and its normal. 0, `band` and 0 past `band`."""
+    away, best, normal = thrice(floats(0)), band * band, thrice(floats(0))
+    middle = lane(point[0], 6), lane(point[1], 6), lane(point[2], 6)
+    nodes, waiting = stack(_WAITING, np.int64), 1
+    nodes[0] = 1
+    while waiting:
+        waiting -= 1
+        node = nodes[unsigned(waiting)]
+        if not bits(_from_node(sdfs, sdf, node, point) < best):
+            continue
+        if node < sdfs.spans[sdf, LEAVES]:
+            nearer = 2 * node + (
+                _from_node(sdfs, sdf, 2 * node + 1, middle)
+                < _from_node(sdfs, sdf, 2 * node, middle)
+            )
+            nodes[unsigned(waiting)], nodes[unsigned(waiting + 1)] = nearer ^ 1, nearer
+            waiting += 2
+            continue
+        for face in _faces_of(sdfs, sdf, node):
+            if _may_be_within(sdfs, face, point, best):
+                offset = _from_face(sdfs, sdf, face, point)
+                better = dot(offset, offset) < best
+                away, best = choose(better, offset, away), where(better, dot(offset, offset), best)
+                normal = choose(better, _vector(sdfs.faces, face, NORMAL), normal)
+    return away, sqrt(best), normal
+
+
+@inline
+def _winding(sdfs: Sdfs, sdf: int, point: Vector) -> Lanes:
+    flat, total = sdfs.spans[sdf, CORNERS] == 2, floats(0)
+    nodes, waiting = stack(_WAITING, np.int64), 1
+    nodes[0] = 1
+    while waiting:
+        waiting -= 1
+        node = nodes[unsigned(waiting)]
+        row = sdfs.spans[sdf, FIRST_NODE] + node
+        low, high = _vector(sdfs.boxes, row, 0), _vector(sdfs.boxes, row, 3)
+        meets = bits((point[1] >= low[1]) & (point[1] <= high[1]) & (point[0] <= high[0]))
+        if not (meets if flat else meets & bits((point[0] >= low[0]) & (point[2] <= high[2]))):
+            continue
+        if node < sdfs.spans[sdf, LEAVES]:
+            nodes[unsigned(waiting)], nodes[unsigned(waiting + 1)] = 2 * node, 2 * node + 1
+            waiting += 2
+            continue
+        for face in _faces_of(sdfs, sdf, node):
+            a, b = (
+                _minus(point, _vector(sdfs.faces, face, A)),
+                _minus(point, _vector(sdfs.faces, face, B)),
+            )
+            if flat:
+                total += distances.segment_winding(a, b)
+            else:
+                c = _minus(point, _vector(sdfs.faces, face, C))
+                total += distances.triangle_winding((a, b, c), _vector(sdfs.faces, face, NORMAL))
+    return total
+
+
+@inline
+def _among_faces(sdfs: Sdfs, sdf: int, query: Array) -> tuple[Vector, Vector]:
+    """A query's points, and the same in the plane of the faces, if those are segments."""
+    point = load(query, 0), load(query, WIDTH), load(query, 2 * WIDTH)
+    if sdfs.settings[sdf, RING]:
+        return point, distances.section(point, sdfs.settings[sdf, RING])
+    return point, (point[0], point[1], floats(0) if sdfs.spans[sdf, CORNERS] == 2 else point[2])
+
+
+@kernel
+def find_distances(sdfs: Sdfs, sdf: int, query: Array) -> None:
+    """The query's distances come in as those past which any as great will do."""
+    (point, among), settings = _among_faces(sdfs, sdf, query), sdfs.settings[sdf]
+    band = load(query, 3 * WIDTH) + (abs(settings[GROWTH]) + settings[ROUNDING])
+    away, length, normal = _nearest(sdfs, sdf, among, band)
+    winding = _winding(sdfs, sdf, among) if settings[SIGNED] else floats(0)
+    distance, gradient = distances.signed(away, length, normal, winding > 0)
+    distance -= settings[GROWTH]
+    if settings[RING]:
+        gradient = distances.revolved(gradient, point)
+    elif settings[HALF_DEPTH]:
+        distance, gradient = distances.extruded(
+            (distance, gradient), point[2], settings[HALF_DEPTH], settings[ROUNDING]
+        )
+    for row, lanes in enumerate((gradient[0], gradient[1], gradient[2], distance)):
+        store(query, row * WIDTH, lanes)
+
+
+@kernel
+def find_rough(sdfs: Sdfs, sdf: int, query: Array) -> int:
+    """A mask of the points that have faces at an angle within the query's distances of them."""
+    point, radius = _among_faces(sdfs, sdf, query)[1], load(query, 3 * WIDTH)
+    squared, first = radius * radius, thrice(floats(0))
+    nodes, waiting = stack(_WAITING, np.int64), 1
+    nodes[0] = 1
+    while waiting:
+        waiting -= 1
+        node = nodes[unsigned(waiting)]
+        if not bits(_from_node(sdfs, sdf, node, point) < squared):
+            continue
+        if node < sdfs.spans[sdf, LEAVES]:
+            nodes[unsigned(waiting)], nodes[unsigned(waiting + 1)] = 2 * node, 2 * node + 1
+            waiting += 2
+            continue
+        for face in _faces_of(sdfs, sdf, node):
+            normal = _vector(sdfs.faces, face, NORMAL)
+            news = abs(dot(first, normal)) < _ALIKE
+            if _may_be_within(sdfs, face, point, where(news, squared, 0)):
+                offset, seen = _from_face(sdfs, sdf, face, point), dot(first, first) > 0
+                near = news & (dot(offset, offset) < squared)
+                first, squared = (
+                    choose(near & ~seen, normal, first),
+                    where(near & seen, -1, squared),
+                )
+    return bits(squared < 0)

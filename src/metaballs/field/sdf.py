@@ -1,0 +1,203 @@
+"""The shape of a part: triangles or segments, what is made of them, and their BVH."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from metaballs import limits
+from metaballs.arrays import Array, bounding_box, frozen
+from metaballs.blocks import sdfs as columns
+from metaballs.blocks.sdfs import QUERY, Sdfs, find_distances
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import stack, unsigned
+from metaballs.compute.simd import WIDTH
+from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.formulas.vectors import cross, dot, madd
+
+_LEAF = 4
+"""The most faces in one."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SignedDistance:
+    """A shape about the origin, with half of its longest side as the unit. A field's extents scale it."""
+
+    vertices: Array
+    """(V, 3) float32. z is 0 where the faces are segments."""
+    faces: Array
+    """(F, 3) int32 for triangles that wind outward, or (F, 2) for segments that turn from x to y."""
+    half_width: float
+    """About half of how thick it is."""
+    signed: bool = True
+    """Whether the faces enclose it. If not, it is only what lies within `growth` of them."""
+    growth: float = 0.0
+    ring: float = 0.0
+    """Unless it is 0, the segments are the cross-section of a ring of this radius round z."""
+    half_depth: float = 0.0
+    """Unless it is 0, the segments are extruded this far up and down z."""
+    rounding: float = 0.0
+    """The radius of an extrusion's edges."""
+
+    def __repr__(self) -> str:
+        return f"<SignedDistance: {len(self.faces):,} faces>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SignedDistance, tuple(getattr(self, each.name) for each in fields(self))
+
+    @property
+    def dim(self) -> int:
+        return 3 if self.faces.shape[1] == 3 or self.ring or self.half_depth else 2
+
+    @cached_property
+    def packed(self) -> Sdfs:
+        leaves = 1 << max(math.ceil(math.log2(len(self.faces) / _LEAF)), 0)
+        faces = np.zeros((len(self.faces), columns.FACE_COLUMNS), np.float32)
+        boxes, order = np.empty((2 * leaves, 6), np.float32), np.arange(len(faces))
+        _build(
+            self.vertices, self.faces, self.vertices[self.faces].sum(axis=1), order, boxes, faces
+        )
+        spans = np.array([(0, leaves, 0, *self.faces.shape)], np.int32)
+        settings = self.signed, self.growth, self.ring, self.half_depth, self.rounding
+        return Sdfs(*map(frozen, (spans, np.array([settings], np.float32), boxes, faces)))
+
+    @cached_property
+    def extremes(self) -> Array:
+        """Points of its surface that lie farthest in many directions."""
+        ways = np.indices([7] * self.dim).reshape(self.dim, -1).T - 3.0
+        ways = ways[abs(ways).max(axis=1) == 3] * 3
+        distances, gradients = self(ways)
+        return ways - distances[:, None] * gradients
+
+    def __call__(self, points: Array) -> tuple[Array, Array]:
+        """The distances and their gradients. It is quickest if points in a row are near together."""
+        out, sdfs = np.zeros((len(points), 4), np.float32), self.packed
+        out[:, : self.dim] = points
+        parallel_for(
+            lambda *run: _query(sdfs, out[slice(*run)]),
+            len(out),
+            WIDTH * grain_size(len(out) // WIDTH, 16),
+        )
+        return out[:, 3], out[:, : self.dim]
+
+
+@kernel
+def _query(sdfs: Sdfs, rows: Array) -> None:
+    query = stack(QUERY, np.float32)
+    for first in range(0, len(rows), WIDTH):
+        for n in range(WIDTH):
+            for axis in range(3):
+                query[axis * WIDTH + n] = rows[min(first + n, len(rows) - 1), axis]
+            query[3 * WIDTH + n] = 1e18
+        find_distances(sdfs, 0, query)
+        for n in range(min(WIDTH, len(rows) - first)):
+            for column in range(4):
+                rows[first + n, column] = query[column * WIDTH + n]
+
+
+@inline
+def _select(keys: Array, order: Array, start: int, middle: int, stop: int) -> None:
+    """Hoare's quickselect: no key before `middle` in the order is greater than any from there on."""
+    low, high = start, stop - 1
+    while low < high:
+        pivot, i, j = keys[order[(low + high) // 2]], low, high
+        while i <= j:
+            while keys[unsigned(order[unsigned(i)])] < pivot:
+                i += 1
+            while keys[unsigned(order[unsigned(j)])] > pivot:
+                j -= 1
+            if i <= j:
+                order[i], order[j] = order[j], order[i]
+                i, j = i + 1, j - 1
+        low, high = (i if middle > j else low), (j if middle < i else high)
+
+
+@inline
+def _lay_out(vertices: Array, corners: Array, out: Array, box: Array) -> None:
+    """One face's row, and its leaf's box round it."""
+    for n in range(3):
+        here, there = corners[min(n, len(corners) - 1)], corners[(n + 1) % len(corners)]
+        squared = 0.0
+        for axis in range(3):
+            out[3 * n + axis] = x = vertices[here, axis]
+            box[axis], box[3 + axis] = min(box[axis], x), max(box[3 + axis], x)
+            squared += (vertices[there, axis] - x) ** 2
+        out[columns.INVERSES + n] = 1 / max(squared, 1e-30)
+    edge = madd(
+        (np.float64(out[3]), np.float64(out[4]), np.float64(out[5])), (out[0], out[1], out[2]), -1.0
+    )
+    other = madd(
+        (np.float64(out[6]), np.float64(out[7]), np.float64(out[8])), (out[0], out[1], out[2]), -1.0
+    )
+    normal = cross(edge, other if len(corners) == 3 else (0.0, 0.0, 1.0))
+    for axis in range(3):
+        out[columns.NORMAL + axis] = normal[axis] / math.sqrt(dot(normal, normal) + 1e-90)
+
+
+@kernel
+def _build(
+    vertices: Array, faces: Array, middles: Array, order: Array, boxes: Array, out: Array
+) -> None:
+    """Each node splits its faces at the median, along the axis on which they lie farthest apart."""
+    leaves, first = len(boxes) // 2, 1
+    for node in range(1, 2 * leaves):
+        first = node if node >= 2 * first else first
+        share = len(faces) / first
+        start, stop = int((node - first) * share), int((node - first + 1) * share)
+        box = boxes[node]
+        box[:3], box[3:] = np.inf, -np.inf
+        if node >= leaves:
+            for at in range(start, stop):
+                _lay_out(vertices, faces[order[at]], out[at], box)
+            continue
+        for at in range(start, stop, 1 + (stop - start) // 64):
+            for axis in range(3):
+                x = middles[order[at], axis]
+                box[axis], box[3 + axis] = min(box[axis], x), max(box[3 + axis], x)
+        x, y, z = box[3] - box[0], box[4] - box[1], box[5] - box[2]
+        axis = 0 if x > max(y, z) else 1 if y > z else 2
+        _select(middles[:, axis], order, start, int((node - first + 0.5) * share), stop)
+    for node in range(leaves - 1, 0, -1):
+        for axis in range(3):
+            boxes[node, axis] = min(boxes[2 * node, axis], boxes[2 * node + 1, axis])
+            boxes[node, 3 + axis] = max(boxes[2 * node, 3 + axis], boxes[2 * node + 1, 3 + axis])
+
+
+def fitted(
+    vertices: Array, faces: Array, half_width: float, *, signed: bool = True, **lengths: float
+) -> tuple[SignedDistance, Array, Array]:
+    """The shape of these faces and lengths, and the centre and the extents that put it back."""
+    limits.FACES.check("the part", len(faces))
+    vertices = np.pad(vertices, [(0, 0), (0, 3 - vertices.shape[1])])
+    low, high = bounding_box(vertices)
+    center, half = (low + high) / 2, (high - low) / 2 + max(lengths.get("growth", 0), 0)
+    if ring := lengths.get("ring"):
+        half = np.array([ring + half[0], ring + half[0], half[1]])
+    elif depth := lengths.get("half_depth"):
+        half[2] = depth
+    dim = 3 if faces.shape[1] == 3 or ring or lengths.get("half_depth") else 2
+    unit = float(half[:dim].max())
+    arrays = ((vertices - center) / unit).astype(np.float32), np.array(faces, np.int32, order="C")
+    own = {name: length / unit for name, length in lengths.items()}
+    return (
+        SignedDistance(*map(frozen, arrays), half_width / unit, signed, **own),
+        center[:dim],
+        half[:dim],
+    )
+
+
+def joined(sdfs: Sequence[SignedDistance]) -> Sdfs:
+    if len(sdfs) == 1:
+        return sdfs[0].packed
+    spans, settings, boxes, faces = map(
+        np.concatenate, zip(*(sdf.packed for sdf in sdfs), strict=True)
+    )
+    for first, counts in (
+        (columns.FIRST_NODE, 2 * spans[:, columns.LEAVES]),
+        (columns.FIRST_FACE, spans[:, columns.FACES]),
+    ):
+        spans[:, first] = counts.cumsum() - counts
+    return Sdfs(*map(frozen, (spans, settings, boxes, faces)))

@@ -1,0 +1,137 @@
+"""What starts from the signed distance to a field's own surface: offsets, walls and extrusions."""
+
+import operator
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metaballs import checks
+from metaballs.arrays import Array
+from metaballs.data.meshes import face_normals
+from metaballs.field.extent import lone_box
+from metaballs.field.field import Field
+from metaballs.field.sdf import fitted
+from metaballs.field.selecting import selection
+from metaballs.field.shapes import part_of
+from metaballs.meshing.cleanup.geometry import one_rings_of
+from metaballs.meshing.cleanup.intersections import crossing_faces, morton_order, morton_ordered
+from metaballs.meshing.cleanup.shells import label_components
+from metaballs.meshing.mesh import mesh
+from metaballs.meshing.outlines.outline import outline
+from metaballs.meshing.resolution import grid_cell
+from metaballs.sources.parts import half_width_of, mean_color, segments_of, surface_color
+
+_COARSEST, _FINEST = 4e-4, 5e-5
+"""The limits on the tolerance of a boundary, as shares of the field's size."""
+
+
+class _Boundary(NamedTuple):
+    vertices: Array
+    faces: Array
+    color: Array | None
+
+
+def _own_faces(field: Field) -> _Boundary | None:
+    """Those of a lone part, unless some lie inside it."""
+    if len(field) != 1 or field.sdfs is None or field.axes is None or field.extents is None:
+        return None
+    sdf, frame = field.sdfs[0], field.axes[0] * field.extents.max()
+    if sdf.faces.shape[1] != field.dim or sdf.growth or field.strengths[0] != field.threshold:
+        return None
+    vertices, faces = sdf.vertices.astype(np.float64), sdf.faces
+    if field.dim == 3:
+        faces = morton_ordered(vertices, faces)
+        corners, rings = vertices[faces], one_rings_of(faces, len(vertices))
+        if crossing_faces(vertices, faces, rings, np.ones(len(faces), bool)).any():
+            return None
+        # With no crossing, a shell is buried all over or not at all.
+        firsts = np.unique(label_components(faces, len(vertices)).labels[faces[:, 0]], True)[1]
+        normals = face_normals(corners[firsts])
+        beside = (
+            corners[firsts].mean(axis=1) + 1e-4 * normals / np.linalg.norm(normals, axis=1)[:, None]
+        )
+        if not (sdf(beside)[0] > 0).all():
+            return None
+    faces = faces[:, ::-1] if np.linalg.det(frame) < 0 else faces
+    color = None if field.colors is None else field.colors[0]
+    return _Boundary(vertices[:, : field.dim] @ frame.T + field.centers[0], faces, color)
+
+
+def _boundary(field: Field, what: str, tolerance: float | None = None) -> _Boundary:
+    if own := _own_faces(field):
+        return own
+    if tolerance is not None and (size := np.ptp(lone_box(field), axis=0).max()) > 0:
+        tolerance = float(np.clip(tolerance, _FINEST * size, _COARSEST * size))
+    if field.dim == 2:
+        edge = outline(field, tolerance=tolerance and tolerance / 2)
+        color = mean_color(edge.colors, abs(edge.areas)) if len(edge.areas) else None
+        found = _Boundary(edge.data.points, segments_of(edge.data), color)
+    else:
+        skin = mesh(field, tolerance=None if grid_cell(field) else tolerance)
+        found = _Boundary(
+            skin.vertices, skin.faces, surface_color(skin) if len(skin.faces) else None
+        )
+    if not len(found.faces):
+        raise ValueError(f"{what} needs a surface, and this field is nowhere above its threshold")
+    return found
+
+
+def _like(field: Field, color: Array | None) -> dict[str, Any]:
+    """The options for a part that blends as this field does."""
+    reach = None if field.reach is None else np.median(field.reach)
+    return dict(color=color, falloff=field.falloff, threshold=field.threshold, reach=reach)
+
+
+def _usual_radius(field: Field) -> float:
+    return float(np.median(field.radii[(field.radii > 0) & (field.strengths > 0)]))
+
+
+def offset(field: Field, distance: float) -> Field:
+    distance = checks.numbers("distance", distance).item()
+    vertices, faces, color = _boundary(field, "offset", abs(distance) / 50)
+    half_width = half_width_of(vertices, faces)
+    shape = fitted(vertices, faces, max(half_width + distance, half_width / 4), growth=distance)
+    return part_of(shape, _usual_radius(field), **_like(field, color))
+
+
+def hollowed(field: Field, wall: float) -> Field:
+    """What is both inside the field and near its surface."""
+    wall = checks.positive("wall", wall)
+    vertices, faces, color = _boundary(field, "hollowed", wall / 100)
+    shape = fitted(vertices, faces, wall / 2, signed=False, growth=wall)
+    return field & part_of(shape, wall, **_like(field, color))
+
+
+def extruded(field: Field, depth: float, radius: float | None) -> Field:
+    if field.dim != 2:
+        raise ValueError("extruded takes a 2D field, and this one is 3D")
+    half, radius = (
+        checks.positive("depth", depth) / 2,
+        checks.numbers("radius", radius or 0, 0).item(),
+    )
+    if radius > half:
+        raise ValueError(f"a depth of {depth:g} has room for a radius of {half:g}, not {radius:g}")
+    if len(field) > 1 and field.is_part.all() and field.grouping == ("|", *[1] * len(field)):
+        each = (selection(field, np.array([row])) for row in range(len(field)))
+        return reduce(operator.or_, (extruded(own, depth, radius) for own in each))
+    vertices, faces, color = _boundary(field, "extruded")
+    half_width = min(half_width_of(vertices, faces), half)
+    shape = fitted(vertices * (1, -1), faces[:, ::-1], half_width, half_depth=half, rounding=radius)
+    color = None if color is None else color[:3]
+    return part_of(shape, _usual_radius(field), **_like(field, color)).moved((0, 0, half))
+
+
+def nearest(field: Field, points: Array) -> tuple[Array, Array]:
+    """The signed distances and the nearest points. The field keeps its boundary for next time."""
+    if "_boundary" not in vars(field):
+        vertices, faces, _ = _boundary(field, "a distance")
+        vars(field)["_boundary"] = fitted(vertices, faces, 1.0, signed=False)
+    (sdf, center, extents), rows = vars(field)["_boundary"], points.reshape(-1, field.dim)
+    unit, distances, gradients = extents.max(), np.empty(len(rows)), np.empty(rows.shape)
+    if len(rows):
+        order = morton_order(np.pad(rows, [(0, 0), (0, 3 - field.dim)]))
+        distances[order], gradients[order] = sdf((rows[order] - center) / unit)
+    closest = rows - (distances * unit)[:, None] * gradients
+    distances *= np.where(field(rows) > field.threshold, -unit, unit)
+    return distances.reshape(points.shape[:-1]), closest.reshape(points.shape)

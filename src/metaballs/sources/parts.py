@@ -1,0 +1,183 @@
+"""Meshes, drawings, pictures and text as parts: shapes that blend as balls do."""
+
+import operator
+import os
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from metaballs import checks
+from metaballs.arrays import Array, frozen
+from metaballs.colors import Color
+from metaballs.data.artwork import Artwork
+from metaballs.data.loops import Loops
+from metaballs.data.meshes import face_normals
+from metaballs.data.triangles import Triangles
+from metaballs.field.field import Field
+from metaballs.field.sdf import fitted
+from metaballs.field.shapes import part_of
+from metaballs.formulas.light import to_linear, to_srgb
+from metaballs.io.output import PathLike, by_ending
+from metaballs.meshing.mesh import Mesh
+from metaballs.meshing.outlines.outline import Outline
+
+_UNDERLAP = 0.003
+"""How far each colour of a drawing runs under its neighbours, as a share of the drawing's size."""
+
+
+def segments_of(loops: Loops) -> Array:
+    return np.column_stack([np.arange(len(loops.points)), loops.followers()])
+
+
+def half_width_of(vertices: Array, faces: Array) -> float:
+    """The content over the boundary, which is half the thickness of a sheet or a stroke."""
+    corners = vertices[faces] - vertices[0]
+    if faces.shape[1] == 3:
+        normals = face_normals(corners)
+    else:
+        normals = (corners[:, 1] - corners[:, 0])[:, ::-1] * (1, -1)
+    content = np.einsum("ij,ij", corners[:, 0], normals) / faces.shape[1]
+    return float(content / np.linalg.norm(normals, axis=1).sum())
+
+
+def mean_color(colors: Array | None, weights: Array | None = None) -> Array | None:
+    if colors is None:
+        return None
+    mean = np.average(to_linear(colors[:, :3].astype(np.float64)), 0, weights)
+    return np.append(to_srgb(mean), np.average(colors[:, 3:], 0, weights)).clip(0, 1)
+
+
+def surface_color(mesh: Triangles | Mesh) -> Array | None:
+    """The mean, by area."""
+    areas = np.linalg.norm(face_normals(mesh.vertices[mesh.faces]), axis=1)
+    return mean_color(
+        mesh.colors, np.bincount(mesh.faces.ravel(), areas.repeat(3), len(mesh.vertices))
+    )
+
+
+def _enclosed(vertices: Array, faces: Array, radius: float | None, **options: Any) -> Field:
+    if not len(faces) or not (half_width := half_width_of(vertices, faces)) > 0:
+        raise ValueError("a part needs a shape that encloses something, and this one is empty")
+    return part_of(fitted(vertices, faces, half_width), radius, **options)
+
+
+def _of_artwork(artwork: Artwork, radius: float | None, color: Color, **options: Any) -> Field:
+    """Each colour is a part of its own. They share a centre, and so move as one."""
+    whole = _enclosed(artwork.union.points, segments_of(artwork.union), radius, **options)
+    paints = {(*r.color, r.opacity) for r in artwork.regions if r.color is not None}
+    if color is not None or len(paints) < 2:
+        return whole.replace(colors=color if color is not None else next(iter(paints), None))
+    from metaballs.io.artwork.fills import by_color
+
+    own = whole.parts()
+    sdf, unit, parts = own["sdfs"][0], own["extents"].max(), []
+    for paint, loops in by_color(artwork, 2 * _UNDERLAP * unit):
+        vertices = np.pad((loops.points - whole.centers) / unit, [(0, 0), (0, 1)]).astype(
+            np.float32
+        )
+        region = replace(
+            sdf, vertices=frozen(vertices), faces=frozen(segments_of(loops).astype(np.int32))
+        )
+        parts.append(whole.replace(sdfs=region, colors=paint))
+    return reduce(operator.or_, parts)
+
+
+def _read(path: PathLike, up: str, unit: str | None) -> Triangles | Artwork:
+    from metaballs.io.artwork.formats import ARTWORK_READERS, read_artwork
+    from metaballs.io.readers.source import unpacked_name
+    from metaballs.io.solids.formats import MESH_READERS, read_triangles
+
+    readers = dict.fromkeys(MESH_READERS, True) | dict.fromkeys(ARTWORK_READERS, False)
+    is_mesh = by_ending(unpacked_name(Path(path)), readers, "make a part from")
+    return read_triangles(path, up, unit) if is_mesh else read_artwork(path)
+
+
+def _foreign(source: Any) -> Triangles | Artwork:
+    match type(source).__module__.partition(".")[0]:
+        case "trimesh":
+            from metaballs.io.solids.scene_graphs import from_trimesh
+            from metaballs.io.solids.welding import welded
+
+            return welded(from_trimesh(source))
+        case "PIL":
+            from metaballs.io.artwork.images import trace_image
+
+            return trace_image(source)
+    raise TypeError(
+        "part takes a path, a Mesh, an Outline, a trimesh or a Pillow image,"
+        f" not {checks.quoted(source)}"
+    )
+
+
+def part(
+    source: PathLike | Mesh | Outline | Any,
+    radius: float | None = None,
+    *,
+    color: Color = None,
+    up: str = "z",
+    unit: str | None = None,
+    **options: Any,
+) -> Field:
+    """Any shape, at its own size and place, as a field that blends with balls and other parts.
+
+    Args:
+        source: An STL, OBJ, PLY, 3MF or GLB file, a `Mesh` or a trimesh. In 2D, an SVG or image
+            file, a Pillow image or an `Outline`.
+        radius: It blends as far as a ball of this radius would. Left out, it is about its thickness.
+        color: Left out, it is the source's own, or the mean of a mesh's.
+        up: For a mesh file, as in `Mesh.save`.
+        unit: Likewise.
+        options: As `ball` takes them.
+    """
+    if isinstance(source, Outline):
+        color = (
+            mean_color(source.colors, abs(source.areas))
+            if color is None and len(source.areas)
+            else color
+        )
+        return _enclosed(
+            source.data.points, segments_of(source.data), radius, color=color, **options
+        )
+    if not isinstance(source, Mesh):
+        source = (
+            _read(source, up, unit) if isinstance(source, str | os.PathLike) else _foreign(source)
+        )
+        if isinstance(source, Artwork):
+            return _of_artwork(source, radius, color, **options)
+        from metaballs.io.solids.repair import repaired
+
+        source = repaired(source)
+    if color is None and source.colors is not None and len(source.faces):
+        color = surface_color(source)
+    return _enclosed(source.vertices, source.faces, radius, color=color, **options)
+
+
+def text(
+    text: str,
+    size: float = 10,
+    font: PathLike | None = None,
+    *,
+    radius: float | None = None,
+    align: str = "left",
+    line_height: float | None = None,
+    weight: float | None = None,
+    **options: Any,
+) -> Field:
+    """Lettering as a 2D part. Its first baseline is y = 0, and later lines are below that.
+
+    Args:
+        size: The em, of which a capital is about 0.7.
+        font: A TTF, OTF, TTC, WOFF or WOFF2 file. The default is Roboto.
+        radius: It blends as far as a ball of this radius would. Left out, it is a stroke's width.
+        align: What part of each line is at x = 0: "left", "center" or "right".
+        line_height: From one baseline to the next, in ems. Left out, it is the font's own.
+        weight: For a variable font, as the default is: 400 is regular and 700 bold.
+        options: As `ball` takes them.
+    """
+    from metaballs.io.artwork.text import set_text
+
+    loops = set_text(text, size, font, align=align, line_height=line_height, weight=weight).union
+    return _enclosed(loops.points, segments_of(loops), radius, **options)
