@@ -2,7 +2,7 @@
 
 The BVH is a complete binary tree. Node n has the children 2n and 2n + 1, the root is 1, and the
 leaves share the faces evenly, in order. The sign is that of the winding number, so shells may
-overlap. These are kernels of their own, which would be slow to compile into each of their callers.
+overlap, but the nearest face usually tells it. These are kernels of their own, which would be slow to compile into each of their callers.
 """
 
 from typing import NamedTuple
@@ -21,8 +21,11 @@ FIRST_NODE, LEAVES, FIRST_FACE, FACES, CORNERS = range(5)
 """The columns of `Sdfs.spans`. A face has 3 corners, or 2 in a plane."""
 SIGNED, GROWTH, RING, HALF_DEPTH, ROUNDING = range(5)
 """The columns of `Sdfs.settings`, as `SignedDistance` describes them."""
-A, B, C, NORMAL, INVERSES, FACE_COLUMNS = 0, 3, 6, 9, 12, 16
+A, B, C, NORMAL, INVERSES, ROLE, FACE_COLUMNS = 0, 3, 6, 9, 12, 15, 16
 """Where `Sdfs.faces` has the corners, the unit normal, and 1 over each edge's squared length."""
+BURIED, UNSURE, SHARP, SMOOTH = -1, 0, 1, 2
+"""A face's role. One that is buried in the solid counts for the winding number alone. The others
+tell which side of them is inside: never, only straight above them, or wherever they are nearest."""
 
 QUERY = 4 * WIDTH
 """The room for a query: x, y and z, which become the gradient, and then the distance."""
@@ -90,13 +93,19 @@ def _from_face(sdfs: Sdfs, sdf: int, face: int, point: Vector) -> Vector:
 def _may_be_within(sdfs: Sdfs, face: int, point: Vector, squared: Lanes) -> bool:
     """By its plane or its line, which is quick."""
     height = dot(_minus(point, _vector(sdfs.faces, face, A)), _vector(sdfs.faces, face, NORMAL))
-    return bits(height * height < squared) != 0
+    return bits(height * height < squared) != 0 and sdfs.faces[unsigned(face), ROLE] != BURIED
 
 
 @inline
-def _nearest(sdfs: Sdfs, sdf: int, point: Vector, band: Lanes) -> tuple[Vector, Lanes, Vector]:
-    """The offset from the nearest face, its length and its normal. 0, `band` and 0 past `band`."""
+def _nearest(
+    sdfs: Sdfs, sdf: int, point: Vector, band: Lanes
+) -> tuple[Vector, Lanes, Vector, Lanes]:
+    """The offset from the nearest face, its length, and that face's normal and role.
+
+    Past `band`, the length is `band` and the rest are 0.
+    """
     away, best, normal = thrice(floats(0)), band * band, thrice(floats(0))
+    role = floats(UNSURE)
     middle = lane(point[0], 6), lane(point[1], 6), lane(point[2], 6)
     nodes, waiting = stack(_WAITING, np.int64), 1
     nodes[0] = 1
@@ -119,11 +128,12 @@ def _nearest(sdfs: Sdfs, sdf: int, point: Vector, band: Lanes) -> tuple[Vector, 
                 better = dot(offset, offset) < best
                 away, best = choose(better, offset, away), where(better, dot(offset, offset), best)
                 normal = choose(better, _vector(sdfs.faces, face, NORMAL), normal)
-    return away, sqrt(best), normal
+                role = where(better, sdfs.faces[unsigned(face), ROLE], role)
+    return away, sqrt(best), normal, role
 
 
 @inline
-def _winding(sdfs: Sdfs, sdf: int, point: Vector) -> Lanes:
+def _winding(sdfs: Sdfs, sdf: int, point: Vector, wanted: Lanes) -> Lanes:
     flat, total = sdfs.spans[sdf, CORNERS] == 2, floats(0)
     nodes, waiting = stack(_WAITING, np.int64), 1
     nodes[0] = 1
@@ -132,7 +142,7 @@ def _winding(sdfs: Sdfs, sdf: int, point: Vector) -> Lanes:
         node = nodes[unsigned(waiting)]
         row = sdfs.spans[sdf, FIRST_NODE] + node
         low, high = _vector(sdfs.boxes, row, 0), _vector(sdfs.boxes, row, 3)
-        meets = bits((point[1] >= low[1]) & (point[1] <= high[1]) & (point[0] <= high[0]))
+        meets = bits(wanted & (point[1] >= low[1]) & (point[1] <= high[1]) & (point[0] <= high[0]))
         if not (meets if flat else meets & bits((point[0] >= low[0]) & (point[2] <= high[2]))):
             continue
         if node < sdfs.spans[sdf, LEAVES]:
@@ -166,9 +176,13 @@ def find_distances(sdfs: Sdfs, sdf: int, query: Array) -> None:
     """The query's distances come in as those past which any as great will do."""
     (point, among), settings = _among_faces(sdfs, sdf, query), sdfs.settings[sdf]
     band = load(query, 3 * WIDTH) + (abs(settings[GROWTH]) + settings[ROUNDING])
-    away, length, normal = _nearest(sdfs, sdf, among, band)
-    winding = _winding(sdfs, sdf, among) if settings[SIGNED] else floats(0)
-    distance, gradient = distances.signed(away, length, normal, winding > 0)
+    away, length, normal, role = _nearest(sdfs, sdf, among, band)
+    height = dot(away, normal)
+    inside = (height < 0) & (floats(settings[SIGNED]) > 0)
+    sure = (role == SMOOTH) | (role == SHARP) & (abs(height) >= 0.999999 * length)
+    if settings[SIGNED] and bits(~sure):
+        inside = inside & sure | ~sure & (_winding(sdfs, sdf, among, ~sure) > 0)
+    distance, gradient = distances.signed(away, length, normal, inside)
     distance -= settings[GROWTH]
     if settings[RING]:
         gradient = distances.revolved(gradient, point)

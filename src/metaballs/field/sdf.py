@@ -41,6 +41,8 @@ class SignedDistance:
     """Unless it is 0, the segments are extruded this far up and down z."""
     rounding: float = 0.0
     """The radius of an extrusion's edges."""
+    simple: bool = False
+    """Whether it is known that no faces cross or lie within the solid, which makes it quicker."""
 
     def __repr__(self) -> str:
         return f"<SignedDistance: {len(self.faces):,} faces>"
@@ -62,7 +64,12 @@ class SignedDistance:
         )
         spans = np.array([(0, leaves, 0, *self.faces.shape)], np.int32)
         settings = self.signed, self.growth, self.ring, self.half_depth, self.rounding
-        return Sdfs(*map(frozen, (spans, np.array([settings], np.float32), boxes, faces)))
+        sdfs = Sdfs(*map(frozen, (spans, np.array([settings], np.float32), boxes, faces.view())))
+        if self.simple:
+            _tell_sides(self.faces.take(order, axis=0), np.zeros((len(self.vertices), 4)), faces)
+        elif self.signed and self.faces.shape[1] == 3:
+            faces[_buried(sdfs), columns.ROLE] = columns.BURIED
+        return sdfs
 
     @cached_property
     def extremes(self) -> Array:
@@ -74,14 +81,51 @@ class SignedDistance:
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
         """The distances and their gradients. It is quickest if points in a row are near together."""
-        out, sdfs = np.zeros((len(points), 4), np.float32), self.packed
-        out[:, : self.dim] = points
-        parallel_for(
-            lambda *run: _query(sdfs, out[slice(*run)]),
-            len(out),
-            WIDTH * grain_size(len(out) // WIDTH, 16),
-        )
+        out = _distances(self.packed, points)
         return out[:, 3], out[:, : self.dim]
+
+
+def _distances(sdfs: Sdfs, points: Array, band: float = 1e18) -> Array:
+    """Rows of a gradient and a distance."""
+    out = np.zeros((len(points), 4), np.float32)
+    out[:, : points.shape[1]], out[:, 3] = points, band
+    grain = WIDTH * grain_size(len(out) // WIDTH, 16)
+    parallel_for(lambda start, stop: _query(sdfs, out[start:stop]), len(out), grain)
+    return out
+
+
+def _buried(sdfs: Sdfs) -> Array:
+    """The triangles that have the solid outside them too, wherever they are sampled."""
+    corners, rows = sdfs.faces[:, : columns.NORMAL].reshape(-1, 3, 3), np.arange(len(sdfs.faces))
+    normals, plain = sdfs.faces[:, columns.NORMAL : columns.INVERSES], np.zeros_like(sdfs.settings)
+    plain[:, columns.SIGNED] = 1
+    for weights in np.vstack([np.full(3, 1 / 3), 0.97 * np.eye(3) + 0.01, 0.49 - 0.47 * np.eye(3)]):
+        points = weights @ corners[rows] + 1e-4 * normals[rows]
+        rows = rows[_distances(sdfs._replace(settings=frozen(plain)), points, 1e-6)[:, 3] < 0]
+    return rows
+
+
+@kernel
+def _tell_sides(corners: Array, vertices: Array, faces: Array) -> None:
+    """A face is smooth if, at each of its corners, all normals are near their mean."""
+    for face in range(len(faces)):
+        for corner in corners[face]:
+            for axis in range(3):
+                vertices[corner, axis] += faces[face, columns.NORMAL + axis]
+    for face in range(len(faces)):
+        normal = (
+            faces[face, columns.NORMAL],
+            faces[face, columns.NORMAL + 1],
+            faces[face, columns.NORMAL + 2],
+        )
+        for corner in corners[face]:
+            mean = vertices[corner, 0], vertices[corner, 1], vertices[corner, 2]
+            vertices[corner, 3] += dot(normal, mean) <= 0.75 * math.sqrt(dot(mean, mean))
+    for face in range(len(faces)):
+        faces[face, columns.ROLE] = columns.SMOOTH
+        for corner in corners[face]:
+            if vertices[corner, 3]:
+                faces[face, columns.ROLE] = columns.SHARP
 
 
 @kernel
@@ -89,9 +133,8 @@ def _query(sdfs: Sdfs, rows: Array) -> None:
     query = stack(QUERY, np.float32)
     for first in range(0, len(rows), WIDTH):
         for n in range(WIDTH):
-            for axis in range(3):
-                query[axis * WIDTH + n] = rows[min(first + n, len(rows) - 1), axis]
-            query[3 * WIDTH + n] = 1e18
+            for column in range(4):
+                query[column * WIDTH + n] = rows[min(first + n, len(rows) - 1), column]
         find_distances(sdfs, 0, query)
         for n in range(min(WIDTH, len(rows) - first)):
             for column in range(4):
@@ -167,7 +210,13 @@ def _build(
 
 
 def fitted(
-    vertices: Array, faces: Array, half_width: float, *, signed: bool = True, **lengths: float
+    vertices: Array,
+    faces: Array,
+    half_width: float,
+    *,
+    signed: bool = True,
+    simple: bool = True,
+    **lengths: float,
 ) -> tuple[SignedDistance, Array, Array]:
     """The shape of these faces and lengths, and the centre and the extents that put it back."""
     limits.FACES.check("the part", len(faces))
@@ -183,7 +232,7 @@ def fitted(
     arrays = ((vertices - center) / unit).astype(np.float32), np.array(faces, np.int32, order="C")
     own = {name: length / unit for name, length in lengths.items()}
     return (
-        SignedDistance(*map(frozen, arrays), half_width / unit, signed, **own),
+        SignedDistance(*map(frozen, arrays), half_width / unit, signed, simple=simple, **own),
         center[:dim],
         half[:dim],
     )

@@ -8,15 +8,12 @@ import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array
-from metaballs.data.meshes import face_normals
 from metaballs.field.extent import lone_box
 from metaballs.field.field import Field
 from metaballs.field.sdf import fitted
 from metaballs.field.selecting import selection
 from metaballs.field.shapes import part_of
-from metaballs.meshing.cleanup.geometry import one_rings_of
-from metaballs.meshing.cleanup.intersections import crossing_faces, morton_order, morton_ordered
-from metaballs.meshing.cleanup.shells import label_components
+from metaballs.meshing.cleanup.intersections import morton_order
 from metaballs.meshing.mesh import mesh
 from metaballs.meshing.outlines.outline import outline
 from metaballs.meshing.resolution import grid_cell
@@ -37,22 +34,10 @@ def _own_faces(field: Field) -> _Boundary | None:
     if len(field) != 1 or field.sdfs is None or field.axes is None or field.extents is None:
         return None
     sdf, frame = field.sdfs[0], field.axes[0] * field.extents.max()
-    if sdf.faces.shape[1] != field.dim or sdf.growth or field.strengths[0] != field.threshold:
+    plain = sdf.simple and sdf.faces.shape[1] == field.dim and not sdf.growth
+    if not plain or field.strengths[0] != field.threshold:
         return None
     vertices, faces = sdf.vertices.astype(np.float64), sdf.faces
-    if field.dim == 3:
-        faces = morton_ordered(vertices, faces)
-        corners, rings = vertices[faces], one_rings_of(faces, len(vertices))
-        if crossing_faces(vertices, faces, rings, np.ones(len(faces), bool)).any():
-            return None
-        # With no crossing, a shell is buried all over or not at all.
-        firsts = np.unique(label_components(faces, len(vertices)).labels[faces[:, 0]], True)[1]
-        normals = face_normals(corners[firsts])
-        beside = (
-            corners[firsts].mean(axis=1) + 1e-4 * normals / np.linalg.norm(normals, axis=1)[:, None]
-        )
-        if not (sdf(beside)[0] > 0).all():
-            return None
     faces = faces[:, ::-1] if np.linalg.det(frame) < 0 else faces
     color = None if field.colors is None else field.colors[0]
     return _Boundary(vertices[:, : field.dim] @ frame.T + field.centers[0], faces, color)

@@ -11,6 +11,7 @@ import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array, frozen
+from metaballs.blocks.sdfs import BURIED, ROLE
 from metaballs.colors import Color
 from metaballs.data.artwork import Artwork
 from metaballs.data.loops import Loops
@@ -21,6 +22,9 @@ from metaballs.field.sdf import fitted
 from metaballs.field.shapes import part_of
 from metaballs.formulas.light import to_linear, to_srgb
 from metaballs.io.output import PathLike, by_ending
+from metaballs.meshing.cleanup.geometry import one_rings_of
+from metaballs.meshing.cleanup.intersections import crossing_faces, morton_ordered
+from metaballs.meshing.cleanup.shells import label_components
 from metaballs.meshing.mesh import Mesh
 from metaballs.meshing.outlines.outline import Outline
 
@@ -58,10 +62,24 @@ def surface_color(mesh: Triangles | Mesh) -> Array | None:
     )
 
 
-def _enclosed(vertices: Array, faces: Array, radius: float | None, **options: Any) -> Field:
+def _is_simple(mesh: Triangles | Mesh) -> bool:
+    """Whether no triangles cross, and no shell is buried in another."""
+    vertices, faces = mesh.vertices, morton_ordered(mesh.vertices, mesh.faces)
+    rings, shells = one_rings_of(faces, len(vertices)), label_components(faces, len(vertices))
+    if crossing_faces(vertices, faces, rings, np.ones(len(faces), bool)).any():
+        return False
+    if len(shells.firsts) == 1:
+        return True
+    sdf = fitted(vertices, faces, 1.0, simple=False)[0]
+    return not (sdf.packed.faces[:, ROLE] == BURIED).any()
+
+
+def _enclosed(
+    vertices: Array, faces: Array, radius: float | None, simple: bool = True, **options: Any
+) -> Field:
     if not len(faces) or not (half_width := half_width_of(vertices, faces)) > 0:
         raise ValueError("a part needs a shape that encloses something, and this one is empty")
-    return part_of(fitted(vertices, faces, half_width), radius, **options)
+    return part_of(fitted(vertices, faces, half_width, simple=simple), radius, **options)
 
 
 def _of_artwork(artwork: Artwork, radius: float | None, color: Color, **options: Any) -> Field:
@@ -152,7 +170,8 @@ def part(
         source = repaired(source)
     if color is None and source.colors is not None and len(source.faces):
         color = surface_color(source)
-    return _enclosed(source.vertices, source.faces, radius, color=color, **options)
+    simple = not len(source.faces) or _is_simple(source)
+    return _enclosed(source.vertices, source.faces, radius, simple, color=color, **options)
 
 
 def text(
