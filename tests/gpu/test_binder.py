@@ -30,7 +30,8 @@ def applied(function, numbers):
 def test_the_gpu_supplies_every_operation(device):
     from metaballs.gpu.values import SUPPLIED
 
-    assert {f for _, f in inspect.getmembers(ops, inspect.isfunction)} <= SUPPLIED.keys()
+    functions = inspect.getmembers(ops, inspect.isfunction)
+    assert {function for name, function in functions if name != "__annotate__"} <= SUPPLIED.keys()
 
 
 def helper(x):
