@@ -78,7 +78,7 @@ def test_neither_size_nor_distance_from_zero_matters(device, scale, offset):
 def test_thousands_of_inverse_balls_look_as_on_the_cpu(device):
     centers = np.random.default_rng(1).uniform(0, 14, (2000, 3))
     field = mb.Field(centers, 0.12, colors=centers / 14, falloff="inverse-square")
-    assert_traced_alike(device, field, size=32, style=mb.Glossy(occlusion=False))
+    assert_traced_alike(device, field, size=48, style=mb.Glossy(occlusion=False))
 
 
 def test_a_crowd_in_metal_looks_as_on_the_cpu(device):
