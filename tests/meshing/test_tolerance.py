@@ -18,6 +18,7 @@ from solids import (
 
 import metaballs as mb
 from metaballs import memory
+from metaballs.meshing.adaptive import mesher, octree
 
 
 def model(seed):
@@ -115,6 +116,17 @@ def test_faces_that_touch_are_one_solid_and_a_hairline_parts_them(angle, gap, pi
     assert_sound(mesh)
     assert_uncrossed(mesh)
     assert (mesh.pieces, mesh.cavities) == (pieces, 0)
+
+
+@pytest.mark.parametrize(("angle", "size"), [(0, 1), (31, 1), (31, 20)])
+def test_the_seam_between_crisp_boxes_is_not_searched_cell_by_cell(angle, size, monkeypatch):
+    monkeypatch.setattr(octree, "_MANY_BRICKS", 25_000)
+    monkeypatch.setattr(mesher, "_require_room", lambda *_: pytest.fail("the octree is large"))
+    pair = mb.box((0, 0, 0), size, 0.02) | mb.box((size, 0, 0), size, 0.02)
+    mesh = mb.mesh(pair.rotated(angle, (1, 2, 3)))
+    assert_sound(mesh)
+    assert (mesh.pieces, mesh.cavities) == (1, 0)
+    assert mesh.volume == pytest.approx(2 * size**3, rel=0.002)
 
 
 def test_lone_points_with_a_radius_have_their_volume():

@@ -10,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.blocks.balls import Balls, is_shaped, offset_to
+from metaballs.blocks.ranges import SLACK
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import append, gather, load, stack, store
+from metaballs.compute.memory import append, gather, load, stack, store, unsigned
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota
 from metaballs.formulas.ops import maximum, minimum, sqrt, where
 from metaballs.formulas.ranges import clamp
@@ -41,6 +43,8 @@ STRIDE = 48
 
 _NOISE = 2e-5
 """In the field's own units. Faces that touch have a gap this deep, in places, from rounding."""
+_BLUR = 2e-6
+"""A shape is turned in float32, so its noise grows this much for each reach from its centre."""
 _MOST_STEPS = 48
 _SUSPECTS = SLOTS + WIDTH
 
@@ -113,10 +117,20 @@ def _bracket(
 
 
 @inline
+def _noise(balls: Balls, brick: Brick) -> Lanes:
+    noise = floats(_NOISE)
+    for member in brick.members:
+        if is_shaped(balls, unsigned(member)):
+            x, y, z = offset_to(balls, unsigned(member), thrice(floats(brick.cell)), brick.origin)
+            noise = maximum(noise, _BLUR * (abs(x) + abs(y) + abs(z)))
+    return minimum(noise, SLACK)
+
+
+@inline
 def _witness(solid: Solid, brick: Brick, slot: Lanes, waiting: Lanes, least: float) -> Lanes:
     """A place on each edge that is not on its ends' side, or 0. It keeps the likelier half."""
     (start, way), inside = edge_of(slot), slot >= LEAVING
-    middle, half, found = floats(0.5), 0.25, floats(0)
+    middle, half, found, noise = floats(0.5), 0.25, floats(0), _noise(solid.balls, brick)
     while bits(waiting) and half > least:
         best, likelier = floats(0), middle
         for side in range(2):
@@ -127,7 +141,7 @@ def _witness(solid: Solid, brick: Brick, slot: Lanes, waiting: Lanes, least: flo
             high = where(inside, -low, high)
             best, likelier = maximum(best, high), where(high > best, place, likelier)
         level = probe(solid, brick, in_world(brick, madd(start, way, likelier)))[0]
-        found = where(waiting & (where(inside, -level, level) > _NOISE), likelier, found)
+        found = where(waiting & (where(inside, -level, level) > noise), likelier, found)
         waiting &= (best > 0) & (found == 0)
         middle, half = likelier, half / 2
     return found

@@ -2,7 +2,7 @@
 
 The vertices are sorted along a Morton curve and coarsened in runs, on all cores. Where that makes
 triangles cross, the run is done again with those places frozen. Each stage starts from what the
-last one left, so its runs end elsewhere.
+last one left, so its runs end elsewhere, and what was frozen gets another try.
 """
 
 from collections.abc import Iterable
@@ -111,13 +111,12 @@ def simplified(
     kept = morton_order(surface.vertices)
     numbers = np.empty(len(kept), np.int32)
     numbers[kept] = np.arange(len(kept))
-    surface, frozen = surface.part(kept, numbers.take(surface.faces)), np.zeros(len(kept), bool)
+    surface = surface.part(kept, numbers.take(surface.faces))
     columns = [np.empty((len(kept), 0)) if colors is None else colors, *map(_marking, attributes)]
     markings = np.concatenate(columns, axis=1, dtype=np.float32)
     while True:
-        some, surface = _stage(
-            solid, surface, Rules(np.ascontiguousarray(markings[kept]), frozen, longest)
-        )
+        rules = Rules(np.ascontiguousarray(markings[kept]), np.zeros(len(kept), bool), longest)
+        some, surface = _stage(solid, surface, rules)
         if len(kept) <= _RUN or len(some) > _WORTHWHILE * len(kept):
             return surface
-        kept, frozen = kept[some], frozen[some]
+        kept = kept[some]

@@ -106,8 +106,9 @@ class Findings(NamedTuple):
 @inline
 def _survey(
     solid: Solid, brick: Brick, middles: Vector, tolerances: Tolerances, reaches: Array
-) -> tuple[int, int, Lanes]:
-    """The cells that are too large for their balls, those that may hide a sheet, and tolerances."""
+) -> tuple[int, int, int, Lanes]:
+    """The cells that are too large for their balls, those that may hide a sheet, those that only
+    two flat faces reach, and tolerances."""
     balls, middles = solid.balls, scaled(middles, brick.cell)
     bend, steepness, tolerance = floats(0), floats(0), floats(tolerances.most)
     crowd = ints(0)
@@ -129,7 +130,7 @@ def _survey(
         tolerance, crowd = where(reached, minimum(own, tolerance), tolerance), crowd + ints(reached)
     sheet = steepness > _COARSEST
     rough = (bend > _COARSEST) | sheet & (crowd > 1)
-    return bits(rough), bits(sheet), tolerance * (1 / brick.cell)
+    return bits(rough), bits(sheet), bits((bend == 0) & (crowd == 2)), tolerance * (1 / brick.cell)
 
 
 @inline
@@ -288,7 +289,7 @@ def examine(
         unproved = bits(low <= 0)
         low, high = within_bounds(solid, brick, cells, low, high)
         open_cells = bits((low <= 0) & (high > 0)) & ALL_CELLS
-        rough, steep, tolerance = _survey(
+        rough, steep, paired, tolerance = _survey(
             solid, brick, cells[0], tolerances, out.lists.reaches[listed:]
         )
         large = bits(tolerance < 1 / FINEST)
@@ -297,11 +298,14 @@ def examine(
         if tested:
             finest = least(where(ints(tested) >> iota() & 1 != 0, tolerance, np.inf))
             take_samples(solid, brick, corner, lattice, samples)
+            # Between two planes lies a wedge, which cannot enter a cell and miss its edges.
+            paired &= bits(load(samples, 0) > 0) if brick.capped else ALL_CELLS
+            searched = (steep | paired) & tested
             count = find_crossings(
-                solid, brick, samples, tested, steep & tested, finest, finest < 1 / PLAIN, found
+                solid, brick, samples, tested, searched, finest, finest < 1 / PLAIN, found
             )
             crossed, bent = _compare(found, count, tolerance, own, curvatures)
-            unsure = ~crossed & (steep | ~_surely_empty(samples, tolerance))
+            unsure = ~crossed & (steep | ~paired & ~_surely_empty(samples, tolerance))
             splits |= tested & large & (bent | unsure)
             _lift(found, count, bent & ~large, own, curvatures)
             count = _record(found, count, tested & ~splits, own, cell, out.records[recorded:])
