@@ -160,6 +160,36 @@ def test_a_speck_beside_a_field_that_would_get_a_grid_is_kept(make):
     assert mb.mesh(field + speck, bounds=((3, None, None), None)).pieces == 1
 
 
+@pytest.mark.parametrize(("falloff", "power"), [("inverse", 1), ("inverse-square", 2)])
+def test_inverse_balls_are_meshed_at_the_size_that_they_show(falloff, power):
+    strengths = [1, 1e-3**power, -(1e-3**power)]
+    specks = mb.mesh(
+        mb.Field([(0, 0, 0), (5, 0, 0), (0.5, 0, 0)], strengths=strengths, falloff=falloff)
+    )
+    assert_sound(specks)
+    assert (specks.pieces, specks.cavities) == (2, 1)
+    giant = mb.mesh(mb.Field([(0, 0, 0)], strengths=1e4**power, falloff=falloff))
+    assert giant.volume == pytest.approx(sphere_volume(1e4), rel=0.001)
+    assert len(giant.faces) < 50_000
+
+
+@pytest.mark.parametrize(
+    ("high", "low", "volume"),
+    [((None, None, 0.003), (None, None, 0), np.pi * 0.003), ((1e-3,) * 3, (0, 0, 0), 1e-9)],
+)
+def test_a_slice_or_a_chip_that_is_thinner_than_the_tolerance_is_kept(high, low, volume):
+    mesh = mb.mesh(mb.ball((0, 0, 0)), bounds=(low, high), tolerance=0.05)
+    assert_sound(mesh)
+    assert mesh.volume == pytest.approx(volume, rel=0.015, abs=0)
+
+
+def test_parts_too_far_off_for_float64_are_refused():
+    assert mb.mesh(mb.Field([(0, 0, 0), (1e9, 0, 0)])).pieces == 2
+    with pytest.raises(ValueError, match=r"too small to mesh at 1e\+15 from the origin"):
+        mb.mesh(field := mb.Field([(0, 0, 0), (1e15, 0, 0)]))
+    assert mb.mesh(field, bounds=(None, (9, None, None))).pieces == 1
+
+
 @pytest.mark.parametrize("angle", [0, 31])
 def test_a_thin_plate_takes_few_triangles(angle):
     mesh = mb.mesh(mb.box((0, 0, 0), (20, 20, 0.1)).rotated(angle, (1, 2, 3)))

@@ -9,7 +9,7 @@ from metaballs import limits
 from metaballs.arrays import Array
 from metaballs.blocks.points import paint
 from metaballs.data.meshes import MeshData
-from metaballs.field.extent import lone_box, outer_box, visible_radii
+from metaballs.field.extent import outer_box, visible_radii
 from metaballs.field.field import Field
 from metaballs.memory import fits, require_memory
 from metaballs.meshing import attributes
@@ -18,7 +18,7 @@ from metaballs.meshing.adaptive.extraction import extract
 from metaballs.meshing.adaptive.octree import Builder
 from metaballs.meshing.adaptive.simplifying import simplified
 from metaballs.meshing.adaptive.surfaces import Surface
-from metaballs.meshing.adaptive.tolerances import lattice_for, tolerances_of
+from metaballs.meshing.adaptive.tolerances import lattice_for, model_box, tolerances_of
 from metaballs.messages import rounded_up
 
 _OF_MODEL, _MANY = 0.0004, 200
@@ -40,7 +40,7 @@ class Accuracy(NamedTuple):
     def of(cls, field: Field, tolerance: float | None, bounds: Array) -> Accuracy:
         if tolerance is not None:
             return cls(tolerance, 0.1, lean=True)
-        low, high = lone_box(field).clip(*bounds)
+        low, high = model_box(field).clip(*bounds)
         size = float((high - low).max()) * math.sqrt(1 + len(field) / _MANY)
         return cls(_OF_MODEL * size if size > 0 else math.inf, 0.03)
 

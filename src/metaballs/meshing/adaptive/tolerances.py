@@ -7,7 +7,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE
-from metaballs.field.extent import half_widths, visible_radii
+from metaballs.field.extent import half_widths, lone_box, lone_radii, outer_box, visible_radii
 from metaballs.field.field import Field
 
 _RESOLVED = 2.0**-38
@@ -31,12 +31,27 @@ class Lattice(NamedTuple):
     """The octree's cells are this times a power of 2."""
 
 
+def model_box(field: Field) -> Array:
+    """A quick measure of size. Inverse balls together may show far beyond their own radii."""
+    return outer_box(field) if field.balls.infinite_support else lone_box(field)
+
+
 def tolerances_of(field: Field, most: float, share: float, box: Array) -> Tolerances:
     """Each ball is held to this `share` of half its least width. `box` holds the surface."""
-    radii = visible_radii(field)
-    each = np.maximum(share * half_widths(field, radii), _RESOLVED * abs(box).max())
+    endless = field.balls.infinite_support
+    radii = lone_radii(field) if endless else visible_radii(field)
+    widths, farthest = half_widths(field, radii), abs(box).max()
+    if (typical := np.median(widths[widths > 0])) < 10 * _RESOLVED * farthest:
+        raise ValueError(
+            f"parts {2 * typical:.3g} across are too small to mesh at {farthest:.3g} from the"
+            " origin; move the field nearer, or give closer bounds"
+        )
+    each = np.maximum(share * widths, _RESOLVED * farthest)
+    # Bounds make a part of their own, which may be a slice or a chip.
+    thinnest, middle, _ = np.sort(box[1] - box[0])
+    most = min(most, thinnest / 2, share * middle / 2, math.inf if endless else each.max())
     scaled = radii * field.balls.terms[:, SCALE]
-    return Tolerances(scaled.astype(np.float32), each.astype(np.float32), min(most, each.max()))
+    return Tolerances(scaled.astype(np.float32), each.astype(np.float32), float(most))
 
 
 def lattice_for(field: Field, tolerances: Tolerances, bounds: Array) -> Lattice:
