@@ -14,9 +14,10 @@ from metaballs.blocks.probes import NO_ATTRIBUTES, Scratch
 from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import parallel_for
 from metaballs.meshing.adaptive.bricks import Solid
-from metaballs.meshing.adaptive.coarsening import Notes, Rules, coarsen
+from metaballs.meshing.adaptive.coarsening import Notes, coarsen
 from metaballs.meshing.adaptive.gauge import Gauge, list_reaching
 from metaballs.meshing.adaptive.rings import Rings
+from metaballs.meshing.adaptive.rules import Rules
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.cleanup.geometry import one_rings_of
 from metaballs.meshing.cleanup.intersections import crossing_faces, morton_order
