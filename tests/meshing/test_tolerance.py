@@ -18,6 +18,7 @@ from solids import (
 
 import metaballs as mb
 from metaballs import memory
+from metaballs.meshing.adaptive import mesher, octree
 
 
 def model(seed):
@@ -117,6 +118,17 @@ def test_faces_that_touch_are_one_solid_and_a_hairline_parts_them(angle, gap, pi
     assert (mesh.pieces, mesh.cavities) == (pieces, 0)
 
 
+@pytest.mark.parametrize(("angle", "size"), [(0, 1), (31, 1), (31, 20)])
+def test_the_seam_between_crisp_boxes_is_not_searched_cell_by_cell(angle, size, monkeypatch):
+    monkeypatch.setattr(octree, "_MANY_BRICKS", 25_000)
+    monkeypatch.setattr(mesher, "_require_room", lambda *_: pytest.fail("the octree is large"))
+    pair = mb.box((0, 0, 0), size, 0.02) | mb.box((size, 0, 0), size, 0.02)
+    mesh = mb.mesh(pair.rotated(angle, (1, 2, 3)))
+    assert_sound(mesh)
+    assert (mesh.pieces, mesh.cavities) == (1, 0)
+    assert mesh.volume == pytest.approx(2 * size**3, rel=0.002)
+
+
 def test_lone_points_with_a_radius_have_their_volume():
     random = np.random.default_rng(0)
     points = np.indices((10, 10, 10)).reshape(3, -1).T * 5 + random.random((1000, 3))
@@ -146,6 +158,36 @@ def test_a_speck_beside_a_field_that_would_get_a_grid_is_kept(make):
         strengths=field.threshold,
     )
     assert mb.mesh(field + speck, bounds=((3, None, None), None)).pieces == 1
+
+
+@pytest.mark.parametrize(("falloff", "power"), [("inverse", 1), ("inverse-square", 2)])
+def test_inverse_balls_are_meshed_at_the_size_that_they_show(falloff, power):
+    strengths = [1, 1e-3**power, -(1e-3**power)]
+    specks = mb.mesh(
+        mb.Field([(0, 0, 0), (5, 0, 0), (0.5, 0, 0)], strengths=strengths, falloff=falloff)
+    )
+    assert_sound(specks)
+    assert (specks.pieces, specks.cavities) == (2, 1)
+    giant = mb.mesh(mb.Field([(0, 0, 0)], strengths=1e4**power, falloff=falloff))
+    assert giant.volume == pytest.approx(sphere_volume(1e4), rel=0.001)
+    assert len(giant.faces) < 50_000
+
+
+@pytest.mark.parametrize(
+    ("high", "low", "volume"),
+    [((None, None, 0.003), (None, None, 0), np.pi * 0.003), ((1e-3,) * 3, (0, 0, 0), 1e-9)],
+)
+def test_a_slice_or_a_chip_that_is_thinner_than_the_tolerance_is_kept(high, low, volume):
+    mesh = mb.mesh(mb.ball((0, 0, 0)), bounds=(low, high), tolerance=0.05)
+    assert_sound(mesh)
+    assert mesh.volume == pytest.approx(volume, rel=0.015, abs=0)
+
+
+def test_parts_too_far_off_for_float64_are_refused():
+    assert mb.mesh(mb.Field([(0, 0, 0), (1e9, 0, 0)])).pieces == 2
+    with pytest.raises(ValueError, match=r"too small to mesh at 1e\+15 from the origin"):
+        mb.mesh(field := mb.Field([(0, 0, 0), (1e15, 0, 0)]))
+    assert mb.mesh(field, bounds=(None, (9, None, None))).pieces == 1
 
 
 @pytest.mark.parametrize("angle", [0, 31])

@@ -2,7 +2,7 @@
 
 The vertices are sorted along a Morton curve and coarsened in runs, on all cores. Where that makes
 triangles cross, the run is done again with those places frozen. Each stage starts from what the
-last one left, so its runs end elsewhere.
+last one left, so its runs end elsewhere, and what was frozen gets another try.
 """
 
 from collections.abc import Iterable
@@ -14,9 +14,10 @@ from metaballs.blocks.probes import NO_ATTRIBUTES, Scratch
 from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import parallel_for
 from metaballs.meshing.adaptive.bricks import Solid
-from metaballs.meshing.adaptive.coarsening import Notes, Rules, coarsen
+from metaballs.meshing.adaptive.coarsening import Notes, coarsen
 from metaballs.meshing.adaptive.gauge import Gauge, list_reaching
 from metaballs.meshing.adaptive.rings import Rings
+from metaballs.meshing.adaptive.rules import Rules
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.cleanup.geometry import one_rings_of
 from metaballs.meshing.cleanup.intersections import crossing_faces, morton_order
@@ -111,13 +112,12 @@ def simplified(
     kept = morton_order(surface.vertices)
     numbers = np.empty(len(kept), np.int32)
     numbers[kept] = np.arange(len(kept))
-    surface, frozen = surface.part(kept, numbers.take(surface.faces)), np.zeros(len(kept), bool)
+    surface = surface.part(kept, numbers.take(surface.faces))
     columns = [np.empty((len(kept), 0)) if colors is None else colors, *map(_marking, attributes)]
     markings = np.concatenate(columns, axis=1, dtype=np.float32)
     while True:
-        some, surface = _stage(
-            solid, surface, Rules(np.ascontiguousarray(markings[kept]), frozen, longest)
-        )
+        rules = Rules(np.ascontiguousarray(markings[kept]), np.zeros(len(kept), bool), longest)
+        some, surface = _stage(solid, surface, rules)
         if len(kept) <= _RUN or len(some) > _WORTHWHILE * len(kept):
             return surface
-        kept, frozen = kept[some], frozen[some]
+        kept = kept[some]
