@@ -2,7 +2,8 @@
 
 The BVH is a complete binary tree. Node n has the children 2n and 2n + 1, the root is 1, and the
 leaves share the faces evenly, in order. The sign is that of the winding number, so shells may
-overlap, but the nearest face usually tells it. These are kernels of their own, which would be slow to compile into each of their callers.
+overlap, but the nearest face usually tells it. Points that lie close together go down the tree as a packet. Others go one by one, four levels at a
+time, with a node or a face in each lane. These are kernels of their own, which would be slow to compile into each of their callers.
 """
 
 from typing import NamedTuple
@@ -11,16 +12,16 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import load, stack, store, unsigned
-from metaballs.compute.simd import WIDTH, Lanes, bits, floats, lane
+from metaballs.compute.memory import append, clear, load, stack, store, unsigned
+from metaballs.compute.simd import WIDTH, Lanes, bits, floats, iota, lane, least, lowest_bit
 from metaballs.formulas import distances
 from metaballs.formulas.ops import sqrt, where
 from metaballs.formulas.vectors import Vector, choose, dot, thrice
 
 FIRST_NODE, LEAVES, FIRST_FACE, FACES, CORNERS = range(5)
 """The columns of `Sdfs.spans`. A face has 3 corners, or 2 in a plane."""
-SIGNED, GROWTH, RING, HALF_DEPTH, ROUNDING = range(5)
-"""The columns of `Sdfs.settings`, as `SignedDistance` describes them."""
+SIGNED, GROWTH, RING, HALF_DEPTH, ROUNDING, GRAIN = range(6)
+"""The columns of `Sdfs.settings`, as `SignedDistance` describes them, and a typical face's size."""
 A, B, C, NORMAL, INVERSES, ROLE, FACE_COLUMNS = 0, 3, 6, 9, 12, 15, 16
 """Where `Sdfs.faces` has the corners, the unit normal, and 1 over each edge's squared length."""
 BURIED, UNSURE, SHARP, SMOOTH = -1, 0, 1, 2
@@ -29,7 +30,9 @@ tell which side of them is inside: never, only straight above them, or wherever 
 
 QUERY = 4 * WIDTH
 """The room for a query: x, y and z, which become the gradient, and then the distance."""
-_WAITING = 64
+_WAITING = 128
+_NORMAL, _SQUARED, _ROLE, _FOUND = (WIDTH * n for n in (3, 6, 7, 8))
+"""What is noted of each point's nearest face, after the offset from it."""
 _ALIKE = 0.8
 """The least cosine between the faces of one smooth sheet."""
 
@@ -38,11 +41,14 @@ class Sdfs(NamedTuple):
     spans: Array
     """(S, 5) int32."""
     settings: Array
-    """(S, 5) float32."""
+    """(S, 6) float32."""
     boxes: Array
     """(nodes, 6) float32: the low corner and the high one."""
     faces: Array
     """(faces, 16) float32."""
+    box_lanes: Array
+    face_lanes: Array
+    """The same two transposed, with 16 columns to spare."""
 
 
 @inline
@@ -133,6 +139,101 @@ def _nearest(
 
 
 @inline
+def _lanes(table: Array, column: int, first: int) -> Vector:
+    at, stride = column * table.shape[1] + first, table.shape[1]
+    return load(table, at), load(table, at + stride), load(table, at + 2 * stride)
+
+
+@inline
+def _search_twig(sdfs: Sdfs, sdf: int, twig: int, point: Vector, found: Array) -> bool:
+    """Test the faces of four leaves. Note one that is nearer than `found`, and return if any is."""
+    first, last = _faces_of(sdfs, sdf, 4 * twig).start, _faces_of(sdfs, sdf, 4 * twig + 3).stop
+    table = sdfs.face_lanes
+    a, b, c = _lanes(table, A, first), _lanes(table, B, first), _lanes(table, C, first)
+    offsets, edges = (
+        (_minus(point, a), _minus(point, b), _minus(point, c)),
+        (_minus(b, a), _minus(c, b), _minus(a, c)),
+    )
+    away = distances.from_triangle(
+        offsets, edges, _lanes(table, INVERSES, first), _lanes(table, NORMAL, first)
+    )
+    counts = (iota() < last - first) & (load(table, ROLE * table.shape[1] + first) != BURIED)
+    squares = where(counts, dot(away, away), np.inf)
+    if not least(squares) < found[_SQUARED]:
+        return False
+    n = lowest_bit(bits(squares == least(squares)))
+    found[_SQUARED], found[_ROLE] = lane(squares, n), sdfs.faces[first + n, ROLE]
+    for axis in range(3):
+        found[axis * WIDTH], found[_NORMAL + axis * WIDTH] = (
+            lane(away[axis], n),
+            sdfs.faces[first + n, NORMAL + axis],
+        )
+    return True
+
+
+@inline
+def _search(sdfs: Sdfs, sdf: int, point: Vector, hint: int, found: Array) -> int:
+    """For one point, from the twig that was nearest to the last. Return its own."""
+    twigs, nearest = sdfs.spans[sdf, LEAVES] // 4, hint
+    if hint:
+        _search_twig(sdfs, sdf, hint, point, found)
+    nodes, gaps, waiting = stack(_WAITING, np.int32), stack(_WAITING, np.float32), 0
+    first = count = 1 << lowest_bit(twigs) % 4
+    while True:
+        row = sdfs.spans[sdf, FIRST_NODE] + first
+        squares = distances.from_box(
+            point, _lanes(sdfs.box_lanes, 0, row), _lanes(sdfs.box_lanes, 3, row)
+        )
+        squares = where(iota() < count, squares, np.inf)
+        n = lowest_bit(bits(squares == least(squares)))
+        others = (squares < found[_SQUARED]) & (iota() != n)
+        append(gaps, waiting, squares, others)
+        waiting = append(nodes, waiting, iota() + first, others)
+        node, gap = first + n, lane(squares, n)
+        while node >= twigs or not gap < found[_SQUARED]:
+            if (
+                gap < found[_SQUARED]
+                and node != hint
+                and _search_twig(sdfs, sdf, node, point, found)
+            ):
+                nearest = node
+            if not waiting:
+                return nearest
+            waiting -= 1
+            node, gap = nodes[unsigned(waiting)], gaps[unsigned(waiting)]
+        first, count = WIDTH * node, WIDTH
+
+
+@inline
+def _nearest_apart(
+    sdfs: Sdfs, sdf: int, query: Array, band: Lanes
+) -> tuple[Vector, Lanes, Vector, Lanes]:
+    """As `_nearest`, one point at a time. One that repeats the last costs nothing."""
+    found, hint = stack(_FOUND, np.float32), 0
+    clear(found, 0, _FOUND)
+    store(found, _SQUARED, band * band)
+    for n in range(WIDTH):
+        point = query[n], query[WIDTH + n], query[2 * WIDTH + n]
+        if n and point == (query[n - 1], query[WIDTH + n - 1], query[2 * WIDTH + n - 1]):
+            for at in range(n, _FOUND, WIDTH):
+                found[at] = found[at - 1]
+        elif point[0] + point[1] + point[2] < np.inf:
+            hint = _search(sdfs, sdf, point, hint, found[n:])
+    away = load(found, 0), load(found, WIDTH), load(found, 2 * WIDTH)
+    normal = load(found, _NORMAL), load(found, _NORMAL + WIDTH), load(found, _NORMAL + 2 * WIDTH)
+    return away, sqrt(load(found, _SQUARED)), normal, load(found, _ROLE)
+
+
+@inline
+def _are_apart(sdfs: Sdfs, sdf: int, point: Vector) -> bool:
+    if sdfs.spans[sdf, CORNERS] == 2 or sdfs.spans[sdf, LEAVES] < 4:
+        return False
+    spread = _minus(point, (lane(point[0], 0), lane(point[1], 0), lane(point[2], 0)))
+    grain = sdfs.settings[sdf, GRAIN]
+    return bits(dot(spread, spread) > 1.5 * grain * grain) != 0 or not bits(dot(spread, spread) > 0)
+
+
+@inline
 def _winding(sdfs: Sdfs, sdf: int, point: Vector, wanted: Lanes) -> Lanes:
     flat, total = sdfs.spans[sdf, CORNERS] == 2, floats(0)
     nodes, waiting = stack(_WAITING, np.int64), 1
@@ -176,7 +277,10 @@ def find_distances(sdfs: Sdfs, sdf: int, query: Array) -> None:
     """The query's distances come in as those past which any as great will do."""
     (point, among), settings = _among_faces(sdfs, sdf, query), sdfs.settings[sdf]
     band = load(query, 3 * WIDTH) + (abs(settings[GROWTH]) + settings[ROUNDING])
-    away, length, normal, role = _nearest(sdfs, sdf, among, band)
+    if _are_apart(sdfs, sdf, among):
+        away, length, normal, role = _nearest_apart(sdfs, sdf, query, band)
+    else:
+        away, length, normal, role = _nearest(sdfs, sdf, among, band)
     height = dot(away, normal)
     inside = (height < 0) & (floats(settings[SIGNED]) > 0)
     sure = (role == SMOOTH) | (role == SHARP) & (abs(height) >= 0.999999 * length)

@@ -63,13 +63,14 @@ class SignedDistance:
             self.vertices, self.faces, self.vertices[self.faces].sum(axis=1), order, boxes, faces
         )
         spans = np.array([(0, leaves, 0, *self.faces.shape)], np.int32)
-        settings = self.signed, self.growth, self.ring, self.half_depth, self.rounding
-        sdfs = Sdfs(*map(frozen, (spans, np.array([settings], np.float32), boxes, faces.view())))
+        grain = np.median(faces[:: 1 + len(faces) // 100, columns.INVERSES]) ** -0.5
+        lengths = self.growth, self.ring, self.half_depth, self.rounding, grain
+        tables = spans, np.array([(self.signed, *lengths)], np.float32), boxes
         if self.simple:
             _tell_sides(self.faces.take(order, axis=0), np.zeros((len(self.vertices), 4)), faces)
         elif self.signed and self.faces.shape[1] == 3:
-            faces[_buried(sdfs), columns.ROLE] = columns.BURIED
-        return sdfs
+            faces[_buried(_laid_out(*tables, faces)), columns.ROLE] = columns.BURIED
+        return _laid_out(*tables, faces)
 
     @cached_property
     def extremes(self) -> Array:
@@ -83,6 +84,11 @@ class SignedDistance:
         """The distances and their gradients. It is quickest if points in a row are near together."""
         out = _distances(self.packed, points)
         return out[:, 3], out[:, : self.dim]
+
+
+def _laid_out(spans: Array, settings: Array, boxes: Array, faces: Array) -> Sdfs:
+    lanes = (np.pad(np.ascontiguousarray(rows.T), [(0, 0), (0, WIDTH)]) for rows in (boxes, faces))
+    return Sdfs._make(frozen(table.view()) for table in (spans, settings, boxes, faces, *lanes))
 
 
 def _distances(sdfs: Sdfs, points: Array, band: float = 1e18) -> Array:
@@ -242,11 +248,11 @@ def joined(sdfs: Sequence[SignedDistance]) -> Sdfs:
     if len(sdfs) == 1:
         return sdfs[0].packed
     spans, settings, boxes, faces = map(
-        np.concatenate, zip(*(sdf.packed for sdf in sdfs), strict=True)
+        np.concatenate, zip(*(sdf.packed[:4] for sdf in sdfs), strict=True)
     )
     for first, counts in (
         (columns.FIRST_NODE, 2 * spans[:, columns.LEAVES]),
         (columns.FIRST_FACE, spans[:, columns.FACES]),
     ):
         spans[:, first] = counts.cumsum() - counts
-    return Sdfs(*map(frozen, (spans, settings, boxes, faces)))
+    return _laid_out(spans, settings, boxes, faces)

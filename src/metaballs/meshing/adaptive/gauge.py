@@ -12,7 +12,7 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load, stack, store
 from metaballs.compute.simd import WIDTH, Lanes, floats, iota, lane
 from metaballs.formulas.ops import maximum, minimum, sqrt
-from metaballs.formulas.vectors import Vector, dot, madd, scaled
+from metaballs.formulas.vectors import Vector, choose, dot, madd, scaled
 from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at, in_world, probe
 
 _SAMPLES = np.array([(0.63, 0.37, 0), (0.37, 0.63, 0), (1 / 3, 1 / 3, 1 / 3)], np.float32)
@@ -88,6 +88,6 @@ def heights_of(
     brick, heights = _brick_round(gauge, middle, tolerance, b, used), stack(_ROOM, np.float32)
     for n in range(len(_SAMPLES)):
         place = madd(madd(scaled(b, _SAMPLES[n, 1]), c, _SAMPLES[n, 2]), a, _SAMPLES[n, 0])
-        store(heights, n * WIDTH, height_at(gauge.solid, brick, place))
+        store(heights, n * WIDTH, height_at(gauge.solid, brick, choose(used, place, a)))
     first, second = load(heights, 0), load(heights, WIDTH)
     return Heights(minimum(first, second), maximum(first, second), load(heights, 2 * WIDTH))
