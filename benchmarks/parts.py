@@ -17,7 +17,9 @@ def figure() -> mb.Mesh:
 
 def blended(source: mb.Mesh) -> Row:
     random = np.random.default_rng(1)
-    balls = mb.Field(source.vertices[random.choice(len(source.vertices), 1000)], random.uniform(1.5, 2.5, 1000))
+    balls = mb.Field(
+        source.vertices[random.choice(len(source.vertices), 1000)], random.uniform(1.5, 2.5, 1000)
+    )
     both = mb.part(source) + balls
     ours, alone = (seconds(partial(mb.mesh, f)) / len(mb.mesh(f).faces) for f in (both, balls))
     job = "1,000 balls blended onto it, for each 100,000 triangles"
@@ -26,28 +28,46 @@ def blended(source: mb.Mesh) -> Row:
 
 def word() -> Row:
     random, text = np.random.default_rng(2), mb.text("metaballs", weight=800, color="tomato")
-    balls = mb.Field(random.uniform((0, -14), (46, 8), (200, 2)), random.uniform(0.5, 1.2, 200), colors="gold")
+    balls = mb.Field(
+        random.uniform((0, -14), (46, 8), (200, 2)), random.uniform(0.5, 1.2, 200), colors="gold"
+    )
     view = dict(size=(1920, 1080), bounds=((-1, -17), (47, 10)), style="glossy")
 
     def frame(field: mb.Field) -> None:
         mb.render(field.replace(centers=field.centers + 1e-3), **view)
 
     times = (seconds(partial(frame, field)) for field in (text + balls, balls))
-    return within("a word with 200 moving balls, glossy, at 1080p", next(times), "the balls alone", next(times), 2)
+    return within(
+        "a word with 200 moving balls, glossy, at 1080p",
+        next(times),
+        "the balls alone",
+        next(times),
+        2,
+    )
 
 
 def distances() -> Row:
     random = np.random.default_rng(3)
     centers, points = random.uniform((0, 0), (128, 30), (2, 2000, 2))
     ours = seconds(lambda: mb.Field(centers).distance(points))
-    drawing = seconds(lambda: mb.render(mb.Field(centers), size=(1280, 720), bounds=((0, -40), (128, 32))))
-    return within("`distance` at 2,000 points, in a new pool of 2,000 balls", ours, "drawing it at 720p", drawing, 1)
+    drawing = seconds(
+        lambda: mb.render(mb.Field(centers), size=(1280, 720), bounds=((0, -40), (128, 32)))
+    )
+    return within(
+        "`distance` at 2,000 points, in a new pool of 2,000 balls",
+        ours,
+        "drawing it at 720p",
+        drawing,
+        1,
+    )
 
 
 def run() -> Iterator[Row]:
     source = figure()
     job = f"{len(source.faces):,} triangles to a part, hollowed, to a mesh"
-    yield Row(job, f"{seconds(lambda: mb.mesh(mb.part(source).hollowed(2))):.3g} s", "", "", "", True)
+    yield Row(
+        job, f"{seconds(lambda: mb.mesh(mb.part(source).hollowed(2))):.3g} s", "", "", "", True
+    )
     yield blended(source)
     yield word()
     yield distances()

@@ -162,10 +162,10 @@ def test_a_combined_field_has_the_parts_of_a_checked_one():
 def test_nesting_too_deep_is_refused_at_the_step_that_does_it():
     field = ball = mb.ball((0, 0))
     for _ in range(7):
-        field = (field | ball) + ball
+        field = ball + (ball | field)
     assert field([(0, 0)]) == pytest.approx(8 * ball([(0, 0)]))
     with pytest.raises(ValueError, match="may nest 15 deep"):
-        field | ball
+        ball | field
 
 
 def test_one_shape_takes_a_vector_as_its_attribute():

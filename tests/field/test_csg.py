@@ -188,7 +188,7 @@ def test_sums_stay_plain_and_bad_groupings_are_named():
     field = mb.ball((0, 0))
     with pytest.raises(ValueError, match="may nest"):  # noqa: PT012
         for _ in range(20):
-            field = (field | mb.ball((1, 0))) + mb.ball((2, 0))
+            field = mb.ball((2, 0)) + (mb.ball((1, 0)) | field)
 
 
 def test_a_shadow_does_not_tear_along_a_crease():

@@ -1,6 +1,7 @@
 """CSG: the one walk of the tree of sums, unions and intersections, which serves every query.
 
-The nodes take turns: a sum holds balls and joins, and a join holds sums. Balls are numbered from
+A sum holds balls and other nodes, and a join holds nodes. In a history each part has an action of
+its own, by which it is taken into those before it. Balls are numbered from
 left to right, so any rising list of them is evaluated with a small stack of running totals. For a
 plain sum the tree is None, and the walk compiles to one loop over the balls.
 """
@@ -21,20 +22,32 @@ DEPTH = 16
 
 ADD, LARGER, SMALLER, _BALLS, _DONE = range(5)
 """Actions. The first three take in the next total up the stack, which then starts again from 0."""
-PARENT, ACTION, LEVEL, STOP, RIVALS = range(5)
+PARENT, ACTION, MERGE, LEVEL, STOP, RIVALS, EARLIER, NODE_COLUMNS = 0, 1, 2, 3, 4, 5, 7, 9
 
-_NODE, _AT, _SEEN, _TOTALS, _STATE = 0, 1, 2, 2 + DEPTH, 2 + 2 * DEPTH
+_NODE, _AT, _TOTALS, _SEEN, _STATE = 0, 1, 2, 2 + DEPTH, 2 + 4 * DEPTH
+"""Each level has its total, and for each of three actions how many parts have been taken in by it."""
 _wide: Callable[[int], int] = cast(Any, np.int64)
 
 
 class CsgTree(NamedTuple):
     nodes: Array
-    """(M, 5) int32. `STOP` is one past a node's last ball. `RIVALS` is a join's count of parts,
-    or 0 if a part that is out of reach, and so worth 0, could never win."""
+    """(M, 9) int32. `MERGE` is how a node is taken into its parent, and `STOP` is one past its last
+    ball. `RIVALS` counts its parts that `LARGER` and `SMALLER` take in, or is 0 if one that is out
+    of reach, and so worth 0, could never win. In a history `EARLIER` counts those before it."""
     owners: Array
     """Each ball's node."""
     totals: int
     """How many running totals it needs."""
+
+
+@inline
+def _missed(nodes: Array, node: int, column: int, seen: Array) -> int:
+    """A join with the parts that have been passed over, or `ADD` if there is none to be made."""
+    for action in (LARGER, SMALLER):
+        if seen[action] < nodes[node, column + action - LARGER]:
+            seen[action] = nodes[node, column + action - LARGER]
+            return action
+    return ADD
 
 
 @inline
@@ -43,8 +56,8 @@ def _next_step(tree: CsgTree, members: Array, state: Array) -> tuple[int, int, i
     nodes, owners, _ = tree
     while True:
         node, at = state[_NODE], _wide(state[_AT])
-        action, level = _wide(nodes[node, ACTION]), nodes[node, LEVEL]
-        total = _wide(state[_TOTALS + level])
+        level = nodes[node, LEVEL]
+        total, seen = _wide(state[_TOTALS + level]), state[_SEEN + 3 * level :]
         if at < len(members) and members[at] < nodes[node, STOP]:
             child, stop = owners[members[at]], at
             if child == node:
@@ -54,19 +67,24 @@ def _next_step(tree: CsgTree, members: Array, state: Array) -> tuple[int, int, i
                 return _BALLS, total, at, stop
             while nodes[child, PARENT] != node:
                 child = nodes[child, PARENT]
+            begun = seen[ADD] + seen[LARGER] + seen[SMALLER] > 0
+            action = _missed(nodes, child, EARLIER, seen)
+            if action != ADD and begun:
+                return action, total, 0, 0
+            _missed(nodes, child, EARLIER, seen)
             # A join's first part has no rival yet, so it can use the join's own total.
-            state[_TOTALS + level + 1] = total + (action == ADD or state[_SEEN + level] > 0)
-            state[_NODE], state[_SEEN + level + 1] = child, 0
-            state[_SEEN + level] += 1
-        elif state[_SEEN + level] < nodes[node, RIVALS]:
-            state[_SEEN + level] = nodes[node, RIVALS]
+            state[_TOTALS + level + 1] = total + (nodes[node, ACTION] == ADD or begun)
+            state[_NODE], seen[3], seen[4], seen[5] = child, 0, 0, 0
+            seen[nodes[child, MERGE]] += 1
+            continue
+        action = _missed(nodes, node, RIVALS, seen)
+        if action != ADD:
             return action, total, 0, 0
-        elif node == 0:
+        if node == 0:
             return _DONE, 0, 0, 0
-        else:
-            state[_NODE] = parent = nodes[node, PARENT]
-            if state[_TOTALS + level - 1] < total:
-                return _wide(nodes[parent, ACTION]), total - 1, 0, 0
+        state[_NODE] = nodes[node, PARENT]
+        if state[_TOTALS + level - 1] < total:
+            return _wide(nodes[node, MERGE]), total - 1, 0, 0
 
 
 @inline
@@ -86,7 +104,8 @@ def walk[Query](
         add_run(query, 0, 0, len(members))
         return
     state = stack(_STATE, np.int32)
-    state[_NODE] = state[_AT] = state[_SEEN] = state[_TOTALS] = 0
+    state[_NODE] = state[_AT] = state[_TOTALS] = 0
+    state[_SEEN + ADD] = state[_SEEN + LARGER] = state[_SEEN + SMALLER] = 0
     while True:
         action, total, start, stop = _next_step(tree, members, state)
         if action == _DONE:

@@ -1,11 +1,19 @@
-"""The parts of two fields, put together as one. What only one of them has, the other is given."""
+"""The parts of several fields, put together as one. What only some have, the others are given.
 
+A chain of operators is checked link by link, and put together only once it is used. So it takes
+time in proportion to its length.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from metaballs import limits
 from metaballs.arrays import Array, frozen
 from metaballs.colors import DEFAULT_COLOR, alike
 from metaballs.field.csg_tree import joined
@@ -16,8 +24,20 @@ type Parts = dict[str, Any]
 _COLOR = np.array(DEFAULT_COLOR, np.float32)
 
 
+class Chain(NamedTuple):
+    """An operand, and all that comes before it."""
+
+    before: Chain | None
+    sign: str
+    operand: Parts
+    length: int
+    """In balls, up to here."""
+    whole: Parts
+    """The dimensions, falloff, threshold and kind so far, and an example of each attribute."""
+
+
 def _require_agreement(a: Parts, b: Parts) -> None:
-    dims = a["centers"].shape[1], b["centers"].shape[1]
+    dims = a["dim"], b["centers"].shape[1]
     if dims[0] != dims[1]:
         raise ValueError(f"cannot combine a {dims[0]}D field with a {dims[1]}D one")
     ours, theirs = a["falloff"], b["falloff"]
@@ -33,54 +53,80 @@ def _require_agreement(a: Parts, b: Parts) -> None:
         )
 
 
-def _attribute(name: str, a: Parts, b: Parts) -> Array:
-    """A ball that lacks the attribute gets 0, or empty text."""
-    like = (b["attributes"] | a["attributes"])[name]
-    ours, theirs = (
-        parts["attributes"].get(
-            name, np.zeros((len(parts["centers"]), *like.shape[1:]), like.dtype)
-        )
-        for parts in (a, b)
-    )
+def _require_alike(name: str, ours: Array, theirs: Array) -> None:
     if ours.shape[1:] != theirs.shape[1:] or (ours.dtype.kind == "U") != (theirs.dtype.kind == "U"):
         raise ValueError(
             f"cannot combine the attribute {name!r}: it is {ours.dtype} {ours.shape[1:]} in one"
             f" field and {theirs.dtype} {theirs.shape[1:]} in the other"
         )
-    return frozen(np.concatenate([ours, theirs]))
 
 
-def _filled(parts: Parts, name: str, usual: Any) -> Array:
-    shape = len(parts["centers"]), *np.shape(usual)
-    return np.full(shape, usual) if parts[name] is None else parts[name]
+def started(parts: Parts) -> Chain:
+    count, dim = parts["centers"].shape
+    whole = {name: parts[name] for name in ("falloff", "threshold", "kind", "attributes")}
+    return Chain(None, "+", parts, count, whole | {"dim": dim, "shaped": parts["axes"] is not None})
 
 
-def combined(sign: str, a: Parts, b: Parts) -> Parts:
-    """They need no checks, which would make a sum of thousands of fields slow."""
-    _require_agreement(a, b)
-    dim = a["centers"].shape[1]
-
-    def both(name: str, ours: Any, theirs: Any) -> Array | None:
-        if a[name] is None and b[name] is None and np.array_equal(ours, theirs):
-            return None
-        halves = [_filled(a, name, ours), _filled(b, name, theirs)]
-        return frozen(np.concatenate(alike(halves) if name == "colors" else halves))
-
-    usual = {
-        "colors": _COLOR,
-        "extents": np.zeros(dim),
-        "axes": np.eye(dim),
-        "tapers": 1.0,
-        "sdfs": None,
+def linked(chain: Chain, sign: str, parts: Parts) -> Chain:
+    whole, count = chain.whole, len(parts["centers"])
+    _require_agreement(whole, parts)
+    for name in whole["attributes"].keys() & parts["attributes"].keys():
+        _require_alike(name, whole["attributes"][name], parts["attributes"][name])
+    whole = whole | {
+        "kind": parts["kind"] if count > chain.length else whole["kind"],
+        "attributes": whole["attributes"] | parts["attributes"],
+        "shaped": whole["shaped"] or parts["axes"] is not None,
     }
-    grouping = joined(sign, (parts["grouping"] or len(parts["centers"]) for parts in (a, b)))
-    attributes = {name: _attribute(name, a, b) for name in a["attributes"] | b["attributes"]}
+    (limits.SHAPES if whole["shaped"] else limits.ROWS).check("the field", chain.length + count)
+    return Chain(chain, sign, parts, chain.length + count, whole)
+
+
+def _column(
+    operands: Sequence[Parts], columns: list[Array | None], usuals: Sequence[Any]
+) -> list[Array]:
+    """An operand that lacks one gets its usual value."""
+    return [
+        np.full((len(parts["centers"]), *np.shape(usual)), usual) if column is None else column
+        for parts, column, usual in zip(operands, columns, usuals, strict=True)
+    ]
+
+
+def combined(chain: Chain) -> Parts:
+    """They need no checks, which would make a sum of thousands of fields slow."""
+    links, whole = [chain], chain.whole
+    while before := links[-1].before:
+        links.append(before)
+    operands, dim = [link.operand for link in reversed(links)], whole["dim"]
+
+    def joint(name: str, usuals: Sequence[Any]) -> Array | None:
+        columns = [parts[name] for parts in operands]
+        if all(column is None for column in columns) and (name != "reach" or len({*usuals}) == 1):
+            return None
+        filled = _column(operands, columns, usuals)
+        return frozen(np.concatenate(alike(filled) if name == "colors" else filled))
+
+    def attribute(name: str, like: Array) -> Array:
+        """A ball that lacks it gets 0, or empty text."""
+        columns = [parts["attributes"].get(name) for parts in operands]
+        blanks = [np.zeros(like.shape[1:], like.dtype)] * len(operands)
+        return frozen(np.concatenate(_column(operands, columns, blanks)))
+
+    steps = [
+        (link.sign, link.operand["grouping"] or len(link.operand["centers"]))
+        for link in reversed(links)
+    ]
+    grouping = steps[0][1]
+    for sign, run in groupby(steps[1:], itemgetter(0)):
+        grouping = joined(sign, [grouping, *map(itemgetter(1), run)])
+    usual = dict.fromkeys(["centers", "radii", "strengths", "sdfs"])
+    usual |= {"colors": _COLOR, "extents": np.zeros(dim), "axes": np.eye(dim), "tapers": 1.0}
     return {
-        **a,
-        **{name: both(name, None, None) for name in ("centers", "radii", "strengths")},
-        **{name: both(name, value, value) for name, value in usual.items()},
-        "reach": both("reach", *(getattr(parts["falloff"], "reach", 0) for parts in (a, b))),
+        **operands[0],
+        **{name: joint(name, [value] * len(operands)) for name, value in usual.items()},
+        "reach": joint("reach", [getattr(parts["falloff"], "reach", 0) for parts in operands]),
         "grouping": None if isinstance(grouping, int) else grouping,
-        "kind": max(a, b, key=lambda parts: len(parts["centers"]))["kind"],
-        "attributes": MappingProxyType(attributes),
+        "kind": whole["kind"],
+        "attributes": MappingProxyType(
+            {name: attribute(name, like) for name, like in whole["attributes"].items()}
+        ),
     }

@@ -3,6 +3,9 @@
 A grouping is a count of balls in a row, which blend, or a tuple of a sign and groupings. Under "+"
 the parts add, under "|" the largest value wins, and under "&" the smallest, which is what a union
 becomes when it is taken away. `a + (b | c)` of single balls is `("+", 1, ("|", 1, 1))`.
+
+A history that would nest too deep is kept flat, as `"then"` and its steps. Each step's sign also
+says how it is taken into those before: `(a | b) + c` would be `("then", ("+", 1), ("|", 1), ("+", 1))`.
 """
 
 from collections.abc import Iterable
@@ -12,10 +15,22 @@ import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array, frozen
-from metaballs.blocks.csg import ADD, DEPTH, LARGER, LEVEL, RIVALS, SMALLER, STOP, CsgTree
+from metaballs.blocks.csg import (
+    ADD,
+    DEPTH,
+    EARLIER,
+    LARGER,
+    LEVEL,
+    NODE_COLUMNS,
+    RIVALS,
+    SMALLER,
+    STOP,
+    CsgTree,
+)
 
 type Grouping = int | tuple[Any, ...]
 
+HISTORY = "then"
 _ACTIONS = {"+": ADD, "|": LARGER, "&": SMALLER}
 
 
@@ -23,6 +38,14 @@ def tidied(grouping: Any) -> Grouping:
     """The same, with no needless nesting, so that sums and joins take turns."""
     if isinstance(grouping, int | np.integer) and grouping >= 0:
         return int(grouping)
+    if isinstance(grouping, list | tuple) and len(grouping) > 1 and grouping[0] == HISTORY:
+        steps = (_signed(step) for step in grouping[1:])
+        return _shallow((HISTORY, *((step[0], *map(tidied, step[1:])) for step in steps)))
+    grouping = _signed(grouping)
+    return joined(grouping[0], map(tidied, grouping[1:]))
+
+
+def _signed(grouping: Any) -> Any:
     if (
         not isinstance(grouping, list | tuple)
         or len(grouping) < 2
@@ -32,27 +55,55 @@ def tidied(grouping: Any) -> Grouping:
             f"a grouping is a count of balls, or a sign from {list(_ACTIONS)} followed by"
             f" groupings, not {checks.quoted(grouping)}"
         )
-    return joined(grouping[0], map(tidied, grouping[1:]))
+    return grouping
 
 
 def _depth(grouping: Grouping) -> int:
     return 1 if isinstance(grouping, int) else 1 + max(map(_depth, grouping[1:]))
 
 
-def joined(sign: str, tidy: Iterable[Grouping]) -> Grouping:
-    """Tidy groupings under one sign. It does not look into those that have that sign already."""
+def _shallow(grouping: Grouping) -> Grouping:
+    if _depth(grouping) >= DEPTH:
+        raise ValueError(
+            f"sums and unions may nest {DEPTH - 1} deep, and these nest deeper;"
+            " in a long history, put the field so far on the left"
+        )
+    return grouping
+
+
+def _merged(sign: str, tidy: Iterable[Grouping]) -> list[Any]:
+    """The parts of groupings under one sign. It does not look into those that have that sign."""
     parts: list[Any] = []
     for given in tidy:
-        if isinstance(given, tuple) and given[0] == sign:
-            first, rest = given[1], given[2:]
-        elif _depth(given) < DEPTH - 1:
-            first, rest = given, ()
-        else:
-            raise ValueError(f"sums and unions may nest {DEPTH - 1} deep, and these nest deeper")
+        first, *rest = given[1:] if isinstance(given, tuple) and given[0] == sign else [given]
         if sign == "+" and isinstance(first, int) and parts and isinstance(parts[-1], int):
             first += parts.pop()
         parts += first, *rest
-    return parts[0] if len(parts) == 1 else (sign, *parts)
+    return parts
+
+
+def _steps(grouping: Grouping) -> list[Any]:
+    """As a history, by following its first parts down."""
+    if isinstance(grouping, int):
+        return [("+", grouping)]
+    sign, first, *rest = grouping
+    return [first, *rest] if sign == HISTORY else [*_steps(first), (sign, *rest)]
+
+
+def joined(sign: str, tidy: Iterable[Grouping]) -> Grouping:
+    """Tidy groupings under one sign."""
+    first, *rest = parts = _merged(sign, tidy)
+    if not rest:
+        return first
+    if not is_history(first) and _depth(nested := (sign, *parts)) < DEPTH:
+        return nested
+    *steps, last = _steps(first)
+    news = [(sign, *_merged(sign, [last, *rest]))] if last[0] == sign else [last, (sign, *rest)]
+    return _shallow((HISTORY, *steps, *news))
+
+
+def is_history(grouping: Grouping | None) -> bool:
+    return isinstance(grouping, tuple) and grouping[0] == HISTORY
 
 
 def count_of(grouping: Grouping) -> int:
@@ -69,7 +120,7 @@ def negated(grouping: Grouping) -> Grouping:
     """For the same balls with their strengths negated."""
     if isinstance(grouping, int):
         return grouping
-    return {"+": "+", "|": "&", "&": "|"}[grouping[0]], *map(negated, grouping[1:])
+    return {"|": "&", "&": "|"}.get(grouping[0], grouping[0]), *map(negated, grouping[1:])
 
 
 def checked(grouping: Any, count: int) -> tuple[Any, ...] | None:
@@ -86,21 +137,25 @@ def tree_of(grouping: tuple[Any, ...], strengths: Array) -> CsgTree:
     nodes: list[list[int]] = []
     owners, done = np.empty(len(strengths), np.int32), 0
 
-    def grow(grouping: Grouping, parent: int, level: int) -> None:
+    def grow(grouping: Grouping, parent: int, level: int, merge: int) -> None:
         nonlocal done
         sign, *parts = ("+", grouping) if isinstance(grouping, int) else grouping
-        node, start = len(nodes), done
-        nodes.append([parent, _ACTIONS[sign], level, 0, 0])
+        node, start, action, joins = len(nodes), done, _ACTIONS.get(sign, ADD), [0, 0, 0]
+        nodes.append(own := [parent, action, merge, level] + [0] * (NODE_COLUMNS - STOP))
         for part in parts:
             if sign == "+" and isinstance(part, int):
                 owners[done : done + part], done = node, done + part
-            else:
-                grow(part, node, level + 1)
-        nodes[node][STOP] = done
-        if sign != "+" and (strengths[start:done] * (1 if sign == "|" else -1) < 0).any():
-            nodes[node][RIVALS] = len(parts)
+                continue
+            child, how = len(nodes), _ACTIONS[part[0]] if sign == HISTORY else action
+            grow(part, node, level + 1, how)
+            if sign == HISTORY:
+                nodes[child][EARLIER:] = joins[LARGER:]
+            joins[how] += 1
+        own[STOP] = done
+        if sign == HISTORY or (strengths[start:done] * (1 if sign == "|" else -1) < 0).any():
+            own[RIVALS:EARLIER] = joins[LARGER:]
 
-    grow(grouping, 0, 0)
+    grow(grouping, 0, 0, ADD)
     return CsgTree(
         frozen(np.array(nodes, np.int32)), frozen(owners), max(node[LEVEL] for node in nodes) + 2
     )

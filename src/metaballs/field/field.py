@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,7 @@ from metaballs.colors import Color, ball_colors, opaque_colors
 from metaballs.field import csg_tree, transforms
 from metaballs.field.arguments import checked_attributes, checked_sdfs, checked_shapes
 from metaballs.field.base import FieldBase
-from metaballs.field.combining import combined
+from metaballs.field.combining import combined, linked, started
 from metaballs.field.extent import completed_box
 from metaballs.field.falloffs import FALLOFFS, LEAST_REACH, Falloff, FiniteSupport
 from metaballs.field.packing import PackedBalls, linear_paints, pack_balls
@@ -32,6 +32,8 @@ _PARTS = (
     *("falloff", "reach", "threshold", "extents", "axes", "tapers", "sdfs", "grouping", "kind"),
 )
 KINDS = "fluid", "molecule", "scan"
+_LAZY = 64
+"""From so many balls on, operators wait until their result is used."""
 _NO_ATTRIBUTES: Mapping[str, Array] = MappingProxyType({})
 
 
@@ -126,6 +128,15 @@ class Field(FieldBase):
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"a Field cannot be changed; use field.replace({name}=...)")
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """Put a chain of operators together, as one of its parts is first asked for."""
+            if name in _PARTS and (chain := vars(self).get("_chain")):
+                vars(self).update(combined(chain))
+                vars(self).pop("_chain", None)
+            return object.__getattribute__(self, name)
+
     def __repr__(self) -> str:
         return f"<Field: {counted(len(self), 'ball')} in {self.dim}D, {self.falloff}>"
 
@@ -208,22 +219,26 @@ class Field(FieldBase):
         box = completed_box(self, checks.box(bounds, self.dim))
         return dense.sample(self.curve, self.balls, box, counts, self.threshold)
 
+    def _then(self, sign: str, other: Field) -> Field:
+        chain = linked(vars(self).get("_chain") or started(self.parts()), sign, other.parts())
+        return _unchecked(combined(chain) if chain.length < _LAZY else {"_chain": chain})
+
     def __add__(self, other: Field) -> Field:
         if not isinstance(other, Field):
             return NotImplemented
-        return _unchecked(combined("+", self.parts(), other.parts()))
+        return self._then("+", other)
 
     def __or__(self, other: Field) -> Field:
         """The larger value of the two at each point, with the winner's colour and gradient."""
         if not isinstance(other, Field):
             return NotImplemented
-        return _unchecked(combined("|", self.parts(), other.parts()))
+        return self._then("|", other)
 
     def __and__(self, other: Field) -> Field:
         """The smaller value of the two at each point, which leaves what is inside both."""
         if not isinstance(other, Field):
             return NotImplemented
-        return _unchecked(combined("&", self.parts(), other.parts()))
+        return self._then("&", other)
 
     def __radd__(self, other: int) -> Field:
         """So that `sum(parts)`, which starts from 0, works."""

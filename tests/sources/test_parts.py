@@ -1,0 +1,197 @@
+"""Parts, and what is made from a field's own surface, against VTK, Shapely and closed forms."""
+
+import numpy as np
+import pytest
+import shapely
+import trimesh
+from solids import assert_sound, distances_to, points_on, sphere_volume
+
+import metaballs as mb
+
+
+def lumpy(seed):
+    """A torus and a turned box, which overlap for odd seeds."""
+    random = np.random.default_rng(seed)
+    ring = trimesh.creation.torus(3, 1, major_sections=14, minor_sections=7)
+    ring.vertices += random.normal(0, 0.08, ring.vertices.shape)
+    block = trimesh.creation.box(
+        (1, 2, 5), trimesh.transformations.random_rotation_matrix(random.random(3))
+    )
+    return ring + block.apply_translation((3 if seed % 2 else 9, 0, 0))
+
+
+def windings(mesh, points):
+    """By solid angles."""
+    a, b, c = np.moveaxis(mesh.vertices[mesh.faces] - points[:, None, None], 2, 0)
+    (la, lb, lc), dot = np.linalg.norm([a, b, c], axis=-1), np.vecdot
+    below = la * lb * lc + dot(a, b) * lc + dot(b, c) * la + dot(c, a) * lb
+    return np.arctan2(dot(a, np.cross(b, c)), below).sum(axis=1) / (2 * np.pi)
+
+
+def area_of(outline):
+    return shapely.MultiPolygon([shapely.Polygon(outer, holes) for outer, *holes in outline.pieces])
+
+
+def smooth(distances, radius):
+    return (np.maximum(1 - np.maximum(1 + distances / radius, 0) ** 2 / 4, 0) / 0.75) ** 3
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("spread", [0.01, 3])
+def test_the_value_is_the_falloff_of_the_signed_distance(seed, spread):
+    source, random = lumpy(seed), np.random.default_rng(seed)
+    points = points_on(source, 100).repeat(16, axis=0) + random.normal(0, spread, (1600, 3))
+    inside, values = windings(source, points) > 0.5, mb.part(source, 1.5)(points)
+    assert np.array_equal(values > 1, inside)
+    exact = ~inside if seed % 2 else np.ones(len(points), bool)
+    expected = smooth(distances_to(source, points) * np.where(inside, -1, 1), 1.5)
+    assert values[exact] == pytest.approx(expected[exact], abs=1e-3)
+
+
+def test_the_gradient_follows_any_transform():
+    field = (
+        mb.part(lumpy(0), 1)
+        .scaled((1, 2, 0.7))
+        .rotated(40, (1, 2, 3))
+        .mirrored("x")
+        .moved((5, 1, 2))
+    )
+    points = np.random.default_rng(0).normal((5, 1, 2), 3, (500, 3))
+    steps = (
+        np.column_stack([field(points + h) - field(points - h) for h in 2e-3 * np.eye(3)]) / 4e-3
+    )
+    assert np.quantile(abs(field.gradient(points) - steps), 0.98) < 0.01
+    assert mb.mesh(field, 0.1).volume == pytest.approx(1.4 * lumpy(0).volume, rel=0.01)
+
+
+def test_a_real_plate_comes_back_with_its_volume_and_its_edges(data):
+    source = trimesh.load_mesh(path := data / "parts" / "plate_holes.STL")
+    mesh = mb.mesh(mb.part(path))
+    assert_sound(mesh)
+    assert mesh.volume == pytest.approx(source.volume, rel=0.002)
+    assert len(mesh.vertices) - len(mesh.faces) / 2 == source.euler_number
+    assert distances_to(mesh, source.vertices).max() < 0.001 * source.scale
+    assert distances_to(source, points_on(mesh, 2000)).max() < 0.001 * source.scale
+
+
+def test_the_teapot_is_the_solid_that_one_sees(data):
+    mesh = mb.mesh(mb.part(data / "parts" / "teapot.stl"), tolerance=0.15)
+    assert_sound(mesh)
+    assert (mesh.pieces, mesh.cavities) == (1, 0)
+    assert mesh.volume == pytest.approx(
+        trimesh.load_mesh(data / "parts" / "teapot.stl").volume, rel=0.15
+    )
+
+
+def test_a_thin_pin_on_a_large_flat_face_is_kept():
+    pin = trimesh.creation.cylinder(0.15, 20, 8).apply_translation((13.3, -7.7, 10))
+    mesh = mb.mesh(mb.part(trimesh.creation.box((100, 100, 10)) + pin), tolerance=0.05)
+    assert (mesh.pieces, mesh.vertices[:, 2].max()) == (1, pytest.approx(20, abs=0.05))
+
+
+@pytest.mark.parametrize(
+    ("shape", "volume"),
+    [
+        (lambda: mb.box((1, 2, 3), (2, 3, 4), 0).rotated(20, "x"), 24),
+        (lambda: mb.cylinder((1, 0, 0), (2, 2, 2), 0.5), 0.75 * np.pi),
+        (lambda: mb.torus((0, 1, 0), 3, 2), 6 * np.pi**2),
+        (lambda: mb.ball((0, 0, 0)) & mb.box((0, 0, 1), (3, 3, 2), 0), sphere_volume(1) / 2),
+        (lambda: mb.ball((4, 1), 1).extruded(2, 1), sphere_volume(1)),
+        (lambda: mb.box((0, 0, 0), 2, 0).offset(0.5), 8 + 12 + 1.5 * np.pi + sphere_volume(0.5)),
+        (lambda: mb.box((0, 0, 0), 2).offset(-0.6), 0.8**3),
+    ],
+)
+def test_shapes_have_their_volumes(shape, volume):
+    mesh = mb.mesh(shape(), tolerance=0.004)
+    assert_sound(mesh)
+    assert (mesh.pieces, mesh.volume) == (1, pytest.approx(volume, rel=0.01))
+
+
+def test_rays_hit_a_part_where_its_triangles_are():
+    source, random = lumpy(1), np.random.default_rng(0)
+    origins = 12 * random.normal(size=(400, 3))
+    origins, targets = origins[windings(source, origins) < 0.5], random.normal(0, 2, (400, 3))
+    ways = targets[: len(origins)] - origins
+    ways /= np.linalg.norm(ways, axis=1, keepdims=True)
+    a, b, c = np.moveaxis(source.triangles - origins[:, None, None], 2, 0)
+    sides = np.vecdot([np.cross(a, b), np.cross(b, c), np.cross(c, a)], ways[:, None])
+    depths = np.vecdot(a, np.cross(b, c)) / sides.sum(axis=0)
+    expected = np.where((sides < 0).all(axis=0) & (depths > 0), depths, np.inf).min(axis=1)
+    found = mb.raycast(mb.part(source), origins, ways).distances
+    assert np.isfinite(expected).sum() > 100
+    assert np.isclose(found, expected, atol=0.01).mean() > 0.99
+
+
+def test_a_wall_has_its_thickness_everywhere():
+    figure = mb.ball((0, 0, 0), 10, color="red") + mb.capsule(
+        (0, 0, 0), (9, 4, 14), 5, color="blue"
+    )
+    solid, hollow = mb.mesh(figure), mb.mesh(figure.hollowed(2))
+    assert_sound(hollow)
+    assert (hollow.pieces, hollow.cavities) == (1, 1)
+    assert hollow.shells[0].volume == pytest.approx(solid.volume, rel=0.002)
+    depths = distances_to(solid, points_on(hollow, 3000))
+    assert depths[depths > 1] == pytest.approx(2, rel=0.03)
+    assert np.ptp(hollow.colors[:, 0]) > 0.99
+
+
+def test_text_is_a_part_that_offsets_and_extrudes():
+    word = mb.text("Bag 8", 20)
+    flat = area_of(mb.outline(word))
+    assert (len(flat.geoms), sum(len(piece.interiors) for piece in flat.geoms)) == (4, 6)
+    for distance in (0.8, -0.3):
+        ours = area_of(mb.outline(word.offset(distance)))
+        assert ours.symmetric_difference(flat.buffer(distance)).area < 0.01 * flat.area
+    mesh = mb.mesh(word.extruded(3), tolerance=0.03)
+    assert (mesh.pieces, mesh.volume) == (4, pytest.approx(3 * flat.area, rel=0.01))
+    left, top, right, bottom = flat.bounds
+    corners = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
+    assert np.allclose(corners, [(left, -bottom, 0), (right, -top, 3)], atol=0.05)
+
+
+def test_a_drawing_keeps_its_colours_with_no_seam(tmp_path):
+    (path := tmp_path / "a.svg").write_text(
+        '<svg xmlns="http://www.w3.org/2000/svg" width="40mm" height="20mm" viewBox="0 0 40 20">'
+        '<rect width="40" height="20" fill="#f00"/><circle cx="20" cy="10" r="6" fill="#00f"/></svg>'
+    )
+    logo = mb.part(path)
+    assert mb.outline(logo).areas == pytest.approx([800], rel=1e-3)
+    pixels = np.asarray(mb.render(logo, size=(400, 200), bounds=((0, 0), (40, 20)), style="flat"))
+    assert pixels[2:-2, 2:-2, 3].min() == 255
+    assert (pixels[..., 2] / 255).sum() == pytest.approx(np.pi * 3600, rel=0.02)
+
+
+def test_distances_and_nearest_points_at_any_depth():
+    random = np.random.default_rng(0)
+    pool = mb.Field(random.uniform(0, (30, 14), (900, 2)))
+    points, body = random.uniform(-9, 39, (20, 25, 2)), area_of(mb.outline(pool, 0.01))
+    signs = np.where(shapely.contains_xy(body, points[..., 0], points[..., 1]), -1, 1)
+    expected = signs * shapely.distance(body.boundary, shapely.points(points))
+    assert expected.min() < -5
+    assert pool.distance(points) == pytest.approx(expected, abs=0.02)
+    nearest = pool.nearest(points)
+    assert np.linalg.norm(nearest - points, axis=-1) == pytest.approx(abs(expected), abs=0.02)
+    assert shapely.distance(body.boundary, shapely.points(nearest)).max() < 0.02
+
+    points = random.normal(0, 3, (300, 3))
+    assert mb.ball((0, 0, 0), 3).distance(points) == pytest.approx(
+        np.linalg.norm(points, axis=1) - 3, abs=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: mb.part("model.step"), "make a part from"),
+        (lambda: mb.part(3), "part takes a path"),
+        (lambda: mb.part(mb.mesh(mb.ball((0, 0, 0), strength=0.1))), "encloses something"),
+        (lambda: mb.ball((0, 0), strength=0.1).offset(1), "offset needs a surface"),
+        (lambda: mb.ball((0, 0, 0)).extruded(1), "takes a 2D field"),
+        (lambda: mb.ball((0, 0)).extruded(1, 0.6), "room for a radius of 0.5"),
+        (lambda: mb.ball((0, 0, 0)).hollowed(0), "wall must be"),
+        (lambda: mb.cylinder((0, 0, 0), (0, 0, 0)), "start and end must differ"),
+    ],
+)
+def test_bad_input_is_named(make, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        make()
