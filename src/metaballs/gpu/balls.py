@@ -32,6 +32,8 @@ def placed(
     balls: Balls, origin: ArrayLike, unit: float, colors: Array | None, sizes: Array | None = None
 ) -> GpuBalls:
     """In a frame where the point p is at `(p - origin) / unit`."""
+    if balls.sdfs is not None:
+        raise ValueError("parts are drawn only on the CPU, and not yet by a GPU or a live page")
     count, dim = balls.centers.shape
     centers, terms = np.zeros((count, 3), np.float32), balls.terms.copy()
     centers[:, :dim] = (balls.centers - np.asarray(origin)[:dim]) / unit
