@@ -18,12 +18,12 @@ def render(
     camera: CameraOptions | None = None,
     balls: BallOptions | None = None,
 ) -> None:
-    """Turn a scene, particles or a molecule into a picture, an animation or an outline.
+    """Turn a scene, a shape, particles or a molecule into a picture, an animation or an outline.
 
     Args:
-        input: A .toml or .json scene, a demo's name, or a particle or molecule file. {} stands for
-            a frame number, and makes a film, as does one file of many frames. Options replace a
-            scene's own settings.
+        input: A .toml or .json scene, a demo's name, a shape (.svg, .stl, .obj, .3mf, .glb), or a
+            particle or molecule file. {} stands for a frame number, and makes a film, as does one
+            file of many frames. Options replace a scene's own settings.
         output: A picture (.png, .jpg, .tif, .bmp), an animation (.gif, .webp, .apng, .mp4, .webm,
             or a picture with {} for the frame's number), an outline (.svg, .dxf, .geojson), a mesh
             (as `metaballs mesh` writes), a live page (.html), a shader (.glsl) or a

@@ -13,11 +13,20 @@ from metaballs.cli.options import BallOptions, BoundsText, parse_bounds, parse_s
 from metaballs.io.patterns import is_pattern
 from metaballs.messages import say
 
+_SHAPES = ".stl", ".obj", ".3mf", ".glb", ".svg", ".svgz"
+
+
+def is_shape(path: Path) -> bool:
+    """Whether it is a mesh or a drawing. A PLY file is particles, and an image is for melting."""
+    from metaballs.io.readers.source import unpacked_name
+
+    return unpacked_name(path).suffix.lower() in _SHAPES
+
 
 def scene_in(
     path: Path, balls: BallOptions, dim: int | None = None, film: bool = False, **frames: Any
 ) -> mb.Scene:
-    """A scene file or a demo, a still scene of a particle file, or a film of numbered ones.
+    """A scene file or a demo, a still scene of a shape or of particles, or a film of those.
 
     Particles have `dim` coordinates, if that is more than they need. With `film`, one file that
     holds many frames is a film too. `frames` is for a film.
@@ -32,9 +41,13 @@ def scene_in(
     stored = path.suffix.lower() in SCENE_FORMATS
     if not stored and is_image(path):
         raise ValueError(f"{str(path)!r} is an image; give it to metaballs melt")
+    if (shape := is_shape(path)) and is_pattern(path):
+        raise ValueError(
+            f"only particle files make a film; name one file in place of {str(path)!r}"
+        )
     limits = [name for name in ("first", "last") if frames.get(name) is not None]
     film = bool(limits) or (film and balls.frame is None)
-    if is_pattern(path) or (film and not stored and frame_count(path, balls) > 1):
+    if is_pattern(path) or (film and not (stored or shape) and frame_count(path, balls) > 1):
         scene = mb.Scene.from_files(path, **frames, **asdict(balls))
         for note in balls.chosen_in(scene.motion.recipe):  # type: ignore[union-attr, arg-type]
             say(note)
@@ -49,6 +62,8 @@ def scene_in(
             dropped: dict[str, Any] = {part: None for part in given if given[part] is not None}
             motion = replace(motion, **dropped)
         return scene.replace(field=field, motion=motion)
+    if shape:
+        return mb.Scene(balls.adjusted(mb.part(path)))
     particles = balls.read(path)
     return mb.Scene(particle_field(particles, balls, dim or dim_of(particles, balls)))
 

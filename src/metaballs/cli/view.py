@@ -27,7 +27,7 @@ def view(
     """Edit a 2D scene, orbit a 3D one, or poke an image, in a window. H there lists the controls.
 
     Args:
-        input: A .toml or .json scene, a particle file, an image, or a name from
+        input: A .toml or .json scene, a shape, a particle file, an image, or a name from
             `metaballs demo --list`. {} stands for a frame number.
         style: solid, threshold, membrane, palette or glow in 2D. matte, metal, glass or depth in
             3D. glossy, toon or normals in both.

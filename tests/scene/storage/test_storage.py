@@ -182,7 +182,7 @@ BALL = "balls = [{center = [0, 0]}]\n"
         ("balls = [{center = [0, 0], radius = -1}]", "balls[0].radius is -1"),
         ("balls = [{center = [0, 0], radius = true}]", "balls[0].radius is True"),
         ("balls = [{center = [0, 0], color = [1, 0, 0]}]", "balls[0]: color: "),
-        ("balls = [{shape = 'torus'}]", "balls[0]: unknown shape 'torus'"),
+        ("balls = [{shape = 'cone'}]", "balls[0]: unknown shape 'cone'"),
         ("balls = [[0, 0]]", "balls[0] is [0, 0]"),
         ("[[balls]]\ncenter = [0, 0]\nseconds = 2", "move it above the first [table]"),
         ("[[balls]]\nshape='cloud'\ncenters=[[0,0],[1,1]]\nattributes.a=[1,'x']", "attributes.a"),

@@ -1,6 +1,7 @@
 """A scene as the plain tables and lists of a scene file. No number is rounded."""
 
 import dataclasses
+import json
 from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any
@@ -18,7 +19,9 @@ from metaballs.scene.motion.field_function import FieldFunction
 from metaballs.scene.motion.keyframes import Keyframes
 from metaballs.scene.motion.trajectory import FIXED
 from metaballs.scene.recordings import Recording
+from metaballs.scene.storage.entries import NO_SDF
 from metaballs.scene.storage.schema import MOTION_KINDS, NONE, VERSION, kinds_of
+from metaballs.scene.storage.sdfs import stored
 
 _MOST_LINES = 500
 """More balls than this are stored as one cloud, which is far quicker to read."""
@@ -71,7 +74,16 @@ def _motion(scene: SceneBase) -> Any:
     return _choice("motion", motion, MOTION_KINDS)
 
 
-def _ball(field: Field, row: int, sign: int) -> dict[str, Any]:
+def _sdfs(field: Field) -> tuple[list[dict[str, Any]], list[int]]:
+    """The different shapes of its parts, and each ball's number among them."""
+    if field.sdfs is None:
+        return [], []
+    texts = {sdf: json.dumps(stored(sdf)) for sdf in dict.fromkeys(field.sdfs) if sdf}
+    numbers = {text: number for number, text in enumerate(dict.fromkeys(texts.values()))}
+    return [*map(json.loads, numbers)], [numbers[texts[s]] if s else NO_SDF for s in field.sdfs]
+
+
+def _ball(field: Field, sdfs: list[int], row: int, sign: int) -> dict[str, Any]:
     ball = {"center": field.centers[row].tolist(), "radius": field.radii[row].item()}
     if sign * field.strengths[row] != 1:
         ball["strength"] = sign * field.strengths[row].item()
@@ -85,6 +97,8 @@ def _ball(field: Field, row: int, sign: int) -> dict[str, Any]:
         ball["axes"] = field.axes[row].tolist()
     if field.tapers is not None and field.tapers[row] != 1:
         ball["taper"] = field.tapers[row].item()
+    if sdfs and sdfs[row] != NO_SDF:
+        ball["sdf"] = sdfs[row]
     attributes = {name: values[row].tolist() for name, values in field.attributes.items()}
     # Where no ball is fixed it stays an attribute, or it would be gone when the file is read.
     has_own_key = isinstance(attributes.get(FIXED), bool) and field.attributes[FIXED].any()
@@ -93,19 +107,21 @@ def _ball(field: Field, row: int, sign: int) -> dict[str, Any]:
     return ball | ({"attributes": attributes} if attributes else {})
 
 
-def _entries(field: Field, grouping: Grouping, first: int, sign: int) -> list[dict[str, Any]]:
+def _entries(
+    field: Field, sdfs: list[int], grouping: Grouping, first: int, sign: int
+) -> list[dict[str, Any]]:
     """Those whose sum is the balls from `first` on. `sign` is -1 within an entry that carves."""
     if isinstance(grouping, int):
-        return [_ball(field, row, sign) for row in range(first, first + grouping)]
-    if grouping[0] == "&":
-        [union] = _entries(field, negated(grouping), first, -sign)
+        return [_ball(field, sdfs, row, sign) for row in range(first, first + grouping)]
+    if grouping[0] == "&" and sign * field.strengths[first] < 0:
+        [union] = _entries(field, sdfs, negated(grouping), first, -sign)
         return [{"shape": "union", "carve": True} | union]
     firsts = accumulate(map(count_of, grouping[1:]), initial=first)
-    parts = [_entries(field, *part, sign) for part in zip(grouping[1:], firsts, strict=False)]
+    parts = [_entries(field, sdfs, *part, sign) for part in zip(grouping[1:], firsts, strict=False)]
     if grouping[0] == "+":
         return [entry for part in parts for entry in part]
     balls = [part[0] if len(part) == 1 else {"shape": "sum", "balls": part} for part in parts]
-    return [{"shape": "union", "balls": balls}]
+    return [{"shape": "union" if grouping[0] == "|" else "intersection", "balls": balls}]
 
 
 def _has_empty_part(grouping: Grouping) -> bool:
@@ -113,10 +129,10 @@ def _has_empty_part(grouping: Grouping) -> bool:
     return grouping == 0 if isinstance(grouping, int) else any(map(_has_empty_part, grouping[1:]))
 
 
-def _balls(field: Field) -> list[dict[str, Any]]:
+def _balls(field: Field, sdfs: list[int]) -> list[dict[str, Any]]:
     if len(field) > _MOST_LINES or (field.grouping and _has_empty_part(field.grouping)):
-        return [_cloud(field)]
-    return _entries(field, field.grouping or len(field), 0, 1)
+        return [_cloud(field) | ({"sdfs": sdfs} if sdfs else {})]
+    return _entries(field, sdfs, field.grouping or len(field), 0, 1)
 
 
 def _column(values: Array) -> Any:
@@ -171,5 +187,6 @@ def described(scene: SceneBase) -> dict[str, Any]:
         document["kind"] = field.kind
     if not len(field):
         document["dim"] = field.dim
-    document["balls"] = _balls(field)
-    return document
+    sdfs, numbers = _sdfs(field)
+    document["balls"] = _balls(field, numbers)
+    return document | ({"sdfs": sdfs} if sdfs else {})

@@ -3,20 +3,43 @@
 import operator
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 import pydantic
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Strict
 
 from metaballs import checks
 from metaballs.colors import ball_colors
 from metaballs.field import shapes
+from metaballs.field.extent import lone_box
 from metaballs.field.field import Field
+from metaballs.field.sdf import SignedDistance
 from metaballs.scene.motion.trajectory import FIXED
 
 Point = Annotated[list[float], pydantic.Field(min_length=2, max_length=3)]
 Length = Annotated[float, pydantic.Field(ge=0)]
+Whole = Annotated[int, Strict(False)]
+"""Some writers of JSON give every number a point."""
+
+NO_SDF = -1
+"""In place of the number of a part's shape, for a ball that is not a part."""
+
+
+class Shared(NamedTuple):
+    """What all the entries of a file have in common."""
+
+    options: dict[str, Any]
+    """The falloff and the threshold."""
+    sdfs: list[SignedDistance]
+    folder: Path
+    """Where the paths in the file start from."""
+
+    def sdf(self, number: int) -> SignedDistance | None:
+        if not NO_SDF <= number < len(self.sdfs):
+            raise ValueError(f"it needs sdfs[{number}], but the file has {len(self.sdfs)} of those")
+        return None if number == NO_SDF else self.sdfs[number]
 
 
 class Table(BaseModel):
@@ -72,12 +95,17 @@ class Union(Sum):
     join = operator.or_
 
 
+class Intersection(Sum):
+    """What is inside all of its entries."""
+
+    join = operator.and_
+
+
 class Leaf(Entry):
     """An entry that holds no others."""
 
     @abstractmethod
-    def field(self, **shared: Any) -> Field:
-        """`shared` is the falloff and the threshold, which all entries have in common."""
+    def field(self, shared: Shared) -> Field: ...
 
 
 class Single(Leaf):
@@ -85,15 +113,14 @@ class Single(Leaf):
     color: Any = None
     reach: float | None = None
 
-    def _options(self, shared: dict[str, Any]) -> dict[str, Any]:
+    def _options(self, shared: Shared) -> dict[str, Any]:
         try:
             color = None if self.color is None else ball_colors(self.color)
         except ValueError as error:
             raise ValueError(f"color: {error}") from None
         attributes = {name: _values(name, [value]) for name, value in self.attributes.items()}
-        return dict(
-            shared, strength=self.strength, color=color, reach=self.reach, attributes=attributes
-        )
+        own = dict(strength=self.strength, color=color, reach=self.reach, attributes=attributes)
+        return shared.options | own
 
 
 class Ball(Single):
@@ -102,10 +129,12 @@ class Ball(Single):
     extents: Point | None = None
     axes: list[Point] | None = None
     taper: float | None = None
+    sdf: Whole = NO_SDF
 
-    def field(self, **shared: Any) -> Field:
-        shape = dict(extents=self.extents, axes=self.axes, tapers=self.taper)
-        return shapes.ball(self.center, self.radius, **shape, **self._options(shared))
+    def field(self, shared: Shared) -> Field:
+        own = dict(extents=self.extents, axes=self.axes, tapers=self.taper)
+        options = self._options(shared) | own | {"sdfs": shared.sdf(self.sdf)}
+        return shapes.ball(self.center, self.radius, **options)
 
 
 class Capsule(Single):
@@ -113,7 +142,7 @@ class Capsule(Single):
     end: Point
     radius: Length = 1.0
 
-    def field(self, **shared: Any) -> Field:
+    def field(self, shared: Shared) -> Field:
         return shapes.capsule(self.start, self.end, self.radius, **self._options(shared))
 
 
@@ -122,7 +151,7 @@ class Tube(Single):
     radii: Length | list[Length] = 1.0
     closed: bool = False
 
-    def field(self, **shared: Any) -> Field:
+    def field(self, shared: Shared) -> Field:
         return shapes.tube(self.points, self.radii, closed=self.closed, **self._options(shared))
 
 
@@ -130,7 +159,7 @@ class Ellipsoid(Single):
     center: Point
     radii: Point
 
-    def field(self, **shared: Any) -> Field:
+    def field(self, shared: Shared) -> Field:
         return shapes.ellipsoid(self.center, self.radii, **self._options(shared))
 
 
@@ -139,8 +168,80 @@ class Box(Single):
     size: float | Point
     radius: Length | None = None
 
-    def field(self, **shared: Any) -> Field:
+    def field(self, shared: Shared) -> Field:
         return shapes.box(self.center, self.size, self.radius, **self._options(shared))
+
+
+class Cylinder(Single):
+    start: Point
+    end: Point
+    radius: Length = 1.0
+
+    def field(self, shared: Shared) -> Field:
+        return shapes.cylinder(self.start, self.end, self.radius, **self._options(shared))
+
+
+class Torus(Single):
+    center: Point
+    radius: Length
+    thickness: Length
+
+    def field(self, shared: Shared) -> Field:
+        return shapes.torus(self.center, self.radius, self.thickness, **self._options(shared))
+
+
+class Placed(Single):
+    """A part that has a size and a place of its own, which these keys change."""
+
+    radius: Length | None = None
+    scale: float | Point | None = None
+    depth: Length | None = None
+    center: Point | None = None
+
+    @abstractmethod
+    def _part(self, folder: Path, **options: Any) -> Field: ...
+
+    def field(self, shared: Shared) -> Field:
+        options = self._options(shared)
+        kept = {"strengths": options.pop("strength"), "attributes": options.pop("attributes")}
+        try:
+            field = self._part(shared.folder, **options)
+        except OSError as error:
+            raise ValueError(f"cannot open {error.filename!r}: {error.strerror}") from None
+        field = field if self.scale is None else field.scaled(self.scale)
+        field = field if self.depth is None else field.extruded(self.depth)
+        if self.radius is not None:
+            kept["radii"] = checks.positive("radius", self.radius)
+        if self.center is not None:
+            middle = lone_box(field).mean(axis=0)
+            field = field.moved(checks.point("center", self.center, field.dim) - middle)
+        return field.replace(**kept)
+
+
+class Part(Placed):
+    path: str
+    up: str = "z"
+    unit: str | None = None
+
+    def _part(self, folder: Path, **options: Any) -> Field:
+        from metaballs.sources.parts import part
+
+        return part(folder / self.path, up=self.up, unit=self.unit, **options)
+
+
+class Text(Placed):
+    text: str
+    size: float = 10.0
+    font: str | None = None
+    align: str = "left"
+    line_height: float | None = None
+    weight: float | None = None
+
+    def _part(self, folder: Path, **options: Any) -> Field:
+        from metaballs.sources.parts import text
+
+        options |= dict(align=self.align, line_height=self.line_height, weight=self.weight)
+        return text(self.text, self.size, self.font and folder / self.font, **options)
 
 
 class Cloud(Leaf):
@@ -154,14 +255,20 @@ class Cloud(Leaf):
     extents: list[Point] | None = None
     axes: list[list[Point]] | None = None
     tapers: float | list[float] | None = None
+    sdfs: list[Whole] | None = None
     grouping: list[Any] | None = None
 
-    def field(self, **shared: Any) -> Field:
+    def field(self, shared: Shared) -> Field:
         own = {name: value for name, value in self if name not in Entry.model_fields}
         attributes = {name: _values(name, values) for name, values in self.attributes.items()}
-        return Field(**own, **shared, attributes=attributes)
+        own["sdfs"] = self.sdfs and [shared.sdf(number) for number in self.sdfs]
+        return Field(**own, **shared.options, attributes=attributes)
 
 
 SHAPES: dict[str, type[Entry]] = {
-    kind.__name__.lower(): kind for kind in (Ball, Capsule, Tube, Ellipsoid, Box, Cloud, Union, Sum)
+    kind.__name__.lower(): kind
+    for kind in (
+        *(Ball, Capsule, Tube, Ellipsoid, Box, Cylinder, Torus, Text, Part, Cloud),
+        *(Union, Sum, Intersection),
+    )
 }

@@ -65,7 +65,8 @@ def load_scene[AnyScene: SceneBase](path: PathLike, scene_class: type[AnyScene])
 
     kind = by_ending(path, SCENE_FORMATS, "read a scene from")
     try:
-        return scene_from(kind.parse(Path(path).read_text("utf-8-sig")), scene_class)
+        table = kind.parse(Path(path).read_text("utf-8-sig"))
+        return scene_from(table, scene_class, Path(path).parent)
     except UnicodeDecodeError:
         problem = "it is not UTF-8 text; save it as that"
     except RecursionError:

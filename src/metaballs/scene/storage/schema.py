@@ -8,30 +8,30 @@ import dataclasses
 import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal, get_type_hints
+from pathlib import Path
+from typing import Any, Literal, get_type_hints
 
-from pydantic import ConfigDict, Strict, TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from metaballs import checks
 from metaballs.colors import rgba
 from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
+from metaballs.field.sdf import SignedDistance
 from metaballs.rendering.camera import Camera
 from metaballs.rendering.styles.catalog import STYLES
 from metaballs.rendering.viewport import DEFAULT_SIZE
 from metaballs.scene.base import SceneBase
 from metaballs.scene.motion.keyframes import Keyframes
 from metaballs.scene.motion.kinds import MOTIONS
-from metaballs.scene.storage.entries import SHAPES, Entry, Leaf, Sum, Table
+from metaballs.scene.storage.entries import SHAPES, Entry, Leaf, Shared, Sum, Table, Whole
+from metaballs.scene.storage.sdfs import StoredArray, StoredSdf
 
 VERSION = 1
 NONE = "none"
 """Stands for a setting of `None`, which TOML cannot write."""
 
 _SETTING = "setting"
-
-Whole = Annotated[int, Strict(False)]
-"""Some writers of JSON give every number a point."""
 
 
 def kinds_of(choices: Mapping[str, Any]) -> dict[str, type]:
@@ -44,6 +44,7 @@ MOTION_KINDS = kinds_of(MOTIONS) | {Keyframes.name: Keyframes}
 class Document(Table):
     version: Whole = VERSION
     balls: list[dict[str, Any]]
+    sdfs: list[dict[str, Any]] = []
     dim: Literal[2, 3] | None = None
     falloff: str | dict[str, Any] = "smooth"
     threshold: float = 1.0
@@ -155,7 +156,7 @@ def _joined(fields: list[Field], kind: type[Sum]) -> Field:
 
 
 def _group(
-    key: str, tables: list[dict[str, Any]], kind: type[Sum], shared: dict[str, Any], dim: int | None
+    key: str, tables: list[dict[str, Any]], kind: type[Sum], shared: Shared, dim: int | None
 ) -> Field:
     """The entries under this key, as one field."""
     fields: list[Field] = []
@@ -164,7 +165,7 @@ def _group(
             shape = checks.named("shape", table.get("shape", "ball"), SHAPES, type)
             entry: Entry = _validated(shape, table)
             if isinstance(entry, Leaf):
-                field = entry.field(**shared)
+                field = entry.field(shared)
         if isinstance(entry, Sum):
             field = _group(f"{place}.balls", entry.balls, type(entry), shared, dim)
         if len(field):
@@ -174,19 +175,33 @@ def _group(
                     raise ValueError(f"it has {field.dim} coordinates, but the scene is {dim}D")
                 fields.append(entry.finished(field))
     with _under(key):
-        return _joined(fields, kind) if fields else Field(checks.points("", [], dim or 2), **shared)
+        if fields:
+            return _joined(fields, kind)
+        return Field(checks.points("", [], dim or 2), **shared.options)
 
 
-def _field(document: Document) -> Field:
-    shared: dict[str, Any] = {
+def _sdf(key: str, table: dict[str, Any]) -> SignedDistance:
+    arrays = {}
+    for name in ("vertices", "faces"):
+        if isinstance(table.get(name), dict):
+            with _under(f"{key}.{name}"):
+                arrays[name] = _validated(StoredArray, table[name])
+    with _under(key):
+        return _validated(StoredSdf, table | arrays).sdf()
+
+
+def _field(document: Document, folder: Path) -> Field:
+    sdfs = [_sdf(f"sdfs[{index}]", table) for index, table in enumerate(document.sdfs)]
+    options: dict[str, Any] = {
         "falloff": _choice("falloff", document.falloff, kinds_of(FALLOFFS)),
         "threshold": checks.positive("threshold", document.threshold),
     }
-    field = _group("balls", document.balls, Sum, shared, document.dim)
+    field = _group("balls", document.balls, Sum, Shared(options, sdfs, folder), document.dim)
     return field.replace(kind=document.kind) if document.kind else field
 
 
-def scene_from[AnyScene: SceneBase](table: Any, kind: type[AnyScene]) -> AnyScene:
+def scene_from[AnyScene: SceneBase](table: Any, kind: type[AnyScene], folder: Path) -> AnyScene:
+    """The paths that it has start from `folder`."""
     if not isinstance(table, dict):
         raise ValueError(f"a scene is a table with the key 'balls', not {checks.quoted(table)}")
     # This comes first, as a later version may have keys that are unknown here.
@@ -202,7 +217,7 @@ def scene_from[AnyScene: SceneBase](table: Any, kind: type[AnyScene]) -> AnyScen
         with _under("background"):
             rgba(document.background)
     scene = kind(
-        _field(document),
+        _field(document, folder),
         seconds=document.seconds,
         fps=document.fps,
         style=_choice("style", document.style, kinds_of(STYLES)),
