@@ -1,6 +1,7 @@
 """Fields that are the same balls at different times: only places, sizes and colours differ."""
 
 from collections.abc import Sequence
+from dataclasses import fields as settings_of
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.colors import DEFAULT_COLOR, alike
 from metaballs.field.field import Field
+from metaballs.field.sdf import SignedDistance
 
 _FIXED_PARTS = {
     "falloff": "falloff",
@@ -17,11 +19,20 @@ _FIXED_PARTS = {
     "extents": "shapes",
     "axes": "shapes or how they are turned",
     "tapers": "shapes",
+    "sdfs": "parts",
 }
 
 
 def _same(ours: Any, theirs: Any) -> bool:
+    if ours is theirs:
+        return True
+    if isinstance(ours, SignedDistance) and isinstance(theirs, SignedDistance):
+        # A function of time may make its parts anew, in another place and so with other rounding.
+        pairs = ((getattr(ours, s.name), getattr(theirs, s.name)) for s in settings_of(ours))
+        return all(np.shape(a) == np.shape(b) and np.allclose(a, b, 0, 1e-6) for a, b in pairs)
     if isinstance(ours, np.ndarray) and isinstance(theirs, np.ndarray):
+        if ours.dtype == object:
+            return all(_same(*pair) for pair in set(zip(ours, theirs, strict=True)))
         return np.allclose(ours, theirs, 1e-9, 1e-12)
     return type(ours) is type(theirs) and ours == theirs
 

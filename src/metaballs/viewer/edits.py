@@ -16,10 +16,10 @@ from metaballs.field.falloffs import Falloff, FiniteSupport, InfiniteSupport
 from metaballs.field.field import Field
 from metaballs.formulas.shapes import beyond
 from metaballs.scene.motion.base import Seeded
+from metaballs.scene.motion.bodies import leaders_of
 from metaballs.scene.motion.field_function import FieldFunction
 from metaballs.scene.motion.keyframes import Keyframes
 from metaballs.scene.motion.kinds import Bounce
-from metaballs.scene.motion.trajectory import leaders_of
 from metaballs.scene.recordings import Recording
 from metaballs.scene.scene import Scene
 
@@ -32,16 +32,28 @@ class Moment(NamedTuple):
     time: float
 
 
+def _from_cores(field: Field, point: Array) -> Array:
+    """The distance from each ball's core. That of a part lies a radius below its surface."""
+    offsets = point - field.centers
+    if field.axes is None or field.extents is None:
+        return np.linalg.norm(offsets, axis=1)
+    offsets = np.linalg.solve(field.axes, offsets[..., None])[..., 0]
+    distances = np.linalg.norm(beyond(offsets, field.extents), axis=1)
+    for row in np.flatnonzero(field.is_part):
+        sdf, unit = field.sdfs[row], field.extents[row].max()  # type: ignore[index]
+        signed = unit * sdf(offsets[row, None] / unit)[0].item()
+        # A ball that lies on a part is the smaller target, so it comes first.
+        distances[row] = max(signed, -0.1 * field.radii[row]) + field.radii[row]
+    return distances
+
+
 def body_at(field: Field, point: Array, slack: float) -> Array | None:
-    """A mask of the ball or tube that shows at a point, or else of one within `slack` of it."""
+    """A mask of the body that shows at a point, or else of one within `slack` of it."""
     if not len(field):
         return None
-    offsets = point - field.centers
-    if field.axes is not None:
-        offsets = beyond(np.linalg.solve(field.axes, offsets[..., None])[..., 0], field.extents)
     radii = lone_radii(field)
     radii = np.where(radii > 0, radii, field.radii)  # One too weak to show alone.
-    distances = np.linalg.norm(offsets, axis=1) / np.maximum(radii, slack)
+    distances = _from_cores(field, point) / np.maximum(radii, slack)
     if distances.min() > 1 and field(point) <= field.threshold:
         return None
     leaders = leaders_of(field)
@@ -55,9 +67,19 @@ def with_rows(field: Field, part: str, rows: Array, value: Any) -> Field:
     return field.replace(**{part: values})
 
 
+def resized(field: Field, body: Array, factor: float) -> Field:
+    """Balls and tubes change their radii. A body with a part in it is scaled as a whole."""
+    changed = with_rows(field, "radii", body, factor * field.radii[body])
+    if field.extents is None or not field.is_part[body].any():
+        return changed
+    middle = field.centers[body & field.is_part].mean(axis=0)
+    changed = with_rows(changed, "extents", body, factor * field.extents[body])
+    return with_rows(changed, "centers", body, middle + factor * (field.centers[body] - middle))
+
+
 def with_ball(field: Field, point: Array, radius: float, sign: int) -> Field:
     """One more plain ball, like the typical one. The radius is for when there is none."""
-    like = np.flatnonzero(field.strengths > 0)
+    like = np.flatnonzero((field.strengths > 0) & ~field.is_part)
     kind: dict[str, Any] = {"falloff": field.falloff, "threshold": field.threshold}
     if not len(like):
         return field + Field([point], radius, strengths=sign * field.threshold, **kind)

@@ -181,7 +181,7 @@ class FlatMode(Mode):
 
     def _scale(self, factor: float) -> None:
         if (body := self._pointed_at()) is not None:
-            self._edit(edits.with_rows(self.field, "radii", body, factor * self.field.radii[body]))
+            self._edit(edits.resized(self.field, body, factor))
             return
         bounds = self._point + (self.bounds - self._point) / factor
         if np.ptp(bounds, axis=0).min() > 1e-9 * abs(bounds).max():

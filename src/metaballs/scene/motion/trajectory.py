@@ -1,4 +1,4 @@
-"""A motion applied to a field: fixed balls stay, and a tube's segments move as one rigid body."""
+"""A motion applied to a field: fixed balls stay, and the balls of a rigid body move as one."""
 
 from collections.abc import Callable
 
@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from metaballs import checks
 from metaballs.arrays import Array
-from metaballs.field.csg_tree import Grouping
 from metaballs.field.field import Field
 from metaballs.scene.motion.base import Motion, Seeded, Trajectory
+from metaballs.scene.motion.bodies import leaders_of
 
 FIXED = "fixed"
 """The attribute that marks the balls which no motion moves."""
@@ -45,29 +45,6 @@ def _checked(function: Callable[[float], ArrayLike], field: Field) -> Trajectory
         return centers
 
     return trajectory
-
-
-def _joined(grouping: Grouping) -> list[bool]:
-    """For each ball, whether it and the one before are lone parts of one union."""
-    if isinstance(grouping, int):
-        return [False] * grouping
-    sign, *parts = grouping
-    marks = []
-    for before, part in zip([None, *parts], parts, strict=False):
-        marks += [True] if sign != "+" and before == part == 1 else _joined(part)
-    return marks
-
-
-def leaders_of(field: Field) -> Array:
-    """(N,): the first ball of each one's body. A field holds no tubes, so they are recognised."""
-    rows = np.arange(len(field))
-    if field.grouping is None or field.extents is None or field.axes is None:
-        return rows
-    halves = field.axes[..., 0] * field.extents[:, :1]
-    ends = np.array([field.centers - halves, field.centers + halves])
-    gaps = np.linalg.norm(ends[:, None] - np.roll(ends, 1, axis=1), axis=-1).min(axis=(0, 1))
-    follows = np.array(_joined(field.grouping), bool) & (gaps <= 1e-3 * field.radii)
-    return np.maximum.accumulate(np.where(follows, 0, rows))
 
 
 def _by_bodies(motion: Seeded, field: Field, seconds: float, view: Array) -> Trajectory:

@@ -1,0 +1,53 @@
+"""Rigid bodies: the runs of balls that make up one tube, one drawing or one hollowed solid.
+
+A field holds only balls, so its bodies are recognised by how they are joined and where they lie.
+"""
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.field.csg_tree import Grouping
+from metaballs.field.field import Field
+
+
+def _joined(grouping: Grouping, walls: Array, paired: Array, held: Array, first: int = 0) -> int:
+    """Mark the balls from `first` on, and return where they stop.
+
+    A ball is `paired` if it and the one before stand alone in one join. It is `held` to the one
+    before if a wall cuts them both. `walls` has the sign under which each ball would be a wall.
+    """
+    if isinstance(grouping, int):
+        return first + grouping
+    (sign, *parts), row = grouping, first
+    for before, part in zip([None, *parts], parts, strict=False):
+        if sign != "+" and part == 1:
+            paired[row] = before == 1
+            if walls[row] == sign:
+                held[first + 1 : row + 1] = True
+        row = _joined(part, walls, paired, held, row)
+    return row
+
+
+def _walls(field: Field) -> Array:
+    """What `hollowed` adds is all that lies near some faces. Where it carves, "&" has become "|"."""
+    signs = np.full(len(field), "")
+    for row in np.flatnonzero(field.is_part):
+        sdf = field.sdfs[row]  # type: ignore[index]
+        if not sdf.signed and len(sdf.faces) > 1:
+            signs[row] = "|" if field.strengths[row] < 0 else "&"
+    return signs
+
+
+def leaders_of(field: Field) -> Array:
+    """(N,): the first ball of each one's body."""
+    rows, parts = np.arange(len(field)), field.is_part
+    if field.grouping is None or field.extents is None or field.axes is None:
+        return rows
+    paired, held = np.zeros((2, len(field)), bool)
+    _joined(field.grouping, _walls(field), paired, held)
+    # A tube's segments meet at their ends, and a drawing's colours share their centre.
+    halves = field.axes[..., 0] * field.extents[:, :1] * ~parts[:, None]
+    ends = np.array([field.centers - halves, field.centers + halves])
+    gaps = np.linalg.norm(ends[:, None] - np.roll(ends, 1, axis=1), axis=-1).min(axis=(0, 1))
+    follows = held | paired & (gaps <= 1e-3 * field.radii)
+    return np.maximum.accumulate(np.where(follows, 0, rows))
