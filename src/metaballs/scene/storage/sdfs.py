@@ -73,6 +73,7 @@ class StoredSdf(Table):
     ring: _Share = 0.0
     half_depth: _Share = 0.0
     rounding: _Share = 0.0
+    simple: bool = False
 
     def sdf(self) -> SignedDistance:
         limits.FACES.check("it", self.faces.rows)
