@@ -117,7 +117,7 @@ def test_rays_hit_a_part_where_its_triangles_are():
     sides = np.vecdot([np.cross(a, b), np.cross(b, c), np.cross(c, a)], ways[:, None])
     depths = np.vecdot(a, np.cross(b, c)) / sides.sum(axis=0)
     expected = np.where((sides < 0).all(axis=0) & (depths > 0), depths, np.inf).min(axis=1)
-    found = mb.raycast(mb.part(source), origins, ways).distances
+    found = mb.raycast(mb.part(source), origins, ways)
     assert np.isfinite(expected).sum() > 100
     assert np.isclose(found, expected, atol=0.01).mean() > 0.99
 
@@ -156,7 +156,7 @@ def test_a_drawing_keeps_its_colours_with_no_seam(tmp_path):
     )
     logo = mb.part(path)
     assert mb.outline(logo).areas == pytest.approx([800], rel=1e-3)
-    pixels = np.asarray(mb.render(logo, size=(400, 200), bounds=((0, 0), (40, 20)), style="flat"))
+    pixels = np.asarray(mb.render(logo, size=(400, 200), bounds=((0, 0), (40, 20)), style="solid"))
     assert pixels[2:-2, 2:-2, 3].min() == 255
     assert (pixels[..., 2] / 255).sum() == pytest.approx(np.pi * 3600, rel=0.02)
 

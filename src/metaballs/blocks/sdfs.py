@@ -13,7 +13,18 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import append, clear, load, stack, store, unsigned
-from metaballs.compute.simd import WIDTH, Lanes, bits, floats, iota, lane, least, lowest_bit
+from metaballs.compute.simd import (
+    WIDTH,
+    Lanes,
+    bits,
+    floats,
+    greatest,
+    ints,
+    iota,
+    lane,
+    least,
+    lowest_bit,
+)
 from metaballs.formulas import distances
 from metaballs.formulas.ops import sqrt, where
 from metaballs.formulas.vectors import Vector, choose, dot, thrice
@@ -264,6 +275,19 @@ def _winding(sdfs: Sdfs, sdf: int, point: Vector, wanted: Lanes) -> Lanes:
 
 
 @inline
+def _inside(
+    sdfs: Sdfs, sdf: int, point: Vector, length: Lanes, sure: Lanes, inside: Lanes
+) -> Lanes:
+    """For all lanes, from those that are sure. Two points whose clear spheres overlap are alike."""
+    if bits(sure) and bits(~sure):
+        n = lowest_bit(bits(sure & (length == greatest(where(sure, length, 0)))))
+        apart = _minus(point, (lane(point[0], n), lane(point[1], n), lane(point[2], n)))
+        alike = ~sure & (sqrt(dot(apart, apart)) < 0.99 * (length + lane(length, n)))
+        sure, inside = sure | alike, inside | alike & (ints(bits(inside) >> n & 1) != 0)
+    return inside | ~sure & (_winding(sdfs, sdf, point, ~sure) > 0) if bits(~sure) else inside
+
+
+@inline
 def _among_faces(sdfs: Sdfs, sdf: int, query: Array) -> tuple[Vector, Vector]:
     """A query's points, and the same in the plane of the faces, if those are segments."""
     point = load(query, 0), load(query, WIDTH), load(query, 2 * WIDTH)
@@ -281,11 +305,11 @@ def find_distances(sdfs: Sdfs, sdf: int, query: Array) -> None:
         away, length, normal, role = _nearest_apart(sdfs, sdf, query, band)
     else:
         away, length, normal, role = _nearest(sdfs, sdf, among, band)
-    height = dot(away, normal)
-    inside = (height < 0) & (floats(settings[SIGNED]) > 0)
-    sure = (role == SMOOTH) | (role == SHARP) & (abs(height) >= 0.999999 * length)
-    if settings[SIGNED] and bits(~sure):
-        inside = inside & sure | ~sure & (_winding(sdfs, sdf, among, ~sure) > 0)
+    inside = length < 0
+    if settings[SIGNED]:
+        height = dot(away, normal)
+        sure = (role == SMOOTH) | (role == SHARP) & (abs(height) >= 0.999999 * length)
+        inside = _inside(sdfs, sdf, among, length, sure, sure & (height < 0))
     distance, gradient = distances.signed(away, length, normal, inside)
     distance -= settings[GROWTH]
     if settings[RING]:
