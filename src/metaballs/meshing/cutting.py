@@ -90,7 +90,7 @@ def _normals(
 
 
 def _lean(vertices: Array, faces: Array, wall: Array, rim: Array) -> float:
-    """Toward the side with the larger triangles at the rim, where a wrong normal would show more."""
+    """Toward the side with the larger triangles at the rim, where a wrong normal shows more."""
     near = faces_touching(faces, rim)
     areas = np.bincount(wall[near], lengths(face_normals(vertices[faces[near]])), 2)
     # Equal weights would cancel on a knife's edge.

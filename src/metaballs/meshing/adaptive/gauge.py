@@ -9,15 +9,28 @@ from metaballs.blocks.balls import Balls, center, support
 from metaballs.blocks.culling import near_box, spans_of
 from metaballs.blocks.probes import Scratch
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import load, stack, store
-from metaballs.compute.simd import WIDTH, Lanes, floats, iota, lane
-from metaballs.formulas.ops import maximum, minimum, sqrt
+from metaballs.compute.simd import Lanes, floats, iota, lane
+from metaballs.formulas.ops import minimum, sqrt
 from metaballs.formulas.vectors import Vector, choose, dot, madd, scaled
 from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at, in_world, probe
 
-_SAMPLES = np.array([(0.63, 0.37, 0), (0.37, 0.63, 0), (1 / 3, 1 / 3, 1 / 3)], np.float32)
-"""Barycentric: two on the first edge, where a cubic nearly peaks, and the centroid."""
-_ROOM = len(_SAMPLES) * WIDTH
+_SAMPLES = np.array(
+    [
+        (1, 1, 1),
+        (5, 3, 0),
+        (3, 5, 0),
+        (7, 1, 0),
+        (1, 7, 0),
+        (4, 1, 1),
+        (1, 3, 3),
+        (2, 4, 1),
+        (2, 1, 4),
+    ]
+)
+_SAMPLES = (_SAMPLES / _SAMPLES.sum(axis=1, keepdims=True)).astype(np.float32)
+"""Barycentric. The centroid comes first, then two on the first edge, where a cubic nearly peaks."""
+FEW, ALL = 3, len(_SAMPLES)
+"""How many of those a smooth surface needs, and one with a crease."""
 
 
 class Gauge(NamedTuple):
@@ -30,13 +43,14 @@ class Gauge(NamedTuple):
     capped: bool
 
 
-class Heights(NamedTuple):
-    """Above the surface, in tolerances."""
+class Leeway(NamedTuple):
+    """In tolerances. The triangles fit as they are where neither of the first two is under 0."""
 
-    lowest: Lanes
-    highest: Lanes
-    """Along each triangle's first edge."""
+    up: Lanes
+    down: Lanes
+    """How far each one's first corner may move before a sample is too far from the surface."""
     centers: Lanes
+    """The heights of their centroids."""
 
 
 @kernel
@@ -76,18 +90,21 @@ def surface_near(
 
 
 @inline
-def heights_of(
+def leeway_of(
     gauge: Gauge,
     middle: Vector,
     tolerance: float,
     corners: tuple[Vector, Vector, Vector],
     used: Lanes,
-) -> Heights:
-    """Of triangles that lie among their second corners."""
-    a, b, c = corners
-    brick, heights = _brick_round(gauge, middle, tolerance, b, used), stack(_ROOM, np.float32)
-    for n in range(len(_SAMPLES)):
+    rooms: tuple[Lanes, Lanes],
+    samples: int,
+) -> Leeway:
+    """Of triangles that lie among their second corners, with this room at edges and within."""
+    (a, b, c), up, down, centers = corners, floats(np.inf), floats(np.inf), floats(0)
+    brick = _brick_round(gauge, middle, tolerance, b, used)
+    for n in range(samples):
         place = madd(madd(scaled(b, _SAMPLES[n, 1]), c, _SAMPLES[n, 2]), a, _SAMPLES[n, 0])
-        store(heights, n * WIDTH, height_at(gauge.solid, brick, choose(used, place, a)))
-    first, second = load(heights, 0), load(heights, WIDTH)
-    return Heights(minimum(first, second), maximum(first, second), load(heights, 2 * WIDTH))
+        height, lever = height_at(gauge.solid, brick, choose(used, place, a)), 1 / _SAMPLES[n, 0]
+        room, centers = rooms[1] if _SAMPLES[n, 2] else rooms[0], centers if n else height
+        up, down = minimum((room - height) * lever, up), minimum((room + height) * lever, down)
+    return Leeway(up, down, centers)

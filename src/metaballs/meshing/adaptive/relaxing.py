@@ -7,10 +7,10 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
 from metaballs.compute.simd import bits, iota, least, total
-from metaballs.formulas.ops import minimum, where
+from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.vectors import cross, dot, madd, scaled
 from metaballs.meshing.adaptive.gauge import surface_near
-from metaballs.meshing.adaptive.rules import FARTHEST, Work, measure, smears, too_long
+from metaballs.meshing.adaptive.rules import FARTHEST, MOST_BOW, Work, measure, smears, too_long
 from metaballs.meshing.adaptive.stars import (
     AFTER,
     MIDDLE,
@@ -41,31 +41,28 @@ def _slid(work: Work, ring: Array) -> Point:
     place = madd(place, middle.normal, -dot(place, middle.normal))
     here, tolerance = row(work.surface.vertices, work.vertex), work.surface.tolerances[work.vertex]
     height, normal = surface_near(work.gauge, here, float(tolerance), place)
-    if not (dot(normal, middle.normal) > 0.9 and abs(height) < 2):
-        return middle
-    return Point(madd(place, normal, middle.lift - height), normal, middle.lift, middle.tolerance)
+    new = Point(madd(place, normal, middle.lift - height), normal, middle.lift, middle.tolerance)
+    # A long edge may fit the surface and yet be shaded badly, if the normal at its end has turned.
+    bowed = bits(used & (bow(new, own) > maximum(weights, 1.5 * MOST_BOW)))
+    return new if dot(normal, middle.normal) > 0.9 and abs(height) < 2 and not bowed else middle
 
 
 @inline
 def _best_rise(work: Work, count: int, middle: Point) -> float:
     """Along its normal, to put its triangles as far outside as inside. NaN if they cannot fit."""
     own, after, used = lanes_of(work.star, OWN), lanes_of(work.star, AFTER), iota() < count
-    heights = measure(work, count, middle.place, own.place, after.place)
+    leeway = measure(work, count, middle, own, after, -1)
     areas = where(used, dot(cross(offset(middle, own), offset(middle, after)), middle.normal), 0)
-    means = where(used, 0.75 * heights.centers + (own.lift + after.lift + middle.lift) / 12, 0)
-    # A sample moves by its share of the rise, and the vertex by all of it.
-    room = FARTHEST * own.tolerance
-    above = minimum((room - heights.highest) * 1.6, (room - heights.centers) * 3)
-    below = minimum((room + heights.lowest) * 1.6, (room + heights.centers) * 3)
-    highest = least(where(used, minimum(above, FARTHEST - middle.lift), np.inf))
-    lowest = -least(where(used, minimum(below, FARTHEST + middle.lift), np.inf))
+    means = where(used, 0.75 * leeway.centers + (own.lift + after.lift + middle.lift) / 12, 0)
+    highest = least(where(used, minimum(leeway.up, FARTHEST - middle.lift), np.inf))
+    lowest = -least(where(used, minimum(leeway.down, FARTHEST + middle.lift), np.inf))
     rise = -1.3 * total(means * areas) / total(areas)
     return min(max(rise, lowest), highest) if lowest <= highest else np.nan
 
 
 @inline
 def relax(work: Work, ring: Array) -> bool:
-    """Move the vertex to a better place, unless it is on a flat face. Return whether it went far."""
+    """Move the vertex to a better place, unless it is on a flat face. Return if it went far."""
     old, own, after = (
         one_of(work.star, MIDDLE),
         lanes_of(work.star, OWN),

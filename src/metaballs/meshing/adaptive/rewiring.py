@@ -82,9 +82,7 @@ def _keeps_shape(work: Work, ring: Array, place: int) -> bool:
         end = work.vertex if steps == 1 else round_from(ring, place, steps)
         if smears(work.rules.markings, ring[place], end):
             return False
-    heights = measure(work, len(ring), target.place, own.place, after.place)
-    edges, triangles = too_far(heights, minimum(own.tolerance, target.tolerance))
-    return not (edges & ~(1 << (place + 1) % len(ring)) | triangles) & new
+    return not too_far(measure(work, len(ring), target, own, after, (place + 1) % len(ring))) & new
 
 
 @inline
@@ -126,9 +124,7 @@ def _worth_flipping(work: Work, count: int) -> int:
     chosen = bits(better & smooth & allowed & good & also & near & (dot(ours, theirs) > 0))
     if not chosen:
         return 0
-    heights = measure(work, count, before.place, after.place, own.place)
-    edges, triangles = too_far(heights, minimum(before.tolerance, after.tolerance))
-    return chosen & ~(edges | triangles)
+    return chosen & ~too_far(measure(work, count, before, after, own, -1))
 
 
 @inline

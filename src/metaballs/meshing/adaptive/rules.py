@@ -2,16 +2,19 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import unsigned
 from metaballs.compute.simd import Lanes, bits, iota
-from metaballs.formulas.ops import maximum
+from metaballs.formulas.ops import minimum, where
 from metaballs.formulas.vectors import Vector, dot
-from metaballs.meshing.adaptive.gauge import Gauge, Heights, heights_of
+from metaballs.meshing.adaptive.gauge import ALL, FEW, Gauge, Leeway, leeway_of
 from metaballs.meshing.adaptive.rings import (
     Rings,
 )
+from metaballs.meshing.adaptive.stars import Point, drops
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.cleanup.geometry import row
 
@@ -19,6 +22,8 @@ MOST_BOW = 1.4
 """In tolerances: how far the surface may bow from a triangle. Lifting shares that out."""
 FARTHEST = 0.8
 """And how far a sample may be from the surface. The rest is for what lies between the samples."""
+_LOPSIDED = 4.0
+"""In tolerances. If the tangents at an edge's ends differ so, a crease may lie near one of them."""
 _SMEAR = 0.01
 """The greatest squared difference between the markings at the ends of a new edge."""
 
@@ -48,22 +53,19 @@ def too_long(work: Work, edge: Vector) -> Lanes:
 
 
 @inline
-def measure(work: Work, count: int, apex: Vector, b: Vector, c: Vector) -> Heights:
-    """The triangles of a fan, where the first `count` lanes of `b` are the star's rim."""
-    middle, tolerance = (
-        row(work.surface.vertices, work.vertex),
-        work.surface.tolerances[work.vertex],
-    )
-    return heights_of(work.gauge, middle, float(tolerance), (apex, b, c), iota() < count)
+def measure(work: Work, count: int, apex: Point, b: Point, c: Point, excused: int) -> Leeway:
+    """A fan, where the first `count` lanes of `b` are the star's rim. One lane's edge is old."""
+    surface, used, (first, second) = work.surface, iota() < count, drops(apex, b)
+    middle, tolerance = row(surface.vertices, work.vertex), float(surface.tolerances[work.vertex])
+    room, corners = FARTHEST * minimum(apex.tolerance, b.tolerance), (apex.place, b.place, c.place)
+    rooms = where(iota() == excused, np.inf, room), room
+    samples = ALL if bits(used & (abs(first - second) > _LOPSIDED)) else FEW
+    return leeway_of(work.gauge, middle, tolerance, corners, used, rooms, samples)
 
 
 @inline
-def too_far(heights: Heights, tolerances: Lanes) -> tuple[int, int]:
-    """Masks of the first edges, and of the triangles."""
-    farthest = FARTHEST * tolerances
-    return bits(maximum(-heights.lowest, heights.highest) > farthest), bits(
-        abs(heights.centers) > farthest
-    )
+def too_far(leeway: Leeway) -> int:
+    return bits(minimum(leeway.up, leeway.down) < 0)
 
 
 @inline
