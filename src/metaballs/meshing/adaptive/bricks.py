@@ -81,11 +81,10 @@ def in_world(brick: Brick, place: Vector) -> Vector:
 
 
 @inline
-def probe(solid: Solid, brick: Brick, point: Vector) -> tuple[Lanes, Vector]:
-    """At float64 points, a level that is above 0 inside the solid, and its change for each cell."""
-    nothing = floats(0), thrice(floats(0))
-    value, gradient = sum_at(solid.curve, solid.balls, brick.members, point, True, nothing)
-    level, gradient = value - 1, scaled(gradient, brick.cell)
+def _capped(
+    solid: Solid, brick: Brick, point: Vector, sums: tuple[Lanes, Vector]
+) -> tuple[Lanes, Vector]:
+    level, gradient = sums[0] - 1, scaled(sums[1], brick.cell)
     if brick.capped:
         depth, inward = _depth(solid, brick, point)
         return minimum(level, depth), choose(depth < level, inward, gradient)
@@ -93,9 +92,25 @@ def probe(solid: Solid, brick: Brick, point: Vector) -> tuple[Lanes, Vector]:
 
 
 @inline
+def probe_world(solid: Solid, brick: Brick, point: Vector) -> tuple[Lanes, Vector]:
+    """At float64 points, a level that is above 0 inside the solid, and its change for each cell."""
+    nothing = floats(0), thrice(floats(0))
+    sums = sum_at(solid.curve, solid.balls, brick.members, point, True, nothing)
+    return _capped(solid, brick, point, sums)
+
+
+@inline
+def probe(solid: Solid, brick: Brick, place: Vector) -> tuple[Lanes, Vector]:
+    """The same at places in the brick. It is quicker, but its last digit depends on the brick."""
+    point, nothing = scaled(place, brick.cell), (floats(0), thrice(floats(0)))
+    sums = sum_at(solid.curve, solid.balls, brick.members, point, True, nothing, brick.origin)
+    return _capped(solid, brick, in_world(brick, place), sums)
+
+
+@inline
 def height_at(solid: Solid, brick: Brick, place: Vector) -> Lanes:
     """How many cells each place is outside the surface, if it is near."""
-    level, gradient = probe(solid, brick, in_world(brick, place))
+    level, gradient = probe(solid, brick, place)
     return -level / sqrt(dot(gradient, gradient) + 1e-20)
 
 

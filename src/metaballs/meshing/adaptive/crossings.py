@@ -28,6 +28,7 @@ from metaballs.meshing.adaptive.bricks import (
     field_range,
     in_world,
     probe,
+    probe_world,
     within_bounds,
 )
 
@@ -51,6 +52,8 @@ _SUSPECTS = SLOTS + WIDTH
 
 class Crossings(NamedTuple):
     slots: Array
+    owners: Array
+    """A mask for each of the cells that have it."""
     numbers: Array
 
 
@@ -103,8 +106,8 @@ def _bracket(
         start, end, owners = load(samples, first), load(samples, last), load(EDGE_CELLS, at)
         wanted, inside = owners & cells != 0, start > 0
         crossed, slot = inside ^ (end > 0), slot + where(inside, ints(LEAVING), 0)
-        bracket = floats(0), floats(1), start / (start - end)
-        count = _add(found, count, slot, bracket, wanted & crossed)
+        append(found.numbers, ALONG + count, start / (start - end), wanted & crossed)
+        count = append(found.slots, count, slot, wanted & crossed)
 
         ours = vector_at(samples, STRIDE + first, STRIDE)
         theirs, toward = vector_at(samples, STRIDE + last, STRIDE), 1 - 2 * floats(inside)
@@ -113,6 +116,9 @@ def _bracket(
         doubt = 1.5 * rise > minimum(abs(start), abs(end)) + grazing
         doubt |= (minimum(dot(ours, ours), dot(theirs, theirs)) == 0) | (owners & steep != 0)
         doubted = append(suspects, doubted, slot, wanted & ~crossed & doubt)
+    for at in range(0, count, WIDTH):
+        store(found.numbers, LOW + at, floats(0))
+        store(found.numbers, HIGH + at, floats(1))
     return count, doubted
 
 
@@ -140,7 +146,7 @@ def _witness(solid: Solid, brick: Brick, slot: Lanes, waiting: Lanes, least: flo
             low, high = within_bounds(solid, brick, box, low, high)
             high = where(inside, -low, high)
             best, likelier = maximum(best, high), where(high > best, place, likelier)
-        level = probe(solid, brick, in_world(brick, madd(start, way, likelier)))[0]
+        level = probe(solid, brick, madd(start, way, likelier))[0]
         found = where(waiting & (where(inside, -level, level) > noise), likelier, found)
         waiting &= (best > 0) & (found == 0)
         middle, half = likelier, half / 2
@@ -154,7 +160,7 @@ def _solve(solid: Solid, brick: Brick, found: Crossings, at: int, count: int, cl
     low, high, along = load(numbers, LOW), load(numbers, HIGH), load(numbers, ALONG)
     gradient = scaled(way, 1 - 2 * floats(leaving))
     for step in range(_MOST_STEPS):
-        level, here = probe(solid, brick, in_world(brick, madd(start, way, along)))
+        level, here = probe(solid, brick, madd(start, way, along))
         before, move = (level > 0) ^ ~leaving, -level / dot(here, way)
         low, high = where(before, along, low), where(before, high, along)
         # Within a thin gap, the gradient may be that of its other side.
@@ -176,7 +182,7 @@ def take_samples(solid: Solid, brick: Brick, corner: Vector, lattice: Vector, ou
     """A sample's coordinates depend on no brick or level, so all agree on which side it is."""
     for at in range(0, SAMPLES, WIDTH):
         x, y, z = in_world(Brick(brick.members, corner, 1.0, False), vector_at(PLACES, at, SAMPLES))
-        level, gradient = probe(solid, brick, madd(lattice, (x, y, z), brick.cell))
+        level, gradient = probe_world(solid, brick, madd(lattice, (x, y, z), brick.cell))
         store(out, at, level)
         store_vector(out, STRIDE + at, STRIDE, gradient)
 
@@ -203,10 +209,6 @@ def find_crossings(
     store(found.slots, count, ints(0))
     for at in range(0, count, WIDTH):
         _solve(solid, brick, found, at, count, min(tolerance / 8, 0.01))
+        owners = gather(EDGE_CELLS, load(found.slots, at) & LEAVING - 1)
+        store(found.owners, at, where(iota() < count - at, owners, 0))
     return count
-
-
-@inline
-def cells_of(found: Crossings, at: int, count: int) -> Lanes:
-    """A mask for each crossing of the cells that have it."""
-    return where(iota() < count - at, gather(EDGE_CELLS, load(found.slots, at) & LEAVING - 1), 0)

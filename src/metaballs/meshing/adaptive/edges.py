@@ -10,8 +10,10 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import stack, unsigned
+from metaballs.compute.memory import gather, load, stack, store, unsigned
+from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.meshing.adaptive.bricks import PLACES, SAMPLES, SLOTS
 from metaballs.meshing.adaptive.crossings import LEAVING
 from metaballs.meshing.adaptive.octree import Octree
@@ -53,13 +55,14 @@ def _look_around(tree: Octree, brick: int, above: Array, out: Array) -> None:
     """A cell of this brick's size is given as its number, and a larger leaf as `~number`."""
     cell = tree.parents[brick] & 7
     shift = (cell & 1) + (cell & 2) * 2 + (cell & 4) * 4
-    for place in range(_AROUND):
+    for at in range(0, _AROUND, WIDTH):
+        places, within = load(_ABOVE, at), load(_WITHIN, at)
         if brick == 0:  # No surface comes near the outside of the root.
-            out[place] = _WITHIN[place] if _ABOVE[place] == 21 else ~0
+            store(out, at, where(places == 21, within, ~0))
             continue
-        parent = above[unsigned(_ABOVE[place] + shift)]
-        divided = tree.children[unsigned(max(parent, 0))] * (parent >= 0)
-        out[place] = 8 * divided + _WITHIN[place] if divided else min(parent, ~parent)
+        parent = gather(above, places + shift)
+        divided = where(parent < 0, 0, gather(tree.children, maximum(parent, 0)))
+        store(out, at, where(divided > 0, 8 * divided + within, minimum(parent, ~parent)))
 
 
 @inline

@@ -6,6 +6,7 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.compute.memory import unsigned
 from metaballs.compute.simd import floats, lane
+from metaballs.compute.threads import parallel_for
 from metaballs.formulas.vectors import thrice
 from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at
 from metaballs.meshing.adaptive.edges import Vertices, vertices_of
@@ -69,10 +70,14 @@ def _list_strays(solid: Solid, tree: Octree, tolerances: Array, run: Filling, ou
     return count
 
 
-def _refused(solid: Solid, tree: Octree, vertices: Vertices, run: Filling) -> Array:
-    strays = np.empty_like(run.owners)
-    count = _list_strays(solid, tree, vertices.tolerances, run, strays)
-    return np.union1d(run.refused, strays[:count])
+def _refused(solid: Solid, tree: Octree, vertices: Vertices, runs: list[Filling]) -> Array:
+    def work(n: int, _: int) -> Array:
+        strays = np.empty_like(runs[n].owners)
+        return strays[: _list_strays(solid, tree, vertices.tolerances, runs[n], strays)]
+
+    return np.unique(
+        np.concatenate([*parallel_for(work, len(runs), 1), *(r.refused for r in runs)])
+    )
 
 
 def extract(builder: Builder) -> tuple[Surface, float]:
@@ -83,12 +88,13 @@ def extract(builder: Builder) -> tuple[Surface, float]:
     runs, turns = list[Filling](), list[int]()
     for turn in range(_MOST_TURNS):
         vertices, wanted = Vertices(*table.columns), latest == turn
-        fresh = fill_leaves(tree, vertices, _touching(vertices, wanted), wanted)
+        among = _touching(vertices, wanted) if turn else np.arange(len(table))
+        fresh = fill_leaves(tree, vertices, among, wanted)
         runs, turns = fresh + runs, [turn] * len(fresh) + turns
-        refused = np.concatenate([_refused(builder.solid, tree, vertices, run) for run in fresh])
+        refused = _refused(builder.solid, tree, vertices, fresh)
         if not len(refused):
             finest = tree.cells[np.diff(tree.starts) > 0].min(initial=tree.cells[0])
-            return welded(vertices, runs, turns, latest, builder.solid), float(finest)
+            return welded(table, runs, turns, latest, builder.solid), float(finest)
         builder.split(refused)
         first, tree = len(tree.cells), builder.octree()
         changed = _renew(tree, table, refused, first)

@@ -83,7 +83,7 @@ def surface_near(
     """The height of one place above the surface, and the normal there."""
     places = floats(place[0]), floats(place[1]), floats(place[2])
     brick = _brick_round(gauge, middle, tolerance, places, iota() >= 0)
-    level, gradient = probe(gauge.solid, brick, in_world(brick, places))
+    level, gradient = probe(gauge.solid, brick, places)
     scale = -1 / sqrt(dot(gradient, gradient) + 1e-20)
     x, y, z = scaled(gradient, scale)
     return lane(level * scale, 0), (lane(x, 0), lane(y, 0), lane(z, 0))

@@ -16,7 +16,7 @@ from metaballs.blocks.primitives import detail, q_range
 from metaballs.blocks.ranges import SLACK
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import clear, load, stack, store, unsigned
-from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota, lane, least, total
+from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota, lane, least
 from metaballs.formulas.ops import maximum, minimum, sqrt, where
 from metaballs.formulas.ranges import clamp
 from metaballs.formulas.vectors import Vector, dot, madd, scaled, thrice
@@ -40,7 +40,6 @@ from metaballs.meshing.adaptive.crossings import (
     ROOM,
     STRIDE,
     Crossings,
-    cells_of,
     edge_of,
     find_crossings,
     hidden_rise,
@@ -167,31 +166,38 @@ def _any_of(masks: Lanes) -> int:
 
 
 @inline
+def _one_at(numbers: Array, place: int) -> Vector:
+    x, y, z = numbers[place], numbers[place + ROOM], numbers[place + 2 * ROOM]
+    return floats(x), floats(y), floats(z)
+
+
+@inline
 def _compare(
     found: Crossings, count: int, tolerance: Lanes, tolerances: Array, curvatures: Array
 ) -> tuple[int, int]:
     """The cells that have crossings, and those that are not flat. Each crossing gets the least
     tolerance of its cells, and the mean curvature toward its neighbours."""
-    numbers, owners = found.numbers, stack(ROOM, np.int32)
-    for at in range(0, count, WIDTH):
-        store(owners, at, cells_of(found, at, count))
+    _, owners, numbers = found
     seen, bent, sheets = ints(0), ints(0), ints(0)
     for n in range(count):
-        point = numbers[POINT + n], numbers[POINT + ROOM + n], numbers[POINT + 2 * ROOM + n]
-        normal = numbers[NORMAL + n], numbers[NORMAL + ROOM + n], numbers[NORMAL + 2 * ROOM + n]
-        has = ints(owners[n]) >> iota() & 1
-        seen, tolerances[n] = seen + has, least(where(has != 0, tolerance, np.inf))
+        seen += ints(owners[n]) >> iota() & 1
+    for at in range(0, count, WIDTH):
+        ours, own = load(owners, at), floats(np.inf)
+        for corner in CORNERS:
+            own = where(ours & 1 << corner != 0, minimum(own, lane(tolerance, corner)), own)
+        point, normal = vector_at(numbers, POINT + at, ROOM), vector_at(numbers, NORMAL + at, ROOM)
         turn, span = floats(0), floats(0)
-        for at in range(0, count, WIDTH):
-            shared, other = load(owners, at) & owners[n], vector_at(numbers, NORMAL + at, ROOM)
-            offset = madd(vector_at(numbers, POINT + at, ROOM), point, -1)
-            cosine, height = dot(other, normal), dot(offset, normal)
-            flat = (cosine > ALIKE) & (abs(height) <= BOW * tolerances[n])
-            bent |= where(flat | (cosine < _OPPOSED), 0, shared)
-            sheets |= where(cosine < _OPPOSED, shared, 0)
-            turn += where((shared != 0) & flat, dot(offset, other) - height, 0)
+        for n in range(count):
+            shared, other = ours & owners[n], _one_at(numbers, NORMAL + n)
+            offset = madd(point, _one_at(numbers, POINT + n), -1)
+            cosine, depth = dot(normal, other), dot(offset, normal)
+            flat, opposed = (cosine > ALIKE) & (abs(depth) <= BOW * own), cosine < _OPPOSED
+            bent |= where(flat | opposed, 0, shared)
+            sheets |= where(opposed, shared, 0)
+            turn += where((shared != 0) & flat, depth - dot(offset, other), 0)
             span += where((shared != 0) & flat, dot(offset, offset), 0)
-        curvatures[n] = total(turn) / (total(span) + 1e-3)
+        store(tolerances, at, own)
+        store(curvatures, at, turn / (span + 1e-3))
     # Each side of a sheet crosses three edges at least. With fewer, it is a rim or a strut.
     return bits(seen > 0), _any_of(bent) | _any_of(sheets) & bits(seen < 6)
 
@@ -208,7 +214,7 @@ def _lift(found: Crossings, count: int, sharp: int, tolerances: Array, curvature
         )
         slope = dot(vector_at(numbers, NORMAL, ROOM), way)
         height = clamp(_LIFT * load(curvatures, at), -0.7 * tolerance, 0.7 * tolerance)
-        free = (cells_of(found, at, count) & sharp == 0) & (abs(slope) < 1) & (high - low == 1)
+        free = (load(found.owners, at) & sharp == 0) & (abs(slope) < 1) & (high - low == 1)
         slide = where(free, clamp(height * slope / (slope * slope + 1e-3), -0.25, 0.25), 0)
         gap = minimum(minimum(tolerance / 8, GAP), (high - low) / 4)
         along = clamp(load(numbers, ALONG) + slide, low + gap, high - gap)
@@ -221,15 +227,13 @@ def _record(
     found: Crossings, count: int, leaves: int, tolerances: Array, cell: float, out: Array
 ) -> int:
     kept = 0
-    for at in range(0, count, WIDTH):
-        owners = cells_of(found, at, count)
-        for n in range(at, min(at + WIDTH, count)):
-            out[kept, SLOT], out[kept, PLACE] = found.slots[n], found.numbers[ALONG + n]
-            for axis in range(3):
-                out[kept, DIRECTION + axis] = found.numbers[NORMAL + axis * ROOM + n]
-            out[kept, TOLERANCE] = tolerances[n] * cell
-            out[kept, LIFT] = found.numbers[_HEIGHT + n] * cell
-            kept += lane(owners, n - at) & leaves != 0
+    for n in range(count):
+        row = out[unsigned(kept)]
+        row[SLOT], row[PLACE] = found.slots[n], found.numbers[ALONG + n]
+        for axis in range(3):
+            row[DIRECTION + axis] = found.numbers[NORMAL + axis * ROOM + n]
+        row[TOLERANCE], row[LIFT] = tolerances[n] * cell, found.numbers[_HEIGHT + n] * cell
+        kept += found.owners[n] & leaves != 0
     return kept
 
 
@@ -264,7 +268,7 @@ def examine(
     """Return how much of the lists and of the records it has filled."""
     samples, found = (
         stack(_SAMPLED, np.float32),
-        Crossings(stack(ROOM, np.int32), stack(COLUMNS, np.float32)),
+        Crossings(stack(ROOM, np.int32), stack(ROOM, np.int32), stack(COLUMNS, np.float32)),
     )
     own, curvatures = stack(ROOM, np.float32), stack(ROOM, np.float32)
     clear(samples, 0, _SAMPLED)
@@ -305,7 +309,9 @@ def examine(
                 solid, brick, samples, tested, searched, finest, finest < 1 / PLAIN, found
             )
             crossed, bent = _compare(found, count, tolerance, own, curvatures)
-            unsure = ~crossed & (steep | ~paired & ~_surely_empty(samples, tolerance))
+            unsure = tested & ~crossed & (steep | ~paired)
+            if unsure:
+                unsure &= steep | ~_surely_empty(samples, tolerance)
             splits |= tested & large & (bent | unsure)
             _lift(found, count, bent & ~large, own, curvatures)
             count = _record(found, count, tested & ~splits, own, cell, out.records[recorded:])
