@@ -21,7 +21,7 @@ from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.adaptive.tolerances import lattice_for, model_box, tolerances_of
 from metaballs.messages import rounded_up
 
-_OF_MODEL, _MANY = 0.0004, 200
+_OF_MODEL, _MANY = 0.0004, 140
 """The default tolerance is at most this share of the model's size, since a few parts are seen close
 up. From about so many parts on, the share grows."""
 _WASTEFUL = 4.0
@@ -42,7 +42,7 @@ class Accuracy(NamedTuple):
             return cls(tolerance, 0.1, lean=True)
         low, high = model_box(field).clip(*bounds)
         size = float((high - low).max()) * math.sqrt(1 + len(field) / _MANY)
-        return cls(_OF_MODEL * size if size > 0 else math.inf, 0.03)
+        return cls(_OF_MODEL * size if size > 0 else math.inf, 0.035)
 
 
 def _builder(field: Field, accuracy: Accuracy, bounds: Array, box: Array) -> Builder:
