@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, offset_to
+from metaballs.blocks.balls import SCALE, is_part, offset_to
 from metaballs.blocks.primitives import detail, q_range
 from metaballs.blocks.ranges import SLACK
 from metaballs.compute.jit import inline, kernel
@@ -110,7 +110,7 @@ def _survey(
     two flat faces reach, and tolerances."""
     balls, middles = solid.balls, scaled(middles, brick.cell)
     bend, steepness, tolerance = floats(0), floats(0), floats(tolerances.most)
-    crowd = ints(0)
+    crowd, faceted = ints(0), 0
     for n in range(len(brick.members)):
         ball = unsigned(brick.members[n])
         offsets, radius = offset_to(balls, ball, middles, brick.origin), tolerances.radii[ball]
@@ -123,13 +123,19 @@ def _survey(
             weight = floats(near < 1 + SLACK) * floats(radius > 0)
             reaches[n] = bits(weight > 0)
         reached = weight > 0
+        faceted |= bits(reached) * is_part(balls, ball)  # Its shallow bends go unreported.
         bend = where(reached, maximum(bend, curved * weight), bend)
         steepness = where(reached, maximum(steepness, steep * weight), steepness)
         own = share * tolerances.each[ball] / weight
         tolerance, crowd = where(reached, minimum(own, tolerance), tolerance), crowd + ints(reached)
     sheet = steepness > _COARSEST
     rough = (bend > _COARSEST) | sheet & (crowd > 1)
-    return bits(rough), bits(sheet), bits((bend == 0) & (crowd == 2)), tolerance * (1 / brick.cell)
+    return (
+        bits(rough),
+        bits(sheet),
+        bits((bend == 0) & (crowd == 2)) & ~faceted,
+        tolerance * (1 / brick.cell),
+    )
 
 
 @inline
