@@ -73,6 +73,17 @@ def _relaxed(rings: OneRings, freedom: Array, values: Array, iterations: int) ->
     return pair[0]
 
 
+@kernel
+def _pace(rings: OneRings, vertices: Array, cell: float, out: Array, start: int, stop: int) -> None:
+    """A step spreads as far as a vertex's edges reach, so long edges call for a short step."""
+    for vertex in range(start, stop):
+        sides, squares = one_ring(rings, vertex), 0.0
+        for side in range(len(sides)):
+            edge = between(vertices, vertex, sides[side, 0])
+            squares += dot(edge, edge)
+        out[vertex] = min(4 * cell * cell * len(sides) / squares, 1)
+
+
 def _freedom(rings: OneRings, vertices: Array, capped: Array, iterations: int) -> Array:
     """How readily each vertex moves, from 0 to 1.
 
@@ -168,10 +179,12 @@ def smooth(
     kept = _Constraints(
         morton_ordered(vertices, faces), rings, shells, volumes, vertices, farthest, box
     )
+    pace, cell = np.empty(len(vertices)), farthest / math.sqrt(iterations)
+    parallel_for(partial(_pace, rings, vertices, cell, pace), len(vertices), RUN)
     for done in range(0, iterations, _BATCH):
         report("Smoothing", done, iterations)
         count = min(iterations - done, _BATCH)
-        freedom = _freedom(rings, vertices, capped, count)
+        freedom = pace * _freedom(rings, vertices, capped, count)
         vertices = _batch(kept, freedom, vertices, count)
         np.maximum(freest, freedom, out=freest)
     turned = np.empty(normals.shape, np.float32)
