@@ -28,7 +28,8 @@ def lettering(**options):
 
 def machine(**options):
     """Every kind of 3D part: a mesh with a buried shell, an extrusion, a torus and a cylinder."""
-    cubes = trimesh.creation.box((2, 2, 2)) + trimesh.creation.box((1, 1, 1)).apply_translation(0.7)
+    cubes = trimesh.creation.box((2, 2, 2))
+    cubes += trimesh.creation.box(bounds=[(0.2, 0.2, 0.2), (1.3, 1.3, 1.3)])
     body = mb.part(cubes, 0.6, color="tomato", **options).rotated(25).scaled((1, 1.3, 1))
     letter = mb.text("L", 4, color="teal", **options).extruded(0.8, 0.1).moved((1.6, -1, -1))
     ring = mb.torus((0, 0, 1.6), 1.3, 0.5, color="gold", **options)

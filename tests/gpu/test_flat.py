@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from parts import lettering, logo
 from PIL import Image
 
 import metaballs as mb
@@ -70,6 +71,15 @@ def test_each_style_looks_as_on_the_cpu(device, options):
 @pytest.mark.parametrize(("falloff", "thinner"), [("cone", 1), ("inverse", 4)])
 def test_a_tip_or_a_pole_is_lit_as_on_the_cpu(device, falloff, thinner):
     assert_drawn_alike(device, crowd(falloff, thinner), style="glossy")
+
+
+@pytest.mark.parametrize(("falloff", "style"), [("smooth", "glossy"), ("inverse-square", "solid")])
+def test_parts_look_as_on_the_cpu(device, falloff, style):
+    assert_drawn_alike(device, lettering(falloff=falloff), style=style)
+
+
+def test_a_drawing_looks_as_on_the_cpu(device, tmp_path):
+    assert_drawn_alike(device, (logo(tmp_path) + mb.ball((27, 5), 3)).moved((1e6, 0)))
 
 
 def test_a_translucent_pool_looks_as_on_the_cpu(device):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from parts import machine
 
 import metaballs as mb
 
@@ -73,6 +74,10 @@ def test_neither_size_nor_distance_from_zero_matters(device, scale, offset):
     field = crowd().scaled(scale).moved((offset, -offset, offset))
     ours, theirs = assert_traced_alike(device, field, depth=True)
     assert np.isclose(ours.depth, theirs.depth, rtol=1e-4, atol=0).mean() >= 0.998
+
+
+def test_parts_look_as_on_the_cpu(device):
+    assert_traced_alike(device, machine())
 
 
 def test_thousands_of_inverse_balls_look_as_on_the_cpu(device):

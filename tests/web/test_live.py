@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import oracle
 import pytest
+from parts import lettering, logo, machine
 
 import metaballs as mb
 
@@ -43,6 +44,7 @@ def pool(seed, alpha):
     return mb.Field(random.uniform(0, (12, 5), (300, 2)), 0.3, colors=colors)
 
 
+LETTERING = lettering()
 SCENES = {
     "solid": mb.Scene(crowd(), "bounce"),
     "glossy": mb.Scene(crowd("wyvill", 1), "lava", style="glossy", background="#1b0b2e"),
@@ -65,6 +67,15 @@ SCENES = {
         style=mb.Glow(color="red"),
     ),
     "shapes and unions": mb.Scene(SHAPES, style="glossy"),
+    "parts": mb.Scene(LETTERING, "orbit", style="glossy"),
+    "inverse parts": mb.Scene(
+        lettering(falloff="inverse-square"), style="glow", background="black"
+    ),
+    "parts that melt or are gone": mb.Scene(
+        lambda time: LETTERING.replace(radii=LETTERING.radii * np.resize([time, 1, time > 2], 8)),
+        seconds=3,
+        fps=5,
+    ),
     "a stray": mb.Scene(crowd(count=200).replace(radii=0.2) + mb.ball((1e5, 0), 0.2)),
     "far away": mb.Scene(crowd().moved((1e7, -1e7)), "bounce", style="glossy"),
     "a pool that clears": mb.Scene(
@@ -95,6 +106,7 @@ TRACED = {
         "glossy": (blobs(), mb.Keyframes([blobs(), blobs(seed=5)]), dict(style=mb.Glossy(**PLAIN))),
         "matte, 64": (blobs(count=64), None, dict(style=mb.Matte(**PLAIN), turntable=True)),
         "toon": (FIGURE, None, dict(style="toon", background="ivory")),
+        "parts": (machine(), None, dict(style=mb.Glossy(**PLAIN))),
         "metal": (blobs("inverse-square", 1, 4), None, dict(style=mb.Metal(**PLAIN))),
         "glass": (blobs(seed=2, count=3), None, dict(style=mb.Glass(**PLAIN), background="grey")),
         "cut": (
@@ -133,6 +145,16 @@ def test_a_page_agrees_with_the_engine(show, name):
 @pytest.mark.parametrize("name", TRACED)
 def test_a_3d_page_agrees_with_the_engine(show, name):
     assert differing(show(TRACED[name], "#t=1.3").pixels(), TRACED[name].render(1.3).pixels) < 0.03
+
+
+def test_a_drawing_agrees_with_the_engine(show, tmp_path):
+    scene = mb.Scene(logo(tmp_path) + mb.ball((27, 5), 3), style="glossy")
+    assert differing(show(scene).pixels(), expected(scene, 0)) < 0.01
+
+
+def test_a_real_drawing_agrees_with_the_engine(show, data):
+    scene = mb.Scene(mb.part(data / "parts" / "MIL.svg"), style="glossy")
+    assert differing(show(scene).pixels(), expected(scene, 0)) < 0.01
 
 
 def test_a_drag_orbits_a_3d_page(show):
@@ -234,7 +256,7 @@ def test_a_shader_passes_glslang(scene, tmp_path):
     assert said.returncode == 0, said.stdout
 
 
-@pytest.mark.parametrize("name", ["morph", "shapes and unions", "toon"])
+@pytest.mark.parametrize("name", ["morph", "shapes and unions", "toon", "parts"])
 def test_a_shader_agrees_with_the_engine(show, name, tmp_path):
     tab = show(PLAYER % (json.dumps(hosted(SCENES[name], tmp_path)), [0, 0, 0, 0]))
     assert differing(tab.pixels(), expected(SCENES[name], 1.3)) < 0.01
@@ -281,6 +303,8 @@ def test_a_dozen_balls_take_under_50_kb(command, tmp_path):
         (mb.Scene(crowd(count=2001)), "a.html", "2,001 balls, and the limit is 2,000"),
         (mb.Scene(blobs(count=129)), "a.html", "129 balls, and the limit is 128"),
         (mb.Scene(crowd(), "orbit", seconds=5000), "a.html", "the limit is 1,000,000"),
+        (mb.Scene(mb.text("g" * 1000)), "a.html", "faces in its parts, and the limit is 20,000"),
+        (mb.Scene(mb.text("g" * 200).extruded(1)), "a.html", "the limit is 5,000"),
         (mb.Scene(crowd(count=1000)), "a.glsl", "save it as .html"),
         (mb.Scene(lambda time: SHAPES.rotated(time)), "a.html", "cannot play live.*turned"),
         (mb.Scene(crowd()), "a{}.html", "holds every frame"),

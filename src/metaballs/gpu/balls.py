@@ -13,6 +13,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, SUPPORT, Balls
 from metaballs.colors import is_translucent
 from metaballs.formulas.vectors import Vector
+from metaballs.gpu.sdfs import GpuSdfs
 
 
 class GpuBalls(NamedTuple):
@@ -26,14 +27,13 @@ class GpuBalls(NamedTuple):
     sizes: Array | None
     alphas: Array | None = None
     """The colours again, where they have a fourth channel."""
+    sdfs: GpuSdfs | None = None
 
 
 def placed(
     balls: Balls, origin: ArrayLike, unit: float, colors: Array | None, sizes: Array | None = None
 ) -> GpuBalls:
     """In a frame where the point p is at `(p - origin) / unit`."""
-    if balls.sdfs is not None:
-        raise ValueError("parts are drawn only on the CPU, and not yet by a GPU or a live page")
     count, dim = balls.centers.shape
     centers, terms = np.zeros((count, 3), np.float32), balls.terms.copy()
     centers[:, :dim] = (balls.centers - np.asarray(origin)[:dim]) / unit
@@ -41,9 +41,8 @@ def placed(
     terms[:, SUPPORT] = np.clip(terms[:, SUPPORT] / np.float64(unit), -1, 1e30)
     shapes = balls.shapes if len(balls.shapes) else None
     sizes = None if sizes is None else sizes / np.float64(unit)
-    return GpuBalls(
-        centers, terms, shapes, colors, sizes, colors if is_translucent(colors) else None
-    )
+    alphas = colors if is_translucent(colors) else None
+    return GpuBalls(centers, terms, shapes, colors, sizes, alphas, GpuSdfs.of(balls))
 
 
 def offset_to(balls: GpuBalls, ball: int, point: Vector) -> Vector:

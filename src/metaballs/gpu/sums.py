@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple, Protocol
 
-from metaballs.blocks.balls import SHAPED
+from metaballs.blocks.balls import FIRST_PART, SHAPED
 from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real
@@ -12,6 +12,8 @@ from metaballs.formulas.vectors import Vector, dot
 from metaballs.gpu.balls import GpuBalls, offset_to
 from metaballs.gpu.binder import func, given
 from metaballs.gpu.csg_bytecode import Bytecode, plus
+from metaballs.gpu.parts import part_root
+from metaballs.gpu.sdfs import measured
 from metaballs.gpu.terms import SUMS, Sums, ball_sums, execute_sums
 from metaballs.gpu.values import qd
 
@@ -24,7 +26,7 @@ class _Point(NamedTuple):
 
     def term(self, ball: int) -> Sums:
         curve, balls, place, options = self
-        q, away = measure(balls, ball, offset_to(balls, ball, place))
+        q, away = _measure_any(balls, ball, offset_to(balls, ball, place))
         return ball_sums(curve, balls, ball, q, away, options)
 
     def executed(self, entry: int, totals: Any) -> Any:
@@ -45,7 +47,7 @@ def sums_at(
 
 @func
 def measure(balls: GpuBalls, ball: int, offset: Vector) -> tuple[Real, Vector]:
-    """q at this offset, and half of its gradient."""
+    """q at this offset, and half of its gradient, for a ball that is not a part."""
     q, away = dot(offset, offset), qd.Vector([offset[0], offset[1], offset[2]])
     if qd.static(given(balls.shapes)):  # noqa: SIM102
         if balls.terms[ball, SHAPED] != 0:
@@ -56,6 +58,17 @@ def measure(balls: GpuBalls, ball: int, offset: Vector) -> tuple[Real, Vector]:
             else:
                 found = shape_distance(shape, offset)
                 q, away = found[0], qd.Vector(found[1])
+    return q, (away[0], away[1], away[2])
+
+
+@func
+def _measure_any(balls: GpuBalls, ball: int, offset: Vector) -> tuple[Real, Vector]:
+    found = measure(balls, ball, offset)
+    q, away = found[0], qd.Vector(found[1])
+    if qd.static(given(balls.sdfs)):  # noqa: SIM102
+        if balls.terms[ball, SHAPED] >= FIRST_PART:
+            own = measured(part_root(balls, ball, offset, 0.0))
+            q, away = own[0], qd.Vector(own[1])
     return q, (away[0], away[1], away[2])
 
 

@@ -5,7 +5,7 @@
 
 from typing import Any, NamedTuple
 
-from metaballs.blocks.balls import SCALE, SHAPED, WEIGHT
+from metaballs.blocks.balls import FIRST_PART, SCALE, SHAPED, WEIGHT
 from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real, maximum, minimum
@@ -24,6 +24,8 @@ from metaballs.formulas.vectors import Vector, madd
 from metaballs.gpu.balls import GpuBalls, offset_to
 from metaballs.gpu.binder import func, given
 from metaballs.gpu.far import Interpolants, far_at
+from metaballs.gpu.parts import part_root
+from metaballs.gpu.sdfs import span_of
 from metaballs.gpu.sums import measure, run_bytecode
 from metaballs.gpu.terms import BOUND, execute_bounds
 from metaballs.gpu.values import ints, qd
@@ -44,6 +46,17 @@ def _pass_shape(
 
 
 @func
+def _pass_part(balls: Any, ball: int, first: Vector, direction: Vector, length: Real) -> Any:
+    shape = shape_of(balls, ball)
+    span = span_of(shape, direction, length)
+    start, end = qd.Vector.zero(qd.f32, 4), qd.Vector.zero(qd.f32, 4)
+    for far_end in range(2):  # As a loop, it is compiled once.
+        start = end
+        end = qd.Vector(part_root(balls, ball, madd(first, direction, length * far_end), span))
+    return balls.sdfs.passage(ball, shape, start, end, direction, length)
+
+
+@func
 def _passage(
     balls: GpuBalls, ball: int, point: Vector, direction: Vector, step: Real
 ) -> SegmentBounds:
@@ -53,6 +66,9 @@ def _passage(
     if qd.static(given(balls.shapes)):  # noqa: SIM102
         if balls.terms[ball, SHAPED] != 0:
             parts = qd.Vector(_pass_shape(balls, ball, offset, direction, length)[:])
+    if qd.static(given(balls.sdfs)):  # noqa: SIM102
+        if balls.terms[ball, SHAPED] >= FIRST_PART:
+            parts = qd.Vector(_pass_part(balls, ball, offset, direction, length)[:])
     return SegmentBounds(parts[0], parts[1], parts[2], parts[3], parts[4])
 
 

@@ -26,6 +26,9 @@ def _clip(scene: SceneBase) -> Clip:
         raise ValueError("the scene has no balls to draw")
     most = limits.LIVE_BALLS if scene.field.dim == 2 else limits.LIVE_BALLS_3D
     most.check(f"a live {scene.field.dim}D scene", len(scene.field))
+    if (sdfs := scene.field.balls.sdfs) is not None:
+        most = limits.LIVE_FACES if scene.field.dim == 2 else limits.LIVE_FACES_3D
+        most.check(f"a live {scene.field.dim}D scene", len(sdfs.faces))
     spans = 0
     if scene.motion is not None:
         spans = len(scene.times) * int(np.ceil(_SAMPLES_PER_SECOND / scene.fps))

@@ -18,6 +18,7 @@ from metaballs.field.morphing import stacked_parts
 from metaballs.field.packing import linear_paints
 from metaballs.formulas import fitted
 from metaballs.gpu.balls import GpuBalls, placed
+from metaballs.gpu.sdfs import SURFACE
 from metaballs.web.glsl import Table, Value
 
 _TOLERANCE = 1 / 8000
@@ -80,6 +81,19 @@ class _Grown:
         return {1: value * growth, 0: value, -1: value / growth}[self.powers.get(column, 0)]
 
 
+@dataclass(frozen=True)
+class _Owners:
+    """Those of `GpuSdfs`. A part keeps its size as its radius shrinks, and at 0 it is gone."""
+
+    table: Table
+    terms: Table
+
+    def __getitem__(self, index: tuple[Any, int]) -> Value:
+        if index[1] != SURFACE:
+            return self.table[index]
+        return Value("{} > 0.0 ? {} : 1e9", self.terms[index[0], _GROWTH], self.table[index])
+
+
 class Clip(NamedTuple):
     """A scene, less how it looks. A point p is at `(p - origin) / unit` in the shader."""
 
@@ -116,11 +130,13 @@ class Clip(NamedTuple):
             None if a is None else data.add(a.reshape(len(a), -1)) for a in (own.shapes, own.sizes)
         )
         tables: list[Any] = [terms, shapes, radii]
+        sdfs = data.stored(own.sdfs)
         if "radii" in self.parts:
+            sdfs = sdfs and sdfs._replace(owners=_Owners(sdfs.owners, terms))
             powers = {SCALE: -1}, {EXTENT: -1, EXTENT + 1: -1, EXTENT + 2: -1, TAPER: 1}, {0: 1}
             tables = [t and _Grown(t, terms, p) for t, p in zip(tables, powers, strict=True)]
         tables.insert(2, None if colors is None else tints)
-        return GpuBalls._make([centers, *tables, tints if is_translucent(colors) else None])
+        return GpuBalls._make([centers, *tables, tints if is_translucent(colors) else None, sdfs])
 
     @property
     def tracks(self) -> Tracks:

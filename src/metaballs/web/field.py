@@ -6,14 +6,16 @@ from metaballs.blocks.balls import SCALE, WEIGHT
 from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.field.field import Field
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import Real
+from metaballs.formulas.ops import Real, where
 from metaballs.formulas.shading import SumOptions
 from metaballs.formulas.shapes import shape_distance, tapered_distance
-from metaballs.formulas.vectors import Vector, dot, scaled
+from metaballs.formulas.vectors import Vector, choose, dot, scaled
 from metaballs.gpu.balls import GpuBalls
 from metaballs.gpu.csg_bytecode import plus
+from metaballs.gpu.sdfs import measured
 from metaballs.gpu.terms import SUMS, Sums, ball_sums, execute_sums
 from metaballs.web.glsl import TRACER, Value, fields, function, struct, template, vector
+from metaballs.web.parts import is_part, part_functions, part_root
 
 
 def is_tapered(field: Field) -> bool:
@@ -27,6 +29,15 @@ def measure(balls: Any, ball: Any, tapered: bool, offset: Vector) -> tuple[Real,
     return (tapered_distance if tapered else shape_distance)(shape_of(balls, ball), offset)
 
 
+def _measure_any(balls: Any, ball: Any, tapered: bool, offset: Vector) -> tuple[Real, Vector]:
+    """`measure`, for parts too."""
+    q, away = measure(balls, ball, tapered, offset)
+    if balls.sdfs is None:
+        return q, away
+    part, own = is_part(balls, ball), measured(part_root(ball, offset, 0.0))
+    return where(part, own[0], q), choose(part, own[1], away)
+
+
 def _term(
     curve: Curve, balls: Any, tapered: bool, options: SumOptions | None, unit: Real, offset: Vector
 ) -> Sums:
@@ -34,7 +45,7 @@ def _term(
     ball: Any = Value("ball")
     scale = balls.terms[ball, SCALE]
     away = scaled(offset, scale)
-    q, away = measure(balls, ball, tapered, away)
+    q, away = _measure_any(balls, ball, tapered, away)
     # Tables of this one ball, in the new unit.
     terms = {(0, SCALE): scale * unit, (0, WEIGHT): balls.terms[ball, WEIGHT]}
     colors = balls.colors and {(0, n): balls.colors[ball, n] for n in range(3)}
@@ -50,6 +61,7 @@ def field_functions(field: Field, curve: Curve, balls: GpuBalls, options: SumOpt
     ours, theirs = fields("ours", Sums), fields("theirs", Sums)
     term = TRACER.bound(_term)(curve, balls, is_tapered(field), options, Value("unit"), offset)
     parts = [
+        *([] if balls.sdfs is None else [part_functions(balls)]),
         struct(Sums),
         function("Sums nothing()", [0.0] * SUMS),
         function("Sums term(int ball, vec3 offset, float unit)", term),

@@ -28,6 +28,7 @@ from metaballs.formulas.paths import (
     to_camera,
 )
 from metaballs.formulas.ray_bounds import (
+    SegmentBounds,
     bend_of,
     dip,
     nearest_to,
@@ -46,6 +47,7 @@ from metaballs.formulas.rays import (
 )
 from metaballs.formulas.terms import term_of
 from metaballs.formulas.vectors import Vector, madd, scaled, unit
+from metaballs.gpu.sdfs import span_of
 from metaballs.gpu.terms import BOUND, Sums, execute_bounds
 from metaballs.rendering.palettes import paint_of
 from metaballs.rendering.raytrace.framing import Framing
@@ -65,6 +67,7 @@ from metaballs.web.glsl import (
     vec,
     vector,
 )
+from metaballs.web.parts import is_part, part_root
 
 _ROUNDING = 2e-6
 """How far out a point on a ray may be in float32, in views."""
@@ -138,6 +141,14 @@ class _Geometry(NamedTuple):
             if self.tapered:
                 bends = tapered_bend(shape, first, direction, length, maximum(start[0], end[0]))
             q = pass_shape(start, end, direction, length, *bends)
+            if balls.sdfs is not None:
+                ends = (
+                    part_root(ball, at, span_of(shape, direction, length)) for at in (first, last)
+                )
+                own = balls.sdfs.passage(ball, shape, *ends, direction, length)
+                q = SegmentBounds(
+                    *(where(is_part(balls, ball), *both) for both in zip(own, q, strict=True))
+                )
         weight = balls.terms[ball, WEIGHT] * side
         bulge = where(weight > 0, rise(curve, q), dip(curve, q)) * abs(weight)
         return term_of(curve, q.start, weight), term_of(curve, q.end, weight), bulge

@@ -76,12 +76,12 @@ def test_solids_by_hand_mean_what_the_functions_do(tmp_path):
       { shape = "text", text = "H", size = 4, depth = 1, center = [0, 1, 2], strength = -1 },
       { shape = "intersection", balls = [
         { shape = "cylinder", start = [0, 0, -1], end = [2, 0, 1], radius = 1.5 },
-        { shape = "torus", center = [1, 0, 0], radius = 1, thickness = 0.8, rotate = 90, axis = "x" },
+        { shape = "torus", center = [1, 0, 0], radius = 1, thickness = 0.8 },
       ] },
     ]"""
     own = dict(threshold=0.5, strength=1)
     letter = mb.text("H", 4, threshold=0.5).extruded(1).replace(centers=[(0, 1, 2)], strengths=-1)
-    ring = mb.torus((0, 0, 0), 1, 0.8, **own).rotated(90, "x").moved((1, 0, 0))
+    ring = mb.torus((1, 0, 0), 1, 0.8, **own)
     expected = mb.part(KNOT, 0.4, **own) + letter
     expected += mb.cylinder((0, 0, -1), (2, 0, 1), 1.5, **own) & ring
     points = np.random.default_rng(0).uniform(-3, 3, (500, 3))

@@ -29,7 +29,7 @@ def _joined(grouping: Grouping, walls: Array, paired: Array, held: Array, first:
 
 
 def _walls(field: Field) -> Array:
-    """What `hollowed` adds is all that lies near some faces. Where it carves, "&" has become "|"."""
+    """A wall is all that lies near some faces. Where it carves, its "&" has become "|"."""
     signs = np.full(len(field), "")
     for row in np.flatnonzero(field.is_part):
         sdf = field.sdfs[row]  # type: ignore[index]

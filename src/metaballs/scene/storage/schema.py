@@ -44,7 +44,7 @@ MOTION_KINDS = kinds_of(MOTIONS) | {Keyframes.name: Keyframes}
 class Document(Table):
     version: Whole = VERSION
     balls: list[dict[str, Any]]
-    sdfs: list[dict[str, Any]] = []
+    sdfs: list[dict[str, Any]] | None = None
     dim: Literal[2, 3] | None = None
     falloff: str | dict[str, Any] = "smooth"
     threshold: float = 1.0
@@ -191,7 +191,7 @@ def _sdf(key: str, table: dict[str, Any]) -> SignedDistance:
 
 
 def _field(document: Document, folder: Path) -> Field:
-    sdfs = [_sdf(f"sdfs[{index}]", table) for index, table in enumerate(document.sdfs)]
+    sdfs = [_sdf(f"sdfs[{index}]", table) for index, table in enumerate(document.sdfs or [])]
     options: dict[str, Any] = {
         "falloff": _choice("falloff", document.falloff, kinds_of(FALLOFFS)),
         "threshold": checks.positive("threshold", document.threshold),

@@ -89,5 +89,5 @@ class StoredSdf(Table):
             raise ValueError("its faces are segments, so the z of its vertices must be 0")
         if (faces.shape[1] == 3) + bool(self.ring) + bool(self.half_depth) > 1:
             raise ValueError("it may have only one of triangles, a ring and a half_depth")
-        arrays = {"vertices": frozen(vertices), "faces": frozen(faces)}
+        arrays: dict[str, Any] = {"vertices": frozen(vertices), "faces": frozen(faces)}
         return SignedDistance(**dict(self) | arrays)
