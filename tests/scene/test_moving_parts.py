@@ -34,6 +34,14 @@ def test_a_hollow_body_keeps_its_wall(sign):
     assert (moved[0] != moved[1]).all()
 
 
+def test_a_long_history_keeps_its_wall():
+    field = mb.ball((0, 0))
+    for step in range(12):
+        field = (field | mb.ball((step, 1))) - mb.ball((step, 2), 0.3)
+    assert len(np.unique(shifts(field, "orbit"), axis=0)) == len(field)
+    assert len(np.unique(shifts(field.hollowed(0.2), "bounce"), axis=0)) == 1
+
+
 def test_balls_move_freely_within_a_part_that_cuts_them():
     field = mb.Field([(0, 0), (2, 1)]) & mb.box((0, 0), 9, 0, attributes={"fixed": True})
     moved = shifts(field, "bounce")

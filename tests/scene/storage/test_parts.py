@@ -6,6 +6,7 @@ import re
 import shutil
 import zlib
 from dataclasses import asdict
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ FIELDS = {
     "mesh": lambda: mb.part(KNOT).scaled((1, 2, 3)) - mb.cylinder((0, 0, 0), (4, 1, 1), 0.3),
     "derived": lambda: mb.part(KNOT).hollowed(0.2) | mb.text("a").offset(-0.1).extruded(2, 0.1),
     "intersections": lambda: RING - (RING & mb.ball((2, 0, 0))) & -(RING | -RING),
+    "history": lambda: reduce(lambda f, n: (f | RING) - mb.ball((n, 0, 0)), range(20), RING),
     "many": lambda: RING + mb.Field(np.random.default_rng(0).random((600, 3))),
 }
 

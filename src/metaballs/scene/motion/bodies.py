@@ -3,29 +3,37 @@
 A field holds only balls, so its bodies are recognised by how they are joined and where they lie.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.field.csg_tree import Grouping
+from metaballs.field.csg_tree import HISTORY, Grouping
 from metaballs.field.field import Field
 
 
-def _joined(grouping: Grouping, walls: Array, paired: Array, held: Array, first: int = 0) -> int:
-    """Mark the balls from `first` on, and return where they stop.
+class _Links(NamedTuple):
+    """What ties each ball to the one before it."""
 
-    A ball is `paired` if it and the one before stand alone in one join. It is `held` to the one
-    before if a wall cuts them both. `walls` has the sign under which each ball would be a wall.
-    """
-    if isinstance(grouping, int):
-        return first + grouping
-    (sign, *parts), row = grouping, first
-    for before, part in zip([None, *parts], parts, strict=False):
-        if sign != "+" and part == 1:
-            paired[row] = before == 1
-            if walls[row] == sign:
-                held[first + 1 : row + 1] = True
-        row = _joined(part, walls, paired, held, row)
-    return row
+    walls: Array
+    """The sign under which it would be a wall."""
+    paired: Array
+    """Whether the two stand alone in one join."""
+    held: Array
+    """Whether a wall cuts them both."""
+
+    def mark(self, grouping: Grouping, row: int = 0, first: int | None = None) -> int:
+        """From `row` on; return the next. A history's step acts on all from `first` on."""
+        if isinstance(grouping, int):
+            return row + grouping
+        (sign, *parts), first = grouping, row if first is None else first
+        for before, part in zip([None, *parts], parts, strict=False):
+            if sign != "+" and part == 1:
+                self.paired[row] = before == 1
+                if self.walls[row] == sign:
+                    self.held[first + 1 : row + 1] = True
+            row = self.mark(part, row, first if sign == HISTORY else None)
+        return row
 
 
 def _walls(field: Field) -> Array:
@@ -44,7 +52,7 @@ def leaders_of(field: Field) -> Array:
     if field.grouping is None or field.extents is None or field.axes is None:
         return rows
     paired, held = np.zeros((2, len(field)), bool)
-    _joined(field.grouping, _walls(field), paired, held)
+    _Links(_walls(field), paired, held).mark(field.grouping)
     # A tube's segments meet at their ends, and a drawing's colours share their centre.
     halves = field.axes[..., 0] * field.extents[:, :1] * ~parts[:, None]
     ends = np.array([field.centers - halves, field.centers + halves])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.field.csg_tree import Grouping, count_of, negated
+from metaballs.field.csg_tree import Grouping, count_of, is_history, negated
 from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
 from metaballs.rendering.styles.catalog import STYLES
@@ -124,13 +124,15 @@ def _entries(
     return [{"shape": "union" if grouping[0] == "|" else "intersection", "balls": balls}]
 
 
-def _has_empty_part(grouping: Grouping) -> bool:
-    """In a union it stands for a value of 0, but an entry with no balls is passed over."""
-    return grouping == 0 if isinstance(grouping, int) else any(map(_has_empty_part, grouping[1:]))
+def _needs_cloud(grouping: Grouping) -> bool:
+    """Entries would nest too deep for a history, and pass over a union's part with no balls."""
+    if isinstance(grouping, int):
+        return grouping == 0
+    return is_history(grouping) or any(map(_needs_cloud, grouping[1:]))
 
 
 def _balls(field: Field, sdfs: list[int]) -> list[dict[str, Any]]:
-    if len(field) > _MOST_LINES or (field.grouping and _has_empty_part(field.grouping)):
+    if len(field) > _MOST_LINES or (field.grouping and _needs_cloud(field.grouping)):
         return [_cloud(field) | ({"sdfs": sdfs} if sdfs else {})]
     return _entries(field, sdfs, field.grouping or len(field), 0, 1)
 
