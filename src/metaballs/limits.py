@@ -35,7 +35,7 @@ SMOOTHING = Limit(100_000, "iterations", "use fewer, on a coarser mesh")
 LIVE_BALLS = Limit(2_000, "balls", "save it as .mp4 or .webp")
 LIVE_BALLS_3D = Limit(128, "balls", "save it as .mp4, or as a mesh in .glb")
 LIVE_FACES = Limit(20_000, "faces in its parts", "save it as .mp4 or .webp")
-LIVE_FACES_3D = Limit(5_000, "faces in its parts", "save it as .mp4, or as a mesh in .glb")
+LIVE_FACES_3D = Limit(2_000, "faces in its parts", "save it as .mp4, or as a mesh in .glb")
 LIVE_CENTERS = Limit(1_000_000, "sampled centres", "make it shorter, or save it as .mp4")
 # Direct3D gives a shader 4,096 vectors of constants.
 SHADER_CONSTANTS = Limit(4_000, "constants", "use fewer balls or seconds, or save it as .html")

@@ -106,7 +106,6 @@ TRACED = {
         "glossy": (blobs(), mb.Keyframes([blobs(), blobs(seed=5)]), dict(style=mb.Glossy(**PLAIN))),
         "matte, 64": (blobs(count=64), None, dict(style=mb.Matte(**PLAIN), turntable=True)),
         "toon": (FIGURE, None, dict(style="toon", background="ivory")),
-        "parts": (machine(), None, dict(style=mb.Glossy(**PLAIN))),
         "metal": (blobs("inverse-square", 1, 4), None, dict(style=mb.Metal(**PLAIN))),
         "glass": (blobs(seed=2, count=3), None, dict(style=mb.Glass(**PLAIN), background="grey")),
         "cut": (
@@ -147,14 +146,19 @@ def test_a_3d_page_agrees_with_the_engine(show, name):
     assert differing(show(TRACED[name], "#t=1.3").pixels(), TRACED[name].render(1.3).pixels) < 0.03
 
 
+def test_3d_parts_agree_with_the_engine(show):
+    scene = mb.Scene(machine(), style=mb.Glossy(**PLAIN), size=(72, 48))
+    assert differing(show(scene, size=scene.size).pixels(), scene.render().pixels) < 0.01
+
+
 def test_a_drawing_agrees_with_the_engine(show, tmp_path):
     scene = mb.Scene(logo(tmp_path) + mb.ball((27, 5), 3), style="glossy")
     assert differing(show(scene).pixels(), expected(scene, 0)) < 0.01
 
 
 def test_a_real_drawing_agrees_with_the_engine(show, data):
-    scene = mb.Scene(mb.part(data / "parts" / "MIL.svg"), style="glossy")
-    assert differing(show(scene).pixels(), expected(scene, 0)) < 0.01
+    scene = mb.Scene(mb.part(data / "parts" / "MIL.svg").offset(2), style="glossy")
+    assert differing(show(scene).pixels(), expected(scene, 0)) < 0.002
 
 
 def test_a_drag_orbits_a_3d_page(show):
@@ -247,7 +251,7 @@ def hosted(scene, folder):
     return HOST % (folder / "a.glsl").read_text()
 
 
-@pytest.mark.parametrize("scene", [*[*SCENES.values()][:-2], *TRACED.values()])
+@pytest.mark.parametrize("scene", [*[*SCENES.values()][:-2], *TRACED.values(), mb.Scene(machine())])
 def test_a_shader_passes_glslang(scene, tmp_path):
     if not shutil.which("glslangValidator"):
         pytest.skip("checking a shader needs glslangValidator")
@@ -304,7 +308,11 @@ def test_a_dozen_balls_take_under_50_kb(command, tmp_path):
         (mb.Scene(blobs(count=129)), "a.html", "129 balls, and the limit is 128"),
         (mb.Scene(crowd(), "orbit", seconds=5000), "a.html", "the limit is 1,000,000"),
         (mb.Scene(mb.text("g" * 1000)), "a.html", "faces in its parts, and the limit is 20,000"),
-        (mb.Scene(mb.text("g" * 200).extruded(1)), "a.html", "the limit is 5,000"),
+        (
+            mb.Scene(mb.text("g" * 20).extruded(1)),
+            "a.html",
+            "faces in its parts, and the limit is 2,000",
+        ),
         (mb.Scene(crowd(count=1000)), "a.glsl", "save it as .html"),
         (mb.Scene(lambda time: SHAPES.rotated(time)), "a.html", "cannot play live.*turned"),
         (mb.Scene(crowd()), "a{}.html", "holds every frame"),

@@ -42,6 +42,7 @@ from metaballs.formulas.rays import (
     advance,
     cap_at,
     clip_to_box,
+    clip_to_reach,
     inv_direction_of,
     refine_hit,
 )
@@ -111,6 +112,7 @@ class _Geometry(NamedTuple):
     curve: Curve
     balls: Any
     tapered: bool
+    finite: bool
     low: Vector
     high: Vector
     stride: float
@@ -122,7 +124,12 @@ class _Geometry(NamedTuple):
         )
 
     def chord(self, ball: Any, offset: Vector, direction: Vector) -> tuple[Real, Real]:
-        """Where a ray enters and leaves a sphere round the ball's support."""
+        """Where a ray enters and leaves a sphere or a box round the ball's support."""
+        if self.balls.shapes is not None and self.finite:
+            scale = maximum(self.balls.terms[ball, SCALE], 1e-20)
+            shape, first = shape_of(self.balls, ball), scaled(offset, scale)
+            enter, leave = clip_to_reach(shape, first, direction, 1e30)
+            return enter / scale, leave / scale
         corner = 1.0 if self.balls.shapes is None else 3**0.5
         radius = maximum(minimum(self.balls.terms[ball, SUPPORT] * corner, 1e6), 0)
         miss, past = nearest_to(offset, direction)
@@ -142,13 +149,10 @@ class _Geometry(NamedTuple):
                 bends = tapered_bend(shape, first, direction, length, maximum(start[0], end[0]))
             q = pass_shape(start, end, direction, length, *bends)
             if balls.sdfs is not None:
-                ends = (
-                    part_root(ball, at, span_of(shape, direction, length)) for at in (first, last)
-                )
+                part, span = is_part(balls, ball), span_of(shape, direction, length)
+                ends = part_root(ball, first, span), part_root(ball, last, span)
                 own = balls.sdfs.passage(ball, shape, *ends, direction, length)
-                q = SegmentBounds(
-                    *(where(is_part(balls, ball), *both) for both in zip(own, q, strict=True))
-                )
+                q = SegmentBounds(*(where(part, *both) for both in zip(own, q, strict=True)))
         weight = balls.terms[ball, WEIGHT] * side
         bulge = where(weight > 0, rise(curve, q), dip(curve, q)) * abs(weight)
         return term_of(curve, q.start, weight), term_of(curve, q.end, weight), bulge
@@ -318,7 +322,9 @@ def traced_program(
     )
     stride = min(typical_support(field.balls) / clip.unit / 2, 0.25) or 0.25
     usual = paint_of(look.color or DEFAULT_COLOR)[:3]
-    geometry = _Geometry(curve, balls, is_tapered(field), low, high, stride, usual)
+    geometry = _Geometry(
+        curve, balls, is_tapered(field), not field.balls.infinite_support, low, high, stride, usual
+    )
     lighting, lens = lighting_for(look.light, paint), _lens(clip, framing)
     shading = _Shading(
         lens, lighting, look.material, look.max_bounces, look.outline, paint, clip.unit
