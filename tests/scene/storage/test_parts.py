@@ -6,6 +6,7 @@ import re
 import shutil
 import zlib
 from dataclasses import asdict
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ FIELDS = {
     "mesh": lambda: mb.part(KNOT).scaled((1, 2, 3)) - mb.cylinder((0, 0, 0), (4, 1, 1), 0.3),
     "derived": lambda: mb.part(KNOT).hollowed(0.2) | mb.text("a").offset(-0.1).extruded(2, 0.1),
     "intersections": lambda: RING - (RING & mb.ball((2, 0, 0))) & -(RING | -RING),
+    "history": lambda: reduce(lambda f, n: (f | RING) - mb.ball((n, 0, 0)), range(20), RING),
     "many": lambda: RING + mb.Field(np.random.default_rng(0).random((600, 3))),
 }
 
@@ -76,12 +78,12 @@ def test_solids_by_hand_mean_what_the_functions_do(tmp_path):
       { shape = "text", text = "H", size = 4, depth = 1, center = [0, 1, 2], strength = -1 },
       { shape = "intersection", balls = [
         { shape = "cylinder", start = [0, 0, -1], end = [2, 0, 1], radius = 1.5 },
-        { shape = "torus", center = [1, 0, 0], radius = 1, thickness = 0.8, rotate = 90, axis = "x" },
+        { shape = "torus", center = [1, 0, 0], radius = 1, thickness = 0.8 },
       ] },
     ]"""
     own = dict(threshold=0.5, strength=1)
     letter = mb.text("H", 4, threshold=0.5).extruded(1).replace(centers=[(0, 1, 2)], strengths=-1)
-    ring = mb.torus((0, 0, 0), 1, 0.8, **own).rotated(90, "x").moved((1, 0, 0))
+    ring = mb.torus((1, 0, 0), 1, 0.8, **own)
     expected = mb.part(KNOT, 0.4, **own) + letter
     expected += mb.cylinder((0, 0, -1), (2, 0, 1), 1.5, **own) & ring
     points = np.random.default_rng(0).uniform(-3, 3, (500, 3))

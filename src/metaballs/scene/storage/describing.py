@@ -125,7 +125,7 @@ def _entries(
 
 
 def _needs_cloud(grouping: Grouping) -> bool:
-    """Entries cannot hold a history, nor an empty part, which in a union stands for a value of 0."""
+    """Entries would nest too deep for a history, and pass over a union's part with no balls."""
     if isinstance(grouping, int):
         return grouping == 0
     return is_history(grouping) or any(map(_needs_cloud, grouping[1:]))
