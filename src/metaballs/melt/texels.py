@@ -7,7 +7,8 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from metaballs.arrays import Array, frozen
-from metaballs.rendering.rasters import rgba_image, rgba_pixels
+from metaballs.io.rgba import rgba_image
+from metaballs.rendering.rasters import rgba_pixels
 
 LARGEST_SPRITE, PHOTOGRAPH = 128, 48
 """Unless told otherwise, an image up to the first size is kept and any other cut to the second."""

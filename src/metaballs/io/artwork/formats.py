@@ -7,8 +7,7 @@ from metaballs.data.artwork import Artwork
 from metaballs.extras import require
 from metaballs.io.images import IMAGE_FORMATS
 from metaballs.io.output import PathLike, by_ending
-from metaballs.io.readers.formats import _naming
-from metaballs.io.readers.source import unpacked
+from metaballs.io.readers.source import naming_file, unpacked
 
 
 def _read_svg(data: bytes) -> Artwork:
@@ -34,5 +33,5 @@ ARTWORK_READERS: dict[str, Callable[[bytes], Artwork]] = {
 def read_artwork(path: PathLike) -> Artwork:
     """An SVG in millimetres or an image in pixels, from the top left corner of its page."""
     read = by_ending(path, ARTWORK_READERS, "read a 2D shape from")
-    with _naming(path):
+    with naming_file(path):
         return read(Path(path).read_bytes())

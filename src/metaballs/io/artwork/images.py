@@ -9,7 +9,7 @@ import io
 import contourpy
 import numpy as np
 import shapely
-from PIL import Image, ImageOps
+from PIL import Image
 from scipy import ndimage
 
 from metaballs.arrays import Array
@@ -17,21 +17,13 @@ from metaballs.data.artwork import Artwork
 from metaballs.io.artwork.corners import sharpened
 from metaballs.io.artwork.fills import Layer, artwork_of, filled
 from metaballs.io.readers.source import blamed_on_file
+from metaballs.io.rgba import rgba_image
 from metaballs.limits import Limit
 
 _EDGE_PIXELS = Limit(2_000_000, "pixels on edges", "use a logo or a silhouette, or blur it")
 _LEAST_CONTRAST = 8
 """In levels of 255."""
 _MOST_COLORS = 64
-
-
-def _pixels(image: Image.Image) -> Array:
-    """(H, W, 4) uint8, the way up that a viewer shows it."""
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith(("I", "F")):  # Pillow would clip deep greys at 255.
-        deep = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
-        image = Image.fromarray(np.rint(deep * (255 / (deep.max() or 1))).astype(np.uint8))
-    return np.asarray(image.convert("RGBA"))
 
 
 def _paper_and_ink(levels: Array) -> tuple[int, int]:
@@ -86,7 +78,7 @@ def _colors(pixels: Array, coverage: Array, pieces: Array) -> Array:
 
 def trace_image(image: Image.Image) -> Artwork:
     """Each connected piece has one colour, which is its mean."""
-    pixels = _pixels(image)
+    pixels = np.asarray(rgba_image(image))
     coverage = _coverage(pixels)
     pieces = shapely.get_parts(filled(_contours(coverage), even_odd=True))
     palette, which = np.unique(_colors(pixels, coverage, pieces), axis=0, return_inverse=True)

@@ -18,8 +18,7 @@ from metaballs.io.artwork.curves import CubicPen
 from metaballs.io.artwork.fills import Area, Layer, artwork_of, filled, united
 from metaballs.io.artwork.runs import runs_of
 from metaballs.io.output import PathLike
-from metaballs.io.readers.formats import _naming
-from metaballs.io.readers.source import blamed_on_file
+from metaballs.io.readers.source import blamed_on_file, naming_file
 from metaballs.limits import Limit
 
 _CHARACTERS = Limit(20_000, "characters", "set it in parts")
@@ -48,7 +47,7 @@ def _face(data: bytes) -> Any:
 
 def _font(path: PathLike | None, weight: float | None) -> Any:
     file = Path(path) if path else files("fontpkg_roboto") / "files" / "Roboto[wdth,wght].ttf"
-    with _naming(str(file)):
+    with naming_file(str(file)):
         font = hb.Font(_face(file.read_bytes()))
     if weight is not None:
         axis = next((axis for axis in font.face.axis_infos if axis.tag == "wght"), None)

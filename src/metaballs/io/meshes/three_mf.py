@@ -14,7 +14,7 @@ from metaballs.io.meshes.float32 import require_float32
 from metaballs.io.meshes.number_text import Piece, pieces_of
 from metaballs.io.meshes.zipping import write_zip
 
-_UNITS = {"um": "micron", "mm": "millimeter", "cm": "centimeter", "m": "meter", "in": "inch"}
+UNIT_NAMES = {"um": "micron", "mm": "millimeter", "cm": "centimeter", "m": "meter", "in": "inch"}
 _MODEL = "3D/3dmodel.model"
 _XML = '<?xml version="1.0" encoding="UTF-8"?>\n'
 _PACKAGE = "http://schemas.openxmlformats.org/package/2006"
@@ -59,7 +59,7 @@ def _object(mesh: MeshData) -> Iterator[Piece | bytes]:
 
 def _model(mesh: MeshData) -> Iterator[Piece | bytes]:
     yield (
-        f'{_XML}<model unit="{_UNITS[mesh.unit]}" xmlns="{_SCHEMAS}/core/2015/02"'
+        f'{_XML}<model unit="{UNIT_NAMES[mesh.unit]}" xmlns="{_SCHEMAS}/core/2015/02"'
         f' xmlns:m="{_SCHEMAS}/material/2015/02">\n'
         '<metadata name="Application">metaballs</metadata>\n<resources>\n'
     ).encode()

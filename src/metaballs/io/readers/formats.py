@@ -5,7 +5,6 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
@@ -31,6 +30,7 @@ from metaballs.io.readers.source import (
     Frames,
     Reading,
     Source,
+    naming_file,
     one_frame,
     unpacked,
     unpacked_name,
@@ -42,7 +42,7 @@ from metaballs.io.readers.trajectories import read_dcd, read_gro, read_xdr
 from metaballs.io.readers.vtk_legacy import read_legacy_vtk
 from metaballs.io.readers.vtk_xml import read_xml_vtk
 from metaballs.io.readers.xyz import read_xyz
-from metaballs.messages import collected_notes, counted, say
+from metaballs.messages import collected_notes, counted
 
 
 class ParticleFormat(NamedTuple):
@@ -124,18 +124,6 @@ def _require_right_label(start: bytes, kind: ParticleFormat) -> None:
             raise ValueError(f"it is mislabelled: by what it holds, it should end in {ending}")
 
 
-@contextmanager
-def _naming(path: PathLike) -> Iterator[None]:
-    """Put the file's name before the errors and the notes of its reader."""
-    try:
-        with collected_notes() as notes:
-            yield
-    except ValueError as error:
-        raise ValueError(f"cannot read {str(path)!r}: {error}") from None
-    for note in notes:
-        say(f"{path}: {note}.")
-
-
 def _require_options_apply(reading: Reading, kind: ParticleFormat) -> None:
     for name, problem in _ONLY_FOR.items():
         if name not in kind.takes and getattr(reading, name) is not Reading._field_defaults[name]:
@@ -151,7 +139,7 @@ class ParticleFile:
     def __init__(self, path: PathLike, reading: Reading, lead: ParticleFile | None = None) -> None:
         self.path, self._reading, self._lead, kind = path, reading, lead, particle_format(path)
         self._selection = None if reading.select is None else Selection(reading.select)
-        with _naming(path):
+        with naming_file(path):
             source = self._source(Path(path), kind)
             _require_right_label(source.data[:256], kind)
             _require_options_apply(reading, kind)
@@ -182,7 +170,7 @@ class ParticleFile:
     def __getitem__(self, frame: int) -> Particles:
         if not isinstance(frame, Integral):
             raise ValueError(f"frame must be a whole number, not {frame!r}")
-        with _naming(self.path):
+        with naming_file(self.path):
             if not -len(self) <= frame < len(self):
                 held = f"the frames 0 to {len(self) - 1}" if len(self) > 1 else "one, number 0"
                 raise ValueError(f"it has no frame {frame}, only {held}")

@@ -12,6 +12,7 @@ from zlib_ng import gzip_ng, zlib_ng
 from metaballs.data.particles import Particles
 from metaballs.io.output import PathLike
 from metaballs.memory import require_memory
+from metaballs.messages import collected_notes, say
 
 ZlibError = cast(type[Exception], zlib_ng.error)
 
@@ -109,6 +110,18 @@ def unpacked(data: bytes) -> bytes:
             parts.append(part)
             require_room(sum(map(len, parts)))
     return b"".join(parts)
+
+
+@contextmanager
+def naming_file(path: PathLike) -> Iterator[None]:
+    """Put the file's name before the errors and the notes of its reader."""
+    try:
+        with collected_notes() as notes:
+            yield
+    except ValueError as error:
+        raise ValueError(f"cannot read {str(path)!r}: {error}") from None
+    for note in notes:
+        say(f"{path}: {note}.")
 
 
 @contextmanager

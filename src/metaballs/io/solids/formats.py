@@ -9,8 +9,7 @@ from metaballs.data.triangles import Triangles
 from metaballs.io.axes import turn_between
 from metaballs.io.meshes.formats import MESH_FORMATS
 from metaballs.io.output import PathLike, by_ending
-from metaballs.io.readers.formats import _naming
-from metaballs.io.readers.source import Reading, Source, unpacked, unpacked_name
+from metaballs.io.readers.source import Reading, Source, naming_file, unpacked, unpacked_name
 from metaballs.io.solids.obj import read_obj
 from metaballs.io.solids.ply import read_ply_mesh
 from metaballs.io.solids.scene_graphs import read_glb
@@ -35,7 +34,7 @@ def read_triangles(path: PathLike, up: str = "z", unit: str | None = None) -> Tr
     read, ending = by_ending(name, MESH_READERS, "read a mesh from"), name.suffix.lower()
     turn = turn_between(up, MESH_FORMATS[ending].up)
     require_unit(unit := unit or "mm")
-    with _naming(path):
+    with naming_file(path):
         source = Source(unpacked(Path(path).read_bytes()), ending, Path(path), Reading())
         if not source.data:
             raise ValueError("it is empty")

@@ -14,12 +14,12 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.colors import DEFAULT_COLOR, rgba
 from metaballs.data.triangles import Triangles
-from metaballs.io.meshes.three_mf import _UNITS
+from metaballs.io.meshes.three_mf import UNIT_NAMES
 from metaballs.io.readers.source import Source, blamed_on_file, require_room
 from metaballs.io.solids.scene_graphs import PLACEMENTS, combined
 from metaballs.io.units import MILLIMETRES
 
-_MILLIMETRES = {name: MILLIMETRES[unit] for unit, name in _UNITS.items()} | {"foot": 304.8}
+_MILLIMETRES = {name: MILLIMETRES[unit] for unit, name in UNIT_NAMES.items()} | {"foot": 304.8}
 _OTHER_PART = "{http://schemas.microsoft.com/3dmanufacturing/production/2015/06}path"
 
 
