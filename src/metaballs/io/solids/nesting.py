@@ -12,6 +12,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
+from metaballs.data.windings import ray_crossing
 
 _DIRECTIONS = np.array(
     [way for way in product((-1.0, 0.0, 1.0), repeat=3) if way.count(0) in (0, 2)]
@@ -52,19 +53,6 @@ def _find_probes(corners: Array, probes: Array) -> None:
 
 
 @inline
-def _crossing(corners: Array, x: float, y: float, z: float) -> int:
-    """1 or -1 if a ray up from the point leaves or enters through this triangle."""
-    turn, height = 0, 0.0
-    for k in range(3):
-        ax, ay = corners[k - 1, 0] - x, corners[k - 1, 1] - y
-        bx, by = corners[k, 0] - x, corners[k, 1] - y
-        side = ax * by - ay * bx
-        turn += (ay <= 0 < by and side > 0) - (by <= 0 < ay and side < 0)
-        height += side * (corners[k - 2, 2] - z)
-    return turn if turn * height > 0 else 0
-
-
-@inline
 def _add_windings(corners: Array, box: Array, probes: Array, sense: int, windings: Array) -> int:
     """Returns how many of the probes, which lie in the box, this shell encloses."""
     enclosed = 0
@@ -74,7 +62,8 @@ def _add_windings(corners: Array, box: Array, probes: Array, sense: int, winding
             a, b, c = corners[face, 0, axis], corners[face, 1, axis], corners[face, 2, axis]
             near &= (min(a, b, c) <= box[1, axis]) & (max(a, b, c) >= box[0, axis])
         for probe in range(len(probes) if near else 0):
-            turn = _crossing(corners[face], probes[probe, 0], probes[probe, 1], probes[probe, 2])
+            origin = probes[probe, 0], probes[probe, 1], probes[probe, 2]
+            turn = ray_crossing(corners[face], 0, 1, 2, origin)
             windings[probe] += sense * turn
             enclosed += turn
     return abs(enclosed)

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.compute.jit import inline, kernel
+from metaballs.compute.jit import kernel
 from metaballs.compute.memory import unsigned
 from metaballs.compute.union_find import root_of
+from metaballs.data.windings import winding_numbers
 from metaballs.formulas.vectors import cross, dot
 from metaballs.meshing.cleanup.geometry import between, face_normal, row
 
@@ -97,37 +98,7 @@ def describe(vertices: Array, faces: Array, shells: Components, measured: Array)
     return sorted(found, key=lambda shell: -abs(shell.volume))
 
 
-@inline
-def _winding(a: tuple[float, float], b: tuple[float, float]) -> int:
-    """How the edge from a to b crosses the positive x axis. An edge back cancels it exactly."""
-    side = a[0] * b[1] - a[1] * b[0]
-    return (a[1] <= 0 < b[1] and side > 0) - (b[1] <= 0 < a[1] and side < 0)
-
-
-@kernel
-def _wind(vertices: Array, faces: Array, points: Array, starts: Array, windings: Array) -> None:
-    """Count the faces above each point, by their facing. The points are sorted by x."""
-    for face in range(len(faces)):
-        i, j, k = row(faces, face)
-        a, b, c = row(vertices, i), row(vertices, j), row(vertices, k)
-        for n in range(starts[face], len(points)):
-            x, y, z = row(points, n)
-            if x > max(a[0], b[0], c[0]):
-                break
-            u, v, w = (a[0] - x, a[1] - y), (b[0] - x, b[1] - y), (c[0] - x, c[1] - y)
-            turn = _winding(u, v) + _winding(v, w) + _winding(w, u)
-            if turn and turn * dot(face_normal(vertices, i, j, k), (u[0], u[1], a[2] - z)) > 0:
-                windings[n] += turn
-
-
 def with_contents(vertices: Array, faces: Array, shells: Components, chosen: Array) -> Array:
     """These shells, whose volumes have one sign, and all that lie inside any of them."""
-    points = vertices[shells.firsts]
-    order = points[:, 0].argsort()
-    points, walls = points[order], faces[chosen[shells.labels[faces[:, 0]]]]
-    windings = np.zeros(len(points), np.int64)
-    starts = np.asarray(points[:, 0].searchsorted(np.minimum.reduce(vertices[:, 0][walls.T])))
-    _wind(vertices, walls, points, starts, windings)
-    inside = np.empty(len(points), bool)
-    inside[order] = windings != 0
-    return chosen | inside
+    walls = faces[chosen[shells.labels[faces[:, 0]]]]
+    return chosen | (winding_numbers(vertices, walls, vertices[shells.firsts]) != 0)
