@@ -23,7 +23,8 @@ def _turn(a: Vector, b: Vector) -> int:
 def ray_crossing(points: Array, i: int, j: int, k: int, origin: Vector) -> int:
     """1 or -1 if a ray up from the origin leaves or enters through this triangle, and else 0."""
     a, b, c = _offset(points, i, origin), _offset(points, j, origin), _offset(points, k, origin)
-    if not (turn := _turn(a, b) + _turn(b, c) + _turn(c, a)):
+    turn = _turn(a, b) + _turn(b, c) + _turn(c, a)
+    if not turn:
         return 0
     first = points[i, 0], points[i, 1], points[i, 2]
     normal = cross(_offset(points, j, first), _offset(points, k, first))
