@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import oracle
 import pytest
@@ -148,7 +146,7 @@ def test_shells_and_cavities_are_trimeshs():
 def test_decimation_keeps_the_edge_of_a_marking():
     mesh = mb.mesh(mb.ball((0, 0, 0), 1), 0.04)
     spot = (mesh.vertices[:, 2:] > 0.9).repeat(3, axis=1).astype(np.float32)
-    light = replace(mesh, colors=spot).decimated(1500)
+    light = mb.Mesh.unchecked(mesh.data._replace(colors=spot)).decimated(1500)
     across = np.ptp(light.colors[light.faces, 0], axis=1) > 0
     assert abs(light.vertices[light.faces[across], 2] - 0.9).max() < 0.07
 

@@ -14,6 +14,7 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load
 from metaballs.compute.simd import WIDTH, total
+from metaballs.data.meshes import MeshData
 from metaballs.field.falloffs import InverseSquare
 from metaballs.field.field import Field
 from metaballs.field.narrow_band import CORNER_GAP
@@ -275,4 +276,4 @@ def _mesh(balls: Balls, grid: Grid, last: int) -> Mesh:
     fill_vertices(balls, grid, CORNER_GAP, numbers, vertices, normals)
     fill_faces(grid, TRIANGLES, counts, numbers, faces)
     wipe(grid, last)
-    return Mesh(vertices, faces.reshape(-1, 3), normals, None, {}, grid.cell)
+    return Mesh.unchecked(MeshData(vertices, faces.reshape(-1, 3), normals, None, {}, grid.cell))

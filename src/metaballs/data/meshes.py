@@ -56,6 +56,29 @@ class MeshData(NamedTuple):
             vertices=turn(self.vertices), normals=turn(self.normals), attributes=attributes
         )
 
+    def transformed(self, matrix: Array, pivot: Array) -> Self:
+        """By any linear map about a point. A mirror image still faces outward."""
+        covariant, least = np.linalg.inv(matrix), np.linalg.norm(matrix, -2)
+
+        def facing(normals: Array) -> Array:
+            normals = normals @ covariant
+            sizes = np.linalg.norm(normals, axis=1, keepdims=True)
+            return (normals / np.where(sizes, sizes, 1)).astype(np.float32)
+
+        def carried(name: str, values: Array) -> Array:
+            if not _is_direction(name, values):
+                return values
+            moves = name.lower() == "velocity"
+            return (values @ matrix.T).astype(np.float32) if moves else facing(values)
+
+        return self._replace(
+            vertices=(self.vertices - pivot) @ matrix.T + pivot,
+            faces=self.faces[:, ::-1].copy() if np.linalg.slogdet(matrix)[0] < 0 else self.faces,
+            normals=facing(self.normals),
+            attributes={name: carried(name, values) for name, values in self.attributes.items()},
+            cell=self.cell * float(least),
+        )
+
     def storable(self) -> Self:
         """With no attribute that is empty or byte-swapped, and no character that breaks a text."""
         attributes: dict[str, Array] = {}

@@ -18,6 +18,8 @@ class CleanUp:
     """Fill cavities."""
     min_droplet: float | None = None
     """Drop the pieces that are smaller than a ball of this radius."""
+    largest: bool = False
+    """Keep only the largest piece."""
     smooth: int = 0
     """Rounds of smoothing, which keeps the volume. 10 flattens the bumps of a fluid."""
     triangles: int | None = None
@@ -26,11 +28,19 @@ class CleanUp:
     """Decimate, moving the surface by no more than this distance."""
 
     def cleaned(self, mesh: Mesh) -> Mesh:
+        return self.lightened(self.tidied(mesh))
+
+    def tidied(self, mesh: Mesh) -> Mesh:
+        """Every step but decimation."""
         if self.fill:
             mesh = mesh.filled()
         if self.min_droplet is not None:
             mesh = mesh.without_droplets(self.min_droplet)
-        mesh = mesh.smoothed(self.smooth)
-        if self.triangles is not None or self.max_error is not None:
-            mesh = mesh.decimated(self.triangles, self.max_error)
-        return mesh
+        if self.largest:
+            mesh = mesh.largest_piece()
+        return mesh.smoothed(self.smooth)
+
+    def lightened(self, mesh: Mesh) -> Mesh:
+        if self.triangles is None and self.max_error is None:
+            return mesh
+        return mesh.decimated(self.triangles, self.max_error)

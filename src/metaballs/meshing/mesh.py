@@ -1,17 +1,23 @@
-"""A triangle mesh: its measures, its clean-up and its files. Every method keeps the guarantee."""
+"""A triangle mesh: measures, clean-up, transforms and files. Each method keeps the guarantee."""
 
+import importlib
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from metaballs import checks
 from metaballs.arrays import Array, bounding_box
 from metaballs.checks import Bounds
+from metaballs.colors import Color
 from metaballs.data.meshes import MeshData
+from metaballs.data.triangles import Triangles
+from metaballs.field import transforms
 from metaballs.field.field import Field, require_field
+from metaballs.io.axes import TO_Z_UP
 from metaballs.io.meshes.formats import save_mesh
 from metaballs.io.output import PathLike
 from metaballs.limits import SMOOTHING
@@ -27,11 +33,21 @@ from metaballs.meshing.cleanup.shells import (
 from metaballs.meshing.cleanup.smoothing import smooth
 from metaballs.meshing.resolution import checked_resolution, grid_cell
 from metaballs.meshing.uniform import uniform_mesh
+from metaballs.messages import say
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Mesh:
-    """Closed and manifold, with faces that wind counter-clockwise seen from outside."""
+    """Closed and manifold, with faces that wind counter-clockwise seen from outside.
+
+    Triangles that are not so, or that cross, are refused. Vertices at one position are welded,
+    and unused ones are dropped.
+
+    Args:
+        vertices: (V, 3).
+        faces: (F, 3) rows of `vertices`.
+        colors: One for all, or one for each vertex, as a `Field` takes them.
+    """
 
     vertices: Array
     """(V, 3) float64, in world coordinates."""
@@ -44,9 +60,47 @@ class Mesh:
     attributes: dict[str, Array]
     """A row for each vertex. Floats are float32; integers and text keep their type."""
     cell: float
-    """The least distance between samples."""
-    tolerance: float | None = None
-    """The farthest that it was meshed from the true surface, or None for a uniform grid."""
+    """The least distance between samples, or the median edge of triangles that were given."""
+    tolerance: float | None
+    """The farthest that it was meshed from the true surface: None on a grid, 0 if it was given."""
+
+    def __init__(self, vertices: ArrayLike, faces: ArrayLike, *, colors: Color = None) -> None:
+        from metaballs.meshing.validation import NotSolidError, checked_triangles, solid_of
+
+        try:
+            self._hold(solid_of(checked_triangles(vertices, faces, colors)), 0.0)
+        except NotSolidError as fault:
+            remedy = "mesh(part(trimesh.Trimesh(vertices, faces))) repairs it"
+            raise ValueError(f"{fault}; {remedy}") from None
+
+    def _hold(self, data: MeshData, tolerance: float | None) -> None:
+        vars(self).update(zip(data._fields[:-1], data[:-1], strict=True), tolerance=tolerance)
+
+    @classmethod
+    def unchecked(cls, data: MeshData, tolerance: float | None = None) -> Self:
+        """For the meshers, whose triangles keep the guarantee already."""
+        mesh = object.__new__(cls)
+        mesh._hold(data, tolerance)
+        return mesh
+
+    @classmethod
+    def load(cls, path: PathLike, up: str = "z", unit: str | None = None) -> Self:
+        """An STL, OBJ, PLY, 3MF or GLB file's own triangles. Holes and flipped ones are repaired.
+
+        If they cross, or are not manifold, the solid that they enclose is meshed afresh, and a
+        note says so. `up` and `unit` are as in `save`, which this undoes.
+        """
+        from metaballs.io.solids.formats import read_triangles
+        from metaballs.io.solids.repair import repaired
+        from metaballs.meshing.validation import NotSolidError, solid_of
+
+        triangles = repaired(read_triangles(path, up, unit))
+        try:
+            return cls.unchecked(solid_of(triangles), 0.0)
+        except NotSolidError as fault:
+            data, tolerance = _remeshed(triangles)
+            say(f"{path}: {fault}, so it is remeshed, to a tolerance of {tolerance:.3g}.")
+            return cls.unchecked(data, tolerance)
 
     def __repr__(self) -> str:
         return f"<Mesh: {len(self.faces):,} triangles, {self.resolution}>"
@@ -54,7 +108,9 @@ class Mesh:
     @property
     def resolution(self) -> str:
         """Its tolerance or else its cell, in words."""
-        return f"tolerance {self.tolerance:.3g}" if self.tolerance else f"cell {self.cell:.4g}"
+        if self.tolerance is None:
+            return f"cell {self.cell:.4g}"
+        return f"tolerance {self.tolerance:.3g}" if self.tolerance else "as given"
 
     def _repr_html_(self) -> str:
         """A large mesh is decimated. Of a vast number of pieces, only the largest show."""
@@ -126,12 +182,19 @@ class Mesh:
         vertices, normals = smooth(
             self.vertices, self.faces, self.normals, self._components, iterations, farthest
         )
-        return replace(self, vertices=vertices, normals=normals)
+        return self._of(self.data._replace(vertices=vertices, normals=normals))
 
     def without_droplets(self, radius: float) -> Self:
         """Without the pieces that are smaller than a ball of this radius."""
         least = 4 / 3 * math.pi * checks.positive("radius", radius) ** 3
         return self._without((self._measures[0] > 0) & (self._measures[0] < least))
+
+    def largest_piece(self) -> Self:
+        """With only the piece whose outside encloses the most. It keeps its cavities."""
+        others = self._measures[0] > 0
+        if others.any():
+            others[self._measures[0].argmax()] = False
+        return self._without(others)
 
     def filled(self) -> Self:
         """Without its cavities, or anything loose inside them."""
@@ -162,22 +225,16 @@ class Mesh:
             cell: For meshing a field on a uniform grid.
             tolerance: For meshing a field. Left out, each part is held to 0.5% of its radius.
         """
-        from metaballs.meshing.cutting import cut
+        from metaballs.meshing.booleans import combined
 
-        if not isinstance(other, Field | Mesh):
-            raise TypeError(f"cut takes a Field or a Mesh, not {checks.quoted(other)}")
-        if isinstance(other, Mesh) and (cell, tolerance) != (None, None):
-            name = "tolerance" if cell is None else "cell"
-            raise ValueError(f"{name} is for cutting with a field; leave it out with a mesh")
+        _require_operand("cut", other, cell, tolerance)
         if not len(self.faces):
             return self
         cutter = self._cutter(other, cell, tolerance) if isinstance(other, Field) else other.data
-        return self._of(cut(self.data, cutter)) if len(cutter.faces) else self
+        return self._of(combined(self.data, cutter, -1)) if len(cutter.faces) else self
 
     def _cutter(self, field: Field, cell: float | None, tolerance: float | None) -> MeshData:
         """Only the part of it that is within this mesh's box."""
-        if field.dim != 3:
-            raise ValueError("cut takes a 3D field, and this one is 2D; give its centres a z")
         edge = math.sqrt(2 * self.area / len(self.faces))
         box = bounding_box(self.vertices) + [[-2 * edge], [2 * edge]]
         if (cell, tolerance) != (None, None) or field.kind is not None:
@@ -188,6 +245,64 @@ class Mesh:
         longest = 3 * edge if self.colors is not None or self.attributes else math.inf
         return adaptive_mesh(field, Accuracy(self.tolerance or edge / 8, 0.005), box, longest)[0]
 
+    def joined(
+        self, other: Field | Mesh, cell: float | None = None, *, tolerance: float | None = None
+    ) -> Mesh:
+        """One solid with a 3D field or another mesh, with a sharp seam. Needs the extra `cut`.
+
+        Each side keeps its colours and attributes.
+
+        Args:
+            cell: For meshing a field, as `mesh` takes it.
+            tolerance: Likewise.
+        """
+        from metaballs.meshing.booleans import combined
+
+        _require_operand("joined", other, cell, tolerance)
+        other = mesh(other, cell, tolerance=tolerance) if isinstance(other, Field) else other
+        if not len(self.faces) or not len(other.faces):
+            return self if len(self.faces) else other
+        ours, theirs = self.tolerance, other.tolerance
+        loosest = None if ours is None or theirs is None else max(ours, theirs)
+        return self.unchecked(combined(self.data, other.data, 1), loosest)
+
+    def moved(self, offset: ArrayLike) -> Self:
+        vertices = self.vertices + checks.point("offset", offset, 3)
+        return self._of(self.data._replace(vertices=vertices))
+
+    def rotated(
+        self, degrees: float, axis: str | ArrayLike = "z", about: ArrayLike | None = None
+    ) -> Self:
+        """Turned counter-clockwise about `axis`, which is a name or a direction."""
+        # Rounding makes a quarter turn exact, so that a flat face stays level.
+        return self._transformed(transforms.rotation(degrees, axis, 3).round(15), about)
+
+    def scaled(self, factor: ArrayLike, about: ArrayLike | None = None) -> Self:
+        """Grown by one factor, or by one for each axis."""
+        return self._transformed(transforms.scaling(factor, 3), about)
+
+    def mirrored(self, axis: str | ArrayLike, about: ArrayLike | None = None) -> Self:
+        """Reflected along `axis`: `mirrored("x")` negates x."""
+        return self._transformed(transforms.reflection(axis, 3), about)
+
+    def fitted(self, size: float) -> Self:
+        """Scaled about the origin, until the longest side of its box is this long."""
+        size = checks.positive("size", size)
+        return self.scaled(size / max(self.size)) if len(self.faces) else self
+
+    def centered(self, up: str = "z") -> Self:
+        """Moved so that it stands on the origin: the middle of the bottom of its box is there."""
+        upward = checks.named("up axis", up, TO_Z_UP, np.ndarray)[2]
+        if not len(self.faces):
+            return self
+        low, high = bounding_box(self.vertices)
+        return self.moved(-np.select([upward > 0, upward < 0], [low, high], (low + high) / 2))
+
+    def _transformed(self, matrix: Array, about: ArrayLike | None) -> Self:
+        pivot = np.zeros(3) if about is None else checks.point("about", about, 3)
+        tolerance = self.tolerance and self.tolerance * float(np.linalg.norm(matrix, 2))
+        return self.unchecked(self.data.transformed(matrix, pivot), tolerance)
+
     def _without(self, shells: Array) -> Self:
         if not shells.any():
             return self
@@ -195,7 +310,7 @@ class Mesh:
         return self._of(self.data.keeping(~going[self._components.labels]))
 
     def _of(self, data: MeshData) -> Self:
-        return type(self)(*data[:-1], self.tolerance)
+        return self.unchecked(data, self.tolerance)
 
     def save(self, path: PathLike, up: str = "z", unit: str | None = None) -> None:
         """Write PLY, STL, 3MF, OBJ, GLB, VTK or USD, by the path's ending: whole or not at all.
@@ -208,6 +323,29 @@ class Mesh:
                 "mm", or "m" for USD.
         """
         save_mesh(self.data, path, up, unit)
+
+
+def _remeshed(triangles: Triangles) -> tuple[MeshData, float | None]:
+    """Closed triangles may cross and still make a part, though parts lie above this layer."""
+    from metaballs.meshing.resampling import painted
+
+    vertices, faces, colors = triangles
+    soup = MeshData(vertices, faces, np.zeros(vertices.shape, np.float32), colors, {})
+    result = mesh(importlib.import_module("metaballs").part(Mesh.unchecked(soup)))
+    return painted(soup, result.data), result.tolerance
+
+
+def _require_operand(
+    method: str, other: object, cell: float | None, tolerance: float | None
+) -> None:
+    if not isinstance(other, Field | Mesh):
+        raise TypeError(f"{method} takes a Field or a Mesh, not {checks.quoted(other)}")
+    if isinstance(other, Field) and other.dim != 3:
+        raise ValueError(f"{method} takes a 3D field, and this one is 2D; give its centres a z")
+    if isinstance(other, Mesh) and (cell, tolerance) != (None, None):
+        name = "tolerance" if cell is None else "cell"
+        doing = "cutting" if method == "cut" else "joining"
+        raise ValueError(f"{name} is for {doing} with a field; leave it out with a mesh")
 
 
 def mesh(
@@ -232,8 +370,8 @@ def mesh(
     if cell is None and tolerance is None:
         cell = grid_cell(field)
     if cell is not None:
-        return Mesh(*uniform_mesh(field, cell, box)[:-1])
+        return Mesh.unchecked(uniform_mesh(field, cell, box))
     from metaballs.meshing.adaptive.mesher import Accuracy, adaptive_mesh
 
     data, tolerance = adaptive_mesh(field, Accuracy.of(field, tolerance, box), box)
-    return Mesh(*data[:-1], tolerance)
+    return Mesh.unchecked(data, tolerance)

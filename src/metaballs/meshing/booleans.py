@@ -1,0 +1,114 @@
+"""The boolean difference and union of two meshes, exactly, through manifold3d.
+
+Each triangle of the result is part of one of the inputs', from which its vertices take their
+normals, colours and attributes. The rim's vertices are shared by both sides, as closure needs.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from metaballs.arrays import Array, bounding_box
+from metaballs.colors import DEFAULT_COLOR
+from metaballs.data.meshes import MeshData, face_normals
+from metaballs.extras import require
+from metaballs.meshing.cleanup.geometry import faces_touching
+from metaballs.meshing.cleanup.normals import lengths
+from metaballs.meshing.cleanup.shells import label_components, measures
+from metaballs.meshing.cleanup.slivers import least_height, widened
+from metaballs.meshing.resampling import Sources, painted, sources_on
+
+
+def _boolean(mesh: MeshData, other: MeshData, sign: int) -> tuple[Array, Array, Array]:
+    """Vertices, faces, and the face that each is part of, counting the mesh's first."""
+    manifold3d = require("manifold3d", "cut", "joining meshes" if sign > 0 else "cutting a mesh")
+
+    def data(part: MeshData, first: int) -> Any:
+        # Numbering the faces also stops flat ones from being merged, and their colours lost.
+        numbers = np.arange(first, first + len(part.faces), dtype=np.uint64)
+        arrays = np.array(part.vertices, order="C"), part.faces.astype(np.uint64, order="C")
+        return manifold3d.Manifold(manifold3d.Mesh64(*arrays, face_id=numbers))
+
+    a, b = data(mesh, 0), data(other, len(mesh.faces))
+    result = (a + b if sign > 0 else a - b).to_mesh64()
+    return (
+        np.array(result.vert_properties),
+        np.array(result.tri_verts, np.int32),
+        np.array(result.face_id, np.intp),
+    )
+
+
+def _normals(mesh: MeshData, ours: Sources, other: MeshData, theirs: Sources, lean: float) -> Array:
+    """On the rim the other's count `lean` times as much as the mesh's. It is negative in a cut."""
+    normals = np.zeros((len(ours.chosen), 3), np.float32)
+    normals[ours.chosen] = ours.read(mesh.normals)
+    normals[theirs.chosen] += lean * theirs.read(other.normals)
+    return normals / np.linalg.norm(normals, axis=1, keepdims=True)
+
+
+def _lean(vertices: Array, faces: Array, wall: Array, rim: Array) -> float:
+    """Toward the side with the larger triangles at the rim, where a wrong normal shows more."""
+    near = faces_touching(faces, rim)
+    areas = np.bincount(wall[near], lengths(face_normals(vertices[faces[near]])), 2)
+    # Equal weights would cancel on a knife's edge.
+    return float(np.clip((0.3 * areas[1] / areas[0]) ** 2, 0.01, 100)) if near.any() else 1.0
+
+
+def _painted_by_cut(
+    result: MeshData, mesh: MeshData, ours: Sources, cutter: MeshData, theirs: Sources
+) -> MeshData:
+    result = painted(mesh, result, ours)
+    if result.colors is not None and cutter.colors is not None:
+        result.colors[~ours.chosen] = theirs.read(cutter.colors)[~ours.chosen[theirs.chosen]]
+    return result
+
+
+def _painted_by_join(
+    result: MeshData, mesh: MeshData, ours: Sources, other: MeshData, theirs: Sources
+) -> MeshData:
+    """Each side keeps its own. What it lacks is filled in as it is where fields are added."""
+
+    def both(name: str, a: Array | None, b: Array | None, usual: Any = None) -> Array:
+        sides = [(s, values) for s, values in ((theirs, b), (ours, a)) if values is not None]
+        if len({(values.shape[1:], values.dtype.kind == "U") for _, values in sides}) > 1:
+            raise ValueError(f"cannot join the attribute {name!r}: its type or its shape differs")
+        dtype = np.result_type(*(values for _, values in sides))
+        out = np.zeros((len(result.vertices), *sides[0][1].shape[1:]), dtype)
+        if usual is not None:
+            out[:] = usual
+        for sources, values in sides:
+            out[sources.chosen] = sources.read(values)
+        return out
+
+    plain = mesh.colors is None and other.colors is None
+    return result._replace(
+        colors=None if plain else both("colors", mesh.colors, other.colors, DEFAULT_COLOR),
+        attributes={
+            name: both(name, mesh.attributes.get(name), other.attributes.get(name))
+            for name in mesh.attributes | other.attributes
+        },
+    )
+
+
+def combined(mesh: MeshData, other: MeshData, sign: int) -> MeshData:
+    """The union for a sign of 1, and the difference for -1."""
+    vertices, faces, parents = _boolean(mesh, other, sign)
+    wall = parents >= len(mesh.faces)
+    ours = sources_on(mesh, vertices, faces[~wall], parents[~wall])
+    theirs = sources_on(other, vertices, faces[wall], parents[wall] - len(mesh.faces))
+
+    lean = sign * _lean(vertices, faces, wall, ours.chosen & theirs.chosen)
+    normals = _normals(mesh, ours, other, theirs, lean)
+    paint = _painted_by_join if sign > 0 else _painted_by_cut
+    whole = paint(
+        MeshData(vertices, faces, normals, None, {}, mesh.cell), mesh, ours, other, theirs
+    )
+
+    # Where the two surfaces coincide, films with no thickness are left over.
+    height = least_height(vertices if sign > 0 else mesh.vertices, min(mesh.cell, other.cell))
+    shells = label_components(faces, len(vertices))
+    volumes, areas = measures(vertices, faces, shells)
+    whole = whole.keeping((abs(volumes) > 8 * height * areas)[shells.labels])
+    low, high = bounding_box(other.vertices) + [[-height], [height]]
+    reached = np.logical_and.reduce(((whole.vertices >= low) & (whole.vertices <= high)).T)
+    return whole._replace(vertices=widened(whole.vertices, whole.faces, reached, height))
