@@ -10,11 +10,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 import metaballs as mb
-from metaballs.cli.options import BallOptions, BoundsText, Output, parse_bounds, require_output
+from metaballs.cli.options import (
+    BallOptions,
+    BoundsText,
+    Output,
+    parse_bounds,
+    refuse,
+    require_output,
+)
 from metaballs.io.patterns import is_pattern
 from metaballs.meshing.cleanup_steps import CleanUp
 from metaballs.messages import counted, say
 from metaballs.progress import listening
+from metaballs.scene.print_steps import PrintSteps
 from metaballs.sources.recipes import in_space
 
 if TYPE_CHECKING:
@@ -48,17 +56,19 @@ def mesh(
     up: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     unit: str | None = None,
     time: float | None = None,
+    faces: bool = False,
     balls: BallOptions | None = None,
     clean_up: Annotated[CleanUp | None, Parameter(name="*", group="Clean-up")] = None,
+    printing: Annotated[PrintSteps | None, Parameter(name="*", group="Printing")] = None,
     sequence: SequenceOptions | None = None,
 ) -> None:
-    """Turn particles, a molecule or a scene into a watertight mesh, or a sequence of them.
+    """Turn particles, a molecule, a scene or a mesh file into a watertight mesh, or a sequence.
 
     A stopped sequence goes on where it was when the command is given again.
 
     Args:
-        input: A particle, molecule or scene file. {} stands for a frame number. One file of
-            many frames is a sequence too, if the output can hold one.
+        input: A particle, molecule or scene file, or an STL, OBJ, 3MF or GLB mesh. {} stands for a
+            frame number. One file of many frames is a sequence too, if the output can hold one.
         output: A .ply, .stl, .3mf, .obj, .glb, .vtk, .vtp or .usdc file. A sequence goes to a
             name with {} in it, or to one USD file.
         tolerance: The farthest that the mesh may lie from the true surface. Left out, each part
@@ -67,23 +77,33 @@ def mesh(
             molecules and scans get one by default.
         bounds: A box to cut and cap the mesh at, as LOW:HIGH. "0,0,0:4,4,4" is a cube, and
             ",,0:" gives a flat base.
-        up: The axis that points up in the input. Left out, it is a scene's camera's, or z.
+        up: The axis that points up in the input. Left out, it is a scene's camera's, y in OBJ and
+            GLB, or z.
         unit: What a length of 1 is, for STL, 3MF and USD: um, mm, cm, m or in.
         time: The one moment of a scene to mesh, in seconds.
+        faces: Take a PLY file as the solid that its faces enclose, and not as points.
     """
     from metaballs.batch.file_frames import frame_count
     from metaballs.io.meshes.formats import mesh_format
     from metaballs.io.meshes.usd import USD_FORMATS
     from metaballs.scene.mesh_export import export_mesh
+    from metaballs.scene.printing import require_possible
     from metaballs.scene.storage.formats import SCENE_FORMATS
 
     kind, box = mesh_format(output, up or "z", unit), parse_bounds(bounds)
     balls, clean_up = balls or BallOptions(), clean_up or CleanUp()
-    sequence = sequence or SequenceOptions()
+    printing, sequence = printing or PrintSteps(), sequence or SequenceOptions()
     settings: dict[str, Any] = asdict(clean_up) | dict(
         cell=cell, tolerance=tolerance, up=up, unit=unit
     )
     require_output(output, input)
+    require_possible(printing)
+    if faces or _is_mesh_file(input):
+        ignored = {name: True for name in balls.given if name != "color"}
+        refuse("a mesh file", time=time, **ignored, **asdict(sequence))
+        remeshing = dict(cell=cell, tolerance=tolerance, bounds=box, color=balls.color)
+        print(f"{output}: {_from_mesh(input, output, up, unit, clean_up, printing, **remeshing)}")
+        return
     scene = mb.Scene.load(input) if input.suffix.lower() in SCENE_FORMATS else None
     if time is not None and (scene is None or is_pattern(output)):
         raise ValueError("--time picks one moment of a scene file, for one mesh; leave it out")
@@ -98,6 +118,7 @@ def mesh(
         or is_pattern(output)
         or (output.suffix.lower() in USD_FORMATS and moves())
     ):
+        refuse("a sequence", **asdict(printing))
         settings |= asdict(balls) | asdict(sequence)
         _mesh_frames(scene or input, output, bounds=box, **settings)
         return
@@ -112,7 +133,48 @@ def mesh(
     else:
         raise ValueError(f"{str(input)!r} is a 2D scene, which has no mesh; use metaballs render")
     scene = scene.replace(bounds=box) if box else scene
-    print(f"{output}: {export_mesh(scene, output, **settings)}")
+    print(f"{output}: {export_mesh(scene, output, **settings, **asdict(printing))}")
+
+
+def _is_mesh_file(path: Path) -> bool:
+    """A PLY may be either, and is taken for particles."""
+    from metaballs.io.readers.formats import READERS
+    from metaballs.io.readers.source import unpacked_name
+    from metaballs.io.solids.formats import MESH_READERS
+
+    return unpacked_name(path).suffix.lower() in MESH_READERS.keys() - READERS.keys()
+
+
+def _from_mesh(
+    source: Path,
+    output: Path,
+    up: str | None,
+    unit: str | None,
+    clean_up: CleanUp,
+    printing: PrintSteps,
+    **remeshing: Any,
+) -> str:
+    """The file keeps its own triangles, unless an option for meshing a field is given.
+
+    It is read unturned, so that `--up` and `--bounds` speak of its own axes.
+    """
+    from metaballs.io.meshes.formats import MESH_FORMATS, PRINT_FORMATS
+    from metaballs.io.output import by_ending
+    from metaballs.io.readers.source import unpacked_name
+    from metaballs.io.solids.formats import MESH_READERS
+    from metaballs.scene.mesh_export import export_mesh, save_finished
+
+    if is_pattern(source) or is_pattern(output):
+        raise ValueError("a mesh file is not part of a sequence; take {} out of the names")
+    by_ending(name := unpacked_name(source), MESH_READERS, "take faces from")
+    own_up = MESH_FORMATS[name.suffix.lower()].up
+    up, unit = up or own_up, unit or ("mm" if name.suffix.lower() in PRINT_FORMATS else None)
+    if all(value is None for value in remeshing.values()):
+        return save_finished(mb.Mesh.load(source, own_up), output, clean_up, printing, up, unit)
+    field = mb.part(source, color=remeshing.pop("color"), up=own_up)
+    scene = mb.Scene(field, bounds=remeshing.pop("bounds"))
+    steps = asdict(clean_up) | asdict(printing)
+    return export_mesh(scene, output, up=up, unit=unit, **remeshing, **steps)
 
 
 def _mesh_frames(source: Path | mb.Scene, output: Path, **settings: Any) -> None:

@@ -23,6 +23,7 @@ from metaballs.progress import listening, report
 from metaballs.scene.animate import Animation, animate
 from metaballs.scene.base import SceneBase
 from metaballs.scene.mesh_export import export_mesh, no_surface
+from metaballs.scene.print_steps import PrintSteps
 from metaballs.scene.recordings import Recording
 from metaballs.scene.sequence import mesh_sequence
 from metaballs.scene.storage.formats import SCENE_FORMATS, save_scene
@@ -142,7 +143,8 @@ _CONTOURS = _Export(
     ("time", "levels", "cell", "tolerance", "unit", "up", "stroke"),
 )
 _MESHING = "cell", "tolerance", "unit", "up", *(step.name for step in fields(CleanUp))
-_MESH = _Export(export_mesh, "a mesh", (3,), ("time", *_MESHING))
+_PRINTING = [step.name for step in fields(PrintSteps)]
+_MESH = _Export(export_mesh, "a mesh", (3,), ("time", *_MESHING, *_PRINTING))
 _MOVING_MESH = _Export(_moving_mesh, "a moving mesh", (3,), _MESHING)
 EXPORTS = {
     **dict.fromkeys(ANIMATION_FORMATS, _ANIMATION),

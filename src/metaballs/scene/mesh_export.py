@@ -1,5 +1,6 @@
-"""One moment of a scene to a mesh file. `Scene.save` and the commands all come this way."""
+"""One moment of a scene, or a mesh, to a file. `Scene.save` and the commands all come this way."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,17 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.field.extent import surface_box
 from metaballs.field.field import Field
+from metaballs.io.meshes.formats import PRINT_FORMATS
+from metaballs.io.units import MILLIMETRES
 from metaballs.meshing.cleanup_steps import CleanUp
 from metaballs.meshing.mesh import Mesh, mesh
 from metaballs.messages import counted
 from metaballs.scene.base import SceneBase, up_axis
+from metaballs.scene.print_steps import PrintSteps
+from metaballs.scene.printing import finished, require_possible
+
+_LEAST_PRINT, _LARGEST_PRINT = 1, 10_000
+"""In millimetres. A longest side beyond these suggests the wrong unit."""
 
 
 def export_mesh(
@@ -22,17 +30,25 @@ def export_mesh(
     up: str | None = None,
     unit: str | None = None,
     tolerance: float | None = None,
-    **clean_up: Any,
+    **steps: Any,
 ) -> str:
     """Write the file, and sum it up in a line. An empty mesh is an error that says why."""
-    steps, result = CleanUp(**clean_up), mesh(scene.at(time), cell, scene.box, tolerance=tolerance)
+    own = {step.name: steps.pop(step.name) for step in fields(PrintSteps) if step.name in steps}
+    clean_up, printing = CleanUp(**steps), PrintSteps(**own)
+    require_possible(printing)
+    result = mesh(scene.at(time), cell, scene.box, tolerance=tolerance)
     if not len(result.faces):
         raise no_surface(scene, time, result.cell)
-    result = steps.cleaned(result)
-    if not len(result.faces):
-        raise ValueError(f"every piece is smaller than a droplet of radius {steps.min_droplet:g}")
-    result.save(path, up or up_axis(scene), unit)
-    return _summary(result)
+    return save_finished(result, path, clean_up, printing, up or up_axis(scene), unit)
+
+
+def save_finished(
+    solid: Mesh, path: Path, clean_up: CleanUp, printing: PrintSteps, up: str, unit: str | None
+) -> str:
+    """Write the file, and sum it up in a line."""
+    result = finished(solid, clean_up, printing, up)
+    result.save(path, up, unit)
+    return _summary(result, (unit or "mm") if path.suffix.lower() in PRINT_FORMATS else None)
 
 
 def no_surface(scene: SceneBase, time: float, cell: float) -> ValueError:
@@ -55,11 +71,23 @@ def _why_empty(field: Field, cell: float, bounds: Array) -> str:
     return f"the balls fall between the samples of a cell of {cell:g}; use a smaller cell"
 
 
-def _summary(result: Mesh) -> str:
-    """Lengths are the input's, along its own axes."""
-    size = " x ".join(f"{side:.4g}" for side in result.size)
+def _sides(size: tuple[float, ...], scale: float = 1) -> str:
+    return " x ".join(f"{float(f'{side * scale:.4g}'):g}" for side in size)
+
+
+def _summary(result: Mesh, print_unit: str | None) -> str:
+    """Lengths are the input's, along its own axes. A print's size is also given in millimetres."""
+    size, advice = _sides(result.size), ""
+    if print_unit:
+        scale = MILLIMETRES[print_unit]
+        size += " mm" if scale == 1 else f" {print_unit} ({_sides(result.size, scale)} mm)"
+        if not _LEAST_PRINT <= (longest := scale * max(result.size)) <= _LARGEST_PRINT:
+            advice = (
+                f"; it is {'under 1 mm' if longest < _LEAST_PRINT else 'over 10 m'} long, so say"
+                " what a length of 1 is with --unit, or give the longest side with --fit"
+            )
     return (
         f"{counted(len(result.faces), 'triangle')}, {result.resolution}, size {size},"
         f" volume {result.volume:.5g}, area {result.area:.5g}, {counted(result.pieces, 'piece')},"
-        f" {counted(result.cavities, 'cavity', 'cavities')}"
+        f" {counted(result.cavities, 'cavity', 'cavities')}{advice}"
     )

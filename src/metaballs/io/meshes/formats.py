@@ -45,6 +45,8 @@ MESH_FORMATS = {
     ".vtp": MeshFormat(_streamed(write_vtp), "z", attributes=True),
     **dict.fromkeys(USD_FORMATS, MeshFormat(write_usd, "z", attributes=True, unit=USD_UNIT)),
 }
+PRINT_FORMATS = ".stl", ".3mf"
+"""Those that slicers take, whose lengths stand for millimetres."""
 
 
 def mesh_format(path: PathLike, up: str = "z", unit: str | None = None) -> MeshFormat:

@@ -7,7 +7,7 @@ import numpy as np
 
 from metaballs.data.triangles import Triangles
 from metaballs.io.axes import turn_between
-from metaballs.io.meshes.formats import MESH_FORMATS
+from metaballs.io.meshes.formats import MESH_FORMATS, PRINT_FORMATS
 from metaballs.io.output import PathLike, by_ending
 from metaballs.io.readers.source import Reading, Source, naming_file, unpacked, unpacked_name
 from metaballs.io.solids.obj import read_obj
@@ -25,7 +25,6 @@ MESH_READERS: dict[str, Callable[[Source], Triangles]] = {
     ".3mf": read_3mf,
     ".glb": read_glb,
 }
-_IN_MILLIMETRES = {".stl", ".3mf"}
 
 
 def read_triangles(path: PathLike, up: str = "z", unit: str | None = None) -> Triangles:
@@ -39,7 +38,7 @@ def read_triangles(path: PathLike, up: str = "z", unit: str | None = None) -> Tr
         if not source.data:
             raise ValueError("it is empty")
         mesh = welded(read(source))
-    scale = MILLIMETRES[unit] if ending in _IN_MILLIMETRES else 1
+    scale = MILLIMETRES[unit] if ending in PRINT_FORMATS else 1
     if scale == 1 and np.array_equal(turn, np.eye(3)):
         return mesh
     return mesh._replace(vertices=mesh.vertices @ turn / scale)

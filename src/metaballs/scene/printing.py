@@ -1,0 +1,102 @@
+"""Finishing a mesh for a slicer: its clean-up, size, offset, wall and place, in that order.
+
+These start from the mesh and not its field, so that a wall follows a flat base and a filled cavity.
+"""
+
+import numpy as np
+
+from metaballs import checks
+from metaballs.data.meshes import MeshData
+from metaballs.meshing.cleanup_steps import CleanUp
+from metaballs.meshing.mesh import Mesh, mesh
+from metaballs.meshing.resampling import painted
+from metaballs.messages import say
+from metaballs.scene.print_steps import PrintSteps
+from metaballs.sources.parts import part
+
+_WALL_TOLERANCE, _OFFSET_TOLERANCE = 1 / 50, 1 / 25
+_FINEST, _COARSEST = 2e-5, 4e-4
+"""The limits on the tolerance of an offset, as shares of the mesh's size."""
+_NEAR_FIT = 0.01
+"""The share of its size by which an offset mesh may miss the fit. A last scaling makes that up."""
+_TRIES = 8
+
+
+def require_possible(steps: PrintSteps) -> None:
+    for name in ("fit", "hollow"):
+        if (length := getattr(steps, name)) is not None:
+            checks.positive(name, length)
+    offset = checks.numbers("offset", steps.offset or 0).item()
+    if steps.fit is not None and 2 * offset >= steps.fit:
+        raise ValueError(f"an offset of {offset:g} on each side leaves no room in {steps.fit:g}")
+
+
+def _offset(solid: Mesh, distance: float, clean_up: CleanUp) -> Mesh:
+    """Growing may seal new cavities, and shrinking may break off new pieces."""
+    size = max(solid.size)
+    tolerance = min(max(_OFFSET_TOLERANCE * abs(distance), _FINEST * size), _COARSEST * size)
+    result = mesh(part(solid).offset(distance), tolerance=tolerance)
+    if not len(result.faces):
+        raise ValueError(f"an offset of {distance:g} leaves nothing: no part is that deep")
+    result = CleanUp(fill=clean_up.fill, largest=clean_up.largest).tidied(result)
+    return Mesh.unchecked(painted(solid.data, result.data), result.tolerance)
+
+
+def _offset_to_fit(solid: Mesh, distance: float, size: float, clean_up: CleanUp) -> Mesh:
+    """A tip that shrinks draws back by more than the offset, so the scale is found by trial."""
+    before, last = size - 2 * distance, None
+    for _ in range(_TRIES):
+        result = _offset(solid.fitted(before), distance, clean_up)
+        after = max(result.size)
+        if abs(after - size) <= _NEAR_FIT * size:
+            return result
+        slope = max((after - last[1]) / (before - last[0]), 0.5) if last else 1
+        before, last = before + (size - after) / slope, (before, after)
+    raise ValueError(f"no scale gives a size of {size:g} after this offset; leave out one of them")
+
+
+def _hollowed(solid: Mesh, wall: float) -> Mesh:
+    """The outside keeps its own triangles. The cavity's lie a wall away, and cannot cross them."""
+    tolerance = _WALL_TOLERANCE * wall
+    core = mesh(part(solid).offset(-wall), tolerance=tolerance)
+    if not len(core.faces):
+        say(f"It stays solid: no part is over twice as thick as the wall of {wall:g}.")
+        return solid
+    outer, inner = solid.data, painted(solid.data, core.data)
+    both = MeshData(
+        np.vstack([outer.vertices, inner.vertices]),
+        np.vstack([outer.faces, inner.faces[:, ::-1] + len(outer.vertices)]),
+        np.vstack([outer.normals, -inner.normals]),
+        None
+        if outer.colors is None or inner.colors is None
+        else np.vstack([outer.colors, inner.colors]),
+        {
+            name: np.concatenate([values, inner.attributes[name]])
+            for name, values in outer.attributes.items()
+        },
+        outer.cell,
+    )
+    return Mesh.unchecked(
+        both, None if solid.tolerance is None else max(solid.tolerance, tolerance)
+    )
+
+
+def finished(solid: Mesh, clean_up: CleanUp, steps: PrintSteps, up: str) -> Mesh:
+    """Decimation comes late, so that its count holds for all that is written."""
+    solid = clean_up.tidied(solid)
+    if not len(solid.faces):
+        raise ValueError(
+            f"every piece is smaller than a droplet of radius {clean_up.min_droplet:g}"
+        )
+    if steps.offset and steps.fit:
+        solid = _offset_to_fit(solid, steps.offset, steps.fit, clean_up)
+    elif steps.offset:
+        solid = _offset(solid, steps.offset, clean_up)
+    if steps.fit:
+        solid = solid.fitted(steps.fit)
+    if steps.hollow:
+        solid = _hollowed(solid, steps.hollow)
+    light = clean_up.lightened(solid)
+    if steps.fit and light is not solid:
+        light = light.fitted(steps.fit)
+    return light.centered(up) if steps.center else light

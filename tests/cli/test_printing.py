@@ -1,0 +1,123 @@
+"""`metaballs mesh` on mesh files, and its options for a slicer."""
+
+from pathlib import Path
+
+import pytest
+import trimesh
+from solids import assert_solid, distances_to, points_on, sphere_volume
+
+import metaballs as mb
+
+
+@pytest.fixture
+def brick(command):
+    """40 x 20 x 10, away from the origin."""
+    brick = trimesh.creation.box((40, 20, 10)).apply_translation((100, 50, 30))
+    brick.export("a.stl")
+    return brick
+
+
+def shells(path):
+    """From the outside in."""
+    saved = trimesh.load_mesh(path)
+    assert_solid(saved.vertices, saved.faces)
+    return sorted(saved.split(repair=False), key=lambda shell: -abs(shell.volume))
+
+
+@pytest.mark.parametrize("ending", ["stl", "obj", "3mf", "glb", "ply"])
+def test_a_mesh_file_keeps_its_own_triangles(command, brick, ending):
+    mb.Mesh.load("a.stl").save(f"b.{ending}")
+    said = command("mesh", f"b.{ending}", "-o", "c.stl", *["--faces"] * (ending == "ply"))
+    assert "12 triangles, as given" in said
+    assert trimesh.load("c.stl").bounds == pytest.approx(brick.bounds)
+
+
+def test_up_unit_and_bounds_speak_of_the_files_own_numbers(command, brick):
+    said = command("mesh", "a.stl", "-o", "b.stl", "--up", "y", "--unit", "cm", "--center")
+    assert "size 40 x 20 x 10 cm (400 x 200 x 100 mm)" in said
+    assert trimesh.load("b.stl").bounds.tolist() == [[-200, -50, 0], [200, 50, 200]]
+    command("mesh", "a.stl", "-o", "b.ply", "--bounds", ",50,:", "--color", "red")
+    saved = trimesh.load("b.ply")
+    assert saved.volume == pytest.approx(4000, rel=0.005)
+    assert (saved.visual.vertex_colors[:, :3] == (255, 0, 0)).all()
+
+
+def test_a_wall_is_measured_on_the_fitted_print_and_follows_a_flat_base(command):
+    Path("a.csv").write_text("x,y,z,r\n0,0,0,.01\n.014,0,.005,.007\n1,0,0,.003\n")
+    options = "--bounds ,,0: --largest --fit 80 --hollow 2 --center"
+    assert "1 piece, 1 cavity" in command("mesh", "a.csv", "-o", "a.stl", *options.split())
+    outside, cavity = shells("a.stl")
+    assert outside.bounds[:, 0] == pytest.approx([-40, 40])
+    assert outside.bounds[0, 2] == 0
+    assert distances_to(outside, points_on(cavity, 1000)) == pytest.approx(2, rel=0.05)
+
+
+def test_fill_comes_before_hollow_and_the_count_of_triangles_after_it(command):
+    mb.mesh(mb.ball((0, 0, 0), 10)).cut(mb.ball((0, 0, 0), 9.5)).save("a.stl")
+    command("mesh", "a.stl", "-o", "b.stl", "--fill", "--hollow", 3, "--triangles", 900)
+    outside, cavity = shells("b.stl")
+    assert len(outside.faces) + len(cavity.faces) <= 900
+    assert cavity.volume == pytest.approx(-sphere_volume(7), rel=0.02)
+
+
+@pytest.mark.parametrize("offset", [0.2, -1])
+def test_an_offset_is_measured_on_the_fitted_print(command, brick, offset):
+    command("mesh", "a.stl", "-o", "b.stl", "--offset", offset)
+    assert shells("b.stl")[0].extents == pytest.approx(brick.extents + 2 * offset, abs=0.04)
+    command("mesh", "a.stl", "-o", "b.stl", "--offset", offset, "--fit", 80)
+    expected = brick.extents / 40 * (80 - 2 * offset) + 2 * offset
+    assert shells("b.stl")[0].extents == pytest.approx(expected, abs=0.05)
+
+
+def test_a_tip_that_draws_back_still_fits_with_its_whole_offset(command):
+    trimesh.creation.cone(1, 4, 64).export("a.stl")
+    command("mesh", "a.stl", "-o", "b.stl", "--offset", -2, "--fit", 40)
+    (cone,) = shells("b.stl")
+    assert cone.bounds[:, 2] == pytest.approx([2, 42], abs=0.05)
+
+
+def test_scene_save_takes_the_same_steps_and_keeps_colours(tmp_path):
+    field = mb.Field([(-8, 0, 0), (8, 0, 0)], 10, colors=["red", "blue"], reach=1.2)
+    mb.Scene(field).save(tmp_path / "a.ply", offset=1, hollow=2)
+    saved = mb.Mesh.load(tmp_path / "a.ply")
+    assert (saved.cavities, saved.size[0]) == (1, pytest.approx(38, abs=0.1))
+    assert saved.colors[saved.vertices[:, 0] < -8, 0].min() > 0.95
+    assert saved.colors[saved.vertices[:, 0] > 8, 2].min() > 0.95
+
+
+def test_a_wall_that_leaves_no_room_is_mentioned(command, brick):
+    assert "It stays solid" in command("mesh", "a.stl", "-o", "b.stl", "--hollow", 6)
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [("b.stl", ""), ("b.3mf --unit um", "under 1 mm"), ("b.stl --unit m", "over 10 m")]
+    + [("b.ply --unit m", "")],
+)
+def test_an_unlikely_size_for_a_print_names_the_options(command, brick, options, advice):
+    said = command("mesh", "a.stl", "-o", *options.split())
+    assert advice in said
+    assert ("--unit" in said) == ("--fit" in said) == bool(advice)
+    assert (" mm" in said) == ("ply" not in options)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("a.stl -o b.stl --hollow 0", "hollow must be"),
+        ("a.stl -o b.stl --fit -1", "fit must be"),
+        ("a.stl -o b.stl --offset nan", "offset"),
+        ("a.stl -o b.stl --offset -6", "leaves nothing"),
+        ("a.stl -o b.stl --offset 5 --fit 10", "leaves no room"),
+        ("a.stl -o b.stl --fluid", "--fluid does not apply to a mesh file"),
+        ("a.stl -o b.stl --first 0", "--first does not apply to a mesh file"),
+        ("a.stl -o b{}.stl", "not part of a sequence"),
+        ("a.csv -o b.stl --faces", "its ending must be one of"),
+        ("a{}.csv -o b{}.stl --fit 80", "--fit does not apply to a sequence"),
+        ("none.stl -o b.stl", "No such file"),
+    ],
+)
+def test_a_failure_is_one_message_and_writes_nothing(command, brick, arguments, message):
+    with pytest.raises(SystemExit, match=message):
+        command("mesh", *arguments.split())
+    assert [path.name for path in Path().iterdir()] == ["a.stl"]
