@@ -11,7 +11,7 @@ from metaballs.data.triangles import Triangles
 from metaballs.data.windings import winding_numbers
 from metaballs.io.solids.topology import Edges, components, edges_of, half_edges
 from metaballs.io.solids.welding import welded
-from metaballs.meshing.cleanup.geometry import OneRings, one_rings_of
+from metaballs.meshing.cleanup.geometry import OneRings, faces_touching, one_rings_of
 from metaballs.meshing.cleanup.intersections import crossing_faces, morton_ordered
 from metaballs.meshing.cleanup.normals import lengths, normals_of
 from metaballs.meshing.cleanup.shells import label_components
@@ -103,8 +103,10 @@ def solid_of(triangles: Triangles) -> MeshData:
     rings = one_rings_of(faces, len(vertices))
     sides = lengths((corners - np.roll(corners, 1, axis=1)).reshape(-1, 3)).reshape(-1, 3)
     cell, heights = float(np.median(sides)), lengths(facing) / sides.max(axis=1)
-    # Rounding to float32, or widening them for it, may fold slivers over.
-    broad = heights > _SLIVER * least_height(vertices, cell)
+    # Rounding to float32, or widening them for it, may fold slivers over their neighbours.
+    on_slivers = np.zeros(len(vertices), bool)
+    on_slivers[faces[heights < _SLIVER * least_height(vertices, cell)]] = True
+    broad = ~faces_touching(faces, on_slivers)
     _require_uncrossed(vertices, faces[broad] if broad.any() else faces, rings)
     _require_outward(vertices, faces, facing)
     normals = normals_of(rings, vertices)[0].astype(np.float32)
