@@ -2,14 +2,17 @@
 
 import runpy
 from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 import metaballs as mb
 
-FOLDER = Path(__file__).with_name("gallery")
+FOLDER = Path(__file__).absolute().with_name("gallery")
 HEIGHT = 200
 QUALITY = 70
 """Keeps each animation under 400 kB."""
@@ -85,17 +88,43 @@ def splash() -> mb.Field:
     return mb.fluid(points[pool | wall | drops], 0.05, smoothing_length=4)
 
 
+def example(name: str) -> dict[str, Any]:
+    """Its names. It runs in a folder of its own, since it may write files."""
+    script = FOLDER.parents[1] / "examples" / f"{name}.py"
+    with TemporaryDirectory() as folder, chdir(folder):
+        return runpy.run_path(str(script))
+
+
+def printing_guide(*words: str) -> dict[str, Any]:
+    """The names from the first block of Python that has each of these words."""
+    page, names = (FOLDER.parent / "guides" / "printing.md").read_text("utf-8"), {}
+    blocks = [part.split("```")[0] for part in page.split("```python")[1:]]
+    with TemporaryDirectory() as folder, chdir(folder):
+        for word in words:
+            exec(next(block for block in blocks if word in block), names)
+    return names
+
+
 def models() -> Iterator[tuple[str, mb.Picture]]:
     """The examples. A picture is of a field, so a hard `-` stands in for the ring's cut."""
-    examples = FOLDER.parents[1] / "examples"
-    hand, ring = (runpy.run_path(str(examples / f"{name}.py")) for name in ("hand", "ring"))
+    hand, ring, guide = example("hand"), example("ring"), printing_guide("cat =", "vase, rim =")
     size, front = (HEIGHT, HEIGHT), mb.Camera(azimuth=15, elevation=10)
     yield "hand", mb.render(hand["field"], size, hand["base"], camera=front, background=DARK)
     bored = ring["field"] - ring["drill"].replace(reach=1.01)
     yield "ring", mb.render(bored, size, style="metal", background=DARK)
-    guide, cat = (FOLDER.parent / "guides" / "printing.md").read_text("utf-8"), {}
-    exec(guide.split("```python")[1].split("```")[0], cat)
-    yield "cat", mb.render(cat["cat"], size, cat["base"], camera=front, background=DARK)
+    yield "cat", mb.render(guide["cat"], size, guide["base"], camera=front, background=DARK)
+    yield "vase", mb.render(guide["vase"], size, guide["rim"], background=DARK)
+    yield "bracket", mb.render(example("bracket")["field"], size, background=DARK)
+
+
+def penguins() -> Image.Image:
+    """Whole, and in section through its drain holes."""
+    penguin, size = example("penguin"), (HEIGHT * 9 // 10, HEIGHT)
+    drained = penguin["field"] - penguin["drains"].replace(reach=1.01, strengths=50)
+    section = drained & mb.box((0, 40, 30), 80, 0, color="#ffb224")
+    camera = mb.Camera(azimuth=20, elevation=15)
+    views = [mb.render(f, size, camera=camera, background=DARK) for f in (drained, section)]
+    return Image.fromarray(np.hstack(views)).convert("RGB")
 
 
 def main() -> None:
@@ -115,6 +144,9 @@ def main() -> None:
     mb.render(splash(), (HEIGHT * 8 // 5, HEIGHT), background=DARK).save(FOLDER / "splash.png")
     for name, picture in models():
         picture.save(FOLDER / f"{name}.png")
+    penguins().save(FOLDER / "penguin.png", optimize=True)
+    word = example("word")["scene"].replace(size=HEIGHT * 89 // 62, fps=16)
+    word.save(FOLDER / "word.webp", quality=QUALITY)
     styles().save(FOLDER / "styles.png", optimize=True)
 
 
