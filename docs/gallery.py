@@ -113,7 +113,8 @@ def models() -> Iterator[tuple[str, mb.Picture]]:
     bored = ring["field"] - ring["drill"].replace(reach=1.01)
     yield "ring", mb.render(bored, size, style="metal", background=DARK)
     yield "cat", mb.render(guide["cat"], size, guide["base"], camera=front, background=DARK)
-    yield "vase", mb.render(guide["vase"], size, guide["rim"], background=DARK)
+    above = mb.Camera(elevation=28)
+    yield "vase", mb.render(guide["vase"], size, guide["rim"], camera=above, background=DARK)
     yield "bracket", mb.render(example("bracket")["field"], size, background=DARK)
 
 

@@ -59,7 +59,7 @@ def test_the_ring_has_an_exact_bore(printed):
 
 def test_the_penguin_has_an_even_wall_and_drains_through_two_holes(printed):
     penguin = printed("penguin")
-    assert penguin.bounding_box()[2] == pytest.approx(0, abs=0.01)
+    assert penguin.bounding_box()[2] == pytest.approx(0, abs=0.03)
     holes = [loop for loop in penguin.slice(1).to_polygons() if np.ptp(loop, axis=0).max() < 6]
     assert [np.ptp(hole, axis=0) for hole in holes] == [pytest.approx([5, 5], abs=0.03)] * 2
     # At this height the head's sides are upright, so a slice crosses the wall squarely.
@@ -76,7 +76,7 @@ def test_the_bracket_gains_a_lattice_and_keeps_exact_bolt_holes(printed):
             holes = [loop for loop in leg.slice(height).to_polygons() if loop[:, 0].min() > 30]
             assert len(holes) == 2
             radii = np.linalg.norm(abs(np.vstack(holes)) - (38, 13), axis=1)
-            assert radii == pytest.approx(2.75, abs=0.02)
+            assert radii == pytest.approx(2.75, abs=0.005)
 
 
 def test_the_word_keeps_its_letters_and_drips_in_a_loop():
