@@ -1,18 +1,55 @@
 """Parts: hollowing beside OpenVDB, and what a part costs beside balls alone."""
 
+import tempfile
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+import trimesh
 
 import metaballs as mb
-from benchmarks.harness import Row, seconds, within
+from benchmarks.harness import Row, faster, not_run, seconds, within
+from benchmarks.peers.openvdb import hollow_in_blender
+
+WALL = 2
 
 
 def figure() -> mb.Mesh:
-    """About 100,000 triangles, 100 across."""
+    """Over 100,000 triangles, 100 across."""
     random = np.random.default_rng(0)
     return mb.mesh(mb.Field(random.uniform(0, 70, (60, 3)), random.uniform(7, 13, 60)), cell=1.0)
+
+
+def hollowing(source: mb.Mesh) -> Row:
+    """OpenVDB gets the largest voxel, in steps of a tenth, at which it is as accurate."""
+    exact = mb.part(source)
+
+    def error_of(mesh: trimesh.Trimesh) -> float:
+        depths = -exact.distance(trimesh.sample.sample_surface(mesh, 50_000, seed=0)[0])
+        return float(np.quantile(np.minimum(abs(depths), abs(depths - WALL)), 0.99))
+
+    def ours() -> mb.Mesh:
+        return mb.mesh(mb.part(source).hollowed(WALL))
+
+    made, job = ours(), f"{len(source.faces):,} triangles to a part, hollowed, to a mesh"
+    error = error_of(trimesh.Trimesh(made.vertices, made.faces, process=False))
+    with tempfile.TemporaryDirectory() as folder:
+        source.save(given := Path(folder, "given.ply"))
+        for voxel in np.arange(10, 0, -1) / 10:
+            if (
+                time := hollow_in_blender(given, WALL, voxel, out := Path(folder, "out.ply"))
+            ) is None:
+                return not_run(job, "set BLENDER_PYTHON to a Python that has bpy")
+            if error_of(trimesh.load_mesh(out, process=False)) <= error:
+                break
+    return faster(
+        f"{job}, to an error of {error:.3f}",
+        seconds(ours),
+        f"OpenVDB at a voxel of {voxel:g}",
+        time,
+        5,
+    )
 
 
 def blended(source: mb.Mesh) -> Row:
@@ -64,10 +101,7 @@ def distances() -> Row:
 
 def run() -> Iterator[Row]:
     source = figure()
-    job = f"{len(source.faces):,} triangles to a part, hollowed, to a mesh"
-    yield Row(
-        job, f"{seconds(lambda: mb.mesh(mb.part(source).hollowed(2))):.3g} s", "", "", "", True
-    )
+    yield hollowing(source)
     yield blended(source)
     yield word()
     yield distances()

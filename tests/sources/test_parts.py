@@ -152,12 +152,18 @@ def test_text_is_a_part_that_offsets_and_extrudes():
 def test_a_drawing_keeps_its_colours_with_no_seam(tmp_path):
     (path := tmp_path / "a.svg").write_text(
         '<svg xmlns="http://www.w3.org/2000/svg" width="40mm" height="20mm" viewBox="0 0 40 20">'
-        '<rect width="40" height="20" fill="#f00"/><circle cx="20" cy="10" r="6" fill="#00f"/></svg>'
+        '<rect width="40" height="20" fill="#f00"/>'
+        '<circle cx="20" cy="10" r="6" fill="#00f"/></svg>'
     )
     logo = mb.part(path)
     assert mb.outline(logo).areas == pytest.approx([800], rel=1e-3)
     pixels = np.asarray(mb.render(logo, size=(400, 200), bounds=((0, 0), (40, 20)), style="solid"))
     assert pixels[2:-2, 2:-2, 3].min() == 255
+    solid = logo.replace(attributes={"fixed": True}).extruded(2)
+    assert (np.ptp(solid.centers, axis=0).max(), solid.attributes["fixed"].tolist()) == (
+        0,
+        [True] * 2,
+    )
     assert (pixels[..., 2] / 255).sum() == pytest.approx(np.pi * 3600, rel=0.02)
 
 

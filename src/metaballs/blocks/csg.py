@@ -25,7 +25,7 @@ ADD, LARGER, SMALLER, _BALLS, _DONE = range(5)
 PARENT, ACTION, MERGE, LEVEL, STOP, RIVALS, EARLIER, NODE_COLUMNS = 0, 1, 2, 3, 4, 5, 7, 9
 
 _NODE, _AT, _TOTALS, _SEEN, _STATE = 0, 1, 2, 2 + DEPTH, 2 + 4 * DEPTH
-"""Each level has its total, and for each of three actions how many parts have been taken in by it."""
+"""Each level has its total, and how many parts each of three actions has taken in."""
 _wide: Callable[[int], int] = cast(Any, np.int64)
 
 

@@ -62,7 +62,7 @@ def measure(sdfs: Sdfs, balls: Balls, ball: int, offset: Vector) -> tuple[Lanes,
 
 @inline
 def _half_diagonal(shape: Shape, half: Vector) -> Real:
-    """Of a box, in the part's frame. Its corners' lengths are bounded by the frame's Gram matrix."""
+    """Of a box, in the part's frame, as the frame's Gram matrix bounds it."""
     u, v, w = shape.u, shape.v, shape.w
     x, y, z = (u[0], v[0], w[0]), (u[1], v[1], w[1]), (u[2], v[2], w[2])
     gram = turned_back(shape, x), turned_back(shape, y), turned_back(shape, z)

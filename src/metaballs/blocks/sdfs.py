@@ -2,8 +2,11 @@
 
 The BVH is a complete binary tree. Node n has the children 2n and 2n + 1, the root is 1, and the
 leaves share the faces evenly, in order. The sign is that of the winding number, so shells may
-overlap, but the nearest face usually tells it. Points that lie close together go down the tree as a packet. Others go one by one, four levels at a
-time, with a node or a face in each lane. These are kernels of their own, which would be slow to compile into each of their callers.
+overlap, but the nearest face usually tells it.
+
+Points that lie close together go down the tree as a packet. Others go one by one, four levels at a
+time, with a node or a face in each lane. The two queries are kernels of their own, since they would
+be slow to compile into each of their callers.
 """
 
 from typing import NamedTuple

@@ -45,7 +45,8 @@ def checked_sdfs(sdfs: Any, extents: Array) -> Array | None:
     for row in np.flatnonzero(sdfs):
         if not isinstance(sdfs[row], SignedDistance) or sdfs[row].dim != extents.shape[1]:
             raise ValueError(
-                f"sdfs[{row}] must be None or that of a {extents.shape[1]}D part, not {checks.quoted(sdfs[row])}"
+                f"sdfs[{row}] must be None or that of a {extents.shape[1]}D part,"
+                f" not {checks.quoted(sdfs[row])}"
             )
         if not extents[row].any():
             raise ValueError(f"ball {row} is a part, so it needs the extents that give its size")

@@ -5,7 +5,7 @@ the parts add, under "|" the largest value wins, and under "&" the smallest, whi
 becomes when it is taken away. `a + (b | c)` of single balls is `("+", 1, ("|", 1, 1))`.
 
 A history that would nest too deep is kept flat, as `"then"` and its steps. Each step's sign also
-says how it is taken into those before: `(a | b) + c` would be `("then", ("+", 1), ("|", 1), ("+", 1))`.
+says how it is taken into those before, as in `("then", ("+", 1), ("|", 1), ("+", 1))`.
 """
 
 from collections.abc import Iterable

@@ -24,12 +24,12 @@ _LEAF = 4
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SignedDistance:
-    """A shape about the origin, with half of its longest side as the unit. A field's extents scale it."""
+    """A shape about the origin, whose unit is half its longest side. A field's extents scale it."""
 
     vertices: Array
     """(V, 3) float32. z is 0 where the faces are segments."""
     faces: Array
-    """(F, 3) int32 for triangles that wind outward, or (F, 2) for segments that turn from x to y."""
+    """int32: (F, 3) triangles that wind outward, or (F, 2) segments that turn from x to y."""
     half_width: float
     """About half of how thick it is."""
     signed: bool = True
@@ -81,7 +81,7 @@ class SignedDistance:
         return ways - distances[:, None] * gradients
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
-        """The distances and their gradients. It is quickest if points in a row are near together."""
+        """The distances and their gradients. It is quickest if points in a row are close."""
         out = _distances(self.packed, points)
         return out[:, 3], out[:, : self.dim]
 
@@ -149,7 +149,7 @@ def _query(sdfs: Sdfs, rows: Array) -> None:
 
 @inline
 def _select(keys: Array, order: Array, start: int, middle: int, stop: int) -> None:
-    """Hoare's quickselect: no key before `middle` in the order is greater than any from there on."""
+    """Hoare's quickselect: no key before `middle` in the order is above any from there on."""
     low, high = start, stop - 1
     while low < high:
         pivot, i, j = keys[order[(low + high) // 2]], low, high
@@ -222,26 +222,27 @@ def fitted(
     *,
     signed: bool = True,
     simple: bool = True,
-    **lengths: float,
+    growth: float = 0.0,
+    ring: float = 0.0,
+    half_depth: float = 0.0,
+    rounding: float = 0.0,
 ) -> tuple[SignedDistance, Array, Array]:
     """The shape of these faces and lengths, and the centre and the extents that put it back."""
     limits.FACES.check("the part", len(faces))
     vertices = np.pad(vertices, [(0, 0), (0, 3 - vertices.shape[1])])
     low, high = bounding_box(vertices)
-    center, half = (low + high) / 2, (high - low) / 2 + max(lengths.get("growth", 0), 0)
-    if ring := lengths.get("ring"):
+    center, half = (low + high) / 2, (high - low) / 2 + max(growth, 0)
+    if ring:
         half = np.array([ring + half[0], ring + half[0], half[1]])
-    elif depth := lengths.get("half_depth"):
-        half[2] = depth
-    dim = 3 if faces.shape[1] == 3 or ring or lengths.get("half_depth") else 2
+    elif half_depth:
+        half[2] = half_depth
+    dim = 3 if faces.shape[1] == 3 or ring or half_depth else 2
     unit = float(half[:dim].max())
-    arrays = ((vertices - center) / unit).astype(np.float32), np.array(faces, np.int32, order="C")
-    own = {name: length / unit for name, length in lengths.items()}
-    return (
-        SignedDistance(*map(frozen, arrays), half_width / unit, signed, simple=simple, **own),
-        center[:dim],
-        half[:dim],
-    )
+    vertices = frozen(((vertices - center) / unit).astype(np.float32))
+    faces = frozen(np.array(faces, np.int32, order="C"))
+    lengths = growth / unit, ring / unit, half_depth / unit, rounding / unit
+    shape = SignedDistance(vertices, faces, half_width / unit, signed, *lengths, simple)
+    return shape, center[:dim], half[:dim]
 
 
 def joined(sdfs: Sequence[SignedDistance]) -> Sdfs:

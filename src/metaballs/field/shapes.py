@@ -145,9 +145,9 @@ def box(center: ArrayLike, size: ArrayLike, radius: float | None = None, **optio
     half = _sizes("size", size, len(center)) / 2
     radius = half.min() / 2 if radius is None else checks.numbers("radius", radius, 0).item()
     if not radius:
-        depth = {"half_depth": half[2]} if len(half) == 3 else {}
         corners = half[:2] * [(1, 1), (-1, 1), (-1, -1), (1, -1)]
-        shape = fitted(corners, np.array([(0, 1), (1, 2), (2, 3), (3, 0)]), half.min(), **depth)
+        sides, depth = np.array([(0, 1), (1, 2), (2, 3), (3, 0)]), half[2:].sum()
+        shape = fitted(corners, sides, half.min(), half_depth=depth)
         return part_of(shape, half.min() / 2, **options).moved(center)
     if radius > half.min():
         raise ValueError(
@@ -157,10 +157,13 @@ def box(center: ArrayLike, size: ArrayLike, radius: float | None = None, **optio
     return element(center, radius, extents=half - radius, **options)
 
 
-def _disc(radius: float, **lengths: float) -> tuple[SignedDistance, Array, Array]:
-    half_width = min(radius, lengths.get("half_depth", radius))
+def _disc(
+    radius: float, ring: float = 0, half_depth: float = 0
+) -> tuple[SignedDistance, Array, Array]:
+    """A point, grown."""
+    point, half_width = np.zeros((1, 2)), min(radius, half_depth or radius)
     return fitted(
-        np.zeros((1, 2)), np.zeros((1, 2)), half_width, signed=False, growth=radius, **lengths
+        point, point, half_width, signed=False, growth=radius, ring=ring, half_depth=half_depth
     )
 
 

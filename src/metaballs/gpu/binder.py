@@ -14,12 +14,10 @@ Loops and branches go in a `@func`, which quadrants compiles. There:
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from metaballs.gpu.tracer import Tracer, marked
 from metaballs.gpu.values import SUPPLIED, Expr, Value, held, qd
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _hold(thing: Any) -> Any:
@@ -38,7 +36,7 @@ def given(thing: Any) -> bool:
     return thing is not None
 
 
-def func(function: Function) -> Function:
+def func[Function: Callable[..., Any]](function: Function) -> Function:
     """For GPU code with loops or branches. Numbers and vectors are passed as copies."""
 
     @functools.cache

@@ -11,14 +11,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout, suppress
 from functools import cache
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from metaballs import checks
 from metaballs.extras import require
 from metaballs.gpu.drivers import cuda_fault, has_vulkan_card
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _BACK_ENDS = "cuda", "metal", "vulkan"
 """The back ends, in the order that `"gpu"` tries them."""
@@ -95,7 +92,7 @@ def _start(device: str) -> str:
     )
 
 
-def on_thread(
+def on_thread[**Arguments, Result](
     work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
 ) -> Result:
     """Call `work` on the GPU's thread and wait. No other caller's work comes in between."""

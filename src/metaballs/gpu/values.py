@@ -27,7 +27,7 @@ class Value(Expr):
     def __array__(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError("NumPy cannot take a number that the GPU works out; use formulas.ops")
 
-    def __invert__(self) -> "Value":
+    def __invert__(self) -> Value:
         return held(
             qd.lang.ops.logical_not(self) if _kind(self) == qd.u1 else Expr.__invert__(self)
         )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metaballs import checks
-from metaballs.arrays import Array
+from metaballs.arrays import Array, bounding_box
 from metaballs.field.extent import lone_box
 from metaballs.field.field import Field
 from metaballs.field.sdf import fitted
@@ -63,9 +63,11 @@ def _boundary(field: Field, what: str, tolerance: float | None = None) -> _Bound
 
 
 def _like(field: Field, color: Array | None) -> dict[str, Any]:
-    """The options for a part that blends as this field does."""
+    """The options for a part that blends as this field does, with what all its balls share."""
     reach = None if field.reach is None else np.median(field.reach)
-    return dict(color=color, falloff=field.falloff, threshold=field.threshold, reach=reach)
+    shared = {name: v[:1] for name, v in field.attributes.items() if (v == v[0]).all()}
+    sums = dict(falloff=field.falloff, threshold=field.threshold, reach=reach)
+    return dict(color=color, attributes=shared, **sums)
 
 
 def _usual_radius(field: Field) -> float:
@@ -91,20 +93,29 @@ def hollowed(field: Field, wall: float) -> Field:
 def extruded(field: Field, depth: float, radius: float | None) -> Field:
     if field.dim != 2:
         raise ValueError("extruded takes a 2D field, and this one is 3D")
-    half, radius = (
-        checks.positive("depth", depth) / 2,
-        checks.numbers("radius", radius or 0, 0).item(),
-    )
+    half = checks.positive("depth", depth) / 2
+    radius = checks.numbers("radius", radius or 0, 0).item()
     if radius > half:
         raise ValueError(f"a depth of {depth:g} has room for a radius of {half:g}, not {radius:g}")
+    layers = [field]
     if len(field) > 1 and field.is_part.all() and field.grouping == ("|", *[1] * len(field)):
-        each = (selection(field, np.array([row])) for row in range(len(field)))
-        return reduce(operator.or_, (extruded(own, depth, radius) for own in each))
-    vertices, faces, color = _boundary(field, "extruded")
-    half_width = min(half_width_of(vertices, faces), half)
-    shape = fitted(vertices * (1, -1), faces[:, ::-1], half_width, half_depth=half, rounding=radius)
-    color = None if color is None else color[:3]
-    return part_of(shape, _usual_radius(field), **_like(field, color)).moved((0, 0, half))
+        layers = [selection(field, np.array([row])) for row in np.flatnonzero(field.strengths > 0)]
+    boundaries = [_boundary(layer, "extruded") for layer in layers]
+    box = bounding_box(np.vstack([boundary.vertices for boundary in boundaries]))
+
+    def solid(layer: Field, boundary: _Boundary) -> Field:
+        """All get one box, and so one centre, by which they move as one."""
+        vertices, faces, color = boundary
+        half_width, flipped = (
+            min(half_width_of(vertices, faces), half),
+            np.vstack([vertices, box]) * (1, -1),
+        )
+        shape = fitted(flipped, faces[:, ::-1], half_width, half_depth=half, rounding=radius)
+        return part_of(
+            shape, _usual_radius(layer), **_like(layer, None if color is None else color[:3])
+        )
+
+    return reduce(operator.or_, map(solid, layers, boundaries, strict=True)).moved((0, 0, half))
 
 
 def nearest(field: Field, points: Array) -> tuple[Array, Array]:

@@ -144,7 +144,7 @@ def part(
     Args:
         source: An STL, OBJ, PLY, 3MF or GLB file, a `Mesh` or a trimesh. In 2D, an SVG or image
             file, a Pillow image or an `Outline`.
-        radius: It blends as far as a ball of this radius would. Left out, it is about its thickness.
+        radius: It blends as far as a ball of this radius would. The default is its thickness.
         color: Left out, it is the source's own, or the mean of a mesh's.
         up: For a mesh file, as in `Mesh.save`.
         unit: Likewise.

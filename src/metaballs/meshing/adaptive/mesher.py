@@ -26,6 +26,8 @@ _OF_MODEL, _MANY = 0.0004, 140
 up. From about so many parts on, the share grows."""
 _WASTEFUL = 4.0
 """A mesh is simplified if it has this many times the triangles that its curvature calls for."""
+_DETAILED = 20_000
+"""Each so many faces of parts call for that waste again, as they make every check slower."""
 _BYTES_PER_TRIANGLE, _BYTES_PER_MEMBER = 250, 12
 
 
@@ -76,8 +78,9 @@ def _require_room(field: Field, accuracy: Accuracy, bounds: Array, box: Array) -
     raise ValueError(f"{what} is past the limit of {limits.TRIANGLES.most // 4:,}; {remedy}")
 
 
-def _is_wasteful(surface: Surface) -> bool:
+def _worth_simplifying(field: Field, surface: Surface, lean: bool) -> bool:
     """The triangles that a patch needs go as the root of its area times that of its Gauss map."""
+    burden = 0 if field.balls.sdfs is None else len(field.balls.sdfs.faces) / _DETAILED
     faces = surface.faces[:: 1 + 2 * (len(surface.faces) // 4000)]
 
     def areas(corners: Array) -> Array:
@@ -87,7 +90,7 @@ def _is_wasteful(surface: Surface) -> bool:
     turns = abs(np.einsum("ij,ij->i", areas(normals), normals[:, 0]))
     sizes = np.linalg.norm(areas(surface.vertices[faces]), axis=1)
     needed = np.sqrt(sizes * turns) / surface.tolerances[faces[:, 0]]
-    return bool(_WASTEFUL * np.minimum(needed, 1.5).mean() < 1)
+    return bool(_WASTEFUL * (burden + (not lean)) * np.minimum(needed, 1.5).mean() < 1)
 
 
 def _painted(field: Field, points: Array) -> tuple[Array | None, dict[str, Array]]:
@@ -108,10 +111,8 @@ def adaptive_mesh(
     builder = _builder(field, accuracy, bounds, box)
     builder.grow(lambda: _require_room(field, accuracy, bounds, box))
     (surface, cell), tolerance = extract(builder), builder.tolerances.most
-    if len(surface.faces) and (accuracy.lean or _is_wasteful(surface)):
+    if len(surface.faces) and _worth_simplifying(field, surface, accuracy.lean):
         colors, others = _painted(field, surface.vertices)
         surface = simplified(builder.solid, surface, colors, others.values(), longest)
-    paints = _painted(field, surface.vertices)
-    return MeshData(surface.vertices, surface.faces, surface.normals, *paints, cell), float(
-        tolerance
-    )
+    arrays = surface.vertices, surface.faces, surface.normals
+    return MeshData(*arrays, *_painted(field, surface.vertices), cell), float(tolerance)
