@@ -60,7 +60,9 @@ def test_the_ring_has_an_exact_bore(printed):
 def test_the_penguin_has_an_even_wall_and_drains_through_two_holes(printed):
     penguin = printed("penguin")
     assert penguin.bounding_box()[2] == pytest.approx(0, abs=0.03)
-    holes = [loop for loop in penguin.slice(1).to_polygons() if np.ptp(loop, axis=0).max() < 6]
+    # A slice also clips specks off the facets in a crease. The genus shows that they are no holes.
+    holes = [loop for loop in penguin.slice(1).to_polygons() if 1 < np.ptp(loop, axis=0).max() < 6]
+    assert penguin.genus() == 1
     assert [np.ptp(hole, axis=0) for hole in holes] == [pytest.approx([5, 5], abs=0.03)] * 2
     # At this height the head's sides are upright, so a slice crosses the wall squarely.
     outside, inside = sorted(np.ptp(loop[:, 0]) for loop in penguin.slice(46).to_polygons())[::-1]

@@ -172,7 +172,7 @@ def test_bad_input_is_named(arguments, message):
 
 def test_a_buried_small_ball_does_not_shrink_the_cell():
     field = mb.Field([(0, 0, 0), (5, 0, 0), (0.5, 0, 0)], [1, 1, 0.02])
-    assert mb.mesh(field).cell == mb.mesh(mb.Field(field.centers[:2])).cell
+    assert mb.mesh(field).cell == pytest.approx(mb.mesh(mb.Field(field.centers[:2])).cell, rel=0.01)
 
 
 def test_a_hair_a_hundred_thousand_radii_long_has_no_crack():

@@ -100,7 +100,9 @@ def test_a_mesh_too_large_for_readers_is_refused(tmp_path):
 def test_the_command_writes_it_and_tells_the_measures(command, tmp_path):
     (tmp_path / "two.csv").write_text("x,y,z\n0,0,0\n20,0,0\n")
     said = command("mesh", "two.csv", "-o", "two.3mf", "--radius", 2, "--cell", 0.1, "--unit", "cm")
-    found = re.search(r"size (.*) x (.*) x (.*), volume (.*), area (.*), (.*) pieces", said)
+    found = re.search(
+        r"size (\S*) x (\S*) x (\S*) cm .*, volume (.*), area (.*), (.*) pieces", said
+    )
     expected = [24, 4, 4, 2 * sphere_volume(2), 32 * np.pi, 2]
     assert [*map(float, found.groups())] == pytest.approx(expected, rel=0.005)
     assert reopened(tmp_path / "two.3mf").GetUnit() == lib3mf.ModelUnit.CentiMeter
