@@ -185,6 +185,13 @@ def test_distances_and_nearest_points_at_any_depth():
     )
 
 
+def test_distances_follow_a_field_that_moves():
+    field = mb.ball((0, 0))
+    assert field.distance([(5, 0)]) == pytest.approx([4], abs=0.01)
+    assert field.moved((3, 0)).distance([(5, 0)]) == pytest.approx([1], abs=0.01)
+    assert field.replace(centers=[(5, 2)]).nearest([(5, 0)])[0] == pytest.approx((5, 1), abs=0.03)
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [

@@ -180,8 +180,10 @@ class Field(FieldBase):
         if changes.keys() == {"centers"}:
             centers = checks.points("centers", changes["centers"])
             if centers.shape == self.centers.shape:
+                # Of what a field has worked out, only these two hold wherever its balls are.
                 kept = {"_pack": self._packed, "linear_colors": self.linear_colors}
-                return _unchecked(vars(self) | kept | {"centers": centers})
+                own = {name: getattr(self, name) for name in _PARTS}
+                return _unchecked(own | kept | {"centers": centers})
         parts = self.parts()
         for name, value in parts.items():
             if isinstance(value, np.ndarray) and value.strides[0] == 0 and len(value):
