@@ -13,7 +13,7 @@ from metaballs.blocks.boxes import across
 from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.blocks.sdfs import FACES, GROWTH, QUERY, Sdfs, find_distances, find_rough
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import load, stack, store
+from metaballs.compute.memory import load, stack, store, vector_at
 from metaballs.compute.simd import WIDTH, Lanes, floats, ints, iota, lane, like
 from metaballs.formulas.ops import Real, maximum, sqrt
 from metaballs.formulas.ray_bounds import SegmentBounds, in_frame, pass_part
@@ -49,7 +49,7 @@ def _root(sdfs: Sdfs, balls: Balls, ball: int, offset: Vector, spare: Real) -> t
     band = 1e9 if balls.infinite_support else 1.001 * max(shape.taper, 1 - shape.taper)
     sdf, unit = _ask(balls, ball, offset, spare + band, query)
     find_distances(sdfs, sdf, query)
-    gradient = load(query, 0), load(query, WIDTH), load(query, 2 * WIDTH)
+    gradient = vector_at(query, 0, WIDTH)
     return load(query, 3 * WIDTH) * unit + shape.taper, turned_back(shape, gradient)
 
 

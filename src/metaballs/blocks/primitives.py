@@ -14,7 +14,7 @@ from metaballs.blocks.boxes import squared_gaps
 from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.blocks.sdfs import Sdfs
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import load, store
+from metaballs.compute.memory import load, store, vector_at
 from metaballs.compute.simd import WIDTH, Lanes, floats
 from metaballs.formulas.ops import Real, maximum, sqrt
 from metaballs.formulas.ray_bounds import SegmentBounds, nearest_to, pass_ball
@@ -109,8 +109,7 @@ def passage(
     scale = balls.terms[ball, SCALE]
     if not is_shaped(balls, ball):
         return pass_ball(load(notes, 0), load(notes, WIDTH) + at * scale, length * scale)
-    offset = load(notes, 0), load(notes, WIDTH), load(notes, 2 * WIDTH)
-    first = madd(offset, direction, at * scale)
+    first = madd(vector_at(notes, 0, WIDTH), direction, at * scale)
     return _shaped_passage(balls.sdfs, balls, ball, first, direction, length * scale)
 
 

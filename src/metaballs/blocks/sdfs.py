@@ -15,7 +15,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import append, clear, load, stack, store, unsigned
+from metaballs.compute.memory import append, clear, load, stack, store, unsigned, vector_at
 from metaballs.compute.simd import (
     WIDTH,
     Lanes,
@@ -30,7 +30,7 @@ from metaballs.compute.simd import (
 )
 from metaballs.formulas import distances
 from metaballs.formulas.ops import sqrt, where
-from metaballs.formulas.vectors import Vector, choose, dot, thrice
+from metaballs.formulas.vectors import Vector, choose, dot, minus, thrice
 
 FIRST_NODE, LEAVES, FIRST_FACE, FACES, CORNERS = range(5)
 """The columns of `Sdfs.spans`. A face has 3 corners, or 2 in a plane."""
@@ -72,11 +72,6 @@ def _vector(table: Array, row: int, column: int) -> Vector:
 
 
 @inline
-def _minus(a: Vector, b: Vector) -> Vector:
-    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
-
-
-@inline
 def _from_node(sdfs: Sdfs, sdf: int, node: int, point: Vector) -> Lanes:
     row = sdfs.spans[sdf, FIRST_NODE] + node
     return distances.from_box(point, _vector(sdfs.boxes, row, 0), _vector(sdfs.boxes, row, 3))
@@ -103,16 +98,16 @@ def _from_face(sdfs: Sdfs, sdf: int, face: int, point: Vector) -> Vector:
     )
     inverses = _vector(sdfs.faces, face, INVERSES)
     if sdfs.spans[sdf, CORNERS] == 2:
-        return distances.from_segment(_minus(point, a), _minus(b, a), inverses[0])
-    offsets = _minus(point, a), _minus(point, b), _minus(point, c)
-    edges = _minus(b, a), _minus(c, b), _minus(a, c)
+        return distances.from_segment(minus(point, a), minus(b, a), inverses[0])
+    offsets = minus(point, a), minus(point, b), minus(point, c)
+    edges = minus(b, a), minus(c, b), minus(a, c)
     return distances.from_triangle(offsets, edges, inverses, _vector(sdfs.faces, face, NORMAL))
 
 
 @inline
 def _may_be_within(sdfs: Sdfs, face: int, point: Vector, squared: Lanes) -> bool:
     """By its plane or its line, which is quick."""
-    height = dot(_minus(point, _vector(sdfs.faces, face, A)), _vector(sdfs.faces, face, NORMAL))
+    height = dot(minus(point, _vector(sdfs.faces, face, A)), _vector(sdfs.faces, face, NORMAL))
     return bits(height * height < squared) != 0 and sdfs.faces[unsigned(face), ROLE] != BURIED
 
 
@@ -154,8 +149,7 @@ def _nearest(
 
 @inline
 def _lanes(table: Array, column: int, first: int) -> Vector:
-    at, stride = column * table.shape[1] + first, table.shape[1]
-    return load(table, at), load(table, at + stride), load(table, at + 2 * stride)
+    return vector_at(table, column * table.shape[1] + first, table.shape[1])
 
 
 @inline
@@ -165,8 +159,8 @@ def _search_twig(sdfs: Sdfs, sdf: int, twig: int, point: Vector, found: Array) -
     table = sdfs.face_lanes
     a, b, c = _lanes(table, A, first), _lanes(table, B, first), _lanes(table, C, first)
     offsets, edges = (
-        (_minus(point, a), _minus(point, b), _minus(point, c)),
-        (_minus(b, a), _minus(c, b), _minus(a, c)),
+        (minus(point, a), minus(point, b), minus(point, c)),
+        (minus(b, a), minus(c, b), minus(a, c)),
     )
     away = distances.from_triangle(
         offsets, edges, _lanes(table, INVERSES, first), _lanes(table, NORMAL, first)
@@ -233,8 +227,7 @@ def _nearest_apart(
                 found[at] = found[at - 1]
         elif point[0] + point[1] + point[2] < np.inf:
             hint = _search(sdfs, sdf, point, hint, found[n:])
-    away = load(found, 0), load(found, WIDTH), load(found, 2 * WIDTH)
-    normal = load(found, _NORMAL), load(found, _NORMAL + WIDTH), load(found, _NORMAL + 2 * WIDTH)
+    away, normal = vector_at(found, 0, WIDTH), vector_at(found, _NORMAL, WIDTH)
     return away, sqrt(load(found, _SQUARED)), normal, load(found, _ROLE)
 
 
@@ -242,7 +235,7 @@ def _nearest_apart(
 def _are_apart(sdfs: Sdfs, sdf: int, point: Vector) -> bool:
     if sdfs.spans[sdf, CORNERS] == 2 or sdfs.spans[sdf, LEAVES] < 4:
         return False
-    spread = _minus(point, (lane(point[0], 0), lane(point[1], 0), lane(point[2], 0)))
+    spread = minus(point, (lane(point[0], 0), lane(point[1], 0), lane(point[2], 0)))
     grain = sdfs.settings[sdf, GRAIN]
     return bits(dot(spread, spread) > 1.5 * grain * grain) != 0 or not bits(dot(spread, spread) > 0)
 
@@ -266,13 +259,13 @@ def _winding(sdfs: Sdfs, sdf: int, point: Vector, wanted: Lanes) -> Lanes:
             continue
         for face in _faces_of(sdfs, sdf, node):
             a, b = (
-                _minus(point, _vector(sdfs.faces, face, A)),
-                _minus(point, _vector(sdfs.faces, face, B)),
+                minus(point, _vector(sdfs.faces, face, A)),
+                minus(point, _vector(sdfs.faces, face, B)),
             )
             if flat:
                 total += distances.segment_winding(a, b)
             else:
-                c = _minus(point, _vector(sdfs.faces, face, C))
+                c = minus(point, _vector(sdfs.faces, face, C))
                 total += distances.triangle_winding((a, b, c), _vector(sdfs.faces, face, NORMAL))
     return total
 
@@ -284,7 +277,7 @@ def _inside(
     """For all lanes, from those that are sure. Two points whose clear spheres overlap are alike."""
     if bits(sure) and bits(~sure):
         n = lowest_bit(bits(sure & (length == greatest(where(sure, length, 0)))))
-        apart = _minus(point, (lane(point[0], n), lane(point[1], n), lane(point[2], n)))
+        apart = minus(point, (lane(point[0], n), lane(point[1], n), lane(point[2], n)))
         alike = ~sure & (sqrt(dot(apart, apart)) < 0.99 * (length + lane(length, n)))
         sure, inside = sure | alike, inside | alike & (ints(bits(inside) >> n & 1) != 0)
     return inside | ~sure & (_winding(sdfs, sdf, point, ~sure) > 0) if bits(~sure) else inside
@@ -293,7 +286,7 @@ def _inside(
 @inline
 def _among_faces(sdfs: Sdfs, sdf: int, query: Array) -> tuple[Vector, Vector]:
     """A query's points, and the same in the plane of the faces, if those are segments."""
-    point = load(query, 0), load(query, WIDTH), load(query, 2 * WIDTH)
+    point = vector_at(query, 0, WIDTH)
     if sdfs.settings[sdf, RING]:
         return point, distances.section(point, sdfs.settings[sdf, RING])
     return point, (point[0], point[1], floats(0) if sdfs.spans[sdf, CORNERS] == 2 else point[2])

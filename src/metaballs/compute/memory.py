@@ -84,6 +84,11 @@ def store(_: Any, array: Any, place: Any, lanes: Any) -> Any:
 
 
 @inline
+def vector_at(array: Array, place: int, stride: int) -> tuple[Lanes, Lanes, Lanes]:
+    return load(array, place), load(array, place + stride), load(array, place + 2 * stride)
+
+
+@inline
 def add(array: Array, place: int, amount: Lanes) -> None:
     store(array, place, load(array, place) + amount)
 

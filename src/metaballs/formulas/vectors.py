@@ -47,5 +47,9 @@ def unit(vector: Vector) -> Vector:
     return scaled(vector, 1 / sqrt(dot(vector, vector)))
 
 
+def minus(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
 def thrice(x: Real) -> Vector:
     return x, x, x

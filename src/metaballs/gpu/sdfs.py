@@ -27,7 +27,7 @@ from metaballs.formulas.distances import (
 from metaballs.formulas.ops import Real, maximum, sqrt, where
 from metaballs.formulas.ray_bounds import SegmentBounds, in_frame, pass_part
 from metaballs.formulas.shapes import Shape, turned_back
-from metaballs.formulas.vectors import Vector, choose, dot, madd, scaled
+from metaballs.formulas.vectors import Vector, choose, dot, minus, scaled
 
 NUMBER, SURFACE, MARGIN = range(3)
 """The columns of `GpuSdfs.owners`: the number of a ball's part, or -1; the root of q at its
@@ -48,10 +48,6 @@ class Nearest(NamedTuple):
     away: Vector
     normal: Vector
     squared: Real
-
-
-def _minus(a: Vector, b: Vector) -> Vector:
-    return madd(a, b, -1)
 
 
 def _inverse(edge: Vector) -> Real:
@@ -145,25 +141,25 @@ class GpuSdfs(NamedTuple):
 
     def nearer_segment(self, face: Any, point: Vector, best: Nearest) -> Nearest:
         a, b = self._segment(face)
-        edge = _minus(b, a)
-        away = from_segment(_minus(point, a), edge, inverse := _inverse(edge))
+        edge = minus(b, a)
+        away = from_segment(minus(point, a), edge, inverse := _inverse(edge))
         return _nearer(best, away, scaled((edge[1], -edge[0], 0.0), sqrt(inverse)), inverse > 0)
 
     def nearer_triangle(self, face: Any, point: Vector, best: Nearest) -> Nearest:
         a, b, c, normal = self._triangle(face)
-        offsets = _minus(point, a), _minus(point, b), _minus(point, c)
-        ab, bc, ca = edges = _minus(b, a), _minus(c, b), _minus(a, c)
+        offsets = minus(point, a), minus(point, b), minus(point, c)
+        ab, bc, ca = edges = minus(b, a), minus(c, b), minus(a, c)
         inverses = _inverse(ab), _inverse(bc), _inverse(ca)
         away = from_triangle(offsets, edges, inverses, normal)
         return _nearer(best, away, normal, dot(normal, normal) > 0.5)
 
     def segment_winding(self, face: Any, point: Vector) -> Real:
         a, b = self._segment(face)
-        return segment_winding(_minus(point, a), _minus(point, b))
+        return segment_winding(minus(point, a), minus(point, b))
 
     def triangle_winding(self, face: Any, point: Vector) -> Real:
         a, b, c, normal = self._triangle(face)
-        offsets = _minus(point, a), _minus(point, b), _minus(point, c)
+        offsets = minus(point, a), minus(point, b), minus(point, c)
         return triangle_winding(offsets, normal)
 
     def root(
@@ -186,7 +182,7 @@ class GpuSdfs(NamedTuple):
     ) -> SegmentBounds:
         """From the root of q and its gradient at each end, as 4 numbers."""
         span, surface = span_of(shape, direction, length), self.owners[ball, SURFACE]
-        turn = abs(dot(_minus(end[1:], start[1:]), direction)) * length
+        turn = abs(dot(minus(end[1:], start[1:]), direction)) * length
         return pass_part(start[0], end[0], surface, span, turn, span < SHORT * _unit(shape))
 
 

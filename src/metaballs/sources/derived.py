@@ -53,7 +53,8 @@ def _boundary(field: Field, what: str, tolerance: float | None = None) -> _Bound
         color = mean_color(edge.colors, abs(edge.areas)) if len(edge.areas) else None
         found = _Boundary(edge.data.points, segments_of(edge.data), color)
     else:
-        skin = mesh(field, tolerance=None if grid_cell(field) else tolerance)
+        cell = grid_cell(field)
+        skin = mesh(field, cell, tolerance=None if cell else tolerance)
         found = _Boundary(
             skin.vertices, skin.faces, surface_color(skin) if len(skin.faces) else None
         )

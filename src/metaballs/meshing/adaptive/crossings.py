@@ -13,7 +13,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls, is_shaped, offset_to
 from metaballs.blocks.ranges import SLACK
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import append, gather, load, stack, store, unsigned
+from metaballs.compute.memory import append, gather, load, stack, store, unsigned, vector_at
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota
 from metaballs.formulas.ops import maximum, minimum, sqrt, where
 from metaballs.formulas.ranges import clamp
@@ -55,11 +55,6 @@ class Crossings(NamedTuple):
     owners: Array
     """A mask for each of the cells that have it."""
     numbers: Array
-
-
-@inline
-def vector_at(array: Array, place: int, stride: int) -> Vector:
-    return load(array, place), load(array, place + stride), load(array, place + 2 * stride)
 
 
 @inline

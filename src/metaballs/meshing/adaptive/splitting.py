@@ -15,7 +15,7 @@ from metaballs.blocks.balls import SCALE, is_part, offset_to
 from metaballs.blocks.primitives import detail, q_range
 from metaballs.blocks.ranges import SLACK
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import clear, load, stack, store, unsigned
+from metaballs.compute.memory import clear, load, stack, store, unsigned, vector_at
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota, lane, least
 from metaballs.formulas.ops import maximum, minimum, sqrt, where
 from metaballs.formulas.ranges import clamp
@@ -44,7 +44,6 @@ from metaballs.meshing.adaptive.crossings import (
     find_crossings,
     hidden_rise,
     take_samples,
-    vector_at,
 )
 from metaballs.meshing.adaptive.tolerances import Tolerances
 
