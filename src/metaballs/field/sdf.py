@@ -1,10 +1,10 @@
 """The shape of a part: triangles or segments, what is made of them, and their BVH."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,10 +16,21 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack, unsigned
 from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.data.meshes import MeshData
 from metaballs.formulas.vectors import cross, dot, madd
 
 _LEAF = 4
 """The most faces in one."""
+
+
+class Remeshable(NamedTuple):
+    """A surface that can be meshed at any cell and within any bounds."""
+
+    make: Callable[[float, Array], MeshData]
+    box: Array
+    """(2, 3): it holds the whole surface."""
+    cell: float
+    """The default."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -35,8 +35,8 @@ ALONG_SHIFT, ALONG_STEPS = AXIS_SHIFT + 2, 1 << 17
 """A crossing is its edge's slot, plus how far along the edge it is, in steps, `<< ALONG_SHIFT`."""
 CELLS, VERTICES, FACES = range(3)
 
-_VALUES, _MASKS = SIDE * LAYER, LAYER + WIDTH
-_RUN = 48
+VALUES, MASKS = SIDE * LAYER, LAYER + WIDTH
+RUN = 48
 _CROWD = 100
 _CORE = 0.63
 """The share of a support that holds most of a ball's effect."""
@@ -50,7 +50,7 @@ class CrossedCells(NamedTuple):
 
 
 @inline
-def _find_inside(values: Array, domain: Domain, samples: Vector, masks: Array) -> None:
+def find_inside(values: Array, domain: Domain, samples: Vector, masks: Array) -> None:
     """One number for each row of samples, with a bit for each that is inside."""
     x, y, z = samples
     columns = bits((x >= domain.low[0]) & (x <= domain.high[0]))
@@ -117,6 +117,28 @@ def _find_crossings(values: Array, crossings: Array) -> None:
 
 
 @inline
+def find_crossed(
+    values: Array,
+    masks: Array,
+    cells: Array,
+    crossings: Array,
+    ends: tuple[int, int],
+    counts: Array,
+) -> tuple[int, int]:
+    """Add a block's cells and crossings to lists that end at `ends`, and return their new ends."""
+    rows, (first_cell, first_crossing) = stack(MASKS, np.int32), ends
+    cells_end = _find_cells(masks, rows[: _find_rows(masks, rows)], cells, first_cell)
+    crossings_end = _find_edges(cells[first_cell:cells_end], crossings, first_crossing)
+    _find_crossings(values, crossings[first_crossing:crossings_end])
+    corners = 0
+    for cell in cells[first_cell:cells_end]:
+        corners += CASES[unsigned(cell >> CASE_SHIFT), WIDTH - 1]
+    counts[CELLS], counts[VERTICES] = cells_end - first_cell, crossings_end - first_crossing
+    counts[FACES] = corners // 3
+    return cells_end, crossings_end
+
+
+@inline
 def _is_full(masks: Array) -> bool:
     common = load(masks, 0)
     for layer in range(1, SIDE):
@@ -149,9 +171,7 @@ def _classify(
     crossings: Array,
     counts: Array,
 ) -> tuple[int, int]:
-    values = stack(_VALUES, np.float32)
-    masks, rows = stack(_MASKS, np.int32), stack(_MASKS, np.int32)
-    cells_end = crossings_end = 0
+    values, masks, ends = stack(VALUES, np.float32), stack(MASKS, np.int32), (0, 0)
     for n in range(len(counts)):
         block = start + n
         trim = _CORE if len(members_of(blocks, block)) >= packed else 1.0
@@ -159,22 +179,13 @@ def _classify(
             sum_block(
                 curve, balls, domain.grid, blocks, block, SIDE, False, None, values, None, trim
             )
-            _find_inside(values, domain, block_samples(domain.grid, blocks.corners, block), masks)
+            find_inside(values, domain, block_samples(domain.grid, blocks.corners, block), masks)
             if trim == 1 or _is_full(masks):
                 break
             trim = 1.0
         _exchange(masks, kept, block, pinned)
-        first_cell, first_crossing = cells_end, crossings_end
-        cells_end = _find_cells(masks, rows[: _find_rows(masks, rows)], cells, first_cell)
-        crossings_end = _find_edges(cells[first_cell:cells_end], crossings, first_crossing)
-        _find_crossings(values, crossings[first_crossing:crossings_end])
-        corners = 0
-        for cell in cells[first_cell:cells_end]:
-            corners += CASES[unsigned(cell >> CASE_SHIFT), WIDTH - 1]
-        counts[n, CELLS] = cells_end - first_cell
-        counts[n, VERTICES] = crossings_end - first_crossing
-        counts[n, FACES] = corners // 3
-    return cells_end, crossings_end
+        ends = find_crossed(values, masks, cells, crossings, ends, counts[n])
+    return ends
 
 
 def _packed(balls: Balls, blocks: Regions) -> float:
@@ -206,7 +217,7 @@ def _classify_all(
         return cells[: ends[0]].copy(), crossings[: ends[1]].copy()
 
     count = len(blocks.spans)
-    runs = parallel_for(work, count, min(grain_size(count, 8), _RUN), "Finding the surface")
+    runs = parallel_for(work, count, min(grain_size(count, 8), RUN), "Finding the surface")
     cells, crossings = zip(*runs, strict=True)
     return CrossedCells(np.concatenate(cells), np.concatenate(crossings), starts.cumsum(axis=0))
 

@@ -17,6 +17,7 @@ from metaballs.data.meshes import MeshData
 from metaballs.data.triangles import Triangles
 from metaballs.field import transforms
 from metaballs.field.field import Field, require_field
+from metaballs.field.skins import own_mesh
 from metaballs.io.axes import TO_Z_UP
 from metaballs.io.meshes.formats import save_mesh
 from metaballs.io.output import PathLike
@@ -367,6 +368,8 @@ def mesh(
     """
     require_field("mesh", field, 3)
     box, (cell, tolerance) = checks.box(bounds, 3), checked_resolution(field, cell, tolerance)
+    if tolerance is None and (own := own_mesh(field, cell, box)):
+        return Mesh.unchecked(own)
     if cell is None and tolerance is None:
         cell = grid_cell(field)
     if cell is not None:

@@ -20,7 +20,7 @@ from metaballs.meshing.classify import ALONG_SHIFT, ALONG_STEPS, VERTICES, Cross
 
 
 @inline
-def _coordinate(domain: Domain, corner: int, crossing: Lanes, axis: int) -> tuple[Lanes, Lanes]:
+def coordinate(domain: Domain, corner: int, crossing: Lanes, axis: int) -> tuple[Lanes, Lanes]:
     """Where crossings lie on one axis, and 1 or -1 for those on a cap that faces along it."""
     grid = domain.grid
     along = where(crossing >> AXIS_SHIFT & 3 == axis, crossing >> ALONG_SHIFT, 0)
@@ -32,12 +32,12 @@ def _coordinate(domain: Domain, corner: int, crossing: Lanes, axis: int) -> tupl
 
 
 @inline
-def _normal(gradient: Vector, cap: Vector) -> Vector:
+def normal_of(gradient: Vector, cap: Vector) -> Vector:
     return normalized(choose(dot(cap, cap) > 0, cap, (-gradient[0], -gradient[1], -gradient[2])))
 
 
 @inline
-def _store_rows(array: Array, row: int, vector: Vector, count: int) -> None:
+def store_rows(array: Array, row: int, vector: Vector, count: int) -> None:
     first, second, third = interleave(vector)
     store_some(array, 3 * row, first, 3 * count)
     store_some(array, 3 * row + WIDTH, second, 3 * count - WIDTH)
@@ -76,16 +76,16 @@ def fill_vertices(
             count = min(WIDTH, last - at)
             crossing = load_some(classify_cells.crossings, at, count)
             crossing = where(iota() < count, crossing, classify_cells.crossings[at])
-            x, cap_x = _coordinate(domain, i, crossing, 0)
-            y, cap_y = _coordinate(domain, j, crossing, 1)
-            z, cap_z = _coordinate(domain, k, crossing, 2)
-            _store_rows(vertices, at, (x, y, z), count)
+            x, cap_x = coordinate(domain, i, crossing, 0)
+            y, cap_y = coordinate(domain, j, crossing, 1)
+            z, cap_z = coordinate(domain, k, crossing, 2)
+            store_rows(vertices, at, (x, y, z), count)
             local = floats(x - origin[0]), floats(y - origin[1]), floats(z - origin[2])
             spans = spans_of(local, iota() < count, ORIGIN, painted * grid.spacing[0])
             near = near_box(balls, members, scratch, spans)
             distant = far_at(blocks.far, block, box, (x, y, z), scratch)
             _, gradient = sum_at(curve, balls, near, local, True, distant, origin)
-            _store_rows(normals, at, _normal(gradient, (cap_x, cap_y, cap_z)), count)
+            store_rows(normals, at, normal_of(gradient, (cap_x, cap_y, cap_z)), count)
             if painted:
                 strongest = attributes_at(
                     curve, balls, near, (x, y, z), blocks.far, block, paints, scratch

@@ -1,0 +1,163 @@
+"""Skins: parts that are meshes already, with a normal, a colour and attributes at each vertex.
+
+A molecule's surface and a scan are skins. One that stands alone needs no meshing, and rays meet its
+triangles directly.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metaballs import limits
+from metaballs.arrays import Array, bounding_box, frozen
+from metaballs.colors import DEFAULT_COLOR
+from metaballs.data.meshes import MeshData
+from metaballs.field.base import FieldBase
+from metaballs.field.sdf import Remeshable, SignedDistance
+
+EVERYWHERE = frozen(np.full((2, 3), np.inf) * [[-1], [1]])
+
+
+class Skin(SignedDistance):
+    """Its triangles are made when they are first needed."""
+
+    source: MeshData | Remeshable
+    center: Array
+    extents: Array
+    """The box round it, in the coordinates of its source."""
+    simple = True
+
+    def __init__(self, source: MeshData | Remeshable, half_width: float) -> None:
+        low, high = source.box if isinstance(source, Remeshable) else bounding_box(source.vertices)
+        vars(self).update(source=source, center=(low + high) / 2, extents=(high - low) / 2)
+        vars(self).update(half_width=half_width / self.extents.max())
+
+    def __repr__(self) -> str:
+        return "<Skin>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Skin, (self.source, self.half_width * self.extents.max())
+
+    @property
+    def dim(self) -> int:
+        return 3
+
+    @cached_property
+    def mesh(self) -> MeshData:
+        source = self.source
+        return source.make(source.cell, EVERYWHERE) if isinstance(source, Remeshable) else source
+
+    @cached_property
+    def vertices(self) -> Array:  # type: ignore[override]
+        return frozen(((self.mesh.vertices - self.center) / self.extents.max()).astype(np.float32))
+
+    @cached_property
+    def faces(self) -> Array:  # type: ignore[override]
+        limits.FACES.check("the part", len(self.mesh.faces))
+        return frozen(self.mesh.faces.view())
+
+
+def skin_rows(field: FieldBase) -> list[int]:
+    sdfs = field.sdfs
+    return [] if sdfs is None else [n for n in np.flatnonzero(sdfs) if isinstance(sdfs[n], Skin)]
+
+
+def frame_of(field: FieldBase, row: int) -> Array:
+    """The matrix that takes a part's own coordinates to offsets from its centre."""
+    assert field.axes is not None
+    assert field.extents is not None
+    return field.axes[row] * field.extents[row].max()
+
+
+def placed(
+    field: FieldBase, row: int, cell: float | None = None, box: Array = EVERYWHERE
+) -> MeshData:
+    """A skin's mesh where the field has it. A `cell` and a `box` need a source to mesh afresh.
+
+    A colour that its ball has been given replaces the vertices' own.
+    """
+    assert field.sdfs is not None
+    skin, center = field.sdfs[row], field.centers[row]
+    matrix = frame_of(field, row) / skin.extents.max()
+    if cell is None and np.isinf(box).all():
+        mesh = skin.mesh
+    else:
+        scale = np.linalg.norm(matrix, 2)
+        box = (
+            box
+            if np.array_equal(center, skin.center) and scale == 1
+            else (box - center) / scale + skin.center
+        )
+        mesh = skin.source.make(skin.source.cell if cell is None else cell / scale, box)
+    if not np.array_equal(matrix, np.eye(3)):
+        mesh = mesh.transformed(matrix, skin.center)
+    if not np.array_equal(center, skin.center):
+        mesh = mesh._replace(vertices=mesh.vertices + (center - skin.center))
+
+    def spread(values: Array) -> Array:
+        kind = np.float32 if values.dtype.kind == "f" else values.dtype
+        return np.full((len(mesh.vertices), *values.shape[1:]), values[row], kind)
+
+    if field.colors is not None and (
+        mesh.colors is None or not np.allclose(field.colors[row], DEFAULT_COLOR, 0, 1e-6)
+    ):
+        mesh = mesh._replace(colors=spread(field.colors))
+    lacking = {k: spread(v) for k, v in field.attributes.items() if k not in mesh.attributes}
+    return mesh._replace(attributes=mesh.attributes | lacking)
+
+
+def is_lone_part(field: FieldBase) -> bool:
+    """Whether the field's surface is just the faces of one part."""
+    if len(field) != 1 or field.sdfs is None:
+        return False
+    sdf = field.sdfs[0]
+    plain = sdf.simple and sdf.signed and not (sdf.growth or sdf.ring or sdf.half_depth)
+    return bool(plain and field.strengths[0] == field.threshold and field.radii[0] > 0)
+
+
+def own_mesh(field: FieldBase, cell: float | None, box: Array) -> MeshData | None:
+    """That of a lone skin, if it can give one at this cell and within this box."""
+    if not (is_lone_part(field) and skin_rows(field)):
+        return None
+    assert field.sdfs is not None
+    frame, bounded = frame_of(field, 0), np.isfinite(box).any()
+    if (cell is not None or bounded) and not isinstance(field.sdfs[0].source, Remeshable):
+        return None
+    if bounded and not np.array_equal(frame, abs(frame[0, 0]) * np.eye(3)):
+        return None
+    return placed(field, 0, cell, box)
+
+
+class Paints(NamedTuple):
+    """A row for each ball, and then one for each vertex of each skin."""
+
+    colors: Array | None
+    attributes: Mapping[str, Array]
+
+
+def paints_of(field: FieldBase) -> Paints:
+    """Rows that lack a colour or an attribute get the usual colour, and 0 or empty text."""
+    owners: list[FieldBase | MeshData] = [field, *(placed(field, n) for n in skin_rows(field))]
+    if len(owners) == 1:
+        return Paints(field.colors, field.attributes)
+    counts = [len(o.vertices) if isinstance(o, MeshData) else len(o) for o in owners]
+
+    def joint(columns: list[Array | None], usual: Callable[[Array], Any]) -> Array | None:
+        like = next((column for column in columns if column is not None), None)
+        if like is None:
+            return None
+        return np.concatenate(
+            [
+                np.full((count, *like.shape[1:]), usual(like), like.dtype) if c is None else c
+                for count, c in zip(counts, columns, strict=True)
+            ]
+        )
+
+    names = dict.fromkeys(name for owner in owners for name in owner.attributes)
+    attributes: dict[str, Any] = {
+        name: joint([o.attributes.get(name) for o in owners], lambda like: like.dtype.type())
+        for name in names
+    }
+    return Paints(joint([owner.colors for owner in owners], lambda _: DEFAULT_COLOR), attributes)
