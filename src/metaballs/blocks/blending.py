@@ -6,17 +6,19 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import WEIGHT, Balls, offset_to
 from metaballs.blocks.chebyshev import Far, interpolate
 from metaballs.blocks.csg import ADD, LARGER, merge_totals, totals_needed, walk
+from metaballs.blocks.parts import is_skin, nearest_vertices
 from metaballs.blocks.primitives import measure
 from metaballs.blocks.probes import PAINT_HEAD, Attributes, Scratch
+from metaballs.blocks.sdfs import Sdfs
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import add, clear, load, store, unsigned
+from metaballs.compute.memory import add, clear, gather, load, store, unsigned
 from metaballs.compute.simd import WIDTH, Lanes, floats, ints
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import to_srgb
-from metaballs.formulas.ops import maximum, reciprocal, where
+from metaballs.formulas.ops import Real, maximum, reciprocal, where
 from metaballs.formulas.shading import lead_of
 from metaballs.formulas.terms import term_of
-from metaballs.formulas.vectors import Vector
+from metaballs.formulas.vectors import Vector, dot
 
 _VALUE, _SHARE, _MOST, _HIGH, _LOW = range(0, PAINT_HEAD, WIDTH)
 """A running total of paint. The strongest ball's number is in two parts, to be exact as floats."""
@@ -42,8 +44,47 @@ class _Query(NamedTuple):
 
 
 @inline
+def _add_channel(total: Array, channel: int, amount: Real, term: Lanes) -> None:
+    """A ball that is out of reach must not spread its NaN."""
+    added = where((amount - amount == 0) | (term > 1e-19), term * amount, 0)
+    add(total, PAINT_HEAD + channel * WIDTH, added)
+
+
+@inline
+def _add_paint(sdfs: Sdfs | None, query: _Query, ball: int, term: Lanes, total: Array) -> Lanes:
+    """Return the row of the channels that counts most: the ball's, or that of a skin's vertex."""
+    balls, channels = query.balls, query.channels
+    if sdfs is not None and is_skin(sdfs, balls, ball):
+        (a, b, c), weights = nearest_vertices(
+            sdfs, balls, ball, offset_to(balls, ball, query.point)
+        )
+        a, b, c, width = (
+            a + len(balls.terms),
+            b + len(balls.terms),
+            c + len(balls.terms),
+            channels.shape[1],
+        )
+        for n in range(width):
+            amounts = (
+                gather(channels, a * width + n),
+                gather(channels, b * width + n),
+                gather(channels, c * width + n),
+            )
+            _add_channel(total, n, dot(amounts, weights), term)
+        return where(
+            weights[0] > maximum(weights[1], weights[2]), a, where(weights[1] > weights[2], b, c)
+        )
+    for n in range(channels.shape[1]):
+        if channels[ball, n] - channels[ball, n] == 0:
+            add(total, PAINT_HEAD + n * WIDTH, term * channels[ball, n])
+        else:
+            _add_channel(total, n, floats(channels[ball, n]), term)
+    return ints(ball)
+
+
+@inline
 def _add_run(query: _Query, number: int, start: int, stop: int) -> None:
-    curve, balls, members, point, channels, totals, size = query
+    curve, balls, members, point, _, totals, size = query
     total = totals[number * size :]
     value, shares, most = load(total, _VALUE), load(total, _SHARE), load(total, _MOST)
     strongest = ints(load(total, _HIGH)) << 16 | ints(load(total, _LOW))
@@ -56,11 +97,8 @@ def _add_run(query: _Query, number: int, start: int, stop: int) -> None:
             # A coarse mesh can stray out of every ball's reach. There the nearest ones count.
             term = maximum(term, 1e-20 * reciprocal(1 + q * q))
             shares += term
-            strongest, most = where(term > most, ints(member), strongest), maximum(term, most)
-            for channel in range(channels.shape[1]):
-                amount, place = channels[ball, channel], PAINT_HEAD + channel * WIDTH
-                added = term * amount if amount - amount == 0 else where(term > 1e-19, amount, 0)
-                add(total, place, added)
+            row = _add_paint(balls.sdfs, query, ball, term, total)
+            strongest, most = where(term > most, row, strongest), maximum(term, most)
         value += term
     for row, lanes in enumerate(
         (value, shares, most, floats(strongest >> 16), floats(strongest & 0xFFFF))

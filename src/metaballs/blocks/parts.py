@@ -11,13 +11,26 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import FIRST_PART, SHAPED, Balls
 from metaballs.blocks.boxes import across
 from metaballs.blocks.rounded_boxes import shape_of
-from metaballs.blocks.sdfs import FACES, GROWTH, QUERY, Sdfs, find_distances, find_rough
+from metaballs.blocks.sdfs import (
+    FACE_COLUMNS,
+    FACES,
+    FIRST_FACE,
+    GROWTH,
+    QUERY,
+    A,
+    B,
+    C,
+    Sdfs,
+    find_distances,
+    find_rough,
+)
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import load, stack, store, vector_at
+from metaballs.compute.memory import gather_vector, load, stack, store, vector_at
 from metaballs.compute.simd import WIDTH, Lanes, floats, ints, iota, lane, like
 from metaballs.formulas.ops import Real, maximum, sqrt
 from metaballs.formulas.ray_bounds import SegmentBounds, in_frame, pass_part
 from metaballs.formulas.shapes import Shape, turned_back
+from metaballs.formulas.triangles import weights_at
 from metaballs.formulas.vectors import Vector, dot, madd, scaled
 
 _ROUNDING = 2e-6
@@ -58,6 +71,31 @@ def measure(sdfs: Sdfs, balls: Balls, ball: int, offset: Vector) -> tuple[Lanes,
     root, gradient = _root(sdfs, balls, ball, offset, 0.0)
     root = maximum(root, 0)
     return root * root, scaled(gradient, root)
+
+
+@inline
+def is_skin(sdfs: Sdfs, balls: Balls, ball: int) -> bool:
+    sdf = int(balls.terms[ball, SHAPED]) - FIRST_PART
+    return sdf >= 0 and sdfs.vertices[sdfs.spans[sdf, FIRST_FACE], 0] >= 0
+
+
+@inline
+def nearest_vertices(sdfs: Sdfs, balls: Balls, ball: int, offset: Vector) -> tuple[Vector, Vector]:
+    """Of a skin: the vertices of the nearest face, and their weights at its nearest point."""
+    query = stack(QUERY, np.float32)
+    sdf, _ = _ask(balls, ball, offset, 1e9 if balls.infinite_support else 2.0, query)
+    point = vector_at(query, 0, WIDTH)
+    find_distances(sdfs, sdf, query)
+    point = madd(point, vector_at(query, 0, WIDTH), -load(query, 3 * WIDTH))
+    face = ints(load(query, 4 * WIDTH)) << 16 | ints(load(query, 5 * WIDTH))
+    face = maximum(face, sdfs.spans[sdf, FIRST_FACE])
+    row, table = face * FACE_COLUMNS, sdfs.faces
+    corners = (
+        gather_vector(table, row + A),
+        gather_vector(table, row + B),
+        gather_vector(table, row + C),
+    )
+    return gather_vector(sdfs.vertices, 3 * face), weights_at(corners, point)
 
 
 @inline

@@ -15,7 +15,17 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import append, clear, load, stack, store, unsigned, vector_at
+from metaballs.compute.memory import (
+    append,
+    clear,
+    gather,
+    gather_vector,
+    load,
+    stack,
+    store,
+    unsigned,
+    vector_at,
+)
 from metaballs.compute.simd import (
     WIDTH,
     Lanes,
@@ -29,7 +39,7 @@ from metaballs.compute.simd import (
     lowest_bit,
 )
 from metaballs.formulas import distances
-from metaballs.formulas.ops import sqrt, where
+from metaballs.formulas.ops import maximum, sqrt, where
 from metaballs.formulas.vectors import Vector, choose, dot, minus, thrice
 
 FIRST_NODE, LEAVES, FIRST_FACE, FACES, CORNERS = range(5)
@@ -42,11 +52,12 @@ BURIED, UNSURE, SHARP, SMOOTH = -1, 0, 1, 2
 """A face's role. One that is buried in the solid counts for the winding number alone. The others
 tell which side of them is inside: never, only straight above them, or wherever they are nearest."""
 
-QUERY = 4 * WIDTH
-"""The room for a query: x, y and z, which become the gradient, and then the distance."""
+QUERY = 6 * WIDTH
+"""The room for a query: x, y and z, which become the gradient, and then the distance. The nearest
+face's number comes back after those, in two halves that are exact as floats."""
 _WAITING = 128
-_NORMAL, _SQUARED, _ROLE, _FOUND = (WIDTH * n for n in (3, 6, 7, 8))
-"""What is noted of each point's nearest face, after the offset from it."""
+_SQUARED, _FOUND = 3 * WIDTH, 4 * WIDTH
+"""What is noted of each point's nearest face: the offset from it, and then its squared length."""
 _ALIKE = 0.8
 """The least cosine between the faces of one smooth sheet."""
 
@@ -63,6 +74,8 @@ class Sdfs(NamedTuple):
     box_lanes: Array
     face_lanes: Array
     """The same two transposed, with 16 columns to spare."""
+    vertices: Array
+    """(faces, 3) int32: each corner's number among the vertices of all the skins, or -1."""
 
 
 @inline
@@ -112,15 +125,9 @@ def _may_be_within(sdfs: Sdfs, face: int, point: Vector, squared: Lanes) -> bool
 
 
 @inline
-def _nearest(
-    sdfs: Sdfs, sdf: int, point: Vector, band: Lanes
-) -> tuple[Vector, Lanes, Vector, Lanes]:
-    """The offset from the nearest face, its length, and that face's normal and role.
-
-    Past `band`, the length is `band` and the rest are 0.
-    """
-    away, best, normal = thrice(floats(0)), band * band, thrice(floats(0))
-    role = floats(UNSURE)
+def _nearest(sdfs: Sdfs, sdf: int, point: Vector, band: Lanes) -> tuple[Vector, Lanes, Lanes]:
+    """The offset from the nearest face, its length and that face. Past `band`: 0, `band` and -1."""
+    away, best, nearest = thrice(floats(0)), band * band, ints(-1)
     middle = lane(point[0], 6), lane(point[1], 6), lane(point[2], 6)
     nodes, waiting = stack(_WAITING, np.int64), 1
     nodes[0] = 1
@@ -142,9 +149,8 @@ def _nearest(
                 offset = _from_face(sdfs, sdf, face, point)
                 better = dot(offset, offset) < best
                 away, best = choose(better, offset, away), where(better, dot(offset, offset), best)
-                normal = choose(better, _vector(sdfs.faces, face, NORMAL), normal)
-                role = where(better, sdfs.faces[unsigned(face), ROLE], role)
-    return away, sqrt(best), normal, role
+                nearest = where(better, ints(face), nearest)
+    return away, sqrt(best), nearest
 
 
 @inline
@@ -153,7 +159,9 @@ def _lanes(table: Array, column: int, first: int) -> Vector:
 
 
 @inline
-def _search_twig(sdfs: Sdfs, sdf: int, twig: int, point: Vector, found: Array) -> bool:
+def _search_twig(
+    sdfs: Sdfs, sdf: int, twig: int, point: Vector, found: Array, faces: Array
+) -> bool:
     """Test the faces of four leaves. Note one that is nearer than `found`, and return if any is."""
     first, last = _faces_of(sdfs, sdf, 4 * twig).start, _faces_of(sdfs, sdf, 4 * twig + 3).stop
     table = sdfs.face_lanes
@@ -170,21 +178,18 @@ def _search_twig(sdfs: Sdfs, sdf: int, twig: int, point: Vector, found: Array) -
     if not least(squares) < found[_SQUARED]:
         return False
     n = lowest_bit(bits(squares == least(squares)))
-    found[_SQUARED], found[_ROLE] = lane(squares, n), sdfs.faces[first + n, ROLE]
+    found[_SQUARED], faces[0] = lane(squares, n), first + n
     for axis in range(3):
-        found[axis * WIDTH], found[_NORMAL + axis * WIDTH] = (
-            lane(away[axis], n),
-            sdfs.faces[first + n, NORMAL + axis],
-        )
+        found[axis * WIDTH] = lane(away[axis], n)
     return True
 
 
 @inline
-def _search(sdfs: Sdfs, sdf: int, point: Vector, hint: int, found: Array) -> int:
+def _search(sdfs: Sdfs, sdf: int, point: Vector, hint: int, found: Array, faces: Array) -> int:
     """For one point, from the twig that was nearest to the last. Return its own."""
     twigs, nearest = sdfs.spans[sdf, LEAVES] // 4, hint
     if hint:
-        _search_twig(sdfs, sdf, hint, point, found)
+        _search_twig(sdfs, sdf, hint, point, found, faces)
     nodes, gaps, waiting = stack(_WAITING, np.int32), stack(_WAITING, np.float32), 0
     first = count = 1 << lowest_bit(twigs) % 4
     while True:
@@ -202,7 +207,7 @@ def _search(sdfs: Sdfs, sdf: int, point: Vector, hint: int, found: Array) -> int
             if (
                 gap < found[_SQUARED]
                 and node != hint
-                and _search_twig(sdfs, sdf, node, point, found)
+                and _search_twig(sdfs, sdf, node, point, found, faces)
             ):
                 nearest = node
             if not waiting:
@@ -213,11 +218,10 @@ def _search(sdfs: Sdfs, sdf: int, point: Vector, hint: int, found: Array) -> int
 
 
 @inline
-def _nearest_apart(
-    sdfs: Sdfs, sdf: int, query: Array, band: Lanes
-) -> tuple[Vector, Lanes, Vector, Lanes]:
+def _nearest_apart(sdfs: Sdfs, sdf: int, query: Array, band: Lanes) -> tuple[Vector, Lanes, Lanes]:
     """As `_nearest`, one point at a time. One that repeats the last costs nothing."""
-    found, hint = stack(_FOUND, np.float32), 0
+    found, faces, hint = stack(_FOUND, np.float32), stack(WIDTH, np.int32), 0
+    store(faces, 0, ints(-1))
     clear(found, 0, _FOUND)
     store(found, _SQUARED, band * band)
     for n in range(WIDTH):
@@ -225,10 +229,10 @@ def _nearest_apart(
         if n and point == (query[n - 1], query[WIDTH + n - 1], query[2 * WIDTH + n - 1]):
             for at in range(n, _FOUND, WIDTH):
                 found[at] = found[at - 1]
+            faces[n] = faces[n - 1]
         elif point[0] + point[1] + point[2] < np.inf:
-            hint = _search(sdfs, sdf, point, hint, found[n:])
-    away, normal = vector_at(found, 0, WIDTH), vector_at(found, _NORMAL, WIDTH)
-    return away, sqrt(load(found, _SQUARED)), normal, load(found, _ROLE)
+            hint = _search(sdfs, sdf, point, hint, found[n:], faces[n:])
+    return vector_at(found, 0, WIDTH), sqrt(load(found, _SQUARED)), load(faces, 0)
 
 
 @inline
@@ -298,9 +302,16 @@ def find_distances(sdfs: Sdfs, sdf: int, query: Array) -> None:
     (point, among), settings = _among_faces(sdfs, sdf, query), sdfs.settings[sdf]
     band = load(query, 3 * WIDTH) + (abs(settings[GROWTH]) + settings[ROUNDING])
     if _are_apart(sdfs, sdf, among):
-        away, length, normal, role = _nearest_apart(sdfs, sdf, query, band)
+        away, length, face = _nearest_apart(sdfs, sdf, query, band)
     else:
-        away, length, normal, role = _nearest(sdfs, sdf, among, band)
+        away, length, face = _nearest(sdfs, sdf, among, band)
+    normal, role = thrice(floats(0)), floats(UNSURE)
+    if bits(face >= 0):
+        row = maximum(face, 0) * FACE_COLUMNS
+        normal = choose(face >= 0, gather_vector(sdfs.faces, row + NORMAL), normal)
+        role = where(face >= 0, gather(sdfs.faces, row + ROLE), role)
+    store(query, 4 * WIDTH, floats(face >> 16))
+    store(query, 5 * WIDTH, floats(face & 0xFFFF))
     inside = length < 0
     if settings[SIGNED]:
         height = dot(away, normal)

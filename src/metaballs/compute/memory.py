@@ -169,6 +169,12 @@ def gather(_: Any, array: Any, places: Any) -> Any:
     return LanesType(array.dtype)(array, INTS), _gather
 
 
+@inline
+def gather_vector(array: Array, places: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """Three elements in a row, from each lane's place on."""
+    return gather(array, places), gather(array, places + 1), gather(array, places + 2)
+
+
 @intrinsic
 def look_up(_: Any, table: Any, places: Any) -> Any:
     """`gather` from a table of 256 int32, which AVX-512 does by shuffling it."""

@@ -23,6 +23,7 @@ from metaballs.field.combining import combined, linked, started
 from metaballs.field.extent import completed_box
 from metaballs.field.falloffs import FALLOFFS, LEAST_REACH, Falloff, FiniteSupport
 from metaballs.field.packing import PackedBalls, linear_paints, pack_balls
+from metaballs.field.skins import Paints, paints_of
 from metaballs.formulas.curves import Curve
 from metaballs.memory import require_memory
 from metaballs.messages import counted
@@ -166,6 +167,19 @@ class Field(FieldBase):
     def linear_colors(self) -> Array | None:
         """(N, 3), or where any is translucent (N, 4) and premultiplied."""
         return None if self.colors is None else linear_paints(self.colors)
+
+    @cached_property
+    def paints(self) -> Paints:
+        """The colours and attributes of the balls, and then of the vertices of any skins."""
+        return paints_of(self)
+
+    @property
+    def linear_paints(self) -> Array | None:
+        """Those colours, as `linear_colors` has them."""
+        colors = self.paints.colors
+        return (
+            self.linear_colors if colors is self.colors or colors is None else linear_paints(colors)
+        )
 
     def parts(self) -> dict[str, Any]:
         """The arguments that make this field."""

@@ -13,6 +13,7 @@ from metaballs.field.base import FieldBase
 from metaballs.field.csg_tree import tree_of
 from metaballs.field.falloffs import InfiniteSupport
 from metaballs.field.sdf import joined
+from metaballs.field.skins import Skin
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import to_linear
 
@@ -76,10 +77,12 @@ def _pack_shapes(terms: Array, extents: Array, axes: Array, tapers: Array) -> Ar
 
 def _pack_parts(field: FieldBase, sdfs: Array, terms: Array, shapes: Array) -> Sdfs:
     rows = np.flatnonzero(field.is_part)
-    numbers = {sdf: n for n, sdf in enumerate(dict.fromkeys(sdfs[rows]))}
-    terms[rows, columns.SHAPED] *= [columns.FIRST_PART + numbers[sdf] for sdf in sdfs[rows]]
+    # Each copy of a skin has vertices of its own, since each may have its own colour.
+    keys = [(sdfs[row], row if isinstance(sdfs[row], Skin) else None) for row in rows]
+    numbers = {key: n for n, key in enumerate(dict.fromkeys(keys))}
+    terms[rows, columns.SHAPED] *= [columns.FIRST_PART + numbers[key] for key in keys]
     shapes[rows, columns.TAPER] = field.radii[rows] * terms[rows, columns.SCALE]
-    return joined([*numbers])
+    return joined([sdf for sdf, _ in numbers])
 
 
 def _compact(values: Array) -> Array:

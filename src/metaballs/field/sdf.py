@@ -80,8 +80,13 @@ class SignedDistance:
         if self.simple:
             _tell_sides(self.faces.take(order, axis=0), np.zeros((len(self.vertices), 4)), faces)
         elif self.signed and self.faces.shape[1] == 3:
-            faces[_buried(_laid_out(*tables, faces)), columns.ROLE] = columns.BURIED
-        return _laid_out(*tables, faces)
+            buried = _buried(_laid_out(*tables, faces, self._numbered(order)))
+            faces[buried, columns.ROLE] = columns.BURIED
+        return _laid_out(*tables, faces, self._numbered(order))
+
+    def _numbered(self, order: Array) -> Array:
+        """`Sdfs.vertices`, for its faces in this order."""
+        return np.full((len(order), 3), -1, np.int32)
 
     @cached_property
     def extremes(self) -> Array:
@@ -97,9 +102,11 @@ class SignedDistance:
         return out[:, 3], out[:, : self.dim]
 
 
-def _laid_out(spans: Array, settings: Array, boxes: Array, faces: Array) -> Sdfs:
+def _laid_out(spans: Array, settings: Array, boxes: Array, faces: Array, vertices: Array) -> Sdfs:
     lanes = (np.pad(np.ascontiguousarray(rows.T), [(0, 0), (0, WIDTH)]) for rows in (boxes, faces))
-    return Sdfs._make(frozen(table.view()) for table in (spans, settings, boxes, faces, *lanes))
+    return Sdfs._make(
+        frozen(table.view()) for table in (spans, settings, boxes, faces, *lanes, vertices)
+    )
 
 
 def _distances(sdfs: Sdfs, points: Array, band: float = 1e18) -> Array:
@@ -267,4 +274,9 @@ def joined(sdfs: Sequence[SignedDistance]) -> Sdfs:
         (columns.FIRST_FACE, spans[:, columns.FACES]),
     ):
         spans[:, first] = counts.cumsum() - counts
-    return _laid_out(spans, settings, boxes, faces)
+    numbers, first = [], 0
+    for sdf in sdfs:
+        own = sdf.packed.vertices
+        numbers.append(np.where(own < 0, own, own + first))
+        first += len(sdf.vertices) if own[0, 0] >= 0 else 0
+    return _laid_out(spans, settings, boxes, faces, np.concatenate(numbers))

@@ -4,6 +4,7 @@ A molecule's surface and a scan are skins. One that stands alone needs no meshin
 triangles directly.
 """
 
+import copy
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metaballs import limits
-from metaballs.arrays import Array, bounding_box, frozen
+from metaballs.arrays import Array, frozen
 from metaballs.colors import DEFAULT_COLOR
 from metaballs.data.meshes import MeshData
 from metaballs.field.base import FieldBase
@@ -24,21 +25,22 @@ class Skin(SignedDistance):
     """Its triangles are made when they are first needed."""
 
     source: MeshData | Remeshable
+    box: Array
+    """(2, 3): round it, in the coordinates of its source."""
     center: Array
     extents: Array
-    """The box round it, in the coordinates of its source."""
     simple = True
 
-    def __init__(self, source: MeshData | Remeshable, half_width: float) -> None:
-        low, high = source.box if isinstance(source, Remeshable) else bounding_box(source.vertices)
-        vars(self).update(source=source, center=(low + high) / 2, extents=(high - low) / 2)
-        vars(self).update(half_width=half_width / self.extents.max())
+    def __init__(self, source: MeshData | Remeshable, box: Array, half_width: float) -> None:
+        center, extents = box.mean(axis=0), (box[1] - box[0]) / 2
+        vars(self).update(source=source, box=box, half_width=half_width)
+        vars(self).update(center=center, extents=extents)
 
     def __repr__(self) -> str:
         return "<Skin>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Skin, (self.source, self.half_width * self.extents.max())
+        return Skin, (self.source, self.box, self.half_width)
 
     @property
     def dim(self) -> int:
@@ -50,18 +52,23 @@ class Skin(SignedDistance):
         return source.make(source.cell, EVERYWHERE) if isinstance(source, Remeshable) else source
 
     @cached_property
-    def vertices(self) -> Array:  # type: ignore[override]
+    def vertices(self) -> Array:
         return frozen(((self.mesh.vertices - self.center) / self.extents.max()).astype(np.float32))
 
     @cached_property
-    def faces(self) -> Array:  # type: ignore[override]
+    def faces(self) -> Array:
         limits.FACES.check("the part", len(self.mesh.faces))
         return frozen(self.mesh.faces.view())
+
+    def _numbered(self, order: Array) -> Array:
+        return self.faces.take(order, axis=0)
 
 
 def skin_rows(field: FieldBase) -> list[int]:
     sdfs = field.sdfs
-    return [] if sdfs is None else [n for n in np.flatnonzero(sdfs) if isinstance(sdfs[n], Skin)]
+    return (
+        [] if sdfs is None else [int(n) for n in np.flatnonzero(sdfs) if isinstance(sdfs[n], Skin)]
+    )
 
 
 def frame_of(field: FieldBase, row: int) -> Array:
@@ -85,11 +92,7 @@ def placed(
         mesh = skin.mesh
     else:
         scale = np.linalg.norm(matrix, 2)
-        box = (
-            box
-            if np.array_equal(center, skin.center) and scale == 1
-            else (box - center) / scale + skin.center
-        )
+        box = box / scale + (skin.center - center / scale)
         mesh = skin.source.make(skin.source.cell if cell is None else cell / scale, box)
     if not np.array_equal(matrix, np.eye(3)):
         mesh = mesh.transformed(matrix, skin.center)
@@ -117,6 +120,25 @@ def is_lone_part(field: FieldBase) -> bool:
     return bool(plain and field.strengths[0] == field.threshold and field.radii[0] > 0)
 
 
+def own_faces(field: FieldBase) -> tuple[Array, Array]:
+    """The vertices and faces of a lone part, where the field has them."""
+    assert field.sdfs is not None
+    sdf, frame = field.sdfs[0], frame_of(field, 0)
+    faces = sdf.faces[:, ::-1] if np.linalg.det(frame) < 0 else sdf.faces
+    return sdf.vertices[:, : field.dim].astype(np.float64) @ frame.T + field.centers[0], faces
+
+
+def lone_surface(field: FieldBase) -> MeshData | None:
+    """The triangles of a lone 3D part. Only a skin's have normals."""
+    if field.dim != 3 or not is_lone_part(field):
+        return None
+    if skin_rows(field):
+        return mesh if len((mesh := placed(field, 0)).faces) else None
+    vertices, faces = own_faces(field)
+    colors = None if field.colors is None else field.colors.repeat(len(vertices), axis=0)
+    return MeshData(vertices, faces, np.zeros(vertices.shape, np.float32), colors, {})
+
+
 def own_mesh(field: FieldBase, cell: float | None, box: Array) -> MeshData | None:
     """That of a lone skin, if it can give one at this cell and within this box."""
     if not (is_lone_part(field) and skin_rows(field)):
@@ -127,7 +149,24 @@ def own_mesh(field: FieldBase, cell: float | None, box: Array) -> MeshData | Non
         return None
     if bounded and not np.array_equal(frame, abs(frame[0, 0]) * np.eye(3)):
         return None
-    return placed(field, 0, cell, box)
+    mesh = placed(field, 0, cell, box)
+    # A mesh's arrays can be written to, and the skin's own must not change.
+    return mesh if cell is not None or bounded else copy.deepcopy(mesh)
+
+
+def refined(field: FieldBase, tolerance: float) -> Array | None:
+    """Its `sdfs`, where each skin that can be is fine enough for its facets not to count."""
+    if field.sdfs is None:
+        return None
+    sdfs = field.sdfs.copy()
+    for row in skin_rows(field):
+        skin, source = sdfs[row], sdfs[row].source
+        scale = np.linalg.norm(frame_of(field, row), 2) / skin.extents.max()
+        # The sag of a chord across a cell, on a curve of its ball's radius, is half the tolerance.
+        cell = float(np.sqrt(4 / 3 * tolerance * field.radii[row]) / scale)
+        if isinstance(source, Remeshable) and cell < source.cell:
+            sdfs[row] = Skin(source._replace(cell=cell), skin.box, skin.half_width)
+    return sdfs
 
 
 class Paints(NamedTuple):

@@ -19,16 +19,17 @@ def _width(values: Array) -> int:
 
 
 def bytes_per_vertex(field: Field) -> int:
-    sizes = (_width(values) * values.itemsize for values in field.attributes.values())
-    return 12 * (field.colors is not None) + sum(sizes)
+    sizes = (_width(values) * values.itemsize for values in field.paints.attributes.values())
+    return 12 * (field.paints.colors is not None) + sum(sizes)
 
 
 def channels_of(field: Field) -> Channels:
     """The colours, and then the float attributes."""
-    colors = [] if field.linear_colors is None else [field.linear_colors]
-    floats = [v.reshape(len(v), _width(v)) for v in field.attributes.values() if _blends(v)]
-    channels = np.concatenate([np.empty((len(field), 0)), *colors, *floats], 1, dtype=np.float32)
-    return Channels(np.ascontiguousarray(channels), len(floats) < len(field.attributes))
+    colors = [] if (linear := field.linear_paints) is None else [linear]
+    floats = [v.reshape(len(v), _width(v)) for v in field.paints.attributes.values() if _blends(v)]
+    columns = [*colors, *floats] or [np.empty((len(field), 0))]
+    channels = np.concatenate(columns, 1, dtype=np.float32)
+    return Channels(np.ascontiguousarray(channels), len(floats) < len(field.paints.attributes))
 
 
 def pack(field: Field, count: int) -> Attributes:
@@ -36,14 +37,17 @@ def pack(field: Field, count: int) -> Attributes:
     channels, strongest, _ = channels_of(field)
     blends = np.empty((count, channels.shape[1]), np.float32)
     return Attributes(
-        channels, 3 * (field.colors is not None), blends, np.empty(count * strongest, np.int32)
+        channels,
+        3 * (field.paints.colors is not None),
+        blends,
+        np.empty(count * strongest, np.int32),
     )
 
 
 def unpack(field: Field, paints: Attributes) -> tuple[Array | None, dict[str, Array]]:
     """The points' colours and attributes."""
     attributes, column = {}, paints.colors
-    for name, values in field.attributes.items():
+    for name, values in field.paints.attributes.items():
         if _blends(values):
             blend = paints.blends[:, column : column + _width(values)]
             attributes[name] = blend.reshape(len(blend), *values.shape[1:])

@@ -17,7 +17,7 @@ from metaballs.data.meshes import MeshData
 from metaballs.data.triangles import Triangles
 from metaballs.field import transforms
 from metaballs.field.field import Field, require_field
-from metaballs.field.skins import own_mesh
+from metaballs.field.skins import own_mesh, refined, skin_rows
 from metaballs.io.axes import TO_Z_UP
 from metaballs.io.meshes.formats import save_mesh
 from metaballs.io.output import PathLike
@@ -376,5 +376,7 @@ def mesh(
         return Mesh.unchecked(uniform_mesh(field, cell, box))
     from metaballs.meshing.adaptive.mesher import Accuracy, adaptive_mesh
 
+    if tolerance is not None and skin_rows(field):
+        field = field.replace(sdfs=refined(field, tolerance))
     data, tolerance = adaptive_mesh(field, Accuracy.of(field, tolerance, box), box)
     return Mesh.unchecked(data, tolerance)

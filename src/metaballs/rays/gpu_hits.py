@@ -44,13 +44,17 @@ def _sums_at(scene: GpuRayScene, block: int, point: Vector) -> Sums:
     return near if scene.far is None else Sums(*plus(near, _far_sums(scene.far, block, point)))
 
 
+def slack_of(origin: Vector, distance: Real) -> Real:
+    return _ROUNDING * (1 + distance + maximum(maximum(*map(abs, origin[:2])), abs(origin[2])))
+
+
 def resolve_hits(
     scene: GpuRayScene, block: int, origin: Vector, direction: Vector, distance: Real, usual: Vector
 ) -> HitPoint:
     """The colour is `usual` where the balls have none."""
     point = madd(origin, direction, distance)
     sums = _sums_at(scene, block, point)
-    slack = _ROUNDING * (1 + distance + maximum(maximum(*map(abs, origin[:2])), abs(origin[2])))
+    slack = slack_of(origin, distance)
     cap = cap_at(scene.low, scene.high, point, slack)
     outward, shift, clearance = refine_hit(sums.value, sums[1:4], cap, direction, 1.0)
     distance = maximum(distance + shift, 0)

@@ -150,13 +150,13 @@ def _corners(boxes: Any, node: int) -> tuple[Any, Any]:
     return tuple(boxes[node, n] for n in range(3)), tuple(boxes[node, 3 + n] for n in range(3))
 
 
-def _octant(direction: Vector) -> int:
+def octant_of(direction: Vector) -> int:
     return sum(ints(direction[axis] < 0) << axis for axis in range(3))
 
 
 @func
-def _next_leaf(
-    scene: GpuRayScene,
+def next_leaf(
+    scene: Any,
     node: int,
     octant: int,
     origin: Vector,
@@ -190,12 +190,12 @@ def intersect(
 
     A ray that starts inside hits where it leaves, unless all that matters is `any_hit`.
     """
-    inv_direction, octant = inv_direction_of(direction), _octant(direction)
+    inv_direction, octant = inv_direction_of(direction), octant_of(direction)
     start, stop = clip_to_box(scene.low, scene.high, origin, inv_direction, 0.0, limit)
     distance, block, side = FAR, 0, 1.0
     node = 0 if start < stop and scene.boxes.shape[0] > 0 else END
     while node != END:
-        node, enter, leave = _next_leaf(scene, node, octant, origin, inv_direction, start, stop)
+        node, enter, leave = next_leaf(scene, node, octant, origin, inv_direction, start, stop)
         # Where a driver has cut that loop short, the node may be a branch, which has no block.
         if node != END and scene.links[maximum(node, 0), AXIS] == LEAF:
             block, first = scene.links[node, LINK], madd(origin, direction, enter)

@@ -55,6 +55,17 @@ def _note_skips(links: Array, skips: Array) -> None:
             skips[first, octant], skips[second, octant] = second, skips[node, octant]
 
 
+def skips_of(links: Array) -> Array:
+    skips = np.full((len(links), 8), END, np.int32)
+    _note_skips(links, skips)
+    return skips
+
+
+def placed_bounds(bounds: Array, origin: Array, unit: float) -> tuple[Vector, Vector]:
+    low, high = ((bounds.reshape(2, 3) - origin) / unit).clip(-FAR, FAR)
+    return padded(low, 0.0), padded(high, 0.0)
+
+
 def _for_single_rays(curve: Curve, scene: RayScene) -> RayScene:
     """A packet cuts a list down as it goes. A ray alone needs short lists from the start."""
     blocks = scene.blocks
@@ -65,13 +76,16 @@ def _for_single_rays(curve: Curve, scene: RayScene) -> RayScene:
 
 def upload_scene(curve: Curve, scene: RayScene, eye: Vector) -> tuple[GpuRayScene, Array]:
     """The scene, and where in the world its origin is."""
+    if len(scene.colors) > len(scene.balls.centers):
+        raise ValueError(
+            "the GPU cannot colour a molecule or a scan that is combined with other shapes;"
+            ' give the style a colour, or use device="cpu"'
+        )
     corners = scene.boxes[:, :3] if len(scene.boxes) else np.array([eye])
     origin = corners[abs(corners - eye).max(axis=1).argmin()]
     scene = _for_single_rays(curve, scene)
-    boxes, bounds = ((a - np.tile(origin, 2)) / scene.stride for a in (scene.boxes, scene.bounds))
-    low, high = (padded(corner, 0.0) for corner in bounds.clip(-FAR, FAR).reshape(2, 3))
-    skips = np.full((len(boxes), 8), END, np.int32)
-    _note_skips(scene.links, skips)
+    boxes, skips = (scene.boxes - np.tile(origin, 2)) / scene.stride, skips_of(scene.links)
+    low, high = placed_bounds(scene.bounds, origin, scene.stride)
     colors, blocks = scene.colors if scene.colors.shape[1] else None, scene.blocks
     balls = placed(scene.balls, origin, scene.stride, colors)
     bytecode = compile_csg(scene.balls.tree, blocks.spans, blocks.members)

@@ -10,7 +10,7 @@ from metaballs.blocks.probes import NO_ATTRIBUTES, Scratch
 from metaballs.blocks.regions import members_of
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import load, store
-from metaballs.compute.simd import WIDTH, Lanes
+from metaballs.compute.simd import WIDTH, Lanes, doubles, floats
 from metaballs.formulas.vectors import Vector
 from metaballs.rays.scene import RayScene
 
@@ -38,6 +38,16 @@ def load_vector(table: Array, row: int, at: int) -> Vector:
 def store_vector(table: Array, row: int, at: int, vector: Vector) -> None:
     for axis in range(3):
         store_row(table, row + axis, at, vector[axis])
+
+
+@inline
+def narrow(vector: Vector) -> Vector:
+    return floats(vector[0]), floats(vector[1]), floats(vector[2])
+
+
+@inline
+def widen(vector: Vector) -> Vector:
+    return doubles(vector[0]), doubles(vector[1]), doubles(vector[2])
 
 
 class Workspace(NamedTuple):

@@ -1,54 +1,34 @@
 """Ray casting from Python, in batches."""
 
-import threading
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from metaballs import checks
 from metaballs.arrays import Array
-from metaballs.blocks.probes import NO_ATTRIBUTES
-from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import parallel_for
 from metaballs.field.field import Field, require_field
-from metaballs.formulas.curves import Curve
+from metaballs.field.skins import lone_surface, skin_rows
 from metaballs.formulas.vectors import Vector
-from metaballs.rays.hits import HIT_ROWS, resolve_hits
-from metaballs.rays.packets import DIRECTION, DISTANCE, ORIGIN, RAY_ROWS, Workspace
-from metaballs.rays.scene import RayScene, build_scene, curve_for_rays
-from metaballs.rays.traversal import intersect
+from metaballs.rays.packets import DIRECTION, DISTANCE, ORIGIN
+from metaballs.rays.scene import build_scene, curve_for_rays
+from metaballs.rays.tracers import BATCH, FieldTracer, Tracer, TriangleTracer
+from metaballs.rays.triangle_scene import build_triangle_scene
 
-BATCH = 4096
-"""Rays that go through each stage together, and stay in the cache between stages."""
-ROW_PITCH = BATCH + WIDTH
-"""The length of a row. Were it a power of two, all rows would fight for the same cache lines."""
+FACETED = 0.1
+"""In degrees: the crease at which a part is shaded, which shows each of its faces."""
 
 
-class Tracer(threading.local):
-    """Traces a batch at a time. Each thread that uses it finds arrays of its own."""
-
-    def __init__(self, curve: Curve, scene: RayScene, usual: Vector = (0.0, 0.0, 0.0)) -> None:
-        self.curve, self.scene, self.usual = curve, scene, usual
-        self.rays, self.hits = (
-            np.zeros((RAY_ROWS, ROW_PITCH)),
-            np.zeros((HIT_ROWS, ROW_PITCH), np.float32),
-        )
-        self._blocks, self._work = np.empty(ROW_PITCH, np.int32), Workspace.of(scene)
-        self._paints = NO_ATTRIBUTES._replace(channels=scene.colors)
-
-    def trace(self, count: int, finely: bool = False) -> None:
-        """Fill in the distances of the first `count` of `rays`, and their `hits`.
-
-        `finely` looks again after the Newton step, as bounces magnify an error in a normal.
-        """
-        intersect(self.curve, self.scene, self.rays, count, False, self._blocks, self._work)
-        found = self._blocks, self._paints, self.usual, self.hits
-        for _ in range(1 + finely):
-            resolve_hits(self.curve, self.scene, self.rays, count, *found, self._work)
-
-    def occluded(self, rays: Array, count: int) -> None:
-        """Give a finite distance to each of these rays that meets anything."""
-        intersect(self.curve, self.scene, rays, count, True, self._blocks, self._work)
+def tracer_maker(field: Field, box: Array, painted: bool) -> Callable[[Vector], Tracer]:
+    """The slow half of making a tracer. What it returns takes the usual colour."""
+    if (mesh := lone_surface(field)) is not None:
+        mesh = mesh if painted else mesh._replace(colors=None)
+        scene = build_triangle_scene(mesh, box, None if skin_rows(field) else FACETED)
+        return partial(TriangleTracer, scene)
+    colors = field.linear_paints if painted else None
+    return partial(FieldTracer, curve_for_rays(field), build_scene(field, box, colors))
 
 
 def raycast(field: Field, origins: ArrayLike, directions: ArrayLike) -> Array:
@@ -80,7 +60,7 @@ def raycast(field: Field, origins: ArrayLike, directions: ArrayLike) -> Array:
     starts, vectors = (
         np.broadcast_to(a, shape).reshape(-1, field.dim) for a in (starts, vectors / lengths)
     )
-    tracer = Tracer(curve_for_rays(field), build_scene(field, checks.box(None, field.dim)))
+    tracer = tracer_maker(field, checks.box(None, field.dim), False)((0.0, 0.0, 0.0))
     distances = np.empty(len(starts))
 
     def work(start: int, stop: int) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from metaballs import limits
+from metaballs.field.skins import skin_rows
 from metaballs.io.output import drafting
 from metaballs.messages import counted
 from metaballs.rendering.styles.catalog import style_for
@@ -26,6 +27,11 @@ def _clip(scene: SceneBase) -> Clip:
         raise ValueError("the scene has no balls to draw")
     most = limits.LIVE_BALLS if scene.field.dim == 2 else limits.LIVE_BALLS_3D
     most.check(f"a live {scene.field.dim}D scene", len(scene.field))
+    if skin_rows(scene.field):
+        raise ValueError(
+            "a scan, or a molecule's solvent surface, cannot play live; save it as .mp4, or as a"
+            ' mesh in .glb, or give the molecule surface="gaussian"'
+        )
     if (sdfs := scene.field.balls.sdfs) is not None:
         most = limits.LIVE_FACES if scene.field.dim == 2 else limits.LIVE_FACES_3D
         most.check(f"a live {scene.field.dim}D scene", len(sdfs.faces))

@@ -8,12 +8,13 @@ import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array, bounding_box
+from metaballs.compute.morton import morton_order
 from metaballs.field.extent import lone_box
 from metaballs.field.field import Field
 from metaballs.field.sdf import fitted
 from metaballs.field.selecting import selection
 from metaballs.field.shapes import part_of
-from metaballs.meshing.cleanup.intersections import morton_order
+from metaballs.field.skins import is_lone_part, own_faces, skin_rows
 from metaballs.meshing.mesh import mesh
 from metaballs.meshing.outlines.outline import outline
 from metaballs.meshing.resolution import grid_cell
@@ -29,23 +30,9 @@ class _Boundary(NamedTuple):
     color: Array | None
 
 
-def _own_faces(field: Field) -> _Boundary | None:
-    """Those of a lone part, unless some lie inside it."""
-    if len(field) != 1 or field.sdfs is None or field.axes is None or field.extents is None:
-        return None
-    sdf, frame = field.sdfs[0], field.axes[0] * field.extents.max()
-    plain = sdf.simple and sdf.faces.shape[1] == field.dim and not sdf.growth
-    if not plain or field.strengths[0] != field.threshold:
-        return None
-    vertices, faces = sdf.vertices.astype(np.float64), sdf.faces
-    faces = faces[:, ::-1] if np.linalg.det(frame) < 0 else faces
-    color = None if field.colors is None else field.colors[0]
-    return _Boundary(vertices[:, : field.dim] @ frame.T + field.centers[0], faces, color)
-
-
 def _boundary(field: Field, what: str, tolerance: float | None = None) -> _Boundary:
-    if own := _own_faces(field):
-        return own
+    if is_lone_part(field) and not skin_rows(field):
+        return _Boundary(*own_faces(field), None if field.colors is None else field.colors[0])
     if tolerance is not None and (size := np.ptp(lone_box(field), axis=0).max()) > 0:
         tolerance = float(np.clip(tolerance, _FINEST * size, _COARSEST * size))
     if field.dim == 2:
@@ -54,7 +41,7 @@ def _boundary(field: Field, what: str, tolerance: float | None = None) -> _Bound
         found = _Boundary(edge.data.points, segments_of(edge.data), color)
     else:
         cell = grid_cell(field)
-        skin = mesh(field, cell, tolerance=None if cell else tolerance)
+        skin = mesh(field, cell, tolerance=None if cell or is_lone_part(field) else tolerance)
         found = _Boundary(
             skin.vertices, skin.faces, surface_color(skin) if len(skin.faces) else None
         )

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from metaballs import checks
-from metaballs.arrays import Array, frozen
+from metaballs.arrays import Array, bounding_box, frozen
 from metaballs.blocks.sdfs import BURIED, ROLE
 from metaballs.colors import Color
 from metaballs.data.artwork import Artwork
@@ -85,7 +85,8 @@ def _enclosed(
 
 def skin(surface: MeshData | Remeshable, radius: float, **options: Any) -> Field:
     """A part whose vertices keep their normals, colours and attributes."""
-    sdf = Skin(surface, radius)
+    box = surface.box if isinstance(surface, Remeshable) else bounding_box(surface.vertices)
+    sdf = Skin(surface, box, float(2 * radius / np.ptp(box, axis=0).max()))
     return part_of((sdf, sdf.center, sdf.extents), radius, **options)
 
 

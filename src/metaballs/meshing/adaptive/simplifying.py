@@ -11,6 +11,7 @@ import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.blocks.probes import NO_ATTRIBUTES, Scratch
+from metaballs.compute.morton import morton_order
 from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import parallel_for
 from metaballs.meshing.adaptive.bricks import Solid
@@ -20,7 +21,7 @@ from metaballs.meshing.adaptive.rings import Rings
 from metaballs.meshing.adaptive.rules import Rules
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.cleanup.geometry import one_rings_of
-from metaballs.meshing.cleanup.intersections import crossing_faces, morton_order
+from metaballs.meshing.cleanup.intersections import crossing_faces
 
 _RUN = 8192
 """Vertices. It is fixed, so that the count of threads makes no difference."""

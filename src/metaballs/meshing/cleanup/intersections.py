@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaballs.arrays import Array, bounding_box
+from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load, stack
+from metaballs.compute.morton import morton_order
 from metaballs.compute.simd import WIDTH, bits, lowest_bit
 from metaballs.compute.threads import parallel_for
 from metaballs.formulas.vectors import Vector, cross, dot, madd
@@ -38,32 +39,6 @@ class _Bvh(NamedTuple):
     first_leaf: int
     corners: Array
     """(leaves, 3, 16) int32: each face's vertices."""
-
-
-@inline
-def _spaced(value: int) -> int:
-    """Ten bits, with two zeros between each and the next."""
-    value = (value | value << 16) & 0x030000FF
-    value = (value | value << 8) & 0x0300F00F
-    value = (value | value << 4) & 0x030C30C3
-    return (value | value << 2) & 0x09249249
-
-
-@kernel
-def _morton_keys(points: Array, low: Array, scale: float, keys: Array) -> None:
-    for point in range(len(points)):
-        code = 0
-        for axis in range(3):
-            code |= _spaced(int((points[point, axis] - low[axis]) * scale)) << axis
-        keys[point] = code << 32 | point
-
-
-def morton_order(points: Array) -> Array:
-    """Their numbers along a Z-order curve, so that those near in space are near in the array."""
-    (low, high), keys = bounding_box(points), np.empty(len(points), np.int64)
-    _morton_keys(points, low, 1023 / ((high - low).max() or 1), keys)
-    keys.sort()
-    return keys & 0xFFFFFFFF
 
 
 def morton_ordered(vertices: Array, faces: Array) -> Array:

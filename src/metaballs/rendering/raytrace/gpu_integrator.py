@@ -27,6 +27,13 @@ from metaballs.gpu.values import floats, qd
 from metaballs.rays.gpu_hits import HitPoint, resolve_hits
 from metaballs.rays.gpu_marching import intersect
 from metaballs.rays.gpu_scene import FAR, GpuRayScene, upload_scene
+from metaballs.rays.gpu_triangles import (
+    GpuTriangles,
+    intersect_triangles,
+    resolve_triangles,
+    upload_triangles,
+)
+from metaballs.rays.tracers import FieldTracer, TriangleTracer
 from metaballs.rendering.raytrace.occlusion import (
     LIGHT_STEPS,
     NO_PYRAMID,
@@ -39,7 +46,9 @@ from metaballs.rendering.raytrace.setup import RenderSetup
 class GpuSetup(NamedTuple):
     """A `RenderSetup` in its scene's lengths. A part that is None is left out of the kernel."""
 
-    scene: GpuRayScene
+    scene: GpuRayScene | None
+    triangles: GpuTriangles | None
+    """It has one of the two."""
     stride: float
     """The scene's unit, in the world's."""
     lens: Lens
@@ -60,8 +69,14 @@ class GpuSetup(NamedTuple):
 
 def gpu_setup(setup: RenderSetup) -> GpuSetup:
     tracer, look, lens, lighting, to_light, pyramid, floor, background, _ = setup
-    scene, origin = upload_scene(tracer.curve, tracer.scene, lens.eye)
-    stride = tracer.scene.stride
+    scene = triangles = None
+    if isinstance(tracer, TriangleTracer):
+        triangles = upload_triangles(tracer.scene)
+        origin, stride = np.array(tracer.scene.origin), tracer.scene.unit
+    else:
+        assert isinstance(tracer, FieldTracer)
+        scene, origin = upload_scene(tracer.curve, tracer.scene, lens.eye)
+        stride = tracer.scene.stride
 
     def placed(point: Vector) -> Vector:
         return padded((point - origin) / stride, 0.0)
@@ -72,6 +87,7 @@ def gpu_setup(setup: RenderSetup) -> GpuSetup:
     corner, across, down = (padded(span, 0.0) for span in spans)
     return GpuSetup(
         scene,
+        triangles,
         stride,
         lens._replace(eye=placed(lens.eye), corner=corner, across=across, down=down),
         lighting,
@@ -88,6 +104,22 @@ def gpu_setup(setup: RenderSetup) -> GpuSetup:
     )
 
 
+def _intersect(setup: GpuSetup, *ray: Any) -> tuple[Real, int]:
+    if setup.triangles is not None:
+        return intersect_triangles(setup.triangles, *ray)
+    assert setup.scene is not None
+    return intersect(setup.scene, *ray)
+
+
+def _resolve(
+    setup: GpuSetup, block: int, origin: Vector, direction: Vector, distance: Real
+) -> HitPoint:
+    if setup.triangles is not None:
+        return resolve_triangles(setup.triangles, block, origin, direction, distance, setup.usual)
+    assert setup.scene is not None
+    return resolve_hits(setup.scene, block, origin, direction, distance, setup.usual)
+
+
 @func
 def _visibility(setup: GpuSetup, hit_point: HitPoint, normal: Vector, direction: Vector) -> Vector:
     """Trace shadow and outline rays from a primary hit, and read its ambient occlusion."""
@@ -96,7 +128,7 @@ def _visibility(setup: GpuSetup, hit_point: HitPoint, normal: Vector, direction:
         lit = 0.0
         if dot(normal, setup.to_light) > 0:
             start = madd(hit_point.point, normal, hit_point.clearance)
-            lit = floats(intersect(setup.scene, start, setup.to_light, FAR, True)[0] == FAR)
+            lit = floats(_intersect(setup, start, setup.to_light, FAR, True)[0] == FAR)
     if qd.static(given(setup.pyramid)):  # noqa: SIM102
         if setup.occlusion:
             ambient = ambient_visibility(setup.pyramid, hit_point.point, normal)
@@ -105,7 +137,7 @@ def _visibility(setup: GpuSetup, hit_point: HitPoint, normal: Vector, direction:
             setup.lens, setup.outline, hit_point.point, normal, direction, hit_point.distance
         )
         if length >= 0:
-            rim = floats(intersect(setup.scene, beside, direction, length, True)[0] == FAR)
+            rim = floats(_intersect(setup, beside, direction, length, True)[0] == FAR)
     return lit, ambient, rim
 
 
@@ -137,7 +169,7 @@ def trace_path(
     setup: GpuSetup, x: int, y: int, place: tuple[Real, Real]
 ) -> tuple[Vector, Real, Real]:
     """The light, the cover and the depth at a place within a pixel. A miss has the depth `FAR`."""
-    scene, lens, lighting = setup.scene, setup.lens, setup.lighting
+    lens, lighting = setup.lens, setup.lighting
     ray = ray_through(lens, x + place[0], y + place[1])
     origin, direction = qd.Vector(ray[0]), qd.Vector(ray[1])
     light, tint = qd.Vector([0.0, 0.0, 0.0]), qd.Vector([1.0, 1.0, 1.0])
@@ -146,7 +178,7 @@ def trace_path(
     for bounce_number in range(setup.max_bounces + 1):
         distance, block = FAR, 0
         if bounce_number < setup.max_bounces:
-            distance, block = intersect(scene, origin, direction, FAR, False)
+            distance, block = _intersect(setup, origin, direction, FAR, False)
         if distance == FAR:
             if bounce_number > 0:
                 light = qd.Vector(
@@ -161,10 +193,8 @@ def trace_path(
             break
         if qd.static(setup.max_bounces > 1):  # noqa: SIM102
             if bounce_number + 1 < setup.max_bounces:  # As `Tracer.trace` does it finely.
-                distance = resolve_hits(
-                    scene, block, origin, direction, distance, setup.usual
-                ).distance
-        hit_point = resolve_hits(scene, block, origin, direction, distance, setup.usual)
+                distance = _resolve(setup, block, origin, direction, distance).distance
+        hit_point = _resolve(setup, block, origin, direction, distance)
         normal = face_forward(hit_point.outward, direction)[0]
         if bounce_number == 0:
             cover, depth = 1.0, hit_point.distance

@@ -10,7 +10,7 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load_some, store_some
 from metaballs.compute.simd import WIDTH, Lanes, bits, ints
 from metaballs.compute.threads import grain_size, parallel_for
-from metaballs.rays.raycast import BATCH
+from metaballs.rays.tracers import BATCH
 from metaballs.rendering.raytrace.integrator import Integrator
 from metaballs.rendering.raytrace.setup import RenderSetup
 

@@ -9,7 +9,7 @@ from metaballs.arrays import Array
 from metaballs.compute.simd import WIDTH
 from metaballs.formulas.materials import blurred
 from metaballs.rays.packets import DISTANCE, RAY_ROWS
-from metaballs.rays.raycast import ROW_PITCH
+from metaballs.rays.tracers import ROW_PITCH
 from metaballs.rendering.raytrace import kernels
 from metaballs.rendering.raytrace.occlusion import NO_PYRAMID
 from metaballs.rendering.raytrace.setup import RenderSetup

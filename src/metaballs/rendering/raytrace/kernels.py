@@ -29,8 +29,10 @@ from metaballs.rays.packets import (
     ORIGIN,
     load_row,
     load_vector,
+    narrow,
     store_row,
     store_vector,
+    widen,
 )
 from metaballs.rendering.packing import RGBA, pack
 from metaballs.rendering.raytrace.occlusion import OcclusionPyramid, ambient_visibility, soft_shadow
@@ -39,16 +41,6 @@ LIGHT, ALPHA, RIM, TINT, MEDIUM, LIT, OPEN, PATH_ROWS = 0, 3, 4, 5, 8, 11, 12, 1
 """Paths are (13, n) float32: the light gathered so far, its cover, whether it is on an outline, the
 share of any more light that would get back to the eye, the colour of the surface that it last
 entered, and how the first hit is lit."""
-
-
-@inline
-def _narrow(vector: Vector) -> Vector:
-    return floats(vector[0]), floats(vector[1]), floats(vector[2])
-
-
-@inline
-def _widen(vector: Vector) -> Vector:
-    return doubles(vector[0]), doubles(vector[1]), doubles(vector[2])
 
 
 @inline
@@ -62,7 +54,7 @@ def _hit_point(rays: Array, hits: Array, at: int) -> tuple[Vector, Vector, Lanes
     """Where the rays hit, the normal on their own side, and which of them are inside."""
     direction, normal = load_vector(rays, DIRECTION, at), load_vector(hits, NORMAL, at)
     distance = where(_hit(rays, at), load_row(rays, DISTANCE, at), 0)
-    own, inside = face_forward(normal, _narrow(direction))
+    own, inside = face_forward(normal, narrow(direction))
     return madd(load_vector(rays, ORIGIN, at), direction, distance), own, inside
 
 
@@ -90,8 +82,8 @@ def shadow_rays_to_light(rays: Array, hits: Array, count: int, toward: Vector, o
             point, normal, _ = _hit_point(rays, hits, at)
             turned &= dot(normal, toward) > 0
             clearance = doubles(load_row(hits, CLEARANCE, at))
-            store_vector(out, ORIGIN, at, madd(point, _widen(normal), clearance))
-            store_vector(out, DIRECTION, at, _widen(toward))
+            store_vector(out, ORIGIN, at, madd(point, widen(normal), clearance))
+            store_vector(out, DIRECTION, at, widen(toward))
         store_row(out, DISTANCE, at, where(turned, doubles(INFINITY), -1))
 
 
@@ -104,7 +96,7 @@ def outline_rays(
         point, normal, _ = _hit_point(rays, hits, at)
         direction, hit = load_vector(rays, DIRECTION, at), _hit(rays, at)
         distance = load_row(rays, DISTANCE, at)
-        origin, length = past_rim(lens, width, point, _widen(normal), direction, distance)
+        origin, length = past_rim(lens, width, point, widen(normal), direction, distance)
         store_vector(out, ORIGIN, at, choose(hit, origin, point))
         store_vector(out, DIRECTION, at, direction)
         store_row(out, DISTANCE, at, where(hit, length, -1))
@@ -143,10 +135,8 @@ def shade_floor(
         down = (load_row(rays, DISTANCE, at) == INFINITY) & (distance > 0)
         if bits(down):
             point = madd(origin, direction, where(down, distance, 0))
-            room = ambient_visibility(pyramid, point, _narrow(floor.up))
-            lit = (
-                soft_shadow(pyramid, point, _narrow(floor.to_light)) if floor.shadow else floats(1)
-            )
+            room = ambient_visibility(pyramid, point, narrow(floor.up))
+            lit = soft_shadow(pyramid, point, narrow(floor.to_light)) if floor.shadow else floats(1)
             x, y = load_some(xs, at, len(xs) - at), load_some(ys, at, len(xs) - at)
             shade = floor_shade(lens, floor, floats(x), floats(y), room, lit)
             store_row(paths, ALPHA, at, where(down, shade, 0))
@@ -172,7 +162,7 @@ def scatter(
         point, normal, inside = _hit_point(rays, hits, at)
         here = Hit(
             to_camera(lens, normal),
-            to_camera(lens, _narrow(load_vector(rays, DIRECTION, at))),
+            to_camera(lens, narrow(load_vector(rays, DIRECTION, at))),
             load_vector(hits, COLOR, at),
             load_vector(paths, MEDIUM, at),
             load_row(paths, LIT, at),
@@ -190,8 +180,8 @@ def scatter(
         store_row(rays, DISTANCE, at, where(onward, doubles(INFINITY), -1))
         if bits(onward):
             clearance = doubles(load_row(hits, CLEARANCE, at) * after.side)
-            store_vector(rays, ORIGIN, at, madd(point, _widen(normal), clearance))
-            store_vector(rays, DIRECTION, at, unit(_widen(after.direction)))
+            store_vector(rays, ORIGIN, at, madd(point, widen(normal), clearance))
+            store_vector(rays, DIRECTION, at, unit(widen(after.direction)))
             store_vector(paths, TINT, at, after.tint)
             store_vector(paths, MEDIUM, at, after.medium)
             going += 1
@@ -204,7 +194,7 @@ def escape(lighting: Lighting, lens: Lens, rays: Array, count: int, paths: Array
     for at in range(0, count, WIDTH):
         free = load_row(rays, DISTANCE, at) == INFINITY
         if bits(free):
-            direction = _narrow(load_vector(rays, DIRECTION, at))
+            direction = narrow(load_vector(rays, DIRECTION, at))
             before, tint = load_vector(paths, LIGHT, at), load_vector(paths, TINT, at)
             after = escaped(lighting, lens, direction, before, tint)
             store_vector(paths, LIGHT, at, choose(free, after, before))

@@ -30,12 +30,14 @@ class OccupancyGrid(NamedTuple):
         faces = sum(float(abs(np.diff(self.density, axis=axis)).sum()) for axis in range(3))
         return self.cell * max(9 * float(self.density.sum()) / max(faces, 1), 1)
 
-    def holds(self, points: Array) -> Array:
-        cells = tuple(
+    def cells_of(self, points: Array) -> tuple[Array, ...]:
+        return tuple(
             ((along - start) * (1 / self.cell) + 0.5).clip(0, side - 1).astype(np.int16)
             for along, start, side in zip(points.T, self.origin, self.density.shape, strict=True)
         )
-        return (self.density > 0.5)[cells]
+
+    def holds(self, points: Array) -> Array:
+        return (self.density > 0.5)[self.cells_of(points)]
 
     def ends(self) -> Array:
         """The first and the last point inside, on each line of samples along x."""
@@ -58,24 +60,38 @@ def _density(values: Array) -> Array:
     return values.clip(0, 1, out=values)
 
 
-def occupancy_of(field: Field, bounds: Array, cells: int = CELLS) -> OccupancyGrid | None:
-    """None where there is no surface. The grid moves in whole steps, so a film does not shimmer."""
-    box = surface_box(field) if field.balls.infinite_support or field.carves else outer_box(field)
-    if box is not None and field.carves and not field.balls.infinite_support:
-        box = (2 * box - box[::-1]).clip(*outer_box(field))  # Without what was carved away afar.
-    if box is None or not ((box := box.clip(*bounds))[0] < box[1]).all():
+def grid_round(box: Array, bounds: Array, cells: int) -> tuple[Array, Array, float] | None:
+    """The first and last samples, their counts and the cell. None if nothing is within the bounds.
+
+    The grid moves in whole steps, so a film does not shimmer.
+    """
+    if not ((box := box.clip(*bounds))[0] < box[1]).all():
         return None
     size = box[1] - box[0]
     cell = 2 ** (round(2 * math.log2(max(size.max() / 2, size.prod() ** (1 / 3)) / cells)) / 2)
     first, last = np.floor(box[0] / cell / 8) * 8, np.ceil(box[1] / cell / 8) * 8
-    counts = (last - first).astype(int)
-    box = np.array([first + 0.5, last - 0.5]) * cell
-    density = _density(dense.sample(field.curve, field.balls, box, counts))
+    return np.array([first + 0.5, last - 0.5]) * cell, (last - first).astype(int), cell
+
+
+def cut_to(grid: OccupancyGrid, bounds: Array) -> OccupancyGrid:
+    """In place. A cell that the bounds touch is kept, or a thin slice could vanish."""
+    density, origin, cell = grid
     for axis, (low, high) in enumerate(bounds.T):
-        # A cell that the bounds touch is kept, or a thin slice could vanish.
-        places = box[0, axis] + cell * np.arange(counts[axis])
+        places = origin[axis] + cell * np.arange(density.shape[axis])
         np.moveaxis(density, axis, 0)[(places < low - cell / 2) | (places > high + cell / 2)] = 0
-    return OccupancyGrid(density, box[0], cell)
+    return grid
+
+
+def occupancy_of(field: Field, bounds: Array, cells: int = CELLS) -> OccupancyGrid | None:
+    """None where there is no surface."""
+    box = surface_box(field) if field.balls.infinite_support or field.carves else outer_box(field)
+    if box is not None and field.carves and not field.balls.infinite_support:
+        box = (2 * box - box[::-1]).clip(*outer_box(field))  # Without what was carved away afar.
+    if box is None or not (grid := grid_round(box, bounds, cells)):
+        return None
+    box, counts, cell = grid
+    density = _density(dense.sample(field.curve, field.balls, box, counts))
+    return cut_to(OccupancyGrid(density, box[0], cell), bounds)
 
 
 def silhouette(field: Field, occupancy: OccupancyGrid, bounds: Array) -> Spheres:

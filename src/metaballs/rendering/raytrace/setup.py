@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.blocks.grid import padded
-from metaballs.colors import DEFAULT_COLOR, Color
+from metaballs.colors import Color
 from metaballs.field.field import Field
 from metaballs.field.transforms import direction
 from metaballs.formulas.light import Paint
 from metaballs.formulas.materials import Lighting, Material
 from metaballs.formulas.paths import Floor, Lens
 from metaballs.formulas.vectors import Vector
-from metaballs.rays.raycast import Tracer
-from metaballs.rays.scene import curve_for_rays
+from metaballs.rays.tracers import FieldTracer, Tracer
 from metaballs.rendering.palettes import paint_of
 from metaballs.rendering.raytrace.framing import Framing
 from metaballs.rendering.raytrace.occlusion import NO_PYRAMID, OcclusionPyramid
@@ -60,8 +59,9 @@ class RenderSetup(NamedTuple):
 
     @property
     def specks(self) -> Specks | None:
-        boxes = self.tracer.scene.boxes
-        return specks_of(self.field, boxes[0], self.lens) if len(boxes) else None
+        if not isinstance(self.tracer, FieldTracer) or not len(self.tracer.scene.boxes):
+            return None
+        return specks_of(self.field, self.tracer.scene.boxes[0], self.lens)
 
 
 def _toward(turn: float, lean: float) -> Vector:
@@ -88,10 +88,7 @@ def render_setup(
     prepared: PreparedField, look: Look, framing: Framing, background: Color
 ) -> RenderSetup:
     camera, size = framing
-    scene = prepared.colorless_scene if look.color else prepared.scene
-    tracer = Tracer(
-        curve_for_rays(prepared.field), scene, paint_of(look.color or DEFAULT_COLOR)[:3]
-    )
+    tracer = prepared.tracer(look.color)
     lens, paint = camera.lens(*size), paint_of(background or look.background)
     lighting = lighting_for(look.light, paint)
     to_light = padded(np.array(lighting.key) @ lens.frame, 0.0)

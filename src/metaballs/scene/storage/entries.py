@@ -48,7 +48,7 @@ class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, defer_build=True)
 
 
-def _values(name: str, values: Any) -> Any:
+def attribute_values(name: str, values: Any) -> Any:
     """An attribute's values, where JSON's null is NaN."""
     array = np.array(values, object)
     texts = {isinstance(value, str) for value in array.flat}
@@ -84,7 +84,7 @@ class Sum(Entry):
     carve: bool = False
 
     def finished(self, field: Field) -> Field:
-        own = {name: _values(name, [value]) for name, value in self.attributes.items()}
+        own = {name: attribute_values(name, [value]) for name, value in self.attributes.items()}
         field = field.replace(attributes={**field.attributes, **own}) if own else field
         return super().finished(-field if self.carve else field)
 
@@ -118,7 +118,9 @@ class Single(Leaf):
             color = None if self.color is None else ball_colors(self.color)
         except ValueError as error:
             raise ValueError(f"color: {error}") from None
-        attributes = {name: _values(name, [value]) for name, value in self.attributes.items()}
+        attributes = {
+            name: attribute_values(name, [value]) for name, value in self.attributes.items()
+        }
         own = dict(strength=self.strength, color=color, reach=self.reach, attributes=attributes)
         return shared.options | own
 
@@ -260,7 +262,9 @@ class Cloud(Leaf):
 
     def field(self, shared: Shared) -> Field:
         own = {name: value for name, value in self if name not in Entry.model_fields}
-        attributes = {name: _values(name, values) for name, values in self.attributes.items()}
+        attributes = {
+            name: attribute_values(name, values) for name, values in self.attributes.items()
+        }
         own["sdfs"] = self.sdfs and [shared.sdf(number) for number in self.sdfs]
         return Field(**own, **shared.options, attributes=attributes)
 

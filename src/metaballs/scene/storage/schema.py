@@ -182,7 +182,7 @@ def _group(
 
 def _sdf(key: str, table: dict[str, Any]) -> SignedDistance:
     arrays = {}
-    for name in ("vertices", "faces"):
+    for name in ("vertices", "faces", "normals", "colors"):
         if isinstance(table.get(name), dict):
             with _under(f"{key}.{name}"):
                 arrays[name] = _validated(StoredArray, table[name])

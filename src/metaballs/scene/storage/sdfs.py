@@ -14,9 +14,12 @@ import pydantic
 
 from metaballs import limits
 from metaballs.arrays import Array, frozen
+from metaballs.data.meshes import MeshData
+from metaballs.field.arguments import checked_attributes
 from metaballs.field.sdf import SignedDistance
+from metaballs.field.skins import Skin
 from metaballs.memory import require_memory
-from metaballs.scene.storage.entries import Table, Whole
+from metaballs.scene.storage.entries import Table, Whole, attribute_values
 
 _FARTHEST = 2
 """A shape lies within 1 of its middle, but for rounding and the overlap of a drawing's colours."""
@@ -39,6 +42,11 @@ def stored(sdf: SignedDistance) -> dict[str, Any]:
             table[setting.name] = _packed(value)
         elif value != setting.default:
             table[setting.name] = np.asarray(value).item()
+    if isinstance(sdf, Skin):
+        mesh = sdf.mesh
+        table |= {"cell": mesh.cell / float(sdf.extents.max()), "normals": _packed(mesh.normals)}
+        table |= {} if mesh.colors is None else {"colors": _packed(mesh.colors.astype(np.float32))}
+        table["attributes"] = {name: values.tolist() for name, values in mesh.attributes.items()}
     return table
 
 
@@ -74,6 +82,32 @@ class StoredSdf(Table):
     half_depth: _Share = 0.0
     rounding: _Share = 0.0
     simple: bool = False
+    cell: Annotated[float, pydantic.Field(gt=0)] | None = None
+    normals: StoredArray | None = None
+    colors: StoredArray | None = None
+    attributes: dict[str, Any] = pydantic.Field(default_factory=dict)
+    """These four are a skin's."""
+
+    def _skin(self, vertices: Array, faces: Array) -> Skin:
+        if self.normals is None or self.cell is None or faces.shape[1] != 3:
+            raise ValueError(
+                "cell, normals, colors and attributes need triangles, a cell and normals"
+            )
+        normals = self.normals.words("normals").view(np.float32)
+        colors = None if self.colors is None else self.colors.words("colors").view(np.float32)
+        for name, values in (
+            ("normals", normals),
+            ("colors", vertices * 0 if colors is None else colors),
+        ):
+            if values.shape != vertices.shape or not (abs(values) <= 1.001).all():
+                raise ValueError(f"{name} must have 3 numbers, none above 1, for each vertex")
+        given = {name: attribute_values(name, values) for name, values in self.attributes.items()}
+        attributes = {
+            name: np.array(values, np.float32 if values.dtype.kind == "f" else None, order="C")
+            for name, values in checked_attributes(given, len(vertices)).items()
+        }
+        mesh = MeshData(vertices.astype(float), faces, normals, colors, attributes, self.cell)
+        return Skin(mesh, np.array([[-1.0] * 3, [1.0] * 3]), self.half_width)
 
     def sdf(self) -> SignedDistance:
         limits.FACES.check("it", self.faces.rows)
@@ -89,5 +123,10 @@ class StoredSdf(Table):
             raise ValueError("its faces are segments, so the z of its vertices must be 0")
         if (faces.shape[1] == 3) + bool(self.ring) + bool(self.half_depth) > 1:
             raise ValueError("it may have only one of triangles, a ring and a half_depth")
-        arrays: dict[str, Any] = {"vertices": frozen(vertices), "faces": frozen(faces)}
-        return SignedDistance(**dict(self) | arrays)
+        settings: dict[str, Any] = {
+            each.name: getattr(self, each.name) for each in dataclasses.fields(SignedDistance)
+        }
+        if self.model_fields_set - settings.keys():
+            return self._skin(vertices, faces)
+        settings.update(vertices=frozen(vertices), faces=frozen(faces))
+        return SignedDistance(**settings)

@@ -1,0 +1,77 @@
+"""Tracers, which take a batch of rays through a field or a mesh."""
+
+import threading
+from abc import abstractmethod
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.probes import NO_ATTRIBUTES
+from metaballs.compute.simd import WIDTH
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.vectors import Vector
+from metaballs.rays.hits import HIT_ROWS, resolve_hits
+from metaballs.rays.packets import RAY_ROWS, Workspace
+from metaballs.rays.scene import RayScene
+from metaballs.rays.traversal import intersect
+from metaballs.rays.triangle_scene import TriangleScene
+from metaballs.rays.triangles import intersect_triangles, resolve_triangles
+
+BATCH = 4096
+"""Rays that go through each stage together, and stay in the cache between stages."""
+ROW_PITCH = BATCH + WIDTH
+"""The length of a row. Were it a power of two, all rows would fight for the same cache lines."""
+
+
+class Tracer(threading.local):
+    """Each thread finds arrays of its own in it. `usual` is the colour where none is given."""
+
+    def __init__(self, usual: Vector) -> None:
+        self.usual, self.rays = usual, np.zeros((RAY_ROWS, ROW_PITCH))
+        self.hits = np.zeros((HIT_ROWS, ROW_PITCH), np.float32)
+        self._found = np.empty(ROW_PITCH, np.int32)
+
+    def trace(self, count: int, finely: bool = False) -> None:
+        """Fill in the distances of the first `count` of `rays`, and their `hits`.
+
+        `finely` takes more care over normals, as bounces magnify an error in one.
+        """
+        self.intersect(self.rays, count, False)
+        self.resolve(count, finely)
+
+    def occluded(self, rays: Array, count: int) -> None:
+        """Give a finite distance to each of these rays that meets anything."""
+        self.intersect(rays, count, True)
+
+    @abstractmethod
+    def intersect(self, rays: Array, count: int, any_hit: bool) -> None: ...
+
+    @abstractmethod
+    def resolve(self, count: int, finely: bool) -> None: ...
+
+
+class FieldTracer(Tracer):
+    def __init__(self, curve: Curve, scene: RayScene, usual: Vector) -> None:
+        super().__init__(usual)
+        self.curve, self.scene, self._work = curve, scene, Workspace.of(scene)
+        self._paints = NO_ATTRIBUTES._replace(channels=scene.colors)
+
+    def intersect(self, rays: Array, count: int, any_hit: bool) -> None:
+        intersect(self.curve, self.scene, rays, count, any_hit, self._found, self._work)
+
+    def resolve(self, count: int, finely: bool) -> None:
+        found = self._found, self._paints, self.usual, self.hits
+        for _ in range(1 + finely):
+            resolve_hits(self.curve, self.scene, self.rays, count, *found, self._work)
+
+
+class TriangleTracer(Tracer):
+    def __init__(self, scene: TriangleScene, usual: Vector) -> None:
+        super().__init__(scene.mean_color if scene.colors.size else usual)
+        self.scene = scene
+
+    def intersect(self, rays: Array, count: int, any_hit: bool) -> None:
+        intersect_triangles(self.scene, rays, count, any_hit, self._found)
+
+    def resolve(self, count: int, finely: bool) -> None:
+        resolve_triangles(self.scene, self.rays, count, self._found, self.usual, self.hits)

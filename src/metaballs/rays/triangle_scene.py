@@ -1,0 +1,177 @@
+"""A closed mesh prepared for ray casting: its triangles in Morton order, under a linear BVH.
+
+The nodes are laid out as in `bvh`. Lengths are float32, from the mesh's middle, in half its size.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array, bounding_box
+from metaballs.blocks.grid import padded
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import stack, unsigned
+from metaballs.compute.morton import morton_keys
+from metaballs.compute.threads import parallel_for
+from metaballs.data.meshes import MeshData
+from metaballs.formulas.light import to_linear
+from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, normalized
+from metaballs.rays.bvh import AXIS, DEPTH, LEAF, LINK
+
+STOP = 2
+"""A third column of the links: a leaf has the triangles from its link up to this."""
+_LEAF_SIZE = 6
+_GRAIN = 1 << 14
+
+
+class TriangleScene(NamedTuple):
+    corners: Array
+    """(F, 9) float32."""
+    faces: Array
+    """(F, 3): the rows of `colors`."""
+    normal_rows: Array
+    """(F, 3): the rows of `normals`."""
+    normals: Array
+    colors: Array
+    """(V, 3) float32 in linear light, or (V, 0)."""
+    boxes: Array
+    links: Array
+    bounds: Array
+    """(6,), in the world: nothing outside this box is there."""
+    origin: Vector
+    unit: float
+    mean_color: Vector
+    """That of its caps, if it has colours."""
+
+
+@inline
+def vector_of(table: Array, row: int, column: int = 0) -> Vector:
+    row = unsigned(row)
+    return table[row, column], table[row, column + 1], table[row, column + 2]
+
+
+@kernel
+def _lay_out(
+    start: int, stop: int, vertices: Array, faces: Array, keys: Array, scene: TriangleScene
+) -> None:
+    for at in range(start, stop):
+        for n in range(3):
+            scene.faces[at, n] = vertex = faces[unsigned(keys[at]), n]
+            point = minus(vector_of(vertices, vertex), scene.origin)
+            for axis in range(3):
+                scene.corners[at, 3 * n + axis] = point[axis] * (1 / scene.unit)
+
+
+@inline
+def _split(keys: Array, start: int, stop: int) -> tuple[int, int]:
+    """Where the highest bit that differs among some sorted keys changes, and its axis."""
+    differing, bit = (keys[start] ^ keys[stop - 1]) >> 32, 0
+    if not differing:
+        return (start + stop) // 2, 0
+    while differing >> bit > 1:
+        bit += 1
+    while stop - start > 1:
+        middle = (start + stop) // 2
+        start, stop = (start, middle) if keys[middle] >> 32 + bit & 1 else (middle, stop)
+    return stop, bit % 3
+
+
+@kernel
+def _split_nodes(keys: Array, links: Array) -> int:
+    """Return how many there are."""
+    starts, stops, parents = stack(DEPTH, np.int64), stack(DEPTH, np.int64), stack(DEPTH, np.int64)
+    starts[0], stops[0], parents[0], waiting, node = 0, len(keys), 0, 1, 0
+    while waiting:
+        waiting -= 1
+        start, stop = starts[waiting], stops[waiting]
+        links[parents[waiting], LINK] = node
+        while stop - start > _LEAF_SIZE:
+            middle, links[node, AXIS] = _split(keys, start, stop)
+            starts[waiting], stops[waiting], parents[waiting] = middle, stop, node
+            stop, waiting, node = middle, waiting + 1, node + 1
+        links[node, AXIS], links[node, LINK], links[node, STOP] = LEAF, start, stop
+        node += 1
+    return node
+
+
+@kernel
+def _refit(corners: Array, links: Array, boxes: Array) -> None:
+    for node in range(len(links) - 1, -1, -1):
+        link = unsigned(links[node, LINK])
+        for axis in range(3):
+            if links[node, AXIS] == LEAF:
+                low = high = corners[link, axis]
+                for face in range(link, links[node, STOP]):
+                    a, b, c = corners[face, axis], corners[face, 3 + axis], corners[face, 6 + axis]
+                    low, high = min(low, a, b, c), max(high, a, b, c)
+                boxes[node, axis], boxes[node, 3 + axis] = low - 4e-6, high + 4e-6
+            else:
+                boxes[node, axis] = min(boxes[node + 1, axis], boxes[link, axis])
+                boxes[node, 3 + axis] = max(boxes[node + 1, 3 + axis], boxes[link, 3 + axis])
+
+
+@inline
+def _face_normal(corners: Array, face: int) -> Vector:
+    a = vector_of(corners, face)
+    return cross(minus(vector_of(corners, face, 3), a), minus(vector_of(corners, face, 6), a))
+
+
+@kernel
+def _split_normals(scene: TriangleScene, order: Array, crease: float, out: Array) -> None:
+    """Each corner's normal, from the faces at its vertex that no crease parts from its own.
+
+    `order` lists the corners vertex by vertex. Where there is no crease, the vertex's own stays.
+    """
+    vertices, start = scene.faces.reshape(-1), 0
+    while start < len(order):
+        vertex, stop = vertices[order[start]], start + 1
+        while stop < len(order) and vertices[order[stop]] == vertex:
+            stop += 1
+        for corner in order[start:stop]:
+            own = normalized(_face_normal(scene.corners, corner // 3))
+            whole = dot(own, vector_of(scene.normals, vertex)) >= crease
+            normal = madd((0.0, 0.0, 0.0), own, 1e-20)
+            for other in order[start : stop : 1 + (stop - start) // 64]:
+                theirs = _face_normal(scene.corners, other // 3)
+                near = dot(own, theirs) >= crease * math.sqrt(dot(theirs, theirs))
+                normal, whole = madd(normal, theirs, 1.0 * near), whole and near
+            out[corner, 0], out[corner, 1], out[corner, 2] = normalized(normal)
+            for axis in range(3 * whole):
+                out[corner, axis] = scene.normals[vertex, axis]
+        start = stop
+
+
+def build_triangle_scene(mesh: MeshData, box: Array, crease: float | None) -> TriangleScene:
+    """Faces that meet at more than `crease` degrees are shaded apart. With None, none are."""
+    (low, high), count = bounding_box(mesh.vertices), len(mesh.faces)
+    vertices, faces = np.ascontiguousarray(mesh.vertices), np.ascontiguousarray(mesh.faces)
+    keys = morton_keys(vertices.take(faces[:, 0], axis=0))
+    links, rows = np.empty((2 * count, 3), np.int32), np.empty_like(faces)
+    links = links[: _split_nodes(keys, links)]
+    colors = mesh.vertices[:, :0] if mesh.colors is None else to_linear(mesh.colors)
+    scene = TriangleScene(
+        np.empty((count, 9), np.float32),
+        rows,
+        rows,
+        np.array(mesh.normals, np.float32, order="C"),
+        np.array(colors, np.float32, order="C"),
+        np.empty((len(links), 6), np.float32),
+        links,
+        np.array(box).ravel(),
+        padded((low + high) / 2, 0.0),
+        float((high - low).max() / 2),
+        padded(colors[:: 1 + len(colors) // 1000].mean(axis=0), 0.0) if colors.size else (0.0,) * 3,
+    )
+    parallel_for(
+        lambda start, stop: _lay_out(start, stop, vertices, faces, keys, scene), count, _GRAIN
+    )
+    _refit(scene.corners, links, scene.boxes)
+    if crease is None:
+        return scene
+    normals = np.empty((3 * count, 3), np.float32)
+    order = np.sort(rows.ravel().astype(np.int64) << 32 | np.arange(3 * count)) & 0xFFFFFFFF
+    _split_normals(scene, order, math.cos(math.radians(crease)), normals)
+    return scene._replace(
+        normals=normals, normal_rows=np.arange(3 * count, dtype=np.int32).reshape(-1, 3)
+    )
