@@ -134,5 +134,4 @@ def test_a_driver_that_cuts_loops_short_gives_an_error_and_no_wrong_picture(devi
 
 def test_a_skin_looks_as_on_the_cpu(device):
     assert_traced_alike(device, globe(), bounds=((None, -4, None), (None, None, 11)))
-    with pytest.raises(ValueError, match="cannot colour a molecule or a scan"):
-        mb.render(globe() + mb.ball((30, 0, 13)), device=device)
+    assert_traced_alike(device, globe() + mb.ball((30, 0, 13), 2, color="red"))

@@ -63,8 +63,8 @@ def test_a_drag_over_the_top_stops_there():
 
 
 def test_a_still_field_is_prepared_once(monkeypatch):
-    built, maker = [], prepared.tracer_maker
-    monkeypatch.setattr(prepared, "tracer_maker", lambda *a: built.append(a) or maker(*a))
+    built, build_scene = [], prepared.build_scene
+    monkeypatch.setattr(prepared, "build_scene", lambda *a: built.append(a) or build_scene(*a))
     mode = opened(turntable=True)
     shown(mode, 3)
     press(mode, pygame.K_s)

@@ -25,13 +25,13 @@ from metaballs.blocks.sdfs import (
     find_rough,
 )
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import gather_vector, load, stack, store, vector_at
-from metaballs.compute.simd import WIDTH, Lanes, floats, ints, iota, lane, like
+from metaballs.compute.memory import gather_vector, gather_vectors, load, stack, store, vector_at
+from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota, lane, like
 from metaballs.formulas.ops import Real, maximum, sqrt
 from metaballs.formulas.ray_bounds import SegmentBounds, in_frame, pass_part
 from metaballs.formulas.shapes import Shape, turned_back
-from metaballs.formulas.triangles import weights_at
-from metaballs.formulas.vectors import Vector, dot, madd, scaled
+from metaballs.formulas.triangles import interpolated, weights_at
+from metaballs.formulas.vectors import Vector, dot, madd, normalized, scaled
 
 _ROUNDING = 2e-6
 """How far float32 may put a distance out, in half sizes of the part."""
@@ -56,13 +56,36 @@ def _ask(balls: Balls, ball: int, offset: Vector, length: Real, query: Array) ->
 
 
 @inline
+def is_skin(sdfs: Sdfs, balls: Balls, ball: int) -> bool:
+    sdf = int(balls.terms[ball, SHAPED]) - FIRST_PART
+    return sdf >= 0 and sdfs.vertices[sdfs.spans[sdf, FIRST_FACE], 0] >= 0
+
+
+@inline
+def _on_face(sdfs: Sdfs, sdf: int, point: Vector, query: Array) -> tuple[Vector, Vector]:
+    """From the answer to a query: the nearest face's vertices, and their weights."""
+    nearest = madd(point, vector_at(query, 0, WIDTH), -load(query, 3 * WIDTH))
+    face = ints(load(query, 4 * WIDTH)) << 16 | ints(load(query, 5 * WIDTH))
+    face = maximum(face, sdfs.spans[sdf, FIRST_FACE])
+    row = face * FACE_COLUMNS
+    corners = gather_vectors(sdfs.faces, (row + A, row + B, row + C))
+    return gather_vector(sdfs.vertices, 3 * face), weights_at(corners, nearest)
+
+
+@inline
 def _root(sdfs: Sdfs, balls: Balls, ball: int, offset: Vector, spare: Real) -> tuple[Lanes, Vector]:
     """The root of q, which may be negative, and its gradient. They hold `spare` past 0 and 1."""
     shape, query = shape_of(balls, ball), stack(QUERY, np.float32)
     band = 1e9 if balls.infinite_support else 1.001 * max(shape.taper, 1 - shape.taper)
     sdf, unit = _ask(balls, ball, offset, spare + band, query)
+    point = vector_at(query, 0, WIDTH)
     find_distances(sdfs, sdf, query)
     gradient = vector_at(query, 0, WIDTH)
+    if is_skin(sdfs, balls, ball) and bits(load(query, 4 * WIDTH) >= 0):  # It shades smoothly.
+        vertices, weights = _on_face(sdfs, sdf, point, query)
+        gradient = normalized(
+            interpolated(gather_vectors(sdfs.normals, scaled(vertices, 3)), weights)
+        )
     return load(query, 3 * WIDTH) * unit + shape.taper, turned_back(shape, gradient)
 
 
@@ -74,28 +97,13 @@ def measure(sdfs: Sdfs, balls: Balls, ball: int, offset: Vector) -> tuple[Lanes,
 
 
 @inline
-def is_skin(sdfs: Sdfs, balls: Balls, ball: int) -> bool:
-    sdf = int(balls.terms[ball, SHAPED]) - FIRST_PART
-    return sdf >= 0 and sdfs.vertices[sdfs.spans[sdf, FIRST_FACE], 0] >= 0
-
-
-@inline
 def nearest_vertices(sdfs: Sdfs, balls: Balls, ball: int, offset: Vector) -> tuple[Vector, Vector]:
     """Of a skin: the vertices of the nearest face, and their weights at its nearest point."""
     query = stack(QUERY, np.float32)
     sdf, _ = _ask(balls, ball, offset, 1e9 if balls.infinite_support else 2.0, query)
     point = vector_at(query, 0, WIDTH)
     find_distances(sdfs, sdf, query)
-    point = madd(point, vector_at(query, 0, WIDTH), -load(query, 3 * WIDTH))
-    face = ints(load(query, 4 * WIDTH)) << 16 | ints(load(query, 5 * WIDTH))
-    face = maximum(face, sdfs.spans[sdf, FIRST_FACE])
-    row, table = face * FACE_COLUMNS, sdfs.faces
-    corners = (
-        gather_vector(table, row + A),
-        gather_vector(table, row + B),
-        gather_vector(table, row + C),
-    )
-    return gather_vector(sdfs.vertices, 3 * face), weights_at(corners, point)
+    return _on_face(sdfs, sdf, point, query)
 
 
 @inline

@@ -76,6 +76,8 @@ class Sdfs(NamedTuple):
     """The same two transposed, with 16 columns to spare."""
     vertices: Array
     """(faces, 3) int32: each corner's number among the vertices of all the skins, or -1."""
+    normals: Array
+    """(vertices, 3) float32, of those."""
 
 
 @inline

@@ -175,6 +175,12 @@ def gather_vector(array: Array, places: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     return gather(array, places), gather(array, places + 1), gather(array, places + 2)
 
 
+@inline
+def gather_vectors(array: Array, places: tuple[Lanes, Lanes, Lanes]) -> tuple[Any, Any, Any]:
+    a, b, c = places
+    return gather_vector(array, a), gather_vector(array, b), gather_vector(array, c)
+
+
 @intrinsic
 def look_up(_: Any, table: Any, places: Any) -> Any:
     """`gather` from a table of 256 int32, which AVX-512 does by shuffling it."""

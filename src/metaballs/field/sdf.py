@@ -80,13 +80,13 @@ class SignedDistance:
         if self.simple:
             _tell_sides(self.faces.take(order, axis=0), np.zeros((len(self.vertices), 4)), faces)
         elif self.signed and self.faces.shape[1] == 3:
-            buried = _buried(_laid_out(*tables, faces, self._numbered(order)))
+            buried = _buried(_laid_out(*tables, faces, *self._numbered(order)))
             faces[buried, columns.ROLE] = columns.BURIED
-        return _laid_out(*tables, faces, self._numbered(order))
+        return _laid_out(*tables, faces, *self._numbered(order))
 
-    def _numbered(self, order: Array) -> Array:
-        """`Sdfs.vertices`, for its faces in this order."""
-        return np.full((len(order), 3), -1, np.int32)
+    def _numbered(self, order: Array) -> tuple[Array, Array]:
+        """`Sdfs.vertices` for its faces in this order, and `Sdfs.normals`."""
+        return np.full((len(order), 3), -1, np.int32), np.empty((0, 3), np.float32)
 
     @cached_property
     def extremes(self) -> Array:
@@ -102,10 +102,10 @@ class SignedDistance:
         return out[:, 3], out[:, : self.dim]
 
 
-def _laid_out(spans: Array, settings: Array, boxes: Array, faces: Array, vertices: Array) -> Sdfs:
+def _laid_out(spans: Array, settings: Array, boxes: Array, faces: Array, *skins: Array) -> Sdfs:
     lanes = (np.pad(np.ascontiguousarray(rows.T), [(0, 0), (0, WIDTH)]) for rows in (boxes, faces))
     return Sdfs._make(
-        frozen(table.view()) for table in (spans, settings, boxes, faces, *lanes, vertices)
+        frozen(table.view()) for table in (spans, settings, boxes, faces, *lanes, *skins)
     )
 
 
@@ -278,5 +278,6 @@ def joined(sdfs: Sequence[SignedDistance]) -> Sdfs:
     for sdf in sdfs:
         own = sdf.packed.vertices
         numbers.append(np.where(own < 0, own, own + first))
-        first += len(sdf.vertices) if own[0, 0] >= 0 else 0
-    return _laid_out(spans, settings, boxes, faces, np.concatenate(numbers))
+        first += len(sdf.packed.normals)
+    normals = np.concatenate([sdf.packed.normals for sdf in sdfs])
+    return _laid_out(spans, settings, boxes, faces, np.concatenate(numbers), normals)

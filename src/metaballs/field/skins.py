@@ -60,8 +60,8 @@ class Skin(SignedDistance):
         limits.FACES.check("the part", len(self.mesh.faces))
         return frozen(self.mesh.faces.view())
 
-    def _numbered(self, order: Array) -> Array:
-        return self.faces.take(order, axis=0)
+    def _numbered(self, order: Array) -> tuple[Array, Array]:
+        return self.faces.take(order, axis=0), np.ascontiguousarray(self.mesh.normals)
 
 
 def skin_rows(field: FieldBase) -> list[int]:
@@ -152,6 +152,13 @@ def own_mesh(field: FieldBase, cell: float | None, box: Array) -> MeshData | Non
     mesh = placed(field, 0, cell, box)
     # A mesh's arrays can be written to, and the skin's own must not change.
     return mesh if cell is not None or bounded else copy.deepcopy(mesh)
+
+
+def cell_of(field: FieldBase, row: int) -> float:
+    """That of a skin's own mesh, where the field has it."""
+    assert field.sdfs is not None
+    skin = field.sdfs[row]
+    return float(skin.source.cell * np.linalg.norm(frame_of(field, row), -2) / skin.extents.max())
 
 
 def refined(field: FieldBase, tolerance: float) -> Array | None:

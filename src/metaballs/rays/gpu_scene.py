@@ -76,11 +76,6 @@ def _for_single_rays(curve: Curve, scene: RayScene) -> RayScene:
 
 def upload_scene(curve: Curve, scene: RayScene, eye: Vector) -> tuple[GpuRayScene, Array]:
     """The scene, and where in the world its origin is."""
-    if len(scene.colors) > len(scene.balls.centers):
-        raise ValueError(
-            "the GPU cannot colour a molecule or a scan that is combined with other shapes;"
-            ' give the style a colour, or use device="cpu"'
-        )
     corners = scene.boxes[:, :3] if len(scene.boxes) else np.array([eye])
     origin = corners[abs(corners - eye).max(axis=1).argmin()]
     scene = _for_single_rays(curve, scene)

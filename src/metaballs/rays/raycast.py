@@ -1,8 +1,5 @@
 """Ray casting from Python, in batches."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -10,25 +7,18 @@ from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.compute.threads import parallel_for
 from metaballs.field.field import Field, require_field
-from metaballs.field.skins import lone_surface, skin_rows
-from metaballs.formulas.vectors import Vector
+from metaballs.field.skins import lone_surface
 from metaballs.rays.packets import DIRECTION, DISTANCE, ORIGIN
 from metaballs.rays.scene import build_scene, curve_for_rays
 from metaballs.rays.tracers import BATCH, FieldTracer, Tracer, TriangleTracer
 from metaballs.rays.triangle_scene import build_triangle_scene
 
-FACETED = 0.1
-"""In degrees: the crease at which a part is shaded, which shows each of its faces."""
 
-
-def tracer_maker(field: Field, box: Array, painted: bool) -> Callable[[Vector], Tracer]:
-    """The slow half of making a tracer. What it returns takes the usual colour."""
+def _tracer_for(field: Field) -> Tracer:
+    box, black = checks.box(None, field.dim), (0.0, 0.0, 0.0)
     if (mesh := lone_surface(field)) is not None:
-        mesh = mesh if painted else mesh._replace(colors=None)
-        scene = build_triangle_scene(mesh, box, None if skin_rows(field) else FACETED)
-        return partial(TriangleTracer, scene)
-    colors = field.linear_paints if painted else None
-    return partial(FieldTracer, curve_for_rays(field), build_scene(field, box, colors))
+        return TriangleTracer(build_triangle_scene(mesh._replace(colors=None), box, None), black)
+    return FieldTracer(curve_for_rays(field), build_scene(field, box), black)
 
 
 def raycast(field: Field, origins: ArrayLike, directions: ArrayLike) -> Array:
@@ -60,7 +50,7 @@ def raycast(field: Field, origins: ArrayLike, directions: ArrayLike) -> Array:
     starts, vectors = (
         np.broadcast_to(a, shape).reshape(-1, field.dim) for a in (starts, vectors / lengths)
     )
-    tracer = tracer_maker(field, checks.box(None, field.dim), False)((0.0, 0.0, 0.0))
+    tracer = _tracer_for(field)
     distances = np.empty(len(starts))
 
     def work(start: int, stop: int) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import gather_vector, load, stack, store, unsigned
+from metaballs.compute.memory import gather_vector, gather_vectors, load, stack, store, unsigned
 from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats, ints, lane, lowest_bit
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.rays import cap_at, clip_to_box, inv_direction_of
@@ -120,11 +120,7 @@ def intersect_triangles(
 
 @inline
 def _at_corners(table: Array, rows: Vector) -> Corners:
-    return (
-        gather_vector(table, 3 * rows[0]),
-        gather_vector(table, 3 * rows[1]),
-        gather_vector(table, 3 * rows[2]),
-    )
+    return gather_vectors(table, scaled(rows, 3))
 
 
 @kernel

@@ -19,7 +19,7 @@ from metaballs.rendering.picture import Picture, require_room
 from metaballs.rendering.plans import Plan
 from metaballs.rendering.raytrace.framing import Framing, fit_camera
 from metaballs.rendering.raytrace.image import trace_image
-from metaballs.rendering.raytrace.prepared import PreparedField
+from metaballs.rendering.raytrace.prepared import Prepared, prepare
 from metaballs.rendering.raytrace.setup import RenderSetup, render_setup
 from metaballs.rendering.styles.base import Style, plain_color
 from metaballs.rendering.styles.catalog import style_for
@@ -67,7 +67,7 @@ def render(
     background = None if background is None else plain_color(background)
     size = (DEFAULT_SIZE if size is None else size) if out is None else size_of(out, size)
     if field.dim == 3:
-        prepared = PreparedField(field, checks.box(bounds, 3))
+        prepared = prepare(field, checks.box(bounds, 3))
         framing = fit_camera(prepared, camera_or_default(camera), sides_of(size), style.floor)
         if camera is None or camera.position is None:
             mention_strays(prepared.strays)
@@ -111,7 +111,7 @@ def trace_pixels(
 
 
 def render_prepared(
-    prepared: PreparedField,
+    prepared: Prepared,
     framing: Framing,
     style: Style,
     background: Color,

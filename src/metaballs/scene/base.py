@@ -24,7 +24,7 @@ from metaballs.rendering.bounding_spheres import Spheres
 from metaballs.rendering.camera import Camera, camera_or_default
 from metaballs.rendering.picture import Picture
 from metaballs.rendering.raytrace.framing import Framing, fit_camera
-from metaballs.rendering.raytrace.prepared import PreparedField, spheres_round
+from metaballs.rendering.raytrace.prepared import Prepared, prepare, spheres_round
 from metaballs.rendering.render import render, render_prepared
 from metaballs.rendering.styles.base import Style, plain_color
 from metaballs.rendering.styles.catalog import STYLES, style_for
@@ -208,14 +208,14 @@ class SceneBase:
         return spheres_round(self._looks(_MOST_LOOKS // 2), self.box)
 
     @cached_property
-    def _still(self) -> PreparedField:
-        return PreparedField(self.field, self.box)
+    def _still(self) -> Prepared:
+        return prepare(self.field, self.box)
 
-    def prepared(self, time: float) -> PreparedField:
+    def prepared(self, time: float) -> Prepared:
         """In 3D, the field at this time, to be traced."""
         if self.motion is None:
             return self._still
-        return PreparedField(self.at(time), self.box, self._spheres)
+        return prepare(self.at(time), self.box, self._spheres)
 
     def at(self, time: float) -> Field:
         """The field at this many seconds, which may be past the end."""

@@ -14,7 +14,7 @@ from metaballs.messages import counted
 from metaballs.rendering.camera import Camera
 from metaballs.rendering.picture import Picture
 from metaballs.rendering.raytrace.framing import Framing, fit_camera
-from metaballs.rendering.raytrace.prepared import PreparedField
+from metaballs.rendering.raytrace.prepared import Prepared
 from metaballs.rendering.raytrace.setup import render_setup
 from metaballs.rendering.render import render_prepared, trace_pixels
 from metaballs.rendering.styles.base import Style
@@ -40,7 +40,7 @@ _ZOOMS = 100
 class _View(NamedTuple):
     """All that a picture depends on."""
 
-    prepared: PreparedField
+    prepared: Prepared
     framing: Framing
     style: Style
 
@@ -65,6 +65,7 @@ class OrbitMode(Mode):
     def __init__(self, scene: Scene, sides: tuple[int, ...] = FIRST_SIZE) -> None:
         self.given, self.time, self.turning = scene, 0.0, scene.turntable
         self.style, self.prepared = style_for(scene.style, 3), scene.prepared(0)
+        self.field = scene.at(0)
         # Coming round to the scene's own style brings back its settings.
         self.styles = styles_for(3) | {self.style.name: self.style}
         self._frame(sides)
@@ -86,7 +87,7 @@ class OrbitMode(Mode):
 
     @property
     def status(self) -> list[str]:
-        return [counted(len(self.prepared.field), "ball"), self.style.name]
+        return [counted(len(self.field), "ball"), self.style.name]
 
     @property
     def document(self) -> tuple[str, Callable[[Path], None]]:
@@ -94,8 +95,8 @@ class OrbitMode(Mode):
 
     def advance(self, seconds: float) -> None:
         self.time += seconds
-        if (prepared := self.given.prepared(self.time)).field is not self.prepared.field:
-            self.prepared = prepared
+        if (field := self.given.at(self.time)) is not self.field:
+            self.field, self.prepared = field, self.given.prepared(self.time)
         if self.turning:
             self.camera = self.camera.orbited(360 * seconds / self.given.seconds)
 

@@ -7,18 +7,17 @@ import numpy as np
 
 from metaballs.blocks.grid import padded
 from metaballs.colors import Color
-from metaballs.field.field import Field
 from metaballs.field.transforms import direction
 from metaballs.formulas.light import Paint
 from metaballs.formulas.materials import Lighting, Material
 from metaballs.formulas.paths import Floor, Lens
 from metaballs.formulas.vectors import Vector
-from metaballs.rays.tracers import FieldTracer, Tracer
+from metaballs.rays.tracers import Tracer
 from metaballs.rendering.palettes import paint_of
 from metaballs.rendering.raytrace.framing import Framing
 from metaballs.rendering.raytrace.occlusion import NO_PYRAMID, OcclusionPyramid
-from metaballs.rendering.raytrace.prepared import PreparedField
-from metaballs.rendering.raytrace.subpixel import Specks, specks_of
+from metaballs.rendering.raytrace.prepared import Prepared
+from metaballs.rendering.raytrace.subpixel import Specks
 
 _WALLS = 0.85, 0.88, 0.92
 
@@ -50,7 +49,7 @@ class RenderSetup(NamedTuple):
     pyramid: OcclusionPyramid
     floor: Floor | None
     background: Paint
-    field: Field
+    prepared: Prepared
 
     @property
     def outline(self) -> float | None:
@@ -59,9 +58,7 @@ class RenderSetup(NamedTuple):
 
     @property
     def specks(self) -> Specks | None:
-        if not isinstance(self.tracer, FieldTracer) or not len(self.tracer.scene.boxes):
-            return None
-        return specks_of(self.field, self.tracer.scene.boxes[0], self.lens)
+        return self.prepared.specks(self.tracer, self.lens)
 
 
 def _toward(turn: float, lean: float) -> Vector:
@@ -77,7 +74,7 @@ def lighting_for(light: float, background: Paint) -> Lighting:
     return Lighting(_toward(light, 48), _toward(light + 135, 75), (red, green, blue))
 
 
-def _floor(prepared: PreparedField, up: Vector, to_light: Vector, shadows: bool) -> Floor:
+def _floor(prepared: Prepared, up: Vector, to_light: Vector, shadows: bool) -> Floor:
     # A steeper lamp keeps the shadow close, and within the picture.
     steeper = direction(np.add(to_light, np.multiply(up, 0.8)), 3)
     point = np.multiply(up, -prepared.spheres.reach(np.negative(up)))
@@ -85,7 +82,7 @@ def _floor(prepared: PreparedField, up: Vector, to_light: Vector, shadows: bool)
 
 
 def render_setup(
-    prepared: PreparedField, look: Look, framing: Framing, background: Color
+    prepared: Prepared, look: Look, framing: Framing, background: Color
 ) -> RenderSetup:
     camera, size = framing
     tracer = prepared.tracer(look.color)
@@ -95,6 +92,4 @@ def render_setup(
     pyramid = prepared.pyramid if look.occlusion or look.floor else NO_PYRAMID
     stands = look.floor and pyramid is not NO_PYRAMID
     floor = _floor(prepared, camera.up, to_light, look.shadows) if stands else None
-    return RenderSetup(
-        tracer, look, lens, lighting, to_light, pyramid, floor, paint, prepared.field
-    )
+    return RenderSetup(tracer, look, lens, lighting, to_light, pyramid, floor, paint, prepared)

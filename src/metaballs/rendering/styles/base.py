@@ -12,7 +12,7 @@ from metaballs.rendering.plans import Plan
 
 if TYPE_CHECKING:
     from metaballs.rendering.camera import Camera
-    from metaballs.rendering.raytrace.prepared import PreparedField
+    from metaballs.rendering.raytrace.prepared import Prepared
     from metaballs.rendering.raytrace.setup import Look
 
 
@@ -35,7 +35,7 @@ class Style:
         """How the rasteriser draws this style. `background` is None or from `plain_color`."""
         raise NotImplementedError
 
-    def look(self, prepared: PreparedField, camera: Camera) -> Look:
+    def look(self, prepared: Prepared, camera: Camera) -> Look:
         """How the ray tracer draws this style."""
         raise NotImplementedError
 

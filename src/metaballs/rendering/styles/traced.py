@@ -7,7 +7,7 @@ from metaballs.checks import between, switch
 from metaballs.colors import Color, opaque_colors
 from metaballs.formulas import materials
 from metaballs.rendering.camera import Camera
-from metaballs.rendering.raytrace.prepared import PreparedField
+from metaballs.rendering.raytrace.prepared import Prepared
 from metaballs.rendering.raytrace.setup import Look
 from metaballs.rendering.styles.base import Style, ink
 
@@ -53,7 +53,7 @@ class Matte(Lit):
 
     name = "matte"
 
-    def look(self, prepared: PreparedField, camera: Camera) -> Look:
+    def look(self, prepared: Prepared, camera: Camera) -> Look:
         return self._look(materials.Plastic(0.0))
 
 
@@ -63,7 +63,7 @@ class Metal(Lit):
 
     name = "metal"
 
-    def look(self, prepared: PreparedField, camera: Camera) -> Look:
+    def look(self, prepared: Prepared, camera: Camera) -> Look:
         return self._look(materials.Mirror(0.12), max_bounces=3)
 
 
@@ -86,7 +86,7 @@ class Glass(Lit):
             index=between("index", self.index, 1, 3), tint=between("tint", self.tint, 0, 100)
         )
 
-    def look(self, prepared: PreparedField, camera: Camera) -> Look:
+    def look(self, prepared: Prepared, camera: Camera) -> Look:
         lens = materials.Refractor(self.index, 0.9 * self.tint / prepared.thickness)
         return self._look(lens, max_bounces=6)
 
@@ -98,5 +98,5 @@ class Depth(Style):
     name = "depth"
     dims = (3,)
 
-    def look(self, prepared: PreparedField, camera: Camera) -> Look:
+    def look(self, prepared: Prepared, camera: Camera) -> Look:
         return Look(materials.DepthShader(*prepared.depths(camera)), background="black")
