@@ -53,7 +53,7 @@ def _prepare(
         offsets[at + _Z] = 0
         if balls.infinite_support:
             return 0xFFFF | 1 << SIDE
-        if not is_shaped(balls, ball):  # A disc misses its box's corners.
+        if not is_shaped(balls, ball):
             return bits(y * y + least(x * x) < _PAST_END) | 1 << SIDE
         return _reached(balls, ball, 1, y, trim) | 1 << SIDE
     store(offsets, at + _Z, z)
@@ -70,6 +70,7 @@ def _add_ball(
     shaped: bool,
     offsets: Array,
     reached: int,
+    end: float,
     with_gradient: bool,
     colors: Array | None,
     sizes: Array | None,
@@ -78,6 +79,7 @@ def _add_ball(
 ) -> None:
     scale, weight = balls.terms[ball, SCALE], balls.terms[ball, WEIGHT]
     x, planes = load(offsets, _X), reached >> SIDE
+    beside = load(offsets, _Y_SQUARED) + least(x * x)
     # These are read here because, for all that the compiler knows, each store below changes them.
     red = green = blue = alpha = size = np.float32(0)
     if colors is not None:
@@ -90,6 +92,8 @@ def _add_ball(
         planes &= planes - 1
         z = floats(offsets[_Z + k])
         rows, across = reached & 0xFFFF, x * x + z * z
+        if not shaped and reached >> SIDE > 1:  # A ball misses its box's corners.
+            rows &= bits(beside + z * z < end)
         while rows:
             j = lowest_bit(rows)
             rows &= rows - 1
@@ -158,7 +162,7 @@ def add_balls(
 ) -> int:
     """Return a bit for each row that they reach, and above those one for each layer."""
     offsets, reached = stack(_BATCH_OFFSETS, np.float32), stack(_BATCH, np.int64)
-    touched = 0
+    touched, end = 0, np.inf if balls.infinite_support else _PAST_END * min(1.5 * trim * trim, 1)
     for first in range(0, len(members), _BATCH):
         # A ball's rows cannot start until its offsets are known, so those are found well ahead.
         batch = members[first : first + _BATCH]
@@ -181,6 +185,7 @@ def add_balls(
                     True,
                     own,
                     reached[n],
+                    end,
                     with_gradient,
                     colors,
                     sizes,
@@ -195,6 +200,7 @@ def add_balls(
                     False,
                     own,
                     reached[n],
+                    end,
                     with_gradient,
                     colors,
                     sizes,

@@ -1,0 +1,28 @@
+"""A fluid's particle radius, from its particles' nearest-neighbour distances."""
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.sources.spacing import _distances
+
+_NEIGHBORS = 40
+_RANDOM = 1.2
+"""Among random points, how much the spacing exceeds nine in ten of the nearest distances."""
+
+
+def particle_radius_of(positions: Array) -> float:
+    """Half the spacing that the thick of a fluid would have on a square grid, to two digits."""
+    count, dim = positions.shape
+    first, last = _distances(positions, [1, _NEIGHBORS - 1]).T
+    if count >= 10 * _NEIGHBORS:
+        room = np.pi * (4 / 3 if dim == 3 else 1) * np.quantile(last, 0.25) ** dim
+        # In a thin splash that overshoots, but few particles are ever farther apart than at rest.
+        near, apart = np.quantile(first, [0.25, 0.9])
+        slack = np.interp(near / apart, [0.55, 0.75], [_RANDOM, 1.05]) if apart else 0
+        spacing = min((room / _NEIGHBORS) ** (1 / dim), slack * apart)
+    else:
+        spacing = np.median(first) if count else 0
+    if not 0 < spacing < np.inf:
+        which = f"{count:,} particles" + (", most of which lie on others" if count > 1 else "")
+        raise ValueError(f"cannot tell a particle radius from {which}; give one")
+    return float(f"{spacing / 2:.2g}")

@@ -1,0 +1,128 @@
+"""A reach and a strength for each particle, so that round balls sum to a smooth surface.
+
+Near the surface of a body of fluid, a wide kernel averages out the disorder of the particles. That
+alone would flatten waves, so each ball is weighted by the inverse of its density and is
+strengthened where its neighbourhood is lopsided, as on a crest. It acts as an unsharp mask. Spray
+gets a narrow kernel, and so does the deep, which needs only to be full. Sheets and threads lie in
+between, and are corrected once by the field that they find at their centres.
+
+Every blend is a smoothstep of a continuous measure, so the surface cannot flicker. Lengths are in
+spacings, which are two particle radii, and strengths are in thresholds.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array, frozen
+from metaballs.compute.threads import parallel_for
+from metaballs.field.falloffs import Smooth
+from metaballs.field.field import Field
+from metaballs.formulas.curves import CubeCurve
+from metaballs.formulas.ranges import ease, mix
+from metaballs.sources.neighborhoods import moments
+
+
+class Fit(NamedTuple):
+    """Constants that were fitted by least squares, to pools, waves, sheets and spray.
+
+    A pair is where a blend starts and ends. `benchmarks/fluid_quality.py` measures the result.
+    """
+
+    wide: float
+    """The reach at the surface of a body."""
+    gains: tuple[float, float, float, float, float]
+    """The log of the field there: a constant, then by spread, bulge, offset and its square."""
+    body: tuple[float, float]
+    """From spray to a body, by fullness."""
+    between: float
+    """A gain halfway from one to the other."""
+    thin: tuple[float, float]
+    """From no correction to all of it, by fullness."""
+    centered: tuple[float, float]
+    """Likewise by offset: a particle at the edge of a body may well lie outside it."""
+    thickening: tuple[float, float]
+    """How much more the field is in a sheet than in a drop: a constant, then by fullness."""
+    deep: tuple[float, float]
+    """From the surface to the deep, by offset."""
+
+
+FITS = {
+    3: Fit(4.26, (0.137, -0.67, 1.5, 0, 5.4), (0.03, 0.48), -2, (0.8, 0.32), (0.3, 0.15), (0.45, 0.86), (0.09, 0.02)),
+    2: Fit(4.26, (0.137, -0.5, 1.5, 0, 5.4), (0.07, 0.48), -1, (0.8, 0.32), (0.3, 0.15), (0.45, 0.86), (0.09, 0.02)),
+}
+
+_SURVEY = 4.6
+"""How far a particle looks."""
+_NARROW, _DEEP = 1.5, 2.4
+"""The reach of spray, and in the deep."""
+_DEEP_VALUE = 3.0
+"""The field in the deep. Randomly placed particles leave no hole in it."""
+_CURVE = CubeCurve()
+_GRAIN = 16_384
+
+
+def _step(value: Array, ends: tuple[float, float]) -> Array:
+    return ease(((value - ends[0]) / (ends[1] - ends[0])).clip(0, 1))
+
+
+def _full(dim: int, power: int, reach: float) -> float:
+    """The sum of (1 - q) ** power over a full neighbourhood."""
+    return (math.pi * reach**2) ** (dim / 2) * math.gamma(power + 1) / math.gamma(power + 1 + dim / 2)
+
+
+def _peak(dim: int, reach: Array | float) -> Array:
+    """The value at the centre of a lone ball that holds one particle's volume."""
+    drop = math.gamma(1 + dim / 2) ** (2 / dim) / math.pi
+    return 1 / _CURVE.value(np.float32(drop) / reach**2)
+
+
+def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
+    """Each ball's reach and peak, the value wanted at its centre, and how much that matters."""
+    fit, (first, second, third, offset, close) = FITS[dim], sums
+    full = [_full(dim, power, _SURVEY) for power in (1, 2, 3)]
+    # These two are 1 and 0 in the deep, at any density. The spread is 0 for a point.
+    spread = (first / third - 1) / (full[0] / full[2] - 1)
+    bulge = second / third * (full[2] / full[1]) - 1
+    # However many particles crowd into a sheet or a point, it is no fuller than its shape allows.
+    fullness = np.minimum(third / full[2], 2.4 * spread * spread * spread)
+
+    body = _step(fullness, fit.body)
+    reach = mix(_NARROW, fit.wide, body)
+    constant, by_spread, by_bulge, by_offset, by_square = fit.gains
+    gain = constant + by_spread * (spread - 1) + by_bulge * bulge
+    gain += (by_offset + by_square * offset) * offset
+    density = mix(close / float(_peak(dim, _NARROW)), third * (fit.wide / _SURVEY) ** dim, body)
+    peak = np.exp(body * (gain + fit.between * (1 - body))) / density
+
+    thickening = body * (fit.thickening[0] + fit.thickening[1] * fullness * fullness)
+    wanted = _peak(dim, reach) * np.exp(thickening / (reach * reach))
+    matters = _step(fullness, fit.thin) * _step(offset, fit.centered)
+
+    deep = _step(offset, fit.deep) * _step(spread, (0.74, 0.87)) * _step(fullness, (0.6, 0.8))
+    # A particle's own term makes it seem more crowded than the space round it.
+    usual = max(_full(dim, 3, _NARROW), 1) / _full(dim, 3, _DEEP)
+    peak *= (_DEEP_VALUE * usual / (close * peak)) ** deep
+    return mix(reach, _DEEP, deep), peak, wanted, matters
+
+
+def smooth_balls(centers: Array, radii: Array) -> tuple[Array, Array]:
+    """The `reach` and `strengths` of a field with the default falloff and threshold."""
+    count, dim = centers.shape
+    sums = moments(Field(centers, radii, falloff=Smooth(2 * _SURVEY)).balls, _NARROW / _SURVEY)
+    reach, strengths = np.empty(count), np.empty(count)
+
+    def work(start: int, stop: int) -> None:
+        own = sums[:, start:stop]
+        spacings, peak, own[0], own[1] = _choose(own, dim)
+        reach[start:stop] = 2 * spacings
+        strengths[start:stop] = peak * _CURVE.value(0.25 / (spacings * spacings))
+
+    parallel_for(work, count, _GRAIN)
+    frozen(reach)
+    thin = np.flatnonzero((sums[1] > 0) & (radii > 0))
+    if len(thin):
+        found = Field(centers, radii, strengths=strengths, reach=reach)(centers[thin])
+        strengths[thin] *= (sums[0, thin] / found) ** sums[1, thin]
+    return reach, frozen(strengths)
