@@ -11,8 +11,8 @@ from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_shaped, offset_to, s
 from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.blocks.primitives import measure_shaped
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import add, load, stack, store, unsigned
-from metaballs.compute.simd import Lanes, bits, floats, least, lowest_bit
+from metaballs.compute.memory import add, append, load, stack, store, unsigned
+from metaballs.compute.simd import Lanes, bits, floats, iota, least, lowest_bit
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.shading import SumOptions, drop_shadow
 from metaballs.formulas.terms import gradient_of, term_of
@@ -31,6 +31,7 @@ and come with the sizes.
 _X, _Y, _Y_SQUARED, _Z, _OFFSETS = range(0, 5 * SIDE, SIDE)
 _PAST_END = 1.0001
 """A q at which a curve that ends is 0, however it was rounded."""
+_ROWS = LAYER + SIDE
 _BATCH = 16
 _BATCH_OFFSETS = _BATCH * _OFFSETS
 
@@ -53,7 +54,7 @@ def _prepare(
         offsets[at + _Z] = 0
         if balls.infinite_support:
             return 0xFFFF | 1 << SIDE
-        if not is_shaped(balls, ball):
+        if not is_shaped(balls, ball):  # A disc misses its box's corners.
             return bits(y * y + least(x * x) < _PAST_END) | 1 << SIDE
         return _reached(balls, ball, 1, y, trim) | 1 << SIDE
     store(offsets, at + _Z, z)
@@ -70,7 +71,6 @@ def _add_ball(
     shaped: bool,
     offsets: Array,
     reached: int,
-    end: float,
     with_gradient: bool,
     colors: Array | None,
     sizes: Array | None,
@@ -79,7 +79,6 @@ def _add_ball(
 ) -> None:
     scale, weight = balls.terms[ball, SCALE], balls.terms[ball, WEIGHT]
     x, planes = load(offsets, _X), reached >> SIDE
-    beside = load(offsets, _Y_SQUARED) + least(x * x)
     # These are read here because, for all that the compiler knows, each store below changes them.
     red = green = blue = alpha = size = np.float32(0)
     if colors is not None:
@@ -92,8 +91,6 @@ def _add_ball(
         planes &= planes - 1
         z = floats(offsets[_Z + k])
         rows, across = reached & 0xFFFF, x * x + z * z
-        if not shaped and reached >> SIDE > 1:  # A ball misses its box's corners.
-            rows &= bits(beside + z * z < end)
         while rows:
             j = lowest_bit(rows)
             rows &= rows - 1
@@ -125,6 +122,25 @@ def _add_ball(
             if sizes is not None:
                 add(sums, SIZE + place, term * size)
                 add(sums, SIZE_SQUARED + place, term * (size * size))
+
+
+@inline
+def _add_round(curve: Curve, weight: float, offsets: Array, planes: int, end: float, sums: Array) -> None:
+    """For a plain ball in 3D, in the rows that come within a q of `end`.
+
+    They are listed first, since a short loop for each layer would end in a mispredicted branch.
+    """
+    places, gaps = stack(_ROWS, np.int32), stack(_ROWS, np.float32)
+    along, beside = load(offsets, _X) * load(offsets, _X), load(offsets, _Y_SQUARED)
+    room, count = end - least(along), 0
+    while planes:
+        k = lowest_bit(planes)
+        planes &= planes - 1
+        gap = beside + offsets[_Z + k] * offsets[_Z + k]
+        append(gaps, count, gap, gap < room)
+        count = append(places, count, iota() * SIDE + k * LAYER, gap < room)
+    for row in range(count):
+        add(sums, unsigned(places[row]), term_of(curve, along + gaps[row], weight))
 
 
 @inline
@@ -162,7 +178,7 @@ def add_balls(
 ) -> int:
     """Return a bit for each row that they reach, and above those one for each layer."""
     offsets, reached = stack(_BATCH_OFFSETS, np.float32), stack(_BATCH, np.int64)
-    touched, end = 0, np.inf if balls.infinite_support else _PAST_END * min(1.5 * trim * trim, 1)
+    touched, end = 0, np.float32(_PAST_END * min(1.3 * trim * trim, 1))
     for first in range(0, len(members), _BATCH):
         # A ball's rows cannot start until its offsets are known, so those are found well ahead.
         batch = members[first : first + _BATCH]
@@ -185,13 +201,14 @@ def add_balls(
                     True,
                     own,
                     reached[n],
-                    end,
                     with_gradient,
                     colors,
                     sizes,
                     options,
                     sums,
                 )
+            elif layers > 1 and not balls.infinite_support:
+                _add_round(curve, balls.terms[ball, WEIGHT], own, reached[n] >> SIDE, end, sums)
             else:
                 _add_ball(
                     curve,
@@ -200,7 +217,6 @@ def add_balls(
                     False,
                     own,
                     reached[n],
-                    end,
                     with_gradient,
                     colors,
                     sizes,

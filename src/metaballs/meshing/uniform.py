@@ -15,7 +15,7 @@ from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.data.meshes import MeshData
 from metaballs.field.extent import half_widths, lone_radii, outer_box
 from metaballs.field.field import Field
-from metaballs.field.narrow_band import domain_of, sampled_blocks, surface_blocks
+from metaballs.field.narrow_band import STEP, domain_of, sampled_blocks, surface_blocks
 from metaballs.memory import fits, require_memory
 from metaballs.meshing import attributes
 from metaballs.meshing.classify import FACES, VERTICES, classify_cells
@@ -26,6 +26,8 @@ from metaballs.meshing.vertices import fill_vertices
 
 _BYTES = 40
 """For each triangle, while it is made."""
+_PER_BLOCK = 5 * STEP**3
+"""The most triangles that it can have."""
 
 
 def _ceiling(field: Field, cell: float, box: Array) -> float:
@@ -44,6 +46,8 @@ def _require_room(field: Field, cell: float, box: Array) -> None:
     if (count := _ceiling(field, cell, box)) <= limit.most and fits(count * each):
         return
     blocks, factor = sampled_blocks(field, domain := domain_of(cell, box))
+    if (count := factor * len(blocks.spans) * _PER_BLOCK) <= limit.most and fits(count * each):
+        return
     found = classify_cells(field.curve, field.balls, domain, blocks).starts[-1, FACES]
     # At an absurd cell the sample may miss the surface, but the blocks take room all the same.
     count = factor * float(max(found, 4 * len(blocks.spans)))

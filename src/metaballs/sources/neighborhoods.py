@@ -3,6 +3,7 @@
 Each neighbour counts by a power of 1 - q, where q is its squared distance in its own support, so
 every moment is continuous in the positions. Particles are binned into regions, and within one they
 are sorted into rows along x. Any 16 in a row then have their neighbours in a few unbroken runs.
+Those that lie deep among others are only marked, by a count of the cells round them.
 Lengths in the kernels are in median supports.
 """
 
@@ -17,22 +18,30 @@ from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import Grid, padded
 from metaballs.blocks.regions import Regions, members_of, next_size, root
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import load, unsigned
-from metaballs.compute.simd import WIDTH, floats, lane
+from metaballs.compute.memory import load, stack, unsigned
+from metaballs.compute.simd import WIDTH, bits, floats, lane
 from metaballs.compute.threads import grain_size, parallel_for
-from metaballs.formulas.ops import maximum, sqrt
+from metaballs.formulas.ops import maximum, minimum, sqrt
 from metaballs.formulas.vectors import dot
 
 FIRST, SECOND, THIRD, OFFSET, CLOSE = range(5)
 """The sums of 1 - q, its square and its cube; the distance to the neighbours' mean, in supports,
 by the squares; and the sum of the cubes within a smaller support."""
+MEASURED, BURIED, CENTRAL = range(3)
+"""A particle's role. The last two lie in a cube, half a support wide, that has particles all round
+it for a whole support. The central one is the nearest to that cube's middle."""
 
 _SIDE = 4
 """Of a region. Its cells go one support further each way, and the last hold all that is beyond."""
 _ROWS, _STEPS = 2, 8
 """Cells to a support, across the rows and along them."""
 _ACROSS, _ALONG = (_SIDE + 2) * _ROWS, (_SIDE + 2) * _STEPS
+_ALL_ROWS = _ACROSS**2
+_CUBE = _STEPS // _ROWS
+"""The cells of a row that make a cube."""
 _PAD = 1.001
+_ALIKE = 1.15
+"""Counts stand for volumes where no support is this many times another."""
 _WIDEST = 2.0**38
 """In supports from the middle of the fluid: as far as the grid can number its regions."""
 
@@ -61,19 +70,20 @@ def _cell(place: float, first: int, cells: int) -> int:
 
 
 @inline
-def _sort(balls: Balls, grid: Grid, regions: Regions, region: int, into: _Sorted) -> float:
-    """A counting sort. Return the largest support."""
+def _sort(balls: Balls, grid: Grid, regions: Regions, region: int, into: _Sorted) -> tuple[float, float]:
+    """A counting sort. Return the smallest support and the largest."""
     starts, numbers, places, cells = into
     members, corner = members_of(regions, region), regions.corners[region]
     x, y, z = corner[0] - 1, corner[1] - 1, corner[2] - 1
-    starts[:], largest = 0, 0.0
+    starts[:], smallest, largest = 0, np.inf, 0.0
     for n, member in enumerate(members):
         ball = unsigned(member)
         row = _cell(_place(balls, ball, grid, 2), z, _ROWS) * _ACROSS
         row += _cell(_place(balls, ball, grid, 1), y, _ROWS)
         cells[n] = row * _ALONG + _cell(_place(balls, ball, grid, 0), x, _STEPS)
         starts[unsigned(cells[n] + 2)] += 1
-        largest = maximum(largest, np.float64(balls.terms[ball, SUPPORT]))
+        support = np.float64(balls.terms[ball, SUPPORT])
+        smallest, largest = minimum(smallest, support), maximum(largest, support)
     total = 0
     for cell in range(len(starts)):
         total += starts[cell]
@@ -87,7 +97,7 @@ def _sort(balls: Balls, grid: Grid, regions: Regions, region: int, into: _Sorted
         places[1, at] = _place(balls, ball, grid, 1) - y
         places[2, at] = _place(balls, ball, grid, 2) - z
         places[3, at] = (balls.terms[ball, SCALE] * grid.spacing[0]) ** 2
-    return largest / grid.spacing[0]
+    return smallest / grid.spacing[0], largest / grid.spacing[0]
 
 
 @inline
@@ -135,34 +145,84 @@ def _sum_packet(
             out[moment, unsigned(numbers[at + n])] = lane(lanes, n)
 
 
+@inline
+def _find_filled(starts: Array, least: int, filled: Array) -> None:
+    """For each row, a bit for each cell that starts a cube of at least so many particles."""
+    for row in range(_ALL_ROWS):
+        filled[row] = 0
+        for step in range(0, _ALONG, WIDTH):
+            cell = row * _ALONG + step
+            filled[row] |= bits(load(starts, cell + _CUBE) - load(starts, cell) >= least) << step
+
+
+@inline
+def _surrounded(filled: Array, j: int, k: int) -> int:
+    """The bits that a row shares with all those within a support of it."""
+    shared = -1
+    for layer in range(k - _ROWS, k + _ROWS + 1):
+        for line in range(j - _ROWS, j + _ROWS + 1):
+            shared &= filled[layer * _ACROSS + line]
+    return shared
+
+
+@inline
+def _bury(region: _Sorted, step: int, j: int, k: int, roles: Array) -> None:
+    """Mark the particles of the cube that starts at this cell."""
+    starts, numbers, places, _ = region
+    cell, nearest, central = (k * _ACROSS + j) * _ALONG + step, np.inf, 0
+    x, y, z = (step + _CUBE / 2) / _STEPS, (j + 0.5) / _ROWS, (k + 0.5) / _ROWS
+    for at in range(unsigned(starts[cell]), unsigned(starts[cell + _CUBE])):
+        roles[unsigned(numbers[at])] = BURIED
+        away = places[0, at] - x, places[1, at] - y, places[2, at] - z
+        central = numbers[at] if dot(away, away) < nearest else central
+        nearest = minimum(nearest, dot(away, away))
+    roles[central] = CENTRAL
+
+
 @kernel
-def _sum_regions(
+def _survey(
     start: int,
     stop: int,
     balls: Balls,
     grid: Grid,
     regions: Regions,
     close: float,
+    least: int,
     scratch: _Sorted,
+    roles: Array,
     out: Array,
 ) -> None:
+    filled, around = stack(_ALL_ROWS, np.int64), (1 << 2 * _STEPS + 1) - 1
     for region in range(start, stop):
-        largest = _sort(balls, grid, regions, region, scratch)
+        smallest, largest = _sort(balls, grid, regions, region, scratch)
+        alike = max(largest, 1) < _ALIKE * min(smallest, 1)
+        _find_filled(scratch.starts, least, filled)
         for k in range(_ROWS, _ACROSS - _ROWS):
             for j in range(_ROWS, _ACROSS - _ROWS):
-                cell = (k * _ACROSS + j) * _ALONG
-                last = scratch.starts[cell + _ALONG - _STEPS]
-                for at in range(scratch.starts[cell + _STEPS], last, WIDTH):
-                    _sum_packet(scratch, j, k, at, min(WIDTH, last - at), largest, close, out)
+                row = scratch.starts[(k * _ACROSS + j) * _ALONG :]
+                first, shared = row[_STEPS], _surrounded(filled, j, k) * alike
+                for step in range(_STEPS, _ALONG - _STEPS + 1, _CUBE):
+                    ends = step == _ALONG - _STEPS
+                    if not ends and shared >> step - _STEPS & around != around:
+                        continue
+                    for at in range(first, row[step], WIDTH):
+                        count = min(WIDTH, row[step] - at)
+                        _sum_packet(scratch, j, k, at, count, largest, close, out)
+                    if not ends:
+                        _bury(scratch, step, j, k, roles)
+                        first = row[step + _CUBE]
 
 
-def moments(balls: Balls, close: float) -> Array:
-    """(5, N) float32, with each particle's own term. `close` is the smaller support's share."""
+def survey(balls: Balls, close: float, least: int) -> tuple[Array, Array]:
+    """Each particle's role, and the moments (5, N) of those measured, with their own terms.
+
+    `close` is the smaller support's share. A cube is filled if it has `least` particles.
+    """
     count, dim = balls.centers.shape
-    out = np.ones((5, count), np.float32)
+    roles, out = np.zeros(count, np.int8), np.ones((5, count), np.float32)
     live = np.flatnonzero(balls.terms[:, SUPPORT] > 0)
     if not len(live):
-        return out
+        return roles, out
     live = live[:: 1 + len(live) // 1000].copy()
     width = float(np.median(balls.terms[live, SUPPORT]))
     middle, box = np.median(balls.centers[live], axis=0), positive_box(balls)[:, :dim]
@@ -176,11 +236,11 @@ def moments(balls: Balls, close: float) -> Array:
 
     def work(start: int, stop: int) -> None:
         room = int(regions.counts[start:stop].max()) + WIDTH
-        starts = np.empty(_ACROSS**2 * _ALONG + 2, np.int32)
+        starts = np.empty(_ALL_ROWS * _ALONG + _CUBE, np.int32)
         numbers, cells = np.empty((2, room), np.int32)
         scratch = _Sorted(starts, numbers, np.zeros((4, room), np.float32), cells)
-        _sum_regions(start, stop, balls, grid, regions, close, scratch, out)
+        _survey(start, stop, balls, grid, regions, close, least, scratch, roles, out)
 
     total = len(regions.spans)
     parallel_for(work, total, min(grain_size(total, 1), 64), "Weighing")
-    return out
+    return roles, out

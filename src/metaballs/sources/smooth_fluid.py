@@ -21,7 +21,7 @@ from metaballs.field.falloffs import Smooth
 from metaballs.field.field import Field
 from metaballs.formulas.curves import CubeCurve
 from metaballs.formulas.ranges import ease, mix
-from metaballs.sources.neighborhoods import moments
+from metaballs.sources.neighborhoods import CENTRAL, MEASURED, survey
 
 
 class Fit(NamedTuple):
@@ -59,6 +59,10 @@ _NARROW, _DEEP = 1.5, 2.4
 """The reach of spray, and in the deep."""
 _DEEP_VALUE = 3.0
 """The field in the deep. Randomly placed particles leave no hole in it."""
+_FILLED = 5
+"""The particles in a cube of the survey, of about 12, from which on it holds no visible void."""
+_FILLER_REACH, _FILLER_PEAK = 3.3, 2.0
+"""Of the one ball that stands for a buried cube. It stops short of the surface."""
 _CURVE = CubeCurve()
 _GRAIN = 16_384
 
@@ -107,22 +111,34 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
     return mix(reach, _DEEP, deep), peak, wanted, matters
 
 
-def smooth_balls(centers: Array, radii: Array) -> tuple[Array, Array]:
-    """The `reach` and `strengths` of a field with the default falloff and threshold."""
-    count, dim = centers.shape
-    sums = moments(Field(centers, radii, falloff=Smooth(2 * _SURVEY)).balls, _NARROW / _SURVEY)
-    reach, strengths = np.empty(count), np.empty(count)
+def _in_radii(reach: Array | float, peak: Array | float) -> tuple[Array, Array]:
+    """A field's `reach` and `strengths`."""
+    return np.multiply(2, reach), peak * _CURVE.value(0.25 / (reach * reach))
+
+
+def _measured_balls(centers: Array, radii: Array, sums: Array) -> tuple[Array, Array]:
+    reach, strengths, wanted, matters = np.empty((4, len(centers)))
 
     def work(start: int, stop: int) -> None:
-        own = sums[:, start:stop]
-        spacings, peak, own[0], own[1] = _choose(own, dim)
-        reach[start:stop] = 2 * spacings
-        strengths[start:stop] = peak * _CURVE.value(0.25 / (spacings * spacings))
+        some = slice(start, stop)
+        *ball, wanted[some], matters[some] = _choose(sums[:, some], centers.shape[1])
+        reach[some], strengths[some] = _in_radii(*ball)
 
-    parallel_for(work, count, _GRAIN)
-    frozen(reach)
-    thin = np.flatnonzero((sums[1] > 0) & (radii > 0))
-    if len(thin):
+    parallel_for(work, len(centers), _GRAIN)
+    if len(thin := np.flatnonzero((matters > 0) & (radii > 0))):
         found = Field(centers, radii, strengths=strengths, reach=reach)(centers[thin])
-        strengths[thin] *= (sums[0, thin] / found) ** sums[1, thin]
-    return reach, frozen(strengths)
+        strengths[thin] *= (wanted[thin] / found) ** matters[thin]
+    return reach, strengths
+
+
+def smooth_balls(centers: Array, radii: Array) -> tuple[Array, Array]:
+    """The `reach` and `strengths` of a field with the default falloff and threshold."""
+    plain = Field(centers, radii, falloff=Smooth(2 * _SURVEY))
+    roles, sums = survey(plain.balls, _NARROW / _SURVEY, _FILLED)
+    rows = np.flatnonzero(roles == MEASURED)
+    reach, strength = _in_radii(_FILLER_REACH, _FILLER_PEAK)
+    reach, strengths = np.full(len(roles), reach), (roles == CENTRAL) * strength
+    reach[rows], strengths[rows] = _measured_balls(
+        frozen(centers.take(rows, axis=0)), plain.radii[rows], sums.take(rows, axis=1)
+    )
+    return frozen(reach), frozen(strengths)
