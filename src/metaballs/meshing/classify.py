@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import WEIGHT, Balls
+from metaballs.blocks.balls import SUPPORT, WEIGHT, Balls
 from metaballs.blocks.grid import LAYER, SIDE, block_samples
 from metaballs.blocks.regions import Regions, members_of
 from metaballs.blocks.sums import sum_block
@@ -192,12 +192,14 @@ def _packed(balls: Balls, blocks: Regions) -> float:
     """How many balls a block lists when it is likely to lie deep in a fluid.
 
     There the cores of the balls alone pass the threshold, which proves the block to be all inside
-    for half of the work. That is no proof where balls can be negative.
+    for half of the work. That is no proof where balls can be negative, and a count tells nothing
+    where their sizes differ much.
     """
     if (
         balls.infinite_support
         or blocks.counts.max(initial=0) < _CROWD
         or balls.terms[:, WEIGHT].min() < 0
+        or balls.terms[:, SUPPORT].min() < 0.5 * balls.terms[:, SUPPORT].max()
     ):
         return math.inf
     counts = np.sort(blocks.counts)

@@ -5,6 +5,7 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.field.extent import half_widths, visible_radii
+from metaballs.field.falloffs import Smooth
 from metaballs.field.field import Field
 
 _CELLS: dict[str | None, float] = {"fluid": 0.75, "molecule": 1 / 3, "scan": 1 / 2}
@@ -54,6 +55,8 @@ def grid_cell(field: Field) -> float | None:
     if not field.radii.any():
         return None
     radii = field.radii if field.kind == "fluid" else visible_radii(field)
+    if field.kind == "fluid" and isinstance(field.falloff, Smooth):
+        radii = radii / _CELLS["fluid"]  # It has no bumps to resolve, so its cell is one radius.
     if field.kind in _CELLS and radii.any():
         cell = _CELLS[field.kind] * float(np.median(radii[radii > 0]))
     elif field.balls.infinite_support and len(field) > _MANY_INVERSE and field.extents is None:

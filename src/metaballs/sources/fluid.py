@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metaballs import checks
-from metaballs.arrays import Array
+from metaballs.arrays import Array, frozen
 from metaballs.data.particles import Particles
 from metaballs.field.falloffs import LEAST_REACH, Spline
 from metaballs.field.field import Field
+from metaballs.field.selecting import selection
 from metaballs.sources.cloud import as_particles
 from metaballs.sources.coloring import Span, colors_of
 from metaballs.sources.fluid_radius import particle_radius_of
@@ -17,6 +18,54 @@ from metaballs.sources.smooth_fluid import smooth_balls
 from metaballs.sources.sph_density import sph_density
 
 SURFACES = "smooth", "splashsurf"
+_GLANCE = 100_000
+"""So many particles are enough to tell whether a container holds any."""
+
+
+class _SmoothFluid(Field):
+    """A field whose balls are still its particles, so that `&` can let them wet a container."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _as_fluid, (Field(**self.parts()),)
+
+    def replace(self, **changes: Any) -> Field:
+        field = super().replace(**changes)
+        moved = changes.keys() <= {"centers", "radii", "colors", "attributes"}
+        return _as_fluid(field) if moved else field
+
+    def hollowed(self, wall: float) -> Field:
+        return Field(**self.parts()).hollowed(wall)
+
+    def __and__(self, other: Field) -> Field:
+        return Field.__and__(self._against(other), other)
+
+    def __rand__(self, other: Field) -> Field:
+        return other._then("&", self._against(other)) if isinstance(other, Field) else NotImplemented
+
+    def _against(self, container: Field) -> Field:
+        """With its mirror images in the walls, and without the balls that add nothing."""
+        from metaballs.sources.walls import ghosts
+
+        if not isinstance(container, Field) or container.kind == "fluid":
+            return self
+        self._then("&", container)  # Refuse what cannot be combined, before any work.
+        if not (container(self.centers[:: 1 + len(self) // _GLANCE]) > container.threshold).any():
+            return self
+        rows, places = ghosts(self.centers, self.radii, container)
+        if not len(rows):
+            return self
+        rows, centers = np.append(np.arange(len(self)), rows), np.vstack([self.centers, places])
+        reach, strengths = smooth_balls(frozen(centers), self.radii[rows])
+        live = np.flatnonzero(strengths)
+        return selection(self, rows[live]).replace(
+            centers=centers[live], reach=reach[live], strengths=strengths[live]
+        )
+
+
+def _as_fluid(field: Field) -> Field:
+    fluid = object.__new__(_SmoothFluid)
+    vars(fluid).update(vars(field))
+    return fluid
 
 
 def _splashsurf(
@@ -80,4 +129,4 @@ def fluid(
     if tuned or surface == "splashsurf":
         return Field(centers, radii, **_splashsurf(centers, radii, smoothing_length, threshold) | own)
     reach, strengths = smooth_balls(centers, radii)
-    return Field(centers, radii, reach=reach, strengths=strengths, **own)
+    return _as_fluid(Field(centers, radii, reach=reach, strengths=strengths, **own))
