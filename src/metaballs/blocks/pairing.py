@@ -55,6 +55,7 @@ def pair_up(
     """The same regions twice, listing balls and listing points."""
     count, dim = points.shape
     supports = balls.terms[:: 1 + len(balls.terms) // 1000, SUPPORT]
+    supports = supports if (supports > 0).any() else balls.terms[:, SUPPORT]
     supports = supports[supports > 0]
     direct = not far.is_worthwhile(balls) if balls.infinite_support else not len(supports)
     if direct or count * len(balls.terms) <= FEW_PAIRS:

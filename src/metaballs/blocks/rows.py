@@ -7,9 +7,10 @@ in registers and the rows that it cannot reach cost nothing.
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_shaped, offset_to, support
+from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_part, is_shaped, offset_to, support
 from metaballs.blocks.grid import LAYER, SIDE
-from metaballs.blocks.primitives import measure_shaped
+from metaballs.blocks.primitives import measure_shaped, q_range
+from metaballs.blocks.sdfs import Sdfs
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import add, append, load, stack, store, unsigned
 from metaballs.compute.simd import Lanes, bits, floats, iota, least, lowest_bit
@@ -125,7 +126,9 @@ def _add_ball(
 
 
 @inline
-def _add_round(curve: Curve, weight: float, offsets: Array, planes: int, end: float, sums: Array) -> None:
+def _add_round(
+    curve: Curve, weight: float, offsets: Array, planes: int, end: float, sums: Array
+) -> None:
     """For a plain ball in 3D, in the rows that come within a q of `end`.
 
     They are listed first, since a short loop for each layer would end in a mispredicted branch.
@@ -141,6 +144,17 @@ def _add_round(curve: Curve, weight: float, offsets: Array, planes: int, end: fl
         count = append(places, count, iota() * SIDE + k * LAYER, gap < room)
     for row in range(count):
         add(sums, unsigned(places[row]), term_of(curve, along + gaps[row], weight))
+
+
+@inline
+def _is_flat(sdfs: Sdfs | None, balls: Balls, ball: int, offsets: Array) -> bool:
+    """Whether the block lies so deep in a part that q is 0 all over it."""
+    if sdfs is None or not is_part(balls, ball):
+        return False
+    low, high = (offsets[_X], offsets[_Y], offsets[_Z]), offsets[SIDE - 1 :]
+    half = (high[_X] - low[0]) / 2, (high[_Y] - low[1]) / 2, (high[_Z] - low[2]) / 2
+    middle = low[0] + half[0], low[1] + half[1], low[2] + half[2]
+    return bool(q_range(balls, ball, middle, (abs(half[0]), abs(half[1]), abs(half[2])))[1] == 0)
 
 
 @inline
@@ -193,7 +207,11 @@ def add_balls(
         for n in range(len(batch)):
             ball, own = unsigned(batch[n]), offsets[n * _OFFSETS :]
             # Two calls make two loops, so that a plain ball does not test for a shape in each row.
-            if is_shaped(balls, ball):
+            if layers > 1 and _is_flat(balls.sdfs, balls, ball, own):
+                term = term_of(curve, floats(0), balls.terms[ball, WEIGHT])
+                for place in range(0, layers * LAYER, SIDE):
+                    add(sums, place, term)
+            elif is_shaped(balls, ball):
                 _add_ball(
                     curve,
                     balls,

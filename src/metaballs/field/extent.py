@@ -40,8 +40,10 @@ def half_widths(field: FieldBase, radii: Array) -> Array:
     """Half of each ball's least width, were its radius this. A taper counts at its thick end."""
     if field.axes is None or field.extents is None:
         return radii
-    stretches = np.linalg.norm(field.axes, axis=1)
-    shear = np.linalg.norm(field.axes / stretches[:, None], -2, (1, 2))
+    turned = (field.axes != np.eye(field.dim)).any(axis=(1, 2))
+    axes, stretches, shear = field.axes[turned], np.ones(field.extents.shape), np.ones(len(field))
+    stretches[turned] = np.linalg.norm(axes, axis=1)
+    shear[turned] = np.linalg.norm(axes / stretches[turned, None], -2, (1, 2))
     widths = field.extents + radii[:, None]
     for row in np.flatnonzero(field.is_part):
         widths[row] = field.sdfs[row].half_width * field.extents[row].max()  # type: ignore[index]

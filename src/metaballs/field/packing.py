@@ -52,26 +52,28 @@ def _pack_terms(
 
 
 def _pack_shapes(terms: Array, extents: Array, axes: Array, tapers: Array) -> Array:
+    """Only the shaped balls cost much, since they may be a few among a fluid's millions."""
     count, dim = extents.shape
-    shaped = (extents.any(axis=1) | (axes != np.eye(dim)).any(axis=(1, 2))) & (
-        terms[:, columns.SUPPORT] > 0
-    )
-    support = terms[:, columns.SUPPORT, None].astype(np.float64)
-    frames = np.tile(np.eye(3), (count, 1, 1))
+    shapes = np.zeros((count, columns.SHAPE_COLUMNS), np.float32)
+    shapes[:, columns.FRAME : columns.EXTENT] = np.eye(3).ravel()
+    shapes[:, columns.HALF_SIZE : columns.TAPER] = terms[:, columns.SUPPORT, None]
+    rows = np.flatnonzero(extents.any(axis=1) | (axes != np.eye(dim)).any(axis=(1, 2)))
+    own, extents, axes = shapes[rows], extents[rows], axes[rows]
+    support = terms[rows, columns.SUPPORT, None].astype(np.float64)
+    frames = np.tile(np.eye(3), (len(rows), 1, 1))
     frames[:, :dim, :dim] = np.linalg.inv(axes)
     half_sizes = np.einsum("nij,nj->ni", abs(axes), extents * _PAD)
     half_sizes = np.minimum(
         half_sizes + support * np.linalg.norm(axes, axis=2), columns.INFINITE_SUPPORT
     )
-    shapes = np.zeros((count, columns.SHAPE_COLUMNS), np.float32)
-    shapes[:, columns.FRAME : columns.EXTENT] = frames.reshape(count, 9)
-    shapes[:, columns.EXTENT :][:, :dim] = extents * terms[:, columns.SCALE, None]
-    shapes[:, columns.HALF_SIZE : columns.TAPER] = support
-    lengths = 2 * shapes[:, columns.EXTENT]
-    np.divide(1 - tapers, lengths, out=shapes[:, columns.TAPER], where=lengths > 0)
-    shapes[:, columns.HALF_SIZE :][:, :dim] = half_sizes
-    terms[shaped, columns.SUPPORT] = half_sizes[shaped].max(axis=1)
-    terms[:, columns.SHAPED] = shaped
+    own[:, columns.FRAME : columns.EXTENT] = frames.reshape(-1, 9)
+    own[:, columns.EXTENT :][:, :dim] = extents * terms[rows, columns.SCALE, None]
+    lengths, losses = 2 * own[:, columns.EXTENT], np.broadcast_to(1 - tapers, count)[rows]
+    np.divide(losses, lengths, out=own[:, columns.TAPER], where=lengths > 0)
+    own[:, columns.HALF_SIZE :][:, :dim] = half_sizes
+    shapes[rows], live = own, support[:, 0] > 0
+    terms[rows[live], columns.SUPPORT] = half_sizes[live].max(axis=1)
+    terms[rows[live], columns.SHAPED] = 1
     return shapes
 
 

@@ -18,6 +18,8 @@ from metaballs.sources.smooth_fluid import smooth_balls
 from metaballs.sources.sph_density import sph_density
 
 SURFACES = "smooth", "splashsurf"
+_WALL = 8
+"""In particle radii: a radius for a container, at which its field is about straight over a cell."""
 _GLANCE = 100_000
 """So many particles are enough to tell whether a container holds any."""
 
@@ -37,29 +39,39 @@ class _SmoothFluid(Field):
         return Field(**self.parts()).hollowed(wall)
 
     def __and__(self, other: Field) -> Field:
-        return Field.__and__(self._against(other), other)
+        if not isinstance(other, Field):
+            return NotImplemented
+        fluid, container = _contained(self, other)
+        return fluid._then("&", container)
 
     def __rand__(self, other: Field) -> Field:
-        return other._then("&", self._against(other)) if isinstance(other, Field) else NotImplemented
+        if not isinstance(other, Field):
+            return NotImplemented
+        fluid, container = _contained(self, other)
+        return container._then("&", fluid)
 
-    def _against(self, container: Field) -> Field:
-        """With its mirror images in the walls, and without the balls that add nothing."""
-        from metaballs.sources.walls import ghosts
 
-        if not isinstance(container, Field) or container.kind == "fluid":
-            return self
-        self._then("&", container)  # Refuse what cannot be combined, before any work.
-        if not (container(self.centers[:: 1 + len(self) // _GLANCE]) > container.threshold).any():
-            return self
-        rows, places = ghosts(self.centers, self.radii, container)
-        if not len(rows):
-            return self
-        rows, centers = np.append(np.arange(len(self)), rows), np.vstack([self.centers, places])
-        reach, strengths = smooth_balls(frozen(centers), self.radii[rows])
-        live = np.flatnonzero(strengths)
-        return selection(self, rows[live]).replace(
-            centers=centers[live], reach=reach[live], strengths=strengths[live]
-        )
+def _contained(fluid: Field, container: Field) -> tuple[Field, Field]:
+    """The fluid gains its mirror images in the walls, and loses the balls that add nothing."""
+    from metaballs.sources.walls import ghosts
+
+    fluid._then("&", container)  # Refuse what cannot be combined, before any work.
+    some = fluid.centers[:: 1 + len(fluid) // _GLANCE]
+    if container.kind == "fluid" or not (container(some) > container.threshold).any():
+        return fluid, container
+    rows, places = ghosts(fluid.centers, fluid.radii, container)
+    rows, centers = np.append(np.arange(len(fluid)), rows), np.vstack([fluid.centers, places])
+    reach, strengths = smooth_balls(frozen(centers), fluid.radii[rows])
+    live = np.flatnonzero(strengths)
+    balls = {"centers": centers[live], "reach": reach[live], "strengths": strengths[live]}
+    if (
+        len(container) == 1
+        and container.is_part[0]
+        and container.strengths[0] == container.threshold
+    ):
+        # Its radius does not move its surface, and deeper than that its distance is not needed.
+        container = container.replace(radii=np.minimum(container.radii, _WALL * fluid.radii.max()))
+    return selection(fluid, rows[live]).replace(**balls), container
 
 
 def _as_fluid(field: Field) -> Field:
@@ -125,8 +137,13 @@ def fluid(
         )
     colors = colors_of(particles, color_by, color_range)
     own = {"colors": colors, "attributes": particles.attributes, "kind": "fluid"} | options
-    centers, radii = checks.points("positions", particles.positions), checks.numbers("radii", radii, 0)
+    centers, radii = (
+        checks.points("positions", particles.positions),
+        checks.numbers("radii", radii, 0),
+    )
     if tuned or surface == "splashsurf":
-        return Field(centers, radii, **_splashsurf(centers, radii, smoothing_length, threshold) | own)
+        return Field(
+            centers, radii, **_splashsurf(centers, radii, smoothing_length, threshold) | own
+        )
     reach, strengths = smooth_balls(centers, radii)
     return _as_fluid(Field(centers, radii, reach=reach, strengths=strengths, **own))

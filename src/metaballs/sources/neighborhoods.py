@@ -70,7 +70,9 @@ def _cell(place: float, first: int, cells: int) -> int:
 
 
 @inline
-def _sort(balls: Balls, grid: Grid, regions: Regions, region: int, into: _Sorted) -> tuple[float, float]:
+def _sort(
+    balls: Balls, grid: Grid, regions: Regions, region: int, into: _Sorted
+) -> tuple[float, float]:
     """A counting sort. Return the smallest support and the largest."""
     starts, numbers, places, cells = into
     members, corner = members_of(regions, region), regions.corners[region]

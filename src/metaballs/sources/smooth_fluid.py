@@ -49,15 +49,33 @@ class Fit(NamedTuple):
 
 
 FITS = {
-    3: Fit(4.26, (0.137, -0.67, 1.5, 0, 5.4), (0.03, 0.48), -2, (0.8, 0.32), (0.3, 0.15), (0.45, 0.86), (0.09, 0.02)),
-    2: Fit(4.26, (0.137, -0.5, 1.5, 0, 5.4), (0.07, 0.48), -1, (0.8, 0.32), (0.3, 0.15), (0.45, 0.86), (0.09, 0.02)),
+    3: Fit(
+        wide=4.1,
+        gains=(0.164, -0.74, 2.12, 0.284, 3.94),
+        body=(0.116, 0.507),
+        between=-0.24,
+        thin=(0.77, 0.31),
+        centered=(0.376, 0.184),
+        thickening=(1.08, 0.27),
+        deep=(0.088, 0.021),
+    ),
+    2: Fit(
+        wide=4.6,
+        gains=(0.203, -0.83, 1.03, -0.03, 3.95),
+        body=(0.175, 0.552),
+        between=1.35,
+        thin=(0.95, 0.21),
+        centered=(0.53, 0.265),
+        thickening=(1.09, 3.6),
+        deep=(0.071, 0.011),
+    ),
 }
 
 _SURVEY = 4.6
 """How far a particle looks."""
-_NARROW, _DEEP = 1.5, 2.4
+_NARROW, _DEEP = 1.5, 2.6
 """The reach of spray, and in the deep."""
-_DEEP_VALUE = 3.0
+_DEEP_VALUE = 3.5
 """The field in the deep. Randomly placed particles leave no hole in it."""
 _FILLED = 5
 """The particles in a cube of the survey, of about 12, from which on it holds no visible void."""
@@ -73,7 +91,9 @@ def _step(value: Array, ends: tuple[float, float]) -> Array:
 
 def _full(dim: int, power: int, reach: float) -> float:
     """The sum of (1 - q) ** power over a full neighbourhood."""
-    return (math.pi * reach**2) ** (dim / 2) * math.gamma(power + 1) / math.gamma(power + 1 + dim / 2)
+    return (
+        (math.pi * reach**2) ** (dim / 2) * math.gamma(power + 1) / math.gamma(power + 1 + dim / 2)
+    )
 
 
 def _peak(dim: int, reach: Array | float) -> Array:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, frozen
+from metaballs.blocks.points import blend
 from metaballs.field.falloffs import Smooth
 from metaballs.field.field import Field
 from metaballs.formulas.ranges import ease
@@ -17,6 +18,9 @@ from metaballs.sources.derived import nearest
 
 _DEPTH = 10
 """Of the layer of ghosts, in particle radii."""
+_GAPS, _SLACKS = (1.1, 2.4, 4), (0, 1.4, 0)
+"""Some solvers leave two radii between a wall and the first particles. By that gap, how far the
+mirror comes forward. Fluid that is much farther off does not touch the wall."""
 _LEAKS = 3
 """So many particles close behind a wall show that it cuts through the fluid, and holds none."""
 
@@ -41,49 +45,74 @@ def _dots(a: Array, b: Array) -> Array:
     return np.einsum("ij,ij->i", a, b)
 
 
-def _reflections(container: Field, points: Array, first: _Walls, depths: Array) -> tuple[Array, Array]:
-    """Rows of the points, and how far each image is from its point. A corner has up to seven.
+def _first_layer(points: Array, radii: Array, distances: Array) -> Field:
+    """The particles beside the walls. The nearer that one is, the more it counts, by far."""
+    heights = (distances / radii).clip(0, _GAPS[-1] + 1)
+    strengths = np.exp(-2 * heights) * ease(np.minimum(_GAPS[-1] + 1 - heights, 1))
+    return Field(
+        points, radii, strengths=strengths, falloff=Smooth(_DEPTH), attributes={"height": heights}
+    )
 
-    Each further wall is the nearest one to a probe that has backed away from those found so far.
+
+def _slack(layer: Field, feet: Array) -> Array:
+    """At points on the walls, how many radii the fluid stands off by, besides the usual one."""
+    heights = blend(layer.curve, layer.balls, frozen(feet), layer.attributes["height"][:, None])
+    return np.interp(heights[:, 0], _GAPS, _SLACKS)
+
+
+def _reflections(
+    container: Field, layer: Field, points: Array, radii: Array, first: _Walls
+) -> tuple[Array, Array, Array]:
+    """Rows of the points, their mirror images, and the steps that take up the slack.
+
+    A point in a corner has seven images. Each further wall is the nearest one to a probe that has
+    backed away from those found so far.
     """
-    rows, shifts = np.arange(len(points)), np.zeros_like(points)
+    rows, shifts = np.arange(len(points)), np.zeros((len(points), 2, points.shape[1]))
     near, probes, walls, found = rows, points, first, [first.normals]
-    for _ in range(points.shape[1]):
-        moves = np.zeros_like(points)
-        moves[near] = -2 * walls.distances.clip(min=0)[:, None] * walls.normals
+    while len(near):
+        slack = _slack(layer, points[near] - walls.distances[:, None] * walls.normals)
+        lengths = np.column_stack([-2 * walls.distances.clip(min=0), 2 * slack * radii[near]])
         again = np.isin(rows, near, kind="table")
-        shifts = np.vstack([shifts, shifts[again] + moves[rows[again]]])
-        rows = np.append(rows, rows[again])
-        if len(found) == points.shape[1] or not len(near):
+        moves = (lengths[..., None] * walls.normals[:, None])[near.searchsorted(rows[again])]
+        rows, shifts = np.append(rows, rows[again]), np.vstack([shifts, shifts[again] + moves])
+        if len(found) == points.shape[1]:
             break
-        probes = probes + (depths[near] - walls.distances)[:, None] * walls.normals
+        depths = _DEPTH * radii[near]
+        probes = probes + (depths - walls.distances)[:, None] * walls.normals
         normals, distances = _nearest_walls(container, probes)
         distances += _dots(points[near] - probes, normals)
-        new = distances < 0.99 * depths[near]
+        new = distances < 0.99 * depths
         for earlier in found:
             new &= _dots(earlier, normals) < 0.5
         near, probes, walls = near[new], probes[new], _Walls(normals[new], distances[new])
         found = [each[new] for each in (*found, normals)]
-    return rows[len(points) :], shifts[len(points) :]
+    rows, shifts = rows[len(points) :], shifts[len(points) :]
+    return rows, points[rows] + shifts[:, 0], shifts[:, 1]
+
+
+def _unwanted(points: Array, radii: Array, walls: _Walls) -> Array:
+    """1 for a point that is behind its wall, or whose wall has fluid behind it."""
+    behind = ease((-walls.distances / (2 * radii)).clip(0, 1))
+    if not behind.any():
+        return behind
+    leaks = Field(points, radii, strengths=behind, falloff=Smooth(_DEPTH))
+    feet = points - walls.distances[:, None] * walls.normals
+    return np.maximum(behind, ease((leaks(feet) / _LEAKS).clip(0, 1)))
 
 
 def ghosts(centers: Array, radii: Array, container: Field) -> tuple[Array, Array]:
     """The particle that each ghost is an image of, and where it is."""
     normals, distances = _nearest_walls(container, centers)
     near = np.flatnonzero(abs(distances) < _DEPTH * radii)
-    points, radii, walls = centers[near], radii[near], _Walls(normals[near], distances[near])
-    behind = ease((-walls.distances / (2 * radii)).clip(0, 1))
-    unwanted = behind.copy()
-    if (out := behind > 0).any():
-        leaks = Field(points[out], radii[out], strengths=behind[out], falloff=Smooth(_DEPTH))
-        feet = points - walls.distances[:, None] * walls.normals
-        unwanted = np.maximum(behind, ease((leaks(feet) / _LEAKS).clip(0, 1)))
-    room = _DEPTH * radii - walls.distances.clip(min=0)
-    pushes = unwanted * _DEPTH * radii
-    kept = np.flatnonzero(pushes < room)
-    walls = _Walls(walls.normals[kept], walls.distances[kept])
-    rows, shifts = _reflections(container, points[kept], walls, _DEPTH * radii[kept])
-    places = points[kept[rows]] + shifts - pushes[kept[rows], None] * walls.normals[rows]
+    layer = _first_layer(centers[near], radii[near], distances[near])
+    walls = _Walls(normals[near], distances[near])
+    pushes = _unwanted(layer.centers, layer.radii, walls) * _DEPTH * layer.radii
+    kept = pushes + walls.distances.clip(min=0) < _DEPTH * layer.radii
+    near, pushes = near[kept], pushes[kept]
+    walls = _Walls(normals[near], distances[near])
+    rows, images, steps = _reflections(container, layer, centers[near], radii[near], walls)
+    images -= pushes[rows, None] * walls.normals[rows]
     # The image in one side of a thin baffle would be new water on the other.
-    hidden = container(places) <= 1.001 * container.threshold
-    return near[kept[rows[hidden]]], places[hidden]
+    hidden = container(images) <= 1.01 * container.threshold
+    return near[rows[hidden]], (images + steps)[hidden]
