@@ -100,7 +100,7 @@ def _by_word(words: Array, name: str, order: Span) -> Array:
     return palette[[turns[kind] % len(palette) for kind in kinds.tolist()]][which]
 
 
-def _by_size(values: Array, name: str, span: Span) -> Array:
+def by_size(values: Array, name: str, span: Span) -> Array:
     from cmap import Colormap
 
     if (ends := checks.numbers("color_range", span)).shape != (2,):
@@ -126,4 +126,4 @@ def colors_of(particles: Particles, color_by: str | None, color_range: Span | No
     if values.dtype.kind == "U":
         return _by_word(values, color_by, () if color_range is None else color_range)
     span = span_of(particles.attributes, color_by) if color_range is None else color_range
-    return _by_size(values, color_by, span)
+    return by_size(values, color_by, span)

@@ -4,18 +4,23 @@ That makes each charge's potential `332 q / (4 r²)`, in kcal/mol for a unit cha
 ångströms: a field of inverse squares, which the engine sums in linear time.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from metaballs.arrays import Array, frozen
 from metaballs.blocks.points import blend
 from metaballs.field.field import Field
+from metaballs.sources.coloring import Span, by_size
 
 USUAL_RANGE = -10.0, 10.0
 """Of a map, in kcal/mol. It is fixed, so that the maps of two molecules can be compared."""
 
+WATER = 1.4
+"""The radius of a water molecule."""
+
 _COULOMB = 332.06
 _DIELECTRIC = 4
-_PROBE = 1.4
 _SHARPENINGS = 2
 _GOLDEN = (1 + 5**0.5) / 2
 _ICOSAHEDRON = np.array(
@@ -36,17 +41,33 @@ def _surface_samples(field: Field) -> Array:
     points = (field.centers[:, None] + spokes).reshape(-1, 3)
     values, (normals, steepness) = field(points)[:, None] + 1e-9, _normals(field, points)
     steps = np.log(values / field.threshold) * values / steepness
-    return frozen(points + normals * steps.clip(-_PROBE, _PROBE))
+    return frozen(points + normals * steps.clip(-WATER, WATER))
 
 
-def surface_potentials(surface: Field, positions: Array, charges: Array, limit: float) -> Array:
-    """A value for each atom, such that their blend on the surface is the potential 1.4 Å off it.
+def coulomb_field(positions: Array, charges: Array) -> Field:
+    return Field(positions, strengths=_COULOMB / _DIELECTRIC * charges, falloff="inverse-square")
+
+
+class PotentialMap(NamedTuple):
+    """Colours for a solvent surface's vertices."""
+
+    coulomb: Field
+    color_range: Span
+    height: float
+    """How far off the surface the potential is taken."""
+
+    def __call__(self, vertices: Array, normals: Array) -> Array:
+        potentials = self.coulomb(vertices + self.height * normals)
+        return by_size(potentials, "charge", self.color_range)
+
+
+def surface_potentials(surface: Field, coulomb: Field, limit: float) -> Array:
+    """A value for each ball, such that their blend on the surface is the potential 1.4 Å off it.
 
     A probe in a crevice may fall on a charge, so no sample counts for more than `limit`.
     """
-    coulomb = Field(positions, strengths=_COULOMB / _DIELECTRIC * charges, falloff="inverse-square")
     samples, each = _surface_samples(surface), (len(surface), len(_ICOSAHEDRON))
-    wanted = coulomb(samples + _PROBE * _normals(surface, samples)[0]).clip(-limit, limit)
+    wanted = coulomb(samples + WATER * _normals(surface, samples)[0]).clip(-limit, limit)
     exposure = np.maximum(surface(samples) / surface.threshold, 1).reshape(each) ** -4
     values = np.average(wanted.reshape(each), axis=1, weights=exposure)
     for _ in range(_SHARPENINGS):  # Blending blurs the atoms' values, and this makes up for it.

@@ -1,5 +1,6 @@
-"""A molecule's Gaussian surface. Lengths are in ångströms."""
+"""A molecule's surface: solvent-excluded, solvent-accessible or Gaussian. Lengths are in ångströms."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -15,9 +16,23 @@ from metaballs.io.readers.elements import element_symbols, is_elements
 from metaballs.io.readers.objects import from_object
 from metaballs.io.readers.residues import is_beads, is_water
 from metaballs.sources.coloring import Span, colors_of
-from metaballs.sources.electrostatics import USUAL_RANGE, surface_potentials
+from metaballs.sources.electrostatics import (
+    USUAL_RANGE,
+    WATER,
+    PotentialMap,
+    coulomb_field,
+    surface_potentials,
+)
+from metaballs.sources.parts import skin
+from metaballs.sources.solvent.surface import SolventSurface, remeshable, usual_radius
+
+SURFACES = "excluded", "accessible", "gaussian"
 
 _HYDROGENS = ("H", "D")
+_OF_ATOMS = "radii", "colors", "attributes", "kind"
+"""The arguments of `Field` that suit any surface. The rest shape a sum of balls."""
+_LARGEST_PROBE = 12
+"""In usual radii. The count of each atom's neighbours grows with its cube."""
 
 
 def is_molecule(particles: Particles) -> bool:
@@ -48,16 +63,54 @@ def _radii(atoms: Particles) -> Array:
     return with_traces(atoms.attributes, _van_der_waals(atoms.attributes["element"]))
 
 
+def surface_name(surface: str | None, options: Iterable[str]) -> str:
+    """The one that `molecule` makes when it is given these other arguments of `Field`."""
+    shaping = [name for name in options if name not in _OF_ATOMS]
+    if surface is None:
+        return "gaussian" if shaping else "excluded"
+    if surface not in SURFACES:
+        raise ValueError(
+            f"unknown surface {checks.quoted(surface)}; choose from {', '.join(SURFACES)}"
+        )
+    if shaping and surface != "gaussian":
+        raise ValueError(
+            f"{shaping[0]} shapes the gaussian surface, and does not apply to the {surface} one"
+        )
+    return surface
+
+
+def _solvent(
+    balls: Field, surface: str, probe: float, cavities: bool | None, tint: PotentialMap | None
+) -> Field:
+    if not balls.radii.any():
+        raise ValueError("every atom has a radius of 0, so there is no surface; give radii")
+    radius, grown = usual_radius(balls.radii), surface == "accessible"
+    if probe > _LARGEST_PROBE * radius:
+        raise ValueError(
+            f"a probe of {probe:g} is too large for atoms of radius {radius:g}, and the limit is"
+            f" {_LARGEST_PROBE * radius:.3g}; lengths are in ångströms"
+        )
+    cavities = grown if cavities is None else checks.switch("cavities", cavities)
+    if grown:
+        balls = balls.replace(radii=np.where(balls.radii > 0, balls.radii + probe, 0))
+        tint = tint and tint._replace(height=max(WATER - probe, 0))
+    made = SolventSurface(balls, 0.0 if grown else probe, cavities, tint)
+    return skin(remeshable(made, radius), radius, kind=balls.kind)
+
+
 def molecule(
     particles: Any,
     color_by: str | None = "element",
     water: bool = False,
     hydrogens: bool = True,
     *,
+    surface: str | None = None,
+    probe: float | None = None,
+    cavities: bool | None = None,
     color_range: Span | None = None,
     **options: Any,
 ) -> Field:
-    """A Gaussian ball for each atom, of its van der Waals radius unless the file gives one.
+    """The surface of atoms, each of its van der Waals radius unless the file gives one.
 
     A coarse-grained bead, or an alpha carbon that stands for its residue, has a size to match.
 
@@ -68,9 +121,20 @@ def molecule(
             the particles' own colours. "charge" gives an electrostatic map.
         water: Whether to keep the residues that are water.
         hydrogens: Whether to keep the hydrogens that the file has.
+        surface: "excluded", the default, bounds what a probe cannot enter as it rolls over the
+            atoms. "accessible" is where the probe's centre goes. "gaussian" is a ball for each.
+        probe: Its radius. The default is water's, 1.4.
+        cavities: Whether to keep those that the probe fits in but cannot reach. Left out, the
+            accessible surface does and the excluded one does not.
         color_range: The numbers at the two ends of the scale, where `color_by` names numbers.
-        options: Any other arguments of `Field`, such as `falloff=mb.Gaussian(sharpness=1)`.
+        options: Any other arguments of `Field`. All but `radii`, `colors` and `attributes` imply
+            the Gaussian surface, as `falloff=mb.Gaussian(sharpness=1)` does.
     """
+    surface = surface_name(surface, options)
+    if surface == "gaussian" and (probe, cavities) != (None, None):
+        name = "cavities" if probe is None else "probe"
+        raise ValueError(f"{name} is for the excluded and accessible surfaces, not the gaussian")
+    probe = WATER if probe is None else checks.number("probe", probe, 0)
     given, particles = particles, from_object(particles)
     if particles is None:
         raise TypeError(
@@ -100,12 +164,17 @@ def molecule(
     own: dict[str, Any] = dict(falloff="gaussian", attributes=atoms.attributes, kind="molecule")
     if "radii" not in options:
         own["radii"] = _radii(atoms)
+    tint = None
     if is_electrostatic(atoms, color_by):
         color_range = USUAL_RANGE if color_range is None else color_range
-        limit = float(abs(checks.numbers("color_range", color_range)).max())
         # A hydrogen that is not shown still has its charge.
-        sources = particles.positions, attributes["charge"]
-        potentials = surface_potentials(Field(atoms.positions, **own | options), *sources, limit)
-        atoms = replace(atoms, attributes={"charge": potentials})
+        coulomb = coulomb_field(particles.positions, attributes["charge"])
+        if surface == "gaussian":
+            limit = float(abs(checks.numbers("color_range", color_range)).max())
+            potentials = surface_potentials(Field(atoms.positions, **own | options), coulomb, limit)
+            atoms = replace(atoms, attributes={"charge": potentials})
+        elif "colors" not in options:
+            tint = PotentialMap(coulomb, color_range, WATER)
     own["colors"] = colors_of(atoms, color_by, color_range)
-    return Field(atoms.positions, **own | options)
+    balls = Field(atoms.positions, **own | options)
+    return balls if surface == "gaussian" else _solvent(balls, surface, probe, cavities, tint)

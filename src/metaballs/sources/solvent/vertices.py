@@ -1,0 +1,240 @@
+"""Exact normals at the vertices of a solvent surface, and the atoms' paint on them.
+
+An atom's share of a vertex falls to 0 as it gets further away than the nearest atom. That takes
+about a cell, so borders are as crisp as the mesh can show without showing its triangles.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.grid import Grid, block_start
+from metaballs.blocks.probes import Attributes
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import add, append, clear, load, stack, store, store_some, unsigned
+from metaballs.compute.simd import WIDTH, Lanes, bits, floats, greatest, ints, iota, lane, least
+from metaballs.field.narrow_band import CORNER_GAP, Domain
+from metaballs.formulas.light import to_srgb
+from metaballs.formulas.ops import maximum, minimum, sqrt, where
+from metaballs.formulas.vectors import Vector, dot, madd, minus, normalized
+from metaballs.meshing.vertices import store_rows
+from metaballs.sources.solvent.arcs import (
+    BOUND,
+    BOUND_RADIUS,
+    CENTER,
+    nearest_on,
+    squared_distance,
+    vector_in,
+)
+from metaballs.sources.solvent.caps import RADIUS, column_of, columns_of
+from metaballs.sources.solvent.distances import Blocks, Model, faces_probe, narrowed
+
+_FADE = 1.0
+"""In cells."""
+
+
+class Scratch(NamedTuple):
+    atoms: Array
+    """A block's, as a table of spheres measured from its first sample."""
+    bounds: Array
+    """The same for the balls round its arcs."""
+    near: Array
+    gaps: Array
+    sums: Array
+
+    @classmethod
+    def sized(cls, blocks: Blocks, start: int, stop: int, channels: int) -> Scratch:
+        spans = (lists.spans[start:stop] for lists in (blocks.atoms, blocks.arcs))
+        room = max(int(np.diff(span).max(initial=0)) for span in spans) + WIDTH
+        atoms, bounds = np.zeros((2, 4, room), np.float32)
+        gaps, sums = (np.empty(count * WIDTH, np.float32) for count in (room, channels))
+        return cls(atoms, bounds, np.empty(room, np.int32), gaps, sums)
+
+
+@inline
+def _put_sphere(table: Array, column: int, center: Vector, radius: float) -> None:
+    table[0, column], table[1, column], table[2, column] = center
+    table[RADIUS, column] = radius
+
+
+@inline
+def _cull(spheres: Array, count: int, point: Vector, reach: float, near: Array) -> int:
+    """List the spheres that come within reach of the box round 16 points."""
+    low = least(point[0]), least(point[1]), least(point[2])
+    high = greatest(point[0]), greatest(point[1]), greatest(point[2])
+    found = 0
+    for first in range(0, count, WIDTH):
+        center, square = columns_of(spheres, first), floats(0)
+        for axis in range(3):
+            gap = maximum(maximum(low[axis] - center[axis], center[axis] - high[axis]), 0)
+            square += gap * gap
+        limit = load(spheres[RADIUS], first) + reach
+        close = (square < limit * limit) & (iota() < count - first)
+        found = append(near, found, iota() + first, close)
+    return found
+
+
+@inline
+def _nearest_atom(point: Vector, count: int, scratch: Scratch) -> tuple[Lanes, Lanes]:
+    """Its column and its gap. Every near atom's gap is left in `scratch`."""
+    best, smallest = ints(0), floats(1e18)
+    for n in range(count):
+        column = unsigned(scratch.near[n])
+        offset = minus(point, column_of(scratch.atoms, column))
+        gap = sqrt(dot(offset, offset)) - scratch.atoms[RADIUS, column]
+        store(scratch.gaps, n * WIDTH, gap)
+        best, smallest = where(gap < smallest, ints(column), best), minimum(gap, smallest)
+    return best, smallest
+
+
+@inline
+def _weight(limit: Lanes, fade: float, scratch: Scratch, n: int) -> Lanes:
+    share = maximum((limit - load(scratch.gaps, n * WIDTH)) * (1 / fade) + 1, 0)
+    return share * share
+
+
+@inline
+def _blend(
+    atoms: Array, near: Array, limit: Lanes, fade: float, paints: Attributes, scratch: Scratch
+) -> Lanes:
+    """Leave each channel's weighted sum in `scratch`, and return the sum of the weights."""
+    total = floats(0)
+    clear(scratch.sums, 0, len(scratch.sums))
+    for n in range(len(near)):
+        share = _weight(limit, fade, scratch, n)
+        if bits(share > 0):
+            total += share
+            amounts = paints.channels[unsigned(atoms[unsigned(near[n])])]
+            for channel in range(len(amounts)):
+                amount = where(share > 0, share * amounts[channel], 0)
+                add(scratch.sums, channel * WIDTH, amount)
+    return total
+
+
+@inline
+def _rounded(point: Vector, near: Array, limit: Lanes, fade: float, scratch: Scratch) -> Vector:
+    """The blend of the atoms' own normals, which turns smoothly across a crease."""
+    total = floats(0), floats(0), floats(0)
+    for n in range(len(near)):
+        outward = minus(point, column_of(scratch.atoms, unsigned(near[n])))
+        total = madd(total, normalized(outward), _weight(limit, fade, scratch, n))
+    return total
+
+
+@inline
+def _nearest_arc(model: Model, arcs: Array, near: Array, point: Vector, origin: Vector) -> Lanes:
+    best, smallest, single = ints(-1), floats(1e18), stack(WIDTH, np.float32)
+    for column in near:
+        number = arcs[unsigned(column)]
+        arc = model.arcs[unsigned(number)]
+        narrowed(arc, single)
+        square = squared_distance(single, minus(point, minus(vector_in(arc, CENTER), origin)))
+        best, smallest = where(square < smallest, ints(number), best), minimum(square, smallest)
+    return best
+
+
+@inline
+def _cap(domain: Domain, vertex: Vector, axis: int) -> float:
+    return 1.0 * (vertex[axis] >= domain.high[axis]) - (vertex[axis] <= domain.low[axis])
+
+
+@inline
+def _block_of(grid: Grid, vertex: Array, axis: int) -> int:
+    sample = (vertex[axis] - grid.origin[axis]) / grid.spacing[axis]
+    return math.floor((sample + CORNER_GAP / 2) / grid.step)
+
+
+@kernel
+def _find_firsts(grid: Grid, corners: Array, vertices: Array, firsts: Array) -> None:
+    for block in range(len(corners)):
+        low, high = firsts[max(block - 1, 0)], len(vertices)
+        while low < high:
+            vertex = vertices[(low + high) // 2]
+            z, y = _block_of(grid, vertex, 2), _block_of(grid, vertex, 1)
+            if (z, y, _block_of(grid, vertex, 0)) < vector_in(corners[block, ::-1], 0):
+                low = (low + high) // 2 + 1
+            else:
+                high = (low + high) // 2
+        firsts[block] = low
+    firsts[-1] = len(vertices)
+
+
+def first_vertices(blocks: Blocks, vertices: Array) -> Array:
+    """Where each block's vertices start, and last their count. They come block by block."""
+    firsts = np.zeros(len(blocks.corners) + 1, np.int64)
+    _find_firsts(blocks.grid, blocks.corners, vertices, firsts)
+    return firsts
+
+
+@kernel
+def shade(
+    start: int,
+    stop: int,
+    model: Model,
+    blocks: Blocks,
+    firsts: Array,
+    vertices: Array,
+    domain: Domain,
+    paints: Attributes,
+    scratch: Scratch,
+    normals: Array,
+    rims: Array,
+) -> None:
+    """`firsts` has each block's first vertex. `rims` gets the arc nearest to each, or -1."""
+    grid, reach, local = blocks.grid, model.probe + blocks.band, stack(48, np.float32)
+    for block in range(start, stop):
+        if firsts[block] == firsts[block + 1]:
+            continue
+        atoms = blocks.atoms.members[blocks.atoms.spans[block, 0] : blocks.atoms.spans[block, 1]]
+        arcs = blocks.arcs.members[blocks.arcs.spans[block, 0] : blocks.arcs.spans[block, 1]]
+        i, j, k = vector_in(blocks.corners[block], 0)
+        origin = block_start(grid, 0, i), block_start(grid, 1, j), block_start(grid, 2, k)
+        for column, atom in enumerate(atoms):
+            center = minus(vector_in(model.centers[atom], 0), origin)
+            _put_sphere(scratch.atoms, column, center, model.radii[atom])
+        for column, arc in enumerate(arcs):
+            center = minus(vector_in(model.arcs[arc], BOUND), origin)
+            _put_sphere(scratch.bounds, column, center, model.arcs[arc, BOUND_RADIUS])
+        for at in range(firsts[block], firsts[block + 1], WIDTH):
+            count = min(WIDTH, firsts[block + 1] - at)
+            for n in range(WIDTH):
+                for axis in range(3):
+                    local[axis * WIDTH + n] = vertices[at + min(n, count - 1), axis] - origin[axis]
+            point = load(local, 0), load(local, WIDTH), load(local, 2 * WIDTH)
+            found = _cull(scratch.atoms, len(atoms), point, reach, scratch.near)
+            columns, gaps = _nearest_atom(point, found, scratch)
+            near = scratch.near[:found]
+            total = _blend(atoms, near, gaps, _FADE * grid.spacing[0], paints, scratch)
+            for channel in range(paints.channels.shape[1]):
+                mean = load(scratch.sums, channel * WIDTH) / total
+                store(scratch.sums, 0, to_srgb(mean) if channel < paints.colors else mean)
+                for n in range(count):
+                    paints.blends[at + n, channel] = scratch.sums[n]
+            if not model.probe:
+                for axis, lanes in enumerate(
+                    _rounded(point, near, gaps, _FADE * grid.spacing[0], scratch)
+                ):
+                    store(local, axis * WIDTH, lanes)
+            found = _cull(scratch.bounds, len(arcs), point, reach, scratch.near)
+            nearest = _nearest_arc(model, arcs, scratch.near[:found], point, origin)
+            store_some(rims, at, nearest, count)
+            for n in range(count):
+                atom, arc = atoms[unsigned(lane(columns, n))], rims[at + n]
+                paints.strongest[at + n], vertex = atom, vector_in(vertices[at + n], 0)
+                if not model.probe:
+                    outward = (
+                        np.float64(local[n]),
+                        np.float64(local[WIDTH + n]),
+                        np.float64(local[2 * WIDTH + n]),
+                    )
+                elif arc < 0 or lane(gaps, n) >= model.probe or faces_probe(model, atom, vertex):
+                    outward = minus(vertex, vector_in(model.centers[unsigned(atom)], 0))
+                else:
+                    outward = minus(nearest_on(model.arcs[unsigned(arc)], vertex), vertex)
+                cap = _cap(domain, vertex, 0), _cap(domain, vertex, 1), _cap(domain, vertex, 2)
+                outward = cap if dot(cap, cap) else outward
+                local[n], local[WIDTH + n], local[2 * WIDTH + n] = outward
+            outward_lanes = load(local, 0), load(local, WIDTH), load(local, 2 * WIDTH)
+            store_rows(normals, at, normalized(outward_lanes), count)
