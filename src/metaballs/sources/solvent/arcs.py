@@ -219,12 +219,18 @@ def vector_in(arc: Array, place: int) -> Vector:
 
 
 @inline
+def _dot(a: Vector, b: Vector) -> Lanes:
+    """With z last, since it alone changes along a column of samples."""
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inline
 def squared_distance(arc: Array, offset: Vector) -> Lanes:
     """To an arc, from points at this offset from its circle's centre."""
-    a, b = dot(offset, vector_in(arc, MIDDLE)), abs(dot(offset, vector_in(arc, SIDEWAYS)))
+    a, b = _dot(offset, vector_in(arc, MIDDLE)), abs(_dot(offset, vector_in(arc, SIDEWAYS)))
     across = sqrt(a * a + b * b)
     toward = where(a >= across * arc[COS], across, a * arc[COS] + b * arc[SIN])
-    return dot(offset, offset) + arc[RADIUS] * arc[RADIUS] - toward * (arc[RADIUS] + arc[RADIUS])
+    return _dot(offset, offset) + arc[RADIUS] * arc[RADIUS] - toward * (arc[RADIUS] + arc[RADIUS])
 
 
 @inline

@@ -182,10 +182,10 @@ def find_caps(own: int, members: Array, scratch: Scratch) -> int:
 
 
 @inline
-def is_hidden(tiles: Array, offset: Vector, length: float) -> bool:
+def is_hidden(tiles: Array, first: int, last: int, offset: Vector, length: float) -> bool:
     """Whether any of a sphere's stored caps hides the direction of this offset from its centre."""
     found = 0
-    for tile in range(0, len(tiles), TILE):
+    for tile in range(first, last, TILE):
         heights = dot(vector_at(tiles, tile, WIDTH), offset)
         found |= bits(heights > load(tiles, tile + COSINE * WIDTH) * length)
     return found != 0

@@ -229,7 +229,7 @@ def shade(
                         np.float64(local[WIDTH + n]),
                         np.float64(local[2 * WIDTH + n]),
                     )
-                elif arc < 0 or lane(gaps, n) >= model.probe or faces_probe(model, atom, vertex):
+                elif arc < 0 or lane(gaps, n) >= model.probe or faces_probe(model, atom, vertex, lane(gaps, n)):
                     outward = minus(vertex, vector_in(model.centers[unsigned(atom)], 0))
                 else:
                     outward = minus(nearest_on(model.arcs[unsigned(arc)], vertex), vertex)
