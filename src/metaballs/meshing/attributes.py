@@ -53,5 +53,5 @@ def unpack(field: Field, paints: Attributes) -> tuple[Array | None, dict[str, Ar
             attributes[name] = blend.reshape(len(blend), *values.shape[1:])
             column += _width(values)
         else:
-            attributes[name] = values[paints.strongest]
+            attributes[name] = values.take(paints.strongest, axis=0)
     return paints.blends[:, : paints.colors] if paints.colors else None, attributes

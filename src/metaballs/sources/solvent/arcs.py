@@ -193,12 +193,12 @@ def _trace(
 def boundary_of(near: Neighborhoods) -> Boundary:
     """No sphere may lie within another."""
     spans, cubes = np.empty((len(near.radii), 2), np.int64), len(near.bins.cubes)
-    homes, grain = near.bins.cubes.searchsorted(near.homes), grain_size(cubes, 4)
+    homes, grain = near.bins.cubes.searchsorted(near.homes), grain_size(cubes, 12)
     residents = np.bincount(homes // grain, minlength=cubes).tolist()
 
     def work(start: int, stop: int) -> Boundary:
-        scratch, count = Scratch.sized(near.bins), residents[start // grain]
-        room = 4 * count, 3 * TILE * count
+        scratch, count = Scratch.sized(near.bins.longest), residents[start // grain]
+        room = 4 * count + WIDTH, 2 * TILE * count
         while True:
             arcs, touching = np.empty((room[0], 16)), np.empty((room[0], 4), np.int32)
             out = Boundary(arcs, touching, np.empty(room[1], np.float32), spans)

@@ -28,6 +28,8 @@ class Bins(NamedTuple):
     starts: Array
     members: Array
     """In each cube, the spheres' numbers rise."""
+    longest: int
+    """The most in one cube."""
 
     def spans(self, cubes: Array) -> Array:
         """(C, 2): where the members of any cubes start and stop."""
@@ -68,6 +70,20 @@ def _fill_keys(lattice: Lattice, centers: Array, reaches: Array, shift: int, key
     return count
 
 
+@kernel
+def _split_keys(keys: Array, shift: int, starts: Array, members: Array) -> tuple[int, int]:
+    """The cubes take the place of the first keys. Returns their count, and the most in one."""
+    found, longest, last = 0, 0, -1
+    for at in range(len(keys)):
+        cube, members[at] = keys[at] >> shift, keys[at] & (1 << shift) - 1
+        if cube != last:
+            keys[found], starts[found], last = cube, at, cube
+            found += 1
+        longest = max(longest, at + 1 - starts[found - 1])
+    starts[found] = len(keys)
+    return found, longest
+
+
 def binned(lattice: Lattice, centers: Array, reaches: Array) -> Bins:
     shift = len(reaches).bit_length()
     if math.prod(lattice.counts) << shift >= 1 << 63:
@@ -81,6 +97,6 @@ def binned(lattice: Lattice, centers: Array, reaches: Array) -> Bins:
         keys = np.empty(count, np.int64)
     keys = keys[:count]
     keys.sort()
-    cubes = keys >> shift
-    firsts = np.flatnonzero(np.diff(cubes, prepend=-1))
-    return Bins(cubes[firsts], np.append(firsts, count), (keys & (1 << shift) - 1).astype(np.int32))
+    starts, members = np.empty(count + 1, np.int64), np.empty(count, np.int32)
+    found, longest = _split_keys(keys, shift, starts, members)
+    return Bins(keys[:found].copy(), starts[: found + 1].copy(), members, longest)

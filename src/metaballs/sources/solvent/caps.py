@@ -24,7 +24,7 @@ TILE = 4 * WIDTH
 """A stored run of 16 caps."""
 _SAME = 1e-3
 """A sphere that sticks out of another by less than this share of its radius is inside it."""
-_CUBE = 2.5
+_CUBE = 3.5
 """In the largest sphere's radii."""
 
 
@@ -61,8 +61,8 @@ class Scratch(NamedTuple):
     """Where each of those starts and stops hiding a circle."""
 
     @classmethod
-    def sized(cls, bins: Bins) -> Scratch:
-        room = int(np.diff(bins.starts).max()) + 2 * WIDTH
+    def sized(cls, longest: int) -> Scratch:
+        room = longest + 2 * WIDTH
         spheres, caps, kept, turns = np.zeros((4, 5, room), np.float32)
         return cls(spheres, np.zeros(room, np.int32), caps, kept, np.zeros(room, np.int32), turns)
 
@@ -114,9 +114,9 @@ def swallowed(near: Neighborhoods) -> Array:
     out, count = np.zeros(len(near.radii), bool), len(near.bins.cubes)
 
     def work(start: int, stop: int) -> None:
-        _mark_swallowed(start, stop, near, Scratch.sized(near.bins).spheres, out)
+        _mark_swallowed(start, stop, near, Scratch.sized(near.bins.longest).spheres, out)
 
-    parallel_for(work, count, grain_size(count, 128))
+    parallel_for(work, count, grain_size(count, 256))
     return out
 
 

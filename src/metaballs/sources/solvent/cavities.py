@@ -8,6 +8,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
+from metaballs.compute.threads import parallel_for
 from metaballs.compute.union_find import root_of
 from metaballs.data.meshes import MeshData
 from metaballs.formulas.vectors import Vector, madd, scaled
@@ -24,6 +25,7 @@ from metaballs.sources.solvent.arcs import (
 )
 
 _MIX = 0x1E3779B97F4A7C15
+_RUN = 1 << 17
 _WAYS = 6
 """Up and down each axis."""
 
@@ -115,10 +117,12 @@ def tidied(mesh: MeshData, speck: float, cavities: bool) -> MeshData:
     shells = label_components(faces, len(vertices))
     if len(shells.firsts) < 2:
         return mesh
-    volumes = measures(vertices, faces, shells)[0]
-    gone = (volumes >= 0) & (volumes < speck)
-    if not cavities and (volumes < 0).any():
-        gone |= with_contents(vertices, faces, shells, volumes < 0)
+    runs = parallel_for(lambda a, b: measures(vertices, faces[a:b], shells)[0], len(faces), _RUN)
+    volumes = np.sum(runs, axis=0)
+    hollow = (volumes < 0) & (not cavities)
+    gone = hollow | (volumes >= 0) & (volumes < speck)
+    if hollow.any() and (~gone).sum() > 1:
+        gone |= with_contents(vertices, faces, shells, hollow)
     if not gone.any():
         return mesh
     stays = ~gone[shells.labels]

@@ -47,6 +47,7 @@ class Lists(NamedTuple):
 
     members: Array
     spans: Array
+    longest: int
 
 
 class Blocks(NamedTuple):
@@ -90,7 +91,9 @@ def _in_column(x: Lanes, y: Lanes, column: int) -> tuple[Lanes, Lanes]:
 
 
 @inline
-def _add_atom(model: Model, atom: int, reach: float, place: Array, gaps: Array, owners: Array) -> None:
+def _add_atom(
+    model: Model, atom: int, reach: float, place: Array, gaps: Array, owners: Array
+) -> None:
     """`gaps` is how far each sample is from the nearest atom's own sphere, and `owners` which."""
     center, radius = vector_in(model.centers[atom], 0), np.float32(model.radii[atom])
     heights, layers = stack(SIDE, np.float32), stack(_TWO_ROWS, np.int32)
@@ -143,7 +146,9 @@ def faces_probe(model: Model, atom: int, point: Vector, gap: float) -> bool:
 
 
 @inline
-def _settle(model: Model, band: float, place: Array, gaps: Array, owners: Array, values: Array) -> None:
+def _settle(
+    model: Model, band: float, place: Array, gaps: Array, owners: Array, values: Array
+) -> None:
     """`values` comes in as the squared distances to the arcs."""
     doubtful, count, probe = stack(_ROOM, np.int32), 0, model.probe
     for tile in range(0, _SAMPLES, WIDTH):

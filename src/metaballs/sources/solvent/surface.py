@@ -23,7 +23,7 @@ from metaballs.sources.solvent.caps import Neighborhoods, swallowed
 from metaballs.sources.solvent.cavities import reached_from_outside, tidied
 from metaballs.sources.solvent.creases import sharpen
 from metaballs.sources.solvent.distances import Blocks, Lists, Model, fill_distances
-from metaballs.sources.solvent.vertices import Scratch, first_vertices, shade
+from metaballs.sources.solvent.vertices import Scratch, Shading, first_vertices, shade
 
 _CELLS_PER_RADIUS, _MANY = 3, 300
 """Fewer atoms than `_MANY` get finer cells, since more of their surface is convex."""
@@ -68,7 +68,7 @@ def _blocks(model: Model, domain: Domain, cell: float) -> Blocks:
     atoms = binned(lattice, model.centers, reaches)
     middles = np.ascontiguousarray(model.arcs[:, BOUND : BOUND + 3])
     arcs = binned(lattice, middles, model.arcs[:, BOUND_RADIUS] + (model.probe + band))
-    lists = (Lists(bins.members, bins.spans(atoms.cubes)) for bins in (atoms, arcs))
+    lists = (Lists(bins.members, bins.spans(atoms.cubes), bins.longest) for bins in (atoms, arcs))
     corners = lattice.corners(atoms.cubes) + first.astype(np.int64)
     return Blocks(domain.grid, corners, band, *lists)
 
@@ -114,16 +114,16 @@ class SolventSurface(NamedTuple):
         owners, rims = np.empty((2, len(vertices)), np.int32)
         paints = attributes.pack(self.atoms, len(vertices))
         paints = paints._replace(channels=paints.channels[rows], strongest=owners)
-        job = model, blocks, first_vertices(blocks, vertices), vertices, domain, paints
+        job = model, blocks, domain, first_vertices(blocks, vertices), vertices
 
         def work(start: int, stop: int) -> None:
-            scratch = Scratch.sized(blocks, start, stop, paints.channels.shape[1])
-            shade(start, stop, *job, scratch, mesh.normals, rims)
+            scratch = Scratch.sized(blocks, paints.channels.shape[1])
+            shade(start, stop, *job, scratch, Shading(mesh.normals, paints, rims))
 
-        parallel_for(work, count, grain_size(count, 8), "Painting the surface")
+        parallel_for(work, count, grain_size(count, 16), "Painting the surface")
         if not self.probe:
             sharpen(mesh, model.arcs, owners, rims, blocks.band, np.array(domain[1:]))
-            parallel_for(work, count, grain_size(count, 8))
+            parallel_for(work, count, grain_size(count, 16))
         if len(rows) < len(self.atoms):
             paints = paints._replace(strongest=rows[owners])
         colors, carried = attributes.unpack(self.atoms, paints)

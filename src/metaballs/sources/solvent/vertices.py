@@ -13,12 +13,23 @@ from metaballs.arrays import Array
 from metaballs.blocks.grid import Grid, block_start
 from metaballs.blocks.probes import Attributes
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import add, append, clear, load, stack, store, store_some, unsigned
+from metaballs.compute.memory import (
+    add,
+    append,
+    clear,
+    gather,
+    load,
+    stack,
+    store,
+    store_some,
+    unsigned,
+    vector_at,
+)
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, greatest, ints, iota, lane, least
 from metaballs.field.narrow_band import CORNER_GAP, Domain
 from metaballs.formulas.light import to_srgb
 from metaballs.formulas.ops import maximum, minimum, sqrt, where
-from metaballs.formulas.vectors import Vector, dot, madd, minus, normalized
+from metaballs.formulas.vectors import Vector, choose, dot, madd, minus, normalized
 from metaballs.meshing.vertices import store_rows
 from metaballs.sources.solvent.arcs import (
     BOUND,
@@ -33,6 +44,7 @@ from metaballs.sources.solvent.distances import Blocks, Model, faces_probe, narr
 
 _FADE = 1.0
 """In cells."""
+_THREE_ROWS = 3 * WIDTH
 
 
 class Scratch(NamedTuple):
@@ -41,16 +53,17 @@ class Scratch(NamedTuple):
     bounds: Array
     """The same for the balls round its arcs."""
     near: Array
+    sharing: Array
     gaps: Array
     sums: Array
 
     @classmethod
-    def sized(cls, blocks: Blocks, start: int, stop: int, channels: int) -> Scratch:
-        spans = (lists.spans[start:stop] for lists in (blocks.atoms, blocks.arcs))
-        room = max(int(np.diff(span).max(initial=0)) for span in spans) + WIDTH
+    def sized(cls, blocks: Blocks, channels: int) -> Scratch:
+        room = max(blocks.atoms.longest, blocks.arcs.longest) + WIDTH
         atoms, bounds = np.zeros((2, 4, room), np.float32)
         gaps, sums = (np.empty(count * WIDTH, np.float32) for count in (room, channels))
-        return cls(atoms, bounds, np.empty(room, np.int32), gaps, sums)
+        near, sharing = np.empty((2, room), np.int32)
+        return cls(atoms, bounds, near, sharing, gaps, sums)
 
 
 @inline
@@ -77,15 +90,17 @@ def _cull(spheres: Array, count: int, point: Vector, reach: float, near: Array) 
 
 
 @inline
-def _nearest_atom(point: Vector, count: int, scratch: Scratch) -> tuple[Lanes, Lanes]:
-    """Its column and its gap. Every near atom's gap is left in `scratch`."""
+def _nearest_atom(
+    atoms: Array, near: Array, point: Vector, scratch: Scratch
+) -> tuple[Lanes, Lanes]:
+    """Its number and its gap. Every near atom's gap is left in `scratch`."""
     best, smallest = ints(0), floats(1e18)
-    for n in range(count):
-        column = unsigned(scratch.near[n])
+    for n in range(len(near)):
+        column = unsigned(near[n])
         offset = minus(point, column_of(scratch.atoms, column))
         gap = sqrt(dot(offset, offset)) - scratch.atoms[RADIUS, column]
         store(scratch.gaps, n * WIDTH, gap)
-        best, smallest = where(gap < smallest, ints(column), best), minimum(gap, smallest)
+        best, smallest = where(gap < smallest, ints(atoms[column]), best), minimum(gap, smallest)
     return best, smallest
 
 
@@ -97,20 +112,30 @@ def _weight(limit: Lanes, fade: float, scratch: Scratch, n: int) -> Lanes:
 
 @inline
 def _blend(
-    atoms: Array, near: Array, limit: Lanes, fade: float, paints: Attributes, scratch: Scratch
-) -> Lanes:
-    """Leave each channel's weighted sum in `scratch`, and return the sum of the weights."""
-    total = floats(0)
-    clear(scratch.sums, 0, len(scratch.sums))
+    atoms: Array,
+    near: Array,
+    limit: Lanes,
+    fade: float,
+    paints: Attributes,
+    out: Array,
+    scratch: Scratch,
+) -> None:
+    total, sums, sharing = floats(0), scratch.sums, 0
     for n in range(len(near)):
+        scratch.sharing[sharing] = n
+        sharing += bits(load(scratch.gaps, n * WIDTH) < limit + fade) != 0
+    clear(sums, 0, len(sums))
+    for n in scratch.sharing[:sharing]:
         share = _weight(limit, fade, scratch, n)
-        if bits(share > 0):
-            total += share
-            amounts = paints.channels[unsigned(atoms[unsigned(near[n])])]
-            for channel in range(len(amounts)):
-                amount = where(share > 0, share * amounts[channel], 0)
-                add(scratch.sums, channel * WIDTH, amount)
-    return total
+        total += share
+        amounts = paints.channels[unsigned(atoms[unsigned(near[unsigned(n)])])]
+        for channel in range(len(amounts)):
+            add(sums, channel * WIDTH, where(share > 0, share * amounts[channel], 0))
+    for channel in range(out.shape[1]):
+        mean = load(sums, channel * WIDTH) / total
+        store(sums, 0, to_srgb(mean) if channel < paints.colors else mean)
+        for n in range(len(out)):
+            out[n, channel] = sums[n]
 
 
 @inline
@@ -136,8 +161,8 @@ def _nearest_arc(model: Model, arcs: Array, near: Array, point: Vector, origin: 
 
 
 @inline
-def _cap(domain: Domain, vertex: Vector, axis: int) -> float:
-    return 1.0 * (vertex[axis] >= domain.high[axis]) - (vertex[axis] <= domain.low[axis])
+def _cap(domain: Domain, points: Vector, axis: int) -> Lanes:
+    return floats(points[axis] >= domain.high[axis]) - floats(points[axis] <= domain.low[axis])
 
 
 @inline
@@ -168,22 +193,48 @@ def first_vertices(blocks: Blocks, vertices: Array) -> Array:
     return firsts
 
 
+@inline
+def _enter_block(model: Model, atoms: Array, arcs: Array, origin: Vector, scratch: Scratch) -> None:
+    for column, atom in enumerate(atoms):
+        center = minus(vector_in(model.centers[atom], 0), origin)
+        _put_sphere(scratch.atoms, column, center, model.radii[atom])
+    for column, arc in enumerate(arcs):
+        center = minus(vector_in(model.arcs[arc], BOUND), origin)
+        _put_sphere(scratch.bounds, column, center, model.arcs[arc, BOUND_RADIUS])
+
+
+@inline
+def _outward(model: Model, vertex: Vector, atom: int, gap: float, arc: int) -> Vector:
+    """Toward the centre of the probe that touches the surface here."""
+    if arc < 0 or gap >= model.probe or faces_probe(model, atom, vertex, gap):
+        return minus(vertex, vector_in(model.centers[unsigned(atom)], 0))
+    return minus(nearest_on(model.arcs[unsigned(arc)], vertex), vertex)
+
+
+class Shading(NamedTuple):
+    """What is found for each vertex."""
+
+    normals: Array
+    paints: Attributes
+    """Its `strongest` is the nearest atom."""
+    rims: Array
+    """The nearest arc, or -1 if none is near."""
+
+
 @kernel
 def shade(
     start: int,
     stop: int,
     model: Model,
     blocks: Blocks,
+    domain: Domain,
     firsts: Array,
     vertices: Array,
-    domain: Domain,
-    paints: Attributes,
     scratch: Scratch,
-    normals: Array,
-    rims: Array,
+    out: Shading,
 ) -> None:
-    """`firsts` has each block's first vertex. `rims` gets the arc nearest to each, or -1."""
-    grid, reach, local = blocks.grid, model.probe + blocks.band, stack(48, np.float32)
+    grid, paints, spare = blocks.grid, out.paints, stack(_THREE_ROWS, np.float32)
+    reach, fade = model.probe + blocks.band, _FADE * blocks.band
     for block in range(start, stop):
         if firsts[block] == firsts[block + 1]:
             continue
@@ -191,50 +242,30 @@ def shade(
         arcs = blocks.arcs.members[blocks.arcs.spans[block, 0] : blocks.arcs.spans[block, 1]]
         i, j, k = vector_in(blocks.corners[block], 0)
         origin = block_start(grid, 0, i), block_start(grid, 1, j), block_start(grid, 2, k)
-        for column, atom in enumerate(atoms):
-            center = minus(vector_in(model.centers[atom], 0), origin)
-            _put_sphere(scratch.atoms, column, center, model.radii[atom])
-        for column, arc in enumerate(arcs):
-            center = minus(vector_in(model.arcs[arc], BOUND), origin)
-            _put_sphere(scratch.bounds, column, center, model.arcs[arc, BOUND_RADIUS])
+        _enter_block(model, atoms, arcs, origin, scratch)
         for at in range(firsts[block], firsts[block + 1], WIDTH):
             count = min(WIDTH, firsts[block + 1] - at)
-            for n in range(WIDTH):
-                for axis in range(3):
-                    local[axis * WIDTH + n] = vertices[at + min(n, count - 1), axis] - origin[axis]
-            point = load(local, 0), load(local, WIDTH), load(local, 2 * WIDTH)
-            found = _cull(scratch.atoms, len(atoms), point, reach, scratch.near)
-            columns, gaps = _nearest_atom(point, found, scratch)
-            near = scratch.near[:found]
-            total = _blend(atoms, near, gaps, _FADE * grid.spacing[0], paints, scratch)
-            for channel in range(paints.channels.shape[1]):
-                mean = load(scratch.sums, channel * WIDTH) / total
-                store(scratch.sums, 0, to_srgb(mean) if channel < paints.colors else mean)
-                for n in range(count):
-                    paints.blends[at + n, channel] = scratch.sums[n]
-            if not model.probe:
-                for axis, lanes in enumerate(
-                    _rounded(point, near, gaps, _FADE * grid.spacing[0], scratch)
-                ):
-                    store(local, axis * WIDTH, lanes)
+            own, rows = vertices[at:], 3 * minimum(iota(), count - 1)
+            exact = gather(own, rows), gather(own, rows + 1), gather(own, rows + 2)
+            x, y, z = minus(exact, origin)
+            point = floats(x), floats(y), floats(z)
+
             found = _cull(scratch.bounds, len(arcs), point, reach, scratch.near)
-            nearest = _nearest_arc(model, arcs, scratch.near[:found], point, origin)
-            store_some(rims, at, nearest, count)
-            for n in range(count):
-                atom, arc = atoms[unsigned(lane(columns, n))], rims[at + n]
-                paints.strongest[at + n], vertex = atom, vector_in(vertices[at + n], 0)
-                if not model.probe:
-                    outward = (
-                        np.float64(local[n]),
-                        np.float64(local[WIDTH + n]),
-                        np.float64(local[2 * WIDTH + n]),
-                    )
-                elif arc < 0 or lane(gaps, n) >= model.probe or faces_probe(model, atom, vertex, lane(gaps, n)):
-                    outward = minus(vertex, vector_in(model.centers[unsigned(atom)], 0))
-                else:
-                    outward = minus(nearest_on(model.arcs[unsigned(arc)], vertex), vertex)
-                cap = _cap(domain, vertex, 0), _cap(domain, vertex, 1), _cap(domain, vertex, 2)
-                outward = cap if dot(cap, cap) else outward
-                local[n], local[WIDTH + n], local[2 * WIDTH + n] = outward
-            outward_lanes = load(local, 0), load(local, WIDTH), load(local, 2 * WIDTH)
-            store_rows(normals, at, normalized(outward_lanes), count)
+            rims = _nearest_arc(model, arcs, scratch.near[:found], point, origin)
+            store_some(out.rims, at, rims, count)
+
+            near = scratch.near[: _cull(scratch.atoms, len(atoms), point, reach, scratch.near)]
+            owners, gaps = _nearest_atom(atoms, near, point, scratch)
+            store_some(paints.strongest, at, owners, count)
+            _blend(atoms, near, gaps, fade, paints, paints.blends[at : at + count], scratch)
+
+            if model.probe:
+                for n in range(count):
+                    atom, arc = paints.strongest[at + n], out.rims[at + n]
+                    outward = _outward(model, vector_in(own[n], 0), atom, lane(gaps, n), arc)
+                    spare[n], spare[WIDTH + n], spare[2 * WIDTH + n] = outward
+                normal = vector_at(spare, 0, WIDTH)
+            else:
+                normal = _rounded(point, near, gaps, fade, scratch)
+            cap = _cap(domain, exact, 0), _cap(domain, exact, 1), _cap(domain, exact, 2)
+            store_rows(out.normals, at, normalized(choose(dot(cap, cap) > 0, cap, normal)), count)
