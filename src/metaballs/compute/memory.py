@@ -76,6 +76,19 @@ def load(_: Any, array: Any, place: Any) -> Any:
 
 
 @intrinsic
+def load_to_replace(_: Any, array: Any, place: Any) -> Any:
+    """`load` of lanes of which some will be stored back as they are.
+
+    LLVM would otherwise store only the others, under a mask, which is very slow on AMD's AVX2.
+    """
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+        return builder.load(opaque(builder, _pointer(context, builder, array, *args)), align=_LOOSE)
+
+    return LanesType(array.dtype)(array, types.int64), lower
+
+
+@intrinsic
 def store(_: Any, array: Any, place: Any, lanes: Any) -> Any:
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
         builder.store(args[2], _pointer(context, builder, array, *args[:2]), align=_LOOSE)

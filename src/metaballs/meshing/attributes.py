@@ -7,7 +7,10 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.far import Channels
 from metaballs.blocks.probes import Attributes
+from metaballs.compute.threads import parallel_for
 from metaballs.field.field import Field
+
+_RUN = 1 << 16
 
 
 def _blends(values: Array) -> bool:
@@ -44,6 +47,12 @@ def pack(field: Field, count: int) -> Attributes:
     )
 
 
+def _taken(values: Array, rows: Array) -> Array:
+    out = np.empty((len(rows), *values.shape[1:]), values.dtype)
+    parallel_for(lambda a, b: values.take(rows[a:b], 0, out[a:b], "clip"), len(rows), _RUN)
+    return out
+
+
 def unpack(field: Field, paints: Attributes) -> tuple[Array | None, dict[str, Array]]:
     """The points' colours and attributes."""
     attributes, column = {}, paints.colors
@@ -53,5 +62,5 @@ def unpack(field: Field, paints: Attributes) -> tuple[Array | None, dict[str, Ar
             attributes[name] = blend.reshape(len(blend), *values.shape[1:])
             column += _width(values)
         else:
-            attributes[name] = values.take(paints.strongest, axis=0)
+            attributes[name] = _taken(values, paints.strongest)
     return paints.blends[:, : paints.colors] if paints.colors else None, attributes

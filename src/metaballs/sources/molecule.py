@@ -31,6 +31,8 @@ SURFACES = "excluded", "accessible", "gaussian"
 _HYDROGENS = ("H", "D")
 _OF_ATOMS = "radii", "colors", "attributes", "kind"
 """The arguments of `Field` that suit any surface. The rest shape a sum of balls."""
+_TRACE_SWELLING = 1.1
+"""Gaussian balls swell where they overlap. Alpha carbons need to be larger to fill as much."""
 _LARGEST_PROBE = 12
 """In usual radii. The count of each atom's neighbours grows with its cube."""
 
@@ -57,10 +59,11 @@ def _van_der_waals(elements: Array) -> Array:
     return np.array([round(gemmi.Element(kind).vdw_r, 2) for kind in kinds.tolist()])[which]
 
 
-def _radii(atoms: Particles) -> Array:
+def _radii(atoms: Particles, surface: str) -> Array:
     if atoms.radii is not None:
         return atoms.radii
-    return with_traces(atoms.attributes, _van_der_waals(atoms.attributes["element"]))
+    swelling = 1 if surface == "gaussian" else _TRACE_SWELLING
+    return with_traces(atoms.attributes, _van_der_waals(atoms.attributes["element"]), swelling)
 
 
 def surface_name(surface: str | None, options: Iterable[str]) -> str:
@@ -157,13 +160,14 @@ def molecule(
     kept = np.ones(len(particles), bool)
     if not hydrogens and elements is not None:
         kept &= ~np.isin(elements, _HYDROGENS)
-    atoms = Particles(particles.positions, particles.radii, particles.colors, attributes)[kept]
+    atoms = Particles(particles.positions, particles.radii, particles.colors, attributes)
+    atoms = atoms if kept.all() else atoms[kept]
     if not len(atoms):
         raise ValueError("there are no atoms to make a molecule of")
 
     own: dict[str, Any] = dict(falloff="gaussian", attributes=atoms.attributes, kind="molecule")
     if "radii" not in options:
-        own["radii"] = _radii(atoms)
+        own["radii"] = _radii(atoms, surface)
     tint = None
     if is_electrostatic(atoms, color_by):
         color_range = USUAL_RANGE if color_range is None else color_range

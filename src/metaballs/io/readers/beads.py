@@ -56,14 +56,16 @@ def with_beads(atoms: dict[str, Array]) -> dict[str, Array]:
     return beads | {name: values for name, values in atoms.items() if name != "element"}
 
 
-def with_traces(atoms: Atoms, radii: Array) -> Array:
+def with_traces(atoms: Atoms, radii: Array, swelling: float) -> Array:
     """These radii, but that an alpha carbon listed beside another stands for its whole residue."""
     alpha = among(atoms, "atom", ("CA",), len(radii))
+    if not (alpha[1:] & alpha[:-1]).any():
+        return radii
     alpha[alpha] = among(atoms, "residue", tuple(HEAVY_ATOMS), len(radii))[alpha]
     beside = np.pad(alpha, 1)
     if not (alone := alpha & (beside[2:] | beside[:-2])).any():
         return radii
     counts = [HEAVY_ATOMS[name] for name in atoms["residue"][alone].tolist()]
     radii = radii.copy()
-    radii[alone] = (_ALPHA_CARBON * np.cbrt(counts)).round(2)
+    radii[alone] = (swelling * _ALPHA_CARBON * np.cbrt(counts)).round(2)
     return radii

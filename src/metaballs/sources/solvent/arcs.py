@@ -14,7 +14,7 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import append, load, store
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, iota, least, lowest_bit
 from metaballs.compute.threads import grain_size, parallel_for
-from metaballs.formulas.ops import maximum, sqrt, where
+from metaballs.formulas.ops import maximum, minimum, sqrt, where
 from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, scaled, unit
 from metaballs.sources.solvent.caps import (
     COSINE,
@@ -60,7 +60,7 @@ def _angle(turn: float) -> float:
 
 @inline
 def _ahead(start: Lanes, stop: Lanes) -> Lanes:
-    return where(stop < start, stop - start + 4, stop - start)
+    return stop - start + where(stop < start, 4, 0)
 
 
 @inline
@@ -98,10 +98,12 @@ def _hide(cap: int, count: int, scratch: Scratch) -> int:
 @inline
 def _open_stops(turns: Array, first: int, count: int) -> int:
     """A bit for each of 16 intervals whose stop lies in no other. An arc begins there."""
-    stops, clear = load(turns[_STOP], first), iota() < count - first
+    stops, margin = load(turns[_STOP], first), where(iota() < count - first, 1, -1)
     for other in range(count):
-        clear &= _ahead(turns[_START, other], stops) >= turns[_LENGTH, other]
-    return bits(clear)
+        margin = minimum(margin, _ahead(turns[_START, other], stops) - turns[_LENGTH, other])
+        if other & 7 == 7 and not bits(margin >= 0):
+            break
+    return bits(margin >= 0)
 
 
 @inline
@@ -234,10 +236,17 @@ def squared_distance(arc: Array, offset: Vector) -> Lanes:
 
 
 @inline
+def point_on(arc: Array, cosine: float, sine: float) -> Vector:
+    """On its circle, at this angle from its middle."""
+    spoke = madd(scaled(vector_in(arc, MIDDLE), cosine), vector_in(arc, SIDEWAYS), sine)
+    return madd(vector_in(arc, CENTER), spoke, arc[RADIUS])
+
+
+@inline
 def nearest_on(arc: Array, point: Vector) -> Vector:
     center, middle, side = vector_in(arc, CENTER), vector_in(arc, MIDDLE), vector_in(arc, SIDEWAYS)
     a, b = dot(minus(point, center), middle), dot(minus(point, center), side)
     across = math.sqrt(a * a + b * b)
     if a <= across * arc[COS]:
         a, b, across = arc[COS], math.copysign(arc[SIN], b), 1.0
-    return madd(madd(center, middle, a * (arc[RADIUS] / across)), side, b * (arc[RADIUS] / across))
+    return point_on(arc, a / across, b / across)

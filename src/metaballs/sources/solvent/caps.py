@@ -24,6 +24,8 @@ TILE = 4 * WIDTH
 """A stored run of 16 caps."""
 _SAME = 1e-3
 """A sphere that sticks out of another by less than this share of its radius is inside it."""
+_CLOSE = 0.3
+"""Of the squared distance at which two spheres touch."""
 _CUBE = 3.5
 """In the largest sphere's radii."""
 
@@ -122,14 +124,20 @@ def swallowed(near: Neighborhoods) -> Array:
 
 @inline
 def _find_cutters(own: int, total: int, scratch: Scratch) -> int:
-    spheres, count = scratch.spheres, 0
+    """The closer ones come first, since their caps cover most of the others."""
+    spheres, columns, count, later = scratch.spheres, scratch.columns, 0, 0
     for first in range(0, total, WIDTH):
         offset, column = _offsets(spheres, first, own), iota() + first
         reach = load(spheres[RADIUS], first) + spheres[RADIUS, own]
-        cuts = (dot(offset, offset) < reach * reach) & (column != own) & (column < total)
-        count = append(scratch.columns, count, column, cuts)
-    store(scratch.columns, count, ints(own))
-    return count
+        square, limit = dot(offset, offset), reach * reach
+        if bits(square < limit):
+            cuts, close = (square < limit) & (column != own) & (column < total), square < limit * _CLOSE
+            count = append(columns, count, column, cuts & close)
+            later = append(scratch.cutters, later, column, cuts & ~close)
+    for first in range(0, later, WIDTH):
+        store(columns, count + first, load(scratch.cutters, first))
+    store(columns, count + later, ints(own))
+    return count + later
 
 
 @inline
@@ -155,13 +163,11 @@ def _measure_caps(own: int, count: int, scratch: Scratch) -> None:
 def _is_covered(cap: int, count: int, caps: Array) -> bool:
     """Whether one larger cap holds all of this one."""
     axis, cosine, sine = column_of(caps, cap), caps[COSINE, cap], caps[SINE, cap]
-    for first in range(0, count, 4 * WIDTH):
-        found = 0
-        for at in range(first, min(first + 4 * WIDTH, count), WIDTH):
-            cosines = load(caps[COSINE], at)
-            holds = dot(columns_of(caps, at), axis) > cosines * cosine + load(caps[SINE], at) * sine
-            found |= bits(holds & (cosines < cosine) & (iota() < count - at))
-        if found:
+    for first in range(0, count, WIDTH):
+        cosines = load(caps[COSINE], first)
+        limits = cosines * cosine + load(caps[SINE], first) * sine
+        holds = (dot(columns_of(caps, first), axis) > limits) & (cosines < cosine)
+        if bits(holds & (iota() < count - first)):
             return True
     return False
 

@@ -14,13 +14,12 @@ from metaballs.data.meshes import MeshData
 from metaballs.formulas.vectors import Vector, madd, scaled
 from metaballs.meshing.cleanup.shells import label_components, measures, with_contents
 from metaballs.sources.solvent.arcs import (
-    CENTER,
     COS,
     MIDDLE,
-    RADIUS,
     SIDEWAYS,
     SIN,
     Boundary,
+    point_on,
     vector_in,
 )
 
@@ -45,9 +44,7 @@ def _end_of(arcs: Array, end: int) -> tuple[Vector, Vector]:
     """Where it is, and the way that its arc leaves it."""
     arc, sign = arcs[end // 2], 2 * (end % 2) - 1
     middle, side = vector_in(arc, MIDDLE), scaled(vector_in(arc, SIDEWAYS), sign)
-    spoke = madd(scaled(middle, arc[COS]), side, arc[SIN])
-    point = madd(vector_in(arc, CENTER), spoke, arc[RADIUS])
-    return point, madd(scaled(middle, arc[SIN]), side, -arc[COS])
+    return point_on(arc, arc[COS], sign * arc[SIN]), madd(scaled(middle, arc[SIN]), side, -arc[COS])
 
 
 @kernel

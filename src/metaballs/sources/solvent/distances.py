@@ -14,7 +14,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.grid import LAYER, SIDE, Grid, block_samples
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import append, load, stack, store, unsigned
+from metaballs.compute.memory import append, load, load_to_replace, stack, store, unsigned
 from metaballs.compute.shuffle import pick
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota, lowest_bit
 from metaballs.formulas.ops import maximum, minimum, sqrt, where
@@ -106,8 +106,8 @@ def _add_atom(
         flat = x * x + y * y
         for z in range(layers[unsigned(column)], layers[unsigned(WIDTH + column)]):
             gap, tile = sqrt(flat + heights[unsigned(z)]) - radius, column * LAYER + z * WIDTH
-            old = load(gaps, tile)
-            store(owners, tile, where(gap < old, ints(atom), load(owners, tile)))
+            old, owner = load_to_replace(gaps, tile), load_to_replace(owners, tile)
+            store(owners, tile, where(gap < old, ints(atom), owner))
             store(gaps, tile, minimum(gap, old))
         columns &= columns - 1
 
@@ -131,7 +131,7 @@ def _add_arc(arc: Array, reach: float, place: Array, squares: Array) -> None:
         for z in range(layers[unsigned(column)], layers[unsigned(WIDTH + column)]):
             square = squared_distance(single, (x, y, heights[unsigned(z)]))
             tile = column * LAYER + z * WIDTH
-            store(squares, tile, minimum(square, load(squares, tile)))
+            store(squares, tile, minimum(square, load_to_replace(squares, tile)))
         columns &= columns - 1
 
 

@@ -28,6 +28,9 @@ from metaballs.sources.solvent.vertices import Scratch, Shading, first_vertices,
 _CELLS_PER_RADIUS, _MANY = 3, 300
 """Fewer atoms than `_MANY` get finer cells, since more of their surface is convex."""
 _GROOVE = 1.25
+_NUDGE, _GOLDEN = 3e-4, (5**0.5 - 1) / 2
+_FINEST = 2.0**-36
+"""The least cell for each unit of a coordinate."""
 _BYTES_PER_LISTING = 40
 
 
@@ -38,7 +41,8 @@ def _model(centers: Array, radii: Array, probe: float, sealed: bool) -> tuple[Mo
     if (lost := swallowed(near)).any():
         rows = rows[~lost]
         near = Neighborhoods.of(centers[rows], radii[rows] + probe)
-    boundary = boundary_of(near)
+    # In a crystal, many spheres meet in a point. This parts them, so that corners can be matched.
+    boundary = boundary_of(near._replace(radii=near.radii * (1 - _NUDGE * (rows**2 * _GOLDEN % 1))))
     arcs, touching, tiles, spans = boundary
     if sealed and not (kept := reached_from_outside(boundary)).all():
         arcs, touching = arcs.compress(kept, axis=0), touching.compress(kept, axis=0)
@@ -52,6 +56,11 @@ def _lattice(domain: Domain, box: Array) -> tuple[Lattice, Array]:
     """The blocks round a box, and the number of the first."""
     origin, spacing = np.array(domain.grid[:2])
     low, high = np.maximum(box[0], domain.low - spacing), np.minimum(box[1], domain.high + spacing)
+    if spacing.min() < _FINEST * (farthest := abs(box).max()):
+        raise ValueError(
+            f"a cell of {spacing.min():g} is too small for coordinates as large as {farthest:g};"
+            " use a larger cell, or move the atoms nearer to the origin"
+        )
     first, last = (np.array([low, high]) - origin) // (size := spacing * STEP)
     x, y, z = (max(int(count), 0) for count in (last - first + 1).tolist())
     return Lattice(padded(origin + first * size, 0), padded(size, 0), (x, y, z)), first
@@ -65,9 +74,9 @@ def _blocks(model: Model, domain: Domain, cell: float) -> Blocks:
     across = np.minimum(2 * reaches.mean() / np.array(lattice.size) + 1, lattice.counts)
     listings, what = len(reaches) * math.prod(across.tolist()), f"the surface at a cell of {cell:g}"
     require_memory(listings * _BYTES_PER_LISTING, what, limits.TRIANGLES.remedy)
-    atoms = binned(lattice, model.centers, reaches)
     middles = np.ascontiguousarray(model.arcs[:, BOUND : BOUND + 3])
-    arcs = binned(lattice, middles, model.arcs[:, BOUND_RADIUS] + (model.probe + band))
+    balls = (model.centers, reaches), (middles, model.arcs[:, BOUND_RADIUS] + (model.probe + band))
+    atoms, arcs = parallel_for(lambda n, _: binned(lattice, *balls[n]), 2, 1)
     lists = (Lists(bins.members, bins.spans(atoms.cubes), bins.longest) for bins in (atoms, arcs))
     corners = lattice.corners(atoms.cubes) + first.astype(np.int64)
     return Blocks(domain.grid, corners, band, *lists)

@@ -42,8 +42,8 @@ from metaballs.sources.solvent.arcs import (
 from metaballs.sources.solvent.caps import RADIUS, column_of, columns_of
 from metaballs.sources.solvent.distances import Blocks, Model, faces_probe, narrowed
 
-_FADE = 1.0
-"""In cells."""
+_FADE, _STRAY = 1.0, 0.3
+"""In cells: how far an atom's paint spreads, and how far a vertex may be from the surface."""
 _THREE_ROWS = 3 * WIDTH
 
 
@@ -235,6 +235,7 @@ def shade(
 ) -> None:
     grid, paints, spare = blocks.grid, out.paints, stack(_THREE_ROWS, np.float32)
     reach, fade = model.probe + blocks.band, _FADE * blocks.band
+    closer = max(model.probe + _STRAY * blocks.band, blocks.band)
     for block in range(start, stop):
         if firsts[block] == firsts[block + 1]:
             continue
@@ -250,7 +251,7 @@ def shade(
             x, y, z = minus(exact, origin)
             point = floats(x), floats(y), floats(z)
 
-            found = _cull(scratch.bounds, len(arcs), point, reach, scratch.near)
+            found = _cull(scratch.bounds, len(arcs), point, closer, scratch.near)
             rims = _nearest_arc(model, arcs, scratch.near[:found], point, origin)
             store_some(out.rims, at, rims, count)
 
