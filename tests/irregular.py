@@ -40,7 +40,9 @@ def molecule(seed):
         step = random.normal(size=3) - 0.04 * atoms[-1]
         atoms.append(atoms[-1] + 2.2 * step / np.linalg.norm(step))
     elements = random.choice(["C", "C", "N", "O", "S"], len(atoms))
-    return mb.molecule(mb.Particles(np.array(atoms) + 30, attributes={"element": elements}))
+    return mb.molecule(
+        mb.Particles(np.array(atoms) + 30, attributes={"element": elements}), surface="gaussian"
+    )
 
 
 def shapes(seed):

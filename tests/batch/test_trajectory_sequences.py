@@ -37,17 +37,18 @@ def test_resuming_notices_a_changed_topology(tmp_path):
 
 def test_a_film_is_whole_and_dry_unless_water_is_asked_for(tmp_path):
     topology = write_run(path := tmp_path / "a.dcd")
-    film = mb.Scene.from_files(path, topology=topology, fps=1)
+    film = mb.Scene.from_files(path, topology=topology, fps=1, falloff="gaussian")
     for time, whole in enumerate(simulated().whole):
         assert_same_shape(film.at(time).centers, whole[:SOLUTE])
-    assert len(mb.Scene.from_files(path, topology=topology, water=True).field) == len(whole)
+    wet = mb.Scene.from_files(path, topology=topology, water=True, falloff="gaussian")
+    assert len(wet.field) == len(whole)
 
 
 def test_numbered_files_are_aligned_on_the_first_and_go_out_of_date_with_it(tmp_path):
     run, pattern = simulated(), tmp_path / "{}.gro"
     for n in range(3):
         (tmp_path / f"{n}.gro").write_text(gro(run.atoms, run.wrapped[n]))
-    film = mb.Scene.from_files(pattern, align=True, fps=1, first=1)
+    film = mb.Scene.from_files(pattern, align=True, fps=1, first=1, falloff="gaussian")
     wanted = mb.read(tmp_path / "0.gro").positions[:SOLUTE]
     assert np.allclose([film.at(time).centers for time in (0, 1)], wanted, atol=0.05)
     for frame in (3, 4):

@@ -55,7 +55,7 @@ def test_a_molecule_needs_no_flag_and_loses_its_waters(command, data):
     assert "Using --radius" not in command("mesh", path, "-o", "dry.ply", "--cell", 0.6)
     command("mesh", path, "-o", "wet.ply", "--cell", 0.6, "--water", "--color-by", "chain")
     dry, wet = trimesh.load("dry.ply"), trimesh.load("wet.ply")
-    assert wet.volume / dry.volume == pytest.approx(1.21, abs=0.02)
+    assert wet.volume / dry.volume == pytest.approx(1.3, abs=0.02)
     assert np.ptp(dry.visual.vertex_colors[:, 2]) > 200
     assert np.ptp(wet.visual.vertex_colors[:, 2]) <= 1
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from trajectory_files import BOX, assert_same_shape, gro
@@ -5,14 +7,17 @@ from trajectory_files import BOX, assert_same_shape, gro
 import metaballs as mb
 from metaballs.sources.molecule import is_molecule
 
+gaussian = partial(mb.molecule, surface="gaussian")
+each_surface = pytest.mark.parametrize("surface", ["excluded", "gaussian"])
+
 
 def read(tmp_path, atoms):
     (tmp_path / "a.gro").write_text(gro(atoms, np.outer(np.arange(len(atoms)), (0.5, 0, 0))))
     return mb.read(tmp_path / "a.gro")
 
 
-def volume(atoms):
-    return mb.mesh(mb.molecule(atoms)).filled().volume
+def volume(atoms, surface):
+    return mb.mesh(mb.molecule(atoms, surface=surface)).filled().volume
 
 
 def test_martinis_beads_have_sizes_and_no_elements_and_its_water_is_left_out(tmp_path):
@@ -20,8 +25,8 @@ def test_martinis_beads_have_sizes_and_no_elements_and_its_water_is_left_out(tmp
     assert is_molecule(beads)
     assert "element" not in beads.attributes
     assert beads.attributes["bead"].tolist() == ["regular", "small", "tiny", "regular"]
-    assert mb.molecule(beads).radii.tolist() == [2.5, 2.2, 1.8]
-    assert len(mb.molecule(beads, water=True)) == 4
+    assert gaussian(beads).radii.tolist() == [2.5, 2.2, 1.8]
+    assert len(gaussian(beads, water=True)) == 4
 
 
 def test_a_go_models_virtual_sites_take_no_room(tmp_path):
@@ -45,7 +50,7 @@ def test_a_chain_of_beads_is_made_whole(tmp_path, names):
 
 def test_atoms_with_names_like_beads_stay_elements(tmp_path):
     atoms = read(tmp_path, [(1, "LIG", "BB"), (1, "LIG", "SC1"), (2, "W", "W"), (3, "SIN", "SI")])
-    assert mb.molecule(atoms).attributes["element"].tolist() == ["B", "S", "W", "Si"]
+    assert gaussian(atoms).attributes["element"].tolist() == ["B", "S", "W", "Si"]
 
 
 def test_only_alpha_carbons_that_are_alone_stand_for_residues(tmp_path):
@@ -53,20 +58,22 @@ def test_only_alpha_carbons_that_are_alone_stand_for_residues(tmp_path):
         [(1, "GLY", name) for name in ("N", "CA", "C")],
         [(4, "CA", "CA"), (5, "CA", "CA")],
     )
-    radii = mb.molecule(read(tmp_path, [*whole, (2, "GLY", "CA"), (3, "TRP", "CA"), *ions])).radii
+    radii = gaussian(read(tmp_path, [*whole, (2, "GLY", "CA"), (3, "TRP", "CA"), *ions])).radii
     assert radii[[1, 5, 6]].tolist() == [1.7, 2.31, 2.31]
     assert 2 < radii[3] < radii[4] < 4
 
 
-def test_a_real_martini_model_has_the_volume_of_its_atoms(data):
+@each_surface
+def test_a_real_martini_model_has_the_volume_of_its_atoms(data, surface):
     beads, atoms = (mb.read(data / "molecules" / f"lysozyme_{n}.pdb") for n in ("martini", "aa"))
-    assert volume(beads) == pytest.approx(volume(atoms), rel=0.15)
+    assert volume(beads, surface) == pytest.approx(volume(atoms, surface), rel=0.15)
 
 
 @pytest.mark.parametrize(
     "name", ["lysozyme_aa.pdb", "1A8O.pdb", "1crn.cif", "1hvr.pdb", "2buk.pdb"]
 )
-def test_real_alpha_carbons_have_the_volume_of_their_atoms(data, name):
+@each_surface
+def test_real_alpha_carbons_have_the_volume_of_their_atoms(data, name, surface):
     atoms = mb.read(data / "molecules" / name)
     trace = atoms[atoms.attributes["atom"] == "CA"]
-    assert volume(trace) == pytest.approx(volume(atoms), rel=0.15)
+    assert volume(trace, surface) == pytest.approx(volume(atoms, surface), rel=0.15)

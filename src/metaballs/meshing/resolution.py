@@ -6,8 +6,7 @@ from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.field.extent import half_widths, visible_radii
 from metaballs.field.field import Field
-from metaballs.field.sdf import Remeshable
-from metaballs.field.skins import frame_of, skin_rows
+from metaballs.field.skins import cell_of, skin_rows
 
 _CELLS: dict[str | None, float] = {"fluid": 0.75, "molecule": 1 / 3, "scan": 1 / 2}
 """In radii. These balls stand for a surface, so the shape of each needs no fine cell."""
@@ -51,23 +50,13 @@ def _depths(field: Field) -> Array:
     return np.maximum(distances / 1.12, field.radii[nearest])
 
 
-def _skin_cells(field: Field) -> list[float]:
-    """The default cell of each skin that has one, at the size that the field gives it."""
-    skins = [] if field.sdfs is None else [(row, field.sdfs[row]) for row in skin_rows(field)]
-    return [
-        skin.source.cell * float(np.linalg.norm(frame_of(field, row) / skin.extents.max(), 2))
-        for row, skin in skins
-        if isinstance(skin.source, Remeshable)
-    ]
-
-
 def grid_cell(field: Field) -> float | None:
     """None if the field is not of such a kind, or if a part of it could slip between samples."""
     if not field.radii.any():
         return None
     radii = field.radii if field.kind == "fluid" else visible_radii(field)
-    if field.kind != "fluid" and field.kind and (cells := _skin_cells(field)):
-        cell = min(cells)
+    if field.kind == "molecule" and (skins := skin_rows(field)):
+        cell = min(cell_of(field, row) for row in skins)
     elif field.kind in _CELLS and radii.any():
         cell = _CELLS[field.kind] * float(np.median(radii[radii > 0]))
     elif field.balls.infinite_support and len(field) > _MANY_INVERSE and field.extents is None:

@@ -56,7 +56,7 @@ class PotentialMap(NamedTuple):
     height: float
     """How far off the surface the potential is taken."""
 
-    def __call__(self, vertices: Array, normals: Array) -> Array:
+    def colors(self, vertices: Array, normals: Array) -> Array:
         potentials = self.coulomb(vertices + self.height * normals)
         return by_size(potentials, "charge", self.color_range)
 

@@ -1,4 +1,4 @@
-"""A molecule's surface: solvent-excluded, solvent-accessible or Gaussian. Lengths are in ångströms."""
+"""A molecule's excluded, accessible or Gaussian surface. Lengths are in ångströms."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -96,8 +96,10 @@ def _solvent(
     cavities = grown if cavities is None else checks.switch("cavities", cavities)
     if grown:
         balls = balls.replace(radii=np.where(balls.radii > 0, balls.radii + probe, 0))
-        tint = tint and tint._replace(height=max(WATER - probe, 0))
-    made = SolventSurface(balls, 0.0 if grown else probe, cavities, tint)
+        tint = None if tint is None else tint._replace(height=max(WATER - probe, 0.0))
+    made = SolventSurface(
+        balls, 0.0 if grown else probe, cavities, None if tint is None else tint.colors
+    )
     return skin(remeshable(made, radius), radius, kind=balls.kind)
 
 

@@ -21,7 +21,7 @@ def test_atoms_are_as_mdanalysis_reads_them(read, tmp_path):
     assert np.array_equal(ours.positions, theirs.positions)
     assert ours.attributes["element"].tolist() == theirs.elements.tolist() == ["C", "Cl", "O"]
     assert ours.attributes["charge"].tolist() == theirs.charges.tolist()
-    assert mb.molecule(ours).attributes["residue"].tolist() == ["ALA", "LIG"]
+    assert mb.molecule(ours, surface="gaussian").attributes["residue"].tolist() == ["ALA", "LIG"]
 
 
 def test_each_molecule_of_a_library_is_a_frame(read):

@@ -125,7 +125,8 @@ def test_other_topologies_give_the_same_molecule(tmp_path, kind):
         )
         (tmp_path / "a.psf").write_text(f"PSF\n\n 1 !NTITLE\n A run\n\n{len(atoms)} !NATOM\n{rows}")
     ours, theirs = (
-        mb.molecule(mb.read(path, 3, topology=t)) for t in (tmp_path / f"a.{kind}", usual)
+        mb.molecule(mb.read(path, 3, topology=t), surface="gaussian")
+        for t in (tmp_path / f"a.{kind}", usual)
     )
     assert len(ours) == SOLUTE
     assert np.array_equal(ours.centers, theirs.centers)
@@ -270,6 +271,6 @@ def test_a_real_protein_is_whole_in_every_frame(data, tmp_path):
         assert_images(frame.positions, step.positions, frame.box.vectors)
         assert np.linalg.norm(np.diff(frame.positions[alpha], axis=0), axis=1).max() < 4.1
     for atoms in (frame, mb.read(topology), peer.atoms):
-        field = mb.molecule(atoms)
+        field = mb.molecule(atoms, surface="gaussian")
         assert len(field) == 3341 + 4
         assert mb.mesh(mb.Field(field.centers[:3341], 2), 1).pieces == 1

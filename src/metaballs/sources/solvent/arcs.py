@@ -159,8 +159,8 @@ def _trace_rim(
                 opener, closer = cutters[int(turns[_CAP, before])], cutters[int(turns[_CAP, after])]
             if end < len(out.arcs):
                 _write_arc(near, sphere, scratch.kept, cap, start, sweep, out.arcs[end])
-                _put(out.touching[end], 0, (sphere, np.int64(cutters[cap]), opener))
-                out.touching[end, 3] = closer
+                out.touching[end, 0], out.touching[end, 1] = sphere, cutters[cap]
+                out.touching[end, 2], out.touching[end, 3] = opener, closer
             end += 1
             stops &= stops - 1
     return end
@@ -176,7 +176,7 @@ def _trace(
         members = near.bins.members[near.bins.starts[cube] : near.bins.starts[cube + 1]]
         enter_cube(near, members, scratch.spheres)
         for own in range(len(members)):
-            sphere = np.int64(members[own])
+            sphere = int(members[own])
             if near.homes[sphere] != near.bins.cubes[cube]:
                 continue
             count = find_caps(own, members, scratch)

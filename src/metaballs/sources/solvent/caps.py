@@ -131,7 +131,10 @@ def _find_cutters(own: int, total: int, scratch: Scratch) -> int:
         reach = load(spheres[RADIUS], first) + spheres[RADIUS, own]
         square, limit = dot(offset, offset), reach * reach
         if bits(square < limit):
-            cuts, close = (square < limit) & (column != own) & (column < total), square < limit * _CLOSE
+            cuts, close = (
+                (square < limit) & (column != own) & (column < total),
+                square < limit * _CLOSE,
+            )
             count = append(columns, count, column, cuts & close)
             later = append(scratch.cutters, later, column, cuts & ~close)
     for first in range(0, later, WIDTH):

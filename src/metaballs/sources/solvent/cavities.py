@@ -11,7 +11,7 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.threads import parallel_for
 from metaballs.compute.union_find import root_of
 from metaballs.data.meshes import MeshData
-from metaballs.formulas.vectors import Vector, madd, scaled
+from metaballs.formulas.vectors import Vector, dot, madd, scaled
 from metaballs.meshing.cleanup.shells import label_components, measures, with_contents
 from metaballs.sources.solvent.arcs import (
     COS,
@@ -25,6 +25,8 @@ from metaballs.sources.solvent.arcs import (
 
 _MIX = 0x1E3779B97F4A7C15
 _RUN = 1 << 17
+_AXES = (0.79, 0.53, 0.31), (-0.59, 0.77, 0.23), (-0.13, -0.37, 0.92)
+"""They are askew, so that a crystal's arcs do not lie at right angles to them."""
 _WAYS = 6
 """Up and down each axis."""
 
@@ -64,9 +66,9 @@ def _mark_sealed(
         for end in ends[firsts[corner] : firsts[corner + 1]]:
             tangent = _end_of(arcs, end)[1]
             for axis in range(3):
-                onward |= 1 << 2 * axis + (tangent[axis] < 0)
+                onward |= 1 << 2 * axis + (dot(tangent, _AXES[axis]) < 0)
         for way in range(_WAYS):
-            height = point[way // 2] * (1 - 2 * (way % 2))
+            height = dot(point, _AXES[way // 2]) * (1 - 2 * (way % 2))
             if height > farthest[group, way]:
                 farthest[group, way] = height
                 leaks[group] = leaks[group] & ~(1 << way) | onward & 1 << way
