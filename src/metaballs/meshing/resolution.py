@@ -7,6 +7,7 @@ from metaballs.arrays import Array
 from metaballs.field.extent import half_widths, visible_radii
 from metaballs.field.falloffs import Smooth
 from metaballs.field.field import Field
+from metaballs.field.skins import cell_of, skin_rows
 
 _CELLS: dict[str | None, float] = {"fluid": 0.75, "molecule": 1 / 3, "scan": 1 / 2}
 """In radii. These balls stand for a surface, so the shape of each needs no fine cell."""
@@ -57,7 +58,9 @@ def grid_cell(field: Field) -> float | None:
     radii = field.radii if field.kind == "fluid" else visible_radii(field)
     if field.kind == "fluid" and isinstance(field.falloff, Smooth):
         radii = radii / _CELLS["fluid"]  # It has no bumps to resolve, so its cell is one radius.
-    if field.kind in _CELLS and radii.any():
+    if field.kind == "molecule" and (skins := skin_rows(field)):
+        cell = min(cell_of(field, row) for row in skins)
+    elif field.kind in _CELLS and radii.any():
         cell = _CELLS[field.kind] * float(np.median(radii[radii > 0]))
     elif field.balls.infinite_support and len(field) > _MANY_INVERSE and field.extents is None:
         cell = float(np.quantile(_depths(field), 0.1)) / _CELLS_PER_DEPTH
