@@ -122,18 +122,21 @@ def mesh(
         settings |= asdict(balls) | asdict(sequence)
         _mesh_frames(scene or input, output, bounds=box, **settings)
         return
-    for name, value in asdict(sequence).items():
+    for option, value in asdict(sequence).items():
         if value is not None:
-            raise ValueError(f"--{name} is for a sequence; put {{}} in the names, or leave it out")
+            raise ValueError(f"--{option} is for a sequence; put {{}} in the names, or leave it out")
 
+    measured = ""
     if scene is None:
-        scene = mb.Scene(balls.field(in_space(balls.read(input)), attributes=kind.attributes))
+        particles = in_space(balls.read(input))
+        scene = mb.Scene(balls.field(particles, attributes=kind.attributes))
+        measured = f"{name} surface, " if (name := balls.surface_name(particles)) else ""
     elif scene.field.dim == 3:
         scene = scene.replace(field=balls.adjusted(scene.at(time or 0)), motion=None)
     else:
         raise ValueError(f"{str(input)!r} is a 2D scene, which has no mesh; use metaballs render")
     scene = scene.replace(bounds=box) if box else scene
-    print(f"{output}: {export_mesh(scene, output, **settings, **asdict(printing))}")
+    print(f"{output}: {measured}{export_mesh(scene, output, **settings, **asdict(printing))}")
 
 
 def _is_mesh_file(path: Path) -> bool:

@@ -26,9 +26,14 @@ _ONLY_FOR: dict[str, tuple[tuple[str, ...], str]] = {
     **dict.fromkeys(["topology", "assembly", "select", "align", "whole"], _FILES),
     **dict(falloff=_BALLS, reach=_BALLS, water=_MOLECULES, hydrogens=_MOLECULES),
     "smoothing_length": (("fluid",), "it is for fluids, so add --fluid"),
+    "surface": (("fluid", "molecule"), "it is for molecules, or for fluids with --fluid"),
+    "probe": _MOLECULES,
     "close_holes": (("cloud",), "it is for scans"),
 }
 """The kinds of field that a setting applies to, and what to tell those who give it to another."""
+_MOLECULAR_SURFACES = dict(
+    excluded="solvent-excluded", accessible="solvent-accessible", gaussian="Gaussian"
+)
 
 
 def _given(**settings: Any) -> dict[str, Any]:
@@ -55,7 +60,7 @@ class BallRecipe:
     reach: float | None = None
     """How many radii away a ball's effect ends. More makes balls merge more readily."""
     threshold: float | None = None
-    """The value at the surface: 1, or 0.6 for a fluid. Less makes the balls swell."""
+    """The value at the surface: 1, or 0.6 for splashsurf's. Less makes the balls swell."""
     color: str | None = None
     """For every ball: a CSS name or hex."""
     color_by: str | None = None
@@ -68,7 +73,12 @@ class BallRecipe:
     fluid: bool = False
     """Take the points as the particles of an SPH fluid, with the solver's particle radius."""
     smoothing_length: float | None = None
-    """Of a fluid, in particle radii. The default is 2, and more is smoother."""
+    """Of splashsurf's surface, in particle radii. The default is 2, and more is smoother."""
+    surface: str | None = None
+    """Of a fluid: smooth (the default) or splashsurf. Of a molecule: excluded (the default),
+    accessible or gaussian."""
+    probe: float | None = None
+    """The radius of the solvent that rolls over a molecule. The default is water's 1.4."""
     water: bool = False
     """Keep a molecule's waters."""
     hydrogens: bool = True
@@ -120,6 +130,7 @@ class BallRecipe:
         kind = self._kind(particles)
         self._require_kind(kind)
         options = self._changes() | _given(color_by=self.color_by, color_range=self.color_range)
+        options |= _given(surface=self.surface, probe=self.probe)
         options |= {} if attributes else {"attributes": None}
         if kind == "molecule":
             return molecule(particles, water=self.water, hydrogens=self.hydrogens, **options)
@@ -129,6 +140,13 @@ class BallRecipe:
                 particles, radius, **_given(smoothing_length=self.smoothing_length), **options
             )
         return cloud(particles, radius, close_holes=self.close_holes, **options)
+
+    def surface_name(self, particles: Particles) -> str | None:
+        """Which surface a molecule gets, since their areas differ by half."""
+        if self._kind(particles) != "molecule":
+            return None
+        implied = "gaussian" if self._shapes_balls() else "excluded"
+        return _MOLECULAR_SURFACES.get(self.surface or implied)
 
     def adjusted(self, field: Field) -> Field:
         """A field that was not made from particles, such as a scene's, under these settings."""
@@ -168,6 +186,9 @@ class BallRecipe:
         from metaballs.sources.molecule import is_molecule
 
         return "fluid" if self.fluid else "molecule" if is_molecule(particles) else "cloud"
+
+    def _shapes_balls(self) -> bool:
+        return bool(_given(falloff=self.falloff, reach=self.reach, threshold=self.threshold))
 
     def _changes(self) -> dict[str, Any]:
         return _given(
