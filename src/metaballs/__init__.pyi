@@ -60,6 +60,7 @@ from .sources.fluid import fluid as fluid
 from .sources.molecule import molecule as molecule
 from .sources.parts import part as part
 from .sources.parts import text as text
+from .sources.scan import scan as scan
 from .viewer.view import view as view
 
 __version__: str

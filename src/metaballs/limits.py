@@ -20,6 +20,7 @@ class Limit(NamedTuple):
 ROWS = Limit(500_000_000, "rows", "split them into parts")
 SHAPES = Limit(100_000_000, "shaped balls", "split them into parts")
 FACES = Limit(100_000_000, "faces", "decimate it first")
+SCAN_POINTS = Limit(100_000_000, "points", "thin it first")
 # Points and vertices are numbered in int32, and these estimates may be half too low.
 TRIANGLES = Limit(2_000_000_000, "triangles or so", "use a larger cell")
 POINTS = Limit(1_000_000_000, "points or so", "use a larger cell")

@@ -124,7 +124,9 @@ def mesh(
         return
     for option, value in asdict(sequence).items():
         if value is not None:
-            raise ValueError(f"--{option} is for a sequence; put {{}} in the names, or leave it out")
+            raise ValueError(
+                f"--{option} is for a sequence; put {{}} in the names, or leave it out"
+            )
 
     measured = ""
     if scene is None:

@@ -1,6 +1,6 @@
 """What the commands share: their options for a field, and how options are parsed and refused."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -54,6 +54,9 @@ def parse_size(text: str | None) -> int | tuple[int, int] | None:
 @Parameter(name="*", group="Balls")
 @dataclass(frozen=True, kw_only=True)
 class BallOptions(BallRecipe):
+    scan: Annotated[bool | None, Parameter(negative="--no-scan")] = None
+    """Whether to make one solid through the points, and not a ball for each. Left out, that is
+    done for one file of points that have no radii and lie on a surface."""
     hydrogens: Annotated[bool, Parameter(negative="--no-hydrogens")] = True
     """Whether to keep a molecule's hydrogens."""
     whole: Annotated[bool, Parameter(negative="--no-whole")] = True
@@ -74,6 +77,9 @@ class BallOptions(BallRecipe):
         return particles
 
     def field(self, particles: mb.Particles, *, attributes: bool = False) -> mb.Field:
+        if self.suggests_scan(particles):
+            say("The points have no radii and lie on a surface. Using --scan.")
+            return replace(self, scan=True).field(particles, attributes=attributes)
         field = super().field(particles, attributes=attributes)
         if self.guesses_radius(particles):
             say(f"The file has no radii. Using --radius {field.radii[0]:g}, from its spacing.")

@@ -18,7 +18,9 @@ from metaballs.sources.recipes import BallRecipe, in_space
 
 def dim_of(particles: Particles, recipe: BallRecipe) -> int:
     """Plain points that all have a z of 0 are 2D."""
-    solid = recipe.fluid or is_molecule(particles) or particles.positions[:, 2:].any()
+    solid = (
+        recipe.fluid or recipe.scan or is_molecule(particles) or particles.positions[:, 2:].any()
+    )
     return 3 if solid else 2
 
 

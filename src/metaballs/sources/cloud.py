@@ -1,4 +1,4 @@
-"""A field from a cloud of points, such as a scan."""
+"""A field from a cloud of points: a ball for each."""
 
 from typing import Any
 
@@ -10,15 +10,9 @@ from metaballs.arrays import Array
 from metaballs.data.particles import Particles
 from metaballs.field.falloffs import FALLOFFS, Falloff, InfiniteSupport
 from metaballs.field.field import Field
-from metaballs.field.selecting import selection
-from metaballs.io.readers.objects import from_object
+from metaballs.io.readers.objects import as_particles as as_particles
 from metaballs.sources.coloring import Span, colors_of
-from metaballs.sources.spacing import MANY, skin_radius, tree_of
-
-
-def as_particles(particles: Any) -> Particles:
-    known = from_object(particles)
-    return Particles(checks.points("positions", particles)) if known is None else known
+from metaballs.sources.spacing import MANY, skin_radius
 
 
 def guessed_radius(positions: Array, falloff: Falloff | str) -> float:
@@ -35,18 +29,6 @@ def guessed_radius(positions: Array, falloff: Falloff | str) -> float:
     beside = some + radius * steps / np.linalg.norm(steps, axis=1, keepdims=True)
     value = np.quantile(Field(positions, radius, falloff=falloff)(beside), 0.02)
     return float(f"{radius * value ** (-1 / falloff.power):.2g}")
-
-
-def _lined(field: Field) -> Field:
-    """Each new ball is like the nearest of the field's own."""
-    from metaballs.sources.holes import lining
-
-    if field.dim != 3 or not field.radii.any():
-        raise ValueError(f"close_holes (--close-holes) needs a surface in 3D, not {field!r}")
-    centers, radius = lining(field.centers, float(np.median(field.radii[field.radii > 0])))
-    rows = np.append(np.arange(len(field)), tree_of(field.centers).query(centers)[1])
-    radii = np.append(field.radii, np.full(len(centers), radius))
-    return selection(field, rows).replace(centers=np.vstack([field.centers, centers]), radii=radii)
 
 
 def cloud(
@@ -66,10 +48,18 @@ def cloud(
         radius: Left out, it is the particles' own, or else is chosen from their spacing.
         color_by: An attribute to show in colour.
         color_range: The numbers at the two ends of its scale.
-        close_holes: Line a scan from within, so that its mesh can be `filled()`.
+        close_holes: Give the solid that `scan` makes. With a radius or options that shape the
+            balls, they are joined to it.
         options: Any other arguments of `Field`.
     """
     particles = as_particles(particles)
+    if close_holes:
+        from metaballs.sources.scan import scan
+
+        paints = {name: options[name] for name in ("colors", "attributes") if name in options}
+        solid = scan(particles, color_by=color_by, color_range=color_range, **paints)
+        if radius is None and len(paints) == len(options):
+            return solid
     if radius is None:
         radius = particles.radii
     if guessed := radius is None:
@@ -80,4 +70,9 @@ def cloud(
         "kind": "scan" if guessed and len(particles) >= MANY else None,
     }
     field = Field(particles.positions, radius, **own | options)
-    return _lined(field) if close_holes else field
+    if not close_holes:
+        return field
+    alike = solid.replace(
+        falloff=field.falloff, threshold=field.threshold, strengths=field.threshold
+    )
+    return (field | alike).replace(kind="scan")

@@ -18,17 +18,18 @@ if TYPE_CHECKING:
     from metaballs.io.readers.source import Reading
 
 
-_FILES = ("cloud", "fluid", "molecule"), "it is for particle files"
+_FILES = ("cloud", "fluid", "molecule", "scan"), "it is for particle files"
 _BALLS = ("cloud", "molecule", "scene"), "set its smoothing length"
 _MOLECULES = ("molecule",), "it is for molecules"
 _ONLY_FOR: dict[str, tuple[tuple[str, ...], str]] = {
-    **dict.fromkeys(["fluid", "frame", "columns", "color_by", "color_range"], _FILES),
+    **dict.fromkeys(["scan", "frame", "columns", "color_by", "color_range"], _FILES),
     **dict.fromkeys(["topology", "assembly", "select", "align", "whole"], _FILES),
+    "fluid": (("fluid",), "it is for particle files"),
     **dict(falloff=_BALLS, reach=_BALLS, water=_MOLECULES, hydrogens=_MOLECULES),
     "smoothing_length": (("fluid",), "it is for fluids, so add --fluid"),
     "surface": (("fluid", "molecule"), "it is for molecules, or for fluids with --fluid"),
     "probe": _MOLECULES,
-    "close_holes": (("cloud",), "it is for scans"),
+    "close_holes": (("cloud", "scan"), "it is for scans"),
 }
 """The kinds of field that a setting applies to, and what to tell those who give it to another."""
 _MOLECULAR_SURFACES = dict(
@@ -51,7 +52,10 @@ def in_space(particles: Particles) -> Particles:
 
 @dataclass(frozen=True, kw_only=True)
 class BallRecipe:
-    """Particles are a fluid if that is asked for, a molecule if they are atoms, or else a cloud."""
+    """Particles are a fluid if that is asked for, a molecule if they are atoms, or else a cloud.
+
+    They are a scan only if that is asked for, so that a sequence never switches between frames.
+    """
 
     radius: float | None = None
     """For every ball. Left out, it is the file's own, or is chosen from the points' spacing."""
@@ -68,8 +72,10 @@ class BallRecipe:
     chain, residue, b_factor, or charge for an electrostatic map."""
     color_range: tuple[float, float] | None = None
     """The numbers at the two ends of that scale. Left out, they come from the particles."""
+    scan: bool | None = None
+    """Make one solid whose surface passes through the points, and not a ball for each."""
     close_holes: bool = False
-    """Line a scan from within, so that --fill can make it solid."""
+    """The same as --scan. With --radius, balls of that size are joined to the solid."""
     fluid: bool = False
     """Take the points as the particles of an SPH fluid, with the solver's particle radius."""
     smoothing_length: float | None = None
@@ -124,6 +130,7 @@ class BallRecipe:
         from metaballs.sources.cloud import cloud
         from metaballs.sources.fluid import fluid
         from metaballs.sources.molecule import molecule
+        from metaballs.sources.scan import scan
 
         if not len(particles):
             return Field(particles.positions)
@@ -134,11 +141,15 @@ class BallRecipe:
         options |= {} if attributes else {"attributes": None}
         if kind == "molecule":
             return molecule(particles, water=self.water, hydrogens=self.hydrogens, **options)
+        if kind == "scan":
+            return scan(particles, **options)
         radius = options.pop("radii", None)
         if kind == "fluid":
             return fluid(
                 particles, radius, **_given(smoothing_length=self.smoothing_length), **options
             )
+        if self.close_holes and radius is None:
+            radius = self.settled(particles).radius or particles.radii
         return cloud(particles, radius, close_holes=self.close_holes, **options)
 
     def surface_name(self, particles: Particles) -> str | None:
@@ -168,7 +179,14 @@ class BallRecipe:
     def guesses_radius(self, particles: Particles) -> bool:
         """Whether the radius would come from the spacing, which differs from frame to frame."""
         unknown = self.radius is None and particles.radii is None
-        return unknown and len(particles) > 0 and self._kind(particles) != "molecule"
+        return unknown and len(particles) > 0 and self._kind(particles) in ("cloud", "fluid")
+
+    def suggests_scan(self, particles: Particles) -> bool:
+        """Whether nothing says that these are balls, and they lie on a surface."""
+        from metaballs.sources.scan import lies_on_surface
+
+        undecided = self.scan is None and not self.fluid and not self._shapes_balls()
+        return undecided and self.guesses_radius(particles) and lies_on_surface(particles.positions)
 
     def settled(self, particles: Particles) -> Self:
         """With the radius that these particles get, to hold it for the rest of a sequence."""
@@ -185,7 +203,12 @@ class BallRecipe:
     def _kind(self, particles: Particles) -> str:
         from metaballs.sources.molecule import is_molecule
 
-        return "fluid" if self.fluid else "molecule" if is_molecule(particles) else "cloud"
+        if self.fluid or self.scan:
+            return "fluid" if self.fluid else "scan"
+        if is_molecule(particles):
+            return "molecule"
+        balls = self.scan is False or self.radius is not None or self._shapes_balls()
+        return "scan" if self.close_holes and not balls else "cloud"
 
     def _shapes_balls(self) -> bool:
         return bool(_given(falloff=self.falloff, reach=self.reach, threshold=self.threshold))
@@ -201,9 +224,17 @@ class BallRecipe:
 
     def _require_kind(self, kind: str) -> None:
         """A setting that would do nothing is a mistake, and is not passed over."""
+        if (
+            self.scan
+            and kind != "scene"
+            and (self.fluid or self.radius is not None or self._shapes_balls())
+        ):
+            raise ValueError(
+                "a scan (--scan) has no balls; leave out fluid, radius, falloff, reach and threshold"
+            )
         for name, (kinds, advice) in _ONLY_FOR.items():
             if kind not in kinds and getattr(self, name) != getattr(BallRecipe, name):
-                option = "no-" * (getattr(BallRecipe, name) is True) + name.replace("_", "-")
+                option = "no-" * (getattr(self, name) is False) + name.replace("_", "-")
                 raise ValueError(f"{name} (--{option}) does not apply to a {kind}; {advice}")
         if self.color is not None and self.color_by is not None:
             raise ValueError("color (--color) would hide color_by (--color-by); give one of them")

@@ -37,6 +37,11 @@ def _some_boxes(positions: Array) -> tuple[Array, Array]:
     return (kept, inner) if len(inner) >= _SAMPLE else (positions, positions)
 
 
+def representative(positions: Array) -> Array:
+    """All of the points, or of a vast cloud those in a few boxes, which have the same texture."""
+    return _some_boxes(positions)[0] if len(positions) > 2 * _MOST_IN_TREE else positions
+
+
 def _distances(positions: Array, ranks: list[int]) -> Array:
     """From a sample of the points, a column for each rank. The nearest other point has rank 1."""
     vast = len(positions) > 2 * _MOST_IN_TREE

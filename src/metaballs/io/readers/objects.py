@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from metaballs import checks
 from metaballs.data.particles import Particles
 from metaballs.io.readers.boxes import box_of_vectors
 from metaballs.io.readers.column_names import position_names
@@ -61,3 +62,8 @@ def from_object(thing: Any) -> Particles | None:
     if hasattr(thing, "universe") and hasattr(thing, "atoms"):  # Or a Universe, or some residues.
         return _from_atom_group(thing.atoms)
     return _from_ase(thing) if hasattr(thing, "get_chemical_symbols") else None
+
+
+def as_particles(particles: Any) -> Particles:
+    known = from_object(particles)
+    return Particles(checks.points("positions", particles)) if known is None else known

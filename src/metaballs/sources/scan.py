@@ -1,0 +1,95 @@
+"""A solid whose surface passes through the points of a scan."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metaballs import checks, limits
+from metaballs.arrays import Array
+from metaballs.colors import opaque_colors
+from metaballs.data.particles import Particles
+from metaballs.field.arguments import checked_attributes
+from metaballs.field.field import Field
+from metaballs.field.sdf import Remeshable
+from metaballs.io.readers.objects import as_particles
+from metaballs.sources.coloring import Span, colors_of
+from metaballs.sources.parts import skin
+from metaballs.sources.scans.sampling import cloud_of, frame_of, samples_of, smoothest, typical
+from metaballs.sources.scans.surface import ScanSurface
+from metaballs.sources.scans.terrain import facing, prism_under, up_of
+from metaballs.sources.spacing import representative
+
+_BLEND = 0.05
+"""The default radius, as a share of the scan's width."""
+_FEWEST_TO_TELL = 200
+
+
+def lies_on_surface(positions: Array) -> bool:
+    """Whether points plainly do. Those in one plane are a drawing.
+
+    It allows less noise than `scan` does, since a shallow pool looks like a very noisy sheet.
+    """
+    if positions.shape[1] != 3 or len(positions) < _FEWEST_TO_TELL:
+        return False
+    center, width = frame_of(positions)
+    cloud = cloud_of((representative(positions) - center) / width, None)
+    some = cloud.points[:: 1 + len(cloud.points) // 5000]
+    if len(some) < _FEWEST_TO_TELL or np.linalg.matrix_rank(some - some[0], rtol=1e-5) < 3:
+        return False
+    survey = smoothest(cloud, most_thinned=9)
+    return bool(survey.roughness < 0.06 and typical(survey.planes.roughness) < 0.15)
+
+
+def _normals_of(particles: Particles, normals: ArrayLike | None) -> Array | None:
+    if normals is None:
+        named = (v for k, v in particles.attributes.items() if k.lower() in ("normal", "normals"))
+        return next((v for v in named if v.shape[1:] == (3,) and v.dtype.kind in "iuf"), None)
+    if (normals := checks.numbers("normals", normals)).shape != particles.positions.shape:
+        raise ValueError(
+            f"normals must have the shape {particles.positions.shape}, not {normals.shape}"
+        )
+    return normals
+
+
+def scan(
+    particles: Particles | ArrayLike,
+    radius: float | None = None,
+    *,
+    normals: ArrayLike | None = None,
+    color_by: str | None = None,
+    color_range: Span | None = None,
+    **options: Any,
+) -> Field:
+    """One solid through the points, with their colours and attributes.
+
+    Holes are closed, noise and strays are ignored, and a terrain gets walls and a base.
+
+    Args:
+        particles: What `read` gives, a DataFrame with the same columns, or bare positions.
+        radius: It blends with other fields as far as a ball of this radius would. The default is
+            a twentieth of its width.
+        normals: Left out, they are the particles' own, or else are estimated, as are any that
+            are 0. They may all point inward.
+        color_by: An attribute to show in colour.
+        color_range: The numbers at the two ends of its scale.
+        options: `colors` and `attributes` for the points, and the rest as `part` takes them.
+    """
+    particles = as_particles(particles)
+    positions = checks.points("positions", particles.positions)
+    if positions.shape[1] != 3:
+        raise ValueError("a scan needs points in 3D, and these have no z; use mb.cloud")
+    limits.SCAN_POINTS.check("the scan", count := len(positions))
+    colors = options.pop("colors", colors_of(particles, color_by, color_range))
+    if colors is not None:
+        colors = checks.for_each("colors", opaque_colors(colors), count, (3,))
+    attributes = checked_attributes(options.pop("attributes", particles.attributes) or {}, count)
+
+    center, width = frame_of(positions)
+    cloud = cloud_of((positions - center) / width, _normals_of(particles, normals))
+    samples, prism, trusted = samples_of(cloud), np.empty((0, 4)), bool(cloud.given.any())
+    if (up := up_of(samples, trusted)) is not None:
+        samples, prism = facing(samples, up, trusted), prism_under(samples, up)
+    surface = ScanSurface(samples, center, width, prism, colors, dict(attributes))
+    radius = _BLEND * width if radius is None else checks.positive("radius", radius)
+    return skin(Remeshable(surface.mesh, surface.box, surface.cell), radius, **options)

@@ -1,0 +1,1 @@
+"""Surface reconstruction: from a scanner's points to oriented samples, and from those to a mesh."""

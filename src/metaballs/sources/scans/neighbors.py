@@ -1,0 +1,198 @@
+"""Exact k nearest neighbours, through a linear BVH that packets of 16 queries traverse together."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array, bounding_box
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import gather, load, stack, store
+from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota, least
+from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.formulas.ops import maximum, minimum, where
+from metaballs.formulas.vectors import Vector, dot, minus
+
+_START, _STOP, _CHILD = range(3)
+_BITS = 21
+_MOST = 16
+"""Neighbours that one search can keep."""
+_ROOM = _MOST * WIDTH
+
+
+class Tree(NamedTuple):
+    points: Array
+    """(N, 3) float32, in Morton order."""
+    nodes: Array
+    """(M, 3) int32: a run of the points, and the first of two children, or 0 for a leaf."""
+    boxes: Array
+    """(M, 6) float32."""
+
+
+class Neighbors(NamedTuple):
+    """A row for each query, with the nearest first."""
+
+    rows: Array
+    """(Q, k) int32."""
+    squares: Array
+    """(Q, k) float32: the squared distances."""
+
+
+@kernel
+def _fill_keys(points: Array, low: Array, scale: float, keys: Array) -> None:
+    for point in range(len(points)):
+        key = 0
+        for axis in range(3):
+            spaced = int((points[point, axis] - low[axis]) * scale)
+            spaced = (spaced | spaced << 32) & 0x1F00000000FFFF
+            spaced = (spaced | spaced << 16) & 0x1F0000FF0000FF
+            spaced = (spaced | spaced << 8) & 0x100F00F00F00F00F
+            spaced = (spaced | spaced << 4) & 0x10C30C30C30C30C3
+            key |= ((spaced | spaced << 2) & 0x1249249249249249) << axis
+        keys[point] = key
+
+
+def morton_sorted(points: Array) -> tuple[Array, Array]:
+    """The order of the points along a Z-order curve, and their keys in that order."""
+    (low, high), keys = bounding_box(points), np.empty(len(points), np.int64)
+    _fill_keys(points, low.copy(), (2**_BITS - 2) / (float((high - low).max()) or 1), keys)
+    order = np.argsort(keys)
+    return order, keys[order]
+
+
+@kernel
+def _build(keys: Array, points: Array, nodes: Array, boxes: Array) -> int:
+    """Split each run where the highest bit of its keys changes. Return the count of nodes."""
+    nodes[0, _START], nodes[0, _STOP] = 0, len(keys)
+    node, count = 0, 1
+    while node < count:
+        start, stop = nodes[node, _START], nodes[node, _STOP]
+        nodes[node, _CHILD] = count if stop - start > WIDTH else 0
+        if stop - start > WIDTH:
+            first, last = keys[start], keys[stop - 1]
+            low, high = start, stop - 1 if first < last else start + WIDTH
+            while first < last and high - low > 1:
+                middle = (low + high) // 2
+                if keys[middle] ^ first < keys[middle] ^ last:
+                    low = middle
+                else:
+                    high = middle
+            split = high if first < last else (start + stop) // 2
+            nodes[count, _START], nodes[count, _STOP] = start, split
+            nodes[count + 1, _START], nodes[count + 1, _STOP] = split, stop
+            count += 2
+        node += 1
+    for node in range(count - 1, -1, -1):
+        child = nodes[node, _CHILD]
+        for axis in range(3):
+            if child:
+                near = minimum(boxes[child, axis], boxes[child + 1, axis])
+                far = maximum(boxes[child, 3 + axis], boxes[child + 1, 3 + axis])
+            else:
+                near = far = points[nodes[node, _START], axis]
+                for point in range(nodes[node, _START], nodes[node, _STOP]):
+                    near, far = (
+                        minimum(near, points[point, axis]),
+                        maximum(far, points[point, axis]),
+                    )
+            boxes[node, axis], boxes[node, 3 + axis] = near, far
+    return count
+
+
+def tree_of(points: Array, keys: Array) -> Tree:
+    """Of float32 points that are in the order of these keys from `morton_sorted`."""
+    nodes, boxes = (
+        np.empty((2 * len(points), 3), np.int32),
+        np.empty((2 * len(points), 6), np.float32),
+    )
+    count = _build(keys, points, nodes, boxes)
+    return Tree(points, nodes[:count], boxes[:count])
+
+
+@inline
+def vectors_at(vectors: Array, rows: Lanes) -> Vector:
+    return gather(vectors, 3 * rows), gather(vectors, 3 * rows + 1), gather(vectors, 3 * rows + 2)
+
+
+@inline
+def _to_box(query: Vector, boxes: Array, node: int) -> Lanes:
+    """The squared distance."""
+    x = maximum(maximum(boxes[node, 0] - query[0], query[0] - boxes[node, 3]), 0)
+    y = maximum(maximum(boxes[node, 1] - query[1], query[1] - boxes[node, 4]), 0)
+    z = maximum(maximum(boxes[node, 2] - query[2], query[2] - boxes[node, 5]), 0)
+    return dot((x, y, z), (x, y, z))
+
+
+@inline
+def _insert(squares: Array, rows: Array, count: int, square: Lanes, row: Lanes) -> None:
+    """An insertion sort in each lane, which drops the farthest."""
+    for at in range(0, count * WIDTH, WIDTH):
+        held, held_row = load(squares, at), load(rows, at)
+        nearer = square < held
+        store(squares, at, minimum(square, held))
+        store(rows, at, where(nearer, row, held_row))
+        square, row = maximum(square, held), where(nearer, held_row, row)
+
+
+@kernel
+def _search(
+    start: int, stop: int, tree: Tree, queries: Array, packets: Array, skip: int, out: Neighbors
+) -> None:
+    points, nodes, boxes = tree
+    squares, rows = stack(_ROOM, np.float32), stack(_ROOM, np.int32)
+    waiting = stack(128, np.int32)
+    count = out.rows.shape[1] + skip
+    last = (count - 1) * WIDTH
+    for packet in range(start, stop):
+        first, after = packets[packet], packets[packet + 1]
+        query = vectors_at(queries, minimum(iota() + first, after - 1))
+        for at in range(0, count * WIDTH, WIDTH):
+            store(squares, at, floats(np.inf))
+        waiting[0], depth = 0, 1
+        while depth:
+            depth -= 1
+            node = waiting[depth]
+            if not bits(_to_box(query, boxes, node) < load(squares, last)):
+                continue
+            child = nodes[node, _CHILD]
+            if child:
+                left, right = _to_box(query, boxes, child), _to_box(query, boxes, child + 1)
+                swap = least(right) < least(left)
+                waiting[depth], waiting[depth + 1] = child + 1 - swap, child + swap
+                depth += 2
+                continue
+            for row in range(nodes[node, _START], nodes[node, _STOP]):
+                offset = minus(query, (points[row, 0], points[row, 1], points[row, 2]))
+                square = dot(offset, offset)
+                if bits(square < load(squares, last)):
+                    _insert(squares, rows, count, square, ints(row))
+        for lane in range(after - first):
+            for rank in range(count - skip):
+                out.rows[first + lane, rank] = rows[(rank + skip) * WIDTH + lane]
+                out.squares[first + lane, rank] = squares[(rank + skip) * WIDTH + lane]
+
+
+def _found(tree: Tree, queries: Tree, count: int, skip: int) -> Neighbors:
+    """The leaves of the queries' own tree are the packets."""
+    starts = np.sort(queries.nodes[queries.nodes[:, _CHILD] == 0, _START])
+    packets, shape = np.append(starts, len(queries.points)), (len(queries.points), count)
+    out = Neighbors(np.empty(shape, np.int32), np.empty(shape, np.float32))
+    parallel_for(
+        lambda start, stop: _search(start, stop, tree, queries.points, packets, skip, out),
+        len(starts),
+        grain_size(len(starts), 128),
+    )
+    return out
+
+
+def neighbors_in(tree: Tree, count: int) -> Neighbors:
+    """Of each of the tree's own points, which is not its own neighbour."""
+    return _found(tree, tree, count, 1)
+
+
+def nearest_to(tree: Tree, points: Array, count: int) -> Neighbors:
+    """Of any float32 points."""
+    order, keys = morton_sorted(points)
+    found = _found(tree, tree_of(points.take(order, axis=0), keys), count, 0)
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return Neighbors(found.rows.take(places, axis=0), found.squares.take(places, axis=0))

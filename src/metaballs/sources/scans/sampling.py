@@ -1,0 +1,170 @@
+"""From raw points to oriented samples: without duplicates, strays or noise."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.sources.scans.neighbors import (
+    Neighbors,
+    Tree,
+    morton_sorted,
+    nearest_to,
+    neighbors_in,
+    tree_of,
+)
+from metaballs.sources.scans.orientation import outward, patches_of
+from metaballs.sources.scans.planes import NEIGHBORS, Planes, off_surface, planes_of
+
+FEWEST = 30
+_THINNING = 3
+_MOST_THINNED = 3**5
+_FEWEST_THINNED = 400
+_SMOOTH, _ROUGH = 0.01, 0.15
+"""The roughness under which there is no noise to remove, and that over which there is no surface."""
+_FAR = 30
+"""In widths of the bulk of the points. Anything farther away would only cost precision."""
+
+
+class Samples(NamedTuple):
+    """float32, about the centre of the points and in units of their width."""
+
+    points: Array
+    normals: Array
+    areas: Array
+    rows: Array
+    """Which of the raw points each one is."""
+
+    @property
+    def spacing(self) -> float:
+        """Where most of them lie. It is about the distance to the fourth neighbour."""
+        return float(np.sqrt(typical(self.areas)))
+
+
+def typical(values: Array, share: float = 0.5) -> Array:
+    """A quantile, from a few thousand of the rows."""
+    return np.quantile(values[:: 1 + len(values) // 5000], share, axis=0)
+
+
+def _require_enough(count: int) -> None:
+    if count < FEWEST:
+        raise ValueError(
+            f"a scan needs at least {FEWEST} distinct points on one surface, and this has {count};"
+            " mb.cloud (--no-scan) makes a ball of each"
+        )
+
+
+class Cloud(NamedTuple):
+    """Distinct points, in Morton order."""
+
+    points: Array
+    given: Array
+    """The file's unit normals, with 0 where it has none."""
+    rows: Array
+    keys: Array
+
+    def part(self, chosen: Array) -> Self:
+        return self._make(array.take(chosen, axis=0) for array in self)
+
+
+class Survey(NamedTuple):
+    cloud: Cloud
+    tree: Tree
+    near: Neighbors
+    planes: Planes
+
+    @classmethod
+    def of(cls, cloud: Cloud) -> Self:
+        _require_enough(len(cloud.points))
+        near = neighbors_in(tree := tree_of(cloud.points, cloud.keys), NEIGHBORS)
+        return cls(cloud, tree, near, planes_of(cloud.points, cloud.given, near))
+
+    @property
+    def roughness(self) -> float:
+        """Noise is everywhere and detail is not, so it is that of the smoother parts."""
+        return float(typical(self.planes.roughness, 0.3))
+
+
+def frame_of(positions: Array) -> tuple[Array, float]:
+    """The centre and the width of the bulk of the points."""
+    _require_enough(len(positions))
+    low, high = typical(positions, 0.01), typical(positions, 0.99)
+    return (low + high) / 2, float((high - low).max()) or 1.0
+
+
+def cloud_of(points: Array, normals: Array | None) -> Cloud:
+    """Of points that are in their own frame."""
+    rows = np.flatnonzero(np.einsum("ij,ij->i", points, points) < _FAR**2)
+    points = points.take(rows, axis=0).astype(np.float32)
+    order, keys = morton_sorted(points)
+    distinct = np.diff(keys, prepend=-1) != 0
+    order, keys = order[distinct], keys[distinct]
+    given = np.zeros((len(order), 3), np.float32)
+    if normals is not None:
+        normals = normals.take(rows[order], axis=0).astype(np.float64)
+        sizes = np.sqrt(np.einsum("ij,ij->i", normals, normals))[:, None]
+        np.divide(normals, sizes, out=given, where=np.isfinite(sizes) & (sizes > 0))
+    return Cloud(points.take(order, axis=0), given, rows[order], keys)
+
+
+def smoothest(cloud: Cloud, most_thinned: int = _MOST_THINNED) -> Survey:
+    """Of as few of the points as makes noise, or the gaps between scan lines, small beside them."""
+    best = Survey.of(cloud)
+    stride, count = _THINNING, len(cloud.points)
+    while best.roughness > _SMOOTH and stride <= min(most_thinned, count / _FEWEST_THINNED):
+        thinned = Survey.of(cloud.part(np.arange(0, count, stride)))
+        if thinned.roughness < 0.75 * best.roughness:
+            best = thinned
+        elif best.roughness < _ROUGH:
+            break
+        stride *= _THINNING
+    return best
+
+
+def _without_strays(survey: Survey) -> Survey:
+    """A stray stands off the surface, or is among others that are sparse and form none."""
+    for _ in range(3):
+        points, (_, roughness, areas) = survey.cloud.points, survey.planes
+        strays = off_surface(points, survey.near, survey.planes)
+        sparse = np.flatnonzero(areas > 6 * typical(areas))
+        around = survey.near.rows[sparse]
+        strays[sparse] |= np.where(strays[around], 1, roughness[around]).mean(axis=1) > 0.25
+        if strays.any():
+            survey = Survey.of(survey.cloud.part(np.flatnonzero(~strays)))
+        if strays.mean() < 0.005:
+            break
+    return survey
+
+
+def _averaged(survey: Survey, whole: Cloud) -> Survey:
+    """Each point moves to the mean of those that it is nearest to, which averages out noise."""
+    cloud, found = survey.cloud, nearest_to(survey.tree, whole.points, 1)
+    owners = found.rows[:, 0]
+    weights = found.squares[:, 0] < 2 * survey.planes.areas[owners]
+    weights &= np.einsum("ij,ij->i", whole.given, cloud.given.take(owners, axis=0)) >= 0
+    sums = np.column_stack([np.bincount(owners, weights * x) for x in whole.points.T])
+    means = (sums / np.bincount(owners, weights)[:, None]).astype(np.float32)
+    return Survey.of(cloud._replace(points=means))
+
+
+def samples_of(cloud: Cloud) -> Samples:
+    survey = smoothest(cloud)
+    if survey.roughness > _ROUGH:
+        raise ValueError(
+            "the points do not lie on a surface: they fill a volume, follow a line or are too few"
+            " for its shape; use mb.fluid (--fluid) or mb.cloud (--no-scan)"
+        )
+    thinned = len(survey.cloud.points) < len(cloud.points)
+    survey = _without_strays(survey)
+    if thinned:
+        survey = _averaged(survey, cloud)
+    (points, given, rows, _), (normals, _, areas) = survey.cloud, survey.planes
+    known = np.einsum("ij,ij->i", given, given) > 0
+    patches, signs = patches_of(points, survey.planes, known, survey.near)
+    lean = np.bincount(patches, signs * known) / np.maximum(np.bincount(patches, known), 1)
+    _require_enough(np.bincount(patches).max())
+    large = (np.bincount(patches) >= FEWEST)[patches]
+    hints = np.where(abs(lean) > 0.9, np.sign(lean), 0)
+    signs *= outward(points, normals * (signs * areas * large)[:, None], patches, hints)[patches]
+    samples = Samples(points, normals * signs[:, None], areas, rows)
+    return samples if large.all() else samples._make(array[large] for array in samples)
