@@ -185,8 +185,13 @@ class BallRecipe:
         """Whether nothing says that these are balls, and they lie on a surface."""
         from metaballs.sources.scan import lies_on_surface
 
-        undecided = self.scan is None and not self.fluid and not self._shapes_balls()
-        return undecided and self.guesses_radius(particles) and lies_on_surface(particles.positions)
+        if self.scan is not None or self.fluid or self._shapes_balls():
+            return False
+        # A shallow splash is as flat as a coarse scan, but a scan's points have no velocity.
+        moving = "velocity" in map(str.lower, particles.attributes)
+        return (
+            not moving and self.guesses_radius(particles) and lies_on_surface(particles.positions)
+        )
 
     def settled(self, particles: Particles) -> Self:
         """With the radius that these particles get, to hold it for the rest of a sequence."""
@@ -230,7 +235,7 @@ class BallRecipe:
             and (self.fluid or self.radius is not None or self._shapes_balls())
         ):
             raise ValueError(
-                "a scan (--scan) has no balls; leave out fluid, radius, falloff, reach and threshold"
+                "a scan (--scan) has no balls; give no fluid, radius, falloff, reach or threshold"
             )
         for name, (kinds, advice) in _ONLY_FOR.items():
             if kind not in kinds and getattr(self, name) != getattr(BallRecipe, name):

@@ -17,7 +17,7 @@ from metaballs.sources.coloring import Span, colors_of
 from metaballs.sources.parts import skin
 from metaballs.sources.scans.sampling import cloud_of, frame_of, samples_of, smoothest, typical
 from metaballs.sources.scans.surface import ScanSurface
-from metaballs.sources.scans.terrain import facing, prism_under, up_of
+from metaballs.sources.scans.terrain import facing, prism_under, up_of, with_cliffs
 from metaballs.sources.spacing import representative
 
 _BLEND = 0.05
@@ -38,7 +38,7 @@ def lies_on_surface(positions: Array) -> bool:
     if len(some) < _FEWEST_TO_TELL or np.linalg.matrix_rank(some - some[0], rtol=1e-5) < 3:
         return False
     survey = smoothest(cloud, most_thinned=9)
-    return bool(survey.roughness < 0.06 and typical(survey.planes.roughness) < 0.15)
+    return bool(survey.roughness < 0.07 and typical(survey.planes.scatter) < 0.06)
 
 
 def _normals_of(particles: Particles, normals: ArrayLike | None) -> Array | None:
@@ -89,7 +89,7 @@ def scan(
     cloud = cloud_of((positions - center) / width, _normals_of(particles, normals))
     samples, prism, trusted = samples_of(cloud), np.empty((0, 4)), bool(cloud.given.any())
     if (up := up_of(samples, trusted)) is not None:
-        samples, prism = facing(samples, up, trusted), prism_under(samples, up)
+        samples, prism = with_cliffs(facing(samples, up, trusted), up), prism_under(samples, up)
     surface = ScanSurface(samples, center, width, prism, colors, dict(attributes))
     radius = _BLEND * width if radius is None else checks.positive("radius", radius)
     return skin(Remeshable(surface.mesh, surface.box, surface.cell), radius, **options)

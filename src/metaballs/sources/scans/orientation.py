@@ -14,14 +14,17 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import gather, load
 from metaballs.compute.simd import WIDTH, floats, iota, lane, total
 from metaballs.compute.threads import grain_size, parallel_for
-from metaballs.formulas.ops import minimum, sqrt, where
+from metaballs.formulas.ops import maximum, minimum, sqrt, where
+from metaballs.formulas.ranges import clamp
 from metaballs.formulas.vectors import dot, minus
 from metaballs.sources.scans.neighbors import Neighbors, vectors_at
 from metaballs.sources.scans.planes import NEIGHBORS, Planes
 
 _SOURCES, _PROBES = 30_000, 64
 """How many points stand for all the patches, and for the one that is being oriented."""
-_OPEN = 0.6
+_CLOSED, _OPEN = 0.4, 0.6
+"""Bounds on the length of a patch's mean normal."""
+_LARGE = 100
 
 
 class _Graph(NamedTuple):
@@ -30,6 +33,8 @@ class _Graph(NamedTuple):
     starts: Array
     others: Array
     votes: Array
+    turnouts: Array
+    """The sum of the votes' sizes."""
 
 
 @kernel
@@ -48,11 +53,14 @@ def _vote(
                 vectors_at(planes.normals, others),
             )
             square, cosine = dot(edge, edge) + 0.15 * area, dot(normal, other)
-            mirrored = cosine - 2 * dot(normal, edge) * dot(other, edge) / square
+            height, back = dot(normal, edge), dot(other, edge)
+            # The edge is drawn in sideways, so that the two sides of a thin wall stay opposed.
+            drawn = 0.25 * square + 0.375 * (height * height + back * back) + 0.05 * area
+            mirrored = clamp(cosine - 2 * height * back / drawn, -1, 1)
             doubt = 1 + 4 * (roughness + gather(planes.roughness, others)) + square / area
             vote = mirrored * mirrored * mirrored / doubt
             # A file's normals stand, unless two in one plane face opposite ways.
-            level = dot(normal, edge) * dot(normal, edge) < 0.02 * square
+            level = height * height < 0.02 * square
             both = gather(known, rows) * gather(known, others) > 0
             vote = where(both & ~(level & (cosine < -0.9)), 0.3 * abs(cosine), vote)
             for n in range(min(WIDTH, stop - first)):
@@ -70,12 +78,16 @@ def _leader(parents: Array, signs: Array, patch: int) -> int:
 
 
 @kernel
-def _merge(graph: _Graph, parents: Array, signs: Array) -> None:
-    """Join each patch to its surest neighbour. Each parent ends as a leader."""
+def _merge(graph: _Graph, quorums: Array, parents: Array, signs: Array) -> None:
+    """Join each patch to its surest neighbour. Each parent ends as a leader.
+
+    A vote counts only if its margin is more than the two patches' lesser quorum of the turnout.
+    """
     for patch in range(len(parents)):
         vote, other = np.float32(0), patch
         for edge in range(graph.starts[patch], graph.starts[patch + 1]):
-            if abs(graph.votes[edge]) > abs(vote):
+            quorum = minimum(quorums[patch], quorums[graph.others[edge]])
+            if abs(graph.votes[edge]) > maximum(abs(vote), quorum * graph.turnouts[edge]):
                 vote, other = graph.votes[edge], graph.others[edge]
         ours, theirs = _leader(parents, signs, patch), _leader(parents, signs, other)
         if ours != theirs:
@@ -99,9 +111,11 @@ def _contract(
             if other != current:
                 if places[other] < first:
                     places[other], out.others[count], out.votes[count] = count, other, 0
+                    out.turnouts[count] = 0
                     count += 1
                 sign = signs[member] * signs[graph.others[edge]]
                 out.votes[places[other]] += sign * graph.votes[edge]
+                out.turnouts[places[other]] += graph.turnouts[edge]
         out.starts[current + 1] = count
 
 
@@ -113,18 +127,25 @@ def patches_of(points: Array, planes: Planes, known: Array, near: Neighbors) -> 
         count,
         grain_size(count, 2048),
     )
-    graph = _Graph(np.arange(count + 1) * NEIGHBORS, near.rows.ravel(), votes.ravel())
-    rounds = []
+    graph = _Graph(
+        np.arange(count + 1) * NEIGHBORS, near.rows.ravel(), votes.ravel(), abs(votes).ravel()
+    )
+    sums, rounds = [np.ones(count), planes.areas, *planes.normals.T * planes.areas], []
     while True:
         parents, signs = np.arange(count, dtype=np.int32), np.ones(count, np.float32)
-        _merge(graph, parents, signs)
+        # Two patches that are nearly closed need not trust a narrow vote, as where they cross.
+        closed = sum(np.square(x) for x in sums[2:]) < np.square(_CLOSED * sums[1])
+        _merge(graph, np.where(closed & (sums[0] > _LARGE), 0.5, 0), parents, signs)
         merged = ((parents == np.arange(count)).cumsum(dtype=np.int32) - 1)[parents]
         if merged.max() + 1 == count:
             break
         rounds.append((merged, signs))
+        sums = [np.bincount(merged, x if n < 2 else x * signs) for n, x in enumerate(sums)]
         count, edges = int(merged.max()) + 1, graph.starts[-1]
         out = _Graph(
-            np.zeros(count + 1, np.int64), np.empty(edges, np.int32), np.empty(edges, np.float32)
+            np.zeros(count + 1, np.int64),
+            np.empty(edges, np.int32),
+            *np.empty((2, edges), np.float32),
         )
         _contract(graph, np.argsort(merged), merged, signs, np.full(count, -1), out)
         graph = out

@@ -7,15 +7,17 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import gather, load, stack, store, store_some, vector_at
-from metaballs.compute.simd import WIDTH, Lanes, floats, iota, lane
+from metaballs.compute.simd import WIDTH, Lanes, bits, floats, iota, lane
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.ops import maximum, minimum, sqrt, where
 from metaballs.formulas.vectors import Vector, choose, cross, dot, madd, minus, scaled
 from metaballs.sources.scans.neighbors import Neighbors, vectors_at
 
-NEIGHBORS = 12
+NEIGHBORS = 15
 _ROOM = 4 * NEIGHBORS * WIDTH
 _REFITS = 2
+
+_CREASED = 0.04
 _TINY = 1e-20
 
 type Matrix = tuple[Vector, Vector, Vector]
@@ -27,6 +29,8 @@ class Planes(NamedTuple):
     roughness: Array
     """(N,): the neighbours' least variance over the middle one. It is 0 on a plane, about 0.5 in
     a crowd, and 1 along a line."""
+    scatter: Array
+    """(N,): the same, but without those across a crease or a thin wall."""
     areas: Array
     """(N,): the share of the surface that each point stands for."""
 
@@ -70,7 +74,38 @@ def _flattest(matrix: Matrix) -> tuple[Vector, Lanes]:
     least, trace = dot(normal, _times(matrix, normal)), x[0] + y[1] + z[2]
     half, product = (trace - least) / 2, dot(normal, _times((a, b, c), normal))
     middle = half - sqrt(maximum(half * half - product, 0))
-    return normal, where(middle > 0.04 * trace, maximum(least / middle, 0), 1)
+    return normal, where(middle > 0.08 * trace, maximum(least / middle, 0), 1)
+
+
+@inline
+def _misfit(offsets: Array, normal: Vector) -> tuple[Lanes, Lanes]:
+    """How far the neighbours are from all lying on one side of a plane, and from lying in it."""
+    above, below, apart = floats(0), floats(0), floats(0)
+    for at in range(0, _ROOM, 4 * WIDTH):
+        offset, weight = vector_at(offsets, at, WIDTH), load(offsets, at + 3 * WIDTH)
+        height = dot(offset, normal)
+        sine = weight * height * height / (dot(offset, offset) + 0.05)
+        above, below = above + where(height > 0, sine, 0), below + where(height > 0, 0, sine)
+        apart += weight * minimum(height * height, 0.06)
+    return minimum(above, below), apart
+
+
+@inline
+def _likeliest(offsets: Array, normal: Vector) -> Vector:
+    """That, or a better one through two neighbours, as RANSAC would find it."""
+    blocked, apart = _misfit(offsets, normal)
+    best = 0.7 * (blocked + 2 * apart)
+    for second in range(1, NEIGHBORS):
+        for first in range(min(second, 3)):
+            a, b = (
+                vector_at(offsets, 4 * WIDTH * first, WIDTH),
+                vector_at(offsets, 4 * WIDTH * second, WIDTH),
+            )
+            other = _unit(cross(a, b))
+            blocked, apart = _misfit(offsets, other)
+            misfit = where(dot(other, other) > 0.5, blocked + 2 * apart, best)
+            normal, best = choose(misfit < best, other, normal), minimum(misfit, best)
+    return normal
 
 
 @kernel
@@ -89,15 +124,19 @@ def _fit(start: int, stop: int, points: Array, given: Array, near: Neighbors, ou
                 store(offsets, at + axis * WIDTH, offset[axis])
             store(offsets, at + 3 * WIDTH, where(same_side, 1 - 0.7 * square, 0))
             spread, count = spread + square, count + floats(same_side)
-        normal, roughness = (floats(0), floats(0), floats(0)), floats(0)
+        normal, roughness, scatter = (floats(0), floats(0), floats(0)), floats(0), floats(0)
         for refit in range(1 + _REFITS):
-            normal, found = _flattest(_covariance(offsets, normal))
+            normal, scatter = _flattest(_covariance(offsets, normal))
             if not refit:
-                roughness = found
+                roughness = scatter
+                if bits(roughness > _CREASED):
+                    normal = choose(roughness > _CREASED, _likeliest(offsets, normal), normal)
         # On a randomly strewn plane, the disc out to the kth neighbour is k points' area.
         areas = 2 * np.pi / (NEIGHBORS + 1) * spread / (maximum(count, 4) * shrink * shrink)
         store_some(out.areas, first, areas, stop - first)
         store_some(out.roughness, first, roughness, stop - first)
+        scatter = maximum(scatter, _misfit(offsets, normal)[0] / 6)
+        store_some(out.scatter, first, scatter, stop - first)
         normal = choose(dot(own, own) > 0, own, normal)
         for n in range(min(WIDTH, stop - first)):
             for axis in range(3):
@@ -107,7 +146,7 @@ def _fit(start: int, stop: int, points: Array, given: Array, near: Neighbors, ou
 def planes_of(points: Array, given: Array, near: Neighbors) -> Planes:
     """A given normal that is not 0 is kept, and tells the two sides of a thin wall apart."""
     count = len(points)
-    out = Planes(np.empty_like(points), np.empty(count, np.float32), np.empty(count, np.float32))
+    out = Planes(np.empty_like(points), *np.empty((3, count), np.float32))
     parallel_for(
         lambda start, stop: _fit(start, stop, points, given, near, out),
         count,
@@ -128,6 +167,7 @@ def _mark_strays(
             offset = minus(vectors_at(points, others), point)
             height = dot(offset, vectors_at(planes.normals, others))
             allowed = maximum(gather(planes.areas, others), 0.2 * dot(offset, offset))
+            allowed *= minimum(0.1 + 30 * gather(planes.scatter, others), 1)
             against += floats(height * height > allowed)
         store_some(out, first, against, stop - first)
 

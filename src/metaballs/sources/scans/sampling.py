@@ -20,8 +20,9 @@ FEWEST = 30
 _THINNING = 3
 _MOST_THINNED = 3**5
 _FEWEST_THINNED = 400
-_SMOOTH, _ROUGH = 0.01, 0.15
-"""The roughness under which there is no noise to remove, and that over which there is no surface."""
+_HALVINGS = 8
+_SMOOTH, _ROUGH = 0.03, 0.15
+"""The roughness under which there is no noise to remove, and that over which is no surface."""
 _FAR = 30
 """In widths of the bulk of the points. Anything farther away would only cost precision."""
 
@@ -81,7 +82,13 @@ class Survey(NamedTuple):
 
     @property
     def roughness(self) -> float:
-        """Noise is everywhere and detail is not, so it is that of the smoother parts."""
+        """Noise is everywhere and detail is not, so it is that of the smoother parts.
+
+        The two sides of a thin wall are rough together, but each is smooth.
+        """
+        scatter = float(self.planes.scatter.mean())
+        if scatter < 0.09 * self.planes.roughness.mean():
+            return scatter
         return float(typical(self.planes.roughness, 0.3))
 
 
@@ -107,12 +114,24 @@ def cloud_of(points: Array, normals: Array | None) -> Cloud:
     return Cloud(points.take(order, axis=0), given, rows[order], keys)
 
 
+def _across_lines(cloud: Cloud) -> Survey:
+    """Halve the points whose neighbours all lie on one scan line, until they see the next line."""
+    survey = Survey.of(cloud)
+    for _ in range(_HALVINGS):
+        lined = np.flatnonzero(survey.planes.roughness == 1)
+        if len(lined) < 0.01 * len(cloud.points) or len(cloud.points) < _FEWEST_THINNED:
+            break
+        cloud = cloud.part(np.delete(np.arange(len(cloud.points)), lined[::2]))
+        survey = Survey.of(cloud)
+    return survey
+
+
 def smoothest(cloud: Cloud, most_thinned: int = _MOST_THINNED) -> Survey:
-    """Of as few of the points as makes noise, or the gaps between scan lines, small beside them."""
-    best = Survey.of(cloud)
+    """Of as few of the points as makes the noise small beside their spacing."""
+    best = _across_lines(cloud)
     stride, count = _THINNING, len(cloud.points)
     while best.roughness > _SMOOTH and stride <= min(most_thinned, count / _FEWEST_THINNED):
-        thinned = Survey.of(cloud.part(np.arange(0, count, stride)))
+        thinned = _across_lines(cloud.part(np.arange(0, count, stride)))
         if thinned.roughness < 0.75 * best.roughness:
             best = thinned
         elif best.roughness < _ROUGH:
@@ -124,7 +143,7 @@ def smoothest(cloud: Cloud, most_thinned: int = _MOST_THINNED) -> Survey:
 def _without_strays(survey: Survey) -> Survey:
     """A stray stands off the surface, or is among others that are sparse and form none."""
     for _ in range(3):
-        points, (_, roughness, areas) = survey.cloud.points, survey.planes
+        points, (_, roughness, _, areas) = survey.cloud.points, survey.planes
         strays = off_surface(points, survey.near, survey.planes)
         sparse = np.flatnonzero(areas > 6 * typical(areas))
         around = survey.near.rows[sparse]
@@ -158,7 +177,7 @@ def samples_of(cloud: Cloud) -> Samples:
     survey = _without_strays(survey)
     if thinned:
         survey = _averaged(survey, cloud)
-    (points, given, rows, _), (normals, _, areas) = survey.cloud, survey.planes
+    (points, given, rows, _), (normals, *_, areas) = survey.cloud, survey.planes
     known = np.einsum("ij,ij->i", given, given) > 0
     patches, signs = patches_of(points, survey.planes, known, survey.near)
     lean = np.bincount(patches, signs * known) / np.maximum(np.bincount(patches, known), 1)

@@ -48,10 +48,11 @@ def _clip(values: Array, starts: Array, spacing: Array, planes: Array) -> None:
     """Intersect blocks of samples, which start at these sample numbers, with half-spaces."""
     slopes, steps = planes[:, :3] * spacing, np.arange(WIDTH)
     highest = starts @ slopes.T + STEP * slopes.clip(0).sum(axis=1) + planes[:, 3]
-    for block, plane in np.argwhere(highest > -2 * spacing.max()):
+    for block, plane in np.argwhere(highest > -3 * spacing.max()):
         x, y, z = (starts[block, :, None] + steps) * slopes[plane, :, None]
+        # Halved, since the inside levels off, and must not do so within reach of the normals.
         distances = (z + planes[plane, 3])[:, None, None] + (y[:, None] + x)
-        np.maximum(values[block], distances, out=values[block])
+        np.maximum(values[block], distances / 2, out=values[block])
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,6 +169,8 @@ class ScanSurface:
         shells = label_components(mesh.faces, len(mesh.vertices))
         if len(shells.firsts) < 2:
             return mesh
-        areas = measures(mesh.vertices, mesh.faces, shells)[1]
+        volumes, areas = measures(mesh.vertices, mesh.faces, shells)
         kept = areas >= min(_SPECK * (self.samples.spacing * self.width) ** 2, areas.max())
+        if len(self.prism):  # Nothing floats above a terrain, as the crowns of trees would.
+            kept &= volumes >= 0.01 * volumes.max()
         return mesh.keeping(kept[shells.labels])

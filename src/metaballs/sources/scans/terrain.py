@@ -3,6 +3,8 @@
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.sources.scans.neighbors import morton_sorted, neighbors_in, tree_of
+from metaballs.sources.scans.planes import NEIGHBORS
 from metaballs.sources.scans.sampling import Samples
 
 _SHEET = 0.56
@@ -32,6 +34,38 @@ def facing(samples: Samples, up: Array, trusted: bool) -> Samples:
     if not trusted:
         normals[normals @ up < -0.7] *= -1
     return samples._replace(normals=normals)
+
+
+def with_cliffs(samples: Samples, up: Array) -> Samples:
+    """With samples on the walls that a scan from above misses, so that roofs do not float.
+
+    A wall goes down from each sample that has a sheer drop on one side of it.
+    """
+    heights = samples.points @ up.astype(np.float32)
+    shadows = samples.points - np.outer(heights, up).astype(np.float32)
+    order, keys = morton_sorted(shadows)
+    shadows, heights, areas = shadows[order], heights[order], samples.areas[order]
+    near = neighbors_in(tree_of(shadows, keys), NEIGHBORS).rows
+    drops = heights[:, None] - heights[near]
+    rims = np.flatnonzero(drops.max(axis=1) > 3 * np.sqrt(areas))
+    drops, near, steps = drops[rims], near[rims], np.sqrt(areas[rims])
+    deepest = drops.max(axis=1)
+    below, level = drops > 0.6 * deepest[:, None], abs(drops) < 0.25 * deepest[:, None]
+    ways = shadows[near] - shadows[rims, None]
+    ways /= np.linalg.norm(ways, axis=2, keepdims=True) + 1e-12
+    outward = np.einsum("ij,ijk->ik", below, ways) / below.sum(axis=1)[:, None]
+    sizes = np.linalg.norm(outward, axis=1)
+    sheer = (below | level).all(axis=1) & (below.sum(axis=1) >= 3) & (sizes > 0.6)
+
+    counts = np.where(sheer, deepest / steps, 0).astype(int)
+    each = np.arange(len(rims)).repeat(counts)
+    down = np.arange(len(each)) - (counts.cumsum() - counts)[each] + 0.5
+    normals, tops = outward[each] / sizes[each, None], order[rims[each]]
+    points = samples.points[tops] + steps[each, None] * (normals / 2 - np.outer(down, up))
+    added = points, normals, samples.areas[tops], samples.rows[tops]
+    return Samples(
+        *(np.concatenate([a, b], dtype=a.dtype) for a, b in zip(samples, added, strict=True))
+    )
 
 
 def prism_under(samples: Samples, up: Array) -> Array:
