@@ -37,7 +37,7 @@ def lies_on_surface(positions: Array) -> bool:
     some = cloud.points[:: 1 + len(cloud.points) // 5000]
     if len(some) < _FEWEST_TO_TELL or np.linalg.matrix_rank(some - some[0], rtol=1e-5) < 3:
         return False
-    survey = smoothest(cloud, most_thinned=9)
+    survey, _ = smoothest(cloud, most_thinned=9)
     return bool(survey.roughness < 0.07 and typical(survey.planes.scatter) < 0.06)
 
 
@@ -87,9 +87,10 @@ def scan(
 
     center, width = frame_of(positions)
     cloud = cloud_of((positions - center) / width, _normals_of(particles, normals))
-    samples, prism, trusted = samples_of(cloud), np.empty((0, 4)), bool(cloud.given.any())
+    samples, noisy = samples_of(cloud)
+    prism, trusted = np.empty((0, 4)), bool(cloud.given.any())
     if (up := up_of(samples, trusted)) is not None:
         samples, prism = with_cliffs(facing(samples, up, trusted), up), prism_under(samples, up)
-    surface = ScanSurface(samples, center, width, prism, colors, dict(attributes))
+    surface = ScanSurface(samples, noisy, center, width, prism, colors, dict(attributes))
     radius = _BLEND * width if radius is None else checks.positive("radius", radius)
     return skin(Remeshable(surface.mesh, surface.box, surface.cell), radius, **options)

@@ -16,7 +16,7 @@ _START, _STOP, _CHILD = range(3)
 _BITS = 21
 _MOST = 16
 """Neighbours that one search can keep."""
-_ROOM = _MOST * WIDTH
+_ROOM = (1 + _MOST) * WIDTH
 
 
 class Tree(NamedTuple):
@@ -124,13 +124,14 @@ def _to_box(query: Vector, boxes: Array, node: int) -> Lanes:
 
 @inline
 def _insert(squares: Array, rows: Array, count: int, square: Lanes, row: Lanes) -> None:
-    """An insertion sort in each lane, which drops the farthest."""
-    for at in range(0, count * WIDTH, WIDTH):
-        held, held_row = load(squares, at), load(rows, at)
-        nearer = square < held
-        store(squares, at, minimum(square, held))
-        store(rows, at, where(nearer, row, held_row))
-        square, row = maximum(square, held), where(nearer, held_row, row)
+    """An insertion sort in each lane, which drops the farthest. A sentinel heads the list."""
+    at = count * WIDTH
+    held, held_row = load(squares, at), load(rows, at)
+    while bits(square < held):
+        before, before_row = load(squares, at - WIDTH), load(rows, at - WIDTH)
+        store(squares, at, minimum(held, maximum(before, square)))
+        store(rows, at, where(square < before, before_row, where(square < held, row, held_row)))
+        held, held_row, at = before, before_row, at - WIDTH
 
 
 @kernel
@@ -141,11 +142,12 @@ def _search(
     squares, rows = stack(_ROOM, np.float32), stack(_ROOM, np.int32)
     waiting = stack(128, np.int32)
     count = out.rows.shape[1] + skip
-    last = (count - 1) * WIDTH
+    last = count * WIDTH
+    store(squares, 0, floats(-1))
     for packet in range(start, stop):
         first, after = packets[packet], packets[packet + 1]
         query = vectors_at(queries, minimum(iota() + first, after - 1))
-        for at in range(0, count * WIDTH, WIDTH):
+        for at in range(WIDTH, last + 1, WIDTH):
             store(squares, at, floats(np.inf))
         waiting[0], depth = 0, 1
         while depth:
@@ -162,13 +164,11 @@ def _search(
                 continue
             for row in range(nodes[node, _START], nodes[node, _STOP]):
                 offset = minus(query, (points[row, 0], points[row, 1], points[row, 2]))
-                square = dot(offset, offset)
-                if bits(square < load(squares, last)):
-                    _insert(squares, rows, count, square, ints(row))
+                _insert(squares, rows, count, dot(offset, offset), ints(row))
         for lane in range(after - first):
             for rank in range(count - skip):
-                out.rows[first + lane, rank] = rows[(rank + skip) * WIDTH + lane]
-                out.squares[first + lane, rank] = squares[(rank + skip) * WIDTH + lane]
+                out.rows[first + lane, rank] = rows[(1 + rank + skip) * WIDTH + lane]
+                out.squares[first + lane, rank] = squares[(1 + rank + skip) * WIDTH + lane]
 
 
 def _found(tree: Tree, queries: Tree, count: int, skip: int) -> Neighbors:

@@ -15,7 +15,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.compute.simd import WIDTH
-from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.compute.threads import parallel_for
 from metaballs.memory import require_memory
 from metaballs.sources.scans import splines
 from metaballs.sources.scans.splines import OWN, Bins, Blocks, Taps
@@ -23,10 +23,11 @@ from metaballs.sources.scans.splines import OWN, Bins, Blocks, Taps
 DEEPEST = 12
 """Levels below the root, so that a block's three numbers and a row fit in one int64."""
 _ROW_BITS = 63 - 3 * DEEPEST
-_SCREENING, _COARSE_SCREENING = 64.0, 0.5
-_SWEEPS = 10
+_COARSE_SCREENING = 0.5
 _FEW_BLOCKS = 300
-"""A level this small can afford three rounds of sweeps."""
+"""A level this small can afford more sweeps."""
+_RUN = 32
+"""Blocks that a thread takes at once, which stay in its cache from one kernel to the next."""
 _CLEARANCE = 3.0
 """How many cells round a point are solved for."""
 _OCTANTS = np.array([*product(range(2), repeat=3)])[:, ::-1]
@@ -73,7 +74,7 @@ class Level(NamedTuple):
 
 
 def each_block(work: Callable[..., None], count: int, *arguments: Any) -> None:
-    parallel_for(lambda start, stop: work(start, stop, *arguments), count, grain_size(count, 16))
+    parallel_for(lambda start, stop: work(start, stop, *arguments), count, _RUN)
 
 
 def _keys(cells: Array, bits: int) -> Array:
@@ -162,26 +163,31 @@ def _divergence(blocks: Blocks, bins: Bins, moments: Array) -> Array:
     return out
 
 
-def _solve(level: Level, dipoles: Dipoles, settling: int, inherited: Array, last: bool) -> None:
+def _solve(level: Level, dipoles: Dipoles, settling: int, screening: float, inherited: Array, last: bool) -> None:
     """Change the level's values, and add what the settling samples leave to `inherited`."""
     (corners, values), count = level, len(level.corners)
     blocks, bins = Blocks(corners, _around(corners)), _bins(dipoles.points, corners)
     # A cell whose normals cancel holds a part that is too thin for this level to pass through.
     coherence = np.einsum("ij,ij->i", dipoles.moments, dipoles.moments) / dipoles.areas**2
     weights = _COARSE_SCREENING * dipoles.areas * coherence**2
-    weights[:settling] = _SCREENING * dipoles.areas[:settling]
-    sources, forces = _divergence(blocks, bins, dipoles.moments), np.empty_like(weights)
+    weights[:settling] = screening * dipoles.areas[:settling]
+    sources, misses = _divergence(blocks, bins, dipoles.moments), np.empty_like(weights)
     sources += inherited
     stiffness = inherited if last else np.empty_like(values)
     stiffness.fill(0)
     each_block(splines.add_splats, count, corners, bins, weights, _NO_DIPOLES, stiffness)
-    for step in [*_steps(_SWEEPS) * (1 if count > _FEW_BLOCKS else 3), 0]:
-        each_block(splines.evaluate, count, corners, bins, values, forces)
-        forces *= -weights
-        if step:
-            each_block(splines.relax, count, blocks, bins, forces, sources, stiffness, step, values)
-            each_block(splines.fill_halos, count, blocks.around, values)
+
+    def evaluate(start: int, stop: int) -> None:
+        splines.fill_halos(start, stop, blocks.around, values)
+        splines.evaluate(start, stop, corners, bins, values, misses)
+
+    each_block(evaluate, count)
+    for step in _steps(10) * 3 if count <= _FEW_BLOCKS else _steps(7):
+        forces = -weights * misses
+        each_block(splines.relax, count, blocks, bins, forces, sources, stiffness, step, values)
+        each_block(evaluate, count)
     if settling and not last:
+        forces = -weights * misses
         forces[settling:] = 0
         inherited += _divergence(blocks, bins, dipoles.moments[:settling])
         each_block(splines.add_splats, count, corners, bins, forces, _NO_DIPOLES, inherited)
@@ -198,6 +204,7 @@ def _halved(values: Array, chosen: Array) -> Array:
 def solve(
     dipoles: Dipoles,
     heights: Array,
+    screening: float,
     root: Array,
     depth: int,
     cut: Callable[[Array, Array], tuple[Array, Array]],
@@ -207,6 +214,7 @@ def solve(
     Args:
         dipoles: In the finest cells, and in the middle half of the root block.
         heights: How many levels above the finest each sample settles.
+        screening: How firmly it then holds the surface to its point.
         root: The coefficients to start from. Its two outer layers stay as they are.
         depth: How many times the root is halved.
         cut: Of boxes between two corners, in the finest blocks: which lie at least in part within
@@ -231,5 +239,5 @@ def solve(
             if height >= lowest:
                 inherited = _halved(inherited / 4, chosen)
         if height >= lowest:
-            _solve(level, samples, settling, inherited, height == lowest)
+            _solve(level, samples, settling, screening, inherited, height == lowest)
     return level

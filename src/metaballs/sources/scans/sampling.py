@@ -21,8 +21,9 @@ _THINNING = 3
 _MOST_THINNED = 3**5
 _FEWEST_THINNED = 400
 _HALVINGS = 8
-_SMOOTH, _ROUGH = 0.03, 0.15
-"""The roughness under which there is no noise to remove, and that over which is no surface."""
+_CLEAN, _SMOOTH, _ROUGH = 0.004, 0.05, 0.15
+"""Under the first roughness there is no noise, and under the second too little to thin the points
+for. Over the last there is no surface."""
 _FAR = 30
 """In widths of the bulk of the points. Anything farther away would only cost precision."""
 
@@ -126,32 +127,38 @@ def _across_lines(cloud: Cloud) -> Survey:
     return survey
 
 
-def smoothest(cloud: Cloud, most_thinned: int = _MOST_THINNED) -> Survey:
-    """Of as few of the points as makes the noise small beside their spacing."""
-    best = _across_lines(cloud)
-    stride, count = _THINNING, len(cloud.points)
-    while best.roughness > _SMOOTH and stride <= min(most_thinned, count / _FEWEST_THINNED):
-        thinned = _across_lines(cloud.part(np.arange(0, count, stride)))
-        if thinned.roughness < 0.75 * best.roughness:
-            best = thinned
-        elif best.roughness < _ROUGH:
+def smoothest(cloud: Cloud, most_thinned: int = _MOST_THINNED) -> tuple[Survey, bool]:
+    """Of as few of the points as makes their noise small beside their spacing, and if they had any.
+
+    Fewer points are smoother where the roughness is noise, and rougher where it is detail.
+    """
+    best, noisy = _across_lines(cloud), False
+    stride, most = _THINNING, min(most_thinned, len(cloud.points) / _FEWEST_THINNED)
+    while best.roughness > _CLEAN and stride <= most:
+        thinned = _across_lines(cloud.part(np.arange(0, len(cloud.points), stride)))
+        noisy |= (smoother := thinned.roughness < 0.75 * best.roughness)
+        if best.roughness < (_SMOOTH if smoother else _ROUGH):
             break
-        stride *= _THINNING
-    return best
+        best, stride = thinned if smoother else best, stride * _THINNING
+    return best, noisy
 
 
-def _without_strays(survey: Survey) -> Survey:
+def _strays_in(survey: Survey) -> Array:
     """A stray stands off the surface, or is among others that are sparse and form none."""
+    _, roughness, _, areas = survey.planes
+    strays = off_surface(survey.cloud.points, survey.near, survey.planes)
+    sparse = np.flatnonzero(areas > 6 * typical(areas))
+    around = survey.near.rows[sparse]
+    strays[sparse] |= np.where(strays[around], 1, roughness[around]).mean(axis=1) > 0.25
+    return strays
+
+
+def _weeded(survey: Survey) -> Survey:
+    """Without strays, until too few are left to disturb their neighbours."""
     for _ in range(3):
-        points, (_, roughness, _, areas) = survey.cloud.points, survey.planes
-        strays = off_surface(points, survey.near, survey.planes)
-        sparse = np.flatnonzero(areas > 6 * typical(areas))
-        around = survey.near.rows[sparse]
-        strays[sparse] |= np.where(strays[around], 1, roughness[around]).mean(axis=1) > 0.25
-        if strays.any():
-            survey = Survey.of(survey.cloud.part(np.flatnonzero(~strays)))
-        if strays.mean() < 0.005:
+        if (strays := _strays_in(survey)).mean() < 0.001:
             break
+        survey = Survey.of(survey.cloud.part(np.flatnonzero(~strays)))
     return survey
 
 
@@ -166,24 +173,25 @@ def _averaged(survey: Survey, whole: Cloud) -> Survey:
     return Survey.of(cloud._replace(points=means))
 
 
-def samples_of(cloud: Cloud) -> Samples:
-    survey = smoothest(cloud)
+def samples_of(cloud: Cloud) -> tuple[Samples, bool]:
+    """And whether the points were noisy."""
+    survey, noisy = smoothest(cloud)
     if survey.roughness > _ROUGH:
         raise ValueError(
             "the points do not lie on a surface: they fill a volume, follow a line or are too few"
             " for its shape; use mb.fluid (--fluid) or mb.cloud (--no-scan)"
         )
     thinned = len(survey.cloud.points) < len(cloud.points)
-    survey = _without_strays(survey)
+    survey = _weeded(survey)
     if thinned:
         survey = _averaged(survey, cloud)
     (points, given, rows, _), (normals, *_, areas) = survey.cloud, survey.planes
     known = np.einsum("ij,ij->i", given, given) > 0
     patches, signs = patches_of(points, survey.planes, known, survey.near)
     lean = np.bincount(patches, signs * known) / np.maximum(np.bincount(patches, known), 1)
-    _require_enough(np.bincount(patches).max())
-    large = (np.bincount(patches) >= FEWEST)[patches]
+    kept = (np.bincount(patches) >= FEWEST)[patches] & ~_strays_in(survey)
+    _require_enough(int(kept.sum()))
     hints = np.where(abs(lean) > 0.9, np.sign(lean), 0)
-    signs *= outward(points, normals * (signs * areas * large)[:, None], patches, hints)[patches]
+    signs *= outward(points, normals * (signs * areas * kept)[:, None], patches, hints)[patches]
     samples = Samples(points, normals * signs[:, None], areas, rows)
-    return samples if large.all() else samples._make(array[large] for array in samples)
+    return samples._make(array.compress(kept, axis=0) for array in samples), noisy

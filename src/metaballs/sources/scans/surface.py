@@ -21,6 +21,8 @@ from metaballs.sources.scans.splines import OWN, Taps
 
 _SPECK = 15
 """A shell with less than so many samples' area is noise."""
+_FIRM, _LOOSE = 64.0, 5.0
+"""The screening weight for exact points, and for noisy ones."""
 _FEWEST_CELLS = 15_000
 
 
@@ -58,6 +60,7 @@ def _clip(values: Array, starts: Array, spacing: Array, planes: Array) -> None:
 @dataclass(frozen=True, eq=False)
 class ScanSurface:
     samples: Samples
+    noisy: bool
     center: Array
     width: float
     """The samples' origin and unit."""
@@ -155,7 +158,8 @@ class ScanSurface:
             return (middle < reach).all(axis=1), (middle > -reach).any(axis=1)
 
         heights = (usual + sparser.astype(int)).clip(0, depth)
-        level = poisson.solve(dipoles, heights, self._root(), depth, cut)
+        screening = _LOOSE if self.noisy else _FIRM
+        level = poisson.solve(dipoles, heights, screening, self._root(), depth, cut)
         return level._replace(corners=level.corners + first)
 
     def _root(self) -> Array:
