@@ -31,10 +31,10 @@ def splash(count: int) -> np.ndarray:
     return positions * 2 * RADIUS
 
 
-def scan(count: int) -> np.ndarray:
+def scan(count: int, noise: float = 0.002) -> np.ndarray:
     """Points on a lumpy closed surface, about evenly spaced, with a little noise."""
     z, turn = np.linspace(-1, 1, count), np.arange(count) * np.pi * (3 - 5**0.5)
     points = np.column_stack([np.cos(turn), np.sin(turn), z / np.sqrt(1.0001 - z * z)])
     points /= np.linalg.norm(points, axis=1, keepdims=True)
     lumps = 1 + 0.08 * np.sin(5 * points + [0, 1, 2]).sum(axis=1, keepdims=True)
-    return points * lumps + np.random.default_rng(2).normal(0, 0.002, points.shape)
+    return points * lumps + np.random.default_rng(2).normal(0, noise, points.shape)

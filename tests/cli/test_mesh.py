@@ -11,8 +11,8 @@ import metaballs as mb
 
 
 def test_the_bunny_becomes_watertight_with_a_radius_that_is_named(command, data):
-    said = command("mesh", data / "pointclouds" / "bunny.ply", "-o", "bunny.stl", "--cell", 0.001)
-    assert "Using --radius 0.00" in said
+    path = data / "pointclouds" / "bunny.ply"
+    assert "Using --radius 0.00" in command("mesh", path, "-o", "bunny.stl", "--no-scan")
     saved = trimesh.load("bunny.stl", process=False)
     assert_solid(saved.vertices, saved.faces)
 

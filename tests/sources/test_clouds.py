@@ -30,23 +30,6 @@ def test_a_real_scan_gives_a_light_mesh(data):
     assert len(mb.mesh(field).faces) < 30 * len(field)
 
 
-def test_a_scan_with_a_hole_becomes_a_solid_with_its_colours():
-    points = sphere(3000)
-    points = points[points[:, 2] > -0.8]
-    scan = mb.Particles(points, colors=points / 2 + 0.5, attributes={"height": points[:, 2]})
-    field = mb.cloud(scan, close_holes=True)
-    solid, outer = mb.mesh(field).filled(), 1 + field.radii[0]
-    assert mb.mesh(mb.cloud(scan)).filled().volume < 0.6 * solid.volume
-    assert solid.volume == pytest.approx(4 / 3 * np.pi * outer**3, rel=0.1)
-    assert abs(solid.colors[:, 2] - solid.vertices[:, 2] / 2 - 0.5).max() < 0.25
-
-
-def test_a_bowl_has_no_hole_to_close():
-    points = sphere(3000)
-    with pytest.raises(ValueError, match="too wide to be a hole"):
-        mb.cloud(points[points[:, 2] < 0.2], close_holes=True)
-
-
 def test_speeds_run_from_deep_to_pale_and_numbers_from_blue_to_red():
     values = np.array([0, 1, 2, np.nan])
     attributes = {"velocity": np.outer(values, (0, -3, 4)), "heat": values}

@@ -38,7 +38,9 @@ def lies_on_surface(positions: Array) -> bool:
     if len(some) < _FEWEST_TO_TELL or np.linalg.matrix_rank(some - some[0], rtol=1e-5) < 3:
         return False
     survey, _ = smoothest(cloud, most_thinned=9)
-    return bool(survey.roughness < 0.07 and typical(survey.planes.scatter) < 0.06)
+    planes, thin_walled = survey.planes, survey.roughness < 0.02
+    smooth = thin_walled or (survey.roughness < 0.07 and typical(planes.roughness) < 0.125)
+    return bool(smooth and typical(planes.scatter) < 0.06)
 
 
 def _normals_of(particles: Particles, normals: ArrayLike | None) -> Array | None:

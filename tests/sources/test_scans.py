@@ -1,0 +1,264 @@
+import pickle
+
+import numpy as np
+import pytest
+import trimesh
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+from solids import assert_solid, sphere_volume
+
+import metaballs as mb
+from metaballs.sources.scan import lies_on_surface
+from metaballs.sources.scans import neighbors
+
+BALL = sphere_volume(1)
+
+
+def sphere(count, seed=0):
+    points = np.random.default_rng(seed).normal(size=(count, 3))
+    return points / np.linalg.norm(points, axis=1, keepdims=True)
+
+
+def strewn(shape, count, seed=0):
+    """Points on a trimesh, and their normals."""
+    points, faces = trimesh.sample.sample_surface(shape, count, seed=seed)
+    return np.array(points), shape.face_normals[faces]
+
+
+def cup(wall):
+    section = [(0, 0), (1, 0), (1, 1), (1 - wall, 1), (1 - wall, wall), (0, wall)]
+    return trimesh.creation.revolve(section, sections=128)
+
+
+def height(x, y):
+    return 60 * np.sin(x / 90) * np.cos(y / 130) + 0.1 * x
+
+
+def hills(count):
+    x, y = np.random.default_rng(0).uniform(0, 1000, (2, count))
+    return np.column_stack([x, y, height(x, y)])
+
+
+def solid(points, pieces=1, cavities=0, **options):
+    mesh = mb.mesh(mb.scan(points, **options))
+    assert (mesh.pieces, mesh.cavities) == (pieces, cavities)
+    assert trimesh.Trimesh(mesh.vertices - mesh.vertices[0], mesh.faces, process=False).is_volume
+    return mesh
+
+
+def spacings_off(mesh, points):
+    """The mean distance from the points, over that to their fourth neighbours."""
+    some, origin = points[:: 1 + len(points) // 300], points[0]
+    triangles = (mesh.vertices - origin)[mesh.faces]
+    near = KDTree(triangles.mean(axis=1)).query(some - origin, 12)[1].ravel()
+    each = (some - origin).repeat(12, axis=0)
+    gaps = np.linalg.norm(trimesh.triangles.closest_point(triangles[near], each) - each, axis=1)
+    return gaps.reshape(-1, 12).min(axis=1).mean() / np.median(KDTree(points).query(some, [5])[0])
+
+
+def off_sphere(mesh):
+    return abs(np.linalg.norm(mesh.vertices, axis=1) - 1)
+
+
+@pytest.mark.parametrize("count", [16, 17, 3000])
+def test_the_neighbours_are_scipys(count):
+    random = np.random.default_rng(count)
+    points = (random.normal(size=(count, 3)) ** 3).astype(np.float32)
+    points[: count // 3] = points[0]
+    order, keys = neighbors.morton_sorted(points)
+    tree, queries = neighbors.tree_of(points[order], keys), random.normal(size=(99, 3))
+    peer, found = KDTree(tree.points), neighbors.nearest_to(tree, queries.astype(np.float32), 4)
+    gaps = np.linalg.norm(tree.points[found.rows] - queries[:, None], axis=2)
+    assert gaps == pytest.approx(peer.query(queries, 4)[0], rel=1e-4)
+    own = np.sqrt(neighbors.neighbors_in(tree, 15).squares)
+    assert own == pytest.approx(peer.query(tree.points, 16)[0][:, 1:], rel=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_shape_at_any_angle_size_and_place_keeps_its_volume(seed):
+    random = np.random.default_rng(seed)
+    shape = [trimesh.creation.torus(1, 0.3), trimesh.creation.box((1, 2, 3)), cup(0.2)][seed % 3]
+    size = 10 ** random.uniform(-4, 4)
+    points = Rotation.random(rng=random).apply(strewn(shape, 6000, seed)[0])
+    points = size * (points + random.uniform(-1e4, 1e4, 3))
+    mesh = solid(points)
+    assert mesh.volume == pytest.approx(shape.volume * size**3, rel=0.01)
+    assert spacings_off(mesh, points) < 0.05
+
+
+def test_a_sphere_is_smooth_and_a_sound_solid():
+    mesh = solid(sphere(4000))
+    assert_solid(mesh.vertices, mesh.faces)
+    assert off_sphere(mesh).max() < 0.004
+    assert np.linalg.norm(mesh.normals - mesh.vertices, axis=1).mean() < np.radians(1.5)
+
+
+def test_the_bunny_is_as_close_as_meshlabs_and_has_its_volume(data):
+    import pymeshlab
+
+    points = mb.read(data / "pointclouds" / "bunny.ply").positions
+    peer = pymeshlab.MeshSet()
+    peer.add_mesh(pymeshlab.Mesh(points))
+    peer.compute_normal_for_point_clouds(k=10)
+    peer.generate_surface_reconstruction_screened_poisson(depth=6, threads=1)
+    theirs = trimesh.Trimesh(peer.current_mesh().vertex_matrix(), peer.current_mesh().face_matrix())
+    mesh = solid(points)
+    assert mesh.volume == pytest.approx(abs(theirs.volume), rel=0.01)
+    assert spacings_off(mesh, points) < spacings_off(theirs, points) < 0.1
+
+
+@pytest.mark.parametrize(
+    "name", ["cat.pcd", "sphere.ply", "points_emptyface.ply", "test_pos_color.ply", "simple.las"]
+)
+def test_a_real_file_gives_one_solid_through_its_points(data, name):
+    particles = mb.read(data / "pointclouds" / name)
+    assert spacings_off(solid(particles), particles.positions) < 0.1
+
+
+def test_holes_and_gaps_are_closed():
+    points = sphere(6000)
+    points = points[(points[:, 2] < 0.9) & (abs(points[:, 0] + 0.7) > 0.06) & (points[:, 1] < 0.95)]
+    caps = sum(np.pi * depth**2 * (1 - depth / 3) for depth in (0.1, 0.05))
+    assert solid(points).volume == pytest.approx(BALL - caps, rel=0.005)
+
+
+@pytest.mark.parametrize("noise", [0.005, 0.02])
+def test_noise_is_averaged_out(noise):
+    points = sphere(20_000) + np.random.default_rng(1).normal(0, noise, (20_000, 3))
+    mesh = solid(points)
+    assert off_sphere(mesh).mean() < 0.4 * noise
+    assert mesh.volume == pytest.approx(BALL, rel=0.01)
+
+
+def test_strays_and_duplicates_are_ignored():
+    random = np.random.default_rng(1)
+    strays = [random.uniform(-2, 2, (500, 3)), random.normal(3, 0.01, (20, 3)), [(1e12, 0, 0)]]
+    mesh = solid(np.vstack([*[sphere(4000)] * 20, *strays]))
+    assert off_sphere(mesh).max() < 0.04
+    assert mesh.volume == pytest.approx(BALL, rel=0.002)
+
+
+def test_a_side_that_is_fifty_times_as_sparse_is_as_round():
+    points = sphere(60_000)
+    mesh = solid(points[(points[:, 0] > 0.6) | (np.arange(60_000) % 50 == 0)])
+    assert off_sphere(mesh).max() < 0.01
+
+
+def test_scan_lines_far_apart_make_a_surface():
+    down, round_ = np.meshgrid(np.linspace(0.05, 3.09, 30), np.linspace(0, 6.28, 700))
+    across = np.sin(down)
+    points = np.dstack([across * np.cos(round_), across * np.sin(round_), np.cos(down)])
+    assert off_sphere(solid(points.reshape(-1, 3))).max() < 0.01
+
+
+@pytest.mark.parametrize(("spacings", "with_normals"), [(1.6, False), (1, True)])
+def test_a_thin_wall_keeps_both_its_sides(spacings, with_normals):
+    shape = cup(0.04 * spacings)
+    points, normals = strewn(shape, int(shape.area / 0.04**2))
+    mesh = solid(points, normals=normals if with_normals else None)
+    assert mesh.volume == pytest.approx(shape.volume, rel=0.05)
+
+
+def test_separate_objects_stay_apart_and_a_cavity_stays_empty():
+    points = [sphere(4000), 0.6 * sphere(1500), 0.5 * sphere(900) + (1.7, 0, 0), sphere(200) + 5]
+    volumes = [shell.volume for shell in solid(np.vstack(points), 3, 1).shells]
+    assert volumes == pytest.approx(BALL * np.array([1, 1, -(0.6**3), 0.5**3]), rel=0.01)
+
+
+@pytest.mark.parametrize("kind", ["inward", "partly zero", "unknown", "any way", "toward a camera"])
+def test_a_files_normals_need_not_be_tidy(kind):
+    points, normals = strewn(shape := trimesh.creation.torus(1, 0.3), 4000)
+    coin = np.random.default_rng(0).random((4000, 1)) < 0.5
+    factors = {
+        "inward": -3,
+        "partly zero": -1.0 * (coin & (points[:, :1] > 0)),
+        "unknown": np.where(coin, 1, np.nan),
+        "any way": np.where(coin, 1, -1),
+        "toward a camera": np.sign(normals[:, 2:]),
+    }
+    mesh = solid(mb.Particles(points, attributes={"normal": normals * factors[kind]}))
+    assert mesh.volume == pytest.approx(shape.volume, rel=0.01)
+
+
+@pytest.mark.parametrize("up", [1, 2])
+def test_a_terrain_in_map_coordinates_gets_walls_and_a_base(up):
+    axes, origin = [0, 1, 2] if up == 2 else [0, 2, 1], np.array([6e5, 5e6, 300])
+    points = (hills(8000) + origin)[:, axes]
+    mesh = solid(points)
+    vertices = mesh.vertices[:, axes] - origin
+    base, grid = vertices[:, 2].min(), np.mgrid[0.5:1000, 0.5:1000]
+    assert spacings_off(mesh, points) < 0.05
+    assert mesh.volume == pytest.approx((height(*grid) - base).sum(), rel=0.01)
+    assert vertices[mesh.normals[:, up] < -0.99, 2] == pytest.approx(base, abs=0.1)
+    assert abs(vertices[:, :2] - 500).max() < 500.1
+
+
+def test_a_roof_stands_on_walls_and_treetops_do_not_float():
+    points, random = hills(12_000) * (1, 1, 0), np.random.default_rng(1)
+    points[(abs(points[:, :2] - 300) < 100).all(axis=1), 2] = 120
+    crowns = random.uniform((600, 100, 80), (900, 900, 90), (8, 3)).repeat(60, axis=0)
+    mesh = solid(np.vstack([points, crowns + random.normal(0, 8, crowns.shape)]))
+    plinth = -1e6 * mesh.vertices[:, 2].min()
+    assert mesh.volume == pytest.approx(plinth + 120 * 200**2, rel=0.03)
+
+
+def test_colours_and_attributes_reach_the_vertices():
+    points = sphere(3000)
+    attributes = {"height": points[:, 2], "side": np.where(points[:, 0] > 0, "east", "west")}
+    particles = mb.Particles(points, colors=points / 2 + 0.5, attributes=attributes)
+    mesh = solid(particles)
+    assert abs(mesh.colors - mesh.vertices / 2 - 0.5).mean() < 0.01
+    assert abs(mesh.attributes["height"] - mesh.vertices[:, 2]).mean() < 0.02
+    assert set(mesh.attributes["side"][mesh.vertices[:, 0] > 0.2]) == {"east"}
+    assert solid(particles, colors="red").colors == pytest.approx(0 * mesh.colors + (1, 0, 0))
+    scale = solid(particles, color_by="height").colors
+    assert np.corrcoef(scale[:, 0] - scale[:, 2], mesh.vertices[:, 2])[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("cell", [None, 0.011, 0.13])
+def test_any_cell_and_bounds_give_the_same_shape(cell):
+    mesh = mb.mesh(mb.scan(sphere(3000)), cell, ((None, None, 0), (0, None, 0.5)))
+    assert trimesh.Trimesh(mesh.vertices, mesh.faces, process=False).is_volume
+    assert mesh.volume == pytest.approx(np.pi * (0.5 - 0.5**3 / 3) / 2, rel=0.02)
+    assert (mesh.vertices[:, 2].min(), mesh.vertices[:, 2].max()) == (0, 0.5)
+
+
+def test_the_mesh_is_the_same_on_any_threads_and_after_pickling(threads):
+    points = sphere(9000)
+    threads(1)
+    first = mb.mesh(mb.scan(points))
+    threads(3)
+    second = mb.mesh(pickle.loads(pickle.dumps(mb.scan(points))))
+    assert np.array_equal(first.vertices, second.vertices)
+
+
+def test_close_holes_gives_the_scan_and_joins_balls_of_a_given_radius_to_it():
+    points = sphere(2000)
+    points = points[points[:, 2] > -0.9]
+    assert mb.mesh(mb.cloud(points, close_holes=True)).volume == solid(points).volume
+    padded = mb.mesh(mb.cloud(points, 0.1, close_holes=True)).filled()
+    assert 1.08**3 < padded.volume / BALL < 1.17**3
+
+
+@pytest.mark.parametrize(
+    ("points", "words"),
+    [
+        (np.empty((0, 3)), "at least 30"),
+        (sphere(20), "at least 30"),
+        (np.ones((500, 3)), "at least 30 distinct"),
+        (sphere(500)[:, :2], "no z"),
+        (np.random.default_rng(0).random((5000, 3)), "fill a volume"),
+        (np.indices((12, 12, 12)).reshape(3, -1).T, "fill a volume"),
+        (np.outer(np.arange(900), (1, 2, 3)), "follow a line"),
+    ],
+)
+def test_points_that_are_no_surface_are_refused(points, words):
+    with pytest.raises(ValueError, match=words):
+        mb.scan(points)
+    assert not lies_on_surface(np.asarray(points, float))
+
+
+def test_a_flat_sheet_is_a_plate_only_when_asked():
+    points = hills(2000) * (1, 1, 0)
+    assert not lies_on_surface(points)
+    assert solid(points).vertices[:, 2].max() == pytest.approx(0, abs=1)
