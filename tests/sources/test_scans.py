@@ -1,4 +1,7 @@
 import pickle
+import subprocess
+import sys
+from ctypes.util import find_library
 
 import numpy as np
 import pytest
@@ -93,16 +96,25 @@ def test_a_sphere_is_smooth_and_a_sound_solid():
     assert np.linalg.norm(mesh.normals - mesh.vertices, axis=1).mean() < np.radians(1.5)
 
 
-def test_the_bunny_is_as_close_as_meshlabs_and_has_its_volume(data):
-    import pymeshlab
+MESHLAB = """
+import sys, pymeshlab
+meshes = pymeshlab.MeshSet()
+meshes.load_new_mesh(sys.argv[1])
+meshes.add_mesh(pymeshlab.Mesh(meshes.current_mesh().vertex_matrix()))
+meshes.compute_normal_for_point_clouds(k=10)
+meshes.generate_surface_reconstruction_screened_poisson(depth=6, threads=1)
+meshes.save_current_mesh(sys.argv[2])
+"""
 
-    points = mb.read(data / "pointclouds" / "bunny.ply").positions
-    peer = pymeshlab.MeshSet()
-    peer.add_mesh(pymeshlab.Mesh(points))
-    peer.compute_normal_for_point_clouds(k=10)
-    peer.generate_surface_reconstruction_screened_poisson(depth=6, threads=1)
-    theirs = trimesh.Trimesh(peer.current_mesh().vertex_matrix(), peer.current_mesh().face_matrix())
-    mesh = solid(points)
+
+def test_the_bunny_is_closer_than_meshlabs_and_has_its_volume(data, tmp_path):
+    """MeshLab brings its own Qt, so it gets its own process."""
+    if not (find_library("GL") and find_library("OpenGL")):
+        pytest.skip("MeshLab needs libGL and libOpenGL")
+    bunny, saved = data / "pointclouds" / "bunny.ply", tmp_path / "theirs.ply"
+    subprocess.run([sys.executable, "-c", MESHLAB, bunny, saved], check=True)
+    points = mb.read(bunny).positions
+    mesh, theirs = solid(points), trimesh.load(saved)
     assert mesh.volume == pytest.approx(abs(theirs.volume), rel=0.01)
     assert spacings_off(mesh, points) < spacings_off(theirs, points) < 0.1
 
@@ -112,7 +124,12 @@ def test_the_bunny_is_as_close_as_meshlabs_and_has_its_volume(data):
 )
 def test_a_real_file_gives_one_solid_through_its_points(data, name):
     particles = mb.read(data / "pointclouds" / name)
+    assert lies_on_surface(particles.positions)
     assert spacings_off(solid(particles), particles.positions) < 0.1
+
+
+def test_a_few_clumps_of_a_scan_are_not_taken_for_a_surface(data):
+    assert not lies_on_surface(mb.read(data / "pointclouds" / "points_agisoft.xyz").positions)
 
 
 def test_holes_and_gaps_are_closed():

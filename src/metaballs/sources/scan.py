@@ -22,7 +22,7 @@ from metaballs.sources.spacing import representative
 
 _BLEND = 0.05
 """The default radius, as a share of the scan's width."""
-_FEWEST_TO_TELL = 200
+_FEWEST_TO_TELL = 100
 
 
 def lies_on_surface(positions: Array) -> bool:
@@ -40,7 +40,9 @@ def lies_on_surface(positions: Array) -> bool:
     survey, _ = smoothest(cloud, most_thinned=9)
     planes, thin_walled = survey.planes, survey.roughness < 0.02
     smooth = thin_walled or (survey.roughness < 0.07 and typical(planes.roughness) < 0.125)
-    return bool(smooth and typical(planes.scatter) < 0.06)
+    # A few points in clumps show no surface, however flat each clump is.
+    even = typical(planes.areas, 0.9) < typical(planes.areas, 0.1) * len(planes.areas) / 10
+    return bool(smooth and even and typical(planes.scatter) < 0.06)
 
 
 def _normals_of(particles: Particles, normals: ArrayLike | None) -> Array | None:
