@@ -1,7 +1,8 @@
 """Scans: from bare points to a mesh with normals, beside MeshLab's normals and screened Poisson.
 
 The error is the mean distance from exact points to the mesh, in spacings to the fourth neighbour.
-MeshLab gets the least depth at which it is as accurate, or past which it gains under a tenth.
+MeshLab gets the least depth at which its error is within 1.5 times ours, or past which that falls
+by under a tenth.
 """
 
 import time
@@ -41,7 +42,7 @@ def beside_meshlab(name: str, points: np.ndarray, exact: np.ndarray, neighbors: 
     meshes.add_mesh(pymeshlab.Mesh(points))
     meshes.compute_normal_for_point_clouds(k=neighbors)
     normals, best = time.perf_counter() - start, np.inf
-    for depth in range(6, 12):
+    for depth in range(6, 11):
         meshes.set_current_mesh(0)
         start = time.perf_counter()
         meshes.generate_surface_reconstruction_screened_poisson(depth=depth, threads=thread_count())
@@ -49,7 +50,7 @@ def beside_meshlab(name: str, points: np.ndarray, exact: np.ndarray, neighbors: 
         if (found := error_of(made.vertex_matrix(), made.face_matrix(), exact)) > 0.9 * best:
             break
         best, theirs, peer = found, normals + spent, f"MeshLab at depth {depth} (error {found:.3f})"
-        if best <= error:
+        if best <= 1.5 * error:
             break
     ours = seconds(lambda: mb.mesh(mb.scan(points)))
     return faster(f"{name} (error {error:.3f})", ours, peer, theirs, 5)
@@ -63,4 +64,6 @@ def run() -> Iterator[Row]:
         yield not_run("the Stanford bunny", "../shared/data is absent")
     exact = inputs.scan(1_000_000, noise=0)
     yield beside_meshlab("1 M exact points", exact, exact)
-    yield beside_meshlab("1 M points with noise of half their spacing", inputs.scan(1_000_000), exact, 30)
+    yield beside_meshlab(
+        "1 M points with noise of half their spacing", inputs.scan(1_000_000), exact, 30
+    )

@@ -57,7 +57,7 @@ def test_no_real_simulation_passes_for_a_scan(data):
 def test_a_sequence_is_a_scan_in_all_its_frames_or_in_none(command, options):
     for frame in "12":
         save_sphere(f"a{frame}.npz")
-    command("mesh", "a{}.npz", "-o", "a{}.stl", *options)
+    assert "cell 0.0" in command("mesh", "a{}.npz", "-o", "a{}.stl", *options)
     assert [is_the_sphere(f"a{frame}.stl") for frame in "12"] == [bool(options)] * 2
 
 

@@ -240,6 +240,14 @@ def test_any_cell_and_bounds_give_the_same_shape(cell):
     assert (mesh.vertices[:, 2].min(), mesh.vertices[:, 2].max()) == (0, 0.5)
 
 
+def test_a_cell_that_suits_neither_the_scan_nor_the_bounds_is_refused():
+    field = mb.scan(sphere(500))
+    with pytest.raises(ValueError, match="too small for a scan"):
+        mb.mesh(field, 1e-6)
+    with pytest.raises(ValueError, match="slip through"):
+        mb.mesh(field, bounds=((None, None, 0), (None, None, 1e-4)))
+
+
 def test_the_mesh_is_the_same_on_any_threads_and_after_pickling(threads):
     points = sphere(9000)
     threads(1)

@@ -8,6 +8,7 @@ from typing import Protocol
 from metaballs.batch.file_frames import FileFrame, typical_first, with_color_range
 from metaballs.checks import Bounds
 from metaballs.field.field import Field
+from metaballs.field.skins import is_lone_part, skin_rows
 from metaballs.meshing.cleanup_steps import CleanUp
 from metaballs.meshing.mesh import Mesh, mesh
 from metaballs.meshing.resolution import grid_cell
@@ -40,10 +41,11 @@ class Frame(Protocol):
 
 def _with_cell(recipe: Recipe, field: Field) -> Recipe:
     """The field is meshed, so that bad settings are refused once and before any file is touched."""
-    if recipe.cell is None and recipe.tolerance is None:
-        recipe = replace(recipe, cell=grid_cell(field))
-    recipe.mesh(field)
-    return recipe
+    made = recipe.mesh(field)
+    if recipe.cell is not None or recipe.tolerance is not None:
+        return recipe
+    lone_skin = is_lone_part(field) and skin_rows(field)
+    return replace(recipe, cell=made.cell if lone_skin else grid_cell(field))
 
 
 def settle(frames: Sequence[Frame], recipe: Recipe) -> Recipe:

@@ -13,6 +13,7 @@ from metaballs.field.arguments import checked_attributes
 from metaballs.field.field import Field
 from metaballs.field.sdf import Remeshable
 from metaballs.io.readers.objects import as_particles
+from metaballs.memory import require_memory
 from metaballs.sources.coloring import Span, colors_of
 from metaballs.sources.parts import skin
 from metaballs.sources.scans.sampling import cloud_of, frame_of, samples_of, smoothest, typical
@@ -23,6 +24,8 @@ from metaballs.sources.spacing import representative
 _BLEND = 0.05
 """The default radius, as a share of the scan's width."""
 _FEWEST_TO_TELL = 100
+_BYTES = 500
+"""For each point, while the normals are found."""
 
 
 def lies_on_surface(positions: Array) -> bool:
@@ -84,6 +87,7 @@ def scan(
     if positions.shape[1] != 3:
         raise ValueError("a scan needs points in 3D, and these have no z; use mb.cloud")
     limits.SCAN_POINTS.check("the scan", count := len(positions))
+    require_memory(_BYTES * count, f"a scan of {count:,} points", limits.SCAN_POINTS.remedy)
     colors = options.pop("colors", colors_of(particles, color_by, color_range))
     if colors is not None:
         colors = checks.for_each("colors", opaque_colors(colors), count, (3,))

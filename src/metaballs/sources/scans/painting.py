@@ -25,6 +25,13 @@ def _blend(start: int, stop: int, near: Neighbors, channels: Array, out: Array) 
                 out[vertex, channel] += weight / total * (value - out[vertex, channel])
 
 
+def samples_near(samples: Samples, vertices: Array, count: int) -> tuple[Neighbors, Array]:
+    """The nearest to each vertex, and the raw point that each of their numbers stands for."""
+    order, keys = morton_sorted(samples.points)
+    tree = tree_of(samples.points.take(order, axis=0), keys)
+    return nearest_to(tree, vertices.astype(np.float32), count), samples.rows[order]
+
+
 def painted(
     vertices: Array, samples: Samples, colors: Array | None, attributes: dict[str, Array]
 ) -> tuple[Array | None, dict[str, Array]]:
@@ -32,9 +39,7 @@ def painted(
 
     The vertices are in the samples' frame. The colours and attributes are the raw points'.
     """
-    order, keys = morton_sorted(samples.points)
-    tree, rows = tree_of(samples.points.take(order, axis=0), keys), samples.rows[order]
-    near, count = nearest_to(tree, vertices.astype(np.float32), _BLENDED), len(vertices)
+    (near, rows), count = samples_near(samples, vertices, _BLENDED), len(vertices)
 
     def carried(values: Array) -> Array:
         if values.dtype.kind != "f":

@@ -79,22 +79,28 @@ def _flattest(matrix: Matrix) -> tuple[Vector, Lanes]:
 
 @inline
 def _misfit(offsets: Array, normal: Vector) -> tuple[Lanes, Lanes]:
-    """How far the neighbours are from all lying on one side of a plane, and from lying in it."""
+    """How far the neighbours are from all lying on one side of a plane, and its whole misfit.
+
+    A tangent plane also holds most of them, and those surround the point. That tells it from the
+    cross-section of a thin limb.
+    """
     above, below, apart = floats(0), floats(0), floats(0)
+    pull = floats(0), floats(0), floats(0)
     for at in range(0, _ROOM, 4 * WIDTH):
         offset, weight = vector_at(offsets, at, WIDTH), load(offsets, at + 3 * WIDTH)
         height = dot(offset, normal)
         sine = weight * height * height / (dot(offset, offset) + 0.05)
         above, below = above + where(height > 0, sine, 0), below + where(height > 0, 0, sine)
-        apart += weight * minimum(height * height, 0.06)
-    return minimum(above, below), apart
+        outside = weight * minimum(16 * height * height, 1)
+        apart, pull = apart + outside, madd(pull, offset, weight - outside)
+    blocked = minimum(above, below)
+    return blocked, blocked + 0.12 * (apart + dot(pull, pull))
 
 
 @inline
 def _likeliest(offsets: Array, normal: Vector) -> Vector:
     """That, or a better one through two neighbours, as RANSAC would find it."""
-    blocked, apart = _misfit(offsets, normal)
-    best = 0.7 * (blocked + 2 * apart)
+    best = 0.7 * _misfit(offsets, normal)[1]
     for second in range(1, NEIGHBORS):
         for first in range(min(second, 3)):
             a, b = (
@@ -102,8 +108,7 @@ def _likeliest(offsets: Array, normal: Vector) -> Vector:
                 vector_at(offsets, 4 * WIDTH * second, WIDTH),
             )
             other = _unit(cross(a, b))
-            blocked, apart = _misfit(offsets, other)
-            misfit = where(dot(other, other) > 0.5, blocked + 2 * apart, best)
+            misfit = where(dot(other, other) > 0.5, _misfit(offsets, other)[1], best)
             normal, best = choose(misfit < best, other, normal), minimum(misfit, best)
     return normal
 

@@ -163,7 +163,9 @@ def _divergence(blocks: Blocks, bins: Bins, moments: Array) -> Array:
     return out
 
 
-def _solve(level: Level, dipoles: Dipoles, settling: int, screening: float, inherited: Array, last: bool) -> None:
+def _solve(
+    level: Level, dipoles: Dipoles, settling: int, screening: float, inherited: Array, last: bool
+) -> None:
     """Change the level's values, and add what the settling samples leave to `inherited`."""
     (corners, values), count = level, len(level.corners)
     blocks, bins = Blocks(corners, _around(corners)), _bins(dipoles.points, corners)

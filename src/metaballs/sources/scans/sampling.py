@@ -19,7 +19,7 @@ from metaballs.sources.scans.planes import NEIGHBORS, Planes, off_surface, plane
 FEWEST = 30
 _THINNING = 3
 _MOST_THINNED = 3**5
-_FEWEST_THINNED = 400
+_FEWEST_THINNED = 150
 _HALVINGS = 8
 _CLEAN, _SMOOTH, _ROUGH = 0.004, 0.05, 0.15
 """Under the first roughness there is no noise, and under the second too little to thin the points

@@ -15,12 +15,10 @@ from metaballs.formulas.ops import maximum, sqrt
 from metaballs.meshing.cleanup.shells import label_components, measures
 from metaballs.meshing.samples import contour
 from metaballs.sources.scans import poisson, splines
-from metaballs.sources.scans.painting import painted
-from metaballs.sources.scans.sampling import Samples
+from metaballs.sources.scans.painting import painted, samples_near
+from metaballs.sources.scans.sampling import FEWEST, Samples
 from metaballs.sources.scans.splines import OWN, Taps
 
-_SPECK = 15
-"""A shell with less than so many samples' area is noise."""
 _FIRM, _LOOSE = 64.0, 5.0
 """The screening weight for exact points, and for noisy ones."""
 _FEWEST_CELLS = 15_000
@@ -103,10 +101,16 @@ class ScanSurface:
         return self.center + self.width * (self._extent + np.array([[-margin], [margin]]))
 
     def mesh(self, cell: float, box: Array) -> MeshData:
+        if (thinnest := (box[1] - box[0]).min()) < cell / 2:
+            raise ValueError(
+                f"bounds {thinnest:g} thick would slip through a cell of {cell:g}; widen them,"
+                " or use a smaller cell"
+            )
+        prism, box = self._capped(box, cell)
         domain = domain_of(cell, box)
         origin, spacing = np.array(domain.grid.origin), np.array(domain.grid.spacing)
         shift = self.center - origin
-        walls = self.prism * (1, 1, 1, self.width)
+        walls = prism * (1, 1, 1, self.width)
         walls[:, 3] -= walls[:, :3] @ shift
         corners, coefficients = self._solved(domain, shift, walls)
         first_ways = np.zeros((len(corners), 3), np.int64)
@@ -125,6 +129,22 @@ class ScanSurface:
         vertices = (mesh.vertices - self.center) / self.width
         colors, attributes = painted(vertices, self.samples, self.colors, self.attributes)
         return mesh._replace(colors=colors, attributes=attributes)
+
+    def _capped(self, box: Array, cell: float) -> tuple[Array, Array]:
+        """The prism and the bounds. A base on an axis becomes a bound, which gives a crisp edge."""
+        if not len(self.prism) or abs(down := self.prism[-1, :3]).max() < 1:
+            return self.prism, box
+        axis, capped = abs(down).argmax(), box.copy()
+        end, base = (
+            int(down[axis] > 0),
+            self.center[axis] - self.width * self.prism[-1, 3] * down[axis],
+        )
+        capped[end, axis] = (max, min)[end](box[end, axis], base)
+        return (
+            (self.prism[:-1], capped)
+            if capped[1, axis] - capped[0, axis] > cell
+            else (self.prism, box)
+        )
 
     def _solved(self, domain: Domain, shift: Array, walls: Array) -> poisson.Level:
         """Its blocks are the domain's. `shift` and `walls` are from the domain's origin."""
@@ -170,11 +190,16 @@ class ScanSurface:
         return (offsets @ self.prism[-1, :3] / -STEP).clip(-0.5, 0.5)
 
     def _without_specks(self, mesh: MeshData) -> MeshData:
+        """Without the shells that few samples lie on, or that float over a terrain as treetops do."""
         shells = label_components(mesh.faces, len(mesh.vertices))
-        if len(shells.firsts) < 2:
+        if (count := len(shells.firsts)) < 2:
             return mesh
-        volumes, areas = measures(mesh.vertices, mesh.faces, shells)
-        kept = areas >= min(_SPECK * (self.samples.spacing * self.width) ** 2, areas.max())
-        if len(self.prism):  # Nothing floats above a terrain, as the crowns of trees would.
-            kept &= volumes >= 0.01 * volumes.max()
+        volumes = measures(mesh.vertices, mesh.faces, shells)[0]
+        kept = (volumes if len(self.prism) else abs(volumes)) >= 0.01 * volumes.max()
+        if not len(self.prism) and not kept.all():
+            doubtful = np.flatnonzero(~kept[shells.labels])
+            vertices = (mesh.vertices[doubtful] - self.center) / self.width
+            nearest = samples_near(self.samples, vertices, 1)[0].rows[:, 0].astype(np.int64)
+            pairs = np.unique(nearest * count + shells.labels[doubtful])
+            kept |= np.bincount(pairs % count, minlength=count) >= FEWEST
         return mesh.keeping(kept[shells.labels])
