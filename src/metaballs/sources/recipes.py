@@ -18,17 +18,23 @@ if TYPE_CHECKING:
     from metaballs.io.readers.source import Reading
 
 
-_FILES = ("cloud", "fluid", "molecule"), "it is for particle files"
+_FILES = ("cloud", "fluid", "molecule", "scan"), "it is for particle files"
 _BALLS = ("cloud", "molecule", "scene"), "set its smoothing length"
 _MOLECULES = ("molecule",), "it is for molecules"
 _ONLY_FOR: dict[str, tuple[tuple[str, ...], str]] = {
-    **dict.fromkeys(["fluid", "frame", "columns", "color_by", "color_range"], _FILES),
+    **dict.fromkeys(["scan", "frame", "columns", "color_by", "color_range"], _FILES),
     **dict.fromkeys(["topology", "assembly", "select", "align", "whole"], _FILES),
+    "fluid": (("fluid",), "it is for particle files"),
     **dict(falloff=_BALLS, reach=_BALLS, water=_MOLECULES, hydrogens=_MOLECULES),
     "smoothing_length": (("fluid",), "it is for fluids, so add --fluid"),
-    "close_holes": (("cloud",), "it is for scans"),
+    "surface": (("fluid", "molecule"), "it is for molecules, or for fluids with --fluid"),
+    "probe": _MOLECULES,
+    "close_holes": (("cloud", "scan"), "it is for scans"),
 }
 """The kinds of field that a setting applies to, and what to tell those who give it to another."""
+_MOLECULAR_SURFACES = dict(
+    excluded="solvent-excluded", accessible="solvent-accessible", gaussian="Gaussian"
+)
 
 
 def _given(**settings: Any) -> dict[str, Any]:
@@ -46,7 +52,10 @@ def in_space(particles: Particles) -> Particles:
 
 @dataclass(frozen=True, kw_only=True)
 class BallRecipe:
-    """Particles are a fluid if that is asked for, a molecule if they are atoms, or else a cloud."""
+    """Particles are a fluid if that is asked for, a molecule if they are atoms, or else a cloud.
+
+    They are a scan only if that is asked for, so that a sequence never switches between frames.
+    """
 
     radius: float | None = None
     """For every ball. Left out, it is the file's own, or is chosen from the points' spacing."""
@@ -55,7 +64,7 @@ class BallRecipe:
     reach: float | None = None
     """How many radii away a ball's effect ends. More makes balls merge more readily."""
     threshold: float | None = None
-    """The value at the surface: 1, or 0.6 for a fluid. Less makes the balls swell."""
+    """The value at the surface: 1, or 0.6 for splashsurf's. Less makes the balls swell."""
     color: str | None = None
     """For every ball: a CSS name or hex."""
     color_by: str | None = None
@@ -63,12 +72,19 @@ class BallRecipe:
     chain, residue, b_factor, or charge for an electrostatic map."""
     color_range: tuple[float, float] | None = None
     """The numbers at the two ends of that scale. Left out, they come from the particles."""
+    scan: bool | None = None
+    """Make one solid whose surface passes through the points, and not a ball for each."""
     close_holes: bool = False
-    """Line a scan from within, so that --fill can make it solid."""
+    """The same as --scan. With --radius, balls of that size are joined to the solid."""
     fluid: bool = False
     """Take the points as the particles of an SPH fluid, with the solver's particle radius."""
     smoothing_length: float | None = None
-    """Of a fluid, in particle radii. The default is 2, and more is smoother."""
+    """Of splashsurf's surface, in particle radii. The default is 2, and more is smoother."""
+    surface: str | None = None
+    """Of a fluid: smooth (the default) or splashsurf. Of a molecule: excluded (the default),
+    accessible or gaussian."""
+    probe: float | None = None
+    """The radius of the solvent that rolls over a molecule. The default is water's 1.4."""
     water: bool = False
     """Keep a molecule's waters."""
     hydrogens: bool = True
@@ -114,21 +130,34 @@ class BallRecipe:
         from metaballs.sources.cloud import cloud
         from metaballs.sources.fluid import fluid
         from metaballs.sources.molecule import molecule
+        from metaballs.sources.scan import scan
 
         if not len(particles):
             return Field(particles.positions)
         kind = self._kind(particles)
         self._require_kind(kind)
         options = self._changes() | _given(color_by=self.color_by, color_range=self.color_range)
+        options |= _given(surface=self.surface, probe=self.probe)
         options |= {} if attributes else {"attributes": None}
         if kind == "molecule":
             return molecule(particles, water=self.water, hydrogens=self.hydrogens, **options)
+        if kind == "scan":
+            return scan(particles, **options)
         radius = options.pop("radii", None)
         if kind == "fluid":
             return fluid(
                 particles, radius, **_given(smoothing_length=self.smoothing_length), **options
             )
+        if self.close_holes and radius is None:
+            radius = self.settled(particles).radius or particles.radii
         return cloud(particles, radius, close_holes=self.close_holes, **options)
+
+    def surface_name(self, particles: Particles) -> str | None:
+        """Which surface a molecule gets, since their areas differ by half."""
+        if self._kind(particles) != "molecule":
+            return None
+        implied = "gaussian" if self._shapes_balls() else "excluded"
+        return _MOLECULAR_SURFACES.get(self.surface or implied)
 
     def adjusted(self, field: Field) -> Field:
         """A field that was not made from particles, such as a scene's, under these settings."""
@@ -150,7 +179,19 @@ class BallRecipe:
     def guesses_radius(self, particles: Particles) -> bool:
         """Whether the radius would come from the spacing, which differs from frame to frame."""
         unknown = self.radius is None and particles.radii is None
-        return unknown and len(particles) > 0 and self._kind(particles) != "molecule"
+        return unknown and len(particles) > 0 and self._kind(particles) in ("cloud", "fluid")
+
+    def suggests_scan(self, particles: Particles) -> bool:
+        """Whether nothing says that these are balls, and they lie on a surface."""
+        from metaballs.sources.scan import lies_on_surface
+
+        if self.scan is not None or self.fluid or self._shapes_balls():
+            return False
+        # A shallow splash is as flat as a coarse scan, but a scan's points have no velocity.
+        moving = "velocity" in map(str.lower, particles.attributes)
+        return (
+            not moving and self.guesses_radius(particles) and lies_on_surface(particles.positions)
+        )
 
     def settled(self, particles: Particles) -> Self:
         """With the radius that these particles get, to hold it for the rest of a sequence."""
@@ -167,7 +208,15 @@ class BallRecipe:
     def _kind(self, particles: Particles) -> str:
         from metaballs.sources.molecule import is_molecule
 
-        return "fluid" if self.fluid else "molecule" if is_molecule(particles) else "cloud"
+        if self.fluid or self.scan:
+            return "fluid" if self.fluid else "scan"
+        if is_molecule(particles):
+            return "molecule"
+        balls = self.scan is False or self.radius is not None or self._shapes_balls()
+        return "scan" if self.close_holes and not balls else "cloud"
+
+    def _shapes_balls(self) -> bool:
+        return bool(_given(falloff=self.falloff, reach=self.reach, threshold=self.threshold))
 
     def _changes(self) -> dict[str, Any]:
         return _given(
@@ -180,9 +229,17 @@ class BallRecipe:
 
     def _require_kind(self, kind: str) -> None:
         """A setting that would do nothing is a mistake, and is not passed over."""
+        if (
+            self.scan
+            and kind != "scene"
+            and (self.fluid or self.radius is not None or self._shapes_balls())
+        ):
+            raise ValueError(
+                "a scan (--scan) has no balls; give no fluid, radius, falloff, reach or threshold"
+            )
         for name, (kinds, advice) in _ONLY_FOR.items():
             if kind not in kinds and getattr(self, name) != getattr(BallRecipe, name):
-                option = "no-" * (getattr(BallRecipe, name) is True) + name.replace("_", "-")
+                option = "no-" * (getattr(self, name) is False) + name.replace("_", "-")
                 raise ValueError(f"{name} (--{option}) does not apply to a {kind}; {advice}")
         if self.color is not None and self.color_by is not None:
             raise ValueError("color (--color) would hide color_by (--color-by); give one of them")
