@@ -6,8 +6,8 @@ import numpy as np
 
 from metaballs.field.narrow_band import STEP, domain_of
 from metaballs.field.sdf import Remeshable
+from metaballs.field.shapes import skin
 from metaballs.meshing.samples import contour
-from metaballs.sources.parts import skin
 
 CENTER, RADIUS = np.array([30.3, -2.1, 7.7]), 5.0
 

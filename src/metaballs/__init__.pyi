@@ -31,6 +31,7 @@ from .meshing.outlines.outline import outline as outline
 from .progress import progress_bar as progress_bar
 from .rays.raycast import raycast as raycast
 from .rendering.camera import Camera as Camera
+from .rendering.layered.layer import Layer as Layer
 from .rendering.picture import Picture as Picture
 from .rendering.render import render as render
 from .rendering.styles.base import Style as Style
@@ -46,6 +47,7 @@ from .rendering.styles.traced import Depth as Depth
 from .rendering.styles.traced import Glass as Glass
 from .rendering.styles.traced import Matte as Matte
 from .rendering.styles.traced import Metal as Metal
+from .rendering.styles.traced import Water as Water
 from .scene.animate import Animation as Animation
 from .scene.animate import animate as animate
 from .scene.demos import demo as demo

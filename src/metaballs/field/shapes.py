@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metaballs import checks
-from metaballs.arrays import Array
+from metaballs.arrays import Array, bounding_box
 from metaballs.colors import Color
+from metaballs.data.meshes import MeshData
 from metaballs.field.arguments import LEAST_TAPER
 from metaballs.field.field import Field
-from metaballs.field.sdf import SignedDistance, fitted
+from metaballs.field.sdf import Remeshable, SignedDistance, fitted
+from metaballs.field.skins import Skin
 
 
 def _strength(strength: ArrayLike | None, parts: dict[str, Any]) -> Array:
@@ -45,6 +47,15 @@ def part_of(
     usual = float(np.clip(2 * sdf.half_width, 0.02, 1) * extents.max())
     radius = usual if radius is None else checks.positive("radius", radius)
     return element(center, radius, extents=extents, sdfs=sdf, **options)
+
+
+def skin(
+    surface: MeshData | Remeshable, radius: float, crease: float | None = None, **options: Any
+) -> Field:
+    """A part whose vertices keep their normals, colours and attributes."""
+    box = surface.box if isinstance(surface, Remeshable) else bounding_box(surface.vertices)
+    sdf = Skin(surface, box, float(2 * radius / np.ptp(box, axis=0).max()), crease)
+    return part_of((sdf, sdf.center, sdf.extents), radius, **options)
 
 
 def _sizes(name: str, value: ArrayLike, dim: int) -> Array:

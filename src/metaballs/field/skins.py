@@ -29,18 +29,22 @@ class Skin(SignedDistance):
     """(2, 3): round it, in the coordinates of its source."""
     center: Array
     extents: Array
+    crease: float | None
+    """Faces that meet at more degrees than this are shaded apart."""
     simple = True
 
-    def __init__(self, source: MeshData | Remeshable, box: Array, half_width: float) -> None:
+    def __init__(
+        self, source: MeshData | Remeshable, box: Array, half_width: float, crease: float | None
+    ) -> None:
         center, extents = box.mean(axis=0), (box[1] - box[0]) / 2
         vars(self).update(source=source, box=box, half_width=half_width)
-        vars(self).update(center=center, extents=extents)
+        vars(self).update(center=center, extents=extents, crease=crease)
 
     def __repr__(self) -> str:
         return "<Skin>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Skin, (self.source, self.box, self.half_width)
+        return Skin, (self.source, self.box, self.half_width, self.crease)
 
     @property
     def dim(self) -> int:
@@ -172,7 +176,7 @@ def refined(field: FieldBase, tolerance: float) -> Array | None:
         # The sag of a chord across a cell, on a curve of its ball's radius, is half the tolerance.
         cell = float(np.sqrt(4 / 3 * tolerance * field.radii[row]) / scale)
         if isinstance(source, Remeshable) and cell < source.cell:
-            sdfs[row] = Skin(source._replace(cell=cell), skin.box, skin.half_width)
+            sdfs[row] = Skin(source._replace(cell=cell), skin.box, skin.half_width, skin.crease)
     return sdfs
 
 

@@ -63,7 +63,7 @@ def _ramp(x: Real, low: Real, high: Real) -> Real:
     return ease(clamp((x - low) * (1 / (high - low)), 0, 1))
 
 
-def _reflect(hit: Hit) -> Vector:
+def reflected(hit: Hit) -> Vector:
     return madd(hit.direction, hit.normal, -2 * dot(hit.direction, hit.normal))
 
 
@@ -121,7 +121,7 @@ class Plastic(NamedTuple):
         sheen = Lighting(
             lighting.key, lighting.fill, scaled(lighting.backdrop, 0.45), lighting.focus
         )
-        seen = environment_light(sheen, _reflect(hit), 1.8 * hit.lit)
+        seen = environment_light(sheen, reflected(hit), 1.8 * hit.lit)
         coat = share * mix(0.3, 1, hit.open)
         return _last(madd(scaled(_diffuse(lighting, hit), 1 - coat), seen, coat), hit)
 
@@ -134,7 +134,7 @@ class Cartoon(NamedTuple):
         key = dot(hit.normal, lighting.key) * hit.lit
         level = 0.4 + where(key > 0.1, 0.3, 0) + where(key > 0.55, 0.3, 0)
         color = scaled(hit.color, level * mix(0.6, 1, hit.open))
-        glint = dot(_reflect(hit), lighting.key) * hit.lit > 0.965
+        glint = dot(reflected(hit), lighting.key) * hit.lit > 0.965
         color = _blend(color, (1, 1, 1), where(glint, 0.75, 0))
         return _last(_blend(color, scaled(hit.color, self.ink), hit.rim), hit)
 
@@ -146,12 +146,52 @@ class Mirror(NamedTuple):
     def scatter(self, lighting: Lighting, hit: Hit) -> Scatter:
         tint = _blend(hit.color, (1, 1, 1), _fresnel(-dot(hit.direction, hit.normal), 0.03))
         light = scaled(_diffuse(lighting, hit), self.haze)
-        return Scatter(light, scaled(tint, (1 - self.haze) * mix(0.6, 1, hit.open)), _reflect(hit))
+        return Scatter(light, scaled(tint, (1 - self.haze) * mix(0.6, 1, hit.open)), reflected(hit))
 
 
-def _beer_lambert(channel: Real, depth: Real) -> Real:
-    """Close to `channel ** depth`, so glass keeps its hue at any thickness."""
-    return exp(depth * (channel - 1) / sqrt(channel + 0.06))
+def absorption(color: Vector) -> Vector:
+    """Close to `-log(color)`, so glass keeps its hue at any thickness."""
+    red, green, blue = color
+    return (
+        (1 - red) / sqrt(red + 0.06),
+        (1 - green) / sqrt(green + 0.06),
+        (1 - blue) / sqrt(blue + 0.06),
+    )
+
+
+def _beer_lambert(rates: Vector, length: Real) -> Vector:
+    return exp(-rates[0] * length), exp(-rates[1] * length), exp(-rates[2] * length)
+
+
+def transmitted(rates: Vector, length: Real) -> tuple[Vector, Vector]:
+    """The share of light that a medium lets through, and the light that it scatters into the ray.
+
+    That keeps deep water blue, where it would go black.
+    """
+    kept, rate = _beer_lambert(rates, length), (rates[0] + rates[1] + rates[2]) * (1 / 3)
+    hue = _beer_lambert(rates, 1.5 / maximum(rate, 1e-20))
+    return kept, scaled(hue, 0.3 * (1 - exp(-rate * length)))
+
+
+def refracted(hit: Hit, ratio: Real) -> tuple[Real, Vector]:
+    """The share that is reflected, and the way that the rest goes. `ratio` is of the two indices.
+
+    Under total internal reflection, the share is 0 and the rest is reflected.
+    """
+    before = -dot(hit.direction, hit.normal)
+    room = 1 - ratio * ratio * (1 - before * before)
+    passes, after = room > 0, sqrt(maximum(room, 0))
+    bent = madd(scaled(hit.direction, ratio), hit.normal, ratio * before - after)
+    head_on = (ratio - 1) / (ratio + 1)
+    share = where(passes, _fresnel(minimum(before, after), 1.5 * head_on * head_on), 0)
+    return share, choose(passes, bent, reflected(hit))
+
+
+def spray_light(lighting: Lighting, hit: Hit) -> Vector:
+    """A drop is pale where it faces the lamp, and dark at its rim, so it shows on any ground."""
+    facing = _ramp(-dot(hit.direction, hit.normal), 0.2, 0.9)
+    pale = _blend(hit.color, (1, 1, 1), _ramp(dot(hit.normal, lighting.key), 0.2, 1))
+    return _blend(scaled(tinted(hit.color, hit.color), 0.5), pale, facing)
 
 
 class Refractor(NamedTuple):
@@ -160,19 +200,12 @@ class Refractor(NamedTuple):
     """How fast it takes on its colour, for each unit of length."""
 
     def scatter(self, lighting: Lighting, hit: Hit) -> Scatter:
-        ratio = where(hit.inside, self.refraction, 1 / self.refraction)
-        before = -dot(hit.direction, hit.normal)
-        room = 1 - ratio * ratio * (1 - before * before)
-        passes, after = room > 0, sqrt(maximum(room, 0))
-        bent = madd(scaled(hit.direction, ratio), hit.normal, ratio * before - after)
-        head_on = ((self.refraction - 1) / (self.refraction + 1)) ** 2
-        share = where(passes, _fresnel(minimum(before, after), 1.5 * head_on), 0)
-        depth = where(hit.inside, self.density * hit.distance, 0)
-        red, green, blue = hit.medium
-        kept = _beer_lambert(red, depth), _beer_lambert(green, depth), _beer_lambert(blue, depth)
+        share, direction = refracted(hit, where(hit.inside, self.refraction, 1 / self.refraction))
+        kept = _beer_lambert(
+            absorption(hit.medium), where(hit.inside, self.density * hit.distance, 0)
+        )
         # Following the reflected ray too would double the work at each surface.
-        seen = environment_light(lighting, _reflect(hit), where(hit.inside, 0.3, 1.4))
-        direction = choose(passes, bent, _reflect(hit))
+        seen = environment_light(lighting, reflected(hit), where(hit.inside, 0.3, 1.4))
         return Scatter(scaled(tinted(seen, kept), share), scaled(kept, 1 - share), direction)
 
 

@@ -54,6 +54,11 @@ def to_camera(lens: Lens, vector: Vector) -> Vector:
     return dot(vector, lens.frame[0]), dot(vector, lens.frame[1]), dot(vector, lens.frame[2])
 
 
+def to_world(lens: Lens, vector: Vector) -> Vector:
+    x, y, z = vector
+    return madd(madd(scaled(lens.frame[0], x), lens.frame[1], y), lens.frame[2], z)
+
+
 def ray_through(lens: Lens, x: Real, y: Real) -> tuple[Vector, Vector]:
     """The origin and direction of the ray through a place in the picture."""
     offset = madd(madd(lens.corner, lens.across, x), lens.down, y)
@@ -103,14 +108,13 @@ def bounce(
     material: Material, lighting: Lighting, lens: Lens, hit: Hit, light: Vector, tint: Vector
 ) -> Bounce:
     own, passed, direction = material.scatter(lighting, hit)
-    x, y, z = direction
     left = tinted(tint, passed)
     return Bounce(
         madd(light, tinted(own, tint), 1),
         left,
         choose(hit.inside, hit.medium, hit.color),
         left[0] + left[1] + left[2] > 0.01,
-        madd(madd(scaled(lens.frame[0], x), lens.frame[1], y), lens.frame[2], z),
+        to_world(lens, direction),
         where(dot(direction, hit.normal) < 0, -1, 1),
     )
 

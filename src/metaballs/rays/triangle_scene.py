@@ -118,28 +118,47 @@ def _face_normal(corners: Array, face: int) -> Vector:
 
 
 @kernel
-def _split_normals(scene: TriangleScene, order: Array, crease: float, out: Array) -> None:
+def _mark_creases(start: int, stop: int, scene: TriangleScene, cosine: float, marks: Array) -> None:
+    """The vertices that have a face which turns so far from their normal."""
+    for face in range(start, stop):
+        normal = normalized(_face_normal(scene.corners, face))
+        for vertex in scene.faces[face]:
+            if dot(normal, vector_of(scene.normals, vertex)) < cosine:
+                marks[vertex] = True
+
+
+@kernel
+def _split_normals(scene: TriangleScene, keys: Array, cosine: float, out: Array) -> None:
     """Each corner's normal, from the faces at its vertex that no crease parts from its own.
 
-    `order` lists the corners vertex by vertex. Where there is no crease, the vertex's own stays.
+    The keys are sorted, and each has a vertex above 32 bits for a corner.
     """
-    vertices, start = scene.faces.reshape(-1), 0
-    while start < len(order):
-        vertex, stop = vertices[order[start]], start + 1
-        while stop < len(order) and vertices[order[stop]] == vertex:
-            stop += 1
-        for corner in order[start:stop]:
-            own = normalized(_face_normal(scene.corners, corner // 3))
-            whole = dot(own, vector_of(scene.normals, vertex)) >= crease
-            normal = madd((0.0, 0.0, 0.0), own, 1e-20)
-            for other in order[start : stop : 1 + (stop - start) // 64]:
-                theirs = _face_normal(scene.corners, other // 3)
-                near = dot(own, theirs) >= crease * math.sqrt(dot(theirs, theirs))
-                normal, whole = madd(normal, theirs, 1.0 * near), whole and near
-            out[corner, 0], out[corner, 1], out[corner, 2] = normalized(normal)
-            for axis in range(3 * whole):
-                out[corner, axis] = scene.normals[vertex, axis]
-        start = stop
+    start = stop = 0
+    for at in range(len(keys)):
+        if at == stop:
+            start = at
+            while stop < len(keys) and keys[stop] >> 32 == keys[at] >> 32:
+                stop += 1
+        own = normalized(_face_normal(scene.corners, unsigned(keys[at]) // 3))
+        normal = madd((0.0, 0.0, 0.0), own, 1e-20)
+        for other in keys[start : stop : 1 + (stop - start) // 64]:
+            theirs = _face_normal(scene.corners, unsigned(other) // 3)
+            if dot(own, theirs) >= cosine * math.sqrt(dot(theirs, theirs)):
+                normal = madd(normal, theirs, 1.0)
+        out[at, 0], out[at, 1], out[at, 2] = normalized(normal)
+
+
+def _creased(scene: TriangleScene, angle: float) -> TriangleScene:
+    marks, rows = np.zeros(len(scene.normals), bool), scene.faces.flatten()
+    job = scene, math.cos(angle / 2), marks
+    parallel_for(lambda start, stop: _mark_creases(start, stop, *job), len(scene.faces), _GRAIN)
+    corners = np.flatnonzero(marks[rows])
+    keys = np.sort(rows[corners].astype(np.int64) << 32 | corners)
+    _split_normals(scene, keys, math.cos(angle), normals := np.empty((len(keys), 3), np.float32))
+    rows[keys & 0xFFFFFFFF] = np.arange(len(keys)) + len(marks)
+    return scene._replace(
+        normals=np.vstack([scene.normals, normals]), normal_rows=rows.reshape(-1, 3)
+    )
 
 
 def build_triangle_scene(mesh: MeshData, box: Array, crease: float | None) -> TriangleScene:
@@ -167,11 +186,4 @@ def build_triangle_scene(mesh: MeshData, box: Array, crease: float | None) -> Tr
         lambda start, stop: _lay_out(start, stop, vertices, faces, keys, scene), count, _GRAIN
     )
     _refit(scene.corners, links, scene.boxes)
-    if crease is None:
-        return scene
-    normals = np.empty((3 * count, 3), np.float32)
-    order = np.sort(rows.ravel().astype(np.int64) << 32 | np.arange(3 * count)) & 0xFFFFFFFF
-    _split_normals(scene, order, math.cos(math.radians(crease)), normals)
-    return scene._replace(
-        normals=normals, normal_rows=np.arange(3 * count, dtype=np.int32).reshape(-1, 3)
-    )
+    return scene if crease is None else _creased(scene, math.radians(crease))

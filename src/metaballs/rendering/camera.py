@@ -112,7 +112,7 @@ class Camera:
             return self.replace(fov=2 * math.degrees(math.atan(slope)))
         return self.replace(position=self.target + np.subtract(self.position, self.target) / factor)
 
-    def _level(self) -> tuple[Array, Array]:
+    def level(self) -> tuple[Array, Array]:
         """The right and the front, which are x and -y where z is up, and x and z where y is."""
         up = np.array(self.up)
         right = np.eye(3)[int(abs(up[0]) > 0.9)]
@@ -121,7 +121,7 @@ class Camera:
 
     def axes(self) -> Array:
         """The picture's right and up, and the way back toward the eye, as rows."""
-        right, front = self._level()
+        right, front = self.level()
         if self.position is None:
             turn = transforms.rotation(self.azimuth, self.up, 3)
             right, lift = turn @ right, min(max(self.elevation, -_STEEPEST), _STEEPEST)

@@ -42,7 +42,7 @@ def _fraction(packed: Lanes, shift: int) -> Lanes:
 
 
 @inline
-def _unpack(packed: Lanes, shifts: tuple[int, int, int, int]) -> Paint:
+def unpack(packed: Lanes, shifts: tuple[int, int, int, int]) -> Paint:
     return (
         to_linear(_fraction(packed, shifts[0])),
         to_linear(_fraction(packed, shifts[1])),
@@ -61,7 +61,7 @@ def put_paint(pixels: Array, screen: Screen | None, x: int, y: int, paint: Paint
         store_some(pixels, place, pack(paint, screen.shifts), screen.width - x)
     elif bits(paint[3] > 0):
         old = load_some(pixels, place, screen.width - x)
-        red, green, blue, alpha = _unpack(old, screen.shifts)
+        red, green, blue, alpha = unpack(old, screen.shifts)
         new = pack(over(paint, (red, green, blue, where(screen.opaque, 1, alpha))), screen.shifts)
         store_some(pixels, place, where(paint[3] > 0, new, old), screen.width - x)
 
@@ -73,7 +73,7 @@ def put_bytes(pixels: Array, screen: Screen | None, x: int, y: int, rgba: Lanes)
     if screen is None:
         store_some(pixels, place, rgba, pixels.shape[1] - x)
     elif bits(rgba >> 24 != -1):
-        put_paint(pixels, screen, x, y, _unpack(rgba, RGBA))
+        put_paint(pixels, screen, x, y, unpack(rgba, RGBA))
     else:
         red, green, blue, alpha = screen.shifts
         moved = (rgba & 255) << red | (rgba >> 8 & 255) << green | (rgba >> 16 & 255) << blue

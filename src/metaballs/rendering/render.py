@@ -1,5 +1,6 @@
 """A field to a picture."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,24 +15,30 @@ from metaballs.field.strays import mention_strays
 from metaballs.rendering import screens
 from metaballs.rendering.camera import Camera, camera_or_default
 from metaballs.rendering.flat import kernels
+from metaballs.rendering.layered.compositing import box_round, lay_over
+from metaballs.rendering.layered.integrator import LayeredIntegrator
+from metaballs.rendering.layered.layer import Layer, as_layers, dim_of, is_layered
+from metaballs.rendering.layered.setup import LayeredSetup, layered_setup
+from metaballs.rendering.layered.stack import Member, Stack, stacked
 from metaballs.rendering.packing import Screen
 from metaballs.rendering.picture import Picture, require_room
 from metaballs.rendering.plans import Plan
 from metaballs.rendering.raytrace.framing import Framing, fit_camera
 from metaballs.rendering.raytrace.image import trace_image
-from metaballs.rendering.raytrace.prepared import Prepared, prepare
+from metaballs.rendering.raytrace.integrator import Integrator
+from metaballs.rendering.raytrace.prepared import Framed, Prepared, prepare
 from metaballs.rendering.raytrace.setup import RenderSetup, render_setup
 from metaballs.rendering.styles.base import Style, plain_color
 from metaballs.rendering.styles.catalog import style_for
 from metaballs.rendering.targets import delivered, pixels_for, size_of
-from metaballs.rendering.viewport import DEFAULT_SIZE, Size, View, frame, sides_of
+from metaballs.rendering.viewport import DEFAULT_SIZE, Size, View, frame, margin_for, sides_of
 
 _TRACED_BYTES = 13
 """For each pixel of a 3D picture: its colour twice, its depth, and a mark for edges."""
 
 
 def render(
-    field: Field,
+    field: Field | Layer | Sequence[Any] | Any,
     size: Size | None = None,
     bounds: Bounds = None,
     style: Style | str | None = None,
@@ -43,9 +50,10 @@ def render(
     out: Any = None,
     device: str = "cpu",
 ) -> Picture:
-    """Draw a field: in 2D with y pointing down, or in 3D by tracing rays.
+    """Draw in 2D with y pointing down, or in 3D by tracing rays.
 
     Args:
+        field: A field, a mesh, a `Layer`, or a list of those. In 2D, later ones lie on top.
         size: `(width, height)`, or the longer side. Left out, it is that of `out`, or 512.
         bounds: The `(low_corner, high_corner)` to show, where any side may be `None`, or
             `"pixels"` for one unit to a pixel from (0, 0). Left out, it holds the whole surface.
@@ -59,7 +67,11 @@ def render(
             Or a pygame Surface, where the picture goes over what is there.
         device: `"cpu"`, `"gpu"` for the best one here, or `"cuda"`, `"vulkan"` or `"metal"`.
     """
+    if is_layered(field):
+        options = background, antialias, depth, out, device
+        return _render_layers(as_layers(field), size, bounds, style, camera, *options)
     require_field("render", field)
+    assert isinstance(field, Field)
     if not len(field) and bounds is not None and np.shape(np.array(bounds, object)) in ((), (2, 2)):
         # `Field([])` cannot know that it is 2D, as when a game's last ball is gone.
         field = Field(np.empty((0, 2)), falloff=field.falloff)
@@ -68,12 +80,9 @@ def render(
     size = (DEFAULT_SIZE if size is None else size) if out is None else size_of(out, size)
     if field.dim == 3:
         prepared = prepare(field, checks.box(bounds, 3))
-        framing = fit_camera(prepared, camera_or_default(camera), sides_of(size), style.floor)
-        if camera is None or camera.position is None:
-            mention_strays(prepared.strays)
+        framing = _framing(prepared, camera, size, style)
         return render_prepared(prepared, framing, style, background, antialias, depth, device, out)
-    if camera is not None or depth:
-        raise ValueError("camera and depth are for a 3D field, and this one is 2D; use bounds")
+    _require_flat(camera, depth)
     plan = style.plan(field, antialias, background)
     view = frame(field, size, bounds, style.faintest(field), style.overhang)
     if out is not None and screens.is_surface(out):
@@ -83,6 +92,79 @@ def render(
     pixels = pixels_for(out, view.width, view.height)
     _draw(field, plan, view, pixels.view(np.int32)[..., 0], None, device)
     return delivered(Picture(pixels, view.bounds, plan.palette), out)
+
+
+def _require_flat(camera: Camera | None, depth: bool) -> None:
+    if camera is not None or depth:
+        raise ValueError("camera and depth are for a 3D field, and this one is 2D; use bounds")
+
+
+def has_floor(subject: Framed, style: Style) -> bool:
+    """`style` is the picture's."""
+    members = subject.members if isinstance(subject, Stack) else []
+    return any(each.floor for each in (style, *(m.style for m in members if m.style)))
+
+
+def _framing(subject: Framed, camera: Camera | None, size: Size, style: Style) -> Framing:
+    framing = fit_camera(
+        subject, camera_or_default(camera), sides_of(size), has_floor(subject, style)
+    )
+    if camera is None or camera.position is None:
+        mention_strays(subject.strays)
+    return framing
+
+
+def _render_layers(
+    layers: Sequence[Layer],
+    size: Size | None,
+    bounds: Bounds,
+    style: Style | str | None,
+    camera: Camera | None,
+    background: Color,
+    antialias: bool,
+    depth: bool,
+    out: Any,
+    device: str,
+) -> Picture:
+    style = style_for(style, dim := dim_of(layers))
+    layers = [layer for layer in layers if layer.field.dim == dim]
+    background = None if background is None else plain_color(background)
+    size = (DEFAULT_SIZE if size is None else size) if out is None else size_of(out, size)
+    if dim == 3:
+        stack = stacked(layers, checks.box(bounds, 3))
+        framing = _framing(stack, camera, size, style)
+        return render_prepared(stack, framing, style, background, antialias, depth, device, out)
+    _require_flat(camera, depth)
+    styles = [layer.style or style for layer in layers]
+    if not isinstance(bounds, str):
+        margin = margin_for(min(sides_of(size)), max(each.overhang for each in styles))
+        bounds = box_round(layers, styles, checks.box(bounds, 2), margin)
+    view = frame(layers[0].field, size, bounds, 1.0)
+    pixels, top = pixels_for(out, *view[:2]), pixels_for(None, *view[:2]).view(np.int32)[..., 0]
+    words, nothing = pixels.view(np.int32)[..., 0], Field(np.empty((0, 2)))
+    _draw(nothing, styles[0].plan(nothing, antialias, background), view, words, None, device)
+    for layer, own in zip(layers, styles, strict=True):
+        _draw(layer.field, own.plan(layer.field, antialias, "transparent"), view, top, None, device)
+        lay_over(words, top, layer, view)
+    return delivered(Picture(pixels, view.bounds), out)
+
+
+def setup_for(
+    subject: Framed, framing: Framing, style: Style, background: Color
+) -> RenderSetup | LayeredSetup:
+    """One plain solid needs none of the work of layers, and the GPU can draw it."""
+    if (
+        isinstance(subject, Stack)
+        and (alone := subject.alone)
+        and not (alone.style and style.floor)
+    ):
+        subject, style = alone.prepared, alone.style or style
+    if isinstance(subject, Prepared):
+        if (look := style.look(subject, framing.camera)).is_simple:
+            return render_setup(subject, look, framing, background)
+        subject = Stack([Member(subject, None, 1.0)], subject.box, subject.spheres)
+    assert isinstance(subject, Stack)
+    return layered_setup(subject, style, framing, background)
 
 
 def is_gpu(device: str) -> bool:
@@ -96,22 +178,30 @@ def is_gpu(device: str) -> bool:
 
 
 def trace_pixels(
-    setup: RenderSetup, antialias: bool, depths: Array | None, device: str, out: Any = None
+    setup: RenderSetup | LayeredSetup,
+    antialias: bool,
+    depths: Array | None,
+    device: str,
+    out: Any = None,
 ) -> Array:
     """The pixels of a 3D picture, from either device. They are `out` if a kernel can fill it."""
     pixels = pixels_for(out, *setup.lens.size)
     words = pixels.view(np.int32)[..., 0]
-    if is_gpu(device):
+    if isinstance(setup, LayeredSetup):
+        if device != "cpu":
+            raise ValueError('a GPU draws no 3D layers, water or tiled floor; use device="cpu"')
+        trace_image(LayeredIntegrator(setup, words), antialias, depths)
+    elif is_gpu(device):
         from metaballs.rendering.raytrace import gpu_image
 
         gpu_image.trace_image(setup, antialias, words, depths)
     else:
-        trace_image(setup, antialias, words, depths)
+        trace_image(Integrator(setup, words), antialias, depths)
     return pixels
 
 
 def render_prepared(
-    prepared: Prepared,
+    prepared: Framed,
     framing: Framing,
     style: Style,
     background: Color,
@@ -122,7 +212,7 @@ def render_prepared(
 ) -> Picture:
     """A 3D picture whose camera and size are settled."""
     require_room(*framing.size, _TRACED_BYTES)
-    setup = render_setup(prepared, style.look(prepared, framing.camera), framing, background)
+    setup = setup_for(prepared, framing, style, background)
     depths = np.empty(framing.size[::-1], np.float32) if depth else None
     low, high = prepared.box.tolist()
     pixels = trace_pixels(setup, antialias, depths, device, out)

@@ -205,7 +205,7 @@ class SceneBase:
 
     @cached_property
     def _spheres(self) -> Spheres:
-        return spheres_round(self._looks(_MOST_LOOKS // 2), self.box)
+        return spheres_round(prepare(f, self.box) for f in self._looks(_MOST_LOOKS // 2))
 
     @cached_property
     def _still(self) -> Prepared:

@@ -11,6 +11,7 @@ from metaballs.arrays import Array
 from metaballs.data.particles import Particles
 from metaballs.extras import require
 from metaballs.field.field import Field
+from metaballs.field.shapes import skin
 from metaballs.io.readers.beads import with_traces
 from metaballs.io.readers.elements import element_symbols, is_elements
 from metaballs.io.readers.objects import from_object
@@ -23,7 +24,6 @@ from metaballs.sources.electrostatics import (
     coulomb_field,
     surface_potentials,
 )
-from metaballs.sources.parts import skin
 from metaballs.sources.solvent.surface import SolventSurface, remeshable, usual_radius
 
 SURFACES = "excluded", "accessible", "gaussian"

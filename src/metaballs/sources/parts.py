@@ -10,17 +10,16 @@ from typing import Any
 import numpy as np
 
 from metaballs import checks
-from metaballs.arrays import Array, bounding_box, frozen
+from metaballs.arrays import Array, frozen
 from metaballs.blocks.sdfs import BURIED, ROLE
 from metaballs.colors import Color
 from metaballs.data.artwork import Artwork
 from metaballs.data.loops import Loops
-from metaballs.data.meshes import MeshData, face_normals
+from metaballs.data.meshes import face_normals
 from metaballs.data.triangles import Triangles
 from metaballs.field.field import Field
-from metaballs.field.sdf import Remeshable, fitted
+from metaballs.field.sdf import fitted
 from metaballs.field.shapes import part_of
-from metaballs.field.skins import Skin
 from metaballs.formulas.light import to_linear, to_srgb
 from metaballs.io.output import PathLike, by_ending
 from metaballs.meshing.cleanup.geometry import one_rings_of
@@ -81,13 +80,6 @@ def _enclosed(
     if not len(faces) or not (half_width := half_width_of(vertices, faces)) > 0:
         raise ValueError("a part needs a shape that encloses something, and this one is empty")
     return part_of(fitted(vertices, faces, half_width, simple=simple), radius, **options)
-
-
-def skin(surface: MeshData | Remeshable, radius: float, **options: Any) -> Field:
-    """A part whose vertices keep their normals, colours and attributes."""
-    box = surface.box if isinstance(surface, Remeshable) else bounding_box(surface.vertices)
-    sdf = Skin(surface, box, float(2 * radius / np.ptp(box, axis=0).max()))
-    return part_of((sdf, sdf.center, sdf.extents), radius, **options)
 
 
 def _of_artwork(artwork: Artwork, radius: float | None, color: Color, **options: Any) -> Field:

@@ -12,10 +12,10 @@ from metaballs.data.particles import Particles
 from metaballs.field.arguments import checked_attributes
 from metaballs.field.field import Field
 from metaballs.field.sdf import Remeshable
+from metaballs.field.shapes import skin
 from metaballs.io.readers.objects import as_particles
 from metaballs.memory import require_memory
 from metaballs.sources.coloring import Span, colors_of
-from metaballs.sources.parts import skin
 from metaballs.sources.scans.sampling import cloud_of, frame_of, samples_of, smoothest, typical
 from metaballs.sources.scans.surface import ScanSurface
 from metaballs.sources.scans.terrain import facing, prism_under, up_of, with_cliffs

@@ -15,8 +15,7 @@ from metaballs.rendering.camera import Camera
 from metaballs.rendering.picture import Picture
 from metaballs.rendering.raytrace.framing import Framing, fit_camera
 from metaballs.rendering.raytrace.prepared import Prepared
-from metaballs.rendering.raytrace.setup import render_setup
-from metaballs.rendering.render import render_prepared, trace_pixels
+from metaballs.rendering.render import render_prepared, setup_for, trace_pixels
 from metaballs.rendering.styles.base import Style
 from metaballs.rendering.styles.catalog import style_for, styles_for
 from metaballs.rendering.styles.traced import Lit
@@ -121,7 +120,7 @@ class OrbitMode(Mode):
         prepared, (camera, size), style = view
         width, height = (max(round(side / self.coarseness), 1) for side in size)
         framing = Framing(camera, (width, height))
-        setup = render_setup(prepared, style.look(prepared, camera), framing, self.given.background)
+        setup = setup_for(prepared, framing, style, self.given.background)
         start = time.perf_counter()
         image = _image(trace_pixels(setup, False, None, self.device))
         # One slow frame, such as one that waited for the compiler, changes little.

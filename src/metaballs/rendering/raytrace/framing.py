@@ -6,7 +6,7 @@ import numpy as np
 
 from metaballs.rendering.bounding_spheres import Spheres
 from metaballs.rendering.camera import Camera
-from metaballs.rendering.raytrace.prepared import Prepared
+from metaballs.rendering.raytrace.prepared import Framed
 
 _USUAL_ASPECT = 4 / 3
 
@@ -24,7 +24,7 @@ def _size(sides: tuple[int, ...], aspect: float) -> tuple[int, int]:
 
 
 def fit_camera(
-    prepared: Prepared,
+    prepared: Framed,
     camera: Camera,
     sides: tuple[int, ...],
     floor: bool,

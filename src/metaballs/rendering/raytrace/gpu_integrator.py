@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metaballs.arrays import Array
 from metaballs.blocks.grid import padded
 from metaballs.formulas.light import Paint
 from metaballs.formulas.materials import Hit, Lighting, Material, blurred, tone_mapped
@@ -34,13 +33,9 @@ from metaballs.rays.gpu_triangles import (
     upload_triangles,
 )
 from metaballs.rays.tracers import FieldTracer, TriangleTracer
-from metaballs.rendering.raytrace.occlusion import (
-    LIGHT_STEPS,
-    NO_PYRAMID,
-    ambient_visibility,
-    transmittance,
-)
+from metaballs.rendering.raytrace.occlusion import NO_PYRAMID, ambient_visibility
 from metaballs.rendering.raytrace.setup import RenderSetup
+from metaballs.rendering.raytrace.shadows import lamp_visibility, sharp_reach, sharp_visibility
 
 
 class GpuSetup(NamedTuple):
@@ -63,12 +58,13 @@ class GpuSetup(NamedTuple):
     pyramid: Any
     occlusion: bool
     floor: Any
-    light_steps: Array
+    shadows: Any
+    floor_shadows: Any
     background: Paint
 
 
 def gpu_setup(setup: RenderSetup) -> GpuSetup:
-    tracer, look, lens, lighting, to_light, pyramid, floor, background, _ = setup
+    tracer, look, lens, lighting, to_light, pyramid, shadows, floor, on_floor, background, _ = setup
     scene = triangles = None
     if isinstance(tracer, TriangleTracer):
         triangles = upload_triangles(tracer.scene)
@@ -85,6 +81,9 @@ def gpu_setup(setup: RenderSetup) -> GpuSetup:
         pyramid = pyramid._replace(origin=placed(pyramid.origin), cell=pyramid.cell / stride)
     spans = np.array([lens.corner, lens.across, lens.down]) / (stride if lens.orthographic else 1)
     corner, across, down = (padded(span, 0.0) for span in spans)
+    soft, on_floor = (
+        v and v._replace(origin=placed(v.origin), cell=v.cell / stride) for v in (shadows, on_floor)
+    )
     return GpuSetup(
         scene,
         triangles,
@@ -99,7 +98,8 @@ def gpu_setup(setup: RenderSetup) -> GpuSetup:
         None if pyramid is NO_PYRAMID else pyramid,
         look.occlusion,
         floor and floor._replace(point=placed(floor.point)),
-        LIGHT_STEPS,
+        soft,
+        on_floor,
         background,
     )
 
@@ -120,6 +120,13 @@ def _resolve(
     return resolve_hits(setup.scene, block, origin, direction, distance, setup.usual)
 
 
+def _lamp(setup: GpuSetup, point: Vector, normal: Vector, start: Vector) -> Real:
+    if setup.shadows is None:
+        return floats(_intersect(setup, start, setup.to_light, FAR, True)[0] == FAR)
+    distance = _intersect(setup, start, setup.to_light, sharp_reach(setup.shadows), False)[0]
+    return lamp_visibility(setup.shadows, point, normal) * sharp_visibility(setup.shadows, distance)
+
+
 @func
 def _visibility(setup: GpuSetup, hit_point: HitPoint, normal: Vector, direction: Vector) -> Vector:
     """Trace shadow and outline rays from a primary hit, and read its ambient occlusion."""
@@ -128,7 +135,7 @@ def _visibility(setup: GpuSetup, hit_point: HitPoint, normal: Vector, direction:
         lit = 0.0
         if dot(normal, setup.to_light) > 0:
             start = madd(hit_point.point, normal, hit_point.clearance)
-            lit = floats(_intersect(setup, start, setup.to_light, FAR, True)[0] == FAR)
+            lit = _lamp(setup, hit_point.point, normal, start)
     if qd.static(given(setup.pyramid)):  # noqa: SIM102
         if setup.occlusion:
             ambient = ambient_visibility(setup.pyramid, hit_point.point, normal)
@@ -144,12 +151,11 @@ def _visibility(setup: GpuSetup, hit_point: HitPoint, normal: Vector, direction:
 @func
 def _shade(setup: GpuSetup, x: int, y: int, origin: Vector, direction: Vector) -> Real:
     """The cover of the floor, for a ray that hit nothing."""
-    floor, pyramid, way = setup.floor, setup.pyramid, setup.light_steps
+    floor, pyramid = setup.floor, setup.pyramid
     distance, cover = to_floor(floor, origin, direction), 0.0
     if distance > 0:
-        point, lit = madd(origin, direction, distance), 1.0
-        for step in range(way.shape[0] if floor.shadow > 0 else 0):
-            lit *= transmittance(pyramid, point, floor.to_light, way[step, 0], way[step, 1])
+        point = madd(origin, direction, distance)
+        lit = lamp_visibility(setup.floor_shadows, point, floor.up)
         ambient = ambient_visibility(pyramid, point, floor.up)
         cover = floor_shade(setup.lens, floor, floats(x), floats(y), ambient, lit)
     return cover

@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,8 +12,6 @@ from metaballs.compute.memory import load_some, store_some
 from metaballs.compute.simd import WIDTH, Lanes, bits, ints
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.rays.tracers import BATCH
-from metaballs.rendering.raytrace.integrator import Integrator
-from metaballs.rendering.raytrace.setup import RenderSetup
 
 _TILE = math.isqrt(BATCH)
 _CONTRAST = 22
@@ -20,6 +19,16 @@ _CONTRAST = 22
 _EXTRA_RAYS, _ALWAYS_AFFORDABLE = 0.6, 400_000
 """The most for each pixel of a large picture, and for all of a small one. An edge pixel gets 4
 whatever that costs."""
+
+
+class Drawing(Protocol):
+    """An integrator."""
+
+    setup: Any
+    pixels: Array
+    """(height, width) int32."""
+
+    def draw(self, xs: Array, ys: Array, samples: int = 1, depth: Array | None = None) -> None: ...
 
 
 @cache
@@ -74,7 +83,7 @@ def _tiles(width: int, height: int) -> int:
     return -(-width // _TILE) * -(-height // _TILE)
 
 
-def _supersample(integrator: Integrator, pixels: Array, marks: Array | None) -> None:
+def _supersample(integrator: Drawing, pixels: Array, marks: Array | None) -> None:
     height, width = pixels.shape
     edges = np.empty_like(pixels)
     parallel_for(
@@ -93,10 +102,10 @@ def _supersample(integrator: Integrator, pixels: Array, marks: Array | None) -> 
     parallel_for(redraw, _tiles(width, height), 1, "Smoothing edges")
 
 
-def trace_image(setup: RenderSetup, antialias: bool, words: Array, depth: Array | None) -> None:
-    """Fill `words` with the pixels, and any `depth`. Each is (height, width)."""
-    width, height = setup.lens.size
-    integrator, specks = Integrator(setup, words), setup.specks if antialias else None
+def trace_image(integrator: Drawing, antialias: bool, depth: Array | None) -> None:
+    """Fill its pixels, and any `depth`."""
+    words, specks = integrator.pixels, integrator.setup.specks if antialias else None
+    height, width = words.shape
     if specks and depth is None:
         depth = np.empty((height, width), np.float32)
 

@@ -8,6 +8,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.simd import WIDTH
 from metaballs.formulas.materials import blurred
+from metaballs.formulas.paths import Lens
 from metaballs.rays.packets import DISTANCE, RAY_ROWS
 from metaballs.rays.tracers import ROW_PITCH
 from metaballs.rendering.raytrace import kernels
@@ -23,6 +24,15 @@ def sample_pattern(samples: int) -> Array:
     return ((np.array([columns[samples], n]) + 0.5) / samples).astype(np.float32)
 
 
+def aim(
+    lens: Lens, xs: Array, ys: Array, samples: int, rays: Array, paths: Array
+) -> tuple[Array, Array]:
+    """Start so many paths through each of these pixels. Return the pixel of each."""
+    aimed = (xs, ys) if samples == 1 else (xs.repeat(samples), ys.repeat(samples))
+    kernels.camera_rays(lens, *aimed, sample_pattern(samples), rays, paths)
+    return aimed
+
+
 class Integrator(threading.local):
     """Fills (height, width) int32 pixels. Each thread that uses it finds arrays of its own."""
 
@@ -33,15 +43,20 @@ class Integrator(threading.local):
 
     def draw(self, xs: Array, ys: Array, samples: int = 1, depth: Array | None = None) -> None:
         setup, paths, count = self.setup, self.paths, len(xs) * samples
-        aimed = (xs, ys) if samples == 1 else (xs.repeat(samples), ys.repeat(samples))
-        kernels.camera_rays(setup.lens, *aimed, sample_pattern(samples), setup.tracer.rays, paths)
+        aimed = aim(setup.lens, xs, ys, samples, setup.tracer.rays, paths)
         setup.tracer.trace(count, setup.look.max_bounces > 1)
         distances = setup.tracer.rays[DISTANCE, :count]
         if depth is not None:
             depth[ys, xs] = distances
-        if setup.floor:
+        if setup.floor and setup.floor_shadows:
             kernels.shade_floor(
-                setup.lens, *aimed, setup.tracer.rays, setup.floor, setup.pyramid, paths
+                setup.lens,
+                *aimed,
+                setup.tracer.rays,
+                setup.floor,
+                setup.pyramid,
+                setup.floor_shadows,
+                paths,
             )
         if distances.min() < np.inf:
             self._light(count)
@@ -54,7 +69,11 @@ class Integrator(threading.local):
         setup, shadow_rays = self.setup, self.shadow_rays
         tracer, look = setup.tracer, setup.look
         hits = tracer.rays, tracer.hits, count
-        if look.shadows:
+        if setup.shadows:
+            kernels.soft_shadows(*hits, setup.shadows, shadow_rays, self.paths)
+            tracer.intersect(shadow_rays, count, False)
+            kernels.sharp_shadows(shadow_rays, count, setup.shadows, self.paths)
+        elif look.shadows:
             kernels.shadow_rays_to_light(*hits, setup.to_light, shadow_rays)
             tracer.occluded(shadow_rays, count)
             kernels.note_misses(shadow_rays, count, kernels.LIT, self.paths)

@@ -20,6 +20,7 @@ from metaballs.formulas.paths import (
     to_camera,
     to_floor,
 )
+from metaballs.formulas.ranges import mix
 from metaballs.formulas.vectors import Vector, choose, dot, madd, unit
 from metaballs.rays.hits import CLEARANCE, COLOR, NORMAL
 from metaballs.rays.marching import INFINITY
@@ -35,7 +36,13 @@ from metaballs.rays.packets import (
     widen,
 )
 from metaballs.rendering.packing import RGBA, pack
-from metaballs.rendering.raytrace.occlusion import OcclusionPyramid, ambient_visibility, soft_shadow
+from metaballs.rendering.raytrace.occlusion import OcclusionPyramid, ambient_visibility
+from metaballs.rendering.raytrace.shadows import (
+    ShadowVolume,
+    lamp_visibility,
+    sharp_reach,
+    sharp_visibility,
+)
 
 LIGHT, ALPHA, RIM, TINT, MEDIUM, LIT, OPEN, PATH_ROWS = 0, 3, 4, 5, 8, 11, 12, 13
 """Paths are (13, n) float32: the light gathered so far, its cover, whether it is on an outline, the
@@ -44,7 +51,7 @@ entered, and how the first hit is lit."""
 
 
 @inline
-def _hit(rays: Array, at: int) -> Lanes:
+def is_hit(rays: Array, at: int) -> Lanes:
     distance = load_row(rays, DISTANCE, at)
     return (distance >= 0) & (distance < INFINITY)
 
@@ -53,9 +60,28 @@ def _hit(rays: Array, at: int) -> Lanes:
 def _hit_point(rays: Array, hits: Array, at: int) -> tuple[Vector, Vector, Lanes]:
     """Where the rays hit, the normal on their own side, and which of them are inside."""
     direction, normal = load_vector(rays, DIRECTION, at), load_vector(hits, NORMAL, at)
-    distance = where(_hit(rays, at), load_row(rays, DISTANCE, at), 0)
+    distance = where(is_hit(rays, at), load_row(rays, DISTANCE, at), 0)
     own, inside = face_forward(normal, narrow(direction))
     return madd(load_vector(rays, ORIGIN, at), direction, distance), own, inside
+
+
+@inline
+def met(lens: Lens, rays: Array, hits: Array, paths: Array, at: int) -> tuple[Vector, Vector, Hit]:
+    """Where the rays hit, the normal on their own side, and all that a material asks."""
+    point, normal, inside = _hit_point(rays, hits, at)
+    here = Hit(
+        to_camera(lens, normal),
+        to_camera(lens, narrow(load_vector(rays, DIRECTION, at))),
+        load_vector(hits, COLOR, at),
+        load_vector(paths, MEDIUM, at),
+        load_row(paths, LIT, at),
+        load_row(paths, OPEN, at),
+        load_row(paths, RIM, at),
+        inside,
+        floats(load_row(rays, DISTANCE, at)),
+        load_vector(hits, NORMAL, at),
+    )
+    return point, normal, here
 
 
 @kernel
@@ -70,21 +96,49 @@ def camera_rays(
         store_vector(rays, ORIGIN, at, origin)
         store_vector(rays, DIRECTION, at, direction)
         store_row(rays, DISTANCE, at, where(iota() < len(xs) - at, doubles(INFINITY), -1))
-        for row in range(PATH_ROWS):
+        for row in range(len(paths)):
             store_row(paths, row, at, floats(row >= TINT))
+
+
+@inline
+def _to_light(rays: Array, hits: Array, at: int, toward: Vector, length: Lanes, out: Array) -> None:
+    turned = is_hit(rays, at)
+    if bits(turned):
+        point, normal, _ = _hit_point(rays, hits, at)
+        turned &= dot(normal, toward) > 0
+        clearance = doubles(load_row(hits, CLEARANCE, at))
+        store_vector(out, ORIGIN, at, madd(point, widen(normal), clearance))
+        store_vector(out, DIRECTION, at, widen(toward))
+    store_row(out, DISTANCE, at, where(turned, length, -1))
 
 
 @kernel
 def shadow_rays_to_light(rays: Array, hits: Array, count: int, toward: Vector, out: Array) -> None:
     for at in range(0, count, WIDTH):
-        turned = _hit(rays, at)
-        if bits(turned):
+        _to_light(rays, hits, at, toward, doubles(INFINITY), out)
+
+
+@kernel
+def soft_shadows(
+    rays: Array, hits: Array, count: int, shadows: ShadowVolume, out: Array, paths: Array
+) -> None:
+    """Read them, and aim short rays from the hits that they leave lit."""
+    for at in range(0, count, WIDTH):
+        lit = floats(0)
+        if bits(is_hit(rays, at)):
             point, normal, _ = _hit_point(rays, hits, at)
-            turned &= dot(normal, toward) > 0
-            clearance = doubles(load_row(hits, CLEARANCE, at))
-            store_vector(out, ORIGIN, at, madd(point, widen(normal), clearance))
-            store_vector(out, DIRECTION, at, widen(toward))
-        store_row(out, DISTANCE, at, where(turned, doubles(INFINITY), -1))
+            lit = lamp_visibility(shadows, point, normal)
+        length = where(lit > 0, doubles(sharp_reach(shadows)), -1)
+        _to_light(rays, hits, at, shadows.to_light, length, out)
+        store_row(paths, LIT, at, lit)
+
+
+@kernel
+def sharp_shadows(rays: Array, count: int, shadows: ShadowVolume, paths: Array) -> None:
+    """From how far those short rays went."""
+    for at in range(0, count, WIDTH):
+        sharp = sharp_visibility(shadows, load_row(rays, DISTANCE, at))
+        store_row(paths, LIT, at, load_row(paths, LIT, at) * sharp)
 
 
 @kernel
@@ -94,7 +148,7 @@ def outline_rays(
     """Short rays beside the hits, `width` pixels outward. One that misses finds an outline."""
     for at in range(0, count, WIDTH):
         point, normal, _ = _hit_point(rays, hits, at)
-        direction, hit = load_vector(rays, DIRECTION, at), _hit(rays, at)
+        direction, hit = load_vector(rays, DIRECTION, at), is_hit(rays, at)
         distance = load_row(rays, DISTANCE, at)
         origin, length = past_rim(lens, width, point, widen(normal), direction, distance)
         store_vector(out, ORIGIN, at, choose(hit, origin, point))
@@ -105,7 +159,17 @@ def outline_rays(
 @kernel
 def note_misses(rays: Array, count: int, row: int, paths: Array) -> None:
     for at in range(0, count, WIDTH):
-        store_row(paths, row, at, floats(load_row(rays, DISTANCE, at) == INFINITY))
+        distance = load_row(rays, DISTANCE, at)
+        store_row(
+            paths,
+            row,
+            at,
+            where(
+                distance < 0,
+                floats(0) if row == LIT else load_row(paths, row, at),
+                floats(distance == INFINITY),
+            ),
+        )
 
 
 @kernel
@@ -113,9 +177,10 @@ def ambient_occlusion(
     rays: Array, hits: Array, count: int, pyramid: OcclusionPyramid, paths: Array
 ) -> None:
     for at in range(0, count, WIDTH):
-        if bits(_hit(rays, at)):
+        if bits(is_hit(rays, at)):
             point, normal, _ = _hit_point(rays, hits, at)
-            store_row(paths, OPEN, at, ambient_visibility(pyramid, point, normal))
+            seen = ambient_visibility(pyramid, point, normal)
+            store_row(paths, OPEN, at, where(is_hit(rays, at), seen, load_row(paths, OPEN, at)))
 
 
 @kernel
@@ -126,6 +191,7 @@ def shade_floor(
     rays: Array,
     floor: Floor,
     pyramid: OcclusionPyramid,
+    shadows: ShadowVolume,
     paths: Array,
 ) -> None:
     """The floor is under everything, so only the rays that hit nothing come to it."""
@@ -136,10 +202,10 @@ def shade_floor(
         if bits(down):
             point = madd(origin, direction, where(down, distance, 0))
             room = ambient_visibility(pyramid, point, narrow(floor.up))
-            lit = soft_shadow(pyramid, point, narrow(floor.to_light)) if floor.shadow else floats(1)
+            lit = lamp_visibility(shadows, point, narrow(floor.up))
             x, y = load_some(xs, at, len(xs) - at), load_some(ys, at, len(xs) - at)
             shade = floor_shade(lens, floor, floats(x), floats(y), room, lit)
-            store_row(paths, ALPHA, at, where(down, shade, 0))
+            store_row(paths, ALPHA, at, mix(load_row(paths, ALPHA, at), 1, where(down, shade, 0)))
 
 
 @kernel
@@ -155,23 +221,11 @@ def scatter(
     """Gather the light at each hit, and send the rays on. Return how many packets go on."""
     going = 0
     for at in range(0, count, WIDTH):
-        hit = _hit(rays, at)
+        hit = is_hit(rays, at)
         if not bits(hit):
             store_row(rays, DISTANCE, at, doubles(-1))
             continue
-        point, normal, inside = _hit_point(rays, hits, at)
-        here = Hit(
-            to_camera(lens, normal),
-            to_camera(lens, narrow(load_vector(rays, DIRECTION, at))),
-            load_vector(hits, COLOR, at),
-            load_vector(paths, MEDIUM, at),
-            load_row(paths, LIT, at),
-            load_row(paths, OPEN, at),
-            load_row(paths, RIM, at),
-            inside,
-            floats(load_row(rays, DISTANCE, at)),
-            load_vector(hits, NORMAL, at),
-        )
+        point, normal, here = met(lens, rays, hits, paths, at)
         before, tint = load_vector(paths, LIGHT, at), load_vector(paths, TINT, at)
         after = bounce(material, lighting, lens, here, before, tint)
         store_vector(paths, LIGHT, at, choose(hit, after.light, before))

@@ -1,10 +1,9 @@
-"""Ambient occlusion and soft floor shadows, from a blurred occupancy pyramid of four levels.
+"""Ambient occlusion, from a blurred occupancy pyramid of four levels.
 
 A point is occluded where more is occupied above it than would be above a plane. Unlike random rays
 this has no noise, and unlike a screen-space pass it holds still as the view turns.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +15,11 @@ from metaballs.compute.memory import gather
 from metaballs.compute.simd import Lanes, floats, ints
 from metaballs.formulas.ops import floor
 from metaballs.formulas.ranges import clamp, mix
-from metaballs.formulas.vectors import Vector, madd
+from metaballs.formulas.vectors import Vector, madd, scaled
 from metaballs.rendering.raytrace.occupancy import OccupancyGrid
 
 _LEVELS = 4
-_RIM = 3
+RIM = 3
 """Empty cells round each level, for its blur to spread into."""
 _KEPT, _SHARED = np.float32(6 / 16), np.float32(5 / 16)
 """What the blur leaves in a cell, and gives to each neighbour."""
@@ -56,13 +55,13 @@ def _blur_axis(source: Array, stride: int, out: Array) -> None:
 def _blur(sharp: Array, out: Array) -> None:
     """`out` starts empty, and has room for the rim."""
     spare = np.zeros_like(out)
-    spare[_RIM:-_RIM, _RIM:-_RIM, _RIM:-_RIM] = sharp
+    spare[RIM:-RIM, RIM:-RIM, RIM:-RIM] = sharp
     passes = (spare, out), (out, spare), (spare, out)
     for (source, target), stride in zip(passes, out.strides, strict=True):
         _blur_axis(source.ravel(), stride // out.itemsize, target.ravel())
 
 
-def _halved(level: Array) -> Array:
+def halved(level: Array) -> Array:
     level = level[::2] + level[1::2]
     level = level[:, ::2] + level[:, 1::2]
     return (level[..., ::2] + level[..., 1::2]) / 8
@@ -71,8 +70,8 @@ def _halved(level: Array) -> Array:
 def build_pyramid(occupancy: OccupancyGrid) -> OcclusionPyramid:
     sharp = [occupancy.density.T]
     for _ in range(_LEVELS - 1):
-        sharp.append(_halved(sharp[-1]))
-    sides = np.array([level.shape for level in sharp]) + 2 * _RIM
+        sharp.append(halved(sharp[-1]))
+    sides = np.array([level.shape for level in sharp]) + 2 * RIM
     sizes = sides.prod(axis=1)
     starts, levels = sizes.cumsum() - sizes, np.zeros(sizes.sum(), np.float32)
     for level, out, shape in zip(sharp, np.split(levels, starts[1:]), sides, strict=True):
@@ -90,7 +89,7 @@ def _between(levels: Array, place: Lanes, share: Lanes) -> Lanes:
 
 @inline
 def _cell(place: Lanes, side: int) -> tuple[Lanes, Lanes]:
-    place = clamp(place + (_RIM - 0.5), 0, side - 1.001)
+    place = clamp(place + (RIM - 0.5), 0, side - 1.001)
     return ints(place), place - floor(place)
 
 
@@ -129,31 +128,7 @@ def ambient_visibility(pyramid: OcclusionPyramid, point: Vector, normal: Vector)
     return seen
 
 
-def _light_steps() -> Iterator[tuple[int, float]]:
-    distance = 1.0
-    while distance <= 160:
-        level = min(int(np.log2(distance / 2.5 + 1)), _LEVELS - 1)
-        yield level, distance
-        distance += 1 << level
-
-
-LIGHT_STEPS = np.array([*_light_steps()], np.int32)
-"""(n, 2): the level that is read at each step toward a light, and how many cells away that is."""
-
-
 @inline
-def transmittance(
-    pyramid: OcclusionPyramid, point: Vector, toward: Vector, level: int, distance: int
-) -> Lanes:
-    """The share of the light that gets past one step of the way to it."""
-    (x, y, z), shrink = madd(_in_cells(pyramid, point), toward, distance), 1 / (1 << level)
-    return 1 - 0.5 * occupancy_at(pyramid, level, (x * shrink, y * shrink, z * shrink))
-
-
-@inline
-def soft_shadow(pyramid: OcclusionPyramid, point: Vector, toward: Vector) -> Lanes:
-    """The share of a broad light that a point on the floor sees."""
-    seen = floats(1)
-    for step in range(len(LIGHT_STEPS)):
-        seen *= transmittance(pyramid, point, toward, LIGHT_STEPS[step, 0], LIGHT_STEPS[step, 1])
-    return seen
+def fullness(pyramid: OcclusionPyramid, point: Vector) -> Lanes:
+    """The share of the space round a point that is occupied: a half on a plain."""
+    return occupancy_at(pyramid, 1, scaled(_in_cells(pyramid, point), 0.5))

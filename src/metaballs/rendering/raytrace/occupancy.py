@@ -60,17 +60,19 @@ def _density(values: Array) -> Array:
     return values.clip(0, 1, out=values)
 
 
-def grid_round(box: Array, bounds: Array, cells: int) -> tuple[Array, Array, float] | None:
-    """The first and last samples, their counts and the cell. None if nothing is within the bounds.
+class Lattice(NamedTuple):
+    box: Array
+    """The first sample and the last."""
+    counts: Array
+    cell: float
 
-    The grid moves in whole steps, so a film does not shimmer.
-    """
-    if not ((box := box.clip(*bounds))[0] < box[1]).all():
-        return None
+
+def grid_round(box: Array, cells: int) -> Lattice:
+    """It moves in whole steps, so a film does not shimmer."""
     size = box[1] - box[0]
     cell = 2 ** (round(2 * math.log2(max(size.max() / 2, size.prod() ** (1 / 3)) / cells)) / 2)
     first, last = np.floor(box[0] / cell / 8) * 8, np.ceil(box[1] / cell / 8) * 8
-    return np.array([first + 0.5, last - 0.5]) * cell, (last - first).astype(int), cell
+    return Lattice(np.array([first + 0.5, last - 0.5]) * cell, (last - first).astype(int), cell)
 
 
 def cut_to(grid: OccupancyGrid, bounds: Array) -> OccupancyGrid:
@@ -82,16 +84,17 @@ def cut_to(grid: OccupancyGrid, bounds: Array) -> OccupancyGrid:
     return grid
 
 
-def occupancy_of(field: Field, bounds: Array, cells: int = CELLS) -> OccupancyGrid | None:
-    """None where there is no surface."""
+def extent_of(field: Field) -> Array | None:
+    """A box round its surface, found quickly. None where there is no surface."""
     box = surface_box(field) if field.balls.infinite_support or field.carves else outer_box(field)
     if box is not None and field.carves and not field.balls.infinite_support:
         box = (2 * box - box[::-1]).clip(*outer_box(field))  # Without what was carved away afar.
-    if box is None or not (grid := grid_round(box, bounds, cells)):
-        return None
-    box, counts, cell = grid
-    density = _density(dense.sample(field.curve, field.balls, box, counts))
-    return cut_to(OccupancyGrid(density, box[0], cell), bounds)
+    return box
+
+
+def occupancy_of(field: Field, grid: Lattice) -> OccupancyGrid:
+    density = _density(dense.sample(field.curve, field.balls, grid.box, grid.counts))
+    return OccupancyGrid(density, grid.box[0], grid.cell)
 
 
 def silhouette(field: Field, occupancy: OccupancyGrid, bounds: Array) -> Spheres:

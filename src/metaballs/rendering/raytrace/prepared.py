@@ -2,11 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, bounding_box
 from metaballs.colors import DEFAULT_COLOR, Color
 from metaballs.data.meshes import MeshData
 from metaballs.field.field import Field
@@ -21,58 +21,51 @@ from metaballs.rendering.bounding_spheres import NO_SPHERES, Spheres, joined
 from metaballs.rendering.camera import Camera
 from metaballs.rendering.palettes import paint_of
 from metaballs.rendering.raytrace.occlusion import NO_PYRAMID, OcclusionPyramid, build_pyramid
-from metaballs.rendering.raytrace.occupancy import CELLS, OccupancyGrid, occupancy_of, silhouette
+from metaballs.rendering.raytrace.occupancy import (
+    CELLS,
+    Lattice,
+    OccupancyGrid,
+    cut_to,
+    extent_of,
+    grid_round,
+    occupancy_of,
+    silhouette,
+)
 from metaballs.rendering.raytrace.subpixel import Specks, specks_of
 from metaballs.rendering.raytrace.voxels import outskirts, voxels_of
 
-_FACETED, _CREASED = 0.1, 32.0
-"""In degrees, the angle between faces past which they are shaded apart: of a part, and a mesh."""
+FACETED, CREASE, ROUGH_CREASE = 0.1, 32.0, 60.0
+"""In degrees, the angle between faces past which they are shaded apart: of a part, of a mesh, and
+of a mesh from a grid, which is coarse where it is curved."""
+_FINE_FLUID = 100_000
+"""Fewer particles than this are each large in a picture, and need a finer mesh."""
 
 
-class Prepared:
-    """A solid within bounds. What is known of it is found only if it is asked for.
+class Framed:
+    """What a camera can be aimed at. What is known of it is found only if it is asked for.
 
     A film gives the `spheres` of all its frames, so that the floor and the depths keep still.
     """
 
-    strays = 0
-    """How many balls its spheres leave out."""
-
     def __init__(self, box: Array, spheres: Spheres | None = None) -> None:
-        self.box, self._spheres, self._makers = box, spheres, cache(self._maker)
+        self.box, self._spheres = box, spheres
+
+    @property
+    def strays(self) -> int:
+        """How many balls its spheres leave out."""
+        return 0
 
     @abstractmethod
-    def _maker(self, painted: bool) -> Callable[[Vector], Tracer]:
-        """The slow half of making a tracer. What it returns takes the usual colour."""
-
-    @abstractmethod
-    def occupancy_in(self, cells: int) -> OccupancyGrid | None: ...
-
-    @abstractmethod
-    def spheres_from(self, occupancy: OccupancyGrid | None) -> Spheres: ...
-
-    def specks(self, tracer: Tracer, lens: Lens) -> Specks | None:
-        return None
-
-    def tracer(self, color: Color) -> Tracer:
-        """A colour replaces its own."""
-        return self._makers(not color)(paint_of(color or DEFAULT_COLOR)[:3])
-
-    @cached_property
-    def occupancy(self) -> OccupancyGrid | None:
-        return self.occupancy_in(CELLS)
-
-    @cached_property
-    def pyramid(self) -> OcclusionPyramid:
-        return build_pyramid(self.occupancy) if self.occupancy else NO_PYRAMID
-
-    @cached_property
-    def thickness(self) -> float:
-        return self.occupancy.thickness if self.occupancy else 1.0
+    def outskirts(self, quick: bool = False) -> Spheres:
+        """Spheres that reach as far as it does in each direction."""
 
     @cached_property
     def spheres(self) -> Spheres:
-        return self._spheres or self.spheres_from(self.occupancy).or_any()
+        return self._spheres or self.outskirts().or_any()
+
+    @cached_property
+    def size(self) -> float:
+        return max(self.spheres.span(axis) for axis in np.eye(3))
 
     def depths(self, camera: Camera) -> tuple[float, float]:
         """How far from the eye its nearest and farthest parts are."""
@@ -82,6 +75,68 @@ class Prepared:
         distances = along if camera.orthographic else np.linalg.norm(offsets, axis=1)
         # The spheres are its outskirts, and between them it may come nearer than any.
         return max(float((along - radii).min()), 0.0), float((distances + radii).max())
+
+
+class Prepared(Framed):
+    """One solid within bounds."""
+
+    def __init__(self, box: Array, spheres: Spheres | None = None) -> None:
+        super().__init__(box, spheres)
+        self._makers: dict[bool, Callable[[Vector], Tracer]] = {}
+
+    @abstractmethod
+    def _maker(self, painted: bool) -> Callable[[Vector], Tracer]:
+        """The slow half of making a tracer. What it returns takes the usual colour."""
+
+    @abstractmethod
+    def _extent(self) -> Array | None: ...
+
+    @abstractmethod
+    def _occupancy(self, grid: Lattice) -> OccupancyGrid: ...
+
+    @abstractmethod
+    def spheres_from(self, occupancy: OccupancyGrid | None) -> Spheres: ...
+
+    def specks(self, tracer: Tracer, lens: Lens) -> Specks | None:
+        return None
+
+    @property
+    def for_refraction(self) -> Prepared:
+        """The same solid, in the form that is quickest for rays that go through it."""
+        return self
+
+    def tracer(self, color: Color, usual: Color = None) -> Tracer:
+        """`color` replaces its own, and `usual` stands in where it has none."""
+        if (painted := not color) not in self._makers:
+            self._makers[painted] = self._maker(painted)
+        return self._makers[painted](paint_of(color or usual or DEFAULT_COLOR)[:3])
+
+    @cached_property
+    def extent(self) -> Array | None:
+        """A box round all that shows, if anything may."""
+        box = None if (box := self._extent()) is None else box.clip(*self.box)
+        return box if box is not None and (box[0] < box[1]).all() else None
+
+    def occupancy_on(self, grid: Lattice) -> OccupancyGrid:
+        return cut_to(self._occupancy(grid), self.box)
+
+    def _occupancy_in(self, cells: int) -> OccupancyGrid | None:
+        return None if self.extent is None else self.occupancy_on(grid_round(self.extent, cells))
+
+    @cached_property
+    def occupancy(self) -> OccupancyGrid | None:
+        return self._occupancy_in(CELLS)
+
+    def outskirts(self, quick: bool = False) -> Spheres:
+        return self.spheres_from(self._occupancy_in(CELLS // 2) if quick else self.occupancy)
+
+    @cached_property
+    def pyramid(self) -> OcclusionPyramid:
+        return build_pyramid(self.occupancy) if self.occupancy else NO_PYRAMID
+
+    @cached_property
+    def thickness(self) -> float:
+        return self.occupancy.thickness if self.occupancy else 1.0
 
 
 class PreparedField(Prepared):
@@ -98,11 +153,24 @@ class PreparedField(Prepared):
         return without_strays(self.field, self.box)
 
     @property
-    def strays(self) -> int:  # type: ignore[override]
+    def strays(self) -> int:
         return self._framed[1]
 
-    def occupancy_in(self, cells: int) -> OccupancyGrid | None:
-        return occupancy_of(self._framed[0], self.box, cells)
+    def _extent(self) -> Array | None:
+        return extent_of(self._framed[0])
+
+    def _occupancy(self, grid: Lattice) -> OccupancyGrid:
+        return occupancy_of(self._framed[0], grid)
+
+    @cached_property
+    def for_refraction(self) -> Prepared:
+        """Within a fluid, a ray would march past every particle."""
+        from metaballs.meshing.resolution import grid_cell
+
+        if self.field.kind != "fluid" or (cell := grid_cell(self.field)) is None:
+            return self
+        cell *= float(np.clip(np.cbrt(len(self.field) / _FINE_FLUID), 0.5, 1))
+        return _meshed(self.field, cell, self.box, None) or self
 
     def spheres_from(self, occupancy: OccupancyGrid | None) -> Spheres:
         return silhouette(self._framed[0], occupancy, self.box) if occupancy else NO_SPHERES
@@ -124,29 +192,36 @@ class PreparedMesh(Prepared):
         mesh = self.mesh if painted else self.mesh._replace(colors=None)
         return partial(TriangleTracer, build_triangle_scene(mesh, self.box, self._crease))
 
-    def occupancy_in(self, cells: int) -> OccupancyGrid | None:
-        return voxels_of(self.mesh, self.box, cells)
+    def _extent(self) -> Array:
+        return bounding_box(self.mesh.vertices)
+
+    def _occupancy(self, grid: Lattice) -> OccupancyGrid:
+        return voxels_of(self.mesh, grid)
 
     def spheres_from(self, occupancy: OccupancyGrid | None) -> Spheres:
         return outskirts(self.mesh, occupancy, self.box)
 
 
+def _meshed(
+    field: Field, cell: float | None, box: Array, spheres: Spheres | None
+) -> Prepared | None:
+    from metaballs.meshing.mesh import mesh
+
+    made = mesh(field, cell)
+    crease = CREASE if made.tolerance else ROUGH_CREASE if field.grouping else None
+    return PreparedMesh(made.data, crease, box, spheres) if len(made.faces) else None
+
+
 def prepare(field: Field, box: Array, spheres: Spheres | None = None) -> Prepared:
     """A lone part is traced as its triangles. So is the mesh of any field that has a skin, whose
     many small faces would make marching slow."""
-    crease = None if skin_rows(field) else _FACETED
-    if (surface := lone_surface(field)) is None and skin_rows(field):
-        from metaballs.meshing.mesh import mesh
-
-        made = mesh(field)
-        surface, crease = made.data, None if made.tolerance is None else _CREASED
-    if surface is None or not len(surface.faces):
-        return PreparedField(field, box, spheres)
-    return PreparedMesh(surface, crease, box, spheres)
+    if (surface := lone_surface(field)) is not None:
+        assert field.sdfs is not None
+        return PreparedMesh(surface, getattr(field.sdfs[0], "crease", FACETED), box, spheres)
+    meshed = _meshed(field, None, box, spheres) if skin_rows(field) else None
+    return meshed or PreparedField(field, box, spheres)
 
 
-def spheres_round(fields: Iterable[Field], box: Array) -> Spheres:
+def spheres_round(moments: Iterable[Framed]) -> Spheres:
     """A few that hold all of these, from a quick look at each."""
-    each = (prepare(field, box) for field in fields)
-    hulls = (one.spheres_from(one.occupancy_in(CELLS // 2)).hull() for one in each)
-    return joined(hulls).hull().or_any()
+    return joined(moment.outskirts(quick=True).hull() for moment in moments).hull().or_any()

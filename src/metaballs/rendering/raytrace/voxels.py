@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from metaballs.arrays import Array, bounding_box
+from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.data.meshes import MeshData
 from metaballs.formulas.distances import segment_winding
@@ -12,7 +12,7 @@ from metaballs.formulas.triangles import interpolated, seen, weights_seen
 from metaballs.formulas.vectors import minus
 from metaballs.rays.triangle_scene import vector_of
 from metaballs.rendering.bounding_spheres import NO_SPHERES, Spheres, joined
-from metaballs.rendering.raytrace.occupancy import OccupancyGrid, cut_to, grid_round
+from metaballs.rendering.raytrace.occupancy import Lattice, OccupancyGrid
 
 _COLUMNS = 2
 """Along each side of a cell."""
@@ -44,16 +44,13 @@ def _note_crossings(points: Array, faces: Array, steps: Array) -> None:
                     steps[x // _COLUMNS, y // _COLUMNS, int(z) + 1] -= turns * (z % 1)
 
 
-def voxels_of(mesh: MeshData, bounds: Array, cells: int) -> OccupancyGrid | None:
-    """None where no part of it is within the bounds."""
-    if not len(mesh.faces) or not (grid := grid_round(bounding_box(mesh.vertices), bounds, cells)):
-        return None
+def voxels_of(mesh: MeshData, grid: Lattice) -> OccupancyGrid:
     (origin, _), counts, cell = grid
     points = (mesh.vertices - (origin - cell / 2)) * (np.array([_COLUMNS, _COLUMNS, 1]) / cell)
     steps = np.zeros((*counts[:2], counts[2] + 2), np.float32)
     _note_crossings(points - (0.5, 0.5, 0), np.ascontiguousarray(mesh.faces), steps)
     density = (steps.cumsum(axis=2)[..., :-2] / _COLUMNS**2).clip(0, 1)
-    return cut_to(OccupancyGrid(density, origin, cell), bounds)
+    return OccupancyGrid(density, origin, cell)
 
 
 def outskirts(mesh: MeshData, occupancy: OccupancyGrid | None, bounds: Array) -> Spheres:

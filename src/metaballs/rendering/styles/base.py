@@ -12,15 +12,14 @@ from metaballs.rendering.plans import Plan
 
 if TYPE_CHECKING:
     from metaballs.rendering.camera import Camera
-    from metaballs.rendering.raytrace.prepared import Prepared
-    from metaballs.rendering.raytrace.setup import Look
+    from metaballs.rendering.raytrace.setup import Look, Measures
 
 
 class Style:
     name: ClassVar[str]
     dims: ClassVar[tuple[int, ...]] = (2,)
     """The fields that it can draw."""
-    floor: bool = False
+    floor: Any = False
 
     def faintest(self, field: Field) -> float:
         """The lowest value that shows, in thresholds. A picture is framed round all above it."""
@@ -35,7 +34,7 @@ class Style:
         """How the rasteriser draws this style. `background` is None or from `plain_color`."""
         raise NotImplementedError
 
-    def look(self, prepared: Prepared, camera: Camera) -> Look:
+    def look(self, subject: Measures, camera: Camera) -> Look:
         """How the ray tracer draws this style."""
         raise NotImplementedError
 

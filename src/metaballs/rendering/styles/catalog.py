@@ -4,13 +4,13 @@ from metaballs import checks
 from metaballs.rendering.styles.base import Style
 from metaballs.rendering.styles.flat import Glow, Membrane, Palette, Solid, Threshold
 from metaballs.rendering.styles.relief import Glossy, Normals, Toon
-from metaballs.rendering.styles.traced import Depth, Glass, Matte, Metal
+from metaballs.rendering.styles.traced import Depth, Glass, Matte, Metal, Water
 
 STYLES: dict[str, Style] = {
     style.name: style
     for style in (
         *(Solid(), Threshold(), Membrane(), Palette(), Glow(), Glossy()),
-        *(Matte(), Metal(), Glass(), Toon(), Normals(), Depth()),
+        *(Matte(), Metal(), Glass(), Water(), Toon(), Normals(), Depth()),
     )
 }
 

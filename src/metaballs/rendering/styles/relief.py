@@ -13,8 +13,7 @@ from metaballs.formulas.vectors import Vector
 from metaballs.rendering.bulk import bulk_of
 from metaballs.rendering.camera import Camera
 from metaballs.rendering.plans import Plan
-from metaballs.rendering.raytrace.prepared import Prepared
-from metaballs.rendering.raytrace.setup import Look
+from metaballs.rendering.raytrace.setup import Look, Measures
 from metaballs.rendering.styles.base import Style
 from metaballs.rendering.styles.flat import shaded_plan, sharpness_of
 from metaballs.rendering.styles.profiles import creaseless_curve, profile, sizes
@@ -78,7 +77,7 @@ class Glossy(_LitInBoth):
         shader = GlossyShader(_relief(field, antialias), light, halfway, self.shine, *shades)
         return _plan(shader, field, self.color, antialias, background, light)
 
-    def look(self, prepared: Prepared, camera: Camera) -> Look:
+    def look(self, subject: Measures, camera: Camera) -> Look:
         return self._look(materials.Plastic(self.shine))
 
 
@@ -95,7 +94,7 @@ class Toon(_LitInBoth):
         shader = ToonShader(_relief(field, antialias), light, halfway, *shades)
         return _plan(shader, field, self.color, antialias, background, light)
 
-    def look(self, prepared: Prepared, camera: Camera) -> Look:
+    def look(self, subject: Measures, camera: Camera) -> Look:
         return self._look(materials.Cartoon(0.03), outline=1 / 300)
 
 
@@ -113,5 +112,5 @@ class Normals(Style):
         shader = NormalMapShader(_relief(field, antialias))
         return _plan(shader, field, "white", antialias, background, (0.0, 0.0, 1.0))
 
-    def look(self, prepared: Prepared, camera: Camera) -> Look:
+    def look(self, subject: Measures, camera: Camera) -> Look:
         return Look(materials.NormalShader())

@@ -7,9 +7,12 @@ from metaballs.checks import between, switch
 from metaballs.colors import Color, opaque_colors
 from metaballs.formulas import materials
 from metaballs.rendering.camera import Camera
-from metaballs.rendering.raytrace.prepared import Prepared
-from metaballs.rendering.raytrace.setup import Look
+from metaballs.rendering.raytrace.setup import Look, Measures
 from metaballs.rendering.styles.base import Style, ink
+
+
+def _floor(floor: Any) -> bool | Color:
+    return ink(floor) if isinstance(floor, str | tuple | list) else switch("floor", floor)
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,8 @@ class Lit(Style):
         occlusion: Whether hollows, which less light reaches, are darker.
         light: Where the lamp is, in degrees clockwise from the top of the picture.
         color: For all balls, in place of their own.
-        floor: In 3D, whether it stands on a floor, which shows only the shade that falls on it.
+        floor: In 3D, True for a floor that shows only the shade that falls on it, or a colour for
+            one of faint tiles.
     """
 
     dims: ClassVar[tuple[int, ...]] = (3,)
@@ -29,7 +33,7 @@ class Lit(Style):
     occlusion: bool = True
     light: float = -35.0
     color: Color = None
-    floor: bool = False
+    floor: bool | Color = False
 
     def __post_init__(self) -> None:
         self._keep(
@@ -37,7 +41,7 @@ class Lit(Style):
             occlusion=switch("occlusion", self.occlusion),
             light=between("light", self.light, -360, 360),
             color=ink(self.color),
-            floor=switch("floor", self.floor),
+            floor=_floor(self.floor),
         )
 
     def _look(self, material: materials.Material, **more: Any) -> Look:
@@ -53,7 +57,7 @@ class Matte(Lit):
 
     name = "matte"
 
-    def look(self, prepared: Prepared, camera: Camera) -> Look:
+    def look(self, subject: Measures, camera: Camera) -> Look:
         return self._look(materials.Plastic(0.0))
 
 
@@ -63,7 +67,7 @@ class Metal(Lit):
 
     name = "metal"
 
-    def look(self, prepared: Prepared, camera: Camera) -> Look:
+    def look(self, subject: Measures, camera: Camera) -> Look:
         return self._look(materials.Mirror(0.12), max_bounces=3)
 
 
@@ -86,9 +90,23 @@ class Glass(Lit):
             index=between("index", self.index, 1, 3), tint=between("tint", self.tint, 0, 100)
         )
 
-    def look(self, prepared: Prepared, camera: Camera) -> Look:
-        lens = materials.Refractor(self.index, 0.9 * self.tint / prepared.thickness)
+    def look(self, subject: Measures, camera: Camera) -> Look:
+        lens = materials.Refractor(self.index, 0.9 * self.tint / subject.thickness)
         return self._look(lens, max_bounces=6)
+
+
+@dataclass(frozen=True)
+class Water(Glass):
+    """Clear, deeper in colour with depth, and pale where it is spray, over a tiled floor."""
+
+    name = "water"
+    floor: bool | Color = "#dcdcd8"
+    index: float = 1.333
+
+    def look(self, subject: Measures, camera: Camera) -> Look:
+        # By the size of the whole, as its own thickness would change from frame to frame.
+        lens = materials.Refractor(self.index, 4 * self.tint / subject.size)
+        return self._look(lens, max_bounces=6, usual="#8fd3ea", spray=True)
 
 
 @dataclass(frozen=True)
@@ -98,5 +116,5 @@ class Depth(Style):
     name = "depth"
     dims = (3,)
 
-    def look(self, prepared: Prepared, camera: Camera) -> Look:
-        return Look(materials.DepthShader(*prepared.depths(camera)), background="black")
+    def look(self, subject: Measures, camera: Camera) -> Look:
+        return Look(materials.DepthShader(*subject.depths(camera)), background="black")

@@ -46,6 +46,7 @@ def stored(sdf: SignedDistance) -> dict[str, Any]:
         mesh = sdf.mesh
         table |= {"cell": mesh.cell / float(sdf.extents.max()), "normals": _packed(mesh.normals)}
         table |= {} if mesh.colors is None else {"colors": _packed(mesh.colors.astype(np.float32))}
+        table |= {} if sdf.crease is None else {"crease": sdf.crease}
         table["attributes"] = {name: values.tolist() for name, values in mesh.attributes.items()}
     return table
 
@@ -83,10 +84,11 @@ class StoredSdf(Table):
     rounding: _Share = 0.0
     simple: bool = False
     cell: Annotated[float, pydantic.Field(gt=0)] | None = None
+    crease: Annotated[float, pydantic.Field(gt=0, le=180)] | None = None
     normals: StoredArray | None = None
     colors: StoredArray | None = None
     attributes: dict[str, Any] = pydantic.Field(default_factory=dict)
-    """These four are a skin's."""
+    """These five are a skin's."""
 
     def _skin(self, vertices: Array, faces: Array) -> Skin:
         if self.normals is None or self.cell is None or faces.shape[1] != 3:
@@ -107,7 +109,7 @@ class StoredSdf(Table):
             for name, values in checked_attributes(given, len(vertices)).items()
         }
         mesh = MeshData(vertices.astype(float), faces, normals, colors, attributes, self.cell)
-        return Skin(mesh, np.array([[-1.0] * 3, [1.0] * 3]), self.half_width)
+        return Skin(mesh, np.array([[-1.0] * 3, [1.0] * 3]), self.half_width, self.crease)
 
     def sdf(self) -> SignedDistance:
         limits.FACES.check("it", self.faces.rows)
