@@ -25,11 +25,12 @@ from metaballs.compute.memory import (
     unsigned,
     vector_at,
 )
-from metaballs.compute.simd import WIDTH, Lanes, bits, floats, greatest, ints, iota, lane, least
+from metaballs.compute.simd import WIDTH, Lanes, bits, floats, greatest, ints, iota, least
 from metaballs.field.narrow_band import CORNER_GAP, Domain
 from metaballs.formulas.light import to_srgb
-from metaballs.formulas.ops import maximum, minimum, sqrt, where
-from metaballs.formulas.vectors import Vector, choose, dot, madd, minus, normalized
+from metaballs.formulas.ops import maximum, minimum, rsqrt, sqrt, where
+from metaballs.formulas.ranges import clamp
+from metaballs.formulas.vectors import Vector, choose, dot, madd, minus, normalized, scaled, thrice
 from metaballs.meshing.vertices import store_rows
 from metaballs.sources.solvent.arcs import (
     BOUND,
@@ -42,7 +43,7 @@ from metaballs.sources.solvent.arcs import (
 from metaballs.sources.solvent.caps import RADIUS, column_of, columns_of
 from metaballs.sources.solvent.distances import Blocks, Model, faces_probe, narrowed
 
-_FADE, _STRAY = 1.0, 0.3
+_FADE, _STRAY = 1.1, 0.3
 """In cells: how far an atom's paint spreads, and how far a vertex may be from the surface."""
 _THREE_ROWS = 3 * WIDTH
 
@@ -89,46 +90,67 @@ def _cull(spheres: Array, count: int, point: Vector, reach: float, near: Array) 
     return found
 
 
+class _Nearest(NamedTuple):
+    """16 points, and the atom nearest to each."""
+
+    point: Vector
+    candidates: int
+    """How many atoms are near."""
+    atom: Lanes
+    gap: Lanes
+    normal: Vector
+    """The atom's own."""
+
+
 @inline
-def _nearest_atom(
-    atoms: Array, near: Array, point: Vector, scratch: Scratch
-) -> tuple[Lanes, Lanes]:
-    """Its number and its gap. Every near atom's gap is left in `scratch`."""
-    best, smallest = ints(0), floats(1e18)
+def _nearest_atom(atoms: Array, near: Array, point: Vector, scratch: Scratch) -> _Nearest:
+    """Every near atom's gap is left in `scratch`."""
+    best, smallest, table = ints(0), floats(1e18), scratch.atoms
     for n in range(len(near)):
         column = unsigned(near[n])
-        offset = minus(point, column_of(scratch.atoms, column))
-        gap = sqrt(dot(offset, offset)) - scratch.atoms[RADIUS, column]
+        offset = minus(point, column_of(table, column))
+        gap = sqrt(dot(offset, offset)) - table[RADIUS, column]
         store(scratch.gaps, n * WIDTH, gap)
-        best, smallest = where(gap < smallest, ints(atoms[column]), best), minimum(gap, smallest)
-    return best, smallest
+        best, smallest = where(gap < smallest, ints(column), best), minimum(gap, smallest)
+    center = gather(table[0], best), gather(table[1], best), gather(table[2], best)
+    return _Nearest(
+        point, len(near), gather(atoms, best), smallest, normalized(minus(point, center))
+    )
 
 
 @inline
-def _weight(limit: Lanes, fade: float, scratch: Scratch, n: int) -> Lanes:
-    share = maximum((limit - load(scratch.gaps, n * WIDTH)) * (1 / fade) + 1, 0)
-    return share * share
+def _sharing(count: int, limit: Lanes, scratch: Scratch) -> int:
+    """List the near atoms whose gap is under the limit at some point."""
+    found = 0
+    for n in range(count):
+        scratch.sharing[found] = n
+        found += bits(load(scratch.gaps, n * WIDTH) < limit) != 0
+    return found
+
+
+@inline
+def _share(nearest: _Nearest, n: int, fade: float, scratch: Scratch) -> tuple[Lanes, Vector]:
+    """A near atom's weight, and its own normal."""
+    offset = minus(nearest.point, column_of(scratch.atoms, unsigned(scratch.near[unsigned(n)])))
+    normal = scaled(offset, rsqrt(dot(offset, offset) + 1e-30))
+    # Two gaps part at the rate by which their normals differ, so this is the way to the border.
+    turn = minus(normal, nearest.normal)
+    beyond = (load(scratch.gaps, n * WIDTH) - nearest.gap) * rsqrt(clamp(dot(turn, turn), 1e-3, 1))
+    share = maximum(1 - beyond * (1 / fade), 0)
+    return share * share, normal
 
 
 @inline
 def _blend(
-    atoms: Array,
-    near: Array,
-    limit: Lanes,
-    fade: float,
-    paints: Attributes,
-    out: Array,
-    scratch: Scratch,
-) -> None:
-    total, sums, sharing = floats(0), scratch.sums, 0
-    for n in range(len(near)):
-        scratch.sharing[sharing] = n
-        sharing += bits(load(scratch.gaps, n * WIDTH) < limit + fade) != 0
+    atoms: Array, nearest: _Nearest, fade: float, paints: Attributes, out: Array, scratch: Scratch
+) -> Vector:
+    """Fill `out`. The atoms' normals blend too, into one that turns smoothly across a crease."""
+    total, sums, rounded = floats(0), scratch.sums, thrice(floats(0))
     clear(sums, 0, len(sums))
-    for n in scratch.sharing[:sharing]:
-        share = _weight(limit, fade, scratch, n)
-        total += share
-        amounts = paints.channels[unsigned(atoms[unsigned(near[unsigned(n)])])]
+    for n in scratch.sharing[: _sharing(nearest.candidates, nearest.gap + fade, scratch)]:
+        share, normal = _share(nearest, n, fade, scratch)
+        total, rounded = total + share, madd(rounded, normal, share)
+        amounts = paints.channels[unsigned(atoms[unsigned(scratch.near[unsigned(n)])])]
         for channel in range(len(amounts)):
             add(sums, channel * WIDTH, where(share > 0, share * amounts[channel], 0))
     for channel in range(out.shape[1]):
@@ -136,16 +158,7 @@ def _blend(
         store(sums, 0, to_srgb(mean) if channel < paints.colors else mean)
         for n in range(len(out)):
             out[n, channel] = sums[n]
-
-
-@inline
-def _rounded(point: Vector, near: Array, limit: Lanes, fade: float, scratch: Scratch) -> Vector:
-    """The blend of the atoms' own normals, which turns smoothly across a crease."""
-    total = floats(0), floats(0), floats(0)
-    for n in range(len(near)):
-        outward = minus(point, column_of(scratch.atoms, unsigned(near[n])))
-        total = madd(total, normalized(outward), _weight(limit, fade, scratch, n))
-    return total
+    return rounded
 
 
 @inline
@@ -256,17 +269,16 @@ def shade(
             store_some(out.rims, at, rims, count)
 
             near = scratch.near[: _cull(scratch.atoms, len(atoms), point, reach, scratch.near)]
-            owners, gaps = _nearest_atom(atoms, near, point, scratch)
-            store_some(paints.strongest, at, owners, count)
-            _blend(atoms, near, gaps, fade, paints, paints.blends[at : at + count], scratch)
+            nearest = _nearest_atom(atoms, near, point, scratch)
+            store_some(paints.strongest, at, nearest.atom, count)
+            normal = _blend(atoms, nearest, fade, paints, paints.blends[at : at + count], scratch)
 
             if model.probe:
+                store(spare, 0, nearest.gap)
                 for n in range(count):
                     atom, arc = paints.strongest[at + n], out.rims[at + n]
-                    outward = _outward(model, vector_in(own[n], 0), atom, lane(gaps, n), arc)
+                    outward = _outward(model, vector_in(own[n], 0), atom, spare[n], arc)
                     spare[n], spare[WIDTH + n], spare[2 * WIDTH + n] = outward
                 normal = vector_at(spare, 0, WIDTH)
-            else:
-                normal = _rounded(point, near, gaps, fade, scratch)
             cap = _cap(domain, exact, 0), _cap(domain, exact, 1), _cap(domain, exact, 2)
             store_rows(out.normals, at, normalized(choose(dot(cap, cap) > 0, cap, normal)), count)
