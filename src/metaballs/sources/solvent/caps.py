@@ -10,15 +10,15 @@ import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import append, gather, load, store, vector_at
+from metaballs.compute.memory import append, gather, load, store, unsigned, vector_at
 from metaballs.compute.simd import WIDTH, bits, floats, ints, iota
 from metaballs.compute.threads import grain_size, parallel_for
-from metaballs.formulas.ops import maximum, sqrt
+from metaballs.formulas.ops import maximum, minimum, sqrt, where
 from metaballs.formulas.vectors import Vector, dot
 from metaballs.sources.solvent.bins import Bins, Lattice, binned
 
 RADIUS = COSINE = 3
-SINE = 4
+SINE, _COLUMN, _ROWS = 4, 5, 6
 """Rows of a table of spheres or of caps, after x, y and z."""
 TILE = 4 * WIDTH
 """A stored run of 16 caps."""
@@ -26,7 +26,7 @@ _SAME = 1e-3
 """A sphere that sticks out of another by less than this share of its radius is inside it."""
 _CLOSE = 0.3
 """Of the squared distance at which two spheres touch."""
-_CUBE = 3.5
+_CUBE = 3.0
 """In the largest sphere's radii."""
 
 
@@ -65,7 +65,7 @@ class Scratch(NamedTuple):
     @classmethod
     def sized(cls, longest: int) -> Scratch:
         room = longest + 2 * WIDTH
-        spheres, caps, kept, turns = np.zeros((4, 5, room), np.float32)
+        spheres, caps, kept, turns = np.zeros((4, _ROWS, room), np.float32)
         return cls(spheres, np.zeros(room, np.int32), caps, kept, np.zeros(room, np.int32), turns)
 
 
@@ -123,8 +123,8 @@ def swallowed(near: Neighborhoods) -> Array:
 
 
 @inline
-def _find_cutters(own: int, total: int, scratch: Scratch) -> int:
-    """The closer ones come first, since their caps cover most of the others."""
+def _find_cutters(own: int, total: int, scratch: Scratch) -> tuple[int, int]:
+    """How many, and how many are close. Those come first: their caps cover most of the others."""
     spheres, columns, count, later = scratch.spheres, scratch.columns, 0, 0
     for first in range(0, total, WIDTH):
         offset, column = _offsets(spheres, first, own), iota() + first
@@ -140,12 +140,12 @@ def _find_cutters(own: int, total: int, scratch: Scratch) -> int:
     for first in range(0, later, WIDTH):
         store(columns, count + first, load(scratch.cutters, first))
     store(columns, count + later, ints(own))
-    return count + later
+    return count + later, count
 
 
 @inline
 def _measure_caps(own: int, count: int, scratch: Scratch) -> None:
-    spheres, caps = scratch.spheres, scratch.caps
+    spheres, caps = scratch.spheres, scratch.kept
     center, radius = column_of(spheres, own), spheres[RADIUS, own]
     for first in range(0, count, WIDTH):
         columns = load(scratch.columns, first)
@@ -158,36 +158,45 @@ def _measure_caps(own: int, count: int, scratch: Scratch) -> None:
         store(caps[0], first, x * inverse)
         store(caps[1], first, y * inverse)
         store(caps[2], first, z * inverse)
+        store(caps[_COLUMN], first, floats(columns))
         store(caps[COSINE], first, cosine)
         store(caps[SINE], first, sqrt(maximum(1 - cosine * cosine, 0)))
 
 
 @inline
-def _is_covered(cap: int, count: int, caps: Array) -> bool:
-    """Whether one larger cap holds all of this one."""
-    axis, cosine, sine = column_of(caps, cap), caps[COSINE, cap], caps[SINE, cap]
+def _uncovered(caps: Array, count: int, rivals: int, out: Array) -> int:
+    """Copy the caps that lie within none of the first `rivals`."""
+    kept = 0
     for first in range(0, count, WIDTH):
-        cosines = load(caps[COSINE], first)
-        limits = cosines * cosine + load(caps[SINE], first) * sine
-        holds = (dot(columns_of(caps, first), axis) > limits) & (cosines < cosine)
-        if bits(holds & (iota() < count - first)):
-            return True
-    return False
+        axes, cosines = columns_of(caps, first), load(caps[COSINE], first)
+        sines, depth = load(caps[SINE], first), where(iota() < count - first, 0, 1)
+        for rival in range(rivals):
+            limits = cosines * caps[COSINE, rival] + sines * caps[SINE, rival]
+            within = minimum(
+                dot(axes, column_of(caps, rival)) - limits, cosines - caps[COSINE, rival]
+            )
+            depth = maximum(depth, within)
+            if rival & 31 == 31 and not bits(depth <= 0):
+                break
+        end = kept
+        for row in range(_ROWS):
+            end = append(out[row], kept, load(caps[row], first), depth <= 0)
+        kept = end
+    return kept
 
 
 @inline
 def find_caps(own: int, members: Array, scratch: Scratch) -> int:
     """Fill `kept` and `cutters` for a sphere of the cube, and pad them with caps of no size."""
-    count, kept = _find_cutters(own, len(members), scratch), 0
+    count, close = _find_cutters(own, len(members), scratch)
     _measure_caps(own, count, scratch)
+    count = _uncovered(scratch.kept, count, close, scratch.caps)
+    count = _uncovered(scratch.caps, count, count, scratch.kept)
     for cap in range(count):
-        for row in range(SINE + 1):
-            scratch.kept[row, kept] = scratch.caps[row, cap]
-        scratch.cutters[kept] = members[scratch.columns[cap]]
-        kept += not _is_covered(cap, count, scratch.caps)
+        scratch.cutters[cap] = members[unsigned(scratch.kept[_COLUMN, cap])]
     for row in range(COSINE + 1):
-        store(scratch.kept[row], kept, floats(2 * (row == COSINE)))
-    return kept
+        store(scratch.kept[row], count, floats(2 * (row == COSINE)))
+    return count
 
 
 @inline
