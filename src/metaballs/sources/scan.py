@@ -16,7 +16,7 @@ from metaballs.io.readers.objects import as_particles
 from metaballs.memory import require_memory
 from metaballs.sources.coloring import Span, colors_of
 from metaballs.sources.parts import skin
-from metaballs.sources.scans.sampling import cloud_of, frame_of, samples_of, smoothest, typical
+from metaballs.sources.scans.sampling import cloud_of, frame_of, samples_of, texture_of, typical
 from metaballs.sources.scans.surface import ScanSurface
 from metaballs.sources.scans.terrain import facing, prism_under, up_of, with_cliffs
 from metaballs.sources.spacing import representative
@@ -40,7 +40,7 @@ def lies_on_surface(positions: Array) -> bool:
     some = cloud.points[:: 1 + len(cloud.points) // 5000]
     if len(some) < _FEWEST_TO_TELL or np.linalg.matrix_rank(some - some[0], rtol=1e-5) < 3:
         return False
-    survey, _ = smoothest(cloud, most_thinned=9)
+    survey = texture_of(cloud, most_thinned=9).survey
     planes, thin_walled = survey.planes, survey.roughness < 0.02
     smooth = thin_walled or (survey.roughness < 0.07 and typical(planes.roughness) < 0.125)
     # A few points in clumps show no surface, however flat each clump is.

@@ -8,7 +8,7 @@ spacing, and finer levels inherit what it added to the equation, so sparse parts
 
 from collections.abc import Callable
 from itertools import product
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,11 +59,11 @@ class Dipoles(NamedTuple):
     """The normals times the areas."""
     areas: Array
 
-    def part(self, rows: Array) -> Self:
-        return self._make(array.take(rows, axis=0) for array in self)
+    def part(self, rows: Array) -> Dipoles:
+        return Dipoles(*(array.take(rows, axis=0) for array in self))
 
-    def shrunk(self, factor: float) -> Self:
-        return self._make([self.points / factor, self.moments / factor**2, self.areas / factor**2])
+    def shrunk(self, factor: float) -> Dipoles:
+        return Dipoles(self.points / factor, self.moments / factor**2, self.areas / factor**2)
 
 
 class Level(NamedTuple):

@@ -21,6 +21,7 @@ _THINNING = 3
 _MOST_THINNED = 3**5
 _FEWEST_THINNED = 150
 _HALVINGS = 8
+_PATCHES, _IN_PATCH = 16, 2000
 _CLEAN, _SMOOTH, _ROUGH = 0.004, 0.05, 0.15
 """Under the first roughness there is no noise, and under the second too little to thin the points
 for. Over the last there is no surface."""
@@ -65,8 +66,8 @@ class Cloud(NamedTuple):
     rows: Array
     keys: Array
 
-    def part(self, chosen: Array) -> Self:
-        return self._make(array.take(chosen, axis=0) for array in self)
+    def part(self, chosen: Array) -> Cloud:
+        return Cloud(*(array.take(chosen, axis=0) for array in self))
 
 
 class Survey(NamedTuple):
@@ -127,20 +128,35 @@ def _across_lines(cloud: Cloud) -> Survey:
     return survey
 
 
-def smoothest(cloud: Cloud, most_thinned: int = _MOST_THINNED) -> tuple[Survey, bool]:
-    """Of as few of the points as makes their noise small beside their spacing, and if they had any.
+class Texture(NamedTuple):
+    stride: int
+    """Keeping one point in so many makes their noise small beside their spacing."""
+    noisy: bool
+    survey: Survey
+    """Of those points, or of some patches of them where there are many."""
 
-    Fewer points are smoother where the roughness is noise, and rougher where it is detail.
-    """
-    best, noisy = _across_lines(cloud), False
+
+def _patches(cloud: Cloud, stride: int) -> Survey:
+    """A run along the Morton curve is a compact patch, which has the texture of the whole."""
+    rows = np.arange(0, len(cloud.points), stride)
+    period = -(-len(rows) // _PATCHES)
+    return _across_lines(cloud.part(rows[np.arange(len(rows)) % period < _IN_PATCH]))
+
+
+def texture_of(cloud: Cloud, most_thinned: int = _MOST_THINNED) -> Texture:
+    """Fewer points are smoother where the roughness is noise, and rougher where it is detail."""
+    best = Texture(1, False, _patches(cloud, 1))
     stride, most = _THINNING, min(most_thinned, len(cloud.points) / _FEWEST_THINNED)
-    while best.roughness > _CLEAN and stride <= most:
-        thinned = _across_lines(cloud.part(np.arange(0, len(cloud.points), stride)))
-        noisy |= (smoother := thinned.roughness < 0.75 * best.roughness)
-        if best.roughness < (_SMOOTH if smoother else _ROUGH):
+    while (roughness := best.survey.roughness) > _CLEAN and stride <= most:
+        thinned = _patches(cloud, stride)
+        if thinned.roughness < 0.75 * roughness:
+            if roughness < _SMOOTH:
+                return best._replace(noisy=True)
+            best = Texture(stride, True, thinned)
+        elif roughness < _ROUGH:
             break
-        best, stride = thinned if smoother else best, stride * _THINNING
-    return best, noisy
+        stride *= _THINNING
+    return best
 
 
 def _strays_in(survey: Survey) -> Array:
@@ -175,12 +191,14 @@ def _averaged(survey: Survey, whole: Cloud) -> Survey:
 
 def samples_of(cloud: Cloud) -> tuple[Samples, bool]:
     """And whether the points were noisy."""
-    survey, noisy = smoothest(cloud)
+    stride, noisy, survey = texture_of(cloud)
     if survey.roughness > _ROUGH:
         raise ValueError(
             "the points do not lie on a surface: they fill a volume, follow a line or are too few"
             " for its shape; use mb.fluid (--fluid) or mb.cloud (--no-scan)"
         )
+    if len(cloud.points) > stride * _PATCHES * _IN_PATCH:
+        survey = _across_lines(cloud.part(np.arange(0, len(cloud.points), stride)))
     thinned = len(survey.cloud.points) < len(cloud.points)
     survey = _weeded(survey)
     if thinned:
@@ -194,4 +212,4 @@ def samples_of(cloud: Cloud) -> tuple[Samples, bool]:
     hints = np.where(abs(lean) > 0.9, np.sign(lean), 0)
     signs *= outward(points, normals * (signs * areas * kept)[:, None], patches, hints)[patches]
     samples = Samples(points, normals * signs[:, None], areas, rows)
-    return samples._make(array.compress(kept, axis=0) for array in samples), noisy
+    return Samples(*(array.compress(kept, axis=0) for array in samples)), noisy

@@ -15,6 +15,7 @@ from metaballs.compute.memory import add, clear, load, stack, store
 from metaballs.compute.shuffle import pick
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, iota, total
 from metaballs.formulas.ops import maximum, minimum, where
+from metaballs.formulas.vectors import Vector
 
 OWN = WIDTH - 2
 _ROW, _SLAB, _BLOCK = WIDTH, WIDTH**2, WIDTH**3
@@ -131,7 +132,7 @@ def _local(points: Array, row: int, corners: Array, block: int) -> tuple[float, 
 
 
 @inline
-def _basis(place: float) -> tuple[int, tuple[float, ...], tuple[float, ...]]:
+def _basis(place: float) -> tuple[int, Vector, Vector]:
     """The first of the three coefficients that reach a place, their weights, and their slopes."""
     first = int(place + 1) - 1
     t = np.float32(place - first)
@@ -140,7 +141,7 @@ def _basis(place: float) -> tuple[int, tuple[float, ...], tuple[float, ...]]:
 
 
 @inline
-def _row_of(first: int, three: tuple[float, ...]) -> Lanes:
+def _row_of(first: int, three: Vector) -> Lanes:
     at = iota() - first
     return where(at == 0, three[0], where(at == 1, three[1], where(at == 2, three[2], floats(0))))
 

@@ -19,7 +19,7 @@ from metaballs.sources.scans.painting import painted, samples_near
 from metaballs.sources.scans.sampling import FEWEST, Samples
 from metaballs.sources.scans.splines import OWN, Taps
 
-_FIRM, _LOOSE = 64.0, 5.0
+_FIRM, _LOOSE = 64.0, 4.0
 """The screening weight for exact points, and for noisy ones."""
 _FEWEST_CELLS = 15_000
 
@@ -190,7 +190,7 @@ class ScanSurface:
         return (offsets @ self.prism[-1, :3] / -STEP).clip(-0.5, 0.5)
 
     def _without_specks(self, mesh: MeshData) -> MeshData:
-        """Without the shells that few samples lie on, or that float over a terrain as treetops do."""
+        """Without shells that few samples lie on, or that float over a terrain, like treetops."""
         shells = label_components(mesh.faces, len(mesh.vertices))
         if (count := len(shells.firsts)) < 2:
             return mesh
