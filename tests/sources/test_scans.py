@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from solids import assert_solid, sphere_volume
 
 import metaballs as mb
+from metaballs.compute.morton import morton_sorted
 from metaballs.sources.scan import lies_on_surface
 from metaballs.sources.scans import neighbors
 
@@ -68,7 +69,7 @@ def test_the_neighbours_are_scipys(count):
     random = np.random.default_rng(count)
     points = (random.normal(size=(count, 3)) ** 3).astype(np.float32)
     points[: count // 3] = points[0]
-    order, keys = neighbors.morton_sorted(points)
+    order, keys = morton_sorted(points)
     tree, queries = neighbors.tree_of(points[order], keys), random.normal(size=(99, 3))
     peer, found = KDTree(tree.points), neighbors.nearest_to(tree, queries.astype(np.float32), 4)
     gaps = np.linalg.norm(tree.points[found.rows] - queries[:, None], axis=2)

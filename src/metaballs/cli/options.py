@@ -82,7 +82,8 @@ class BallOptions(BallRecipe):
             return replace(self, scan=True).field(particles, attributes=attributes)
         field = super().field(particles, attributes=attributes)
         if self.guesses_radius(particles):
-            say(f"The file has no radii. Using --radius {field.radii[0]:g}, from its spacing.")
+            radius = self.settled(particles).radius if self.fluid else field.radii[0]
+            say(f"The file has no radii. Using --radius {radius:g}, from its spacing.")
         return field
 
 

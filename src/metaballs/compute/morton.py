@@ -8,26 +8,32 @@ from metaballs.compute.jit import inline, kernel
 
 @inline
 def _spaced(value: int) -> int:
-    """Ten bits, with two zeros between each and the next."""
-    value = (value | value << 16) & 0x030000FF
-    value = (value | value << 8) & 0x0300F00F
-    value = (value | value << 4) & 0x030C30C3
-    return (value | value << 2) & 0x09249249
+    """21 bits, with two zeros between each and the next."""
+    value = (value | value << 32) & 0x1F00000000FFFF
+    value = (value | value << 16) & 0x1F0000FF0000FF
+    value = (value | value << 8) & 0x100F00F00F00F00F
+    value = (value | value << 4) & 0x10C30C30C30C30C3
+    return (value | value << 2) & 0x1249249249249249
 
 
 @kernel
-def _fill_keys(points: Array, low: Array, scale: float, keys: Array) -> None:
+def _fill_codes(points: Array, low: Array, scale: float, codes: Array) -> None:
     for point in range(len(points)):
         code = 0
         for axis in range(3):
             code |= _spaced(int((points[point, axis] - low[axis]) * scale)) << axis
-        keys[point] = code << 32 | point
+        codes[point] = code
+
+
+def _codes(points: Array, bits: int) -> Array:
+    (low, high), codes = bounding_box(points), np.empty(len(points), np.int64)
+    _fill_codes(points, low, (2**bits - 1) / (float((high - low).max()) or 1), codes)
+    return codes
 
 
 def morton_keys(points: Array) -> Array:
     """Sorted. Each has a point's code, with x in its lowest bit, above 32 bits for its number."""
-    (low, high), keys = bounding_box(points), np.empty(len(points), np.int64)
-    _fill_keys(points, low, 1023 / ((high - low).max() or 1), keys)
+    keys = _codes(points, 10) << 32 | np.arange(len(points))
     keys.sort()
     return keys
 
@@ -35,3 +41,9 @@ def morton_keys(points: Array) -> Array:
 def morton_order(points: Array) -> Array:
     """Their numbers, so that those near in space are near in the array."""
     return morton_keys(points) & 0xFFFFFFFF
+
+
+def morton_sorted(points: Array) -> tuple[Array, Array]:
+    """A finer order, in which only points that all but coincide share a code, and those codes."""
+    order = np.argsort(codes := _codes(points, 21))
+    return order, codes[order]

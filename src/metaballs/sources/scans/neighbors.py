@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaballs.arrays import Array, bounding_box
+from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import gather, load, stack, store
+from metaballs.compute.morton import morton_sorted
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota, least
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.vectors import Vector, dot, minus
 
 _START, _STOP, _CHILD = range(3)
-_BITS = 21
 _MOST = 16
 """Neighbours that one search can keep."""
 _ROOM = (1 + _MOST) * WIDTH
@@ -35,28 +35,6 @@ class Neighbors(NamedTuple):
     """(Q, k) int32."""
     squares: Array
     """(Q, k) float32: the squared distances."""
-
-
-@kernel
-def _fill_keys(points: Array, low: Array, scale: float, keys: Array) -> None:
-    for point in range(len(points)):
-        key = 0
-        for axis in range(3):
-            spaced = int((points[point, axis] - low[axis]) * scale)
-            spaced = (spaced | spaced << 32) & 0x1F00000000FFFF
-            spaced = (spaced | spaced << 16) & 0x1F0000FF0000FF
-            spaced = (spaced | spaced << 8) & 0x100F00F00F00F00F
-            spaced = (spaced | spaced << 4) & 0x10C30C30C30C30C3
-            key |= ((spaced | spaced << 2) & 0x1249249249249249) << axis
-        keys[point] = key
-
-
-def morton_sorted(points: Array) -> tuple[Array, Array]:
-    """The order of the points along a Z-order curve, and their keys in that order."""
-    (low, high), keys = bounding_box(points), np.empty(len(points), np.int64)
-    _fill_keys(points, low.copy(), (2**_BITS - 2) / (float((high - low).max()) or 1), keys)
-    order = np.argsort(keys)
-    return order, keys[order]
 
 
 @kernel

@@ -4,9 +4,10 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
+from metaballs.compute.morton import morton_sorted
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.light import to_linear, to_srgb
-from metaballs.sources.scans.neighbors import Neighbors, morton_sorted, nearest_to, tree_of
+from metaballs.sources.scans.neighbors import Neighbors, nearest_to, tree_of
 from metaballs.sources.scans.sampling import Samples
 
 _BLENDED = 4

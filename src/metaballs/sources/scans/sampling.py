@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.compute.morton import morton_sorted
 from metaballs.sources.scans.neighbors import (
     Neighbors,
     Tree,
-    morton_sorted,
     nearest_to,
     neighbors_in,
     tree_of,

@@ -3,7 +3,8 @@
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.sources.scans.neighbors import morton_sorted, neighbors_in, tree_of
+from metaballs.compute.morton import morton_sorted
+from metaballs.sources.scans.neighbors import neighbors_in, tree_of
 from metaballs.sources.scans.planes import NEIGHBORS
 from metaballs.sources.scans.sampling import Samples
 
