@@ -133,3 +133,18 @@ def test_mesh_takes_a_scenes_up_axis_and_a_new_falloff_as_render_does(command):
         command(verb, "a.toml", "-o", name, "--falloff", "inverse-square", "--cell", 0.3)
         middle = mb.read(name.format(0)).positions.mean(axis=0)
         assert middle == pytest.approx((0, 0, 5), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("options", "name", "radius"),
+    [
+        ("", "solvent-excluded", 1.7),
+        ("--surface accessible --probe 1", "solvent-accessible", 2.7),
+        ("--threshold 1", "Gaussian", 1.7),
+    ],
+)
+def test_the_summary_names_the_surface_of_a_molecule(command, options, name, radius):
+    Path("a.xyz").write_text("1\n\nC 0 0 0\n")
+    said = command("mesh", "a.xyz", "-o", "a.stl", "--cell", 0.1, *options.split())
+    assert f"a.stl: {name} surface, " in said
+    assert trimesh.load("a.stl").volume == pytest.approx(sphere_volume(radius), rel=0.01)

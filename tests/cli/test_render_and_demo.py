@@ -116,3 +116,10 @@ def test_a_failure_is_one_message_and_writes_nothing(command, arguments, message
 def test_a_demos_name_serves_as_an_input(command):
     command("render", "logo", "-o", "a.png", "--size", 40)
     assert max(Image.open("a.png").size) == 40
+
+
+def test_flat_particles_are_a_2d_fluid_with_an_outline(command):
+    np.save("pool.npy", np.indices((20, 10, 1)).reshape(3, -1).T * 0.1)
+    said = command("render", "pool.npy", "-o", "pool.svg", "--fluid")
+    assert "Using --radius 0.05" in said
+    assert Path("pool.svg").read_text().count("<path") == 1

@@ -17,10 +17,8 @@ from metaballs.sources.recipes import BallRecipe, in_space
 
 
 def dim_of(particles: Particles, recipe: BallRecipe) -> int:
-    """Plain points that all have a z of 0 are 2D."""
-    solid = (
-        recipe.fluid or recipe.scan or is_molecule(particles) or particles.positions[:, 2:].any()
-    )
+    """Points that all have a z of 0 are 2D, unless they are a scan or a molecule."""
+    solid = recipe.scan or is_molecule(particles) or particles.positions[:, 2:].any()
     return 3 if solid else 2
 
 
