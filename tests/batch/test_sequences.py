@@ -139,7 +139,7 @@ def test_a_stopped_run_goes_on_where_it_was():
     "change",
     [
         {"radius": 0.11},
-        {"cell": 0.1},
+        {"cell": 0.09},
         {"threshold": 0.5},
         {"up": "y"},
         {"bounds": np.array([(-9, -9, 1e-12), (99, 9, 9)])},
