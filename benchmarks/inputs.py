@@ -38,3 +38,19 @@ def scan(count: int, noise: float = 0.002) -> np.ndarray:
     points /= np.linalg.norm(points, axis=1, keepdims=True)
     lumps = 1 + 0.08 * np.sin(5 * points + [0, 1, 2]).sum(axis=1, keepdims=True)
     return points * lumps + np.random.default_rng(2).normal(0, noise, points.shape)
+
+
+def dam_break(count: int) -> np.ndarray:
+    """A surge along a tank, which runs up the far wall, curls back over, and throws spray."""
+    random, length = np.random.default_rng(3), round((count / 0.0651) ** (1 / 3))
+    points = np.indices((length, length // 2, length // 2)).reshape(3, -1).T + 0.5
+    x, y, z = points.T / length
+    swell = 0.012 * np.sin(31 * x + 4 * np.sin(13 * y)) + 0.008 * np.sin(37 * y + 17 * x)
+    level = 0.07 + 0.14 * np.exp(-((x / 0.3) ** 2)) + 0.2 * np.exp((x - 1) / 0.07) + swell
+    rim, turn = np.hypot(x - 0.87, z - 0.25), np.arctan2(z - 0.25, x - 0.87)
+    reach = 2.1 + 0.3 * np.sin(40 * y) + 0.2 * np.sin(95 * y)
+    curl = (abs(rim - 0.11 - swell / 2) < 0.022 - 0.005 * turn) & (turn > -0.6) & (turn < reach)
+    body = points[(z < level) | curl]
+    spray = random.normal((0.76, 0.25, 0.29), (0.07, 0.11, 0.05), (count // 600, 3))
+    spray = spray.clip(0.01, (0.99, 0.49, 0.49)) * length
+    return np.vstack([body + random.normal(0, 0.12, body.shape), spray]) * 2 * RADIUS

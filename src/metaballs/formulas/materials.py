@@ -101,6 +101,12 @@ def environment_light(lighting: Lighting, direction: Vector, lit: Real) -> Vecto
     return madd((lamps, lamps, lamps), lighting.backdrop, (1 + 0.2 * height) * (1 - 0.9 * horizon))
 
 
+def back_light(lighting: Lighting, direction: Vector) -> Real:
+    """A broad lamp above and behind the subject, which ripples on level water catch."""
+    cosine = 0.3 * direction[0] + 0.94 * direction[1] - 0.16 * direction[2]
+    return 4.5 * _area_light(lighting, cosine, 0.89, 0.96)
+
+
 def _diffuse(lighting: Lighting, hit: Hit) -> Vector:
     """A warm main lamp and a cool environment, so that shade is a colour and not a grey."""
     key = maximum(dot(hit.normal, lighting.key), 0) * hit.lit * mix(0.5, 0.96, hit.open)
@@ -170,7 +176,7 @@ def transmitted(rates: Vector, length: Real) -> tuple[Vector, Vector]:
     """
     kept, rate = _beer_lambert(rates, length), (rates[0] + rates[1] + rates[2]) * (1 / 3)
     hue = _beer_lambert(rates, 1.5 / maximum(rate, 1e-20))
-    return kept, scaled(hue, 0.3 * (1 - exp(-rate * length)))
+    return kept, scaled(hue, 0.15 * (1 - exp(-rate * length)))
 
 
 def refracted(hit: Hit, ratio: Real) -> tuple[Real, Vector]:
@@ -185,6 +191,12 @@ def refracted(hit: Hit, ratio: Real) -> tuple[Real, Vector]:
     head_on = (ratio - 1) / (ratio + 1)
     share = where(passes, _fresnel(minimum(before, after), 1.5 * head_on * head_on), 0)
     return share, choose(passes, bent, reflected(hit))
+
+
+def seen_opacity(opacity: float, hit: Hit) -> Real:
+    """A shell hides more where it is seen at a slant, which draws its outline."""
+    cosine = maximum(abs(dot(hit.direction, hit.normal)), 0.3)
+    return opacity / mix(cosine, 1, opacity)
 
 
 def spray_light(lighting: Lighting, hit: Hit) -> Vector:

@@ -1,6 +1,6 @@
 """Ray packets: rays in a structure of arrays, 16 to a SIMD vector, and a thread's scratch space."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -9,8 +9,9 @@ from metaballs.blocks.culling import enter_region
 from metaballs.blocks.probes import NO_ATTRIBUTES, Scratch
 from metaballs.blocks.regions import members_of
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import load, store
+from metaballs.compute.memory import load, load_to_replace, store
 from metaballs.compute.simd import WIDTH, Lanes, doubles, floats
+from metaballs.formulas.ops import where
 from metaballs.formulas.vectors import Vector
 from metaballs.rays.scene import RayScene
 
@@ -27,6 +28,19 @@ def load_row(table: Array, row: int, at: int) -> Lanes:
 @inline
 def store_row(table: Array, row: int, at: int, lanes: Lanes) -> None:
     store(table, row * table.shape[1] + at, lanes)
+
+
+@inline
+def update_row(table: Array, row: int, at: int, chosen: Lanes, value: Any) -> None:
+    """Only the chosen lanes change."""
+    place = row * table.shape[1] + at
+    store(table, place, where(chosen, value, load_to_replace(table, place)))
+
+
+@inline
+def update_vector(table: Array, row: int, at: int, chosen: Lanes, vector: Vector) -> None:
+    for axis in range(3):
+        update_row(table, row + axis, at, chosen, vector[axis])
 
 
 @inline

@@ -22,15 +22,18 @@ from metaballs.rays.packets import (
     load_vector,
     narrow,
     store_row,
-    store_vector,
+    update_row,
+    update_vector,
 )
 from metaballs.rendering.raytrace.kernels import MEDIUM, PATH_ROWS, is_hit
 
-STRAIGHT, ENTERED, OWNER, SLACK, BEFORE, AFTER, TIED, ABSORBED = range(PATH_ROWS, PATH_ROWS + 8)
+STRAIGHT, ENTERED, VEILED = range(PATH_ROWS, PATH_ROWS + 3)
+OWNER, SLACK, BEFORE, AFTER, TIED, ABSORBED = range(VEILED + 1, VEILED + 7)
 LAYERED_ROWS = ABSORBED + 3
-"""More rows of a path: whether it has never been bent, and the layer whose colour is its medium.
-Then, for its present ray: the layer that it meets; how far behind that an opaque one still wins;
-the index of refraction before and after; whether several meet there; and the absorption."""
+"""More rows of a path: whether it has never been bent; and minus the number of the layer whose
+colour is its medium, and of the last translucent one that it entered. Then, for its present ray:
+the layer that it meets; how far behind that an opaque one still wins; the index of refraction
+before and after; whether several meet there; and the absorption."""
 NOBODY, FLOOR = -1, -2
 """Owners that are not layers."""
 
@@ -62,9 +65,9 @@ def claim(own: Array, count: int, layer: int, slack: float, rays: Array, paths: 
         distance, best = load_row(own, DISTANCE, at), load_row(rays, DISTANCE, at)
         lead = floats(0) if slack else load_row(paths, SLACK, at)
         wins = (distance >= 0) & (distance < best + doubles(lead))
-        store_row(rays, DISTANCE, at, where(wins, distance, best))
-        store_row(paths, OWNER, at, where(wins, layer, load_row(paths, OWNER, at)))
-        store_row(paths, SLACK, at, where(wins, slack, load_row(paths, SLACK, at)))
+        update_row(rays, DISTANCE, at, wins, distance)
+        update_row(paths, OWNER, at, wins, layer)
+        update_row(paths, SLACK, at, wins, slack)
 
 
 @kernel
@@ -80,8 +83,8 @@ def claim_for_floor(
             (owner >= 0) & (owner < media) & (load_row(paths, BEFORE, at) > 1) & (height < gap)
         )
         wins = (best >= 0) & (distance > 0) & ((distance < best) | touches)
-        store_row(rays, DISTANCE, at, where(wins, distance, best))
-        store_row(paths, OWNER, at, where(wins, FLOOR, owner))
+        update_row(rays, DISTANCE, at, wins, distance)
+        update_row(paths, OWNER, at, wins, FLOOR)
 
 
 @kernel
@@ -108,13 +111,11 @@ def note_medium(
                 paths, row, at, maximum(load_row(paths, row, at), where(within, index, floats(1)))
             )
         tied = crosses & (load_row(paths, OWNER, at) != layer)
-        store_row(paths, TIED, at, where(tied, 1, load_row(paths, TIED, at)))
+        update_row(paths, TIED, at, tied, 1)
         entered = load_row(paths, ENTERED, at) == -layer
         color = choose(entered, load_vector(paths, MEDIUM, at), load_vector(hits, COLOR, at))
         before = load_vector(paths, ABSORBED, at)
-        store_vector(
-            paths, ABSORBED, at, choose(inside, madd(before, absorption(color), density), before)
-        )
+        update_vector(paths, ABSORBED, at, inside, madd(before, absorption(color), density))
 
 
 @kernel
@@ -136,9 +137,6 @@ def gather_hits(own: Array, found: Array, count: int, rays: Array, hits: Array) 
         if bits(wins):
             for row in range(DISTANCE):
                 store_row(rays, row, at, load_row(own, row, at))
-            distance = where(wins, load_row(own, DISTANCE, at), load_row(rays, DISTANCE, at))
-            store_row(rays, DISTANCE, at, distance)
+            update_row(rays, DISTANCE, at, wins, load_row(own, DISTANCE, at))
             for row in range(HIT_ROWS):
-                store_row(
-                    hits, row, at, where(wins, load_row(found, row, at), load_row(hits, row, at))
-                )
+                update_row(hits, row, at, wins, load_row(found, row, at))

@@ -133,7 +133,7 @@ class LayeredIntegrator(threading.local):
         tracer, look, opacity, pyramid, *_ = surface
         hits = lighting, self.setup.lens, tracer.rays, tracer.hits, count
         if not surface.refracts:
-            shading.scatter_solid(look.material, opacity, *hits, rays, paths)
+            shading.scatter_solid(number, look.material, opacity, *hits, rays, paths)
             return
         if look.spray:
             shading.add_spray(pyramid, *hits, paths)

@@ -28,7 +28,7 @@ from metaballs.rendering.styles.base import Style
 
 _CLEAR_SHADE = 0.3
 """The share of the lamp that glass or water hides, where it is of its usual thickness."""
-_CLEAR_OCCLUSION = 0.12
+_CLEAR_OCCLUSION = 0.1
 """How much a see-through layer counts toward ambient occlusion, beside an opaque one."""
 
 
@@ -87,7 +87,7 @@ def _extinction(surface: Surface, grid: OccupancyGrid) -> float:
     """The share of the lamp that one of its cells hides."""
     if surface.is_opaque or not surface.look.shadows:
         return float(surface.look.shadows)
-    shade = surface.opacity * (_CLEAR_SHADE if surface.refracts else 0.8)
+    shade = surface.opacity * (_CLEAR_SHADE if surface.refracts else 0.5)
     return -math.expm1(math.log1p(-shade) * 1.5 * grid.cell / grid.thickness)
 
 

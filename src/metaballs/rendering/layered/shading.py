@@ -7,16 +7,18 @@ from metaballs.formulas.floors import Tiles, floor_light
 from metaballs.formulas.materials import (
     Lighting,
     Material,
+    back_light,
     environment_light,
     reflected,
     refracted,
+    seen_opacity,
     spray_light,
     transmitted,
 )
 from metaballs.formulas.ops import maximum, sqrt, where
 from metaballs.formulas.paths import Floor, Lens, bounce, escaped, to_world
 from metaballs.formulas.ranges import clamp, ease, mix
-from metaballs.formulas.vectors import Vector, choose, dot, madd, scaled, thrice, tinted, unit
+from metaballs.formulas.vectors import Vector, dot, madd, scaled, thrice, tinted, unit
 from metaballs.rays.hits import CLEARANCE
 from metaballs.rays.marching import INFINITY
 from metaballs.rays.packets import (
@@ -28,6 +30,8 @@ from metaballs.rays.packets import (
     narrow,
     store_row,
     store_vector,
+    update_row,
+    update_vector,
     widen,
 )
 from metaballs.rendering.layered.contest import (
@@ -40,6 +44,7 @@ from metaballs.rendering.layered.contest import (
     OWNER,
     STRAIGHT,
     TIED,
+    VEILED,
 )
 from metaballs.rendering.raytrace.kernels import ALPHA, LIGHT, MEDIUM, TINT, is_hit, met
 from metaballs.rendering.raytrace.occlusion import OcclusionPyramid, ambient_visibility, fullness
@@ -47,7 +52,10 @@ from metaballs.rendering.raytrace.shadows import ShadowVolume, lamp_visibility
 
 _FAINT = 0.01
 """A path that would pass back less than this, over its three channels, ends."""
-_SPRAY = 0.7
+_SPRAY, _WET = 0.7, 0.78
+"""The opacity of a lone drop, and the brightness of a floor under water."""
+_AGAIN = 0.25
+"""How much a translucent layer counts behind itself. In full, its folds would be a tangle."""
 
 
 @inline
@@ -56,15 +64,10 @@ def _strength(tint: Vector) -> Lanes:
 
 
 @inline
-def _set(table: Array, row: int, at: int, chosen: Lanes, vector: Vector) -> None:
-    store_vector(table, row, at, choose(chosen, vector, load_vector(table, row, at)))
-
-
-@inline
 def _veil(paths: Array, at: int, light: Vector, opacity: Lanes) -> None:
     """A surface hides this share of what is behind it, and sends its own light instead."""
     tint, before = load_vector(paths, TINT, at), load_vector(paths, LIGHT, at)
-    _set(paths, LIGHT, at, opacity > 0, madd(before, tinted(light, tint), opacity))
+    update_vector(paths, LIGHT, at, opacity > 0, madd(before, tinted(light, tint), opacity))
     store_vector(paths, TINT, at, scaled(tint, 1 - opacity))
     store_row(paths, ALPHA, at, mix(load_row(paths, ALPHA, at), 1, opacity))
 
@@ -73,18 +76,18 @@ def _veil(paths: Array, at: int, light: Vector, opacity: Lanes) -> None:
 def _send(
     rays: Array, at: int, chosen: Lanes, origin: Vector, direction: Vector, tint: Vector
 ) -> None:
-    _set(rays, ORIGIN, at, chosen, origin)
-    _set(rays, DIRECTION, at, chosen, unit(widen(direction)))
+    update_vector(rays, ORIGIN, at, chosen, origin)
+    update_vector(rays, DIRECTION, at, chosen, unit(widen(direction)))
     onward = where(_strength(tint) > _FAINT, doubles(INFINITY), -1)
-    store_row(rays, DISTANCE, at, where(chosen, onward, load_row(rays, DISTANCE, at)))
+    update_row(rays, DISTANCE, at, chosen, onward)
 
 
 @inline
 def _bend(paths: Array, at: int, chosen: Lanes, tint: Vector) -> None:
     """The path no longer shows what is behind the picture."""
-    _set(paths, TINT, at, chosen, tint)
-    store_row(paths, ALPHA, at, where(chosen, 1, load_row(paths, ALPHA, at)))
-    store_row(paths, STRAIGHT, at, where(chosen, 0, load_row(paths, STRAIGHT, at)))
+    update_vector(paths, TINT, at, chosen, tint)
+    update_row(paths, ALPHA, at, chosen, 1)
+    update_row(paths, STRAIGHT, at, chosen, 0)
 
 
 @kernel
@@ -104,6 +107,7 @@ def absorb(rays: Array, count: int, paths: Array) -> None:
 
 @kernel
 def scatter_solid(
+    layer: int,
     material: Material,
     opacity: float,
     lighting: Lighting,
@@ -124,7 +128,12 @@ def scatter_solid(
         clearance, before = doubles(load_row(hits, CLEARANCE, at)), load_vector(paths, TINT, at)
         if opacity < 1:
             light = escaped(lighting, lens, after.direction, after.light, after.tint)
-            _veil(paths, at, light, where(chosen & ~here.inside, opacity, floats(0)))
+            enters, again = chosen & ~here.inside, load_row(paths, VEILED, at) == -layer
+            share = seen_opacity(opacity, here) * where(
+                again, mix(_AGAIN, 1.0, opacity**4), floats(1)
+            )
+            _veil(paths, at, light, where(enters, share, 0))
+            update_row(paths, VEILED, at, enters, -layer)
             origin, direction = (
                 madd(point, widen(normal), -clearance),
                 load_vector(own, DIRECTION, at),
@@ -174,8 +183,8 @@ def _offer(
     chosen &= _strength(tint) > where(
         load_row(rays, DISTANCE, at) < 0, 0, _strength(load_vector(paths, TINT, at))
     )
-    _set(paths, LIGHT, at, chosen & (_strength(tint) > _FAINT), scaled(seen, -1))
-    _set(paths, TINT, at, chosen, tint)
+    update_vector(paths, LIGHT, at, chosen & (_strength(tint) > _FAINT), scaled(seen, -1))
+    update_vector(paths, TINT, at, chosen, tint)
     _send(rays, at, chosen, ray[0], ray[1], tint)
 
 
@@ -207,7 +216,9 @@ def scatter_clear(
         seen = tinted(
             environment_light(lighting, reflected(here), where(here.inside, 0.3, 1.0)), weight
         )
-        _set(paths, LIGHT, at, chosen, madd(load_vector(paths, LIGHT, at), seen, 1))
+        sheen = where(here.inside, 0, back_light(lighting, reflected(here)))
+        light = madd(madd(load_vector(paths, LIGHT, at), seen, 1), weight, sheen)
+        update_vector(paths, LIGHT, at, chosen, light)
         clearance = doubles(
             maximum(load_row(hits, CLEARANCE, at), load_row(paths, TIED, at) * (2 * slack))
         )
@@ -216,10 +227,8 @@ def scatter_clear(
             _offer(branches, at, chosen & (ratio < 1), ray, weight, seen)
         tint = madd(tint, weight, -1)
         _bend(paths, at, chosen, tint)
-        _set(paths, MEDIUM, at, chosen & ~here.inside, here.color)
-        store_row(
-            paths, ENTERED, at, where(chosen & ~here.inside, -layer, load_row(paths, ENTERED, at))
-        )
+        update_vector(paths, MEDIUM, at, chosen & ~here.inside, here.color)
+        update_row(paths, ENTERED, at, chosen & ~here.inside, -layer)
         clearance = where(dot(direction, here.normal) < 0, -clearance, clearance)
         _send(
             rays, at, chosen, madd(point, widen(normal), clearance), to_world(lens, direction), tint
@@ -253,8 +262,9 @@ def scatter_floor(
         footprint = away * pixel / maximum(abs(dot(direction, floor.up)), 1e-3)
         room, lit = ambient_visibility(pyramid, point, up), lamp_visibility(shadows, point, up)
         light, opacity = floor_light(tiles, point, footprint, doubles(room), doubles(lit))
-        _veil(paths, at, narrow(light), where(chosen, floats(opacity), 0))
-        store_row(paths, OWNER, at, where(chosen, NOBODY, load_row(paths, OWNER, at)))
+        wet = where(load_row(paths, BEFORE, at) > 1, _WET, floats(1))
+        _veil(paths, at, scaled(narrow(light), wet), where(chosen, floats(opacity), 0))
+        update_row(paths, OWNER, at, chosen, NOBODY)
 
 
 @kernel
@@ -269,7 +279,7 @@ def finish(
         if bits(ends):
             direction, tint = narrow(load_vector(rays, DIRECTION, at)), load_vector(paths, TINT, at)
             light = escaped(lighting, lens, direction, load_vector(paths, LIGHT, at), tint)
-            _set(paths, LIGHT, at, ends & (load_row(paths, STRAIGHT, at) == 0), light)
-            store_row(rays, DISTANCE, at, where(ends, -1, load_row(rays, DISTANCE, at)))
+            update_vector(paths, LIGHT, at, ends & (load_row(paths, STRAIGHT, at) == 0), light)
+            update_row(rays, DISTANCE, at, ends, -1)
         going |= bits(alive & ~ends)
     return going

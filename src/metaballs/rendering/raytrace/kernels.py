@@ -33,6 +33,8 @@ from metaballs.rays.packets import (
     narrow,
     store_row,
     store_vector,
+    update_row,
+    update_vector,
     widen,
 )
 from metaballs.rendering.packing import RGBA, pack
@@ -180,7 +182,7 @@ def ambient_occlusion(
         if bits(is_hit(rays, at)):
             point, normal, _ = _hit_point(rays, hits, at)
             seen = ambient_visibility(pyramid, point, normal)
-            store_row(paths, OPEN, at, where(is_hit(rays, at), seen, load_row(paths, OPEN, at)))
+            update_row(paths, OPEN, at, is_hit(rays, at), seen)
 
 
 @kernel
@@ -228,8 +230,8 @@ def scatter(
         point, normal, here = met(lens, rays, hits, paths, at)
         before, tint = load_vector(paths, LIGHT, at), load_vector(paths, TINT, at)
         after = bounce(material, lighting, lens, here, before, tint)
-        store_vector(paths, LIGHT, at, choose(hit, after.light, before))
-        store_row(paths, ALPHA, at, where(hit, 1, load_row(paths, ALPHA, at)))
+        update_vector(paths, LIGHT, at, hit, after.light)
+        update_row(paths, ALPHA, at, hit, 1)
         onward = hit & after.onward
         store_row(rays, DISTANCE, at, where(onward, doubles(INFINITY), -1))
         if bits(onward):
@@ -251,7 +253,7 @@ def escape(lighting: Lighting, lens: Lens, rays: Array, count: int, paths: Array
             direction = narrow(load_vector(rays, DIRECTION, at))
             before, tint = load_vector(paths, LIGHT, at), load_vector(paths, TINT, at)
             after = escaped(lighting, lens, direction, before, tint)
-            store_vector(paths, LIGHT, at, choose(free, after, before))
+            update_vector(paths, LIGHT, at, free, after)
 
 
 @kernel

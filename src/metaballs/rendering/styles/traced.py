@@ -100,12 +100,12 @@ class Water(Glass):
     """Clear, deeper in colour with depth, and pale where it is spray, over a tiled floor."""
 
     name = "water"
-    floor: bool | Color = "#dcdcd8"
+    floor: bool | Color = "#c9c8c4"
     index: float = 1.333
 
     def look(self, subject: Measures, camera: Camera) -> Look:
         # By the size of the whole, as its own thickness would change from frame to frame.
-        lens = materials.Refractor(self.index, 4 * self.tint / subject.size)
+        lens = materials.Refractor(self.index, 7 * self.tint / subject.size)
         return self._look(lens, max_bounces=6, usual="#8fd3ea", spray=True)
 
 
