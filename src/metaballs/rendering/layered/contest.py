@@ -9,7 +9,7 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.compute.simd import WIDTH, bits, doubles, floats
 from metaballs.formulas.materials import absorption
-from metaballs.formulas.ops import maximum, where
+from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.paths import Floor, face_forward, to_floor
 from metaballs.formulas.vectors import choose, dot, madd
 from metaballs.rays.hits import COLOR, HIT_ROWS, NORMAL
@@ -114,6 +114,7 @@ def note_medium(
         update_row(paths, TIED, at, tied, 1)
         entered = load_row(paths, ENTERED, at) == -layer
         color = choose(entered, load_vector(paths, MEDIUM, at), load_vector(hits, COLOR, at))
+        color = minimum(color[0], 1), minimum(color[1], 1), minimum(color[2], 1)
         before = load_vector(paths, ABSORBED, at)
         update_vector(paths, ABSORBED, at, inside, madd(before, absorption(color), density))
 

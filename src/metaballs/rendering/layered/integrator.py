@@ -103,16 +103,19 @@ class LayeredIntegrator(threading.local):
         if not solids or setup.shadows is None:
             return
         lit[DISTANCE], paths[kernels.OPEN], paths[kernels.RIM] = -1, 1, 0
+        shared = all(each.look.occlusion and each.is_opaque for each in solids)
         for tracer, look, _, pyramid, outline, _ in solids:
             tracer.resolve(count, look.max_bounces > 1)
             hits = tracer.rays, tracer.hits, count
             contest.gather_hits(*hits, lit, self.hits)
-            if look.occlusion:
+            if look.occlusion and not shared:
                 kernels.ambient_occlusion(*hits, pyramid, paths)
             if outline:
                 kernels.outline_rays(*hits, setup.lens, outline, shadow_rays)
                 tracer.occluded(shadow_rays, count)
                 kernels.note_misses(shadow_rays, count, kernels.RIM, paths)
+        if shared:
+            kernels.ambient_occlusion(lit, self.hits, count, setup.pyramid, paths)
         kernels.soft_shadows(lit, self.hits, count, setup.shadows, shadow_rays, paths)
         for surface in setup.surfaces:
             if surface.is_opaque and surface.look.shadows:

@@ -15,6 +15,7 @@ from metaballs.formulas.paths import Floor, Lens
 from metaballs.formulas.vectors import Vector
 from metaballs.rays.tracers import Tracer
 from metaballs.rendering.camera import Camera
+from metaballs.rendering.layered.mingling import mingle, shared_tracers
 from metaballs.rendering.layered.stack import Stack
 from metaballs.rendering.palettes import paint_of
 from metaballs.rendering.raytrace.framing import Framing
@@ -69,7 +70,7 @@ class LayeredSetup(NamedTuple):
 
     @property
     def specks(self) -> Specks | None:
-        each = [s.prepared.specks(s.tracer, self.lens) for s in self.surfaces]
+        each = [s.prepared.specks(self.lens) for s in self.surfaces]
         found = [specks for specks in each if specks]
         return Specks(*map(np.concatenate, zip(*found, strict=True))) if found else None
 
@@ -98,18 +99,35 @@ def _tiles(stack: Stack, camera: Camera, color: Color) -> Tiles:
     return Tiles(paint_of(color)[:3], right, front, padded(stack.spheres.middle, 0.0), stack.size)
 
 
+def _tracers(shown: Sequence[tuple[Prepared, Look, float]]) -> list[Tracer]:
+    solid = [
+        n
+        for n, (_, look, opacity) in enumerate(shown)
+        if opacity == 1 and look.shadows and not isinstance(look.material, Refractor)
+    ]
+    group = solid[:1] + [n for n in solid[1:] if mingle(shown[solid[0]][0], shown[n][0])]
+    shared = shared_tracers([shown[n][:2] for n in group]) if len(group) > 1 else []
+    return [
+        shared[group.index(n)] if shared and n in group else prepared.tracer(look.color, look.usual)
+        for n, (prepared, look, _) in enumerate(shown)
+    ]
+
+
 def layered_setup(stack: Stack, style: Style, framing: Framing, background: Color) -> LayeredSetup:
     """`style` is for the layers that have none. The first layer's places the lamp."""
     camera, size = framing
-    lens, looks, found = camera.lens(*size), [], []
+    lens, looks, shown, grids = camera.lens(*size), [], [], []
     for (prepared, own, opacity), grid in zip(stack.members, stack.grids, strict=True):
         looks.append(look := (own or style).look(stack.measured(grid), camera))
-        if grid is None or not opacity:
-            continue
-        if isinstance(look.material, Refractor):
-            prepared = prepared.for_refraction
-        tracer, outline = prepared.tracer(look.color, look.usual), outline_width(look, lens)
-        found.append((Surface(tracer, look, opacity, NO_PYRAMID, outline, prepared), grid))
+        if grid is not None and opacity:
+            shown.append((prepared, look, opacity))
+            grids.append(grid)
+    found = [
+        (Surface(tracer, look, opacity, NO_PYRAMID, outline_width(look, lens), prepared), grid)
+        for tracer, (prepared, look, opacity), grid in zip(
+            _tracers(shown), shown, grids, strict=True
+        )
+    ]
     paint = paint_of(background or looks[0].background)
     lighting, to_light = lamps(looks[0], lens, paint)
     setup = LayeredSetup(

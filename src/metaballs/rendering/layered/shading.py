@@ -143,7 +143,11 @@ def scatter_solid(
             _veil(paths, at, after.light, floats(chosen))
             tint = tinted(before, after.tint)
             _bend(paths, at, chosen, tint)
-            _send(rays, at, chosen, madd(point, widen(normal), clearance), after.direction, tint)
+            update_row(rays, DISTANCE, at, chosen, -1)
+            if bits(chosen & after.onward):
+                _send(
+                    rays, at, chosen, madd(point, widen(normal), clearance), after.direction, tint
+                )
 
 
 @kernel

@@ -9,6 +9,7 @@ import numpy as np
 from metaballs.arrays import Array, bounding_box
 from metaballs.colors import DEFAULT_COLOR, Color
 from metaballs.data.meshes import MeshData
+from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
 from metaballs.field.skins import lone_surface, skin_rows
 from metaballs.field.strays import without_strays
@@ -37,7 +38,7 @@ from metaballs.rendering.raytrace.voxels import outskirts, voxels_of
 FACETED, CREASE, ROUGH_CREASE = 0.1, 32.0, 60.0
 """In degrees, the angle between faces past which they are shaded apart: of a part, of a mesh, and
 of a mesh from a grid, which is coarse where it is curved."""
-_FINE_FLUID = 100_000
+_FINE_FLUID = 50_000
 """Fewer particles than this are each large in a picture, and need a finer mesh."""
 
 
@@ -97,13 +98,8 @@ class Prepared(Framed):
     @abstractmethod
     def spheres_from(self, occupancy: OccupancyGrid | None) -> Spheres: ...
 
-    def specks(self, tracer: Tracer, lens: Lens) -> Specks | None:
+    def specks(self, lens: Lens) -> Specks | None:
         return None
-
-    @property
-    def for_refraction(self) -> Prepared:
-        """The same solid, in the form that is quickest for rays that go through it."""
-        return self
 
     def tracer(self, color: Color, usual: Color = None) -> Tracer:
         """`color` replaces its own, and `usual` stands in where it has none."""
@@ -145,6 +141,8 @@ class PreparedField(Prepared):
         self.field = field
 
     def _maker(self, painted: bool) -> Callable[[Vector], Tracer]:
+        if self._fluid_mesh:
+            return self._fluid_mesh._maker(painted)
         scene = build_scene(self.field, self.box, self.field.linear_paints if painted else None)
         return partial(FieldTracer, curve_for_rays(self.field), scene)
 
@@ -163,22 +161,26 @@ class PreparedField(Prepared):
         return occupancy_of(self._framed[0], grid)
 
     @cached_property
-    def for_refraction(self) -> Prepared:
-        """Within a fluid, a ray would march past every particle."""
+    def _fluid_mesh(self) -> Prepared | None:
+        """A ray would march past the many particles that reach each point of a fluid's surface.
+
+        A mesh's rays are in float32, which a far stray would leave too coarse.
+        """
+        if self.field.kind != "fluid" or self.strays or self.extent is None:
+            return None
         from metaballs.meshing.resolution import grid_cell
 
-        if self.field.kind != "fluid" or (cell := grid_cell(self.field)) is None:
-            return self
-        cell *= float(np.clip(np.cbrt(len(self.field) / _FINE_FLUID), 0.5, 1))
-        return _meshed(self.field, cell, self.box, None) or self
+        if (cell := grid_cell(self.field)) is None:
+            return None
+        cell *= float(np.clip(np.cbrt(len(self.field) / _FINE_FLUID), 0.1, 1))
+        return _meshed(self.field, cell, self.box, None)
 
     def spheres_from(self, occupancy: OccupancyGrid | None) -> Spheres:
         return silhouette(self._framed[0], occupancy, self.box) if occupancy else NO_SPHERES
 
-    def specks(self, tracer: Tracer, lens: Lens) -> Specks | None:
-        assert isinstance(tracer, FieldTracer)
-        boxes = tracer.scene.boxes
-        return specks_of(self.field, boxes[0], lens) if len(boxes) else None
+    def specks(self, lens: Lens) -> Specks | None:
+        box = outer_box(self.field).clip(*self.box)
+        return specks_of(self.field, box, lens) if (box[0] < box[1]).all() else None
 
 
 class PreparedMesh(Prepared):
@@ -207,7 +209,7 @@ def _meshed(
 ) -> Prepared | None:
     from metaballs.meshing.mesh import mesh
 
-    made = mesh(field, cell)
+    made = mesh(field, cell, box + [[-3 * cell], [3 * cell]] if cell else None)
     crease = CREASE if made.tolerance else ROUGH_CREASE if field.grouping else None
     return PreparedMesh(made.data, crease, box, spheres) if len(made.faces) else None
 

@@ -86,7 +86,7 @@ class RenderSetup(NamedTuple):
 
     @property
     def specks(self) -> Specks | None:
-        return self.prepared.specks(self.tracer, self.lens)
+        return self.prepared.specks(self.lens)
 
 
 def outline_width(look: Look, lens: Lens) -> float | None:

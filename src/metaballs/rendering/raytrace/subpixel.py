@@ -56,8 +56,8 @@ def _beads(lens: Lens, centers: Array, radii: Array, halves: Array) -> tuple[Arr
 
 @np.errstate(all="ignore")
 def specks_of(field: Field, box: Array, lens: Lens) -> Specks | None:
-    """`box` is the low and the high corner of all that shows, in one row."""
-    farthest = np.linalg.norm(abs(box.reshape(2, 3) - lens.eye).max(axis=0))
+    """`box` holds all that shows."""
+    farthest = np.linalg.norm(abs(box - lens.eye).max(axis=0))
     widest = _WIDEST * np.linalg.norm(lens.across) * (1 if lens.orthographic else farthest)
     radii = field.radii
     if field.axes is not None:
