@@ -75,6 +75,8 @@ _SURVEY = 4.6
 """How far a particle looks."""
 _NARROW, _DEEP = 1.5, 2.6
 """The reach of spray, and in the deep."""
+_LONE, _DROP = 0.87, 1.04
+"""A lone drop's reach and volume. Both make up for the corners that marching cubes cuts off it."""
 _DEEP_VALUE = 3.5
 """The field in the deep. Randomly placed particles leave no hole in it."""
 _FILLED = 5
@@ -96,9 +98,9 @@ def _full(dim: int, power: int, reach: float) -> float:
     )
 
 
-def _peak(dim: int, reach: Array | float) -> Array:
+def _peak(dim: int, reach: Array) -> Array:
     """The value at the centre of a lone ball that holds one particle's volume."""
-    drop = math.gamma(1 + dim / 2) ** (2 / dim) / math.pi
+    drop = (_DROP * math.gamma(1 + dim / 2)) ** (2 / dim) / math.pi
     return 1 / _CURVE.value(np.float32(drop) / reach**2)
 
 
@@ -111,13 +113,16 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
     bulge = second / third * (full[2] / full[1]) - 1
     # However many particles crowd into a sheet or a point, it is no fuller than its shape allows.
     fullness = np.minimum(third / full[2], 2.4 * spread * spread * spread)
+    # One that has left the surface is spray, however much fluid lies below it.
+    fullness *= 1 - _step(close, (1.1, 1)) * _step(offset, (0.3, 0.4))
 
-    body = _step(fullness, fit.body)
-    reach = mix(_NARROW, fit.wide, body)
+    alone = _step(close, (1.25, 1)) * _step(fullness, (0.15, 0.06))
+    body, narrow = _step(fullness, fit.body), mix(_NARROW, _LONE, alone)
+    reach = mix(narrow, fit.wide, body)
     constant, by_spread, by_bulge, by_offset, by_square = fit.gains
     gain = constant + by_spread * (spread - 1) + by_bulge * bulge
     gain += (by_offset + by_square * offset) * offset
-    density = mix(close / float(_peak(dim, _NARROW)), third * (fit.wide / _SURVEY) ** dim, body)
+    density = mix(mix(close, 1, alone) / _peak(dim, narrow), third * (fit.wide / _SURVEY) ** dim, body)
     peak = np.exp(body * (gain + fit.between * (1 - body))) / density
 
     thickening = body * (fit.thickening[0] + fit.thickening[1] * fullness * fullness)
