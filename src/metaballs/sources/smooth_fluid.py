@@ -50,14 +50,14 @@ class Fit(NamedTuple):
 
 FITS = {
     3: Fit(
-        wide=4.1,
-        gains=(0.164, -0.74, 2.12, 0.284, 3.94),
-        body=(0.116, 0.507),
-        between=-0.24,
+        wide=4.09,
+        gains=(0.172, -0.71, 2.29, 0.28, 3.8),
+        body=(0.076, 0.487),
+        between=-0.25,
         thin=(0.77, 0.31),
-        centered=(0.376, 0.184),
-        thickening=(1.08, 0.27),
-        deep=(0.088, 0.021),
+        centered=(0.378, 0.185),
+        thickening=(1.25, 0.1),
+        deep=(0.086, 0.02),
     ),
     2: Fit(
         wide=4.6,
@@ -77,8 +77,10 @@ _NARROW, _DEEP = 1.5, 2.6
 """The reach of spray, and in the deep."""
 _LONE, _DROP = 0.87, 1.04
 """A lone drop's reach and volume. Both make up for the corners that marching cubes cuts off it."""
-_DEEP_VALUE = 3.5
+_DEEP_VALUE = 4.0
 """The field in the deep. Randomly placed particles leave no hole in it."""
+_VOID = 0.7
+"""The gain that closes a void."""
 _FILLED = 5
 """The particles in a cube of the survey, of about 12, from which on it holds no visible void."""
 _FILLER_REACH, _FILLER_PEAK = 3.3, 2.0
@@ -114,7 +116,7 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
     # However many particles crowd into a sheet or a point, it is no fuller than its shape allows.
     fullness = np.minimum(third / full[2], 2.4 * spread * spread * spread)
     # One that has left the surface is spray, however much fluid lies below it.
-    fullness *= 1 - _step(close, (1.1, 1)) * _step(offset, (0.3, 0.4))
+    fullness *= 1 - _step(close, (1.04, 1)) * _step(offset, (0.35, 0.45))
 
     alone = _step(close, (1.25, 1)) * _step(fullness, (0.15, 0.06))
     body, narrow = _step(fullness, fit.body), mix(_NARROW, _LONE, alone)
@@ -122,6 +124,8 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
     constant, by_spread, by_bulge, by_offset, by_square = fit.gains
     gain = constant + by_spread * (spread - 1) + by_bulge * bulge
     gain += (by_offset + by_square * offset) * offset
+    # With more neighbours far than near, and on all sides, it borders on a chance void.
+    gain += _VOID * _step(spread, (0.95, 1.1)) * _step(offset, (0.17, 0.09))
     density = mix(mix(close, 1, alone) / _peak(dim, narrow), third * (fit.wide / _SURVEY) ** dim, body)
     peak = np.exp(body * (gain + fit.between * (1 - body))) / density
 
