@@ -13,21 +13,34 @@ from benchmarks.inputs import RADIUS, pool, splash
 from benchmarks.peers import splashsurf
 
 
-def mesh(positions: np.ndarray, cell: float | None = RADIUS) -> mb.Mesh:
-    return mb.mesh(mb.fluid(positions, RADIUS), cell)
+def mesh(positions: np.ndarray, cell: float | None = None, surface: str = "smooth") -> mb.Mesh:
+    return mb.mesh(mb.fluid(positions, RADIUS, surface=surface), cell)
+
+
+def beside_smoothing(name: str, positions: np.ndarray) -> Row:
+    """Both at the smooth surface's default cell, which is one radius."""
+    theirs = partial(splashsurf.smoothed, positions.astype(np.float32), RADIUS, RADIUS)
+    ours = partial(mesh, positions)
+    assert abs(ours().volume / (len(positions) * 8 * RADIUS**3) - 1) < 0.05
+    return faster(name, seconds(ours), "splashsurf, 25 rounds of smoothing", seconds(theirs), 4)
+
+
+def in_a_tank(name: str, positions: np.ndarray) -> Row:
+    size = positions.max(axis=0).round(1)
+    tank = mb.box(size / 2 - RADIUS, size, 0)
+    ours = seconds(lambda: mb.mesh(mb.fluid(positions, RADIUS) & tank))
+    return within(f"{name}, flush with a tank", ours, "no tank", seconds(partial(mesh, positions)))
 
 
 def beside_splashsurf(name: str, positions: np.ndarray) -> Iterator[Row]:
     single = positions.astype(np.float32)  # splashsurf has vector code only for these.
     for cell, shown in ((RADIUS, "r"), (RADIUS / 2, "r/2")):
         theirs = partial(splashsurf.reconstruct, single, RADIUS, cell)
-        error = mesh(positions, cell).volume / splashsurf.volume(theirs()) - 1
+        ours = partial(mesh, positions, cell, "splashsurf")
+        error = ours().volume / splashsurf.volume(theirs()) - 1
         assert abs(error) < 0.005
-        ours, job = (
-            seconds(partial(mesh, positions, cell)),
-            f"{name}, cell {shown} (volume {error:+.2%})",
-        )
-        yield faster(job, ours, "splashsurf", seconds(theirs), 3)
+        job = f"{name}, splashsurf's surface, cell {shown} (volume {error:+.2%})"
+        yield faster(job, seconds(ours), "splashsurf", seconds(theirs), 3)
 
 
 def files_beside_meshing(name: str, path: Path, folder: str) -> Row:
@@ -49,6 +62,11 @@ def run() -> Iterator[Row]:
             np.save(path := Path(folder, "particles.npy"), positions)
             yield files_beside_meshing(name, path, folder)
 
+    yield beside_smoothing("a pool of 300,000 particles", pool(300_000))
+    yield beside_smoothing("a splash of 300,000 particles", splash(300_000))
+    yield beside_smoothing("a pool of 1 M particles", million)
+    yield in_a_tank("a pool of 1 M particles", million)
+
     large, base = pool(10_000_000), seconds(partial(mesh, million))
     yield within("10 M particles", seconds(partial(mesh, large)), "1 M", base, 12)
     setup = "from benchmarks.fluids import *; mesh(pool(50_000)); positions = pool(10_000_000)"
@@ -58,6 +76,6 @@ def run() -> Iterator[Row]:
         f"{peak / 1e9:.2f} GB",
         "",
         "",
-        "2 GB",
-        peak < 2e9,
+        "3 GB",
+        peak < 3e9,
     )

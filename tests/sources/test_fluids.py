@@ -36,7 +36,7 @@ def test_crowding_holds_for_far_pools_and_unlike_particles(apart, radii):
     positions[::2] += apart
     radii = np.resize(radii, len(positions))
     density = oracle.value(mb.Field(positions, radii, falloff=mb.Spline(4)), positions[::97])
-    strengths = mb.fluid(mb.Particles(positions, radii)).strengths
+    strengths = mb.fluid(mb.Particles(positions, radii), surface="splashsurf").strengths
     assert strengths[::97] == pytest.approx(1 / density, rel=5e-4)
 
 
@@ -48,9 +48,17 @@ def test_the_volume_is_splashsurfs(data, name, radius, cell):
         positions, particle_radius=radius, smoothing_length=2.0, cube_size=cell
     ).mesh
     expected = trimesh.Trimesh(peer.vertices, peer.triangles, process=False).volume
-    assert mb.mesh(mb.fluid(positions, radius), cell * radius).volume == pytest.approx(
-        expected, rel=0.005
-    )
+    ours = mb.mesh(mb.fluid(positions, radius, surface="splashsurf"), cell * radius)
+    assert ours.volume == pytest.approx(expected, rel=0.005)
+
+
+@pytest.mark.parametrize(("name", "radius"), FILES.items())
+def test_the_smooth_surface_of_a_real_file_holds_its_particles(data, name, radius):
+    positions = mb.read(data / "particles" / name).positions
+    assert_sound(mesh := mb.mesh(water := mb.fluid(positions, radius)))
+    assert mesh.volume == pytest.approx(len(positions) * 8 * radius**3, rel=0.2)
+    assert not mesh.cavities
+    assert water.distance(positions).max() < 2 * radius
 
 
 @pytest.mark.parametrize(
@@ -99,7 +107,7 @@ def test_no_particles_give_no_surface_and_bad_settings_are_named():
 
 @pytest.mark.parametrize("ending", ["toml", "json"])
 def test_a_fluid_keeps_its_cell_when_it_is_combined_or_stored(tmp_path, ending):
-    water = mb.fluid(np.indices((4, 4, 4)).reshape(3, -1).T * 2.0, 1)
+    water = mb.fluid(np.indices((4, 4, 4)).reshape(3, -1).T * 2.0, 1, surface="splashsurf")
     wall = mb.box((0, 0, 0), 2, falloff=water.falloff, threshold=water.threshold)
     mb.Scene(water).save(path := tmp_path / f"water.{ending}")
     for field in (water - wall, wall + water, mb.Scene.load(path).field):

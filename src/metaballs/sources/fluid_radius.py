@@ -3,7 +3,7 @@
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.sources.spacing import _distances
+from metaballs.sources.spacing import neighbor_distances
 
 _NEIGHBORS = 40
 _RANDOM = 1.2
@@ -13,7 +13,7 @@ _RANDOM = 1.2
 def particle_radius_of(positions: Array) -> float:
     """Half the spacing that the thick of a fluid would have on a square grid, to two digits."""
     count, dim = positions.shape
-    first, last = _distances(positions, [1, _NEIGHBORS - 1]).T
+    first, last = neighbor_distances(positions, [1, _NEIGHBORS - 1]).T
     if count >= 10 * _NEIGHBORS:
         room = np.pi * (4 / 3 if dim == 3 else 1) * np.quantile(last, 0.25) ** dim
         # In a thin splash that overshoots, but few particles are ever farther apart than at rest.

@@ -198,7 +198,7 @@ class BallRecipe:
         if not self.guesses_radius(particles):
             return self
         from metaballs.sources.cloud import guessed_radius
-        from metaballs.sources.spacing import particle_radius_of
+        from metaballs.sources.fluid_radius import particle_radius_of
 
         if self.fluid:
             return replace(self, radius=particle_radius_of(particles.positions))

@@ -27,7 +27,7 @@ from metaballs.sources.neighborhoods import CENTRAL, MEASURED, survey
 class Fit(NamedTuple):
     """Constants that were fitted by least squares, to pools, waves, sheets and spray.
 
-    A pair is where a blend starts and ends. `benchmarks/fluid_quality.py` measures the result.
+    A pair is where a blend starts and ends. The tests hold the result to its targets.
     """
 
     wide: float
@@ -50,24 +50,24 @@ class Fit(NamedTuple):
 
 FITS = {
     3: Fit(
-        wide=4.09,
-        gains=(0.172, -0.71, 2.29, 0.28, 3.8),
-        body=(0.076, 0.487),
-        between=-0.25,
-        thin=(0.77, 0.31),
-        centered=(0.378, 0.185),
-        thickening=(1.25, 0.1),
-        deep=(0.086, 0.02),
+        wide=4.02,
+        gains=(0.159, -0.717, 2.21, 0.329, 3.42),
+        body=(0.066, 0.545),
+        between=-0.1,
+        thin=(0.772, 0.31),
+        centered=(0.382, 0.187),
+        thickening=(0.88, 0),
+        deep=(0.085, 0.019),
     ),
     2: Fit(
-        wide=4.6,
-        gains=(0.203, -0.83, 1.03, -0.03, 3.95),
-        body=(0.175, 0.552),
-        between=1.35,
-        thin=(0.95, 0.21),
-        centered=(0.53, 0.265),
-        thickening=(1.09, 3.6),
-        deep=(0.071, 0.011),
+        wide=4.52,
+        gains=(0.178, -1.333, 0.787, -0.391, 3.6),
+        body=(0.193, 0.687),
+        between=1.9,
+        thin=(0.963, 0.21),
+        centered=(0.616, 0.308),
+        thickening=(0.62, 2.6),
+        deep=(0.036, 0.009),
     ),
 }
 
@@ -119,14 +119,16 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
     fullness *= 1 - _step(close, (1.04, 1)) * _step(offset, (0.35, 0.45))
 
     alone = _step(close, (1.25, 1)) * _step(fullness, (0.15, 0.06))
-    body, narrow = _step(fullness, fit.body), mix(_NARROW, _LONE, alone)
+    body, narrow = 1 - _step(fullness, fit.body[::-1]) ** 2, mix(_NARROW, _LONE, alone)
     reach = mix(narrow, fit.wide, body)
     constant, by_spread, by_bulge, by_offset, by_square = fit.gains
     gain = constant + by_spread * (spread - 1) + by_bulge * bulge
     gain += (by_offset + by_square * offset) * offset
     # With more neighbours far than near, and on all sides, it borders on a chance void.
     gain += _VOID * _step(spread, (0.95, 1.1)) * _step(offset, (0.17, 0.09))
-    density = mix(mix(close, 1, alone) / _peak(dim, narrow), third * (fit.wide / _SURVEY) ** dim, body)
+    density = mix(
+        mix(close, 1, alone) / _peak(dim, narrow), third * (fit.wide / _SURVEY) ** dim, body
+    )
     peak = np.exp(body * (gain + fit.between * (1 - body))) / density
 
     thickening = body * (fit.thickening[0] + fit.thickening[1] * fullness * fullness)

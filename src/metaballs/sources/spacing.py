@@ -13,7 +13,6 @@ _MOST_IN_TREE = 200_000
 _IN_BOX = 4000
 _RANDOM = 2.3
 """How many times farther the fourth neighbour is than the first, on a randomly strewn surface."""
-_FLUID_NEIGHBORS = 40
 
 
 def tree_of(positions: Array) -> Any:
@@ -42,7 +41,7 @@ def representative(positions: Array) -> Array:
     return _some_boxes(positions)[0] if len(positions) > 2 * _MOST_IN_TREE else positions
 
 
-def _distances(positions: Array, ranks: list[int]) -> Array:
+def neighbor_distances(positions: Array, ranks: list[int]) -> Array:
     """From a sample of the points, a column for each rank. The nearest other point has rank 1."""
     vast = len(positions) > 2 * _MOST_IN_TREE
     positions, inner = _some_boxes(positions) if vast else (positions, positions)
@@ -55,7 +54,7 @@ def skin_radius(positions: Array) -> float:
         if (count := len(positions)) < 2:
             break
         # The fourth neighbour sees across to the next scan line, where the first may not.
-        distances = _distances(positions, [1, min(4, 1 + count // 8), 16])
+        distances = neighbor_distances(positions, [1, min(4, 1 + count // 8), 16])
         if distances[:, 0].all():
             first, fourth, sixteenth = np.median(distances, axis=0)
             # Four times the neighbours lie twice as far out on a surface, and 1.6 times in a crowd.
@@ -64,19 +63,3 @@ def skin_radius(positions: Array) -> float:
             return float(f"{0.6 * fourth * unevenness:.2g}")
         positions = np.unique(positions, axis=0)
     return 1.0
-
-
-def particle_radius_of(positions: Array) -> float:
-    """Half the spacing that the thick of a fluid would have on a square grid."""
-    count, dim = positions.shape
-    first, last = _distances(positions, [1, _FLUID_NEIGHBORS - 1]).T
-    if count >= 10 * _FLUID_NEIGHBORS:
-        room = np.pi * (4 / 3 if dim == 3 else 1) * np.quantile(last, 0.25) ** dim
-        # In a thin splash that overshoots, but few particles are ever farther apart than at rest.
-        spacing = min((room / _FLUID_NEIGHBORS) ** (1 / dim), 1.05 * np.quantile(first, 0.9))
-    else:
-        spacing = np.median(first) if count else 0
-    if not 0 < spacing < np.inf:
-        which = f"{count:,} particles" + (", most of which lie on others" if count > 1 else "")
-        raise ValueError(f"cannot tell a particle radius from {which}; give one")
-    return float(f"{spacing / 2:.2g}")
