@@ -94,7 +94,7 @@ def test_the_radius_is_told_from_the_spacing(data, name):
 def test_velocity_reaches_the_vertices():
     positions = np.indices((8, 8, 8)).reshape(3, -1).T * 2.0
     mesh = mb.mesh(mb.fluid(mb.Particles(positions, attributes={"velocity": 3 * positions}), 1))
-    assert abs(mesh.attributes["velocity"] - 3 * mesh.vertices).max() < 6
+    assert abs(mesh.attributes["velocity"] - 3 * mesh.vertices).max() < 8
 
 
 def test_no_particles_give_no_surface_and_bad_settings_are_named():

@@ -32,6 +32,8 @@ and come with the sizes.
 _X, _Y, _Y_SQUARED, _Z, _OFFSETS = range(0, 5 * SIDE, SIDE)
 _PAST_END = 1.0001
 """A q at which a curve that ends is 0, however it was rounded."""
+_ROUNDER = 1.3
+"""How much a trimmed ball's q is let out, so that it keeps about as much as its trimmed box."""
 _ROWS = LAYER + SIDE
 _BATCH = 16
 _BATCH_OFFSETS = _BATCH * _OFFSETS
@@ -192,7 +194,7 @@ def add_balls(
 ) -> int:
     """Return a bit for each row that they reach, and above those one for each layer."""
     offsets, reached = stack(_BATCH_OFFSETS, np.float32), stack(_BATCH, np.int64)
-    touched, end = 0, np.float32(_PAST_END * min(1.3 * trim * trim, 1))
+    touched, end = 0, _PAST_END * min(_ROUNDER * trim * trim, 1)
     for first in range(0, len(members), _BATCH):
         # A ball's rows cannot start until its offsets are known, so those are found well ahead.
         batch = members[first : first + _BATCH]

@@ -52,7 +52,7 @@ def _boundary(field: Field, what: str, tolerance: float | None = None) -> _Bound
 
 def _like(field: Field, color: Array | None) -> dict[str, Any]:
     """The options for a part that blends as this field does, with what all its balls share."""
-    reach = None if field.reach is None else np.median(field.reach)
+    reach = None if field.reach is None or field.kind == "fluid" else np.median(field.reach)
     shared = {name: v[:1] for name, v in field.attributes.items() if (v == v[0]).all()}
     sums = dict(falloff=field.falloff, threshold=field.threshold, reach=reach)
     return dict(color=color, attributes=shared, **sums)

@@ -136,7 +136,8 @@ def fluid(
             particle_radius_of(particles.positions) if particles.radii is None else particles.radii
         )
     colors = colors_of(particles, color_by, color_range)
-    own = {"colors": colors, "attributes": particles.attributes, "kind": "fluid"} | options
+    own: dict[str, Any] = {"colors": colors, "attributes": particles.attributes, "kind": "fluid"}
+    own |= options
     centers, radii = (
         checks.points("positions", particles.positions),
         checks.numbers("radii", radii, 0),

@@ -50,14 +50,14 @@ class Fit(NamedTuple):
 
 FITS = {
     3: Fit(
-        wide=4.02,
-        gains=(0.159, -0.717, 2.21, 0.329, 3.42),
-        body=(0.066, 0.545),
-        between=-0.1,
-        thin=(0.772, 0.31),
-        centered=(0.382, 0.187),
-        thickening=(0.88, 0),
-        deep=(0.085, 0.019),
+        wide=4.22,
+        gains=(0.164, -0.335, 1.837, -0.033, 5.9),
+        body=(0.084, 0.663),
+        between=-0.41,
+        thin=(0.79, 0.37),
+        centered=(0.415, 0.187),
+        thickening=(1.15, 5.3),
+        deep=(0.07, 0.003),
     ),
     2: Fit(
         wide=4.52,

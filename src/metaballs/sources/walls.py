@@ -21,6 +21,7 @@ _DEPTH = 10
 _GAPS, _SLACKS = (1.1, 2.4, 4), (0, 1.4, 0)
 """Some solvers leave two radii between a wall and the first particles. By that gap, how far the
 mirror comes forward. Fluid that is much farther off does not touch the wall."""
+_CLEARANCE = 2.5
 _LEAKS = 3
 """So many particles close behind a wall show that it cuts through the fluid, and holds none."""
 
@@ -113,6 +114,7 @@ def ghosts(centers: Array, radii: Array, container: Field) -> tuple[Array, Array
     walls = _Walls(normals[near], distances[near])
     rows, images, steps = _reflections(container, layer, centers[near], radii[near], walls)
     images -= pushes[rows, None] * walls.normals[rows]
-    # The image in one side of a thin baffle would be new water on the other.
-    hidden = container(images) <= 1.01 * container.threshold
+    # An image that came through a thin baffle, or near its other side, would be new water there.
+    beyond = images - _CLEARANCE * radii[near[rows], None] * walls.normals[rows]
+    hidden = container(np.stack([images, beyond])).max(axis=0) <= 1.01 * container.threshold
     return near[rows[hidden]], (images + steps)[hidden]
