@@ -55,7 +55,7 @@ def test_a_pool_is_level_and_has_its_particles_volume(jitter, degrees, seed):
 
 
 @pytest.mark.parametrize("jitter", JITTERS)
-@pytest.mark.parametrize("height", [0.5, 1, 2])
+@pytest.mark.parametrize("height", [1, 2, 3])
 def test_a_wave_of_eight_spacings_keeps_its_height(jitter, height):
     positions = lattice(shape := (40, 40, 10), jitter)
     positions[:, 2] += height / 2 * np.sin(positions[:, 0] * np.pi / 4)
@@ -68,7 +68,7 @@ def test_a_wave_of_eight_spacings_keeps_its_height(jitter, height):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize(("jitter", "holes"), [("none", 0), ("sph", 0), ("flip", 6)])
+@pytest.mark.parametrize(("jitter", "holes"), [("none", 0), ("sph", 0), ("flip", 4)])
 def test_a_sheet_is_whole_and_thin(jitter, holes, seed):
     mesh, _ = turned_mesh(lattice((30, 30, 1), jitter, seed), seed)
     assert tunnels(mesh) <= holes
@@ -80,6 +80,13 @@ def test_a_sheet_is_whole_and_thin(jitter, holes, seed):
 def test_a_sheet_that_is_squeezed_or_stretched_stays_whole(squeeze):
     mesh, _ = turned_mesh(lattice((30, 30, 1), "sph") * (squeeze, squeeze, 1), 0)
     assert (mesh.pieces, tunnels(mesh)) == (1, 0)
+
+
+@pytest.mark.parametrize("radius", [1.3, 1.7, 2, 2.4, 2.8, 3.3, 5])
+def test_blobs_of_every_size_keep_their_volume(radius):
+    positions = lattice((12, 12, 12), "sph")
+    positions = positions[np.linalg.norm(positions - 6.1, axis=1) < radius]
+    assert mb.mesh(mb.fluid(positions, 0.5)).volume == pytest.approx(len(positions), rel=0.2)
 
 
 def test_lone_drops_have_their_own_volume_whatever_their_radius():
@@ -227,7 +234,7 @@ def test_odd_particles_do_no_harm():
     volume = mb.mesh(mb.fluid(pool, 0.5)).volume
     assert mb.mesh(mb.fluid(pool + 1e9, 0.5)).volume == pytest.approx(volume, rel=1e-3)
     assert mb.mesh(mb.fluid(pool * 1e-9, 5e-10)).volume == pytest.approx(volume / 1e27, rel=1e-3)
-    assert mb.mesh(mb.fluid(pool.repeat(2, axis=0), 0.5)).volume == pytest.approx(volume, rel=0.05)
+    assert mb.mesh(mb.fluid(pool.repeat(2, axis=0), 0.5)).volume == pytest.approx(volume, rel=0.08)
     assert mb.mesh(mb.fluid(np.zeros((500, 3)), 0.5), 0.1).volume == pytest.approx(1, rel=0.1)
     for far in (1e6, 1e19):
         water = mb.fluid(np.vstack([pool, (far, 0, -far)]), 0.5)

@@ -37,16 +37,23 @@ def _ceiling(field: Field, cell: float, box: Array) -> float:
         # They have no end. So take twice each one's own size, and one blob as large as can be.
         low, high = outer_box(field).clip(*box)
         radii, extra = 2 * lone_radii(field), (max((high - low).max(), 0) / cell) ** 2
-    return 40 * (np.square(radii).sum() / cell**2 + len(radii) + extra)
+    return 40 * (np.square(radii).sum() / cell**2 + np.count_nonzero(radii) + extra)
 
 
 def _require_room(field: Field, cell: float, box: Array) -> None:
     """Refuse a surface that could not be held, going by a random sample of its blocks."""
     each, limit = _BYTES + attributes.bytes_per_vertex(field) / 2, limits.TRIANGLES
-    if (count := _ceiling(field, cell, box)) <= limit.most and fits(count * each):
+
+    def has_room(count: float) -> bool:
+        return count <= limit.most and fits(count * each)
+
+    if has_room(_ceiling(field, cell, box)):
+        return
+    low, high = outer_box(field).clip(*box)
+    if has_room(np.prod((high - low).clip(0) / (cell * STEP) + 2) * _PER_BLOCK):
         return
     blocks, factor = sampled_blocks(field, domain := domain_of(cell, box))
-    if (count := factor * len(blocks.spans) * _PER_BLOCK) <= limit.most and fits(count * each):
+    if has_room(factor * len(blocks.spans) * _PER_BLOCK):
         return
     found = classify_cells(field.curve, field.balls, domain, blocks).starts[-1, FACES]
     # At an absurd cell the sample may miss the surface, but the blocks take room all the same.

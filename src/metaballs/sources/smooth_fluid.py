@@ -36,6 +36,8 @@ class Fit(NamedTuple):
     """The log of the field there: a constant, then by spread, bulge, offset and its square."""
     body: tuple[float, float]
     """From spray to a body, by fullness."""
+    early: float
+    """How much sooner than that a sheet gets there, so that it bridges its own gaps."""
     between: float
     """A gain halfway from one to the other."""
     thin: tuple[float, float]
@@ -44,6 +46,8 @@ class Fit(NamedTuple):
     """Likewise by offset: a particle at the edge of a body may well lie outside it."""
     thickening: tuple[float, float]
     """How much more the field is in a sheet than in a drop: a constant, then by fullness."""
+    compact: float
+    """And how much more in a blob or a jet, which curves away on more sides."""
     deep: tuple[float, float]
     """From the surface to the deep, by offset."""
 
@@ -53,20 +57,24 @@ FITS = {
         wide=4.22,
         gains=(0.164, -0.335, 1.837, -0.033, 5.9),
         body=(0.084, 0.663),
+        early=2,
         between=-0.41,
         thin=(0.79, 0.37),
         centered=(0.415, 0.187),
-        thickening=(1.15, 5.3),
+        thickening=(0.55, 5.5),
+        compact=3.5,
         deep=(0.07, 0.003),
     ),
     2: Fit(
         wide=4.52,
         gains=(0.178, -1.333, 0.787, -0.391, 3.6),
         body=(0.193, 0.687),
+        early=0,
         between=1.9,
         thin=(0.963, 0.21),
         centered=(0.616, 0.308),
         thickening=(0.62, 2.6),
+        compact=0,
         deep=(0.036, 0.009),
     ),
 }
@@ -114,12 +122,13 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
     spread = (first / third - 1) / (full[0] / full[2] - 1)
     bulge = second / third * (full[2] / full[1]) - 1
     # However many particles crowd into a sheet or a point, it is no fuller than its shape allows.
-    fullness = np.minimum(third / full[2], 2.4 * spread * spread * spread)
+    fullness = np.minimum(third / full[2], 1.25 * spread)
     # One that has left the surface is spray, however much fluid lies below it.
     fullness *= 1 - _step(close, (1.04, 1)) * _step(offset, (0.35, 0.45))
 
     alone = _step(close, (1.25, 1)) * _step(fullness, (0.15, 0.06))
     body, narrow = 1 - _step(fullness, fit.body[::-1]) ** 2, mix(_NARROW, _LONE, alone)
+    body += fit.early * body * (1 - body) ** 3
     reach = mix(narrow, fit.wide, body)
     constant, by_spread, by_bulge, by_offset, by_square = fit.gains
     gain = constant + by_spread * (spread - 1) + by_bulge * bulge
@@ -132,6 +141,7 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
     peak = np.exp(body * (gain + fit.between * (1 - body))) / density
 
     thickening = body * (fit.thickening[0] + fit.thickening[1] * fullness * fullness)
+    thickening += body * fit.compact * _step(spread, (0.6, 0.4))
     wanted = _peak(dim, reach) * np.exp(thickening / (reach * reach))
     matters = _step(fullness, fit.thin) * _step(offset, fit.centered)
 

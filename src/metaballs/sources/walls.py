@@ -22,6 +22,7 @@ _GAPS, _SLACKS = (1.1, 2.4, 4), (0, 1.4, 0)
 """Some solvers leave two radii between a wall and the first particles. By that gap, how far the
 mirror comes forward. Fluid that is much farther off does not touch the wall."""
 _CLEARANCE = 2.5
+"""How many radii of solid an image needs behind it."""
 _LEAKS = 3
 """So many particles close behind a wall show that it cuts through the fluid, and holds none."""
 
@@ -44,6 +45,10 @@ def _nearest_walls(container: Field, points: Array) -> _Walls:
 
 def _dots(a: Array, b: Array) -> Array:
     return np.einsum("ij,ij->i", a, b)
+
+
+def _is_outside(container: Field, points: Array) -> Array:
+    return container(points) <= 1.01 * container.threshold
 
 
 def _first_layer(points: Array, radii: Array, distances: Array) -> Field:
@@ -74,7 +79,10 @@ def _reflections(
     while len(near):
         slack = _slack(layer, points[near] - walls.distances[:, None] * walls.normals)
         lengths = np.column_stack([-2 * walls.distances.clip(min=0), 2 * slack * radii[near]])
-        again = np.isin(rows, near, kind="table")
+        # An image that came through a thin baffle, or near its other side, would be new water.
+        beyond = lengths[:, 0] - _CLEARANCE * radii[near]
+        clear = _is_outside(container, points[near] + beyond[:, None] * walls.normals)
+        again = np.isin(rows, near[clear], kind="table")
         moves = (lengths[..., None] * walls.normals[:, None])[near.searchsorted(rows[again])]
         rows, shifts = np.append(rows, rows[again]), np.vstack([shifts, shifts[again] + moves])
         if len(found) == points.shape[1]:
@@ -113,8 +121,6 @@ def ghosts(centers: Array, radii: Array, container: Field) -> tuple[Array, Array
     near, pushes = near[kept], pushes[kept]
     walls = _Walls(normals[near], distances[near])
     rows, images, steps = _reflections(container, layer, centers[near], radii[near], walls)
-    images -= pushes[rows, None] * walls.normals[rows]
-    # An image that came through a thin baffle, or near its other side, would be new water there.
-    beyond = images - _CLEARANCE * radii[near[rows], None] * walls.normals[rows]
-    hidden = container(np.stack([images, beyond])).max(axis=0) <= 1.01 * container.threshold
-    return near[rows[hidden]], (images + steps)[hidden]
+    pushed = images - pushes[rows, None] * walls.normals[rows]
+    hidden = _is_outside(container, pushed)
+    return near[rows[hidden]], (pushed + steps)[hidden]
