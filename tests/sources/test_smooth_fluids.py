@@ -243,7 +243,7 @@ def test_odd_particles_do_no_harm():
         )
     unseen = mb.Particles(np.vstack([pool, pool]), np.repeat([0.5, 0], len(pool)))
     assert mb.mesh(mb.fluid(unseen)).volume == pytest.approx(volume, rel=1e-3)
-    assert not len(mb.mesh(mb.fluid([], 1) & mb.ball((0, 0, 0))).faces)
+    assert not (mb.fluid([], 1) & mb.ball((0, 0, 0)))([(0, 0, 0)]).any()
 
 
 def test_particles_of_two_sizes_make_one_body():
@@ -252,6 +252,15 @@ def test_particles_of_two_sizes_make_one_body():
     mesh = mb.mesh(mb.fluid(mb.Particles(np.vstack([coarse, fine]), radii)))
     assert (mesh.pieces, mesh.cavities) == (1, 0)
     assert mesh.volume == pytest.approx(4000, rel=0.04)
+
+
+def test_particles_of_many_sizes_keep_to_a_grid():
+    positions = lattice((24, 24, 10), "sph")
+    radii = np.random.default_rng(0).uniform(0.3, 0.7, len(positions))
+    mesh = mb.mesh(mb.fluid(mb.Particles(positions, radii)))
+    assert mesh.tolerance is None
+    assert mesh.volume == pytest.approx(len(positions), rel=0.06)
+    assert not mesh.cavities
 
 
 def test_it_survives_pickling_storing_and_hollowing(tmp_path):

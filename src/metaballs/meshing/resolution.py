@@ -11,6 +11,8 @@ from metaballs.field.skins import cell_of, skin_rows
 
 _CELLS: dict[str | None, float] = {"fluid": 0.75, "molecule": 1 / 3, "scan": 1 / 2}
 """In radii. These balls stand for a surface, so the shape of each needs no fine cell."""
+_FINER = 3
+"""A smooth fluid's grid may be made this much finer for its smallest particles."""
 _MANY_INVERSE = 200
 """The octree sums every inverse ball at every sample. The grid interpolates the far ones."""
 _CELLS_PER_DEPTH = 7
@@ -56,7 +58,7 @@ def grid_cell(field: Field) -> float | None:
     if not field.radii.any():
         return None
     radii = field.radii if field.kind == "fluid" else visible_radii(field)
-    if field.kind == "fluid" and isinstance(field.falloff, Smooth):
+    if smooth := field.kind == "fluid" and isinstance(field.falloff, Smooth):
         radii = radii / _CELLS["fluid"]  # It has no bumps to resolve, so its cell is one radius.
     if field.kind == "molecule" and (skins := skin_rows(field)):
         cell = min(cell_of(field, row) for row in skins)
@@ -67,9 +69,8 @@ def grid_cell(field: Field) -> float | None:
     else:
         return None
     widths = half_widths(field, radii)
-    thin = field.centers[(widths > 0) & (widths < cell), None]
-    buried = (
-        not len(thin)
-        or (field(thin + cell * np.vstack([np.eye(3), -np.eye(3)])) > field.threshold).all()
-    )
-    return cell if buried else None
+    if not len(thin := np.flatnonzero((widths > 0) & (widths < cell))):
+        return cell
+    beside = field.centers[thin, None] + cell * np.vstack([np.eye(3), -np.eye(3)])
+    finest = float(widths[thin][(field(beside) <= field.threshold).any(axis=1)].min(initial=cell))
+    return finest if finest == cell or (smooth and finest > cell / _FINER) else None
