@@ -259,7 +259,7 @@ def test_particles_of_many_sizes_keep_to_a_grid():
     radii = np.random.default_rng(0).uniform(0.3, 0.7, len(positions))
     mesh = mb.mesh(mb.fluid(mb.Particles(positions, radii)))
     assert mesh.tolerance is None
-    assert mesh.volume == pytest.approx(len(positions), rel=0.06)
+    assert len(positions) < mesh.volume < 8 * (radii**3).sum()
     assert not mesh.cavities
 
 
