@@ -20,7 +20,9 @@ def splash():
     random = np.random.default_rng(0)
     pool = np.indices((24, 24, 6)).reshape(3, -1).T * 2 + random.normal(0, 0.3, (3456, 3))
     positions = np.vstack([pool, random.uniform((0, 0, 20), (48, 48, 60), (40, 3))])
-    return mb.mesh(mb.fluid(positions, 1, attributes={"height": positions[:, 2]}))
+    return mb.mesh(
+        mb.fluid(positions, 1, surface="splashsurf", attributes={"height": positions[:, 2]})
+    )
 
 
 def test_measures_agree_with_trimesh():

@@ -3,6 +3,7 @@ import pytest
 
 import metaballs as mb
 from metaballs.sources import spacing
+from metaballs.sources.fluid_radius import particle_radius_of
 
 
 def sphere(count):
@@ -19,9 +20,9 @@ def test_a_vast_cloud_gets_the_radius_that_all_its_points_would_give(monkeypatch
     block = np.indices((80, 80, 70)).reshape(3, -1).T * 0.05
     block += np.random.default_rng(0).normal(0, 0.005, block.shape)
     points = sphere(450_000)
-    from_parts = spacing.particle_radius_of(block), spacing.skin_radius(points)
+    from_parts = particle_radius_of(block), spacing.skin_radius(points)
     monkeypatch.setattr(spacing, "_MOST_IN_TREE", 10**9)
-    from_all = spacing.particle_radius_of(block), spacing.skin_radius(points)
+    from_all = particle_radius_of(block), spacing.skin_radius(points)
     assert from_parts == pytest.approx(from_all, rel=0.05)
 
 
