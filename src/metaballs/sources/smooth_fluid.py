@@ -27,7 +27,7 @@ from metaballs.sources.neighborhoods import CENTRAL, MEASURED, survey
 class Fit(NamedTuple):
     """Constants that were fitted by least squares, to pools, waves, sheets and spray.
 
-    A pair is where a blend starts and ends. `benchmarks/fluid_quality.py` measures the result.
+    A pair is where a blend starts and ends. The tests hold the result to its targets.
     """
 
     wide: float
@@ -36,6 +36,8 @@ class Fit(NamedTuple):
     """The log of the field there: a constant, then by spread, bulge, offset and its square."""
     body: tuple[float, float]
     """From spray to a body, by fullness."""
+    early: float
+    """How much sooner than that a sheet gets there, so that it bridges its own gaps."""
     between: float
     """A gain halfway from one to the other."""
     thin: tuple[float, float]
@@ -44,30 +46,36 @@ class Fit(NamedTuple):
     """Likewise by offset: a particle at the edge of a body may well lie outside it."""
     thickening: tuple[float, float]
     """How much more the field is in a sheet than in a drop: a constant, then by fullness."""
+    compact: float
+    """And how much more in a blob or a jet, which curves away on more sides."""
     deep: tuple[float, float]
     """From the surface to the deep, by offset."""
 
 
 FITS = {
     3: Fit(
-        wide=4.1,
-        gains=(0.164, -0.74, 2.12, 0.284, 3.94),
-        body=(0.116, 0.507),
-        between=-0.24,
-        thin=(0.77, 0.31),
-        centered=(0.376, 0.184),
-        thickening=(1.08, 0.27),
-        deep=(0.088, 0.021),
+        wide=4.22,
+        gains=(0.164, -0.335, 1.837, -0.033, 5.9),
+        body=(0.084, 0.663),
+        early=2,
+        between=-0.41,
+        thin=(0.79, 0.37),
+        centered=(0.415, 0.187),
+        thickening=(0.55, 5.5),
+        compact=3.5,
+        deep=(0.07, 0.003),
     ),
     2: Fit(
-        wide=4.6,
-        gains=(0.203, -0.83, 1.03, -0.03, 3.95),
-        body=(0.175, 0.552),
-        between=1.35,
-        thin=(0.95, 0.21),
-        centered=(0.53, 0.265),
-        thickening=(1.09, 3.6),
-        deep=(0.071, 0.011),
+        wide=4.59,
+        gains=(0.19, -1.045, 0.949, -0.206, 4.38),
+        body=(0.214, 0.736),
+        early=0,
+        between=0.64,
+        thin=(1.01, 0.255),
+        centered=(0.617, 0.309),
+        thickening=(0.665, 1.2),
+        compact=0,
+        deep=(0.036, 0.02),
     ),
 }
 
@@ -75,8 +83,12 @@ _SURVEY = 4.6
 """How far a particle looks."""
 _NARROW, _DEEP = 1.5, 2.6
 """The reach of spray, and in the deep."""
-_DEEP_VALUE = 3.5
+_LONE, _DROP = 0.87, 1.04
+"""A lone drop's reach and volume. Both make up for the corners that marching cubes cuts off it."""
+_DEEP_VALUE = 4.0
 """The field in the deep. Randomly placed particles leave no hole in it."""
+_VOID = 0.7
+"""The gain that closes a void."""
 _FILLED = 5
 """The particles in a cube of the survey, of about 12, from which on it holds no visible void."""
 _FILLER_REACH, _FILLER_PEAK = 3.3, 2.0
@@ -96,9 +108,9 @@ def _full(dim: int, power: int, reach: float) -> float:
     )
 
 
-def _peak(dim: int, reach: Array | float) -> Array:
+def _peak(dim: int, reach: Array) -> Array:
     """The value at the centre of a lone ball that holds one particle's volume."""
-    drop = math.gamma(1 + dim / 2) ** (2 / dim) / math.pi
+    drop = (_DROP * math.gamma(1 + dim / 2)) ** (2 / dim) / math.pi
     return 1 / _CURVE.value(np.float32(drop) / reach**2)
 
 
@@ -110,17 +122,26 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
     spread = (first / third - 1) / (full[0] / full[2] - 1)
     bulge = second / third * (full[2] / full[1]) - 1
     # However many particles crowd into a sheet or a point, it is no fuller than its shape allows.
-    fullness = np.minimum(third / full[2], 2.4 * spread * spread * spread)
+    fullness = np.minimum(third / full[2], 1.25 * spread)
+    # One that has left the surface is spray, however much fluid lies below it.
+    fullness *= 1 - _step(close, (1.04, 1)) * _step(offset, (0.35, 0.45))
 
-    body = _step(fullness, fit.body)
-    reach = mix(_NARROW, fit.wide, body)
+    alone = _step(close, (1.25, 1)) * _step(fullness, (0.15, 0.06))
+    body, narrow = 1 - _step(fullness, fit.body[::-1]) ** 2, mix(_NARROW, _LONE, alone)
+    body += fit.early * body * (1 - body) ** 3
+    reach = mix(narrow, fit.wide, body)
     constant, by_spread, by_bulge, by_offset, by_square = fit.gains
     gain = constant + by_spread * (spread - 1) + by_bulge * bulge
     gain += (by_offset + by_square * offset) * offset
-    density = mix(close / float(_peak(dim, _NARROW)), third * (fit.wide / _SURVEY) ** dim, body)
+    # With more neighbours far than near, and on all sides, it borders on a chance void.
+    gain += _VOID * _step(spread, (0.95, 1.1)) * _step(offset, (0.17, 0.09))
+    density = mix(
+        mix(close, 1, alone) / _peak(dim, narrow), third * (fit.wide / _SURVEY) ** dim, body
+    )
     peak = np.exp(body * (gain + fit.between * (1 - body))) / density
 
     thickening = body * (fit.thickening[0] + fit.thickening[1] * fullness * fullness)
+    thickening += body * fit.compact * _step(spread, (0.6, 0.4))
     wanted = _peak(dim, reach) * np.exp(thickening / (reach * reach))
     matters = _step(fullness, fit.thin) * _step(offset, fit.centered)
 
