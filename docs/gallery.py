@@ -85,7 +85,19 @@ def splash() -> mb.Field:
     off_wall, top = abs(distance - 2 - 0.12 * z**2), 1.7 + 0.9 * points_of_crown
     wall = (off_wall < 0.4 - 0.1 * z) & (z < top)
     drops = (np.hypot(off_wall, z - 3.15) < 0.22) & (points_of_crown > 0.7)
-    return mb.fluid(points[pool | wall | drops], 0.05, smoothing_length=4)
+    return mb.fluid(points[pool | wall | drops], 0.05)
+
+
+def tank() -> mb.Picture:
+    """A dam break in a glass tank."""
+    inputs = runpy.run_path(str(FOLDER.parents[1] / "benchmarks" / "inputs.py"))
+    positions = inputs["dam_break"](250_000)
+    size = positions.max(axis=0) + inputs["RADIUS"]
+    inside = mb.box(size / 2 + (0, 0, 0.1), size + (0, 0, 0.2), 0)
+    walls = mb.mesh(mb.box(size / 2 - (0, 0, 0.05), size + (0.2, 0.2, 0.1), 0)).cut(inside)
+    water = mb.fluid(positions, inputs["RADIUS"]) & inside
+    layers = [mb.Layer(water, "water"), mb.Layer(walls, mb.Glass(color="#eef7f2"))]
+    return mb.render(layers, (HEIGHT * 3, HEIGHT * 2), camera=mb.Camera(azimuth=20, elevation=22))
 
 
 def example(name: str) -> dict[str, Any]:
@@ -121,8 +133,8 @@ def models() -> Iterator[tuple[str, mb.Picture]]:
 def penguins() -> Image.Image:
     """Whole, and in section through its drain holes."""
     penguin, size = example("penguin"), (HEIGHT * 9 // 10, HEIGHT)
-    drained = penguin["field"] - penguin["drains"].replace(reach=1.01, strengths=50)
-    section = drained & mb.box((0, 40, 30), 80, 0, color="#ffb224")
+    drained = mb.mesh(penguin["field"]).cut(penguin["drains"])
+    section = mb.Layer(drained, mb.Matte(color="#ffb224"), bounds=((None, 0, None), None))
     camera = mb.Camera(azimuth=20, elevation=15)
     views = [mb.render(f, size, camera=camera, background=DARK) for f in (drained, section)]
     return Image.fromarray(np.hstack(views)).convert("RGB")
@@ -143,6 +155,7 @@ def main() -> None:
     cactus = mb.demo("sculpture").replace(**solid, turntable=True, seconds=6)
     cactus.save(FOLDER / "sculpture.webp", quality=QUALITY)
     mb.render(splash(), (HEIGHT * 8 // 5, HEIGHT), background=DARK).save(FOLDER / "splash.png")
+    tank().save(FOLDER / "tank.png")
     for name, picture in models():
         picture.save(FOLDER / f"{name}.png")
     penguins().save(FOLDER / "penguin.png", optimize=True)

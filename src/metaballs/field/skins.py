@@ -83,16 +83,20 @@ def frame_of(field: FieldBase, row: int) -> Array:
 
 
 def placed(
-    field: FieldBase, row: int, cell: float | None = None, box: Array = EVERYWHERE
+    field: FieldBase,
+    row: int,
+    cell: float | None = None,
+    box: Array = EVERYWHERE,
+    afresh: bool = False,
 ) -> MeshData:
-    """A skin's mesh where the field has it. A `cell` and a `box` need a source to mesh afresh.
+    """A skin's mesh where the field has it. Only one made `afresh` heeds `cell` and `box`.
 
     A colour that its ball has been given replaces the vertices' own.
     """
     assert field.sdfs is not None
     skin, center = field.sdfs[row], field.centers[row]
     matrix = frame_of(field, row) / skin.extents.max()
-    if cell is None and np.isinf(box).all():
+    if not afresh:
         mesh = skin.mesh
     else:
         scale = np.linalg.norm(matrix, 2)
@@ -149,13 +153,15 @@ def own_mesh(field: FieldBase, cell: float | None, box: Array) -> MeshData | Non
         return None
     assert field.sdfs is not None
     frame, bounded = frame_of(field, 0), np.isfinite(box).any()
-    if (cell is not None or bounded) and not isinstance(field.sdfs[0].source, Remeshable):
+    remeshable = isinstance((skin := field.sdfs[0]).source, Remeshable)
+    if (cell is not None or bounded) and not remeshable:
         return None
     if bounded and not np.array_equal(frame, abs(frame[0, 0]) * np.eye(3)):
         return None
-    mesh = placed(field, 0, cell, box)
-    # A mesh's arrays can be written to, and the skin's own must not change.
-    return mesh if cell is not None or bounded else copy.deepcopy(mesh)
+    # A mesh's arrays can be written to, so the caller must not get those that the skin keeps.
+    if cell is None and not bounded and ("mesh" in vars(skin) or not remeshable):
+        return copy.deepcopy(placed(field, 0))
+    return placed(field, 0, cell, box, afresh=True)
 
 
 def cell_of(field: FieldBase, row: int) -> float:

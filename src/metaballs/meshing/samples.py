@@ -62,6 +62,7 @@ def _contour(
     found: CrossedCells,
     vertices: Array,
     normals: Array,
+    shaded: bool,
 ) -> tuple[int, int]:
     """`found.starts` gets each block's own counts."""
     values, masks = stack(VALUES, np.float32), stack(MASKS, np.int32)
@@ -78,18 +79,24 @@ def _contour(
             x, cap_x = coordinate(domain, corners[block, 0], crossing, 0)
             y, cap_y = coordinate(domain, corners[block, 1], crossing, 1)
             z, cap_z = coordinate(domain, corners[block, 2], crossing, 2)
+            store_rows(vertices, at, (x, y, z), ends[1] - at)
+            if not shaded:
+                continue
             gradient = (
                 _gradient(values, crossing, 0) * (1 / domain.grid.spacing[0]),
                 _gradient(values, crossing, 1) * (1 / domain.grid.spacing[1]),
                 _gradient(values, crossing, 2) * (1 / domain.grid.spacing[2]),
             )
-            store_rows(vertices, at, (x, y, z), ends[1] - at)
             store_rows(normals, at, normal_of(gradient, (cap_x, cap_y, cap_z)), ends[1] - at)
     return ends
 
 
 def contour(
-    domain: Domain, corners: Array, fill: Callable[[int, int], Array], cell: float
+    domain: Domain,
+    corners: Array,
+    fill: Callable[[int, int], Array],
+    cell: float,
+    shaded: bool = True,
 ) -> MeshData:
     """The closed surface on which the samples are 0, capped at the domain's bounds.
 
@@ -98,6 +105,7 @@ def contour(
             crosses.
         fill: Gives the samples of a run of blocks, as float32 [block, z, y, x], negative inside.
             One that blocks share must have the same sign in each. It is called on all cores.
+        shaded: Whether to find the normals. If not, they are the caller's to fill in.
     """
     count, corners = len(corners), np.ascontiguousarray(corners)
     what = f"the surface at a cell of {cell:g}"
@@ -113,13 +121,13 @@ def contour(
         if stop > start:
             found = CrossedCells(cells, crossings, starts[start + 1 : stop + 1])
             samples = np.ascontiguousarray(fill(start, stop), np.float32)
-            ends = _contour(domain, corners[start:stop], samples, found, vertices, normals)
-        return cells[: ends[0]].copy(), *(
-            a[: ends[1]].copy() for a in (crossings, vertices, normals)
-        )
+            ends = _contour(domain, corners[start:stop], samples, found, vertices, normals, shaded)
+        kept = crossings[: ends[1]], vertices[: ends[1]], normals[: ends[1] * shaded]
+        return cells[: ends[0]].copy(), *map(np.copy, kept)
 
     runs = parallel_for(find, count, min(grain_size(count, 4), RUN // 3), "Finding the surface")
     cells, crossings, vertices, normals = map(np.concatenate, zip(*runs, strict=True))
+    normals = normals if shaded else np.empty(vertices.shape, np.float32)
     found, neighbors = CrossedCells(cells, crossings, starts.cumsum(axis=0)), neighbors_of(corners)
     faces = np.empty((found.starts[-1, FACES], 3), np.int32)
     parallel_for(

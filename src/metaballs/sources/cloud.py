@@ -10,7 +10,7 @@ from metaballs.arrays import Array
 from metaballs.data.particles import Particles
 from metaballs.field.falloffs import FALLOFFS, Falloff, InfiniteSupport
 from metaballs.field.field import Field
-from metaballs.io.readers.objects import as_particles as as_particles
+from metaballs.io.readers.objects import as_particles
 from metaballs.sources.coloring import Span, colors_of
 from metaballs.sources.spacing import MANY, skin_radius
 

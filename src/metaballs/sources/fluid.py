@@ -11,7 +11,7 @@ from metaballs.data.particles import Particles
 from metaballs.field.falloffs import LEAST_REACH, Spline
 from metaballs.field.field import Field
 from metaballs.field.selecting import selection
-from metaballs.sources.cloud import as_particles
+from metaballs.io.readers.objects import as_particles
 from metaballs.sources.coloring import Span, colors_of
 from metaballs.sources.fluid_radius import particle_radius_of
 from metaballs.sources.smooth_fluid import smooth_balls

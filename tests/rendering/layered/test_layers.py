@@ -74,10 +74,12 @@ def test_a_slab_shifts_what_is_behind_it_by_snells_law(index):
     assert abs(middle) == pytest.approx(2 * np.sin(angle - bent) / np.cos(bent), abs=0.07)
 
 
-def test_water_flush_with_glass_has_no_seam_and_no_noise():
-    halves = [mb.Layer(slab(y, 1).rotated(40), mb.Glass(index=1.5)) for y in (-0.5, 0.5)]
-    whole, target = mb.Layer(slab(0, 2).rotated(40), mb.Glass(index=1.5)), mb.ball((0, 8, 0), 1)
-    assert abs(draw([*halves, target]) - draw([whole, target]))[15:45, 15:45].max() <= 12
+def test_clear_layers_that_touch_have_no_seam():
+    glass, target = mb.Glass(index=1.5, shadows=False), mb.ball((0, 8, 0), 1)
+    halves = [mb.Layer(slab(y, 1).rotated(40), glass) for y in (-0.5, 0.5)]
+    whole = mb.Layer(slab(0, 2).rotated(40), glass)
+    changes = abs(draw([*halves, target]) - draw([whole, target]))[15:45, 15:45].max(axis=-1)
+    assert (changes > 3).mean() < 0.03  # A few pixels on the target's edge.
 
 
 @pytest.mark.parametrize(("style", "least"), [("metal", 80), (mb.Glass(index=2.5), 15)])

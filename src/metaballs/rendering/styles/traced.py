@@ -100,7 +100,7 @@ class Water(Glass):
     """Clear, deeper in colour with depth, and pale where it is spray, over a tiled floor."""
 
     name = "water"
-    floor: bool | Color = "#c9c8c4"
+    floor: bool | Color = "#c8ccd0"
     index: float = 1.333
 
     def look(self, subject: Measures, camera: Camera) -> Look:

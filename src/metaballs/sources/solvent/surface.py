@@ -109,7 +109,7 @@ class SolventSurface(NamedTuple):
             fill_distances(start, model, blocks, out.reshape(stop - start, -1))
             return out
 
-        mesh = contour(domain, blocks.corners, fill, cell)
+        mesh = contour(domain, blocks.corners, fill, cell, shaded=False)
         mesh = tidied(mesh, min(cell, model.radii.min()) ** 3, self.cavities)
         mesh = self._painted(mesh, model, rows, blocks, domain)
         if self.tint is None:
