@@ -26,7 +26,7 @@ def require_output(output: Path, source: Path | None = None) -> None:
         )
 
 
-def parse_bounds(text: str | None) -> Bounds:
+def parse_bounds(text: str | None, option: str = "bounds") -> Bounds:
     """From "0,0,0:4,4,4". Any number, or a whole corner, may be left out."""
     if text is None or text == "pixels":
         return text
@@ -37,7 +37,7 @@ def parse_bounds(text: str | None) -> Bounds:
         )
     except ValueError:
         raise ValueError(
-            f"--bounds must be LOW:HIGH, such as 0,0,0:4,4,4 or ,,0: and not {text!r}"
+            f"--{option} must be LOW:HIGH, such as 0,0,0:4,4,4 or ,,0: and not {text!r}"
         ) from None
     return low, high
 
@@ -66,6 +66,9 @@ class BallOptions(BallRecipe):
     def given(self) -> dict[str, bool]:
         """The options that were set, as `refuse` takes them."""
         return {name: True for name, own in vars(self).items() if own != getattr(BallOptions, name)}
+
+    def uncolored(self) -> BallOptions:
+        return replace(self, color_by=None, color_range=None)
 
     def read(self, path: PathLike) -> mb.Particles:
         frames = self.open(path)

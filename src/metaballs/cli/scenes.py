@@ -9,7 +9,7 @@ from cyclopts import Parameter
 import metaballs as mb
 from metaballs.cli.cameras import CameraOptions
 from metaballs.cli.melt import is_image
-from metaballs.cli.options import BallOptions, BoundsText, parse_bounds, parse_size
+from metaballs.cli.options import BallOptions, BoundsText, parse_bounds, parse_size, refuse
 from metaballs.io.patterns import is_pattern
 from metaballs.messages import say
 
@@ -23,20 +23,47 @@ def is_shape(path: Path) -> bool:
     return unpacked_name(path).suffix.lower() in _SHAPES
 
 
+def is_particles(path: Path) -> bool:
+    """Whether it is not a scene file, a demo or a shape."""
+    from metaballs.scene.storage.formats import SCENE_FORMATS
+
+    return not (_is_demo(path) or path.suffix.lower() in SCENE_FORMATS or is_shape(path))
+
+
+def _as_written(path: Path) -> dict[str, Any]:
+    """The arguments of `part` that leave a file's axes as they are."""
+    return {"up": "y"} if {".obj", ".glb"} & {s.lower() for s in path.suffixes} else {}
+
+
+def _is_demo(path: Path) -> bool:
+    return not (path.suffix or path.exists() or is_pattern(path))
+
+
 def scene_in(
-    path: Path, balls: BallOptions, dim: int | None = None, film: bool = False, **frames: Any
+    path: Path,
+    balls: BallOptions,
+    dim: int | None = None,
+    film: bool = False,
+    *,
+    layered: bool = False,
+    beside_others: bool = False,
+    focus: str | None = None,
+    camera: mb.Camera | None = None,
+    **frames: Any,
 ) -> mb.Scene:
     """A scene file or a demo, a still scene of a shape or of particles, or a film of those.
 
     Particles have `dim` coordinates, if that is more than they need. With `film`, one file that
-    holds many frames is a film too. `frames` is for a film.
+    holds many frames is a film too. `frames` is for a film. With `layered`, a molecule's ligands
+    may be a layer. `beside_others`, a mesh keeps its file's coordinates, so that they line up.
     """
     from metaballs.batch.file_frames import frame_count
     from metaballs.scene.demos import demo_file
+    from metaballs.scene.figures import Figure
     from metaballs.scene.recordings import dim_of, particle_field
     from metaballs.scene.storage.formats import SCENE_FORMATS
 
-    if not (path.suffix or path.exists() or is_pattern(path)):
+    if _is_demo(path):
         path = demo_file(str(path))
     stored = path.suffix.lower() in SCENE_FORMATS
     if not stored and is_image(path):
@@ -48,7 +75,7 @@ def scene_in(
     limits = [name for name in ("first", "last") if frames.get(name) is not None]
     film = bool(limits) or (film and balls.frame is None)
     if is_pattern(path) or (film and not (stored or shape) and frame_count(path, balls) > 1):
-        scene = mb.Scene.from_files(path, **frames, **asdict(balls))
+        scene = mb.Scene.from_files(path, focus=focus, camera=camera, **frames, **asdict(balls))
         for note in balls.chosen_in(scene.motion.recipe):  # type: ignore[union-attr, arg-type]
             say(note)
         return scene
@@ -56,6 +83,8 @@ def scene_in(
         raise ValueError(f"--{limits[0]} is for a sequence; put {{}} in the input, or leave it out")
     if stored:
         scene = mb.Scene.load(path)
+        if scene.is_layered and balls.given:
+            refuse("a scene file with layers", **balls.given)
         field, motion = balls.adjusted(scene.field), scene.motion
         if isinstance(motion, mb.Keyframes):  # An option holds all through the scene.
             given = {"radii": balls.radius, "colors": balls.color}
@@ -63,8 +92,10 @@ def scene_in(
             motion = replace(motion, **dropped)
         return scene.replace(field=field, motion=motion)
     if shape:
-        return mb.Scene(balls.adjusted(mb.part(path)))
+        return mb.Scene(balls.adjusted(mb.part(path, **_as_written(path) if beside_others else {})))
     particles = balls.read(path)
+    if (layered or focus is not None) and (figure := Figure.of(particles, balls, focus, camera)):
+        return mb.Scene(figure.layers(particles), camera=figure.camera)
     return mb.Scene(particle_field(particles, balls, dim or dim_of(particles, balls)))
 
 
@@ -83,8 +114,8 @@ def _parse_levels(text: str | None) -> int | list[float] | None:
 @dataclass(frozen=True)
 class SceneOptions:
     style: str | None = None
-    """solid, threshold, membrane, palette or glow in 2D. matte, metal, glass or depth in 3D.
-    glossy, toon or normals in both."""
+    """solid, threshold, membrane, palette or glow in 2D. matte, metal, glass, water or depth in
+    3D. glossy, toon or normals in both. With many inputs, it may be a list, as in water,matte."""
     background: str | None = None
     """A CSS name or hex, or 'transparent'."""
     size: str | None = None

@@ -24,17 +24,21 @@ def by_ending[Format](path: PathLike, formats: Mapping[str, Format], doing: str)
 
 
 def require_folder(path: PathLike) -> None:
-    """Fail now, and not after long work, where this file could not or should not be replaced."""
+    """Fail now, and not after long work, where this file could not or should not be written.
+
+    A folder that is missing is made when the file is.
+    """
     target, refusal = _followed(path), f"cannot write {os.fspath(path)!r}:"
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"{refusal} its folder does not exist")
+    folder = next((each for each in target.parents if os.path.lexists(each)), target.parent)
+    if not folder.is_dir():
+        raise NotADirectoryError(f"{refusal} {str(folder)!r} is not a folder")
     if target.is_dir():
         raise IsADirectoryError(f"{refusal} it is a folder")
     if os.path.lexists(target) and not target.is_file():
         raise OSError(f"{refusal} it is not an ordinary file")
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(f"{refusal} it is read-only")
-    if not os.access(target.parent, os.W_OK) or _refuses_files(target.parent):
+    if not os.access(folder, os.W_OK) or _refuses_files(folder):
         raise PermissionError(f"{refusal} its folder is read-only")
 
 
@@ -94,11 +98,17 @@ def _followed(path: PathLike) -> Path:
 @contextmanager
 def _draft(parent: Path, ending: str = "") -> Iterator[Path]:
     draft = parent / f".draft-{secrets.token_hex(6)}{ending}"
+    missing = [folder for folder in draft.parents if not os.path.lexists(folder)]
     try:
         _drafts.add(draft)
+        if missing:
+            parent.mkdir(parents=True, exist_ok=True)
         yield draft
     finally:
         _discard(draft)
+        for folder in missing:
+            with suppress(OSError):  # It stays if anything was written in it.
+                folder.rmdir()
 
 
 def _discard(draft: Path) -> None:

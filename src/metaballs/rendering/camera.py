@@ -50,6 +50,7 @@ class Camera:
         orthographic: Whether rays are parallel. The target's plane shows just as it would if not.
         azimuth: Without a position, how many degrees round from the front the eye is, to the right.
         elevation: Without a position, how many degrees above the level it is.
+        zoom: How many times as large things look, by a narrower view from the same place.
     """
 
     position: Any = None
@@ -60,6 +61,7 @@ class Camera:
     orthographic: bool = False
     azimuth: float = 30.0
     elevation: float = 24.0
+    zoom: float = 1.0
 
     def __post_init__(self) -> None:
         if not 0 < checks.positive("fov", self.fov) < 180:
@@ -76,6 +78,7 @@ class Camera:
             orthographic=switch("orthographic", self.orthographic),
             azimuth=_degrees("azimuth", self.azimuth),
             elevation=between("elevation", self.elevation, -90, 90),
+            zoom=between("zoom", self.zoom, 0.01, 1e4),
         )
         if self.position is not None and self.position == self.target:
             raise ValueError(
@@ -166,7 +169,7 @@ class Camera:
         """It must have a position and a target."""
         offset = np.subtract(self.position, self.target)
         right, up, back = frame = self.axes()
-        pixel = 2 * math.tan(math.radians(self.fov) / 2) / height
+        pixel = 2 * math.tan(math.radians(self.fov) / 2) / (height * self.zoom)
         pixel *= float(np.linalg.norm(offset)) if self.orthographic else 1
         corner = pixel * (height * up - width * right) / 2 - back * (not self.orthographic)
         vectors = _plain(corner), _plain(pixel * right), _plain(-pixel * up)

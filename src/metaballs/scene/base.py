@@ -1,10 +1,11 @@
-"""A scene's data: a field, how it moves, and how it is shown. `scene` adds loading and saving."""
+"""A scene's data: its layers, how they move, and how they are shown. `scene` adds its files."""
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -14,28 +15,30 @@ from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.checks import Bounds
 from metaballs.colors import Color
-from metaballs.field.extent import completed_box
 from metaballs.field.field import Field, require_field
+from metaballs.field.skins import skin_rows
 from metaballs.field.strays import mention_strays, without_strays
 from metaballs.io.axes import TO_Z_UP
 from metaballs.messages import counted
 from metaballs.progress import report
 from metaballs.rendering.bounding_spheres import Spheres
 from metaballs.rendering.camera import Camera, camera_or_default
+from metaballs.rendering.layered.compositing import box_round
+from metaballs.rendering.layered.layer import Layer, as_layers, dim_of, is_layered
+from metaballs.rendering.layered.stack import stacked
 from metaballs.rendering.picture import Picture
 from metaballs.rendering.raytrace.framing import Framing, fit_camera
-from metaballs.rendering.raytrace.prepared import Prepared, prepare, spheres_round
-from metaballs.rendering.render import render, render_prepared
+from metaballs.rendering.raytrace.prepared import Framed, prepare, spheres_round
+from metaballs.rendering.render import has_floor, render, render_prepared
 from metaballs.rendering.styles.base import Style, plain_color
 from metaballs.rendering.styles.catalog import STYLES, style_for
 from metaballs.rendering.targets import size_of
 from metaballs.rendering.viewport import DEFAULT_SIZE, Size, margin_for, sides_of
-from metaballs.scene.motion.base import Motion, Seeded, Trajectory
-from metaballs.scene.motion.field_function import FieldFunction
-from metaballs.scene.motion.keyframes import Keyframes
+from metaballs.scene.motion.base import Motion, Seeded
+from metaballs.scene.motion.field_function import FieldFunction, in_dim
 from metaballs.scene.motion.kinds import MOTIONS
-from metaballs.scene.motion.trajectory import trajectory_of
 from metaballs.scene.recordings import Recording
+from metaballs.scene.tracks import AnyMotion, Track, is_plain, within
 
 _MOST_LOOKS = 240
 """How many moments are looked at to frame a scene. Half as many are in 3D, where a look is slow."""
@@ -46,7 +49,7 @@ class SceneBase:
     """All of `Scene` but its files, whose readers and writers take one of these."""
 
     field: Field
-    motion: Motion | Recording | FieldFunction | Callable[[float], ArrayLike] | None
+    motion: AnyMotion
     _: KW_ONLY
     seconds: float
     fps: float
@@ -56,19 +59,15 @@ class SceneBase:
     bounds: Bounds
     camera: Camera | None
     turntable: bool
+    tracks: tuple[Track, ...] = dataclasses.field(init=False)
 
     def __init__(
         self,
-        field: Field | Callable[[float], Field],
-        motion: Motion
-        | Recording
-        | FieldFunction
-        | str
-        | Callable[[float], ArrayLike]
-        | None = None,
+        field: Field | Layer | Sequence[Any] | Callable[[float], Any] | Any,
+        motion: AnyMotion | str = None,
         *,
         seconds: float | None = None,
-        fps: float = 30,
+        fps: float | None = None,
         style: Style | str | None = None,
         background: Color = None,
         size: Size = DEFAULT_SIZE,
@@ -76,20 +75,28 @@ class SceneBase:
         camera: Camera | None = None,
         turntable: bool = False,
     ) -> None:
-        if callable(field) and not isinstance(field, Field | type):
-            if not isinstance(motion, FieldFunction | None):
-                raise ValueError("a function that gives the fields is the motion; leave motion out")
-            field = (motion := FieldFunction(field)).first(checks.positive("seconds", seconds or 4))
         if isinstance(field, Motion):
             raise TypeError("a scene takes a field first, and then its motion")
-        require_field("Scene", field)
-        assert isinstance(field, Field)
-        if isinstance(motion, type):
-            raise TypeError(f"motion is the class {motion.__name__}; write {motion.__name__}()")
-        if not (isinstance(motion, Recording | FieldFunction | None) or callable(motion)):
-            motion = checks.named("motion", motion, MOTIONS, Motion)
+        if not (is_layered(field) or _is_function(field)):
+            require_field("Scene", field)
+        layers = as_layers(field)
+        reach = checks.positive("seconds", seconds or 4)
+        starts, motions = map(list, zip(*_unpacked(layers, reach), strict=True))
+        if motions[0] is None:
+            motions[0] = _checked(motion)
+        elif not isinstance(motion, FieldFunction | None):
+            if isinstance(motions[0], FieldFunction):
+                raise ValueError("a function that gives the fields is the motion; leave motion out")
+            raise ValueError("the first layer has a motion of its own; leave motion out")
+        dim = dim_of(starts)
+        starts = [in_dim(layer, dim) for layer in starts]
+        field, motion = starts[0].field, motions[0]
+        films = [each.subject for each in layers if isinstance(each.subject, SceneBase)]
+        films = [film for film in films if film.changes]
         if seconds is None:
-            seconds = motion.seconds if isinstance(motion, Motion) else 4
+            own = [motion.seconds] if isinstance(motion, Motion) else []
+            seconds = max([film.seconds for film in films] or own or [4])
+        fps = max([film.fps for film in films] or [30]) if fps is None else fps
         if field.dim == 2 and (camera or turntable):
             raise ValueError("a camera and a turntable are for a 3D scene, and this one is 2D")
         sides = sides_of(size)
@@ -105,22 +112,38 @@ class SceneBase:
             camera=None if camera is None else camera_or_default(camera),
             turntable=checks.switch("turntable", turntable),
         )
-        # A length, bounds or a motion that will not do fail here, and not at the first frame.
-        _ = self.times, self.box, self._trajectory
+        tracks = (
+            Track(*each, self.seconds, self.box) for each in zip(starts, motions, strict=True)
+        )
+        vars(self).update(tracks=tuple(tracks))
+        # A length or a motion that will not do fails here, and not at the first frame.
+        _ = self.times, [track.trajectory for track in self.tracks]
 
     def __repr__(self) -> str:
         moving = f"{self.seconds:g} s" if self.moves else "still"
-        return f"<Scene: {counted(len(self.field), 'ball')} in {self.field.dim}D, {moving}>"
+        return f"<Scene: {self.contents()} in {self.field.dim}D, {moving}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            k: v for k, v in vars(self).items() if k not in ("_trajectory", "_morphing", "_still")
-        }
+        return {k: v for k, v in vars(self).items() if k not in ("_still", "layers")}
+
+    def contents(self) -> str:
+        """What it holds, in a few words."""
+        return summary(self.layers_at(0) if self.is_layered else [self.tracks[0].layer])
 
     def replace(self, **changes: Any) -> Self:
-        """A copy with some of the constructor's arguments changed."""
+        """A copy with some of the constructor's arguments changed.
+
+        `motion`, and a `field` that is not layers, are the first layer's.
+        """
         if isinstance(self.motion, FieldFunction) and "field" in changes:
             changes.setdefault("motion", None)  # The function was the field.
+        first = self.tracks[0].layer
+        if is_layered(field := changes.get("field", self.field)):
+            if not as_layers(field)[0].is_still:
+                changes.setdefault("motion", None)
+        elif field is self.field or self.is_layered:
+            first = first if field is self.field else first.replace(subject=field)
+            changes["field"] = [first, *map(self._as_layer, self.tracks[1:])]
         return dataclasses.replace(self, **changes)
 
     def reseeded(self, seed: int) -> Self:
@@ -137,21 +160,37 @@ class SceneBase:
         return checks.box(self.bounds, self.field.dim)
 
     @cached_property
-    def _trajectory(self) -> Trajectory | None:
-        field, motion = self.field, self.motion
-        if motion is None or isinstance(motion, Recording | FieldFunction) or not len(field):
-            return None
-        return trajectory_of(field, motion, self.seconds, self.box)
+    def layers(self) -> tuple[Layer, ...]:
+        """All of them. The subject of one that moves is a scene."""
+        return tuple(map(self._as_layer, self.tracks))
 
-    @cached_property
-    def _morphing(self) -> Callable[[float], dict[str, Array]]:
-        motion = self.motion
-        return motion.morphing(self.seconds) if isinstance(motion, Keyframes) else lambda _: {}
+    def _as_layer(self, track: Track) -> Layer:
+        if track.motion is None:
+            return track.layer
+        alone = type(self)(track.layer.field, track.motion, seconds=self.seconds, fps=self.fps)
+        return track.layer.replace(subject=alone)
+
+    @property
+    def is_layered(self) -> bool:
+        """Whether there is more to it than its field."""
+        return len(self.tracks) > 1 or self.tracks[0].is_layered
+
+    def require_one_field(self, what: str) -> None:
+        if self.is_layered:
+            raise ValueError(
+                f"{what} holds one field, and cannot show layers; save a picture, an animation or"
+                " a scene file, or give one field with no opacity, section or focus"
+            )
+
+    @property
+    def changes(self) -> bool:
+        """Whether any layer moves."""
+        return any(track.motion is not None for track in self.tracks)
 
     @property
     def moves(self) -> bool:
         """Whether its balls or its camera do."""
-        return self.motion is not None or self.turntable
+        return self.changes or self.turntable
 
     @property
     def times(self) -> Array:
@@ -164,37 +203,48 @@ class SceneBase:
         """The bounds that every frame is drawn in, with no side left out."""
         box = self.box
         if not np.isfinite(box).all():
-            style = self.style if self.style and self.field.dim == 2 else STYLES["solid"]
-            faintest, overhang = style.faintest(self.field), style.overhang
-            found = [completed_box(f, box, 0, faintest) for f in self._looks(_MOST_LOOKS) if len(f)]
-            boxes = np.array(found or [completed_box(self.field, box)])
+            found, overhang = [], 0.0
+            for layers in self._looks(_MOST_LOOKS):
+                styles = [self._flat_style(layer) for layer in layers]
+                overhang = max(overhang, *(style.overhang for style in styles))
+                if any(len(layer.field) for layer in layers):
+                    found.append(box_round(layers, styles, box, 0))
+            boxes = np.array(found or [box_round(layers, styles, box, 0)])
             low, high = boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
             margin = margin_for(min(sides_of(self.size)), overhang) * (high - low).max()
             box = np.where(np.isfinite(box), box, [low - margin, high + margin])
         low, high = box.tolist()
         return tuple(low), tuple(high)
 
+    def _flat_style(self, layer: Layer) -> Style:
+        return (self.field.dim == 2 and (layer.style or self.style)) or STYLES["solid"]
+
     @cached_property
     def framing(self) -> Framing:
         """In 3D, the first frame's camera, with nothing left out, and every frame's size."""
-        if self.motion is None and self._is_fitted:
+        if not self.changes and self._is_fitted:
             mention_strays(self._still.strays)
         return self._framed(sides_of(self.size))
 
     def _framed(self, sides: tuple[int, ...]) -> Framing:
-        camera, floor = self.camera or Camera(), style_for(self.style, 3).floor
-        return fit_camera(self.prepared(0), camera, sides, floor, self.turntable)
+        floor = has_floor(prepared := self.prepared(0), style_for(self.style, 3))
+        return fit_camera(prepared, self.camera or Camera(), sides, floor, self.turntable)
 
-    def _looks(self, most: int) -> Iterator[Field]:
+    def _looks(self, most: int) -> Iterator[list[Layer]]:
         """Enough of the frames to frame them all, less strays. Any file may hold a splash."""
-        times = self.times if self.motion else self.times[:1]
-        step = 1 if isinstance(self.motion, Recording) else math.ceil(len(times) / most)
+        times = self.times if self.changes else self.times[:1]
+        from_files = any(isinstance(track.motion, Recording) for track in self.tracks)
+        step = 1 if from_files else math.ceil(len(times) / most)
         counts = []
         for done, time in enumerate(times[::step]):
             report("Framing", done, len(times[::step]))
-            bulk, strays = without_strays(self.at(time), self.box)
-            counts.append(strays)
-            yield bulk
+            layers = self.layers_at(time)
+            bulks = [without_strays(layer.field, layer.box(self.box)) for layer in layers]
+            counts.append(sum(strays for _, strays in bulks))
+            yield [
+                layer.replace(subject=bulk) if strays else layer
+                for layer, (bulk, strays) in zip(layers, bulks, strict=True)
+            ]
         if self._is_fitted:
             mention_strays(max(counts), len(set(counts)) > 1)
 
@@ -205,28 +255,34 @@ class SceneBase:
 
     @cached_property
     def _spheres(self) -> Spheres:
-        return spheres_round(prepare(f, self.box) for f in self._looks(_MOST_LOOKS // 2))
+        looks = self._looks(_MOST_LOOKS // 2)
+        # A still layer is the same in every look.
+        still = {track.layer for track in self.tracks if track.motion is None}
+        moving = (layer for layers in looks for layer in layers if layer not in still)
+        return spheres_round(layer.prepared(self.box) for layer in chain(still, moving))
 
     @cached_property
-    def _still(self) -> Prepared:
-        return prepare(self.field, self.box)
+    def _still(self) -> Framed:
+        return self.prepared_from(self.layers_at(0))
 
-    def prepared(self, time: float) -> Prepared:
-        """In 3D, the field at this time, to be traced."""
-        if self.motion is None:
-            return self._still
-        return prepare(self.at(time), self.box, self._spheres)
+    def prepared_from(self, layers: Sequence[Layer]) -> Framed:
+        """In 3D, the layers of one moment, to be traced."""
+        spheres = self._spheres if self.changes else None
+        if len(layers) == 1 and is_plain(layers[0]):
+            return prepare(layers[0].field, self.box, spheres)
+        return stacked(layers, self.box, spheres)
+
+    def prepared(self, time: float) -> Framed:
+        return self.prepared_from(self.layers_at(time)) if self.changes else self._still
 
     def at(self, time: float) -> Field:
-        """The field at this many seconds, which may be past the end."""
+        """The field, or the first layer's, at this many seconds, which may be past the end."""
+        return self.tracks[0].field(checks.number("time", time))
+
+    def layers_at(self, time: float) -> list[Layer]:
+        """All the layers at this many seconds, as `render` takes them."""
         time = checks.number("time", time)
-        if isinstance(self.motion, Recording):
-            return self.motion.at(time / self.seconds)
-        if isinstance(self.motion, FieldFunction):
-            return self.motion.at(time, self.field.dim)
-        if self._trajectory is None:
-            return self.field
-        return self.field.replace(centers=self._trajectory(time), **self._morphing(time))
+        return [layer for track in self.tracks for layer in track.layers(time)]
 
     def sampled(self, times: ArrayLike) -> list[Field]:
         """The fields at times up to the end, which a function may have no frame for."""
@@ -239,10 +295,9 @@ class SceneBase:
         """One frame. With `out`, an array or a pygame Surface, it is drawn there, in that size."""
         style, background = style_for(self.style, self.field.dim), self.background
         if self.field.dim == 2:
-            field, size = self.at(time), self.size if out is None else None
             return render(
-                field,
-                size,
+                self.layers_at(time) if self.is_layered else self.at(time),
+                self.size if out is None else None,
                 self.bounds if isinstance(self.bounds, str) else self.view,
                 style,
                 background=background,
@@ -266,6 +321,48 @@ class SceneBase:
     def frames(self, *, device: str = "cpu") -> Iterator[Picture]:
         """Every frame, each drawn when it is asked for."""
         return (self.render(time, device=device) for time in self.times)
+
+
+def _is_function(subject: object) -> bool:
+    return callable(subject) and not isinstance(subject, Field | type)
+
+
+def _checked(motion: AnyMotion | str) -> AnyMotion:
+    if isinstance(motion, type):
+        raise TypeError(f"motion is the class {motion.__name__}; write {motion.__name__}()")
+    if isinstance(motion, Recording | FieldFunction | None) or callable(motion):
+        return motion
+    return checks.named("motion", motion, MOTIONS, Motion)
+
+
+def _unpacked(layers: Sequence[Layer], seconds: float) -> Iterator[tuple[Layer, Any]]:
+    """Each as a still layer and a motion. A scene gives its layers, with its style and bounds."""
+    for layer in layers:
+        if layer.is_still:
+            yield layer, None
+        elif isinstance(scene := layer.subject, SceneBase):
+            for track in scene.tracks:
+                own = track.layer
+                if scene.style or scene.bounds is not None:
+                    box = own.box(scene.box)
+                    bounds = box if np.isfinite(box).any() else None
+                    own = own.replace(style=own.style or scene.style, bounds=bounds)
+                yield within(layer, own), track.motion
+        else:
+            function = FieldFunction.of(layer.subject)
+            yield layer.replace(subject=function.first(seconds)), function
+
+
+def summary(layers: Sequence[Layer]) -> str:
+    """Still layers, in a few words. A molecule, a scan or a mesh is one part, and no ball."""
+    if len(layers) > 1:
+        return counted(len(layers), "layer")
+    field = layers[0].field
+    if len(field) == 1 and skin_rows(field):
+        return f"1 {field.kind or 'mesh'}"
+    parts = int(field.is_part.sum())
+    balls = [counted(len(field) - parts, "ball")] if len(field) > parts or not parts else []
+    return " and ".join(balls + [counted(parts, "part")] * bool(parts))
 
 
 def up_axis(scene: SceneBase) -> str:

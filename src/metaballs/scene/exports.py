@@ -114,8 +114,10 @@ def _contours(
 
 
 def _scene_file(scene: SceneBase, path: Path, time: float | None = None) -> str:
-    save_scene(scene if time is None else scene.replace(field=scene.at(time), motion=None), path)
-    return f"a scene of {counted(len(scene.field), 'ball')}"
+    if time is not None:
+        scene = scene.replace(field=scene.layers_at(time), motion=None)
+    save_scene(scene, path)
+    return f"a scene of {scene.contents()}"
 
 
 def _web(scene: SceneBase, path: Path) -> str:
@@ -129,6 +131,10 @@ class _Export(NamedTuple):
     what: str
     dims: tuple[int, ...]
     options: tuple[str, ...]
+
+    @property
+    def holds_layers(self) -> bool:
+        return self.write in (_animation, _picture, _scene_file)
 
 
 _ANIMATION = _Export(_animation, "an animation", (2, 3), ("matte", "quality", "device"))
@@ -170,12 +176,14 @@ def _export_for(scene: SceneBase, path: Path, options: dict[str, Any]) -> _Expor
         if "time" in options:
             raise ValueError(f"{path.name!r} names a file for every frame; leave time out")
         kind = {_PICTURE: _ANIMATION, _MESH: _MOVING_MESH}.get(kind, kind)
-    elif "time" not in options and (scene.moves if kind is _PICTURE else scene.motion):
+    elif "time" not in options and (scene.moves if kind is _PICTURE else scene.changes):
         kind = _IF_MOVING.get(path.suffix.lower(), kind)
     dim, name = scene.field.dim, os.fspath(path)
     if dim not in kind.dims:
         endings = ", ".join(ending for ending, other in EXPORTS.items() if dim in other.dims)
         raise ValueError(f"{name!r} is {kind.what}, but the scene is {dim}D; use one of {endings}")
+    if not kind.holds_layers:
+        scene.require_one_field(f"{name!r} is {kind.what}, which")
     if unused := [option for option in options if option not in kind.options]:
         raise ValueError(f"{name!r} is {kind.what}, which has no use for {unused[0]}; leave it out")
     return kind

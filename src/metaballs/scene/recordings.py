@@ -12,6 +12,9 @@ from metaballs.field.field import Field
 from metaballs.io.output import PathLike
 from metaballs.io.patterns import chosen
 from metaballs.messages import collected_notes, say
+from metaballs.rendering.camera import Camera
+from metaballs.rendering.layered.layer import Layer
+from metaballs.scene.figures import Figure
 from metaballs.sources.molecule import is_molecule
 from metaballs.sources.recipes import BallRecipe, in_space
 
@@ -40,12 +43,19 @@ class Recording:
     """Each frame's number, as its file's name spells it."""
     recipe: BallRecipe
     dim: int
+    figure: Figure | None = None
     said: set[str] = dataclasses.field(default_factory=set)
     """The readers' notes. A frame is read more than once, and each is said once."""
 
     @classmethod
     def of(
-        cls, source: PathLike, recipe: BallRecipe, first: int | None, last: int | None
+        cls,
+        source: PathLike,
+        recipe: BallRecipe,
+        first: int | None,
+        last: int | None,
+        focus: str | None = None,
+        camera: Camera | None = None,
     ) -> Recording:
         """All frames have a say in the settings, so that a part looks as it does in the whole."""
         every = frames_in(source, recipe)
@@ -55,18 +65,31 @@ class Recording:
         ends = typical_first(frames[::-1], recipe)
         dim = 3 if dim_of(typical, recipe) == 3 else dim_of(next(ends, typical), recipe)
         recipe = with_color_range(frames, recipe).settled(_in_dim(typical, dim))
-        return cls(tuple(part.values()), tuple(part), recipe, dim)
+        figure = Figure.of(typical, recipe, focus, camera)
+        return cls(tuple(part.values()), tuple(part), recipe, dim, figure)
 
     def __len__(self) -> int:
         return len(self.frames)
 
+    @property
+    def gives_layers(self) -> bool:
+        """Ligands are drawn apart, but without a focus a frame is still one whole field."""
+        return self.figure is not None and self.figure.focus is not None
+
+    def _place(self, share: float) -> int:
+        return int(np.floor(share * len(self) + 1e-6)) % len(self)
+
     def at(self, share: float) -> Field:
         """The frame that shows this share of the way through. After the last comes the first."""
-        return _read(self, int(np.floor(share * len(self) + 1e-6)) % len(self))
+        return _read(self, self._place(share), None)[0].field
+
+    def layers(self, share: float) -> tuple[Layer, ...]:
+        """That frame, as it is drawn."""
+        return _read(self, self._place(share), self.figure)
 
 
 @lru_cache(maxsize=1)
-def _read(recording: Recording, place: int) -> Field:
+def _read(recording: Recording, place: int, figure: Figure | None) -> tuple[Layer, ...]:
     frame, recipe = recording.frames[place], recording.recipe
     with collected_notes() as notes:
         particles = frame.read(recipe)
@@ -77,6 +100,8 @@ def _read(recording: Recording, place: int) -> Field:
     if recording.dim == 2 and particles.positions[:, 2:].any():
         raise ValueError(f"{frame} has 3D points, but the sequence starts and ends flat")
     try:
-        return particle_field(particles, recipe, recording.dim)
+        if figure is not None:
+            return figure.layers(particles)
+        return (Layer(particle_field(particles, recipe, recording.dim)),)
     except ValueError as error:
         raise ValueError(f"{frame}: {error}") from None

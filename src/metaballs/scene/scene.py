@@ -4,8 +4,12 @@ from typing import Any, Self
 
 from metaballs import checks
 from metaballs.io.output import PathLike
+from metaballs.io.readers.objects import from_object
+from metaballs.rendering.camera import Camera
 from metaballs.scene.base import SceneBase
+from metaballs.scene.figures import Figure
 from metaballs.scene.recordings import Recording
+from metaballs.sources.molecule import is_molecule
 from metaballs.sources.recipes import BallRecipe
 
 
@@ -14,10 +18,13 @@ class Scene(SceneBase):
 
     Args:
         field: The balls. Those whose attribute `"fixed"` is true stay where they are. Or a
-            function from a time to a whole field, which then needs no motion.
-        motion: A motion, the name of one, or any function from a time to centres (N, dim).
-        seconds: The length. Left out, it is the motion's own, which for most is 4.
-        fps: Frames a second, in an animation.
+            mesh, a `Layer`, or a list of those and of scenes. Or a function from a time to a field
+            or to layers, which then needs no motion.
+        motion: A motion, the name of one, or any function from a time to centres (N, dim). It
+            moves the first layer.
+        seconds: The length. Left out, it is the motion's own, which for most is 4, or that of the
+            longest scene among the layers. All layers play over this length.
+        fps: Frames a second, in an animation. Left out, it is 30, or that of such a scene.
         style: A style, or the name of one.
         background: A colour. Left out, it is the style's own, mostly transparent.
         size: `(width, height)` in pixels, or the longer side.
@@ -42,6 +49,8 @@ class Scene(SceneBase):
         fps: float = 30,
         first: int | None = None,
         last: int | None = None,
+        focus: str | None = None,
+        camera: Camera | None = None,
         **settings: Any,
     ) -> Self:
         """A frame for each particle file, all with one radius. `replace` sets the look.
@@ -50,11 +59,33 @@ class Scene(SceneBase):
             pattern: A name in which `{}` stands for the frame's number, or one file of frames.
             first: The number of the first frame, if not the lowest.
             last: The number of the last frame, if not the highest.
+            focus: As in `from_atoms`, and so is `camera`. The view is chosen once.
             settings: The command's options for balls, such as `radius` and `fluid`.
         """
-        recording = Recording.of(pattern, BallRecipe(**settings), first, last)
+        recording = Recording.of(pattern, BallRecipe(**settings), first, last, focus, camera)
         seconds = len(recording) / checks.positive("fps", fps)
-        return cls(recording.at(0), recording, seconds=seconds, fps=fps)
+        camera = recording.figure.camera if recording.figure else camera
+        return cls(recording.at(0), recording, seconds=seconds, fps=fps, camera=camera)
+
+    @classmethod
+    def from_atoms(
+        cls, atoms: Any, *, focus: str | None = None, camera: Camera | None = None, **settings: Any
+    ) -> Self:
+        """A figure of a molecule. Coloured by chain, its ligands are a layer in their own colours.
+
+        Args:
+            atoms: What `molecule` takes.
+            focus: The atoms to aim at, in MDAnalysis's language. They have a surface of their own,
+                and if the rest hides them, it is cut away down to their middle.
+            camera: The side to look from. Left out, it is the one that shows the focus best.
+            settings: The command's options for balls, such as `color_by` and `surface`.
+        """
+        recipe, particles = BallRecipe(**settings), from_object(atoms)
+        if particles is None or not is_molecule(particles):
+            raise TypeError(f"from_atoms needs a molecule's atoms, not {checks.quoted(atoms)}")
+        if (figure := Figure.of(particles, recipe, focus, camera)) is None:
+            return cls(recipe.field(particles), camera=camera)
+        return cls(figure.layers(particles), camera=figure.camera)
 
     def save(self, path: PathLike, *, time: float | None = None, **options: Any) -> None:
         """Write a picture, animation, page, shader, outline, mesh or scene file, by its ending.

@@ -86,6 +86,7 @@ def mesh_sequence(
     if not isinstance(source, SceneBase) and Path(source).suffix.lower() in SCENE_FORMATS:
         source = load_scene(source, SceneBase)
     if isinstance(source, SceneBase):
+        source.require_one_field("a mesh")
         source = source if fps is None else source.replace(fps=fps)
         frames, fps, up = _scene_frames(source), source.fps, up or up_axis(source)
         recipe = replace(recipe, bounds=source.box) if recipe.bounds is None else recipe

@@ -8,6 +8,7 @@ from metaballs import limits
 from metaballs.field.skins import skin_rows
 from metaballs.io.output import drafting
 from metaballs.messages import counted
+from metaballs.rendering.raytrace.prepared import Prepared
 from metaballs.rendering.styles.catalog import style_for
 from metaballs.scene.base import SceneBase
 from metaballs.scene.recordings import Recording
@@ -53,7 +54,10 @@ def _program(scene: SceneBase) -> tuple[Program, str]:
         return flat_program(
             clip, style.plan(clip.field, True, scene.background), view[1] - view[0]
         ), ""
-    look = style.look(scene.prepared(0), scene.framing.camera)
+    prepared = scene.prepared(0)
+    assert isinstance(prepared, Prepared)
+    if not (look := style.look(prepared, scene.framing.camera)).is_simple:
+        raise ValueError("water and a tiled floor cannot play live; save it as .mp4 or .webp")
     box = np.where(np.isfinite(scene.box), scene.box, view + [[-clip.unit], [clip.unit]])
     lacking = ["ambient occlusion"] * look.occlusion + ["floor"] * look.floor
     remark = f", with no {' or '.join(lacking)}" if lacking else ""

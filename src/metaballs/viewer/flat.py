@@ -13,11 +13,12 @@ from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
 from metaballs.field.pointer import following
 from metaballs.field.selecting import selection
-from metaballs.messages import counted
+from metaballs.rendering.layered.layer import Layer
 from metaballs.rendering.picture import Picture
 from metaballs.rendering.render import render
 from metaballs.rendering.styles.catalog import styles_for
 from metaballs.rendering.viewport import frame
+from metaballs.scene.base import summary
 from metaballs.scene.scene import Scene
 from metaballs.viewer import edits
 from metaballs.viewer.edits import NEW, Moment
@@ -90,7 +91,14 @@ class FlatMode(Mode):
 
     @property
     def status(self) -> list[str]:
-        return [counted(len(self.field), "ball"), self._style_name, self.field.falloff.name]
+        return [summary(self._layers(self.field)), self._style_name, self.field.falloff.name]
+
+    def _layers(self, field: Field) -> list[Layer]:
+        """The first is the one that is edited, and shows this field."""
+        if not self.scene.is_layered:
+            return [Layer(field)]
+        first, *others = self.scene.layers_at(self.moment.time)
+        return [first.replace(subject=field), *others]
 
     @property
     def document(self) -> tuple[str, Callable[[Path], None]]:
@@ -105,7 +113,7 @@ class FlatMode(Mode):
         return self.scene.field is not self.saved
 
     def advance(self, seconds: float) -> None:
-        if self.drag is None and self.scene.motion is not None:
+        if self.drag is None and self.scene.changes:
             self._show(Moment(self.scene, self.moment.time + seconds))
 
     def draw(self, surface: Any) -> None:
@@ -117,7 +125,8 @@ class FlatMode(Mode):
 
     def _render(self, out: Any) -> Picture:
         field = following(self.field, self._point) if self.pointing else self.field
-        look = field, self.shown[:2], self.bounds, self.scene.style
+        subject = self._layers(field) if self.scene.is_layered else field
+        look = subject, self.shown[:2], self.bounds, self.scene.style
         return render(*look, background=self.scene.background, out=out, device=self.device)
 
     def handle(self, event: Any) -> None:

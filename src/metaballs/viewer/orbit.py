@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.messages import counted
 from metaballs.rendering.camera import Camera
+from metaballs.rendering.layered.layer import Layer
 from metaballs.rendering.picture import Picture
 from metaballs.rendering.raytrace.framing import Framing, fit_camera
-from metaballs.rendering.raytrace.prepared import Prepared
-from metaballs.rendering.render import render_prepared, setup_for, trace_pixels
+from metaballs.rendering.raytrace.prepared import Framed
+from metaballs.rendering.render import has_floor, render_prepared, setup_for, trace_pixels
 from metaballs.rendering.styles.base import Style
 from metaballs.rendering.styles.catalog import style_for, styles_for
 from metaballs.rendering.styles.traced import Lit
+from metaballs.scene.base import summary
 from metaballs.scene.scene import Scene
 from metaballs.viewer.mode import FIRST_SIZE, Mode, after
 from metaballs.viewer.toolkit import pygame
@@ -39,7 +40,7 @@ _ZOOMS = 100
 class _View(NamedTuple):
     """All that a picture depends on."""
 
-    prepared: Prepared
+    prepared: Framed
     framing: Framing
     style: Style
 
@@ -64,7 +65,7 @@ class OrbitMode(Mode):
     def __init__(self, scene: Scene, sides: tuple[int, ...] = FIRST_SIZE) -> None:
         self.given, self.time, self.turning = scene, 0.0, scene.turntable
         self.style, self.prepared = style_for(scene.style, 3), scene.prepared(0)
-        self.field = scene.at(0)
+        self.layers = scene.layers_at(0)
         # Coming round to the scene's own style brings back its settings.
         self.styles = styles_for(3) | {self.style.name: self.style}
         self._frame(sides)
@@ -86,7 +87,11 @@ class OrbitMode(Mode):
 
     @property
     def status(self) -> list[str]:
-        return [counted(len(self.field), "ball"), self.style.name]
+        return [summary(self.layers), *self._style_names]
+
+    @property
+    def _style_names(self) -> list[str]:
+        return [*dict.fromkeys((layer.style or self.style).name for layer in self.layers)]
 
     @property
     def document(self) -> tuple[str, Callable[[Path], None]]:
@@ -94,8 +99,9 @@ class OrbitMode(Mode):
 
     def advance(self, seconds: float) -> None:
         self.time += seconds
-        if (field := self.given.at(self.time)) is not self.field:
-            self.field, self.prepared = field, self.given.prepared(self.time)
+        layers = self.given.layers_at(self.time)
+        if [*map(_look, layers)] != [*map(_look, self.layers)]:
+            self.layers, self.prepared = layers, self.given.prepared_from(layers)
         if self.turning:
             self.camera = self.camera.orbited(360 * seconds / self.given.seconds)
 
@@ -141,7 +147,8 @@ class OrbitMode(Mode):
 
     def _frame(self, sides: tuple[int, ...]) -> None:
         camera = self.given.camera or Camera()
-        self.camera, self._size = fit_camera(self.prepared, camera, sides, self.style.floor, True)
+        floor = has_floor(self.prepared, self.style)
+        self.camera, self._size = fit_camera(self.prepared, camera, sides, floor, True)
         self.zoom = 0
 
     def _pan(self, right: int, down: int) -> None:
@@ -165,6 +172,11 @@ class OrbitMode(Mode):
             self.turning = not self.turning
         elif key == pygame.K_r:
             self._frame(self._size)
+
+
+def _look(layer: Layer) -> tuple[Any, ...]:
+    """Equal for layers that are drawn alike."""
+    return id(layer.subject), layer.style, layer.opacity, id(layer.bounds)
 
 
 def _image(pixels: Array) -> Any:

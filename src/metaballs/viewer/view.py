@@ -3,13 +3,16 @@
 A new kind of subject is a file with a `Mode`, and a line here.
 """
 
-from typing import overload
+from collections.abc import Sequence
+from typing import Any, overload
 
 from metaballs import checks
 from metaballs.colors import Color
 from metaballs.field.field import Field
 from metaballs.melt.canvases import canvas_for
 from metaballs.melt.grid import BlobGrid
+from metaballs.meshing.mesh import Mesh
+from metaballs.rendering.layered.layer import Layer, is_layered
 from metaballs.rendering.render import is_gpu
 from metaballs.rendering.viewport import Size, frame, sides_of
 from metaballs.scene.scene import Scene
@@ -17,7 +20,7 @@ from metaballs.scene.scene import Scene
 
 @overload
 def view(
-    subject: Scene | Field,
+    subject: Scene | Field | Mesh | Layer | Sequence[Any],
     size: Size | None = ...,
     *,
     name: str = ...,
@@ -34,14 +37,14 @@ def view(
     device: str = ...,
 ) -> BlobGrid: ...
 def view(
-    subject: Scene | Field | BlobGrid,
+    subject: Scene | Field | Mesh | Layer | Sequence[Any] | BlobGrid,
     size: Size | None = None,
     *,
     name: str = "scene",
     background: Color = None,
     device: str = "cpu",
 ) -> Scene | BlobGrid:
-    """Show a scene, a field or soft blobs until the window is closed. Returns it as it was left.
+    """Show a scene, a field, layers or soft blobs until the window closes. Returns it as left.
 
     Args:
         size: The window's first `(width, height)`, or its longer side.
@@ -52,9 +55,11 @@ def view(
     is_gpu(device)  # An absent one fails here, before a window opens.
     if isinstance(subject, BlobGrid):
         return _view_blobs(subject, size, name, background, device)
-    if not isinstance(subject, Scene | Field):
-        raise TypeError(f"view takes a Scene, a Field or a BlobGrid, not {checks.quoted(subject)}")
-    scene = Scene(subject) if isinstance(subject, Field) else subject
+    if not (isinstance(subject, Scene | Field) or is_layered(subject)):
+        raise TypeError(
+            f"view takes a Scene, a Field, layers or a BlobGrid, not {checks.quoted(subject)}"
+        )
+    scene = subject if isinstance(subject, Scene) else Scene(subject)
     scene = scene if background is None else scene.replace(background=background)
     return (_view_flat if scene.field.dim == 2 else _view_solid)(scene, size, name, device)
 

@@ -337,7 +337,7 @@ def traced_program(
     ]
     constants = _constants(look, framing, stride)
     functions = template("traced.glsl", constants=constants, functions="\n".join(parts))
-    height = 2 * math.tan(math.radians(framing.camera.fov) / 2)
+    height = 2 * math.tan(math.radians(framing.camera.fov) / 2) / framing.camera.zoom
     return Program(
         clip, data, functions, np.array(framing.size) * height / framing.size[1], turntable
     )

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.field.csg_tree import Grouping, count_of, is_history, negated
 from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
+from metaballs.rendering.layered.layer import Layer
 from metaballs.rendering.styles.catalog import STYLES
 from metaballs.scene.base import SceneBase
 from metaballs.scene.motion.base import Motion
@@ -158,9 +160,6 @@ def _cloud(field: Field) -> dict[str, Any]:
 
 
 def described(scene: SceneBase) -> dict[str, Any]:
-    field = scene.field
-    if isinstance(scene.motion, FieldFunction):  # It moves any ball, and so must its keyframes.
-        field = field.replace(attributes={n: a for n, a in field.attributes.items() if n != FIXED})
     document: dict[str, Any] = {"version": VERSION, "size": _plain(scene.size)}
     if isinstance(scene.bounds, str):
         document["bounds"] = scene.bounds
@@ -173,8 +172,34 @@ def described(scene: SceneBase) -> dict[str, Any]:
     if scene.camera is not None:
         settings = dataclasses.asdict(scene.camera)
         document["camera"] = {k: _plain(v) for k, v in settings.items() if v is not None}
+        if scene.camera.zoom == 1:
+            del document["camera"]["zoom"]
     if scene.turntable:
         document["turntable"] = True
+    document |= {"seconds": scene.seconds, "fps": scene.fps}
+    if scene.is_layered:
+        return document | {"layers": [_layer(layer) for layer in scene.layers]}
+    return document | _contents(scene)
+
+
+def _layer(layer: Layer) -> dict[str, Any]:
+    table: dict[str, Any] = {"opacity": layer.opacity}
+    scene = SceneBase(layer.field) if layer.is_still else layer.subject
+    if layer.style is not None:
+        table["style"] = _choice("style", layer.style, kinds_of(STYLES))
+    if layer.bounds is not None:
+        table["bounds"] = checks.box(layer.bounds, scene.field.dim).tolist()
+    return table | _contents(scene)
+
+
+def _contents(scene: SceneBase) -> dict[str, Any]:
+    """The field and the motion of a scene that has one layer."""
+    field = scene.field
+    document: dict[str, Any] = {}
+    if isinstance(scene.motion, FieldFunction):  # It moves any ball, and so must its keyframes.
+        if scene.motion.gives_layers:
+            raise ValueError("a scene file cannot hold a function that gives layers; give one time")
+        field = field.replace(attributes={n: a for n, a in field.attributes.items() if n != FIXED})
     if isinstance(scene.motion, Recording):
         raise ValueError("a scene file cannot hold a sequence of particle files; give one time")
     if (
@@ -183,7 +208,7 @@ def described(scene: SceneBase) -> dict[str, Any]:
         or isinstance(scene.motion, FieldFunction)
     ):
         document["motion"] = _motion(scene)
-    document |= {"seconds": scene.seconds, "fps": scene.fps, "threshold": field.threshold}
+    document["threshold"] = field.threshold
     document["falloff"] = _choice("falloff", field.falloff, kinds_of(FALLOFFS))
     if field.kind:
         document["kind"] = field.kind

@@ -43,8 +43,9 @@ def _to_toml(document: dict[str, Any]) -> str:
 
 def _to_json(document: dict[str, Any]) -> str:
     """JSON has no word for infinity. An open side is null, and 1e999 is read as infinite."""
-    if isinstance(bounds := document.get("bounds"), list):
-        document["bounds"] = [[None if math.isinf(x) else x for x in corner] for corner in bounds]
+    for table in (document, *document.get("layers", [])):
+        if isinstance(bounds := table.get("bounds"), list):
+            table["bounds"] = [[None if math.isinf(x) else x for x in corner] for corner in bounds]
     text = json.dumps(document, ensure_ascii=False, indent=2)
     return _NOT_JSON.sub(lambda word: _AS_JSON.get(word[0], word[0]), text) + "\n"
 

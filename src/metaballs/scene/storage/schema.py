@@ -19,6 +19,7 @@ from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
 from metaballs.field.sdf import SignedDistance
 from metaballs.rendering.camera import Camera
+from metaballs.rendering.layered.layer import Layer
 from metaballs.rendering.styles.catalog import STYLES
 from metaballs.rendering.viewport import DEFAULT_SIZE
 from metaballs.scene.base import SceneBase
@@ -41,21 +42,34 @@ def kinds_of(choices: Mapping[str, Any]) -> dict[str, type]:
 MOTION_KINDS = kinds_of(MOTIONS) | {Keyframes.name: Keyframes}
 
 
-class Document(Table):
-    version: Whole = VERSION
-    balls: list[dict[str, Any]]
+class Contents(Table):
+    """A field, its motion and its look: those of a whole scene, or of one layer."""
+
+    balls: list[dict[str, Any]] | None = None
     sdfs: list[dict[str, Any]] | None = None
     dim: Literal[2, 3] | None = None
     falloff: str | dict[str, Any] = "smooth"
     threshold: float = 1.0
     kind: str | None = None
     motion: str | dict[str, Any] | None = None
+    style: str | dict[str, Any] | None = None
+    bounds: Any = None
+
+
+class LayerTable(Contents):
+    opacity: float = 1.0
+    mesh: str | None = None
+    color: Any = None
+    """In place of the balls' own, or the mesh's."""
+
+
+class Document(Contents):
+    version: Whole = VERSION
+    layers: list[dict[str, Any]] | None = None
     seconds: float | None = None
     fps: float = 30.0
-    style: str | dict[str, Any] | None = None
     background: Any = None
     size: Whole | list[Whole] = DEFAULT_SIZE
-    bounds: Any = None
     camera: dict[str, Any] | None = None
     turntable: bool = False
 
@@ -68,6 +82,7 @@ class CameraTable(Table):
     orthographic: bool | None = None
     azimuth: float | None = None
     elevation: float | None = None
+    zoom: float | None = None
 
 
 def _complaint(key: str, error: ValidationError) -> str:
@@ -190,7 +205,9 @@ def _sdf(key: str, table: dict[str, Any]) -> SignedDistance:
         return _validated(StoredSdf, table | arrays).sdf()
 
 
-def _field(document: Document, folder: Path) -> Field:
+def _field(document: Contents, folder: Path) -> Field:
+    if document.balls is None:
+        raise ValueError("balls is missing")
     sdfs = [_sdf(f"sdfs[{index}]", table) for index, table in enumerate(document.sdfs or [])]
     options: dict[str, Any] = {
         "falloff": _choice("falloff", document.falloff, kinds_of(FALLOFFS)),
@@ -198,6 +215,44 @@ def _field(document: Document, folder: Path) -> Field:
     }
     field = _group("balls", document.balls, Sum, Shared(options, sdfs, folder), document.dim)
     return field.replace(kind=document.kind) if document.kind else field
+
+
+def _refuse_beside(key: str, table: Contents, advice: str, *allowed: str) -> None:
+    """The keys of a field would do nothing beside this one."""
+    own = Contents.model_fields.keys() - {"style", "bounds", *allowed}
+    if stray := sorted(own & table.model_fields_set):
+        raise ValueError(f"{stray[0]} does not go with {key}; {advice}")
+
+
+def _mesh(path: Path) -> Field:
+    from metaballs.meshing.mesh import Mesh
+
+    try:
+        return Layer(Mesh.load(path)).field
+    except OSError as error:
+        raise ValueError(f"cannot open {error.filename!r}: {error.strerror}") from None
+
+
+def _layer(given: dict[str, Any], seconds: float | None, folder: Path) -> Layer:
+    table = _validated(LayerTable, given)
+    if table.mesh is not None:
+        _refuse_beside("mesh", table, "leave it out", "motion")
+    field = _field(table, folder) if table.mesh is None else _mesh(folder / table.mesh)
+    field = field if table.color is None else field.replace(colors=table.color)
+    motion = _choice("motion", table.motion, MOTION_KINDS)
+    with _under("motion"):
+        subject = field if motion is None else SceneBase(field, motion, seconds=seconds)
+    style = _choice("style", table.style, kinds_of(STYLES))
+    return Layer(subject, style, table.opacity, bounds=table.bounds)
+
+
+def _layers(document: Document, folder: Path) -> list[Layer]:
+    _refuse_beside("layers", document, "move it into a layer")
+    layers = []
+    for index, table in enumerate(document.layers or []):
+        with _under(f"layers[{index}]"):
+            layers.append(_layer(table, document.seconds, folder))
+    return layers
 
 
 def scene_from[AnyScene: SceneBase](table: Any, kind: type[AnyScene], folder: Path) -> AnyScene:
@@ -217,7 +272,7 @@ def scene_from[AnyScene: SceneBase](table: Any, kind: type[AnyScene], folder: Pa
         with _under("background"):
             rgba(document.background)
     scene = kind(
-        _field(document, folder),
+        _field(document, folder) if document.layers is None else _layers(document, folder),
         seconds=document.seconds,
         fps=document.fps,
         style=_choice("style", document.style, kinds_of(STYLES)),
@@ -227,6 +282,8 @@ def scene_from[AnyScene: SceneBase](table: Any, kind: type[AnyScene], folder: Pa
         camera=_camera(document.camera),
         turntable=document.turntable,
     )
+    if document.layers is not None:
+        return scene
     motion = _choice("motion", document.motion, MOTION_KINDS)
     with _under("motion"):
         return scene.replace(motion=motion, seconds=document.seconds)
