@@ -37,6 +37,21 @@ def _opacity(word: str | None) -> float:
         raise ValueError(f"--opacity takes numbers from 0 to 1, not {word!r}") from None
 
 
+def _unstyled(scene: mb.Scene) -> mb.Scene:
+    if scene.is_layered:
+        scene = scene.replace(field=[layer.replace(style=None) for layer in scene.layers])
+    return scene.replace(style=None)
+
+
+def _layers(path: Path, scene: mb.Scene, look: tuple[Any, ...]) -> list[mb.Layer]:
+    """A molecule's ligands keep their own look, so that they show through its chains."""
+    style, opacity, bounds = look
+    if is_particles(path) and len(scene.layers) > 1:
+        chains, *bound = (layer.replace(style=scene.style) for layer in scene.layers)
+        return [chains.replace(style=style or scene.style, opacity=opacity, bounds=bounds), *bound]
+    return [mb.Layer(scene, style, opacity, bounds=bounds)]
+
+
 def _require_distinct(paths: Sequence[Path]) -> None:
     """A shell turns frame_*.vtk into many names, which were meant as a film."""
     names = {re.sub(r"\d+", "{}", str(path)) for path in paths}
@@ -83,15 +98,17 @@ class LayerOptions:
         if any(scene.field.dim == 3 for scene in scenes):  # Flat points lie among the solids.
             scenes = [s if s.field.dim == 3 else load(n, 3) for n, s in enumerate(scenes)]
         if len(styles) == 1:
-            scenes = [scene.replace(style=None) for scene in scenes]
-        layers = [
-            mb.Layer(scene, own, opacity, bounds=bounds)
-            for scene, (own, opacity, bounds) in zip(scenes, looks, strict=True)
-        ]
+            scenes = [*map(_unstyled, scenes)]
         scene = scenes[0]
-        if count > 1 or self.opacity or self.section:
-            whole = dict(style=None, bounds=None, seconds=None, fps=None) if count > 1 else {}
-            scene = scene.replace(field=layers, motion=None, **whole)
+        if count > 1:
+            each = zip(paths, scenes, looks, strict=True)
+            layers = [layer for given in each for layer in _layers(*given)]
+            # Each input's style and bounds are now its layer's.
+            whole = dict.fromkeys(["motion", "style", "bounds", "seconds", "fps"])
+            scene = scene.replace(field=layers, **whole)
+        elif self.opacity or self.section:
+            bare = scene.replace(style=None, bounds=None)
+            scene = scene.replace(field=_layers(paths[0], bare, next(looks)), motion=None)
         if len(styles) == 1:
             scene = scene.replace(style=styles[0])
         return (camera if self.focus is None else camera.without_side()).applied(scene)

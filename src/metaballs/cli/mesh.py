@@ -105,6 +105,8 @@ def mesh(
         print(f"{output}: {_from_mesh(input, output, up, unit, clean_up, printing, **remeshing)}")
         return
     scene = mb.Scene.load(input) if input.suffix.lower() in SCENE_FORMATS else None
+    if scene is not None:
+        scene.require_one_field("a mesh")
     if time is not None and (scene is None or is_pattern(output)):
         raise ValueError("--time picks one moment of a scene file, for one mesh; leave it out")
 

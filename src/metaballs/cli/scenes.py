@@ -95,7 +95,7 @@ def scene_in(
         return mb.Scene(balls.adjusted(mb.part(path, **_as_written(path) if beside_others else {})))
     particles = balls.read(path)
     if (layered or focus is not None) and (figure := Figure.of(particles, balls, focus, camera)):
-        return mb.Scene(figure.layers(particles), camera=figure.camera)
+        return mb.Scene(figure.layers(particles), **figure.settings)
     return mb.Scene(particle_field(particles, balls, dim or dim_of(particles, balls)))
 
 

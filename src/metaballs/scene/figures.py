@@ -2,15 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.data.particles import Particles
-from metaballs.field.field import Field
-from metaballs.field.shapes import cylinder
 from metaballs.io.readers.residues import is_water
 from metaballs.io.readers.selections import Selection
+from metaballs.meshing.mesh import mesh
 from metaballs.rendering.camera import Camera, camera_or_default
 from metaballs.rendering.layered.layer import Layer
 from metaballs.sources.ligands import is_polymer
@@ -19,7 +19,10 @@ from metaballs.sources.recipes import BallRecipe
 from metaballs.sources.viewpoints import best_side, is_hidden
 
 _FOV = 20.0
-_SURROUNDINGS = 7.0
+_SMALL_PROBE = 0.3
+_SMALL = 300
+"""A focus of fewer atoms than this is drawn as a ligand is."""
+_SURROUNDINGS = 10.0
 """In ångströms, how much of the picture's height lies above the selection, and how much below."""
 
 
@@ -29,6 +32,17 @@ def _is_molecular(atoms: Particles, recipe: BallRecipe) -> bool:
 
 def _drawn(atoms: Particles, recipe: BallRecipe) -> Array:
     return recipe.water | ~is_water(atoms.attributes, len(atoms))
+
+
+def _atom_by_atom(recipe: BallRecipe, atoms: Particles) -> BallRecipe:
+    """Water's probe would smooth a small molecule into a lump, and hide its rings."""
+    usual = recipe.probe is None and recipe.surface_name(atoms) == "solvent-excluded"
+    return replace(recipe, probe=_SMALL_PROBE) if usual else recipe
+
+
+def _close_cell(atoms: int) -> float | None:
+    """One that gives a few hundred thousand triangles, until the usual cell is finer."""
+    return max(0.006 * math.sqrt(atoms), 0.12) if atoms < 8000 else None
 
 
 def _aimed(camera: Camera, chosen: Array) -> Camera:
@@ -76,18 +90,22 @@ class Figure:
             recipe = replace(recipe, color_range=recipe.color_span(atoms[_drawn(atoms, recipe)]))
         return cls(recipe, focus, camera, back if is_hidden(chosen, others, back) else None)
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """For its scene. Highlights on every bump would draw the eye from a focus."""
+        return {"camera": self.camera, "style": None if self.focus is None else "matte"}
+
     def layers(self, atoms: Particles) -> tuple[Layer, ...]:
         """The chains, the ligands and the focus, or those of them that have atoms."""
         marked = np.zeros(len(atoms), bool) if self.focus is None else _marked(atoms, self.focus)
         rest, apart = _drawn(atoms, self.recipe) & ~marked, self._apart(atoms, marked)
-        groups = [(rest & ~apart, False), (rest & apart, True)]
-        subjects = [self._field(atoms[g], own) for g, own in groups if g.any()]
-        if marked.any():
-            if self.cut is not None:
-                cutter = _cutter(atoms, atoms.positions[marked].mean(axis=0), self.cut)
-                subjects = [each - cutter for each in subjects]
-            groups = [(marked & ~apart, False), (marked & apart, True)]
-            subjects += [self._field(atoms[g], own) for g, own in groups if g.any()]
+        subjects = self._surfaces(atoms, rest, apart)
+        if marked.any() and self.cut is not None:
+            from metaballs.scene.cutaway import cut_away
+
+            middle = atoms.positions[marked].mean(axis=0)
+            subjects = [cut_away(each, middle, self.cut) for each in subjects]
+        subjects += self._surfaces(atoms, marked, apart, marked.sum() < _SMALL)
         return tuple(map(Layer, subjects or [self.recipe.field(atoms)]))
 
     def _apart(self, atoms: Particles, marked: Array) -> Array:
@@ -99,18 +117,22 @@ class Figure:
         chains = atoms.attributes["chain"]
         return ~polymer | (marked & np.isin(chains, chains[polymer & ~marked]))
 
-    def _field(self, atoms: Particles, by_element: bool) -> Field:
-        plain = replace(self.recipe, color_by=None, color_range=None) if by_element else self.recipe
-        return replace(plain, water=True).field(atoms)
+    def _surfaces(
+        self, atoms: Particles, chosen: Array, apart: Array, small: bool = False
+    ) -> list[Any]:
+        """Fields, or for the close view of a focus, meshes that are finer than theirs."""
+        by_element = replace(self.recipe, color_by=None, color_range=None)
+        chains = _atom_by_atom(self.recipe, atoms) if small else self.recipe
+        groups = (chosen & ~apart, chains), (chosen & apart, _atom_by_atom(by_element, atoms))
+        surfaces: list[Any] = []
+        for group, recipe in groups:
+            if count := int(group.sum()):
+                field = replace(recipe, water=True).field(atoms[group])
+                surfaces.append(field if self.focus is None else mesh(field, _close_cell(count)))
+        return surfaces
 
 
 def _marked(atoms: Particles, focus: str) -> Array:
     marked = np.zeros(len(atoms), bool)
     marked[Selection(focus).rows(atoms)] = True
     return marked
-
-
-def _cutter(atoms: Particles, point: Array, normal: Array) -> Field:
-    """A cylinder that covers all that lies in front of a plane."""
-    reach = np.linalg.norm(atoms.positions - point, axis=1).max() + _SURROUNDINGS
-    return cylinder(point, point + reach * normal, reach)

@@ -64,8 +64,8 @@ class Scene(SceneBase):
         """
         recording = Recording.of(pattern, BallRecipe(**settings), first, last, focus, camera)
         seconds = len(recording) / checks.positive("fps", fps)
-        camera = recording.figure.camera if recording.figure else camera
-        return cls(recording.at(0), recording, seconds=seconds, fps=fps, camera=camera)
+        look = recording.figure.settings if recording.figure else {"camera": camera}
+        return cls(recording.at(0), recording, seconds=seconds, fps=fps, **look)
 
     @classmethod
     def from_atoms(
@@ -85,7 +85,7 @@ class Scene(SceneBase):
             raise TypeError(f"from_atoms needs a molecule's atoms, not {checks.quoted(atoms)}")
         if (figure := Figure.of(particles, recipe, focus, camera)) is None:
             return cls(recipe.field(particles), camera=camera)
-        return cls(figure.layers(particles), camera=figure.camera)
+        return cls(figure.layers(particles), **figure.settings)
 
     def save(self, path: PathLike, *, time: float | None = None, **options: Any) -> None:
         """Write a picture, animation, page, shader, outline, mesh or scene file, by its ending.

@@ -76,8 +76,9 @@ class Track:
     def layers(self, time: float) -> list[Layer]:
         """A still layer is always the same object, which keeps its BVH."""
         if isinstance(self.motion, Recording):
-            found = self.motion.layers(time / self.seconds)
-        elif isinstance(self.motion, FieldFunction):
+            chains, *bound = self.motion.layers(time / self.seconds)
+            return [within(self.layer, chains), *bound]  # Ligands show through faded chains.
+        if isinstance(self.motion, FieldFunction):
             found = self.motion.layers(time, self.layer.field.dim)
         elif self.trajectory is None:
             return [self.layer]
