@@ -5,7 +5,7 @@ from pathlib import Path
 
 from metaballs.cli.cameras import CameraOptions
 from metaballs.cli.inputs import LayerOptions
-from metaballs.cli.options import BallOptions, Output, require_output
+from metaballs.cli.options import BallOptions, Output, refuse, require_output
 from metaballs.cli.scenes import SceneOptions
 
 
@@ -48,14 +48,17 @@ def render(
     frames = {"first": first, "last": last, "fps": options.fps or 30}
     own_movement = options.motion or (options.seconds and not camera.turntable)
     film = not own_movement and (is_animation(output) or options.time is not None)
-    scene = (layers or LayerOptions()).scene(
+    layers = layers or LayerOptions()
+    if options.motion not in (None, "none"):
+        refuse("a scene with --motion", focus=layers.focus)
+    scene = layers.scene(
         (input, *others),
         options.style,
         balls or BallOptions(),
         camera,
         dim,
         film=film,
-        layered=kind.holds_layers,
+        layered=kind.holds_layers and options.motion in (None, "none"),
         **frames,
     )
     replace(options, style=None).write(scene, output, CameraOptions())

@@ -50,8 +50,12 @@ def view(
         mb.view(grid, parse_size(size), name=input.stem, background=background, device=device)
         return
     refuse("a scene", texels=texels)
-    dim = 3 if camera.given else None
-    scene = layers.scene((input, *others), style, balls, camera, dim, film=not motion, layered=True)
+    dim, still = 3 if camera.given else None, motion in (None, "none")
+    if not still:
+        refuse("a scene with --motion", focus=layers.focus)
+    scene = layers.scene(
+        (input, *others), style, balls, camera, dim, film=not motion, layered=still
+    )
     options = SceneOptions(background=background, bounds=bounds, motion=motion)
     name = NUMBER.sub("", input.stem).strip("_-. ") or "frames"
     mb.view(options.applied(scene), parse_size(size), name=name, device=device)

@@ -29,6 +29,9 @@ def require_folder(path: PathLike) -> None:
     A folder that is missing is made when the file is.
     """
     target, refusal = _followed(path), f"cannot write {os.fspath(path)!r}:"
+    links = [each for each in (Path(path), *Path(path).parents) if each.is_symlink()]
+    if not target.parent.exists() and not all(link.exists() for link in links):
+        raise FileNotFoundError(f"{refusal} it is a link to a folder that does not exist")
     folder = next((each for each in target.parents if os.path.lexists(each)), target.parent)
     if not folder.is_dir():
         raise NotADirectoryError(f"{refusal} {str(folder)!r} is not a folder")

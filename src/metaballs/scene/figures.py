@@ -77,7 +77,7 @@ class Figure:
             return cls(recipe, camera=camera) if by_chain else None
         if not _is_molecular(atoms, recipe):
             raise ValueError("focus (--focus) is for molecules; aim at a point with --target")
-        if not (marked := _marked(atoms, focus)).any():
+        if not (marked := _marked(atoms, focus, recipe)).any():
             raise ValueError(f"the selection {focus!r} matches none of its atoms")
         chosen, others = atoms.positions[marked], atoms.positions[_drawn(atoms, recipe) & ~marked]
         if camera is None:
@@ -86,6 +86,10 @@ class Figure:
             camera = level.replace(azimuth=math.degrees(math.atan2(back @ right, back @ front)))
         camera = _aimed(camera_or_default(camera), chosen)
         back = camera.axes()[2]
+        if recipe.color_by is None and recipe.color is None and "chain" in atoms.attributes:
+            recipe = replace(recipe, color_by="chain")  # Or the focus would look like the rest.
+        if recipe.surface_name(atoms) == "solvent-excluded":
+            recipe = replace(recipe, cavities=True)  # A buried pocket is one.
         if recipe.color_by is not None and recipe.color_range is None:
             recipe = replace(recipe, color_range=recipe.color_span(atoms[_drawn(atoms, recipe)]))
         return cls(recipe, focus, camera, back if is_hidden(chosen, others, back) else None)
@@ -97,7 +101,11 @@ class Figure:
 
     def layers(self, atoms: Particles) -> tuple[Layer, ...]:
         """The chains, the ligands and the focus, or those of them that have atoms."""
-        marked = np.zeros(len(atoms), bool) if self.focus is None else _marked(atoms, self.focus)
+        marked = (
+            np.zeros(len(atoms), bool)
+            if self.focus is None
+            else _marked(atoms, self.focus, self.recipe)
+        )
         rest, apart = _drawn(atoms, self.recipe) & ~marked, self._apart(atoms, marked)
         subjects = self._surfaces(atoms, rest, apart)
         if marked.any() and self.cut is not None:
@@ -132,7 +140,8 @@ class Figure:
         return surfaces
 
 
-def _marked(atoms: Particles, focus: str) -> Array:
+def _marked(atoms: Particles, focus: str, recipe: BallRecipe) -> Array:
+    """A chain's waters share its name, so they count only where there is nothing else."""
     marked = np.zeros(len(atoms), bool)
     marked[Selection(focus).rows(atoms)] = True
-    return marked
+    return drawn if (drawn := marked & _drawn(atoms, recipe)).any() else marked

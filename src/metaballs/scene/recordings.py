@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -76,19 +76,25 @@ class Recording:
         """Ligands are drawn apart, but without a focus a frame is still one whole field."""
         return self.figure is not None and self.figure.focus is not None
 
-    def _place(self, share: float) -> int:
-        return int(np.floor(share * len(self) + 1e-6)) % len(self)
+    def _frame(self, share: float, figure: Figure | None) -> tuple[Layer, ...]:
+        key = int(np.floor(share * len(self) + 1e-6)) % len(self), figure
+        if (last := _last_read.get(self)) is None or last[0] != key:
+            last = _last_read[self] = key, _read(self, *key)
+        return last[1]
 
     def at(self, share: float) -> Field:
         """The frame that shows this share of the way through. After the last comes the first."""
-        return _read(self, self._place(share), None)[0].field
+        return self._frame(share, None)[0].field
 
     def layers(self, share: float) -> tuple[Layer, ...]:
         """That frame, as it is drawn."""
-        return _read(self, self._place(share), self.figure)
+        return self._frame(share, self.figure)
 
 
-@lru_cache(maxsize=1)
+_last_read: WeakKeyDictionary[Recording, tuple[object, tuple[Layer, ...]]] = WeakKeyDictionary()
+"""A window asks for one frame many times."""
+
+
 def _read(recording: Recording, place: int, figure: Figure | None) -> tuple[Layer, ...]:
     frame, recipe = recording.frames[place], recording.recipe
     with collected_notes() as notes:

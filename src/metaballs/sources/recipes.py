@@ -28,7 +28,7 @@ _ONLY_FOR: dict[str, tuple[tuple[str, ...], str]] = {
     **dict(falloff=_BALLS, reach=_BALLS, water=_MOLECULES, hydrogens=_MOLECULES),
     "smoothing_length": (("fluid",), "it is for fluids, so add --fluid"),
     "surface": (("fluid", "molecule"), "it is for molecules, or for fluids with --fluid"),
-    "probe": _MOLECULES,
+    **dict(probe=_MOLECULES, cavities=_MOLECULES),
     "close_holes": (("cloud", "scan"), "it is for scans"),
 }
 """The kinds of field that a setting applies to, and what to tell those who give it to another."""
@@ -85,6 +85,8 @@ class BallRecipe:
     accessible or gaussian."""
     probe: float | None = None
     """The radius of the solvent that rolls over a molecule. The default is water's 1.4."""
+    cavities: bool = False
+    """Keep the cavities in a molecule that the solvent fits in but cannot reach."""
     water: bool = False
     """Keep a molecule's waters."""
     hydrogens: bool = True
@@ -137,7 +139,7 @@ class BallRecipe:
         kind = self._kind(particles)
         self._require_kind(kind)
         options = self._changes() | _given(color_by=self.color_by, color_range=self.color_range)
-        options |= _given(surface=self.surface, probe=self.probe)
+        options |= _given(surface=self.surface, probe=self.probe, cavities=self.cavities or None)
         options |= {} if attributes else {"attributes": None}
         if kind == "molecule":
             return molecule(particles, water=self.water, hydrogens=self.hydrogens, **options)
