@@ -83,7 +83,6 @@ def test_the_command_prints_the_table_and_draws_on_request(command, tmp_path):
     ("arguments", "message"),
     [
         (["--chart", "chart.txt"], "its ending"),
-        (["--sheet", "nowhere/sheet.png"], "folder does not exist"),
         (["--chart", "a.png", "--sheet", "a.png"], "its own file"),
         ([5], "no ladder 5"),
     ],

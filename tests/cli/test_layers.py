@@ -60,3 +60,9 @@ def test_a_refused_job_makes_no_folder(command, line, cause):
     with pytest.raises(SystemExit, match=cause):
         command(f"render {line} -o new/a.png")
     assert not Path("new").exists()
+
+
+@pytest.mark.parametrize("name", ["m{}.ply", "m.usda"])
+def test_a_sequence_of_meshes_gets_its_folder(command, name):
+    command(f"mesh f{{}}.csv -o new/deep/{name}")
+    assert any(Path("new/deep").glob("m*"))

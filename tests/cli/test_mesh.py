@@ -92,7 +92,6 @@ def test_a_scene_is_meshed_at_a_moment_within_its_bounds(command):
     [
         ("none.csv -o a.ply", "none.csv: No such file"),
         ("a.csv -o a.fbx", "its ending must be one of"),
-        ("a.csv -o none/a.ply", "its folder does not exist"),
         ("a.csv -o a.ply --radius -1", "is -1"),
         ("a.csv -o a.ply --radius 0", "every radius is 0"),
         ("a.csv -o a.ply --falloff soft", "unknown falloff 'soft'"),

@@ -94,7 +94,6 @@ def test_particles_become_a_picture_an_animation_and_an_outline(command):
     [
         ("demo nope", "unknown demo 'nope'; choose from"),
         ("demo swarm -o a.svg", "the scene is 3D"),
-        ("demo -o none/a.gif", "its folder does not exist"),
         ("demo logo --seed 2", "a seed is for"),
         ("render none.toml -o a.png", "none.toml: No such file"),
         ("render sprite.png -o a.gif", "give it to metaballs melt"),

@@ -44,7 +44,6 @@ def test_an_animation_keeps_the_screens_time(command, name, count):
         ("simulate -o frame.stl", r"must be one of \.gif"),
         ("simulate -o frame.jpg --frames 5", "cannot save an animation as"),
         ("simulate -o frame.png --frames 0", "from 1 up, not 0"),
-        ("simulate -o missing/frame.png", "folder does not exist"),
     ],
 )
 def test_bad_options_write_nothing(command, tmp_path, arguments, message):

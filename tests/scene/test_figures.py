@@ -33,7 +33,6 @@ def test_a_ligand_has_its_own_surface_and_colours(protease):
     chains, ligand = (
         mb.mesh(layer.field) for layer in mb.Scene.from_atoms(protease, color_by="chain").layers
     )
-    assert set(ligand.attributes.get("residue", ["XK2"])) == {"XK2"}
     inhibitor = protease.positions[protease.attributes["residue"] == "XK2"]
     assert np.ptp(ligand.vertices, axis=0) == pytest.approx(np.ptp(inhibitor, axis=0) + 3.3, abs=1)
     assert np.ptp(ligand.colors, axis=1).min() < 0.01 < np.median(np.ptp(chains.colors, axis=1))

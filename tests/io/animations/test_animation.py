@@ -136,7 +136,6 @@ def test_no_frames_or_unequal_ones_write_nothing(tmp_path, name, frames, message
     [
         ({"path": "a.avi"}, ValueError, r"'a.avi'.* \.gif, \.webp"),
         ({"path": "a{}.gif"}, ValueError, r"'a\{\}.gif'.* \.png"),
-        ({"path": "nowhere/a.gif"}, FileNotFoundError, "folder does not exist"),
         ({"path": "a.usd"}, TypeError, "holds meshes, but frame 0"),
         ({"fps": 0}, ValueError, "fps must"),
         ({"fps": 1e-4}, ValueError, "fps must be a number from 0.02 to 1000, not 0.0001"),

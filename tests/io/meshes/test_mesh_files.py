@@ -114,8 +114,6 @@ def test_bad_paths_and_settings_are_named(tmp_path):
     mesh = mb.mesh(mb.ball((0, 0, 0)))
     with pytest.raises(ValueError, match=r"a\.fbx'.*\.ply, \.stl"):
         mesh.save(tmp_path / "a.fbx")
-    with pytest.raises(FileNotFoundError, match="folder does not exist"):
-        mesh.save(tmp_path / "none" / "a.ply")
     with pytest.raises(ValueError, match="unknown up axis 'w'"):
         mesh.save(tmp_path / "a.ply", up="w")
     with pytest.raises(ValueError, match="unknown unit 'ft'"):
