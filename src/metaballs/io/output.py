@@ -73,6 +73,20 @@ def drafting(path: PathLike) -> Iterator[Path]:
         draft.replace(target)
 
 
+@contextmanager
+def making_folder(folder: Path) -> Iterator[None]:
+    """Make it if it is missing. It then stays only if something was written in it."""
+    missing = [each for each in (folder, *folder.parents) if not os.path.lexists(each)]
+    try:
+        if missing:
+            folder.mkdir(parents=True, exist_ok=True)
+        yield
+    finally:
+        for each in missing:
+            with suppress(OSError):
+                each.rmdir()
+
+
 def move_into_place(finished: Path, path: PathLike) -> None:
     """Give a file that was written elsewhere its name, with all that `drafting` promises."""
     with drafting(path) as draft:
@@ -101,17 +115,12 @@ def _followed(path: PathLike) -> Path:
 @contextmanager
 def _draft(parent: Path, ending: str = "") -> Iterator[Path]:
     draft = parent / f".draft-{secrets.token_hex(6)}{ending}"
-    missing = [folder for folder in draft.parents if not os.path.lexists(folder)]
-    try:
-        _drafts.add(draft)
-        if missing:
-            parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-    finally:
-        _discard(draft)
-        for folder in missing:
-            with suppress(OSError):  # It stays if anything was written in it.
-                folder.rmdir()
+    with making_folder(parent):
+        try:
+            _drafts.add(draft)
+            yield draft
+        finally:
+            _discard(draft)
 
 
 def _discard(draft: Path) -> None:

@@ -19,6 +19,8 @@ from metaballs.sources.recipes import BallRecipe
 from metaballs.sources.viewpoints import best_side, is_hidden
 
 _FOV = 20.0
+_CHAIN = "#4e79a7"
+"""For a file that names no chains."""
 _SMALL_PROBE = 0.3
 _SMALL = 300
 """A focus of fewer atoms than this is drawn as a ligand is."""
@@ -86,8 +88,9 @@ class Figure:
             camera = level.replace(azimuth=math.degrees(math.atan2(back @ right, back @ front)))
         camera = _aimed(camera_or_default(camera), chosen)
         back = camera.axes()[2]
-        if recipe.color_by is None and recipe.color is None and "chain" in atoms.attributes:
-            recipe = replace(recipe, color_by="chain")  # Or the focus would look like the rest.
+        if recipe.color_by is None and recipe.color is None:  # The focus must stand out.
+            named = "chain" in atoms.attributes
+            recipe = replace(recipe, color_by="chain") if named else replace(recipe, color=_CHAIN)
         if recipe.surface_name(atoms) == "solvent-excluded":
             recipe = replace(recipe, cavities=True)  # A buried pocket is one.
         if recipe.color_by is not None and recipe.color_range is None:
@@ -118,6 +121,8 @@ class Figure:
 
     def _apart(self, atoms: Particles, marked: Array) -> Array:
         """Those that keep their elements' colours: ligands, and a focus on part of a chain."""
+        if self.recipe.color is not None:
+            return marked
         if self.recipe.color_by != "chain" or "chain" not in atoms.attributes:
             return np.zeros(len(atoms), bool)
         if not (polymer := is_polymer(atoms)).any():
@@ -129,7 +134,7 @@ class Figure:
         self, atoms: Particles, chosen: Array, apart: Array, small: bool = False
     ) -> list[Any]:
         """Fields, or for the close view of a focus, meshes that are finer than theirs."""
-        by_element = replace(self.recipe, color_by=None, color_range=None)
+        by_element = replace(self.recipe, color=None, color_by=None, color_range=None)
         chains = _atom_by_atom(self.recipe, atoms) if small else self.recipe
         groups = (chosen & ~apart, chains), (chosen & apart, _atom_by_atom(by_element, atoms))
         surfaces: list[Any] = []

@@ -13,7 +13,7 @@ from metaballs.batch.meshing import Output, SequenceReport, mesh_frames, require
 from metaballs.batch.settings import Frame, Recipe
 from metaballs.field.field import Field
 from metaballs.io.meshes.formats import mesh_format
-from metaballs.io.output import PathLike, require_folder
+from metaballs.io.output import PathLike, making_folder, require_folder
 from metaballs.scene.base import SceneBase, up_axis
 from metaballs.scene.storage.formats import SCENE_FORMATS, load_scene
 from metaballs.sources.recipes import BallRecipe
@@ -98,4 +98,7 @@ def mesh_sequence(
         require_apart(source, files, targets)
         frames, up = dict(files), up or "z"
     fps = checks.positive("fps", 30 if fps is None else fps)
-    return mesh_frames(frames, (first, last), recipe, Output(output, fps, up, unit), scheduler, say)
+    with making_folder(output.parent):
+        return mesh_frames(
+            frames, (first, last), recipe, Output(output, fps, up, unit), scheduler, say
+        )
