@@ -33,7 +33,9 @@ def test_each_input_takes_its_own_look(command):
 def test_a_film_plays_beside_a_still_input_and_while_it_turns(command):
     assert "2 frames" in command("render f{}.csv b.csv -o film/{}.png --size 24 --first 1")
     Path("run.xyz").write_text("1\n\nC 0 0 0\n1\n\nC 0 0 1\n1\n\nC 0 0 2\n")
-    assert "3 frames" in command("render run.xyz -o a.gif --size 24 --turntable")
+    assert "8 frames, 4 s" in command("render run.xyz -o a.gif --size 24 --turntable --fps 2")
+    command("render run.xyz -o a.toml --turntable --time 3.9")
+    assert mb.Scene.load("a.toml").field.centers[0, 2] == pytest.approx(2, abs=0.1)
 
 
 def test_a_ligand_shows_through_faded_chains_and_a_mesh_stays_whole(command, data):

@@ -8,6 +8,8 @@ from cyclopts import Parameter
 import metaballs as mb
 
 _SIDE = "up", "azimuth", "elevation", "fov"
+_QUICKEST_TURN = 4
+"""In seconds. A film of a few frames would otherwise spin."""
 
 
 def _parse_point(text: str) -> tuple[float, float, float]:
@@ -72,6 +74,8 @@ class CameraOptions:
         return self if self.side() is None else replace(self, **dict.fromkeys(_SIDE))  # type: ignore[arg-type]
 
     def applied(self, scene: mb.Scene) -> mb.Scene:
+        from metaballs.scene.recordings import Recording
+
         if not (lens := self.given):
             return scene
         if scene.field.dim != 3:
@@ -82,6 +86,8 @@ class CameraOptions:
             scene = _on_floor(scene, False if color == "none" else color or True)
         if self.target is not None:
             lens["target"] = _parse_point(self.target)
+        if self.turntable and any(isinstance(track.motion, Recording) for track in scene.tracks):
+            scene = scene.replace(seconds=max(scene.seconds, _QUICKEST_TURN))
         turntable = lens.pop("turntable", scene.turntable)
         if lens.keys() & {"azimuth", "elevation"}:
             lens["position"] = None
