@@ -24,17 +24,24 @@ def by_ending[Format](path: PathLike, formats: Mapping[str, Format], doing: str)
 
 
 def require_folder(path: PathLike) -> None:
-    """Fail now, and not after long work, where this file could not or should not be replaced."""
+    """Fail now, and not after long work, where this file could not or should not be written.
+
+    A folder that is missing is made when the file is.
+    """
     target, refusal = _followed(path), f"cannot write {os.fspath(path)!r}:"
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"{refusal} its folder does not exist")
+    links = [each for each in (Path(path), *Path(path).parents) if each.is_symlink()]
+    if not target.parent.exists() and not all(link.exists() for link in links):
+        raise FileNotFoundError(f"{refusal} it is a link to a folder that does not exist")
+    folder = next((each for each in target.parents if os.path.lexists(each)), target.parent)
+    if not folder.is_dir():
+        raise NotADirectoryError(f"{refusal} {str(folder)!r} is not a folder")
     if target.is_dir():
         raise IsADirectoryError(f"{refusal} it is a folder")
     if os.path.lexists(target) and not target.is_file():
         raise OSError(f"{refusal} it is not an ordinary file")
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(f"{refusal} it is read-only")
-    if not os.access(target.parent, os.W_OK) or _refuses_files(target.parent):
+    if not os.access(folder, os.W_OK) or _refuses_files(folder):
         raise PermissionError(f"{refusal} its folder is read-only")
 
 
@@ -66,6 +73,20 @@ def drafting(path: PathLike) -> Iterator[Path]:
         draft.replace(target)
 
 
+@contextmanager
+def making_folder(folder: Path) -> Iterator[None]:
+    """Make it if it is missing. It then stays only if something was written in it."""
+    missing = [each for each in (folder, *folder.parents) if not os.path.lexists(each)]
+    try:
+        if missing:
+            folder.mkdir(parents=True, exist_ok=True)
+        yield
+    finally:
+        for each in missing:
+            with suppress(OSError):
+                each.rmdir()
+
+
 def move_into_place(finished: Path, path: PathLike) -> None:
     """Give a file that was written elsewhere its name, with all that `drafting` promises."""
     with drafting(path) as draft:
@@ -94,11 +115,12 @@ def _followed(path: PathLike) -> Path:
 @contextmanager
 def _draft(parent: Path, ending: str = "") -> Iterator[Path]:
     draft = parent / f".draft-{secrets.token_hex(6)}{ending}"
-    try:
-        _drafts.add(draft)
-        yield draft
-    finally:
-        _discard(draft)
+    with making_folder(parent):
+        try:
+            _drafts.add(draft)
+            yield draft
+        finally:
+            _discard(draft)
 
 
 def _discard(draft: Path) -> None:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from metaballs.field.field import Field
 from metaballs.io.output import PathLike
 from metaballs.io.patterns import chosen
 from metaballs.messages import collected_notes, say
+from metaballs.rendering.camera import Camera
+from metaballs.rendering.layered.layer import Layer
+from metaballs.scene.figures import Figure
 from metaballs.sources.molecule import is_molecule
 from metaballs.sources.recipes import BallRecipe, in_space
 
@@ -40,12 +43,19 @@ class Recording:
     """Each frame's number, as its file's name spells it."""
     recipe: BallRecipe
     dim: int
+    figure: Figure | None = None
     said: set[str] = dataclasses.field(default_factory=set)
     """The readers' notes. A frame is read more than once, and each is said once."""
 
     @classmethod
     def of(
-        cls, source: PathLike, recipe: BallRecipe, first: int | None, last: int | None
+        cls,
+        source: PathLike,
+        recipe: BallRecipe,
+        first: int | None,
+        last: int | None,
+        focus: str | None = None,
+        camera: Camera | None = None,
     ) -> Recording:
         """All frames have a say in the settings, so that a part looks as it does in the whole."""
         every = frames_in(source, recipe)
@@ -55,18 +65,37 @@ class Recording:
         ends = typical_first(frames[::-1], recipe)
         dim = 3 if dim_of(typical, recipe) == 3 else dim_of(next(ends, typical), recipe)
         recipe = with_color_range(frames, recipe).settled(_in_dim(typical, dim))
-        return cls(tuple(part.values()), tuple(part), recipe, dim)
+        figure = Figure.of(typical, recipe, focus, camera)
+        return cls(tuple(part.values()), tuple(part), recipe, dim, figure)
 
     def __len__(self) -> int:
         return len(self.frames)
 
+    @property
+    def gives_layers(self) -> bool:
+        """Ligands are drawn apart, but without a focus a frame is still one whole field."""
+        return self.figure is not None and self.figure.focus is not None
+
+    def _frame(self, share: float, figure: Figure | None) -> tuple[Layer, ...]:
+        key = int(np.floor(share * len(self) + 1e-6)) % len(self), figure
+        if (last := _last_read.get(self)) is None or last[0] != key:
+            last = _last_read[self] = key, _read(self, *key)
+        return last[1]
+
     def at(self, share: float) -> Field:
         """The frame that shows this share of the way through. After the last comes the first."""
-        return _read(self, int(np.floor(share * len(self) + 1e-6)) % len(self))
+        return self._frame(share, None)[0].field
+
+    def layers(self, share: float) -> tuple[Layer, ...]:
+        """That frame, as it is drawn."""
+        return self._frame(share, self.figure)
 
 
-@lru_cache(maxsize=1)
-def _read(recording: Recording, place: int) -> Field:
+_last_read: WeakKeyDictionary[Recording, tuple[object, tuple[Layer, ...]]] = WeakKeyDictionary()
+"""A window asks for one frame many times."""
+
+
+def _read(recording: Recording, place: int, figure: Figure | None) -> tuple[Layer, ...]:
     frame, recipe = recording.frames[place], recording.recipe
     with collected_notes() as notes:
         particles = frame.read(recipe)
@@ -77,6 +106,8 @@ def _read(recording: Recording, place: int) -> Field:
     if recording.dim == 2 and particles.positions[:, 2:].any():
         raise ValueError(f"{frame} has 3D points, but the sequence starts and ends flat")
     try:
-        return particle_field(particles, recipe, recording.dim)
+        if figure is not None:
+            return figure.layers(particles)
+        return (Layer(particle_field(particles, recipe, recording.dim)),)
     except ValueError as error:
         raise ValueError(f"{frame}: {error}") from None
