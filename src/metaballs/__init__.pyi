@@ -2,6 +2,7 @@ from . import classic as classic
 from . import fpga as fpga
 from .classic.comparison import compare as compare
 from .compute.threads import set_threads as set_threads
+from .data.legends import Legend as Legend
 from .data.particles import Particles as Particles
 from .field.custom import Custom as Custom
 from .field.falloffs import Cone as Cone

@@ -57,6 +57,9 @@ class BallOptions(BallRecipe):
     scan: Annotated[bool | None, Parameter(negative="--no-scan")] = None
     """Whether to make one solid through the points, and not a ball for each. Left out, that is
     done for one file of points that have no radii and lie on a surface."""
+    colormap: str | None = None
+    """The colours for --color-by: a cmap name such as viridis, a list such as navy,white,red, or
+    categories such as A=tomato,B=teal."""
     hydrogens: Annotated[bool, Parameter(negative="--no-hydrogens")] = True
     """Whether to keep a molecule's hydrogens."""
     whole: Annotated[bool, Parameter(negative="--no-whole")] = True
@@ -68,7 +71,7 @@ class BallOptions(BallRecipe):
         return {name: True for name, own in vars(self).items() if own != getattr(BallOptions, name)}
 
     def uncolored(self) -> BallOptions:
-        return replace(self, color_by=None, color_range=None)
+        return replace(self, color_by=None, color_range=None, colormap=None)
 
     def read(self, path: PathLike) -> mb.Particles:
         frames = self.open(path)
@@ -87,6 +90,9 @@ class BallOptions(BallRecipe):
         if self.guesses_radius(particles):
             radius = self.settled(particles).radius if self.fluid else field.radii[0]
             say(f"The file has no radii. Using --radius {radius:g}, from its spacing.")
+        span = field.legend and field.legend.range
+        for note in self.chosen_in(replace(self, color_range=span)):
+            say(note)
         return field
 
 

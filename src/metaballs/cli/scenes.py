@@ -90,6 +90,9 @@ def scene_in(
             given = {"radii": balls.radius, "colors": balls.color}
             dropped: dict[str, Any] = {part: None for part in given if given[part] is not None}
             motion = replace(motion, **dropped)
+        if balls.color is not None and scene.legend:
+            say("The scene's legend is left out, as --color replaces its colours.")
+            scene = scene.replace(legend=False)
         return scene.replace(field=field, motion=motion)
     if shape:
         return mb.Scene(balls.adjusted(mb.part(path, **_as_written(path) if beside_others else {})))
@@ -122,6 +125,12 @@ class SceneOptions:
     """The longer side in pixels, or WIDTHxHEIGHT."""
     bounds: BoundsText = None
     """What to show, as LOW:HIGH, such as 0,0:16,9, or pixels."""
+    legend: Annotated[bool | None, Parameter(negative="--no-legend")] = None
+    """Whether to draw a colour bar or a key for --color-by, beside the subject."""
+    legend_title: str | None = None
+    """In place of the attribute's name, such as "speed (m/s)". It implies --legend."""
+    legend_font: Path | None = None
+    """A font file, for names that are not Latin, Greek or Cyrillic. It implies --legend."""
     motion: str | None = None
     """lava, bounce, orbit or none."""
     seed: int | None = None
@@ -168,8 +177,19 @@ class SceneOptions:
         if self.motion is not None:
             own = {"seconds": None} if scene.motion is None else {}
             changes = own | changes | {"motion": None if self.motion == "none" else self.motion}
-        scene = scene.replace(**changes)
+        scene = self._with_legend(scene.replace(**changes))
         return scene if self.seed is None else scene.reseeded(self.seed)
+
+    def _with_legend(self, scene: mb.Scene) -> mb.Scene:
+        if self.legend is False:
+            refuse("--no-legend", legend_title=self.legend_title, legend_font=self.legend_font)
+            return scene.replace(legend=False)
+        if self.legend_title is None and self.legend_font is None:
+            return scene.replace(legend=scene.legend or True) if self.legend else scene
+        legends = scene.replace(legend=scene.legend or True).legends
+        first, *rest = (each.replace(font=self.legend_font or each.font) for each in legends)
+        title = first.title if self.legend_title is None else self.legend_title
+        return scene.replace(legend=[first.replace(title=title), *rest])
 
     def write(self, scene: mb.Scene, output: Path, camera: CameraOptions) -> None:
         from metaballs.scene.exports import export

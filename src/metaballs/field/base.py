@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
+from metaballs.data.legends import Legend
 from metaballs.field.csg_tree import intersects
 from metaballs.field.falloffs import Falloff
 from metaballs.formulas.curves import Curve
@@ -32,6 +33,7 @@ class FieldBase:
     sdfs: Array | None
     grouping: tuple[Any, ...] | None
     kind: str | None
+    legend: Legend | None
 
     def __len__(self) -> int:
         return len(self.centers)

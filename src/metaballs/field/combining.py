@@ -16,6 +16,7 @@ import numpy as np
 from metaballs import limits
 from metaballs.arrays import Array, frozen
 from metaballs.colors import DEFAULT_COLOR, alike
+from metaballs.data.legends import merged
 from metaballs.field.csg_tree import joined
 from metaballs.field.falloffs import FiniteSupport
 
@@ -120,8 +121,10 @@ def combined(chain: Chain) -> Parts:
         grouping = joined(sign, [grouping, *map(itemgetter(1), run)])
     usual = dict.fromkeys(["centers", "radii", "strengths", "sdfs"])
     usual |= {"colors": _COLOR, "extents": np.zeros(dim), "axes": np.eye(dim), "tapers": 1.0}
+    legends = merged(parts["legend"] for parts in operands)
     return {
         **operands[0],
+        "legend": legends[0] if len(legends) == 1 else None,
         **{name: joint(name, [value] * len(operands)) for name, value in usual.items()},
         "reach": joint("reach", [getattr(parts["falloff"], "reach", 0) for parts in operands]),
         "grouping": None if isinstance(grouping, int) else grouping,

@@ -16,6 +16,7 @@ from metaballs.blocks.balls import Balls
 from metaballs.blocks.points import evaluate
 from metaballs.checks import Bounds
 from metaballs.colors import Color, ball_colors, opaque_colors
+from metaballs.data.legends import Legend
 from metaballs.field import csg_tree, transforms
 from metaballs.field.arguments import checked_attributes, checked_sdfs, checked_shapes
 from metaballs.field.base import FieldBase
@@ -31,6 +32,7 @@ from metaballs.messages import counted
 _PARTS = (
     *("centers", "radii", "strengths", "colors", "attributes"),
     *("falloff", "reach", "threshold", "extents", "axes", "tapers", "sdfs", "grouping", "kind"),
+    "legend",
 )
 KINDS = "fluid", "molecule", "scan"
 _LAZY = 64
@@ -65,6 +67,7 @@ class Field(FieldBase):
         grouping: Which balls blend and which are only joined, as `|` sets it.
         kind: What the balls stand for, if `"fluid"`, `"molecule"` or `"scan"`. They are meshed
             on a uniform grid by default.
+        legend: What the colours stand for, as `color_by` sets it. New colours drop it.
     """
 
     __array_ufunc__ = None
@@ -86,6 +89,7 @@ class Field(FieldBase):
         sdfs: Any = None,
         grouping: Any = None,
         kind: str | None = None,
+        legend: Legend | None = None,
     ) -> None:
         centers = checks.points("centers", centers)
         count, dim = centers.shape
@@ -104,6 +108,8 @@ class Field(FieldBase):
             reach = checks.for_each("reach", checks.numbers("reach", reach, LEAST_REACH), count)
         if kind is not None and kind not in KINDS:
             raise ValueError(f"unknown kind {checks.quoted(kind)}; choose from {', '.join(KINDS)}")
+        if not isinstance(legend, Legend | None):
+            raise TypeError(f"a field's legend must be a Legend, not {checks.quoted(legend)}")
         plain = extents is None and axes is None and tapers is None and sdfs is None
         shape = None if plain else checked_shapes(extents, axes, tapers, count, dim)
         grouping = None if grouping is None else csg_tree.checked(grouping, count)
@@ -124,6 +130,7 @@ class Field(FieldBase):
             sdfs=None if shape is None or sdfs is None else checked_sdfs(sdfs, shape[0]),
             grouping=grouping,
             kind=kind,
+            legend=legend,
         )
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -198,7 +205,7 @@ class Field(FieldBase):
                 kept = {"_pack": self._packed, "linear_colors": self.linear_colors}
                 own = {name: getattr(self, name) for name in _PARTS}
                 return _unchecked(own | kept | {"centers": centers})
-        parts = self.parts()
+        parts = self.parts() | ({"legend": None} if "colors" in changes else {})
         for name, value in parts.items():
             if isinstance(value, np.ndarray) and value.strides[0] == 0 and len(value):
                 parts[name] = value[0]  # One value for all suits any count of balls.

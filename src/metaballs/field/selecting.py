@@ -20,4 +20,4 @@ def selection(field: Field, rows: Array) -> Field:
     grouping = field.grouping and _thinned(field.grouping, np.isin(np.arange(len(field)), rows))
     parts = {name: v[rows] for name, v in field.parts().items() if isinstance(v, np.ndarray)}
     attributes = {name: values[rows] for name, values in field.attributes.items()}
-    return field.replace(**parts, attributes=attributes, grouping=grouping)
+    return field.replace(**parts, attributes=attributes, grouping=grouping, legend=field.legend)

@@ -1,6 +1,7 @@
 """A field to a picture."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ from metaballs.arrays import Array
 from metaballs.blocks.grid import SIDE, Grid
 from metaballs.checks import Bounds
 from metaballs.colors import Color
+from metaballs.data.legends import Legend
 from metaballs.field.field import Field, require_field
 from metaballs.field.strays import mention_strays
+from metaballs.messages import collected_notes
 from metaballs.rendering import screens
 from metaballs.rendering.camera import Camera, camera_or_default
 from metaballs.rendering.flat import kernels
@@ -20,6 +23,7 @@ from metaballs.rendering.layered.integrator import LayeredIntegrator
 from metaballs.rendering.layered.layer import Layer, as_layers, dim_of, is_layered
 from metaballs.rendering.layered.setup import LayeredSetup, layered_setup
 from metaballs.rendering.layered.stack import Member, Stack, stacked
+from metaballs.rendering.legends.choice import LegendChoice, checked_choice, legends_of, no_legend
 from metaballs.rendering.packing import Screen
 from metaballs.rendering.picture import Picture, require_room
 from metaballs.rendering.plans import Plan
@@ -33,6 +37,7 @@ from metaballs.rendering.styles.catalog import style_for
 from metaballs.rendering.targets import delivered, pixels_for, size_of
 from metaballs.rendering.viewport import DEFAULT_SIZE, Size, View, frame, margin_for, sides_of
 
+_THUMBNAIL = 96
 _TRACED_BYTES = 13
 """For each pixel of a 3D picture: its colour twice, its depth, and a mark for edges."""
 
@@ -47,6 +52,7 @@ def render(
     background: Color = None,
     antialias: bool = True,
     depth: bool = False,
+    legend: LegendChoice = False,
     out: Any = None,
     device: str = "cpu",
 ) -> Picture:
@@ -63,10 +69,15 @@ def render(
         background: A colour to draw over. Left out, it is transparent.
         antialias: Whether edges are smooth.
         depth: For a 3D field, whether to fill in the picture's `depth`.
+        legend: Whether to draw what the colours stand for, or a `Legend` or a list of them to draw.
+            The picture keeps its size, and the subject makes room.
         out: A (height, width, 4) uint8 array to fill, which saves allocating one for each frame.
             Or a pygame Surface, where the picture goes over what is there.
         device: `"cpu"`, `"gpu"` for the best one here, or `"cuda"`, `"vulkan"` or `"metal"`.
     """
+    if legend is not False and (choice := checked_choice(legend)):
+        options = background, antialias, depth, out, device
+        return _render_with_legends(choice, as_layers(field), size, bounds, style, camera, *options)
     if is_layered(field):
         options = background, antialias, depth, out, device
         return _render_layers(as_layers(field), size, bounds, style, camera, *options)
@@ -147,6 +158,40 @@ def _render_layers(
         _draw(layer.field, own.plan(layer.field, antialias, "transparent"), view, top, None, device)
         lay_over(words, top, layer, view)
     return delivered(Picture(pixels, view.bounds), out)
+
+
+def _render_with_legends(
+    choice: bool | tuple[Legend, ...],
+    layers: Sequence[Layer],
+    size: Size | None,
+    bounds: Bounds,
+    style: Style | str | None,
+    camera: Camera | None,
+    background: Color,
+    antialias: bool,
+    depth: bool,
+    out: Any,
+    device: str,
+) -> Picture:
+    from metaballs.rendering.legends.sheet import sheet_for
+
+    style = style_for(style, dim := dim_of(layers))
+    if not (legends := choice if isinstance(choice, tuple) else legends_of(layers, style)):
+        raise no_legend(layers)
+    size = (DEFAULT_SIZE if size is None else size) if out is None else size_of(out, size)
+    sides = sides_of(size)
+    if isinstance(bounds, str) and bounds == "pixels":
+        bounds = (0, 0), (sides := (sides[0], sides[-1]))
+    first, placed = layers[0], camera_or_default(camera).position is not None
+    bare = len(layers) == 1 and first.opacity == 1 and not first.style and first.bounds is None
+    # In 3D a layer keeps its BVH from the thumbnail that gives the subject's shape.
+    subject = first.field if bare and dim == 2 else layers
+    draw = partial(render, subject, bounds=bounds, style=style, camera=camera, device=device)
+    with collected_notes():
+        width, height = sides if placed and len(sides) == 2 else draw(_THUMBNAIL).size
+    sheet = sheet_for(legends, sides, width / height, background, placed)
+    shown = draw(sheet.room, background=background, antialias=antialias, depth=depth)
+    return sheet.holding(shown, out)
 
 
 def setup_for(

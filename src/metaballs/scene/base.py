@@ -15,6 +15,7 @@ from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.checks import Bounds
 from metaballs.colors import Color
+from metaballs.data.legends import Legend
 from metaballs.field.field import Field, require_field
 from metaballs.field.skins import skin_rows
 from metaballs.field.strays import mention_strays, without_strays
@@ -26,6 +27,8 @@ from metaballs.rendering.camera import Camera, camera_or_default
 from metaballs.rendering.layered.compositing import box_round
 from metaballs.rendering.layered.layer import Layer, as_layers, dim_of, is_layered
 from metaballs.rendering.layered.stack import stacked
+from metaballs.rendering.legends.choice import LegendChoice, checked_choice
+from metaballs.rendering.legends.sheet import Sheet, sheet_for
 from metaballs.rendering.picture import Picture
 from metaballs.rendering.raytrace.framing import Framing, fit_camera
 from metaballs.rendering.raytrace.prepared import Framed, prepare, spheres_round
@@ -34,6 +37,7 @@ from metaballs.rendering.styles.base import Style, plain_color
 from metaballs.rendering.styles.catalog import STYLES, style_for
 from metaballs.rendering.targets import size_of
 from metaballs.rendering.viewport import DEFAULT_SIZE, Size, margin_for, sides_of
+from metaballs.scene.legends import film_legends
 from metaballs.scene.motion.base import Motion, Seeded
 from metaballs.scene.motion.field_function import FieldFunction, in_dim
 from metaballs.scene.motion.kinds import MOTIONS
@@ -59,6 +63,7 @@ class SceneBase:
     bounds: Bounds
     camera: Camera | None
     turntable: bool
+    legend: bool | tuple[Legend, ...]
     tracks: tuple[Track, ...] = dataclasses.field(init=False)
 
     def __init__(
@@ -74,6 +79,7 @@ class SceneBase:
         bounds: Bounds = None,
         camera: Camera | None = None,
         turntable: bool = False,
+        legend: LegendChoice = False,
     ) -> None:
         if isinstance(field, Motion):
             raise TypeError("a scene takes a field first, and then its motion")
@@ -111,6 +117,7 @@ class SceneBase:
             bounds=bounds,
             camera=None if camera is None else camera_or_default(camera),
             turntable=checks.switch("turntable", turntable),
+            legend=checked_choice(legend),
         )
         tracks = (
             Track(*each, self.seconds, self.box) for each in zip(starts, motions, strict=True)
@@ -124,7 +131,7 @@ class SceneBase:
         return f"<Scene: {self.contents()} in {self.field.dim}D, {moving}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_still", "layers")}
+        return {k: v for k, v in vars(self).items() if k not in ("_still", "_sheets", "layers")}
 
     def contents(self) -> str:
         """What it holds, in a few words."""
@@ -289,30 +296,71 @@ class SceneBase:
         last = self.seconds * (1 - 1e-9 * isinstance(self.motion, FieldFunction))
         return [self.at(time) for time in np.minimum(times, last)]
 
+    @cached_property
+    def legends(self) -> tuple[Legend, ...]:
+        """Those that `legend` asks for."""
+        if isinstance(self.legend, tuple) or not self.legend:
+            return self.legend or ()
+        times = self.times if self.changes else self.times[:1]
+        return film_legends(self.layers_at, times, style_for(self.style, self.field.dim))
+
+    def _sheet(self, sides: tuple[int, ...]) -> tuple[Sheet, Framing | None]:
+        """The legends in a picture of this size, and in 3D the view in the room that they leave."""
+        if sides not in (kept := vars(self).get("_sheets", {})):
+            legends, solid = self.legends, self.field.dim == 3
+            if not solid:
+                width, height = np.ptp(self.view, axis=0)
+            elif len(sides) == 2 and not self._is_fitted:
+                width, height = sides
+            else:
+                own = len(sides_of(self.size)) == 1
+                width, height = (self.framing if own else self._framed((DEFAULT_SIZE,))).size
+            whole = (sides[0], sides[-1]) if isinstance(self.bounds, str) else sides
+            sheet = sheet_for(legends, whole, width / height, self.background, not self._is_fitted)
+            kept = {sides: (sheet, self._framed(sheet.room) if solid else None)}
+            vars(self).update(_sheets=kept)
+        return kept[sides]
+
+    def _with_legends(self, time: float, depth: bool, out: Any, device: str) -> Picture:
+        sheet, framing = self._sheet(sides_of(self.size) if out is None else size_of(out, None))
+        if framing is None:
+            return sheet.holding(self._flat(time, sheet.room, self.view, depth, None, device), out)
+        return sheet.holding(self._traced(time, framing, depth, None, device), out)
+
     def render(
         self, time: float = 0.0, *, depth: bool = False, out: Any = None, device: str = "cpu"
     ) -> Picture:
         """One frame. With `out`, an array or a pygame Surface, it is drawn there, in that size."""
-        style, background = style_for(self.style, self.field.dim), self.background
+        if self.legend:
+            return self._with_legends(time, depth, out, device)
         if self.field.dim == 2:
-            return render(
-                self.layers_at(time) if self.is_layered else self.at(time),
-                self.size if out is None else None,
-                self.bounds if isinstance(self.bounds, str) else self.view,
-                style,
-                background=background,
-                depth=depth,
-                out=out,
-                device=device,
-            )
-        camera, size = self.framing if out is None else self._framed(size_of(out, None))
+            bounds = self.bounds if isinstance(self.bounds, str) else self.view
+            return self._flat(time, self.size if out is None else None, bounds, depth, out, device)
+        framing = self.framing if out is None else self._framed(size_of(out, None))
+        return self._traced(time, framing, depth, out, device)
+
+    def _flat(
+        self, time: float, size: Size | None, bounds: Bounds, depth: bool, out: Any, device: str
+    ) -> Picture:
+        return render(
+            self.layers_at(time) if self.is_layered else self.at(time),
+            size,
+            bounds,
+            style_for(self.style, 2),
+            background=self.background,
+            depth=depth,
+            out=out,
+            device=device,
+        )
+
+    def _traced(self, time: float, framing: Framing, depth: bool, out: Any, device: str) -> Picture:
         if self.turntable:
-            camera = camera.orbited(360 * time / self.seconds)
+            framing = framing._replace(camera=framing.camera.orbited(360 * time / self.seconds))
         return render_prepared(
             self.prepared(time),
-            Framing(camera, size),
-            style,
-            background,
+            framing,
+            style_for(self.style, 3),
+            self.background,
             depth=depth,
             device=device,
             out=out,

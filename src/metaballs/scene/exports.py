@@ -183,6 +183,11 @@ def _export_for(scene: SceneBase, path: Path, options: dict[str, Any]) -> _Expor
         endings = ", ".join(ending for ending, other in EXPORTS.items() if dim in other.dims)
         raise ValueError(f"{name!r} is {kind.what}, but the scene is {dim}D; use one of {endings}")
     if not kind.holds_layers:
+        if scene.legend:
+            raise ValueError(
+                f"{name!r} is {kind.what}, which cannot hold a legend; save a picture or an"
+                " animation, or leave the legend out (--no-legend)"
+            )
         scene.require_one_field(f"{name!r} is {kind.what}, which")
     if unused := [option for option in options if option not in kind.options]:
         raise ValueError(f"{name!r} is {kind.what}, which has no use for {unused[0]}; leave it out")

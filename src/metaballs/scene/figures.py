@@ -115,9 +115,10 @@ class Figure:
             from metaballs.scene.cutaway import cut_away
 
             middle = atoms.positions[marked].mean(axis=0)
-            subjects = [cut_away(each, middle, self.cut) for each in subjects]
+            subjects = [(cut_away(each, middle, self.cut), legend) for each, legend in subjects]
         subjects += self._surfaces(atoms, marked, apart, marked.sum() < _SMALL)
-        return tuple(map(Layer, subjects or [self.recipe.field(atoms)]))
+        fields = [Layer(each).field.replace(legend=legend) for each, legend in subjects]
+        return tuple(map(Layer, fields or [self.recipe.field(atoms)]))
 
     def _apart(self, atoms: Particles, marked: Array) -> Array:
         """Those that keep their elements' colours: ligands, and a focus on part of a chain."""
@@ -133,15 +134,18 @@ class Figure:
     def _surfaces(
         self, atoms: Particles, chosen: Array, apart: Array, small: bool = False
     ) -> list[Any]:
-        """Fields, or for the close view of a focus, meshes that are finer than theirs."""
-        by_element = replace(self.recipe, color=None, color_by=None, color_range=None)
+        """Each with its legend: fields, or for the close view of a focus, finer meshes."""
+        by_element = replace(
+            self.recipe, color=None, color_by=None, color_range=None, colormap=None
+        )
         chains = _atom_by_atom(self.recipe, atoms) if small else self.recipe
         groups = (chosen & ~apart, chains), (chosen & apart, _atom_by_atom(by_element, atoms))
         surfaces: list[Any] = []
         for group, recipe in groups:
             if count := int(group.sum()):
                 field = replace(recipe, water=True).field(atoms[group])
-                surfaces.append(field if self.focus is None else mesh(field, _close_cell(count)))
+                surface = field if self.focus is None else mesh(field, _close_cell(count))
+                surfaces.append((surface, field.legend))
         return surfaces
 
 

@@ -32,6 +32,8 @@ class Scene(SceneBase):
             all through the scene, so the view keeps still.
         camera: In 3D. What it leaves out is chosen once, to hold the surface all through the scene.
         turntable: In 3D, whether the camera goes once round its target in the scene's length.
+        legend: Whether pictures and films show what the colours stand for, or a `Legend` or a list
+            of them to show.
     """
 
     @classmethod

@@ -7,11 +7,12 @@ from numpy.typing import ArrayLike
 
 from metaballs import checks
 from metaballs.arrays import Array
+from metaballs.data.legends import Colormap
 from metaballs.data.particles import Particles
 from metaballs.field.falloffs import FALLOFFS, Falloff, InfiniteSupport
 from metaballs.field.field import Field
 from metaballs.io.readers.objects import as_particles as as_particles
-from metaballs.sources.coloring import Span, colors_of
+from metaballs.sources.coloring import Span, colored
 from metaballs.sources.spacing import MANY, skin_radius
 
 
@@ -37,6 +38,7 @@ def cloud(
     *,
     color_by: str | None = None,
     color_range: Span | None = None,
+    colormap: Colormap = None,
     close_holes: bool = False,
     **options: Any,
 ) -> Field:
@@ -46,8 +48,9 @@ def cloud(
         particles: What `read` gives, a DataFrame with the same columns, an MDAnalysis `AtomGroup`,
             ASE's `Atoms`, or bare positions.
         radius: Left out, it is the particles' own, or else is chosen from their spacing.
-        color_by: An attribute to show in colour.
+        color_by: An attribute, or "x", "y" or "z", to show in colour.
         color_range: The numbers at the two ends of its scale.
+        colormap: A cmap name, a list of colours, or a mapping from categories to colours.
         close_holes: Give the solid that `scan` makes. With a radius or options that shape the
             balls, they are joined to it.
         options: Any other arguments of `Field`.
@@ -57,7 +60,9 @@ def cloud(
         from metaballs.sources.scan import scan
 
         paints = {name: options[name] for name in ("colors", "attributes") if name in options}
-        solid = scan(particles, color_by=color_by, color_range=color_range, **paints)
+        solid = scan(
+            particles, color_by=color_by, color_range=color_range, colormap=colormap, **paints
+        )
         if radius is None and len(paints) == len(options):
             return solid
     if radius is None:
@@ -65,7 +70,7 @@ def cloud(
     if guessed := radius is None:
         radius = guessed_radius(particles.positions, options.get("falloff", "smooth"))
     own: dict[str, Any] = {
-        "colors": colors_of(particles, color_by, color_range),
+        **colored(particles, color_by, color_range, colormap, options),
         "attributes": particles.attributes,
         "kind": "scan" if guessed and len(particles) >= MANY else None,
     }

@@ -1,6 +1,9 @@
 """Colour maps for a particle attribute: categorical for text, and a scale for numbers."""
 
+import re
 from collections.abc import Mapping
+from itertools import compress, cycle
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -8,6 +11,7 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.colors import opaque_colors
+from metaballs.data.legends import Colormap, Legend, catalogued, checked_colormap, hex_of
 from metaballs.data.particles import Particles
 
 type Span = tuple[Any, ...]
@@ -46,16 +50,40 @@ _WATER = ["#0a2270", "#1259c7", "#1f9de4", "#4fdbe6"]
 
 _CHARGE = ["#e01b1b", "#ffffff", "#1f3fe0"]
 """Chemists show a negative charge in red, and a positive one in blue."""
+_AXES = "x", "y", "z"
 _SAMPLE = 100_000
+_LISTED = 40
+_ALIKE = 0.3
+"""The distance in sRGB within which two colours would be mistaken for each other."""
 
 
-def _attribute(attributes: Mapping[str, Array], name: str) -> Array:
-    if not attributes:
-        raise ValueError(f"cannot colour by {name!r}: the particles have no attributes")
-    values = checks.named("color_by", name, attributes, np.ndarray)
+def _values(particles: Particles, name: str) -> Array:
+    """An attribute, or else a coordinate."""
+    choices = dict(zip(_AXES, particles.positions.T, strict=False)) | dict(particles.attributes)
+    if name == "z" and name not in choices:
+        raise ValueError("cannot colour by 'z': the points are flat; use x or y")
+    if name not in choices and not particles.attributes:
+        raise ValueError(
+            f"cannot colour by {name!r}: the particles have no attributes, only"
+            f" {', '.join(choices)}"
+        )
+    values = checks.named("color_by", name, choices, np.ndarray)
     if values.ndim > (1 if values.dtype.kind == "U" else 2):
         raise ValueError(f"color_by needs a word, a number or a vector, and {name!r} is none")
     return values
+
+
+def _is_categorical(values: Array, colormap: Colormap) -> bool:
+    """Whole numbers, such as a particle's type, are categories once some are given colours."""
+    if values.dtype.kind == "U":
+        return True
+    if colormap is None or not isinstance(checked_colormap(colormap), dict):
+        return False
+    return values.ndim == 1 and (values.dtype.kind != "f" or bool((values % 1 == 0).all()))
+
+
+def _words(values: Array) -> Array:
+    return (values.astype(np.int64) if values.dtype.kind == "f" else values).astype(str, copy=False)
 
 
 def _sizes(values: Array) -> Array:
@@ -63,15 +91,16 @@ def _sizes(values: Array) -> Array:
     return values if values.ndim == 1 else np.sqrt(np.einsum("ij,ij->i", values, values))
 
 
-def span_of(attributes: Mapping[str, Array], name: str) -> Span:
-    """Of numbers, one on which a few wild values do not wash out the rest."""
-    values = _attribute(attributes, name)
-    if values.dtype.kind == "U":
-        return tuple(np.unique(values).tolist())
+def span_of(particles: Particles, name: str, colormap: Colormap = None) -> Span:
+    """Of an attribute's numbers, one on which a few wild values do not wash out the rest."""
+    values = _values(particles, name)
+    if _is_categorical(values, colormap):
+        return tuple(np.unique(_words(values)).tolist())
     sizes = _sizes(values[:: 1 + len(values) // _SAMPLE])
     if not len(sizes := sizes[np.isfinite(sizes)]):
         return 0.0, 0.0
-    low, high = np.percentile(sizes, [2, 98])
+    cut = 2 if name in particles.attributes else 0.1
+    low, high = np.percentile(sizes, [cut, 100 - cut], method="linear" if cut > 1 else "nearest")
     if low == high:
         low, high = sizes.min(), sizes.max()
     if name == "charge":
@@ -87,43 +116,99 @@ def joined(spans: list[Span]) -> Span:
     return tuple(sorted(words)) or (min(ends), max(ends))
 
 
-def _by_word(words: Array, name: str, order: Span) -> Array:
-    kinds, which = np.unique(words, return_inverse=True)
+def _stops(name: str) -> list[str]:
+    return [hex_of(color) for color in catalogued(name).color_stops.color_array[:, :3]]
+
+
+def _palette(colormap: Colormap, count: int) -> list[str]:
+    """Colours for categories to take in turn. A continuous map is sampled from end to end."""
+    if isinstance(colormap, tuple):
+        return list(colormap)
+    if isinstance(colormap, str):
+        if catalogued(colormap).category == "qualitative":
+            return _stops(colormap)
+        return [*map(hex_of, Legend("", colormap, (0, count - 1)).colors(np.arange(count)))]
+
+    def unlike(colors: list[str], taken: list[str]) -> list[str]:
+        gaps = np.linalg.norm(opaque_colors(colors)[:, None] - opaque_colors(taken), axis=2)
+        return list(compress(colors, (gaps > _ALIKE).all(axis=1)))
+
+    chosen = [*(colormap or {}).values()]
+    usual = unlike(_stops("seaborn:tab10_new"), chosen)
+    if count <= len(usual):
+        return usual
+    return usual + (unlike(_stops("glasbey:glasbey"), [*usual, *chosen, "white", "black"]) or usual)
+
+
+def _natural(word: str) -> list[Any]:
+    """A sort key that puts type2 before type10."""
+    return [int(run) if n % 2 else run for n, run in enumerate(re.split("([0-9]{1,18})", word))]
+
+
+def _key(name: str, present: list[str], order: Span, colormap: Colormap) -> Legend:
     if not all(isinstance(word, str) for word in order):
         raise ValueError(f"{name!r} is text, which has no color_range (--color-range) in numbers")
-    if name in _NAMED:
-        return opaque_colors([_NAMED[name].get(kind, _OTHER) for kind in kinds.tolist()])[which]
-    from cmap import Colormap
+    words = list(dict.fromkeys([*order, *present]))
+    colormap = None if colormap is None else checked_colormap(colormap)
+    chosen = colormap if isinstance(colormap, dict) else {}
+    if absent := [word for word in chosen if word not in words]:
+        listed = ", ".join([*map(repr, words[:_LISTED]), *["..."] * (len(words) > _LISTED)])
+        raise ValueError(f"colormap names {absent[0]!r}, but {name} is only ever {listed}")
+    shown = sorted(present, key=_natural)
+    if name in _NAMED and (chosen or colormap is None):
+        colors = {word: _NAMED[name].get(word, _OTHER) for word in words}
+        places = {word: place for place, word in enumerate(_NAMED[name])}
+        shown.sort(key=lambda word: places.get(word, len(places)))  # Like colours stand together.
+    else:
+        rest = [word for word in words if word not in chosen]
+        colors = dict(zip(rest, cycle(_palette(colormap, len(rest))), strict=False))
+    colors |= chosen
+    return Legend(name, {word: colors[word] for word in shown})
 
-    palette = Colormap("seaborn:tab10_new").color_stops.color_array[:, :3]
-    turns = {word: n for n, word in enumerate(dict.fromkeys([*order, *kinds.tolist()]))}
-    return palette[[turns[kind] % len(palette) for kind in kinds.tolist()]][which]
 
-
-def by_size(values: Array, name: str, span: Span) -> Array:
-    from cmap import Colormap
-
+def color_bar(name: str, title: str, span: Span, colormap: Colormap) -> Legend:
+    """For numbers. A charge of 0 keeps the middle colour, though the ends are uneven."""
     if (ends := checks.numbers("color_range", span)).shape != (2,):
         raise ValueError(f"color_range must be (low, high), not {checks.quoted(span)}")
-    diverging: Any = _CHARGE if name == "charge" else "matplotlib:coolwarm"
-    scale, neutral = (_WATER, 0) if values.ndim > 1 else (diverging, 0.5)
-    shares = np.nan_to_num((_sizes(values) - ends[0]) / (ends[1] - ends[0] or np.nan), nan=neutral)
-    if (
-        name == "charge" and values.ndim == 1 and ends[0] < 0 < ends[1]
-    ):  # White stays at 0, though the ends are uneven.
-        shares = np.interp(np.nan_to_num(values), [ends[0], 0, ends[1]], [0, 0.5, 1])
-    table = Colormap(scale).lut(255)[:, :3].astype(np.float32)
-    return table[(254 * shares.clip(0, 1) + 0.5).astype(np.uint8)]
+    if colormap is None:
+        colormap = _CHARGE if name == "charge" else "matplotlib:coolwarm"
+    if isinstance(colormap := checked_colormap(colormap), dict):
+        raise ValueError(
+            f"{name!r} is a number with no categories; give a colormap such as 'viridis'"
+        )
+    center = 0 if name == "charge" and ends[0] < 0 < ends[1] else None
+    return Legend(title, colormap, (ends[0], ends[1]), center=center)
 
 
-def colors_of(particles: Particles, color_by: str | None, color_range: Span | None) -> Array | None:
-    """Their own, unless `color_by` names an attribute."""
+def colored(
+    particles: Particles,
+    color_by: str | None,
+    color_range: Span | None,
+    colormap: Colormap,
+    options: Mapping[str, Any],
+    units: Mapping[str, str] = MappingProxyType({}),
+) -> dict[str, Any]:
+    """A field's `colors` and `legend`. Any `colors` in `options` win, and have no legend."""
     if color_by is None:
-        if color_range is not None:
-            raise ValueError("color_range (--color-range) needs color_by (--color-by)")
-        return particles.colors
-    values = _attribute(particles.attributes, color_by)
-    if values.dtype.kind == "U":
-        return _by_word(values, color_by, () if color_range is None else color_range)
-    span = span_of(particles.attributes, color_by) if color_range is None else color_range
-    return by_size(values, color_by, span)
+        for name, value in ("color_range", color_range), ("colormap", colormap):
+            if value is not None:
+                raise ValueError(f"{name} (--{name.replace('_', '-')}) needs color_by (--color-by)")
+        return {"colors": options.get("colors", particles.colors)}
+    values = _values(particles, color_by)
+    if "colors" in options or not len(values):
+        return {"colors": options.get("colors")}
+    if _is_categorical(values, colormap):
+        kinds, which = np.unique(_words(values), return_inverse=True)
+        key = _key(color_by, kinds.tolist(), () if color_range is None else color_range, colormap)
+        return {"colors": key.colors(kinds)[which], "legend": key}
+    span = span_of(particles, color_by) if color_range is None else color_range
+    title = color_by + (f" ({units[color_by]})" if color_by in units else "")
+    if values.ndim > 1:
+        bar = color_bar("", f"|{title}|", span, _WATER if colormap is None else colormap)
+        # An unknown speed, or none at all, takes the colour of rest.
+        bar = bar.replace(range=(0, 1)) if bar.range == (0, 0) else bar
+        return {"colors": bar.colors(np.nan_to_num(_sizes(values))), "legend": bar}
+    if colormap is None and color_by not in particles.attributes:
+        colormap = "viridis"
+    bar = color_bar(color_by, title, span, colormap)
+    return {"colors": bar.colors(values), "legend": bar}

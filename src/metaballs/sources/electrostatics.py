@@ -10,8 +10,9 @@ import numpy as np
 
 from metaballs.arrays import Array, frozen
 from metaballs.blocks.points import blend
+from metaballs.data.legends import Colormap, Legend
 from metaballs.field.field import Field
-from metaballs.sources.coloring import Span, by_size
+from metaballs.sources.coloring import Span, color_bar
 
 USUAL_RANGE = -10.0, 10.0
 """Of a map, in kcal/mol. It is fixed, so that the maps of two molecules can be compared."""
@@ -48,17 +49,22 @@ def coulomb_field(positions: Array, charges: Array) -> Field:
     return Field(positions, strengths=_COULOMB / _DIELECTRIC * charges, falloff="inverse-square")
 
 
+def potential_bar(span: Span | None, colormap: Colormap) -> Legend:
+    span = USUAL_RANGE if span is None else span
+    return color_bar("charge", "potential (kcal/mol/e)", span, colormap)
+
+
 class PotentialMap(NamedTuple):
     """Colours for a solvent surface's vertices."""
 
     coulomb: Field
-    color_range: Span
+    legend: Legend
     height: float
     """How far off the surface the potential is taken."""
 
     def colors(self, vertices: Array, normals: Array) -> Array:
         potentials = self.coulomb(vertices + self.height * normals)
-        return by_size(potentials, "charge", self.color_range)
+        return self.legend.colors(potentials)
 
 
 def surface_potentials(surface: Field, coulomb: Field, limit: float) -> Array:

@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike
 
 from metaballs import checks
 from metaballs.arrays import Array, frozen
+from metaballs.data.legends import Colormap
 from metaballs.data.particles import Particles
 from metaballs.field.falloffs import LEAST_REACH, Spline
 from metaballs.field.field import Field
 from metaballs.field.selecting import selection
 from metaballs.sources.cloud import as_particles
-from metaballs.sources.coloring import Span, colors_of
+from metaballs.sources.coloring import Span, colored
 from metaballs.sources.fluid_radius import particle_radius_of
 from metaballs.sources.smooth_fluid import smooth_balls
 from metaballs.sources.sph_density import sph_density
@@ -102,6 +103,7 @@ def fluid(
     surface: Literal["smooth", "splashsurf"] | None = None,
     color_by: str | None = None,
     color_range: Span | None = None,
+    colormap: Colormap = None,
     **options: Any,
 ) -> Field:
     """The field of a particle fluid in 2D or 3D, with its colours and attributes.
@@ -116,6 +118,7 @@ def fluid(
         surface: `"smooth"`, unless one of those two is given, which imply `"splashsurf"`.
         color_by: An attribute to show in colour, such as "velocity".
         color_range: The numbers at the two ends of its scale.
+        colormap: A cmap name, a list of colours, or a mapping from categories to colours.
         options: `colors` or `attributes`, in place of the particles' own.
     """
     if others := options.keys() - {"colors", "attributes"}:
@@ -135,9 +138,8 @@ def fluid(
         radii = (
             particle_radius_of(particles.positions) if particles.radii is None else particles.radii
         )
-    colors = colors_of(particles, color_by, color_range)
-    own: dict[str, Any] = {"colors": colors, "attributes": particles.attributes, "kind": "fluid"}
-    own |= options
+    colors = colored(particles, color_by, color_range, colormap, options)
+    own = {**colors, "attributes": particles.attributes, "kind": "fluid"} | options
     centers, radii = (
         checks.points("positions", particles.positions),
         checks.numbers("radii", radii, 0),

@@ -1,13 +1,13 @@
 """A molecule's excluded, accessible or Gaussian surface. Lengths are in ångströms."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array
+from metaballs.data.legends import Colormap
 from metaballs.data.particles import Particles
 from metaballs.extras import require
 from metaballs.field.field import Field
@@ -16,12 +16,12 @@ from metaballs.io.readers.beads import with_traces
 from metaballs.io.readers.elements import element_symbols, is_elements
 from metaballs.io.readers.objects import from_object
 from metaballs.io.readers.residues import is_beads, is_water
-from metaballs.sources.coloring import Span, colors_of
+from metaballs.sources.coloring import Span, colored
 from metaballs.sources.electrostatics import (
-    USUAL_RANGE,
     WATER,
     PotentialMap,
     coulomb_field,
+    potential_bar,
     surface_potentials,
 )
 from metaballs.sources.solvent.surface import SolventSurface, remeshable, usual_radius
@@ -31,6 +31,7 @@ SURFACES = "excluded", "accessible", "gaussian"
 _HYDROGENS = ("H", "D")
 _OF_ATOMS = "radii", "colors", "attributes", "kind"
 """The arguments of `Field` that suit any surface. The rest shape a sum of balls."""
+_UNITS = dict(x="Å", y="Å", z="Å", b_factor="Å²")
 _TRACE_SWELLING = 1.1
 """Gaussian balls swell where they overlap. Alpha carbons need to be larger to fill as much."""
 _LARGEST_PROBE = 12
@@ -51,6 +52,17 @@ def is_electrostatic(atoms: Particles, color_by: str | None) -> bool:
     """Whether a molecule's colours are to show its potential."""
     charges = atoms.attributes.get("charge") if color_by == "charge" else None
     return charges is not None and charges.ndim == 1 and charges.dtype.kind in "iuf"
+
+
+def shown_atoms(atoms: Particles, water: bool, hydrogens: bool) -> Particles:
+    """Those that `molecule` keeps, with their elements spelt as it spells them."""
+    attributes = dict(atoms.attributes)
+    kept = np.ones(len(atoms), bool) if water else ~is_water(attributes, len(atoms))
+    if "element" in attributes:
+        attributes["element"] = element_symbols(attributes["element"])
+        kept &= hydrogens or ~np.isin(attributes["element"], _HYDROGENS)
+    atoms = Particles(atoms.positions, atoms.radii, atoms.colors, attributes)
+    return atoms if kept.all() else atoms[kept]
 
 
 def _van_der_waals(elements: Array) -> Array:
@@ -100,7 +112,7 @@ def _solvent(
     made = SolventSurface(
         balls, 0.0 if grown else probe, cavities, None if tint is None else tint.colors
     )
-    return skin(remeshable(made, radius), radius, kind=balls.kind)
+    return skin(remeshable(made, radius), radius, kind=balls.kind, legend=balls.legend)
 
 
 def molecule(
@@ -113,6 +125,7 @@ def molecule(
     probe: float | None = None,
     cavities: bool | None = None,
     color_range: Span | None = None,
+    colormap: Colormap = None,
     **options: Any,
 ) -> Field:
     """The surface of atoms, each of its van der Waals radius unless the file gives one.
@@ -132,6 +145,7 @@ def molecule(
         cavities: Whether to keep those that the probe fits in but cannot reach. Left out, the
             accessible surface does and the excluded one does not.
         color_range: The numbers at the two ends of the scale, where `color_by` names numbers.
+        colormap: A cmap name, a list of colours, or a mapping from categories to colours.
         options: Any other arguments of `Field`. All but `radii`, `colors` and `attributes` imply
             the Gaussian surface, as `falloff=mb.Gaussian(sharpness=1)` does.
     """
@@ -150,21 +164,14 @@ def molecule(
         if wet.all():
             raise ValueError("every atom is in a water; keep those with water=True (--water)")
         particles = particles[~wet]
-    attributes = dict(particles.attributes)
-    elements = element_symbols(attributes["element"]) if "element" in attributes else None
-    if elements is not None:
-        attributes["element"] = elements
-    elif particles.radii is None and "radii" not in options:
-        raise ValueError(f"{particles!r} has neither elements nor radii; use mb.cloud for these")
-    elif color_by == "element":
-        color_by = "residue" if is_beads(attributes) else None
-
-    kept = np.ones(len(particles), bool)
-    if not hydrogens and elements is not None:
-        kept &= ~np.isin(elements, _HYDROGENS)
-    atoms = Particles(particles.positions, particles.radii, particles.colors, attributes)
-    atoms = atoms if kept.all() else atoms[kept]
-    if not len(atoms):
+    if "element" not in (attributes := particles.attributes):
+        if particles.radii is None and "radii" not in options:
+            raise ValueError(
+                f"{particles!r} has neither elements nor radii; use mb.cloud for these"
+            )
+        if color_by == "element":
+            color_by = "residue" if is_beads(attributes) else None
+    if not len(atoms := shown_atoms(particles, True, hydrogens)):
         raise ValueError("there are no atoms to make a molecule of")
 
     own: dict[str, Any] = dict(falloff="gaussian", attributes=atoms.attributes, kind="molecule")
@@ -172,15 +179,18 @@ def molecule(
         own["radii"] = _radii(atoms, surface)
     tint = None
     if is_electrostatic(atoms, color_by):
-        color_range = USUAL_RANGE if color_range is None else color_range
+        bar = potential_bar(color_range, colormap)
         # A hydrogen that is not shown still has its charge.
         coulomb = coulomb_field(particles.positions, attributes["charge"])
         if surface == "gaussian":
-            limit = float(abs(checks.numbers("color_range", color_range)).max())
+            limit = max(map(abs, bar.range or ()))
             potentials = surface_potentials(Field(atoms.positions, **own | options), coulomb, limit)
-            atoms = replace(atoms, attributes={"charge": potentials})
+            own["colors"] = bar.colors(potentials)
         elif "colors" not in options:
-            tint = PotentialMap(coulomb, color_range, WATER)
-    own["colors"] = colors_of(atoms, color_by, color_range)
+            tint = PotentialMap(coulomb, bar, WATER)
+            own["colors"] = bar.colors(atoms.attributes["charge"])
+        own["legend"] = None if "colors" in options else bar
+    else:
+        own |= colored(atoms, color_by, color_range, colormap, options, _UNITS)
     balls = Field(atoms.positions, **own | options)
     return balls if surface == "gaussian" else _solvent(balls, surface, probe, cavities, tint)

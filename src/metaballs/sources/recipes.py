@@ -22,7 +22,7 @@ _FILES = ("cloud", "fluid", "molecule", "scan"), "it is for particle files"
 _BALLS = ("cloud", "molecule", "scene"), "set its smoothing length"
 _MOLECULES = ("molecule",), "it is for molecules"
 _ONLY_FOR: dict[str, tuple[tuple[str, ...], str]] = {
-    **dict.fromkeys(["scan", "frame", "columns", "color_by", "color_range"], _FILES),
+    **dict.fromkeys(["scan", "frame", "columns", "color_by", "color_range", "colormap"], _FILES),
     **dict.fromkeys(["topology", "assembly", "select", "align", "whole"], _FILES),
     "fluid": (("fluid",), "it is for particle files"),
     **dict(falloff=_BALLS, reach=_BALLS, water=_MOLECULES, hydrogens=_MOLECULES),
@@ -68,10 +68,12 @@ class BallRecipe:
     color: str | None = None
     """For every ball: a CSS name or hex."""
     color_by: str | None = None
-    """An attribute to show in colour, such as velocity. For a molecule: element (the default),
-    chain, residue, b_factor, or charge for an electrostatic map."""
+    """An attribute to show in colour, such as velocity, or x, y or z. For a molecule: element
+    (the default), chain, residue, b_factor, or charge for an electrostatic map."""
     color_range: tuple[float, float] | None = None
     """The numbers at the two ends of that scale. Left out, they come from the particles."""
+    colormap: Any = None
+    """A name from the cmap catalogue, a list of colours, or categories with their colours."""
     scan: bool | None = None
     """Make one solid whose surface passes through the points, and not a ball for each."""
     close_holes: bool = False
@@ -140,6 +142,7 @@ class BallRecipe:
         self._require_kind(kind)
         options = self._changes() | _given(color_by=self.color_by, color_range=self.color_range)
         options |= _given(surface=self.surface, probe=self.probe, cavities=self.cavities or None)
+        options |= _given(colormap=self.colormap)
         options |= {} if attributes else {"attributes": None}
         if kind == "molecule":
             return molecule(particles, water=self.water, hydrogens=self.hydrogens, **options)
@@ -172,11 +175,13 @@ class BallRecipe:
         """The `color_range` that these particles would get."""
         from metaballs.sources.coloring import span_of
         from metaballs.sources.electrostatics import USUAL_RANGE
-        from metaballs.sources.molecule import is_electrostatic
+        from metaballs.sources.molecule import is_electrostatic, shown_atoms
 
-        if self._kind(particles) == "molecule" and is_electrostatic(particles, self.color_by):
-            return USUAL_RANGE
-        return span_of(particles.attributes, self.color_by or "")
+        if self._kind(particles) == "molecule":
+            if is_electrostatic(particles, self.color_by):
+                return USUAL_RANGE
+            particles = shown_atoms(particles, self.water, self.hydrogens)
+        return span_of(particles, self.color_by or "", self.colormap)
 
     def guesses_radius(self, particles: Particles) -> bool:
         """Whether the radius would come from the spacing, which differs from frame to frame."""
@@ -243,8 +248,12 @@ class BallRecipe:
             if kind not in kinds and getattr(self, name) != getattr(BallRecipe, name):
                 option = "no-" * (getattr(self, name) is False) + name.replace("_", "-")
                 raise ValueError(f"{name} (--{option}) does not apply to a {kind}; {advice}")
-        if self.color is not None and self.color_by is not None:
-            raise ValueError("color (--color) would hide color_by (--color-by); give one of them")
+        for name in _given(color_by=self.color_by, colormap=self.colormap):
+            if self.color is not None:
+                option = name.replace("_", "-")
+                raise ValueError(
+                    f"color (--color) would hide {name} (--{option}); give one of them"
+                )
 
     def chosen_in(self, settled: Self) -> list[str]:
         """Notes of what was left open here, and has been fixed there for all frames."""

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from metaballs import checks, limits
 from metaballs.arrays import Array
 from metaballs.colors import opaque_colors
+from metaballs.data.legends import Colormap
 from metaballs.data.particles import Particles
 from metaballs.field.arguments import checked_attributes
 from metaballs.field.field import Field
@@ -15,7 +16,7 @@ from metaballs.field.sdf import Remeshable
 from metaballs.field.shapes import skin
 from metaballs.io.readers.objects import as_particles
 from metaballs.memory import require_memory
-from metaballs.sources.coloring import Span, colors_of
+from metaballs.sources.coloring import Span, colored
 from metaballs.sources.scans.sampling import cloud_of, frame_of, samples_of, texture_of, typical
 from metaballs.sources.scans.surface import ScanSurface
 from metaballs.sources.scans.terrain import facing, prism_under, up_of, with_cliffs
@@ -66,6 +67,7 @@ def scan(
     normals: ArrayLike | None = None,
     color_by: str | None = None,
     color_range: Span | None = None,
+    colormap: Colormap = None,
     **options: Any,
 ) -> Field:
     """One solid through the points, with their colours and attributes.
@@ -78,8 +80,9 @@ def scan(
             a twentieth of its width.
         normals: Left out, they are the particles' own, or else are estimated, as are any that
             are 0. They may all point inward.
-        color_by: An attribute to show in colour.
+        color_by: An attribute, or "x", "y" or "z", to show in colour.
         color_range: The numbers at the two ends of its scale.
+        colormap: A cmap name, a list of colours, or a mapping from categories to colours.
         options: `colors` and `attributes` for the points, and the rest as `part` takes them.
     """
     particles = as_particles(particles)
@@ -88,7 +91,8 @@ def scan(
         raise ValueError("a scan needs points in 3D, and these have no z; use mb.cloud")
     limits.SCAN_POINTS.check("the scan", count := len(positions))
     require_memory(_BYTES * count, f"a scan of {count:,} points", limits.SCAN_POINTS.remedy)
-    colors = options.pop("colors", colors_of(particles, color_by, color_range))
+    options |= colored(particles, color_by, color_range, colormap, options)
+    colors = options.pop("colors")
     if colors is not None:
         colors = checks.for_each("colors", opaque_colors(colors), count, (3,))
     attributes = checked_attributes(options.pop("attributes", particles.attributes) or {}, count)

@@ -12,6 +12,7 @@ from metaballs.field.field import Field
 from metaballs.melt.canvases import canvas_for
 from metaballs.melt.grid import BlobGrid
 from metaballs.meshing.mesh import Mesh
+from metaballs.messages import say
 from metaballs.rendering.layered.layer import Layer, is_layered
 from metaballs.rendering.render import is_gpu
 from metaballs.rendering.viewport import Size, frame, sides_of
@@ -61,6 +62,8 @@ def view(
         )
     scene = subject if isinstance(subject, Scene) else Scene(subject)
     scene = scene if background is None else scene.replace(background=background)
+    if scene.legend:
+        say("A window draws no legend. For that, render the scene.")
     return (_view_flat if scene.field.dim == 2 else _view_solid)(scene, size, name, device)
 
 

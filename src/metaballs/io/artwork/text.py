@@ -45,8 +45,17 @@ def _face(data: bytes) -> Any:
     return face
 
 
+def font_file(path: PathLike | None) -> Path:
+    return Path(path or str(files("fontpkg_roboto") / "files" / "Roboto[wdth,wght].ttf"))
+
+
+def letters_in(path: PathLike | None) -> frozenset[str]:
+    """Those that a font has."""
+    return frozenset(map(chr, _font(path, None).face.unicodes))
+
+
 def _font(path: PathLike | None, weight: float | None) -> Any:
-    file = Path(path) if path else files("fontpkg_roboto") / "files" / "Roboto[wdth,wght].ttf"
+    file = font_file(path)
     with naming_file(str(file)):
         font = hb.Font(_face(file.read_bytes()))
     if weight is not None:

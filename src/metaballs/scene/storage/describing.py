@@ -10,6 +10,7 @@ import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array
+from metaballs.data.legends import Legend
 from metaballs.field.csg_tree import Grouping, count_of, is_history, negated
 from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
@@ -58,6 +59,14 @@ def _choice(what: str, choice: Any, kinds: Mapping[str, Any]) -> Any:
         if setting.init and not (value is None and setting.default is None):
             settings[setting.name] = NONE if value is None else _plain(value)
     return {"name": choice.name, **settings} if settings else choice.name
+
+
+def _legend(legend: Legend) -> dict[str, Any]:
+    return {
+        name: value if isinstance(value, dict) else _plain(value)
+        for name, value in vars(legend).items()
+        if value is not None
+    }
 
 
 def _motion(scene: SceneBase) -> Any:
@@ -176,6 +185,9 @@ def described(scene: SceneBase) -> dict[str, Any]:
             del document["camera"]["zoom"]
     if scene.turntable:
         document["turntable"] = True
+    if legends := scene.legends:  # Keyframes that change colours would lose the fields' own.
+        own = scene.legend is True and not scene.changes
+        document["legend"] = own or [*map(_legend, legends)]
     document |= {"seconds": scene.seconds, "fps": scene.fps}
     if scene.is_layered:
         return document | {"layers": [_layer(layer) for layer in scene.layers]}
@@ -212,6 +224,8 @@ def _contents(scene: SceneBase) -> dict[str, Any]:
     document["falloff"] = _choice("falloff", field.falloff, kinds_of(FALLOFFS))
     if field.kind:
         document["kind"] = field.kind
+    if field.legend:
+        document["color_scale"] = _legend(field.legend)
     if not len(field):
         document["dim"] = field.dim
     sdfs, numbers = _sdfs(field)

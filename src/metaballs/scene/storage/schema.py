@@ -15,6 +15,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from metaballs import checks
 from metaballs.colors import rgba
+from metaballs.data.legends import Legend
 from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
 from metaballs.field.sdf import SignedDistance
@@ -51,6 +52,7 @@ class Contents(Table):
     falloff: str | dict[str, Any] = "smooth"
     threshold: float = 1.0
     kind: str | None = None
+    color_scale: dict[str, Any] | None = None
     motion: str | dict[str, Any] | None = None
     style: str | dict[str, Any] | None = None
     bounds: Any = None
@@ -72,6 +74,15 @@ class Document(Contents):
     size: Whole | list[Whole] = DEFAULT_SIZE
     camera: dict[str, Any] | None = None
     turntable: bool = False
+    legend: bool | dict[str, Any] | list[dict[str, Any]] = False
+
+
+class LegendTable(Table):
+    title: str
+    colormap: Any
+    range: list[float] | None = None
+    center: float | None = None
+    font: str | None = None
 
 
 class CameraTable(Table):
@@ -163,6 +174,18 @@ def _camera(table: dict[str, Any] | None) -> Camera | None:
         return Camera(**_validated(CameraTable, table).model_dump(exclude_none=True))
 
 
+def _legend(key: str, table: dict[str, Any], folder: Path) -> Legend:
+    with _under(key):
+        legend = Legend(**_validated(LegendTable, table).model_dump())
+    return legend.replace(font=folder / legend.font) if legend.font else legend
+
+
+def _legends(given: Any, folder: Path) -> bool | list[Legend]:
+    if isinstance(given, list):
+        return [_legend(f"legend[{index}]", table, folder) for index, table in enumerate(given)]
+    return given if isinstance(given, bool) else [_legend("legend", given, folder)]
+
+
 def _joined(fields: list[Field], kind: type[Sum]) -> Field:
     """By halves, since adding one at a time copies every ball each time."""
     if not (half := len(fields) // 2):
@@ -214,6 +237,8 @@ def _field(document: Contents, folder: Path) -> Field:
         "threshold": checks.positive("threshold", document.threshold),
     }
     field = _group("balls", document.balls, Sum, Shared(options, sdfs, folder), document.dim)
+    if document.color_scale is not None:
+        field = field.replace(legend=_legend("color_scale", document.color_scale, folder))
     return field.replace(kind=document.kind) if document.kind else field
 
 
@@ -281,6 +306,7 @@ def scene_from[AnyScene: SceneBase](table: Any, kind: type[AnyScene], folder: Pa
         bounds=document.bounds,
         camera=_camera(document.camera),
         turntable=document.turntable,
+        legend=_legends(document.legend, folder),
     )
     if document.layers is not None:
         return scene

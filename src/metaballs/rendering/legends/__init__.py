@@ -1,0 +1,1 @@
+"""Colour bars and keys, and the room that a picture makes for them."""
