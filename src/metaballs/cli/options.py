@@ -90,7 +90,7 @@ class BallOptions(BallRecipe):
         if self.guesses_radius(particles):
             radius = self.settled(particles).radius if self.fluid else field.radii[0]
             say(f"The file has no radii. Using --radius {radius:g}, from its spacing.")
-        span = field.legend and field.legend.range
+        span = field.legend.range if field.legend else None
         for note in self.chosen_in(replace(self, color_range=span)):
             say(note)
         return field

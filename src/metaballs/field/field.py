@@ -205,7 +205,9 @@ class Field(FieldBase):
                 kept = {"_pack": self._packed, "linear_colors": self.linear_colors}
                 own = {name: getattr(self, name) for name in _PARTS}
                 return _unchecked(own | kept | {"centers": centers})
-        parts = self.parts() | ({"legend": None} if "colors" in changes else {})
+        parts = self.parts()
+        if "colors" in changes:
+            parts["legend"] = None
         for name, value in parts.items():
             if isinstance(value, np.ndarray) and value.strides[0] == 0 and len(value):
                 parts[name] = value[0]  # One value for all suits any count of balls.

@@ -96,11 +96,15 @@ def span_of(particles: Particles, name: str, colormap: Colormap = None) -> Span:
     values = _values(particles, name)
     if _is_categorical(values, colormap):
         return tuple(np.unique(_words(values)).tolist())
-    sizes = _sizes(values[:: 1 + len(values) // _SAMPLE])
+    is_attribute = name in particles.attributes
+    # Every nth point of a lattice may have the same coordinate.
+    sizes = _sizes(values[:: 1 + is_attribute * len(values) // _SAMPLE])
     if not len(sizes := sizes[np.isfinite(sizes)]):
         return 0.0, 0.0
-    cut = 2 if name in particles.attributes else 0.1
-    low, high = np.percentile(sizes, [cut, 100 - cut], method="linear" if cut > 1 else "nearest")
+    if is_attribute:
+        low, high = np.percentile(sizes, [2, 98])
+    else:
+        low, high = np.percentile(sizes, [0.1, 99.9], method="nearest")
     if low == high:
         low, high = sizes.min(), sizes.max()
     if name == "charge":

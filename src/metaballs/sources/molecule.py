@@ -54,13 +54,17 @@ def is_electrostatic(atoms: Particles, color_by: str | None) -> bool:
     return charges is not None and charges.ndim == 1 and charges.dtype.kind in "iuf"
 
 
+def _elements(atoms: Particles) -> Array | None:
+    return element_symbols(atoms.attributes["element"]) if "element" in atoms.attributes else None
+
+
 def shown_atoms(atoms: Particles, water: bool, hydrogens: bool) -> Particles:
     """Those that `molecule` keeps, with their elements spelt as it spells them."""
     attributes = dict(atoms.attributes)
     kept = np.ones(len(atoms), bool) if water else ~is_water(attributes, len(atoms))
-    if "element" in attributes:
-        attributes["element"] = element_symbols(attributes["element"])
-        kept &= hydrogens or ~np.isin(attributes["element"], _HYDROGENS)
+    if (elements := _elements(atoms)) is not None:
+        attributes["element"] = elements
+        kept &= hydrogens or ~np.isin(elements, _HYDROGENS)
     atoms = Particles(atoms.positions, atoms.radii, atoms.colors, attributes)
     return atoms if kept.all() else atoms[kept]
 
@@ -164,14 +168,15 @@ def molecule(
         if wet.all():
             raise ValueError("every atom is in a water; keep those with water=True (--water)")
         particles = particles[~wet]
-    if "element" not in (attributes := particles.attributes):
+    atoms, attributes = shown_atoms(particles, True, hydrogens), particles.attributes
+    if _elements(particles) is None:
         if particles.radii is None and "radii" not in options:
             raise ValueError(
                 f"{particles!r} has neither elements nor radii; use mb.cloud for these"
             )
         if color_by == "element":
             color_by = "residue" if is_beads(attributes) else None
-    if not len(atoms := shown_atoms(particles, True, hydrogens)):
+    if not len(atoms):
         raise ValueError("there are no atoms to make a molecule of")
 
     own: dict[str, Any] = dict(falloff="gaussian", attributes=atoms.attributes, kind="molecule")
