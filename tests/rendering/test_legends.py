@@ -225,4 +225,4 @@ def test_an_electrostatic_map_has_its_unit_and_its_colormap(data):
     assert (field.legend.title, field.legend.range) == ("potential (kcal/mol/e)", (-10, 10))
     red, green, blue = mb.mesh(field).colors.T
     assert green.min() < green.max()
-    assert not (red.any() or blue.any())
+    assert red.max() == blue.max() == 0

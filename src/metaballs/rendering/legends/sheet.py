@@ -6,6 +6,7 @@ The subject is drawn smaller and is never covered. The strip is drawn once, for 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,13 +98,15 @@ def _plan(
     same_shape: bool,
     em: int,
     level: bool,
+    snug: bool,
 ) -> _Plan | None:
+    """A `snug` legend does not stretch a picture of free shape far past its subject."""
     along, across = (0, 1) if level else (1, 0)
     size, gap = [sides[0], sides[-1]], round(_GAP * em)
     margin = round(min(_MARGIN * em, min(size) / 24))
     room = [side - 2 * margin for side in size]
     room[across] = int(_MOST_SHARE * size[across]) - 2 * margin
-    if len(sides) == 1:  # A legend should not stretch the picture far past its subject.
+    if snug:
         room[along] = min(room[along], max(_within(aspect, *size)[along] - 2 * margin, 12 * em))
     if not (blocks := _blocks(legends, em, room, level)):
         return None
@@ -132,7 +135,7 @@ def _plan(
         ((inner[0] - width) // 2, (inner[1] - height) // 2, width, height),
         (corner[0], corner[1], card[0], card[1]),
         placed,
-        (-sum(block.omitted for block in blocks), em, fit),
+        (-sum(block.omitted for block in blocks), em, fit, snug),
     )
 
 
@@ -191,8 +194,8 @@ def sheet_for(
     plans: list[_Plan] = []
     size = (sides[0], sides[1]) if len(sides) == 2 else _within(aspect, sides[0], sides[0])
     for em in dict.fromkeys(_ems(size[0], max(size[1], size[0] // 2))):
-        both = (_plan(legends, sides, aspect, same_shape, em, level) for level in (False, True))
-        plans += filter(None, both)
+        ways = product((False, True), (False, True) if len(sides) == 1 else (False,))
+        plans += filter(None, (_plan(legends, sides, aspect, same_shape, em, *way) for way in ways))
         if any(plan.merit[0] == 0 for plan in plans):
             break
     if not plans:
