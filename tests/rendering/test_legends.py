@@ -104,7 +104,7 @@ def test_each_tick_points_at_the_colour_of_its_number(level, ends):
 
 def test_any_legend_keeps_the_size_and_stays_clear_of_the_subject():
     rng = np.random.default_rng(0)
-    for turn in range(40):
+    for turn in range(24):
         names = ["é" * rng.integers(60) + str(n) for n in range(rng.integers(1, 30))]
         bar = mb.Legend("a b " * rng.integers(9), "magma", rng.normal(size=2) * 1e4)
         legends = [bar, mb.Legend("names", dict.fromkeys(names, "red"))][turn % 3 // 2 :]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,7 +28,6 @@ from metaballs.rendering.layered.compositing import box_round
 from metaballs.rendering.layered.layer import Layer, as_layers, dim_of, is_layered
 from metaballs.rendering.layered.stack import stacked
 from metaballs.rendering.legends.choice import LegendChoice, checked_choice
-from metaballs.rendering.legends.sheet import Sheet, sheet_for
 from metaballs.rendering.picture import Picture
 from metaballs.rendering.raytrace.framing import Framing, fit_camera
 from metaballs.rendering.raytrace.prepared import Framed, prepare, spheres_round
@@ -43,6 +42,9 @@ from metaballs.scene.motion.field_function import FieldFunction, in_dim
 from metaballs.scene.motion.kinds import MOTIONS
 from metaballs.scene.recordings import Recording
 from metaballs.scene.tracks import AnyMotion, Track, is_plain, within
+
+if TYPE_CHECKING:
+    from metaballs.rendering.legends.sheet import Sheet
 
 _MOST_LOOKS = 240
 """How many moments are looked at to frame a scene. Half as many are in 3D, where a look is slow."""
@@ -306,6 +308,8 @@ class SceneBase:
 
     def _sheet(self, sides: tuple[int, ...]) -> tuple[Sheet, Framing | None]:
         """The legends in a picture of this size, and in 3D the view in the room that they leave."""
+        from metaballs.rendering.legends.sheet import sheet_for  # It loads the text engine.
+
         if sides not in (kept := vars(self).get("_sheets", {})):
             legends, solid = self.legends, self.field.dim == 3
             if not solid:

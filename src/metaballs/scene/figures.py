@@ -117,8 +117,8 @@ class Figure:
             middle = atoms.positions[marked].mean(axis=0)
             subjects = [(cut_away(each, middle, self.cut), legend) for each, legend in subjects]
         subjects += self._surfaces(atoms, marked, apart, marked.sum() < _SMALL)
-        fields = [Layer(each).field.replace(legend=legend) for each, legend in subjects]
-        return tuple(map(Layer, fields or [self.recipe.field(atoms)]))
+        layers = tuple(Layer(each, legend=legend) for each, legend in subjects)
+        return layers or (Layer(self.recipe.field(atoms)),)
 
     def _apart(self, atoms: Particles, marked: Array) -> Array:
         """Those that keep their elements' colours: ligands, and a focus on part of a chain."""

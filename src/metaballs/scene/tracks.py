@@ -30,7 +30,13 @@ def within(outer: Layer, inner: Layer) -> Layer:
         return inner
     bounds = inner.bounds if outer.bounds is None else outer.bounds
     opacity = outer.opacity * inner.opacity
-    return Layer(inner.subject, outer.style or inner.style, opacity, bounds=bounds)
+    return Layer(
+        inner.subject,
+        outer.style or inner.style,
+        opacity,
+        bounds=bounds,
+        legend=outer.legend or inner.legend,
+    )
 
 
 @dataclass(frozen=True, eq=False)

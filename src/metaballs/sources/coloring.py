@@ -59,7 +59,9 @@ _ALIKE = 0.3
 
 def _values(particles: Particles, name: str) -> Array:
     """An attribute, or else a coordinate."""
-    choices = dict(zip(_AXES, particles.positions.T, strict=False)) | dict(particles.attributes)
+    choices = dict(particles.attributes)
+    for axis, coordinates in zip(_AXES, particles.positions.T, strict=False):
+        choices.setdefault(axis, coordinates)
     if name == "z" and name not in choices:
         raise ValueError("cannot colour by 'z': the points are flat; use x or y")
     if name not in choices and not particles.attributes:

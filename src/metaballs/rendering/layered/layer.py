@@ -12,6 +12,7 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.checks import Bounds
+from metaballs.data.legends import Legend
 from metaballs.field.field import Field
 from metaballs.field.shapes import skin
 from metaballs.rendering.raytrace.prepared import CREASE, ROUGH_CREASE, Prepared, prepare
@@ -36,6 +37,7 @@ class Layer:
         opacity: From 0 to 1: how much of what lies behind it is hidden.
         bounds: The `(low_corner, high_corner)` of what is drawn, where any side may be `None`. In
             3D the cut is capped, which shows a section.
+        legend: What its colours stand for. Left out, it is a field's own.
     """
 
     subject: Any
@@ -43,6 +45,7 @@ class Layer:
     opacity: float = 1.0
     _: KW_ONLY
     bounds: Bounds = None
+    legend: Legend | None = None
 
     def __post_init__(self) -> None:
         if not (self.is_still or callable(self.subject) or hasattr(self.subject, "at")):
@@ -72,11 +75,11 @@ class Layer:
         if not self.is_still:
             raise TypeError("a layer that moves is for a Scene; to draw one moment, give its field")
         if isinstance(mesh := self.subject, Field):
-            return mesh
+            return mesh if self.legend in (None, mesh.legend) else mesh.replace(legend=self.legend)
         if not len(mesh.faces):
             return Field(np.empty((0, 3)))
         crease = ROUGH_CREASE if mesh.tolerance is None else CREASE
-        return skin(mesh.data, float(max(mesh.size)) / 50, crease=crease)
+        return skin(mesh.data, float(max(mesh.size)) / 50, crease=crease, legend=self.legend)
 
     def box(self, picture: Array) -> Array:
         """Its bounds within those of the picture."""

@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from bisect import bisect
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ class Label(NamedTuple):
 
     @property
     def width(self) -> float:
-        return self.font.getlength(self.text) / _FINE
+        return _width(self)
 
     def draw(self, image: Image.Image, left: int, middle: float, ink: tuple[int, ...]) -> None:
         """`middle` is the height of the middle of its capitals."""
@@ -43,13 +44,14 @@ class Label(NamedTuple):
 
     def shortened(self, width: float) -> Label:
         """It loses its middle, as long names mostly differ at their ends."""
-        label, text = self, self.text
-        for kept in range(len(text) - 1, 1, -1):
-            if label.width <= width:
-                break
-            head, tail = text[: (kept + 1) // 2], text[len(text) - kept // 2 :]
-            label = self._replace(text=f"{head.rstrip()}…{tail.lstrip()}")
-        return label
+        if self.width <= width or (length := len(self.text)) < 3:
+            return self
+
+        def cut(kept: int) -> Label:
+            head, tail = self.text[: (kept + 1) // 2], self.text[length - kept // 2 :]
+            return self._replace(text=f"{head.rstrip()}…{tail.lstrip()}")
+
+        return cut(max(bisect(range(length), width, key=lambda kept: cut(kept).width) - 1, 2))
 
     def wrapped(self, width: float) -> list[Label]:
         lines: list[Label] = []
@@ -60,6 +62,12 @@ class Label(NamedTuple):
             else:
                 lines.append(self._replace(text=word))
         return [line.shortened(width) for line in lines]
+
+
+@lru_cache(maxsize=4096)
+def _width(label: Label) -> float:
+    """Every layout that is tried measures the same text."""
+    return label.font.getlength(label.text) / _FINE
 
 
 def label(text: str, size: int, path: str | None = None, bold: bool = False) -> Label:
