@@ -81,7 +81,7 @@ def label(text: str, size: int, path: str | None = None, bold: bool = False) -> 
             return Label(text, _font(choice, size, bold))
     raise ValueError(
         f"the font {font_file(path).stem.partition('[')[0]} has no {min(needed - _letters(path))!r}"
-        f" for the legend's {text!r}; give the file of one that has as its font (--legend-font)"
+        f" for the legend's {text!r}; give a font file that has it (--legend-font)"
     )
 
 
