@@ -25,8 +25,8 @@ _KEPT, _SHARED = np.float32(6 / 16), np.float32(5 / 16)
 """What the blur leaves in a cell, and gives to each neighbour."""
 _HEIGHT = 1.5
 """How far above the surface a level is read, in its own cells."""
-_PLAIN = 0.05
-"""What is read there above a plain."""
+_PLAIN = 0.085
+"""The most that is read there above a plain, at any slope to the grid."""
 
 
 class OcclusionPyramid(NamedTuple):
@@ -123,7 +123,7 @@ def ambient_visibility(pyramid: OcclusionPyramid, point: Vector, normal: Vector)
     (x, y, z), seen = _in_cells(pyramid, point), floats(1)
     for level in range(_LEVELS):
         occupancy = occupancy_at(pyramid, level, madd((x, y, z), normal, _HEIGHT))
-        seen *= 1 - clamp(1.25 * (occupancy - _PLAIN), 0, 0.9)
+        seen *= 1 - clamp(1.45 * (occupancy - _PLAIN), 0, 0.9)
         x, y, z = x * 0.5, y * 0.5, z * 0.5
     return seen
 

@@ -104,7 +104,7 @@ def lamp_visibility(shadows: ShadowVolume, point: Vector, normal: Vector) -> Lan
     low, high = (0.0, 0.0, 0.0), madd(sides, (1.0, 1.0, 1.0), -2.0 * RIM)
     enter = clip_to_box(low, high, place, inv_direction_of(way), floats(0), floats(1e4))[0]
     shade = occupancy_at(shadows, 0, madd(place, way, clamp(enter, 0, 1e4)))  # type: ignore[arg-type]
-    return 1 - clamp(1.15 * shade - 0.03, 0, 1)
+    return 1 - clamp(1.2 * shade - 0.07, 0, 1)
 
 
 @inline
