@@ -1,6 +1,10 @@
-"""Makes the README's pictures. Run it as `python docs/gallery.py`."""
+"""Makes the README's pictures. Run it as `python docs/gallery.py [1hvr.pdb]`.
+
+The pocket is drawn only if it is given that entry of the Protein Data Bank.
+"""
 
 import runpy
+import sys
 from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
@@ -156,6 +160,11 @@ def main() -> None:
     cactus.save(FOLDER / "sculpture.webp", quality=QUALITY)
     mb.render(splash(), (HEIGHT * 8 // 5, HEIGHT), background=DARK).save(FOLDER / "splash.png")
     tank().save(FOLDER / "tank.png")
+    for entry in sys.argv[1:]:
+        pocket = mb.Scene.from_atoms(mb.read(entry), focus="resname XK2")
+        pocket.replace(size=(HEIGHT * 2, HEIGHT * 2), background="white").save(
+            FOLDER / "pocket.png"
+        )
     for name, picture in models():
         picture.save(FOLDER / f"{name}.png")
     penguins().save(FOLDER / "penguin.png", optimize=True)

@@ -109,11 +109,11 @@ def test_any_legend_keeps_the_size_and_stays_clear_of_the_subject():
         bar = mb.Legend("a b " * rng.integers(9), "magma", rng.normal(size=2) * 1e4)
         legends = [bar, mb.Legend("names", dict.fromkeys(names, "red"))][turn % 3 // 2 :]
         sides = tuple(rng.integers(300, 700, 1 + turn % 2).tolist())
-        sheet = sheet_for(legends, sides, 10 ** rng.uniform(-0.7, 0.7), None, turn % 5 == 0)
-        (left, top, width, height), size = sheet.box, sheet.pixels.shape[1::-1]
+        sheet = sheet_for(legends, sides, 10 ** rng.uniform(-0.7, 0.7), None)
+        (width, height), size = sheet.room, sheet.pixels.shape[1::-1]
         assert size == sides or (max(size),) == sides
         assert sheet.pixels[..., 3].any()
-        assert not sheet.pixels[top : top + height, left : left + width, 3].any()
+        assert not sheet.pixels[:height, :width, 3].any()
 
 
 def test_a_long_key_counts_what_it_leaves_out_and_never_overlaps():

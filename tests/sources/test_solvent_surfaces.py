@@ -2,7 +2,6 @@
 
 import pickle
 
-import freesasa
 import numpy as np
 import pytest
 from scipy.integrate import quad
@@ -200,6 +199,7 @@ def test_the_excluded_surface_is_msmss(protein):
 
 
 def test_the_accessible_area_is_freesasas(protein):
+    freesasa = pytest.importorskip("freesasa", reason="FreeSASA is not installed")
     atoms, centers, radii = protein
     peer = freesasa.calcCoord(centers.ravel(), radii).totalArea()
     assert surface_of(atoms, surface="accessible").area == pytest.approx(peer, rel=0.015)

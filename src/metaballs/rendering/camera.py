@@ -115,6 +115,11 @@ class Camera:
             return self.replace(fov=2 * math.degrees(math.atan(slope)))
         return self.replace(position=self.target + np.subtract(self.position, self.target) / factor)
 
+    def reshaped(self, aspect: float, size: tuple[int, int]) -> Self:
+        """For a picture of this size that shows all that one of this `aspect` did."""
+        slope = math.tan(math.radians(self.fov) / 2) * max(aspect * size[1] / size[0], 1)
+        return self.replace(fov=2 * math.degrees(math.atan(slope)))
+
     def level(self) -> tuple[Array, Array]:
         """The right and the front, which are x and -y where z is up, and x and z where y is."""
         up = np.array(self.up)

@@ -189,7 +189,9 @@ def _render_with_legends(
     draw = partial(render, subject, bounds=bounds, style=style, camera=camera, device=device)
     with collected_notes():
         width, height = sides if placed and len(sides) == 2 else draw(_THUMBNAIL).size
-    sheet = sheet_for(legends, sides, width / height, background, placed)
+    sheet = sheet_for(legends, sides, width / height, background)
+    if camera and placed:
+        draw = partial(draw, camera=camera.reshaped(width / height, sheet.room))
     shown = draw(sheet.room, background=background, antialias=antialias, depth=depth)
     return sheet.holding(shown, out)
 

@@ -320,8 +320,11 @@ class SceneBase:
                 own = len(sides_of(self.size)) == 1
                 width, height = (self.framing if own else self._framed((DEFAULT_SIZE,))).size
             whole = (sides[0], sides[-1]) if isinstance(self.bounds, str) else sides
-            sheet = sheet_for(legends, whole, width / height, self.background, not self._is_fitted)
-            kept = {sides: (sheet, self._framed(sheet.room) if solid else None)}
+            sheet = sheet_for(legends, whole, width / height, self.background)
+            framing = self._framed(sheet.room) if solid else None
+            if framing and not self._is_fitted:
+                framing = Framing(framing.camera.reshaped(width / height, sheet.room), sheet.room)
+            kept = {sides: (sheet, framing)}
             vars(self).update(_sheets=kept)
         return kept[sides]
 

@@ -37,26 +37,19 @@ _WIDE = 1.6
 class Sheet(NamedTuple):
     pixels: Array
     """All but the subject."""
-    box: Box
-    """Where the subject goes."""
-
-    @property
-    def room(self) -> tuple[int, int]:
-        """The size to draw the subject at."""
-        return self.box[2:]
+    room: tuple[int, int]
+    """The size of the subject, which goes in the top left corner."""
 
     def holding(self, subject: Picture, out: Any = None) -> Picture:
-        (left, top, width, height), (rows, columns, _) = self.box, self.pixels.shape
-        place = np.s_[top : top + height, left : left + width]
+        (width, height), (rows, columns, _) = self.room, self.pixels.shape
         pixels, bounds, depth = pixels_for(out, columns, rows), subject.bounds, None
         pixels[:] = self.pixels
-        pixels[place] = subject.pixels
+        pixels[:height, :width] = subject.pixels
         if subject.depth is not None:
             depth = np.full((rows, columns), np.inf, np.float32)
-            depth[place] = subject.depth
+            depth[:height, :width] = subject.depth
         if subject.camera is None:
-            pixel = (bounds[1][0] - bounds[0][0]) / width
-            x, y = bounds[0][0] - left * pixel, bounds[0][1] - top * pixel
+            (x, y), pixel = bounds[0], (bounds[1][0] - bounds[0][0]) / width
             bounds = (x, y), (x + columns * pixel, y + rows * pixel)
         whole = replace(subject, pixels=pixels, bounds=bounds, depth=depth, palette=None)
         return delivered(whole, out)
@@ -64,7 +57,7 @@ class Sheet(NamedTuple):
 
 class _Plan(NamedTuple):
     size: tuple[int, int]
-    box: Box
+    room: tuple[int, int]
     card: Box
     """Round the blocks, without their margin."""
     blocks: list[tuple[int, int, Block]]
@@ -95,7 +88,6 @@ def _plan(
     legends: Sequence[Legend],
     sides: tuple[int, ...],
     aspect: float,
-    same_shape: bool,
     em: int,
     level: bool,
     snug: bool,
@@ -122,7 +114,6 @@ def _plan(
         size = [min(side + side % 2, sides[0]) for side in size]  # Video needs even sides.
         inner = list(size)
         inner[across] -= strip
-    width, height = shown if same_shape else inner
     corner = [(size[axis] - card[axis]) // 2 for axis in (0, 1)]
     corner[across] = inner[across] + margin
     placed, at = [], list(corner)
@@ -132,7 +123,7 @@ def _plan(
     fit = level == (aspect > _WIDE) if len(sides) == 1 else shown[0] * (1 if level else _BESIDE)
     return _Plan(
         (size[0], size[1]),
-        ((inner[0] - width) // 2, (inner[1] - height) // 2, width, height),
+        (inner[0], inner[1]),
         (corner[0], corner[1], card[0], card[1]),
         placed,
         (-sum(block.omitted for block in blocks), em, fit, snug),
@@ -185,17 +176,13 @@ def sheet_for(
     sides: tuple[int, ...],
     aspect: float,
     background: Color,
-    same_shape: bool = False,
 ) -> Sheet:
-    """Of these sides, or this longer side, for a subject that is `aspect` times as wide as high.
-
-    With `same_shape` the subject's room has just that shape, as a placed camera needs.
-    """
+    """Of these sides, or this longer side, for a subject that is `aspect` times as wide as high."""
     plans: list[_Plan] = []
     size = (sides[0], sides[1]) if len(sides) == 2 else _within(aspect, sides[0], sides[0])
     for em in dict.fromkeys(_ems(size[0], max(size[1], size[0] // 2))):
         ways = product((False, True), (False, True) if len(sides) == 1 else (False,))
-        plans += filter(None, (_plan(legends, sides, aspect, same_shape, em, *way) for way in ways))
+        plans += filter(None, (_plan(legends, sides, aspect, em, *way) for way in ways))
         if any(plan.merit[0] == 0 for plan in plans):
             break
     if not plans:
@@ -206,4 +193,4 @@ def sheet_for(
     plan = max(plans, key=lambda plan: plan.merit)
     if omitted := -plan.merit[0]:
         say(f"The key has no room for {omitted:,} of its entries.")
-    return Sheet(_drawn(plan, background), plan.box)
+    return Sheet(_drawn(plan, background), plan.room)

@@ -106,7 +106,7 @@ class Water(Glass):
     def look(self, subject: Measures, camera: Camera) -> Look:
         # By the size of the whole, as its own thickness would change from frame to frame.
         lens = materials.Refractor(self.index, 7 * self.tint / subject.size)
-        return self._look(lens, max_bounces=6, usual="#8fd3ea", spray=True)
+        return self._look(lens, max_bounces=6, usual="#8ad8ea", spray=True)
 
 
 @dataclass(frozen=True)
