@@ -29,6 +29,7 @@ def test_an_atom_group_is_its_file_at_the_current_frame(tmp_path):
 
 def test_ases_atoms_keep_their_elements_and_arrays():
     atoms = ase.build.bulk("NaCl", "rocksalt", 5.64, cubic=True)
+    atoms.pbc = False
     atoms.set_velocities(-atoms.positions)
     atoms.set_initial_charges([1, -1] * 4)
     for field in (mb.molecule(atoms, surface="gaussian"), mb.fluid(atoms, 1.4), mb.cloud(atoms, 1)):

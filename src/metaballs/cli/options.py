@@ -64,6 +64,9 @@ class BallOptions(BallRecipe):
     """Whether to keep a molecule's hydrogens."""
     whole: Annotated[bool, Parameter(negative="--no-whole")] = True
     """Whether to join up the molecules that the sides of a simulation's box split."""
+    periodic: Annotated[bool | None, Parameter(negative="--no-periodic")] = None
+    """Whether the surface continues across the sides of the box, and is capped there. Left out,
+    it does on the sides that the file calls periodic."""
 
     @property
     def given(self) -> dict[str, bool]:
@@ -88,8 +91,8 @@ class BallOptions(BallRecipe):
             return replace(self, scan=True).field(particles, attributes=attributes)
         field = super().field(particles, attributes=attributes)
         if self.guesses_radius(particles):
-            radius = self.settled(particles).radius if self.fluid else field.radii[0]
-            say(f"The file has no radii. Using --radius {radius:g}, from its spacing.")
+            using = self.sized_as(self.settled(particles))
+            say(f"The file has no radii. Using {using}, from its spacing.")
         span = field.legend.range if field.legend else None
         for note in self.chosen_in(replace(self, color_range=span)):
             say(note)

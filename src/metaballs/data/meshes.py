@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.data.periods import Period
 
 _UNFIT = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 """What XML cannot hold in a name."""
@@ -22,6 +23,7 @@ class MeshData(NamedTuple):
     attributes: dict[str, Array]
     cell: float = 0.0
     unit: str = "mm"
+    period: Period | None = None
 
     def part(self, kept: Array, faces: Array) -> Self:
         """With only these vertices, and these faces among them."""
@@ -38,6 +40,10 @@ class MeshData(NamedTuple):
         numbers = stays.cumsum(dtype=np.int32) - 1
         faces = self.faces.compress(stays[self.faces[:, 0]], axis=0)
         return self.part(np.flatnonzero(stays), numbers[faces])
+
+    def moved(self, offset: Array) -> Self:
+        period = self.period and self.period._replace(origin=self.period.origin + offset)
+        return self._replace(vertices=self.vertices + offset, period=period)
 
     def turned(self, matrix: Array) -> Self:
         """By a matrix that only swaps and negates axes, so no digit changes."""
@@ -77,6 +83,7 @@ class MeshData(NamedTuple):
             normals=facing(self.normals),
             attributes={name: carried(name, values) for name, values in self.attributes.items()},
             cell=self.cell * float(least),
+            period=self.period and self.period.transformed(matrix, pivot),
         )
 
     def storable(self) -> Self:

@@ -22,7 +22,7 @@ STEP = SIDE - 1
 CORNER_GAP = 1 / 128
 """In cells. A vertex nearer to a sample would merge with its neighbours in a float32 file."""
 
-_INSET = 0.9 * CORNER_GAP
+INSET = 0.9 * CORNER_GAP
 """Samples stand this far within a bound, so the next vertex out is past it and is clamped to it."""
 
 _SAMPLE = 1024
@@ -43,9 +43,9 @@ def domain_of(cell: float, box: Array) -> Domain:
     origin, spacing = [0.0] * 3, [cell] * 3
     for axis, (low, high) in enumerate(box.T.tolist()):
         if math.isfinite(high - low):
-            spacing[axis] = (high - low) / (math.ceil((high - low) / cell) + 2 * _INSET)
+            spacing[axis] = (high - low) / (math.ceil((high - low) / cell) + 2 * INSET)
         if math.isfinite(low) or math.isfinite(high):
-            inset = _INSET * spacing[axis]
+            inset = INSET * spacing[axis]
             origin[axis] = low + inset if math.isfinite(low) else high - inset
     grid = Grid(padded(origin, 0.0), padded(spacing, 1.0), STEP)
     return Domain(grid, padded(box[0], -math.inf), padded(box[1], math.inf))

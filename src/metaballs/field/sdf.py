@@ -31,6 +31,7 @@ class Remeshable(NamedTuple):
     """(2, 3): it holds the whole surface."""
     cell: float
     """The default."""
+    periodic: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)

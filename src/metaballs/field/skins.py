@@ -105,7 +105,7 @@ def placed(
     if not np.array_equal(matrix, np.eye(3)):
         mesh = mesh.transformed(matrix, skin.center)
     if not np.array_equal(center, skin.center):
-        mesh = mesh._replace(vertices=mesh.vertices + (center - skin.center))
+        mesh = mesh.moved(center - skin.center)
 
     def spread(values: Array) -> Array:
         kind = np.float32 if values.dtype.kind == "f" else values.dtype
@@ -162,6 +162,14 @@ def own_mesh(field: FieldBase, cell: float | None, box: Array) -> MeshData | Non
     if cell is None and not bounded and ("mesh" in vars(skin) or not remeshable):
         return copy.deepcopy(placed(field, 0))
     return placed(field, 0, cell, box, afresh=True)
+
+
+def is_periodic(field: FieldBase) -> bool:
+    """Whether it is just a solid that is cut to a periodic box."""
+    if not (is_lone_part(field) and skin_rows(field)):
+        return False
+    assert field.sdfs is not None
+    return isinstance(source := field.sdfs[0].source, Remeshable) and source.periodic
 
 
 def cell_of(field: FieldBase, row: int) -> float:

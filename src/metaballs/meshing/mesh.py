@@ -14,18 +14,22 @@ from metaballs.arrays import Array, bounding_box
 from metaballs.checks import Bounds
 from metaballs.colors import Color
 from metaballs.data.meshes import MeshData
+from metaballs.data.periods import Period
 from metaballs.data.triangles import Triangles
 from metaballs.field import transforms
 from metaballs.field.field import Field, require_field
-from metaballs.field.skins import own_mesh, refined, skin_rows
+from metaballs.field.skins import is_periodic, own_mesh, refined, skin_rows
 from metaballs.io.axes import TO_Z_UP
 from metaballs.io.meshes.formats import save_mesh
 from metaballs.io.output import PathLike
 from metaballs.limits import SMOOTHING
 from metaballs.meshing.cleanup.decimation import decimate
+from metaballs.meshing.cleanup.periodic import Bodies, bodies_of
+from metaballs.meshing.cleanup.periodic_removal import without
 from metaballs.meshing.cleanup.shells import (
     Components,
     Shell,
+    centers_of,
     describe,
     label_components,
     measures,
@@ -64,6 +68,8 @@ class Mesh:
     """The least distance between samples, or the median edge of triangles that were given."""
     tolerance: float | None
     """The farthest that it was meshed from the true surface: None on a grid, 0 if it was given."""
+    period: Period | None
+    """The periodic box that it is cut to. Its measures are then those of the endless solid."""
 
     def __init__(self, vertices: ArrayLike, faces: ArrayLike, *, colors: Color = None) -> None:
         from metaballs.meshing.validation import NotSolidError, checked_triangles, solid_of
@@ -75,7 +81,8 @@ class Mesh:
             raise ValueError(f"{fault}; {remedy}") from None
 
     def _hold(self, data: MeshData, tolerance: float | None) -> None:
-        vars(self).update(zip(data._fields[:-1], data[:-1], strict=True), tolerance=tolerance)
+        vars(self).update(data._asdict(), tolerance=tolerance)
+        del vars(self)["unit"]
 
     @classmethod
     def unchecked(cls, data: MeshData, tolerance: float | None = None) -> Self:
@@ -119,7 +126,7 @@ class Mesh:
 
         shown = self
         if len(self.faces) > notebook.MOST_FACES:
-            sizes = abs(self._measures[0])
+            sizes = abs(self._closed[0])
             largest = np.isin(
                 self._components.labels, sizes.argsort()[-(notebook.MOST_FACES // 16) :]
             )
@@ -129,24 +136,33 @@ class Mesh:
     @property
     def data(self) -> MeshData:
         """The mesh as the writers take it."""
-        return MeshData(
-            self.vertices, self.faces, self.normals, self.colors, self.attributes, self.cell
-        )
+        arrays = self.vertices, self.faces, self.normals, self.colors, self.attributes
+        return MeshData(*arrays, self.cell, period=self.period)
 
     @cached_property
     def _components(self) -> Components:
         return label_components(self.faces, len(self.vertices))
 
     @cached_property
-    def _measures(self) -> Array:
+    def _closed(self) -> Array:
+        """The measures of its own shells, with any caps."""
         return measures(self.vertices, self.faces, self._components)
+
+    @cached_property
+    def _bodies(self) -> Bodies | None:
+        return self.period and bodies_of(self.data, self.period, self._components, self._closed[0])
+
+    @property
+    def _measures(self) -> Array:
+        return self._bodies.measures if self._bodies else self._closed
 
     @property
     def volume(self) -> float:
-        return float(self._measures[0].sum())
+        return float(self._closed[0].sum())
 
     @property
     def area(self) -> float:
+        """It leaves out the caps on the sides of a periodic box."""
         return float(self._measures[1].sum())
 
     @property
@@ -167,7 +183,10 @@ class Mesh:
     @property
     def shells(self) -> list[Shell]:
         """The volume, area and centre of each closed surface, from the largest down."""
-        return describe(self.vertices, self.faces, self._components, self._measures)
+        if self._bodies:
+            return describe(self._measures, self._bodies.centers)
+        centers = centers_of(self.vertices, self.faces, self._components, self._closed[0])
+        return describe(self._closed, centers)
 
     def smoothed(self, iterations: int = 10) -> Self:
         """With its bumps flattened. Each piece keeps its volume, and droplets and caps their shape.
@@ -180,8 +199,9 @@ class Mesh:
         if not iterations or not len(self.faces):
             return self
         farthest = math.sqrt(iterations) * self.cell
+        pinned = self.period is not None and self.period.sides(self.vertices) != 0
         vertices, normals = smooth(
-            self.vertices, self.faces, self.normals, self._components, iterations, farthest
+            self.vertices, self.faces, self.normals, self._components, iterations, farthest, pinned
         )
         return self._of(self.data._replace(vertices=vertices, normals=normals))
 
@@ -236,7 +256,7 @@ class Mesh:
 
     def _cutter(self, field: Field, cell: float | None, tolerance: float | None) -> MeshData:
         """Only the part of it that is within this mesh's box."""
-        edge = math.sqrt(2 * self.area / len(self.faces))
+        edge = math.sqrt(2 * self._closed[1].sum() / len(self.faces))
         box = bounding_box(self.vertices) + [[-2 * edge], [2 * edge]]
         if (cell, tolerance) != (None, None) or field.kind is not None:
             return mesh(field, cell, box, tolerance=tolerance).data
@@ -268,8 +288,7 @@ class Mesh:
         return self.unchecked(combined(self.data, other.data, 1), loosest)
 
     def moved(self, offset: ArrayLike) -> Self:
-        vertices = self.vertices + checks.point("offset", offset, 3)
-        return self._of(self.data._replace(vertices=vertices))
+        return self._of(self.data.moved(checks.point("offset", offset, 3)))
 
     def rotated(
         self, degrees: float, axis: str | ArrayLike = "z", about: ArrayLike | None = None
@@ -307,6 +326,8 @@ class Mesh:
     def _without(self, shells: Array) -> Self:
         if not shells.any():
             return self
+        if self.period and self._bodies:
+            return self._of(without(self.data, self.period, self._components, self._bodies, shells))
         going = with_contents(self.vertices, self.faces, self._components, shells)
         return self._of(self.data.keeping(~going[self._components.labels]))
 
@@ -368,6 +389,8 @@ def mesh(
     """
     require_field("mesh", field, 3)
     box, (cell, tolerance) = checks.box(bounds, 3), checked_resolution(field, cell, tolerance)
+    if tolerance is not None and is_periodic(field):  # Only a grid gives opposite caps one rim.
+        field, tolerance = field.replace(sdfs=refined(field, tolerance)), None
     if tolerance is None and (own := own_mesh(field, cell, box)):
         return Mesh.unchecked(own)
     if cell is None and tolerance is None:

@@ -86,6 +86,7 @@ def _summary(result: Mesh, print_unit: str | None) -> str:
                 f"; it is {'under 1 mm' if longest < _LEAST_PRINT else 'over 10 m'} long, so say"
                 " what a length of 1 is with --unit, or give the longest side with --fit"
             )
+    size += " (periodic)" * (result.period is not None)
     return (
         f"{counted(len(result.faces), 'triangle')}, {result.resolution}, size {size},"
         f" volume {result.volume:.5g}, area {result.area:.5g}, {counted(result.pieces, 'piece')},"

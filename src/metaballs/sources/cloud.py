@@ -13,6 +13,9 @@ from metaballs.field.falloffs import FALLOFFS, Falloff, InfiniteSupport
 from metaballs.field.field import Field
 from metaballs.io.readers.objects import as_particles
 from metaballs.sources.coloring import Span, colored
+from metaballs.sources.dense import dense_surface
+from metaballs.sources.fluid import fluid
+from metaballs.sources.periodic import cut_to, periodic_box, tiled, wrapped
 from metaballs.sources.spacing import MANY, skin_radius
 
 
@@ -40,6 +43,7 @@ def cloud(
     color_range: Span | None = None,
     colormap: Colormap = None,
     close_holes: bool = False,
+    periodic: bool | None = None,
     **options: Any,
 ) -> Field:
     """A ball for each particle, with its colour and attributes.
@@ -47,15 +51,20 @@ def cloud(
     Args:
         particles: What `read` gives, a DataFrame with the same columns, an MDAnalysis `AtomGroup`,
             ASE's `Atoms`, or bare positions.
-        radius: Left out, it is the particles' own, or else is chosen from their spacing.
+        radius: Left out, it is the particles' own, or else is chosen from their spacing. A
+            dense solid or liquid then gets a smooth surface that holds its atoms' volume.
         color_by: An attribute, or "x", "y" or "z", to show in colour.
         color_range: The numbers at the two ends of its scale.
         colormap: A cmap name, a list of colours, or a mapping from categories to colours.
         close_holes: Give the solid that `scan` makes. With a radius or options that shape the
             balls, they are joined to it.
+        periodic: Whether it continues across the sides of its box. Left out, the box says.
         options: Any other arguments of `Field`.
     """
     particles = as_particles(particles)
+    box = periodic_box(particles, periodic)
+    if close_holes and periodic:
+        raise ValueError("close_holes makes a scan, which cannot be periodic; give one of them")
     if close_holes:
         from metaballs.sources.scan import scan
 
@@ -67,8 +76,12 @@ def cloud(
             return solid
     if radius is None:
         radius = particles.radii
+    plain = radius is None and options.keys() <= {"colors", "attributes"} and not close_holes
+    if plain and (dense := dense_surface(particles, box)):
+        options |= dict(color_by=color_by, color_range=color_range, colormap=colormap)
+        return fluid(particles, *dense, periodic=periodic, **options)
     if guessed := radius is None:
-        radius = guessed_radius(particles.positions, options.get("falloff", "smooth"))
+        radius = guessed_radius(wrapped(particles.positions, box), options.get("falloff", "smooth"))
     own: dict[str, Any] = {
         **colored(particles, color_by, color_range, colormap, options),
         "attributes": particles.attributes,
@@ -76,7 +89,7 @@ def cloud(
     }
     field = Field(particles.positions, radius, **own | options)
     if not close_holes:
-        return field
+        return cut_to(tiled(field, box), box) if box else field
     alike = solid.replace(
         falloff=field.falloff, threshold=field.threshold, strengths=field.threshold
     )

@@ -15,12 +15,15 @@ from metaballs.field.selecting import selection
 from metaballs.io.readers.objects import as_particles
 from metaballs.sources.coloring import Span, colored
 from metaballs.sources.fluid_radius import particle_radius_of
+from metaballs.sources.periodic import cut_to, periodic_box, tiled, wrapped
 from metaballs.sources.smooth_fluid import smooth_balls
 from metaballs.sources.sph_density import sph_density
 
 SURFACES = "smooth", "splashsurf"
 _WALL = 8
 """In particle radii: a radius for a container, at which its field is about straight over a cell."""
+_INFLUENCE = 18
+"""In particle radii: how far off a particle can still move the smooth surface."""
 _GLANCE = 100_000
 """So many particles are enough to tell whether a container holds any."""
 
@@ -104,6 +107,7 @@ def fluid(
     color_by: str | None = None,
     color_range: Span | None = None,
     colormap: Colormap = None,
+    periodic: bool | None = None,
     **options: Any,
 ) -> Field:
     """The field of a particle fluid in 2D or 3D, with its colours and attributes.
@@ -119,6 +123,7 @@ def fluid(
         color_by: An attribute to show in colour, such as "velocity".
         color_range: The numbers at the two ends of its scale.
         colormap: A cmap name, a list of colours, or a mapping from categories to colours.
+        periodic: Whether it continues across the sides of its box. Left out, the box says.
         options: `colors` or `attributes`, in place of the particles' own.
     """
     if others := options.keys() - {"colors", "attributes"}:
@@ -132,11 +137,14 @@ def fluid(
         name = "threshold" if smoothing_length is None else "smoothing_length"
         raise ValueError(f"{name} is for the surface 'splashsurf'; 'smooth' has none to set")
     particles = as_particles(particles)
+    box = periodic_box(particles, periodic)
     if particle_radius is not None:
         radii: ArrayLike = checks.positive("particle_radius", particle_radius)
     else:
         radii = (
-            particle_radius_of(particles.positions) if particles.radii is None else particles.radii
+            particle_radius_of(wrapped(particles.positions, box))
+            if particles.radii is None
+            else particles.radii
         )
     colors = colored(particles, color_by, color_range, colormap, options)
     own = {**colors, "attributes": particles.attributes, "kind": "fluid"} | options
@@ -144,6 +152,17 @@ def fluid(
         checks.points("positions", particles.positions),
         checks.numbers("radii", radii, 0),
     )
+    if box:
+        splashsurf = tuned or surface == "splashsurf"
+        reach = 2 * checks.numbers("smoothing_length", smoothing_length or 2).item()
+        balls = tiled(Field(centers, radii, **own), box, 2 * reach if splashsurf else _INFLUENCE)
+        if splashsurf:
+            shape = _splashsurf(balls.centers, balls.radii, smoothing_length, threshold)
+            return cut_to(balls.replace(**shape), box)
+        reaches, strengths = smooth_balls(balls.centers, balls.radii)
+        live = np.flatnonzero(strengths)
+        shape = {"reach": reaches[live], "strengths": strengths[live], "legend": balls.legend}
+        return cut_to(selection(balls, live).replace(**shape), box)
     if tuned or surface == "splashsurf":
         return Field(
             centers, radii, **_splashsurf(centers, radii, smoothing_length, threshold) | own

@@ -8,7 +8,7 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.data.legends import Colormap
-from metaballs.data.particles import Particles
+from metaballs.data.particles import Particles, SimulationBox
 from metaballs.extras import require
 from metaballs.field.field import Field
 from metaballs.field.shapes import skin
@@ -24,6 +24,7 @@ from metaballs.sources.electrostatics import (
     potential_bar,
     surface_potentials,
 )
+from metaballs.sources.periodic import cut_to, images, periodic_box, tiled, wrapped
 from metaballs.sources.solvent.surface import SolventSurface, remeshable, usual_radius
 
 SURFACES = "excluded", "accessible", "gaussian"
@@ -34,6 +35,8 @@ _OF_ATOMS = "radii", "colors", "attributes", "kind"
 _UNITS = dict(x="Å", y="Å", z="Å", b_factor="Å²")
 _TRACE_SWELLING = 1.1
 """Gaussian balls swell where they overlap. Alpha carbons need to be larger to fill as much."""
+_CHARGES = 20
+"""How far beyond a periodic box the images of charges count."""
 _LARGEST_PROBE = 12
 """In usual radii. The count of each atom's neighbours grows with its cube."""
 
@@ -99,7 +102,12 @@ def surface_name(surface: str | None, options: Iterable[str]) -> str:
 
 
 def _solvent(
-    balls: Field, surface: str, probe: float, cavities: bool | None, tint: PotentialMap | None
+    balls: Field,
+    surface: str,
+    probe: float,
+    cavities: bool | None,
+    tint: PotentialMap | None,
+    box: SimulationBox | None,
 ) -> Field:
     if not balls.radii.any():
         raise ValueError("every atom has a radius of 0, so there is no surface; give radii")
@@ -109,14 +117,17 @@ def _solvent(
             f"a probe of {probe:g} is too large for atoms of radius {radius:g}, and the limit is"
             f" {_LARGEST_PROBE * radius:.3g}; lengths are in ångströms"
         )
-    cavities = grown if cavities is None else checks.switch("cavities", cavities)
+    cavities = grown or bool(box) if cavities is None else checks.switch("cavities", cavities)
+    if box:
+        balls = tiled(balls, box, (balls.radii.max() + 2 * probe) / balls.radii.max() + 1)
     if grown:
         balls = balls.replace(radii=np.where(balls.radii > 0, balls.radii + probe, 0))
         tint = None if tint is None else tint._replace(height=max(WATER - probe, 0.0))
     made = SolventSurface(
-        balls, 0.0 if grown else probe, cavities, None if tint is None else tint.colors
+        balls, 0.0 if grown else probe, cavities or bool(box), None if tint is None else tint.colors
     )
-    return skin(remeshable(made, radius), radius, kind=balls.kind, legend=balls.legend)
+    solid = skin(remeshable(made, radius), radius, kind=balls.kind, legend=balls.legend)
+    return cut_to(solid, box, fill=not cavities) if box else solid
 
 
 def molecule(
@@ -130,6 +141,7 @@ def molecule(
     cavities: bool | None = None,
     color_range: Span | None = None,
     colormap: Colormap = None,
+    periodic: bool | None = None,
     **options: Any,
 ) -> Field:
     """The surface of atoms, each of its van der Waals radius unless the file gives one.
@@ -147,9 +159,10 @@ def molecule(
             atoms. "accessible" is where the probe's centre goes. "gaussian" is a ball for each.
         probe: Its radius. The default is water's, 1.4.
         cavities: Whether to keep those that the probe fits in but cannot reach. Left out, the
-            accessible surface does and the excluded one does not.
+            accessible surface does and the excluded one does not, unless it is periodic.
         color_range: The numbers at the two ends of the scale, where `color_by` names numbers.
         colormap: A cmap name, a list of colours, or a mapping from categories to colours.
+        periodic: Whether it continues across the sides of its box. Left out, the box says.
         options: Any other arguments of `Field`. All but `radii`, `colors` and `attributes` imply
             the Gaussian surface, as `falloff=mb.Gaussian(sharpness=1)` does.
     """
@@ -164,6 +177,7 @@ def molecule(
             "molecule needs what mb.read gives, an AtomGroup, ASE's Atoms or a DataFrame, not"
             f" {checks.quoted(given)}"
         )
+    box = periodic_box(particles, periodic)
     if not water and (wet := is_water(particles.attributes, len(particles))).any():
         if wet.all():
             raise ValueError("every atom is in a water; keep those with water=True (--water)")
@@ -186,7 +200,11 @@ def molecule(
     if is_electrostatic(atoms, color_by):
         bar = potential_bar(color_range, colormap)
         # A hydrogen that is not shown still has its charge.
-        coulomb = coulomb_field(particles.positions, attributes["charge"])
+        rows, places = np.arange(len(particles)), particles.positions
+        if box:
+            rows, places = images(places, box, _CHARGES)
+            atoms = replace(atoms, positions=wrapped(atoms.positions, box))
+        coulomb = coulomb_field(places, attributes["charge"][rows])
         if surface == "gaussian":
             limit = max(map(abs, bar.range or ()))
             potentials = surface_potentials(Field(atoms.positions, **own | options), coulomb, limit)
@@ -198,4 +216,6 @@ def molecule(
     else:
         own |= colored(atoms, color_by, color_range, colormap, options, _UNITS)
     balls = Field(atoms.positions, **own | options)
-    return balls if surface == "gaussian" else _solvent(balls, surface, probe, cavities, tint)
+    if surface != "gaussian":
+        return _solvent(balls, surface, probe, cavities, tint, box)
+    return cut_to(tiled(balls, box), box) if box else balls

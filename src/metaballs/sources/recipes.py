@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any, Self
 from metaballs.io.patterns import require_one_file
 
 if TYPE_CHECKING:
-    from metaballs.data.particles import Particles
+    from metaballs.data.particles import Particles, SimulationBox
     from metaballs.field.field import Field
     from metaballs.io.output import PathLike
     from metaballs.io.readers.formats import ParticleFile
     from metaballs.io.readers.source import Reading
+    from metaballs.sources.dense import Dense
 
 
 _FILES = ("cloud", "fluid", "molecule", "scan"), "it is for particle files"
@@ -29,6 +30,7 @@ _ONLY_FOR: dict[str, tuple[tuple[str, ...], str]] = {
     "smoothing_length": (("fluid",), "it is for fluids, so add --fluid"),
     "surface": (("fluid", "molecule"), "it is for molecules, or for fluids with --fluid"),
     **dict(probe=_MOLECULES, cavities=_MOLECULES),
+    "periodic": (("cloud", "fluid", "molecule"), "it is for particles in a box"),
     "close_holes": (("cloud", "scan"), "it is for scans"),
 }
 """The kinds of field that a setting applies to, and what to tell those who give it to another."""
@@ -107,6 +109,9 @@ class BallRecipe:
     """Move and turn each frame to fit the first, so that a molecule holds still."""
     whole: bool = True
     """Join up the molecules that the sides of a simulation's box split."""
+    periodic: bool | None = None
+    """Continue the surface across the sides of the box, and cap it there. Left out, that is done
+    on the sides that the file calls periodic."""
 
     def reading(self) -> Reading:
         from metaballs.io.readers.source import Reading
@@ -142,7 +147,7 @@ class BallRecipe:
         self._require_kind(kind)
         options = self._changes() | _given(color_by=self.color_by, color_range=self.color_range)
         options |= _given(surface=self.surface, probe=self.probe, cavities=self.cavities or None)
-        options |= _given(colormap=self.colormap)
+        options |= _given(colormap=self.colormap, periodic=self.periodic)
         options |= {} if attributes else {"attributes": None}
         if kind == "molecule":
             return molecule(particles, water=self.water, hydrogens=self.hydrogens, **options)
@@ -153,6 +158,8 @@ class BallRecipe:
             return fluid(
                 particles, radius, **_given(smoothing_length=self.smoothing_length), **options
             )
+        if self._dense_surface(particles):
+            options |= _given(color_by=self._by_element(particles))
         if self.close_holes and radius is None:
             radius = self.settled(particles).radius or particles.radii
         return cloud(particles, radius, close_holes=self.close_holes, **options)
@@ -194,6 +201,8 @@ class BallRecipe:
 
         if self.scan is not None or self.fluid or self._shapes_balls():
             return False
+        if self.periodic is not None or self._box(particles):
+            return False
         # A shallow splash is as flat as a coarse scan, but a scan's points have no velocity.
         moving = "velocity" in map(str.lower, particles.attributes)
         return (
@@ -206,19 +215,46 @@ class BallRecipe:
             return self
         from metaballs.sources.cloud import guessed_radius
         from metaballs.sources.fluid_radius import particle_radius_of
+        from metaballs.sources.periodic import wrapped
 
+        box = self._box(particles)
         if self.fluid:
-            return replace(self, radius=particle_radius_of(particles.positions))
+            return replace(self, radius=particle_radius_of(wrapped(particles.positions, box)))
+        if dense := self._dense_surface(particles):
+            color_by = self._by_element(particles)
+            return replace(self, fluid=True, color_by=color_by, **dense._asdict())
         falloff = self._changes().get("falloff", "smooth")
-        return replace(self, radius=guessed_radius(particles.positions, falloff))
+        return replace(self, radius=guessed_radius(wrapped(particles.positions, box), falloff))
+
+    def _box(self, particles: Particles) -> SimulationBox | None:
+        from metaballs.sources.periodic import periodic_box
+
+        return periodic_box(particles, self.periodic)
+
+    def _dense_surface(self, particles: Particles) -> Dense | None:
+        """Of a cloud that is a dense solid or liquid, and so gets a fluid's surface."""
+        from metaballs.sources.dense import dense_surface
+
+        balls = self.radius is not None or particles.radii is not None or self._shapes_balls()
+        return None if balls or self.close_holes else dense_surface(particles, self._box(particles))
+
+    def _by_element(self, particles: Particles) -> str | None:
+        """`color_by`, where atoms that are not a molecule keep their usual colours."""
+        from metaballs.sources.molecule import is_molecule
+
+        usual = self.color is None and is_molecule(particles)
+        return self.color_by or ("element" if usual else None)
 
     def _kind(self, particles: Particles) -> str:
+        from metaballs.sources.dense import is_material
         from metaballs.sources.molecule import is_molecule
 
         if self.fluid or self.scan:
             return "fluid" if self.fluid else "scan"
         if is_molecule(particles):
-            return "molecule"
+            asked = self.surface or self.probe is not None or self.water or not self.hydrogens
+            plain = not (asked or self.cavities or self.radius is not None or self._shapes_balls())
+            return "cloud" if plain and is_material(particles, self._box(particles)) else "molecule"
         balls = self.scan is False or self.radius is not None or self._shapes_balls()
         return "scan" if self.close_holes and not balls else "cloud"
 
@@ -255,13 +291,17 @@ class BallRecipe:
                     f"color (--color) would hide {name} (--{option}); give one of them"
                 )
 
+    def sized_as(self, settled: Self) -> str:
+        """The options that give the radius which was chosen, and a dense solid's surface."""
+        surface = f"--smoothing-length {settled.smoothing_length} --threshold {settled.threshold}"
+        dense = f"--fluid {surface} " * (settled.fluid != self.fluid)
+        return f"{dense}--radius {settled.radius:g}"
+
     def chosen_in(self, settled: Self) -> list[str]:
         """Notes of what was left open here, and has been fixed there for all frames."""
         notes = []
         if settled.radius != self.radius:
-            notes += [
-                f"The files have no radii. Using --radius {settled.radius:g}, from the spacing."
-            ]
+            notes += [f"The files have no radii. Using {self.sized_as(settled)}, from the spacing."]
         span = settled.color_range if self.color_range is None else None
         if span and not isinstance(span[0], str):
             notes += [f"Using --color-range {span[0]:g} {span[1]:g}."]

@@ -121,3 +121,22 @@ def test_extended_xyz_has_its_box(read, more, periodic):
     box = read("a.xyz", text).box
     assert (box.vectors.tolist(), box.periodic) == (VECTORS.tolist(), periodic)
     assert read("a.xyz", '1\nLattice="fcc"\nC 0 0 0\n').box is None
+
+
+def test_a_large_frame_reads_as_a_small_one(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = [f"{n} 2 {x:g} {y:g} {z:g} 0 \n" for n, (x, y, z) in enumerate(rng.random((500, 3)))]
+    head = "ITEM: TIME\n0\nITEM: TIMESTEP\n0\nITEM: NUMBER OF ATOMS\n500\n"
+    head += "ITEM: ATOMS id type x y z q\n"
+    (path := tmp_path / "run.dump").write_text(2 * (head + "".join(rows[::-1])))
+    small = mb.read(path)
+    monkeypatch.setattr("metaballs.io.readers.lammps._LARGE", 0)
+    with monkeypatch.context() as fast:
+        fast.delattr("metaballs.io.readers.lammps.columns_of_words")
+        large = mb.read(path)
+    np.testing.assert_allclose(large.positions, small.positions, 1e-15)
+    for name, values in small.attributes.items():
+        np.testing.assert_array_equal(large.attributes[name], values, strict=True)
+    path.write_text(head + "".join(rows[:-1]) + "7 2 0 oops 0 0\n")
+    with pytest.raises(ValueError, match="line 507 has 'oops'"):
+        mb.read(path)

@@ -5,6 +5,7 @@ of atoms changes. ASE takes types for atomic numbers.
 """
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +22,9 @@ from metaballs.io.readers.source import (
     require_count,
     require_last_digits,
 )
-from metaballs.io.readers.streams import TextFile
+from metaballs.io.readers.streams import HEAD, TextFile
+from metaballs.io.readers.table_layout import Layout
+from metaballs.io.readers.tables import plain_columns
 from metaballs.io.readers.words import columns_of_words
 
 _COUNT = re.compile(r"ITEM: NUMBER OF ATOMS\s+(\d{1,18})\s")
@@ -29,6 +32,8 @@ _BOUNDS = re.compile(r"ITEM: BOX BOUNDS(.*)\n([^I]*)")
 _ATOMS = re.compile(r"ITEM: ATOMS(.*)\n")
 _COORDINATES = {"": False, "s": True, "u": False, "su": True}
 """What follows x, y and z in their names, in the order of choice, and whether they are scaled."""
+_LARGE = 2**24
+"""The bytes of a frame at which threads repay the import of pandas."""
 _WHOLE_NUMBERS = {"id", "type", "mol", "proc", "procp1", "ix", "iy", "iz"}
 _RENAMED = {"q": "charge", "fx": "force_x", "fy": "force_y", "fz": "force_z"}
 
@@ -71,8 +76,7 @@ def _take_positions(columns: dict[str, Array], box: SimulationBox | None) -> Arr
         return box.origin[:dim] + positions @ box.vectors[:dim, :dim]
 
 
-def _atoms(lines: list[str], names: list[str], box: SimulationBox | None) -> Particles:
-    values = columns_of_words(lines, len(names))
+def _atoms(values: list[Array], names: list[str], box: SimulationBox | None) -> Particles:
     if len(values) > len(names):
         raise BadValue(0, f"has {len(values)} columns, and ITEM: ATOMS names {len(names)}")
     columns = {_RENAMED.get(name, name): a for name, a in zip(names, values, strict=True)}
@@ -91,8 +95,27 @@ def _atoms(lines: list[str], names: list[str], box: SimulationBox | None) -> Par
     return particles
 
 
+def _large_frame(source: Source) -> Particles | None:
+    """On all cores. None unless it is whole and all numbers; the slow way then names any fault."""
+    head = decoded(source.data[:HEAD], "replace")
+    if not (start := _ATOMS.search(head)) or not (count := _COUNT.search(head, 0, start.start())):
+        return None
+    names, box = start[1].split(), _box(head[: start.start()])
+    end = source.data.find(b"ITEM:", len(source.data) - HEAD)
+    layout = Layout(" ", len(names), first=head.count("\n", 0, start.end()))
+    if "element" in names or not source.data.endswith(b"\n"):
+        return None
+    columns = plain_columns(source.data if end < 0 else source.data[:end], layout)
+    if columns and len(columns[0]) == int(count[1]):
+        with suppress(BadValue):
+            return replace(_atoms([np.asarray(c, float) for c in columns], names, box), box=box)
+    return None
+
+
 def _frame(file: TextFile, span: range) -> Particles:
     source = file.part(span)
+    if len(span) > _LARGE and (particles := _large_frame(source)):
+        return particles
     text = decoded(source.data)
     if "ITEM: NUMBER OF ENTRIES" in text[:256]:
         raise ValueError("it is a dump of bonds or pairs, in the style local, and has no atoms")
@@ -108,8 +131,9 @@ def _frame(file: TextFile, span: range) -> Particles:
     if not lines:
         return Particles(np.empty((0, 3)), box=box)
     require_last_digits(source)
+    names = start[1].split()
     try:
-        return replace(_atoms(lines, start[1].split(), box), box=box)
+        return replace(_atoms(columns_of_words(lines, len(names)), names, box), box=box)
     except BadValue as error:
         line = file.line_at(span.start) + text.count("\n", 0, start.end()) + error.row
         raise ValueError(f"line {line} {error.problem}") from None

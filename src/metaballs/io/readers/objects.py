@@ -49,7 +49,9 @@ def _from_ase(atoms: Any) -> Particles:
             columns[_FROM_ASE.get(name, name)] = own
     if atoms.has("momenta"):
         columns["velocity"] = atoms.get_velocities()
-    box = box_of_vectors(atoms.cell[:], atoms.get_celldisp().ravel(), atoms.pbc)
+    # A slab or a wire may have no edge where it does not repeat.
+    cell = atoms.cell.complete() if atoms.pbc.any() and atoms.cell.rank else atoms.cell
+    box = box_of_vectors(cell[:], atoms.get_celldisp().ravel(), atoms.pbc)
     return replace(from_columns(columns, atoms.get_positions()), box=box)
 
 

@@ -122,7 +122,7 @@ def _parsed(rows: bytes | memoryview, layout: Layout, **options: Any) -> Any:
     )[1:]
 
 
-def _plain_columns(data: bytes, layout: Layout) -> list[Array] | None:
+def plain_columns(data: bytes, layout: Layout) -> list[Array] | None:
     """None unless every row is whole, and holds nothing but numbers."""
     start = sum(map(len, data[:_HEAD_BYTES].splitlines(keepends=True)[: layout.first]))
 
@@ -265,7 +265,7 @@ def read_table(source: Source) -> Particles:
     _require_last_row(source, layout)
     names: Sequence[str] | None = source.columns or layout.names
     wide = layout._replace(width=max(layout.width, len(names or ())))
-    plain = _plain_columns(source.data, wide)
+    plain = plain_columns(source.data, wide)
     columns = (plain or _irregular_columns(_body(source, layout), wide))[layout.indexed :]
     _mention_empty_rows("\n".join(head[: layout.first]) if plain else _text(source.data), layout)
     _require_counted_rows(source, head[0], len(columns[0]), bool(plain))

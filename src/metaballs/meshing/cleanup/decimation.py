@@ -32,6 +32,7 @@ from metaballs.meshing.cleanup.geometry import (
     row,
 )
 from metaballs.meshing.cleanup.intersections import crossing_faces, morton_ordered
+from metaballs.meshing.cleanup.periodic import anchors, seams_of
 from metaballs.progress import report
 
 _XX, _XY, _XZ, _YY, _YZ, _ZZ, _X, _Y, _Z, _ONE, _TERMS = range(11)
@@ -57,6 +58,8 @@ class _Work(NamedTuple):
     """How far the surface round each vertex may have moved."""
     refused: Array
     """The cost of each vertex's last collapse that made triangles cross. Only dearer ones count."""
+    sides: Array
+    """Those of a periodic box that each vertex lies on, then a bit for a rim. It leaves none."""
 
 
 class _Collapses(NamedTuple):
@@ -151,7 +154,8 @@ def _find_collapses(
             if target < 0:
                 break
             error = work.errors[vertex] + _shift(rings, work, vertex, target)
-            if error < most_error and _keeps_topology(rings, vertex, target):
+            stays = work.sides[vertex] & work.sides[target] == work.sides[vertex]
+            if stays and error < most_error and _keeps_topology(rings, vertex, target):
                 collapses.errors[vertex] = error
                 break
             refused = best
@@ -237,7 +241,11 @@ def _start(mesh: MeshData) -> _Work:
     colors, rings = np.zeros((count, 3), np.float32), one_rings_of(mesh.faces, count)
     colors[:] = 0 if mesh.colors is None else mesh.colors
     totals = np.zeros((count, _TERMS)), np.zeros(count), np.full(count, -np.inf)
-    work = _Work(mesh.vertices, mesh.normals, colors, *totals)
+    work = _Work(mesh.vertices, mesh.normals, colors, *totals, np.zeros(count, np.uint8))
+    if mesh.period:
+        seams = seams_of(mesh, mesh.period)
+        work.sides[:] = seams.sides | seams.rims.view(np.uint8) << 6
+        work.refused[anchors(mesh, mesh.period, seams)] = np.inf
     parallel_for(lambda start, stop: _start_quadrics(start, stop, rings, work), count, RUN)
     return work
 
@@ -258,4 +266,5 @@ def decimate(mesh: MeshData, triangles: int, most_error: float) -> MeshData:
         if possible <= (0 if triangles else _FEW * len(kept)):
             break
     light, homes = mesh.part(kept, faces), reduce(np.take, reversed(history))
-    return light._replace(vertices=fitted(light, mesh, homes, most_error - work.errors))
+    farthest = np.where(work.sides, 0, most_error - work.errors)
+    return light._replace(vertices=fitted(light, mesh, homes, farthest))

@@ -89,11 +89,15 @@ def _add_moments(vertices: Array, faces: Array, shells: Components, out: Array) 
             out[shell, axis] += dot(a, cross(b, c)) * (a[axis] + b[axis] + c[axis]) / 24
 
 
-def describe(vertices: Array, faces: Array, shells: Components, measured: Array) -> list[Shell]:
-    """From the largest volume down, whatever its sign. `measured` is from `measures`."""
-    (volumes, areas), moments = measured, np.zeros((len(shells.firsts), 3))
+def centers_of(vertices: Array, faces: Array, shells: Components, volumes: Array) -> Array:
+    moments = np.zeros((len(shells.firsts), 3))
     _add_moments(vertices, faces, shells, moments)
-    centers = vertices[shells.firsts] + moments / np.where(volumes, volumes, 1)[:, None]
+    return vertices[shells.firsts] + moments / np.where(volumes, volumes, 1)[:, None]
+
+
+def describe(measured: Array, centers: Array) -> list[Shell]:
+    """From the largest volume down, whatever its sign. `measured` is from `measures`."""
+    volumes, areas = measured
     found = map(Shell, volumes.tolist(), areas.tolist(), map(tuple, centers.tolist()), strict=True)
     return sorted(found, key=lambda shell: -abs(shell.volume))
 

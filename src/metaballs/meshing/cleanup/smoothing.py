@@ -172,9 +172,11 @@ def smooth(
     shells: Components,
     iterations: int,
     farthest: float,
+    pinned: Array | bool = False,
 ) -> tuple[Array, Array]:
     """New vertices, none of which has moved more than `farthest`, and their normals."""
     rings, (capped, box) = one_rings_of(faces, len(vertices)), find_caps(vertices, normals)
+    capped |= pinned
     volumes, freest = measures(vertices, faces, shells)[0], np.zeros(len(vertices))
     kept = _Constraints(
         morton_ordered(vertices, faces), rings, shells, volumes, vertices, farthest, box
