@@ -1,6 +1,7 @@
 """A molecule's excluded, accessible or Gaussian surface. Lengths are in ångströms."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
