@@ -238,3 +238,14 @@ def test_a_metal_is_not_a_molecule(tmp_path, capsys, element, surface):
     summary = capsys.readouterr().out
     assert ("solvent-excluded" in summary) == surface
     assert "area 0, 1 piece, 0 cavities" in summary
+
+
+def test_an_electrostatic_map_follows_the_wrapped_atoms():
+    box = replace(crystal(side=5).box, vectors=12 * np.eye(3))
+    attributes = {"element": np.array(["O"]), "charge": np.array([-1.0])}
+    near, far = (
+        mb.mesh(mb.molecule(mb.Particles(at, attributes=attributes, box=box), "charge")).colors
+        for at in (np.full((1, 3), 0.5), np.full((1, 3), 120.5))
+    )
+    assert near.mean(axis=0) == pytest.approx(far.mean(axis=0), abs=1e-3)
+    assert (near[:, 0] > near[:, 2]).all()
