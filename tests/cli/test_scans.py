@@ -77,3 +77,12 @@ def test_options_that_would_do_nothing_are_refused(command, source, options, wor
     with pytest.raises(SystemExit, match=words):
         command("mesh", source, "-o", "a.stl", *options.split())
     assert not Path("a.stl").exists()
+
+
+def test_a_pcd_file_is_points_and_not_a_photo_cd(command):
+    Path("a.pcd").write_text(
+        "# .PCD v0.7\nVERSION 0.7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\nWIDTH 2\n"
+        "HEIGHT 1\nVIEWPOINT 0 0 0 1 0 0 0\nPOINTS 2\nDATA ascii\n0 0 0\n1 2 3\n"
+    )
+    command("render", "a.pcd", "-o", "a.toml", "--radius", "1")
+    assert mb.Scene.load("a.toml").field.centers.tolist() == [[0, 0, 0], [1, 2, 3]]

@@ -96,9 +96,11 @@ def _is_animation(output: Path) -> bool:
 
 
 def is_image(path: Path) -> bool:
+    """Pillow takes .pcd for a Kodak Photo CD, and here it is a point cloud."""
     from PIL import Image
 
-    return Image.registered_extensions().get(path.suffix.lower()) in Image.OPEN
+    ending = path.suffix.lower()
+    return ending != ".pcd" and Image.registered_extensions().get(ending) in Image.OPEN
 
 
 def melt_demo(output: Path, scene_options: Any) -> None:
