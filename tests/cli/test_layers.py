@@ -68,3 +68,13 @@ def test_a_refused_job_makes_no_folder(command, line, cause):
 def test_a_sequence_of_meshes_gets_its_folder(command, name):
     command(f"mesh f{{}}.csv -o new/deep/{name}")
     assert any(Path("new/deep").glob("m*"))
+
+
+def test_inputs_share_one_scale_and_one_key(command):
+    command("render a.csv b.csv -o s.toml --color-by x --legend")
+    assert [legend.range for legend in mb.Scene.load("s.toml").legends] == [(0, 3)]
+    for name in "oil", "water":
+        Path(f"{name}.csv").write_text(f"x,y,z,radius,phase\n0,0,{len(name)},1,{name}\n")
+    command("render oil.csv water.csv -o s.toml --color-by phase --legend")
+    (key,) = mb.Scene.load("s.toml").legends
+    assert len(set(key.colormap.values())) == 2

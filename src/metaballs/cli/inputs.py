@@ -13,7 +13,7 @@ from metaballs.cli.cameras import CameraOptions
 from metaballs.cli.options import BallOptions, parse_bounds
 from metaballs.cli.scenes import is_particles, scene_in
 from metaballs.io.patterns import is_pattern
-from metaballs.messages import counted
+from metaballs.messages import counted, say
 
 
 def _words(text: str | None) -> list[str]:
@@ -60,6 +60,25 @@ def _require_distinct(paths: Sequence[Path]) -> None:
             f"{str(paths[0])!r} and {str(paths[1])!r} look like frames; for a film, name them like"
             ' "frame_{}.vtk", or to draw them together, give --opacity 1'
         )
+
+
+def _with_one_scale(balls: BallOptions, paths: Sequence[Path], film: bool) -> BallOptions:
+    """So that a colour means the same in all these inputs."""
+    from metaballs.batch.file_frames import FileFrame, frame_count, frames_in, with_color_range
+    from metaballs.sources.coloring import joined
+
+    if len(paths) < 2 or balls.color_by is None or balls.color_range is not None:
+        return balls
+    spans = []
+    for path in paths:
+        plays = is_pattern(path) or (film and balls.frame is None and frame_count(path, balls) > 1)
+        frames = [*frames_in(path, balls).values()] if plays else [FileFrame(path)]
+        if span := with_color_range(frames, balls).color_range:
+            spans.append(span)
+    shared = replace(balls, color_range=joined(spans) if spans else None)
+    for note in balls.chosen_in(shared):
+        say(note)
+    return shared
 
 
 @Parameter(name="*", group="Layers")
@@ -127,6 +146,9 @@ class LayerOptions:
             raise ValueError(
                 f"--focus is for a molecule, as the first input, not {paths[0].name!r}"
             )
+
+        colored = [p for p, c in zip(paths, colors, strict=True) if is_particles(p) and not c]
+        balls = _with_one_scale(replace(balls, color=None), colored, reading.get("film", False))
 
         def is_film(path: Path) -> bool:
             from metaballs.batch.file_frames import frame_count
