@@ -135,3 +135,15 @@ def test_a_driver_that_cuts_loops_short_gives_an_error_and_no_wrong_picture(devi
 def test_a_skin_looks_as_on_the_cpu(device):
     assert_traced_alike(device, globe(), bounds=((None, -4, None), (None, None, 11)))
     assert_traced_alike(device, globe() + mb.ball((30, 0, 13), 2, color="red"))
+
+
+@pytest.mark.parametrize("surface", ["excluded", "gaussian"])
+def test_opaque_layers_of_one_style_are_drawn_as_one_solid(device, surface):
+    atoms = mb.Particles(CENTERS * 2, attributes={"element": np.resize(["C", "N", "O"], 40)})
+    layers = [mb.molecule(half, surface=surface) for half in (atoms[:30], atoms[30:])]
+    assert_traced_alike(device, layers, style=mb.Glossy(occlusion=False, shadows=False))
+    for unlike in [layers[0], mb.Layer(layers[1], "matte")], mb.Layer(layers[0], opacity=0.5):
+        with pytest.raises(ValueError, match="GPU draws no"):
+            mb.render(unlike, 9, device=device)
+    with pytest.raises(ValueError, match="GPU draws no"):
+        mb.render(layers, 9, style="glass", device=device)

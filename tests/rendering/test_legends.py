@@ -226,3 +226,13 @@ def test_an_electrostatic_map_has_its_unit_and_its_colormap(data):
     red, green, blue = mb.mesh(field).colors.T
     assert green.min() < green.max()
     assert red.max() == blue.max() == 0
+
+
+def test_a_close_view_fills_the_room_beside_its_legend_and_loses_nothing():
+    wall, mark = mb.ball((0, 60, 0), 50), mb.ball((3.3, 0, 0), 0.2, color="red")
+    options = dict(size=(320, 240), camera=mb.Camera((0, -8, 0), (0, 0, 0)))
+    options["legend"] = mb.Legend("heat", "viridis", (0, 1))
+    for picture in mb.render(wall | mark, **options), mb.Scene(wall | mark, **options).render():
+        pixels = np.asarray(picture, int)
+        assert pixels[:, 120, 3].all()
+        assert (pixels[..., 0] > pixels[..., 2] + 100).any()

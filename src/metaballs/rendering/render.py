@@ -34,6 +34,7 @@ from metaballs.rendering.raytrace.prepared import Framed, Prepared, prepare
 from metaballs.rendering.raytrace.setup import RenderSetup, render_setup
 from metaballs.rendering.styles.base import Style, plain_color
 from metaballs.rendering.styles.catalog import style_for
+from metaballs.rendering.styles.traced import Glass
 from metaballs.rendering.targets import delivered, pixels_for, size_of
 from metaballs.rendering.viewport import DEFAULT_SIZE, Size, View, frame, margin_for, sides_of
 
@@ -197,15 +198,16 @@ def _render_with_legends(
 
 
 def setup_for(
-    subject: Framed, framing: Framing, style: Style, background: Color
+    subject: Framed, framing: Framing, style: Style, background: Color, device: str
 ) -> RenderSetup | LayeredSetup:
     """One plain solid needs none of the work of layers, and the GPU can draw it."""
-    if (
-        isinstance(subject, Stack)
-        and (alone := subject.alone)
-        and not (alone.style and style.floor)
-    ):
-        subject, style = alone.prepared, alone.style or style
+    if isinstance(subject, Stack):
+        alone = subject.alone
+        # Glass would show that they are one, since what lies within it would be gone.
+        if device != "cpu" and not isinstance(subject.members[0].style or style, Glass):
+            alone = alone or subject.as_one
+        if alone and not (alone.style and style.floor):
+            subject, style = alone.prepared, alone.style or style
     if isinstance(subject, Prepared):
         if (look := style.look(subject, framing.camera)).is_simple:
             return render_setup(subject, look, framing, background)
@@ -236,7 +238,10 @@ def trace_pixels(
     words = pixels.view(np.int32)[..., 0]
     if isinstance(setup, LayeredSetup):
         if device != "cpu":
-            raise ValueError('a GPU draws no 3D layers, water or tiled floor; use device="cpu"')
+            raise ValueError(
+                "a GPU draws no water, tiled floor, or 3D layers that are see-through, cut, or"
+                ' unlike in style or kind; use device="cpu"'
+            )
         trace_image(LayeredIntegrator(setup, words), antialias, depths)
     elif is_gpu(device):
         from metaballs.rendering.raytrace import gpu_image
@@ -259,7 +264,7 @@ def render_prepared(
 ) -> Picture:
     """A 3D picture whose camera and size are settled."""
     require_room(*framing.size, _TRACED_BYTES)
-    setup = setup_for(prepared, framing, style, background)
+    setup = setup_for(prepared, framing, style, background, device)
     depths = np.empty(framing.size[::-1], np.float32) if depth else None
     low, high = prepared.box.tolist()
     pixels = trace_pixels(setup, antialias, depths, device, out)

@@ -126,7 +126,7 @@ class OrbitMode(Mode):
         prepared, (camera, size), style = view
         width, height = (max(round(side / self.coarseness), 1) for side in size)
         framing = Framing(camera, (width, height))
-        setup = setup_for(prepared, framing, style, self.given.background)
+        setup = setup_for(prepared, framing, style, self.given.background, self.device)
         start = time.perf_counter()
         image = _image(trace_pixels(setup, False, None, self.device))
         # One slow frame, such as one that waited for the compiler, changes little.

@@ -9,6 +9,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.rendering.bounding_spheres import Spheres, joined
 from metaballs.rendering.camera import Camera
+from metaballs.rendering.layered.fusing import fused
 from metaballs.rendering.layered.layer import Layer
 from metaballs.rendering.raytrace.occupancy import CELLS, OccupancyGrid, grid_round
 from metaballs.rendering.raytrace.prepared import Framed, Prepared
@@ -45,6 +46,15 @@ class Stack(Framed):
         """Its only member, if that is opaque and needs nothing that the stack was given."""
         lone = len(self.members) == 1 and self.members[0].opacity == 1 and self._spheres is None
         return self.members[0] if lone else None
+
+    @cached_property
+    def as_one(self) -> Member | None:
+        """All its members as one, if they are opaque and have one style."""
+        style = self.members[0].style
+        if any((member.style, member.opacity) != (style, 1) for member in self.members):
+            return None
+        solid = fused([member.prepared for member in self.members], self.spheres)
+        return solid and Member(solid, style, 1.0)
 
     def grids_in(self, cells: int) -> list[OccupancyGrid | None]:
         """Each member's, all with the same cells."""

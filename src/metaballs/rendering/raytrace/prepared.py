@@ -188,11 +188,11 @@ class PreparedMesh(Prepared):
         self, mesh: MeshData, crease: float | None, box: Array, spheres: Spheres | None = None
     ) -> None:
         super().__init__(box, spheres)
-        self.mesh, self._crease = mesh, crease
+        self.mesh, self.crease = mesh, crease
 
     def _maker(self, painted: bool) -> Callable[[Vector], Tracer]:
         mesh = self.mesh if painted else self.mesh._replace(colors=None)
-        return partial(TriangleTracer, build_triangle_scene(mesh, self.box, self._crease))
+        return partial(TriangleTracer, build_triangle_scene(mesh, self.box, self.crease))
 
     def _extent(self) -> Array:
         return bounding_box(self.mesh.vertices)

@@ -1,0 +1,50 @@
+"""Opaque layers of one style as one solid, which is all that a GPU draws."""
+
+import operator
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from metaballs.colors import DEFAULT_COLOR, opaque_colors
+from metaballs.data.meshes import MeshData
+from metaballs.rendering.bounding_spheres import Spheres
+from metaballs.rendering.raytrace.prepared import Prepared, PreparedField, PreparedMesh
+
+
+def _side_by_side(meshes: Sequence[MeshData]) -> MeshData:
+    usual = opaque_colors([DEFAULT_COLOR])
+    starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)], dtype=np.int32)
+    colors = [
+        np.broadcast_to(usual if mesh.colors is None else mesh.colors, mesh.vertices.shape)
+        for mesh in meshes
+    ]
+    return MeshData(
+        np.vstack([mesh.vertices for mesh in meshes]),
+        np.vstack([mesh.faces + start for mesh, start in zip(meshes, starts, strict=False)]),
+        np.vstack([mesh.normals for mesh in meshes]),
+        np.vstack(colors),
+        {},
+    )
+
+
+def _likeness(solid: Prepared) -> tuple[Any, ...]:
+    """What must be the same for solids to look together as they do apart."""
+    if isinstance(solid, PreparedMesh):
+        return solid.box.tolist(), solid.crease
+    assert isinstance(solid, PreparedField)
+    return solid.box.tolist(), solid.field.falloff, solid.field.threshold
+
+
+def fused(solids: Sequence[Prepared], spheres: Spheres) -> Prepared | None:
+    """The union of fields, or all the triangles of meshes. None if they are unlike."""
+    if any(_likeness(solid) != _likeness(solids[0]) for solid in solids):
+        return None
+    if meshes := [solid for solid in solids if isinstance(solid, PreparedMesh)]:
+        if np.isfinite(solids[0].box).any():  # A cap would have holes where two overlap.
+            return None
+        together = _side_by_side([solid.mesh for solid in meshes])
+        return PreparedMesh(together, meshes[0].crease, solids[0].box, spheres)
+    fields = [solid.field for solid in solids if isinstance(solid, PreparedField)]
+    return PreparedField(reduce(operator.or_, fields), solids[0].box, spheres)
