@@ -78,3 +78,15 @@ def test_inputs_share_one_scale_and_one_key(command):
     command("render oil.csv water.csv -o s.toml --color-by phase --legend")
     (key,) = mb.Scene.load("s.toml").legends
     assert len(set(key.colormap.values())) == 2
+
+
+def test_an_input_that_lacks_the_attribute_keeps_its_own_colours(command):
+    Path("hot.csv").write_text("x,y,z,radius,heat\n0,0,1,1,5\n0,0,2,1,7\n")
+    command("render hot.csv b.csv -o s.toml --color-by heat")
+    hot, plain = mb.Scene.load("s.toml").layers
+    assert (hot.field.legend.title, plain.field.colors) == ("heat", None)
+
+
+def test_a_3d_style_makes_a_sheet_of_flat_particles(command):
+    command("render a.csv -o s.toml --style water")
+    assert mb.Scene.load("s.toml").field.dim == 3

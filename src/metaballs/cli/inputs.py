@@ -62,23 +62,30 @@ def _require_distinct(paths: Sequence[Path]) -> None:
         )
 
 
-def _with_one_scale(balls: BallOptions, paths: Sequence[Path], film: bool) -> BallOptions:
-    """So that a colour means the same in all these inputs."""
+def _one_scale(
+    balls: BallOptions, paths: Sequence[Path], film: bool
+) -> tuple[BallOptions, set[Path]]:
+    """Options under which a colour means the same in all inputs, and those that lack the attribute.
+
+    If all lack it, none is named, and the first refuses it.
+    """
     from metaballs.batch.file_frames import FileFrame, frame_count, frames_in, with_color_range
     from metaballs.sources.coloring import joined
 
-    if len(paths) < 2 or balls.color_by is None or balls.color_range is not None:
-        return balls
-    spans = []
+    if len(paths) < 2 or balls.color_by is None:
+        return balls, set()
+    spans, unranged = {}, replace(balls, color_range=None)
     for path in paths:
         plays = is_pattern(path) or (film and balls.frame is None and frame_count(path, balls) > 1)
         frames = [*frames_in(path, balls).values()] if plays else [FileFrame(path)]
-        if span := with_color_range(frames, balls).color_range:
-            spans.append(span)
-    shared = replace(balls, color_range=joined(spans) if spans else None)
+        if span := with_color_range(frames, unranged).color_range:
+            spans[path] = span
+    if not spans:
+        return balls, set()
+    shared = replace(balls, color_range=balls.color_range or joined([*spans.values()]))
     for note in balls.chosen_in(shared):
         say(note)
-    return shared
+    return shared, set(paths) - spans.keys()
 
 
 @Parameter(name="*", group="Layers")
@@ -103,6 +110,8 @@ class LayerOptions:
         **reading: Any,
     ) -> mb.Scene:
         """With the styles and the camera's options. `reading` is for `scene_in`."""
+        from metaballs.rendering.styles.catalog import STYLES, styles_for
+
         count, styles, colors = len(paths), _words(style), _words(balls.color)
         if not (self.opacity or self.section or len(styles) > 1 or len(colors) > 1):
             _require_distinct(paths)
@@ -113,6 +122,8 @@ class LayerOptions:
             strict=True,
         )
         load = self._loader(paths, balls, _for_each("color", colors, count), camera, reading)
+        if any(name in STYLES and name not in styles_for(2) for name in styles):
+            dim = 3  # Flat particles are then a sheet.
         scenes = [load(place, dim) for place in range(count)]
         if any(scene.field.dim == 3 for scene in scenes):  # Flat points lie among the solids.
             scenes = [s if s.field.dim == 3 else load(n, 3) for n, s in enumerate(scenes)]
@@ -148,7 +159,7 @@ class LayerOptions:
             )
 
         colored = [p for p, c in zip(paths, colors, strict=True) if is_particles(p) and not c]
-        balls = _with_one_scale(replace(balls, color=None), colored, reading.get("film", False))
+        balls, lacking = _one_scale(replace(balls, color=None), colored, reading.get("film", False))
 
         def is_film(path: Path) -> bool:
             from metaballs.batch.file_frames import frame_count
@@ -160,12 +171,15 @@ class LayerOptions:
             recipe = balls if is_particles(path) or not any_particles else BallOptions()
             if len(paths) > 1:
                 own["beside_others"] = True
-                recipe = recipe.uncolored() if color else recipe
+                recipe = recipe.uncolored() if color or path in lacking else recipe
                 limited = own.get("first") is not None or own.get("last") is not None
                 if limited and not is_film(path) and any(map(is_film, paths)):
                     own |= {"first": None, "last": None}
             if self.focus is not None and place == 0:
                 own |= {"focus": self.focus, "camera": camera.side()}
-            return scene_in(path, replace(recipe, color=color), dim, **own)
+            scene = scene_in(path, replace(recipe, color=color), dim, **own)
+            if path in lacking and not color:
+                say(f"{path} has no {balls.color_by!r}, and keeps its own colours.")
+            return scene
 
         return load

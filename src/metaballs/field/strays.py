@@ -6,8 +6,11 @@ A particle that has leaked from a simulation is one. Of two distant clusters, ne
 import numpy as np
 
 from metaballs.arrays import Array, bounding_box
+from metaballs.data.meshes import MeshData
 from metaballs.field.extent import lone_radii
 from metaballs.field.field import Field
+from metaballs.field.shapes import skin
+from metaballs.field.skins import lone_surface
 from metaballs.messages import counted, say
 
 _KINDS = (0.05, 5), (0.25, 30)
@@ -59,9 +62,30 @@ def _strays(field: Field, rows: Array) -> Array:
     return rows[order[1 + clear.argmax() :]] if clear.any() else rows[:0]
 
 
+def _without_stray_shells(molecule: Field, surface: MeshData, bounds: Array) -> tuple[Field, int]:
+    """A solvent surface is one part, but its evenly spread vertices can stand for balls."""
+    if not _may_have_strays(surface.vertices):
+        return molecule, 0
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    radius = float(molecule.radii[0])
+    kept = without_strays(Field(surface.vertices, radius), bounds)[0].strengths > 0
+    if kept.all():
+        return molecule, 0
+    faces = surface.keeping(~kept).faces
+    edges = faces.ravel(), np.roll(faces, 1, axis=1).ravel()
+    count, _ = connected_components(coo_array((np.ones(faces.size), edges)))
+    return skin(surface.keeping(kept), radius), count
+
+
 def without_strays(field: Field, bounds: Array) -> tuple[Field, int]:
     """The field to frame, and how many balls it lacks. Bounds with every side given keep all."""
-    if np.isfinite(bounds).all() or not _may_have_strays(field.centers):
+    if np.isfinite(bounds).all():
+        return field, 0
+    if field.kind == "molecule" and (surface := lone_surface(field)) is not None:
+        return _without_stray_shells(field, surface, bounds)
+    if not _may_have_strays(field.centers):
         return field, 0
     within = ((field.centers >= bounds[0]) & (field.centers <= bounds[1])).all(axis=1)
     rows = np.flatnonzero(within & (field.radii > 0) & (field.strengths > 0))

@@ -164,3 +164,30 @@ def test_flat_layers_are_framed_together():
 def test_bad_layers_are_refused(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+def test_an_empty_frame_of_a_film_keeps_its_floor():
+    def drops(time):
+        return mb.Field(np.zeros((int(time < 0.5), 3)))
+
+    full, empty = map(
+        np.asarray, mb.Scene(drops, seconds=1, fps=2, style="water", size=60).frames()
+    )
+    assert empty[-1, :, 3].all()
+    assert abs(full[-1, -1].astype(int) - empty[-1, -1]).max() < 12
+
+
+def test_a_section_of_a_fluid_shows_the_colours_within():
+    points = (np.indices((10, 6, 10)).reshape(3, -1).T - (4.5, 2.5, 4.5)) / 2
+    water = mb.fluid(points, 0.25, color_by="z", colormap=["blue", "red"])
+    pixels = draw(water, bounds=((None, 0, None), None), style="matte")
+    assert at(pixels, 0, 1.8)[0] > at(pixels, 0, -1.8)[0] + 60
+
+
+def test_a_stray_atom_is_left_out_of_the_view(capsys):
+    positions = np.random.default_rng(0).uniform(0, 15, (200, 3))
+    atoms = mb.Particles(np.vstack([positions, [9999.999] * 3]), np.full(201, 1.7))
+    wanted = np.asarray(mb.render(mb.molecule(atoms[:-1]), SIZE), int)
+    for picture in mb.render(m := mb.molecule(atoms), SIZE), mb.Scene(m, size=SIZE).render():
+        assert abs(np.asarray(picture) - wanted).mean() < 8
+    assert capsys.readouterr().err.count("1 stray ball") == 2

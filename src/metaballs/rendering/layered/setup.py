@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from metaballs.rendering.layered.stack import Stack
 from metaballs.rendering.palettes import paint_of
 from metaballs.rendering.raytrace.framing import Framing
 from metaballs.rendering.raytrace.occlusion import NO_PYRAMID, OcclusionPyramid, build_pyramid
-from metaballs.rendering.raytrace.occupancy import OccupancyGrid
+from metaballs.rendering.raytrace.occupancy import CELLS, OccupancyGrid
 from metaballs.rendering.raytrace.prepared import Prepared
 from metaballs.rendering.raytrace.setup import Look, floor_under, lamps, outline_width
 from metaballs.rendering.raytrace.shadows import ShadowVolume, shadow_volume
@@ -113,6 +113,20 @@ def _tracers(shown: Sequence[tuple[Prepared, Look, float]]) -> list[Tracer]:
     ]
 
 
+def _on_floor(
+    setup: LayeredSetup, floors: Sequence[Any], stack: Stack, camera: Camera, casters: OccupancyGrid
+) -> LayeredSetup:
+    if not floors:
+        return setup
+    color = next((floor for floor in floors if floor is not True), None)
+    floor = floor_under(stack, camera.up, setup.to_light, True)
+    return setup._replace(
+        floor=floor,
+        floor_shadows=shadow_volume(casters, floor.to_light, broad=True),
+        tiles=None if color is None else _tiles(stack, camera, color),
+    )
+
+
 def layered_setup(stack: Stack, style: Style, framing: Framing, background: Color) -> LayeredSetup:
     """`style` is for the layers that have none. The first layer's places the lamp."""
     camera, size = framing
@@ -133,8 +147,11 @@ def layered_setup(stack: Stack, style: Style, framing: Framing, background: Colo
     setup = LayeredSetup(
         [], lens, lighting, to_light, NO_PYRAMID, None, None, None, None, paint, 1.0
     )
-    if not found:
-        return setup
+    floors = [look.floor for look in looks if look.floor] + [style.floor] * bool(style.floor)
+    if not found:  # An empty frame of a film keeps its floor.
+        nothing = OccupancyGrid(np.zeros((8, 8, 8), np.float32), stack.spheres.middle, stack.size)
+        setup = setup._replace(pyramid=build_pyramid(nothing), cell=stack.size / CELLS)
+        return _on_floor(setup, floors, stack, camera, nothing)
     found.sort(key=lambda pair: (not pair[0].refracts, pair[0].is_opaque))
     grids = [grid for _, grid in found]
     weights = [1 if s.is_opaque else _CLEAR_OCCLUSION * s.opacity for s, _ in found]
@@ -146,13 +163,4 @@ def layered_setup(stack: Stack, style: Style, framing: Framing, background: Colo
     setup = setup._replace(surfaces=surfaces, pyramid=pyramid, cell=grids[0].cell)
     if not all(surface.refracts for surface in surfaces):
         setup = setup._replace(shadows=shadow_volume(casters, to_light))
-    floors = [look.floor for look in looks if look.floor] + [style.floor] * bool(style.floor)
-    if not floors:
-        return setup
-    color = next((floor for floor in floors if floor is not True), None)
-    floor = floor_under(stack, camera.up, to_light, True)
-    return setup._replace(
-        floor=floor,
-        floor_shadows=shadow_volume(casters, floor.to_light, broad=True),
-        tiles=None if color is None else _tiles(stack, camera, color),
-    )
+    return _on_floor(setup, floors, stack, camera, casters)

@@ -164,9 +164,12 @@ class PreparedField(Prepared):
     def _fluid_mesh(self) -> Prepared | None:
         """A ray would march past the many particles that reach each point of a fluid's surface.
 
-        A mesh's rays are in float32, which a far stray would leave too coarse.
+        A mesh's rays are in float32, which a far stray would leave too coarse. Its caps have one
+        colour, where a section should show those within.
         """
         if self.field.kind != "fluid" or self.strays or self.extent is None:
+            return None
+        if self.field.colors is not None and not np.array_equal(self.extent, self._extent()):
             return None
         from metaballs.meshing.resolution import grid_cell
 
@@ -185,23 +188,34 @@ class PreparedField(Prepared):
 
 class PreparedMesh(Prepared):
     def __init__(
-        self, mesh: MeshData, crease: float | None, box: Array, spheres: Spheres | None = None
+        self,
+        mesh: MeshData,
+        crease: float | None,
+        box: Array,
+        spheres: Spheres | None = None,
+        bulk: MeshData | None = None,
+        strays: int = 0,
     ) -> None:
+        """`bulk` is the part of it to frame, which lacks so many `strays`."""
         super().__init__(box, spheres)
-        self.mesh, self.crease = mesh, crease
+        self.mesh, self.crease, self._bulk, self._strays = mesh, crease, bulk or mesh, strays
+
+    @property
+    def strays(self) -> int:
+        return self._strays
 
     def _maker(self, painted: bool) -> Callable[[Vector], Tracer]:
         mesh = self.mesh if painted else self.mesh._replace(colors=None)
         return partial(TriangleTracer, build_triangle_scene(mesh, self.box, self.crease))
 
     def _extent(self) -> Array:
-        return bounding_box(self.mesh.vertices)
+        return bounding_box(self._bulk.vertices)
 
     def _occupancy(self, grid: Lattice) -> OccupancyGrid:
-        return voxels_of(self.mesh, grid)
+        return voxels_of(self._bulk, grid)
 
     def spheres_from(self, occupancy: OccupancyGrid | None) -> Spheres:
-        return outskirts(self.mesh, occupancy, self.box)
+        return outskirts(self._bulk, occupancy, self.box)
 
 
 def _meshed(
@@ -219,7 +233,12 @@ def prepare(field: Field, box: Array, spheres: Spheres | None = None) -> Prepare
     many small faces would make marching slow."""
     if (surface := lone_surface(field)) is not None:
         assert field.sdfs is not None
-        return PreparedMesh(surface, getattr(field.sdfs[0], "crease", FACETED), box, spheres)
+        crease, (bulk, strays) = (
+            getattr(field.sdfs[0], "crease", FACETED),
+            without_strays(field, box),
+        )
+        framed = lone_surface(bulk) if strays else None
+        return PreparedMesh(surface, crease, box, spheres, framed, strays)
     meshed = _meshed(field, None, box, spheres) if skin_rows(field) else None
     return meshed or PreparedField(field, box, spheres)
 
