@@ -280,3 +280,21 @@ def test_splashsurfs_settings_choose_its_surface():
         mb.fluid([(0, 0, 0)], 1, 3, surface="smooth")
     with pytest.raises(ValueError, match="choose from smooth, splashsurf"):
         mb.fluid([(0, 0, 0)], 1, surface="gaussian")
+
+
+def test_water_at_a_wall_keeps_its_own_colours_and_attributes():
+    points = np.indices((10, 10, 8)).reshape(3, -1).T + 0.5
+    drops = mb.Particles(points, attributes={"heat": points[:, 2] + 100, "n": np.full(800, 7)})
+    water, tank = mb.fluid(drops, 0.5, colors="red"), mb.box((5, 5, 8), (10, 10, 16), 0)
+    for flush in water & tank, tank & water:
+        mesh = mb.mesh(flush)
+        assert abs(mesh.colors - (1, 0, 0)).max() < 0.01
+        assert abs(mesh.attributes["heat"] - 100 - mesh.vertices[:, 2]).max() < 2.5
+        assert (mesh.attributes["n"] == 7).all()
+
+
+def test_a_2d_fluid_in_a_tank_keeps_its_colours():
+    water = mb.fluid(np.indices((20, 10)).reshape(2, -1).T + 0.5, 0.5, colors="red")
+    flush = water & mb.box((10, 10), (20, 20), 0)
+    assert np.asarray(mb.render(flush, 60, ((0, 0), (20, 9))))[..., 2].max() < 10
+    assert mb.outline(flush).area == pytest.approx(200, rel=0.03)

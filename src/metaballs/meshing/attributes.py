@@ -4,11 +4,15 @@ import math
 
 import numpy as np
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, frozen
 from metaballs.blocks.far import Channels
+from metaballs.blocks.points import paint
 from metaballs.blocks.probes import Attributes
 from metaballs.compute.threads import parallel_for
+from metaballs.data.meshes import MeshData
+from metaballs.field.csg_tree import count_of
 from metaballs.field.field import Field
+from metaballs.field.selecting import selection
 
 _RUN = 1 << 16
 
@@ -64,3 +68,18 @@ def unpack(field: Field, paints: Attributes) -> tuple[Array | None, dict[str, Ar
         else:
             attributes[name] = _taken(values, paints.strongest)
     return paints.blends[:, : paints.colors] if paints.colors else None, attributes
+
+
+def wetted(field: Field, made: MeshData) -> MeshData:
+    """Where a container cuts a fluid, the cut gets the fluid's colours and attributes."""
+    if field.kind != "fluid" or not field.grouping or field.grouping[0] != "&":
+        return made
+    if not len(made.vertices) or (made.colors is None and not made.attributes):
+        return made
+    counts = [*map(count_of, field.grouping[1:])]
+    most = int(np.argmax(counts))
+    fluid = selection(field, sum(counts[:most]) + np.arange(counts[most]))
+    paints = pack(fluid, len(made.vertices))
+    paint(fluid.curve, fluid.balls, frozen(made.vertices.view()), paints)
+    colors, attributes = unpack(fluid, paints)
+    return made._replace(colors=colors, attributes=attributes)

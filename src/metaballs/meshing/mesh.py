@@ -22,6 +22,7 @@ from metaballs.io.axes import TO_Z_UP
 from metaballs.io.meshes.formats import save_mesh
 from metaballs.io.output import PathLike
 from metaballs.limits import SMOOTHING
+from metaballs.meshing.attributes import wetted
 from metaballs.meshing.cleanup.decimation import decimate
 from metaballs.meshing.cleanup.shells import (
     Components,
@@ -373,10 +374,10 @@ def mesh(
     if cell is None and tolerance is None:
         cell = grid_cell(field)
     if cell is not None:
-        return Mesh.unchecked(uniform_mesh(field, cell, box))
+        return Mesh.unchecked(wetted(field, uniform_mesh(field, cell, box)))
     from metaballs.meshing.adaptive.mesher import Accuracy, adaptive_mesh
 
     if tolerance is not None and skin_rows(field):
         field = field.replace(sdfs=refined(field, tolerance))
     data, tolerance = adaptive_mesh(field, Accuracy.of(field, tolerance, box), box)
-    return Mesh.unchecked(data, tolerance)
+    return Mesh.unchecked(wetted(field, data), tolerance)

@@ -72,6 +72,9 @@ def _contained(fluid: Field, container: Field) -> tuple[Field, Field]:
     ):
         # Its radius does not move its surface, and deeper than that its distance is not needed.
         container = container.replace(radii=np.minimum(container.radii, _WALL * fluid.radii.max()))
+        if fluid.dim == 2:
+            # The lesser field gives a pixel its colour, so this one must rise steeply and far.
+            container = container.replace(radii=0.1 * fluid.radii.max(), reach=1.2)
     return selection(fluid, rows[live]).replace(**balls), container
 
 

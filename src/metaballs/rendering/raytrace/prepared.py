@@ -11,7 +11,7 @@ from metaballs.colors import DEFAULT_COLOR, Color
 from metaballs.data.meshes import MeshData
 from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
-from metaballs.field.skins import lone_surface, skin_rows
+from metaballs.field.skins import EVERYWHERE, lone_surface, skin_rows
 from metaballs.field.strays import without_strays
 from metaballs.formulas.paths import Lens
 from metaballs.formulas.vectors import Vector
@@ -169,14 +169,15 @@ class PreparedField(Prepared):
         """
         if self.field.kind != "fluid" or self.strays or self.extent is None:
             return None
-        if self.field.colors is not None and not np.array_equal(self.extent, self._extent()):
+        cut = self.field.colors is not None and not np.array_equal(self.extent, self._extent())
+        if cut and not self.field.grouping:
             return None
         from metaballs.meshing.resolution import grid_cell
 
         if (cell := grid_cell(self.field)) is None:
             return None
         cell *= float(np.clip(np.cbrt(len(self.field) / _FINE_FLUID), 0.1, 1))
-        return _meshed(self.field, cell, self.box, None)
+        return _meshed(self.field, cell, self.box, None, capped=cut)
 
     def spheres_from(self, occupancy: OccupancyGrid | None) -> Spheres:
         return silhouette(self._framed[0], occupancy, self.box) if occupancy else NO_SPHERES
@@ -219,11 +220,13 @@ class PreparedMesh(Prepared):
 
 
 def _meshed(
-    field: Field, cell: float | None, box: Array, spheres: Spheres | None
+    field: Field, cell: float | None, box: Array, spheres: Spheres | None, capped: bool = False
 ) -> Prepared | None:
+    """Where it is `capped` by the mesher, and not by rays, its caps have the field's colours."""
     from metaballs.meshing.mesh import mesh
 
-    made = mesh(field, cell, box + [[-3 * cell], [3 * cell]] if cell else None)
+    wider = box + [[-3 * cell], [3 * cell]] if cell else None
+    made, box = (mesh(field, cell, box), EVERYWHERE) if capped else (mesh(field, cell, wider), box)
     crease = CREASE if made.tolerance else ROUGH_CREASE if field.grouping else None
     return PreparedMesh(made.data, crease, box, spheres) if len(made.faces) else None
 
