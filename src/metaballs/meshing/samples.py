@@ -123,7 +123,7 @@ def contour(
             samples = np.ascontiguousarray(fill(start, stop), np.float32)
             ends = _contour(domain, corners[start:stop], samples, found, vertices, normals, shaded)
         kept = crossings[: ends[1]], vertices[: ends[1]], normals[: ends[1] * shaded]
-        return cells[: ends[0]].copy(), *map(np.copy, kept)
+        return cells[: ends[0]].copy(), kept[0].copy(), kept[1].copy(), kept[2].copy()
 
     runs = parallel_for(find, count, min(grain_size(count, 4), RUN // 3), "Finding the surface")
     cells, crossings, vertices, normals = map(np.concatenate, zip(*runs, strict=True))

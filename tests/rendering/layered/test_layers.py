@@ -74,7 +74,9 @@ def test_a_slab_shifts_what_is_behind_it_by_snells_law(index):
     assert abs(middle) == pytest.approx(2 * np.sin(angle - bent) / np.cos(bent), abs=0.07)
 
 
-def test_clear_layers_that_touch_have_no_seam():
+def test_clear_layers_that_touch_have_no_seam(monkeypatch):
+    # The room is blurred a little more after each surface, seam or none.
+    monkeypatch.setattr("metaballs.rendering.layered.integrator.blurred", lambda room, *_: room)
     glass, target = mb.Glass(index=1.5, shadows=False), mb.ball((0, 8, 0), 1)
     halves = [mb.Layer(slab(y, 1).rotated(40), glass) for y in (-0.5, 0.5)]
     whole = mb.Layer(slab(0, 2).rotated(40), glass)

@@ -54,7 +54,7 @@ class Stack(Framed):
         if any((member.style, member.opacity) != (style, 1) for member in self.members):
             return None
         solid = fused([member.prepared for member in self.members], self.spheres)
-        return solid and Member(solid, style, 1.0)
+        return None if solid is None else Member(solid, style, 1.0)
 
     def grids_in(self, cells: int) -> list[OccupancyGrid | None]:
         """Each member's, all with the same cells."""

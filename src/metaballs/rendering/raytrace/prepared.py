@@ -169,7 +169,7 @@ class PreparedField(Prepared):
         """
         if self.field.kind != "fluid" or self.strays or self.extent is None:
             return None
-        cut = self.field.colors is not None and not np.array_equal(self.extent, self._extent())
+        cut = self.field.colors is not None and bool((self.extent != self._extent()).any())
         if cut and not self.field.grouping:
             return None
         from metaballs.meshing.resolution import grid_cell
