@@ -11,7 +11,7 @@ from metaballs.colors import DEFAULT_COLOR, Color
 from metaballs.data.meshes import MeshData
 from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
-from metaballs.field.skins import lone_surface, skin_rows
+from metaballs.field.skins import EVERYWHERE, lone_surface, skin_rows
 from metaballs.field.strays import without_strays
 from metaballs.formulas.paths import Lens
 from metaballs.formulas.vectors import Vector
@@ -164,16 +164,20 @@ class PreparedField(Prepared):
     def _fluid_mesh(self) -> Prepared | None:
         """A ray would march past the many particles that reach each point of a fluid's surface.
 
-        A mesh's rays are in float32, which a far stray would leave too coarse.
+        A mesh's rays are in float32, which a far stray would leave too coarse. Its caps have one
+        colour, where a section should show those within.
         """
         if self.field.kind != "fluid" or self.strays or self.extent is None:
+            return None
+        cut = self.field.colors is not None and bool((self.extent != self._extent()).any())
+        if cut and not self.field.grouping:
             return None
         from metaballs.meshing.resolution import grid_cell
 
         if (cell := grid_cell(self.field)) is None:
             return None
         cell *= float(np.clip(np.cbrt(len(self.field) / _FINE_FLUID), 0.1, 1))
-        return _meshed(self.field, cell, self.box, None)
+        return _meshed(self.field, cell, self.box, None, capped=cut)
 
     def spheres_from(self, occupancy: OccupancyGrid | None) -> Spheres:
         return silhouette(self._framed[0], occupancy, self.box) if occupancy else NO_SPHERES
@@ -185,31 +189,44 @@ class PreparedField(Prepared):
 
 class PreparedMesh(Prepared):
     def __init__(
-        self, mesh: MeshData, crease: float | None, box: Array, spheres: Spheres | None = None
+        self,
+        mesh: MeshData,
+        crease: float | None,
+        box: Array,
+        spheres: Spheres | None = None,
+        bulk: MeshData | None = None,
+        strays: int = 0,
     ) -> None:
+        """`bulk` is the part of it to frame, which lacks so many `strays`."""
         super().__init__(box, spheres)
-        self.mesh, self._crease = mesh, crease
+        self.mesh, self.crease, self._bulk, self._strays = mesh, crease, bulk or mesh, strays
+
+    @property
+    def strays(self) -> int:
+        return self._strays
 
     def _maker(self, painted: bool) -> Callable[[Vector], Tracer]:
         mesh = self.mesh if painted else self.mesh._replace(colors=None)
-        return partial(TriangleTracer, build_triangle_scene(mesh, self.box, self._crease))
+        return partial(TriangleTracer, build_triangle_scene(mesh, self.box, self.crease))
 
     def _extent(self) -> Array:
-        return bounding_box(self.mesh.vertices)
+        return bounding_box(self._bulk.vertices)
 
     def _occupancy(self, grid: Lattice) -> OccupancyGrid:
-        return voxels_of(self.mesh, grid)
+        return voxels_of(self._bulk, grid)
 
     def spheres_from(self, occupancy: OccupancyGrid | None) -> Spheres:
-        return outskirts(self.mesh, occupancy, self.box)
+        return outskirts(self._bulk, occupancy, self.box)
 
 
 def _meshed(
-    field: Field, cell: float | None, box: Array, spheres: Spheres | None
+    field: Field, cell: float | None, box: Array, spheres: Spheres | None, capped: bool = False
 ) -> Prepared | None:
+    """Where it is `capped` by the mesher, and not by rays, its caps have the field's colours."""
     from metaballs.meshing.mesh import mesh
 
-    made = mesh(field, cell, box + [[-3 * cell], [3 * cell]] if cell else None)
+    wider = box + [[-3 * cell], [3 * cell]] if cell else None
+    made, box = (mesh(field, cell, box), EVERYWHERE) if capped else (mesh(field, cell, wider), box)
     crease = CREASE if made.tolerance else ROUGH_CREASE if field.grouping else None
     return PreparedMesh(made.data, crease, box, spheres) if len(made.faces) else None
 
@@ -219,7 +236,12 @@ def prepare(field: Field, box: Array, spheres: Spheres | None = None) -> Prepare
     many small faces would make marching slow."""
     if (surface := lone_surface(field)) is not None:
         assert field.sdfs is not None
-        return PreparedMesh(surface, getattr(field.sdfs[0], "crease", FACETED), box, spheres)
+        crease, (bulk, strays) = (
+            getattr(field.sdfs[0], "crease", FACETED),
+            without_strays(field, box),
+        )
+        framed = lone_surface(bulk) if strays else None
+        return PreparedMesh(surface, crease, box, spheres, framed, strays)
     meshed = _meshed(field, None, box, spheres) if skin_rows(field) else None
     return meshed or PreparedField(field, box, spheres)
 
