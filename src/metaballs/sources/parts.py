@@ -22,8 +22,7 @@ from metaballs.field.sdf import fitted
 from metaballs.field.shapes import part_of
 from metaballs.formulas.light import to_linear, to_srgb
 from metaballs.io.output import PathLike, by_ending
-from metaballs.meshing.cleanup.geometry import one_rings_of
-from metaballs.meshing.cleanup.intersections import crossing_faces, morton_ordered
+from metaballs.meshing.cleanup.intersections import has_crossings
 from metaballs.meshing.cleanup.shells import label_components
 from metaballs.meshing.mesh import Mesh
 from metaballs.meshing.outlines.outline import Outline
@@ -64,11 +63,10 @@ def surface_color(mesh: Triangles | Mesh) -> Array | None:
 
 def _is_simple(mesh: Triangles | Mesh) -> bool:
     """Whether no triangles cross, and no shell is buried in another."""
-    vertices, faces = mesh.vertices, morton_ordered(mesh.vertices, mesh.faces)
-    rings, shells = one_rings_of(faces, len(vertices)), label_components(faces, len(vertices))
-    if crossing_faces(vertices, faces, rings, np.ones(len(faces), bool)).any():
+    vertices, faces = mesh.vertices, mesh.faces
+    if has_crossings(vertices, faces):
         return False
-    if len(shells.firsts) == 1:
+    if len(label_components(faces, len(vertices)).firsts) == 1:
         return True
     sdf = fitted(vertices, faces, 1.0, simple=False)[0]
     return not (sdf.packed.faces[:, ROLE] == BURIED).any()

@@ -22,6 +22,7 @@ from metaballs.meshing.cleanup.geometry import (
     face_normal,
     faces_touching,
     one_ring,
+    one_rings_of,
     row,
 )
 
@@ -239,6 +240,12 @@ def _traverse(
             while children:
                 nodes[waiting] = node * WIDTH + 1 + lowest_bit(children)
                 waiting, children = waiting + 1, children & children - 1
+
+
+def has_crossings(vertices: Array, faces: Array) -> bool:
+    faces = morton_ordered(vertices, faces)
+    rings, every = one_rings_of(faces, len(vertices)), np.ones(len(faces), bool)
+    return bool(crossing_faces(vertices, faces, rings, every).any())
 
 
 def crossing_faces(vertices: Array, faces: Array, rings: OneRings, changed: Array) -> Array:

@@ -8,6 +8,7 @@ from metaballs.arrays import Array
 from metaballs.data.meshes import MeshData
 from metaballs.data.periods import RIM, Period
 from metaballs.data.windings import winding_numbers
+from metaballs.meshing.cleanup.intersections import has_crossings
 from metaballs.meshing.cleanup.periodic import Bodies
 from metaballs.meshing.cleanup.shells import Components, with_contents
 
@@ -86,7 +87,10 @@ def _patched(mesh: MeshData, period: Period, sides: Array, going: Array) -> Mesh
         outward /= np.linalg.norm(outward, axis=1, keepdims=True)
         flat = ((places == ends[:, 1]) * 1.0 - (places == ends[:, 0])) @ outward
         mesh.normals[numbers] = flat / np.linalg.norm(flat, axis=1, keepdims=True)
-    return mesh.keeping(np.bincount(faces.ravel(), minlength=len(rows)) > 0)
+    mesh = mesh.keeping(np.bincount(faces.ravel(), minlength=len(rows)) > 0)
+    if patches and has_crossings(mesh.vertices, mesh.faces):
+        raise ValueError("its caps are too coarse to patch; fill it before you decimate it")
+    return mesh
 
 
 def without(

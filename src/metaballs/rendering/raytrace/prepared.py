@@ -11,6 +11,7 @@ from metaballs.colors import DEFAULT_COLOR, Color
 from metaballs.data.meshes import MeshData
 from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
+from metaballs.field.sdf import Remeshable
 from metaballs.field.skins import EVERYWHERE, lone_surface, skin_rows
 from metaballs.field.strays import without_strays
 from metaballs.formulas.paths import Lens
@@ -227,7 +228,7 @@ def _meshed(
 
     wider = box + [[-3 * cell], [3 * cell]] if cell else None
     made, box = (mesh(field, cell, box), EVERYWHERE) if capped else (mesh(field, cell, wider), box)
-    crease = CREASE if made.tolerance else ROUGH_CREASE if field.grouping else None
+    crease = CREASE if made.tolerance else ROUGH_CREASE if field.grouping or capped else None
     return PreparedMesh(made.data, crease, box, spheres) if len(made.faces) else None
 
 
@@ -236,10 +237,12 @@ def prepare(field: Field, box: Array, spheres: Spheres | None = None) -> Prepare
     many small faces would make marching slow."""
     if (surface := lone_surface(field)) is not None:
         assert field.sdfs is not None
-        crease, (bulk, strays) = (
-            getattr(field.sdfs[0], "crease", FACETED),
-            without_strays(field, box),
-        )
+        sdf, (low, high) = field.sdfs[0], bounding_box(surface.vertices)
+        if surface.colors is not None and isinstance(getattr(sdf, "source", None), Remeshable):
+            cut = (box[0] > low).any() or (box[1] < high).any()
+            if cut and (section := _meshed(field, None, box, spheres, capped=True)):
+                return section
+        crease, (bulk, strays) = getattr(sdf, "crease", FACETED), without_strays(field, box)
         framed = lone_surface(bulk) if strays else None
         return PreparedMesh(surface, crease, box, spheres, framed, strays)
     meshed = _meshed(field, None, box, spheres) if skin_rows(field) else None
