@@ -4,6 +4,7 @@ Each triangle of the result is part of one of the inputs', from which its vertic
 normals, colours and attributes. The rim's vertices are shared by both sides, as closure needs.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,14 @@ from metaballs.arrays import Array, bounding_box
 from metaballs.colors import DEFAULT_COLOR
 from metaballs.data.meshes import MeshData, face_normals
 from metaballs.extras import require
-from metaballs.meshing.cleanup.geometry import faces_touching
-from metaballs.meshing.cleanup.normals import lengths
+from metaballs.meshing.cleanup.geometry import faces_touching, one_rings_of
+from metaballs.meshing.cleanup.normals import lengths, normals_of
 from metaballs.meshing.cleanup.shells import label_components, measures
-from metaballs.meshing.cleanup.slivers import least_height, widened
+from metaballs.meshing.cleanup.slivers import NEW, least_height, without_slivers
 from metaballs.meshing.resampling import Sources, painted, sources_on
+
+_SWELLINGS = 0, 3, 7, 16, 37
+"""How far the second solid grows at each attempt, in least heights."""
 
 
 def _boolean(mesh: MeshData, other: MeshData, sign: int) -> tuple[Array, Array, Array]:
@@ -90,8 +94,10 @@ def _painted_by_join(
     )
 
 
-def combined(mesh: MeshData, other: MeshData, sign: int) -> MeshData:
-    """The union for a sign of 1, and the difference for -1."""
+def _attempt(
+    mesh: MeshData, other: MeshData, sign: int, height: float, last: bool
+) -> MeshData | None:
+    """None if it leaves slivers. Only the last tries to mend them where they are everywhere."""
     vertices, faces, parents = _boolean(mesh, other, sign)
     wall = parents >= len(mesh.faces)
     ours = sources_on(mesh, vertices, faces[~wall], parents[~wall])
@@ -104,11 +110,60 @@ def combined(mesh: MeshData, other: MeshData, sign: int) -> MeshData:
         MeshData(vertices, faces, normals, None, {}, mesh.cell), mesh, ours, other, theirs
     )
 
+    new = ours.chosen & theirs.chosen
+    for source, on in (mesh, ours), (other, theirs):
+        new[on.chosen] |= ~on.at_corners(source.vertices, vertices)
+    sources = np.where(faces_touching(faces, new), np.int8(NEW), wall + np.int8(1))
+
     # Where the two surfaces coincide, films with no thickness are left over.
-    height = least_height(vertices if sign > 0 else mesh.vertices, min(mesh.cell, other.cell))
     shells = label_components(faces, len(vertices))
     volumes, areas = measures(vertices, faces, shells)
-    whole = whole.keeping((abs(volumes) > 8 * height * areas)[shells.labels])
-    low, high = bounding_box(other.vertices) + [[-height], [height]]
-    reached = np.logical_and.reduce(((whole.vertices >= low) & (whole.vertices <= high)).T)
-    return whole._replace(vertices=widened(whole.vertices, whole.faces, reached, height))
+    untouched = np.bincount(shells.labels[new], minlength=len(areas)) == 0
+    solid = (untouched | (abs(volumes) > 8 * height * areas))[shells.labels]
+    if not solid.all():
+        whole, sources = whole.keeping(solid), sources[solid[faces[:, 0]]]
+    most = math.inf if last else 1000 + np.count_nonzero(sources == NEW) / 8
+    return without_slivers(whole, sources, height, most)
+
+
+def _detail(mesh: MeshData) -> float:
+    """Its median edge, or about half of its thickness if that is less."""
+    shells = label_components(mesh.faces, len(mesh.vertices))
+    volume, area = measures(mesh.vertices, mesh.faces, shells).sum(axis=1)
+    ends = mesh.vertices[mesh.faces[:: 1 + len(mesh.faces) // 1000, :2]]
+    return float(min(np.median(lengths(ends[:, 0] - ends[:, 1])), volume / area))
+
+
+def _height(box: Array, mesh: MeshData, other: MeshData) -> float:
+    """What float32 needs, unless the solids are too far from the origin for it to hold them.
+
+    The cell cannot tell: a sharp edge makes it far smaller than any triangle.
+    """
+    needed, least = least_height(box, math.inf), least_height(box, min(mesh.cell, other.cell))
+    return needed if needed == least or 128 * needed < min(map(_detail, (mesh, other))) else least
+
+
+def _swollen(mesh: MeshData, distance: float, box: Array) -> MeshData:
+    if not distance:
+        return mesh
+    outward = normals_of(one_rings_of(mesh.faces, len(mesh.vertices)), mesh.vertices)[0]
+    return mesh._replace(vertices=(mesh.vertices + distance * outward).clip(*box))
+
+
+def combined(mesh: MeshData, other: MeshData, sign: int) -> MeshData:
+    """The union for a sign of 1, and the difference for -1.
+
+    Surfaces that all but coincide leave a lace of films that no local change mends. The second
+    solid then grows a little, and swallows them.
+    """
+    box = bounding_box(mesh.vertices)
+    if sign > 0:
+        box = bounding_box(np.vstack([box, bounding_box(other.vertices)]))
+    height = _height(box, mesh, other)
+    # A union stays within its box, so that a flat base stays flat.
+    limits = box if sign > 0 else np.array([[-np.inf], [np.inf]])
+    for swelling in _SWELLINGS:
+        tool = _swollen(other, swelling * height, limits)
+        if result := _attempt(mesh, tool, sign, height, swelling == _SWELLINGS[-1]):
+            return result
+    raise ValueError("the two surfaces graze too closely to be parted; move either solid a little")

@@ -28,7 +28,14 @@ class Sources(NamedTuple):
         """Floats blend. Integers and text are the nearest corner's."""
         if values.dtype.kind == "f":
             return np.einsum("nc,nc...->n...", self.weights, values.take(self.corners, axis=0))
-        return values[self.corners[np.arange(len(self.corners)), self.weights.argmax(axis=1)]]
+        return values[self._nearest()]
+
+    def at_corners(self, theirs: Array, vertices: Array) -> Array:
+        """For each chosen one of `vertices`, whether it is just where one of the input's is."""
+        return (theirs.take(self._nearest(), axis=0) == vertices[self.chosen]).all(axis=1)
+
+    def _nearest(self) -> Array:
+        return self.corners[np.arange(len(self.corners)), self.weights.argmax(axis=1)]
 
 
 @kernel

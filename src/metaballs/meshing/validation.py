@@ -18,7 +18,7 @@ from metaballs.meshing.cleanup.shells import label_components
 from metaballs.meshing.cleanup.slivers import least_height
 
 _SLIVER = 8
-"""The greatest height of a sliver, in the least heights that a cut leaves."""
+"""The greatest height of a sliver, in least heights."""
 _BESIDE = 1e-7
 """How far off a face the outside is probed, as a share of the face's size."""
 
@@ -103,7 +103,7 @@ def solid_of(triangles: Triangles) -> MeshData:
     rings = one_rings_of(faces, len(vertices))
     sides = lengths((corners - np.roll(corners, 1, axis=1)).reshape(-1, 3)).reshape(-1, 3)
     cell, heights = float(np.median(sides)), lengths(facing) / sides.max(axis=1)
-    # Rounding to float32, or widening them for it, may fold slivers over their neighbours.
+    # Another program's rounding to float32 may fold slivers over their neighbours.
     on_slivers = np.zeros(len(vertices), bool)
     on_slivers[faces[heights < _SLIVER * least_height(vertices, cell)]] = True
     broad = ~faces_touching(faces, on_slivers)

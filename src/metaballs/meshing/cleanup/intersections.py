@@ -28,11 +28,11 @@ from metaballs.meshing.cleanup.geometry import (
 
 Triangle = tuple[Vector, Vector, Vector]
 
-_MOST_WAITING = 9 * WIDTH
+MOST_WAITING = 9 * WIDTH
 """A traversal's stack holds a node's children for each level, and 2**32 faces take 8 levels."""
 
 
-class _Bvh(NamedTuple):
+class Bvh(NamedTuple):
     """A complete tree over the faces in their order. Node n has the children 16n + 1 onward."""
 
     boxes: Array
@@ -47,7 +47,7 @@ def morton_ordered(vertices: Array, faces: Array) -> Array:
 
 
 @kernel
-def _fill_leaves(start: int, stop: int, vertices: Array, faces: Array, bvh: _Bvh) -> None:
+def _fill_leaves(start: int, stop: int, vertices: Array, faces: Array, bvh: Bvh) -> None:
     for face in range(start, stop):
         leaf, slot, (a, b, c) = face // WIDTH, face % WIDTH, row(faces, face)
         u, v, w = between(vertices, 0, a), between(vertices, 0, b), between(vertices, 0, c)
@@ -70,13 +70,13 @@ def _fill_branches(boxes: Array) -> None:
             boxes[parent, axis, place], boxes[parent, 3 + axis, place] = low, high
 
 
-def _build_bvh(vertices: Array, faces: Array) -> _Bvh:
+def build_bvh(vertices: Array, faces: Array) -> Bvh:
     leaves, first_leaf = -(-len(faces) // WIDTH), 1
     while first_leaf * (WIDTH - 1) + 1 < leaves:
         first_leaf = first_leaf * WIDTH + 1
     boxes = np.empty((first_leaf + leaves, 6, WIDTH), np.float32)
     boxes[:first_leaf] = boxes[-1] = np.repeat([np.inf, -np.inf], 3)[:, None]
-    bvh = _Bvh(boxes, first_leaf, np.empty((leaves, 3, WIDTH), np.int32))
+    bvh = Bvh(boxes, first_leaf, np.empty((leaves, 3, WIDTH), np.int32))
     parallel_for(
         lambda start, stop: _fill_leaves(start, stop, vertices, faces, bvh), len(faces), RUN
     )
@@ -135,7 +135,7 @@ def _separates(axis: Vector, ours: Triangle, theirs: Triangle) -> bool:
 
 
 @inline
-def _edges(triangle: Triangle) -> Triangle:
+def sides_of(triangle: Triangle) -> Triangle:
     a, b, c = triangle
     return madd(b, a, -1.0), madd(c, b, -1.0), madd(a, c, -1.0)
 
@@ -143,7 +143,7 @@ def _edges(triangle: Triangle) -> Triangle:
 @inline
 def _meet(ours: Triangle, theirs: Triangle) -> bool:
     """`theirs` may be a segment, with one end given twice."""
-    own, others = _edges(ours), _edges(theirs)
+    own, others = sides_of(ours), sides_of(theirs)
     normal = cross(own[0], own[1])
     for edge in own + others:  # On a smooth surface, one of these nearly always does.
         if _separates(cross(normal, edge), ours, theirs):
@@ -158,14 +158,14 @@ def _meet(ours: Triangle, theirs: Triangle) -> bool:
 
 
 @inline
-def _far_side(corners: tuple[int, int, int], vertex: int) -> tuple[int, int, int]:
+def far_side(corners: tuple[int, int, int], vertex: int) -> tuple[int, int, int]:
     """A face without this vertex, as a triangle with one corner twice."""
     a, b, c = corners
     return b if a == vertex else a, c if b == vertex else b, a if c == vertex else c
 
 
 @inline
-def _triangle(vertices: Array, origin: int, corners: tuple[int, int, int]) -> Triangle:
+def triangle_from(vertices: Array, origin: int, corners: tuple[int, int, int]) -> Triangle:
     a, b, c = corners
     return between(vertices, origin, a), between(vertices, origin, b), between(vertices, origin, c)
 
@@ -178,8 +178,8 @@ def faces_cross(vertices: Array, ours: tuple[int, int, int], theirs: tuple[int, 
         if corner == theirs[0] or corner == theirs[1] or corner == theirs[2]:
             shared, count = corner, count + 1
     for _ in range(1 + count if count < 2 else 0):
-        rest = _triangle(vertices, ours[0], _far_side(theirs, shared))
-        if _meet(_triangle(vertices, ours[0], ours), rest):
+        rest = triangle_from(vertices, ours[0], far_side(theirs, shared))
+        if _meet(triangle_from(vertices, ours[0], ours), rest):
             return True
         ours, theirs = theirs, ours
     return False
@@ -189,7 +189,7 @@ def faces_cross(vertices: Array, ours: tuple[int, int, int], theirs: tuple[int, 
 def _test_leaves(
     vertices: Array,
     faces: Array,
-    bvh: _Bvh,
+    bvh: Bvh,
     folded: Array,
     changes: Array,
     pair: tuple[int, int],
@@ -219,12 +219,12 @@ def _traverse(
     stop: int,
     vertices: Array,
     faces: Array,
-    bvh: _Bvh,
+    bvh: Bvh,
     folded: Array,
     changes: Array,
     out: Array,
 ) -> None:
-    nodes = stack(_MOST_WAITING, np.int64)
+    nodes = stack(MOST_WAITING, np.int64)
     for leaf in range(start, stop):
         parent, place = divmod(bvh.first_leaf + leaf - 1, WIDTH)
         nodes[0], waiting = 0, int(changes[leaf] != 0)
@@ -253,7 +253,7 @@ def crossing_faces(vertices: Array, faces: Array, rings: OneRings, changed: Arra
 
     It is quick only if the faces are `morton_ordered`, or were before some were taken out.
     """
-    bvh, folded = _build_bvh(vertices, faces), np.empty(len(vertices), bool)
+    bvh, folded = build_bvh(vertices, faces), np.empty(len(vertices), bool)
     parallel_for(
         lambda start, stop: _mark_folded(start, stop, vertices, rings, folded),
         len(vertices),

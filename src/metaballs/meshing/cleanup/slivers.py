@@ -1,16 +1,47 @@
-"""Sliver repair: widening the triangles that float32 would make degenerate.
+"""Sliver repair: a local search that leaves every new face clear of the others.
 
-A cut may pass as near to a vertex as it likes. The vertices of a sliver are moved toward their
-neighbours, by some parts in a million of their coordinates. None goes through a flat base, and no
-face is changed.
+A cut may pass as near to a vertex, or to another sheet, as it likes, and rounding to float32 would
+then flatten triangles or make them cross. Each vertex of such a face is merged into a very near
+neighbour, or moved by some parts in a million of its coordinates. A change is kept only if it
+leaves the faces round the vertex less crowded, and none goes through a flat base.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from metaballs.arrays import Array, bounding_box
-from metaballs.data.meshes import face_normals
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.morton import morton_order
+from metaballs.compute.threads import parallel_for
+from metaballs.data.meshes import MeshData
+from metaballs.formulas.vectors import dot
+from metaballs.meshing.cleanup.clearance import (
+    GONE,
+    Surface,
+    crowding,
+    faces_near,
+    refit,
+    thinness,
+)
+from metaballs.meshing.cleanup.geometry import between, row
+from metaballs.meshing.cleanup.intersections import build_bvh
 
-_ROUNDS = 200
+NEW = 0
+"""The source of a face that is not one of an input's own."""
+
+_REACHES = np.geomspace(2, 32, 12)
+"""How far a vertex may go in each round, in least heights."""
+_MOVES = 24
+"""How many places a vertex tries in a round."""
+
+
+class _Scratch(NamedTuple):
+    """Each has room for every face."""
+
+    near: Array
+    star: Array
+    corners: Array
 
 
 def least_height(vertices: Array, cell: float) -> float:
@@ -18,44 +49,166 @@ def least_height(vertices: Array, cell: float) -> float:
     return min(2.0**-21 * float(abs(vertices).max()), cell / 1024)
 
 
-def _thin(corners: Array, height: float) -> Array:
-    sides, normals = corners - np.roll(corners, 1, axis=1), face_normals(corners)
-    longest = np.einsum("fcx,fcx->fc", sides, sides).max(axis=1)
-    return np.einsum("fx,fx->f", normals, normals) <= longest * height**2
+@kernel
+def _mark_crowded(
+    surface: Surface, suspects: Array, sources: Array, near: Array, out: Array
+) -> None:
+    """Two faces from one source are as that source had them, and are not tested."""
+    for face in suspects:
+        corners, new = row(surface.faces, face), sources[face] == NEW
+        if corners[0] == GONE:
+            continue
+        if new and thinness(surface, face):
+            out[face] = True
+        for other in near[: faces_near(surface, corners, surface.clearance, near)]:
+            if (new or sources[other] != sources[face]) and crowding(surface, face, other):
+                out[face] = out[other] = True
 
 
-def _crowded(points: Array, height: float) -> Array:
-    """Those that nearly meet another, as they do where two sheets touch."""
-    from scipy.spatial import KDTree
+@kernel
+def _cost(surface: Surface, star: Array, reach: float, limit: float, near: Array) -> float:
+    """How thin and crowded these faces are. It stops counting at the limit."""
+    cost = 0.0
+    for face in star:
+        if surface.faces[face, 0] != GONE:
+            cost += thinness(surface, face)
+    for face in star:
+        corners = row(surface.faces, face)
+        if cost < limit and corners[0] != GONE:
+            for other in near[: faces_near(surface, corners, reach + surface.clearance, near)]:
+                cost += crowding(surface, face, other)
+    return cost
 
-    return KDTree(points, balanced_tree=False).query_pairs(height, output_type="ndarray").ravel()
+
+@inline
+def _has(faces: Array, face: int, vertex: int) -> bool:
+    return faces[face, 0] == vertex or faces[face, 1] == vertex or faces[face, 2] == vertex
 
 
-def _faces_at(faces: Array, chosen: Array) -> Array:
-    """`chosen` is a mask of vertices."""
-    return faces.compress(np.logical_or.reduce(chosen.take(faces).T), axis=0)
+@inline
+def _following(faces: Array, face: int, vertex: int) -> int:
+    a, b, c = row(faces, face)
+    return b if a == vertex else c if b == vertex else a
 
 
-def _unit(vectors: Array) -> Array:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
+@kernel
+def _list_star(surface: Surface, vertex: int, out: Array) -> int:
+    """List the faces round a vertex. Return how many."""
+    size = 0
+    for face in out[: faces_near(surface, (vertex, vertex, vertex), surface.clearance, out)]:
+        if _has(surface.faces, face, vertex):
+            out[size], size = face, size + 1
+    return size
 
 
-def widened(vertices: Array, faces: Array, suspects: Array, height: float) -> Array:
-    """The vertices, moved so that no triangle at a suspect is lower than `height`, and no two
-    suspects are nearer."""
-    vertices, random = vertices.copy(), np.random.default_rng(0)
-    box, near, moved = bounding_box(vertices), _faces_at(faces, suspects), np.flatnonzero(suspects)
-    for _ in range(_ROUNDS):
-        moving = np.zeros(len(vertices), bool)
-        moving[near[_thin(vertices[near], height)]] = True
-        moving[moved[_crowded(vertices[moved], height)]] = True
-        if not moving.any():
-            return vertices
-        near, moved = _faces_at(faces, moving), np.flatnonzero(moving)
-        starts, ends = near.ravel(), np.roll(near, 1, axis=1).ravel()
-        pulls = np.zeros(vertices.shape)
-        np.add.at(pulls, starts, vertices[ends] - vertices[starts])
-        # Chance parts vertices that are pulled alike.
-        steps = _unit(pulls[moved]) + random.uniform(-1, 1, (len(moved), 3))
-        vertices[moved] = (vertices[moved] + height * steps).clip(*box)
-    raise ValueError("the cut leaves slivers too thin to hold; move either solid a little")
+@kernel
+def _collapse(
+    surface: Surface, vertex: int, star: Array, reach: float, cost: float, scratch: _Scratch
+) -> bool:
+    """Into the first near neighbour that keeps the surface manifold and lowers the cost."""
+    faces, near, before = surface.faces, scratch.near, scratch.corners
+    for leading in star:
+        target = np.int64(_following(faces, leading, vertex))
+        edge = between(surface.vertices, vertex, target)
+        if dot(edge, edge) > reach * reach:
+            continue
+        theirs, common = near[: _list_star(surface, target, near)], 0
+        for a in star:
+            for b in theirs:
+                common += _following(faces, a, vertex) == _following(faces, b, target)
+        if common != 2 or len(star) + len(theirs) == 6:
+            continue
+        for n, face in enumerate(star):
+            gone = _has(faces, face, target)
+            for at in range(3):
+                corner = before[n, at] = faces[face, at]
+                faces[face, at] = GONE if gone else target if corner == vertex else corner
+        if _cost(surface, star, reach, cost, near) < cost:
+            return True
+        for n, face in enumerate(star):
+            faces[face, 0], faces[face, 1], faces[face, 2] = row(before, n)
+    return False
+
+
+@kernel
+def _relieve(
+    surface: Surface,
+    crowded: Array,
+    steps: Array,
+    reach: float,
+    box: Array,
+    scratch: _Scratch,
+    changed: Array,
+) -> None:
+    """Each vertex collapses, or else takes the best of the steps, if any does better than none."""
+    near, vertices = scratch.near, surface.vertices
+    for vertex in crowded:
+        star = scratch.star[: _list_star(surface, vertex, scratch.star)]
+        cost = _cost(surface, star, 0.0, 1e300, near)
+        if not cost:
+            continue
+        if not _collapse(surface, vertex, star, reach, cost, scratch):
+            home = best = row(vertices, vertex)
+            for step in steps:
+                for axis in range(3):
+                    place = home[axis] + step[axis]
+                    vertices[vertex, axis] = min(max(place, box[0, axis]), box[1, axis])
+                trial = _cost(surface, star, reach, cost, near)
+                if trial < cost:
+                    cost, best = trial, row(vertices, vertex)
+                if not cost:
+                    break
+            vertices[vertex, 0], vertices[vertex, 1], vertices[vertex, 2] = best
+        for face in star:
+            if surface.faces[face, 0] != GONE:
+                refit(surface, face)
+                changed[face] = True
+
+
+def _crowded(surface: Surface, suspects: Array, sources: Array) -> Array:
+    out = np.zeros(len(surface.faces), bool)
+    parallel_for(
+        lambda start, stop: _mark_crowded(
+            surface, suspects[start:stop], sources, np.empty(len(out), np.int64), out
+        ),
+        len(suspects),
+        1024,
+    )
+    return np.flatnonzero(out)
+
+
+def without_slivers(mesh: MeshData, sources: Array, height: float, most: float) -> MeshData | None:
+    """The mesh with its new faces clear of all others, or None if the search is stuck.
+
+    `sources` says of each face that it is `NEW`, or whole from input 1 or 2. With more than `most`
+    crowded faces, there is no search.
+    """
+    if not len(mesh.faces):
+        return mesh
+    vertices, random = mesh.vertices.copy(), np.random.default_rng(0)
+    order = morton_order(vertices.take(mesh.faces[:, 0], axis=0))
+    faces, sources, box = mesh.faces.take(order, axis=0), sources[order], bounding_box(vertices)
+    # Rounding to float32 brings two points nearer by less than half of the least height.
+    surface = Surface(vertices, faces, build_bvh(vertices, faces), tuple(vertices[0]), height / 2)
+    larger = 1 + (np.count_nonzero(sources == 2) > np.count_nonzero(sources == 1))
+    crowded = _crowded(surface, np.flatnonzero(sources != larger), sources)
+    if not len(crowded):
+        return mesh
+    if len(crowded) > most:
+        return None
+    scratch = _Scratch(
+        np.empty(len(faces), np.int64), np.empty(len(faces), np.int64), np.empty_like(faces)
+    )
+    for reach in height * _REACHES:
+        steps = random.normal(size=(_MOVES, 3))
+        lengths = np.geomspace(height / 2, reach, _MOVES)
+        steps *= (lengths / np.linalg.norm(steps, axis=1))[:, None]
+        corners, changed = np.unique(faces[crowded]).astype(np.int64), np.zeros(len(faces), bool)
+        _relieve(surface, random.permutation(corners), steps, reach, box, scratch, changed)
+        suspects = np.flatnonzero(changed)
+        sources[suspects] = NEW
+        if not len(crowded := _crowded(surface, suspects, sources)):
+            faces, used = faces.compress(faces[:, 0] != GONE, axis=0), np.zeros(len(vertices), bool)
+            used[faces] = True
+            return mesh._replace(vertices=vertices, faces=faces).keeping(used)
+    return None
