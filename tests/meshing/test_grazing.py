@@ -85,3 +85,24 @@ def assert_combines(a, b):
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_triangles_cross(kind, seed):
     assert_combines(*operands(kind, seed))
+
+
+@pytest.mark.parametrize("name", ["plate_holes.STL", "teapot.stl"])
+def test_real_parts_with_balls_and_with_themselves(data, name):
+    part = mb.Mesh.load(data / "parts" / name)
+    size, random = max(part.size), np.random.default_rng(0)
+    balls = mb.mesh(mb.Field(random.choice(part.vertices, 6), size / 9), size / 40)
+    for other in balls, part.moved((size / 7, 0, 0)), part.rotated(1e-4):
+        assert_combines(part, other)
+
+
+@pytest.mark.parametrize("kind", ["shared", "remeshed", "box"])
+def test_nothing_goes_through_a_flat_base(kind):
+    a, b = operands(kind, 0)
+    assert a.cut(b).vertices[:, 2].min() == a.joined(b).vertices[:, 2].min() == 0
+
+
+def test_a_speck_that_the_cut_misses_is_not_taken_for_a_film():
+    ball = mb.mesh(mb.ball((0, 0, 0)), 0.25)
+    both = ball.joined(ball.scaled(1e-5).moved((3, 0, 0)))
+    assert both.cut(ball.moved((0, 1, 0))).pieces == 2

@@ -14,6 +14,7 @@ from metaballs.colors import DEFAULT_COLOR
 from metaballs.data.meshes import MeshData, face_normals
 from metaballs.extras import require
 from metaballs.meshing.cleanup.geometry import faces_touching, one_rings_of
+from metaballs.meshing.cleanup.intersections import morton_ordered, untangle
 from metaballs.meshing.cleanup.normals import lengths, normals_of
 from metaballs.meshing.cleanup.shells import label_components, measures
 from metaballs.meshing.cleanup.slivers import NEW, least_height, without_slivers
@@ -122,7 +123,7 @@ def _attempt(
     solid = (untouched | (abs(volumes) > 8 * height * areas))[shells.labels]
     if not solid.all():
         whole, sources = whole.keeping(solid), sources[solid[faces[:, 0]]]
-    most = math.inf if last else 1000 + np.count_nonzero(sources == NEW) / 8
+    most = math.inf if last else 3000 + np.count_nonzero(sources == NEW) / 8
     return without_slivers(whole, sources, height, most)
 
 
@@ -146,8 +147,10 @@ def _height(box: Array, mesh: MeshData, other: MeshData) -> float:
 def _swollen(mesh: MeshData, distance: float, box: Array) -> MeshData:
     if not distance:
         return mesh
-    outward = normals_of(one_rings_of(mesh.faces, len(mesh.vertices)), mesh.vertices)[0]
-    return mesh._replace(vertices=(mesh.vertices + distance * outward).clip(*box))
+    rings = one_rings_of(mesh.faces, len(mesh.vertices))
+    vertices = (mesh.vertices + distance * normals_of(rings, mesh.vertices)[0]).clip(*box)
+    untangle(mesh.vertices, vertices, morton_ordered(mesh.vertices, mesh.faces), rings)
+    return mesh._replace(vertices=vertices)
 
 
 def combined(mesh: MeshData, other: MeshData, sign: int) -> MeshData:

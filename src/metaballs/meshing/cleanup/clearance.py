@@ -110,7 +110,7 @@ def _gap(ours: Triangle, theirs: Triangle, enough: float) -> float:
 
 @inline
 def _shortfall(gap: float, clearance: float) -> float:
-    """0 if the gap is enough. Otherwise from 1 to 3, so that a repair can tell better from worse."""
+    """0 if the gap is enough. Otherwise from 1 to 3, which tells better from worse."""
     return 0.0 if gap >= clearance else 3 - 2 * clearance / (clearance + (clearance - gap) / 4)
 
 

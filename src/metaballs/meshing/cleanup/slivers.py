@@ -30,7 +30,7 @@ from metaballs.meshing.cleanup.intersections import build_bvh
 NEW = 0
 """The source of a face that is not one of an input's own."""
 
-_REACHES = np.geomspace(2, 32, 12)
+_REACHES = np.geomspace(2, 64, 24)
 """How far a vertex may go in each round, in least heights."""
 _MOVES = 24
 """How many places a vertex tries in a round."""
