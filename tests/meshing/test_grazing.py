@@ -96,7 +96,7 @@ def test_real_parts_with_balls_and_with_themselves(data, name):
         assert_combines(part, other)
 
 
-@pytest.mark.parametrize("kind", ["shared", "remeshed", "box"])
+@pytest.mark.parametrize("kind", ["shared", "remeshed", "other"])
 def test_nothing_goes_through_a_flat_base(kind):
     a, b = operands(kind, 0)
     assert a.cut(b).vertices[:, 2].min() == a.joined(b).vertices[:, 2].min() == 0
