@@ -108,7 +108,7 @@ def _collapse(
     """Into the first near neighbour that keeps the surface manifold and lowers the cost."""
     faces, near, before = surface.faces, scratch.near, scratch.corners
     for leading in star:
-        target = np.int64(_following(faces, leading, vertex))
+        target = _following(faces, leading, vertex)
         edge = between(surface.vertices, vertex, target)
         if dot(edge, edge) > reach * reach:
             continue
