@@ -26,18 +26,22 @@ def _water() -> Row:
     return faster(job, ours, "Cycles, 32 samples and denoising, given the mesh", theirs, 20)
 
 
-def _two_layers(balls: int) -> Row:
+def _two_layers(balls: int, style: str) -> Row:
     """The layers are mingled all through, which is the worst case."""
 
-    def halves() -> list[mb.Field]:
+    def halves() -> list[mb.Layer]:
         whole = cloud(balls)
-        return [whole.replace(centers=whole.centers[n::2], radii=whole.radii[n::2]) for n in (0, 1)]
+        a, b = (whole.replace(centers=whole.centers[n::2], radii=whole.radii[n::2]) for n in (0, 1))
+        return [mb.Layer(a, "glossy"), mb.Layer(b, style)]
 
-    one = seconds(lambda: mb.render(cloud(balls), SIZE))
-    two = seconds(lambda: mb.render(halves(), SIZE))
-    return within(f"{balls:,} balls in two opaque layers", two, "in one field", one, 1.5)
+    one = seconds(lambda: mb.render(cloud(balls), SIZE), 3)
+    two = seconds(lambda: mb.render(halves(), SIZE), 3)
+    return within(
+        f"{balls:,} balls in two layers, glossy and {style}", two, "in one field", one, 1.5
+    )
 
 
 def run() -> Iterator[Row]:
-    yield from map(_two_layers, (20, 1000, 20_000))
+    for style in ("glossy", "matte"):
+        yield from (_two_layers(balls, style) for balls in (20, 1000, 20_000))
     yield _water()

@@ -204,8 +204,8 @@ def setup_for(
     if isinstance(subject, Stack):
         alone = subject.alone
         # Glass would show that they are one, since what lies within it would be gone.
-        if device != "cpu" and not isinstance(subject.members[0].style or style, Glass):
-            alone = alone or subject.as_one
+        if not isinstance(subject.members[0].style or style, Glass):
+            alone = alone or (subject.as_one if device != "cpu" or subject.is_plain else None)
         if alone and not (alone.style and style.floor):
             subject, style = alone.prepared, alone.style or style
     if isinstance(subject, Prepared):

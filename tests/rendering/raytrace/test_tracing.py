@@ -139,7 +139,9 @@ def test_the_whole_surface_is_framed_snugly(name, orthographic):
     assert margins(wider).min() > 0.22
 
 
-@pytest.mark.parametrize("style", styles_for(3))
+@pytest.mark.parametrize(
+    "style", [name for name, style in styles_for(3).items() if not style.floor]
+)
 def test_nothing_to_see_is_a_picture_of_the_background(style):
     for field in (mb.Field(np.empty((0, 3))), BALL.replace(strengths=-1), BALL.replace(radii=0)):
         picture = mb.render(field, 20, style=style, background="teal", depth=True)

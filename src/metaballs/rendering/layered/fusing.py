@@ -46,5 +46,5 @@ def fused(solids: Sequence[Prepared], spheres: Spheres) -> Prepared | None:
             return None
         together = _side_by_side([solid.mesh for solid in meshes])
         return PreparedMesh(together, meshes[0].crease, solids[0].box, spheres)
-    fields = [solid.field for solid in solids if isinstance(solid, PreparedField)]
+    fields = [s.field.replace(attributes=None) for s in solids if isinstance(s, PreparedField)]
     return PreparedField(reduce(operator.or_, fields), solids[0].box, spheres)

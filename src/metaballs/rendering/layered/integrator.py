@@ -41,7 +41,8 @@ class LayeredIntegrator(threading.local):
         if depth is not None:
             owned = paths[contest.OWNER, :count] >= 0
             depth[ys, xs] = np.where(owned, rays[DISTANCE, :count], np.inf)
-        self._follow(rays, paths, count, _STEPS)
+        if rays[DISTANCE, :count].min() < np.inf:
+            self._follow(rays, paths, count, _STEPS)
         if self.media and self.branch_rays[DISTANCE].max() > 0:
             self._contest(self.branch_rays, self.branch_paths, count)
             self._follow(self.branch_rays, self.branch_paths, count, _BRANCH_STEPS)

@@ -29,17 +29,19 @@ _OVERLAP = 0.5
 """The least share of the box round both that their boxes have in common."""
 
 
-def _is_plain(prepared: Prepared) -> bool:
+def is_plain(prepared: Prepared) -> bool:
     if not isinstance(prepared, PreparedField) or (field := prepared.field).kind == "fluid":
         return False
-    return len(field) >= _MANY and not (field.grouping or field.balls.infinite_support)
+    return not (field.grouping or field.balls.infinite_support)
 
 
 def mingle(a: Prepared, b: Prepared) -> bool:
-    if not (_is_plain(a) and _is_plain(b) and np.array_equal(a.box, b.box)):
+    if not (is_plain(a) and is_plain(b) and np.array_equal(a.box, b.box)):
         return False
     assert isinstance(a, PreparedField)
     assert isinstance(b, PreparedField)
+    if min(len(a.field), len(b.field)) < _MANY:
+        return False
     if (a.field.falloff, a.field.threshold) != (b.field.falloff, b.field.threshold):
         return False
     lows, highs = np.sort(np.array([a.extent, b.extent]), axis=0).transpose(1, 0, 2)

@@ -11,6 +11,7 @@ from metaballs.rendering.bounding_spheres import Spheres, joined
 from metaballs.rendering.camera import Camera
 from metaballs.rendering.layered.fusing import fused
 from metaballs.rendering.layered.layer import Layer
+from metaballs.rendering.layered.mingling import is_plain
 from metaballs.rendering.raytrace.occupancy import CELLS, OccupancyGrid, grid_round
 from metaballs.rendering.raytrace.prepared import Framed, Prepared
 from metaballs.rendering.styles.base import Style
@@ -55,6 +56,11 @@ class Stack(Framed):
             return None
         solid = fused([member.prepared for member in self.members], self.spheres)
         return None if solid is None else Member(solid, style, 1.0)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its members are sums of balls, whose union is quicker to trace than they are."""
+        return all(is_plain(member.prepared) for member in self.members)
 
     def grids_in(self, cells: int) -> list[OccupancyGrid | None]:
         """Each member's, all with the same cells."""

@@ -67,7 +67,7 @@ class Framed:
 
     @cached_property
     def size(self) -> float:
-        return max(self.spheres.span(axis) for axis in np.eye(3))
+        return sum(self.spheres.span(axis) for axis in np.eye(3)) / 2
 
     def depths(self, camera: Camera) -> tuple[float, float]:
         """How far from the eye its nearest and farthest parts are."""

@@ -33,7 +33,7 @@ class Measures(Protocol):
 
     @property
     def size(self) -> float:
-        """The longest side of all that is in the picture, or in the film."""
+        """Half the sum of the sides of all that is in the picture, or in the film."""
 
     @property
     def depths(self) -> Callable[[Camera], tuple[float, float]]: ...
