@@ -8,7 +8,7 @@ from typing import Protocol
 from metaballs.batch.file_frames import FileFrame, typical_first, with_color_range
 from metaballs.checks import Bounds
 from metaballs.field.field import Field
-from metaballs.field.skins import is_lone_part, skin_rows
+from metaballs.field.skins import is_lone_skin
 from metaballs.meshing.cleanup_steps import CleanUp
 from metaballs.meshing.mesh import Mesh, mesh
 from metaballs.meshing.resolution import grid_cell
@@ -44,8 +44,7 @@ def _with_cell(recipe: Recipe, field: Field) -> Recipe:
     made = recipe.mesh(field)
     if recipe.cell is not None or recipe.tolerance is not None:
         return recipe
-    lone_skin = is_lone_part(field) and skin_rows(field)
-    return replace(recipe, cell=made.cell if lone_skin else grid_cell(field))
+    return replace(recipe, cell=made.cell if is_lone_skin(field) else grid_cell(field))
 
 
 def settle(frames: Sequence[Frame], recipe: Recipe) -> Recipe:

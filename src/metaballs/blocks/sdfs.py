@@ -25,6 +25,7 @@ from metaballs.compute.memory import (
     store,
     unsigned,
     vector_at,
+    vector_of,
 )
 from metaballs.compute.simd import (
     WIDTH,
@@ -81,15 +82,9 @@ class Sdfs(NamedTuple):
 
 
 @inline
-def _vector(table: Array, row: int, column: int) -> Vector:
-    row = unsigned(row)
-    return table[row, column], table[row, column + 1], table[row, column + 2]
-
-
-@inline
 def _from_node(sdfs: Sdfs, sdf: int, node: int, point: Vector) -> Lanes:
     row = sdfs.spans[sdf, FIRST_NODE] + node
-    return distances.from_box(point, _vector(sdfs.boxes, row, 0), _vector(sdfs.boxes, row, 3))
+    return distances.from_box(point, vector_of(sdfs.boxes, row, 0), vector_of(sdfs.boxes, row, 3))
 
 
 @inline
@@ -107,22 +102,22 @@ def _faces_of(sdfs: Sdfs, sdf: int, node: int) -> range:
 @inline
 def _from_face(sdfs: Sdfs, sdf: int, face: int, point: Vector) -> Vector:
     a, b, c = (
-        _vector(sdfs.faces, face, A),
-        _vector(sdfs.faces, face, B),
-        _vector(sdfs.faces, face, C),
+        vector_of(sdfs.faces, face, A),
+        vector_of(sdfs.faces, face, B),
+        vector_of(sdfs.faces, face, C),
     )
-    inverses = _vector(sdfs.faces, face, INVERSES)
+    inverses = vector_of(sdfs.faces, face, INVERSES)
     if sdfs.spans[sdf, CORNERS] == 2:
         return distances.from_segment(minus(point, a), minus(b, a), inverses[0])
     offsets = minus(point, a), minus(point, b), minus(point, c)
     edges = minus(b, a), minus(c, b), minus(a, c)
-    return distances.from_triangle(offsets, edges, inverses, _vector(sdfs.faces, face, NORMAL))
+    return distances.from_triangle(offsets, edges, inverses, vector_of(sdfs.faces, face, NORMAL))
 
 
 @inline
 def _may_be_within(sdfs: Sdfs, face: int, point: Vector, squared: Lanes) -> bool:
     """By its plane or its line, which is quick."""
-    height = dot(minus(point, _vector(sdfs.faces, face, A)), _vector(sdfs.faces, face, NORMAL))
+    height = dot(minus(point, vector_of(sdfs.faces, face, A)), vector_of(sdfs.faces, face, NORMAL))
     return bits(height * height < squared) != 0 and sdfs.faces[unsigned(face), ROLE] != BURIED
 
 
@@ -255,7 +250,7 @@ def _winding(sdfs: Sdfs, sdf: int, point: Vector, wanted: Lanes) -> Lanes:
         waiting -= 1
         node = nodes[unsigned(waiting)]
         row = sdfs.spans[sdf, FIRST_NODE] + node
-        low, high = _vector(sdfs.boxes, row, 0), _vector(sdfs.boxes, row, 3)
+        low, high = vector_of(sdfs.boxes, row, 0), vector_of(sdfs.boxes, row, 3)
         meets = bits(wanted & (point[1] >= low[1]) & (point[1] <= high[1]) & (point[0] <= high[0]))
         if not (meets if flat else meets & bits((point[0] >= low[0]) & (point[2] <= high[2]))):
             continue
@@ -265,14 +260,14 @@ def _winding(sdfs: Sdfs, sdf: int, point: Vector, wanted: Lanes) -> Lanes:
             continue
         for face in _faces_of(sdfs, sdf, node):
             a, b = (
-                minus(point, _vector(sdfs.faces, face, A)),
-                minus(point, _vector(sdfs.faces, face, B)),
+                minus(point, vector_of(sdfs.faces, face, A)),
+                minus(point, vector_of(sdfs.faces, face, B)),
             )
             if flat:
                 total += distances.segment_winding(a, b)
             else:
-                c = minus(point, _vector(sdfs.faces, face, C))
-                total += distances.triangle_winding((a, b, c), _vector(sdfs.faces, face, NORMAL))
+                c = minus(point, vector_of(sdfs.faces, face, C))
+                total += distances.triangle_winding((a, b, c), vector_of(sdfs.faces, face, NORMAL))
     return total
 
 
@@ -348,7 +343,7 @@ def find_rough(sdfs: Sdfs, sdf: int, query: Array) -> int:
             waiting += 2
             continue
         for face in _faces_of(sdfs, sdf, node):
-            normal = _vector(sdfs.faces, face, NORMAL)
+            normal = vector_of(sdfs.faces, face, NORMAL)
             news = abs(dot(first, normal)) < _ALIKE
             if _may_be_within(sdfs, face, point, where(news, squared, 0)):
                 offset, seen = _from_face(sdfs, sdf, face, point), dot(first, first) > 0

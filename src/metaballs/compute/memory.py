@@ -97,6 +97,13 @@ def store(_: Any, array: Any, place: Any, lanes: Any) -> Any:
 
 
 @inline
+def vector_of(table: Array, row: int, column: int = 0) -> tuple[Any, Any, Any]:
+    """Three numbers of one row."""
+    row = unsigned(row)
+    return table[row, column], table[row, column + 1], table[row, column + 2]
+
+
+@inline
 def vector_at(array: Array, place: int, stride: int) -> tuple[Lanes, Lanes, Lanes]:
     return load(array, place), load(array, place + stride), load(array, place + 2 * stride)
 

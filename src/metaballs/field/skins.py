@@ -128,6 +128,10 @@ def is_lone_part(field: FieldBase) -> bool:
     return bool(plain and field.strengths[0] == field.threshold and field.radii[0] > 0)
 
 
+def is_lone_skin(field: FieldBase) -> bool:
+    return is_lone_part(field) and bool(skin_rows(field))
+
+
 def own_faces(field: FieldBase) -> tuple[Array, Array]:
     """The vertices and faces of a lone part, where the field has them."""
     assert field.sdfs is not None
@@ -149,7 +153,7 @@ def lone_surface(field: FieldBase) -> MeshData | None:
 
 def own_mesh(field: FieldBase, cell: float | None, box: Array) -> MeshData | None:
     """That of a lone skin, if it can give one at this cell and within this box."""
-    if not (is_lone_part(field) and skin_rows(field)):
+    if not is_lone_skin(field):
         return None
     assert field.sdfs is not None
     frame, bounded = frame_of(field, 0), np.isfinite(box).any()
@@ -166,7 +170,7 @@ def own_mesh(field: FieldBase, cell: float | None, box: Array) -> MeshData | Non
 
 def is_periodic(field: FieldBase) -> bool:
     """Whether it is just a solid that is cut to a periodic box."""
-    if not (is_lone_part(field) and skin_rows(field)):
+    if not is_lone_skin(field):
         return False
     assert field.sdfs is not None
     return isinstance(source := field.sdfs[0].source, Remeshable) and source.periodic
@@ -179,10 +183,9 @@ def cell_of(field: FieldBase, row: int) -> float:
     return float(skin.source.cell * np.linalg.norm(frame_of(field, row), -2) / skin.extents.max())
 
 
-def refined(field: FieldBase, tolerance: float) -> Array | None:
+def refined(field: FieldBase, tolerance: float) -> Array:
     """Its `sdfs`, where each skin that can be is fine enough for its facets not to count."""
-    if field.sdfs is None:
-        return None
+    assert field.sdfs is not None
     sdfs = field.sdfs.copy()
     for row in skin_rows(field):
         skin, source = sdfs[row], sdfs[row].source

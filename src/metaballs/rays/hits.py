@@ -13,15 +13,16 @@ from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, where
 from metaballs.formulas.rays import cap_at, refine_hit
 from metaballs.formulas.vectors import Vector, choose, madd
-from metaballs.rays.marching import INFINITY
 from metaballs.rays.packets import (
     DIRECTION,
     DISTANCE,
     ORIGIN,
     Workspace,
     enter_block,
+    is_hit,
     load_row,
     load_vector,
+    narrow,
     store_row,
     store_vector,
 )
@@ -74,17 +75,13 @@ def resolve_hits(
 ) -> None:
     """The colour is `usual` where the balls have none."""
     for at in range(0, count, WIDTH):
-        distance = load_row(rays, DISTANCE, at)
-        hit = (distance >= 0) & (distance < INFINITY)
+        distance, hit = load_row(rays, DISTANCE, at), is_hit(rays, at)
         if not bits(hit):
             continue
         direction = load_vector(rays, DIRECTION, at)
         point = madd(load_vector(rays, ORIGIN, at), direction, where(hit, distance, 0))
         value, owners = floats(0), load(blocks, at)
-        gradient, color = (
-            (value, value, value),
-            (floats(usual[0]), floats(usual[1]), floats(usual[2])),
-        )
+        gradient, color = (value, value, value), narrow(usual)
         left = hit & (owners >= 0)
         while bits(left):
             block = lane(owners, lowest_bit(bits(left)))
@@ -96,8 +93,7 @@ def resolve_hits(
 
         low, high = corners_of(scene.bounds)
         cap = cap_at(low, high, point, 1e-6 * scene.stride)
-        direction32 = floats(direction[0]), floats(direction[1]), floats(direction[2])
-        normal, shift, clearance = refine_hit(value, gradient, cap, direction32, scene.stride)
+        normal, shift, clearance = refine_hit(value, gradient, cap, narrow(direction), scene.stride)
         store_row(rays, DISTANCE, at, where(hit, maximum(distance + doubles(shift), 0), distance))
         store_vector(hits, NORMAL, at, normal)
         store_vector(hits, COLOR, at, color)

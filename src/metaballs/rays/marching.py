@@ -18,10 +18,8 @@ from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import minimum, where
 from metaballs.formulas.rays import STUCK, advance
 from metaballs.formulas.vectors import Vector, madd
-from metaballs.rays.packets import Workspace, enter_block
+from metaballs.rays.packets import INFINITY, Workspace, enter_block, narrow
 from metaballs.rays.scene import RayScene
-
-INFINITY = float("inf")
 
 
 @inline
@@ -70,7 +68,7 @@ def march(
     balls, members = scene.balls, members_of(scene.blocks, block)
     box = box_of(scene.grid, corner_of(scene.blocks, block), 1, balls.centers.shape[1])
     scratch = enter_block(scene, block, box[0], work)
-    direction32 = floats(direction[0]), floats(direction[1]), floats(direction[2])
+    direction32 = narrow(direction)
     longest = scene.stride * (1 if len(members) > 64 else 8)
     hits, going = doubles(INFINITY), enter < leave
     while bits(going):

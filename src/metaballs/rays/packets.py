@@ -18,6 +18,7 @@ from metaballs.rays.scene import RayScene
 ORIGIN, DIRECTION, DISTANCE, RAY_ROWS = 0, 3, 6, 7
 """Rays are (7, n) float64, with directions of unit length. A ray's distance goes in as infinity,
 or as -1 if the ray is not in use, and comes out as that of its first hit."""
+INFINITY = float("inf")
 
 
 @inline
@@ -52,6 +53,12 @@ def load_vector(table: Array, row: int, at: int) -> Vector:
 def store_vector(table: Array, row: int, at: int, vector: Vector) -> None:
     for axis in range(3):
         store_row(table, row + axis, at, vector[axis])
+
+
+@inline
+def is_hit(rays: Array, at: int) -> Lanes:
+    distance = load_row(rays, DISTANCE, at)
+    return (distance >= 0) & (distance < INFINITY)
 
 
 @inline

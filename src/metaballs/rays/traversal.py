@@ -11,10 +11,11 @@ from metaballs.formulas.ops import minimum, where
 from metaballs.formulas.rays import clip_to_box, inv_direction_of
 from metaballs.formulas.vectors import Vector
 from metaballs.rays.bvh import AXIS, DEPTH, LEAF, LINK
-from metaballs.rays.marching import INFINITY, march
+from metaballs.rays.marching import march
 from metaballs.rays.packets import (
     DIRECTION,
     DISTANCE,
+    INFINITY,
     ORIGIN,
     Workspace,
     load_row,

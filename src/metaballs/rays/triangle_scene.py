@@ -11,7 +11,7 @@ import numpy as np
 from metaballs.arrays import Array, bounding_box
 from metaballs.blocks.grid import padded
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import stack, unsigned
+from metaballs.compute.memory import stack, unsigned, vector_of
 from metaballs.compute.morton import morton_keys
 from metaballs.compute.threads import parallel_for
 from metaballs.data.meshes import MeshData
@@ -43,12 +43,6 @@ class TriangleScene(NamedTuple):
     unit: float
     mean_color: Vector
     """That of its caps, if it has colours."""
-
-
-@inline
-def vector_of(table: Array, row: int, column: int = 0) -> Vector:
-    row = unsigned(row)
-    return table[row, column], table[row, column + 1], table[row, column + 2]
 
 
 @kernel

@@ -4,7 +4,15 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import gather_vector, gather_vectors, load, stack, store, unsigned
+from metaballs.compute.memory import (
+    gather_vector,
+    gather_vectors,
+    load,
+    stack,
+    store,
+    unsigned,
+    vector_of,
+)
 from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats, ints, lane, lowest_bit
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.rays import cap_at, clip_to_box, inv_direction_of
@@ -23,11 +31,12 @@ from metaballs.formulas.triangles import (
 from metaballs.formulas.vectors import Vector, choose, dot, madd, minus, scaled, unit
 from metaballs.rays.bvh import AXIS, DEPTH, LEAF, LINK
 from metaballs.rays.hits import CLEARANCE, COLOR, NORMAL
-from metaballs.rays.marching import INFINITY
 from metaballs.rays.packets import (
     DIRECTION,
     DISTANCE,
+    INFINITY,
     ORIGIN,
+    is_hit,
     load_row,
     load_vector,
     narrow,
@@ -35,7 +44,7 @@ from metaballs.rays.packets import (
     store_vector,
 )
 from metaballs.rays.scene import corners_of
-from metaballs.rays.triangle_scene import STOP, TriangleScene, vector_of
+from metaballs.rays.triangle_scene import STOP, TriangleScene
 
 LEAST_CLEARANCE = 1e-5
 """In half sizes of the mesh. Float32 puts a hit out by less."""
@@ -130,8 +139,7 @@ def resolve_triangles(
     """As `resolve_hits`."""
     low, high = corners_of(scene.bounds)
     for at in range(0, count, WIDTH):
-        distance = load_row(rays, DISTANCE, at)
-        hit = (distance >= 0) & (distance < INFINITY)
+        distance, hit = load_row(rays, DISTANCE, at), is_hit(rays, at)
         if not bits(hit):
             continue
         direction = load_vector(rays, DIRECTION, at)

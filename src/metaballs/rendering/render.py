@@ -20,7 +20,7 @@ from metaballs.rendering.camera import Camera, camera_or_default
 from metaballs.rendering.flat import kernels
 from metaballs.rendering.layered.compositing import box_round, lay_over
 from metaballs.rendering.layered.integrator import LayeredIntegrator
-from metaballs.rendering.layered.layer import Layer, as_layers, dim_of, is_layered
+from metaballs.rendering.layered.layer import Layer, as_layers, dim_of, is_layered, is_plain
 from metaballs.rendering.layered.setup import LayeredSetup, layered_setup
 from metaballs.rendering.layered.stack import Member, Stack, stacked
 from metaballs.rendering.legends.choice import LegendChoice, checked_choice, legends_of, no_legend
@@ -76,11 +76,10 @@ def render(
             Or a pygame Surface, where the picture goes over what is there.
         device: `"cpu"`, `"gpu"` for the best one here, or `"cuda"`, `"vulkan"` or `"metal"`.
     """
+    options = background, antialias, depth, out, device
     if legend is not False and (choice := checked_choice(legend)):
-        options = background, antialias, depth, out, device
         return _render_with_legends(choice, as_layers(field), size, bounds, style, camera, *options)
     if is_layered(field):
-        options = background, antialias, depth, out, device
         return _render_layers(as_layers(field), size, bounds, style, camera, *options)
     require_field("render", field)
     assert isinstance(field, Field)
@@ -89,7 +88,7 @@ def render(
         field = Field(np.empty((0, 2)), falloff=field.falloff)
     style = style_for(style, field.dim)
     background = None if background is None else plain_color(background)
-    size = (DEFAULT_SIZE if size is None else size) if out is None else size_of(out, size)
+    size = _size(size, out)
     if field.dim == 3:
         prepared = prepare(field, checks.box(bounds, 3))
         framing = _framing(prepared, camera, size, style)
@@ -104,6 +103,10 @@ def render(
     pixels = pixels_for(out, view.width, view.height)
     _draw(field, plan, view, pixels.view(np.int32)[..., 0], None, device)
     return delivered(Picture(pixels, view.bounds, plan.palette), out)
+
+
+def _size(size: Size | None, out: Any) -> Size:
+    return (DEFAULT_SIZE if size is None else size) if out is None else size_of(out, size)
 
 
 def _require_flat(camera: Camera | None, depth: bool) -> None:
@@ -141,7 +144,7 @@ def _render_layers(
     style = style_for(style, dim := dim_of(layers))
     layers = [layer for layer in layers if layer.field.dim == dim]
     background = None if background is None else plain_color(background)
-    size = (DEFAULT_SIZE if size is None else size) if out is None else size_of(out, size)
+    size = _size(size, out)
     if dim == 3:
         stack = stacked(layers, checks.box(bounds, 3))
         framing = _framing(stack, camera, size, style)
@@ -179,12 +182,12 @@ def _render_with_legends(
     style = style_for(style, dim := dim_of(layers))
     if not (legends := choice if isinstance(choice, tuple) else legends_of(layers, style)):
         raise no_legend(layers)
-    size = (DEFAULT_SIZE if size is None else size) if out is None else size_of(out, size)
+    size = _size(size, out)
     sides = sides_of(size)
     if isinstance(bounds, str) and bounds == "pixels":
         bounds = (0, 0), (sides := (sides[0], sides[-1]))
     first, placed = layers[0], camera_or_default(camera).position is not None
-    bare = len(layers) == 1 and first.opacity == 1 and not first.style and first.bounds is None
+    bare = len(layers) == 1 and is_plain(first)
     # In 3D a layer keeps its BVH from the thumbnail that gives the subject's shape.
     subject = first.field if bare and dim == 2 else layers
     draw = partial(render, subject, bounds=bounds, style=style, camera=camera, device=device)

@@ -25,7 +25,7 @@ from metaballs.progress import report
 from metaballs.rendering.bounding_spheres import Spheres
 from metaballs.rendering.camera import Camera, camera_or_default
 from metaballs.rendering.layered.compositing import box_round
-from metaballs.rendering.layered.layer import Layer, as_layers, dim_of, is_layered
+from metaballs.rendering.layered.layer import Layer, as_layers, dim_of, is_layered, is_plain
 from metaballs.rendering.layered.stack import stacked
 from metaballs.rendering.legends.choice import LegendChoice, checked_choice
 from metaballs.rendering.picture import Picture
@@ -41,7 +41,7 @@ from metaballs.scene.motion.base import Motion, Seeded
 from metaballs.scene.motion.field_function import FieldFunction, in_dim
 from metaballs.scene.motion.kinds import MOTIONS
 from metaballs.scene.recordings import Recording
-from metaballs.scene.tracks import AnyMotion, Track, is_plain, within
+from metaballs.scene.tracks import AnyMotion, Track, within
 
 if TYPE_CHECKING:
     from metaballs.rendering.legends.sheet import Sheet

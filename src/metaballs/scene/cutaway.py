@@ -1,10 +1,9 @@
 """A solid with all that lies in front of a plane cut away, and the cut painted flat."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from metaballs.arrays import Array
+from metaballs.meshing.cleanup.shells import label_components
 from metaballs.meshing.mesh import Mesh
 
 _PALENESS = 0.5
@@ -21,8 +20,7 @@ def _wedge(point: Array, normal: Array, reach: float) -> Mesh:
 
 def _flat_colors(faces: Array, colors: Array) -> Array:
     """For each piece of the cut, a pale form of the mean colour round its rim."""
-    edges = faces.ravel(), np.roll(faces, 1, axis=1).ravel()
-    _, pieces = connected_components(coo_array((np.ones(faces.size), edges)), directed=False)
+    pieces = label_components(faces, len(colors)).labels
     means = np.column_stack([np.bincount(pieces, each) for each in colors.T])
     means /= np.bincount(pieces)[:, None]
     return (means + _PALENESS * (1 - means))[pieces].astype(colors.dtype)
@@ -42,5 +40,6 @@ def cut_away(solid: Mesh, point: Array, normal: Array) -> Mesh:
     faces = np.vstack([data.faces[~is_cap], count + caps]).astype(data.faces.dtype)
     data = data.part(np.append(np.arange(count), rim), faces)
     assert data.colors is not None
-    data.colors[count:], data.normals[count:] = _flat_colors(caps, data.colors[count:]), normal
+    data.colors[count:] = _flat_colors(caps.astype(faces.dtype), data.colors[count:])
+    data.normals[count:] = normal
     return Mesh.unchecked(data)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from metaballs.arrays import Array
 from metaballs.field.field import Field
-from metaballs.rendering.layered.layer import Layer
+from metaballs.rendering.layered.layer import Layer, is_plain
 from metaballs.scene.motion.base import Motion, Trajectory
 from metaballs.scene.motion.field_function import FieldFunction
 from metaballs.scene.motion.keyframes import Keyframes
@@ -17,11 +17,6 @@ from metaballs.scene.motion.trajectory import trajectory_of
 from metaballs.scene.recordings import Recording
 
 type AnyMotion = Motion | Recording | FieldFunction | Callable[[float], ArrayLike] | None
-
-
-def is_plain(layer: Layer) -> bool:
-    """Whether it has no look of its own."""
-    return layer.style is None and layer.opacity == 1 and layer.bounds is None
 
 
 def within(outer: Layer, inner: Layer) -> Layer:

@@ -13,7 +13,7 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load, stack
 from metaballs.compute.simd import WIDTH, bits, lowest_bit
-from metaballs.formulas.vectors import Vector, cross, dot, madd
+from metaballs.formulas.vectors import Vector, cross, dot, madd, minus
 from metaballs.meshing.cleanup.geometry import row
 from metaballs.meshing.cleanup.intersections import (
     MOST_WAITING,
@@ -39,12 +39,12 @@ class Surface(NamedTuple):
 
 @inline
 def _box(surface: Surface, corners: tuple[int, int, int], pad: float) -> tuple[Vector, Vector]:
-    a = madd(row(surface.vertices, corners[0]), surface.origin, -1.0)
-    b = madd(row(surface.vertices, corners[1]), surface.origin, -1.0)
-    c = madd(row(surface.vertices, corners[2]), surface.origin, -1.0)
+    a = minus(row(surface.vertices, corners[0]), surface.origin)
+    b = minus(row(surface.vertices, corners[1]), surface.origin)
+    c = minus(row(surface.vertices, corners[2]), surface.origin)
     low = min(a[0], b[0], c[0]), min(a[1], b[1], c[1]), min(a[2], b[2], c[2])
     high = max(a[0], b[0], c[0]), max(a[1], b[1], c[1]), max(a[2], b[2], c[2])
-    return madd(low, (pad, pad, pad), -1.0), madd(high, (pad, pad, pad), 1.0)
+    return minus(low, (pad, pad, pad)), madd(high, (pad, pad, pad), 1.0)
 
 
 @kernel

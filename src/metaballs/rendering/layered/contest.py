@@ -13,11 +13,12 @@ from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.paths import Floor, face_forward, to_floor
 from metaballs.formulas.vectors import choose, dot, madd
 from metaballs.rays.hits import COLOR, HIT_ROWS, NORMAL
-from metaballs.rays.marching import INFINITY
 from metaballs.rays.packets import (
     DIRECTION,
     DISTANCE,
+    INFINITY,
     ORIGIN,
+    is_hit,
     load_row,
     load_vector,
     narrow,
@@ -25,7 +26,7 @@ from metaballs.rays.packets import (
     update_row,
     update_vector,
 )
-from metaballs.rendering.raytrace.kernels import MEDIUM, PATH_ROWS, is_hit
+from metaballs.rendering.raytrace.kernels import MEDIUM, PATH_ROWS
 
 STRAIGHT, ENTERED, VEILED = range(PATH_ROWS, PATH_ROWS + 3)
 OWNER, SLACK, BEFORE, AFTER, TIED, ABSORBED = range(VEILED + 1, VEILED + 7)

@@ -1,4 +1,4 @@
-"""Opaque layers of one style as one solid, which is all that a GPU draws."""
+"""Opaque layers of one style as one solid. It is faster to trace, and a GPU can draw it."""
 
 import operator
 from collections.abc import Sequence

@@ -93,6 +93,11 @@ class Layer:
         return kept
 
 
+def is_plain(layer: Layer) -> bool:
+    """Whether it has no look of its own."""
+    return layer.style is None and layer.opacity == 1 and layer.bounds is None
+
+
 def is_layered(subject: object) -> bool:
     """Whether it is a mesh, a layer or a list of things to draw."""
     return isinstance(subject, Layer | list | tuple) or _is_mesh(subject)

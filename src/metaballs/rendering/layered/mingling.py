@@ -15,8 +15,7 @@ from metaballs.compute.jit import kernel
 from metaballs.compute.simd import WIDTH, doubles
 from metaballs.formulas.ops import floor, where
 from metaballs.rays.hits import COLOR
-from metaballs.rays.marching import INFINITY
-from metaballs.rays.packets import DISTANCE, load_row, store_row
+from metaballs.rays.packets import DISTANCE, INFINITY, load_row, store_row
 from metaballs.rays.scene import build_scene
 from metaballs.rays.tracers import FieldTracer, Tracer
 from metaballs.rendering.palettes import paint_of

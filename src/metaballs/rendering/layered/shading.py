@@ -20,11 +20,12 @@ from metaballs.formulas.paths import Floor, Lens, bounce, escaped, to_world
 from metaballs.formulas.ranges import clamp, ease, mix
 from metaballs.formulas.vectors import Vector, dot, madd, scaled, thrice, tinted, unit
 from metaballs.rays.hits import CLEARANCE
-from metaballs.rays.marching import INFINITY
 from metaballs.rays.packets import (
     DIRECTION,
     DISTANCE,
+    INFINITY,
     ORIGIN,
+    is_hit,
     load_row,
     load_vector,
     narrow,
@@ -46,7 +47,7 @@ from metaballs.rendering.layered.contest import (
     TIED,
     VEILED,
 )
-from metaballs.rendering.raytrace.kernels import ALPHA, LIGHT, MEDIUM, TINT, is_hit, met
+from metaballs.rendering.raytrace.kernels import ALPHA, LIGHT, MEDIUM, TINT, met
 from metaballs.rendering.raytrace.occlusion import OcclusionPyramid, ambient_visibility, fullness
 from metaballs.rendering.raytrace.shadows import ShadowVolume, lamp_visibility
 

@@ -23,11 +23,12 @@ from metaballs.formulas.paths import (
 from metaballs.formulas.ranges import mix
 from metaballs.formulas.vectors import Vector, choose, dot, madd, unit
 from metaballs.rays.hits import CLEARANCE, COLOR, NORMAL
-from metaballs.rays.marching import INFINITY
 from metaballs.rays.packets import (
     DIRECTION,
     DISTANCE,
+    INFINITY,
     ORIGIN,
+    is_hit,
     load_row,
     load_vector,
     narrow,
@@ -50,12 +51,6 @@ LIGHT, ALPHA, RIM, TINT, MEDIUM, LIT, OPEN, PATH_ROWS = 0, 3, 4, 5, 8, 11, 12, 1
 """Paths are (13, n) float32: the light gathered so far, its cover, whether it is on an outline, the
 share of any more light that would get back to the eye, the colour of the surface that it last
 entered, and how the first hit is lit."""
-
-
-@inline
-def is_hit(rays: Array, at: int) -> Lanes:
-    distance = load_row(rays, DISTANCE, at)
-    return (distance >= 0) & (distance < INFINITY)
 
 
 @inline

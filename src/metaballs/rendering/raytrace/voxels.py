@@ -6,11 +6,11 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
+from metaballs.compute.memory import vector_of
 from metaballs.data.meshes import MeshData
 from metaballs.formulas.distances import segment_winding
 from metaballs.formulas.triangles import interpolated, seen, weights_seen
 from metaballs.formulas.vectors import minus
-from metaballs.rays.triangle_scene import vector_of
 from metaballs.rendering.bounding_spheres import NO_SPHERES, Spheres, joined
 from metaballs.rendering.raytrace.occupancy import Lattice, OccupancyGrid
 

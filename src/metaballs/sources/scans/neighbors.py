@@ -6,7 +6,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import gather, load, stack, store
+from metaballs.compute.memory import gather_vector, load, stack, store
 from metaballs.compute.morton import morton_sorted
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota, least
 from metaballs.compute.threads import grain_size, parallel_for
@@ -88,7 +88,7 @@ def tree_of(points: Array, keys: Array) -> Tree:
 
 @inline
 def vectors_at(vectors: Array, rows: Lanes) -> Vector:
-    return gather(vectors, 3 * rows), gather(vectors, 3 * rows + 1), gather(vectors, 3 * rows + 2)
+    return gather_vector(vectors, 3 * rows)
 
 
 @inline

@@ -18,6 +18,7 @@ from metaballs.compute.memory import (
     append,
     clear,
     gather,
+    gather_vector,
     load,
     stack,
     store,
@@ -260,7 +261,7 @@ def shade(
         for at in range(firsts[block], firsts[block + 1], WIDTH):
             count = min(WIDTH, firsts[block + 1] - at)
             own, rows = vertices[at:], 3 * minimum(iota(), count - 1)
-            exact = gather(own, rows), gather(own, rows + 1), gather(own, rows + 2)
+            exact = gather_vector(own, rows)
             x, y, z = minus(exact, origin)
             point = floats(x), floats(y), floats(z)
 
