@@ -12,8 +12,6 @@ from concurrent.futures import Future, wait
 from typing import Any
 
 from numba.core import event
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
@@ -45,24 +43,6 @@ class Kernel(CPUDispatcher):
             finally:
                 if collecting:
                     gc.enable()
-
-
-class _ForLinking(JITCodeLibrary):
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-        self._get_module_for_linking()  # Callers get this copy, as it is now.
-        for function in self._final_module.functions:
-            if not function.is_declaration:
-                function.linkage = "available_externally"
-        super()._finalize_final_module()
-
-
-class InlineCompiler(Compiler):
-    """For a function that is only ever inlined, and so needs no machine code of its own."""
-
-    def compile_extra(self, func: Any) -> Any:
-        self.state.library = _ForLinking(self.state.targetctx.codegen(), func.__qualname__)
-        return super().compile_extra(func)
 
 
 class _Halt(event.Listener):

@@ -11,22 +11,27 @@ from typing import Any, cast
 import numba
 from numba.extending import register_jitable
 
-from metaballs.compute.backend import adopt_formulas
 from metaballs.compute.cache import KernelCache
-from metaballs.compute.compiling import InlineCompiler, Kernel
+from metaballs.compute.compiling import Kernel
+from metaballs.compute.pipeline import InlineCompiler, KernelCompiler, deferred
 
 _POLICY: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INLINE = _POLICY | dict(forceinline=True, no_cpython_wrapper=True, pipeline_class=InlineCompiler)
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
-    dispatcher = Kernel(function, targetoptions=dict(nopython=True, nogil=True, **_POLICY))
+    dispatcher = Kernel(
+        function,
+        targetoptions=dict(nopython=True, nogil=True, **_POLICY),
+        pipeline_class=KernelCompiler,
+    )
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
 
 def inline[Function: Callable[..., Any]](function: Function) -> Function:
-    return cast(Function, register_jitable(**_INLINE)(function))
+    deferred.append(lambda: register_jitable(**_INLINE)(function))
+    return function
 
 
 def inline_view[Function: Callable[..., Any]](function: Function) -> Function:
@@ -34,4 +39,8 @@ def inline_view[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, numba.njit(inline="always")(function))
 
 
-adopt_formulas(**_INLINE)
+@deferred.append
+def _adopt_formulas() -> None:
+    from metaballs.compute.backend import adopt_formulas
+
+    adopt_formulas(**_INLINE)

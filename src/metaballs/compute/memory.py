@@ -13,7 +13,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numba.np.arrayobj import populate_array
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
@@ -296,7 +295,10 @@ def stack(_: Any, length: Any, dtype: Any) -> Any:
         size = _LONG(context.get_abi_sizeof(item))
         array = context.make_array(kind)(context, builder)
         data = builder.bitcast(space, item.as_pointer())
-        populate_array(array, data, [_LONG(length.literal_value)], [size], size, meminfo=None)
+        shape = [_LONG(length.literal_value)]
+        context.populate_array(
+            array, data=data, shape=shape, strides=[size], itemsize=size, meminfo=None
+        )
         return array._getvalue()
 
     return kind(length, dtype), lower

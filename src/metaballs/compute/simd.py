@@ -12,7 +12,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
 
 WIDTH = 16
 HALF = WIDTH // 2
@@ -104,6 +105,19 @@ def coerce(context: Any, builder: ir.IRBuilder, value: Any, kind: Any, wanted: A
     return repeat(builder, value) if isinstance(wanted, LanesType) else value
 
 
+def typed(function: Any, result_of: Callable[..., Any]) -> None:
+    """Type calls of a function by a rule from the arguments' types to the result's, or to None."""
+
+    @infer_global(function)
+    class Rule(AbstractTemplate):
+        metadata = {"target": "cpu"}  # noqa: RUF012
+        """That puts it before NumPy's rules, which are slow to fail."""
+
+        def generic(self, kinds: Any, _: Any) -> Any:
+            result = result_of(*kinds)
+            return None if result is None else result(*kinds)
+
+
 def _binary(operators: Sequence[Any], emit: Callable[..., Any], result: Any = None) -> None:
     def typer(a: Any, b: Any) -> Any:
         lanes = common_type(a, b)
@@ -116,7 +130,7 @@ def _binary(operators: Sequence[Any], emit: Callable[..., Any], result: Any = No
         return emit(builder, isinstance(lanes.dtype, types.Float), a, b)
 
     for function in operators:
-        type_callable(function)(lambda _: typer)
+        typed(function, typer)
         for other in (LanesType, types.Number, types.Boolean):
             lower_builtin(function, LanesType, other)(lower)
             if other is not LanesType:
@@ -146,7 +160,7 @@ def _comparison(name: str, symbol: str) -> None:
 
 
 def _unary(function: Any, on_floats: Callable[..., Any], on_ints: Callable[..., Any]) -> None:
-    type_callable(function)(lambda _: lambda a: a if isinstance(a, LanesType) else None)
+    typed(function, lambda a: a if isinstance(a, LanesType) else None)
 
     @lower_builtin(function, LanesType)
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:

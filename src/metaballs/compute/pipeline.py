@@ -1,0 +1,108 @@
+"""Numba's compiler, less the work that our kernels have no use for.
+
+Numba optimises each function in full and makes machine code of it, and then does both again in
+each caller. Here an inline function is only tidied, and a kernel is optimised once, as a whole.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any, Self
+
+from llvmlite import binding as llvm
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+_NEEDLESS = {
+    "with_lifting",
+    "inline_closure_likes",
+    "Rewrite dynamic raises",
+    "make_function_op_code_to_jit_function",
+    "find_literally",
+    "literal_unroll",
+    "LiteralPropagation",
+    "inline_overloads",
+    "nopython_rewrites",
+    "nopython_supported_feature_validation",
+}
+"""Passes for closures, exceptions and array expressions, of which a kernel has none."""
+
+deferred: deque[Callable[[], object]] = deque()
+"""What Numba must be told before it compiles. A run that finds its kernels cached is spared it."""
+
+
+class _KernelLibrary(JITCodeLibrary):
+    def _builder(self) -> Any:
+        return llvm.create_pass_builder(
+            self._codegen._tm, llvm.PipelineTuningOptions(speed_level=2)
+        )
+
+    def add_linking_library(self, library: Any) -> None:
+        super().add_linking_library(library)
+        if isinstance(library, _InlineLibrary):
+            self._linking_libraries += library.callees
+
+    def _optimize_functions(self, module: Any) -> None:
+        passes, builder = llvm.create_new_function_pass_manager(), self._builder()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
+        for function in module.functions:
+            if not function.is_declaration:
+                passes.run(function, builder)
+
+    def finalize(self) -> None:
+        self._own = {variable.name for variable in self._final_module.global_variables}
+        super().finalize()
+
+    def _optimize_final_module(self) -> None:
+        for variable in self._final_module.global_variables:
+            # Each callee brings an environment, whose module a cached kernel would have to import.
+            if variable.linkage == llvm.Linkage.common and variable.name not in self._own:
+                variable.linkage = "internal"
+        for function in self._final_module.functions:
+            if function.linkage == llvm.Linkage.linkonce_odr:
+                function.linkage = "internal"
+            elif not function.is_declaration:  # The kernel, and the wrapper that Python calls.
+                function.add_function_attribute("noinline")
+                if "cpython" in function.name:
+                    function.add_function_attribute("optnone")
+        builder = self._builder()
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class _InlineLibrary(_KernelLibrary):
+    """It has no machine code, so Numba gets no address from it and sets no variable in it."""
+
+    def finalize(self) -> None:
+        self.callees, self._finalized = list(dict.fromkeys(self._linking_libraries)), True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+    @property
+    def codegen(self) -> Self:
+        return self
+
+    def set_env(self, *_: Any) -> None:
+        pass
+
+
+class KernelCompiler(Compiler):
+    library = _KernelLibrary
+
+    def __init__(self, *args: Any) -> None:
+        while deferred:
+            deferred.popleft()()
+        super().__init__(*args)
+
+    def define_pipelines(self) -> Any:
+        name = self.state.func_id.func_qualname
+        self.state.library = self.library(self.state.targetctx.codegen(), name)
+        self.state.library.enable_object_caching()
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [step for step in pipeline.passes if step[0].name() not in _NEEDLESS]
+        return [pipeline]
+
+
+class InlineCompiler(KernelCompiler):
+    library = _InlineLibrary
