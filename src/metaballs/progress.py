@@ -1,5 +1,6 @@
 """A progress bar for long work, which stays out of sight for short work."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -43,6 +44,8 @@ class _Bar:
     def update(self, label: str, done: int, total: int | None) -> None:
         if self.display is None:
             if total is not None and time.monotonic() < self.due:
+                return
+            if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
                 return
             from rich.console import Console
             from rich.progress import Progress

@@ -83,7 +83,6 @@ def mesh(
         time: The one moment of a scene to mesh, in seconds.
         faces: Take a PLY file as the solid that its faces enclose, and not as points.
     """
-    from metaballs.batch.file_frames import frame_count
     from metaballs.io.meshes.formats import mesh_format
     from metaballs.io.meshes.usd import USD_FORMATS
     from metaballs.scene.mesh_export import export_mesh
@@ -113,6 +112,8 @@ def mesh(
     def moves() -> bool:
         if scene is not None:
             return scene.motion is not None and time is None
+        from metaballs.batch.file_frames import frame_count
+
         return balls.frame is None and frame_count(input, balls) > 1
 
     if (
@@ -133,14 +134,16 @@ def mesh(
     measured = ""
     if scene is None:
         particles = in_space(balls.read(input))
-        scene = mb.Scene(balls.field(particles, attributes=kind.attributes))
+        field = balls.field(particles, attributes=kind.attributes)
         measured = f"{name} surface, " if (name := balls.surface_name(particles)) else ""
     elif scene.field.dim == 3:
-        scene = scene.replace(field=balls.adjusted(scene.at(time or 0)), motion=None)
+        from metaballs.scene.base import up_axis
+
+        field, box, up = balls.adjusted(scene.at(time or 0)), box or scene.box, up or up_axis(scene)
     else:
         raise ValueError(f"{str(input)!r} is a 2D scene, which has no mesh; use metaballs render")
-    scene = scene.replace(bounds=box) if box else scene
-    print(f"{output}: {measured}{export_mesh(scene, output, **settings, **asdict(printing))}")
+    settings |= asdict(printing) | dict(up=up or "z")
+    print(f"{output}: {measured}{export_mesh(field, output, box, **settings)}")
 
 
 def _is_mesh_file(path: Path) -> bool:
@@ -179,9 +182,8 @@ def _from_mesh(
     if all(value is None for value in remeshing.values()):
         return save_finished(mb.Mesh.load(source, own_up), output, clean_up, printing, up, unit)
     field = mb.part(source, color=remeshing.pop("color"), up=own_up)
-    scene = mb.Scene(field, bounds=remeshing.pop("bounds"))
     steps = asdict(clean_up) | asdict(printing)
-    return export_mesh(scene, output, up=up, unit=unit, **remeshing, **steps)
+    return export_mesh(field, output, up=up, unit=unit, **remeshing, **steps)
 
 
 def _mesh_frames(source: Path | mb.Scene, output: Path, **settings: Any) -> None:

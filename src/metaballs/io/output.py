@@ -1,7 +1,6 @@
 """Choosing a format by a path's ending, and writing a file whole or not at all."""
 
 import os
-import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -114,7 +113,7 @@ def _followed(path: PathLike) -> Path:
 
 @contextmanager
 def _draft(parent: Path, ending: str = "") -> Iterator[Path]:
-    draft = parent / f".draft-{secrets.token_hex(6)}{ending}"
+    draft = parent / f".draft-{os.urandom(6).hex()}{ending}"
     with making_folder(parent):
         try:
             _drafts.add(draft)

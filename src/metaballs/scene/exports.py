@@ -21,7 +21,7 @@ from metaballs.meshing.outlines.outline import outline
 from metaballs.messages import counted
 from metaballs.progress import listening, report
 from metaballs.scene.animate import Animation, animate
-from metaballs.scene.base import SceneBase
+from metaballs.scene.base import SceneBase, up_axis
 from metaballs.scene.mesh_export import export_mesh, no_surface
 from metaballs.scene.print_steps import PrintSteps
 from metaballs.scene.recordings import Recording
@@ -80,6 +80,17 @@ def _picture(
     return size
 
 
+def _when(scene: SceneBase, time: float) -> str:
+    return f" at {time:g} s" if scene.motion else ""
+
+
+def _mesh(
+    scene: SceneBase, path: Path, time: float = 0, up: str | None = None, **options: Any
+) -> str:
+    up, when = up or up_axis(scene), _when(scene, time)
+    return export_mesh(scene.at(time), path, scene.box, up, when, **options)
+
+
 def _outline(
     scene: SceneBase,
     path: Path,
@@ -90,7 +101,7 @@ def _outline(
 ) -> str:
     result = outline(scene.at(time), cell, scene.box, tolerance=tolerance)
     if not result.loops:
-        raise no_surface(scene, time, result.cell)
+        raise no_surface(scene.at(time), scene.box, result.cell, _when(scene, time))
     result.save(path, **options)
     return counted(len(result.parents), "loop")
 
@@ -150,7 +161,7 @@ _CONTOURS = _Export(
 )
 _MESHING = "cell", "tolerance", "unit", "up", *(step.name for step in fields(CleanUp))
 _PRINTING = [step.name for step in fields(PrintSteps)]
-_MESH = _Export(export_mesh, "a mesh", (3,), ("time", *_MESHING, *_PRINTING))
+_MESH = _Export(_mesh, "a mesh", (3,), ("time", *_MESHING, *_PRINTING))
 _MOVING_MESH = _Export(_moving_mesh, "a moving mesh", (3,), _MESHING)
 EXPORTS = {
     **dict.fromkeys(ANIMATION_FORMATS, _ANIMATION),

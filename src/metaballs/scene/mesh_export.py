@@ -1,4 +1,4 @@
-"""One moment of a scene, or a mesh, to a file. `Scene.save` and the commands all come this way."""
+"""A field or a mesh to a file. `Scene.save` and the commands all come this way."""
 
 from dataclasses import fields
 from pathlib import Path
@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from metaballs import checks
 from metaballs.arrays import Array
+from metaballs.checks import Bounds
 from metaballs.field.extent import surface_box
 from metaballs.field.field import Field
 from metaballs.io.meshes.formats import PRINT_FORMATS
@@ -14,7 +16,6 @@ from metaballs.io.units import MILLIMETRES
 from metaballs.meshing.cleanup_steps import CleanUp
 from metaballs.meshing.mesh import Mesh, mesh
 from metaballs.messages import counted
-from metaballs.scene.base import SceneBase, up_axis
 from metaballs.scene.print_steps import PrintSteps
 from metaballs.scene.printing import finished, require_possible
 
@@ -23,11 +24,12 @@ _LEAST_PRINT, _LARGEST_PRINT = 1, 10_000
 
 
 def export_mesh(
-    scene: SceneBase,
+    field: Field,
     path: Path,
-    time: float = 0,
+    bounds: Bounds,
+    up: str,
+    when: str = "",
     cell: float | None = None,
-    up: str | None = None,
     unit: str | None = None,
     tolerance: float | None = None,
     **steps: Any,
@@ -36,10 +38,10 @@ def export_mesh(
     own = {step.name: steps.pop(step.name) for step in fields(PrintSteps) if step.name in steps}
     clean_up, printing = CleanUp(**steps), PrintSteps(**own)
     require_possible(printing)
-    result = mesh(scene.at(time), cell, scene.box, tolerance=tolerance)
+    result = mesh(field, cell, bounds, tolerance=tolerance)
     if not len(result.faces):
-        raise no_surface(scene, time, result.cell)
-    return save_finished(result, path, clean_up, printing, up or up_axis(scene), unit)
+        raise no_surface(field, bounds, result.cell, when)
+    return save_finished(result, path, clean_up, printing, up, unit)
 
 
 def save_finished(
@@ -51,9 +53,8 @@ def save_finished(
     return _summary(result, (unit or "mm") if path.suffix.lower() in PRINT_FORMATS else None)
 
 
-def no_surface(scene: SceneBase, time: float, cell: float) -> ValueError:
-    when = f" at {time:g} s" if scene.motion else ""
-    why = _why_empty(scene.at(time), cell, scene.box)
+def no_surface(field: Field, bounds: Bounds, cell: float, when: str) -> ValueError:
+    why = _why_empty(field, cell, checks.box(bounds, field.dim))
     return ValueError(f"there is no surface to write{when}: {why}")
 
 

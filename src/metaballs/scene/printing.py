@@ -7,12 +7,12 @@ import numpy as np
 
 from metaballs import checks
 from metaballs.data.meshes import MeshData
+from metaballs.field.field import Field
 from metaballs.meshing.cleanup_steps import CleanUp
 from metaballs.meshing.mesh import Mesh, mesh
 from metaballs.meshing.resampling import painted
 from metaballs.messages import say
 from metaballs.scene.print_steps import PrintSteps
-from metaballs.sources.parts import part
 
 _WALL_TOLERANCE, _OFFSET_TOLERANCE = 1 / 50, 1 / 25
 _FINEST, _COARSEST = 2e-5, 4e-4
@@ -31,11 +31,17 @@ def require_possible(steps: PrintSteps) -> None:
         raise ValueError(f"an offset of {offset:g} on each side leaves no room in {steps.fit:g}")
 
 
+def _grown(solid: Mesh, distance: float) -> Field:
+    from metaballs.sources.parts import part
+
+    return part(solid).offset(distance)
+
+
 def _offset(solid: Mesh, distance: float, clean_up: CleanUp) -> Mesh:
     """Growing may seal new cavities, and shrinking may break off new pieces."""
     size = max(solid.size)
     tolerance = min(max(_OFFSET_TOLERANCE * abs(distance), _FINEST * size), _COARSEST * size)
-    result = mesh(part(solid).offset(distance), tolerance=tolerance)
+    result = mesh(_grown(solid, distance), tolerance=tolerance)
     if not len(result.faces):
         raise ValueError(f"an offset of {distance:g} leaves nothing: no part is that deep")
     result = CleanUp(fill=clean_up.fill, largest=clean_up.largest).tidied(result)
@@ -58,7 +64,7 @@ def _offset_to_fit(solid: Mesh, distance: float, size: float, clean_up: CleanUp)
 def _hollowed(solid: Mesh, wall: float) -> Mesh:
     """The outside keeps its own triangles. The cavity's lie a wall away, and cannot cross them."""
     tolerance = _WALL_TOLERANCE * wall
-    core = mesh(part(solid).offset(-wall), tolerance=tolerance)
+    core = mesh(_grown(solid, -wall), tolerance=tolerance)
     if not len(core.faces):
         say(f"It stays solid: no part is over twice as thick as the wall of {wall:g}.")
         return solid

@@ -136,10 +136,6 @@ class BallRecipe:
     def field(self, particles: Particles, *, attributes: bool = False) -> Field:
         """Attributes cost time, so they are left out unless asked for."""
         from metaballs.field.field import Field
-        from metaballs.sources.cloud import cloud
-        from metaballs.sources.fluid import fluid
-        from metaballs.sources.molecule import molecule
-        from metaballs.sources.scan import scan
 
         if not len(particles):
             return Field(particles.positions)
@@ -150,14 +146,22 @@ class BallRecipe:
         options |= _given(colormap=self.colormap, periodic=self.periodic)
         options |= {} if attributes else {"attributes": None}
         if kind == "molecule":
+            from metaballs.sources.molecule import molecule
+
             return molecule(particles, water=self.water, hydrogens=self.hydrogens, **options)
         if kind == "scan":
+            from metaballs.sources.scan import scan
+
             return scan(particles, **options)
         radius = options.pop("radii", None)
         if kind == "fluid":
+            from metaballs.sources.fluid import fluid
+
             return fluid(
                 particles, radius, **_given(smoothing_length=self.smoothing_length), **options
             )
+        from metaballs.sources.cloud import cloud
+
         if self._dense_surface(particles):
             options |= _given(color_by=self._by_element(particles))
         if self.close_holes and radius is None:

@@ -4,9 +4,9 @@ A header and raw arrays are all that either needs, so writing them does not take
 """
 
 from collections.abc import Iterable, Iterator
+from html import escape
 from typing import IO
 from urllib.parse import quote
-from xml.sax.saxutils import quoteattr
 
 import numpy as np
 
@@ -112,7 +112,7 @@ def write_vtp(mesh: MeshData, stream: IO[bytes]) -> None:
         offset = sum(block.nbytes for block in blocks)
         blocks.extend([np.array([data.nbytes], "<u8"), data])
         return (
-            f'<{tag} type="{kind}" Name={quoteattr(name)} NumberOfComponents="{table.shape[1]}"'
+            f'<{tag} type="{kind}" Name="{escape(name)}" NumberOfComponents="{table.shape[1]}"'
             f' format="appended" offset="{offset}"/>'
         )
 
