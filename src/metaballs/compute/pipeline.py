@@ -30,6 +30,11 @@ deferred: deque[Callable[[], object]] = deque()
 """What Numba must be told before it compiles. A run that finds its kernels cached is spared it."""
 
 
+def _definitions(module: Any) -> list[Any]:
+    symbols = *module.functions, *module.global_variables
+    return [symbol for symbol in symbols if not symbol.is_declaration]
+
+
 class _KernelLibrary(JITCodeLibrary):
     def _builder(self) -> Any:
         return llvm.create_pass_builder(
@@ -51,21 +56,17 @@ class _KernelLibrary(JITCodeLibrary):
                 passes.run(function, builder)
 
     def finalize(self) -> None:
-        self._own = {variable.name for variable in self._final_module.global_variables}
+        self._own = {symbol.name for symbol in _definitions(self._final_module)}
         super().finalize()
 
     def _optimize_final_module(self) -> None:
-        for variable in self._final_module.global_variables:
-            # Each callee brings an environment, whose module a cached kernel would have to import.
-            if variable.linkage == llvm.Linkage.common and variable.name not in self._own:
-                variable.linkage = "internal"
-        for function in self._final_module.functions:
-            if function.linkage == llvm.Linkage.linkonce_odr:
-                function.linkage = "internal"
-            elif not function.is_declaration:  # The kernel, and the wrapper that Python calls.
-                function.add_function_attribute("noinline")
-                if "cpython" in function.name:
-                    function.add_function_attribute("optnone")
+        for symbol in _definitions(self._final_module):
+            if symbol.name not in self._own:
+                symbol.linkage = "internal"  # So that it is dropped once it has been inlined.
+            elif symbol.is_function:  # The kernel, and the wrapper that Python calls.
+                symbol.add_function_attribute("noinline")
+                if "cpython" in symbol.name:
+                    symbol.add_function_attribute("optnone")
         builder = self._builder()
         builder.getModulePassManager().run(self._final_module, builder)
 
@@ -75,6 +76,9 @@ class _InlineLibrary(_KernelLibrary):
 
     def finalize(self) -> None:
         self.callees, self._finalized = list(dict.fromkeys(self._linking_libraries)), True
+
+    def _get_module_for_linking(self) -> Any:
+        return self._final_module
 
     def get_pointer_to_function(self, name: str) -> int:
         return 0
