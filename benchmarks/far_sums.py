@@ -43,7 +43,7 @@ def run() -> Iterator[Row]:
     job = partial(draw, *half_outside(10_000, SIZE, mb.Inverse()))
     assert abs(job().astype(int) - directly(job)).max() <= 4
     base, direct = seconds(job), seconds(partial(directly, job))
-    name, target = "10,000 inverse balls at 1920x1080, palette", 100 / thread_count()
+    name, target = "10,000 inverse balls at 1920x1080, palette", 300 / thread_count()
     yield faster(name, base, "the direct sum, all cores", direct, target)
 
     job = partial(draw, *half_outside(100_000, SIZE, mb.Inverse()))

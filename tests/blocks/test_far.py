@@ -72,11 +72,11 @@ def test_a_lone_far_ball_is_within_the_accuracy_at_every_sample(falloff, dim):
 @pytest.mark.parametrize("dim", [2, 3])
 def test_a_lone_far_shape_is_within_the_accuracy_across_its_creases(falloff, dim):
     random, box = np.random.default_rng(1), np.array([[0.0] * dim, [127.0] * dim])
-    for _ in range(30 if dim == 2 else 6):
+    for _ in range(100 if dim == 2 else 12):
         axes = np.eye(dim) + random.uniform(-0.4, 0.4, (dim, dim)) * random.integers(2)
         extents = 10 ** random.uniform(-1, 2, dim) * (random.random(dim) < 0.7)
         center = 64 + random.normal(size=dim) * 10 ** random.uniform(1.5, 2.7)
-        taper = random.choice([1, 1, 1, 0.5])
+        taper = random.choice([1, 1, 0.95, 0.5, 0.1])
         lone = mb.Field([center], 1e3, falloff=falloff, axes=axes, extents=extents, tapers=taper)
         many = lone.replace(centers=[center] * 32, strengths=1 / 32)
         assert abs(many.sample(128, box) / lone.sample(128, box) - 1).max() < 7e-4

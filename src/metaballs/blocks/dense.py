@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks import far
+from metaballs.blocks import far, rivals
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import LAYER, SIDE, Grid, padded
@@ -49,6 +49,13 @@ def cover(
             x, y, z = far.halves(regions).corners.T
             wanted = (x < size[0]) & (y < size[1]) & (z < size[2])
             regions = far.downward_pass(curve, balls, grid, regions, wanted, carried)
+        return regions
+    if (unions := rivals.prunable(balls)) is not None:
+        regions = root((0, 0, 0), size, count)
+        for level in reversed(range(max(size).bit_length())):
+            regions = split(regions, 1 << level)
+            regions = regions.select((regions.corners < size).all(axis=1))
+            regions = rivals.pruned(curve, balls, unions, grid, regions)
         return regions
     if balls.infinite_support or count <= _FEW:
         return _unsorted(size, count)

@@ -159,7 +159,5 @@ def downward_pass(
 
     cost = (listed.sum() + 16 * len(listed)) * nodes * channels
     grain = min(grain_size(len(listed), int(len(listed) * 4e5 / (cost + 1))), 4096)
-    members = np.concatenate(parallel_for(work, len(listed), grain, "Summing far balls"))
-    stops = counts.cumsum()
-    spans = np.stack([stops - counts, stops], axis=1)
-    return children._replace(spans=spans, members=members, far=far._replace(rows=np.arange(count)))
+    members = parallel_for(work, len(listed), grain, "Summing far balls")
+    return children.listing(counts, members)._replace(far=far._replace(rows=np.arange(count)))

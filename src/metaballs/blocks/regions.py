@@ -33,6 +33,12 @@ class Regions(NamedTuple):
         far = self.far and self.far._replace(rows=self.far.rows[rows])
         return self._replace(corners=corners, spans=spans, far=far)
 
+    def listing(self, counts: Array, members: list[Array]) -> Self:
+        """With new lists of these lengths, which follow one another through `members`."""
+        stops = counts.cumsum()
+        spans = np.stack([stops - counts, stops], axis=1)
+        return self._replace(spans=spans, members=np.concatenate(members))
+
 
 def root(corner: tuple[int, ...], size: tuple[int, ...], count: int) -> Regions:
     """One region that lists all of `count` balls."""

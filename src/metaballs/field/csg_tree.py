@@ -32,6 +32,7 @@ type Grouping = int | tuple[Any, ...]
 
 HISTORY = "then"
 _ACTIONS = {"+": ADD, "|": LARGER, "&": SMALLER}
+_NO_RIVALS = [0] * (NODE_COLUMNS - RIVALS)
 
 
 def tidied(grouping: Any) -> Grouping:
@@ -42,7 +43,14 @@ def tidied(grouping: Any) -> Grouping:
         steps = (_signed(step) for step in grouping[1:])
         return _shallow((HISTORY, *((step[0], *map(tidied, step[1:])) for step in steps)))
     grouping = _signed(grouping)
+    if grouping[0] != "+" and len(grouping) > 2 and is_flat(grouping):
+        return tuple(grouping)
     return joined(grouping[0], map(tidied, grouping[1:]))
+
+
+def is_flat(grouping: Any) -> bool:
+    """Whether all its parts are counts, as a tube's are. It may have a great many."""
+    return set(map(type, grouping[1:])) == {int} and min(grouping[1:]) >= 0
 
 
 def _signed(grouping: Any) -> Any:
@@ -107,12 +115,14 @@ def is_history(grouping: Grouping | None) -> bool:
 
 
 def count_of(grouping: Grouping) -> int:
-    return grouping if isinstance(grouping, int) else sum(map(count_of, grouping[1:]))
+    if isinstance(grouping, int):
+        return grouping
+    return sum(grouping[1:] if is_flat(grouping) else map(count_of, grouping[1:]))
 
 
 def intersects(grouping: Grouping | None) -> bool:
     return isinstance(grouping, tuple) and (
-        grouping[0] == "&" or any(map(intersects, grouping[1:]))
+        grouping[0] == "&" or (not is_flat(grouping) and any(map(intersects, grouping[1:])))
     )
 
 
@@ -142,6 +152,11 @@ def tree_of(grouping: tuple[Any, ...], strengths: Array) -> CsgTree:
         sign, *parts = ("+", grouping) if isinstance(grouping, int) else grouping
         node, start, action, joins = len(nodes), done, _ACTIONS.get(sign, ADD), [0, 0, 0]
         nodes.append(own := [parent, action, merge, level] + [0] * (NODE_COLUMNS - STOP))
+        if sign in ("|", "&") and is_flat(grouping):
+            stops = (done + np.cumsum(parts)).tolist()
+            owners[done : stops[-1]] = np.arange(len(parts)).repeat(parts) + len(nodes)
+            nodes.extend([node, ADD, action, level + 1, stop, *_NO_RIVALS] for stop in stops)
+            done, joins[action], parts = stops[-1], len(parts), []
         for part in parts:
             if sign == "+" and isinstance(part, int):
                 owners[done : done + part], done = node, done + part
@@ -156,6 +171,5 @@ def tree_of(grouping: tuple[Any, ...], strengths: Array) -> CsgTree:
             own[RIVALS:EARLIER] = joins[LARGER:]
 
     grow(grouping, 0, 0, ADD)
-    return CsgTree(
-        frozen(np.array(nodes, np.int32)), frozen(owners), max(node[LEVEL] for node in nodes) + 2
-    )
+    table = frozen(np.array(nodes, np.int32))
+    return CsgTree(table, frozen(owners), int(table[:, LEVEL].max()) + 2)

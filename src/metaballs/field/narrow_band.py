@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks import far
+from metaballs.blocks import far, rivals
 from metaballs.blocks.balls import typical_support
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import SIDE, Grid, padded
@@ -95,7 +95,7 @@ def surface_blocks(
     balls, grid = field.balls, domain.grid
     regions = _root(field, domain)
     typical = typical_support(balls) / (max(grid.spacing) * STEP) if len(field) else 0
-    last = regions.corners + regions.size
+    last, unions = regions.corners + regions.size, rivals.prunable(balls)
     if len(regions.spans) and far.is_worthwhile(balls):
         regions = far.far_root(regions, carried)
     while len(regions.spans):
@@ -104,6 +104,8 @@ def surface_blocks(
             wanted = max(regions.size) / 4 if balls.infinite_support else typical
             regions = bin_balls(balls, grid, regions, next_size(regions, len(field), wanted))
             regions = regions.select(regions.counts > 0)
+            if unions is not None:
+                regions = rivals.pruned(field.curve, balls, unions, grid, regions)
         else:
             inside = np.logical_and.reduce((far.halves(regions).corners < last).T[: field.dim])
             regions = far.downward_pass(field.curve, balls, grid, regions, inside, carried)

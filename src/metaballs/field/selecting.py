@@ -3,7 +3,7 @@
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.field.csg_tree import Grouping, count_of
+from metaballs.field.csg_tree import Grouping, count_of, is_flat
 from metaballs.field.field import Field
 
 
@@ -11,6 +11,9 @@ def _thinned(grouping: Grouping, kept: Array) -> Grouping:
     """For only the balls that are marked. A part that has none left is dropped."""
     if isinstance(grouping, int) or not kept.any():
         return int(kept.sum())
+    if is_flat(grouping):
+        counts = np.diff(np.append(0, kept.cumsum())[np.cumsum((0, *grouping[1:]))])
+        return grouping[0], *counts[counts > 0].tolist()
     marks = np.split(kept, np.cumsum([count_of(part) for part in grouping[1:-1]], dtype=int))
     return grouping[0], *filter(None, map(_thinned, grouping[1:], marks, strict=True))
 

@@ -97,6 +97,16 @@ def _segments(starts: Array, ends: Array) -> tuple[Array, Array, Array]:
     return starts + halves, abs(lengths[..., 0]), axes * np.where(lengths[:, :1] < 0, -1, 1)
 
 
+def sweeps(ends: Array, radii: Array) -> dict[str, Any]:
+    """A field's parts, for balls swept between ends (N, 2, dim) with these radii (N, 2)."""
+    rows, thin = np.arange(len(ends)), (radii[:, 0] > radii[:, 1]).astype(int)
+    centers, extents, axes = _segments(ends[rows, thin], ends[rows, 1 - thin])
+    thick = radii.max(axis=1)
+    shares = np.divide(radii.min(axis=1), thick, out=np.ones(len(rows)), where=thick > 0)
+    tapers = np.maximum(shares, LEAST_TAPER) if shares.min() < 1 else None
+    return dict(centers=centers, radii=thick, extents=extents, axes=axes, tapers=tapers)
+
+
 def tube(
     points: ArrayLike,
     radii: ArrayLike = 1.0,
@@ -119,21 +129,13 @@ def tube(
     radii = checks.numbers("radii", radii, 0)
     if radii.shape not in ((), (len(points),)):
         raise ValueError(f"radii has the shape {radii.shape}, but there are {len(points)} points")
-    radii, firsts = np.broadcast_to(radii, len(points)), np.arange(len(points) - (not closed))
-    nexts = (firsts + 1) % len(points)
-    thin, thick = np.where(radii[firsts] <= radii[nexts], [firsts, nexts], [nexts, firsts])
-    centers, extents, axes = _segments(points[thin], points[thick])
-    tapers = np.divide(radii[thin], radii[thick], out=np.ones(len(thin)), where=radii[thick] > 0)
-    strengths = _strength(strength, parts)
+    firsts, strengths = np.arange(len(points) - (not closed)), _strength(strength, parts)
+    pairs = np.column_stack([firsts, (firsts + 1) % len(points)])
     return Field(
-        centers,
-        radii[thick],
+        **sweeps(points[pairs], np.broadcast_to(radii, len(points))[pairs]),
         colors=color,
         strengths=strengths,
-        extents=extents,
-        axes=axes,
-        tapers=np.maximum(tapers, LEAST_TAPER) if tapers.min() < 1 else None,
-        grouping=("&" if (strengths < 0).all() else "|", *[1] * len(centers)),
+        grouping=("&" if (strengths < 0).all() else "|", *[1] * len(pairs)),
         **parts,
     )
 

@@ -6,7 +6,7 @@ three a rounded box. Lengths are in the ball's own scale.
 
 from typing import NamedTuple
 
-from metaballs.formulas.ops import Real, maximum, reciprocal
+from metaballs.formulas.ops import Real, maximum, reciprocal, where
 from metaballs.formulas.ranges import clamp
 from metaballs.formulas.vectors import Vector, dot
 
@@ -51,8 +51,10 @@ def tapered_distance(shape: Shape, offset: Vector) -> tuple[Real, Vector]:
     """The same, from whichever place on u is nearest when measured in its own radius."""
     u, v, w, extent, taper = shape
     x, y, z = dot(u, offset), beyond(dot(v, offset), extent[1]), beyond(dot(w, offset), extent[2])
-    ahead_by = taper * (y * y + z * z) * reciprocal(maximum(1 - taper * (extent[0] - x), 1e-9))
-    along = clamp(x + ahead_by, -extent[0], extent[0])
+    cone = 1 - taper * (extent[0] - x)
+    ahead_by = taper * (y * y + z * z) * reciprocal(maximum(cone, 1e-9))
+    # Beyond the cone's tip the thick end is the nearest, even on the axis.
+    along = where(cone > 0, clamp(x + ahead_by, -extent[0], extent[0]), extent[0])
     shrink = 1 / thickness(shape, along)
     x, y, z = (x - along) * shrink, y * shrink, z * shrink
     return dot((x, y, z), (x, y, z)), turned_back(shape, (x * shrink, y * shrink, z * shrink))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks import far
+from metaballs.blocks import far, rivals
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, typical_support
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import Grid, padded
@@ -55,7 +55,8 @@ def _sizes(field: Field) -> tuple[float, float]:
     if not scales.any() or not (low < high).all():
         return 1.0, 1.0
     if field.balls.infinite_support:
-        across = min(2 * len(field) ** (1 / 3), 32) if far.is_worthwhile(field.balls) else 6
+        listed = far.is_worthwhile(field.balls) or rivals.prunable(field.balls) is not None
+        across = min(2 * len(field) ** (1 / 3), 32) if listed else 6
         return (side := (high - low).max() / across), side
     support = 1 / float(np.median(scales[scales > 0]))
     side = max(3 * support, typical_support(field.balls))

@@ -14,6 +14,7 @@ from metaballs.field.field import Field
 from metaballs.field.sdf import Remeshable
 from metaballs.field.skins import EVERYWHERE, lone_surface, skin_rows
 from metaballs.field.strays import without_strays
+from metaballs.field.thinning import snug, thinned
 from metaballs.formulas.paths import Lens
 from metaballs.formulas.vectors import Vector
 from metaballs.rays.scene import build_scene, curve_for_rays
@@ -144,8 +145,9 @@ class PreparedField(Prepared):
     def _maker(self, painted: bool) -> Callable[[Vector], Tracer]:
         if self._fluid_mesh:
             return self._fluid_mesh._maker(painted)
-        scene = build_scene(self.field, self.box, self.field.linear_paints if painted else None)
-        return partial(FieldTracer, curve_for_rays(self.field), scene)
+        field = snug(self.field)
+        scene = build_scene(field, self.box, self.field.linear_paints if painted else None)
+        return partial(FieldTracer, curve_for_rays(field), scene)
 
     @cached_property
     def _framed(self) -> tuple[Field, int]:
@@ -246,7 +248,7 @@ def prepare(field: Field, box: Array, spheres: Spheres | None = None) -> Prepare
         framed = lone_surface(bulk) if strays else None
         return PreparedMesh(surface, crease, box, spheres, framed, strays)
     meshed = _meshed(field, None, box, spheres) if skin_rows(field) else None
-    return meshed or PreparedField(field, box, spheres)
+    return meshed or PreparedField(thinned(field), box, spheres)
 
 
 def spheres_round(moments: Iterable[Framed]) -> Spheres:
