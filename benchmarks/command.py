@@ -1,37 +1,91 @@
-"""The command from start to exit: on an empty cache, and after that."""
+"""The command from start to exit, on an empty cache and after that, beside importing Numba."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import trimesh
 
-from benchmarks.harness import Row, seconds, under
-from benchmarks.inputs import scan
+from benchmarks.harness import Row, seconds, under, within
+from benchmarks.inputs import RADIUS, scan, splash
+
+UNIT = "importing Numba"
+FRAME = f"mesh frame.ply -o mesh.ply --fluid --surface splashsurf --radius {RADIUS}"
+SPLASHSURF = f"reconstruct frame.ply -o peer.ply -r {RADIUS} -l 2 -c 0.75 --normals=on"
+JOBS = {
+    FRAME: (16, 1.7),
+    "mesh sculpture.toml -o mesh.glb": (16, None),
+    "mesh scan.ply -o mesh.ply": (None, None),
+    "demo sculpture -o sculpture.png": (32, 2.2),
+    "demo -o lava.png": (None, None),
+}
+"""The most units that each may take, the first time and after that."""
+FURTHER = """
+import time, numpy as np, metaballs as mb
+points = np.random.default_rng(0).uniform(0, 6, (20, {dim}))
+def job(falloff="smooth", **options):
+    mb.{call}(mb.Field(points, falloff=falloff), **options)
+job(**{first})
+start = time.perf_counter()
+job(**{first} | {then})
+print(time.perf_counter() - start)
+"""
+CHANGES = [
+    ("the 2D style glow, after solid", "render", 2, {}, {"style": "glow"}),
+    ("the 2D style glossy, after solid", "render", 2, {}, {"style": "glossy"}),
+    ("the 3D style metal, after glossy", "render", 3, {}, {"style": "metal"}),
+    ("a second falloff in 2D", "render", 2, {}, {"falloff": "spline"}),
+    ("a second falloff in 3D", "render", 3, {}, {"falloff": "spline"}),
+    ("a second falloff, meshed on a grid", "mesh", 3, {"cell": 0.2}, {"falloff": "spline"}),
+]
 
 
-def _command(folder: str, *arguments: object) -> None:
-    words = [sys.executable, "-m", "metaballs", *map(str, arguments)]
-    environment = os.environ | {"METABALLS_CACHE": folder}
-    subprocess.run(words, cwd=folder, env=environment, check=True, capture_output=True)
+def _python(folder: Path, *words: str) -> bytes:
+    """As an installed package runs: with its bytecode on disk."""
+    environment = os.environ | {"METABALLS_CACHE": str(folder), "PYTHONDONTWRITEBYTECODE": ""}
+    options = dict(cwd=folder, env=environment, stderr=subprocess.DEVNULL)
+    return subprocess.check_output([sys.executable, *words], **options)
 
 
-def _twice(shown: str, *arguments: object) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        command, start = partial(_command, folder, *arguments), time.perf_counter()
-        command()
-        yield under(f"`metaballs {shown}`, the first time", time.perf_counter() - start, 20)
-        yield under(f"`metaballs {shown}`, after that", seconds(command), 2)
+def _twice(folder: Path, line: str, first: float | None, later: float | None) -> Iterator[Row]:
+    command, name = partial(_python, folder, "-m", "metaballs", *line.split()), line.split(" -o")[0]
+    command()
+    shutil.rmtree(folder / "kernels")
+    start = time.perf_counter()
+    command()
+    cold, warm = time.perf_counter() - start, seconds(command, 4)
+    unit = seconds(partial(_python, folder, "-c", "import numba"), 2)
+    yield within(f"`{name}`, the first time", cold, UNIT, unit, first)
+    yield within(f"`{name}`, after that", warm, UNIT, unit, later)
+    if line == FRAME:
+        peer = seconds(
+            partial(
+                _python,
+                folder,
+                str(Path(sys.executable).with_name("pysplashsurf")),
+                *SPLASHSURF.split(),
+            ),
+            2,
+        )
+        yield within("the same", warm, "splashsurf's command", peer)
 
 
 def run() -> Iterator[Row]:
-    yield under("`metaballs --help`", seconds(partial(_command, os.curdir, "--help")), 0.5)
-    for line in ("demo -o lava.png", "demo sculpture -o sculpture.png"):
-        yield from _twice(line, *line.split())
-    with tempfile.TemporaryDirectory() as folder:
-        trimesh.PointCloud(scan(36_000)).export(path := f"{folder}/scan.ply")
-        yield from _twice("mesh scan.ply", "mesh", path, "-o", "mesh.ply")
+    with tempfile.TemporaryDirectory() as name:
+        command = partial(_python, folder := Path(name), "-m", "metaballs")
+        yield under("`--help`", seconds(partial(command, "--help")), 0.5)
+        trimesh.PointCloud(splash(33_000)).export(folder / "frame.ply")
+        trimesh.PointCloud(scan(36_000)).export(folder / "scan.ply")
+        command("demo", "sculpture", "-o", "sculpture.toml")
+        for line, limits in JOBS.items():
+            yield from _twice(folder, line, *limits)
+        for job, call, dim, first, then in CHANGES:
+            shutil.rmtree(folder / "kernels")
+            script = FURTHER.format(dim=dim, call=call, first=first, then=then)
+            yield under(f"compiling {job}", float(_python(folder, "-c", script)), 1)

@@ -65,5 +65,6 @@ from .sources.parts import part as part
 from .sources.parts import text as text
 from .sources.scan import scan as scan
 from .viewer.view import view as view
+from .warming import warm_up as warm_up
 
 __version__: str

@@ -20,6 +20,7 @@ from metaballs.cli.mesh import mesh
 from metaballs.cli.render import render
 from metaballs.cli.stopping import stoppable
 from metaballs.cli.view import view
+from metaballs.cli.warm_up import warm_up
 from metaballs.messages import say
 from metaballs.progress import progress_bar
 
@@ -40,7 +41,7 @@ app = App(
     exit_on_error=False,
     suppress_keyboard_interrupt=False,
 )
-for command in (demo, render, mesh, view, melt, compare):
+for command in (demo, render, mesh, view, melt, compare, warm_up):
     app.command(command)
 app.command(fpga)
 
@@ -53,6 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Imports make many objects and no garbage. Searching them takes a fifth of a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # It would search all that is installed.
     warnings.formatwarning = lambda message, *_, **__: f"metaballs: {message}\n"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)

@@ -64,6 +64,20 @@ def _homes(kinds: Iterable[Any]) -> Iterator[Path]:
             yield from _homes(kind.types)
 
 
+def _folder() -> Path:
+    root = os.environ.get("METABALLS_CACHE") or platformdirs.user_cache_dir("metaballs")
+    return Path(root, "kernels")
+
+
+def require_writable() -> Path:
+    """The cache's folder, for a job whose only result is to fill it."""
+    with suppress(OSError):
+        _folder().mkdir(parents=True, exist_ok=True)
+    if not os.access(_folder(), os.W_OK):
+        raise OSError(f"{_folder()} cannot be written; set METABALLS_CACHE to another folder")
+    return _folder()
+
+
 def _trim(folder: Path) -> None:
     entries = [(entry.stat(), entry) for entry in folder.glob("*.kernel")]
     total = 0
@@ -83,8 +97,7 @@ class KernelCache(NullCache):
         sources = _package_digest(), _digest(foreign)
         parts = _TOOLS, codegen.magic_tuple(), str(signature), sources
         digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
-        root = os.environ.get("METABALLS_CACHE") or platformdirs.user_cache_dir("metaballs")
-        return Path(root, "kernels", f"{self._name}-{digest}.kernel")
+        return _folder() / f"{self._name}-{digest}.kernel"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:

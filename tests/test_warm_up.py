@@ -1,0 +1,69 @@
+"""Each case runs in a new process, which notes every kernel that it has to load or compile."""
+
+import subprocess
+import sys
+
+import pytest
+
+import metaballs as mb
+
+WATCHED = """
+import numpy as np, metaballs as mb
+from metaballs.compute.compiling import Kernel
+points = np.random.default_rng(5).uniform(0, 30, (300, 3))
+{before}
+late, real = [], Kernel.compile
+Kernel.compile = lambda self, sig: (late.append(self.__name__), real(self, sig))[1]
+{after}
+print(late)
+"""
+GAME = "import pygame; balls = mb.Field(points[:, :2], colors=points / 30)"
+CASES = {
+    "a game": (
+        f"{GAME}; mb.warm_up(balls, styles=['glossy', 'glow'])",
+        "for style in 'glossy', 'glow':\n"
+        "    mb.render(balls.moved((1, 2)), None, 'pixels', style, out=pygame.Surface((640, 480)))",
+    ),
+    "a fluid": (
+        "mb.warm_up('fluid')",
+        "mb.mesh(mb.fluid(points / 3, 0.7)).smoothed(2).save('water.ply')",
+    ),
+    "an empty field": (
+        "for dim in 2, 3: mb.render(mb.Field(points[:, :dim]), 64)\n"
+        "mb.mesh(mb.Field(points)); mb.outline(mb.Field(points[:, :2]))",
+        "for dim in 2, 3: mb.render(mb.Field(np.empty((0, dim))), 64)\n"
+        "mb.mesh(mb.Field([])); mb.outline(mb.Field(np.empty((0, 2))))\n"
+        "mb.render(mb.Field([]), 64, 'pixels')",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_nothing_is_left_to_compile(case, tmp_path):
+    script = WATCHED.format(before=CASES[case][0], after=CASES[case][1])
+    run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert run.stdout.splitlines()[-1:] == [b"[]"], run.stderr.decode()
+
+
+def test_the_command_names_the_cache_that_it_filled(command):
+    assert "kernels: 1 job ready" in command("warm-up", "2d", "--style", "solid")
+
+
+def test_a_cache_that_cannot_be_written_is_refused(command, monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("METABALLS_CACHE", str(tmp_path / "file"))
+    with pytest.raises(SystemExit, match="cannot be written; set METABALLS_CACHE"):
+        command("warm-up")
+
+
+@pytest.mark.parametrize(
+    ("jobs", "options", "message"),
+    [
+        (["3d", "meshes"], {}, "no job 'meshes'; choose from"),
+        ([], {"styles": ["glossy", "shiny"]}, "shiny"),
+        ([], {"falloffs": "soft"}, "soft"),
+    ],
+)
+def test_a_slip_is_named_before_any_work(jobs, options, message):
+    with pytest.raises(ValueError, match=message):
+        mb.warm_up(*jobs, **options)
