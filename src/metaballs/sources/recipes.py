@@ -201,10 +201,10 @@ class BallRecipe:
 
     def suggests_scan(self, particles: Particles) -> bool:
         """Whether nothing says that these are balls, and they lie on a surface."""
-        from metaballs.sources.scan import lies_on_surface
-
         if self.scan is not None or self.fluid or self._shapes_balls():
             return False
+        from metaballs.sources.scan import lies_on_surface
+
         if self.periodic is not None or self._box(particles):
             return False
         # A shallow splash is as flat as a coarse scan, but a scan's points have no velocity.
@@ -250,11 +250,11 @@ class BallRecipe:
         return self.color_by or ("element" if usual else None)
 
     def _kind(self, particles: Particles) -> str:
+        if self.fluid or self.scan:
+            return "fluid" if self.fluid else "scan"
         from metaballs.sources.dense import is_material
         from metaballs.sources.molecule import is_molecule
 
-        if self.fluid or self.scan:
-            return "fluid" if self.fluid else "scan"
         if is_molecule(particles):
             asked = self.surface or self.probe is not None or self.water or not self.hydrogens
             plain = not (asked or self.cavities or self.radius is not None or self._shapes_balls())
