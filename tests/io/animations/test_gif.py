@@ -144,6 +144,13 @@ def test_the_file_does_not_depend_on_the_threads(gif, threads):
     assert len(files) == 1
 
 
+def test_a_dark_shadow_is_stippled(gif):
+    frame = np.zeros((16, 48, 4), np.uint8)
+    frame[..., 3] = np.repeat([100, 160, 224], 16)
+    mb.animate([frame], gif)
+    assert (played(gif)[0, ..., 3] > 0).reshape(16, 3, 16).mean((0, 2)).tolist() == [0, 0.25, 0.75]
+
+
 def test_a_shadow_leaves_no_dark_specks_on_an_edge(gif):
     gold, mixed, shadow = (255, 215, 0, 255), (120, 100, 0, 150), (0, 0, 0, 80)
     mb.animate([np.array([[gold, mixed, shadow]], np.uint8)], gif)

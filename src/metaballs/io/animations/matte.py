@@ -6,6 +6,9 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.data.frames import Frame
 
+_STIPPLE = np.array([[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]]) * 8 + 132
+"""Bayer's matrix, over the upper half of alpha."""
+
 
 @kernel
 def _mix(words: Array, matte: int, keep_clear: bool) -> None:
@@ -34,16 +37,19 @@ def harden(words: Array) -> None:
     """Make each pixel opaque or 0, by whether it has half alpha.
 
     A partly covered one takes the colour of an opaque neighbour. Its own is mixed with any shadow
-    under it, and would show as a dark speck.
+    under it, and would show as a dark speck. A shadow alone is black, and is stippled.
     """
     height, width = words.shape
     for y in range(height):
         for x in range(width):
-            if 128 <= words[y, x] >> 24 < 255:
+            alpha = words[y, x] >> 24
+            if 128 <= alpha < 255:
+                if not words[y, x] & 0xFFFFFF and alpha < _STIPPLE[y & 3, x & 3]:
+                    words[y, x] = 0
                 for row in range(max(y - 1, 0), min(y + 2, height)):
                     for column in range(max(x - 1, 0), min(x + 2, width)):
                         if words[row, column] >> 24 == 255:
-                            words[y, x] = words[y, x] & 0xFF000000 | words[row, column] & 0xFFFFFF
+                            words[y, x] = alpha << 24 | words[row, column] & 0xFFFFFF
     for y in range(height):
         for x in range(width):
             words[y, x] = words[y, x] | 0xFF000000 if words[y, x] >> 31 else 0
