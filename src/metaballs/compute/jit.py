@@ -22,7 +22,8 @@ _INLINE = _POLICY | dict(forceinline=True, no_cpython_wrapper=True, pipeline_cla
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     dispatcher = Kernel(
         function,
-        targetoptions=dict(nopython=True, nogil=True, **_POLICY),
+        # One that an inline function calls would otherwise inherit `forceinline` from it.
+        targetoptions=dict(nopython=True, nogil=True, forceinline=False, **_POLICY),
         pipeline_class=KernelCompiler,
     )
     dispatcher._cache = KernelCache(function)
