@@ -11,13 +11,14 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import HALF_SIZE, SHAPE_COLUMNS, SHAPED, SUPPORT, Balls, is_shaped
-from metaballs.blocks.boxes import box_of
+from metaballs.blocks.boxes import Box, box_of
 from metaballs.blocks.grid import Grid
-from metaballs.blocks.ranges import SLACK, distance_range
+from metaballs.blocks.primitives import q_range
+from metaballs.blocks.ranges import SLACK, in_own_scale
 from metaballs.blocks.regions import Regions, corner_of, fan_of, members_of, split
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import gather, load_some, stack, store, unsigned
-from metaballs.compute.simd import WIDTH, Lanes, doubles, ints, lowest_bit
+from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats, ints, iota, lowest_bit
 from metaballs.compute.threads import grain_size, parallel_for, thread_count
 from metaballs.formulas.ops import maximum, where
 from metaballs.formulas.ranges import clamp
@@ -97,6 +98,15 @@ def _place(ball: int, child: int, cursors: Array, members: Array) -> None:
 
 
 @inline
+def _may_reach(balls: Balls, ball: int, box: Box, steps: Lanes) -> Lanes:
+    """Into the boxes that are so many steps along x from this one."""
+    (x, y, z), half = in_own_scale(balls, ball, box)
+    middle = floats(doubles(steps) * (2 * half[0]) + x), floats(y), floats(z)
+    wider = floats(1.00001 * half[0]), floats(1.00001 * half[1]), floats(1.00001 * half[2])
+    return q_range(balls, ball, middle, wider)[0] <= 1 + SLACK
+
+
+@inline
 def _place_with_care(
     balls: Balls,
     ball: int,
@@ -110,13 +120,16 @@ def _place_with_care(
     x, y, z = notes[_STARTS], notes[_STARTS + WIDTH], notes[_STARTS + 2 * WIDTH]
     for k in range(z, z + notes[_COUNTS + 2 * WIDTH]):
         for j in range(y, y + notes[_COUNTS + WIDTH]):
-            for i in range(x, x + notes[_COUNTS]):
+            for i in range(x, x + notes[_COUNTS], WIDTH):
+                wanted = iota() < x + notes[_COUNTS] - i
                 if is_shaped(balls, ball):  # A slanted capsule misses most of its own box.
                     first = corner[0] + i * size, corner[1] + j * size, corner[2] + k * size
                     box = box_of(grid, first, size, balls.centers.shape[1])
-                    if distance_range(balls, ball, box)[0] > 1 + SLACK:
-                        continue
-                _place(ball, (k * cursors.shape[1] + j) * cursors.shape[2] + i, cursors, members)
+                    wanted &= _may_reach(balls, ball, box, where(wanted, iota(), 0))
+                child, chosen = (k * cursors.shape[1] + j) * cursors.shape[2] + i, bits(wanted)
+                while chosen:
+                    _place(ball, child + lowest_bit(chosen), cursors, members)
+                    chosen &= chosen - 1
 
 
 @kernel

@@ -26,13 +26,14 @@ from metaballs.blocks.sdfs import (
 )
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import gather_vector, gather_vectors, load, stack, store, vector_at
-from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota, lane, like
+from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota, lane, like, lowest_bit
 from metaballs.formulas.ops import Real, maximum, sqrt
 from metaballs.formulas.ray_bounds import SegmentBounds, in_frame, pass_part
 from metaballs.formulas.shapes import Shape, turned_back
 from metaballs.formulas.triangles import interpolated, weights_at
 from metaballs.formulas.vectors import Vector, dot, madd, normalized, scaled
 
+LAYER_NOTES = WIDTH * QUERY
 _ROUNDING = 2e-6
 """How far float32 may put a distance out, in half sizes of the part."""
 SHORT = 0.004
@@ -73,11 +74,22 @@ def _on_face(sdfs: Sdfs, sdf: int, point: Vector, query: Array) -> tuple[Vector,
 
 
 @inline
+def _band(balls: Balls, shape: Shape) -> float:
+    """How far from the surface the root of q passes 0 and 1."""
+    return 1e9 if balls.infinite_support else 1.001 * max(shape.taper, 1 - shape.taper)
+
+
+@inline
+def _measured(root: Lanes, gradient: Vector) -> tuple[Lanes, Vector]:
+    root = maximum(root, 0)
+    return root * root, scaled(gradient, root)
+
+
+@inline
 def _root(sdfs: Sdfs, balls: Balls, ball: int, offset: Vector, spare: Real) -> tuple[Lanes, Vector]:
     """The root of q, which may be negative, and its gradient. They hold `spare` past 0 and 1."""
     shape, query = shape_of(balls, ball), stack(QUERY, np.float32)
-    band = 1e9 if balls.infinite_support else 1.001 * max(shape.taper, 1 - shape.taper)
-    sdf, unit = _ask(balls, ball, offset, spare + band, query)
+    sdf, unit = _ask(balls, ball, offset, spare + _band(balls, shape), query)
     point = vector_at(query, 0, WIDTH)
     find_distances(sdfs, sdf, query)
     gradient = vector_at(query, 0, WIDTH)
@@ -92,8 +104,31 @@ def _root(sdfs: Sdfs, balls: Balls, ball: int, offset: Vector, spare: Real) -> t
 @inline
 def measure(sdfs: Sdfs, balls: Balls, ball: int, offset: Vector) -> tuple[Lanes, Vector]:
     root, gradient = _root(sdfs, balls, ball, offset, 0.0)
-    root = maximum(root, 0)
-    return root * root, scaled(gradient, root)
+    return _measured(root, gradient)
+
+
+@inline
+def measure_rows(
+    sdfs: Sdfs, balls: Balls, ball: int, offsets: Vector, rows: int, notes: Array
+) -> None:
+    """`measure` at the rows of a layer that are in a mask. Each takes the y of its own lane."""
+    (x, y, z), shape, count = offsets, shape_of(balls, ball), 0
+    sdf, unit = 0, np.float32(0)
+    while rows:
+        offset = x, floats(lane(y, lowest_bit(rows))), z
+        sdf, unit = _ask(balls, ball, offset, _band(balls, shape), notes[count:])
+        rows, count = rows & rows - 1, count + QUERY
+    find_distances(sdfs, sdf, notes[:count])
+    for at in range(0, count, QUERY):
+        root = load(notes, at + 3 * WIDTH) * unit + shape.taper
+        q, away = _measured(root, turned_back(shape, vector_at(notes, at, WIDTH)))
+        for row, lanes in enumerate((away[0], away[1], away[2], q)):
+            store(notes, at + row * WIDTH, lanes)
+
+
+@inline
+def measured_row(notes: Array, nth: int) -> tuple[Lanes, Vector]:
+    return load(notes, nth * QUERY + 3 * WIDTH), vector_at(notes, nth * QUERY, WIDTH)
 
 
 @inline

@@ -25,14 +25,8 @@ from metaballs.formulas.vectors import Vector, dot, madd
 def measure(balls: Balls, ball: int, offset: Vector) -> tuple[Real, Vector]:
     """q at this offset from the centre, and half of its gradient."""
     if is_shaped(balls, ball):
-        return measure_shaped(balls, ball, offset)
+        return _measure_shaped(balls.sdfs, balls, ball, offset)
     return dot(offset, offset), offset
-
-
-@inline
-def measure_shaped(balls: Balls, ball: int, offset: Vector) -> tuple[Real, Vector]:
-    """`measure`, for a loop that has dealt with plain balls itself."""
-    return _measure_shaped(balls.sdfs, balls, ball, offset)
 
 
 @inline
@@ -41,6 +35,25 @@ def _measure_shaped(
 ) -> tuple[Real, Vector]:
     if sdfs is not None and is_part(balls, ball):
         return parts.measure(sdfs, balls, ball, offset)
+    return rounded_boxes.measure_shape(shape_of(balls, ball), offset)
+
+
+@inline
+def prepare_rows(
+    sdfs: Sdfs | None, balls: Balls, ball: int, offsets: Vector, rows: int, notes: Array
+) -> None:
+    """Before `measure_row`, for a mask of a layer's rows. Each takes the y of its own lane."""
+    if sdfs is not None and is_part(balls, ball):
+        parts.measure_rows(sdfs, balls, ball, offsets, rows, notes)
+
+
+@inline
+def measure_row(
+    sdfs: Sdfs | None, balls: Balls, ball: int, offset: Vector, notes: Array, nth: int
+) -> tuple[Real, Vector]:
+    """`measure` of a shaped ball, in the nth of those rows."""
+    if sdfs is not None and is_part(balls, ball):
+        return parts.measured_row(notes, nth)
     return rounded_boxes.measure_shape(shape_of(balls, ball), offset)
 
 

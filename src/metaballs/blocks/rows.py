@@ -9,7 +9,8 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_part, is_shaped, offset_to, support
 from metaballs.blocks.grid import LAYER, SIDE
-from metaballs.blocks.primitives import measure_shaped, q_range
+from metaballs.blocks.parts import LAYER_NOTES
+from metaballs.blocks.primitives import measure_row, prepare_rows, q_range
 from metaballs.blocks.sdfs import Sdfs
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import add, append, load, stack, store, unsigned
@@ -81,7 +82,7 @@ def _add_ball(
     sums: Array,
 ) -> None:
     scale, weight = balls.terms[ball, SCALE], balls.terms[ball, WEIGHT]
-    x, planes = load(offsets, _X), reached >> SIDE
+    x, planes, notes = load(offsets, _X), reached >> SIDE, stack(LAYER_NOTES, np.float32)
     # These are read here because, for all that the compiler knows, each store below changes them.
     red = green = blue = alpha = size = np.float32(0)
     if colors is not None:
@@ -94,13 +95,17 @@ def _add_ball(
         planes &= planes - 1
         z = floats(offsets[_Z + k])
         rows, across = reached & 0xFFFF, x * x + z * z
+        if shaped:
+            prepare_rows(balls.sdfs, balls, ball, (x, load(offsets, _Y), z), rows, notes)
+        nth = 0
         while rows:
             j = lowest_bit(rows)
             rows &= rows - 1
             place = k * LAYER + j * SIDE
             q, away = across + offsets[_Y_SQUARED + j], (x, floats(offsets[_Y + j]), z)
             if shaped:
-                q, away = measure_shaped(balls, ball, away)
+                q, away = measure_row(balls.sdfs, balls, ball, away, notes, nth)
+                nth += 1
             term = term_of(curve, q, weight)
             add(sums, place, term)
             if with_gradient:

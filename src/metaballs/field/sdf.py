@@ -12,11 +12,13 @@ from metaballs import limits
 from metaballs.arrays import Array, bounding_box, frozen
 from metaballs.blocks import sdfs as columns
 from metaballs.blocks.sdfs import QUERY, Sdfs, find_distances
+from metaballs.blocks.wide_bvh import ROW
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack, unsigned
 from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.data.meshes import MeshData
+from metaballs.field.wide_tables import aligned_rows, wide_table
 from metaballs.formulas.vectors import cross, dot, madd
 
 _LEAF = 4
@@ -55,6 +57,8 @@ class SignedDistance:
     """The radius of an extrusion's edges."""
     simple: bool = False
     """Whether it is known that no faces cross or lie within the solid, which makes it quicker."""
+    uncrossed: int = 0
+    """Where it is not simple: how many of its faces, from the first on, cross no other."""
 
     def __repr__(self) -> str:
         return f"<SignedDistance: {len(self.faces):,} faces>"
@@ -74,16 +78,21 @@ class SignedDistance:
         _build(
             self.vertices, self.faces, self.vertices[self.faces].sum(axis=1), order, boxes, faces
         )
-        spans = np.array([(0, leaves, 0, *self.faces.shape)], np.int32)
-        grain = np.median(faces[:: 1 + len(faces) // 100, columns.INVERSES]) ** -0.5
-        lengths = self.growth, self.ring, self.half_depth, self.rounding, grain
-        tables = spans, np.array([(self.signed, *lengths)], np.float32), boxes
-        if self.simple:
-            _tell_sides(self.faces.take(order, axis=0), np.zeros((len(self.vertices), 4)), faces)
-        elif self.signed and self.faces.shape[1] == 3:
-            buried = _buried(_laid_out(*tables, faces, *self._numbered(order)))
-            faces[buried, columns.ROLE] = columns.BURIED
-        return _laid_out(*tables, faces, *self._numbered(order))
+
+        def tables() -> Sdfs:
+            wide, nodes, skipped, span = wide_table(faces, leaves)
+            spans = np.array([(0, leaves, 0, *self.faces.shape, 0, nodes, skipped)], np.int32)
+            lengths = self.growth, self.ring, self.half_depth, self.rounding, span
+            settings = np.array([(self.signed, *lengths)], np.float32)
+            return _laid_out(spans, settings, boxes, faces, wide.ravel(), *self._numbered(order))
+
+        if not self.simple and self.signed and self.faces.shape[1] == 3:
+            faces[_buried(tables()), columns.ROLE] = columns.BURIED
+        clear = (self.simple | (order < self.uncrossed)) & (
+            faces[:, columns.ROLE] != columns.BURIED
+        )
+        _tell_sides(self.faces.take(order, axis=0), clear, np.zeros((len(self.vertices), 4)), faces)
+        return tables()
 
     def _numbered(self, order: Array) -> tuple[Array, Array]:
         """`Sdfs.vertices` for its faces in this order, and `Sdfs.normals`."""
@@ -103,11 +112,8 @@ class SignedDistance:
         return out[:, 3], out[:, : self.dim]
 
 
-def _laid_out(spans: Array, settings: Array, boxes: Array, faces: Array, *skins: Array) -> Sdfs:
-    lanes = (np.pad(np.ascontiguousarray(rows.T), [(0, 0), (0, WIDTH)]) for rows in (boxes, faces))
-    return Sdfs._make(
-        frozen(table.view()) for table in (spans, settings, boxes, faces, *lanes, *skins)
-    )
+def _laid_out(*tables: Array) -> Sdfs:
+    return Sdfs._make(frozen(table.view()) for table in tables)
 
 
 def _distances(sdfs: Sdfs, points: Array, band: float = 1e18) -> Array:
@@ -131,8 +137,8 @@ def _buried(sdfs: Sdfs) -> Array:
 
 
 @kernel
-def _tell_sides(corners: Array, vertices: Array, faces: Array) -> None:
-    """A face is smooth if, at each of its corners, all normals are near their mean."""
+def _tell_sides(corners: Array, clear: Array, vertices: Array, faces: Array) -> None:
+    """A face is smooth if, at each of its corners, all are clear and near their mean normal."""
     for face in range(len(faces)):
         for corner in corners[face]:
             for axis in range(3):
@@ -145,8 +151,11 @@ def _tell_sides(corners: Array, vertices: Array, faces: Array) -> None:
         )
         for corner in corners[face]:
             mean = vertices[corner, 0], vertices[corner, 1], vertices[corner, 2]
-            vertices[corner, 3] += dot(normal, mean) <= 0.75 * math.sqrt(dot(mean, mean))
+            bent = dot(normal, mean) <= 0.75 * math.sqrt(dot(mean, mean))
+            vertices[corner, 3] += bent or not clear[face]
     for face in range(len(faces)):
+        if not clear[face]:
+            continue
         faces[face, columns.ROLE] = columns.SMOOTH
         for corner in corners[face]:
             if vertices[corner, 3]:
@@ -241,6 +250,7 @@ def fitted(
     *,
     signed: bool = True,
     simple: bool = True,
+    uncrossed: int = 0,
     growth: float = 0.0,
     ring: float = 0.0,
     half_depth: float = 0.0,
@@ -260,7 +270,7 @@ def fitted(
     vertices = frozen(((vertices - center) / unit).astype(np.float32))
     faces = frozen(np.array(faces, np.int32, order="C"))
     lengths = growth / unit, ring / unit, half_depth / unit, rounding / unit
-    shape = SignedDistance(vertices, faces, half_width / unit, signed, *lengths, simple)
+    shape = SignedDistance(vertices, faces, half_width / unit, signed, *lengths, simple, uncrossed)
     return shape, center[:dim], half[:dim]
 
 
@@ -270,7 +280,10 @@ def joined(sdfs: Sequence[SignedDistance]) -> Sdfs:
     spans, settings, boxes, faces = map(
         np.concatenate, zip(*(sdf.packed[:4] for sdf in sdfs), strict=True)
     )
+    rows = np.array([len(sdf.packed.wide) // ROW for sdf in sdfs])
+    wide = np.concatenate([sdf.packed.wide for sdf in sdfs], out=aligned_rows(rows.sum()).ravel())
     for first, counts in (
+        (columns.FIRST_ROW, rows),
         (columns.FIRST_NODE, 2 * spans[:, columns.LEAVES]),
         (columns.FIRST_FACE, spans[:, columns.FACES]),
     ):
@@ -281,4 +294,4 @@ def joined(sdfs: Sequence[SignedDistance]) -> Sdfs:
         numbers.append(np.where(own < 0, own, own + first))
         first += len(sdf.packed.normals)
     normals = np.concatenate([sdf.packed.normals for sdf in sdfs])
-    return _laid_out(spans, settings, boxes, faces, np.concatenate(numbers), normals)
+    return _laid_out(spans, settings, boxes, faces, wide, np.concatenate(numbers), normals)

@@ -43,6 +43,24 @@ def from_triangle(
     return choose(within > 0, scaled(normal, dot(a, normal)), rim)
 
 
+def from_upright_triangle(
+    point: Vector, widths: tuple[Real, Real], altitude: Real, inverses: tuple[Real, Real]
+) -> Real:
+    """The squared distance alone, in a third of the time, in the triangle's own frame.
+
+    One corner is the origin. The longest side is at y = `altitude`, and reaches these `widths` to
+    the left and the right. `inverses` are 1 over the squared lengths of the other two sides.
+    """
+    x, y, z = abs(point[0]), point[1], point[2]
+    width = where(point[0] < 0, widths[0], widths[1])
+    along = clamp((x * width + y * altitude) * where(point[0] < 0, inverses[0], inverses[1]), 0, 1)
+    beyond = y > altitude
+    across = where(beyond, maximum(x - width, 0), x - along * width)
+    down = y - where(beyond, 1, along) * altitude
+    within = (y * width > x * altitude) & (y <= altitude)
+    return where(within, 0, across * across + down * down) + z * z
+
+
 def segment_winding(a: Vector, b: Vector) -> Real:
     """What a segment adds to the winding number in the plane, by a ray along x.
 

@@ -91,6 +91,7 @@ class GpuSdfs(NamedTuple):
         if balls.sdfs is None:
             return None
         spans, settings, boxes, faces = balls.sdfs[:4]
+        spans = spans[:, : columns.FIRST_ROW].copy()
         numbers = np.maximum(balls.terms[:, SHAPED] - FIRST_PART, -1)
         margins = np.full_like(numbers, 1e9 if balls.infinite_support else 1e-3)
         owners = np.column_stack([numbers, balls.shapes[:, TAPER], margins])

@@ -22,7 +22,8 @@ from metaballs.field.sdf import fitted
 from metaballs.field.shapes import part_of
 from metaballs.formulas.light import to_linear, to_srgb
 from metaballs.io.output import PathLike, by_ending
-from metaballs.meshing.cleanup.intersections import has_crossings
+from metaballs.meshing.cleanup.geometry import one_rings_of
+from metaballs.meshing.cleanup.intersections import crossing_faces, morton_ordered
 from metaballs.meshing.cleanup.shells import label_components
 from metaballs.meshing.mesh import Mesh
 from metaballs.meshing.outlines.outline import Outline
@@ -61,28 +62,34 @@ def surface_color(mesh: Triangles | Mesh) -> Array | None:
     )
 
 
-def _is_simple(mesh: Triangles | Mesh) -> bool:
-    """Whether no triangles cross, and no shell is buried in another."""
-    vertices, faces = mesh.vertices, mesh.faces
-    if has_crossings(vertices, faces):
-        return False
-    if len(label_components(faces, len(vertices)).firsts) == 1:
-        return True
-    sdf = fitted(vertices, faces, 1.0, simple=False)[0]
-    return not (sdf.packed.faces[:, ROLE] == BURIED).any()
-
-
-def _enclosed(
-    vertices: Array, faces: Array, radius: float | None, simple: bool = True, **options: Any
-) -> Field:
+def _require_content(vertices: Array, faces: Array) -> float:
+    """Return its half width."""
     if not len(faces) or not (half_width := half_width_of(vertices, faces)) > 0:
         raise ValueError("a part needs a shape that encloses something, and this one is empty")
-    return part_of(fitted(vertices, faces, half_width, simple=simple), radius, **options)
+    return half_width
+
+
+def _of_triangles(vertices: Array, faces: Array, radius: float | None, **options: Any) -> Field:
+    """It is simple if no triangles cross, and no shell is buried in another."""
+    half_width, ordered = _require_content(vertices, faces), morton_ordered(vertices, faces)
+    rings, every = one_rings_of(ordered, len(vertices)), np.ones(len(faces), bool)
+    crossed = crossing_faces(vertices, ordered, rings, every)
+    if crossed.any() or len(label_components(faces, len(vertices)).firsts) > 1:
+        ordered, count = ordered[crossed.argsort(stable=True)], int((~crossed).sum())
+        shape = fitted(vertices, ordered, half_width, simple=False, uncrossed=count)
+        if crossed.any() or (shape[0].packed.faces[:, ROLE] == BURIED).any():
+            return part_of(shape, radius, **options)
+    return part_of(fitted(vertices, faces, half_width), radius, **options)
+
+
+def _enclosed(loops: Loops, radius: float | None, **options: Any) -> Field:
+    points, segments = loops.points, segments_of(loops)
+    return part_of(fitted(points, segments, _require_content(points, segments)), radius, **options)
 
 
 def _of_artwork(artwork: Artwork, radius: float | None, color: Color, **options: Any) -> Field:
     """Each colour is a part of its own. They share a centre, and so move as one."""
-    whole = _enclosed(artwork.union.points, segments_of(artwork.union), radius, **options)
+    whole = _enclosed(artwork.union, radius, **options)
     paints = {(*r.color, r.opacity) for r in artwork.regions if r.color is not None}
     if color is not None or len(paints) < 2:
         return whole.replace(colors=color if color is not None else next(iter(paints), None))
@@ -154,9 +161,7 @@ def part(
             if color is None and len(source.areas)
             else color
         )
-        return _enclosed(
-            source.data.points, segments_of(source.data), radius, color=color, **options
-        )
+        return _enclosed(source.data, radius, color=color, **options)
     if not isinstance(source, Mesh):
         source = (
             _read(source, up, unit) if isinstance(source, str | os.PathLike) else _foreign(source)
@@ -168,8 +173,7 @@ def part(
         source = repaired(source)
     if color is None and source.colors is not None and len(source.faces):
         color = surface_color(source)
-    simple = not len(source.faces) or _is_simple(source)
-    return _enclosed(source.vertices, source.faces, radius, simple, color=color, **options)
+    return _of_triangles(source.vertices, source.faces, radius, color=color, **options)
 
 
 def text(
@@ -197,4 +201,4 @@ def text(
     from metaballs.io.artwork.text import set_text
 
     loops = set_text(text, size, font, align=align, line_height=line_height, weight=weight).union
-    return _enclosed(loops.points, segments_of(loops), radius, **options)
+    return _enclosed(loops, radius, **options)

@@ -83,6 +83,7 @@ class StoredSdf(Table):
     half_depth: _Share = 0.0
     rounding: _Share = 0.0
     simple: bool = False
+    uncrossed: Annotated[Whole, pydantic.Field(ge=0)] = 0
     cell: Annotated[float, pydantic.Field(gt=0)] | None = None
     crease: Annotated[float, pydantic.Field(gt=0, le=180)] | None = None
     normals: StoredArray | None = None
