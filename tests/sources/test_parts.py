@@ -7,6 +7,7 @@ import trimesh
 from solids import assert_sound, distances_to, points_on, sphere_volume
 
 import metaballs as mb
+from metaballs.field.sdf import fitted
 
 
 def lumpy(seed):
@@ -48,6 +49,34 @@ def test_the_value_is_the_falloff_of_the_signed_distance(seed, spread):
     assert values[exact] == pytest.approx(expected[exact], abs=1e-3)
 
 
+@pytest.mark.parametrize("subdivisions", [0, 3, 5])
+def test_distances_are_exact_for_points_that_lie_in_any_way(subdivisions):
+    """The middle of a sphere is near every face, and the slivers have no area or next to none."""
+    random = np.random.default_rng(subdivisions)
+    source = trimesh.creation.icosphere(subdivisions)
+    source.vertices[source.edges[:40:7, 0]] = source.vertices[source.edges[:40:7, 1]] + 1e-8
+    sdf, center, extents = fitted(source.vertices, source.faces, 1, signed=False)
+    spreads = 10 ** random.uniform(-4, 0.5, (60, 1, 1))
+    middles = np.vstack([points_on(source, 50), source.vertices[:5], np.zeros((5, 3))])
+    points = (middles[:, None] + spreads * random.normal(size=(60, 16, 3))).reshape(-1, 3)
+    found = sdf((points - center) / extents.max())[0] * extents.max()
+    a, b, c = np.moveaxis(source.triangles, 1, 0)
+    assert np.linalg.norm(np.cross(b - a, c - a), axis=1).min() < 1e-7
+    assert found == pytest.approx(distances_to(source, points), abs=2e-6)
+
+
+@pytest.mark.parametrize("count", [20, 300])
+def test_the_rows_of_a_block_agree_with_lone_points(count):
+    for field in mb.text("B&e", 9) + mb.ball((3, 2)), mb.part(lumpy(1), 1.5):
+        axes = [
+            np.linspace(-6, 9, count if field.dim == 2 or n < 2 else 3) for n in range(field.dim)
+        ]
+        points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+        samples = field.sample(points.shape[:-1], ([-6] * field.dim, [9] * field.dim))
+        assert samples.max() > 1
+        assert np.abs(samples - field(points)).max() < 1e-4
+
+
 def test_the_gradient_follows_any_transform():
     field = (
         mb.part(lumpy(0), 1)
@@ -66,7 +95,7 @@ def test_the_gradient_follows_any_transform():
 
 def test_a_real_plate_comes_back_with_its_volume_and_its_edges(data):
     source = trimesh.load_mesh(path := data / "parts" / "plate_holes.STL")
-    mesh = mb.mesh(mb.part(path))
+    mesh = mb.mesh(mb.part(path), tolerance=0.12)
     assert_sound(mesh)
     assert mesh.volume == pytest.approx(source.volume, rel=0.002)
     assert len(mesh.vertices) - len(mesh.faces) / 2 == source.euler_number
@@ -147,6 +176,14 @@ def test_text_is_a_part_that_offsets_and_extrudes():
     left, top, right, bottom = flat.bounds
     corners = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
     assert np.allclose(corners, [(left, -bottom, 0), (right, -top, 3)], atol=0.05)
+
+
+def test_the_outline_of_a_real_drawing_keeps_its_hairlines(data):
+    drawing = mb.part(data / "parts" / "MIL.svg")
+    ends = drawing.sdfs[0].vertices[drawing.sdfs[0].faces, :2] * drawing.extents.max()
+    outline = mb.outline(drawing)
+    assert (len(outline.loops), len(outline.pieces)) == (19, 11)
+    assert outline.area == pytest.approx(np.linalg.det(ends).sum() / 2, rel=0.01)
 
 
 def test_a_drawing_keeps_its_colours_with_no_seam(tmp_path):

@@ -12,7 +12,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks import far
-from metaballs.blocks.balls import WEIGHT, Balls, center, offset_to, typical_support
+from metaballs.blocks.balls import WEIGHT, Balls, center, is_part, offset_to, typical_support
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.boxes import Box, box_of
 from metaballs.blocks.grid import Grid, padded
@@ -27,7 +27,7 @@ from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.field.field import Field
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, sqrt, where
-from metaballs.formulas.vectors import Vector
+from metaballs.formulas.vectors import Vector, dot
 from metaballs.meshing.outlines.contenders import contenders
 
 ROUNDING = 2e-6
@@ -152,6 +152,8 @@ def _angle_of_terms(
         ball = unsigned(member)
         if _swing(curve, balls, ball, box)[0] > _FAINT:
             away = measure(balls, ball, offset_to(balls, ball, samples))[1]
+            if is_part(balls, ball) and bits(dot(away, away) == 0):
+                return math.pi  # A sample beyond its reach sees nothing of it.
             span = _with_directions(span, away, math.copysign(1.0, balls.terms[ball, WEIGHT]))
             if _angle_of(span) > 1:
                 break
@@ -168,6 +170,8 @@ def _slant_of_faces(curve: Curve, balls: Balls, members: Array, box: Box, sample
         if _swing(curve, balls, ball, box)[0] > _FAINT:
             x, y, z = measure(balls, ball, offset_to(balls, ball, samples))[1]
             # With their angles doubled, opposite directions are one.
+            if is_part(balls, ball) and bits(x * x + y * y == 0):
+                return 0
             span = _with_directions(span, (x * x - y * y, 2 * x * y, z), 1.0)
             if _angle_of(span) > _PARALLEL:
                 return 0
