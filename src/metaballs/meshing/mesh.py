@@ -394,6 +394,11 @@ def mesh(
         field, tolerance = field.replace(sdfs=refined(field, tolerance)), None
     if tolerance is None and (own := own_mesh(field, cell, box)):
         return Mesh.unchecked(own)
+    if field.sdfs is not None and cell is None and tolerance is None and np.isinf(box).all():
+        from metaballs.meshing.own_faces import part_mesh
+
+        if found := part_mesh(field):
+            return Mesh.unchecked(*found)
     if cell is None and tolerance is None:
         cell = grid_cell(field)
     if cell is not None:

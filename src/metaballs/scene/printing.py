@@ -3,13 +3,11 @@
 These start from the mesh and not its field, so that a wall follows a flat base and a filled cavity.
 """
 
-import numpy as np
-
 from metaballs import checks
-from metaballs.data.meshes import MeshData
 from metaballs.field.field import Field
 from metaballs.meshing.cleanup_steps import CleanUp
 from metaballs.meshing.mesh import Mesh, mesh
+from metaballs.meshing.own_faces import lined
 from metaballs.meshing.resampling import painted
 from metaballs.messages import say
 from metaballs.scene.print_steps import PrintSteps
@@ -68,20 +66,7 @@ def _hollowed(solid: Mesh, wall: float) -> Mesh:
     if not len(core.faces):
         say(f"It stays solid: no part is over twice as thick as the wall of {wall:g}.")
         return solid
-    outer, inner = solid.data, painted(solid.data, core.data)
-    both = MeshData(
-        np.vstack([outer.vertices, inner.vertices]),
-        np.vstack([outer.faces, inner.faces[:, ::-1] + len(outer.vertices)]),
-        np.vstack([outer.normals, -inner.normals]),
-        None
-        if outer.colors is None or inner.colors is None
-        else np.vstack([outer.colors, inner.colors]),
-        {
-            name: np.concatenate([values, inner.attributes[name]])
-            for name, values in outer.attributes.items()
-        },
-        outer.cell,
-    )
+    both = lined(solid.data, painted(solid.data, core.data))
     return Mesh.unchecked(
         both, None if solid.tolerance is None else max(solid.tolerance, tolerance)
     )

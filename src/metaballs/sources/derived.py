@@ -11,10 +11,12 @@ from metaballs.arrays import Array, bounding_box
 from metaballs.compute.morton import morton_order
 from metaballs.field.extent import lone_box
 from metaballs.field.field import Field
+from metaballs.field.prisms import exact_faces
 from metaballs.field.sdf import fitted
 from metaballs.field.selecting import selection
 from metaballs.field.shapes import part_of
-from metaballs.field.skins import is_lone_part, own_faces, skin_rows
+from metaballs.field.shoreline import closest_points, shoreline_of
+from metaballs.field.skins import is_lone_part
 from metaballs.meshing.mesh import mesh
 from metaballs.meshing.outlines.outline import outline
 from metaballs.meshing.resolution import grid_cell
@@ -31,8 +33,8 @@ class _Boundary(NamedTuple):
 
 
 def _boundary(field: Field, what: str, tolerance: float | None = None) -> _Boundary:
-    if is_lone_part(field) and not skin_rows(field):
-        return _Boundary(*own_faces(field), None if field.colors is None else field.colors[0])
+    if exact := exact_faces(field):
+        return _Boundary(*exact, None if field.colors is None else field.colors[0])
     if tolerance is not None and (size := np.ptp(lone_box(field), axis=0).max()) > 0:
         tolerance = float(np.clip(tolerance, _FINEST * size, _COARSEST * size))
     if field.dim == 2:
@@ -106,16 +108,23 @@ def extruded(field: Field, depth: float, radius: float | None) -> Field:
     return reduce(operator.or_, map(solid, layers, boundaries, strict=True)).moved((0, 0, half))
 
 
-def nearest(field: Field, points: Array) -> tuple[Array, Array]:
-    """The signed distances and the nearest points. The field keeps its boundary for next time."""
+def _among_faces(field: Field, points: Array) -> tuple[Array, Array]:
     if "_boundary" not in vars(field):
         vertices, faces, _ = _boundary(field, "a distance")
         vars(field)["_boundary"] = fitted(vertices, faces, 1.0, signed=False)
-    (sdf, center, extents), rows = vars(field)["_boundary"], points.reshape(-1, field.dim)
-    unit, distances, gradients = extents.max(), np.empty(len(rows)), np.empty(rows.shape)
-    if len(rows):
-        order = morton_order(np.pad(rows, [(0, 0), (0, 3 - field.dim)]))
-        distances[order], gradients[order] = sdf((rows[order] - center) / unit)
-    closest = rows - (distances * unit)[:, None] * gradients
-    distances *= np.where(field(rows) > field.threshold, -unit, unit)
+    sdf, center, extents = vars(field)["_boundary"]
+    unit, distances, gradients = extents.max(), np.empty(len(points)), np.empty(points.shape)
+    if len(points):
+        order = morton_order(np.pad(points, [(0, 0), (0, 3 - field.dim)]))
+        distances[order], gradients[order] = sdf((points[order] - center) / unit)
+    closest = points - (distances * unit)[:, None] * gradients
+    return distances * np.where(field(points) > field.threshold, -unit, unit), closest
+
+
+def nearest(field: Field, points: Array) -> tuple[Array, Array]:
+    """The signed distances and the nearest points. The field keeps its boundary for next time."""
+    if "_shoreline" not in vars(field):
+        vars(field)["_shoreline"] = shoreline_of(field)
+    shoreline, rows = vars(field)["_shoreline"], points.reshape(-1, field.dim)
+    distances, closest = closest_points(shoreline, rows) if shoreline else _among_faces(field, rows)
     return distances.reshape(points.shape[:-1]), closest.reshape(points.shape)
