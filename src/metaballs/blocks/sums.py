@@ -23,7 +23,7 @@ from metaballs.blocks.rows import (
 )
 from metaballs.compute.jit import inline, inline_view
 from metaballs.compute.memory import clear, load, stack, store
-from metaballs.compute.simd import Lanes, lowest_bit
+from metaballs.compute.simd import Lanes, floats, lowest_bit
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import where
 from metaballs.formulas.ranges import mix
@@ -83,33 +83,41 @@ def _add_far(
 
 
 @inline
-def _give_both(ours: Array, theirs: Array, at: int, lanes: Lanes) -> None:
+def _take(ours: Array, theirs: Array, at: int, lanes: Lanes) -> None:
     store(ours, at, lanes)
-    store(theirs, at, lanes)
+    store(theirs, at, floats(0))
 
 
 @inline
-def _soften(
+def _join_paint(
     action: int,
     ours: Array,
     theirs: Array,
     place: int,
+    colors: int,
     extras: int,
-    options: SumOptions,
-    pixel: float,
+    seam: tuple[SumOptions, float],
 ) -> None:
-    """Give both parts of a join the paint of each pixel as a whole, whichever wins its middle."""
+    """A join's sums after the slopes. A pixel on a seam has the paint of both sides."""
+    options, pixel = seam
     value, their_value = load(ours, place), load(theirs, place)
-    x, y = SLOPE_X + place, SLOPE_Y + place
-    slope_x = (load(theirs, x) - load(ours, x)) * pixel
-    slope_y = (load(theirs, y) - load(ours, y)) * pixel
-    share = seam_share(options, lead_of(action == LARGER, value, their_value), slope_x, slope_y)
-    for at in range(RED + place, place + 1 + min(extras, TILT_Y), LAYER):
-        _give_both(ours, theirs, at, mix(load(ours, at), load(theirs, at), share))
+    won = wins(action, value, their_value)
+    share = floats(won)
+    if options.seam_sharpness:
+        x, y = SLOPE_X + place, SLOPE_Y + place
+        slope_x = (load(theirs, x) - load(ours, x)) * pixel
+        slope_y = (load(theirs, y) - load(ours, y)) * pixel
+        share = seam_share(options, lead_of(action == LARGER, value, their_value), slope_x, slope_y)
     at = CARVED + place
     positive = mix(value - load(ours, at), their_value - load(theirs, at), share)
-    store(ours, at, value - positive)
-    store(theirs, at, their_value - positive)
+    _take(ours, theirs, at, where(won, their_value, value) - positive)
+    for at in range(RED + place, RED + place + colors * LAYER, LAYER):
+        _take(ours, theirs, at, mix(load(ours, at), load(theirs, at), share))
+    if extras == SHADOW:
+        for at in range(SIZE + place, SHADOW + place, LAYER):
+            _take(ours, theirs, at, mix(load(ours, at), load(theirs, at), share))
+        old, new = load(ours, SHADOW + place), load(theirs, SHADOW + place)
+        _take(ours, theirs, SHADOW + place, where(wins(action, old, new), new, old))
 
 
 class _Query(NamedTuple):
@@ -166,12 +174,11 @@ def _merge(query: _Query, action: int, total: int) -> None:
         while rows:
             place = k * LAYER + lowest_bit(rows) * SIDE
             rows &= rows - 1
-            if action != ADD and query.options.seam_sharpness:
-                _soften(action, ours, theirs, place, extras, query.options, query.pixel)
-            if action != ADD and extras == SHADOW:  # Shadows are joined by their own values.
-                old, new = load(ours, SHADOW + place), load(theirs, SHADOW + place)
-                _give_both(ours, theirs, SHADOW + place, where(wins(action, old, new), new, old))
-            merge_totals(action, ours, theirs, place, place + 1 + extras, LAYER)
+            rest = extras
+            if action != ADD and extras >= CARVED:
+                seam, rest = (query.options, query.pixel), SLOPE_Y
+                _join_paint(action, ours, theirs, place, _channels(query.colors), extras, seam)
+            merge_totals(action, ours, theirs, place, place + 1 + rest, LAYER)
 
 
 @inline
