@@ -6,6 +6,7 @@ each caller. Here an inline function is only tidied, and a kernel is optimised o
 
 from collections import deque
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Self
 
 from llvmlite import binding as llvm
@@ -35,18 +36,28 @@ def _definitions(module: Any) -> list[Any]:
     return [symbol for symbol in symbols if not symbol.is_declaration]
 
 
+@cache
+def _machine(triple: str, processor: str, features: str) -> Any:
+    return llvm.Target.from_triple(triple).create_target_machine(processor, features)
+
+
 class _KernelLibrary(JITCodeLibrary):
+    def __init__(self, codegen: Any, name: str) -> None:
+        super().__init__(codegen, name)
+        self.machine = _machine(*codegen.magic_tuple())
+        self.callees: dict[Any, None] = {}
+        """The libraries of all the functions that it reaches, each once."""
+
     def _builder(self) -> Any:
-        return llvm.create_pass_builder(
-            self._codegen._tm, llvm.PipelineTuningOptions(speed_level=2)
-        )
+        return llvm.create_pass_builder(self.machine, llvm.PipelineTuningOptions(speed_level=2))
 
     def add_linking_library(self, library: Any) -> None:
         super().add_linking_library(library)
+        self.callees[library] = None
         if isinstance(library, _InlineLibrary):
-            self._linking_libraries += library.callees
+            self.callees |= library.callees
 
-    def _optimize_functions(self, module: Any) -> None:
+    def add_llvm_module(self, module: Any) -> None:
         passes, builder = llvm.create_new_function_pass_manager(), self._builder()
         passes.add_sroa_pass()
         passes.add_simplify_cfg_pass()
@@ -54,28 +65,30 @@ class _KernelLibrary(JITCodeLibrary):
         for function in module.functions:
             if not function.is_declaration:
                 passes.run(function, builder)
+        self._final_module.link_in(module)
 
     def finalize(self) -> None:
-        self._own = {symbol.name for symbol in _definitions(self._final_module)}
-        super().finalize()
-
-    def _optimize_final_module(self) -> None:
-        for symbol in _definitions(self._final_module):
-            if symbol.name not in self._own:
+        module, builder = self._final_module, self._builder()
+        own = {symbol.name for symbol in _definitions(module)}
+        for library in self.callees:
+            module.link_in(library._get_module_for_linking(), preserve=True)
+        for symbol in _definitions(module):
+            if symbol.name not in own:
                 symbol.linkage = "internal"  # So that it is dropped once it has been inlined.
             elif symbol.is_function:  # The kernel, and the wrapper that Python calls.
                 symbol.add_function_attribute("noinline")
                 if "cpython" in symbol.name:
                     symbol.add_function_attribute("optnone")
-        builder = self._builder()
-        builder.getModulePassManager().run(self._final_module, builder)
+        builder.getModulePassManager().run(module, builder)
+        module.verify()
+        self._finalize_final_module()
 
 
 class _InlineLibrary(_KernelLibrary):
     """It has no machine code, so Numba gets no address from it and sets no variable in it."""
 
     def finalize(self) -> None:
-        self.callees, self._finalized = list(dict.fromkeys(self._linking_libraries)), True
+        self._finalized = True
 
     def _get_module_for_linking(self) -> Any:
         return self._final_module
