@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from metaballs.io.animations.formats import ANIMATION_FORMATS
 from metaballs.io.animations.stills import drafting_each
@@ -17,16 +17,15 @@ from metaballs.io.naming import is_numbered, numbered
 from metaballs.io.outlines.formats import OUTLINE_FORMATS
 from metaballs.io.output import PathLike, by_ending, require_folder
 from metaballs.meshing.cleanup_steps import CleanUp
-from metaballs.meshing.outlines.outline import outline
 from metaballs.messages import counted
 from metaballs.progress import listening, report
-from metaballs.scene.animate import Animation, animate
 from metaballs.scene.base import SceneBase, up_axis
-from metaballs.scene.mesh_export import export_mesh, no_surface
 from metaballs.scene.print_steps import PrintSteps
 from metaballs.scene.recordings import Recording
-from metaballs.scene.sequence import mesh_sequence
 from metaballs.scene.storage.formats import SCENE_FORMATS, save_scene
+
+if TYPE_CHECKING:
+    from metaballs.scene.animate import Animation
 
 _BARELY = 1e-3
 """The share of a picture below which it looks blank."""
@@ -37,6 +36,8 @@ _TOO_LARGE_TO_POST = 15e6
 def _animated(
     scene: SceneBase, path: Path | None, device: str = "cpu", **options: Any
 ) -> Animation:
+    from metaballs.scene.animate import animate
+
     frames = scene.frames(device=device)
     return animate(frames, path, scene.fps, count=len(scene.times), **options)
 
@@ -51,6 +52,8 @@ def _animation(scene: SceneBase, path: Path, **options: Any) -> str:
 
 
 def _moving_mesh(scene: SceneBase, path: Path, **options: Any) -> str:
+    from metaballs.scene.sequence import mesh_sequence
+
     if failed := mesh_sequence(scene, path, say=lambda _: None, **options).failed:
         number, problem = min(failed.items())
         raise ValueError(f"frame {number} could not be made: {problem}")
@@ -87,6 +90,8 @@ def _when(scene: SceneBase, time: float) -> str:
 def _mesh(
     scene: SceneBase, path: Path, time: float = 0, up: str | None = None, **options: Any
 ) -> str:
+    from metaballs.scene.mesh_export import export_mesh
+
     up, when = up or up_axis(scene), _when(scene, time)
     return export_mesh(scene.at(time), path, scene.box, up, when, **options)
 
@@ -99,6 +104,9 @@ def _outline(
     tolerance: float | None = None,
     **options: Any,
 ) -> str:
+    from metaballs.meshing.outlines.outline import outline
+    from metaballs.scene.mesh_export import no_surface
+
     result = outline(scene.at(time), cell, scene.box, tolerance=tolerance)
     if not result.loops:
         raise no_surface(scene.at(time), scene.box, result.cell, _when(scene, time))
@@ -116,6 +124,8 @@ def _contours(
     tolerance: float | None = None,
     **options: Any,
 ) -> str:
+    from metaballs.meshing.outlines.outline import outline
+
     result = outline(scene.at(time), cell, scene.box, tolerance=tolerance, levels=levels)
     if not (drawn := [len(lines) for lines in result.lines if lines]):
         listed = ", ".join(f"{level:g}" for level in result.levels)

@@ -2,11 +2,11 @@
 
 import dataclasses
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from metaballs.batch.file_frames import FileFrame, frames_in, typical_first, with_color_range
 from metaballs.data.particles import Particles
 from metaballs.field.field import Field
 from metaballs.io.output import PathLike
@@ -14,13 +14,17 @@ from metaballs.io.patterns import chosen
 from metaballs.messages import collected_notes, say
 from metaballs.rendering.camera import Camera
 from metaballs.rendering.layered.layer import Layer
-from metaballs.scene.figures import Figure
-from metaballs.sources.molecule import is_molecule
 from metaballs.sources.recipes import BallRecipe, in_space
+
+if TYPE_CHECKING:
+    from metaballs.batch.file_frames import FileFrame
+    from metaballs.scene.figures import Figure
 
 
 def dim_of(particles: Particles, recipe: BallRecipe) -> int:
     """Points that all have a z of 0 are 2D, unless they are a scan or a molecule."""
+    from metaballs.sources.molecule import is_molecule
+
     solid = recipe.scan or is_molecule(particles) or particles.positions[:, 2:].any()
     return 3 if solid else 2
 
@@ -58,6 +62,9 @@ class Recording:
         camera: Camera | None = None,
     ) -> Recording:
         """All frames have a say in the settings, so that a part looks as it does in the whole."""
+        from metaballs.batch.file_frames import frames_in, typical_first, with_color_range
+        from metaballs.scene.figures import Figure
+
         every = frames_in(source, recipe)
         part, frames = chosen(every, first, last), list(every.values())
         typical = next(typical_first(frames, recipe), Particles(np.empty((0, 3))))

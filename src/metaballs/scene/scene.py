@@ -4,12 +4,9 @@ from typing import Any, Self
 
 from metaballs import checks
 from metaballs.io.output import PathLike
-from metaballs.io.readers.objects import from_object
 from metaballs.rendering.camera import Camera
 from metaballs.scene.base import SceneBase
-from metaballs.scene.figures import Figure
 from metaballs.scene.recordings import Recording
-from metaballs.sources.molecule import is_molecule
 from metaballs.sources.recipes import BallRecipe
 
 
@@ -82,6 +79,10 @@ class Scene(SceneBase):
             camera: The side to look from. Left out, it is the one that shows the focus best.
             settings: The command's options for balls, such as `color_by` and `surface`.
         """
+        from metaballs.io.readers.objects import from_object
+        from metaballs.scene.figures import Figure
+        from metaballs.sources.molecule import is_molecule
+
         recipe, particles = BallRecipe(**settings), from_object(atoms)
         if particles is None or not is_molecule(particles):
             raise TypeError(f"from_atoms needs a molecule's atoms, not {checks.quoted(atoms)}")
