@@ -19,6 +19,9 @@ _SNUG = 1.1
 """A reach, in radii."""
 _ERROR = 1e-3
 """How far the surface may move, in radii."""
+_FACET, _SAG = 1 / 300, 4e-4
+"""A highlight would show a segment that is longer than this share of the field's size, unless the
+curve sags from it by under this share of its length."""
 _SHADES = 512
 """Segments are merged only where their colours differ by less than one part in so many."""
 
@@ -53,7 +56,7 @@ def _runs(field: Field, unions: Array) -> Array:
 
 
 def _merged(a: Array, b: Array) -> tuple[Array, Array]:
-    """One segment in place of each pair, and how far that moves the surface, in radii."""
+    """One segment in place of each pair, and how far that moves the surface."""
     gaps = np.linalg.norm(a[:, :, None] - b[:, None], axis=3).reshape(-1, 4)
     i, j = np.divmod(gaps.argmin(axis=1), 2)
     pairs = np.arange(len(a))
@@ -62,7 +65,7 @@ def _merged(a: Array, b: Array) -> tuple[Array, Array]:
     along = np.vecdot(out, chord) / np.maximum(np.vecdot(chord, chord), 1e-300)
     off = out - along.clip(0, 1)[:, None] * chord
     moved = np.linalg.norm(off[:, :-1], axis=1) + abs(off[:, -1]) + gaps.min(axis=1)
-    return np.stack([start, stop], axis=1), moved / np.minimum(start, stop)[:, -1]
+    return np.stack([start, stop], axis=1), moved
 
 
 def thinned(field: Field) -> Field:
@@ -74,12 +77,16 @@ def thinned(field: Field) -> Field:
     runs = _runs(field, unions_of(tree_of(field.grouping, field.strengths)))
     rows = np.arange(len(field))
     ends, errors, idle = _ends(field, rows), np.zeros(len(field)), 0
+    facet = _FACET * np.linalg.norm(np.ptp(ends[:, 0, :-1], axis=0))
     while idle < 2:  # Pairs start at even places, and if none of those will merge, at odd ones.
         firsts = np.arange(idle, len(rows) - 1, 2)
         firsts = firsts[runs[rows[firsts]] == runs[rows[firsts + 1]]]
         both, moved = _merged(ends[rows[firsts]], ends[rows[firsts + 1]])
         moved += np.maximum(errors[rows[firsts]], errors[rows[firsts + 1]])
-        firsts, both, moved = (each[moved <= _ERROR] for each in (firsts, both, moved))
+        lengths = np.linalg.norm(both[:, 1] - both[:, 0], axis=1)
+        unseen = (lengths <= facet) | (moved <= _SAG * lengths)
+        merging = unseen & (moved <= _ERROR * both[..., -1].min(axis=1))
+        firsts, both, moved = firsts[merging], both[merging], moved[merging]
         ends[rows[firsts]], errors[rows[firsts]] = both, np.maximum(moved, 1e-300)
         idle = 0 if 64 * len(firsts) > len(rows) else idle + 1
         rows = np.delete(rows, firsts + 1)
