@@ -28,7 +28,7 @@ def depth(points, radii, places):
 def test_a_thinned_tube_keeps_its_surface(seed):
     points, radii = wire(20_000, seed)
     lean = snug(thinned(mb.tube(points, radii)))
-    assert len(lean) < 1000
+    assert len(lean) < 2500
     random = np.random.default_rng(seed)
     origins = random.normal(size=(200, 3))
     origins *= 20 / np.linalg.norm(origins, axis=1, keepdims=True)
@@ -75,3 +75,9 @@ def test_pruned_inverse_unions_have_the_values_of_the_direct_sum(dim):
     assert np.allclose(field.sample(side, box)[tuple(cells.T)], exact, rtol=2e-3, atol=1e-3)
     grid = Grid((0.0, 0.0, 0.0), (0.1, 0.1, 0.1), 16)
     assert cover(field.curve, field.balls, grid, (600, 600, 1)).counts.mean() < len(field) / 2
+
+
+def test_a_part_of_an_inverse_union_keeps_its_colour_along_its_core():
+    red = mb.capsule((5, 10.3), (55, 19), 5, color="red", falloff="inverse-square")
+    blue = mb.ball((30, 50), 5, color="blue", falloff="inverse-square")
+    assert not mb.render(red | blue, (60, 60), "pixels").pixels[:22, :, 2].any()

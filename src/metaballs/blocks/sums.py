@@ -105,9 +105,9 @@ def _join_paint(
     share = floats(won)
     if options.seam_sharpness:
         x, y = SLOPE_X + place, SLOPE_Y + place
-        slope_x = (load(theirs, x) - load(ours, x)) * pixel
-        slope_y = (load(theirs, y) - load(ours, y)) * pixel
-        share = seam_share(options, lead_of(action == LARGER, value, their_value), slope_x, slope_y)
+        own = value, load(ours, x) * pixel, load(ours, y) * pixel
+        other = their_value, load(theirs, x) * pixel, load(theirs, y) * pixel
+        share = seam_share(options, lead_of(action == LARGER, value, their_value), own, other)
     at = CARVED + place
     positive = mix(value - load(ours, at), their_value - load(theirs, at), share)
     _take(ours, theirs, at, where(won, their_value, value) - positive)

@@ -90,8 +90,15 @@ def lead_of(larger_wins: Real, ours: Real, theirs: Real) -> Real:
     return (theirs - ours) * where(larger_wins, 1.0, -1.0) - _TIE * maximum(abs(ours), abs(theirs))
 
 
-def seam_share(options: SumOptions, lead: Real, slope_x: Real, slope_y: Real) -> Real:
-    """Their share of a pixel's paint. The slopes are those of the lead."""
+def seam_share(options: SumOptions, lead: Real, ours: Vector, theirs: Vector) -> Real:
+    """Their share of a pixel's paint. Each side gives its value, and its slopes for a pixel.
+
+    The seam is sought in the ratio of the two. Their difference is so steep beside a pole that
+    there would always seem to be a seam nearby.
+    """
+    each = 2 * reciprocal(abs(ours[0]) + abs(theirs[0]) + 1e-30)
+    a, b = abs(ours[0]) * each, abs(theirs[0]) * each
+    slope_x, slope_y = a * theirs[1] - b * ours[1], a * theirs[2] - b * ours[2]
     flat = rsqrt(slope_x * slope_x + slope_y * slope_y + 1e-30)
     return coverage(clamp(lead * flat, -1, 1), options.seam_sharpness)
 

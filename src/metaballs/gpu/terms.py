@@ -56,9 +56,9 @@ SUMS, _PAINT = len(Sums._fields), Sums._fields.index("positive")
 def _painted_alike(action: Real, totals: Any, options: SumOptions | None) -> tuple[Real, ...]:
     """Before a join, its two parts get one paint. In 2D that is the pixel's as a whole."""
     theirs, ours = Sums(*totals[:SUMS]), Sums(*totals[SUMS : 2 * SUMS])
-    slopes = theirs.x - ours.x, theirs.y - ours.y
+    sides = (ours.value, ours.x, ours.y), (theirs.value, theirs.x, theirs.y)
     lead = lead_of(action == LARGER, ours.value, theirs.value)
-    share = where(lead > 0, 1.0, 0.0) if options is None else seam_share(options, lead, *slopes)
+    share = where(lead > 0, 1.0, 0.0) if options is None else seam_share(options, lead, *sides)
     join = (action == LARGER) | (action == SMALLER)
     shadows = ours.shadow, theirs.shadow
     shadow = where(action == LARGER, maximum(*shadows), minimum(*shadows))
