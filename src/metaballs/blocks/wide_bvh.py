@@ -29,7 +29,8 @@ from metaballs.compute.simd import (
     lowest_bit,
 )
 from metaballs.formulas.distances import from_box, from_upright_triangle
-from metaballs.formulas.ops import Real, maximum, minimum, sqrt, where
+from metaballs.formulas.ops import Real, minimum, sqrt, where
+from metaballs.formulas.ranges import clamp
 from metaballs.formulas.vectors import Vector, dot, minus
 
 ORIGIN, U, V, W, LOW, HIGH, COLUMNS = range(0, 19, 3)
@@ -244,6 +245,9 @@ def _list_faces(
 ) -> tuple[int, float]:
     """Those within the limit, and within `spread` of being nearest. Return the count and limit."""
     gaps, nearest, count = stack(_PAIRS, np.float32), floats(np.inf), 0
+    for n in range(1, len(twigs)):  # In order, so that a tie goes to the first face here too.
+        while n and twigs[unsigned(n - 1)] > twigs[unsigned(n)]:
+            twigs[n - 1], twigs[n], n = twigs[n], twigs[n - 1], n - 1
     for n in range(len(twigs)):
         gap = _from_face(_all, tree.table, (twigs[n] - tree.skipped) * ROW, middle)
         store(gaps, n * WIDTH, gap)
@@ -260,18 +264,19 @@ def _by_faces(
     tree: WideBvh, flat: bool, points: Vector, faces: Array, best: Lanes, nearest: Lanes
 ) -> tuple[Lanes, Lanes]:
     """With a point in each lane, which is quicker where they share a few faces."""
-    for face in faces:
-        at = _place(face)
-        if flat:
+    if flat:
+        for face in faces:
+            at = _place(face)
             x, y, _ = minus(points, _vector(_one, tree.table, at, ORIGIN))
-            (u, v, _), length = _vector(_one, tree.table, at, U), tree.table[at + RIGHT * WIDTH]
-            along = minimum(maximum(x * u + y * v, 0), length)
+            u, v, _ = _vector(_one, tree.table, at, U)
+            along = clamp(x * u + y * v, 0, _one(tree.table, at + RIGHT * WIDTH))
             x, y = x - along * u, y - along * v
             found = x * x + y * y
-        else:
-            found = _from_face(_one, tree.table, at, points)
-        nearest = where((found < best) | (found == best) & (nearest > face), ints(face), nearest)
-        best = minimum(found, best)
+            best, nearest = minimum(found, best), where(found < best, ints(face), nearest)
+        return best, nearest
+    for face in faces:
+        found = _from_face(_one, tree.table, _place(face), points)
+        best, nearest = minimum(found, best), where(found < best, ints(face), nearest)
     return best, nearest
 
 

@@ -97,6 +97,11 @@ def mesh(
     )
     require_output(output, input)
     require_possible(printing)
+    if input.suffix.lower() in (".svg", ".svgz"):
+        raise ValueError(
+            f"{str(input)!r} is a 2D drawing, which has no mesh; use metaballs render, or give it"
+            " a depth in Python with part(path).extruded(depth)"
+        )
     if faces or _is_mesh_file(input):
         ignored = {name: True for name in balls.given if name != "color"}
         refuse("a mesh file", time=time, **ignored, **asdict(sequence))
