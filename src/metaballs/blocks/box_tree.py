@@ -9,7 +9,7 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import append, load, stack, unsigned
 from metaballs.compute.simd import WIDTH, bits, floats, greatest, ints, iota, least, lowest_bit
 from metaballs.formulas.distances import from_box
-from metaballs.formulas.ops import maximum, minimum, where
+from metaballs.formulas.ops import Real, maximum, minimum, where
 
 _LEAF = 4 * WIDTH
 _WAITING = 9 * WIDTH
@@ -55,7 +55,7 @@ def box_tree(runs: list[Array]) -> BoxTree:
 
 
 @inline
-def nearest_in(tree: BoxTree, x: float, y: float) -> int:
+def nearest_in(tree: BoxTree, x: Real, y: Real) -> int:
     """The number of the point that is nearest to this one, which is float32."""
     points, boxes = tree
     nodes, gaps = stack(_WAITING, np.int32), stack(_WAITING, np.float32)

@@ -113,7 +113,7 @@ def measure_rows(
 ) -> None:
     """`measure` at the rows of a layer that are in a mask. Each takes the y of its own lane."""
     (x, y, z), shape, count = offsets, shape_of(balls, ball), 0
-    sdf, unit = 0, np.float32(0)
+    sdf, unit = 0, _half_size(shape)
     while rows:
         offset = x, floats(lane(y, lowest_bit(rows))), z
         sdf, unit = _ask(balls, ball, offset, _band(balls, shape), notes[count:])

@@ -40,6 +40,7 @@ from metaballs.compute.simd import (
     floats,
     greatest,
     ints,
+    iota,
     lane,
     least,
     lowest_bit,
@@ -63,6 +64,8 @@ QUERY = 6 * WIDTH
 face's number comes back after those, in two halves that are exact as floats."""
 _WAITING = 128
 _POINTS = 3 * WIDTH
+_FEW = 12
+"""So few faces are quicker to try than to search."""
 
 
 class Sdfs(NamedTuple):
@@ -97,7 +100,7 @@ def _faces_of(sdfs: Sdfs, sdf: int, node: int) -> range:
 @inline
 def _tree(sdfs: Sdfs, sdf: int) -> WideBvh:
     table = sdfs.wide[sdfs.spans[sdf, FIRST_ROW] * np.int64(ROW) :]
-    nodes, skipped = np.int64(sdfs.spans[sdf, NODES]), np.int64(sdfs.spans[sdf, SKIPPED])
+    nodes, skipped = sdfs.spans[sdf, NODES], sdfs.spans[sdf, SKIPPED]
     return WideBvh(table, nodes, skipped, sdfs.settings[sdf, SPAN])
 
 
@@ -210,6 +213,9 @@ def _among_faces(sdfs: Sdfs, sdf: int, query: Array) -> tuple[Vector, Vector]:
 @inline
 def _shortlist(sdfs: Sdfs, sdf: int, queries: Array, margin: float, faces: Array) -> int:
     """For the sphere round all the queries."""
+    if sdfs.spans[sdf, FACES] <= _FEW:
+        store(faces, 0, iota() + WIDTH)  # The one twig follows the root.
+        return int(sdfs.spans[sdf, FACES])
     if len(queries) == QUERY:
         return -1
     low, high, band = thrice(floats(np.inf)), thrice(floats(-np.inf)), floats(0)

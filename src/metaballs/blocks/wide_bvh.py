@@ -51,7 +51,8 @@ _GAPS = _BATCH * WIDTH
 _NOTES = 3 * WIDTH * WIDTH
 _FEW_TWIGS, _FEW_FACES = 14, 40
 """Points that may need no more than these try each face together."""
-_SLACK, _ROUNDING = 1.00001, np.float32(1e-6)
+_SLACK = 1.00001
+_ROUNDING: Real = np.float32(1e-6)
 _NONE = 0x7FFFFFFF
 _ALIKE = 0.8
 """The least cosine between the faces of one smooth sheet."""
@@ -78,7 +79,7 @@ class _Sphere(NamedTuple):
 
 @inline
 def _one(table: Array, place: int) -> float:
-    return table[np.uint64(place)]  # type: ignore[no-any-return]
+    return table[np.uint64(place)]
 
 
 @inline

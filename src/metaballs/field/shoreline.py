@@ -48,9 +48,10 @@ _MARGIN = 2.0
 _STEPS, _SETTLED = 3, 0.05
 """Newton's, and the longest last step of a point that counts as on the outline."""
 _AFAR, _FAR = 1e3, 1e18
+"""Past the first, only a point's direction matters. Past the second, its square would overflow."""
 _DOWN = 1024
 """Added to a sample's place, for the edge that leaves it along y."""
-_DOUBT, _TIGHT = 0.3, 2.0
+_DOUBT, _TIGHT = 0.2, 1.5
 """In second differences. A dip may hide a tight turn if its level and its slope are under these."""
 _SLIDE = 0.15
 """About half of the way between two of the 16 points, once they are on the outline."""
@@ -273,9 +274,9 @@ def _sampled(field: Field) -> Sampled | None:
     blocks = root((0, 0, 0), padded(counts // STEP + 2, 0), len(field))
     while max(blocks.size) > 1:
         blocks = bin_balls(wider, grid, blocks, next_size(blocks, len(field), 1))
-        blocks = blocks.select(blocks.counts > 0)
-    masks = np.empty((len(blocks.spans), SIDE), np.int32)
-    return Sampled(field.curve, balls, grid, blocks.select(_keys(blocks).argsort()), masks)
+        order = _keys(blocks).argsort()
+        blocks = blocks.select(order[blocks.counts[order] > 0])
+    return Sampled(field.curve, balls, grid, blocks, np.empty((len(blocks.spans), SIDE), np.int32))
 
 
 def _keys(blocks: Regions) -> Array:
@@ -291,10 +292,9 @@ def shoreline_of(field: Field) -> Shoreline | None:
 
     def work(start: int, stop: int) -> Array:
         seeds = np.empty((2, (stop - start) * (_MOST_SEEDS + WIDTH) + WIDTH), np.float32)
-        return seeds[
-            :,
-            : _find_seeds(start, stop, sampled, np.empty((longest, 4), np.float32), *seeds, counts),
-        ].copy()
+        near = np.empty((longest, 4), np.float32)
+        count = _find_seeds(start, stop, sampled, near, seeds[0], seeds[1], counts)
+        return seeds[:, :count].copy()
 
     runs = parallel_for(work, len(counts), min(grain_size(len(counts), 128), 512))
     return Shoreline(sampled, counts.cumsum(), box_tree(runs)) if counts.any() else None

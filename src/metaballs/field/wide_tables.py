@@ -144,6 +144,8 @@ def wide_table(faces: Array, leaves: int) -> tuple[Array, int, int, float]:
         len(table),
         max(grain_size(len(table), 64) // 4, 64),
     )
+    if nodes == 1:  # There is no way down to share.
+        return table, nodes, skipped, 1e9
     lowest = table[nodes - -(-twigs // WIDTH) : nodes][:: 1 + twigs // 1000]
     sides = (lowest[:, wide.HIGH] - lowest[:, wide.LOW]).ravel()
     return table, nodes, skipped, 1.5 * float(np.median(sides[sides > 0]))
