@@ -85,6 +85,12 @@ def test_scene_save_takes_the_same_steps_and_keeps_colours(tmp_path):
     assert saved.colors[saved.vertices[:, 0] > 8, 2].min() > 0.95
 
 
+def test_a_drawing_is_refused_with_the_way_to_make_it_solid(command):
+    Path("a.svg").write_text("<svg/>")
+    with pytest.raises(SystemExit, match="2D drawing.*extruded"):
+        command("mesh", "a.svg", "-o", "b.stl")
+
+
 def test_a_wall_that_leaves_no_room_is_mentioned(command, brick):
     assert "It stays solid" in command("mesh", "a.stl", "-o", "b.stl", "--hollow", 6)
 

@@ -120,15 +120,17 @@ def _place_with_care(
     x, y, z = notes[_STARTS], notes[_STARTS + WIDTH], notes[_STARTS + 2 * WIDTH]
     for k in range(z, z + notes[_COUNTS + 2 * WIDTH]):
         for j in range(y, y + notes[_COUNTS + WIDTH]):
-            for i in range(x, x + notes[_COUNTS], WIDTH):
-                wanted = iota() < x + notes[_COUNTS] - i
-                if is_shaped(balls, ball):  # A slanted capsule misses most of its own box.
-                    first = corner[0] + i * size, corner[1] + j * size, corner[2] + k * size
-                    box = box_of(grid, first, size, balls.centers.shape[1])
-                    wanted &= _may_reach(balls, ball, box, where(wanted, iota(), 0))
-                child, chosen = (k * cursors.shape[1] + j) * cursors.shape[2] + i, bits(wanted)
+            row, stop = (k * cursors.shape[1] + j) * cursors.shape[2], x + notes[_COUNTS]
+            if not is_shaped(balls, ball):
+                for i in range(x, stop):
+                    _place(ball, row + i, cursors, members)
+                continue
+            for i in range(x, stop, WIDTH):  # A slanted capsule misses most of its own box.
+                first = corner[0] + i * size, corner[1] + j * size, corner[2] + k * size
+                box, wanted = box_of(grid, first, size, balls.centers.shape[1]), iota() < stop - i
+                chosen = bits(wanted & _may_reach(balls, ball, box, where(wanted, iota(), 0)))
                 while chosen:
-                    _place(ball, child + lowest_bit(chosen), cursors, members)
+                    _place(ball, row + i + lowest_bit(chosen), cursors, members)
                     chosen &= chosen - 1
 
 
