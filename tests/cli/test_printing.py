@@ -87,7 +87,7 @@ def test_scene_save_takes_the_same_steps_and_keeps_colours(tmp_path):
 
 def test_a_drawing_is_refused_with_the_way_to_make_it_solid(command):
     Path("a.svg").write_text("<svg/>")
-    with pytest.raises(SystemExit, match="2D drawing.*extruded"):
+    with pytest.raises(SystemExit, match=r"2D drawing.*extruded"):
         command("mesh", "a.svg", "-o", "b.stl")
 
 
