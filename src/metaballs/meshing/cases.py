@@ -87,5 +87,15 @@ def _table() -> Array:
     return table
 
 
+def _is_ambiguous(case: int) -> bool:
+    crossings = (
+        sum((case >> a ^ case >> b) & 1 for a, b in zip(ring, ring[1:] + ring[:1], strict=True))
+        for ring in _faces()
+    )
+    return 4 in crossings or len([*_loops(case)]) > 1
+
+
+AMBIGUOUS = np.array([*map(_is_ambiguous, range(256))])
+"""Whether a case's corners could be joined in another way."""
 CASES = _table()
 """For each case, up to five triangles as slots counted from the cell, and last their count x 3."""

@@ -25,6 +25,7 @@ from metaballs.formulas.ops import where
 from metaballs.formulas.ranges import clamp
 from metaballs.formulas.vectors import Vector
 from metaballs.meshing.cases import AXIS_SHIFT, CASES
+from metaballs.meshing.hiding import find_doubts
 from metaballs.meshing.seams import defer_to_owners
 
 PLACE = (1 << AXIS_SHIFT) - 1
@@ -37,6 +38,7 @@ CELLS, VERTICES, FACES = range(3)
 
 VALUES, MASKS = SIDE * LAYER, LAYER + WIDTH
 RUN = 48
+_PADDED = VALUES + 2 * WIDTH
 _CROWD = 100
 _CORE = 0.63
 """The share of a support that holds most of a ball's effect."""
@@ -167,11 +169,12 @@ def _classify(
     packed: float,
     kept: Array | None,
     pinned: bool,
+    doubts: Array | None,
     cells: Array,
     crossings: Array,
     counts: Array,
 ) -> tuple[int, int]:
-    values, masks, ends = stack(VALUES, np.float32), stack(MASKS, np.int32), (0, 0)
+    values, masks, ends = stack(_PADDED, np.float32)[WIDTH:], stack(MASKS, np.int32), (0, 0)
     for n in range(len(counts)):
         block = start + n
         trim = _CORE if len(members_of(blocks, block)) >= packed else 1.0
@@ -184,6 +187,8 @@ def _classify(
                 break
             trim = 1.0
         _exchange(masks, kept, block, pinned)
+        if doubts is not None:
+            find_doubts(values, doubts[block])
         ends = find_crossed(values, masks, cells, crossings, ends, counts[n])
     return ends
 
@@ -207,10 +212,16 @@ def _packed(balls: Balls, blocks: Regions) -> float:
 
 
 def _classify_all(
-    curve: Curve, balls: Balls, domain: Domain, blocks: Regions, kept: Array | None, pinned: bool
+    curve: Curve,
+    balls: Balls,
+    domain: Domain,
+    blocks: Regions,
+    kept: Array | None,
+    pinned: bool,
+    doubts: Array | None = None,
 ) -> CrossedCells:
     starts = np.zeros((len(blocks.spans) + 1, 3), np.int64)
-    job = curve, balls, domain, blocks, _packed(balls, blocks), kept, pinned
+    job = curve, balls, domain, blocks, _packed(balls, blocks), kept, pinned, doubts
 
     def work(start: int, stop: int) -> tuple[Array, Array]:
         room = (stop - start) * STEP**3 + WIDTH
@@ -239,11 +250,16 @@ def _spliced(whole: CrossedCells, changed: Array, part: CrossedCells) -> Crossed
     return CrossedCells(cells, crossings, counts.cumsum(axis=0))
 
 
-def classify_cells(curve: Curve, balls: Balls, domain: Domain, blocks: Regions) -> CrossedCells:
+def classify_cells(
+    curve: Curve, balls: Balls, domain: Domain, blocks: Regions, doubts: Array | None = None
+) -> CrossedCells:
     """Direct sums give a shared sample the same bits in each block. Far sums do not, so the few
-    blocks that then disagree with a sample's owner are classified again with its sign."""
+    blocks that then disagree with a sample's owner are classified again with its sign.
+
+    For direct sums, any `doubts` are filled with each block's masks from `find_doubts`.
+    """
     if blocks.far is None:
-        return _classify_all(curve, balls, domain, blocks, None, False)
+        return _classify_all(curve, balls, domain, blocks, None, False, doubts)
     masks = np.empty((len(blocks.spans), LAYER), np.int32)
     found = _classify_all(curve, balls, domain, blocks, masks, False)
     if not len(changed := defer_to_owners(blocks.corners, masks)):

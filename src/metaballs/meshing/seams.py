@@ -16,6 +16,19 @@ def _key(corners: Array, block: int) -> tuple[int, int, int]:
     return corners[block, 2], corners[block, 1], corners[block, 0]
 
 
+@inline
+def block_at(corners: Array, key: tuple[int, int, int], guess: int) -> int:
+    """Among sorted blocks, the one at this z, y and x, or -1."""
+    low, high = 0, len(corners)
+    middle = guess if guess >= 0 else high // 2
+    while low < high:
+        if _key(corners, middle) == key:
+            return middle
+        low, high = (middle + 1, high) if _key(corners, middle) < key else (low, middle)
+        middle = (low + high) // 2
+    return -1
+
+
 @kernel
 def _find_neighbors(corners: Array, neighbors: Array) -> None:
     for i in range(neighbors.shape[1]):

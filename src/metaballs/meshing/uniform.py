@@ -73,7 +73,7 @@ def _least_rim(field: Field) -> float:
     return float(rims[live].min(initial=np.inf))
 
 
-def _allocate(vertices: int, faces: int) -> tuple[Array, Array, Array]:
+def allocate(vertices: int, faces: int) -> tuple[Array, Array, Array]:
     """As one piece of memory, which gets large pages. Small ones take longer than the mesh."""
     rows = np.empty((3 * vertices + faces, 3), np.int32)
     return (
@@ -89,7 +89,7 @@ def uniform_mesh(field: Field, cell: float, box: Array) -> MeshData:
     carried = attributes.channels_of(field) if field.balls.infinite_support else NO_CHANNELS
     blocks = surface_blocks(field, domain, carried=carried)
     found = classify_cells(field.curve, field.balls, domain, blocks)
-    vertices, normals, faces = _allocate(found.starts[-1, VERTICES], found.starts[-1, FACES])
+    vertices, normals, faces = allocate(found.starts[-1, VERTICES], found.starts[-1, FACES])
     paints, neighbors = attributes.pack(field, len(vertices)), neighbors_of(blocks.corners)
     job = field.curve, field.balls, domain, blocks, found, paints
     longest = int(blocks.counts.max(initial=0))

@@ -19,10 +19,10 @@ from metaballs.meshing.adaptive.crossings import LEAVING
 from metaballs.meshing.adaptive.octree import Octree
 from metaballs.meshing.adaptive.splitting import DIRECTION, LIFT, PLACE, SLOT, TOLERANCE
 
-_DEEPEST = 64
+DEEPEST = 64
 _AROUND = 64
 """A brick's cells and those next to them, 4 a side: (x, y, z) from -1 is at `21 + x + 4y + 16z`."""
-_TABLES = _DEEPEST * _AROUND
+TABLES = DEEPEST * _AROUND
 
 
 def _ring(axis: int, sample: int) -> list[int]:
@@ -66,7 +66,7 @@ def _look_around(tree: Octree, brick: int, above: Array, out: Array) -> None:
 
 
 @inline
-def _visit(tree: Octree, brick: int, path: Array, tables: Array) -> int:
+def visit(tree: Octree, brick: int, path: Array, tables: Array) -> int:
     """Bring the tables of a brick's ancestors up to date, and its own. Return where that starts."""
     depth = round(np.log2(tree.cells[0] / tree.cells[brick]))
     level = depth
@@ -79,23 +79,31 @@ def _visit(tree: Octree, brick: int, path: Array, tables: Array) -> int:
     return depth * _AROUND
 
 
+@inline
+def fill_ring(
+    tree: Octree, around: Array, slot: int, leaving: int, out: Vertices, vertex: int
+) -> tuple[int, bool]:
+    """Note a vertex's ring and way. Return the edge's owner, and whether it is not minimal."""
+    owner, split = 0, 0
+    for n in range(3, -1, -1):
+        cell = around[unsigned(_RINGS[slot, n])]
+        owner = cell if cell >= 0 else owner
+        split |= tree.children[unsigned(maximum(cell, 0))] * (cell >= 0)
+        out.rings[vertex, n if leaving else 3 - n] = maximum(cell, ~cell)
+    out.ways[vertex] = slot // SAMPLES + 3 * leaving
+    return owner, split != 0
+
+
 @kernel
 def _gather(bricks: Array, tree: Octree, out: Vertices) -> int:
-    path, tables, count = stack(_DEEPEST, np.int64), stack(_TABLES, np.int32), 0
+    path, tables, count = stack(DEEPEST, np.int64), stack(TABLES, np.int32), 0
     path[:] = -1
     for brick in bricks:
-        if tree.starts[brick] == tree.starts[brick + 1]:
-            continue
-        around = tables[_visit(tree, brick, path, tables) :]
-        for row in range(tree.starts[brick], tree.starts[brick + 1]):
+        around = tables[visit(tree, brick, path, tables) :]
+        for row in range(tree.spans[brick, 2], tree.spans[brick, 3]):
             code = int(tree.records[row, SLOT])
-            slot, leaving = code & LEAVING - 1, code >= LEAVING
-            owner, split = 0, 0
-            for n in range(3, -1, -1):
-                cell = around[unsigned(_RINGS[slot, n])]
-                owner = cell if cell >= 0 else owner
-                split |= tree.children[unsigned(max(cell, 0))] * (cell >= 0)
-                out.rings[count, n if leaving else 3 - n] = max(cell, ~cell)
+            slot = code & LEAVING - 1
+            owner, split = fill_ring(tree, around, slot, code // LEAVING, out, count)
             if split or owner >> 3 != brick:
                 continue
             for axis in range(3):
@@ -105,8 +113,19 @@ def _gather(bricks: Array, tree: Octree, out: Vertices) -> int:
                 out.normals[count, axis] = tree.records[row, DIRECTION + axis]
             out.lifts[count] = tree.records[row, LIFT]
             out.tolerances[count] = tree.records[row, TOLERANCE]
-            out.ways[count], count = slot // SAMPLES + 3 * leaving, count + 1
+            count += 1
     return count
+
+
+def blank_vertices(room: int) -> Vertices:
+    return Vertices(
+        np.empty((room, 3)),
+        np.empty((room, 3), np.float32),
+        np.empty(room, np.float32),
+        np.empty(room, np.float32),
+        np.empty((room, 4), np.int32),
+        np.empty(room, np.int8),
+    )
 
 
 def vertices_of(tree: Octree, bricks: Array) -> list[Vertices]:
@@ -114,15 +133,7 @@ def vertices_of(tree: Octree, bricks: Array) -> list[Vertices]:
 
     def work(start: int, stop: int) -> Vertices:
         some = bricks[start:stop]
-        room = (tree.starts[some + 1] - tree.starts[some]).sum() + 1
-        out = Vertices(
-            np.empty((room, 3)),
-            np.empty((room, 3), np.float32),
-            np.empty(room, np.float32),
-            np.empty(room, np.float32),
-            np.empty((room, 4), np.int32),
-            np.empty(room, np.int8),
-        )
+        out = blank_vertices((tree.spans[some, 3] - tree.spans[some, 2]).sum() + 1)
         count = _gather(some, tree, out)
         return Vertices(*(array[:count] for array in out))
 

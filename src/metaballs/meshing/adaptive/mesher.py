@@ -1,6 +1,8 @@
 """A field to a mesh that is true to a tolerance: extracted, painted, and simplified."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,17 +10,20 @@ import numpy as np
 from metaballs import limits
 from metaballs.arrays import Array
 from metaballs.blocks.points import paint
-from metaballs.data.meshes import MeshData
+from metaballs.data.meshes import MeshData, face_normals
 from metaballs.field.extent import outer_box, visible_radii
 from metaballs.field.field import Field
 from metaballs.memory import fits, require_memory
 from metaballs.meshing import attributes
+from metaballs.meshing.adaptive.auditing import failing_cells
 from metaballs.meshing.adaptive.bricks import Solid
-from metaballs.meshing.adaptive.extraction import extract
+from metaballs.meshing.adaptive.drafts import drafted
+from metaballs.meshing.adaptive.extraction import Extraction
 from metaballs.meshing.adaptive.octree import Builder
+from metaballs.meshing.adaptive.patching import Patches
 from metaballs.meshing.adaptive.simplifying import simplified
-from metaballs.meshing.adaptive.surfaces import Surface
-from metaballs.meshing.adaptive.tolerances import lattice_for, model_box, tolerances_of
+from metaballs.meshing.adaptive.tolerances import draft_for, lattice_for, model_box, tolerances_of
+from metaballs.meshing.adaptive.welding import closed_up, real_vertices
 from metaballs.messages import rounded_up
 
 _OF_MODEL, _MANY = 0.0004, 140
@@ -78,19 +83,38 @@ def _require_room(field: Field, accuracy: Accuracy, bounds: Array, box: Array) -
     raise ValueError(f"{what} is past the limit of {limits.TRIANGLES.most // 4:,}; {remedy}")
 
 
-def _worth_simplifying(field: Field, surface: Surface, lean: bool) -> bool:
+def _worth_simplifying(
+    field: Field, vertices: Array, normals: Array, tolerances: Array, faces: Array, lean: bool
+) -> bool:
     """The triangles that a patch needs go as the root of its area times that of its Gauss map."""
+    if not len(faces):
+        return False
     burden = 0 if field.balls.sdfs is None else len(field.balls.sdfs.faces) / _DETAILED
-    faces = surface.faces[:: 1 + 2 * (len(surface.faces) // 4000)]
-
-    def areas(corners: Array) -> Array:
-        return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
-
-    normals = surface.normals[faces]
-    turns = abs(np.einsum("ij,ij->i", areas(normals), normals[:, 0]))
-    sizes = np.linalg.norm(areas(surface.vertices[faces]), axis=1)
-    needed = np.sqrt(sizes * turns) / surface.tolerances[faces[:, 0]]
+    faces = faces[:: 1 + 2 * (len(faces) // 2000)]
+    normals = normals.take(faces, axis=0)
+    turns = abs(np.einsum("ij,ij->i", face_normals(normals), normals[:, 0]))
+    sizes = np.linalg.norm(face_normals(vertices.take(faces, axis=0)), axis=1)
+    needed = np.sqrt(sizes * turns) / (2 * tolerances[faces[:, 0]])
     return bool(_WASTEFUL * (burden + (not lean)) * np.minimum(needed, 1.5).mean() < 1)
+
+
+def _patched_draft(
+    field: Field, builder: Builder, box: Array, require_room: Callable[[], None]
+) -> MeshData | None:
+    """None if a grid does not suit the field."""
+    solid, tolerances = builder.solid, builder.tolerances
+    if not (plan := draft_for(field, tolerances)):
+        return None
+    lattice, small = plan
+    if len(field) > 5000:
+        require_room()
+    draft, doubts = drafted(field, tolerances, lattice)
+    failing = failing_cells(solid, draft, doubts, small)
+    faces = draft.faces[: draft.firsts[-1]]
+    if _worth_simplifying(field, draft.vertices, draft.normals, draft.tolerances, faces, False):
+        return None
+    margin = [[-3 * lattice.cell], [3 * lattice.cell]]
+    return Patches(Builder(solid, tolerances, box + margin, lattice), draft, failing).spliced()
 
 
 def _painted(field: Field, points: Array) -> tuple[Array | None, dict[str, Array]]:
@@ -109,10 +133,17 @@ def adaptive_mesh(
         nothing = none, none.astype(np.int32), none.astype(np.float32)
         return MeshData(*nothing, *_painted(field, none), 1.0), min(accuracy.tolerance, 1.0)
     builder = _builder(field, accuracy, bounds, box)
-    builder.grow(lambda: _require_room(field, accuracy, bounds, box))
-    (surface, cell), tolerance = extract(builder), builder.tolerances.most
-    if len(surface.faces) and _worth_simplifying(field, surface, accuracy.lean):
+    require_room = partial(_require_room, field, accuracy, bounds, box)
+    tolerance = builder.tolerances.most
+    uncut = (bounds[0] < box[0]).all() and (box[1] < bounds[1]).all()
+    if uncut and not accuracy.lean and (made := _patched_draft(field, builder, box, require_room)):
+        colors, others = _painted(field, made.vertices)
+        return made._replace(colors=colors, attributes=others), tolerance
+    builder.grow(require_room)
+    surface, cell = (extraction := Extraction(builder)).surface()
+    surface = closed_up(surface, real_vertices(surface, extraction.crossings))
+    if _worth_simplifying(field, *surface[:2], *surface[3:], accuracy.lean):
         colors, others = _painted(field, surface.vertices)
         surface = simplified(builder.solid, surface, colors, others.values(), longest)
     arrays = surface.vertices, surface.faces, surface.normals
-    return MeshData(*arrays, *_painted(field, surface.vertices), cell), float(tolerance)
+    return MeshData(*arrays, *_painted(field, surface.vertices), cell), tolerance

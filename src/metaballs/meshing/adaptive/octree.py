@@ -32,12 +32,12 @@ class Octree(NamedTuple):
     """The cell that each brick divides."""
     children: Array
     """The brick that divides each cell, or 0 for a leaf."""
-    starts: Array
-    """Where each brick's records start, and last their count."""
-    records: Array
-    list_starts: Array
+    spans: Array
+    """(B, 4): where each brick's list of balls starts and stops, and where its records do."""
     members: Array
-    """The balls that reach each brick."""
+    records: Array
+    coarsest: float
+    """The cell of the draft that it patches, or else infinite."""
 
 
 class _Level(NamedTuple):
@@ -60,17 +60,22 @@ def _list_splits(splits: Array, out: Array) -> int:
 
 
 @kernel
-def _divide(corners: Array, cells: Array, starts: Array, chosen: Array, out: Batch) -> None:
+def _divide(corners: Array, cells: Array, spans: Array, chosen: Array, out: Batch) -> None:
     for n in range(len(chosen)):
         brick, cell = chosen[n] >> 3, chosen[n] & 7
         for axis in range(3):
             out.corners[n, axis] = 2 * (corners[brick, axis] + (cell >> axis & 1))
         out.cells[n], out.lanes[n] = cells[brick] / 2, CORNERS[cell]
-        out.spans[n, 0], out.spans[n, 1] = starts[brick], starts[brick + 1]
+        out.spans[n, 0], out.spans[n, 1] = spans[brick, 0], spans[brick, 1]
 
 
-def _starts(counts: Array) -> Array:
-    return np.concatenate([[0], counts.cumsum()])
+def _spans(counts: Array, listed: int = 0, recorded: int = 0) -> Array:
+    """As in `Octree`, from the counts in `Findings`."""
+    spans = np.empty((len(counts), 4), np.int64)
+    for column, first in enumerate((listed, recorded)):
+        stops = counts[:, column].cumsum() + first
+        spans[:, 2 * column], spans[:, 2 * column + 1] = stops - counts[:, column], stops
+    return spans
 
 
 def _batch(count: int) -> Batch:
@@ -86,13 +91,24 @@ class Builder:
     def __init__(self, solid: Solid, tolerances: Tolerances, box: Array, lattice: Lattice) -> None:
         """`box` holds the surface."""
         self.solid, self.tolerances, (self._origin, cell) = solid, tolerances, lattice
-        self._bricks, self._lists, self._records = Table(), Table(), Table()
         self._root, count = _batch(1), len(tolerances.each)
         span = float(np.ptp(box, axis=0).max())
         self._root.cells[0] = size = cell * 2.0 ** math.ceil(math.log2(1.01 * span / cell))
         self._root.corners[0] = (box[0] - span / 256 - self._origin) // size
         self._root.spans[0, 1] = count
         self._all = Lists(np.arange(count, dtype=np.int32), np.full(count, ALL_CELLS, np.int16))
+        self._coarsest, links = math.inf, np.empty((0, 8), np.int32)
+        self.bricks = Table(
+            *(a[:0] for a in self._root[:2]), self._root.lanes[:0], links, _spans(links)
+        )
+        self.lists = Table(*(a[:0] for a in self._all))
+        self._records = Table(np.empty((0, RECORD), np.float32))
+
+    def sow(self, cell: float) -> None:
+        """In place of `grow`: only the root, below which `planting` finds a draft's cells."""
+        counts, records = np.array([[len(self._all.members), 0]]), self._records.columns
+        self._add([_Level(*self._root[:2], np.array([-1]), counts, self._all, records)])
+        self._coarsest = cell
 
     def grow(self, require_room: Callable[[], None]) -> None:
         """From the root. `require_room` is called if the octree turns out to be large."""
@@ -116,22 +132,26 @@ class Builder:
 
     def split(self, leaves: Array) -> None:
         """These too, and their cells as far as they need."""
-        (corners, cells, _, counts), lists = self._bricks.columns, Lists(*self._lists.columns)
-        _divide(corners, cells, _starts(counts[:, 0]), leaves, batch := _batch(len(leaves)))
-        self._add([level for level, _ in self._descend(batch, lists, leaves, len(cells))])
+        tree, lists, batch = self.octree(), Lists(*self.lists.columns), _batch(len(leaves))
+        _divide(tree.corners, tree.cells, tree.spans, leaves, batch)
+        self._add([level for level, _ in self._descend(batch, lists, leaves, len(tree.cells))])
 
-    def octree(self) -> Octree:
-        (corners, cells, parents, counts), (records,) = self._bricks.columns, self._records.columns
-        children = np.zeros(8 * len(cells), np.int32)
-        children[parents[1:]] = np.arange(1, len(cells))
-        lists = self._all if self.solid.balls.infinite_support else Lists(*self._lists.columns)
-        found = _starts(counts[:, 1]), records, _starts(counts[:, 0]), lists.members
-        return Octree(self._origin, corners, cells, parents, children, *found)
+    def octree(self, spare: bool = False) -> Octree:
+        """With `spare`, it has the rows that are not yet used too."""
+        *nodes, children, spans = self.bricks.all_rows if spare else self.bricks.columns
+        lists = self._all if self.solid.balls.infinite_support else Lists(*self.lists.columns)
+        found = spans, lists.members, *self._records.columns
+        return Octree._make([self._origin, *nodes, children.reshape(-1), *found, self._coarsest])
 
     def _add(self, levels: list[_Level]) -> None:
-        self._bricks.extend([level[:4] for level in levels])
-        self._lists.extend([level.lists for level in levels])
+        first, columns = len(self.bricks), zip(*(level[:4] for level in levels), strict=True)
+        *nodes, parents, counts = map(np.concatenate, columns)
+        spans = _spans(counts, len(self.lists), len(self._records))
+        self.bricks.extend([[*nodes, parents, np.zeros((len(spans), 8), np.int32), spans]])
+        self.lists.extend([level.lists for level in levels])
         self._records.extend([[part] for level in levels for part in level.records])
+        rooted = int(not first)
+        self.octree().children[parents[rooted:]] = np.arange(first + rooted, len(self.bricks))
 
     def _descend(
         self, batch: Batch, lists: Lists, parents: Array, first: int, most: float = math.inf
@@ -148,7 +168,7 @@ class Builder:
             if len(chosen) > most:
                 chosen = np.random.default_rng(0).choice(chosen, int(most), replace=False)
             above, batch, parents = batch, _batch(len(chosen)), chosen + 8 * first
-            _divide(above.corners, above.cells, _starts(counts[:, 0]), chosen, batch)
+            _divide(above.corners, above.cells, _spans(counts), chosen, batch)
             first += len(splits)
 
     def _examine(self, batch: Batch, lists: Lists) -> tuple[Array, Array, Lists, list[Array]]:

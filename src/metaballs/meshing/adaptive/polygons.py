@@ -12,8 +12,10 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack, unsigned
+from metaballs.compute.simd import floats, lane
 from metaballs.compute.threads import grain_size, parallel_for
-from metaballs.formulas.vectors import Vector, cross, dot, madd, normalized, scaled
+from metaballs.formulas.vectors import Vector, cross, dot, madd, normalized, scaled, thrice
+from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at
 from metaballs.meshing.adaptive.edges import Vertices
 from metaballs.meshing.adaptive.octree import Octree
 from metaballs.meshing.adaptive.segments import (
@@ -25,7 +27,7 @@ from metaballs.meshing.adaptive.segments import (
     margin_of,
     pair_up,
 )
-from metaballs.meshing.adaptive.splitting import BOW, FINEST
+from metaballs.meshing.adaptive.splitting import BOW, FINEST, PLAIN
 from metaballs.meshing.cleanup.geometry import between, row
 from metaballs.meshing.cleanup.intersections import faces_cross
 
@@ -309,7 +311,24 @@ def _fill(
     return written, made, refused
 
 
-def fill_leaves(tree: Octree, vertices: Vertices, among: Array, wanted: Array) -> list[Filling]:
+@kernel
+def _refuse_strays(solid: Solid, tree: Octree, vertices: Vertices, run: Filling, count: int) -> int:
+    """Add the leaves whose new vertices are off the surface, as tangents that meet over a bend are."""
+    for n in range(len(run.keys)):
+        brick, members = run.owners[n] >> 3, tree.members
+        tolerance = float(vertices.tolerances[run.keys[n] >> 3])
+        if not solid.balls.infinite_support:
+            members = members[tree.spans[brick, 0] : tree.spans[brick, 1]]
+        around = Brick(members, row(run.points, n), tolerance, True)
+        height = lane(height_at(solid, around, thrice(floats(0))), 0)
+        run.refused[count], run.lifts[n] = run.owners[n], height * tolerance
+        count += abs(height) > 0.7 and tree.cells[brick] > PLAIN * tolerance
+    return count
+
+
+def fill_leaves(
+    solid: Solid, tree: Octree, vertices: Vertices, among: Array, wanted: Array
+) -> list[Filling]:
     """The wanted leaves, which have only these vertices. Each run numbers its new ones from 0."""
     starts, entries = (
         np.zeros(len(tree.children) + 1, np.int32),
@@ -332,9 +351,9 @@ def fill_leaves(tree: Octree, vertices: Vertices, among: Array, wanted: Array) -
         scratch = np.empty((_CORNERS, 3))
         faces, made, refused = _fill(start, stop, tree, vertices, starts, entries, scratch, out)
         new = (column[:made].copy() for column in out[2:-1])
-        return Filling._make(
-            [out.faces[:faces], out.leaves[:faces], *new, out.refused[:refused].copy()]
-        )
+        run = Filling._make([out.faces[:faces], out.leaves[:faces], *new, out.refused])
+        refused = _refuse_strays(solid, tree, vertices, run, refused)
+        return run._replace(refused=np.unique(run.refused[:refused]))
 
     count = len(tree.children)
     return parallel_for(

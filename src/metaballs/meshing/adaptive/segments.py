@@ -24,6 +24,8 @@ class Face(NamedTuple):
     """Of the smaller leaf."""
     size: float
     axis: int
+    drafted: bool
+    """Whether it may be shared with a draft, whose contours have no corners."""
 
 
 @inline
@@ -42,7 +44,8 @@ def face_between(tree: Octree, leaf: int, other: int) -> Face:
     )
     x, y, z = abs(ours[0] - theirs[0]), abs(ours[1] - theirs[1]), abs(ours[2] - theirs[2])
     axis = 0 if x > max(y, z) else 1 if y > z else 2
-    return Face(ours if size <= their_size else theirs, min(size, their_size), axis)
+    middle, size = (ours, size) if size <= their_size else (theirs, their_size)
+    return Face(middle, size, axis, size == tree.coarsest)
 
 
 @inline
@@ -105,6 +108,7 @@ def corner_between(vertices: Vertices, face: Face, a: int, b: int) -> tuple[bool
     tolerance = min(vertices.tolerances[a], vertices.tolerances[b])
     turn, height = ours[u] * theirs[v] - ours[v] * theirs[u], dot(theirs, offset)
     meet = abs(turn) > 0.02 and height * dot(ours, offset) < 0 and face.size > PLAIN * tolerance
+    meet &= not face.drafted
     x, y = offset[u] / 2, offset[v] / 2
     if meet:
         x, y = -ours[v] * height / turn, ours[u] * height / turn

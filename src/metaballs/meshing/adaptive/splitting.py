@@ -208,8 +208,20 @@ def _compare(
 
 
 @inline
+def lift_for(curvature: Lanes, tolerance: Lanes) -> Lanes:
+    """The height at which a vertex's triangles lie as much outside the surface as inside."""
+    return clamp(_LIFT * curvature, -0.7 * tolerance, 0.7 * tolerance)
+
+
+@inline
+def slide_for(rise: Lanes, slope: Lanes) -> Lanes:
+    """How far a vertex goes along an edge of this slope. On one that grazes, it hardly moves."""
+    return clamp(rise * slope / (slope * slope + 1e-3), -0.25, 0.25)
+
+
+@inline
 def _lift(found: Crossings, count: int, sharp: int, tolerances: Array, curvatures: Array) -> None:
-    """Slide each crossing along its edge, so that its triangles lie as much outside as inside."""
+    """Slide each crossing along its edge, to lift it."""
     for at in range(0, count, WIDTH):
         numbers, tolerance = found.numbers[at:], load(tolerances, at)
         low, high, (_, way) = (
@@ -218,9 +230,9 @@ def _lift(found: Crossings, count: int, sharp: int, tolerances: Array, curvature
             edge_of(load(found.slots, at)),
         )
         slope = dot(vector_at(numbers, NORMAL, ROOM), way)
-        height = clamp(_LIFT * load(curvatures, at), -0.7 * tolerance, 0.7 * tolerance)
+        height = lift_for(load(curvatures, at), tolerance)
         free = (load(found.owners, at) & sharp == 0) & (abs(slope) < 1) & (high - low == 1)
-        slide = where(free, clamp(height * slope / (slope * slope + 1e-3), -0.25, 0.25), 0)
+        slide = where(free, slide_for(height, slope), 0)
         gap = minimum(minimum(tolerance / 8, GAP), (high - low) / 4)
         along = clamp(load(numbers, ALONG) + slide, low + gap, high - gap)
         store(numbers, _HEIGHT, (along - load(numbers, ALONG)) * slope)
@@ -243,7 +255,7 @@ def _record(
 
 
 @inline
-def _inherit(inherited: Lists, start: int, stop: int, cell: int, out: Array) -> int:
+def inherit(inherited: Lists, start: int, stop: int, cell: int, out: Array) -> int:
     count = 0
     for at in range(start, stop):
         out[count] = inherited.members[at]
@@ -285,7 +297,7 @@ def examine(
         members, length = inherited.members, 0
         if not solid.balls.infinite_support:
             members = out.lists.members[listed:]
-            length = _inherit(
+            length = inherit(
                 inherited, batch.spans[n, 0], batch.spans[n, 1], batch.lanes[n], members
             )
             members = members[:length]

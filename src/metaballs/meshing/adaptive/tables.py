@@ -8,25 +8,28 @@ from metaballs.arrays import Array
 
 
 class Table:
-    def __init__(self) -> None:
-        self._columns: list[Array] = []
-        self._length = 0
+    def __init__(self, *columns: Array) -> None:
+        self.all_rows = list(columns)
+        """The columns with their spare rows, which a kernel may fill and add to `length`."""
+        self.length = len(columns[0])
 
     def __len__(self) -> int:
-        return self._length
+        return self.length
 
     @property
     def columns(self) -> list[Array]:
-        return [column[: self._length] for column in self._columns]
+        return [column[: self.length] for column in self.all_rows]
+
+    def reserve(self, more: int) -> None:
+        if (stop := self.length + more) > len(self.all_rows[0]):
+            old, room = self.columns, stop + stop // 4
+            self.all_rows = [np.empty((room, *rows.shape[1:]), rows.dtype) for rows in old]
+            for new, rows in zip(self.columns, old, strict=True):
+                new[:] = rows
 
     def extend(self, runs: Sequence[Sequence[Array]]) -> None:
         """Each run has some rows of every column."""
-        start, stop = self._length, self._length + sum(len(run[0]) for run in runs)
-        if not self._columns or stop > len(self._columns[0]):
-            old, room = self.columns, stop + stop // 4
-            self._columns = [np.empty((room, *part.shape[1:]), part.dtype) for part in runs[0]]
-            for new, rows in zip(self._columns, old, strict=False):
-                new[:start] = rows
-        for column, parts in zip(self._columns, zip(*runs, strict=True), strict=True):
-            np.concatenate(parts, out=column[start:stop])
-        self._length = stop
+        self.reserve(more := sum(len(run[0]) for run in runs))
+        for column, parts in zip(self.all_rows, zip(*runs, strict=True), strict=True):
+            np.concatenate(parts, out=column[self.length : self.length + more])
+        self.length += more

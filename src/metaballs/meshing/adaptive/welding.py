@@ -61,20 +61,27 @@ def _close_up(surface: Surface, stays: Array, numbers: Array) -> tuple[int, int]
     return count, kept
 
 
-def _without_specks(surface: Surface, crossings: int) -> Surface:
-    """Drop loose vertices, and the shells that the sampling has made up.
+def real_vertices(surface: Surface, crossings: int, anchors: Array | None = None) -> Array:
+    """A mask without loose vertices, and without the shells that the sampling has made up.
 
     An edge that grazes a bulge may have a shell with no sample in it, and so under six crossings.
     A few samples on the seam between faces that touch have one far thinner than the tolerance.
+    Any `anchors` mark the vertices by which a patch joins a draft.
     """
     labels, firsts = shells = label_components(surface.faces, len(surface.vertices))
     counts = np.bincount(labels[:crossings], minlength=len(firsts))
+    if anchors is not None:
+        counts[joined] = np.where(counts[joined := labels[anchors]] > 1, _FEW, 0)
     real, doubtful = counts >= _FEW, (counts >= 6) & (counts < _FEW)
     if doubtful.any():
         few = surface.faces[faces_touching(surface.faces, doubtful[labels])]
         volumes, areas = measures(surface.vertices, few, shells)
         real |= abs(volumes) > areas * surface.tolerances[firsts] / 8
-    vertices, faces = _close_up(surface, real[labels], labels)
+    return real[labels]
+
+
+def closed_up(surface: Surface, stays: Array) -> Surface:
+    vertices, faces = _close_up(surface, stays, np.empty(len(stays), np.int32))
     return Surface._make([*(column[:vertices] for column in surface[:-1]), surface.faces[:faces]])
 
 
@@ -99,4 +106,4 @@ def welded(
     surface = Surface._make([*table.columns[:4], faces])
     if np.isfinite([solid.low, solid.high]).any():
         _snap_to_caps(surface, solid, crossings)
-    return _without_specks(surface, crossings)
+    return surface

@@ -1,0 +1,149 @@
+"""A draft's faces, and the cells in which it cannot be trusted.
+
+A cell fails if a triangle is too far from the surface, if its contour is ambiguous, if something
+may hide beside one of its corners, or if a ball that is too small for the grid reaches it.
+"""
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import SCALE, Balls, offset_to
+from metaballs.blocks.boxes import box_of, squared_gaps
+from metaballs.blocks.culling import enter_region, near_box
+from metaballs.blocks.grid import LAYER, SIDE
+from metaballs.blocks.probes import NO_ATTRIBUTES, Scratch
+from metaballs.blocks.regions import corner_of, members_of
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import stack, unsigned
+from metaballs.compute.simd import WIDTH, bits, floats, iota, lowest_bit
+from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.field.narrow_band import STEP
+from metaballs.formulas.ops import maximum, minimum
+from metaballs.formulas.vectors import Vector, madd, minus, thrice
+from metaballs.meshing.adaptive.bricks import Brick, Solid
+from metaballs.meshing.adaptive.drafts import Draft
+from metaballs.meshing.adaptive.gauge import is_astray
+from metaballs.meshing.cases import AMBIGUOUS, CASES
+from metaballs.meshing.classify import CASE_SHIFT, CELLS, FACES, PLACE
+from metaballs.meshing.cleanup.geometry import row
+from metaballs.meshing.faces import fill_faces
+from metaballs.meshing.seams import neighbors_of
+
+_RISKY = 0.8
+"""In tolerances: a triangle is measured if a vertex's risk is over this."""
+_MOST_FACES = 5 * STEP**3 + 1
+_RUN = 48
+
+
+@inline
+def _spread(doubts: Array, failed: Array) -> None:
+    """From samples to the cells that have them as corners."""
+    for at in range(LAYER - SIDE - 1):
+        corners = doubts[at] | doubts[at + 1] | doubts[at + SIDE] | doubts[at + SIDE + 1]
+        failed[at] = corners | corners >> 1
+
+
+@inline
+def _mark_reach(balls: Balls, ball: int, origin: Vector, cell: float, failed: Array) -> None:
+    """`origin` is the middle of the block."""
+    half = thrice(floats(0.50001 * cell * balls.terms[ball, SCALE]))
+    for at in range(LAYER - SIDE - 1):
+        x, y, z = floats(iota()), floats(at % SIDE), floats(at // SIDE)
+        middles = madd(thrice((1 - STEP) / 2 * cell), (x, y, z), cell)
+        failed[at] |= bits(squared_gaps(offset_to(balls, ball, middles, origin), half)[0] < 1)
+
+
+@inline
+def _mark(failed: Array, cell: int, fails: bool) -> None:
+    failed[unsigned((cell & PLACE) // SIDE)] |= fails << (cell & SIDE - 1)
+
+
+@inline
+def _number_faces(draft: Draft, block: int, failed: Array) -> None:
+    cells, _, starts = draft.found
+    face = starts[block, FACES]
+    for n in range(starts[block, CELLS], starts[block + 1, CELLS]):
+        case = unsigned(cells[unsigned(n)] >> CASE_SHIFT)
+        draft.firsts[unsigned(n)] = face
+        face += CASES[case, WIDTH - 1] // 3
+        if AMBIGUOUS[case]:
+            _mark(failed, cells[n], True)
+
+
+@inline
+def _list_risky(draft: Draft, block: int, out: Array) -> int:
+    count, risks = 0, draft.risks
+    for face in range(draft.found.starts[block, FACES], draft.found.starts[block + 1, FACES]):
+        a, b, c = row(draft.faces, face)
+        risk = maximum(maximum(risks[unsigned(a)], risks[unsigned(b)]), risks[unsigned(c)])
+        out[unsigned(count)] = face
+        count += risk > _RISKY
+    return count
+
+
+@inline
+def _span(a: Vector, b: Vector, c: Vector, axis: int) -> tuple[float, float]:
+    return minimum(minimum(a[axis], b[axis]), c[axis]), maximum(maximum(a[axis], b[axis]), c[axis])
+
+
+@inline
+def _is_astray(solid: Solid, brick: Brick, draft: Draft, face: int, scratch: Scratch) -> bool:
+    (i, j, k), points, each = row(draft.faces, face), draft.vertices, draft.tolerances
+    a, b = minus(row(points, i), brick.origin), minus(row(points, j), brick.origin)
+    c = minus(row(points, k), brick.origin)
+    spans = _span(a, b, c, 0), _span(a, b, c, 1), _span(a, b, c, 2)
+    near = Brick(near_box(solid.balls, brick.members, scratch, spans), brick.origin, 1.0, False)
+    return is_astray(solid, near, a, b, c, minimum(minimum(each[i], each[j]), each[k]))
+
+
+@kernel
+def _audit(
+    start: int,
+    stop: int,
+    solid: Solid,
+    draft: Draft,
+    doubts: Array,
+    small: Array,
+    scratch: Scratch,
+    out: Array,
+) -> int:
+    failed, risky, count = stack(LAYER, np.int32), stack(_MOST_FACES, np.int32), 0
+    cells, _, starts = draft.found
+    for block in range(start, stop):
+        (i, j, k), members = corner_of(draft.blocks, block), members_of(draft.blocks, block)
+        origin = box_of(draft.grid, (i, j, k), 1, 3)[0]
+        _spread(doubts[block], failed)
+        for ball in members:
+            if small[ball]:
+                _mark_reach(solid.balls, unsigned(ball), origin, draft.grid.spacing[0], failed)
+        _number_faces(draft, block, failed)
+        enter_region(solid.balls, members, origin, scratch)
+        brick, n = Brick(members, origin, 1.0, False), starts[block, CELLS]
+        for face in risky[: _list_risky(draft, block, risky)]:
+            while n + 1 < starts[block + 1, CELLS] and draft.firsts[n + 1] <= face:
+                n += 1
+            if not failed[(cells[n] & PLACE) // SIDE] >> (cells[n] & SIDE - 1) & 1:
+                _mark(failed, cells[n], _is_astray(solid, brick, draft, face, scratch))
+        for at in range(LAYER - SIDE - 1):
+            places = failed[at] & (1 << STEP) - 1 if at % SIDE < STEP else 0
+            while places:
+                out[count, 0] = i * STEP + lowest_bit(places)
+                out[count, 1], out[count, 2] = j * STEP + at % SIDE, k * STEP + at // SIDE
+                count, places = count + 1, places & places - 1
+    return count
+
+
+def failing_cells(solid: Solid, draft: Draft, doubts: Array, small: Array) -> Array:
+    """(N, 3): the first sample of each. `small` marks the balls that are too small for the grid."""
+    neighbors, longest = neighbors_of(draft.blocks.corners), int(draft.blocks.counts.max(initial=0))
+
+    def work(start: int, stop: int) -> Array:
+        fill_faces(start, stop, draft.found, neighbors, draft.faces.reshape(-1))
+        out = np.empty(((stop - start) * STEP**3, 3), np.int64)
+        scratch = Scratch.sized(longest, NO_ATTRIBUTES)
+        return out[: _audit(start, stop, solid, draft, doubts, small, scratch, out)].copy()
+
+    count = len(neighbors)
+    return np.concatenate(
+        parallel_for(work, count, min(grain_size(count, 8), _RUN), "Checking the mesh")
+    )

@@ -1,0 +1,188 @@
+"""A draft: marching cubes on a uniform grid, for many plain balls of like size.
+
+There most cells of an octree would be of one size, and a grid makes those many times faster. Each
+vertex gets the field's Hessian. That lifts it as the octree would, and tells where the triangles
+may miss the tolerance. `auditing` measures those, and `patching` gives what fails to the octree.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import ORIGIN, SCALE, WEIGHT, Balls, offset_to
+from metaballs.blocks.boxes import box_of
+from metaballs.blocks.culling import enter_region, near_box, spans_of
+from metaballs.blocks.grid import LAYER, Grid
+from metaballs.blocks.probes import NO_ATTRIBUTES, Scratch
+from metaballs.blocks.regions import Regions, corner_of, members_of
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import load_some, store_some, unsigned
+from metaballs.compute.simd import WIDTH, Lanes, doubles, floats, iota
+from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.field.field import Field
+from metaballs.field.narrow_band import STEP, Domain, surface_blocks
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.ops import maximum, minimum, sqrt, where
+from metaballs.formulas.ranges import clamp
+from metaballs.formulas.terms import gradient_of, term_of
+from metaballs.formulas.vectors import Vector, dot, madd, normalized, scaled, thrice
+from metaballs.meshing.adaptive.splitting import GAP, lift_for, slide_for
+from metaballs.meshing.adaptive.tolerances import Lattice, Tolerances
+from metaballs.meshing.cases import AXIS_SHIFT
+from metaballs.meshing.classify import (
+    ALONG_SHIFT,
+    ALONG_STEPS,
+    FACES,
+    VERTICES,
+    CrossedCells,
+    classify_cells,
+)
+from metaballs.meshing.uniform import allocate
+from metaballs.meshing.vertices import store_rows
+
+_STEP = 1 / 256
+"""In q: over this, a curve's slope gives its second derivative."""
+_SAG = 3 / 8
+"""The most that a triangle in a cell can sag, for each unit of curvature, in cells."""
+_SPARE = 0.5
+"""The room for the patches, as a share of the draft. It takes no memory until it is used."""
+
+
+class Draft(NamedTuple):
+    grid: Grid
+    blocks: Regions
+    found: CrossedCells
+    vertices: Array
+    normals: Array
+    faces: Array
+    """These three have room to spare. `auditing` fills in the faces."""
+    tolerances: Array
+    risks: Array
+    """How far the triangles at each vertex may be from the surface, in its tolerance."""
+    firsts: Array
+    """Each crossed cell's first face, and last the count of faces."""
+
+
+class _Taylor(NamedTuple):
+    """The field round lanes of points, to the second order. Lengths are in cells."""
+
+    level: Lanes
+    gradient: Vector
+    hessian: tuple[Vector, Vector, Vector]
+    tolerance: Lanes
+
+
+@inline
+def _expand(
+    curve: Curve,
+    balls: Balls,
+    members: Array,
+    tolerances: Tolerances,
+    points: Vector,
+    origin: Vector,
+    cell: float,
+) -> _Taylor:
+    level, gradient, tolerance = floats(-1), thrice(floats(0)), floats(tolerances.most)
+    xx = xy = xz = yy = yz = zz = even = floats(0)
+    for member in members:
+        ball = unsigned(member)
+        weight, scale = balls.terms[ball, WEIGHT], balls.terms[ball, SCALE] * np.float32(cell)
+        x, y, z = away = offset_to(balls, ball, points, origin)
+        q, factor = dot(away, away), (weight + weight) * scale * scale
+        level += term_of(curve, q, weight)
+        gradient = madd(gradient, gradient_of(curve, q, away, weight, scale), 1)
+        even += curve.slope(q) * factor
+        bend = (curve.slope(q + _STEP) - curve.slope(q)) * (factor * np.float32(2 / _STEP))
+        xx, xy, xz = xx + bend * x * x, xy + bend * x * y, xz + bend * x * z
+        yy, yz, zz = yy + bend * y * y, yz + bend * y * z, zz + bend * z * z
+        tolerance = where(q < 1, minimum(tolerance, tolerances.each[ball]), tolerance)
+    hessian = (xx + even, xy, xz), (xy, yy + even, yz), (xz, yz, zz + even)
+    return _Taylor(level, gradient, hessian, tolerance * (1 / cell))
+
+
+@inline
+def _times(rows: tuple[Vector, Vector, Vector], vector: Vector) -> Vector:
+    return dot(rows[0], vector), dot(rows[1], vector), dot(rows[2], vector)
+
+
+@inline
+def _settle(field: _Taylor, way: Vector, along: Lanes) -> tuple[Lanes, Vector, Lanes]:
+    """Where each vertex belongs on its edge, its normal there, and its risk."""
+    level, gradient, (a, b, c), tolerance = field
+    unit = -1 / sqrt(dot(gradient, gradient) + 1e-20)
+    normal = scaled(gradient, unit)
+    turn, change = _times(field.hessian, normal), _times(field.hessian, way)
+    outward, twist = dot(turn, normal), dot(turn, turn)
+    # The principal curvatures are `mean` plus and minus `spread`.
+    mean = (a[0] + b[1] + c[2] - outward) * unit / 2
+    squares = dot(a, a) + dot(b, b) + dot(c, c) - 2 * twist + outward * outward
+    spread = sqrt(maximum(squares * unit * unit / 2 - mean * mean, 0))
+
+    height, slope = level * unit, dot(normal, way)
+    place = clamp(along + slide_for(lift_for(mean, tolerance) - height, slope), GAP, 1 - GAP)
+    slide = place - along
+    height += slide * (slope + slide * dot(change, way) * unit / 2)
+    error = maximum(
+        height + _SAG * maximum(spread - mean, 0), _SAG * maximum(spread + mean, 0) - height
+    )
+    # Where the gradient changes by much of itself within a cell, so may the curvature.
+    error *= maximum(1, 2 * sqrt(twist) * -unit)
+    return place, normalized(scaled(madd(gradient, change, slide), -1)), error / tolerance
+
+
+@kernel
+def _fill_vertices(
+    start: int,
+    stop: int,
+    curve: Curve,
+    balls: Balls,
+    tolerances: Tolerances,
+    scratch: Scratch,
+    draft: Draft,
+) -> None:
+    (_, crossings, starts), cell = draft.found, draft.grid.spacing[0]
+    for block in range(start, stop):
+        origin = box_of(draft.grid, corner_of(draft.blocks, block), 1, 3)[0]
+        members, last = members_of(draft.blocks, block), starts[block + 1, VERTICES]
+        enter_region(balls, members, origin, scratch)
+        for at in range(starts[block, VERTICES], last, WIDTH):
+            count = min(WIDTH, last - at)
+            crossing = where(iota() < count, load_some(crossings, at, count), crossings[at])
+            axis, along = crossing >> AXIS_SHIFT & 3, floats(crossing >> ALONG_SHIFT) / ALONG_STEPS
+            way = floats(axis == 0), floats(axis == 1), floats(axis == 2)
+            sample = floats(crossing & 15), floats(crossing >> 4 & 15), floats(crossing >> 8 & 15)
+            points = scaled(madd(madd(sample, thrice(STEP), -0.5), way, along), cell)
+            near = near_box(balls, members, scratch, spans_of(points, iota() >= 0, ORIGIN, 0.0))
+            field = _expand(curve, balls, near, tolerances, points, origin, cell)
+            along, normal, risk = _settle(field, way, along)
+            # The octree finds a sample's coordinates in this way too, and so gets the same bits.
+            (x, y, z), (i, j, k) = madd(sample, way, along), corner_of(draft.blocks, block)
+            place = doubles(x) + i * STEP, doubles(y) + j * STEP, doubles(z) + k * STEP
+            store_rows(draft.vertices, at, madd(draft.grid.origin, place, cell), count)
+            store_rows(draft.normals, at, normal, count)
+            store_some(draft.tolerances, at, field.tolerance * cell, count)
+            store_some(draft.risks, at, risk, count)
+
+
+def drafted(field: Field, tolerances: Tolerances, lattice: Lattice) -> tuple[Draft, Array]:
+    """A draft with no faces yet, and for each block the masks of `find_doubts`."""
+    (origin, cell), everywhere = lattice, (math.inf, math.inf, math.inf)
+    grid = Grid(origin, (cell, cell, cell), STEP)
+    domain = Domain(grid, scaled(everywhere, -1), everywhere)
+    blocks = surface_blocks(field, domain)
+    count, longest = len(blocks.spans), int(blocks.counts.max(initial=0))
+    doubts = np.zeros((count, LAYER), np.int32)
+    found = classify_cells(field.curve, field.balls, domain, blocks, doubts)
+    vertices, faces = found.starts[-1, VERTICES], found.starts[-1, FACES]
+    arrays = allocate(int(vertices * (1 + _SPARE)), int(faces * (1 + _SPARE)))
+    firsts = np.full(len(found.cells) + 1, faces, np.int32)
+    draft = Draft(grid, blocks, found, *arrays, *np.empty((2, vertices), np.float32), firsts)
+
+    def work(start: int, stop: int) -> None:
+        scratch = Scratch.sized(longest, NO_ATTRIBUTES)
+        _fill_vertices(start, stop, field.curve, field.balls, tolerances, scratch, draft)
+
+    parallel_for(work, count, min(grain_size(count, 32), 2048), "Building the mesh")
+    return draft, doubts
