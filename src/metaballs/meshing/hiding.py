@@ -1,7 +1,7 @@
-"""The samples of a block beside which a neck, a gap or a speck may hide from marching cubes.
+"""The cells of a block in which a neck, a gap or a speck may hide from marching cubes.
 
-Between samples, a smooth field passes their linear blend by at most an eighth of its second
-differences. That matters only near a saddle or a peak, where the surface moves far for it.
+On each axis a parabola goes through a sample and its neighbours. Where it turns beside the sample,
+the field may reach the threshold between them.
 """
 
 from metaballs.arrays import Array
@@ -9,12 +9,18 @@ from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import load
 from metaballs.compute.simd import Lanes, bits, floats, iota
-from metaballs.formulas.ops import maximum, sqrt, where
+from metaballs.formulas.ops import sqrt, where
 
-_RISE = 1.4 / 8
-"""With a margin, since the second differences are taken at the samples."""
+_TURNS = 0.65
+"""In cells: how far from a sample a parabola's turn counts. The next sample has the rest."""
+_MARGIN = 0.04
+"""How far the field may pass a parabola, for each unit of its second difference."""
+_UNSURE = 0.15
+"""In cells: a turn this near to a sample may be on either side of it."""
 _GRAZING = 0.1
 """In cells. A bulge that passes between the samples by less is within any draft's tolerance."""
+_FAR = 0.5
+"""From a sample this far off the threshold, no ball that the grid suits can reach it."""
 _ROUNDING = 1e-5
 """Another order of summing might put a sample this near to the threshold on its other side."""
 
@@ -43,19 +49,47 @@ def _along_row(values: Array, place: int) -> tuple[Lanes, Lanes]:
 
 
 @inline
+def _turn(differences: tuple[Lanes, Lanes], away: Lanes) -> tuple[Lanes, Lanes, int, int]:
+    """How far a parabola's turn goes toward the threshold, or else its squared slope, and masks
+    of the samples whose cells before and after them may hold the turn."""
+    first, second = away * differences[0], away * differences[1]
+    turns = abs(first) < _TURNS * second
+    rise = where(turns, first * first / (2 * second) + _MARGIN * second, 0)
+    sure = turns & (abs(first) > _UNSURE * second)
+    return (
+        rise,
+        where(turns, 0, first * first),
+        ~bits(sure & (first < 0)),
+        ~bits(sure & (first > 0)),
+    )
+
+
+@inline
+def _mark(
+    doubts: Array, row: int, x: tuple[int, int], y: tuple[int, int], z: tuple[int, int]
+) -> None:
+    """The cells round a row's samples, by the masks for each side of them on each axis."""
+    for k in range(row < SIDE, 2):
+        for j in range(row % SIDE == 0, 2):
+            both = y[j] & z[k]
+            doubts[row + j - 1 + (k - 1) * SIDE] |= (both & x[0]) >> 1 | both & x[1]
+
+
+@inline
 def find_doubts(values: Array, doubts: Array) -> None:
-    """One number for each row of samples, with a bit for each that is in doubt."""
+    """`doubts` has a number for each row of cells, and gets a bit for each that is in doubt."""
     for row in range(LAYER):
-        place = row * SIDE
-        level = load(values, place) - 1
-        doubts[row] = 0
-        if not bits(abs(level) < 0.5):
+        level = load(values, row * SIDE) - 1
+        if not bits(abs(level) < _FAR):
             continue
-        away, rise, slope = where(level > 0, floats(1), -1), floats(0), floats(0)
-        for first, second in (
-            _along_row(values, place),
-            _differences(values, place, SIDE, row % SIDE),
-            _differences(values, place, LAYER, row // SIDE),
-        ):
-            rise, slope = rise + maximum(away * second, 0), slope + first * first
-        doubts[row] = bits(abs(level) < maximum(_RISE * rise - _GRAZING * sqrt(slope), _ROUNDING))
+        away = where(level > 0, floats(1), -1)
+        x = _turn(_along_row(values, row * SIDE), away)
+        y = _turn(_differences(values, row * SIDE, SIDE, row % SIDE), away)
+        z = _turn(_differences(values, row * SIDE, LAYER, row // SIDE), away)
+        depth = x[0] + y[0] + z[0] - abs(level)
+        hiding = bits(depth > _GRAZING * sqrt(x[1] + y[1] + z[1]))
+        level_with = bits(abs(level) < _ROUNDING)
+        if hiding:
+            _mark(doubts, row, (x[2] & hiding, x[3] & hiding), y[2:], z[2:])
+        if level_with:
+            _mark(doubts, row, (level_with, level_with), (-1, -1), (-1, -1))

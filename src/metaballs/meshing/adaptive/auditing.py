@@ -29,18 +29,10 @@ from metaballs.meshing.cleanup.geometry import row
 from metaballs.meshing.faces import fill_faces
 from metaballs.meshing.seams import neighbors_of
 
-_RISKY = 0.8
+_RISKY = 1.0
 """In tolerances: a triangle is measured if a vertex's risk is over this."""
 _MOST_FACES = 5 * STEP**3 + 1
 _RUN = 48
-
-
-@inline
-def _spread(doubts: Array, failed: Array) -> None:
-    """From samples to the cells that have them as corners."""
-    for at in range(LAYER - SIDE - 1):
-        corners = doubts[at] | doubts[at + 1] | doubts[at + SIDE] | doubts[at + SIDE + 1]
-        failed[at] = corners | corners >> 1
 
 
 @inline
@@ -107,12 +99,12 @@ def _audit(
     scratch: Scratch,
     out: Array,
 ) -> int:
-    failed, risky, count = stack(LAYER, np.int32), stack(_MOST_FACES, np.int32), 0
+    risky, count = stack(_MOST_FACES, np.int32), 0
     cells, _, starts = draft.found
     for block in range(start, stop):
         (i, j, k), members = corner_of(draft.blocks, block), members_of(draft.blocks, block)
         origin = box_of(draft.grid, (i, j, k), 1, 3)[0]
-        _spread(doubts[block], failed)
+        failed = doubts[block]
         for ball in members:
             if small[ball]:
                 _mark_reach(solid.balls, unsigned(ball), origin, draft.grid.spacing[0], failed)

@@ -41,7 +41,7 @@ _SPREAD = (
 )
 _SPREAD = np.ascontiguousarray(_SPREAD)
 """(3, 16), barycentric: a triangle's samples, one to a lane."""
-_ASTRAY = 0.85
+_ASTRAY = 0.92
 
 
 class Gauge(NamedTuple):
