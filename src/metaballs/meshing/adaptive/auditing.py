@@ -18,11 +18,11 @@ from metaballs.compute.memory import stack, unsigned
 from metaballs.compute.simd import WIDTH, bits, floats, iota, lowest_bit
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.field.narrow_band import STEP
-from metaballs.formulas.ops import maximum, minimum
+from metaballs.formulas.ops import maximum
 from metaballs.formulas.vectors import Vector, madd, minus, thrice
 from metaballs.meshing.adaptive.bricks import Brick, Solid
 from metaballs.meshing.adaptive.drafts import Draft
-from metaballs.meshing.adaptive.gauge import is_astray
+from metaballs.meshing.adaptive.straying import Corner, may_stray, strays, tolerance_of
 from metaballs.meshing.cases import AMBIGUOUS, CASES
 from metaballs.meshing.classify import CASE_SHIFT, CELLS, FACES, PLACE
 from metaballs.meshing.cleanup.geometry import row
@@ -46,8 +46,8 @@ def _mark_reach(balls: Balls, ball: int, origin: Vector, cell: float, failed: Ar
 
 
 @inline
-def _mark(failed: Array, cell: int, fails: bool) -> None:
-    failed[unsigned((cell & PLACE) // SIDE)] |= fails << (cell & SIDE - 1)
+def _mark(failed: Array, cell: int) -> None:
+    failed[unsigned((cell & PLACE) // SIDE)] |= 1 << (cell & SIDE - 1)
 
 
 @inline
@@ -59,7 +59,7 @@ def _number_faces(draft: Draft, block: int, failed: Array) -> None:
         draft.firsts[unsigned(n)] = face
         face += CASES[case, WIDTH - 1] // 3
         if AMBIGUOUS[case]:
-            _mark(failed, cells[n], True)
+            _mark(failed, cells[n])
 
 
 @inline
@@ -74,18 +74,21 @@ def _list_risky(draft: Draft, block: int, out: Array) -> int:
 
 
 @inline
-def _span(a: Vector, b: Vector, c: Vector, axis: int) -> tuple[float, float]:
-    return minimum(minimum(a[axis], b[axis]), c[axis]), maximum(maximum(a[axis], b[axis]), c[axis])
+def _corner(draft: Draft, vertex: int) -> Corner:
+    lift, tolerance = draft.lifts[unsigned(vertex)], draft.tolerances[unsigned(vertex)]
+    return Corner(row(draft.vertices, vertex), row(draft.normals, vertex), lift, tolerance)
 
 
 @inline
-def _is_astray(solid: Solid, brick: Brick, draft: Draft, face: int, scratch: Scratch) -> bool:
-    (i, j, k), points, each = row(draft.faces, face), draft.vertices, draft.tolerances
-    a, b = minus(row(points, i), brick.origin), minus(row(points, j), brick.origin)
-    c = minus(row(points, k), brick.origin)
-    spans = _span(a, b, c, 0), _span(a, b, c, 1), _span(a, b, c, 2)
-    near = Brick(near_box(solid.balls, brick.members, scratch, spans), brick.origin, 1.0, False)
-    return is_astray(solid, near, a, b, c, minimum(minimum(each[i], each[j]), each[k]))
+def _strays(solid: Solid, block: Brick, draft: Draft, face: int, scratch: Scratch) -> bool:
+    i, j, k = row(draft.faces, face)
+    a, b, c = _corner(draft, i), _corner(draft, j), _corner(draft, k)
+    if not may_stray(a, b, c):
+        return False
+    (x, y, z), reach = minus(a.point, block.origin), 1.2 * block.cell
+    spans = (x - reach, x + reach), (y - reach, y + reach), (z - reach, z + reach)
+    near = near_box(solid.balls, block.members, scratch, spans)
+    return strays(solid, Brick(near, a.point, np.float64(tolerance_of(a, b, c)), False), a, b, c)
 
 
 @kernel
@@ -110,12 +113,12 @@ def _audit(
                 _mark_reach(solid.balls, unsigned(ball), origin, draft.grid.spacing[0], failed)
         _number_faces(draft, block, failed)
         enter_region(solid.balls, members, origin, scratch)
-        brick, n = Brick(members, origin, 1.0, False), starts[block, CELLS]
+        brick, n = Brick(members, origin, draft.grid.spacing[0], False), starts[block, CELLS]
         for face in risky[: _list_risky(draft, block, risky)]:
-            while n + 1 < starts[block + 1, CELLS] and draft.firsts[n + 1] <= face:
-                n += 1
-            if not failed[(cells[n] & PLACE) // SIDE] >> (cells[n] & SIDE - 1) & 1:
-                _mark(failed, cells[n], _is_astray(solid, brick, draft, face, scratch))
+            if _strays(solid, brick, draft, face, scratch):
+                while n + 1 < starts[block + 1, CELLS] and draft.firsts[n + 1] <= face:
+                    n += 1
+                _mark(failed, cells[n])
         for at in range(LAYER - SIDE - 1):
             places = failed[at] & (1 << STEP) - 1 if at % SIDE < STEP else 0
             while places:

@@ -62,6 +62,14 @@ class Brick(NamedTuple):
 
 
 @inline
+def is_capped(solid: Solid, point: Vector, reach: float) -> bool:
+    capped = False
+    for axis in range(3):
+        capped |= (point[axis] - reach < solid.low[axis]) | (point[axis] + reach > solid.high[axis])
+    return capped
+
+
+@inline
 def _depth(solid: Solid, brick: Brick, point: Vector) -> tuple[Lanes, Vector]:
     """How many cells each point is within the bounds, and the gradient of that."""
     depth, gradient = floats(1e9), thrice(floats(0))

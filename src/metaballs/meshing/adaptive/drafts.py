@@ -58,6 +58,7 @@ class Draft(NamedTuple):
     normals: Array
     faces: Array
     """These three have room to spare. `auditing` fills in the faces."""
+    lifts: Array
     tolerances: Array
     risks: Array
     """How far the triangles at each vertex may be from the surface, in its tolerance."""
@@ -108,8 +109,8 @@ def _times(rows: tuple[Vector, Vector, Vector], vector: Vector) -> Vector:
 
 
 @inline
-def _settle(field: _Taylor, way: Vector, along: Lanes) -> tuple[Lanes, Vector, Lanes]:
-    """Where each vertex belongs on its edge, its normal there, and its risk."""
+def _settle(field: _Taylor, way: Vector, along: Lanes) -> tuple[Lanes, Vector, Lanes, Lanes]:
+    """Where each vertex belongs on its edge, and there its normal, lift and risk."""
     level, gradient, (a, b, c), tolerance = field
     unit = -1 / sqrt(dot(gradient, gradient) + 1e-20)
     normal = scaled(gradient, unit)
@@ -129,7 +130,7 @@ def _settle(field: _Taylor, way: Vector, along: Lanes) -> tuple[Lanes, Vector, L
     )
     # Where the gradient changes by much of itself within a cell, so may the curvature.
     error *= maximum(1, 2 * sqrt(twist) * -unit)
-    return place, normalized(scaled(madd(gradient, change, slide), -1)), error / tolerance
+    return place, normalized(scaled(madd(gradient, change, slide), -1)), height, error / tolerance
 
 
 @kernel
@@ -156,12 +157,13 @@ def _fill_vertices(
             points = scaled(madd(madd(sample, thrice(STEP), -0.5), way, along), cell)
             near = near_box(balls, members, scratch, spans_of(points, iota() >= 0, ORIGIN, 0.0))
             field = _expand(curve, balls, near, tolerances, points, origin, cell)
-            along, normal, risk = _settle(field, way, along)
+            along, normal, lift, risk = _settle(field, way, along)
             # The octree finds a sample's coordinates in this way too, and so gets the same bits.
             (x, y, z), (i, j, k) = madd(sample, way, along), corner_of(draft.blocks, block)
             place = doubles(x) + i * STEP, doubles(y) + j * STEP, doubles(z) + k * STEP
             store_rows(draft.vertices, at, madd(draft.grid.origin, place, cell), count)
             store_rows(draft.normals, at, normal, count)
+            store_some(draft.lifts, at, lift * cell, count)
             store_some(draft.tolerances, at, field.tolerance * cell, count)
             store_some(draft.risks, at, risk, count)
 
@@ -178,7 +180,7 @@ def drafted(field: Field, tolerances: Tolerances, lattice: Lattice) -> tuple[Dra
     vertices, faces = found.starts[-1, VERTICES], found.starts[-1, FACES]
     arrays = allocate(int(vertices * (1 + _SPARE)), int(faces * (1 + _SPARE)))
     firsts = np.full(len(found.cells) + 1, faces, np.int32)
-    draft = Draft(grid, blocks, found, *arrays, *np.empty((2, vertices), np.float32), firsts)
+    draft = Draft(grid, blocks, found, *arrays, *np.empty((3, vertices), np.float32), firsts)
 
     def work(start: int, stop: int) -> None:
         scratch = Scratch.sized(longest, NO_ATTRIBUTES)

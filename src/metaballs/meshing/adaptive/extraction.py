@@ -8,6 +8,7 @@ from metaballs.compute.memory import unsigned
 from metaballs.meshing.adaptive.edges import Vertices, blank_vertices, vertices_of
 from metaballs.meshing.adaptive.octree import Builder, Octree
 from metaballs.meshing.adaptive.polygons import Filling, fill_leaves
+from metaballs.meshing.adaptive.refusing import refused_leaves
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.adaptive.tables import Table
 from metaballs.meshing.adaptive.welding import welded
@@ -30,6 +31,12 @@ def _touching(vertices: Vertices, leaves: Array) -> Array:
     """The vertices of the leaves in a mask."""
     out = np.empty(len(vertices.rings), np.int64)
     return out[: _list_touching(vertices.rings, leaves, out)]
+
+
+def _beyond(run: Vertices, first: int) -> list[Array]:
+    """Those that touch a leaf from `first` on. Four flags at once are one word."""
+    rows = np.flatnonzero((run.rings >= first).view(np.int32))
+    return [column.take(rows, axis=0) for column in run]
 
 
 class Extraction:
@@ -58,9 +65,20 @@ class Extraction:
         bricks = changed.view(np.int64) != 0
         bricks[first >> 3 :] = True
         runs = vertices_of(tree, np.flatnonzero(bricks))
-        self.table.extend([[a[run.rings.max(axis=1) >= first] for a in run] for run in runs])
+        self.table.extend([_beyond(run, first) for run in runs])
         changed[Vertices(*self.table.columns).rings[len(old.rings) :]] = True
         return changed
+
+    def _fill(self, tree: Octree, wanted: Array, first: bool) -> list[tuple[Filling, Array]]:
+        vertices, solid = Vertices(*self.table.columns), self.builder.solid
+        among = np.arange(len(self.table)) if first else _touching(vertices, wanted)
+        return fill_leaves(
+            tree,
+            vertices,
+            among,
+            wanted,
+            lambda run: (run, refused_leaves(solid, tree, vertices, run)),
+        )
 
     def surface(self) -> tuple[Surface, float]:
         """With specks and loose vertices still, and its finest cell."""
@@ -68,11 +86,10 @@ class Extraction:
         latest, runs, turns = np.zeros(0, np.int8), list[Filling](), list[int]()
         for turn in range(_MOST_TURNS):
             latest = np.concatenate([latest, np.zeros(len(wanted) - len(latest), np.int8)])
-            latest[wanted], vertices = turn, Vertices(*self.table.columns)
-            among = _touching(vertices, wanted) if turn else np.arange(len(self.table))
-            fresh = fill_leaves(self.builder.solid, tree, vertices, among, wanted)
-            runs, turns = fresh + runs, [turn] * len(fresh) + turns
-            if not len(refused := np.concatenate([run.refused for run in fresh])):
+            latest[wanted] = turn
+            fresh, refusals = zip(*self._fill(tree, wanted, first=not turn), strict=True)
+            runs, turns = [*fresh, *runs], [turn] * len(fresh) + turns
+            if not len(refused := np.concatenate(refusals)):
                 crossed = tree.spans[:, 2] < tree.spans[:, 3]
                 finest = tree.cells[crossed].min(initial=min(tree.cells[0], tree.coarsest))
                 self.crossings = len(self.table)

@@ -9,8 +9,7 @@ from metaballs.blocks.balls import Balls, center, support
 from metaballs.blocks.culling import near_box, spans_of
 from metaballs.blocks.probes import Scratch
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import vector_at
-from metaballs.compute.simd import WIDTH, Lanes, bits, floats, iota, lane
+from metaballs.compute.simd import Lanes, floats, iota, lane
 from metaballs.formulas.ops import minimum, sqrt
 from metaballs.formulas.vectors import Vector, choose, dot, madd, scaled
 from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at, in_world, probe
@@ -34,16 +33,6 @@ FEW, ALL = 3, len(_SAMPLES)
 """How many of those a smooth surface needs, and one with a crease."""
 
 
-_EDGE = [(4, 0, 0), (3, 1, 0), (2, 2, 0), (1, 3, 0), (2, 1, 1)]
-_SPREAD = (
-    np.array([*(np.roll(row, n) for row in _EDGE for n in range(3)), (4 / 3,) * 3], np.float32).T
-    / 4
-)
-_SPREAD = np.ascontiguousarray(_SPREAD)
-"""(3, 16), barycentric: a triangle's samples, one to a lane."""
-_ASTRAY = 0.92
-
-
 class Gauge(NamedTuple):
     """The field round a run of vertices, laid out by `enter_region`."""
 
@@ -62,16 +51,6 @@ class Leeway(NamedTuple):
     """How far each one's first corner may move before a sample is too far from the surface."""
     centers: Lanes
     """The heights of their centroids."""
-
-
-@inline
-def is_astray(
-    solid: Solid, brick: Brick, a: Vector, b: Vector, c: Vector, tolerance: float
-) -> bool:
-    """Whether a triangle in a brick is too far from the surface."""
-    u, v, w = vector_at(_SPREAD, 0, WIDTH)
-    heights = height_at(solid, brick, madd(madd(scaled(a, u), b, v), c, w))
-    return bits(abs(heights) > _ASTRAY * tolerance) != 0
 
 
 @kernel

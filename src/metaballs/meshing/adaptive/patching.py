@@ -87,7 +87,7 @@ def _adopt(
             for column in range(3):
                 out.points[count, column] = draft.vertices[vertex, column]
                 out.normals[count, column] = draft.normals[vertex, column]
-            out.lifts[count], out.tolerances[count] = 0, draft.tolerances[vertex]
+            out.lifts[count], out.tolerances[count] = draft.lifts[vertex], draft.tolerances[vertex]
             count += not lost
     return count
 

@@ -1,10 +1,12 @@
 """A leaf's triangles: the loops that the surface makes over its faces, each filled by a fan.
 
-A loop that crosses each face once is a fan from one of its own vertices. Any other is a fan from a
-new vertex within the leaf, where its tangent planes meet, which is how sharp edges and corners are
-kept. A leaf is refused, to be split, if its loops are not flat enough or its triangles cross.
+A fan from any point of a cube cannot cross itself, if the loop's other segments keep off the sides
+that hold that point. So a short, smooth loop is a fan from one of its own vertices. Any other is a
+fan from a new vertex within the leaf, where its tangent planes meet, which is how sharp edges and
+corners are kept.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +14,8 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack, unsigned
-from metaballs.compute.simd import floats, lane
 from metaballs.compute.threads import grain_size, parallel_for
-from metaballs.formulas.vectors import Vector, cross, dot, madd, normalized, scaled, thrice
-from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at
+from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, normalized, scaled
 from metaballs.meshing.adaptive.edges import Vertices
 from metaballs.meshing.adaptive.octree import Octree
 from metaballs.meshing.adaptive.segments import (
@@ -27,13 +27,14 @@ from metaballs.meshing.adaptive.segments import (
     margin_of,
     pair_up,
 )
-from metaballs.meshing.adaptive.splitting import BOW, FINEST, PLAIN
 from metaballs.meshing.cleanup.geometry import between, row
 from metaballs.meshing.cleanup.intersections import faces_cross
 
 _MOST = 128
 """Vertices on a leaf. One with more lies against far smaller leaves, and is split."""
 _ROOM, _CORNERS = 2 * _MOST, 6 * _MOST
+_SHORT = 8
+"""The longest loop that is a fan from its own vertex. A longer one would have slivers."""
 _DAMPING = 0.02
 """It keeps a fan's apex from sliding along a flat face or a straight edge."""
 
@@ -63,7 +64,8 @@ class Filling(NamedTuple):
     """Left blank here."""
     owners: Array
     """The leaf that made each."""
-    refused: Array
+    tangled: Array
+    """The leaves whose triangles cross."""
 
 
 class _Leaf(NamedTuple):
@@ -77,20 +79,24 @@ class _Leaf(NamedTuple):
 
 
 @kernel
-def _sort_by_leaf(rings: Array, among: Array, wanted: Array, starts: Array, entries: Array) -> None:
-    """A counting sort. An entry is `4 * vertex + place`, for a leaf's first place in the ring."""
-    cursors = starts[1:]
-    for counting in (True, False):
+def _sort_by_leaf(rings: Array, among: Array, ranks: Array, starts: Array, entries: Array) -> None:
+    """A counting sort. An entry is `4 * vertex + place`, for a leaf's first place in the ring.
+
+    The leaves that are not wanted have the rank 0, and all their entries go to the first place.
+    """
+    for placing in range(2):
         for vertex in among:
             for place in range(4):
-                leaf = unsigned(rings[vertex, place])
-                if wanted[leaf] and rings[vertex, place] != rings[vertex, place - 1 & 3]:
-                    if not counting:
-                        entries[cursors[leaf]] = 4 * vertex + place
-                    cursors[leaf] += 1
-        total = 0
-        for leaf in range(len(cursors) * counting):
-            cursors[leaf], total = total, total + cursors[leaf]
+                leaf = rings[unsigned(vertex), place]
+                rank = unsigned(
+                    ranks[unsigned(leaf)] * (leaf != rings[unsigned(vertex), place - 1 & 3])
+                )
+                entries[unsigned(starts[rank] * placing)] = 4 * vertex + place
+                starts[rank] += rank != 0
+        total = 1
+        for n in range(1, len(starts) * (1 - placing)):
+            starts[n], total = total, total + starts[n]
+    starts[0] = 1
 
 
 @inline
@@ -138,17 +144,17 @@ def _trace(
     own: _Leaf,
     n: int,
     loop: Array,
+    sides: Array,
     out: Filling,
     made: int,
-) -> tuple[int, int, bool]:
-    """List a loop and use it up. Return its length, the new `made`, and if it needs no apex."""
-    length, sides, plain = 0, 0, True
+) -> tuple[int, int]:
+    """List a loop, and the side by which each vertex leaves. Return its length and the new `made`."""
+    length = 0
     while own.following[n] >= 0:
         after, own.following[n] = own.following[n], -1
         a, b = own.numbers[n], own.numbers[after]
-        side = 1 << _SIDES[vertices.ways[unsigned(a)], own.exits[n]]
-        plain, sides = plain and not sides & side, sides | side
-        loop[length], length = a, length + 1
+        loop[length], sides[length] = a, _SIDES[vertices.ways[unsigned(a)], own.exits[n]]
+        length += 1
         ours, theirs = row(vertices.normals, a), row(vertices.normals, b)
         if dot(ours, theirs) < SHARP or is_hairpin(vertices, a, b):
             face = face_between(tree, leaf, vertices.rings[a, own.exits[n] - 1 & 3])
@@ -158,22 +164,37 @@ def _trace(
                 loop[length] = _add_vertex(
                     out, made, key, corner, normalized(madd(ours, theirs, 1))
                 )
-                length, made, plain = length + 1, made + 1, False
+                length, made = length + 1, made + 1
         n = after
-    return length, made, plain
+    return length, made
 
 
 @inline
-def _fan(vertices: Vertices, loop: Array, faces: Array) -> int:
-    """From the vertex whose chords are shortest."""
-    count, first, least = len(loop), 0, np.inf
-    for apex in range(count if count > 4 else 2 * (count - 3)):
-        cost = 0.0
-        for n in range(apex + 2, apex + count - 1):
-            chord = between(vertices.points, loop[apex], loop[n - count * (n >= count)])
-            cost += dot(chord, chord)
+def _best_hub(vertices: Vertices, loop: Array, sides: Array) -> int:
+    """The place of the vertex from which a fan sags least, or -1 if none will do."""
+    count, tally, best, least = len(loop), 0, -1, np.inf
+    for n in range(count):
+        tally += 1 << 8 * sides[n]
+    for hub in range(count):
+        before, after = sides[hub - 1 if hub else count - 1], sides[hub]
+        if (tally >> 8 * before & 255) + (tally >> 8 * after & 255) > (4 if before == after else 2):
+            continue
+        if count < 4:
+            return hub
+        cost, normal = 0.0, row(vertices.normals, loop[hub])
+        for n in range(hub + 2, hub + count - 1):
+            other = loop[n - count * (n >= count)]
+            chord = between(vertices.points, loop[hub], other)
+            sag = dot(chord, minus(row(vertices.normals, other), normal))
+            cost += sag * sag + 1e-3 * dot(chord, chord)
         if cost < least:
-            first, least = apex, cost
+            best, least = hub, cost
+    return best
+
+
+@inline
+def _fan(loop: Array, first: int, faces: Array) -> int:
+    count = len(loop)
     for n in range(count - 2):
         b, c = first + n + 1, first + n + 2
         faces[n, 0] = loop[first]
@@ -231,23 +252,18 @@ def _cone(
     out: Filling,
     made: int,
     faces: Array,
-) -> bool:
-    """A fan from a new vertex. Return whether the loop is flat enough for a leaf of this size."""
+) -> None:
+    """A fan from a new vertex."""
     (middle, size), (point, normal) = cube_of(tree, leaf), _apex(vertices, loop, out)
-    tolerance, bow = np.inf, 0.0
+    tolerance = np.inf
     for vertex in loop:
         if vertex >= 0:
-            offset = madd(row(vertices.points, vertex), point, -1.0)
-            bow = max(
-                bow, abs(dot(offset, row(vertices.normals, vertex))), abs(dot(offset, normal))
-            )
             tolerance = min(tolerance, vertices.tolerances[vertex])
     apex, reach = _add_vertex(out, made, key, point, normal), size / 2 - margin_of(size, tolerance)
     for axis in range(3):
         out.points[made, axis] = min(max(point[axis], middle[axis] - reach), middle[axis] + reach)
     for n in range(len(loop)):
         faces[n, 0], faces[n, 1], faces[n, 2] = apex, loop[n - 1 if n else len(loop) - 1], loop[n]
-    return bow <= BOW / 2 * tolerance or size <= FINEST * tolerance
 
 
 @inline
@@ -269,8 +285,7 @@ def _tangled(vertices: Vertices, out: Filling, faces: Array, points: Array, numb
 
 @kernel
 def _fill(
-    start: int,
-    stop: int,
+    leaves: Array,
     tree: Octree,
     vertices: Vertices,
     starts: Array,
@@ -278,65 +293,53 @@ def _fill(
     scratch: Array,
     out: Filling,
 ) -> tuple[int, int, int]:
-    """Return the counts of faces, of new vertices and of refused leaves."""
+    """Return the counts of faces, of new vertices and of tangled leaves."""
     own = _Leaf(
         stack(_MOST, np.int64),
         stack(_MOST, np.int64),
         stack(_MOST, np.int64),
         stack(_MOST, np.int64),
     )
-    loop, numbers = stack(_ROOM, np.int64), stack(_CORNERS, np.int64)
-    written = made = refused = 0
-    for leaf in range(start, stop):
-        listed, first, loops = entries[starts[leaf] : starts[leaf + 1]], written, 0
+    loop, sides, numbers = stack(_ROOM, np.int64), stack(_ROOM, np.int64), stack(_CORNERS, np.int64)
+    written = made = tangled = 0
+    for at in range(len(leaves)):
+        leaf, listed, first, loops = leaves[at], entries[starts[at] : starts[at + 1]], written, 0
         if not len(listed):
             continue
         good, older = len(listed) <= _MOST, made
         crowded = good and _link(tree, vertices, leaf, listed, own)
         for n in range(len(listed) * good):
-            if own.following[n] >= 0:
-                length, made, plain = _trace(tree, vertices, leaf, own, n, loop, out, made)
-                faces, loops = out.faces[written:], loops + 1
-                if plain:
-                    written += _fan(vertices, loop[:length], faces)
-                else:
-                    key = 2 * listed[n] + 1
-                    good &= _cone(tree, vertices, leaf, key, loop[:length], out, made, faces)
-                    written, made = written + length, made + 1
+            if own.following[n] < 0:
+                continue
+            smooth, faces, loops = made, out.faces[written:], loops + 1
+            length, made = _trace(tree, vertices, leaf, own, n, loop, sides, out, made)
+            ring = loop[:length]
+            hub = _best_hub(vertices, ring, sides) if made == smooth and length <= _SHORT else -1
+            if hub >= 0:
+                written += _fan(ring, hub, faces)
+            else:
+                _cone(tree, vertices, leaf, 2 * listed[n] + 1, ring, out, made, faces)
+                written, made = written + length, made + 1
         if good and (crowded or loops > 1):
             good = not _tangled(vertices, out, out.faces[first:written], scratch, numbers)
-        out.leaves[first:written], out.owners[older:made] = leaf, leaf
-        if not good:
-            out.refused[refused], refused = leaf, refused + 1
-    return written, made, refused
+        for face in range(first, written):
+            out.leaves[face] = leaf
+        for vertex in range(older, made):
+            out.owners[vertex] = leaf
+        out.tangled[tangled], tangled = leaf, tangled + (not good)
+    return written, made, tangled
 
 
-@kernel
-def _refuse_strays(solid: Solid, tree: Octree, vertices: Vertices, run: Filling, count: int) -> int:
-    """Add the leaves whose new vertices are off the surface, as tangents that meet over a bend are."""
-    for n in range(len(run.keys)):
-        brick, members = run.owners[n] >> 3, tree.members
-        tolerance = float(vertices.tolerances[run.keys[n] >> 3])
-        if not solid.balls.infinite_support:
-            members = members[tree.spans[brick, 0] : tree.spans[brick, 1]]
-        around = Brick(members, row(run.points, n), tolerance, True)
-        height = lane(height_at(solid, around, thrice(floats(0))), 0)
-        run.refused[count], run.lifts[n] = run.owners[n], height * tolerance
-        count += abs(height) > 0.7 and tree.cells[brick] > PLAIN * tolerance
-    return count
-
-
-def fill_leaves(
-    solid: Solid, tree: Octree, vertices: Vertices, among: Array, wanted: Array
-) -> list[Filling]:
+def fill_leaves[Result](
+    tree: Octree, vertices: Vertices, among: Array, wanted: Array, then: Callable[[Filling], Result]
+) -> list[Result]:
     """The wanted leaves, which have only these vertices. Each run numbers its new ones from 0."""
-    starts, entries = (
-        np.zeros(len(tree.children) + 1, np.int32),
-        np.empty(4 * len(among), np.int32),
-    )
-    _sort_by_leaf(vertices.rings, among, wanted, starts, entries)
+    leaves, ranks = np.flatnonzero(wanted), np.zeros(len(wanted), np.int32)
+    ranks[leaves] = np.arange(1, len(leaves) + 1)
+    starts, entries = np.zeros(len(leaves) + 1, np.int32), np.empty(4 * len(among) + 1, np.int32)
+    _sort_by_leaf(vertices.rings, among, ranks, starts, entries)
 
-    def work(start: int, stop: int) -> Filling:
+    def work(start: int, stop: int) -> Result:
         room = 2 * int(starts[stop] - starts[start]) + 1
         out = Filling(
             np.empty((room, 3), np.int32),
@@ -348,17 +351,12 @@ def fill_leaves(
             np.empty(room, np.int64),
             np.empty(room, np.int64),
         )
-        scratch = np.empty((_CORNERS, 3))
-        faces, made, refused = _fill(start, stop, tree, vertices, starts, entries, scratch, out)
+        scratch, some = np.empty((_CORNERS, 3)), leaves[start:stop]
+        faces, made, tangled = _fill(some, tree, vertices, starts[start:], entries, scratch, out)
         new = (column[:made].copy() for column in out[2:-1])
-        run = Filling._make([out.faces[:faces], out.leaves[:faces], *new, out.refused])
-        refused = _refuse_strays(solid, tree, vertices, run, refused)
-        return run._replace(refused=np.unique(run.refused[:refused]))
+        columns = out.faces[:faces], out.leaves[:faces], *new, out.tangled[:tangled].copy()
+        return then(Filling._make(columns))
 
-    count = len(tree.children)
-    return parallel_for(
-        work,
-        count,
-        min(grain_size(count, 4096), 1 << 17) if len(among) > 8192 else count,
-        "Building the mesh",
-    )
+    count = len(leaves)
+    grain = min(grain_size(count, count * 1024 // (len(among) + 1)), 1 << 17)
+    return parallel_for(work, count, grain, "Building the mesh")

@@ -28,6 +28,7 @@ from metaballs.meshing.adaptive.bricks import (
     Brick,
     Solid,
     field_range,
+    is_capped,
     within_bounds,
 )
 from metaballs.meshing.adaptive.crossings import (
@@ -263,16 +264,6 @@ def inherit(inherited: Lists, start: int, stop: int, cell: int, out: Array) -> i
     return count
 
 
-@inline
-def _is_capped(solid: Solid, origin: Vector, cell: float) -> bool:
-    capped = False
-    for axis in range(3):
-        capped |= (
-            origin[axis] - cell < solid.low[axis] or origin[axis] + 3 * cell > solid.high[axis]
-        )
-    return capped
-
-
 @kernel
 def examine(
     solid: Solid,
@@ -304,7 +295,9 @@ def examine(
         corner = float(batch.corners[n, 0]), float(batch.corners[n, 1]), float(batch.corners[n, 2])
         cell = batch.cells[n]
         origin = madd(lattice, corner, cell)
-        brick = Brick(members, origin, cell, _is_capped(solid, origin, cell))
+        brick = Brick(
+            members, origin, cell, is_capped(solid, madd(origin, (1.0, 1.0, 1.0), cell), 2 * cell)
+        )
 
         low, high = field_range(solid, brick, cells)
         unproved = bits(low <= 0)
