@@ -15,11 +15,11 @@ from metaballs.blocks.probes import NO_ATTRIBUTES, Scratch
 from metaballs.blocks.regions import corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack, unsigned
-from metaballs.compute.simd import WIDTH, bits, floats, iota, lowest_bit
+from metaballs.compute.simd import bits, floats, iota, lowest_bit
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.field.narrow_band import STEP
-from metaballs.formulas.ops import maximum
-from metaballs.formulas.vectors import Vector, madd, minus, thrice
+from metaballs.formulas.ops import maximum, minimum
+from metaballs.formulas.vectors import Vector, madd, thrice
 from metaballs.meshing.adaptive.bricks import Brick, Solid
 from metaballs.meshing.adaptive.drafts import Draft
 from metaballs.meshing.adaptive.straying import Corner, may_stray, strays, tolerance_of
@@ -31,8 +31,11 @@ from metaballs.meshing.seams import neighbors_of
 
 _RISKY = 1.0
 """In tolerances: a triangle is measured if a vertex's risk is over this."""
+_CLEAR = 0.95
+"""For `may_stray`. These fields have no creases."""
 _MOST_FACES = 5 * STEP**3 + 1
 _RUN = 48
+_TRIANGLES = CASES[:, -1] // 3
 
 
 @inline
@@ -57,7 +60,7 @@ def _number_faces(draft: Draft, block: int, failed: Array) -> None:
     for n in range(starts[block, CELLS], starts[block + 1, CELLS]):
         case = unsigned(cells[unsigned(n)] >> CASE_SHIFT)
         draft.firsts[unsigned(n)] = face
-        face += CASES[case, WIDTH - 1] // 3
+        face += _TRIANGLES[case]
         if AMBIGUOUS[case]:
             _mark(failed, cells[n])
 
@@ -80,13 +83,19 @@ def _corner(draft: Draft, vertex: int) -> Corner:
 
 
 @inline
+def _span(block: Brick, a: Corner, b: Corner, c: Corner, axis: int) -> tuple[float, float]:
+    low = minimum(minimum(a.point[axis], b.point[axis]), c.point[axis]) - a.tolerance
+    high = maximum(maximum(a.point[axis], b.point[axis]), c.point[axis]) + a.tolerance
+    return low - block.origin[axis], high - block.origin[axis]
+
+
+@inline
 def _strays(solid: Solid, block: Brick, draft: Draft, face: int, scratch: Scratch) -> bool:
     i, j, k = row(draft.faces, face)
     a, b, c = _corner(draft, i), _corner(draft, j), _corner(draft, k)
-    if not may_stray(a, b, c):
+    if not may_stray(a, b, c, _CLEAR):
         return False
-    (x, y, z), reach = minus(a.point, block.origin), 1.2 * block.cell
-    spans = (x - reach, x + reach), (y - reach, y + reach), (z - reach, z + reach)
+    spans = _span(block, a, b, c, 0), _span(block, a, b, c, 1), _span(block, a, b, c, 2)
     near = near_box(solid.balls, block.members, scratch, spans)
     return strays(solid, Brick(near, a.point, np.float64(tolerance_of(a, b, c)), False), a, b, c)
 
@@ -113,7 +122,7 @@ def _audit(
                 _mark_reach(solid.balls, unsigned(ball), origin, draft.grid.spacing[0], failed)
         _number_faces(draft, block, failed)
         enter_region(solid.balls, members, origin, scratch)
-        brick, n = Brick(members, origin, draft.grid.spacing[0], False), starts[block, CELLS]
+        brick, n = Brick(members, origin, 1.0, False), starts[block, CELLS]
         for face in risky[: _list_risky(draft, block, risky)]:
             if _strays(solid, brick, draft, face, scratch):
                 while n + 1 < starts[block + 1, CELLS] and draft.firsts[n + 1] <= face:

@@ -21,6 +21,8 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load_some, store_some, unsigned
 from metaballs.compute.simd import WIDTH, Lanes, doubles, floats, iota
 from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.field.extent import lone_radii
+from metaballs.field.falloffs import Gaussian, Smooth, Spline, Wyvill
 from metaballs.field.field import Field
 from metaballs.field.narrow_band import STEP, Domain, surface_blocks
 from metaballs.formulas.curves import Curve
@@ -29,7 +31,7 @@ from metaballs.formulas.ranges import clamp
 from metaballs.formulas.terms import gradient_of, term_of
 from metaballs.formulas.vectors import Vector, dot, madd, normalized, scaled, thrice
 from metaballs.meshing.adaptive.splitting import GAP, lift_for, slide_for
-from metaballs.meshing.adaptive.tolerances import Lattice, Tolerances
+from metaballs.meshing.adaptive.tolerances import OFFSETS, Lattice, Tolerances
 from metaballs.meshing.cases import AXIS_SHIFT
 from metaballs.meshing.classify import (
     ALONG_SHIFT,
@@ -42,12 +44,32 @@ from metaballs.meshing.classify import (
 from metaballs.meshing.uniform import allocate
 from metaballs.meshing.vertices import store_rows
 
+_GENTLE = Smooth, Wyvill, Spline, Gaussian
+"""The falloffs that end, and have no kink."""
+_MANY = 100
+"""With fewer balls the octree is quick enough."""
+_CELL = 1.17
+"""In roots of a radius times its tolerance. A coarser grid saves less than its patches cost."""
+_SMALL = 1.3
+"""In cells: the least radius that a draft surely sees."""
+_MOST_WASTE = 2.0
+"""A draft may have this many times the triangles that each ball's own cell would give."""
 _STEP = 1 / 256
 """In q: over this, a curve's slope gives its second derivative."""
 _SAG = 3 / 8
 """The most that a triangle in a cell can sag, for each unit of curvature, in cells."""
-_SPARE = 0.5
+_SHOWS = np.float32(0.45)
+"""A ball's tolerance holds this far from its own surface toward the end of its reach, in q."""
+_SPARE = 0.2
 """The room for the patches, as a share of the draft. It takes no memory until it is used."""
+
+
+class Plan(NamedTuple):
+    lattice: Lattice
+    small: Array
+    """A mask of the balls that are too small for the grid."""
+    triangles: float
+    """About how many there would be, were no ball to touch another."""
 
 
 class Draft(NamedTuple):
@@ -98,7 +120,10 @@ def _expand(
         bend = (curve.slope(q + _STEP) - curve.slope(q)) * (factor * np.float32(2 / _STEP))
         xx, xy, xz = xx + bend * x * x, xy + bend * x * y, xz + bend * x * z
         yy, yz, zz = yy + bend * y * y, yz + bend * y * z, zz + bend * z * z
-        tolerance = where(q < 1, minimum(tolerance, tolerances.each[ball]), tolerance)
+        shows = (
+            q < _SHOWS + (np.float32(1) - _SHOWS) * tolerances.radii[ball] * tolerances.radii[ball]
+        )
+        tolerance = where(shows, minimum(tolerance, tolerances.each[ball]), tolerance)
     hessian = (xx + even, xy, xz), (xy, yy + even, yz), (xz, yz, zz + even)
     return _Taylor(level, gradient, hessian, tolerance * (1 / cell))
 
@@ -166,6 +191,25 @@ def _fill_vertices(
             store_some(draft.lifts, at, lift * cell, count)
             store_some(draft.tolerances, at, field.tolerance * cell, count)
             store_some(draft.risks, at, risk, count)
+
+
+def plan_for(field: Field, tolerances: Tolerances) -> Plan | None:
+    """None if a grid does not suit the field."""
+    balls = field.balls
+    plain = balls.tree is None and not len(balls.shapes) and isinstance(field.falloff, _GENTLE)
+    if not plain or len(live := np.flatnonzero(tolerances.radii)) < _MANY:
+        return None
+    radii = tolerances.radii[live].astype(float) / (scales := balls.terms[live, SCALE])
+    cells = _CELL * np.sqrt(radii * np.minimum(tolerances.each[live], tolerances.most))
+    cell = float(np.partition(cells, len(cells) // 4)[len(cells) // 4])
+    # A ball's term changes over its radius, or over the rim beyond that if it is narrower.
+    small = np.zeros(len(field), bool)
+    small[live] = np.minimum(radii, 1 / scales - lone_radii(field, chosen=live)) < _SMALL * cell
+    squares, needed = np.square(radii / cell).sum(), np.square(radii / cells).sum()
+    if squares > _MOST_WASTE * needed or np.count_nonzero(small) > len(live) / 10:
+        return None
+    x, y, z = (cell * OFFSETS[0]).tolist()
+    return Plan(Lattice((x, y, z), cell), small, 12 * math.pi * float(squares))
 
 
 def drafted(field: Field, tolerances: Tolerances, lattice: Lattice) -> tuple[Draft, Array]:

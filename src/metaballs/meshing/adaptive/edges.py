@@ -16,7 +16,7 @@ from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.meshing.adaptive.bricks import PLACES, SAMPLES, SLOTS
 from metaballs.meshing.adaptive.crossings import LEAVING
-from metaballs.meshing.adaptive.octree import Octree
+from metaballs.meshing.adaptive.octree import Octree, depth_of
 from metaballs.meshing.adaptive.splitting import DIRECTION, LIFT, PLACE, SLOT, TOLERANCE
 
 DEEPEST = 64
@@ -68,7 +68,7 @@ def _look_around(tree: Octree, brick: int, above: Array, out: Array) -> None:
 @inline
 def visit(tree: Octree, brick: int, path: Array, tables: Array) -> int:
     """Bring the tables of a brick's ancestors up to date, and its own. Return where that starts."""
-    depth = round(np.log2(tree.cells[0] / tree.cells[brick]))
+    depth = depth_of(tree, tree.cells[brick])
     level = depth
     while level >= 0 and path[level] != brick:
         path[level], brick, level = brick, tree.parents[brick] >> 3, level - 1

@@ -20,9 +20,9 @@ _MOST_TURNS = 40
 def _list_touching(rings: Array, leaves: Array, out: Array) -> int:
     count = 0
     for vertex in range(len(rings)):
-        out[count], touches = vertex, False
+        out[unsigned(count)], touches = vertex, False
         for place in range(4):
-            touches |= leaves[unsigned(rings[vertex, place])]
+            touches |= leaves[unsigned(rings[unsigned(vertex), place])]
         count += touches
     return count
 

@@ -2,27 +2,28 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from metaballs import limits
 from metaballs.arrays import Array
+from metaballs.blocks.balls import SCALE
 from metaballs.blocks.points import paint
 from metaballs.data.meshes import MeshData, face_normals
-from metaballs.field.extent import outer_box, visible_radii
+from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
 from metaballs.memory import fits, require_memory
 from metaballs.meshing import attributes
 from metaballs.meshing.adaptive.auditing import failing_cells
 from metaballs.meshing.adaptive.bricks import Solid
-from metaballs.meshing.adaptive.drafts import drafted
+from metaballs.meshing.adaptive.drafts import drafted, plan_for
 from metaballs.meshing.adaptive.extraction import Extraction
 from metaballs.meshing.adaptive.octree import Builder
 from metaballs.meshing.adaptive.patching import Patches
 from metaballs.meshing.adaptive.simplifying import simplified
-from metaballs.meshing.adaptive.tolerances import draft_for, lattice_for, model_box, tolerances_of
+from metaballs.meshing.adaptive.tolerances import Tolerances, lattice_for, model_box, tolerances_of
 from metaballs.meshing.adaptive.welding import closed_up, real_vertices
 from metaballs.messages import rounded_up
 
@@ -33,6 +34,8 @@ _WASTEFUL = 4.0
 """A mesh is simplified if it has this many times the triangles that its curvature calls for."""
 _DETAILED = 20_000
 """Each so many faces of parts call for that waste again, as they make every check slower."""
+_SURELY_FIT = 2_000_000
+"""Triangles."""
 _BYTES_PER_TRIANGLE, _BYTES_PER_MEMBER = 250, 12
 
 
@@ -52,15 +55,19 @@ class Accuracy(NamedTuple):
         return cls(_OF_MODEL * size if size > 0 else math.inf, 0.035)
 
 
-def _builder(field: Field, accuracy: Accuracy, bounds: Array, box: Array) -> Builder:
-    tolerances, (low, high) = tolerances_of(field, *accuracy[:2], box), map(tuple, bounds.tolist())
-    solid = Solid(field.curve, field.balls, low, high)
-    return Builder(solid, tolerances, box, lattice_for(field, tolerances, bounds))
+def _solid(field: Field, bounds: Array) -> Solid:
+    low, high = map(tuple, bounds.tolist())
+    return Solid(field.curve, field.balls, low, high)
+
+
+def _builder(field: Field, tolerances: Tolerances, bounds: Array, box: Array) -> Builder:
+    return Builder(_solid(field, bounds), tolerances, box, lattice_for(field, tolerances, bounds))
 
 
 def _require_room(field: Field, accuracy: Accuracy, bounds: Array, box: Array) -> None:
     def needs(accuracy: Accuracy) -> tuple[float, float]:
-        triangles, members = _builder(field, accuracy, bounds, box).forecast()
+        tolerances = tolerances_of(field, *accuracy[:2], box)
+        triangles, members = _builder(field, tolerances, bounds, box).forecast()
         each = _BYTES_PER_TRIANGLE + attributes.bytes_per_vertex(field)
         return triangles, triangles * each + members * _BYTES_PER_MEMBER
 
@@ -99,22 +106,21 @@ def _worth_simplifying(
 
 
 def _patched_draft(
-    field: Field, builder: Builder, box: Array, require_room: Callable[[], None]
+    field: Field, solid: Solid, tolerances: Tolerances, box: Array, require_room: Callable[[], None]
 ) -> MeshData | None:
     """None if a grid does not suit the field."""
-    solid, tolerances = builder.solid, builder.tolerances
-    if not (plan := draft_for(field, tolerances)):
+    uncut = (solid.low < box[0]).all() and (box[1] < solid.high).all()
+    if not uncut or not (plan := plan_for(field, tolerances)):
         return None
-    lattice, small = plan
-    if len(field) > 5000:
+    if plan.triangles > _SURELY_FIT:
         require_room()
-    draft, doubts = drafted(field, tolerances, lattice)
-    failing = failing_cells(solid, draft, doubts, small)
+    draft, doubts = drafted(field, tolerances, plan.lattice)
+    failing = failing_cells(solid, draft, doubts, plan.small)
     faces = draft.faces[: draft.firsts[-1]]
     if _worth_simplifying(field, draft.vertices, draft.normals, draft.tolerances, faces, False):
         return None
-    margin = [[-3 * lattice.cell], [3 * lattice.cell]]
-    return Patches(Builder(solid, tolerances, box + margin, lattice), draft, failing).spliced()
+    margin = [[-3 * plan.lattice.cell], [3 * plan.lattice.cell]]
+    return Patches(Builder(solid, tolerances, box + margin, plan.lattice), draft, failing).spliced()
 
 
 def _painted(field: Field, points: Array) -> tuple[Array | None, dict[str, Array]]:
@@ -129,21 +135,19 @@ def adaptive_mesh(
 ) -> tuple[MeshData, float]:
     """The mesh, and the greatest of its tolerances. Simplifying makes no edge past `longest`."""
     box, none = outer_box(field).clip(*bounds), np.empty((0, 3))
-    if not ((box[0] < box[1]).all() and visible_radii(field).any()):
+    if not ((box[0] < box[1]).all() and (field.radii * field.balls.terms[:, SCALE]).any()):
         nothing = none, none.astype(np.int32), none.astype(np.float32)
         return MeshData(*nothing, *_painted(field, none), 1.0), min(accuracy.tolerance, 1.0)
-    builder = _builder(field, accuracy, bounds, box)
-    require_room = partial(_require_room, field, accuracy, bounds, box)
-    tolerance = builder.tolerances.most
-    uncut = (bounds[0] < box[0]).all() and (box[1] < bounds[1]).all()
-    if uncut and not accuracy.lean and (made := _patched_draft(field, builder, box, require_room)):
+    solid, tolerances = _solid(field, bounds), tolerances_of(field, *accuracy[:2], box)
+    require_room = cache(partial(_require_room, field, accuracy, bounds, box))
+    if not accuracy.lean and (made := _patched_draft(field, solid, tolerances, box, require_room)):
         colors, others = _painted(field, made.vertices)
-        return made._replace(colors=colors, attributes=others), tolerance
-    builder.grow(require_room)
+        return made._replace(colors=colors, attributes=others), tolerances.most
+    (builder := _builder(field, tolerances, bounds, box)).grow(require_room)
     surface, cell = (extraction := Extraction(builder)).surface()
     surface = closed_up(surface, real_vertices(surface, extraction.crossings))
     if _worth_simplifying(field, *surface[:2], *surface[3:], accuracy.lean):
         colors, others = _painted(field, surface.vertices)
-        surface = simplified(builder.solid, surface, colors, others.values(), longest)
+        surface = simplified(solid, surface, colors, others.values(), longest)
     arrays = surface.vertices, surface.faces, surface.normals
-    return MeshData(*arrays, *_painted(field, surface.vertices), cell), tolerance
+    return MeshData(*arrays, *_painted(field, surface.vertices), cell), tolerances.most

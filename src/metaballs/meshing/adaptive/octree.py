@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.compute.jit import kernel
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.simd import lowest_bit
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.meshing.adaptive.bricks import ALL_CELLS, CORNERS, Solid
 from metaballs.meshing.adaptive.crossings import ROOM
@@ -38,6 +39,11 @@ class Octree(NamedTuple):
     records: Array
     coarsest: float
     """The cell of the draft that it patches, or else infinite."""
+
+
+@inline
+def depth_of(tree: Octree, cell: float) -> int:
+    return lowest_bit(np.int64(tree.cells[0] / cell))
 
 
 class _Level(NamedTuple):
@@ -174,8 +180,10 @@ class Builder:
     def _examine(self, batch: Batch, lists: Lists) -> tuple[Array, Array, Lists, list[Array]]:
         count, lengths = len(batch.cells), batch.spans[:, 1] - batch.spans[:, 0]
         splits, counts = np.empty(count, np.int64), np.empty((count, 2), np.int32)
+        fewest = count * 2048 // (int(lengths.sum()) + 8 * count)
         if self.solid.balls.infinite_support:  # Every brick lists every ball.
             lists, lengths = self._all, np.zeros(count, np.int64)
+            fewest = 2048 // (len(lists.members) + 8)
 
         def work(start: int, stop: int) -> tuple[Lists, Array]:
             room, part = lengths[start:stop].sum() + 1, Batch(*(a[start:stop] for a in batch))
@@ -185,7 +193,6 @@ class Builder:
             listed, recorded = examine(self.solid, self.tolerances, self._origin, part, lists, out)
             return Lists(*(a[:listed].copy() for a in own)), records[:recorded].copy()
 
-        fewest = count * 1024 // (len(lists.members) + 8 * count)
         runs = parallel_for(
             work, count, min(grain_size(count, fewest), 2048), "Finding the surface"
         )

@@ -12,7 +12,6 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack, unsigned
-from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.data.meshes import MeshData
 from metaballs.field.narrow_band import STEP
@@ -33,10 +32,18 @@ from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.adaptive.welding import real_vertices
 from metaballs.meshing.cases import AXIS_SHIFT, CASES
 from metaballs.meshing.classify import CASE_SHIFT, CELLS, FACES, PLACE, VERTICES
+from metaballs.meshing.cleanup.geometry import row
 from metaballs.meshing.seams import block_at
 
-_FIRSTS = (CASES & 1 | CASES >> 3 & 2 | CASES >> 6 & 4).astype(np.int8)
-"""For each case, the corner at which the edge of each of its triangles' vertices starts."""
+
+def _edges(case: int) -> list[tuple[int, int, int]]:
+    """Each crossed edge's axis and first corner, and a place of its vertex in the triangles."""
+    slots = CASES[case, : CASES[case, -1]].tolist()
+    edges = [(s >> AXIS_SHIFT, s & 1 | s >> 3 & 2 | s >> 6 & 4, slots.index(s)) for s in {*slots}]
+    return sorted(edges) + [(-1, 0, 0)] * (13 - len(edges))
+
+
+_EDGES = np.array([*map(_edges, range(256))], np.int8)
 
 
 @inline
@@ -72,23 +79,25 @@ def _adopt(
         holes[n] = cell = _cell_at(draft, block, x, y, z)
         if cell < 0 or tree.children[leaf]:
             continue
-        around, seen = tables[visit(tree, leaf >> 3, path, tables) :], 0
-        case, vertices = draft.found.cells[cell] >> CASE_SHIFT, draft.faces[draft.firsts[cell] :]
-        for at in range(CASES[case, WIDTH - 1]):
-            axis, first = CASES[case, at] >> AXIS_SHIFT, _FIRSTS[case, at]
-            if seen >> 8 * axis + first & 1:
-                continue
-            seen, leaving = seen | 1 << 8 * axis + first, case >> first & 1
+        around = tables[visit(tree, leaf >> 3, path, tables) :]
+        case, face = draft.found.cells[cell] >> CASE_SHIFT, draft.firsts[cell]
+        for edge in range(13):
+            axis, first, at = row(_EDGES[case], edge)
+            if axis < 0:
+                break
+            leaving = case >> first & 1
             slot = CORNERS[leaf & 7] + CORNERS[first] + SAMPLES * axis
             _, lost = fill_ring(tree, around, slot, leaving, out, count)
-            for other in out.rings[count]:
-                lost |= wanted[other] & (other < leaf)
-            origins[count] = vertex = vertices.flat[at]
-            for column in range(3):
-                out.points[count, column] = draft.vertices[vertex, column]
-                out.normals[count, column] = draft.normals[vertex, column]
-            out.lifts[count], out.tolerances[count] = draft.lifts[vertex], draft.tolerances[vertex]
-            count += not lost
+            for place in range(4):
+                other = out.rings[unsigned(count), place]
+                lost |= wanted[unsigned(other)] & (other < leaf)
+            origins[count], count = draft.faces[face + at // 3, at % 3], count + (not lost)
+    for n in range(count):  # Apart from the branches above, these reads can overlap.
+        vertex = unsigned(origins[n])
+        for axis in range(3):
+            out.points[n, axis] = draft.vertices[vertex, axis]
+            out.normals[n, axis] = draft.normals[vertex, axis]
+        out.lifts[n], out.tolerances[n] = draft.lifts[vertex], draft.tolerances[vertex]
     return count
 
 

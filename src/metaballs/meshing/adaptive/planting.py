@@ -11,7 +11,7 @@ from metaballs.compute.memory import unsigned, vector_at
 from metaballs.compute.simd import bits, floats
 from metaballs.formulas.vectors import madd, scaled, thrice
 from metaballs.meshing.adaptive.bricks import CORNERS, PLACES, SAMPLES
-from metaballs.meshing.adaptive.octree import Builder, Octree
+from metaballs.meshing.adaptive.octree import Builder, Octree, depth_of
 from metaballs.meshing.adaptive.splitting import Lists, inherit
 
 
@@ -44,7 +44,7 @@ def _plant(
     balls: Balls, places: Array, tree: Octree, lists: Lists, count: int, listed: int, leaves: Array
 ) -> tuple[int, int, int]:
     """Until it runs out of room. Return how many places are done, and `count` and `listed`."""
-    depth = round(np.log2(tree.cells[0] / tree.coarsest))
+    depth = depth_of(tree, tree.coarsest)
     for n in range(len(places)):
         x = places[n, 0] - (tree.corners[0, 0] << depth)
         y = places[n, 1] - (tree.corners[0, 1] << depth)
@@ -66,11 +66,11 @@ def _plant(
 
 def plant(builder: Builder, places: Array) -> Array:
     """The leaves of the cells that start at these samples, now with all their neighbours."""
-    leaves, done, room = np.empty(len(places), np.int64), 0, 3 * len(places) + 64
+    leaves, done, room = np.empty(len(places), np.int64), 0, 8 * len(places) + 64
     bricks, lists = builder.bricks, builder.lists
     while done < len(places):
         bricks.reserve(room)
-        lists.reserve(16 * room + 2 * len(builder.solid.balls.terms))
+        lists.reserve(12 * room + 2 * len(builder.solid.balls.terms))
         tree, spare = builder.octree(spare=True), Lists(*lists.all_rows)
         ends = len(bricks), len(lists)
         more, *ends = _plant(builder.solid.balls, places[done:], tree, spare, *ends, leaves[done:])

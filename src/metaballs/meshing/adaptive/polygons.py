@@ -148,7 +148,7 @@ def _trace(
     out: Filling,
     made: int,
 ) -> tuple[int, int]:
-    """List a loop, and the side by which each vertex leaves. Return its length and the new `made`."""
+    """List a loop and its segments' sides, and use it up. Return its length and the new `made`."""
     length = 0
     while own.following[n] >= 0:
         after, own.following[n] = own.following[n], -1

@@ -14,6 +14,8 @@ from metaballs.meshing.adaptive.polygons import Filling
 from metaballs.meshing.adaptive.straying import Corner, may_stray, strays, tolerance_of
 from metaballs.meshing.cleanup.geometry import row
 
+_CLEAR = 0.75
+"""A crease can be a third deeper than the normals make it."""
 _SURELY = 0.55
 """In tolerances. The surface crosses a leaf, so in one this small nothing is too far from it."""
 
@@ -49,9 +51,14 @@ def _list_astray(solid: Solid, tree: Octree, vertices: Vertices, run: Filling, o
         leaf, (i, j, k) = np.int64(run.leaves[face]), row(run.faces, face)
         a, b, c = _corner(vertices, run, i), _corner(vertices, run, j), _corner(vertices, run, k)
         tolerance = np.float64(tolerance_of(a, b, c))
-        if leaf != last and may_stray(a, b, c) and tree.cells[leaf >> 3] > _SURELY * tolerance:  # noqa: SIM102
-            if strays(solid, _brick_at(solid, tree, leaf, a.point, tolerance), a, b, c):
-                out[count], count, last = leaf, count + 1, leaf
+        if (
+            leaf == last
+            or tree.cells[leaf >> 3] < _SURELY * tolerance
+            or not may_stray(a, b, c, _CLEAR)
+        ):
+            continue
+        if strays(solid, _brick_at(solid, tree, leaf, a.point, tolerance), a, b, c):
+            out[count], count, last = leaf, count + 1, leaf
     return count
 
 

@@ -19,11 +19,9 @@ _THIRD = [(12, 0, 0), (9, 3, 0), (6, 6, 0), (3, 9, 0), (6, 3, 3)]
 _POINTS = [*(row[n:] + row[:n] for row in _THIRD for n in range(3)), (4, 4, 4)]
 _SAMPLES = np.array(_POINTS, np.float32).T.copy() / 12
 """(3, 16), barycentric."""
-_CLEAR = 0.75
-"""In tolerances, as the next two are. A crease can be a third deeper than the normals make it."""
 _NEAR = 0.6
-"""The value over the gradient is only an estimate of the distance, and is trusted this far."""
-_FARTHEST = 0.9
+"""In tolerances. The value over the gradient is only an estimate, and is trusted this far."""
+_FARTHEST = 0.93
 """The rest is for what lies between the samples."""
 _STEPS = 4
 
@@ -50,9 +48,10 @@ def tolerance_of(a: Corner, b: Corner, c: Corner) -> float:
 
 
 @inline
-def may_stray(a: Corner, b: Corner, c: Corner) -> bool:
+def may_stray(a: Corner, b: Corner, c: Corner, clear: float) -> bool:
+    """Whether the normals put the surface over `clear` tolerances away."""
     gap = maximum(maximum(_gap(a, b), _gap(b, c)), _gap(c, a))
-    return gap > _CLEAR * tolerance_of(a, b, c)
+    return gap > clear * tolerance_of(a, b, c)
 
 
 @inline

@@ -8,24 +8,12 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE
 from metaballs.field.extent import half_widths, lone_box, lone_radii, outer_box, visible_radii
-from metaballs.field.falloffs import Gaussian, Smooth, Spline, Wyvill
 from metaballs.field.field import Field
 
 _RESOLVED = 2.0**-38
 """The least tolerance, for each unit of a coordinate, at which float64 keeps vertices apart."""
-_OFFSETS = (np.arange(1, 65)[:, None] * [0.3183099, 0.4342945, 0.2718282]) % 1
+OFFSETS = (np.arange(1, 65)[:, None] * [0.3183099, 0.4342945, 0.2718282]) % 1
 """In cells. With samples at round numbers, the faces of boxes would pass through them."""
-
-
-_GENTLE = Smooth, Wyvill, Spline, Gaussian
-"""The falloffs that end, and have no kink."""
-_MANY = 100
-"""With fewer balls the octree is quick enough."""
-DRAFT = 1.2
-_SMALL = 1.3
-"""In cells: the least radius that a draft surely sees."""
-_MOST_WASTE = 2.0
-"""A draft may have this many times the triangles that each ball's own cell would give."""
 
 
 class Tolerances(NamedTuple):
@@ -66,27 +54,6 @@ def tolerances_of(field: Field, most: float, share: float, box: Array) -> Tolera
     return Tolerances(scaled.astype(np.float32), each.astype(np.float32), float(most))
 
 
-def draft_for(field: Field, tolerances: Tolerances) -> tuple[Lattice, Array] | None:
-    """A draft's lattice and a mask of the balls that are too small for it, if it suits the field."""
-    balls = field.balls
-    plain = balls.tree is None and not len(balls.shapes) and isinstance(field.falloff, _GENTLE)
-    if not plain or len(live := np.flatnonzero(tolerances.radii)) < _MANY:
-        return None
-    shown, scales = tolerances.radii[live], balls.terms[live, SCALE]
-    radii = shown / scales
-    cells = DRAFT * np.sqrt(radii * np.minimum(tolerances.each[live], tolerances.most))
-    cell = float(np.partition(cells, len(cells) // 4)[len(cells) // 4])
-    # A ball's term changes over its radius, or over the rim beyond that if it is narrower.
-    rims = 1 / scales - lone_radii(field, chosen=live)
-    small = np.zeros(len(field), bool)
-    small[live] = np.minimum(radii, rims) < _SMALL * cell
-    waste = np.square(radii).sum() / cell**2 / np.square(radii / cells).sum()
-    if waste > _MOST_WASTE or np.count_nonzero(small) > len(live) / 10:
-        return None
-    x, y, z = (cell * _OFFSETS[0]).tolist()
-    return Lattice((x, y, z), cell), small
-
-
 def lattice_for(field: Field, tolerances: Tolerances, bounds: Array) -> Lattice:
     """One level has the largest cell that the median ball's curvature allows, and the samples of
     all levels keep clear of the caps."""
@@ -94,7 +61,7 @@ def lattice_for(field: Field, tolerances: Tolerances, bounds: Array) -> Lattice:
     radii = tolerances.radii[live] / field.balls.terms[live, SCALE]
     cell = 1.56 * math.sqrt(np.median(radii * np.minimum(tolerances.each[live], tolerances.most)))
     sides = np.where(np.isfinite(bounds), bounds, 0)
-    places = (sides[:, None] / cell - _OFFSETS) * 2.0 ** np.arange(-2, 7)[:, None, None, None]
+    places = (sides[:, None] / cell - OFFSETS) * 2.0 ** np.arange(-2, 7)[:, None, None, None]
     clearances = np.where(np.isfinite(bounds)[:, None], abs(places - places.round()), 1)
-    x, y, z = (cell * _OFFSETS[clearances.min(axis=(0, 1)).argmax(axis=0), range(3)]).tolist()
+    x, y, z = (cell * OFFSETS[clearances.min(axis=(0, 1)).argmax(axis=0), range(3)]).tolist()
     return Lattice((x, y, z), cell)
