@@ -22,7 +22,7 @@ from metaballs.formulas.ops import maximum, minimum
 from metaballs.formulas.vectors import Vector, madd, thrice
 from metaballs.meshing.adaptive.bricks import Brick, Solid
 from metaballs.meshing.adaptive.drafts import Draft
-from metaballs.meshing.adaptive.straying import Corner, may_stray, strays, tolerance_of
+from metaballs.meshing.adaptive.straying import Corner, corners_stray, may_stray, tolerance_of
 from metaballs.meshing.cases import AMBIGUOUS, CASES
 from metaballs.meshing.classify import CASE_SHIFT, CELLS, FACES, PLACE
 from metaballs.meshing.cleanup.geometry import row
@@ -97,7 +97,9 @@ def _strays(solid: Solid, block: Brick, draft: Draft, face: int, scratch: Scratc
         return False
     spans = _span(block, a, b, c, 0), _span(block, a, b, c, 1), _span(block, a, b, c, 2)
     near = near_box(solid.balls, block.members, scratch, spans)
-    return strays(solid, Brick(near, a.point, np.float64(tolerance_of(a, b, c)), False), a, b, c)
+    return corners_stray(
+        solid, Brick(near, a.point, np.float64(tolerance_of(a, b, c)), False), a, b, c
+    )
 
 
 @kernel

@@ -13,6 +13,7 @@ from metaballs.blocks.culling import enter_region
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import clear, stack, unsigned
 from metaballs.compute.simd import WIDTH
+from metaballs.formulas.ops import minimum
 from metaballs.meshing.adaptive.gauge import Gauge
 from metaballs.meshing.adaptive.relaxing import relax
 from metaballs.meshing.adaptive.rewiring import best_collapse, flip_one
@@ -43,6 +44,10 @@ class Notes(NamedTuple):
     """Of each of the run's vertices: its cheapest collapse."""
     rested: Array
     """Whether none of its neighbours has gone in this sweep."""
+    touched: Array
+    """Whether its triangles may have changed."""
+    unsettled: Array
+    """Of all vertices: whether a change there may yet help. This run's are brought up to date."""
     homes: Array
     """Of all vertices: the neighbour that each was collapsed onto."""
 
@@ -60,14 +65,17 @@ def _is_free(rings: Rings, frozen: Array, vertex: int) -> bool:
 def _sweep(work: Work, limit: float, notes: Notes) -> int:
     """Return how many vertices have gone. Those beside one that goes wait for the next sweep."""
     surface, rules, rings, gauge, star, _ = work
-    (prices, rested, homes), gone = notes, 0
-    rested[:] = True
+    (prices, rested, touched, unsettled, homes), gone = notes, 0
+    for own in range(len(prices)):
+        rested[own] = True
     for own in range(len(prices)):
         if prices[own] > limit or not rested[own]:
             continue
         vertex, changed, prices[own] = rings.first + own, prices[own] == _UNKNOWN, np.inf
-        if not _is_free(rings, rules.frozen, vertex):
+        unsettled[vertex] = not _is_free(rings, rules.frozen, vertex)
+        if unsettled[vertex]:
             continue
+        touched[own] = True
         ring, work = ring_of(rings, vertex), Work(surface, rules, rings, gauge, star, vertex)
         load_star(surface, vertex, ring, star)
         prices[own], place = best_collapse(work, ring, limit)
@@ -77,11 +85,11 @@ def _sweep(work: Work, limit: float, notes: Notes) -> int:
             continue
         prices[own] = _UNKNOWN
         for neighbor in ring:
-            prices[neighbor - rings.first] = _UNKNOWN
+            prices[neighbor - rings.first], touched[neighbor - rings.first] = _UNKNOWN, True
             rested[neighbor - rings.first] &= place < 0
         if place >= 0:
             homes[vertex], gone, tolerances = ring[place], gone + 1, surface.tolerances
-            tolerances[ring[place]] = min(tolerances[ring[place]], tolerances[vertex])
+            tolerances[ring[place]] = minimum(tolerances[ring[place]], tolerances[vertex])
             collapse(rings, vertex, place)
     return gone
 
@@ -101,11 +109,12 @@ def coarsen(
     enter_region(gauge.solid.balls, gauge.members, gauge.origin, gauge.scratch)
     star = stack(STAR, np.float32)
     clear(star, 0, STAR)
-    notes.prices[:] = _UNKNOWN
-    left, limit, calm = len(notes.prices), MOST_BOW / 4, 0
+    for own in range(len(notes.prices)):
+        notes.prices[own] = _UNKNOWN if notes.unsettled[rings.first + own] else np.inf
+    left, limit, calm = len(notes.prices), np.float64(MOST_BOW / 4), 0
     while calm < 2:
         gone = _sweep(Work(surface, rules, rings, gauge, star, rings.first), limit, notes)
         left, calm = left - gone, calm + (limit == MOST_BOW and gone <= 0.01 * left)
         if gone <= 0.12 * left:
-            limit = min(1.45 * limit, MOST_BOW)
+            limit = minimum(1.45 * limit, MOST_BOW)
     return list_faces(rings, faces)

@@ -5,32 +5,24 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import Balls, center, support
+from metaballs.blocks.balls import ORIGIN, Balls, center, support
 from metaballs.blocks.culling import near_box, spans_of
 from metaballs.blocks.probes import Scratch
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.simd import Lanes, floats, iota, lane
-from metaballs.formulas.ops import minimum, sqrt
-from metaballs.formulas.vectors import Vector, choose, dot, madd, scaled
-from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at, in_world, probe
+from metaballs.compute.simd import Lanes, floats, iota
+from metaballs.formulas.ops import maximum, minimum, sqrt
+from metaballs.formulas.vectors import Vector, choose, dot, madd, minus, scaled, thrice
+from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at, probe
+from metaballs.meshing.adaptive.straying import place_in, strays
+from metaballs.meshing.adaptive.surfaces import Surface
+from metaballs.meshing.cleanup.geometry import row
 
-_SAMPLES = np.array(
-    [
-        (1, 1, 1),
-        (5, 3, 0),
-        (3, 5, 0),
-        (7, 1, 0),
-        (1, 7, 0),
-        (4, 1, 1),
-        (1, 3, 3),
-        (2, 4, 1),
-        (2, 1, 4),
-    ]
-)
-_SAMPLES = (_SAMPLES / _SAMPLES.sum(axis=1, keepdims=True)).astype(np.float32)
+_SAMPLES = np.array([(1 / 3, 1 / 3, 1 / 3), (5 / 8, 3 / 8, 0), (3 / 8, 5 / 8, 0)], np.float32)
 """Barycentric. The centroid comes first, then two on the first edge, where a cubic nearly peaks."""
-FEW, ALL = 3, len(_SAMPLES)
-"""How many of those a smooth surface needs, and one with a crease."""
+
+
+_FINAL = 0.98
+"""In tolerances: how far the samples of a finished triangle may be from the surface."""
 
 
 class Gauge(NamedTuple):
@@ -66,45 +58,63 @@ def list_reaching(balls: Balls, box: Array, out: Array) -> int:
 
 
 @inline
-def _brick_round(
-    gauge: Gauge, middle: Vector, tolerance: float, places: Vector, used: Lanes
-) -> Brick:
+def brick_round(gauge: Gauge, middle: Vector, tolerance: float, rim: Vector, used: Lanes) -> Brick:
     """With the balls that reach the box of these places, which are in tolerances from `middle`."""
     solid, members, origin, scratch, capped = gauge
-    points = in_world(Brick(members, middle, tolerance, capped), places)
-    near = near_box(solid.balls, members, scratch, spans_of(points, used, origin, tolerance))
+    places = madd(minus(middle, origin), rim, tolerance)
+    near = near_box(solid.balls, members, scratch, spans_of(places, used, ORIGIN, tolerance))
     return Brick(near, middle, tolerance, capped)
 
 
 @inline
-def surface_near(
-    gauge: Gauge, middle: Vector, tolerance: float, place: Vector
-) -> tuple[float, Vector]:
-    """The height of one place above the surface, and the normal there."""
-    places = floats(place[0]), floats(place[1]), floats(place[2])
-    brick = _brick_round(gauge, middle, tolerance, places, iota() >= 0)
-    level, gradient = probe(gauge.solid, brick, places)
+def surface_near(solid: Solid, brick: Brick, place: Vector) -> tuple[Lanes, Vector]:
+    """The height of each place above the surface, and the normal there."""
+    level, gradient = probe(solid, brick, place)
     scale = -1 / sqrt(dot(gradient, gradient) + 1e-20)
-    x, y, z = scaled(gradient, scale)
-    return lane(level * scale, 0), (lane(x, 0), lane(y, 0), lane(z, 0))
+    return level * scale, scaled(gradient, scale)
 
 
 @inline
 def leeway_of(
-    gauge: Gauge,
-    middle: Vector,
-    tolerance: float,
+    solid: Solid,
+    brick: Brick,
     corners: tuple[Vector, Vector, Vector],
     used: Lanes,
     rooms: tuple[Lanes, Lanes],
-    samples: int,
 ) -> Leeway:
-    """Of triangles that lie among their second corners, with this room at edges and within."""
+    """Of lanes of smooth triangles, with this room at their first edges and within."""
     (a, b, c), up, down, centers = corners, floats(np.inf), floats(np.inf), floats(0)
-    brick = _brick_round(gauge, middle, tolerance, b, used)
-    for n in range(samples):
+    for n in range(len(_SAMPLES)):
         place = madd(madd(scaled(b, _SAMPLES[n, 1]), c, _SAMPLES[n, 2]), a, _SAMPLES[n, 0])
-        height, lever = height_at(gauge.solid, brick, choose(used, place, a)), 1 / _SAMPLES[n, 0]
-        room, centers = rooms[1] if _SAMPLES[n, 2] else rooms[0], centers if n else height
+        height, lever = height_at(solid, brick, choose(used, place, a)), 1 / _SAMPLES[n, 0]
+        room, centers = rooms[0] if n else rooms[1], centers if n else height
         up, down = minimum((room - height) * lever, up), minimum((room + height) * lever, down)
     return Leeway(up, down, centers)
+
+
+@kernel
+def mark_astray(gauge: Gauge, surface: Surface, faces: Array, astray: Array) -> None:
+    """Of the faces that are marked, keep those that have a quarter too far from the surface."""
+    points, each = surface.vertices, surface.tolerances
+    for face in range(len(faces)):
+        if not astray[face]:
+            continue
+        i, j, k = row(faces, face)
+        tolerance = np.float64(maximum(maximum(each[i], each[j]), each[k]))
+        brick = Brick(gauge.members, row(points, i), tolerance, True)
+        a, b, c = (
+            thrice(floats(0)),
+            place_in(brick, row(points, j)),
+            place_in(brick, row(points, k)),
+        )
+        rim = choose(iota() == 0, a, choose(iota() == 1, b, c))
+        brick = brick_round(gauge, brick.origin, tolerance, rim, iota() >= 0)
+        a, b, c = scaled(a, 0.5), scaled(b, 0.5), scaled(c, 0.5)
+        for quarter in range(4):
+            # The middle one is turned about, and faces the same way all the same.
+            base, sign = (a, b, c, madd(b, c, 1))[quarter], -1 if quarter == 3 else 1
+            astray[face] = strays(
+                gauge.solid, brick, base, madd(base, b, sign), madd(base, c, sign), _FINAL
+            )
+            if astray[face]:
+                break

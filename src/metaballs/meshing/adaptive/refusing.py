@@ -11,7 +11,7 @@ from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at, is_capped
 from metaballs.meshing.adaptive.edges import Vertices
 from metaballs.meshing.adaptive.octree import Octree
 from metaballs.meshing.adaptive.polygons import Filling
-from metaballs.meshing.adaptive.straying import Corner, may_stray, strays, tolerance_of
+from metaballs.meshing.adaptive.straying import Corner, corners_stray, may_stray, tolerance_of
 from metaballs.meshing.cleanup.geometry import row
 
 _CLEAR = 0.75
@@ -57,7 +57,7 @@ def _list_astray(solid: Solid, tree: Octree, vertices: Vertices, run: Filling, o
             or not may_stray(a, b, c, _CLEAR)
         ):
             continue
-        if strays(solid, _brick_at(solid, tree, leaf, a.point, tolerance), a, b, c):
+        if corners_stray(solid, _brick_at(solid, tree, leaf, a.point, tolerance), a, b, c):
             out[count], count, last = leaf, count + 1, leaf
     return count
 

@@ -7,7 +7,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import load, stack, store
-from metaballs.compute.simd import WIDTH, bits, greatest, iota, least, lowest_bit, total
+from metaballs.compute.simd import WIDTH, Lanes, bits, floats, iota, least, lowest_bit, total
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.vectors import cross, dot
 from metaballs.meshing.adaptive.rings import (
@@ -21,6 +21,8 @@ from metaballs.meshing.adaptive.rules import (
     Work,
     measure,
     smears,
+    strays_at_crease,
+    surroundings,
     too_far,
     too_long,
 )
@@ -42,28 +44,24 @@ _TWO = 2 * WIDTH
 
 
 @inline
-def _price(work: Work, count: int, prices: Array) -> None:
+def _prices(work: Work, count: int) -> Lanes:
     """The error of collapsing the vertex onto each neighbour."""
-    own, after = lanes_of(work.star, OWN), lanes_of(work.star, AFTER)
-    rim, lengths = (
-        minimum(bow(own, after), MOST_BOW),
-        where(iota() < count, dot(own.place, own.place), 0),
-    )
-    store(prices, 0, where(iota() < count, lengths * (_EVENNESS / total(lengths)), np.inf))
-    spokes = stack(_TWO, np.float32)
-    for place in range(count):
-        target = one_of(work.star, OWN + place)
-        steps = iota() - place
-        steps = where(steps < 0, steps + count, steps)
-        new = (steps > 1) & (steps < count - 1) & (iota() < count)
-        errors = bow(target, own)
-        errors = where(
-            new, where(too_long(work, offset(target, own)), 9, errors), minimum(errors, MOST_BOW)
-        )
-        store(spokes, 0, errors)
-        middles = (errors + rim + where(iota() == count - 1, spokes[0], load(spokes, 1))) * (4 / 9)
-        middles = where((steps > 0) & (steps < count - 1) & (iota() < count), middles, 0)
-        prices[place] += greatest(maximum(where(new, errors, 0), middles))
+    own, used, rims = lanes_of(work.star, OWN), iota() < count, stack(_TWO, np.float32)
+    last = minimum(bow(own, lanes_of(work.star, AFTER)), MOST_BOW)
+    store(rims, 0, last)
+    store(rims, count, last)
+    worst = floats(0)
+    for steps in range(2, count):
+        other = lanes_of(work.star, OWN + steps)
+        error = bow(own, other)
+        if steps < count - 1:
+            error = where(too_long(work, offset(own, other)), 9, error)
+            worst = maximum(error, worst)
+        else:
+            error = minimum(error, MOST_BOW)
+        worst, last = maximum((last + error + load(rims, steps - 1)) * (4 / 9), worst), error
+    lengths = where(used, dot(own.place, own.place), 0)
+    return where(used, worst + lengths * (_EVENNESS / total(lengths)), np.inf)
 
 
 @inline
@@ -82,27 +80,29 @@ def _keeps_shape(work: Work, ring: Array, place: int) -> bool:
         end = work.vertex if steps == 1 else round_from(ring, place, steps)
         if smears(work.rules.markings, ring[place], end):
             return False
-    return not too_far(measure(work, len(ring), target, own, after, (place + 1) % len(ring))) & new
+    brick, old = surroundings(work, len(ring)), (place + 1) % len(ring)
+    if too_far(measure(work, brick, len(ring), target, own, after, old)) & new:
+        return False
+    return not strays_at_crease(work, brick, new, target, own, after)
 
 
 @inline
 def best_collapse(work: Work, ring: Array, limit: float) -> tuple[float, int]:
     """Its price, and its place in the ring if that is within the limit."""
-    prices = stack(WIDTH, np.float32)
-    _price(work, len(ring), prices)
+    prices = _prices(work, len(ring))
     while True:
-        price = least(load(prices, 0))
+        price = least(prices)
         if not price <= limit:
             return price, -1
-        place = lowest_bit(bits(load(prices, 0) == price))
+        place = lowest_bit(bits(prices == price))
         if can_collapse(work.rings, work.vertex, place) and _keeps_shape(work, ring, place):
             return price, place
-        prices[place] = np.inf
+        prices = where(iota() == place, np.inf, prices)
 
 
 @inline
 def _worth_flipping(work: Work, count: int) -> int:
-    """A mask of the vertex's edges that are farther from the surface than the ones across them."""
+    """A bit for one of the vertex's edges that is farther from the surface than the one across it."""
     before, own, after = (
         lanes_of(work.star, BEFORE),
         lanes_of(work.star, OWN),
@@ -124,17 +124,22 @@ def _worth_flipping(work: Work, count: int) -> int:
     chosen = bits(better & smooth & allowed & good & also & near & (dot(ours, theirs) > 0))
     if not chosen:
         return 0
-    return chosen & ~too_far(measure(work, count, before, after, own, -1))
+    brick = surroundings(work, count)
+    chosen &= ~too_far(measure(work, brick, count, before, after, own, -1))
+    chosen &= -chosen
+    for corner in (own, middle):
+        if strays_at_crease(work, brick, chosen, after, before, corner):
+            return 0
+    return chosen
 
 
 @inline
 def flip_one(work: Work, ring: Array) -> bool:
     chosen = _worth_flipping(work, len(ring))
-    while chosen:
-        place, chosen = lowest_bit(chosen), chosen & chosen - 1
-        before, after = round_from(ring, place, len(ring) - 1), round_from(ring, place, 1)
-        if not smears(work.rules.markings, before, after) and flip(
-            work.rings, work.vertex, before, ring[place], after
-        ):
-            return True
-    return False
+    if not chosen:
+        return False
+    place = lowest_bit(chosen)
+    before, after = round_from(ring, place, len(ring) - 1), round_from(ring, place, 1)
+    if smears(work.rules.markings, before, after):
+        return False
+    return flip(work.rings, work.vertex, before, ring[place], after)

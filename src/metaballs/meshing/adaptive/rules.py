@@ -7,14 +7,16 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import unsigned
-from metaballs.compute.simd import Lanes, bits, iota
+from metaballs.compute.simd import Lanes, bits, floats, iota, lane, lowest_bit
 from metaballs.formulas.ops import minimum, where
 from metaballs.formulas.vectors import Vector, dot
-from metaballs.meshing.adaptive.gauge import ALL, FEW, Gauge, Leeway, leeway_of
+from metaballs.meshing.adaptive.bricks import Brick
+from metaballs.meshing.adaptive.gauge import Gauge, Leeway, brick_round, leeway_of
 from metaballs.meshing.adaptive.rings import (
     Rings,
 )
-from metaballs.meshing.adaptive.stars import Point, drops
+from metaballs.meshing.adaptive.stars import MIDDLE, OWN, Point, drops, lanes_of, one_of
+from metaballs.meshing.adaptive.straying import strays
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.cleanup.geometry import row
 
@@ -22,8 +24,12 @@ MOST_BOW = 1.4
 """In tolerances: how far the surface may bow from a triangle. Lifting shares that out."""
 FARTHEST = 0.8
 """And how far a sample may be from the surface. The rest is for what lies between the samples."""
-_LOPSIDED = 4.0
+_LOPSIDED = 2.0
 """In tolerances. If the tangents at an edge's ends differ so, a crease may lie near one of them."""
+_BENT = 0.8
+"""Likewise if the cosine between their normals is under this."""
+_AT_CREASES = 0.85
+"""There the samples are closer together, and may be this far from the surface."""
 _SMEAR = 0.01
 """The greatest squared difference between the markings at the ends of a new edge."""
 
@@ -53,14 +59,45 @@ def too_long(work: Work, edge: Vector) -> Lanes:
 
 
 @inline
-def measure(work: Work, count: int, apex: Point, b: Point, c: Point, excused: int) -> Leeway:
+def surroundings(work: Work, count: int) -> Brick:
+    """The field round the star, in its own lengths."""
+    middle, tolerance = (
+        row(work.surface.vertices, work.vertex),
+        work.surface.tolerances[work.vertex],
+    )
+    rim = lanes_of(work.star, OWN).place
+    return brick_round(work.gauge, middle, np.float64(tolerance), rim, iota() < count)
+
+
+@inline
+def measure(
+    work: Work, brick: Brick, count: int, apex: Point, b: Point, c: Point, excused: int
+) -> Leeway:
     """A fan, where the first `count` lanes of `b` are the star's rim. One lane's edge is old."""
-    surface, used, (first, second) = work.surface, iota() < count, drops(apex, b)
-    middle, tolerance = row(surface.vertices, work.vertex), float(surface.tolerances[work.vertex])
     room, corners = FARTHEST * minimum(apex.tolerance, b.tolerance), (apex.place, b.place, c.place)
     rooms = where(iota() == excused, np.inf, room), room
-    samples = ALL if bits(used & (abs(first - second) > _LOPSIDED)) else FEW
-    return leeway_of(work.gauge, middle, tolerance, corners, used, rooms, samples)
+    return leeway_of(work.gauge.solid, brick, corners, iota() < count, rooms)
+
+
+@inline
+def _one(places: Vector, n: int) -> Vector:
+    return floats(lane(places[0], n)), floats(lane(places[1], n)), floats(lane(places[2], n))
+
+
+@inline
+def strays_at_crease(work: Work, brick: Brick, chosen: int, a: Point, b: Point, c: Point) -> bool:
+    """Whether any of the chosen triangles does. `measure` has too few samples to tell."""
+    (first, second), normal = drops(a, b), one_of(work.star, MIDDLE).normal
+    bent = minimum(dot(a.normal, b.normal), dot(b.normal, normal)) < _BENT
+    chosen *= bits(bent | (abs(first - second) > _LOPSIDED)) & chosen != 0
+    rooms = _AT_CREASES * minimum(minimum(a.tolerance, b.tolerance), c.tolerance)
+    while chosen:
+        n = lowest_bit(chosen)
+        corners = _one(a.place, n), _one(b.place, n), _one(c.place, n)
+        if strays(work.gauge.solid, brick, *corners, np.float64(lane(rooms, n))):
+            return True
+        chosen &= chosen - 1
+    return False
 
 
 @inline

@@ -16,13 +16,14 @@ from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import parallel_for
 from metaballs.meshing.adaptive.bricks import Solid
 from metaballs.meshing.adaptive.coarsening import Notes, coarsen
-from metaballs.meshing.adaptive.gauge import Gauge, list_reaching
+from metaballs.meshing.adaptive.gauge import Gauge, list_reaching, mark_astray
 from metaballs.meshing.adaptive.rings import Rings
 from metaballs.meshing.adaptive.rules import Rules
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.cleanup.geometry import one_rings_of
 from metaballs.meshing.cleanup.intersections import crossing_faces
 
+LOG = []
 _RUN = 8192
 """Vertices. It is fixed, so that the count of threads makes no difference."""
 _WORTHWHILE = 0.7
@@ -42,16 +43,19 @@ def _gauge(solid: Solid, points: Array, margin: float) -> Gauge:
     return Gauge(solid, members, (x, y, z), Scratch.sized(len(members), NO_ATTRIBUTES), capped)
 
 
-def _stage(solid: Solid, old: Surface, rules: Rules) -> tuple[Array, Surface]:
-    """The vertices that remain, and their surface."""
+def _stage(
+    solid: Solid, old: Surface, rules: Rules, unsettled: Array
+) -> tuple[Array, Surface, Array]:
+    """The vertices that remain, their surface, and which of them are still unsettled."""
     count, unordered = len(old.vertices), one_rings_of(old.faces, len(old.vertices))
     new, homes = (
         Surface._make([*map(np.empty_like, old[:-1]), old.faces]),
         np.empty(count, np.int32),
     )
     waiting, parts = np.arange(-(-count // _RUN)), dict[int, Array]()
+    pending = np.empty(count, bool)
 
-    def work(n: int, _: int) -> Array:
+    def work(n: int, _: int) -> tuple[Array, Array]:
         start, stop = int(waiting[n]) * _RUN, min((int(waiting[n]) + 1) * _RUN, count)
         for ours, theirs in zip(new[:-1], old[:-1], strict=True):
             ours[start:stop] = theirs[start:stop]
@@ -62,14 +66,21 @@ def _stage(solid: Solid, old: Surface, rules: Rules) -> tuple[Array, Surface]:
         starts = np.cumulative_sum(np.maximum(degrees, WIDTH), include_initial=True)
         rings = Rings(start, starts, degrees, np.empty(starts[-1], np.int32))
         gauge = _gauge(solid, old.vertices[start:stop], 2 * old.tolerances[start:stop].max())
-        notes = Notes(np.empty(stop - start, np.float32), np.empty(stop - start, bool), homes)
+        pending[start:stop], (rested, touched) = (
+            unsettled[start:stop],
+            np.zeros((2, stop - start + 1), bool),
+        )
+        notes = Notes(np.empty(stop - start, np.float32), rested, touched, pending, homes)
         faces = np.empty((degrees.sum() + 1, 3), np.int32)
-        return faces[: coarsen(new, rules, unordered, rings, gauge, notes, faces)].copy()
+        faces = faces[: coarsen(new, rules, unordered, rings, gauge, notes, faces)].copy()
+        a, b, c = touched.take(faces.T - start, mode="clip")  # The last stands for other runs.
+        mark_astray(gauge, new, faces, astray := a & b & c)
+        return faces, faces[astray]
 
     while len(waiting):
-        parts.update(
-            zip(waiting.tolist(), parallel_for(work, len(waiting), 1, "Simplifying"), strict=True)
-        )
+        done, astray = zip(*parallel_for(work, len(waiting), 1, "Simplifying"), strict=True)
+        parts.update(zip(waiting.tolist(), done, strict=True))
+        LOG.append((len(waiting), sum(map(len, astray))))
         stays, faces = homes == np.arange(count), np.concatenate([*parts.values()])
         light = new.part(
             kept := np.flatnonzero(stays), (stays.cumsum(dtype=np.int32) - 1).take(faces)
@@ -78,8 +89,8 @@ def _stage(solid: Solid, old: Surface, rules: Rules) -> tuple[Array, Surface]:
         crossing = crossing_faces(
             light.vertices, light.faces, one_rings_of(light.faces, len(kept)), changed
         )
-        waiting = _freeze(faces[crossing], homes, rules.frozen)
-    return kept, light
+        waiting = _freeze(np.concatenate([faces[crossing], *astray]), homes, rules.frozen)
+    return kept, light, pending[kept]
 
 
 def _freeze(corners: Array, homes: Array, frozen: Array) -> Array:
@@ -116,9 +127,10 @@ def simplified(
     surface = surface.part(kept, numbers.take(surface.faces))
     columns = [np.empty((len(kept), 0)) if colors is None else colors, *map(_marking, attributes)]
     markings = np.concatenate(columns, axis=1, dtype=np.float32)
+    unsettled = np.ones(len(kept), bool)
     while True:
         rules = Rules(np.ascontiguousarray(markings[kept]), np.zeros(len(kept), bool), longest)
-        some, surface = _stage(solid, surface, rules)
+        some, surface, unsettled = _stage(solid, surface, rules, unsettled)
         if len(kept) <= _RUN or len(some) > _WORTHWHILE * len(kept):
             return surface
         kept = kept[some]

@@ -12,14 +12,14 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import load, unsigned
-from metaballs.compute.simd import WIDTH, Lanes
-from metaballs.formulas.ops import Real, maximum, minimum
+from metaballs.compute.simd import WIDTH, Lanes, floats
+from metaballs.formulas.ops import maximum, minimum
 from metaballs.formulas.vectors import Vector, cross, dot, madd
 from metaballs.meshing.adaptive.surfaces import Surface
 
-_ROW = 2 * WIDTH
+_ROW = 3 * WIDTH
 STAR = 8 * _ROW
-"""The room that a star takes."""
+"""The room that a star takes. It has the ring twice over, so that a load can start anywhere."""
 BEFORE, OWN, AFTER, MIDDLE = 0, 1, 2, _ROW - 1
 """Where each lane's neighbour is, with the ones before and after it, and the vertex itself."""
 
@@ -30,39 +30,40 @@ _THINNEST = 2e-3
 class Point(NamedTuple):
     place: Vector
     normal: Vector
-    lift: Real
-    tolerance: Real
+    lift: Lanes
+    tolerance: Lanes
 
 
 @inline
-def _put(surface: Surface, vertex: int, middle: int, scale: float, star: Array, at: int) -> None:
+def _put(surface: Surface, vertex: int, middle: int, star: Array, at: int, again: int) -> None:
+    scale = np.float32(1) / surface.tolerances[middle]
     for axis in range(3):
         offset = surface.vertices[vertex, axis] - surface.vertices[middle, axis]
-        star[axis * _ROW + at] = offset * scale
-        star[(3 + axis) * _ROW + at] = surface.normals[vertex, axis]
-    star[6 * _ROW + at] = surface.lifts[vertex] * scale
-    star[7 * _ROW + at] = min(surface.tolerances[vertex] * scale, 1)
+        star[axis * _ROW + at] = star[axis * _ROW + again] = offset * scale
+        row = (3 + axis) * _ROW
+        star[row + at] = star[row + again] = surface.normals[vertex, axis]
+    star[6 * _ROW + at] = star[6 * _ROW + again] = surface.lifts[vertex] * scale
+    tolerance = minimum(surface.tolerances[vertex] * scale, np.float32(1))
+    star[7 * _ROW + at] = star[7 * _ROW + again] = tolerance
 
 
 @inline
-def load_star(surface: Surface, middle: int, ring: Array, star: Array) -> None:
+def load_star(surface: Surface, vertex: int, ring: Array, star: Array) -> None:
     """`ring` has at most `WIDTH` neighbours, counter-clockwise."""
-    scale = np.float32(1) / surface.tolerances[unsigned(middle)]
-    _put(surface, unsigned(middle), unsigned(middle), scale, star, MIDDLE)
-    for n in range(len(ring)):
-        _put(surface, unsigned(ring[n]), unsigned(middle), scale, star, OWN + n)
-    for row in range(0, STAR, _ROW):
-        star[row], star[unsigned(row + OWN + len(ring))] = (
-            star[unsigned(row + len(ring))],
-            star[row + OWN],
-        )
+    middle, count = unsigned(vertex), len(ring)
+    _put(surface, middle, middle, star, unsigned(MIDDLE), unsigned(MIDDLE))
+    for n in range(count):
+        again = BEFORE if n == count - 1 else OWN + n + count
+        _put(surface, unsigned(ring[n]), middle, star, unsigned(OWN + n), unsigned(again))
 
 
 @inline
 def one_of(star: Array, at: int) -> Point:
+    """In every lane."""
     s = star[unsigned(at) :]
-    place, normal = (s[0], s[_ROW], s[2 * _ROW]), (s[3 * _ROW], s[4 * _ROW], s[5 * _ROW])
-    return Point(place, normal, s[6 * _ROW], s[7 * _ROW])
+    place = floats(s[0]), floats(s[_ROW]), floats(s[2 * _ROW])
+    normal = floats(s[3 * _ROW]), floats(s[4 * _ROW]), floats(s[5 * _ROW])
+    return Point(place, normal, floats(s[6 * _ROW]), floats(s[7 * _ROW]))
 
 
 @inline

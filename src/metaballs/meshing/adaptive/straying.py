@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from metaballs.blocks.csg import CsgTree
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import vector_at
 from metaballs.compute.simd import WIDTH, bits, floats, iota
@@ -19,11 +20,12 @@ _THIRD = [(12, 0, 0), (9, 3, 0), (6, 6, 0), (3, 9, 0), (6, 3, 3)]
 _POINTS = [*(row[n:] + row[:n] for row in _THIRD for n in range(3)), (4, 4, 4)]
 _SAMPLES = np.array(_POINTS, np.float32).T.copy() / 12
 """(3, 16), barycentric."""
-_NEAR = 0.6
-"""In tolerances. The value over the gradient is only an estimate, and is trusted this far."""
-_FARTHEST = 0.93
-"""The rest is for what lies between the samples."""
-_STEPS = 4
+_DOUBT, _AT_JOINS = 1.5, 4.0
+"""The value over the gradient is only an estimate of the distance, so it counts this many times.
+At a sharp edge it is the distance to where one side would go on."""
+FARTHEST = 0.93
+"""In tolerances, for a sample. The rest is for what lies between the samples."""
+_STEPS = 5
 
 
 class Corner(NamedTuple):
@@ -55,27 +57,45 @@ def may_stray(a: Corner, b: Corner, c: Corner, clear: float) -> bool:
 
 
 @inline
-def strays(solid: Solid, brick: Brick, a: Corner, b: Corner, c: Corner) -> bool:
-    """Each point looks for the surface by Newton's method. The brick's cell is the tolerance."""
-    u, v, w = vector_at(_SAMPLES, 0, WIDTH)
-    first, second, third = (
-        scaled(minus(a.point, brick.origin), 1 / brick.cell),
-        scaled(minus(b.point, brick.origin), 1 / brick.cell),
-        scaled(minus(c.point, brick.origin), 1 / brick.cell),
-    )
+def place_in(brick: Brick, point: Vector) -> Vector:
+    x, y, z = scaled(minus(point, brick.origin), 1 / brick.cell)
+    return floats(x), floats(y), floats(z)
+
+
+@inline
+def _doubt(tree: CsgTree | None, capped: bool) -> float:
+    return _DOUBT if tree is None and not capped else _AT_JOINS
+
+
+@inline
+def strays(
+    solid: Solid, brick: Brick, first: Vector, second: Vector, third: Vector, farthest: float
+) -> bool:
+    """Each sample looks for the surface by Newton's method, within `farthest` of the brick's cells.
+
+    The triangle's corners are places in the brick, the same in every lane.
+    """
+    (u, v, w), doubt = vector_at(_SAMPLES, 0, WIDTH), _doubt(solid.balls.tree, brick.capped)
     points = madd(madd(scaled(first, u), second, v), third, w)
     # Beyond a crisp part's reach, and deep within it, the field is flat.
-    inward = scaled(cross(minus(third, first), minus(second, first)), floats(1))
+    inward = cross(minus(third, first), minus(second, first))
     offset, inside, waiting = thrice(floats(0)), iota() < 0, iota() >= 0
     for step in range(_STEPS):
         level, gradient = probe(solid, brick, madd(points, offset, 1))
         inside, squared = inside if step else level > 0, dot(gradient, gradient)
         height = -level / sqrt(squared + 1e-20)
-        far = sqrt(dot(offset, offset)) + abs(height) > (_FARTHEST if step else _NEAR)
+        far = sqrt(dot(offset, offset)) + doubt * abs(height) > farthest
         waiting &= far & ~(inside ^ (level > 0))
         if not bits(waiting):
             return False
         way = choose(squared > 0, gradient, inward)
         offset = madd(offset, way, clamp(height, -1.0, 1.0) / sqrt(dot(way, way) + 1e-30))
-        offset = scaled(offset, minimum(_FARTHEST / sqrt(dot(offset, offset) + 1e-30), 1))
+        offset = scaled(offset, minimum(farthest / sqrt(dot(offset, offset) + 1e-30), 1))
     return True
+
+
+@inline
+def corners_stray(solid: Solid, brick: Brick, a: Corner, b: Corner, c: Corner) -> bool:
+    """The brick's cell is their tolerance."""
+    first, second = place_in(brick, a.point), place_in(brick, b.point)
+    return strays(solid, brick, first, second, place_in(brick, c.point), FARTHEST)
