@@ -80,7 +80,7 @@ def _sweep(work: Work, limit: float, notes: Notes) -> int:
         load_star(surface, vertex, ring, star)
         prices[own], place = best_collapse(work, ring, limit)
         if place < 0 and not (
-            changed and (flip_one(work, ring) or (limit > MOST_BOW / 2 and relax(work, ring)))
+            changed and (flip_one(work, ring) or (limit > 0.7 * MOST_BOW and relax(work, ring)))
         ):
             continue
         prices[own] = _UNKNOWN
@@ -111,10 +111,10 @@ def coarsen(
     clear(star, 0, STAR)
     for own in range(len(notes.prices)):
         notes.prices[own] = _UNKNOWN if notes.unsettled[rings.first + own] else np.inf
-    left, limit, calm = len(notes.prices), np.float64(MOST_BOW / 4), 0
+    left, limit, calm = len(notes.prices), MOST_BOW / 2, 0
     while calm < 2:
         gone = _sweep(Work(surface, rules, rings, gauge, star, rings.first), limit, notes)
-        left, calm = left - gone, calm + (limit == MOST_BOW and gone <= 0.01 * left)
-        if gone <= 0.12 * left:
+        left, calm = left - gone, calm + (limit == MOST_BOW and gone <= 0.005 * left)
+        if gone <= 0.2 * left:
             limit = minimum(1.45 * limit, MOST_BOW)
     return list_faces(rings, faces)

@@ -6,14 +6,16 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import ORIGIN, Balls, center, support
+from metaballs.blocks.csg import totals_needed
 from metaballs.blocks.culling import near_box, spans_of
 from metaballs.blocks.probes import Scratch
 from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import vector_of
 from metaballs.compute.simd import Lanes, floats, iota
 from metaballs.formulas.ops import maximum, minimum, sqrt
 from metaballs.formulas.vectors import Vector, choose, dot, madd, minus, scaled, thrice
 from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at, probe
-from metaballs.meshing.adaptive.straying import place_in, strays
+from metaballs.meshing.adaptive.straying import SHARP, SMOOTH, THOROUGH, Search, place_in, strays
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.cleanup.geometry import row
 
@@ -21,6 +23,10 @@ _SAMPLES = np.array([(1 / 3, 1 / 3, 1 / 3), (5 / 8, 3 / 8, 0), (3 / 8, 5 / 8, 0)
 """Barycentric. The centroid comes first, then two on the first edge, where a cubic nearly peaks."""
 
 
+_PIECES = np.array([(0, 0, 2), (0, 0, 1), (1, 0, 1), (0, 1, 1), (1, 1, -1)], np.float32) / 2
+"""A whole triangle, and then its quarters: where each starts on two edges, and its size."""
+_CLEAR = 0.6
+"""In tolerances. If the whole is this near, its quarters need no samples."""
 _FINAL = 0.98
 """In tolerances: how far the samples of a finished triangle may be from the surface."""
 
@@ -96,12 +102,13 @@ def leeway_of(
 def mark_astray(gauge: Gauge, surface: Surface, faces: Array, astray: Array) -> None:
     """Of the faces that are marked, keep those that have a quarter too far from the surface."""
     points, each = surface.vertices, surface.tolerances
+    doubt = SHARP if gauge.capped or totals_needed(gauge.solid.balls.tree) > 1 else SMOOTH
     for face in range(len(faces)):
         if not astray[face]:
             continue
         i, j, k = row(faces, face)
         tolerance = np.float64(maximum(maximum(each[i], each[j]), each[k]))
-        brick = Brick(gauge.members, row(points, i), tolerance, True)
+        brick = Brick(gauge.members, row(points, i), tolerance, gauge.capped)
         a, b, c = (
             thrice(floats(0)),
             place_in(brick, row(points, j)),
@@ -109,12 +116,13 @@ def mark_astray(gauge: Gauge, surface: Surface, faces: Array, astray: Array) -> 
         )
         rim = choose(iota() == 0, a, choose(iota() == 1, b, c))
         brick = brick_round(gauge, brick.origin, tolerance, rim, iota() >= 0)
-        a, b, c = scaled(a, 0.5), scaled(b, 0.5), scaled(c, 0.5)
-        for quarter in range(4):
-            # The middle one is turned about, and faces the same way all the same.
-            base, sign = (a, b, c, madd(b, c, 1))[quarter], -1 if quarter == 3 else 1
-            astray[face] = strays(
-                gauge.solid, brick, base, madd(base, b, sign), madd(base, c, sign), _FINAL
+        for piece in range(len(_PIECES)):
+            (u, v, size), whole = vector_of(_PIECES, piece), piece == 0
+            corner = madd(scaled(b, u), c, v)
+            search = Search(_CLEAR if whole else _FINAL, doubt, 2 if whole else THOROUGH)
+            far = strays(
+                gauge.solid, brick, corner, madd(corner, b, size), madd(corner, c, size), search
             )
-            if astray[face]:
+            astray[face] = far
+            if far != whole:
                 break

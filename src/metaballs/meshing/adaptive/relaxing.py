@@ -34,7 +34,9 @@ from metaballs.meshing.adaptive.stars import (
     shaped_normal,
 )
 
-_FAR_RISE, _FAR_SLIDE = 0.25, 0.25
+_STILL = 0.1
+"""In tolerances: a move that is not worth its checks."""
+_FAR_RISE, _FAR_SLIDE = 0.3, 0.2
 """In tolerances and in shortest edges: after a move so far, the neighbours are looked at again."""
 
 
@@ -94,6 +96,8 @@ def relax(work: Work, ring: Array) -> bool:
         place, normal, lift, tolerance = middle = old if attempt else slid
         rise = _best_rise(work, brick, len(ring), middle)
         new = Point(madd(place, normal, floats(rise)), normal, lift + rise, tolerance)
+        if dot(_first(new.place), _first(new.place)) < _STILL * _STILL:
+            return False
         there = madd(brick.origin, _first(new.place), brick.cell)
         if (
             bits(used & (~shaped_normal(new, own, after)[1] | too_long(work, offset(new, own))))

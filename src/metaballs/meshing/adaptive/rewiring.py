@@ -102,7 +102,7 @@ def best_collapse(work: Work, ring: Array, limit: float) -> tuple[float, int]:
 
 @inline
 def _worth_flipping(work: Work, count: int) -> int:
-    """A bit for one of the vertex's edges that is farther from the surface than the one across it."""
+    """A bit for an edge of the vertex that is farther from the surface than the one across it."""
     before, own, after = (
         lanes_of(work.star, BEFORE),
         lanes_of(work.star, OWN),

@@ -15,19 +15,17 @@ from metaballs.meshing.adaptive.gauge import Gauge, Leeway, brick_round, leeway_
 from metaballs.meshing.adaptive.rings import (
     Rings,
 )
-from metaballs.meshing.adaptive.stars import MIDDLE, OWN, Point, drops, lanes_of, one_of
-from metaballs.meshing.adaptive.straying import strays
+from metaballs.meshing.adaptive.stars import OWN, Point, drops, lanes_of
+from metaballs.meshing.adaptive.straying import SHARP, SMOOTH, STEPS, Search, is_bent, strays
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.cleanup.geometry import row
 
 MOST_BOW = 1.4
 """In tolerances: how far the surface may bow from a triangle. Lifting shares that out."""
-FARTHEST = 0.8
+FARTHEST = 0.76
 """And how far a sample may be from the surface. The rest is for what lies between the samples."""
-_LOPSIDED = 2.0
+_LOPSIDED = 3.0
 """In tolerances. If the tangents at an edge's ends differ so, a crease may lie near one of them."""
-_BENT = 0.8
-"""Likewise if the cosine between their normals is under this."""
 _AT_CREASES = 0.85
 """There the samples are closer together, and may be this far from the surface."""
 _SMEAR = 0.01
@@ -87,14 +85,16 @@ def _one(places: Vector, n: int) -> Vector:
 @inline
 def strays_at_crease(work: Work, brick: Brick, chosen: int, a: Point, b: Point, c: Point) -> bool:
     """Whether any of the chosen triangles does. `measure` has too few samples to tell."""
-    (first, second), normal = drops(a, b), one_of(work.star, MIDDLE).normal
-    bent = minimum(dot(a.normal, b.normal), dot(b.normal, normal)) < _BENT
-    chosen *= bits(bent | (abs(first - second) > _LOPSIDED)) & chosen != 0
+    (first, second), bent = drops(a, b), bits(is_bent(a.normal, b.normal, c.normal))
+    chosen *= (bent | bits(abs(first - second) > _LOPSIDED)) & chosen != 0
     rooms = _AT_CREASES * minimum(minimum(a.tolerance, b.tolerance), c.tolerance)
+    doubt = SHARP if bent else SMOOTH
     while chosen:
         n = lowest_bit(chosen)
-        corners = _one(a.place, n), _one(b.place, n), _one(c.place, n)
-        if strays(work.gauge.solid, brick, *corners, np.float64(lane(rooms, n))):
+        u, v, w = _one(a.place, n), _one(b.place, n), _one(c.place, n)
+        if strays(
+            work.gauge.solid, brick, u, v, w, Search(np.float64(lane(rooms, n)), doubt, STEPS)
+        ):
             return True
         chosen &= chosen - 1
     return False

@@ -1,11 +1,12 @@
 """Fewer triangles within the same tolerances, none of which cross.
 
 The vertices are sorted along a Morton curve and coarsened in runs, on all cores. Where that makes
-triangles cross, the run is done again with those places frozen. Each stage starts from what the
+triangles cross or stray, the run is done again with those places frozen. Each stage starts from what the
 last one left, so its runs end elsewhere, and what was frozen gets another try.
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,10 +21,9 @@ from metaballs.meshing.adaptive.gauge import Gauge, list_reaching, mark_astray
 from metaballs.meshing.adaptive.rings import Rings
 from metaballs.meshing.adaptive.rules import Rules
 from metaballs.meshing.adaptive.surfaces import Surface
-from metaballs.meshing.cleanup.geometry import one_rings_of
+from metaballs.meshing.cleanup.geometry import OneRings, one_rings_of
 from metaballs.meshing.cleanup.intersections import crossing_faces
 
-LOG = []
 _RUN = 8192
 """Vertices. It is fixed, so that the count of threads makes no difference."""
 _WORTHWHILE = 0.7
@@ -43,54 +43,60 @@ def _gauge(solid: Solid, points: Array, margin: float) -> Gauge:
     return Gauge(solid, members, (x, y, z), Scratch.sized(len(members), NO_ATTRIBUTES), capped)
 
 
+class _Run(NamedTuple):
+    kept: Array
+    """Its vertices that remain."""
+    faces: Array
+    astray: Array
+    """Those of its faces that are too far from the surface."""
+
+
+def _coarsened(
+    solid: Solid, run: slice, surface: Surface, rules: Rules, unordered: OneRings, notes: Notes
+) -> _Run:
+    """In place. `notes` has only the arrays that all runs share."""
+    start, count, vertices = run.start, run.stop - run.start, np.arange(run.start, run.stop)
+    notes.homes[run], degrees = vertices, np.diff(unordered.starts[start : run.stop + 1])
+    starts = np.cumulative_sum(np.maximum(degrees, WIDTH), include_initial=True)
+    rings = Rings(start, starts, degrees, np.empty(starts[-1], np.int32))
+    gauge = _gauge(solid, surface.vertices[run], 2 * surface.tolerances[run].max())
+    rested, touched = np.zeros((2, count + 1), bool)  # The last stands for all later runs.
+    notes = Notes(np.empty(count, np.float32), rested, touched, notes.unsettled, notes.homes)
+    faces = np.empty((degrees.sum() + 1, 3), np.int32)
+    faces = faces[: coarsen(surface, rules, unordered, rings, gauge, notes, faces)].copy()
+    astray = touched.take(faces.T - start, mode="clip").all(axis=0)
+    mark_astray(gauge, surface, faces, astray)
+    return _Run(vertices[rings.counts > 0], faces, faces[astray])
+
+
 def _stage(
     solid: Solid, old: Surface, rules: Rules, unsettled: Array
 ) -> tuple[Array, Surface, Array]:
     """The vertices that remain, their surface, and which of them are still unsettled."""
     count, unordered = len(old.vertices), one_rings_of(old.faces, len(old.vertices))
-    new, homes = (
+    new, numbers = (
         Surface._make([*map(np.empty_like, old[:-1]), old.faces]),
         np.empty(count, np.int32),
     )
-    waiting, parts = np.arange(-(-count // _RUN)), dict[int, Array]()
-    pending = np.empty(count, bool)
+    notes = Notes(*np.empty((3, 0)), np.empty(count, bool), np.empty(count, np.int32))
+    waiting, runs = list(range(-(-count // _RUN))), dict[int, _Run]()
 
-    def work(n: int, _: int) -> tuple[Array, Array]:
-        start, stop = int(waiting[n]) * _RUN, min((int(waiting[n]) + 1) * _RUN, count)
-        for ours, theirs in zip(new[:-1], old[:-1], strict=True):
-            ours[start:stop] = theirs[start:stop]
-        homes[start:stop], degrees = (
-            np.arange(start, stop),
-            np.diff(unordered.starts[start : stop + 1]),
-        )
-        starts = np.cumulative_sum(np.maximum(degrees, WIDTH), include_initial=True)
-        rings = Rings(start, starts, degrees, np.empty(starts[-1], np.int32))
-        gauge = _gauge(solid, old.vertices[start:stop], 2 * old.tolerances[start:stop].max())
-        pending[start:stop], (rested, touched) = (
-            unsettled[start:stop],
-            np.zeros((2, stop - start + 1), bool),
-        )
-        notes = Notes(np.empty(stop - start, np.float32), rested, touched, pending, homes)
-        faces = np.empty((degrees.sum() + 1, 3), np.int32)
-        faces = faces[: coarsen(new, rules, unordered, rings, gauge, notes, faces)].copy()
-        a, b, c = touched.take(faces.T - start, mode="clip")  # The last stands for other runs.
-        mark_astray(gauge, new, faces, astray := a & b & c)
-        return faces, faces[astray]
+    def work(n: int, _: int) -> _Run:
+        run = slice(waiting[n] * _RUN, min((waiting[n] + 1) * _RUN, count))
+        for ours, theirs in zip((*new[:-1], notes.unsettled), (*old[:-1], unsettled), strict=True):
+            ours[run] = theirs[run]
+        return _coarsened(solid, run, new, rules, unordered, notes)
 
-    while len(waiting):
-        done, astray = zip(*parallel_for(work, len(waiting), 1, "Simplifying"), strict=True)
-        parts.update(zip(waiting.tolist(), done, strict=True))
-        LOG.append((len(waiting), sum(map(len, astray))))
-        stays, faces = homes == np.arange(count), np.concatenate([*parts.values()])
-        light = new.part(
-            kept := np.flatnonzero(stays), (stays.cumsum(dtype=np.int32) - 1).take(faces)
-        )
-        changed = np.isin(faces[:, 0] // _RUN, waiting, kind="table")
-        crossing = crossing_faces(
-            light.vertices, light.faces, one_rings_of(light.faces, len(kept)), changed
-        )
-        waiting = _freeze(np.concatenate([faces[crossing], *astray]), homes, rules.frozen)
-    return kept, light, pending[kept]
+    while waiting:
+        runs.update(zip(waiting, parallel_for(work, len(waiting), 1, "Simplifying"), strict=True))
+        kept, faces, astray = map(np.concatenate, zip(*runs.values(), strict=True))
+        numbers[kept] = np.arange(len(kept))
+        light = new.part(kept, numbers.take(faces))
+        changed = np.repeat(np.isin([*runs], waiting), [len(run.faces) for run in runs.values()])
+        rings = one_rings_of(light.faces, len(kept))
+        crossing = faces[crossing_faces(light.vertices, light.faces, rings, changed)]
+        waiting = _freeze(np.concatenate([crossing, astray]), notes.homes, rules.frozen).tolist()
+    return kept, light, notes.unsettled[kept]
 
 
 def _freeze(corners: Array, homes: Array, frozen: Array) -> Array:
