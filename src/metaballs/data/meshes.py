@@ -24,6 +24,8 @@ class MeshData(NamedTuple):
     cell: float = 0.0
     unit: str = "mm"
     period: Period | None = None
+    rims: Array | None = None
+    """A mask of the vertices where a cut or a join has left a sharp edge."""
 
     def part(self, kept: Array, faces: Array) -> Self:
         """With only these vertices, and these faces among them."""
@@ -33,6 +35,7 @@ class MeshData(NamedTuple):
             normals=self.normals.take(kept, axis=0),
             colors=None if self.colors is None else self.colors[kept],
             attributes={name: values[kept] for name, values in self.attributes.items()},
+            rims=None if self.rims is None else self.rims[kept],
         )
 
     def keeping(self, stays: Array) -> Self:

@@ -2,6 +2,7 @@
 
 Each triangle of the result is part of one of the inputs', from which its vertices take their
 normals, colours and attributes. The rim's vertices are shared by both sides, as closure needs.
+They are marked, for the files that can give each side a normal of its own.
 """
 
 import math
@@ -112,8 +113,11 @@ def _attempt(
     )
 
     new = ours.chosen & theirs.chosen
+    whole = whole._replace(rims=(rims := new.copy()))
     for source, on in (mesh, ours), (other, theirs):
         new[on.chosen] |= ~on.at_corners(source.vertices, vertices)
+        if source.rims is not None:
+            rims[on.chosen] |= on.read(source.rims)
     sources = np.where(faces_touching(faces, new), np.int8(NEW), wall + np.int8(1))
 
     # Where the two surfaces coincide, films with no thickness are left over.

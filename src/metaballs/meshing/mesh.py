@@ -82,8 +82,8 @@ class Mesh:
             raise ValueError(f"{fault}; {remedy}") from None
 
     def _hold(self, data: MeshData, tolerance: float | None) -> None:
-        vars(self).update(data._asdict(), tolerance=tolerance)
-        del vars(self)["unit"]
+        vars(self).update(data._asdict(), tolerance=tolerance, _rims=data.rims)
+        del vars(self)["unit"], vars(self)["rims"]
 
     @classmethod
     def unchecked(cls, data: MeshData, tolerance: float | None = None) -> Self:
@@ -138,7 +138,7 @@ class Mesh:
     def data(self) -> MeshData:
         """The mesh as the writers take it."""
         arrays = self.vertices, self.faces, self.normals, self.colors, self.attributes
-        return MeshData(*arrays, self.cell, period=self.period)
+        return MeshData(*arrays, self.cell, period=self.period, rims=vars(self)["_rims"])
 
     @cached_property
     def _components(self) -> Components:
@@ -204,7 +204,7 @@ class Mesh:
         vertices, normals = smooth(
             self.vertices, self.faces, self.normals, self._components, iterations, farthest, pinned
         )
-        return self._of(self.data._replace(vertices=vertices, normals=normals))
+        return self._of(self.data._replace(vertices=vertices, normals=normals, rims=None))
 
     def without_droplets(self, radius: float) -> Self:
         """Without the pieces that are smaller than a ball of this radius."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.data.meshes import MeshData
+from metaballs.data.rims import parted_at_rims
 from metaballs.formulas.light import to_linear
 from metaballs.io.meshes.float32 import as_float32
 
@@ -77,16 +78,16 @@ class _Document:
         )
 
     def add_node(self, mesh: MeshData, node: _Node) -> int:
+        mesh = mesh._replace(attributes={}).part(node.kept, node.faces)
+        mesh = parted_at_rims(mesh._replace(vertices=node.points))
         low, high = bounding_box(node.points).tolist()
         attributes = {
-            "POSITION": self.store(node.points, min=low, max=high),
-            "NORMAL": self.store(mesh.normals.take(node.kept, axis=0)),
+            "POSITION": self.store(mesh.vertices, min=low, max=high),
+            "NORMAL": self.store(mesh.normals),
         }
         if mesh.colors is not None:
-            attributes["COLOR_0"] = self.store(
-                to_linear(mesh.colors.take(node.kept, axis=0)).clip(0, 1)
-            )
-        indices = self.store(node.faces.astype(np.int32, copy=False).ravel())
+            attributes["COLOR_0"] = self.store(to_linear(mesh.colors).clip(0, 1))
+        indices = self.store(mesh.faces.astype(np.int32, copy=False).ravel())
         index = self.add(
             "meshes", primitives=[{"attributes": attributes, "indices": indices, "material": 0}]
         )

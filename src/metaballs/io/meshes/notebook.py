@@ -10,6 +10,7 @@ import numpy as np
 from metaballs.arrays import Array, bounding_box
 from metaballs.colors import DEFAULT_COLOR, color_levels
 from metaballs.data.meshes import MeshData
+from metaballs.data.rims import parted_at_rims
 from metaballs.io.axes import turn_between
 
 MOST_FACES = 120_000
@@ -44,7 +45,7 @@ def mesh_html(mesh: MeshData, whole: int) -> str:
     import trimesh
     from trimesh.viewer.notebook import scene_to_html
 
-    shown = _fitted(mesh).turned(turn_between("z", "y"))
+    shown = parted_at_rims(_fitted(mesh)).turned(turn_between("z", "y"))
     if len(shown.faces) < whole:
         caption += f", shown with {len(shown.faces):,}"
     colors = np.ones((len(shown.vertices), 4))

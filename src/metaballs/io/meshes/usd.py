@@ -16,6 +16,7 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array, bounding_box
 from metaballs.data.meshes import MeshData, free_name
+from metaballs.data.rims import split_normals
 from metaballs.extras import require
 from metaballs.formulas.light import to_linear
 from metaballs.io.axes import turn_between
@@ -157,6 +158,9 @@ class _Stage:
 
         time = Usd.TimeCode.Default() if frame is None else frame
         arrays = _arrays(data, self._points(data, frame))
+        if frame is None and (split := split_normals(data)):  # All frames share one interpolation.
+            arrays["normals"] = "normal3f[]", split.normals[split.faces.ravel()]
+            self.mesh.SetNormalsInterpolation("faceVarying")
         absent = set(self.attributes)
         for name, (kind, values) in arrays.items():
             # One name has one type for all frames, though a table's column may change its own.

@@ -203,7 +203,7 @@ def find_crossings(
         count = _add(found, count, slot ^ LEAVING, (place, floats(1), place), place > 0)
     store(found.slots, count, ints(0))
     for at in range(0, count, WIDTH):
-        _solve(solid, brick, found, at, count, min(tolerance / 8, 0.01))
+        _solve(solid, brick, found, at, count, minimum(tolerance / 8, 0.01))
         owners = gather(EDGE_CELLS, load(found.slots, at) & LEAVING - 1)
         store(found.owners, at, where(iota() < count - at, owners, 0))
     return count

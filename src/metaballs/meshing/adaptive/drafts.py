@@ -174,7 +174,7 @@ def _fill_vertices(
         members, last = members_of(draft.blocks, block), starts[block + 1, VERTICES]
         enter_region(balls, members, origin, scratch)
         for at in range(starts[block, VERTICES], last, WIDTH):
-            count = min(WIDTH, last - at)
+            count = minimum(WIDTH, last - at)
             crossing = where(iota() < count, load_some(crossings, at, count), crossings[at])
             axis, along = crossing >> AXIS_SHIFT & 3, floats(crossing >> ALONG_SHIFT) / ALONG_STEPS
             way = floats(axis == 0), floats(axis == 1), floats(axis == 2)

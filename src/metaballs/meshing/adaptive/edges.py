@@ -74,7 +74,7 @@ def visit(tree: Octree, brick: int, path: Array, tables: Array) -> int:
         path[level], brick, level = brick, tree.parents[brick] >> 3, level - 1
     for stale in range(level + 1, depth + 1):
         at = stale * _AROUND
-        _look_around(tree, path[stale], tables[max(at - _AROUND, 0) :], tables[at:])
+        _look_around(tree, path[stale], tables[maximum(at - _AROUND, 0) :], tables[at:])
     path[depth + 1] = -1
     return depth * _AROUND
 

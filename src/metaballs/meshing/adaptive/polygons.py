@@ -15,6 +15,7 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack, unsigned
 from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.formulas.ops import maximum, minimum
 from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, normalized, scaled
 from metaballs.meshing.adaptive.edges import Vertices
 from metaballs.meshing.adaptive.octree import Octree
@@ -158,9 +159,9 @@ def _trace(
         ours, theirs = row(vertices.normals, a), row(vertices.normals, b)
         if dot(ours, theirs) < SHARP or is_hairpin(vertices, a, b):
             face = face_between(tree, leaf, vertices.rings[a, own.exits[n] - 1 & 3])
-            needed, corner = corner_between(vertices, face, min(a, b), max(a, b))
+            needed, corner = corner_between(vertices, face, minimum(a, b), maximum(a, b))
             if needed:
-                key = 2 * min(4 * a + own.exits[n], 4 * b + own.entrances[after])
+                key = 2 * minimum(4 * a + own.exits[n], 4 * b + own.entrances[after])
                 loop[length] = _add_vertex(
                     out, made, key, corner, normalized(madd(ours, theirs, 1))
                 )
@@ -258,10 +259,12 @@ def _cone(
     tolerance = np.inf
     for vertex in loop:
         if vertex >= 0:
-            tolerance = min(tolerance, vertices.tolerances[vertex])
+            tolerance = minimum(tolerance, vertices.tolerances[vertex])
     apex, reach = _add_vertex(out, made, key, point, normal), size / 2 - margin_of(size, tolerance)
     for axis in range(3):
-        out.points[made, axis] = min(max(point[axis], middle[axis] - reach), middle[axis] + reach)
+        out.points[made, axis] = minimum(
+            maximum(point[axis], middle[axis] - reach), middle[axis] + reach
+        )
     for n in range(len(loop)):
         faces[n, 0], faces[n, 1], faces[n, 2] = apex, loop[n - 1 if n else len(loop) - 1], loop[n]
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, inline_view
 from metaballs.compute.memory import unsigned
+from metaballs.formulas.ops import minimum
 from metaballs.meshing.cleanup.geometry import OneRings, one_ring
 
 
@@ -102,7 +103,7 @@ def collapse(rings: Rings, vertex: int, place: int) -> None:
 @inline
 def flip(rings: Rings, vertex: int, before: int, neighbor: int, after: int) -> bool:
     """Swap the edge to a neighbour for the one across it. Return whether that was possible."""
-    if min(spare_room(rings, before), spare_room(rings, after)) < 1:
+    if minimum(spare_room(rings, before), spare_room(rings, after)) < 1:
         return False
     if place_in(ring_of(rings, before), after) >= 0:
         return False
@@ -122,5 +123,5 @@ def list_faces(rings: Rings, faces: Array) -> int:
         for n in range(len(ring)):
             after = round_from(ring, n, 1)
             faces[count, 0], faces[count, 1], faces[count, 2] = vertex, ring[n], after
-            count += vertex < min(ring[n], after)
+            count += vertex < minimum(ring[n], after)
     return count

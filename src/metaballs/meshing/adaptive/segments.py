@@ -9,6 +9,7 @@ from typing import NamedTuple
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import unsigned
+from metaballs.formulas.ops import maximum, minimum
 from metaballs.formulas.vectors import Vector, dot, madd
 from metaballs.meshing.adaptive.edges import Vertices
 from metaballs.meshing.adaptive.octree import Octree
@@ -39,11 +40,11 @@ def cube_of(tree: Octree, leaf: int) -> tuple[Vector, float]:
 @inline
 def face_between(tree: Octree, leaf: int, other: int) -> Face:
     (ours, size), (theirs, their_size) = (
-        cube_of(tree, min(leaf, other)),
-        cube_of(tree, max(leaf, other)),
+        cube_of(tree, minimum(leaf, other)),
+        cube_of(tree, maximum(leaf, other)),
     )
     x, y, z = abs(ours[0] - theirs[0]), abs(ours[1] - theirs[1]), abs(ours[2] - theirs[2])
-    axis = 0 if x > max(y, z) else 1 if y > z else 2
+    axis = 0 if x > maximum(y, z) else 1 if y > z else 2
     middle, size = (ours, size) if size <= their_size else (theirs, their_size)
     return Face(middle, size, axis, size == tree.coarsest)
 
@@ -51,7 +52,7 @@ def face_between(tree: Octree, leaf: int, other: int) -> Face:
 @inline
 def margin_of(size: float, tolerance: float) -> float:
     """How far a new vertex keeps from the sides of its face or its cell."""
-    return min(GAP * size, tolerance / 8)
+    return minimum(GAP * size, tolerance / 8)
 
 
 @inline
@@ -105,7 +106,7 @@ def corner_between(vertices: Vertices, face: Face, a: int, b: int) -> tuple[bool
     u, v, hairpin = (face.axis + 1) % 3, (face.axis + 2) % 3, is_hairpin(vertices, a, b)
     start, offset = row(vertices.points, a), between(vertices.points, a, b)
     ours, theirs = row(vertices.normals, a), row(vertices.normals, b)
-    tolerance = min(vertices.tolerances[a], vertices.tolerances[b])
+    tolerance = minimum(vertices.tolerances[a], vertices.tolerances[b])
     turn, height = ours[u] * theirs[v] - ours[v] * theirs[u], dot(theirs, offset)
     meet = abs(turn) > 0.02 and height * dot(ours, offset) < 0 and face.size > PLAIN * tolerance
     meet &= not face.drafted
@@ -114,8 +115,8 @@ def corner_between(vertices: Vertices, face: Face, a: int, b: int) -> tuple[bool
         x, y = -ours[v] * height / turn, ours[u] * height / turn
     margin = margin_of(face.size, tolerance)
     reach = face.size / 2 - margin
-    x = min(max(start[u] + x, face.middle[u] - reach), face.middle[u] + reach)
-    y = min(max(start[v] + y, face.middle[v] - reach), face.middle[v] + reach)
+    x = minimum(maximum(start[u] + x, face.middle[u] - reach), face.middle[u] + reach)
+    y = minimum(maximum(start[v] + y, face.middle[v] - reach), face.middle[v] + reach)
     aside = abs((x - start[u]) * offset[v] - (y - start[v]) * offset[u])
     needed = hairpin or (meet and aside * aside > margin * margin * dot(offset, offset))
     z = start[face.axis]

@@ -1,8 +1,8 @@
 """Fewer triangles within the same tolerances, none of which cross.
 
 The vertices are sorted along a Morton curve and coarsened in runs, on all cores. Where that makes
-triangles cross or stray, the run is done again with those places frozen. Each stage starts from what the
-last one left, so its runs end elsewhere, and what was frozen gets another try.
+triangles cross or stray, the run is done again with those places frozen. Each stage starts from
+what the last one left, so its runs end elsewhere, and what was frozen gets another try.
 """
 
 from collections.abc import Iterable
