@@ -18,7 +18,7 @@ _MARGIN = 0.04
 _UNSURE = 0.15
 """In cells: a turn this near to a sample may be on either side of it."""
 _GRAZING = 0.1
-"""In cells. A bulge that passes between the samples by less is within any draft's tolerance."""
+"""In cells. A bulge that passes between the samples by less is no neck or gap."""
 _FAR = 0.5
 """From a sample this far off the threshold, no ball that the grid suits can reach it."""
 _ROUNDING = 1e-5

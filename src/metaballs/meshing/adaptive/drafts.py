@@ -48,8 +48,10 @@ _GENTLE = Smooth, Wyvill, Spline, Gaussian
 """The falloffs that end, and have no kink."""
 _MANY = 100
 """With fewer balls the octree is quick enough."""
-_CELL = 1.17
-"""In roots of a radius times its tolerance. A coarser grid saves less than its patches cost."""
+_ALONE, _BLENDED = 1.5, 1.17
+"""The cell, in roots of a radius times its tolerance. The creases between balls need a finer one,
+or else their patches cost more than the grid saves."""
+_SAMPLE = 16
 _SMALL = 1.3
 """In cells: the least radius that a draft surely sees."""
 _MOST_WASTE = 2.0
@@ -193,6 +195,14 @@ def _fill_vertices(
             store_some(draft.risks, at, risk, count)
 
 
+def _blending(centers: Array, reaches: Array) -> float:
+    """About what share of these spheres meet another."""
+    some, centers = slice(0, None, len(centers) // _SAMPLE), centers - centers[0]
+    squares = np.einsum("ij,ij->i", centers, centers)
+    gaps = squares[some, None] + squares - 2 * np.einsum("ij,kj->ik", centers[some], centers)
+    return float(np.mean((gaps < np.square(reaches[some, None] + reaches)).sum(axis=1) > 1))
+
+
 def plan_for(field: Field, tolerances: Tolerances) -> Plan | None:
     """None if a grid does not suit the field."""
     balls = field.balls
@@ -200,11 +210,15 @@ def plan_for(field: Field, tolerances: Tolerances) -> Plan | None:
     if not plain or len(live := np.flatnonzero(tolerances.radii)) < _MANY:
         return None
     radii = tolerances.radii[live].astype(float) / (scales := balls.terms[live, SCALE])
-    cells = _CELL * np.sqrt(radii * np.minimum(tolerances.each[live], tolerances.most))
+    rims = 1 / scales - lone_radii(field, chosen=live)
+    blending = _blending(balls.centers[live], radii + rims / 3)
+    cells = np.interp(blending, (0, 0.5), (_ALONE, _BLENDED)) * np.sqrt(
+        radii * np.minimum(tolerances.each[live], tolerances.most)
+    )
     cell = float(np.partition(cells, len(cells) // 4)[len(cells) // 4])
     # A ball's term changes over its radius, or over the rim beyond that if it is narrower.
     small = np.zeros(len(field), bool)
-    small[live] = np.minimum(radii, 1 / scales - lone_radii(field, chosen=live)) < _SMALL * cell
+    small[live] = np.minimum(radii, rims) < _SMALL * cell
     squares, needed = np.square(radii / cell).sum(), np.square(radii / cells).sum()
     if squares > _MOST_WASTE * needed or np.count_nonzero(small) > len(live) / 10:
         return None

@@ -119,6 +119,9 @@ def _patched_draft(
     faces = draft.faces[: draft.firsts[-1]]
     if _worth_simplifying(field, draft.vertices, draft.normals, draft.tolerances, faces, False):
         return None
+    if not len(failing):
+        count, cell = len(draft.risks), plan.lattice.cell
+        return MeshData(draft.vertices[:count], faces, draft.normals[:count], None, {}, cell)
     margin = [[-3 * plan.lattice.cell], [3 * plan.lattice.cell]]
     return Patches(Builder(solid, tolerances, box + margin, plan.lattice), draft, failing).spliced()
 
