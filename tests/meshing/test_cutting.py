@@ -104,3 +104,31 @@ def test_what_cannot_cut_is_named():
         mesh.cut(mb.ball((0, 0)))
     with pytest.raises(ValueError, match="cell is for cutting with a field"):
         mesh.cut(mesh, cell=0.1)
+
+
+def saved_corners(path):
+    """The positions and the normals of each face's corners."""
+    if path.suffix == ".usda":
+        from pxr import Usd, UsdGeom
+
+        mesh = UsdGeom.Mesh(
+            (_stage := Usd.Stage.Open(str(path))).GetPrimAtPath("/metaballs/surface")
+        )
+        assert mesh.GetNormalsInterpolation() == "faceVarying"
+        points = np.array(mesh.GetPointsAttr().Get())[mesh.GetFaceVertexIndicesAttr().Get()]
+        return points.reshape(-1, 3, 3), np.reshape(mesh.GetNormalsAttr().Get(), (-1, 3, 3))
+    (saved,) = trimesh.load_scene(path, process=False).geometry.values()
+    assert_solid(saved.vertices, saved.faces)
+    return saved.triangles, saved.vertex_normals[saved.faces]
+
+
+@pytest.mark.parametrize("ending", ["obj", "glb", "usda"])
+def test_each_side_of_a_rim_has_its_own_normal_in_a_file(tmp_path, ending):
+    block = mb.mesh(mb.box((0, 0, 0), 4, 0.3), 0.05).decimated(4000)
+    block = block.cut(mb.capsule((0, 0, -4), (0.5, 0, 4), 1), 0.1).cut(mb.ball((2, 2, 2), 1.5), 0.1)
+    block.rotated(20).save(path := tmp_path / f"a.{ending}")
+    corners, normals = saved_corners(path)
+    areas = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    sizes = np.linalg.norm(areas, axis=1)
+    askew = np.einsum("fcx,fx->fc", normals, areas).min(axis=1) < 0.9 * sizes
+    assert sizes[askew].sum() < 0.002 * sizes.sum()

@@ -18,7 +18,8 @@ from solids import (
 
 import metaballs as mb
 from metaballs import memory
-from metaballs.meshing.adaptive import mesher, octree
+from metaballs.meshing.adaptive import drafts, mesher, octree, patching
+from metaballs.meshing.cleanup.intersections import has_crossings
 
 
 def model(seed):
@@ -87,6 +88,83 @@ def test_signed_blends_are_sound_and_true(falloff, tolerance):
     assert_uncrossed(mesh)
     assert_true(field, mesh, mesh.tolerance)
     assert mesh.volume == pytest.approx(mb.mesh(field, 0.03).volume, rel=0.003)
+
+
+def test_no_triangle_of_a_creased_model_misses_the_tolerance():
+    """Each of these had some that did, at a groove or between the samples of a long edge."""
+    places = np.array([(i, j, 6 - i - j) for i in range(7) for j in range(7 - i)]) / 6
+    ways = np.random.default_rng(0).normal(size=(2000, 3))
+    ways /= np.linalg.norm(ways, axis=1, keepdims=True)
+    for field, tolerance in (model(1), 0.02), (model(8), 0.01):
+        mesh = mb.mesh(field, tolerance=tolerance)
+        points = np.einsum("pc,fcx->fpx", places, mesh.vertices[mesh.faces]).reshape(-1, 3)
+        inside, slopes = field(points) > field.threshold, field.gradient(points)
+        slopes *= (1 - 2 * inside[:, None]) / np.linalg.norm(slopes, axis=1, keepdims=True)
+        far = (field(points + tolerance * slopes) > field.threshold) == inside
+        near = points[far, None] + tolerance * np.vstack([ways, ways / 2, ways / 8])
+        assert ((field(near) > field.threshold) != inside[far, None]).any(axis=1).all()
+
+
+def crowd(kind):
+    """Enough plain balls for a draft."""
+    random = np.random.default_rng(len(kind))
+    centers, radii = random.uniform(0, 11, (110, 3)), random.uniform(0.8, 1.2, 110)
+    if kind == "specks":
+        radii[:8], centers[:4] = np.geomspace(0.003, 0.2, 8), centers[10:14] + (1.25, 0, 0)
+    if kind == "barely touching":  # A pair parts at 2.513 radii.
+        ways = random.normal(size=(55, 3))
+        ways *= (2.513 + np.linspace(-0.01, 0.01, 55))[:, None] / np.linalg.norm(ways, 2, 1, True)
+        centers = 7.0 * np.indices((4, 4, 4)).reshape(3, -1).T[:55] + random.random((55, 3))
+        centers, radii = np.vstack([centers - ways / 2, centers + ways / 2]), 1
+    strengths = np.where(random.random(110) < 0.15 * (kind == "signed"), -1, 1)
+    return mb.Field(centers + 1e4 * (kind == "far off"), radii, strengths=strengths)
+
+
+@pytest.fixture
+def patched(monkeypatch):
+    """A list of the drafts that were patched. The tolerance is that of a thousand balls."""
+    made, spliced = [], patching.Patches.spliced
+    monkeypatch.setattr(mesher, "_OF_MODEL", 0.002)
+    monkeypatch.setattr(
+        patching.Patches, "spliced", lambda self: made.append(self) or spliced(self)
+    )
+    return made
+
+
+@pytest.mark.parametrize("kind", ["specks", "signed", "far off"])
+def test_a_patched_draft_is_sound_and_true_and_has_the_octrees_shells(kind, patched, monkeypatch):
+    mesh = mb.mesh(field := crowd(kind))
+    assert_sound(mesh)
+    assert not has_crossings(np.array(mesh.vertices), mesh.faces)
+    assert_true(field, mesh, mesh.tolerance)
+    monkeypatch.setattr(drafts, "_MANY", 1000)
+    other = mb.mesh(field)
+    assert len(patched) == 1
+    assert np.sort(shell_volumes(mesh)) == pytest.approx(
+        np.sort(shell_volumes(other)), rel=0.015, abs=0
+    )
+
+
+def test_a_draft_keeps_necks_and_gaps_that_are_thinner_than_its_cell(patched):
+    field = crowd("barely touching")
+    middles = field((field.centers[:55] + field.centers[55:]) / 2) - field.threshold
+    clear = np.tile(abs(middles) > 1e-3, 2)
+    mesh = mb.mesh(mb.Field(np.vstack([field.centers[clear], crowd("").centers[:20] * 9 + 50])))
+    rest = mb.mesh(mb.Field(crowd("").centers[:20] * 9 + 50)).pieces
+    assert len(patched) == 1
+    assert mesh.pieces - rest == np.count_nonzero(middles > 1e-3) + 2 * np.count_nonzero(
+        middles < -1e-3
+    )
+
+
+def test_a_draft_is_the_same_on_any_number_of_threads(patched, threads):
+    meshes = []
+    for count in (1, 7):
+        threads(count)
+        meshes.append(mb.mesh(crowd("specks")))
+    assert len(patched) == 2
+    for part in ("vertices", "faces", "normals"):
+        assert np.array_equal(getattr(meshes[0], part), getattr(meshes[1], part))
 
 
 THIN = {

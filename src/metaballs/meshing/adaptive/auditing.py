@@ -22,7 +22,13 @@ from metaballs.formulas.ops import maximum, minimum
 from metaballs.formulas.vectors import Vector, madd, thrice
 from metaballs.meshing.adaptive.bricks import Brick, Solid
 from metaballs.meshing.adaptive.drafts import Draft
-from metaballs.meshing.adaptive.straying import Corner, corners_stray, may_stray, tolerance_of
+from metaballs.meshing.adaptive.straying import (
+    ROUNDED,
+    Corner,
+    corners_stray,
+    may_stray,
+    tolerance_of,
+)
 from metaballs.meshing.cases import AMBIGUOUS, CASES
 from metaballs.meshing.classify import CASE_SHIFT, CELLS, FACES, PLACE
 from metaballs.meshing.cleanup.geometry import row
@@ -31,8 +37,6 @@ from metaballs.meshing.seams import neighbors_of
 
 _RISKY = 1.0
 """In tolerances: a triangle is measured if a vertex's risk is over this."""
-_CLEAR = 0.95
-"""For `may_stray`. These fields have no creases."""
 _MOST_FACES = 5 * STEP**3 + 1
 _RUN = 48
 _TRIANGLES = CASES[:, -1] // 3
@@ -93,7 +97,7 @@ def _span(block: Brick, a: Corner, b: Corner, c: Corner, axis: int) -> tuple[flo
 def _strays(solid: Solid, block: Brick, draft: Draft, face: int, scratch: Scratch) -> bool:
     i, j, k = row(draft.faces, face)
     a, b, c = _corner(draft, i), _corner(draft, j), _corner(draft, k)
-    if not may_stray(a, b, c, _CLEAR):
+    if not may_stray(a, b, c, ROUNDED):
         return False
     spans = _span(block, a, b, c, 0), _span(block, a, b, c, 1), _span(block, a, b, c, 2)
     near = near_box(solid.balls, block.members, scratch, spans)

@@ -10,7 +10,6 @@ from metaballs.blocks.csg import totals_needed
 from metaballs.blocks.culling import near_box, spans_of
 from metaballs.blocks.probes import Scratch
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import vector_of
 from metaballs.compute.simd import Lanes, floats, iota
 from metaballs.formulas.ops import maximum, minimum, sqrt
 from metaballs.formulas.vectors import Vector, choose, dot, madd, minus, scaled, thrice
@@ -21,14 +20,6 @@ from metaballs.meshing.cleanup.geometry import row
 
 _SAMPLES = np.array([(1 / 3, 1 / 3, 1 / 3), (5 / 8, 3 / 8, 0), (3 / 8, 5 / 8, 0)], np.float32)
 """Barycentric. The centroid comes first, then two on the first edge, where a cubic nearly peaks."""
-
-
-_PIECES = np.array([(0, 0, 2), (0, 0, 1), (1, 0, 1), (0, 1, 1), (1, 1, -1)], np.float32) / 2
-"""A whole triangle, and then its quarters: where each starts on two edges, and its size."""
-_CLEAR = 0.6
-"""In tolerances. If the whole is this near, its quarters need no samples."""
-_FINAL = 0.98
-"""In tolerances: how far the samples of a finished triangle may be from the surface."""
 
 
 class Gauge(NamedTuple):
@@ -100,7 +91,7 @@ def leeway_of(
 
 @kernel
 def mark_astray(gauge: Gauge, surface: Surface, faces: Array, astray: Array) -> None:
-    """Of the faces that are marked, keep those that have a quarter too far from the surface."""
+    """Of the faces that are marked, keep those that are too far from the surface."""
     points, each = surface.vertices, surface.tolerances
     doubt = SHARP if gauge.capped or totals_needed(gauge.solid.balls.tree) > 1 else SMOOTH
     for face in range(len(faces)):
@@ -116,13 +107,4 @@ def mark_astray(gauge: Gauge, surface: Surface, faces: Array, astray: Array) -> 
         )
         rim = choose(iota() == 0, a, choose(iota() == 1, b, c))
         brick = brick_round(gauge, brick.origin, tolerance, rim, iota() >= 0)
-        for piece in range(len(_PIECES)):
-            (u, v, size), whole = vector_of(_PIECES, piece), piece == 0
-            corner = madd(scaled(b, u), c, v)
-            search = Search(_CLEAR if whole else _FINAL, doubt, 2 if whole else THOROUGH)
-            far = strays(
-                gauge.solid, brick, corner, madd(corner, b, size), madd(corner, c, size), search
-            )
-            astray[face] = far
-            if far != whole:
-                break
+        astray[face] = strays(gauge.solid, brick, a, b, c, Search(1.0, doubt, THOROUGH))

@@ -11,11 +11,16 @@ from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at, is_capped
 from metaballs.meshing.adaptive.edges import Vertices
 from metaballs.meshing.adaptive.octree import Octree
 from metaballs.meshing.adaptive.polygons import Filling
-from metaballs.meshing.adaptive.straying import Corner, corners_stray, may_stray, tolerance_of
+from metaballs.meshing.adaptive.straying import (
+    CREASED,
+    ROUNDED,
+    Corner,
+    corners_stray,
+    may_stray,
+    tolerance_of,
+)
 from metaballs.meshing.cleanup.geometry import row
 
-_CLEAR = 0.75
-"""A crease can be a third deeper than the normals make it."""
 _SURELY = 0.55
 """In tolerances. The surface crosses a leaf, so in one this small nothing is too far from it."""
 
@@ -46,7 +51,7 @@ def _list_astray(solid: Solid, tree: Octree, vertices: Vertices, run: Filling, o
         tolerance = np.float64(vertices.tolerances[run.keys[n] >> 3])
         brick = _brick_at(solid, tree, run.owners[n], row(run.points, n), tolerance)
         run.lifts[n] = lane(height_at(solid, brick, thrice(floats(0))), 0) * tolerance
-    count, last = 0, -1
+    count, last, depth = 0, -1, ROUNDED if tree.coarsest < np.inf else CREASED
     for face in range(len(run.faces)):
         leaf, (i, j, k) = np.int64(run.leaves[face]), row(run.faces, face)
         a, b, c = _corner(vertices, run, i), _corner(vertices, run, j), _corner(vertices, run, k)
@@ -54,7 +59,7 @@ def _list_astray(solid: Solid, tree: Octree, vertices: Vertices, run: Filling, o
         if (
             leaf == last
             or tree.cells[leaf >> 3] < _SURELY * tolerance
-            or not may_stray(a, b, c, _CLEAR)
+            or not may_stray(a, b, c, depth)
         ):
             continue
         if corners_stray(solid, _brick_at(solid, tree, leaf, a.point, tolerance), a, b, c):

@@ -40,6 +40,8 @@ from metaballs.meshing.adaptive.stars import (
 
 _EVENNESS = 0.02
 """What an edge's length costs, which decides where the surface is flat."""
+_FLAT = 0.04
+"""In tolerances: a change that moves the surface no farther is not measured."""
 _TWO = 2 * WIDTH
 
 
@@ -80,6 +82,9 @@ def _keeps_shape(work: Work, ring: Array, place: int) -> bool:
         end = work.vertex if steps == 1 else round_from(ring, place, steps)
         if smears(work.rules.markings, ring[place], end):
             return False
+    # A flat star stays the surface that it was, whichever way it is cut into triangles.
+    if not new & bits(abs(dot(normal, target.place)) > _FLAT * facing):
+        return True
     brick, old = surroundings(work, len(ring)), (place + 1) % len(ring)
     if too_far(measure(work, brick, len(ring), target, own, after, old)) & new:
         return False
@@ -124,6 +129,9 @@ def _worth_flipping(work: Work, count: int) -> int:
     chosen = bits(better & smooth & allowed & good & also & near & (dot(ours, theirs) > 0))
     if not chosen:
         return 0
+    flat = chosen & bits(height * height < _FLAT * _FLAT * dot(both, both))
+    if flat:
+        return flat & -flat
     brick = surroundings(work, count)
     chosen &= ~too_far(measure(work, brick, count, before, after, own, -1))
     chosen &= -chosen

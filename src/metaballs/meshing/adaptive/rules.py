@@ -16,7 +16,15 @@ from metaballs.meshing.adaptive.rings import (
     Rings,
 )
 from metaballs.meshing.adaptive.stars import OWN, Point, drops, lanes_of
-from metaballs.meshing.adaptive.straying import SHARP, SMOOTH, STEPS, Search, is_bent, strays
+from metaballs.meshing.adaptive.straying import (
+    AT_SAMPLES,
+    SHARP,
+    SMOOTH,
+    STEPS,
+    Search,
+    is_bent,
+    strays,
+)
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.cleanup.geometry import row
 
@@ -24,10 +32,6 @@ MOST_BOW = 1.4
 """In tolerances: how far the surface may bow from a triangle. Lifting shares that out."""
 FARTHEST = 0.76
 """And how far a sample may be from the surface. The rest is for what lies between the samples."""
-_LOPSIDED = 3.0
-"""In tolerances. If the tangents at an edge's ends differ so, a crease may lie near one of them."""
-_AT_CREASES = 0.85
-"""There the samples are closer together, and may be this far from the surface."""
 _SMEAR = 0.01
 """The greatest squared difference between the markings at the ends of a new edge."""
 
@@ -39,6 +43,8 @@ class Rules(NamedTuple):
     """The vertices whose triangles must stay."""
     longest: float
     """Of a new edge."""
+    lopsided: float
+    """In tolerances. If the tangents at an edge's ends differ so, a crease may lie near one."""
 
 
 class Work(NamedTuple):
@@ -86,8 +92,8 @@ def _one(places: Vector, n: int) -> Vector:
 def strays_at_crease(work: Work, brick: Brick, chosen: int, a: Point, b: Point, c: Point) -> bool:
     """Whether any of the chosen triangles does. `measure` has too few samples to tell."""
     (first, second), bent = drops(a, b), bits(is_bent(a.normal, b.normal, c.normal))
-    chosen *= (bent | bits(abs(first - second) > _LOPSIDED)) & chosen != 0
-    rooms = _AT_CREASES * minimum(minimum(a.tolerance, b.tolerance), c.tolerance)
+    chosen *= (bent | bits(abs(first - second) > work.rules.lopsided)) & chosen != 0
+    rooms = AT_SAMPLES * minimum(minimum(a.tolerance, b.tolerance), c.tolerance)
     doubt = SHARP if bent else SMOOTH
     while chosen:
         n = lowest_bit(chosen)

@@ -133,9 +133,14 @@ def simplified(
     surface = surface.part(kept, numbers.take(surface.faces))
     columns = [np.empty((len(kept), 0)) if colors is None else colors, *map(_marking, attributes)]
     markings = np.concatenate(columns, axis=1, dtype=np.float32)
+    lopsided = (
+        3.0 if solid.balls.sdfs is None else 1.0
+    )  # The facets of a part meet at slight angles.
     unsettled = np.ones(len(kept), bool)
     while True:
-        rules = Rules(np.ascontiguousarray(markings[kept]), np.zeros(len(kept), bool), longest)
+        rules = Rules(
+            np.ascontiguousarray(markings[kept]), np.zeros(len(kept), bool), longest, lopsided
+        )
         some, surface, unsettled = _stage(solid, surface, rules, unsettled)
         if len(kept) <= _RUN or len(some) > _WORTHWHILE * len(kept):
             return surface

@@ -1,6 +1,7 @@
 """Whether a triangle is within its tolerance of the true surface.
 
-Its corners' normals clear most. The rest are measured on the field, at 16 points.
+Its corners' normals clear most. The rest are measured on the field, at 16 points, and then at
+16 more round the worst of those.
 """
 
 from typing import NamedTuple
@@ -9,22 +10,28 @@ import numpy as np
 
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import vector_at, vector_of
-from metaballs.compute.simd import WIDTH, bits, floats, iota
-from metaballs.formulas.ops import Real, maximum, minimum, sqrt
+from metaballs.compute.simd import WIDTH, Lanes, bits, floats, greatest, iota, lowest_bit
+from metaballs.formulas.ops import Real, maximum, minimum, sqrt, where
 from metaballs.formulas.ranges import clamp
 from metaballs.formulas.vectors import Vector, choose, cross, dot, madd, minus, scaled, thrice
 from metaballs.meshing.adaptive.bricks import Brick, Solid, probe
 
 _THIRD = [(12, 0, 0), (9, 3, 0), (6, 6, 0), (3, 9, 0), (6, 3, 3)]
-_POINTS = [*(row[n:] + row[:n] for row in _THIRD for n in range(3)), (4, 4, 4)]
-_SAMPLES = np.array(_POINTS, np.float32).T.copy() / 12
-"""(3, 16), barycentric."""
+_ROWS = [*(row[n:] + row[:n] for row in _THIRD for n in range(3)), (4, 4, 4)]
+_POINTS = np.array(_ROWS, np.float32) / 12
+_SAMPLES = _POINTS.T.copy()
+"""Barycentric: a row for each sample, and a lane for each."""
+_CLEAR, _CLOSER = 0.6, 0.375
+"""If the worst is past this share of its limit, a triangle of this size round it is sampled too."""
+ROUNDED, CREASED = 1.55, 2.4
+"""How many times as far as a cubic along its edges the surface may be from a triangle. A crease
+across an edge is twice as deep, and a corner within deeper still."""
 SMOOTH, SHARP = 1.25, 4.0
 """The value over the gradient is only an estimate of the distance, so it counts this many times.
 At a sharp edge it is the distance to where one side would go on."""
 _BENT = 0.8
 """The cosine between two normals that may have such an edge between them."""
-FARTHEST = 0.93
+AT_SAMPLES = 0.95
 """In tolerances, for a sample. The rest is for what lies between the samples."""
 STEPS = 4
 """Of Newton's method, which may leap over a thin rim. Any further steps try the `_GUESSES`."""
@@ -49,11 +56,11 @@ class Corner(NamedTuple):
 
 
 @inline
-def _gap(a: Corner, b: Corner) -> float:
-    """From an edge to the surface, with half as much again for the triangle beside it."""
+def _gap(a: Corner, b: Corner, depth: float) -> float:
+    """From an edge to the surface, if that bows `depth` times as far as a cubic would."""
     edge = minus(b.point, a.point)
     first, second = -dot(edge, a.normal) + b.lift - a.lift, dot(edge, b.normal) + a.lift - b.lift
-    middle = (a.lift + b.lift) / 2 - (first + second) * (1.5 / 8)
+    middle = (a.lift + b.lift) / 2 - (first + second) * (depth / 8)
     return maximum(abs(middle) + abs(first - second) * (1.5 / 20), abs(a.lift))
 
 
@@ -63,10 +70,10 @@ def tolerance_of(a: Corner, b: Corner, c: Corner) -> float:
 
 
 @inline
-def may_stray(a: Corner, b: Corner, c: Corner, clear: float) -> bool:
-    """Whether the normals put the surface over `clear` tolerances away."""
-    gap = maximum(maximum(_gap(a, b), _gap(b, c)), _gap(c, a))
-    return gap > clear * tolerance_of(a, b, c)
+def may_stray(a: Corner, b: Corner, c: Corner, depth: float) -> bool:
+    """By its normals. `depth` is `ROUNDED` or `CREASED`."""
+    gap = maximum(maximum(_gap(a, b, depth), _gap(b, c, depth)), _gap(c, a, depth))
+    return gap > AT_SAMPLES * tolerance_of(a, b, c)
 
 
 @inline
@@ -82,33 +89,44 @@ def is_bent(a: Vector, b: Vector, c: Vector) -> Real:
 
 
 @inline
-def strays(
-    solid: Solid, brick: Brick, first: Vector, second: Vector, third: Vector, search: Search
-) -> bool:
-    """The triangle's corners are places in the brick, the same in every lane."""
-    (u, v, w), (farthest, doubt, steps) = vector_at(_SAMPLES, 0, WIDTH), search
-    points = madd(madd(scaled(first, u), second, v), third, w)
-    # Beyond a crisp part's reach, and deep within it, the field is flat.
-    inward = cross(minus(third, first), minus(second, first))
-    offset, inside, waiting = thrice(floats(0)), iota() < 0, iota() >= 0
+def _seek(solid: Solid, brick: Brick, points: Vector, inward: Vector, search: Search) -> Lanes:
+    """About how far each point is from the surface. It is infinite if any is too far."""
+    farthest, doubt, steps = search
+    offset, inside, waiting, distances = thrice(floats(0)), iota() < 0, iota() >= 0, floats(0)
     for step in range(steps):
         level, gradient = probe(solid, brick, madd(points, offset, 1))
         inside, squared = inside if step else level > 0, dot(gradient, gradient)
-        height = -level / sqrt(squared + 1e-20)
-        far = sqrt(dot(offset, offset)) + doubt * abs(height) > farthest
-        waiting &= far & ~(inside ^ (level > 0))
+        height, gone = -level / sqrt(squared + 1e-20), sqrt(dot(offset, offset))
+        distances = where(waiting, minimum(gone + abs(height), farthest), distances)
+        waiting &= (gone + doubt * abs(height) > farthest) & ~(inside ^ (level > 0))
         if not bits(waiting):
-            return False
-        if step >= STEPS - 1:
-            offset = scaled(
-                vector_of(_GUESSES, (step - STEPS + 1) % len(_GUESSES)),
-                floats(farthest / (1 + step % 2)),
-            )
-            continue
-        way = choose(squared > 0, gradient, inward)
-        offset = madd(offset, way, clamp(height, -1.0, 1.0) / sqrt(dot(way, way) + 1e-30))
-        offset = scaled(offset, minimum(farthest / sqrt(dot(offset, offset) + 1e-30), 1))
-    return True
+            return distances
+        if step < STEPS - 1:
+            # Beyond a crisp part's reach, and deep within it, the field is flat.
+            way = choose(squared > 0, gradient, inward)
+            offset = madd(offset, way, clamp(height, -1.0, 1.0) / sqrt(dot(way, way) + 1e-30))
+            offset = scaled(offset, minimum(farthest / sqrt(dot(offset, offset) + 1e-30), 1))
+        else:
+            guess = vector_of(_GUESSES, (step - STEPS + 1) % len(_GUESSES))
+            offset = scaled(guess, floats(farthest / (1 + step % 2)))
+    return floats(np.inf)
+
+
+@inline
+def strays(solid: Solid, brick: Brick, a: Vector, b: Vector, c: Vector, search: Search) -> bool:
+    """The triangle's corners are places in the brick, the same in every lane."""
+    u, v, w = spread = vector_at(_SAMPLES, 0, WIDTH)
+    inward = cross(minus(c, a), minus(b, a))
+    for _ in range(2):
+        distances = _seek(solid, brick, madd(madd(scaled(a, u), b, v), c, w), inward, search)
+        worst = greatest(distances)
+        if not _CLEAR * search.farthest < worst < np.inf:
+            return worst == np.inf
+        n = lowest_bit(bits(distances == worst))
+        u, v, w = madd(vector_of(_POINTS, n), madd(spread, thrice(floats(1)), -1 / 3), _CLOSER)
+        u, v, w = maximum(u, 0), maximum(v, 0), maximum(w, 0)
+        u, v, w = scaled((u, v, w), 1 / (u + v + w))
+    return False
 
 
 @inline
@@ -117,5 +135,5 @@ def corners_stray(solid: Solid, brick: Brick, a: Corner, b: Corner, c: Corner) -
     first, second = place_in(brick, a.point), place_in(brick, b.point)
     doubt = SHARP if is_bent(a.normal, b.normal, c.normal) else SMOOTH
     return strays(
-        solid, brick, first, second, place_in(brick, c.point), Search(FARTHEST, doubt, STEPS)
+        solid, brick, first, second, place_in(brick, c.point), Search(AT_SAMPLES, doubt, STEPS)
     )
