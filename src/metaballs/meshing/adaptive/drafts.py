@@ -238,7 +238,9 @@ def drafted(field: Field, tolerances: Tolerances, lattice: Lattice) -> tuple[Dra
     vertices, faces = found.starts[-1, VERTICES], found.starts[-1, FACES]
     arrays = allocate(int(vertices * (1 + _SPARE)), int(faces * (1 + _SPARE)))
     firsts = np.full(len(found.cells) + 1, faces, np.int32)
-    draft = Draft(grid, blocks, found, *arrays, *np.empty((3, vertices), np.float32), firsts)
+    draft = Draft._make(
+        [grid, blocks, found, *arrays, *np.empty((3, vertices), np.float32), firsts]
+    )
 
     def work(start: int, stop: int) -> None:
         scratch = Scratch.sized(longest, NO_ATTRIBUTES)

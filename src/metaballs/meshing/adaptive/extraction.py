@@ -80,8 +80,8 @@ class Extraction:
             lambda run: (run, refused_leaves(solid, tree, vertices, run)),
         )
 
-    def surface(self) -> tuple[Surface, float]:
-        """With specks and loose vertices still, and its finest cell."""
+    def surface(self) -> tuple[Surface, int, float]:
+        """With specks and loose vertices still, how many of those are crossings, and its cell."""
         wanted = self.start(tree := self.builder.octree())
         latest, runs, turns = np.zeros(0, np.int8), list[Filling](), list[int]()
         for turn in range(_MOST_TURNS):
@@ -92,8 +92,8 @@ class Extraction:
             if not len(refused := np.concatenate(refusals)):
                 crossed = tree.spans[:, 2] < tree.spans[:, 3]
                 finest = tree.cells[crossed].min(initial=min(tree.cells[0], tree.coarsest))
-                self.crossings = len(self.table)
-                return welded(self.table, runs, turns, latest, self.builder.solid), float(finest)
+                crossings, solid = len(self.table), self.builder.solid
+                return welded(self.table, runs, turns, latest, solid), crossings, float(finest)
             self.split(refused)
             wanted = self.renew(tree := self.builder.octree(), refused)
         raise ValueError(

@@ -147,8 +147,8 @@ def adaptive_mesh(
         colors, others = _painted(field, made.vertices)
         return made._replace(colors=colors, attributes=others), tolerances.most
     (builder := _builder(field, tolerances, bounds, box)).grow(require_room)
-    surface, cell = (extraction := Extraction(builder)).surface()
-    surface = closed_up(surface, real_vertices(surface, extraction.crossings))
+    surface, crossings, cell = Extraction(builder).surface()
+    surface = closed_up(surface, real_vertices(surface, crossings))
     if _worth_simplifying(field, *surface[:2], *surface[3:], accuracy.lean):
         colors, others = _painted(field, surface.vertices)
         surface = simplified(solid, surface, colors, others.values(), longest)

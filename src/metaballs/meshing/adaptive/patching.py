@@ -171,6 +171,7 @@ class Patches(Extraction):
         return self._adopting(tree, super().renew(tree, refused))
 
     def _adopting(self, tree: Octree, wanted: Array) -> Array:
+        """Add the draft's vertices on the wanted leaves to the table, and pass the mask on."""
         table = self.table
         leaves = np.flatnonzero(wanted)
         leaves = leaves[tree.cells[leaves >> 3] == tree.coarsest]
@@ -192,16 +193,16 @@ class Patches(Extraction):
 
     def spliced(self) -> MeshData:
         """The draft, with the patches in its holes."""
-        patch, cell = self.surface()
+        patch, crossings, cell = self.surface()
         origins = np.full(len(patch.vertices), -1, np.int32)
         for rows, numbers in self._adopted:
             origins[rows] = numbers
-        stays = real_vertices(patch, self.crossings, origins >= 0)
+        stays = real_vertices(patch, crossings, origins >= 0)
         draft, cells = self._draft, np.flatnonzero(self._holes[:-1])
         count, total = draft.found.starts[-1, [VERTICES, FACES]].tolist()
         taken = np.zeros(count + 1, bool)
         taken[origins[stays]] = True
-        new = np.count_nonzero(stays & (origins < 0))
+        new = int(np.count_nonzero(stays & (origins < 0)))
         vertices = np.empty(12 * len(cells) + new + 1, np.int32)
         faces = np.empty(5 * len(cells) + len(patch.faces), np.int32)
         free, open_faces = _vacate(draft, cells, taken, vertices, faces)

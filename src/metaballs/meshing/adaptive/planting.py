@@ -72,9 +72,9 @@ def plant(builder: Builder, places: Array) -> Array:
         bricks.reserve(room)
         lists.reserve(12 * room + 2 * len(builder.solid.balls.terms))
         tree, spare = builder.octree(spare=True), Lists(*lists.all_rows)
-        ends = len(bricks), len(lists)
-        more, *ends = _plant(builder.solid.balls, places[done:], tree, spare, *ends, leaves[done:])
-        (bricks.length, lists.length), done, room = ends, done + more, 2 * room
+        job = builder.solid.balls, places[done:], tree, spare
+        more, bricks.length, lists.length = _plant(*job, len(bricks), len(lists), leaves[done:])
+        done, room = done + more, 2 * room
     return leaves
 
 

@@ -53,7 +53,7 @@ def _list_astray(solid: Solid, tree: Octree, vertices: Vertices, run: Filling, o
         run.lifts[n] = lane(height_at(solid, brick, thrice(floats(0))), 0) * tolerance
     count, last, depth = 0, -1, ROUNDED if tree.coarsest < np.inf else CREASED
     for face in range(len(run.faces)):
-        leaf, (i, j, k) = np.int64(run.leaves[face]), row(run.faces, face)
+        leaf, (i, j, k) = run.leaves[face], row(run.faces, face)
         a, b, c = _corner(vertices, run, i), _corner(vertices, run, j), _corner(vertices, run, k)
         tolerance = np.float64(tolerance_of(a, b, c))
         if (

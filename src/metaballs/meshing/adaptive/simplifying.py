@@ -52,16 +52,22 @@ class _Run(NamedTuple):
 
 
 def _coarsened(
-    solid: Solid, run: slice, surface: Surface, rules: Rules, unordered: OneRings, notes: Notes
+    solid: Solid,
+    run: slice,
+    surface: Surface,
+    rules: Rules,
+    unordered: OneRings,
+    unsettled: Array,
+    homes: Array,
 ) -> _Run:
-    """In place. `notes` has only the arrays that all runs share."""
+    """In place. The last two are as in `Notes`."""
     start, count, vertices = run.start, run.stop - run.start, np.arange(run.start, run.stop)
-    notes.homes[run], degrees = vertices, np.diff(unordered.starts[start : run.stop + 1])
+    homes[run], degrees = vertices, np.diff(unordered.starts[start : run.stop + 1])
     starts = np.cumulative_sum(np.maximum(degrees, WIDTH), include_initial=True)
     rings = Rings(start, starts, degrees, np.empty(starts[-1], np.int32))
     gauge = _gauge(solid, surface.vertices[run], 2 * surface.tolerances[run].max())
     rested, touched = np.zeros((2, count + 1), bool)  # The last stands for all later runs.
-    notes = Notes(np.empty(count, np.float32), rested, touched, notes.unsettled, notes.homes)
+    notes = Notes(np.empty(count, np.float32), rested, touched, unsettled, homes)
     faces = np.empty((degrees.sum() + 1, 3), np.int32)
     faces = faces[: coarsen(surface, rules, unordered, rings, gauge, notes, faces)].copy()
     astray = touched.take(faces.T - start, mode="clip").all(axis=0)
@@ -78,14 +84,14 @@ def _stage(
         Surface._make([*map(np.empty_like, old[:-1]), old.faces]),
         np.empty(count, np.int32),
     )
-    notes = Notes(*np.empty((3, 0)), np.empty(count, bool), np.empty(count, np.int32))
+    pending, homes = np.empty(count, bool), np.empty(count, np.int32)
     waiting, runs = list(range(-(-count // _RUN))), dict[int, _Run]()
 
     def work(n: int, _: int) -> _Run:
         run = slice(waiting[n] * _RUN, min((waiting[n] + 1) * _RUN, count))
-        for ours, theirs in zip((*new[:-1], notes.unsettled), (*old[:-1], unsettled), strict=True):
+        for ours, theirs in zip((*new[:-1], pending), (*old[:-1], unsettled), strict=True):
             ours[run] = theirs[run]
-        return _coarsened(solid, run, new, rules, unordered, notes)
+        return _coarsened(solid, run, new, rules, unordered, pending, homes)
 
     while waiting:
         runs.update(zip(waiting, parallel_for(work, len(waiting), 1, "Simplifying"), strict=True))
@@ -95,8 +101,8 @@ def _stage(
         changed = np.repeat(np.isin([*runs], waiting), [len(run.faces) for run in runs.values()])
         rings = one_rings_of(light.faces, len(kept))
         crossing = faces[crossing_faces(light.vertices, light.faces, rings, changed)]
-        waiting = _freeze(np.concatenate([crossing, astray]), notes.homes, rules.frozen).tolist()
-    return kept, light, notes.unsettled[kept]
+        waiting = _freeze(np.concatenate([crossing, astray]), homes, rules.frozen).tolist()
+    return kept, light, pending[kept]
 
 
 def _freeze(corners: Array, homes: Array, frozen: Array) -> Array:

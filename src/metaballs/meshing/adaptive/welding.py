@@ -71,7 +71,8 @@ def real_vertices(surface: Surface, crossings: int, anchors: Array | None = None
     labels, firsts = shells = label_components(surface.faces, len(surface.vertices))
     counts = np.bincount(labels[:crossings], minlength=len(firsts))
     if anchors is not None:
-        counts[joined] = np.where(counts[joined := labels[anchors]] > 1, _FEW, 0)
+        joined = labels[anchors]
+        counts[joined] = np.where(counts[joined] > 1, _FEW, 0)
     real, doubtful = counts >= _FEW, (counts >= 6) & (counts < _FEW)
     if doubtful.any():
         few = surface.faces[faces_touching(surface.faces, doubtful[labels])]
