@@ -95,7 +95,16 @@ def _is_ambiguous(case: int) -> bool:
     return 4 in crossings or len([*_loops(case)]) > 1
 
 
+def _loop_places(case: int) -> list[int]:
+    """Six places among the corners of a case's triangles, which go round its first loop."""
+    slots = CASES[case].tolist()
+    places = [slots.index(_slot(edge)) for edge in next(_loops(case), ())]
+    return (places + [0] * 6)[:6]
+
+
 AMBIGUOUS = np.array([*map(_is_ambiguous, range(256))])
 """Whether a case's corners could be joined in another way."""
 CASES = _table()
 """For each case, up to five triangles as slots counted from the cell, and last their count x 3."""
+LOOPS = np.array([*map(_loop_places, range(256))], np.int32)
+"""Whole for the cases that are not ambiguous."""

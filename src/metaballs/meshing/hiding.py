@@ -49,6 +49,13 @@ def _along_row(values: Array, place: int) -> tuple[Lanes, Lanes]:
 
 
 @inline
+def _most_rise(differences: tuple[Lanes, Lanes], away: Lanes) -> Lanes:
+    """A quick limit on the first answer of `_turn`."""
+    second = away * differences[1]
+    return where(abs(differences[0]) < _TURNS * second, (_TURNS * _TURNS / 2 + _MARGIN) * second, 0)
+
+
+@inline
 def _turn(differences: tuple[Lanes, Lanes], away: Lanes) -> tuple[Lanes, Lanes, int, int]:
     """How far a parabola's turn goes toward the threshold, or else its squared slope, and masks
     of the samples whose cells before and after them may hold the turn."""
@@ -83,9 +90,13 @@ def find_doubts(values: Array, doubts: Array) -> None:
         if not bits(abs(level) < _FAR):
             continue
         away = where(level > 0, floats(1), -1)
-        x = _turn(_along_row(values, row * SIDE), away)
-        y = _turn(_differences(values, row * SIDE, SIDE, row % SIDE), away)
-        z = _turn(_differences(values, row * SIDE, LAYER, row // SIDE), away)
+        across = _along_row(values, row * SIDE)
+        up = _differences(values, row * SIDE, SIDE, row % SIDE)
+        deep = _differences(values, row * SIDE, LAYER, row // SIDE)
+        most = _most_rise(across, away) + _most_rise(up, away) + _most_rise(deep, away)
+        if not bits(abs(level) < most + _ROUNDING):
+            continue
+        x, y, z = _turn(across, away), _turn(up, away), _turn(deep, away)
         depth = x[0] + y[0] + z[0] - abs(level)
         hiding = bits(depth > _GRAZING * sqrt(x[1] + y[1] + z[1]))
         level_with = bits(abs(level) < _ROUNDING)

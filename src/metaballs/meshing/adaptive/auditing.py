@@ -1,8 +1,10 @@
 """A draft's faces, and the cells in which it cannot be trusted.
 
-A cell fails if a triangle is too far from the surface, if its contour is ambiguous, if something
-may hide beside one of its corners, or if a ball that is too small for the grid reaches it.
+A cell fails if no fan of its contour is near enough to the surface, if that contour is ambiguous,
+if something may hide beside a corner, or if a ball that is too small for the grid reaches it.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,7 +31,7 @@ from metaballs.meshing.adaptive.straying import (
     may_stray,
     tolerance_of,
 )
-from metaballs.meshing.cases import AMBIGUOUS, CASES
+from metaballs.meshing.cases import AMBIGUOUS, CASES, LOOPS
 from metaballs.meshing.classify import CASE_SHIFT, CELLS, FACES, PLACE
 from metaballs.meshing.cleanup.geometry import row
 from metaballs.meshing.faces import fill_faces
@@ -40,6 +42,16 @@ _RISKY = 1.0
 _MOST_FACES = 5 * STEP**3 + 1
 _RUN = 48
 _TRIANGLES = CASES[:, -1] // 3
+
+
+class Audit(NamedTuple):
+    failing: Array
+    """(N, 3): the first sample of each cell that fails."""
+    mended: Array
+    """(M, 4): a face, and the vertices that it must have instead."""
+
+    def mend(self, faces: Array) -> None:
+        faces[self.mended[:, 0]] = self.mended[:, 1:]
 
 
 @inline
@@ -94,16 +106,48 @@ def _span(block: Brick, a: Corner, b: Corner, c: Corner, axis: int) -> tuple[flo
 
 
 @inline
-def _strays(solid: Solid, block: Brick, draft: Draft, face: int, scratch: Scratch) -> bool:
-    i, j, k = row(draft.faces, face)
+def _strays(
+    solid: Solid, block: Brick, draft: Draft, corners: tuple[int, int, int], scratch: Scratch
+) -> bool:
+    i, j, k = corners
     a, b, c = _corner(draft, i), _corner(draft, j), _corner(draft, k)
     if not may_stray(a, b, c, ROUNDED):
         return False
     spans = _span(block, a, b, c, 0), _span(block, a, b, c, 1), _span(block, a, b, c, 2)
     near = near_box(solid.balls, block.members, scratch, spans)
     return corners_stray(
-        solid, Brick(near, a.point, np.float64(tolerance_of(a, b, c)), False), a, b, c
+        solid, Brick(near, a.point, np.float64(tolerance_of(a, b, c)), False), a, b, c, ROUNDED
     )
+
+
+@inline
+def _refan(solid: Solid, block: Brick, draft: Draft, n: int, scratch: Scratch, out: Array) -> int:
+    """List other triangles for crossed cell n that are near enough. Return how many, or else 0."""
+    case, first = draft.found.cells[n] >> CASE_SHIFT, draft.firsts[n]
+    count = _TRIANGLES[case]
+    for hub in range(count + 2 if count > 2 else 2 * (count - 1)):
+        for face in range(count):
+            out[face, 0] = first + face
+            for corner in range(3):
+                place = LOOPS[case, (hub + (face + corner) * (corner > 0)) % (count + 2)]
+                out[face, 1 + corner] = draft.faces[first + place // 3, place % 3]
+            if _strays(solid, block, draft, (out[face, 1], out[face, 2], out[face, 3]), scratch):
+                break
+        else:
+            return count
+    return 0
+
+
+@inline
+def _list_failed(failed: Array, corner: tuple[int, int, int], out: Array) -> int:
+    count, (i, j, k) = 0, corner
+    for at in range(LAYER - SIDE - 1):
+        places = failed[at] & (1 << STEP) - 1 if at % SIDE < STEP else 0
+        while places:
+            out[count, 0] = i * STEP + lowest_bit(places)
+            out[count, 1], out[count, 2] = j * STEP + at % SIDE, k * STEP + at // SIDE
+            count, places = count + 1, places & places - 1
+    return count
 
 
 @kernel
@@ -115,45 +159,51 @@ def _audit(
     doubts: Array,
     small: Array,
     scratch: Scratch,
-    out: Array,
-) -> int:
-    risky, count = stack(_MOST_FACES, np.int32), 0
-    cells, _, starts = draft.found
+    out: Audit,
+) -> tuple[int, int]:
+    risky, (cells, _, starts), failing, mended = stack(_MOST_FACES, np.int32), draft.found, 0, 0
     for block in range(start, stop):
-        (i, j, k), members = corner_of(draft.blocks, block), members_of(draft.blocks, block)
-        origin = box_of(draft.grid, (i, j, k), 1, 3)[0]
-        failed = doubts[block]
+        corner, members = corner_of(draft.blocks, block), members_of(draft.blocks, block)
+        origin, failed = box_of(draft.grid, corner, 1, 3)[0], doubts[block]
         for ball in members:
             if small[ball]:
                 _mark_reach(solid.balls, unsigned(ball), origin, draft.grid.spacing[0], failed)
         _number_faces(draft, block, failed)
         enter_region(solid.balls, members, origin, scratch)
-        brick, n = Brick(members, origin, 1.0, False), starts[block, CELLS]
+        brick, n, settled = Brick(members, origin, 1.0, False), starts[block, CELLS], 0
         for face in risky[: _list_risky(draft, block, risky)]:
-            if _strays(solid, brick, draft, face, scratch):
-                while n + 1 < starts[block + 1, CELLS] and draft.firsts[n + 1] <= face:
-                    n += 1
+            if face < settled or not _strays(solid, brick, draft, row(draft.faces, face), scratch):
+                continue
+            while n + 1 < starts[block + 1, CELLS] and draft.firsts[n + 1] <= face:
+                n += 1
+            case = cells[n] >> CASE_SHIFT
+            settled = draft.firsts[n] + _TRIANGLES[case]
+            count = (
+                0
+                if AMBIGUOUS[case]
+                else _refan(solid, brick, draft, n, scratch, out.mended[mended:])
+            )
+            mended += count
+            if not count:
                 _mark(failed, cells[n])
-        for at in range(LAYER - SIDE - 1):
-            places = failed[at] & (1 << STEP) - 1 if at % SIDE < STEP else 0
-            while places:
-                out[count, 0] = i * STEP + lowest_bit(places)
-                out[count, 1], out[count, 2] = j * STEP + at % SIDE, k * STEP + at // SIDE
-                count, places = count + 1, places & places - 1
-    return count
+        failing += _list_failed(failed, corner, out.failing[failing:])
+    return failing, mended
 
 
-def failing_cells(solid: Solid, draft: Draft, doubts: Array, small: Array) -> Array:
-    """(N, 3): the first sample of each. `small` marks the balls that are too small for the grid."""
+def audited(solid: Solid, draft: Draft, doubts: Array, small: Array) -> Audit:
+    """It fills in the faces. `small` marks the balls that are too small for the grid."""
     neighbors, longest = neighbors_of(draft.blocks.corners), int(draft.blocks.counts.max(initial=0))
 
-    def work(start: int, stop: int) -> Array:
+    def work(start: int, stop: int) -> Audit:
         fill_faces(start, stop, draft.found, neighbors, draft.faces.reshape(-1))
-        out = np.empty(((stop - start) * STEP**3, 3), np.int64)
+        faces = draft.found.starts[stop, FACES] - draft.found.starts[start, FACES]
+        out = Audit(
+            np.empty(((stop - start) * STEP**3, 3), np.int64), np.empty((faces, 4), np.int32)
+        )
         scratch = Scratch.sized(longest, NO_ATTRIBUTES)
-        return out[: _audit(start, stop, solid, draft, doubts, small, scratch, out)].copy()
+        failing, mended = _audit(start, stop, solid, draft, doubts, small, scratch, out)
+        return Audit(out.failing[:failing].copy(), out.mended[:mended].copy())
 
     count = len(neighbors)
-    return np.concatenate(
-        parallel_for(work, count, min(grain_size(count, 8), _RUN), "Checking the mesh")
-    )
+    runs = parallel_for(work, count, min(grain_size(count, 8), _RUN), "Checking the mesh")
+    return Audit(*map(np.concatenate, zip(*runs, strict=True)))

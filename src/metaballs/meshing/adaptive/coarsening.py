@@ -114,7 +114,7 @@ def coarsen(
     left, limit, calm = len(notes.prices), MOST_BOW / 2, 0
     while calm < 2:
         gone = _sweep(Work(surface, rules, rings, gauge, star, rings.first), limit, notes)
-        left, calm = left - gone, calm + (limit == MOST_BOW and gone <= 0.005 * left)
+        left, calm = left - gone, calm + (limit == MOST_BOW and gone <= 0.008 * left)
         if gone <= 0.2 * left:
             limit = minimum(1.45 * limit, MOST_BOW)
     return list_faces(rings, faces)

@@ -10,16 +10,30 @@ from metaballs.blocks.csg import totals_needed
 from metaballs.blocks.culling import near_box, spans_of
 from metaballs.blocks.probes import Scratch
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.simd import Lanes, floats, iota
+from metaballs.compute.memory import load, stack, store, vector_at
+from metaballs.compute.simd import WIDTH, Lanes, floats, iota
 from metaballs.formulas.ops import maximum, minimum, sqrt
 from metaballs.formulas.vectors import Vector, choose, dot, madd, minus, scaled, thrice
 from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at, probe
-from metaballs.meshing.adaptive.straying import SHARP, SMOOTH, THOROUGH, Search, place_in, strays
+from metaballs.meshing.adaptive.crossings import store_vector
+from metaballs.meshing.adaptive.straying import (
+    CLEAR,
+    SHARP,
+    SMOOTH,
+    THOROUGH,
+    Search,
+    place_in,
+    strays,
+)
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.cleanup.geometry import row
 
 _SAMPLES = np.array([(1 / 3, 1 / 3, 1 / 3), (5 / 8, 3 / 8, 0), (3 / 8, 5 / 8, 0)], np.float32)
 """Barycentric. The centroid comes first, then two on the first edge, where a cubic nearly peaks."""
+
+
+_ROW = len(_SAMPLES) * WIDTH
+_PACKED = 3 * _ROW
 
 
 class Gauge(NamedTuple):
@@ -76,17 +90,25 @@ def leeway_of(
     solid: Solid,
     brick: Brick,
     corners: tuple[Vector, Vector, Vector],
-    used: Lanes,
+    count: int,
     rooms: tuple[Lanes, Lanes],
 ) -> Leeway:
-    """Of lanes of smooth triangles, with this room at their first edges and within."""
-    (a, b, c), up, down, centers = corners, floats(np.inf), floats(np.inf), floats(0)
-    for n in range(len(_SAMPLES)):
+    """Of `count` smooth triangles, with this room at their first edges and within."""
+    (a, b, c), packed = corners, stack(_PACKED, np.float32)
+    for n in range(len(_SAMPLES)):  # Each sample's lanes follow the last one's, with no gap.
         place = madd(madd(scaled(b, _SAMPLES[n, 1]), c, _SAMPLES[n, 2]), a, _SAMPLES[n, 0])
-        height, lever = height_at(solid, brick, choose(used, place, a)), 1 / _SAMPLES[n, 0]
-        room, centers = rooms[0] if n else rooms[1], centers if n else height
+        store_vector(packed, n * count, _ROW, choose(iota() < count, place, thrice(floats(0))))
+    for at in range(0, len(_SAMPLES) * count, WIDTH):
+        store(packed, at, height_at(solid, brick, vector_at(packed, at, _ROW)))
+    up, down = floats(np.inf), floats(np.inf)
+    for n in range(len(_SAMPLES)):
+        height, lever, room = (
+            load(packed, n * count),
+            1 / _SAMPLES[n, 0],
+            rooms[0] if n else rooms[1],
+        )
         up, down = minimum((room - height) * lever, up), minimum((room + height) * lever, down)
-    return Leeway(up, down, centers)
+    return Leeway(up, down, load(packed, 0))
 
 
 @kernel
@@ -107,4 +129,4 @@ def mark_astray(gauge: Gauge, surface: Surface, faces: Array, astray: Array) -> 
         )
         rim = choose(iota() == 0, a, choose(iota() == 1, b, c))
         brick = brick_round(gauge, brick.origin, tolerance, rim, iota() >= 0)
-        astray[face] = strays(gauge.solid, brick, a, b, c, Search(1.0, doubt, THOROUGH))
+        astray[face] = strays(gauge.solid, brick, a, b, c, Search(1.0, doubt, THOROUGH, CLEAR))

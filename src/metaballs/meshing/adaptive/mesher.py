@@ -16,7 +16,7 @@ from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
 from metaballs.memory import fits, require_memory
 from metaballs.meshing import attributes
-from metaballs.meshing.adaptive.auditing import failing_cells
+from metaballs.meshing.adaptive.auditing import audited
 from metaballs.meshing.adaptive.bricks import Solid
 from metaballs.meshing.adaptive.drafts import drafted, plan_for
 from metaballs.meshing.adaptive.extraction import Extraction
@@ -97,7 +97,7 @@ def _worth_simplifying(
     if not len(faces):
         return False
     burden = 0 if field.balls.sdfs is None else len(field.balls.sdfs.faces) / _DETAILED
-    faces = faces[:: 1 + 2 * (len(faces) // 2000)]
+    faces = faces[:: 1 + 2 * (len(faces) // 1500)]
     normals = normals.take(faces, axis=0)
     turns = abs(np.einsum("ij,ij->i", face_normals(normals), normals[:, 0]))
     sizes = np.linalg.norm(face_normals(vertices.take(faces, axis=0)), axis=1)
@@ -115,15 +115,16 @@ def _patched_draft(
     if plan.triangles > _SURELY_FIT:
         require_room()
     draft, doubts = drafted(field, tolerances, plan.lattice)
-    failing = failing_cells(solid, draft, doubts, plan.small)
+    audit = audited(solid, draft, doubts, plan.small)
     faces = draft.faces[: draft.firsts[-1]]
     if _worth_simplifying(field, draft.vertices, draft.normals, draft.tolerances, faces, False):
         return None
-    if not len(failing):
+    if not len(audit.failing):
+        audit.mend(faces)
         count, cell = len(draft.risks), plan.lattice.cell
         return MeshData(draft.vertices[:count], faces, draft.normals[:count], None, {}, cell)
     margin = [[-3 * plan.lattice.cell], [3 * plan.lattice.cell]]
-    return Patches(Builder(solid, tolerances, box + margin, plan.lattice), draft, failing).spliced()
+    return Patches(Builder(solid, tolerances, box + margin, plan.lattice), draft, audit).spliced()
 
 
 def _painted(field: Field, points: Array) -> tuple[Array | None, dict[str, Array]]:

@@ -15,6 +15,7 @@ from metaballs.compute.memory import stack, unsigned
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.data.meshes import MeshData
 from metaballs.field.narrow_band import STEP
+from metaballs.meshing.adaptive.auditing import Audit
 from metaballs.meshing.adaptive.bricks import CORNERS, SAMPLES
 from metaballs.meshing.adaptive.drafts import Draft
 from metaballs.meshing.adaptive.edges import (
@@ -144,13 +145,13 @@ def _with_room(array: Array, rows: int) -> Array:
 
 
 class Patches(Extraction):
-    def __init__(self, builder: Builder, draft: Draft, failing: Array) -> None:
+    def __init__(self, builder: Builder, draft: Draft, audit: Audit) -> None:
         super().__init__(builder)
-        self._draft, self._holes = draft, np.zeros(len(draft.firsts), bool)
+        self._draft, self._audit, self._holes = draft, audit, np.zeros(len(draft.firsts), bool)
         self._adopted: list[tuple[slice, Array]] = []
         """Each turn's rows in the table of vertices, and their numbers in the draft."""
         builder.sow(draft.grid.spacing[0])
-        self._failed = plant(builder, failing)
+        self._failed = plant(builder, audit.failing)
         builder.split(self._failed)
 
     @override
@@ -194,6 +195,7 @@ class Patches(Extraction):
     def spliced(self) -> MeshData:
         """The draft, with the patches in its holes."""
         patch, crossings, cell = self.surface()
+        self._audit.mend(self._draft.faces)  # Until now, `_adopt` needed the table's own order.
         origins = np.full(len(patch.vertices), -1, np.int32)
         for rows, numbers in self._adopted:
             origins[rows] = numbers

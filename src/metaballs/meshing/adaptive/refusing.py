@@ -62,7 +62,7 @@ def _list_astray(solid: Solid, tree: Octree, vertices: Vertices, run: Filling, o
             or not may_stray(a, b, c, depth)
         ):
             continue
-        if corners_stray(solid, _brick_at(solid, tree, leaf, a.point, tolerance), a, b, c):
+        if corners_stray(solid, _brick_at(solid, tree, leaf, a.point, tolerance), a, b, c, depth):
             out[count], count, last = leaf, count + 1, leaf
     return count
 

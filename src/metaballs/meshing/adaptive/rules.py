@@ -18,6 +18,7 @@ from metaballs.meshing.adaptive.rings import (
 from metaballs.meshing.adaptive.stars import OWN, Point, drops, lanes_of
 from metaballs.meshing.adaptive.straying import (
     AT_SAMPLES,
+    CLEAR,
     SHARP,
     SMOOTH,
     STEPS,
@@ -80,7 +81,7 @@ def measure(
     """A fan, where the first `count` lanes of `b` are the star's rim. One lane's edge is old."""
     room, corners = FARTHEST * minimum(apex.tolerance, b.tolerance), (apex.place, b.place, c.place)
     rooms = where(iota() == excused, np.inf, room), room
-    return leeway_of(work.gauge.solid, brick, corners, iota() < count, rooms)
+    return leeway_of(work.gauge.solid, brick, corners, count, rooms)
 
 
 @inline
@@ -99,7 +100,12 @@ def strays_at_crease(work: Work, brick: Brick, chosen: int, a: Point, b: Point, 
         n = lowest_bit(chosen)
         u, v, w = _one(a.place, n), _one(b.place, n), _one(c.place, n)
         if strays(
-            work.gauge.solid, brick, u, v, w, Search(np.float64(lane(rooms, n)), doubt, STEPS)
+            work.gauge.solid,
+            brick,
+            u,
+            v,
+            w,
+            Search(np.float64(lane(rooms, n)), doubt, STEPS, CLEAR),
         ):
             return True
         chosen &= chosen - 1

@@ -52,7 +52,7 @@ FINEST = 2.3
 """In tolerances: a cell this small is not split for its shape."""
 PLAIN = FINEST / 8
 """One this small has no sheets or sharp edges. Only tangled triangles lead to it."""
-BOW = 4.0
+BOW = 5.0
 """How many tolerances one crossing may lie off another's tangent plane. A chord sags by a quarter
 of that, and the vertices are lifted to share the error between the two sides."""
 ALIKE = 0.64

@@ -21,8 +21,8 @@ _ROWS = [*(row[n:] + row[:n] for row in _THIRD for n in range(3)), (4, 4, 4)]
 _POINTS = np.array(_ROWS, np.float32) / 12
 _SAMPLES = _POINTS.T.copy()
 """Barycentric: a row for each sample, and a lane for each."""
-_CLEAR, _CLOSER = 0.6, 0.375
-"""If the worst is past this share of its limit, a triangle of this size round it is sampled too."""
+_CLOSER = 0.375
+"""The size of the triangle round the worst sample that is sampled too."""
 ROUNDED, CREASED = 1.55, 2.4
 """How many times as far as a cubic along its edges the surface may be from a triangle. A crease
 across an edge is twice as deep, and a corner within deeper still."""
@@ -33,6 +33,8 @@ _BENT = 0.8
 """The cosine between two normals that may have such an edge between them."""
 AT_SAMPLES = 0.95
 """In tolerances, for a sample. The rest is for what lies between the samples."""
+CLEAR, _CLEAR_IF_ROUNDED = 0.6, 0.85
+"""For `Search.clear`."""
 STEPS = 4
 """Of Newton's method, which may leap over a thin rim. Any further steps try the `_GUESSES`."""
 _GUESSES = np.random.default_rng(0).normal(size=(64, 3)).astype(np.float32)
@@ -46,6 +48,8 @@ class Search(NamedTuple):
     farthest: float
     doubt: float
     steps: int
+    clear: float
+    """If no sample is past this share of `farthest`, nothing between them is too far."""
 
 
 class Corner(NamedTuple):
@@ -91,7 +95,7 @@ def is_bent(a: Vector, b: Vector, c: Vector) -> Real:
 @inline
 def _seek(solid: Solid, brick: Brick, points: Vector, inward: Vector, search: Search) -> Lanes:
     """About how far each point is from the surface. It is infinite if any is too far."""
-    farthest, doubt, steps = search
+    farthest, doubt, steps, _ = search
     offset, inside, waiting, distances = thrice(floats(0)), iota() < 0, iota() >= 0, floats(0)
     for step in range(steps):
         level, gradient = probe(solid, brick, madd(points, offset, 1))
@@ -120,7 +124,7 @@ def strays(solid: Solid, brick: Brick, a: Vector, b: Vector, c: Vector, search: 
     for _ in range(2):
         distances = _seek(solid, brick, madd(madd(scaled(a, u), b, v), c, w), inward, search)
         worst = greatest(distances)
-        if not _CLEAR * search.farthest < worst < np.inf:
+        if not search.clear * search.farthest < worst < np.inf:
             return worst == np.inf
         n = lowest_bit(bits(distances == worst))
         u, v, w = madd(vector_of(_POINTS, n), madd(spread, thrice(floats(1)), -1 / 3), _CLOSER)
@@ -130,10 +134,11 @@ def strays(solid: Solid, brick: Brick, a: Vector, b: Vector, c: Vector, search: 
 
 
 @inline
-def corners_stray(solid: Solid, brick: Brick, a: Corner, b: Corner, c: Corner) -> bool:
+def corners_stray(
+    solid: Solid, brick: Brick, a: Corner, b: Corner, c: Corner, depth: float
+) -> bool:
     """The brick's cell is their tolerance."""
     first, second = place_in(brick, a.point), place_in(brick, b.point)
     doubt = SHARP if is_bent(a.normal, b.normal, c.normal) else SMOOTH
-    return strays(
-        solid, brick, first, second, place_in(brick, c.point), Search(AT_SAMPLES, doubt, STEPS)
-    )
+    search = Search(AT_SAMPLES, doubt, STEPS, _CLEAR_IF_ROUNDED if depth == ROUNDED else CLEAR)
+    return strays(solid, brick, first, second, place_in(brick, c.point), search)

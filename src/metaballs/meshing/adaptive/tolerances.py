@@ -59,7 +59,7 @@ def lattice_for(field: Field, tolerances: Tolerances, bounds: Array) -> Lattice:
     all levels keep clear of the caps."""
     live = np.flatnonzero(tolerances.radii)[:: 1 + len(field) // 1000]
     radii = tolerances.radii[live] / field.balls.terms[live, SCALE]
-    cell = 1.56 * math.sqrt(np.median(radii * np.minimum(tolerances.each[live], tolerances.most)))
+    cell = 1.74 * math.sqrt(np.median(radii * np.minimum(tolerances.each[live], tolerances.most)))
     sides = np.where(np.isfinite(bounds), bounds, 0)
     places = (sides[:, None] / cell - OFFSETS) * 2.0 ** np.arange(-2, 7)[:, None, None, None]
     clearances = np.where(np.isfinite(bounds)[:, None], abs(places - places.round()), 1)
