@@ -32,6 +32,8 @@ _SAMPLES = np.array([(1 / 3, 1 / 3, 1 / 3), (5 / 8, 3 / 8, 0), (3 / 8, 5 / 8, 0)
 """Barycentric. The centroid comes first, then two on the first edge, where a cubic nearly peaks."""
 
 
+_FINAL = 0.98
+"""In tolerances: how far the samples of a finished triangle may be from the surface."""
 _ROW = len(_SAMPLES) * WIDTH
 _PACKED = 3 * _ROW
 
@@ -115,7 +117,7 @@ def leeway_of(
 def mark_astray(gauge: Gauge, surface: Surface, faces: Array, astray: Array) -> None:
     """Of the faces that are marked, keep those that are too far from the surface."""
     points, each = surface.vertices, surface.tolerances
-    doubt = SHARP if gauge.capped or totals_needed(gauge.solid.balls.tree) > 1 else SMOOTH
+    doubt = 2 * SHARP if gauge.capped or totals_needed(gauge.solid.balls.tree) > 1 else SMOOTH
     for face in range(len(faces)):
         if not astray[face]:
             continue
@@ -129,4 +131,4 @@ def mark_astray(gauge: Gauge, surface: Surface, faces: Array, astray: Array) -> 
         )
         rim = choose(iota() == 0, a, choose(iota() == 1, b, c))
         brick = brick_round(gauge, brick.origin, tolerance, rim, iota() >= 0)
-        astray[face] = strays(gauge.solid, brick, a, b, c, Search(1.0, doubt, THOROUGH, CLEAR))
+        astray[face] = strays(gauge.solid, brick, a, b, c, Search(_FINAL, doubt, THOROUGH, CLEAR))

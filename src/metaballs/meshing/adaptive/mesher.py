@@ -23,6 +23,7 @@ from metaballs.meshing.adaptive.extraction import Extraction
 from metaballs.meshing.adaptive.octree import Builder
 from metaballs.meshing.adaptive.patching import Patches
 from metaballs.meshing.adaptive.simplifying import simplified
+from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.adaptive.tolerances import Tolerances, lattice_for, model_box, tolerances_of
 from metaballs.meshing.adaptive.welding import closed_up, real_vertices
 from metaballs.messages import rounded_up
@@ -30,8 +31,9 @@ from metaballs.messages import rounded_up
 _OF_MODEL, _MANY = 0.0004, 140
 """The default tolerance is at most this share of the model's size, since a few parts are seen close
 up. From about so many parts on, the share grows."""
-_WASTEFUL = 4.0
-"""A mesh is simplified if it has this many times the triangles that its curvature calls for."""
+_WASTEFUL, _WASTEFUL_DRAFT = 3.0, 4.0
+"""A mesh is simplified if it has this many times the triangles that its curvature calls for, and
+a draft is given up."""
 _DETAILED = 20_000
 """Each so many faces of parts call for that waste again, as they make every check slower."""
 _SURELY_FIT = 2_000_000
@@ -90,19 +92,21 @@ def _require_room(field: Field, accuracy: Accuracy, bounds: Array, box: Array) -
     raise ValueError(f"{what} is past the limit of {limits.TRIANGLES.most // 4:,}; {remedy}")
 
 
-def _worth_simplifying(
-    field: Field, vertices: Array, normals: Array, tolerances: Array, faces: Array, lean: bool
-) -> bool:
+def _waste(vertices: Array, normals: Array, tolerances: Array, faces: Array) -> float:
     """The triangles that a patch needs go as the root of its area times that of its Gauss map."""
     if not len(faces):
-        return False
-    burden = 0 if field.balls.sdfs is None else len(field.balls.sdfs.faces) / _DETAILED
+        return 0.0
     faces = faces[:: 1 + 2 * (len(faces) // 1500)]
     normals = normals.take(faces, axis=0)
     turns = abs(np.einsum("ij,ij->i", face_normals(normals), normals[:, 0]))
     sizes = np.linalg.norm(face_normals(vertices.take(faces, axis=0)), axis=1)
     needed = np.sqrt(sizes * turns) / (2 * tolerances[faces[:, 0]])
-    return bool(_WASTEFUL * (burden + (not lean)) * np.minimum(needed, 1.5).mean() < 1)
+    return 1 / max(float(np.minimum(needed, 1.5).mean()), 1e-9)
+
+
+def _worth_simplifying(field: Field, surface: Surface, lean: bool) -> bool:
+    burden = 0 if field.balls.sdfs is None else len(field.balls.sdfs.faces) / _DETAILED
+    return _waste(*surface[:2], *surface[3:]) > _WASTEFUL * (burden + (not lean))
 
 
 def _patched_draft(
@@ -117,7 +121,7 @@ def _patched_draft(
     draft, doubts = drafted(field, tolerances, plan.lattice)
     audit = audited(solid, draft, doubts, plan.small)
     faces = draft.faces[: draft.firsts[-1]]
-    if _worth_simplifying(field, draft.vertices, draft.normals, draft.tolerances, faces, False):
+    if _waste(draft.vertices, draft.normals, draft.tolerances, faces) > _WASTEFUL_DRAFT:
         return None
     if not len(audit.failing):
         audit.mend(faces)
@@ -150,7 +154,7 @@ def adaptive_mesh(
     (builder := _builder(field, tolerances, bounds, box)).grow(require_room)
     surface, crossings, cell = Extraction(builder).surface()
     surface = closed_up(surface, real_vertices(surface, crossings))
-    if _worth_simplifying(field, *surface[:2], *surface[3:], accuracy.lean):
+    if _worth_simplifying(field, surface, accuracy.lean):
         colors, others = _painted(field, surface.vertices)
         surface = simplified(solid, surface, colors, others.values(), longest)
     arrays = surface.vertices, surface.faces, surface.normals
