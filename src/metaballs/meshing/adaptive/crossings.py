@@ -108,8 +108,8 @@ def _bracket(
         theirs, toward = vector_at(samples, STRIDE + last, STRIDE), 1 - 2 * floats(inside)
         rise, both = hidden_rise(toward * ours[axis], toward * theirs[axis]), madd(ours, theirs, 1)
         grazing = 0.5 * tolerance * sqrt(maximum(dot(both, both) - both[axis] * both[axis], 0))
-        grazing = where(dot(ours, theirs) > 0, grazing, 0)  # Or else it is a gap or a sheet.
         doubt = 1.5 * rise > minimum(abs(start), abs(end)) + grazing
+        doubt |= (rise > 0) & (dot(ours, theirs) < 0)  # Across a gap, the field may curve any way.
         doubt |= (minimum(dot(ours, ours), dot(theirs, theirs)) == 0) | (owners & steep != 0)
         doubted = append(suspects, doubted, slot, wanted & ~crossed & doubt)
     for at in range(0, count, WIDTH):
