@@ -31,7 +31,7 @@ from metaballs.messages import rounded_up
 _OF_MODEL, _MANY = 0.0004, 140
 """The default tolerance is at most this share of the model's size, since a few parts are seen close
 up. From about so many parts on, the share grows."""
-_WASTEFUL, _WASTEFUL_DRAFT = 3.0, 6.0
+_WASTEFUL, _WASTEFUL_DRAFT = 3.0, 5.0
 """A mesh is simplified if it has this many times the triangles that its curvature calls for, and
 a draft is given up."""
 _DETAILED = 20_000
