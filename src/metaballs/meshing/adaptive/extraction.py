@@ -14,6 +14,8 @@ from metaballs.meshing.adaptive.tables import Table
 from metaballs.meshing.adaptive.welding import welded
 
 _MOST_TURNS = 40
+_PATIENCE = 12
+"""After so many turns, refusals are taken to be creeping along an edge."""
 
 
 @kernel
@@ -37,6 +39,24 @@ def _beyond(run: Vertices, first: int) -> list[Array]:
     """Those that touch a leaf from `first` on. Four flags at once are one word."""
     rows = np.flatnonzero((run.rings >= first).view(np.int32))
     return [column.take(rows, axis=0) for column in run]
+
+
+def _in_line(tree: Octree, vertices: Vertices, refused: Array, reach: int) -> Array:
+    """These leaves, and the crossed ones of their size within so many cells of them along an axis.
+
+    Along a sharp edge that follows an axis all leaves are alike, and splitting one may get the next
+    refused. A turn for each would never reach the end.
+    """
+    leaves = np.union1d(vertices.rings[vertices.rings.any(axis=1)], refused)
+    leaves = leaves[np.isin(tree.cells[leaves >> 3], tree.cells[refused >> 3])]
+    leaves = leaves[tree.children[leaves] == 0]
+    places = tree.corners[leaves >> 3] + (leaves[:, None] >> np.arange(3) & 1)
+    sizes, chosen = tree.cells[leaves >> 3], np.zeros(len(leaves), bool)
+    for n in leaves.searchsorted(refused):
+        steps = abs(places - places[n])
+        farthest = steps.max(axis=1)
+        chosen |= (sizes == sizes[n]) & (farthest <= reach) & (steps.sum(axis=1) == farthest)
+    return leaves[chosen].astype(refused.dtype)
 
 
 class Extraction:
@@ -94,6 +114,9 @@ class Extraction:
                 finest = tree.cells[crossed].min(initial=min(tree.cells[0], tree.coarsest))
                 crossings, solid = len(self.table), self.builder.solid
                 return welded(self.table, runs, turns, latest, solid), crossings, float(finest)
+            if turn >= _PATIENCE:
+                reach = 2 << turn - _PATIENCE
+                refused = _in_line(tree, Vertices(*self.table.columns), refused, reach)
             self.split(refused)
             wanted = self.renew(tree := self.builder.octree(), refused)
         raise ValueError(
