@@ -2,16 +2,18 @@
 
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import trimesh
 
+import metaballs as mb
 from benchmarks.harness import Row, seconds, under, within
 from benchmarks.inputs import RADIUS, scan, splash
 
@@ -53,27 +55,29 @@ def _python(folder: Path, *words: str) -> bytes:
     return subprocess.check_output([sys.executable, *words], **options)
 
 
-def _twice(folder: Path, line: str, first: float | None, later: float | None) -> Iterator[Row]:
-    command, name = partial(_python, folder, "-m", "metaballs", *line.split()), line.split(" -o")[0]
-    command()
-    shutil.rmtree(folder / "kernels")
+def _once(job: Callable[[], object]) -> float:
     start = time.perf_counter()
-    command()
-    cold, warm = time.perf_counter() - start, seconds(command, 4)
-    unit = seconds(partial(_python, folder, "-c", "import numba"), 2)
-    yield within(f"`{name}`, the first time", cold, UNIT, unit, first)
-    yield within(f"`{name}`, after that", warm, UNIT, unit, later)
-    if line == FRAME:
-        peer = seconds(
-            partial(
-                _python,
-                folder,
-                str(Path(sys.executable).with_name("pysplashsurf")),
-                *SPLASHSURF.split(),
-            ),
-            2,
-        )
-        yield within("the same", warm, "splashsurf's command", peer)
+    job()
+    return time.perf_counter() - start
+
+
+def _rows(folder: Path) -> Iterator[Row]:
+    """The unit wanders by a third, so it is the median of runs between all the others."""
+    units, times = [], {}
+    for line in JOBS:
+        command = partial(_python, folder, "-m", "metaballs", *line.split())
+        shutil.rmtree(folder / "kernels", ignore_errors=True)
+        times[line] = _once(command), seconds(command, 4)
+        units += [_once(partial(_python, folder, "-c", "import numba")) for _ in range(5)]
+    unit = statistics.median(units)
+    for line, (first, later) in JOBS.items():
+        name, (cold, warm) = line.split(" -o")[0], times[line]
+        yield within(f"`{name}`, the first time", cold, UNIT, unit, first)
+        yield within(f"`{name}`, after that", warm, UNIT, unit, later)
+        if line == FRAME:
+            peer = str(Path(sys.executable).with_name("pysplashsurf")), *SPLASHSURF.split()
+            theirs = seconds(partial(_python, folder, *peer), 2)
+            yield within("the same", warm, "splashsurf's command", theirs)
 
 
 def run() -> Iterator[Row]:
@@ -83,8 +87,8 @@ def run() -> Iterator[Row]:
         trimesh.PointCloud(splash(33_000)).export(folder / "frame.ply")
         trimesh.PointCloud(scan(36_000)).export(folder / "scan.ply")
         command("demo", "sculpture", "-o", "sculpture.toml")
-        for line, limits in JOBS.items():
-            yield from _twice(folder, line, *limits)
+        _python(folder, "-m", "compileall", "-q", *mb.__path__)
+        yield from _rows(folder)
         for job, call, dim, first, then in CHANGES:
             shutil.rmtree(folder / "kernels")
             script = FURTHER.format(dim=dim, call=call, first=first, then=then)

@@ -19,6 +19,7 @@ from metaballs.data.triangles import Triangles
 from metaballs.field import transforms
 from metaballs.field.field import Field, require_field
 from metaballs.field.skins import is_periodic, own_mesh, refined, skin_rows
+from metaballs.field.thinning import thinned
 from metaballs.io.axes import TO_Z_UP
 from metaballs.io.meshes.formats import save_mesh
 from metaballs.io.output import PathLike
@@ -407,5 +408,6 @@ def mesh(
 
     if tolerance is not None and skin_rows(field):
         field = field.replace(sdfs=refined(field, tolerance))
-    data, tolerance = adaptive_mesh(field, Accuracy.of(field, tolerance, box), box)
+    accuracy = Accuracy.of(field, tolerance, box)
+    data, tolerance = adaptive_mesh(field if tolerance else thinned(field), accuracy, box)
     return Mesh.unchecked(wetted(field, data), tolerance)
