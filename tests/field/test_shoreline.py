@@ -45,6 +45,11 @@ def test_points_may_be_anywhere_or_none():
     assert mb.ball((0, 0)).distance(np.empty((0, 2))).shape == (0,)
 
 
+@pytest.mark.parametrize("falloff", ["cone", "gaussian", "inverse"])
+def test_a_falloff_with_a_kink_or_a_tail_takes_the_outline(falloff):
+    assert shoreline_of(pool(0, falloff=falloff)) is None
+
+
 def test_balls_of_very_different_sizes_take_the_outline():
     field = mb.ball((0, 0), 100) + mb.ball((300, 0), 0.5)
     assert shoreline_of(field) is None

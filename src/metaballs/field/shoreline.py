@@ -32,6 +32,7 @@ from metaballs.compute.simd import (
 )
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.field.extent import lone_radii, outer_box
+from metaballs.field.falloffs import Smooth, Spline, Wyvill
 from metaballs.field.field import Field
 from metaballs.field.narrow_band import STEP
 from metaballs.formulas.curves import Curve
@@ -39,6 +40,8 @@ from metaballs.formulas.ops import maximum, minimum, rsqrt, sqrt, where
 from metaballs.formulas.ranges import clamp
 from metaballs.formulas.terms import gradient_of, term_of
 
+_GENTLE = Smooth, Spline, Wyvill
+"""Under a kink or a long tail, Newton's method may miss the nearest point."""
 _CELLS = 5
 """Across a ball's radius, and across the rest of its reach."""
 _MOST_CELLS, _WIDEST = 100, 2**18
@@ -285,7 +288,7 @@ def _keys(blocks: Regions) -> Array:
 
 def shoreline_of(field: Field) -> Shoreline | None:
     """None for any other kind of field, for one that no single cell suits, and for an empty one."""
-    plain = field.extents is None and field.grouping is None and not field.balls.infinite_support
+    plain = field.extents is None and field.grouping is None and isinstance(field.falloff, _GENTLE)
     if field.dim != 2 or not plain or not (sampled := _sampled(field)):
         return None
     counts, longest = np.empty(len(sampled.blocks.spans), np.int64), sampled.blocks.counts.max()
