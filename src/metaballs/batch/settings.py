@@ -10,7 +10,7 @@ from metaballs.checks import Bounds
 from metaballs.field.field import Field
 from metaballs.field.skins import is_lone_skin
 from metaballs.meshing.cleanup_steps import CleanUp
-from metaballs.meshing.mesh import Mesh, mesh
+from metaballs.meshing.mesh import Mesh, meshed
 from metaballs.meshing.resolution import grid_cell
 from metaballs.sources.recipes import BallRecipe, in_space
 
@@ -27,7 +27,7 @@ class Recipe(BallRecipe, CleanUp):
     bounds: Bounds = None
 
     def mesh(self, field: Field) -> Mesh:
-        return self.cleaned(mesh(field, self.cell, self.bounds, tolerance=self.tolerance))
+        return self.cleaned(meshed(field, self.cell, self.bounds, self.tolerance, steady=True))
 
 
 class Frame(Protocol):

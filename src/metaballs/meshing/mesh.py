@@ -389,6 +389,13 @@ def mesh(
         tolerance: The farthest that the mesh may lie from the true surface. Left out, each part is
             held to a small share of its own thickness.
     """
+    return meshed(field, cell, bounds, tolerance)
+
+
+def meshed(
+    field: Field, cell: float | None, bounds: Bounds, tolerance: float | None, steady: bool = False
+) -> Mesh:
+    """`steady` is for a frame of a sequence, in which what keeps still must keep its vertices."""
     require_field("mesh", field, 3)
     box, (cell, tolerance) = checks.box(bounds, 3), checked_resolution(field, cell, tolerance)
     if tolerance is not None and is_periodic(field):  # Only a grid gives opposite caps one rim.
@@ -408,6 +415,6 @@ def mesh(
 
     if tolerance is not None and skin_rows(field):
         field = field.replace(sdfs=refined(field, tolerance))
-    accuracy = Accuracy.of(field, tolerance, box)
+    accuracy = Accuracy.of(field, tolerance, box)._replace(steady=steady)
     data, tolerance = adaptive_mesh(field if tolerance else thinned(field), accuracy, box)
     return Mesh.unchecked(wetted(field, data), tolerance)

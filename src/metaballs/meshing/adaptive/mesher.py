@@ -47,6 +47,8 @@ class Accuracy(NamedTuple):
     """Of half its own least width. Each part is held to this too, so that none is lost."""
     lean: bool = False
     """Whether to simplify even where that saves little."""
+    steady: bool = False
+    """Whether to do without a draft, whose cell depends on where all the balls are."""
 
     @classmethod
     def of(cls, field: Field, tolerance: float | None, bounds: Array) -> Accuracy:
@@ -148,7 +150,8 @@ def adaptive_mesh(
         return MeshData(*nothing, *_painted(field, none), 1.0), min(accuracy.tolerance, 1.0)
     solid, tolerances = _solid(field, bounds), tolerances_of(field, *accuracy[:2], box)
     require_room = cache(partial(_require_room, field, accuracy, bounds, box))
-    if not accuracy.lean and (made := _patched_draft(field, solid, tolerances, box, require_room)):
+    drafts = not (accuracy.lean or accuracy.steady)
+    if drafts and (made := _patched_draft(field, solid, tolerances, box, require_room)):
         colors, others = _painted(field, made.vertices)
         return made._replace(colors=colors, attributes=others), tolerances.most
     (builder := _builder(field, tolerances, bounds, box)).grow(require_room)
