@@ -8,6 +8,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.gpu.devices import discard, on_thread
+from metaballs.gpu.drivers import cuda_copy
 from metaballs.gpu.values import AnyArray, qd
 
 _LARGEST = 2**29
@@ -15,9 +16,23 @@ _LARGEST = 2**29
 
 
 @qd.kernel
-def _copy(source: AnyArray, target: AnyArray):  # type: ignore[no-untyped-def]
+def _assign(source: AnyArray, target: AnyArray):  # type: ignore[no-untyped-def]
     for place in qd.grouped(source):
         target[place] = source[place]
+
+
+def _address(array: Any) -> int:
+    if isinstance(array, np.ndarray):
+        return array.ctypes.data
+    return qd.lang.impl.get_runtime().prog.get_ndarray_data_ptr_as_int(array.arr)
+
+
+def _copy(source: Any, target: Any) -> None:
+    """Under CUDA, a kernel would carry a NumPy array over the bus both ways."""
+    if qd.lang.impl.current_cfg().arch == qd.cuda:
+        cuda_copy(_address(source), _address(target), 4 * math.prod(source.shape))
+    else:
+        _assign(source, target)
 
 
 class Buffer:
@@ -44,7 +59,8 @@ class Buffer:
     def read(self, out: Array | None = None) -> Array:
         """`out` is contiguous, and of the same shape and type."""
         out = np.empty(self.shape, self.dtype) if out is None else out
-        on_thread(lambda: (_copy(self.array, out), qd.sync()))
+        on_thread(_copy, self.array, out)
+        wait()
         return out
 
 

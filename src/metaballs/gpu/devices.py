@@ -15,7 +15,7 @@ from typing import Any
 
 from metaballs import checks
 from metaballs.extras import require
-from metaballs.gpu.drivers import cuda_fault, has_vulkan_card
+from metaballs.gpu.drivers import cuda_fault, has_vulkan_card, share_cuda_context
 
 _BACK_ENDS = "cuda", "metal", "vulkan"
 """The back ends, in the order that `"gpu"` tries them."""
@@ -70,6 +70,8 @@ def _initialize(name: str) -> str | None:
             )
     except RuntimeError as error:
         return f"did not start ({str(error).strip().rpartition('] ')[2]})"
+    if name == "cuda":
+        share_cuda_context()
     _own.device = name
     return None
 

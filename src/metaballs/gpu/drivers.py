@@ -1,7 +1,14 @@
-"""Whether a driver has a graphics card behind it. quadrants asks only whether the driver loads."""
+"""Calls straight to a driver, for what quadrants lacks.
 
+It asks only whether a driver loads, not whether there is a card behind it, and has no plain copy.
+"""
+
+import atexit
 import ctypes
+import gc
 import sys
+from functools import cache
+from typing import Any
 
 _CUDA = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so"
 _VULKAN = "vulkan-1.dll" if sys.platform == "win32" else "libvulkan.so.1"
@@ -11,6 +18,7 @@ _DEVICE_TYPE = 4
 """Which word of `VkPhysicalDeviceProperties` it is."""
 
 
+@cache
 def _library(name: str) -> ctypes.CDLL | None:
     try:
         return ctypes.CDLL(name)
@@ -31,6 +39,32 @@ def cuda_fault() -> str | None:
     if error := cuda.cuInit(0):
         return f"has a driver but no card that it can use (CUDA error {error})"
     return None
+
+
+def cuda_copy(source: int, target: int, length: int) -> None:
+    """So many bytes from one address to another, after all launches so far. Either may be ours."""
+    cuda: Any = _library(_CUDA)
+    places = ctypes.c_uint64(target), ctypes.c_uint64(source)
+    if error := cuda.cuMemcpy(*places, ctypes.c_size_t(length)):
+        raise OSError(f"a copy to or from the GPU failed (CUDA error {error})")
+
+
+def share_cuda_context() -> None:
+    """Lend this thread's context to any that collects garbage, and to the one that exits.
+
+    quadrants frees its arrays there, and aborts the process if the thread has no context.
+    """
+    cuda: Any = _library(_CUDA)
+    ours = ctypes.c_void_p()
+    cuda.cuCtxGetCurrent(ctypes.byref(ours))
+
+    def lend(*_: Any) -> None:
+        cuda.cuCtxGetCurrent(ctypes.byref(theirs := ctypes.c_void_p()))
+        if not theirs:
+            cuda.cuCtxSetCurrent(ours)
+
+    gc.callbacks.append(lend)
+    atexit.register(lend)
 
 
 def has_vulkan_card() -> bool:
