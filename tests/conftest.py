@@ -5,6 +5,7 @@ import pytest
 
 import metaballs as mb
 from metaballs.cli.main import main
+from metaballs.compute import helpers
 
 
 @pytest.fixture(scope="session")
@@ -42,3 +43,8 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"nothing may skip under CI: {report.longrepr}"
     return report
+
+
+def pytest_configure():
+    """The tests keep every core busy as it is."""
+    helpers._MOST = 0

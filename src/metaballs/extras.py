@@ -1,10 +1,13 @@
-"""Libraries that only some users need."""
+"""Libraries that only some users need, and modules that only some runs do."""
 
 import importlib
 import re
 import shlex
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 
@@ -14,6 +17,15 @@ def require(module: str, extra: str, purpose: str) -> Any:
         return importlib.import_module(module)
     except ModuleNotFoundError:
         raise ImportError(f"{purpose} needs the extra {extra!r}; run: {_command(extra)}") from None
+
+
+def lazy(name: str) -> Callable[..., Any]:
+    """A function named like "io.readers.ply:read_ply". Its module loads at the first call."""
+    return partial(_call, f"metaballs.{name}")
+
+
+def _call(name: str, /, *arguments: Any) -> Any:
+    return resolve_name(name)(*arguments)
 
 
 def _command(extra: str) -> str:

@@ -52,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _run(arguments)
         return
     # Imports make many objects and no garbage. Searching them takes a fifth of a short command.
-    gc.set_threshold(50_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # It would search all that is installed.
     warnings.formatwarning = lambda message, *_, **__: f"metaballs: {message}\n"

@@ -16,6 +16,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -39,20 +40,30 @@ _TOOLS = (
 )
 
 
-def _digest(sources: Iterable[Path]) -> bytes:
+def _digest(sources: Iterable[str | Path]) -> bytes:
     digest = hashlib.sha256()
     for path in sources:
-        digest.update(path.read_bytes() + b"\0")
-        # After an upgrade under a running program, old code would be kept under the new name.
-        if _STARTED < path.stat().st_ctime <= time.time():
-            raise OSError(f"{path} may have changed since it was imported")
+        with FileIO(path) as file:
+            digest.update(file.readall() + b"\0")
+            # After an upgrade under a running program, old code would be kept under the new name.
+            if _STARTED < os.fstat(file.fileno()).st_ctime <= time.time():
+                raise OSError(f"{path} may have changed since it was imported")
     return digest.digest()
 
 
 @cache
 def _package_digest() -> bytes:
     """Of every module, since a kernel may inline any of them, by any form of import."""
-    return _digest(sorted(_PACKAGE.rglob("*.py")))
+    return _digest(sorted(_modules_in(_PACKAGE)))
+
+
+def _modules_in(folder: str | Path) -> Iterator[str]:
+    """`Path.rglob` would take three times as long as reading them."""
+    for entry in os.scandir(folder):
+        if entry.name.endswith(".py"):
+            yield entry.path
+        elif entry.name != "__pycache__" and entry.is_dir():
+            yield from _modules_in(entry.path)
 
 
 def _homes(kinds: Iterable[Any]) -> Iterator[Path]:
@@ -99,15 +110,23 @@ class KernelCache(NullCache):
         digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
         return _folder() / f"{self._name}-{digest}.kernel"
 
+    def lacks(self, sig: Any, codegen: Any) -> bool:
+        """Whether this entry is missing, and could be added."""
+        with suppress(OSError):
+            return not self._path(sig, codegen).exists() and bool(require_writable())
+        return False
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
             path = self._path(sig, target_context.codegen())
-            stored = pickle.loads(gzip.decompress(path.read_bytes()))
+            stored, bitcode = pickle.loads(gzip.decompress(path.read_bytes()))
         except OSError, EOFError, zlib.error:
             return None
         with suppress(OSError):
             os.utime(path)
-        return CompileResult._rebuild(target_context, *stored)
+        result = CompileResult._rebuild(target_context, *stored)
+        result.library.bitcode = bitcode
+        return result
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if cres.library.has_dynamic_globals:
@@ -115,5 +134,6 @@ class KernelCache(NullCache):
         with suppress(OSError):
             path = self._path(sig, cres.codegen)
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(gzip.compress(dumps(cres._reduce()), compresslevel=1))
+            stored = cres._reduce(), cres.library.bitcode
+            path.write_bytes(gzip.compress(dumps(stored), compresslevel=1))
             _trim(path.parent)

@@ -8,7 +8,10 @@ import atexit
 import gc
 import os
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from pkgutil import resolve_name
 from typing import Any
 
 from numba.core import event
@@ -19,6 +22,31 @@ from metaballs.progress import report
 
 _LOADING = 0.25
 """In seconds. A wait longer than this is not a read from the cache."""
+
+
+expected = ""
+"""The kind of job that the program began last."""
+
+
+def expect(job: str) -> None:
+    """Name the job that is beginning, so that its kernels can be compiled side by side."""
+    global expected
+    expected = job
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Searching Numba's many objects for cycles would take a fifth of its time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():  # This makes them old, so they await a full collection.
+            gc.freeze()
+            gc.unfreeze()
+        if collecting:
+            gc.enable()
 
 
 class Kernel(CPUDispatcher):
@@ -33,16 +61,26 @@ class Kernel(CPUDispatcher):
 
     def _compile(self, sig: Any, outcome: Future[Any]) -> None:
         with global_compiler_lock:
-            # Searching Numba's many objects for cycles would take an eighth of its time.
-            collecting = gc.isenabled()
-            gc.disable()
             try:
-                outcome.set_result(super().compile(sig))
+                with _without_collecting():
+                    if expected and sig not in self.overloads and self._lacks(sig):
+                        self._share_the_work(sig)
+                    outcome.set_result(super().compile(sig))
             except BaseException as error:
                 outcome.set_exception(error)
-            finally:
-                if collecting:
-                    gc.enable()
+
+    def _lacks(self, sig: Any) -> bool:
+        return self._cache.lacks(sig, self.targetctx.codegen())
+
+    def _share_the_work(self, sig: Any) -> None:
+        from metaballs.compute.forecasts import forecast, name_of
+        from metaballs.compute.helpers import helpers, spare_cores
+
+        if spare_cores():
+            own = name_of(self.py_func), sig
+            coming = (order for order in forecast(expected, sig) if order != own)
+            helpers.give(order for order in coming if resolve_name(order[0])._lacks(order[1]))
+            helpers.claim(own)
 
 
 class _Halt(event.Listener):

@@ -71,7 +71,7 @@ class _KernelLibrary(JITCodeLibrary):
         module, builder = self._final_module, self._builder()
         own = {symbol.name for symbol in _definitions(module)}
         for library in self.callees:
-            module.link_in(library._get_module_for_linking(), preserve=True)
+            module.link_in(_module_of(library), preserve=True)
         for symbol in _definitions(module):
             if symbol.name not in own:
                 symbol.linkage = "internal"  # So that it is dropped once it has been inlined.
@@ -81,7 +81,13 @@ class _KernelLibrary(JITCodeLibrary):
                     symbol.add_function_attribute("optnone")
         builder.getModulePassManager().run(module, builder)
         module.verify()
+        self.bitcode = module.as_bitcode()
         self._finalize_final_module()
+
+    def _get_module_for_linking(self) -> Any:
+        """Only its names. Numba parses this on each load, and seldom does a kernel call another."""
+        names = (each.name for each in self.get_defined_functions())
+        return llvm.parse_assembly("".join(f'@"{name}" = global i8 0\n' for name in names))
 
 
 class _InlineLibrary(_KernelLibrary):
@@ -89,9 +95,6 @@ class _InlineLibrary(_KernelLibrary):
 
     def finalize(self) -> None:
         self._finalized = True
-
-    def _get_module_for_linking(self) -> Any:
-        return self._final_module
 
     def get_pointer_to_function(self, name: str) -> int:
         return 0
@@ -102,6 +105,14 @@ class _InlineLibrary(_KernelLibrary):
 
     def set_env(self, *_: Any) -> None:
         pass
+
+
+def _module_of(library: Any) -> Any:
+    if isinstance(library, _InlineLibrary):
+        return library._final_module
+    if hasattr(library, "bitcode"):
+        return llvm.parse_bitcode(library.bitcode)
+    return library._get_module_for_linking()
 
 
 class KernelCompiler(Compiler):

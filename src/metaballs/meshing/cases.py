@@ -31,10 +31,13 @@ def _faces() -> Iterator[list[int]]:
         yield ring if side else ring[::-1]
 
 
+_FACES = [*_faces()]
+
+
 def _loops(case: int) -> Iterator[tuple[Edge, ...]]:
     """The closed paths that the surface takes over the cell's faces."""
     following = {}
-    for ring in _faces():
+    for ring in _FACES:
         steps = zip(ring, ring[1:] + ring[:1], strict=True)
         crossed = [(a, b) for a, b in steps if (case >> a ^ case >> b) & 1]
         for (a, b), (c, d) in zip(crossed, crossed[1:] + crossed[:1], strict=True):
@@ -73,6 +76,7 @@ def _triangulate(loop: tuple[Edge, ...]) -> tuple[float, tuple[Triangle, ...]]:
     return min(options)
 
 
+@cache
 def _slot(edge: Edge) -> int:
     first, axis = edge[0], (edge[0] ^ edge[1]).bit_length() - 1
     return axis << AXIS_SHIFT | (first >> 2) << 8 | (first >> 1 & 1) << 4 | first & 1
@@ -87,24 +91,21 @@ def _table() -> Array:
     return table
 
 
-def _is_ambiguous(case: int) -> bool:
+def is_ambiguous(case: int) -> bool:
+    """Whether its corners could be joined in another way."""
     crossings = (
         sum((case >> a ^ case >> b) & 1 for a, b in zip(ring, ring[1:] + ring[:1], strict=True))
-        for ring in _faces()
+        for ring in _FACES
     )
     return 4 in crossings or len([*_loops(case)]) > 1
 
 
-def _loop_places(case: int) -> list[int]:
+def loop_places(case: int) -> list[int]:
     """Six places among the corners of a case's triangles, which go round its first loop."""
     slots = CASES[case].tolist()
     places = [slots.index(_slot(edge)) for edge in next(_loops(case), ())]
     return (places + [0] * 6)[:6]
 
 
-AMBIGUOUS = np.array([*map(_is_ambiguous, range(256))])
-"""Whether a case's corners could be joined in another way."""
 CASES = _table()
 """For each case, up to five triangles as slots counted from the cell, and last their count x 3."""
-LOOPS = np.array([*map(_loop_places, range(256))], np.int32)
-"""Whole for the cases that are not ambiguous."""

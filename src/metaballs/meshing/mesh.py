@@ -25,9 +25,7 @@ from metaballs.io.meshes.formats import save_mesh
 from metaballs.io.output import PathLike
 from metaballs.limits import SMOOTHING
 from metaballs.meshing.attributes import wetted
-from metaballs.meshing.cleanup.decimation import decimate
 from metaballs.meshing.cleanup.periodic import Bodies, bodies_of
-from metaballs.meshing.cleanup.periodic_removal import without
 from metaballs.meshing.cleanup.shells import (
     Components,
     Shell,
@@ -37,7 +35,6 @@ from metaballs.meshing.cleanup.shells import (
     measures,
     with_contents,
 )
-from metaballs.meshing.cleanup.smoothing import smooth
 from metaballs.meshing.resolution import checked_resolution, grid_cell
 from metaballs.meshing.uniform import uniform_mesh
 from metaballs.messages import say
@@ -197,6 +194,8 @@ class Mesh:
             iterations: It flattens bumps up to about twice the root of this, in cells, across. No
                 vertex moves more cells than the root.
         """
+        from metaballs.meshing.cleanup.smoothing import smooth
+
         SMOOTHING.check("smoothing", checks.whole("iterations", iterations, 0))
         if not iterations or not len(self.faces):
             return self
@@ -230,6 +229,8 @@ class Mesh:
             triangles: The most that it should have.
             error: The farthest that the surface may move, in world units.
         """
+        from metaballs.meshing.cleanup.decimation import decimate
+
         if triangles is None and error is None:
             raise ValueError("decimated needs a count of triangles, an error, or both")
         triangles = 0 if triangles is None else checks.whole("triangles", triangles, 4)
@@ -329,6 +330,8 @@ class Mesh:
         if not shells.any():
             return self
         if self.period and self._bodies:
+            from metaballs.meshing.cleanup.periodic_removal import without
+
             return self._of(without(self.data, self.period, self._components, self._bodies, shells))
         going = with_contents(self.vertices, self.faces, self._components, shells)
         return self._of(self.data.keeping(~going[self._components.labels]))

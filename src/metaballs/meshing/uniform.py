@@ -11,6 +11,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, SUPPORT
 from metaballs.blocks.far import NO_CHANNELS
 from metaballs.blocks.probes import Scratch
+from metaballs.compute.compiling import expect
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.data.meshes import MeshData
 from metaballs.field.extent import half_widths, lone_radii, outer_box
@@ -84,6 +85,7 @@ def allocate(vertices: int, faces: int) -> tuple[Array, Array, Array]:
 
 
 def uniform_mesh(field: Field, cell: float, box: Array) -> MeshData:
+    expect("grid")
     _require_room(field, cell, box)
     domain = domain_of(cell, box)
     carried = attributes.channels_of(field) if field.balls.infinite_support else NO_CHANNELS

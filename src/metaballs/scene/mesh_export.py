@@ -1,5 +1,6 @@
 """A field or a mesh to a file. `Scene.save` and the commands all come this way."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -49,8 +50,11 @@ def save_finished(
 ) -> str:
     """Write the file, and sum it up in a line."""
     result = finished(solid, clean_up, printing, up)
-    result.save(path, up, unit)
-    return _summary(result, (unit or "mm") if path.suffix.lower() in PRINT_FORMATS else None)
+    print_unit = (unit or "mm") if path.suffix.lower() in PRINT_FORMATS else None
+    with ThreadPoolExecutor(1) as pool:
+        summary = pool.submit(_summary, result, print_unit)
+        result.save(path, up, unit)
+    return summary.result()
 
 
 def no_surface(field: Field, bounds: Bounds, cell: float, when: str) -> ValueError:

@@ -7,8 +7,6 @@ from metaballs import checks
 from metaballs.field.field import Field
 from metaballs.meshing.cleanup_steps import CleanUp
 from metaballs.meshing.mesh import Mesh, mesh
-from metaballs.meshing.own_faces import lined
-from metaballs.meshing.resampling import painted
 from metaballs.messages import say
 from metaballs.scene.print_steps import PrintSteps
 
@@ -37,6 +35,8 @@ def _grown(solid: Mesh, distance: float) -> Field:
 
 def _offset(solid: Mesh, distance: float, clean_up: CleanUp) -> Mesh:
     """Growing may seal new cavities, and shrinking may break off new pieces."""
+    from metaballs.meshing.resampling import painted
+
     size = max(solid.size)
     tolerance = min(max(_OFFSET_TOLERANCE * abs(distance), _FINEST * size), _COARSEST * size)
     result = mesh(_grown(solid, distance), tolerance=tolerance)
@@ -61,6 +61,9 @@ def _offset_to_fit(solid: Mesh, distance: float, size: float, clean_up: CleanUp)
 
 def _hollowed(solid: Mesh, wall: float) -> Mesh:
     """The outside keeps its own triangles. The cavity's lie a wall away, and cannot cross them."""
+    from metaballs.meshing.own_faces import lined
+    from metaballs.meshing.resampling import painted
+
     tolerance = _WALL_TOLERANCE * wall
     core = mesh(_grown(solid, -wall), tolerance=tolerance)
     if not len(core.faces):

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from metaballs import checks
 from metaballs.arrays import Array, frozen
+from metaballs.compute.compiling import expect
 from metaballs.data.legends import Colormap
 from metaballs.data.particles import Particles
 from metaballs.field.falloffs import LEAST_REACH, Spline
@@ -155,6 +156,7 @@ def fluid(
         checks.points("positions", particles.positions),
         checks.numbers("radii", radii, 0),
     )
+    expect("grid" if centers.shape[1] == 3 else "")
     if box:
         splashsurf = tuned or surface == "splashsurf"
         reach = 2 * checks.numbers("smoothing_length", smoothing_length or 2).item()

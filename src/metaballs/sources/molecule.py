@@ -8,6 +8,7 @@ import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array
+from metaballs.compute.compiling import expect
 from metaballs.data.legends import Colormap
 from metaballs.data.particles import Particles, SimulationBox
 from metaballs.extras import require
@@ -218,5 +219,6 @@ def molecule(
         own |= colored(atoms, color_by, color_range, colormap, options, _UNITS)
     balls = Field(atoms.positions, **own | options)
     if surface != "gaussian":
+        expect("molecule")
         return _solvent(balls, surface, probe, cavities, tint, box)
     return cut_to(tiled(balls, box), box) if box else balls

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from metaballs import checks, limits
 from metaballs.arrays import Array
 from metaballs.colors import opaque_colors
+from metaballs.compute.compiling import expect
 from metaballs.data.legends import Colormap
 from metaballs.data.particles import Particles
 from metaballs.field.arguments import checked_attributes
@@ -97,6 +98,7 @@ def scan(
         colors = checks.for_each("colors", opaque_colors(colors), count, (3,))
     attributes = checked_attributes(options.pop("attributes", particles.attributes) or {}, count)
 
+    expect("scan")
     center, width = frame_of(positions)
     cloud = cloud_of((positions - center) / width, _normals_of(particles, normals))
     samples, noisy = samples_of(cloud)

@@ -15,7 +15,7 @@ from MDAnalysis.lib.formats.libmdaxdr import TRRFile
 from trajectory_files import BOX, FRAMES, SOLUTE, assert_same_shape, gro, simulated, write_run
 
 import metaballs as mb
-from metaballs.io.readers.isolation import DecoderError, Isolated
+from metaballs.compute.isolation import Isolated, IsolatedError
 
 ENDINGS = ["gro", "xtc", "trr", "dcd"]
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:MDAnalysis")
@@ -202,9 +202,9 @@ def test_damage_within_an_xtc_frame_costs_only_that_frame(tmp_path, place):
 
 def test_an_isolated_call_may_fail_or_crash_and_the_next_still_works():
     decoder = Isolated("os")
-    with pytest.raises(DecoderError, match="invalid literal"):
+    with pytest.raises(IsolatedError, match="invalid literal"):
         decoder.call(int, "x")
-    with pytest.raises(DecoderError, match="crashed"):
+    with pytest.raises(IsolatedError, match="crashed"):
         decoder.call(os._exit, 1)
     assert decoder.call(os.getppid) == os.getpid()
     decoder.stop()

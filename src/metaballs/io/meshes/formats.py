@@ -5,14 +5,9 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from metaballs.data.meshes import MeshData
+from metaballs.extras import lazy
 from metaballs.io.axes import turn_between
-from metaballs.io.meshes.glb import write_glb
-from metaballs.io.meshes.obj import write_obj
-from metaballs.io.meshes.ply import write_ply
-from metaballs.io.meshes.stl import write_stl
-from metaballs.io.meshes.three_mf import write_3mf
 from metaballs.io.meshes.usd import USD_FORMATS, USD_UNIT, require_usd, write_usd
-from metaballs.io.meshes.vtk import write_vtk, write_vtp
 from metaballs.io.output import PathLike, by_ending, drafting
 from metaballs.io.units import require_unit
 
@@ -36,13 +31,13 @@ def _streamed(write: Callable[[MeshData, IO[bytes]], None]) -> Callable[[MeshDat
 
 
 MESH_FORMATS = {
-    ".ply": MeshFormat(_streamed(write_ply), "z", attributes=True),
-    ".stl": MeshFormat(_streamed(write_stl), "z"),
-    ".3mf": MeshFormat(_streamed(write_3mf), "z"),
-    ".obj": MeshFormat(_streamed(write_obj), "y"),
-    ".glb": MeshFormat(_streamed(write_glb), "y"),
-    ".vtk": MeshFormat(_streamed(write_vtk), "z", attributes=True),
-    ".vtp": MeshFormat(_streamed(write_vtp), "z", attributes=True),
+    ".ply": MeshFormat(_streamed(lazy("io.meshes.ply:write_ply")), "z", attributes=True),
+    ".stl": MeshFormat(_streamed(lazy("io.meshes.stl:write_stl")), "z"),
+    ".3mf": MeshFormat(_streamed(lazy("io.meshes.three_mf:write_3mf")), "z"),
+    ".obj": MeshFormat(_streamed(lazy("io.meshes.obj:write_obj")), "y"),
+    ".glb": MeshFormat(_streamed(lazy("io.meshes.glb:write_glb")), "y"),
+    ".vtk": MeshFormat(_streamed(lazy("io.meshes.vtk:write_vtk")), "z", attributes=True),
+    ".vtp": MeshFormat(_streamed(lazy("io.meshes.vtk:write_vtp")), "z", attributes=True),
     **dict.fromkeys(USD_FORMATS, MeshFormat(write_usd, "z", attributes=True, unit=USD_UNIT)),
 }
 PRINT_FORMATS = ".stl", ".3mf"

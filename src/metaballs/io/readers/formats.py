@@ -14,15 +14,9 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.data.particles import Particles
+from metaballs.extras import lazy
 from metaballs.io.output import PathLike, by_ending
 from metaballs.io.readers.alignment import Reference
-from metaballs.io.readers.bgeo import read_bgeo
-from metaballs.io.readers.lammps import read_dump
-from metaballs.io.readers.las import read_las
-from metaballs.io.readers.mol2 import read_mol2
-from metaballs.io.readers.npy import read_numpy
-from metaballs.io.readers.pcd import read_pcd
-from metaballs.io.readers.ply import read_ply
 from metaballs.io.readers.selections import Selection
 from metaballs.io.readers.source import (
     GZIP_START,
@@ -36,12 +30,6 @@ from metaballs.io.readers.source import (
     unpacked_name,
 )
 from metaballs.io.readers.streams import head_of, unpack_into
-from metaballs.io.readers.structures import read_mmcif, read_pdb, read_pqr
-from metaballs.io.readers.tables import read_table
-from metaballs.io.readers.trajectories import read_dcd, read_gro, read_xdr
-from metaballs.io.readers.vtk_legacy import read_legacy_vtk
-from metaballs.io.readers.vtk_xml import read_xml_vtk
-from metaballs.io.readers.xyz import read_xyz
 from metaballs.messages import collected_notes, counted
 
 
@@ -64,29 +52,38 @@ _TABLE, _ENTRY, _TRAJECTORY = ("columns",), ("assembly", "whole"), ("topology", 
 
 def _read_vtk(source: Source) -> Frames:
     legacy = b"# vtk datafile" in source.data[:32].lower()
-    return one_frame(read_legacy_vtk)(source) if legacy else read_xml_vtk(source)
+    legacy_file = one_frame(lazy("io.readers.vtk_legacy:read_legacy_vtk"))
+    return (legacy_file if legacy else lazy("io.readers.vtk_xml:read_xml_vtk"))(source)
 
 
 READERS = {
     ending: kind
     for endings, kind in {
-        ".ply": ParticleFormat(one_frame(read_ply)),
+        ".ply": ParticleFormat(one_frame(lazy("io.readers.ply:read_ply"))),
         ".vtk .vtu .vtp": ParticleFormat(_read_vtk),
-        ".bgeo .bhclassic": ParticleFormat(one_frame(read_bgeo)),
-        ".npy .npz": ParticleFormat(read_numpy, _TABLE),
-        ".pdb .ent": ParticleFormat(read_pdb, _ENTRY),
-        ".cif .mmcif": ParticleFormat(read_mmcif, _ENTRY),
-        ".pqr": ParticleFormat(read_pqr),
-        ".mol2": ParticleFormat(read_mol2, streamed=True),
-        ".gro": ParticleFormat(read_gro, ("whole",), streamed=True),
-        ".xtc": ParticleFormat(read_xdr, _TRAJECTORY, streamed=True),
-        ".trr": ParticleFormat(read_xdr, _TRAJECTORY, streamed=True),
-        ".dcd": ParticleFormat(read_dcd, _TRAJECTORY, streamed=True),
-        ".dump .lammpstrj": ParticleFormat(read_dump, streamed=True),
-        ".las .laz": ParticleFormat(one_frame(read_las)),
-        ".pcd": ParticleFormat(one_frame(read_pcd)),
-        ".xyz .extxyz": ParticleFormat(read_xyz, _TABLE),
-        ".csv .tsv .txt .dat .asc .pts .xyzr .xyzrn": ParticleFormat(one_frame(read_table), _TABLE),
+        ".bgeo .bhclassic": ParticleFormat(one_frame(lazy("io.readers.bgeo:read_bgeo"))),
+        ".npy .npz": ParticleFormat(lazy("io.readers.npy:read_numpy"), _TABLE),
+        ".pdb .ent": ParticleFormat(lazy("io.readers.structures:read_pdb"), _ENTRY),
+        ".cif .mmcif": ParticleFormat(lazy("io.readers.structures:read_mmcif"), _ENTRY),
+        ".pqr": ParticleFormat(lazy("io.readers.structures:read_pqr")),
+        ".mol2": ParticleFormat(lazy("io.readers.mol2:read_mol2"), streamed=True),
+        ".gro": ParticleFormat(lazy("io.readers.trajectories:read_gro"), ("whole",), streamed=True),
+        ".xtc": ParticleFormat(
+            lazy("io.readers.trajectories:read_xdr"), _TRAJECTORY, streamed=True
+        ),
+        ".trr": ParticleFormat(
+            lazy("io.readers.trajectories:read_xdr"), _TRAJECTORY, streamed=True
+        ),
+        ".dcd": ParticleFormat(
+            lazy("io.readers.trajectories:read_dcd"), _TRAJECTORY, streamed=True
+        ),
+        ".dump .lammpstrj": ParticleFormat(lazy("io.readers.lammps:read_dump"), streamed=True),
+        ".las .laz": ParticleFormat(one_frame(lazy("io.readers.las:read_las"))),
+        ".pcd": ParticleFormat(one_frame(lazy("io.readers.pcd:read_pcd"))),
+        ".xyz .extxyz": ParticleFormat(lazy("io.readers.xyz:read_xyz"), _TABLE),
+        ".csv .tsv .txt .dat .asc .pts .xyzr .xyzrn": ParticleFormat(
+            one_frame(lazy("io.readers.tables:read_table")), _TABLE
+        ),
     }.items()
     for ending in endings.split()
 }

@@ -14,8 +14,6 @@ from metaballs.io.readers.boxes import box_of_vectors
 from metaballs.io.readers.column_names import position_names
 from metaballs.io.readers.columns import from_columns
 from metaballs.io.readers.source import Reading
-from metaballs.io.readers.systems import System, snapshot_of
-from metaballs.io.readers.topologies import topology_of
 
 _FROM_ASE = {
     "atomtypes": "atom",
@@ -33,6 +31,9 @@ def _from_table(table: Any) -> Particles:
 
 def _from_atom_group(atoms: Any) -> Particles:
     """At its trajectory's current frame."""
+    from metaballs.io.readers.systems import System, snapshot_of
+    from metaballs.io.readers.topologies import topology_of
+
     if not len(atoms):
         return Particles(np.empty((0, 3)))
     if not hasattr(atoms.universe, "trajectory"):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.io.readers.isolation import DecoderError, Isolated
+from metaballs.compute.isolation import Isolated, IsolatedError
 
 _DECODER = Isolated("MDAnalysis.lib.formats.libmdaxdr")
 _SAME_START = 8
@@ -77,7 +77,7 @@ class XdrFile:
         self._path, self._kind, size = path, kind, path.stat().st_size
         try:
             self.atoms, starts = _DECODER.call(_index, path, kind)
-        except DecoderError:
+        except IsolatedError:
             raise ValueError(f"it is cut off, or is not {kind}") from None
         if self.atoms > 8 * size:
             raise ValueError(f"it is cut off: its header promises {self.atoms:,} atoms")
@@ -104,5 +104,5 @@ class XdrFile:
     def __getitem__(self, frame: int) -> XdrFrame:
         try:
             return _DECODER.call(_decode, self._path, self._kind, int(self._starts[frame]))
-        except DecoderError:
+        except IsolatedError:
             raise ValueError(damaged_frame(frame, len(self))) from None

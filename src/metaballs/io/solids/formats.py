@@ -6,24 +6,20 @@ from pathlib import Path
 import numpy as np
 
 from metaballs.data.triangles import Triangles
+from metaballs.extras import lazy
 from metaballs.io.axes import turn_between
 from metaballs.io.meshes.formats import MESH_FORMATS, PRINT_FORMATS
 from metaballs.io.output import PathLike, by_ending
 from metaballs.io.readers.source import Reading, Source, naming_file, unpacked, unpacked_name
-from metaballs.io.solids.obj import read_obj
-from metaballs.io.solids.ply import read_ply_mesh
-from metaballs.io.solids.scene_graphs import read_glb
-from metaballs.io.solids.stl import read_stl
-from metaballs.io.solids.three_mf import read_3mf
 from metaballs.io.solids.welding import welded
 from metaballs.io.units import MILLIMETRES, require_unit
 
 MESH_READERS: dict[str, Callable[[Source], Triangles]] = {
-    ".stl": read_stl,
-    ".obj": read_obj,
-    ".ply": read_ply_mesh,
-    ".3mf": read_3mf,
-    ".glb": read_glb,
+    ".stl": lazy("io.solids.stl:read_stl"),
+    ".obj": lazy("io.solids.obj:read_obj"),
+    ".ply": lazy("io.solids.ply:read_ply_mesh"),
+    ".3mf": lazy("io.solids.three_mf:read_3mf"),
+    ".glb": lazy("io.solids.scene_graphs:read_glb"),
 }
 
 

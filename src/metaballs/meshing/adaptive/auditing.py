@@ -31,11 +31,14 @@ from metaballs.meshing.adaptive.straying import (
     may_stray,
     tolerance_of,
 )
-from metaballs.meshing.cases import AMBIGUOUS, CASES, LOOPS
+from metaballs.meshing.cases import CASES, is_ambiguous, loop_places
 from metaballs.meshing.classify import CASE_SHIFT, CELLS, FACES, PLACE
 from metaballs.meshing.cleanup.geometry import row
 from metaballs.meshing.faces import fill_faces
 from metaballs.meshing.seams import neighbors_of
+
+_AMBIGUOUS = np.array([*map(is_ambiguous, range(256))])
+_LOOPS = np.array([*map(loop_places, range(256))], np.int32)
 
 _RISKY = 1.0
 """In tolerances: a triangle is measured if a vertex's risk is over this."""
@@ -77,7 +80,7 @@ def _number_faces(draft: Draft, block: int, failed: Array) -> None:
         case = unsigned(cells[unsigned(n)] >> CASE_SHIFT)
         draft.firsts[unsigned(n)] = face
         face += _TRIANGLES[case]
-        if AMBIGUOUS[case]:
+        if _AMBIGUOUS[case]:
             _mark(failed, cells[n])
 
 
@@ -129,7 +132,7 @@ def _refan(solid: Solid, block: Brick, draft: Draft, n: int, scratch: Scratch, o
         for face in range(count):
             out[face, 0] = first + face
             for corner in range(3):
-                place = LOOPS[case, (hub + (face + corner) * (corner > 0)) % (count + 2)]
+                place = _LOOPS[case, (hub + (face + corner) * (corner > 0)) % (count + 2)]
                 out[face, 1 + corner] = draft.faces[first + place // 3, place % 3]
             if _strays(solid, block, draft, (out[face, 1], out[face, 2], out[face, 3]), scratch):
                 break
@@ -180,7 +183,7 @@ def _audit(
             settled = draft.firsts[n] + _TRIANGLES[case]
             count = (
                 0
-                if AMBIGUOUS[case]
+                if _AMBIGUOUS[case]
                 else _refan(solid, brick, draft, n, scratch, out.mended[mended:])
             )
             mended += count

@@ -11,6 +11,7 @@ from metaballs import limits
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE
 from metaballs.blocks.points import paint
+from metaballs.compute.compiling import expect
 from metaballs.data.meshes import MeshData, face_normals
 from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
@@ -118,6 +119,7 @@ def _patched_draft(
     uncut = (solid.low < box[0]).all() and (box[1] < solid.high).all()
     if not uncut or not (plan := plan_for(field, tolerances)):
         return None
+    expect("draft")
     if plan.triangles > _SURELY_FIT:
         require_room()
     draft, doubts = drafted(field, tolerances, plan.lattice)
@@ -154,6 +156,7 @@ def adaptive_mesh(
     if drafts and (made := _patched_draft(field, solid, tolerances, box, require_room)):
         colors, others = _painted(field, made.vertices)
         return made._replace(colors=colors, attributes=others), tolerances.most
+    expect("octree")
     (builder := _builder(field, tolerances, bounds, box)).grow(require_room)
     surface, crossings, cell = Extraction(builder).surface()
     surface = closed_up(surface, real_vertices(surface, crossings))

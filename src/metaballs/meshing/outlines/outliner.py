@@ -7,6 +7,7 @@ import numpy as np
 
 from metaballs import limits
 from metaballs.arrays import Array
+from metaballs.compute.compiling import expect
 from metaballs.data.loops import Loops
 from metaballs.field.extent import outer_box, surface_box
 from metaballs.field.field import Field
@@ -62,6 +63,7 @@ class Traced(NamedTuple):
 
 def extract_loops(field: Field, cell: float | None, tolerance: float | None, box: Array) -> Traced:
     cell, tolerance = checked_resolution(field, cell, tolerance)
+    expect("outline" if cell is None else "")
     return _adaptive(field, tolerance, box) if cell is None else _uniform(field, cell, box)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.colors import DEFAULT_COLOR, Color
+from metaballs.compute.compiling import expect
 from metaballs.data.meshes import MeshData
 from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
@@ -140,6 +141,7 @@ class Prepared(Framed):
 class PreparedField(Prepared):
     def __init__(self, field: Field, box: Array, spheres: Spheres | None = None) -> None:
         super().__init__(box, spheres)
+        expect("rays")
         self.field = field
 
     def _maker(self, painted: bool) -> Callable[[Vector], Tracer]:

@@ -1,4 +1,4 @@
-"""Calling a decoder that a damaged file can crash, in a process of its own.
+"""Calling functions in a process of their own: one that may crash, or needs another core.
 
 `multiprocessing` will not do: it runs the user's script again, and Dask's workers may not use it.
 """
@@ -11,7 +11,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 _SERVER = """
 import os, pickle, sys
@@ -32,7 +32,7 @@ while True:
 _LOST = (EOFError, OSError, pickle.UnpicklingError)
 
 
-class DecoderError(ValueError):
+class IsolatedError(ValueError):
     """The function raised an error, or brought its process down."""
 
 
@@ -45,6 +45,12 @@ class Isolated:
         atexit.register(self.stop)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forget)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
 
     def _forget(self) -> None:
         self._process: Any = None
@@ -63,8 +69,8 @@ class Isolated:
                 )
 
     def stop(self) -> None:
-        with self._lock:
-            process, self._process, self._ready = self._process, None, False
+        """It does not wait for a call on another thread, which fails."""
+        process, self._process, self._ready = self._process, None, False
         if process is not None:
             process.kill()
             with suppress(OSError), process:
@@ -72,22 +78,25 @@ class Isolated:
 
     def _exchange(self, request: object) -> tuple[Any, str | None]:
         self.start()
+        process = self._process
         if not self._ready:
             try:
-                pickle.load(self._process.stdout)
+                pickle.load(process.stdout)
             except _LOST:
                 raise OSError(f"{sys.executable} could not import {self._module}") from None
             self._ready = True
         try:
-            pickle.dump(request, self._process.stdin)
-            self._process.stdin.flush()
-            return pickle.load(self._process.stdout)
+            pickle.dump(request, process.stdin)
+            process.stdin.flush()
+            return pickle.load(process.stdout)
         except _LOST:
-            raise ChildProcessError from None
+            raise (ChildProcessError if self._process else IsolatedError)(
+                "it was stopped"
+            ) from None
 
     def call[Result](self, function: Callable[..., Result], *arguments: object) -> Result:
         with self._lock:
-            # An earlier file may have spoilt the process's memory, so a crash gets one more try.
+            # An earlier call may have spoilt the process's memory, so a crash gets one more try.
             for _ in range(1 + self._ready):
                 try:
                     result, problem = self._exchange((function, arguments))
@@ -97,6 +106,6 @@ class Isolated:
                         raise
                 else:
                     if problem is not None:
-                        raise DecoderError(problem)
+                        raise IsolatedError(problem)
                     return result
-        raise DecoderError("it crashed the decoder")
+        raise IsolatedError("it crashed the process")

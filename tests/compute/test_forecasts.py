@@ -1,0 +1,90 @@
+"""Compiling on several cores, from a forecast of the kernels that a job will need."""
+
+import json
+import sys
+import time
+from collections import namedtuple
+
+import numba
+import numpy as np
+import pytest
+
+import metaballs as mb
+from metaballs.compute import compiling, forecasts, helpers
+from tests.forecasts import SAMPLES, calls
+
+KERNELS = """
+from metaballs.compute.jit import kernel
+@kernel
+def first(x): return x + 1
+@kernel
+def second(row): return row[0] * 2
+@kernel
+def caller(row): return second(row) + 1
+"""
+
+
+@pytest.fixture
+def kernels(tmp_path, monkeypatch, threads):
+    """A job of two kernels, of which neither is in the cache."""
+    (tmp_path / "two_kernels.py").write_text(KERNELS)
+    job = [["two_kernels:first", ["int64"]], ["two_kernels:second", ["float32 1 C"]]]
+    monkeypatch.setenv("METABALLS_CACHE", str(tmp_path))
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("metaballs.compute.cache._STARTED", time.time())
+    monkeypatch.setattr(forecasts, "_recorded", lambda: {"job": job})
+    monkeypatch.setattr(helpers, "helpers", helpers.Helpers())
+    monkeypatch.setattr(helpers, "_MOST", 1)
+    monkeypatch.setattr(compiling, "expected", "job")
+    threads(2)
+    yield __import__("two_kernels")
+    del sys.modules["two_kernels"]
+
+
+def test_a_helper_compiles_what_comes_next_and_then_ends(kernels):
+    assert kernels.first(1) == 2
+    for feeder in helpers.helpers._feeders:
+        feeder.join(60)
+        assert not feeder.is_alive()
+    row = np.float32([4])
+    assert kernels.second(row) == 8
+    assert kernels.second.stats.cache_hits
+    assert kernels.caller(row) == 9
+
+
+@pytest.mark.parametrize("program", ["/missing/python", "/games/goo.exe"])
+def test_without_a_helper_the_program_compiles_for_itself(kernels, monkeypatch, program):
+    monkeypatch.setattr(sys, "executable", program)
+    assert (kernels.first(1), kernels.second(np.float32([4]))) == (2, 8)
+    assert not kernels.second.stats.cache_hits
+    assert bool(helpers.helpers._feeders) == ("python" in program)
+
+
+def test_one_thread_means_no_helper(kernels, threads):
+    threads(1)
+    assert kernels.first(1) == 2
+    assert not helpers.helpers._feeders
+
+
+Pair = namedtuple("Pair", "left right")
+
+
+def test_a_signature_comes_back_with_another_fields_types(monkeypatch):
+    def signature(field):
+        rest = Pair(np.ones((2, 2), "f4").T, (1, 2.0, None, True)), field.centers
+        return tuple(map(numba.typeof, (field.curve, (field.balls, 1), *rest)))
+
+    plain = mb.ball((0, 0, 0), 1)
+    other = mb.Field(np.eye(3), falloff="spline", grouping=("|", 1, 2))
+    code = json.loads(json.dumps([*map(forecasts.encoded, signature(plain))]))
+    monkeypatch.setattr(forecasts, "_recorded", lambda: {"job": [["kernel", code]]})
+    assert signature(other) != signature(plain)
+    assert [*forecasts.forecast("job", signature(other))] == [("kernel", signature(other))]
+    assert [*forecasts.forecast("job", (numba.int64,))] == []
+
+
+def test_the_forecasts_hold_for_other_samples():
+    recorded = json.loads(forecasts.FILE.read_bytes())
+    for job, entries in calls(SAMPLES, seed=1).items():
+        foreseen = sum(entry in recorded[job] for entry in entries)
+        assert foreseen >= 0.85 * len(entries), f"{job}: run python -m tests.forecasts"
