@@ -68,7 +68,7 @@ def _root(field: Field, domain: Domain) -> Regions:
     return root(padded(first, 0), padded(last - first + 1, 0), len(field))
 
 
-def _against_bounds(domain: Domain, regions: Regions, dim: int) -> tuple[Array, Array]:
+def against_bounds(domain: Domain, regions: Regions, dim: int) -> tuple[Array, Array]:
     """Which regions have samples within the bounds, and which have samples beyond them."""
     if math.isinf(max(domain.low)) and math.isinf(min(domain.high)):
         return np.ones(len(regions.spans), bool), np.array(False)
@@ -109,7 +109,7 @@ def surface_blocks(
         else:
             inside = np.logical_and.reduce((far.halves(regions).corners < last).T[: field.dim])
             regions = far.downward_pass(field.curve, balls, grid, regions, inside, carried)
-        size, (keep, cut) = regions.size[0], _against_bounds(domain, regions, field.dim)
+        size, (keep, cut) = regions.size[0], against_bounds(domain, regions, field.dim)
         if size < typical:  # Over a region wider than its balls, their ranges decide nothing.
             low, high = value_ranges(field.curve, balls, grid, regions)
             keep &= (high > 1) & ((low <= 1) | cut | inside_too)

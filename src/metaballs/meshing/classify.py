@@ -5,15 +5,14 @@ four for each vertex, which is enough to size the mesh exactly and then write it
 owns the edges that start at the first corner of one of its cells.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SUPPORT, WEIGHT, Balls
+from metaballs.blocks.balls import Balls
 from metaballs.blocks.grid import LAYER, SIDE, block_samples
-from metaballs.blocks.regions import Regions, members_of
+from metaballs.blocks.regions import Regions
 from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import append, gather, load, load_some, stack, store, unsigned
@@ -39,9 +38,6 @@ CELLS, VERTICES, FACES = range(3)
 VALUES, MASKS = SIDE * LAYER, LAYER + WIDTH
 RUN = 48
 _PADDED = VALUES + 2 * WIDTH
-_CROWD = 100
-_CORE = 0.63
-"""The share of a support that holds most of a ball's effect."""
 
 
 class CrossedCells(NamedTuple):
@@ -141,14 +137,6 @@ def find_crossed(
 
 
 @inline
-def _is_full(masks: Array) -> bool:
-    common = load(masks, 0)
-    for layer in range(1, SIDE):
-        common &= load(masks, layer * SIDE)
-    return not bits(common != 0xFFFF)
-
-
-@inline
 def _exchange(masks: Array, kept: Array | None, block: int, pinned: bool) -> None:
     """Keep a block's masks, or if they are pinned, take those that were kept."""
     if kept is not None:
@@ -166,7 +154,6 @@ def _classify(
     balls: Balls,
     domain: Domain,
     blocks: Regions,
-    packed: float,
     kept: Array | None,
     pinned: bool,
     doubts: Array | None,
@@ -177,38 +164,13 @@ def _classify(
     values, masks, ends = stack(_PADDED, np.float32)[WIDTH:], stack(MASKS, np.int32), (0, 0)
     for n in range(len(counts)):
         block = start + n
-        trim = _CORE if len(members_of(blocks, block)) >= packed else 1.0
-        while True:
-            sum_block(
-                curve, balls, domain.grid, blocks, block, SIDE, False, None, values, None, trim
-            )
-            find_inside(values, domain, block_samples(domain.grid, blocks.corners, block), masks)
-            if trim == 1 or _is_full(masks):
-                break
-            trim = 1.0
+        sum_block(curve, balls, domain.grid, blocks, block, SIDE, False, None, values)
+        find_inside(values, domain, block_samples(domain.grid, blocks.corners, block), masks)
         _exchange(masks, kept, block, pinned)
         if doubts is not None:
             find_doubts(values, doubts[block])
         ends = find_crossed(values, masks, cells, crossings, ends, counts[n])
     return ends
-
-
-def _packed(balls: Balls, blocks: Regions) -> float:
-    """How many balls a block lists when it is likely to lie deep in a fluid.
-
-    There the cores of the balls alone pass the threshold, which proves the block to be all inside
-    for half of the work. That is no proof where balls can be negative, and a count tells nothing
-    where their sizes differ much.
-    """
-    if (
-        balls.infinite_support
-        or blocks.counts.max(initial=0) < _CROWD
-        or balls.terms[:, WEIGHT].min() < 0
-        or balls.terms[:, SUPPORT].min() < 0.5 * balls.terms[:, SUPPORT].max()
-    ):
-        return math.inf
-    counts = np.sort(blocks.counts)
-    return max(0.88 * float(counts[counts.cumsum().searchsorted(0.75 * counts.sum())]), _CROWD)
 
 
 def _classify_all(
@@ -221,7 +183,7 @@ def _classify_all(
     doubts: Array | None = None,
 ) -> CrossedCells:
     starts = np.zeros((len(blocks.spans) + 1, 3), np.int64)
-    job = curve, balls, domain, blocks, _packed(balls, blocks), kept, pinned, doubts
+    job = curve, balls, domain, blocks, kept, pinned, doubts
 
     def work(start: int, stop: int) -> tuple[Array, Array]:
         room = (stop - start) * STEP**3 + WIDTH

@@ -16,12 +16,19 @@ from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.data.meshes import MeshData
 from metaballs.field.extent import half_widths, lone_radii, outer_box
 from metaballs.field.field import Field
-from metaballs.field.narrow_band import STEP, domain_of, sampled_blocks, surface_blocks
+from metaballs.field.narrow_band import (
+    STEP,
+    against_bounds,
+    domain_of,
+    sampled_blocks,
+    surface_blocks,
+)
 from metaballs.memory import fits, require_memory
 from metaballs.meshing import attributes
 from metaballs.meshing.classify import FACES, VERTICES, classify_cells
 from metaballs.meshing.cleanup.normals import mend_normals
 from metaballs.meshing.faces import fill_faces
+from metaballs.meshing.interior import full_blocks
 from metaballs.meshing.seams import neighbors_of
 from metaballs.meshing.vertices import fill_vertices
 
@@ -90,6 +97,8 @@ def uniform_mesh(field: Field, cell: float, box: Array) -> MeshData:
     domain = domain_of(cell, box)
     carried = attributes.channels_of(field) if field.balls.infinite_support else NO_CHANNELS
     blocks = surface_blocks(field, domain, carried=carried)
+    if (full := full_blocks(field.curve, field.balls, domain.grid, blocks)).any():
+        blocks = blocks.select(~full | against_bounds(domain, blocks, 3)[1])
     found = classify_cells(field.curve, field.balls, domain, blocks)
     vertices, normals, faces = allocate(found.starts[-1, VERTICES], found.starts[-1, FACES])
     paints, neighbors = attributes.pack(field, len(vertices)), neighbors_of(blocks.corners)
