@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 type Array = NDArray[Any]
 
+_RUN = 512
+
 
 def frozen(array: Array) -> Array:
     """This same array, made read-only."""
@@ -20,7 +22,10 @@ def frozen(array: Array) -> Array:
 def bounding_box(points: Array) -> Array:
     """Corners (2, dim), which are at the origin where there are no points.
 
-    NumPy takes many times as long to do all of the columns at once.
+    NumPy is slow along short rows, so a long array is first reduced as rows of many points.
     """
+    if (whole := len(points) // _RUN * _RUN) > 32 * _RUN:
+        runs = points[:whole].reshape(-1, _RUN, points.shape[1])
+        points = np.concatenate([runs.min(axis=0), runs.max(axis=0), points[whole:]])
     columns = points.T if len(points) else np.zeros((points.shape[1], 1))
     return np.array([[column.min(), column.max()] for column in columns]).T
