@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, frozen
 from metaballs.blocks import far
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.blending import attributes_at
@@ -107,6 +107,7 @@ def _fill(
     channels, _, _, strongest = paints or NO_ATTRIBUTES
     carried = far.Channels(channels, len(strongest) > 0)
     grid, of_balls, of_points = pair_up(curve, balls, points, carried)
+    points = frozen(points.view())  # Or the kernel would compile once more.
     runs, longest = _runs(of_points), int(of_balls.counts.max(initial=0))
 
     def work(start: int, stop: int) -> None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, frozen
 from metaballs.blocks import far, rivals
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, typical_support
 from metaballs.blocks.binning import bin_balls
@@ -89,7 +89,7 @@ def _merged(balls: Balls, blocks: Regions, colors: Array) -> tuple[Balls, Region
     kept = owners[blocks.members] == blocks.members
     spans = np.concatenate([[0], kept.cumsum()])[blocks.spans]
     blocks = blocks._replace(spans=spans, members=blocks.members[kept])
-    return balls._replace(terms=terms), blocks, blends.astype(np.float32)
+    return balls._replace(terms=frozen(terms)), blocks, blends.astype(np.float32)
 
 
 def _leveled(blocks: Regions) -> Array:
