@@ -25,26 +25,27 @@ from metaballs.compute.memory import (
     stack,
     store,
     unsigned,
+    vector_at,
 )
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, greatest, ints, iota, least
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real, maximum, where
 from metaballs.formulas.ranges import clamp
-from metaballs.formulas.vectors import dot
+from metaballs.formulas.vectors import Vector, dot, scaled
 
 _X, _Y, _Z, _SCALE, _WEIGHT, _FIRST_ROW, _FIRST_LAYER, _ROWS = range(8)
 """The rows of a block's table of balls, whose centres are measured from its first sample."""
 _SAMPLES = SIDE * LAYER
-_ROOM = _SAMPLES + WIDTH
+_ROOM = _SAMPLES // 8 + WIDTH
 _SURELY_IN = 1.002
 """It allows for the rounding of this sum and of the mesher's."""
-_MOST_DOUBTS = 400
-"""With more, the block is as soon summed."""
+_MOST_DOUBTS = 192
+"""In an eighth of a block. With more, the block is as soon summed."""
 _CROWD = 100
 """The fewest balls in a block that is worth a try."""
-_MOST_OF = 0.8
-"""The share of a support that holds nearly all of a ball's effect."""
+_CORE = 0.7
+"""The q within which a ball has nearly all of its effect."""
 _HALF_CUBE = 3**-0.5
 
 
@@ -127,17 +128,39 @@ def _splat(table: Array, near: Array, grid: Grid, bound: _Bound, sums: Array) ->
 
 
 @inline
+def _gap(place: Vector, low: Vector, high: Vector) -> Vector:
+    return (
+        place[0] - clamp(place[0], low[0], high[0]),
+        place[1] - clamp(place[1], low[1], high[1]),
+        place[2] - clamp(place[2], low[2], high[2]),
+    )
+
+
+@inline
+def _list_doubts(sums: Array, octant: int, doubts: Array) -> int:
+    """Those of one eighth of the block, so that few balls reach them."""
+    count, half = 0, SIDE // 2
+    first, ours = (
+        (octant >> 2) * half * LAYER + (octant >> 1 & 1) * half * SIDE,
+        iota() >> 3 == octant & 1,
+    )
+    for layer in range(first, first + half * LAYER, LAYER):
+        for at in range(layer, layer + half * SIDE, SIDE):
+            count = append(doubts, count, iota() + at, ours & (load(sums, at) <= _SURELY_IN))
+    return count
+
+
+@inline
 def _are_inside(
     curve: Curve, table: Array, count: int, grid: Grid, samples: Lanes, near: Array
 ) -> bool:
-    """The samples rise, so they lie in a few layers."""
     x, y = floats(samples & 15) * grid.spacing[0], floats(samples >> 4 & 15) * grid.spacing[1]
     z, found, value = floats(samples >> 8) * grid.spacing[2], 0, floats(0)
-    low, high = least(z), greatest(z)
+    low, high = (least(x), least(y), least(z)), (greatest(x), greatest(y), greatest(z))
     for at in range(0, count, WIDTH):
-        height = load(table[_Z], at)
-        gap = maximum(low - height, height - high) * load(table[_SCALE], at)
-        found = append(near, found, iota() + at, (gap < _MOST_OF) & (iota() < count - at))
+        place = vector_at(table, at, table.shape[1])
+        gap = scaled(_gap(place, low, high), load(table[_SCALE], at))
+        found = append(near, found, iota() + at, (dot(gap, gap) < _CORE) & (iota() < count - at))
     for listed in near[:found]:
         ball = unsigned(listed)
         away, scale = (
@@ -163,17 +186,16 @@ def _prove(
 ) -> None:
     sums, doubts = stack(_SAMPLES, np.float32), stack(_ROOM, np.int32)
     for block in range(start, stop):
-        members, count = members_of(blocks, block), 0
+        members, full[block] = members_of(blocks, block), True
         _tabulate(balls, members, grid, blocks.corners[block], bound, table)
         _splat(table, near[: _list_near(table, len(members), grid, bound, near)], grid, bound, sums)
-        for at in range(0, _SAMPLES, WIDTH):
-            count = append(doubts, count, iota() + at, load(sums, at) <= _SURELY_IN)
-        full[block] = count <= _MOST_DOUBTS
-        for at in range(0, count, WIDTH):
-            samples = where(iota() < count - at, load(doubts, at), doubts[at])
-            full[block] = full[block] and _are_inside(
-                curve, table, len(members), grid, samples, near
-            )
+        for octant in range(8):
+            count = _list_doubts(sums, octant, doubts)
+            full[block] &= count <= _MOST_DOUBTS
+            for at in range(0, count, WIDTH):
+                samples = where(iota() < count - at, load(doubts, at), doubts[at])
+                if full[block]:
+                    full[block] = _are_inside(curve, table, len(members), grid, samples, near)
 
 
 def _least_count(balls: Balls, counts: Array) -> float:
