@@ -8,6 +8,7 @@ from collections import namedtuple
 import numba
 import numpy as np
 import pytest
+from filelock import FileLock
 
 import metaballs as mb
 from metaballs.compute import compiling, forecasts, helpers
@@ -43,7 +44,7 @@ def kernels(tmp_path, monkeypatch, threads):
 
 def test_a_helper_compiles_what_comes_next_and_then_ends(kernels):
     assert kernels.first(1) == 2
-    for feeder in helpers.helpers._feeders:
+    for feeder in helpers.helpers._feeders.values():
         feeder.join(60)
         assert not feeder.is_alive()
     row = np.float32([4])
@@ -58,6 +59,14 @@ def test_without_a_helper_the_program_compiles_for_itself(kernels, monkeypatch, 
     assert (kernels.first(1), kernels.second(np.float32([4]))) == (2, 8)
     assert not kernels.second.stats.cache_hits
     assert bool(helpers.helpers._feeders) == ("python" in program)
+
+
+def test_processes_that_share_a_cache_share_its_helpers(kernels, tmp_path):
+    with FileLock(tmp_path / "helper-0.lock"):
+        assert kernels.first(1) == 2
+        helpers.helpers._feeders[0].join(60)
+    assert kernels.second(np.float32([4])) == 8
+    assert not kernels.second.stats.cache_hits
 
 
 def test_one_thread_means_no_helper(kernels, threads):
@@ -77,9 +86,11 @@ def test_a_signature_comes_back_with_another_fields_types(monkeypatch):
     plain = mb.ball((0, 0, 0), 1)
     other = mb.Field(np.eye(3), falloff="spline", grouping=("|", 1, 2))
     code = json.loads(json.dumps([*map(forecasts.encoded, signature(plain))]))
-    monkeypatch.setattr(forecasts, "_recorded", lambda: {"job": [["kernel", code]]})
+    monkeypatch.setattr(
+        forecasts, "_recorded", lambda: {"job": [["builtins:len", code], ["os:gone", []]]}
+    )
     assert signature(other) != signature(plain)
-    assert [*forecasts.forecast("job", signature(other))] == [("kernel", signature(other))]
+    assert [*forecasts.forecast("job", signature(other))] == [(len, signature(other))]
     assert [*forecasts.forecast("job", (numba.int64,))] == []
 
 

@@ -11,7 +11,6 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from pkgutil import resolve_name
 from typing import Any
 
 from numba.core import event
@@ -65,7 +64,8 @@ class Kernel(CPUDispatcher):
                 with _without_collecting():
                     if expected and sig not in self.overloads and self._lacks(sig):
                         self._share_the_work(sig)
-                    outcome.set_result(super().compile(sig))
+                    compiled = super().compile(sig)
+                outcome.set_result(compiled)
             except BaseException as error:
                 outcome.set_exception(error)
 
@@ -77,10 +77,9 @@ class Kernel(CPUDispatcher):
         from metaballs.compute.helpers import helpers, spare_cores
 
         if spare_cores():
-            own = name_of(self.py_func), sig
-            coming = (order for order in forecast(expected, sig) if order != own)
-            helpers.give(order for order in coming if resolve_name(order[0])._lacks(order[1]))
-            helpers.claim(own)
+            helpers.claim((name_of(self.py_func), sig))
+            coming = (each for each in forecast(expected, sig) if each[0]._lacks(each[1]))
+            helpers.give((name_of(kernel.py_func), types) for kernel, types in coming)
 
 
 class _Halt(event.Listener):

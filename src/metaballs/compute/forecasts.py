@@ -9,6 +9,7 @@ A signature is stored with *roles* in place of the types that differ from field 
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
@@ -76,11 +77,9 @@ def _recorded() -> dict[str, list[tuple[str, Any]]]:
     return json.loads(FILE.read_bytes())
 
 
-def forecast(job: str, seen: Signature) -> Iterator[tuple[str, Signature]]:
+def forecast(job: str, seen: Signature) -> Iterator[tuple[Any, Signature]]:
     """The job's kernels in order, as far as a signature that it has used tells their types."""
     roles = dict(_cast(seen))
     for name, code in _recorded().get(job, []):
-        try:
-            yield name, _decoded(code, roles).types
-        except KeyError, AttributeError, ImportError:
-            continue
+        with suppress(KeyError, AttributeError, ImportError):  # A role or a name is unknown.
+            yield resolve_name(name), _decoded(code, roles).types

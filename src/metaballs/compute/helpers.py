@@ -15,6 +15,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from filelock import FileLock
+
+from metaballs.compute.cache import require_writable
 from metaballs.compute.forecasts import Signature
 from metaballs.compute.isolation import Isolated
 from metaballs.compute.threads import thread_count
@@ -45,7 +48,7 @@ class Helpers:
     def _forget(self) -> None:
         self._orders: dict[Order, Future[Any]] = {}
         self._queue: deque[Order] = deque()
-        self._feeders: list[threading.Thread] = []
+        self._feeders: dict[int, threading.Thread] = {}
 
     def claim(self, order: Order) -> None:
         """Keep the helpers from starting on this, or wait if one has."""
@@ -57,14 +60,21 @@ class Helpers:
             if order not in self._orders:
                 self._orders[order] = Future()
                 self._queue.append(order)
-        self._feeders = [feeder for feeder in self._feeders if feeder.is_alive()]
-        for _ in range(min(spare_cores() - len(self._feeders), len(self._queue))):
-            self._feeders.append(threading.Thread(target=self._feed, daemon=True))
-            self._feeders[-1].start()
+        for seat in range(min(spare_cores(), len(self._queue))):
+            if seat not in self._feeders or not self._feeders[seat].is_alive():
+                self._feeders[seat] = threading.Thread(target=self._feed, args=[seat], daemon=True)
+                self._feeders[seat].start()
 
-    def _feed(self) -> None:
-        """After a helper's failure, the program meets the error itself or never needs to."""
-        with suppress(Exception), Isolated(__name__) as helper:
+    def _feed(self, seat: int) -> None:
+        """After a helper's failure, the program meets the error itself or never needs to.
+
+        All processes share the seats, or a hundred workers would each start helpers of their own.
+        """
+        with (
+            suppress(Exception),
+            FileLock(require_writable().with_name(f"helper-{seat}.lock"), blocking=False),
+            Isolated(__name__) as helper,
+        ):
             helper.call(int)  # Nobody should wait for an order while its helper starts.
             while self._queue:
                 outcome = self._orders[order := self._queue.pop()]
