@@ -86,7 +86,9 @@ def _measured(root: Lanes, gradient: Vector) -> tuple[Lanes, Vector]:
 
 
 @inline
-def _root(sdfs: Sdfs, balls: Balls, ball: int, offset: Vector, spare: Real) -> tuple[Lanes, Vector]:
+def root_of(
+    sdfs: Sdfs, balls: Balls, ball: int, offset: Vector, spare: Real
+) -> tuple[Lanes, Vector]:
     """The root of q, which may be negative, and its gradient. They hold `spare` past 0 and 1."""
     shape, query = shape_of(balls, ball), stack(QUERY, np.float32)
     sdf, unit = _ask(balls, ball, offset, spare + _band(balls, shape), query)
@@ -103,7 +105,7 @@ def _root(sdfs: Sdfs, balls: Balls, ball: int, offset: Vector, spare: Real) -> t
 
 @inline
 def measure(sdfs: Sdfs, balls: Balls, ball: int, offset: Vector) -> tuple[Lanes, Vector]:
-    root, gradient = _root(sdfs, balls, ball, offset, 0.0)
+    root, gradient = root_of(sdfs, balls, ball, offset, 0.0)
     return _measured(root, gradient)
 
 
@@ -155,7 +157,7 @@ def q_range(sdfs: Sdfs, balls: Balls, ball: int, middle: Vector, half: Vector) -
     """A distance changes by no more than the distance moved."""
     shape = shape_of(balls, ball)
     swing = _half_diagonal(shape, half) + _ROUNDING * _half_size(shape)
-    root = like(_root(sdfs, balls, ball, middle, swing)[0], middle[0])
+    root = like(root_of(sdfs, balls, ball, middle, swing)[0], middle[0])
     near, far = maximum(root - swing, 0.0), maximum(root + swing, 0.0)
     return near * near, far * far
 
@@ -172,7 +174,19 @@ def detail(
     if lane(size, 0) < 1 or sdfs.spans[sdf, FACES] == 1:
         return size, floats(0), floats(1)
     store(query, 3 * WIDTH, load(query, 3 * WIDTH) + growth)
-    return floats(ints(find_rough(sdfs, sdf, query)) >> iota() & 1), floats(0), floats(1)
+    return (
+        floats(ints(find_rough(sdfs, sdf, query, np.bool_(False))) >> iota() & 1),
+        floats(0),
+        floats(1),
+    )
+
+
+@inline
+def rough_cubes(sdfs: Sdfs, balls: Balls, ball: int, middle: Vector, half: Vector) -> int:
+    """A mask of those in which faces meet at an angle, or face opposite ways."""
+    query = stack(QUERY, np.float32)
+    sdf, _ = _ask(balls, ball, middle, _half_diagonal(shape_of(balls, ball), half), query)
+    return find_rough(sdfs, sdf, query, np.bool_(True))
 
 
 @inline
@@ -183,8 +197,8 @@ def passage(
     turned = in_frame(shape, direction)
     span = sqrt(dot(turned, turned)) * length
     start, end = (
-        _root(sdfs, balls, ball, first, span),
-        _root(sdfs, balls, ball, madd(first, direction, length), span),
+        root_of(sdfs, balls, ball, first, span),
+        root_of(sdfs, balls, ball, madd(first, direction, length), span),
     )
     turn = abs(dot(madd(end[1], start[1], -1), direction)) * length
     return pass_part(start[0], end[0], shape.taper, span, turn, span < SHORT * _half_size(shape))

@@ -249,6 +249,7 @@ def _answer(
     if settings[SIGNED]:
         height = dot(away, normal)
         sure = (role == SMOOTH) | (role == SHARP) & (abs(height) >= 0.999999 * length)
+        sure |= ~(dot(among, among) < np.inf)
         inside = _inside(sdfs, sdf, _Clear(among, length, sure & (height < 0)), sure, last)
     distance, gradient = distances.signed(away, length, normal, inside)
     distance -= settings[GROWTH]
@@ -278,7 +279,9 @@ def find_distances(sdfs: Sdfs, sdf: int, queries: Array) -> None:
 
 
 @kernel
-def find_rough(sdfs: Sdfs, sdf: int, query: Array) -> int:
+def find_rough(sdfs: Sdfs, sdf: int, query: Array, walls: bool) -> int:
     """A mask of the points that have faces at an angle within the query's distances of them."""
     point, points = _among_faces(sdfs, sdf, query)[1], stack(_POINTS, np.float32)
-    return rough_points(_tree(sdfs, sdf), points, _put(points, point), load(query, 3 * WIDTH))
+    return rough_points(
+        _tree(sdfs, sdf), points, _put(points, point), load(query, 3 * WIDTH), walls
+    )

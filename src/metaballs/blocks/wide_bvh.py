@@ -348,7 +348,9 @@ def nearest_listed(tree: WideBvh, flat: bool, points: Vector, band: Lanes, faces
 
 
 @inline
-def _bends(tree: WideBvh, row: int, point: Vector, squared: float, first: Array) -> bool:
+def _bends(
+    tree: WideBvh, row: int, point: Vector, squared: float, first: Array, walls: bool
+) -> bool:
     """Whether a twig has a face within reach that is at an angle to the first that was found."""
     near = _from_face(_all, tree.table, row * ROW, point) < squared
     if bits(near) and not dot(_point(first, 0), _point(first, 0)):
@@ -357,12 +359,15 @@ def _bends(tree: WideBvh, row: int, point: Vector, squared: float, first: Array)
                 row * ROW + (W + axis) * WIDTH + lowest_bit(bits(near))
             ]
     cosines = dot(_vector(_all, tree.table, row * ROW, W), _point(first, 0))
-    return bits(near & (abs(cosines) < _ALIKE)) != 0
+    return bits(near & ((cosines if walls else abs(cosines)) < _ALIKE)) != 0
 
 
 @inline
-def rough_points(tree: WideBvh, points: Array, left: Lanes, radii: Lanes) -> int:
-    """A mask of the chosen points that have faces at an angle within their radii."""
+def rough_points(tree: WideBvh, points: Array, left: Lanes, radii: Lanes, walls: bool) -> int:
+    """A mask of the chosen points that have faces at an angle within their radii.
+
+    With `walls`, so are those that face opposite ways.
+    """
     nodes, twigs = stack(_WAITING, np.int32), stack(_TWIGS, np.int32)
     firsts, rough = stack(_GAPS, np.float32), 0
     lanes = load(points, 0), load(points, WIDTH), load(points, 2 * WIDTH)
@@ -379,5 +384,7 @@ def rough_points(tree: WideBvh, points: Array, left: Lanes, radii: Lanes) -> int
                 while near:
                     n, near = lowest_bit(near), near & near - 1
                     point, squared = _point(points, n), lane(radii * radii, n)
-                    rough |= _bends(tree, slot - tree.skipped, point, squared, firsts[n:]) << n
+                    rough |= (
+                        _bends(tree, slot - tree.skipped, point, squared, firsts[n:], walls) << n
+                    )
     return rough

@@ -168,6 +168,17 @@ def prefetch(_: Any, array: Any, place: Any) -> Any:
     return types.void(array, types.int64), lower
 
 
+@intrinsic
+def raise_to(_: Any, array: Any, place: Any, value: Any) -> Any:
+    """Make a float32 at least this large, atomically. Neither may be negative."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        pointer = builder.bitcast(_pointer(context, builder, array, *args[:2]), INT.as_pointer())
+        builder.atomic_rmw("max", pointer, builder.bitcast(args[2], INT), "monotonic")
+
+    return types.void(array, types.int64, types.float32), lower
+
+
 def _gather(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
     first = context.make_array(signature.args[0])(context, builder, args[0]).data
     result = context.get_value_type(signature.return_type)(ir.Undefined)

@@ -51,7 +51,7 @@ def domain_of(cell: float, box: Array) -> Domain:
     return Domain(grid, padded(box[0], -math.inf), padded(box[1], math.inf))
 
 
-def _root(field: Field, domain: Domain) -> Regions:
+def root_region(field: Field, domain: Domain) -> Regions:
     dim = field.dim
     origin, spacing = np.array(domain.grid[:2])[:, :dim]
     low, high = outer_box(field)
@@ -93,7 +93,7 @@ def surface_blocks(
     dropped at each step. So is what is all inside, unless `inside_too`, and what `narrow` drops.
     """
     balls, grid = field.balls, domain.grid
-    regions = _root(field, domain)
+    regions = root_region(field, domain)
     typical = typical_support(balls) / (max(grid.spacing) * STEP) if len(field) else 0
     last, unions = regions.corners + regions.size, rivals.prunable(balls)
     if len(regions.spans) and far.is_worthwhile(balls):

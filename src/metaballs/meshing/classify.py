@@ -12,7 +12,8 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.grid import LAYER, SIDE, block_samples
-from metaballs.blocks.regions import Regions
+from metaballs.blocks.proxies import Proxy
+from metaballs.blocks.regions import Regions, corner_of
 from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import append, gather, load, load_some, stack, store, unsigned
@@ -25,6 +26,7 @@ from metaballs.formulas.ranges import clamp
 from metaballs.formulas.vectors import Vector
 from metaballs.meshing.cases import AXIS_SHIFT, CASES
 from metaballs.meshing.hiding import find_doubts
+from metaballs.meshing.proxy_blocks import add_proxy
 from metaballs.meshing.seams import defer_to_owners
 
 PLACE = (1 << AXIS_SHIFT) - 1
@@ -157,6 +159,7 @@ def _classify(
     kept: Array | None,
     pinned: bool,
     doubts: Array | None,
+    proxy: Proxy | None,
     cells: Array,
     crossings: Array,
     counts: Array,
@@ -165,15 +168,17 @@ def _classify(
     for n in range(len(counts)):
         block = start + n
         sum_block(curve, balls, domain.grid, blocks, block, SIDE, False, None, values)
+        if proxy is not None and doubts is not None:
+            add_proxy(proxy, curve, domain.grid, corner_of(blocks, block), values, doubts[block])
         find_inside(values, domain, block_samples(domain.grid, blocks.corners, block), masks)
         _exchange(masks, kept, block, pinned)
         if doubts is not None:
-            find_doubts(values, doubts[block])
+            find_doubts(values, doubts[block], proxy is None)
         ends = find_crossed(values, masks, cells, crossings, ends, counts[n])
     return ends
 
 
-def _classify_all(
+def classify_all(
     curve: Curve,
     balls: Balls,
     domain: Domain,
@@ -181,9 +186,11 @@ def _classify_all(
     kept: Array | None,
     pinned: bool,
     doubts: Array | None = None,
+    proxy: Proxy | None = None,
 ) -> CrossedCells:
+    """Any `doubts` get each block's masks from `hiding`. A `proxy` needs those, and is added."""
     starts = np.zeros((len(blocks.spans) + 1, 3), np.int64)
-    job = curve, balls, domain, blocks, kept, pinned, doubts
+    job = curve, balls, domain, blocks, kept, pinned, doubts, proxy
 
     def work(start: int, stop: int) -> tuple[Array, Array]:
         room = (stop - start) * STEP**3 + WIDTH
@@ -212,22 +219,17 @@ def _spliced(whole: CrossedCells, changed: Array, part: CrossedCells) -> Crossed
     return CrossedCells(cells, crossings, counts.cumsum(axis=0))
 
 
-def classify_cells(
-    curve: Curve, balls: Balls, domain: Domain, blocks: Regions, doubts: Array | None = None
-) -> CrossedCells:
+def classify_cells(curve: Curve, balls: Balls, domain: Domain, blocks: Regions) -> CrossedCells:
     """Direct sums give a shared sample the same bits in each block. Far sums do not, so the few
-    blocks that then disagree with a sample's owner are classified again with its sign.
-
-    For direct sums, any `doubts` are filled with each block's masks from `find_doubts`.
-    """
+    blocks that then disagree with a sample's owner are classified again with its sign."""
     if blocks.far is None:
-        return _classify_all(curve, balls, domain, blocks, None, False, doubts)
+        return classify_all(curve, balls, domain, blocks, None, False)
     masks = np.empty((len(blocks.spans), LAYER), np.int32)
-    found = _classify_all(curve, balls, domain, blocks, masks, False)
+    found = classify_all(curve, balls, domain, blocks, masks, False)
     if not len(changed := defer_to_owners(blocks.corners, masks)):
         return found
     return _spliced(
         found,
         changed,
-        _classify_all(curve, balls, domain, blocks.select(changed), masks[changed], True),
+        classify_all(curve, balls, domain, blocks.select(changed), masks[changed], True),
     )

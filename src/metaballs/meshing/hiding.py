@@ -21,7 +21,7 @@ _GRAZING = 0.1
 """In cells. A bulge that passes between the samples by less is no neck or gap."""
 _FAR = 0.5
 """From a sample this far off the threshold, no ball that the grid suits can reach it."""
-_ROUNDING = 1e-5
+LEVEL_WITH = 1e-5
 """Another order of summing might put a sample this near to the threshold on its other side."""
 
 
@@ -83,8 +83,11 @@ def _mark(
 
 
 @inline
-def find_doubts(values: Array, doubts: Array) -> None:
-    """`doubts` has a number for each row of cells, and gets a bit for each that is in doubt."""
+def find_doubts(values: Array, doubts: Array, ties: bool) -> None:
+    """`doubts` has a number for each row of cells, and gets a bit for each that is in doubt.
+
+    With `ties`, so are those round a sample that rounding may have put on the wrong side.
+    """
     for row in range(LAYER):
         level = load(values, row * SIDE) - 1
         if not bits(abs(level) < _FAR):
@@ -94,13 +97,13 @@ def find_doubts(values: Array, doubts: Array) -> None:
         up = _differences(values, row * SIDE, SIDE, row % SIDE)
         deep = _differences(values, row * SIDE, LAYER, row // SIDE)
         most = _most_rise(across, away) + _most_rise(up, away) + _most_rise(deep, away)
-        if not bits(abs(level) < most + _ROUNDING):
+        if not bits(abs(level) < most + LEVEL_WITH):
             continue
         x, y, z = _turn(across, away), _turn(up, away), _turn(deep, away)
         depth = x[0] + y[0] + z[0] - abs(level)
         hiding = bits(depth > _GRAZING * sqrt(x[1] + y[1] + z[1]))
-        level_with = bits(abs(level) < _ROUNDING)
+        level_with = bits(abs(level) < LEVEL_WITH)
         if hiding:
             _mark(doubts, row, (x[2] & hiding, x[3] & hiding), y[2:], z[2:])
-        if level_with:
+        if level_with and ties:
             _mark(doubts, row, (level_with, level_with), (-1, -1), (-1, -1))

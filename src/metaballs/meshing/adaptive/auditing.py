@@ -25,6 +25,7 @@ from metaballs.formulas.vectors import Vector, madd, thrice
 from metaballs.meshing.adaptive.bricks import Brick, Solid
 from metaballs.meshing.adaptive.drafts import Draft
 from metaballs.meshing.adaptive.straying import (
+    CREASED,
     ROUNDED,
     Corner,
     corners_stray,
@@ -114,12 +115,13 @@ def _strays(
 ) -> bool:
     i, j, k = corners
     a, b, c = _corner(draft, i), _corner(draft, j), _corner(draft, k)
-    if not may_stray(a, b, c, ROUNDED):
+    depth = CREASED if draft.risks[i] + draft.risks[j] + draft.risks[k] == np.inf else ROUNDED
+    if not may_stray(a, b, c, depth):
         return False
     spans = _span(block, a, b, c, 0), _span(block, a, b, c, 1), _span(block, a, b, c, 2)
     near = near_box(solid.balls, block.members, scratch, spans)
     return corners_stray(
-        solid, Brick(near, a.point, np.float64(tolerance_of(a, b, c)), False), a, b, c, ROUNDED
+        solid, Brick(near, a.point, np.float64(tolerance_of(a, b, c)), False), a, b, c, depth
     )
 
 

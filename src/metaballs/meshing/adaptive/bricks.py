@@ -14,6 +14,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.boxes import Box
 from metaballs.blocks.probes import sum_at
+from metaballs.blocks.proxies import Proxy, proxy_at
 from metaballs.blocks.ranges import SLACK, range_over
 from metaballs.compute.jit import inline
 from metaballs.compute.simd import Lanes, doubles, floats
@@ -50,6 +51,8 @@ class Solid(NamedTuple):
     balls: Balls
     low: tuple[float, float, float]
     high: tuple[float, float, float]
+    proxy: Proxy | None = None
+    """For a part that the balls leave out. Only `probe` adds it."""
 
 
 class Brick(NamedTuple):
@@ -110,8 +113,9 @@ def probe_world(solid: Solid, brick: Brick, point: Vector) -> tuple[Lanes, Vecto
 @inline
 def probe(solid: Solid, brick: Brick, place: Vector) -> tuple[Lanes, Vector]:
     """The same at places in the brick. It is quicker, but its last digit depends on the brick."""
-    point, nothing = scaled(place, brick.cell), (floats(0), thrice(floats(0)))
-    sums = sum_at(solid.curve, solid.balls, brick.members, point, True, nothing, brick.origin)
+    point = scaled(place, brick.cell)
+    start = proxy_at(solid.proxy, solid.curve, point, brick.origin)
+    sums = sum_at(solid.curve, solid.balls, brick.members, point, True, start, brick.origin)
     return _capped(solid, brick, in_world(brick, place), sums)
 
 

@@ -1,8 +1,9 @@
-"""A draft: marching cubes on a uniform grid, for many plain balls of like size.
+"""A draft: marching cubes on a uniform grid, for many plain balls of like size, and a part.
 
 There most cells of an octree would be of one size, and a grid makes those many times faster. Each
 vertex gets the field's Hessian. That lifts it as the octree would, and tells where the triangles
 may miss the tolerance. `auditing` measures those, and `patching` gives what fails to the octree.
+A part's distance would be too slow for that, so `sampling` makes a proxy for it.
 """
 
 import math
@@ -11,25 +12,30 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import ORIGIN, SCALE, WEIGHT, Balls, offset_to
+from metaballs.blocks.balls import ORIGIN, SCALE, SHAPED, WEIGHT, Balls, offset_to
 from metaballs.blocks.boxes import box_of
 from metaballs.blocks.culling import enter_region, near_box, spans_of
 from metaballs.blocks.grid import LAYER, Grid
 from metaballs.blocks.probes import NO_ATTRIBUTES, Scratch
+from metaballs.blocks.proxies import STRIDE, Node, Proxy, root_at, term_at
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load_some, store_some, unsigned
 from metaballs.compute.simd import WIDTH, Lanes, doubles, floats, iota
 from metaballs.compute.threads import grain_size, parallel_for
-from metaballs.field.extent import lone_radii
+from metaballs.data.meshes import face_normals
+from metaballs.field.extent import lone_radii, outer_box
 from metaballs.field.falloffs import Gaussian, Smooth, Spline, Wyvill
 from metaballs.field.field import Field
 from metaballs.field.narrow_band import STEP, Domain, surface_blocks
+from metaballs.field.skins import frame_of
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, minimum, sqrt, where
 from metaballs.formulas.ranges import clamp
 from metaballs.formulas.terms import gradient_of, term_of
 from metaballs.formulas.vectors import Vector, dot, madd, normalized, scaled, thrice
+from metaballs.meshing.adaptive.bricks import Solid
+from metaballs.meshing.adaptive.sampling import blocks_beside, leaks, proxied_part, proxy_of
 from metaballs.meshing.adaptive.splitting import GAP, lift_for, slide_for
 from metaballs.meshing.adaptive.tolerances import OFFSETS, Lattice, Tolerances
 from metaballs.meshing.cases import AXIS_SHIFT
@@ -39,7 +45,7 @@ from metaballs.meshing.classify import (
     FACES,
     VERTICES,
     CrossedCells,
-    classify_cells,
+    classify_all,
 )
 from metaballs.meshing.uniform import allocate
 from metaballs.meshing.vertices import store_rows
@@ -56,12 +62,18 @@ _SMALL = 1.3
 """In cells: the least radius that a draft surely sees."""
 _MOST_WASTE = 2.0
 """A draft may have this many times the triangles that each ball's own cell would give."""
+_MOST_BARE = 2.0
+"""A part may have this many times the balls' area. It would need far fewer triangles."""
+_SPARSEST = 500
+"""The most cells in the field's box for each triangle, since a proxy's tables fill that box."""
 _STEP = 1 / 256
 """In q: over this, a curve's slope gives its second derivative."""
 _SAG = 3 / 8
 """The most that a triangle in a cell can sag, for each unit of curvature, in cells."""
 _SHOWS = np.float32(0.45)
 """A ball's tolerance holds this far from its own surface toward the end of its reach, in q."""
+_LEEWAY = 0.8
+"""The share of a typical tolerance that a proxy may use up."""
 _SPARE = 0.2
 """The room for the patches, as a share of the draft. It takes no memory until it is used."""
 
@@ -72,6 +84,10 @@ class Plan(NamedTuple):
     """A mask of the balls that are too small for the grid."""
     triangles: float
     """About how many there would be, were no ball to touch another."""
+    part: int | None = None
+    """The ball that needs a proxy."""
+    bare: float = 0.0
+    """Its area, as a share of that of the other balls."""
 
 
 class Draft(NamedTuple):
@@ -88,6 +104,8 @@ class Draft(NamedTuple):
     """How far the triangles at each vertex may be from the surface, in its tolerance."""
     firsts: Array
     """Each crossed cell's first face, and last the count of faces."""
+    signs: Array
+    """With a proxy, each block's masks of the samples that it puts inside. Otherwise no rows."""
 
 
 class _Taylor(NamedTuple):
@@ -97,6 +115,32 @@ class _Taylor(NamedTuple):
     gradient: Vector
     hessian: tuple[Vector, Vector, Vector]
     tolerance: Lanes
+    creased: Lanes
+    """Where the Hessian tells nothing of the error."""
+
+
+@inline
+def _with_part(field: _Taylor, curve: Curve, proxy: Proxy, found: tuple[Node, Lanes]) -> _Taylor:
+    """Its surface counts as flat. How far its error may move the whole comes off the tolerance."""
+    (root, way), error = found
+    way = scaled(way, 1 / STRIDE)
+    slope = _slope(curve, root, proxy.weight)
+    bend = (_slope(curve, root + _STEP, proxy.weight) - slope) * where(
+        root > 0, floats(1 / _STEP), 0
+    )
+    gradient, (a, b, c) = madd(field.gradient, way, slope), field.hessian
+    hessian = madd(a, way, bend * way[0]), madd(b, way, bend * way[1]), madd(c, way, bend * way[2])
+    tolerance = field.tolerance
+    moves = maximum(error, 0) * abs(slope)
+    tolerance = maximum(tolerance - moves / sqrt(dot(gradient, gradient) + 1e-20), tolerance / 64)
+    return _Taylor(
+        field.level + term_at(proxy, curve, root), gradient, hessian, tolerance, error < 0
+    )
+
+
+@inline
+def _slope(curve: Curve, root: Lanes, weight: float) -> Lanes:
+    return curve.slope(root * root) * root * (2 * weight)
 
 
 @inline
@@ -108,6 +152,7 @@ def _expand(
     points: Vector,
     origin: Vector,
     cell: float,
+    proxy: Proxy | None,
 ) -> _Taylor:
     level, gradient, tolerance = floats(-1), thrice(floats(0)), floats(tolerances.most)
     xx = xy = xz = yy = yz = zz = even = floats(0)
@@ -127,7 +172,10 @@ def _expand(
         )
         tolerance = where(shows, minimum(tolerance, tolerances.each[ball]), tolerance)
     hessian = (xx + even, xy, xz), (xy, yy + even, yz), (xz, yz, zz + even)
-    return _Taylor(level, gradient, hessian, tolerance * (1 / cell))
+    field = _Taylor(level, gradient, hessian, tolerance * (1 / cell), iota() < 0)
+    if proxy is not None:
+        field = _with_part(field, curve, proxy, root_at(proxy, points, origin))
+    return field
 
 
 @inline
@@ -138,7 +186,7 @@ def _times(rows: tuple[Vector, Vector, Vector], vector: Vector) -> Vector:
 @inline
 def _settle(field: _Taylor, way: Vector, along: Lanes) -> tuple[Lanes, Vector, Lanes, Lanes]:
     """Where each vertex belongs on its edge, and there its normal, lift and risk."""
-    level, gradient, (a, b, c), tolerance = field
+    level, gradient, (a, b, c), tolerance, creased = field
     unit = -1 / sqrt(dot(gradient, gradient) + 1e-20)
     normal = scaled(gradient, unit)
     turn, change = _times(field.hessian, normal), _times(field.hessian, way)
@@ -157,7 +205,12 @@ def _settle(field: _Taylor, way: Vector, along: Lanes) -> tuple[Lanes, Vector, L
     )
     # Where the gradient changes by much of itself within a cell, so may the curvature.
     error *= maximum(1, 2 * sqrt(twist) * -unit)
-    return place, normalized(scaled(madd(gradient, change, slide), -1)), height, error / tolerance
+    return (
+        place,
+        normalized(scaled(madd(gradient, change, slide), -1)),
+        height,
+        where(creased, np.inf, error / tolerance),
+    )
 
 
 @kernel
@@ -169,6 +222,7 @@ def _fill_vertices(
     tolerances: Tolerances,
     scratch: Scratch,
     draft: Draft,
+    proxy: Proxy | None,
 ) -> None:
     (_, crossings, starts), cell = draft.found, draft.grid.spacing[0]
     for block in range(start, stop):
@@ -183,7 +237,7 @@ def _fill_vertices(
             sample = floats(crossing & 15), floats(crossing >> 4 & 15), floats(crossing >> 8 & 15)
             points = scaled(madd(madd(sample, thrice(STEP), -0.5), way, along), cell)
             near = near_box(balls, members, scratch, spans_of(points, iota() >= 0, ORIGIN, 0.0))
-            field = _expand(curve, balls, near, tolerances, points, origin, cell)
+            field = _expand(curve, balls, near, tolerances, points, origin, cell, proxy)
             along, normal, lift, risk = _settle(field, way, along)
             # The octree finds a sample's coordinates in this way too, and so gets the same bits.
             (x, y, z), (i, j, k) = madd(sample, way, along), corner_of(draft.blocks, block)
@@ -203,11 +257,22 @@ def _blending(centers: Array, reaches: Array) -> float:
     return float(np.mean((gaps < np.square(reaches[some, None] + reaches)).sum(axis=1) > 1))
 
 
+def _area(field: Field, part: int) -> float:
+    """About, for one of many faces."""
+    assert field.sdfs is not None
+    sdf = field.sdfs[part]
+    some = sdf.faces[:: 1 + len(sdf.faces) // 2000]
+    normals = face_normals(sdf.vertices[some] @ frame_of(field, part).T)
+    return float(np.linalg.norm(normals, axis=1).mean()) / 2 * len(sdf.faces)
+
+
 def plan_for(field: Field, tolerances: Tolerances) -> Plan | None:
     """None if a grid does not suit the field."""
-    balls = field.balls
-    plain = balls.tree is None and not len(balls.shapes) and isinstance(field.falloff, _GENTLE)
-    if not plain or len(live := np.flatnonzero(tolerances.radii)) < _MANY:
+    balls, part = field.balls, proxied_part(field)
+    plain = np.count_nonzero(balls.terms[:, SHAPED]) == (part is not None) and balls.tree is None
+    if not (plain and isinstance(field.falloff, _GENTLE)):
+        return None
+    if len(live := np.flatnonzero(tolerances.radii * ~field.is_part)) < _MANY:
         return None
     radii = tolerances.radii[live].astype(float) / (scales := balls.terms[live, SCALE])
     rims = 1 / scales - lone_radii(field, chosen=live)
@@ -223,28 +288,50 @@ def plan_for(field: Field, tolerances: Tolerances) -> Plan | None:
     if squares > _MOST_WASTE * needed or np.count_nonzero(small) > len(live) / 10:
         return None
     x, y, z = (cell * OFFSETS[0]).tolist()
-    return Plan(Lattice((x, y, z), cell), small, 12 * math.pi * float(squares))
+    plan = Plan(Lattice((x, y, z), cell), small, 12 * math.pi * float(squares))
+    if part is None:
+        return plan
+    more, reach = 3 * _area(field, part) / cell**2, 1 / balls.terms[part, SCALE]
+    crisp = min(tolerances.radii[part], 1 - tolerances.radii[part]) * reach < _SMALL * cell
+    sparse = np.ptp(outer_box(field), axis=0).prod() / cell**3 > _SPARSEST * plan.triangles
+    if crisp or sparse or more > _MOST_BARE * plan.triangles:
+        return None
+    return plan._replace(triangles=plan.triangles + more, part=part, bare=more / plan.triangles)
 
 
-def drafted(field: Field, tolerances: Tolerances, lattice: Lattice) -> tuple[Draft, Array]:
-    """A draft with no faces yet, and for each block the masks of `find_doubts`."""
-    (origin, cell), everywhere = lattice, (math.inf, math.inf, math.inf)
+def drafted(field: Field, tolerances: Tolerances, plan: Plan) -> tuple[Draft, Solid, Array] | None:
+    """A draft with no faces yet, the solid that it is true to, and each block's doubts.
+
+    None if a proxy's surface leaves the blocks.
+    """
+    (origin, cell), everywhere = plan.lattice, (math.inf, math.inf, math.inf)
     grid = Grid(origin, (cell, cell, cell), STEP)
     domain = Domain(grid, scaled(everywhere, -1), everywhere)
-    blocks = surface_blocks(field, domain)
+    if plan.part is None:
+        balls, blocks, proxy = field.balls, surface_blocks(field, domain), None
+    else:
+        most = min(tolerances.most, float(tolerances.each[plan.part]))
+        leeway = _LEEWAY * min(float(np.median(tolerances.each)), most)
+        tolerances = tolerances._replace(most=most)
+        balls, blocks = blocks_beside(field, plan.part, domain)
+        proxy = proxy_of(field, plan.part, domain, blocks.corners, leeway)
     count, longest = len(blocks.spans), int(blocks.counts.max(initial=0))
-    doubts = np.zeros((count, LAYER), np.int32)
-    found = classify_cells(field.curve, field.balls, domain, blocks, doubts)
+    doubts, signs = (
+        np.zeros((count, LAYER), np.int32),
+        np.empty((count if proxy else 0, LAYER), np.int32),
+    )
+    found = classify_all(field.curve, balls, domain, blocks, proxy and signs, False, doubts, proxy)
+    if proxy and leaks(blocks.corners, signs):
+        return None
     vertices, faces = found.starts[-1, VERTICES], found.starts[-1, FACES]
     arrays = allocate(int(vertices * (1 + _SPARE)), int(faces * (1 + _SPARE)))
     firsts = np.full(len(found.cells) + 1, faces, np.int32)
-    draft = Draft._make(
-        [grid, blocks, found, *arrays, *np.empty((3, vertices), np.float32), firsts]
-    )
+    notes = np.empty((3, vertices), np.float32)
+    draft = Draft._make([grid, blocks, found, *arrays, *notes, firsts, signs])
 
     def work(start: int, stop: int) -> None:
         scratch = Scratch.sized(longest, NO_ATTRIBUTES)
-        _fill_vertices(start, stop, field.curve, field.balls, tolerances, scratch, draft)
+        _fill_vertices(start, stop, field.curve, balls, tolerances, scratch, draft, proxy)
 
     parallel_for(work, count, min(grain_size(count, 32), 2048), "Building the mesh")
-    return draft, doubts
+    return draft, Solid(field.curve, balls, *domain[1:], proxy), doubts

@@ -65,8 +65,10 @@ class Extraction:
     def __init__(self, builder: Builder) -> None:
         self.builder, self.table = builder, Table(*blank_vertices(0))
 
-    def split(self, leaves: Array) -> None:
+    def split(self, leaves: Array) -> Array:
+        """Return these leaves, and any that had to be split with them."""
         self.builder.split(leaves)
+        return leaves
 
     def start(self, tree: Octree) -> Array:
         """Find the vertices, and return a mask of the leaves to fill."""
@@ -117,7 +119,7 @@ class Extraction:
             if turn >= _PATIENCE:
                 reach = 2 << turn - _PATIENCE
                 refused = _in_line(tree, Vertices(*self.table.columns), refused, reach)
-            self.split(refused)
+            refused = self.split(refused)
             wanted = self.renew(tree := self.builder.octree(), refused)
         raise ValueError(
             "the surface is too tangled to mesh at this tolerance; give another, or a cell"

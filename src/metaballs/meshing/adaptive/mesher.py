@@ -122,10 +122,12 @@ def _patched_draft(
     expect("draft")
     if plan.triangles > _SURELY_FIT:
         require_room()
-    draft, doubts = drafted(field, tolerances, plan.lattice)
-    audit = audited(solid, draft, doubts, plan.small)
-    faces = draft.faces[: draft.firsts[-1]]
-    if _waste(draft.vertices, draft.normals, draft.tolerances, faces) > _WASTEFUL_DRAFT:
+    if not (made := drafted(field, tolerances, plan)):
+        return None
+    draft, drawn, doubts = made
+    audit, faces = audited(drawn, draft, doubts, plan.small), draft.faces[: draft.firsts[-1]]
+    waste = _waste(draft.vertices, draft.normals, draft.tolerances, faces)
+    if waste > _WASTEFUL_DRAFT * (1 + 2 * plan.bare):
         return None
     if not len(audit.failing):
         audit.mend(faces)

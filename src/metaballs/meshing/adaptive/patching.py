@@ -3,6 +3,9 @@
 The octree is grown only round those cells, down to the draft's own. A cell that shares an edge with
 one that is split is filled again as a leaf, and adopts the draft's vertices on its other edges. So
 the patches meet the rest of the draft in whole edges, and every triangle is still within its cell.
+
+The octree asks a part itself, where the draft asked its proxy. If they disagree on a sample, all
+the cells round that are split.
 """
 
 from typing import override
@@ -10,13 +13,17 @@ from typing import override
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.blocks.grid import SIDE
+from metaballs.blocks.regions import members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack, unsigned
+from metaballs.compute.simd import bits, doubles, iota
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.data.meshes import MeshData
 from metaballs.field.narrow_band import STEP
+from metaballs.formulas.vectors import madd
 from metaballs.meshing.adaptive.auditing import Audit
-from metaballs.meshing.adaptive.bricks import CORNERS, SAMPLES
+from metaballs.meshing.adaptive.bricks import CORNERS, SAMPLES, Brick, Solid, probe_world
 from metaballs.meshing.adaptive.drafts import Draft
 from metaballs.meshing.adaptive.edges import (
     DEEPEST,
@@ -28,12 +35,13 @@ from metaballs.meshing.adaptive.edges import (
 )
 from metaballs.meshing.adaptive.extraction import Extraction
 from metaballs.meshing.adaptive.octree import Builder, Octree
-from metaballs.meshing.adaptive.planting import plant, surround
+from metaballs.meshing.adaptive.planting import plant
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.adaptive.welding import real_vertices
 from metaballs.meshing.cases import AXIS_SHIFT, CASES
 from metaballs.meshing.classify import CASE_SHIFT, CELLS, FACES, PLACE, VERTICES
 from metaballs.meshing.cleanup.geometry import row
+from metaballs.meshing.hiding import LEVEL_WITH
 from metaballs.meshing.seams import block_at
 
 
@@ -45,6 +53,7 @@ def _edges(case: int) -> list[tuple[int, int, int]]:
 
 
 _EDGES = np.array([*map(_edges, range(256))], np.int8)
+_CUBE = np.arange(8)[:, None] >> np.arange(3) & 1
 
 
 @inline
@@ -58,6 +67,24 @@ def _cell_at(draft: Draft, block: int, x: int, y: int, z: int) -> int:
         low += count // 2 * (cells[unsigned(low + count // 2)] & PLACE <= place)
         count -= count // 2
     return low if count and cells[low] & PLACE == place else -1
+
+
+@kernel
+def _find_mistaken(solid: Solid, draft: Draft, places: Array, out: Array) -> None:
+    """For each cell, a mask of the corners at which the draft and the field may disagree."""
+    block, (lattice, (cell, _, _), _) = -1, draft.grid
+    for n in range(len(places)):
+        x, y, z = row(places, n)
+        block, out[n] = block_at(draft.blocks.corners, (z // STEP, y // STEP, x // STEP), block), 0
+        if block < 0:
+            continue
+        place = doubles(iota() & 1) + x, doubles(iota() >> 1 & 1) + y, doubles(iota() >> 2 & 1) + z
+        brick = Brick(members_of(draft.blocks, block), lattice, cell, False)
+        level, signs = probe_world(solid, brick, madd(lattice, place, cell))[0], 0
+        for pair in range(4):
+            own = draft.signs[block, y % STEP + (pair & 1) + (z % STEP + (pair >> 1)) * SIDE]
+            signs |= (own >> x % STEP & 3) << 2 * pair
+        out[n] = bits(level > 0) ^ signs | bits(abs(level) < LEVEL_WITH)
 
 
 @kernel
@@ -140,6 +167,20 @@ def _move_in(
     return count
 
 
+def _wrong_corners(solid: Solid, draft: Draft, places: Array) -> Array:
+    masks = np.empty(len(places), np.uint8)
+
+    def work(start: int, stop: int) -> None:
+        _find_mistaken(solid, draft, places[start:stop], masks[start:stop])
+
+    parallel_for(work, len(places), grain_size(len(places), 64))
+    return np.unpackbits(masks[:, None], 1, bitorder="little")
+
+
+def _keys(places: Array) -> list[bytes]:
+    return list(places.view("V24").ravel().tolist())
+
+
 def _with_room(array: Array, rows: int) -> Array:
     return array if rows <= len(array) else np.resize(array, (rows, 3))
 
@@ -150,14 +191,31 @@ class Patches(Extraction):
         self._draft, self._audit, self._holes = draft, audit, np.zeros(len(draft.firsts), bool)
         self._adopted: list[tuple[slice, Array]] = []
         """Each turn's rows in the table of vertices, and their numbers in the draft."""
+        self._checked = set[bytes]()
+        """With a proxy, the cells that have been split."""
         builder.sow(draft.grid.spacing[0])
-        self._failed = plant(builder, audit.failing)
+        self._failed = plant(builder, np.vstack([audit.failing, self._mistaken(audit.failing)]))
         builder.split(self._failed)
 
     @override
-    def split(self, leaves: Array) -> None:
-        surround(self.builder, leaves)
-        super().split(leaves)
+    def split(self, leaves: Array) -> Array:
+        """Those that are cells of the draft get their neighbours first."""
+        tree = self.builder.octree()
+        cells = leaves[tree.cells[leaves >> 3] == tree.coarsest]
+        places = tree.corners[cells >> 3] + (cells[:, None] >> np.arange(3) & 1)
+        more = plant(self.builder, np.vstack([places, self._mistaken(places)]))[len(places) :]
+        return super().split(np.concatenate([leaves, more]))
+
+    def _mistaken(self, places: Array) -> Array:
+        """The cells round any corner of these that a proxy put on the wrong side, and so on."""
+        found = [places[:0]]
+        while len(self._draft.signs) and len(places):
+            self._checked.update(_keys(places))
+            cells, corners = _wrong_corners(self.builder.solid, self._draft, places).nonzero()
+            around = ((places[cells] + _CUBE[corners])[:, None] - _CUBE).reshape(-1, 3)
+            rows = {key: n for n, key in enumerate(_keys(around)) if key not in self._checked}
+            found.append(places := around[list(rows.values())])
+        return np.concatenate(found)
 
     @override
     def start(self, tree: Octree) -> Array:

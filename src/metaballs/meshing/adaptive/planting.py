@@ -3,14 +3,14 @@
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, Balls, offset_to
+from metaballs.blocks.balls import SCALE, Balls, is_part, offset_to
 from metaballs.blocks.boxes import squared_gaps
 from metaballs.blocks.ranges import SLACK
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import unsigned, vector_at
 from metaballs.compute.simd import bits, floats
 from metaballs.formulas.vectors import madd, scaled, thrice
-from metaballs.meshing.adaptive.bricks import CORNERS, PLACES, SAMPLES
+from metaballs.meshing.adaptive.bricks import ALL_CELLS, CORNERS, PLACES, SAMPLES
 from metaballs.meshing.adaptive.octree import Builder, Octree, depth_of
 from metaballs.meshing.adaptive.splitting import Lists, inherit
 
@@ -35,7 +35,7 @@ def _divide(balls: Balls, tree: Octree, lists: Lists, cell: int, brick: int, lis
         ball = unsigned(lists.members[at])
         half = thrice(floats(0.50001 * size * balls.terms[ball, SCALE]))
         near, _ = squared_gaps(offset_to(balls, ball, middles, origin), half)
-        lists.reaches[at] = bits(near < 1 + SLACK)
+        lists.reaches[at] = bits(near < 1 + SLACK) | ALL_CELLS * is_part(balls, ball)
     return stop
 
 
@@ -76,10 +76,3 @@ def plant(builder: Builder, places: Array) -> Array:
         more, bricks.length, lists.length = _plant(*job, len(bricks), len(lists), leaves[done:])
         done, room = done + more, 2 * room
     return leaves
-
-
-def surround(builder: Builder, leaves: Array) -> None:
-    """Give their neighbours to any of these leaves that are cells of the draft."""
-    tree = builder.octree()
-    leaves = leaves[tree.cells[leaves >> 3] == tree.coarsest]
-    plant(builder, tree.corners[leaves >> 3] + (leaves[:, None] >> np.arange(3) & 1))

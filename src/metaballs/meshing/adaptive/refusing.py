@@ -51,7 +51,8 @@ def _list_astray(solid: Solid, tree: Octree, vertices: Vertices, run: Filling, o
         tolerance = np.float64(vertices.tolerances[run.keys[n] >> 3])
         brick = _brick_at(solid, tree, run.owners[n], row(run.points, n), tolerance)
         run.lifts[n] = lane(height_at(solid, brick, thrice(floats(0))), 0) * tolerance
-    count, last, depth = 0, -1, ROUNDED if tree.coarsest < np.inf else CREASED
+    plain = tree.coarsest < np.inf and not len(solid.balls.shapes)
+    count, last, depth = 0, -1, ROUNDED if plain else CREASED
     for face in range(len(run.faces)):
         leaf, (i, j, k) = run.leaves[face], row(run.faces, face)
         a, b, c = _corner(vertices, run, i), _corner(vertices, run, j), _corner(vertices, run, k)
