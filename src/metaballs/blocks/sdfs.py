@@ -24,6 +24,7 @@ from metaballs.blocks.wide_bvh import (
 )
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import (
+    gather_vector,
     load,
     stack,
     store,
@@ -285,3 +286,13 @@ def find_rough(sdfs: Sdfs, sdf: int, query: Array, walls: bool) -> int:
     return rough_points(
         _tree(sdfs, sdf), points, _put(points, point), load(query, 3 * WIDTH), walls
     )
+
+
+@kernel
+def find_enclosed(sdfs: Sdfs, sdf: int, points: Array, out: Array) -> None:
+    """By the winding number alone, so it needs no wide BVH."""
+    for at in range(0, len(points), WIDTH):
+        point = gather_vector(points, 3 * minimum(iota() + at, len(points) - 1))
+        inside = bits(_winding(sdfs, sdf, point, iota() >= 0) > 0)
+        for n in range(min(WIDTH, len(points) - at)):
+            out[at + n] = inside >> n & 1

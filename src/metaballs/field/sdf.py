@@ -11,18 +11,21 @@ import numpy as np
 from metaballs import limits
 from metaballs.arrays import Array, bounding_box, frozen
 from metaballs.blocks import sdfs as columns
-from metaballs.blocks.sdfs import QUERY, Sdfs, find_distances
+from metaballs.blocks.sdfs import QUERY, Sdfs, find_distances, find_enclosed
 from metaballs.blocks.wide_bvh import ROW
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack, unsigned
 from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.data.meshes import MeshData
+from metaballs.data.splinters import altitudes, splinters
 from metaballs.field.wide_tables import aligned_rows, wide_table
 from metaballs.formulas.vectors import cross, dot, madd
 
 _LEAF = 4
 """The most faces in one."""
+_BESIDE = 2e-5
+"""How far off a face its outside is probed."""
 
 
 class Remeshable(NamedTuple):
@@ -72,27 +75,54 @@ class SignedDistance:
 
     @cached_property
     def packed(self) -> Sdfs:
-        leaves = 1 << max(math.ceil(math.log2(len(self.faces) / _LEAF)), 0)
-        faces = np.zeros((len(self.faces), columns.FACE_COLUMNS), np.float32)
+        vertices, corners, clear = self._splintered()
+        leaves = 1 << max(math.ceil(math.log2(len(corners) / _LEAF)), 0)
+        faces = np.zeros((len(corners), columns.FACE_COLUMNS), np.float32)
         boxes, order = np.empty((2 * leaves, 6), np.float32), np.arange(len(faces))
-        _build(
-            self.vertices, self.faces, self.vertices[self.faces].sum(axis=1), order, boxes, faces
+        _build(vertices, corners, vertices[corners].sum(axis=1), order, boxes, faces)
+        spans = np.array([(0, leaves, 0, *corners.shape, 0, 0, 0)], np.int32)
+        lengths = self.growth, self.ring, self.half_depth, self.rounding, 0
+        settings = np.array([(self.signed, *lengths)], np.float32)
+        binary, numbered, clear = (
+            (spans, settings, boxes, faces),
+            self._numbered(order),
+            clear[order],
         )
+        if self.overlaps:
+            shown = clear | (order >= len(corners) - (len(corners) - len(self.faces)) // 2)
+            shown[_buried(_laid_out(*binary, faces[:0].ravel(), *numbered), shown.nonzero()[0])] = (
+                False
+            )
+            faces[~shown, columns.ROLE], clear = columns.BURIED, clear & shown
+            broad = altitudes(faces[shown & ~clear, : columns.NORMAL].reshape(-1, 3, 3)) > _BESIDE
+            faces[shown & ~clear, columns.ROLE] = np.where(broad, columns.SHARP, columns.UNSURE)
+        _tell_sides(corners.take(order, axis=0), clear, np.zeros((len(vertices), 4)), faces)
+        wide, nodes, skipped, settings[0, columns.SPAN] = wide_table(faces, leaves)
+        spans[0, columns.NODES :] = nodes, skipped
+        return _laid_out(*binary, wide.ravel(), *numbered)
 
-        def tables() -> Sdfs:
-            wide, nodes, skipped, span = wide_table(faces, leaves)
-            spans = np.array([(0, leaves, 0, *self.faces.shape, 0, nodes, skipped)], np.int32)
-            lengths = self.growth, self.ring, self.half_depth, self.rounding, span
-            settings = np.array([(self.signed, *lengths)], np.float32)
-            return _laid_out(spans, settings, boxes, faces, wide.ravel(), *self._numbered(order))
+    @property
+    def overlaps(self) -> bool:
+        """Whether its triangles may cross, or lie within the solid that they enclose."""
+        return not self.simple and self.faces.shape[1] == 3
 
-        if not self.simple and self.signed and self.faces.shape[1] == 3:
-            faces[_buried(tables()), columns.ROLE] = columns.BURIED
-        clear = (self.simple | (order < self.uncrossed)) & (
-            faces[:, columns.ROLE] != columns.BURIED
+    def _splintered(self) -> tuple[Array, Array, Array]:
+        """Its vertices and faces, and a mask of the faces that cross no other.
+
+        Triangles that cross still give the winding number, but their splinters give the distance.
+        Those come after them, inside out and then as they are, so that they add no winding.
+        """
+        vertices, faces = self.vertices, self.faces
+        if self.overlaps:
+            more = splinters(vertices[faces[self.uncrossed :]].astype(float)).reshape(-1, 3)
+            rows = len(vertices) + np.arange(len(more), dtype=np.int32).reshape(-1, 3)
+            vertices = frozen(np.vstack([vertices, more], dtype=np.float32))
+            faces = frozen(np.vstack([faces, rows[:, [0, 2, 1]], rows]))
+        return (
+            vertices,
+            faces,
+            self.simple | (np.arange(len(faces)) < min(self.uncrossed, len(self.faces))),
         )
-        _tell_sides(self.faces.take(order, axis=0), clear, np.zeros((len(self.vertices), 4)), faces)
-        return tables()
 
     def _numbered(self, order: Array) -> tuple[Array, Array]:
         """`Sdfs.vertices` for its faces in this order, and `Sdfs.normals`."""
@@ -116,23 +146,28 @@ def _laid_out(*tables: Array) -> Sdfs:
     return Sdfs._make(frozen(table.view()) for table in tables)
 
 
-def _distances(sdfs: Sdfs, points: Array, band: float = 1e18) -> Array:
+def _distances(sdfs: Sdfs, points: Array) -> Array:
     """Rows of a gradient and a distance."""
     out = np.zeros((len(points), 4), np.float32)
-    out[:, : points.shape[1]], out[:, 3] = points, band
+    out[:, : points.shape[1]], out[:, 3] = points, 1e18
     grain = WIDTH * grain_size(len(out) // WIDTH, 16)
     parallel_for(lambda start, stop: _query(sdfs, out[start:stop]), len(out), grain)
     return out
 
 
-def _buried(sdfs: Sdfs) -> Array:
-    """The triangles that have the solid outside them too, wherever they are sampled."""
-    corners, rows = sdfs.faces[:, : columns.NORMAL].reshape(-1, 3, 3), np.arange(len(sdfs.faces))
-    normals, plain = sdfs.faces[:, columns.NORMAL : columns.INVERSES], np.zeros_like(sdfs.settings)
-    plain[:, columns.SIGNED] = 1
-    for weights in np.vstack([np.full(3, 1 / 3), 0.97 * np.eye(3) + 0.01, 0.49 - 0.47 * np.eye(3)]):
-        points = weights @ corners[rows] + 1e-4 * normals[rows]
-        rows = rows[_distances(sdfs._replace(settings=frozen(plain)), points, 1e-6)[:, 3] < 0]
+def _enclosed(sdfs: Sdfs, points: Array) -> Array:
+    out, grain = np.empty(len(points), bool), WIDTH * grain_size(len(points) // WIDTH, 16)
+    parallel_for(lambda a, b: find_enclosed(sdfs, 0, points[a:b], out[a:b]), len(out), grain)
+    return out
+
+
+def _buried(sdfs: Sdfs, rows: Array) -> Array:
+    """Those of these triangles that have the solid outside them too, wherever they are sampled."""
+    corners = sdfs.faces[:, : columns.NORMAL].reshape(-1, 3, 3)
+    normals = sdfs.faces[:, columns.NORMAL : columns.INVERSES]
+    for weights in np.vstack([np.full(3, 1 / 3), 0.94 * np.eye(3) + 0.02, 0.49 - 0.47 * np.eye(3)]):
+        points = weights.astype(np.float32) @ corners[rows] + _BESIDE * normals[rows]
+        rows = rows[_enclosed(sdfs, points)]
     return rows
 
 

@@ -119,13 +119,18 @@ def placed(
     return mesh._replace(attributes=mesh.attributes | lacking)
 
 
+def lone_sdf(field: FieldBase) -> SignedDistance | None:
+    """The shape of its one part, if the field's solid is just what that one's faces enclose."""
+    if len(field) != 1 or field.sdfs is None:
+        return None
+    sdf = field.sdfs[0]
+    plain = sdf.signed and not (sdf.growth or sdf.ring or sdf.half_depth)
+    return sdf if plain and field.strengths[0] == field.threshold and field.radii[0] > 0 else None
+
+
 def is_lone_part(field: FieldBase) -> bool:
     """Whether the field's surface is just the faces of one part."""
-    if len(field) != 1 or field.sdfs is None:
-        return False
-    sdf = field.sdfs[0]
-    plain = sdf.simple and sdf.signed and not (sdf.growth or sdf.ring or sdf.half_depth)
-    return bool(plain and field.strengths[0] == field.threshold and field.radii[0] > 0)
+    return bool((sdf := lone_sdf(field)) and sdf.simple)
 
 
 def is_lone_skin(field: FieldBase) -> bool:

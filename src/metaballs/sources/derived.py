@@ -12,11 +12,11 @@ from metaballs.compute.morton import morton_order
 from metaballs.field.extent import lone_box
 from metaballs.field.field import Field
 from metaballs.field.prisms import exact_faces
-from metaballs.field.sdf import fitted
+from metaballs.field.sdf import SignedDistance, fitted
 from metaballs.field.selecting import selection
 from metaballs.field.shapes import part_of
 from metaballs.field.shoreline import closest_points, shoreline_of
-from metaballs.field.skins import is_lone_part
+from metaballs.field.skins import is_lone_part, lone_sdf, own_faces
 from metaballs.meshing.mesh import mesh
 from metaballs.meshing.outlines.outline import outline
 from metaballs.meshing.resolution import grid_cell
@@ -30,11 +30,20 @@ class _Boundary(NamedTuple):
     vertices: Array
     faces: Array
     color: Array | None
+    uncrossed: int | None = None
+    """As in `SignedDistance`, if the faces overlap."""
+
+    def fitted(self, half_width: float, **options: Any) -> tuple[SignedDistance, Array, Array]:
+        known = dict(simple=self.uncrossed is None, uncrossed=self.uncrossed or 0)
+        return fitted(self.vertices, self.faces, half_width, **known, **options)
 
 
 def _boundary(field: Field, what: str, tolerance: float | None = None) -> _Boundary:
+    color = None if field.colors is None or not len(field) else field.colors[0]
     if exact := exact_faces(field):
-        return _Boundary(*exact, None if field.colors is None else field.colors[0])
+        return _Boundary(*exact, color)
+    if (sdf := lone_sdf(field)) and sdf.overlaps:
+        return _Boundary(*own_faces(field), color, sdf.uncrossed)
     if tolerance is not None and (size := np.ptp(lone_box(field), axis=0).max()) > 0:
         tolerance = float(np.clip(tolerance, _FINEST * size, _COARSEST * size))
     if field.dim == 2:
@@ -66,18 +75,18 @@ def _usual_radius(field: Field) -> float:
 
 def offset(field: Field, distance: float) -> Field:
     distance = checks.numbers("distance", distance).item()
-    vertices, faces, color = _boundary(field, "offset", abs(distance) / 50)
-    half_width = half_width_of(vertices, faces)
-    shape = fitted(vertices, faces, max(half_width + distance, half_width / 4), growth=distance)
-    return part_of(shape, _usual_radius(field), **_like(field, color))
+    boundary = _boundary(field, "offset", abs(distance) / 50)
+    half_width = half_width_of(boundary.vertices, boundary.faces)
+    shape = boundary.fitted(max(half_width + distance, half_width / 4), growth=distance)
+    return part_of(shape, _usual_radius(field), **_like(field, boundary.color))
 
 
 def hollowed(field: Field, wall: float) -> Field:
     """What is both inside the field and near its surface."""
     wall = checks.positive("wall", wall)
-    vertices, faces, color = _boundary(field, "hollowed", wall / 100)
-    shape = fitted(vertices, faces, wall / 2, signed=False, growth=wall)
-    return field & part_of(shape, wall, **_like(field, color))
+    boundary = _boundary(field, "hollowed", wall / 100)
+    shape = boundary.fitted(wall / 2, signed=False, growth=wall)
+    return field & part_of(shape, wall, **_like(field, boundary.color))
 
 
 def extruded(field: Field, depth: float, radius: float | None) -> Field:
@@ -95,7 +104,7 @@ def extruded(field: Field, depth: float, radius: float | None) -> Field:
 
     def solid(layer: Field, boundary: _Boundary) -> Field:
         """All get one box, and so one centre, by which they move as one."""
-        vertices, faces, color = boundary
+        vertices, faces, color, _ = boundary
         half_width, flipped = (
             min(half_width_of(vertices, faces), half),
             np.vstack([vertices, box]) * (1, -1),
@@ -110,8 +119,7 @@ def extruded(field: Field, depth: float, radius: float | None) -> Field:
 
 def _among_faces(field: Field, points: Array) -> tuple[Array, Array]:
     if "_boundary" not in vars(field):
-        vertices, faces, _ = _boundary(field, "a distance")
-        vars(field)["_boundary"] = fitted(vertices, faces, 1.0, signed=False)
+        vars(field)["_boundary"] = _boundary(field, "a distance").fitted(1.0, signed=False)
     sdf, center, extents = vars(field)["_boundary"]
     unit, distances, gradients = extents.max(), np.empty(len(points)), np.empty(points.shape)
     if len(points):

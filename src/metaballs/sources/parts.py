@@ -22,8 +22,7 @@ from metaballs.field.sdf import fitted
 from metaballs.field.shapes import part_of
 from metaballs.formulas.light import to_linear, to_srgb
 from metaballs.io.output import PathLike, by_ending
-from metaballs.meshing.cleanup.geometry import one_rings_of
-from metaballs.meshing.cleanup.intersections import crossing_faces, morton_ordered
+from metaballs.meshing.cleanup.intersections import all_crossings
 from metaballs.meshing.cleanup.shells import label_components
 from metaballs.meshing.mesh import Mesh
 from metaballs.meshing.outlines.outline import Outline
@@ -71,9 +70,8 @@ def _require_content(vertices: Array, faces: Array) -> float:
 
 def _of_triangles(vertices: Array, faces: Array, radius: float | None, **options: Any) -> Field:
     """It is simple if no triangles cross, and no shell is buried in another."""
-    half_width, ordered = _require_content(vertices, faces), morton_ordered(vertices, faces)
-    rings, every = one_rings_of(ordered, len(vertices)), np.ones(len(faces), bool)
-    crossed = crossing_faces(vertices, ordered, rings, every)
+    half_width = _require_content(vertices, faces)
+    ordered, crossed = all_crossings(vertices, faces)
     if crossed.any() or len(label_components(faces, len(vertices)).firsts) > 1:
         ordered, count = ordered[crossed.argsort(stable=True)], int((~crossed).sum())
         shape = fitted(vertices, ordered, half_width, simple=False, uncrossed=count)

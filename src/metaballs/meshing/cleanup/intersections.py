@@ -242,10 +242,15 @@ def _traverse(
                 waiting, children = waiting + 1, children & children - 1
 
 
-def has_crossings(vertices: Array, faces: Array) -> bool:
+def all_crossings(vertices: Array, faces: Array) -> tuple[Array, Array]:
+    """The faces in another order, and a mask of those that cross or touch another."""
     faces = morton_ordered(vertices, faces)
     rings, every = one_rings_of(faces, len(vertices)), np.ones(len(faces), bool)
-    return bool(crossing_faces(vertices, faces, rings, every).any())
+    return faces, crossing_faces(vertices, faces, rings, every)
+
+
+def has_crossings(vertices: Array, faces: Array) -> bool:
+    return bool(all_crossings(vertices, faces)[1].any())
 
 
 def crossing_faces(vertices: Array, faces: Array, rings: OneRings, changed: Array) -> Array:
