@@ -14,8 +14,8 @@ from metaballs.arrays import Array, frozen
 from metaballs.blocks.balls import SCALE, SUPPORT, WEIGHT, Balls
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.box_tree import BoxTree, box_tree, nearest_in
-from metaballs.blocks.grid import LAYER, SIDE, Grid, padded
-from metaballs.blocks.regions import Regions, members_of, next_size, root
+from metaballs.blocks.grid import LAYER, SIDE, Grid, block_start
+from metaballs.blocks.regions import Regions, next_size, root
 from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import append, gather, load, stack, store, unsigned
@@ -31,7 +31,7 @@ from metaballs.compute.simd import (
     lowest_bit,
 )
 from metaballs.compute.threads import grain_size, parallel_for
-from metaballs.field.extent import lone_radii, outer_box
+from metaballs.field.extent import outer_box
 from metaballs.field.falloffs import Smooth, Spline, Wyvill
 from metaballs.field.field import Field
 from metaballs.field.narrow_band import STEP
@@ -46,6 +46,7 @@ _CELLS = 5
 """Across a ball's radius, and across the rest of its reach."""
 _MOST_CELLS, _WIDEST = 100, 2**18
 """Across a typical reach, past which an outline is quicker, and across the field, for float32."""
+_HALVINGS = 20
 _MARGIN = 2.0
 """How far beyond a block its list of balls holds."""
 _STEPS, _SETTLED = 3, 0.05
@@ -73,6 +74,9 @@ class Sampled(NamedTuple):
     """All that any ball reaches, in the order of their `_key`."""
     masks: Array
     """(B, 16) int32: for each row of each, a bit for each sample that is inside."""
+    table: Array
+    """(4, M) float32: each listed ball's place in its block, its scale and its weight."""
+    keys: Array
 
 
 class Shoreline(NamedTuple):
@@ -83,30 +87,43 @@ class Shoreline(NamedTuple):
 
 
 @inline
+def _tabulate(sampled: Sampled, block: int) -> None:
+    _, balls, grid, blocks, _, table, _ = sampled
+    cell, inverse = grid.spacing[0], 1 / grid.spacing[0]
+    left, top = (
+        block_start(grid, 0, blocks.corners[block, 0]),
+        block_start(grid, 1, blocks.corners[block, 1]),
+    )
+    for n in range(blocks.spans[block, 0], blocks.spans[block, 1]):
+        at, ball = unsigned(n), unsigned(blocks.members[unsigned(n)])
+        table[0, at] = (balls.centers[ball, 0] - left) * inverse
+        table[1, at] = (balls.centers[ball, 1] - top) * inverse
+        table[2, at], table[3, at] = balls.terms[ball, SCALE] * cell, balls.terms[ball, WEIGHT]
+
+
+@inline
 def _list_near(sampled: Sampled, block: int, x: float, y: float, out: Array) -> int:
-    """A block's balls that reach within the margin of a place, as rows of `_probe`'s numbers."""
-    balls, grid, count = sampled.balls, sampled.grid, 0
-    cell = grid.spacing[0]
-    x, y = x * cell + grid.origin[0], y * cell + grid.origin[1]
-    for member in members_of(sampled.blocks, block):
-        ball, row = unsigned(member), out[unsigned(count)]
-        scale = balls.terms[ball, SCALE]
-        u = np.float32(x - balls.centers[ball, 0]) * scale
-        v = np.float32(y - balls.centers[ball, 1]) * scale
-        scale *= np.float32(cell)
-        row[0], row[1], row[2], row[3] = u, v, scale, balls.terms[ball, WEIGHT]
-        reach = np.float32(1.001) + np.float32(_MARGIN) * scale
-        count += u * u + v * v < reach * reach
+    """A block's balls that reach within the margin of a place, as columns for `_probe`."""
+    blocks, table, count = sampled.blocks, sampled.table, 0
+    x, y = x - blocks.corners[block, 0] * STEP, y - blocks.corners[block, 1] * STEP
+    for at in range(blocks.spans[block, 0], blocks.spans[block, 1], WIDTH):
+        scale, weight = load(table[2], at), load(table[3], at)
+        u, v = (x - load(table[0], at)) * scale, (y - load(table[1], at)) * scale
+        reach = 1.001 + _MARGIN * scale
+        near = (u * u + v * v < reach * reach) & (iota() < blocks.spans[block, 1] - at)
+        for row, lanes in enumerate((u, v, scale)):
+            append(out[row], count, lanes, near)
+        count = append(out[3], count, weight, near)
     return count
 
 
 @inline
-def _probe(curve: Curve, near: Array, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+def _probe(curve: Curve, near: Array, count: int, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """A level that is above 0 inside, and its gradient."""
     level, slope_x, slope_y = floats(-1), floats(0), floats(0)
-    for n in range(len(near)):
-        scale, weight = near[n, 2], near[n, 3]
-        u, v = x * scale + near[n, 0], y * scale + near[n, 1]
+    for n in range(count):
+        scale, weight = near[2, n], near[3, n]
+        u, v = x * scale + near[0, n], y * scale + near[1, n]
         across, down, _ = gradient_of(curve, u * u + v * v, (u, v, u), weight, scale)
         level += term_of(curve, u * u + v * v, weight)
         slope_x, slope_y = slope_x + across, slope_y + down
@@ -125,10 +142,10 @@ class _Projected(NamedTuple):
 @inline
 def _project(sampled: Sampled, block: int, origin: tuple[float, float], near: Array) -> _Projected:
     """Points from within a cell of this one, taken to the outline."""
-    near = near[: _list_near(sampled, block, origin[0], origin[1], near)]
+    count = _list_near(sampled, block, origin[0], origin[1], near)
     x, y = load(_DISC, 0), load(_DISC, WIDTH)
     for _ in range(_STEPS):
-        level, normal_x, normal_y = _probe(sampled.curve, near, x, y)
+        level, normal_x, normal_y = _probe(sampled.curve, near, count, x, y)
         inverse = rsqrt(normal_x * normal_x + normal_y * normal_y + 1e-30)
         normal_x, normal_y, move = normal_x * inverse, normal_y * inverse, level * inverse
         x, y = x - normal_x * clamp(move, -0.7, 0.7), y - normal_y * clamp(move, -0.7, 0.7)
@@ -173,10 +190,11 @@ def _survey(values: Array, masks: Array, edges: Array, dips: Array) -> tuple[int
 def _find_seeds(
     start: int, stop: int, sampled: Sampled, near: Array, xs: Array, ys: Array, counts: Array
 ) -> int:
-    curve, balls, grid, blocks, masks = sampled
+    curve, balls, grid, blocks, masks, _, _ = sampled
     values, count = stack(_PADDED, np.float32), 0
     edges, dips = stack(_MOST_SEEDS, np.int32), stack(_PADDED, np.int32)
     for block in range(start, stop):
+        _tabulate(sampled, block)
         sum_block(curve, balls, grid, blocks, block, 1, False, None, values[SIDE:])
         crossed, doubted = _survey(values, masks[block], edges, dips)
         left, top = blocks.corners[block, 0] * STEP, blocks.corners[block, 1] * STEP - 1
@@ -229,61 +247,70 @@ def _closest(shoreline: Shoreline, x: float, y: float, near: Array) -> tuple[flo
 
 
 @inline
-def _is_inside(
-    sampled: Sampled, keys: Array, x: float, y: float, clear: float, near: Array
-) -> bool:
+def _is_inside(sampled: Sampled, x: float, y: float, clear: float, near: Array) -> bool:
     """Of a place that is this far from the outline."""
     if not (0 <= x < _WIDEST and 0 <= y < _WIDEST):
         return False
     left, top = int(x / STEP), int(y / STEP)
-    key = _key(left, top)
+    key, keys = _key(left, top), sampled.keys
     block = _count_before(keys, key) - 1
     if block < 0 or keys[block] != key:
         return False
     if clear > 1:
         column, row = int(x + 0.5) - left * STEP, int(y + 0.5) - top * STEP
         return bool(sampled.masks[block, row] >> column & 1)
-    near = near[: _list_near(sampled, block, x, y, near)]
-    return bool(lane(_probe(sampled.curve, near, floats(0), floats(0))[0], 0) > 0)
+    count = _list_near(sampled, block, x, y, near)
+    return bool(lane(_probe(sampled.curve, near, count, floats(0), floats(0))[0], 0) > 0)
 
 
 @kernel
-def _query(shoreline: Shoreline, keys: Array, points: Array, near: Array, out: Array) -> None:
+def _query(shoreline: Shoreline, points: Array, near: Array, out: Array) -> None:
     (left, top, _), (cell, _, _), _ = shoreline.sampled.grid
     for n in range(len(points)):
         x, y = (points[n, 0] - left) / cell, (points[n, 1] - top) / cell
         u, v = _closest(shoreline, x, y, near)
         clear = np.sqrt((u - x) * (u - x) + (v - y) * (v - y))
         out[n, 0], out[n, 1] = u * cell + left, v * cell + top
-        out[n, 2] = clear * (
-            -cell if _is_inside(shoreline.sampled, keys, x, y, clear, near) else cell
-        )
+        out[n, 2] = clear * (-cell if _is_inside(shoreline.sampled, x, y, clear, near) else cell)
+
+
+@kernel
+def _widen(curve: Curve, terms: Array, radii: Array, out: Array) -> float:
+    """Add the margin to each support. Return the cell, or 0 if it is too small for most balls."""
+    strongest, total, thinnest, shortest = 0.0, 0.0, np.inf, np.inf
+    for ball in range(len(terms)):
+        if terms[ball, SUPPORT] > 0:
+            strongest, total = (
+                max(abs(terms[ball, WEIGHT]), strongest),
+                total + terms[ball, SUPPORT],
+            )
+            thinnest, shortest = min(radii[ball], thinnest), min(terms[ball, SUPPORT], shortest)
+    rest, step = 0.5, 0.25  # The share of the strongest ball's reach that is beyond its surface.
+    for _ in range(_HALVINGS):
+        rest += -step if strongest * curve.value(np.float32((1 - rest) ** 2)) > 1 else step
+        step /= 2
+    cell = min(thinnest, shortest * rest) / _CELLS
+    for ball in range(len(terms)):
+        out[ball, SUPPORT] += _MARGIN * cell * (terms[ball, SUPPORT] > 0)
+    return float(cell) if total < _MOST_CELLS * cell * len(terms) else 0.0
 
 
 def _sampled(field: Field) -> Sampled | None:
-    balls, (low, high) = field.balls, outer_box(field)
-    if not (low < high).all():
+    balls, (low, high) = field.balls, outer_box(field).tolist()
+    cell = _widen(field.curve, balls.terms, field.radii, terms := balls.terms.copy())
+    sides = high[0] - low[0], high[1] - low[1]
+    if not 0 < min(sides) <= max(sides) < _WIDEST * cell:
         return None
-    supports, strongest = balls.terms[:, SUPPORT], abs(balls.terms[:, WEIGHT]).argmax(keepdims=True)
-    rest = 1 - lone_radii(field, chosen=strongest) / supports[strongest]
-    widths = np.minimum(field.radii, supports * rest)[supports > 0]
-    cell = float(widths.min()) / _CELLS
-    counts = (high - low) / cell
-    if not supports.mean() < _MOST_CELLS * cell or counts.max() > _WIDEST:
-        return None
-    grid, terms = Grid(padded(low, 0.0), (cell, cell, 1.0), STEP), balls.terms.copy()
-    terms[:, SUPPORT] = np.where(supports > 0, supports + _MARGIN * cell, supports)
-    wider = balls._replace(terms=frozen(terms))
-    blocks = root((0, 0, 0), padded(counts // STEP + 2, 0), len(field))
+    grid, wider = Grid((*low, 0.0), (cell, cell, 1.0), STEP), balls._replace(terms=frozen(terms))
+    blocks = root((0, 0, 0), (*(side // (cell * STEP) + 2 for side in sides), 0), len(field))
     while max(blocks.size) > 1:
         blocks = bin_balls(wider, grid, blocks, next_size(blocks, len(field), 1))
-        order = _keys(blocks).argsort()
-        blocks = blocks.select(order[blocks.counts[order] > 0])
-    return Sampled(field.curve, balls, grid, blocks, np.empty((len(blocks.spans), SIDE), np.int32))
-
-
-def _keys(blocks: Regions) -> Array:
-    return _key(blocks.corners[:, 0], blocks.corners[:, 1])
+        keys = _key(*blocks.corners.T[:2])
+        order = keys.argsort()
+        blocks = blocks.select(order := order[blocks.counts[order] > 0])
+    masks = np.empty((len(blocks.spans), SIDE), np.int32)
+    table = np.empty((4, len(blocks.members) + WIDTH), np.float32)
+    return Sampled(field.curve, balls, grid, blocks, masks, table, keys[order])
 
 
 def shoreline_of(field: Field) -> Shoreline | None:
@@ -295,7 +322,7 @@ def shoreline_of(field: Field) -> Shoreline | None:
 
     def work(start: int, stop: int) -> Array:
         seeds = np.empty((2, (stop - start) * (_MOST_SEEDS + WIDTH) + WIDTH), np.float32)
-        near = np.empty((longest, 4), np.float32)
+        near = np.empty((4, longest + WIDTH), np.float32)
         count = _find_seeds(start, stop, sampled, near, seeds[0], seeds[1], counts)
         return seeds[:, :count].copy()
 
@@ -306,11 +333,14 @@ def shoreline_of(field: Field) -> Shoreline | None:
 def closest_points(shoreline: Shoreline, points: Array) -> tuple[Array, Array]:
     """The signed distances and the closest points, for float64 points that are read-only."""
     blocks, out = shoreline.sampled.blocks, np.empty((len(points), 3))
-    keys, longest = _keys(blocks), blocks.counts.max()
+    longest = blocks.counts.max()
 
     def work(start: int, stop: int) -> None:
         _query(
-            shoreline, keys, points[start:stop], np.empty((longest, 4), np.float32), out[start:stop]
+            shoreline,
+            points[start:stop],
+            np.empty((4, longest + WIDTH), np.float32),
+            out[start:stop],
         )
 
     parallel_for(work, len(points), grain_size(len(points), 500))
