@@ -9,6 +9,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_part, is_shaped, offset_to, support
 from metaballs.blocks.grid import LAYER, SIDE
+from metaballs.blocks.part_shadows import add_part_shadow
 from metaballs.blocks.parts import LAYER_NOTES
 from metaballs.blocks.primitives import measure_row, prepare_rows, q_range
 from metaballs.blocks.sdfs import Sdfs
@@ -97,7 +98,12 @@ def _add_ball(
         rows, across = reached & 0xFFFF, x * x + z * z
         if shaped:
             prepare_rows(balls.sdfs, balls, ball, (x, load(offsets, _Y), z), rows, notes)
-        nth = 0
+        nth, thrown = 0, False
+        if sizes is not None and shaped:
+            measured = (x, load(offsets, _Y), z), rows, notes
+            thrown = add_part_shadow(
+                balls.sdfs, curve, balls, ball, measured, size, options, sums[SHADOW:]
+            )
         while rows:
             j = lowest_bit(rows)
             rows &= rows - 1
@@ -116,7 +122,8 @@ def _add_ball(
                     tilt_x, tilt_y = slope_x * size, slope_y * size
                     add(sums, TILT_X + place, tilt_x)
                     add(sums, TILT_Y + place, tilt_y)
-                    add(sums, SHADOW + place, drop_shadow(options, term, tilt_x, tilt_y))
+                    if not thrown:
+                        add(sums, SHADOW + place, drop_shadow(options, term, tilt_x, tilt_y))
             if weight < 0:
                 if colors is not None or sizes is not None:
                     add(sums, CARVED + place, term)

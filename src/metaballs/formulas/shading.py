@@ -5,9 +5,9 @@ Values are in thresholds, lengths in pixels and colours in linear light. y point
 
 from typing import NamedTuple, Protocol
 
-from metaballs.formulas.curves import ConeCurve
+from metaballs.formulas.curves import ConeCurve, Curve
 from metaballs.formulas.light import Paint
-from metaballs.formulas.ops import Real, floor, maximum, minimum, reciprocal, rsqrt, where
+from metaballs.formulas.ops import Real, floor, maximum, minimum, reciprocal, rsqrt, sqrt, where
 from metaballs.formulas.ranges import clamp, ease, mix
 from metaballs.formulas.vectors import Vector
 
@@ -77,8 +77,23 @@ def drop_shadow(options: SumOptions, term: Real, tilt_x: Real, tilt_y: Real) -> 
 
     So one ball's shadow only ever adds to another's.
     """
-    stepped = term + tilt_x * options.lamp_x + tilt_y * options.lamp_y
+    return _stepped(options, term, term + tilt_x * options.lamp_x + tilt_y * options.lamp_y)
+
+
+def _stepped(options: SumOptions, term: Real, stepped: Real) -> Real:
     return where(stepped * term > 0, stepped, stepped * options.linear)
+
+
+def toward_lamp(options: SumOptions, offset: Vector, size: Real) -> Vector:
+    """An offset after that step, for a ball of this size in its own scale."""
+    return offset[0] + options.lamp_x * size, offset[1] + options.lamp_y * size, offset[2]
+
+
+def part_shadow(curve: Curve, options: SumOptions, q: Real, ahead: Real, weight: Real) -> Real:
+    """`drop_shadow` by the root of q after the step, as a part's slope flips between two edges."""
+    ahead = where(options.linear > 0, ahead, minimum(ahead, 1))
+    term, rise = curve.value(q) * weight, curve.slope(q) * (sqrt(q) * ahead - q) * (weight + weight)
+    return _stepped(options, term, term + rise)
 
 
 def lead_of(larger_wins: Real, ours: Real, theirs: Real) -> Real:

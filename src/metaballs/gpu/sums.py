@@ -2,11 +2,11 @@
 
 from typing import Any, NamedTuple, Protocol
 
-from metaballs.blocks.balls import FIRST_PART, SHAPED
+from metaballs.blocks.balls import FIRST_PART, SCALE, SHAPED
 from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real
-from metaballs.formulas.shading import SumOptions
+from metaballs.formulas.shading import SumOptions, toward_lamp
 from metaballs.formulas.shapes import shape_distance, tapered_distance
 from metaballs.formulas.vectors import Vector, dot
 from metaballs.gpu.balls import GpuBalls, offset_to
@@ -26,8 +26,11 @@ class _Point(NamedTuple):
 
     def term(self, ball: int) -> Sums:
         curve, balls, place, options = self
-        q, away = _measure_any(balls, ball, offset_to(balls, ball, place))
-        return ball_sums(curve, balls, ball, q, away, options)
+        q, away = _measure_any(balls, ball, offset := offset_to(balls, ball, place))
+        if options is None or balls.sdfs is None or balls.sizes is None:
+            return ball_sums(curve, balls, ball, q, away, options)
+        offset = toward_lamp(options, offset, balls.sizes[ball] * balls.terms[ball, SCALE])
+        return ball_sums(curve, balls, ball, q, away, options, _root_ahead(balls, ball, offset))
 
     def executed(self, entry: int, totals: Any) -> Any:
         return execute_sums(entry, totals, self.options)
@@ -70,6 +73,14 @@ def _measure_any(balls: GpuBalls, ball: int, offset: Vector) -> tuple[Real, Vect
             own = measured(part_root(balls, ball, offset, 0.0))
             q, away = own[0], qd.Vector(own[1])
     return q, (away[0], away[1], away[2])
+
+
+@func
+def _root_ahead(balls: GpuBalls, ball: int, offset: Vector) -> Real:
+    root = -1.0
+    if balls.terms[ball, SHAPED] >= FIRST_PART:
+        root = qd.sqrt(measured(part_root(balls, ball, offset, 0.0))[0])
+    return root
 
 
 class Summand(Protocol):

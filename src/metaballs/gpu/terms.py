@@ -14,6 +14,7 @@ from metaballs.formulas.shading import (
     drop_shadow,
     large_value,
     lead_of,
+    part_shadow,
     seam_share,
     straight,
 )
@@ -79,9 +80,15 @@ def execute_sums(entry: Real, totals: Any, options: SumOptions | None) -> Any:
 
 
 def ball_sums(
-    curve: Curve, balls: GpuBalls, ball: int, q: Real, away: Vector, options: SumOptions | None
+    curve: Curve,
+    balls: GpuBalls,
+    ball: int,
+    q: Real,
+    away: Vector,
+    options: SumOptions | None,
+    ahead: Real | None = None,
 ) -> Sums:
-    """`away` is half of the gradient of q."""
+    """`away` is half of the gradient of q. `ahead` is for `part_shadow`, or else negative."""
     weight, scale = balls.terms[ball, WEIGHT], balls.terms[ball, SCALE]
     term, gradient = term_of(curve, q, weight), gradient_of(curve, q, away, weight, scale)
     share = where(weight < 0, 0, term)
@@ -91,6 +98,8 @@ def ball_sums(
     size = 0.0 if balls.sizes is None else balls.sizes[ball]
     tilt = scaled(gradient, size)[:2]
     shadow = 0.0 if options is None else drop_shadow(options, term, *tilt)
+    if options is not None and ahead is not None:
+        shadow = where(ahead < 0, shadow, part_shadow(curve, options, q, ahead, weight))
     return Sums(
         term,
         *gradient,

@@ -6,8 +6,8 @@ from metaballs.blocks.balls import SCALE, WEIGHT
 from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.field.field import Field
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import Real, where
-from metaballs.formulas.shading import SumOptions
+from metaballs.formulas.ops import Real, sqrt, where
+from metaballs.formulas.shading import SumOptions, toward_lamp
 from metaballs.formulas.shapes import shape_distance, tapered_distance
 from metaballs.formulas.vectors import Vector, choose, dot, scaled
 from metaballs.gpu.balls import GpuBalls
@@ -44,15 +44,18 @@ def _term(
     """The gradient and the sizes are per `unit` of length, which in 2D is a pixel."""
     ball: Any = Value("ball")
     scale = balls.terms[ball, SCALE]
-    away = scaled(offset, scale)
-    q, away = _measure_any(balls, ball, tapered, away)
+    offset, ahead = scaled(offset, scale), None
+    q, away = _measure_any(balls, ball, tapered, offset)
+    if options is not None and balls.sdfs is not None and balls.sizes:
+        offset = toward_lamp(options, offset, balls.sizes[ball, 0] * scale)
+        ahead = where(is_part(balls, ball), sqrt(measured(part_root(ball, offset, 0.0))[0]), -1.0)
     # Tables of this one ball, in the new unit.
     terms = {(0, SCALE): scale * unit, (0, WEIGHT): balls.terms[ball, WEIGHT]}
     colors = balls.colors and {(0, n): balls.colors[ball, n] for n in range(3)}
     sizes = balls.sizes and {0: balls.sizes[ball, 0] / unit}
     alphas = balls.alphas and {(0, 3): balls.alphas[ball, 3]}
     own = GpuBalls(balls.centers, terms, None, colors, sizes, alphas)  # type: ignore[arg-type]
-    return ball_sums(curve, own, 0, q, away, options)
+    return ball_sums(curve, own, 0, q, away, options, ahead)
 
 
 def field_functions(field: Field, curve: Curve, balls: GpuBalls, options: SumOptions | None) -> str:

@@ -183,3 +183,16 @@ def test_a_style_survives_json(style):
 def test_a_bad_setting_is_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+@pytest.mark.parametrize("width", [150, 600])
+def test_a_parts_shadow_has_no_break_between_two_strokes(width):
+    field = mb.text("ll", weight=800).rotated(20)
+    view = dict(size=(width, width), bounds=((-3, -8), (7, 2)))
+    alpha, bare = (
+        mb.render(field, style=mb.Glossy(shadows=shadows), **view).pixels[..., 3].astype(int)
+        for shadows in (True, False)
+    )
+    clear = (bare[:, 1:] == 0) & (bare[:, :-1] == 0)
+    assert alpha[bare == 0].max() > 25
+    assert abs(np.diff(alpha))[clear].max() <= 4800 / width

@@ -1,0 +1,56 @@
+"""A 2D part's drop shadow over a block, from its distance a step nearer to the lamp."""
+
+import numpy as np
+
+from metaballs.arrays import Array
+from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_part
+from metaballs.blocks.grid import SIDE
+from metaballs.blocks.parts import LAYER_NOTES, measure_rows, measured_row
+from metaballs.blocks.sdfs import Sdfs
+from metaballs.compute.jit import inline
+from metaballs.compute.memory import add, stack
+from metaballs.compute.simd import bits, floats, lane, lowest_bit
+from metaballs.formulas.curves import Curve
+from metaballs.formulas.ops import sqrt
+from metaballs.formulas.ranges import mix
+from metaballs.formulas.shading import SumOptions, part_shadow, toward_lamp
+from metaballs.formulas.vectors import Vector
+
+_SOFT, _STRIDE = 40, 5
+"""The shadow of a part whose radius is so many pixels is found only in every so many rows."""
+_SOME_ROWS = sum(1 << row for row in range(0, SIDE, _STRIDE))
+
+
+@inline
+def add_part_shadow(
+    sdfs: Sdfs | None,
+    curve: Curve,
+    balls: Balls,
+    ball: int,
+    measured: tuple[Vector, int, Array],
+    size: float,
+    options: SumOptions,
+    shadows: Array,
+) -> bool:
+    """`measured` is what `measure_rows` took. Return whether it is a part, and there is a lamp."""
+    if sdfs is None:
+        return False
+    if not (is_part(balls, ball) and (options.lamp_x or options.lamp_y)):
+        return False
+    (offsets, rows, notes), ahead = measured, stack(LAYER_NOTES, np.float32)
+    size, nth, asked = size * balls.terms[ball, SCALE], 0, False
+    stride = _STRIDE if size > _SOFT * abs(lane(offsets[1], 1) - lane(offsets[1], 0)) else 1
+    while rows:
+        row, q = lowest_bit(rows), measured_row(notes, nth)[0]
+        rows, nth = rows & rows - 1, nth + 1
+        if not (balls.infinite_support or bits(q < 1)):
+            continue
+        if not asked:
+            some = _SOME_ROWS if stride > 1 else 0xFFFF
+            measure_rows(sdfs, balls, ball, toward_lamp(options, offsets, size), some, ahead)
+            asked = True
+        before = sqrt(measured_row(ahead, row // stride)[0])
+        after = sqrt(measured_row(ahead, (row + stride - 1) // stride)[0])
+        root = mix(before, after, floats(row % stride / stride))
+        add(shadows, row * SIDE, part_shadow(curve, options, q, root, balls.terms[ball, WEIGHT]))
+    return True
