@@ -315,6 +315,13 @@ def test_markings_on_a_flat_face_stay_where_they_are():
     assert set(mesh.attributes["side"][mesh.vertices[:, 0] > 0.5]) == {"right"}
 
 
+def test_the_colours_of_a_union_meet_only_along_its_seam():
+    eye = mb.ball((3, -18.5, 4), 3, color="black")
+    mesh = mb.mesh(mb.ball((0, 0, 0), 20, color="white") | eye, tolerance=0.04)
+    corners = mesh.vertices[mesh.faces[np.ptp(mesh.colors[mesh.faces, 0], axis=1) > 0.5]]
+    assert abs(np.linalg.norm(corners - eye.centers, axis=2) - 3).max() < 0.15
+
+
 def test_it_is_the_same_on_any_number_of_threads(threads):
     meshes = []
     for count in (1, 2, 7):

@@ -23,7 +23,8 @@ from metaballs.meshing.adaptive.drafts import drafted, plan_for
 from metaballs.meshing.adaptive.extraction import Extraction
 from metaballs.meshing.adaptive.octree import Builder
 from metaballs.meshing.adaptive.patching import Patches
-from metaballs.meshing.adaptive.simplifying import simplified
+from metaballs.meshing.adaptive.rules import SMEAR
+from metaballs.meshing.adaptive.simplifying import markings_of, simplified
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.adaptive.tolerances import Tolerances, lattice_for, model_box, tolerances_of
 from metaballs.meshing.adaptive.welding import closed_up, real_vertices
@@ -144,6 +145,22 @@ def _painted(field: Field, points: Array) -> tuple[Array | None, dict[str, Array
     return attributes.unpack(field, paints)
 
 
+def _repainted(
+    field: Field, points: Array, kept: Array, colors: Array | None, others: dict[str, Array]
+) -> tuple[Array | None, dict[str, Array]]:
+    """A vertex that has moved across a seam keeps its old paint, which its long edges suit."""
+    new, count = _painted(field, points), len(points)
+    pairs = [(new[1][name], others[name][kept]) for name in others]
+    tints = [] if colors is None or new[0] is None else [(new[0], colors[kept])]
+    if count:
+        both = np.concatenate(tints[0]) if tints else None
+        markings = markings_of(2 * count, both, map(np.concatenate, pairs))
+        crossed = np.square(markings[:count] - markings[count:]).sum(axis=1) > SMEAR
+        for now, before in tints + pairs:
+            now[crossed] = before[crossed]
+    return new
+
+
 def adaptive_mesh(
     field: Field, accuracy: Accuracy, bounds: Array, longest: float = math.inf
 ) -> tuple[MeshData, float]:
@@ -162,8 +179,10 @@ def adaptive_mesh(
     (builder := _builder(field, tolerances, bounds, box)).grow(require_room)
     surface, crossings, cell = Extraction(builder).surface()
     surface = closed_up(surface, real_vertices(surface, crossings))
+    colors, others = _painted(field, surface.vertices)
     if _worth_simplifying(field, surface, accuracy.lean):
-        colors, others = _painted(field, surface.vertices)
-        surface = simplified(solid, surface, colors, others.values(), longest)
+        markings = markings_of(len(surface.vertices), colors, others.values())
+        surface, kept = simplified(solid, surface, markings, longest)
+        colors, others = _repainted(field, surface.vertices, kept, colors, others)
     arrays = surface.vertices, surface.faces, surface.normals
-    return MeshData(*arrays, *_painted(field, surface.vertices), cell), tolerances.most
+    return MeshData(*arrays, colors, others, cell), tolerances.most

@@ -33,7 +33,7 @@ MOST_BOW = 1.4
 """In tolerances: how far the surface may bow from a triangle. Lifting shares that out."""
 FARTHEST = 0.76
 """And how far a sample may be from the surface. The rest is for what lies between the samples."""
-_SMEAR = 0.01
+SMEAR = 0.01
 """The greatest squared difference between the markings at the ends of a new edge."""
 
 
@@ -122,4 +122,4 @@ def smears(markings: Array, a: int, b: int) -> bool:
     contrast = 0.0
     for column in range(markings.shape[1]):
         contrast += (markings[unsigned(a), column] - markings[unsigned(b), column]) ** 2
-    return contrast > _SMEAR
+    return contrast > SMEAR

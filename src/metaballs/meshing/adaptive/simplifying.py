@@ -125,20 +125,23 @@ def _marking(values: Array) -> Array:
     return values / np.maximum(np.ptp(values, axis=0), 1e-3 * abs(values).max(axis=0) + 1e-30)
 
 
+def markings_of(count: int, colors: Array | None, attributes: Iterable[Array]) -> Array:
+    """As `Rules` has them, for so many vertices."""
+    columns = [np.empty((count, 0)) if colors is None else colors, *map(_marking, attributes)]
+    return np.concatenate(columns, axis=1, dtype=np.float32)
+
+
 def simplified(
     solid: Solid,
     surface: Surface,
-    colors: Array | None,
-    attributes: Iterable[Array],
+    markings: Array,
     longest: float,
-) -> Surface:
-    """No new edge is longer than `longest`, or smears the colours and attributes."""
+) -> tuple[Surface, Array]:
+    """With each vertex's old number. No new edge is longer than `longest`, or smears markings."""
     kept = morton_order(surface.vertices)
     numbers = np.empty(len(kept), np.int32)
     numbers[kept] = np.arange(len(kept))
     surface = surface.part(kept, numbers.take(surface.faces))
-    columns = [np.empty((len(kept), 0)) if colors is None else colors, *map(_marking, attributes)]
-    markings = np.concatenate(columns, axis=1, dtype=np.float32)
     lopsided = (
         3.0 if solid.balls.sdfs is None else 1.0
     )  # The facets of a part meet at slight angles.
@@ -149,5 +152,5 @@ def simplified(
         )
         some, surface, unsettled = _stage(solid, surface, rules, unsettled)
         if len(kept) <= _RUN or len(some) > _WORTHWHILE * len(kept):
-            return surface
+            return surface, kept[some]
         kept = kept[some]
