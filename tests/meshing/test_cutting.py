@@ -6,6 +6,7 @@ import trimesh
 from solids import as_manifold, assert_solid, assert_sound, sphere_volume
 
 import metaballs as mb
+from metaballs.meshing.own_faces import lined
 
 BASE = ((None, None, 0), None)
 
@@ -132,3 +133,12 @@ def test_each_side_of_a_rim_has_its_own_normal_in_a_file(tmp_path, ending):
     sizes = np.linalg.norm(areas, axis=1)
     askew = np.einsum("fcx,fx->fc", normals, areas).min(axis=1) < 0.9 * sizes
     assert sizes[askew].sum() < 0.002 * sizes.sum()
+
+
+def test_smoothing_and_hollowing_keep_the_normals_of_a_rim():
+    solid = mb.mesh(mb.ball((0, 0, 0), 3), 0.3).cut(mb.ball((0, 0, 4), 2), 0.2)
+    rims = solid.data.rims
+    assert rims.any()
+    assert np.array_equal(solid.smoothed(2).data.rims, rims)
+    hollow = lined(solid.data, mb.mesh(mb.ball((0, 0, 0)), 0.3).data)
+    assert np.array_equal(np.flatnonzero(hollow.rims), np.flatnonzero(rims))

@@ -1,7 +1,7 @@
 """A triangle mesh as plain arrays."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -98,6 +98,23 @@ class MeshData(NamedTuple):
                 values = values.astype(values.dtype.newbyteorder("="), copy=False)
                 attributes[name] = _encodable(values) if values.dtype.kind == "U" else values
         return self._replace(attributes=attributes)
+
+
+def side_by_side(meshes: Sequence[MeshData]) -> MeshData:
+    """As one, with the first's cell. It has the colours and attributes that all of them have."""
+    starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)], dtype=np.int32)
+    colors = [mesh.colors for mesh in meshes if mesh.colors is not None]
+    names = [name for name in meshes[0].attributes if all(name in m.attributes for m in meshes)]
+    rims = [np.zeros(len(m.vertices), bool) if m.rims is None else m.rims for m in meshes]
+    return MeshData(
+        np.concatenate([mesh.vertices for mesh in meshes]),
+        np.concatenate([mesh.faces + start for mesh, start in zip(meshes, starts, strict=False)]),
+        np.concatenate([mesh.normals for mesh in meshes]),
+        np.concatenate(colors) if len(colors) == len(meshes) else None,
+        {name: np.concatenate([mesh.attributes[name] for mesh in meshes]) for name in names},
+        meshes[0].cell,
+        rims=np.concatenate(rims) if any(map(np.any, rims)) else None,
+    )
 
 
 def _is_direction(name: str, values: Array) -> bool:

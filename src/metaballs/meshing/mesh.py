@@ -204,7 +204,7 @@ class Mesh:
         vertices, normals = smooth(
             self.vertices, self.faces, self.normals, self._components, iterations, farthest, pinned
         )
-        return self._of(self.data._replace(vertices=vertices, normals=normals, rims=None))
+        return self._of(self.data._replace(vertices=vertices, normals=normals))
 
     def without_droplets(self, radius: float) -> Self:
         """Without the pieces that are smaller than a ball of this radius."""

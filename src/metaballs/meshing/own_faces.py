@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.data.meshes import MeshData
+from metaballs.data.meshes import MeshData, side_by_side
 from metaballs.data.triangles import Triangles
 from metaballs.field.field import Field
 from metaballs.field.prisms import exact_faces
@@ -48,16 +48,7 @@ def _outside(solid: Field, triangles: Triangles) -> MeshData | None:
 
 def lined(outer: MeshData, inner: MeshData) -> MeshData:
     """With the other turned inside out, as its cavities."""
-    return MeshData(
-        np.concatenate([outer.vertices, inner.vertices]),
-        np.concatenate([outer.faces, inner.faces[:, ::-1] + len(outer.vertices)]),
-        np.concatenate([outer.normals, -inner.normals]),
-        None
-        if outer.colors is None or inner.colors is None
-        else np.concatenate([outer.colors, inner.colors]),
-        {k: np.concatenate([v, inner.attributes[k]]) for k, v in outer.attributes.items()},
-        outer.cell,
-    )
+    return side_by_side([outer, inner._replace(faces=inner.faces[:, ::-1], normals=-inner.normals)])
 
 
 def part_mesh(field: Field) -> tuple[MeshData, float] | None:

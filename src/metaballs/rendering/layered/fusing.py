@@ -8,24 +8,15 @@ from typing import Any
 import numpy as np
 
 from metaballs.colors import DEFAULT_COLOR, opaque_colors
-from metaballs.data.meshes import MeshData
+from metaballs.data.meshes import MeshData, side_by_side
 from metaballs.rendering.bounding_spheres import Spheres
 from metaballs.rendering.raytrace.prepared import Prepared, PreparedField, PreparedMesh
 
 
-def _side_by_side(meshes: Sequence[MeshData]) -> MeshData:
-    usual = opaque_colors([DEFAULT_COLOR])
-    starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)], dtype=np.int32)
-    colors = [
-        np.broadcast_to(usual if mesh.colors is None else mesh.colors, mesh.vertices.shape)
-        for mesh in meshes
-    ]
-    return MeshData(
-        np.vstack([mesh.vertices for mesh in meshes]),
-        np.vstack([mesh.faces + start for mesh, start in zip(meshes, starts, strict=False)]),
-        np.vstack([mesh.normals for mesh in meshes]),
-        np.vstack(colors),
-        {},
+def _colored(mesh: MeshData) -> MeshData:
+    colors = opaque_colors([DEFAULT_COLOR]) if mesh.colors is None else mesh.colors
+    return mesh._replace(
+        colors=np.broadcast_to(colors, mesh.vertices.shape), attributes={}, rims=None
     )
 
 
@@ -44,7 +35,7 @@ def fused(solids: Sequence[Prepared], spheres: Spheres) -> Prepared | None:
     if meshes := [solid for solid in solids if isinstance(solid, PreparedMesh)]:
         if np.isfinite(solids[0].box).any():  # A cap would have holes where two overlap.
             return None
-        together = _side_by_side([solid.mesh for solid in meshes])
+        together = side_by_side([_colored(solid.mesh) for solid in meshes])
         return PreparedMesh(together, meshes[0].crease, solids[0].box, spheres)
     fields = [s.field.replace(attributes=None) for s in solids if isinstance(s, PreparedField)]
     return PreparedField(reduce(operator.or_, fields), solids[0].box, spheres)
