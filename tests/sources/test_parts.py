@@ -112,6 +112,53 @@ def test_the_teapot_is_the_solid_that_one_sees(data):
     )
 
 
+def bodies(seed):
+    """They overlap. For even seeds two are boxes with faces in common, and for 0 they are level."""
+    random, made = np.random.default_rng(seed), trimesh.creation
+    turn = trimesh.transformations.random_rotation_matrix(random.random(3)) if seed else np.eye(4)
+    other = (
+        made.box((2, 2, 2)).apply_translation((1, 1.5, 0))
+        if seed % 2 == 0
+        else made.capsule(3, 0.7, (8, 8))
+    )
+    parts = [
+        made.box((4, 3, 2)),
+        other,
+        made.icosphere(2, 1.3).apply_translation(random.uniform(0.5, 1.5, 3)),
+    ]
+    parts.append(made.box((1, 1, 1)).apply_translation((-2.5, -0.3, 0.2)))
+    return [part.apply_transform(turn) for part in parts]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_depths_in_bodies_that_overlap_are_from_the_surface_of_their_union(seed):
+    parts = bodies(seed)
+    # The last one abuts the first, and the peer needs them to overlap.
+    grown = parts[-1].copy()
+    grown.vertices += 1e-5 * (grown.vertices - grown.centroid)
+    union = trimesh.boolean.union([*parts[:-1], grown], "manifold")
+    field, points = (
+        mb.part(trimesh.util.concatenate(parts), 2),
+        np.random.default_rng(0).uniform(-3, 3, (1500, 3)),
+    )
+    expected = distances_to(union, points) * np.where(windings(union, points) > 0.5, -1, 1)
+    assert field(points) == pytest.approx(smooth(expected, 2), abs=1e-3)
+    assert field.distance(points) == pytest.approx(expected, abs=1e-3)
+    clear = abs(expected + 0.3) > 1e-3
+    assert np.array_equal(field.offset(-0.3)(points[clear]) > 1, expected[clear] < -0.3)
+    wall = (expected[clear] > -0.3) & (expected[clear] < 0)
+    assert np.array_equal(field.hollowed(0.3)(points[clear]) > 1, wall)
+
+
+@pytest.mark.parametrize("angle", [0, 20])
+def test_a_hollow_plate_that_bounds_cut_is_an_open_tray(angle):
+    plate = mb.box((0, 0, 0), (12, 9, 3), 0).rotated(angle).hollowed(0.5)
+    mesh = mb.mesh(plate, bounds=(None, (None, None, 0.4)), tolerance=0.02)
+    assert_sound(mesh)
+    assert (mesh.pieces, mesh.cavities) == (1, 0)
+    assert mesh.volume == pytest.approx(12 * 9 * 1.9 - 11 * 8 * 1.4, rel=0.005)
+
+
 def test_a_thin_pin_on_a_large_flat_face_is_kept():
     pin = trimesh.creation.cylinder(0.15, 20, 8).apply_translation((13.3, -7.7, 10))
     mesh = mb.mesh(mb.part(trimesh.creation.box((100, 100, 10)) + pin), tolerance=0.05)
