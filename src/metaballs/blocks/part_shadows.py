@@ -11,7 +11,7 @@ from metaballs.compute.jit import inline
 from metaballs.compute.memory import add, stack
 from metaballs.compute.simd import bits, floats, lane, lowest_bit
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import sqrt
+from metaballs.formulas.ops import Real, sqrt
 from metaballs.formulas.ranges import mix
 from metaballs.formulas.shading import SumOptions, part_shadow, toward_lamp
 from metaballs.formulas.vectors import Vector
@@ -28,7 +28,7 @@ def add_part_shadow(
     balls: Balls,
     ball: int,
     measured: tuple[Vector, int, Array],
-    size: float,
+    size: Real,
     options: SumOptions,
     shadows: Array,
 ) -> bool:

@@ -110,7 +110,8 @@ def exactly(proxy: Proxy, point: Vector, origin: Vector, wanted: Lanes) -> Node:
     """At points as `offset_to` takes them. The search passes over those that are not numbers."""
     balls, ball = proxy.balls, unsigned(proxy.ball)
     offset = choose(wanted, offset_to(balls, ball, point, origin), thrice(floats(np.nan)))
-    root, gradient = root_of(balls.sdfs, balls, ball, offset, 2 * STRIDE * proxy.rise)
+    spare = 2 * STRIDE * proxy.rise  # A voxel that the band enters has all its nodes right.
+    root, gradient = root_of(balls.sdfs, balls, ball, offset, spare)  # type: ignore[arg-type]
     return root, scaled(gradient, balls.terms[ball, SCALE] * np.float32(proxy.spacing))
 
 

@@ -280,11 +280,11 @@ def find_distances(sdfs: Sdfs, sdf: int, queries: Array) -> None:
 
 
 @kernel
-def find_rough(sdfs: Sdfs, sdf: int, query: Array, walls: bool) -> int:
+def find_rough(sdfs: Sdfs, sdf: int, query: Array, walls: np.bool_) -> int:
     """A mask of the points that have faces at an angle within the query's distances of them."""
     point, points = _among_faces(sdfs, sdf, query)[1], stack(_POINTS, np.float32)
     return rough_points(
-        _tree(sdfs, sdf), points, _put(points, point), load(query, 3 * WIDTH), walls
+        _tree(sdfs, sdf), points, _put(points, point), load(query, 3 * WIDTH), bool(walls)
     )
 
 

@@ -301,7 +301,10 @@ def _sampled(field: Field) -> Sampled | None:
     sides = high[0] - low[0], high[1] - low[1]
     if not 0 < min(sides) <= max(sides) < _WIDEST * cell:
         return None
-    grid, wider = Grid((*low, 0.0), (cell, cell, 1.0), STEP), balls._replace(terms=frozen(terms))
+    grid, wider = (
+        Grid((low[0], low[1], 0.0), (cell, cell, 1.0), STEP),
+        balls._replace(terms=frozen(terms)),
+    )
     blocks = root((0, 0, 0), (*(side // (cell * STEP) + 2 for side in sides), 0), len(field))
     while max(blocks.size) > 1:
         blocks = bin_balls(wider, grid, blocks, next_size(blocks, len(field), 1))

@@ -166,7 +166,7 @@ def add_proxy(
     for at in range(0, count, WIDTH):
         some = where(iota() < count - at, load(places, at), places[at])
         middles = offset_to(balls, ball, _points(grid, block, some, 0.5))
-        rough = rough_cubes(balls.sdfs, balls, ball, middles, half)
+        rough = rough_cubes(balls.sdfs, balls, ball, middles, half)  # type: ignore[arg-type]
         while rough:
             place, rough = lane(some, lowest_bit(rough)), rough & rough - 1
             doubts[unsigned(place >> 4)] |= 1 << (place & 15)

@@ -34,8 +34,8 @@ class _Boundary(NamedTuple):
     """As in `SignedDistance`, if the faces overlap."""
 
     def fitted(self, half_width: float, **options: Any) -> tuple[SignedDistance, Array, Array]:
-        known = dict(simple=self.uncrossed is None, uncrossed=self.uncrossed or 0)
-        return fitted(self.vertices, self.faces, half_width, **known, **options)
+        options |= dict(simple=self.uncrossed is None, uncrossed=self.uncrossed or 0)
+        return fitted(self.vertices, self.faces, half_width, **options)
 
 
 def _boundary(field: Field, what: str, tolerance: float | None = None) -> _Boundary:

@@ -40,23 +40,20 @@ _CORNERS = 8 * _NODE
 
 @kernel
 def compare_nodes(proxy: Proxy, voxels: Array) -> None:
-    """A distance has creases that are ridges outside a solid, and valleys within it."""
     (down, deep), corners = steps_of(proxy), stack(_CORNERS, np.float32)
     for at in range(0, len(voxels), WIDTH):
-        some, error, outside = load_some(voxels, at, len(voxels) - at), floats(0), iota() < 0
+        some, error = load_some(voxels, at, len(voxels) - at), floats(0)
         for k in range(8):
             root, gradient = node_at(proxy, some + ((k & 1) + (k >> 1 & 1) * down + k // 4 * deep))
             store(corners, k * _NODE, root)
             store_vector(corners, k * _NODE + WIDTH, WIDTH, gradient)
-            outside |= root > proxy.surface
         for axis in range(3):
             for k in range(8):
                 if not k >> axis & 1:
                     a, b = corners[k * _NODE :], corners[(k | 1 << axis) * _NODE :]
                     first, last = load(a, (axis + 1) * WIDTH), load(b, (axis + 1) * WIDTH)
-                    crease = where(outside, first - last, last - first)
                     twist = abs(load(b, 0) - load(a, 0) - (first + last) / 2)
-                    error = maximum(maximum(_CREASE * crease, _TWIST * twist), error)
+                    error = maximum(maximum(_CREASE * abs(last - first), _TWIST * twist), error)
         for n in range(min(WIDTH, len(voxels) - at)):
             proxy.errors.flat[voxels[at + n]] = lane(error, n)
 
@@ -78,16 +75,19 @@ def _blame(proxy: Proxy, place: Vector, error: Lanes) -> None:
 
 
 @inline
-def _check(proxy: Proxy, seen: Array, dots: Array, count: int) -> None:
+def _check(proxy: Proxy, sampled: Array, dots: Array, count: int) -> None:
     for at in range(0, count, WIDTH):
         place = _within(proxy, vector_at(dots, at, _ROW))
-        (root, way), before = interpolated(proxy, place), gather(seen, voxel_at(proxy, place))
-        error = where((iota() < count - at) & (before >= 0), abs(root - proxy.surface), 0)
-        unseen = (error > proxy.leeway) & (before <= proxy.leeway)
-        steps = _SHADOW if bits(unseen) else 0
-        for step in range(-steps, steps + 1):
-            shadow = madd(place, normalized(way), step / 2) if step else place
-            _blame(proxy, shadow, where(unseen, error, 0) if step else error)
+        (root, way), known = (
+            interpolated(proxy, place),
+            gather(sampled, voxel_at(proxy, place)) != 0,
+        )
+        error = where((iota() < count - at) & known, abs(root - proxy.surface), 0)
+        _blame(proxy, place, error)
+        if bits(error > proxy.leeway):
+            way, error = normalized(way), where(error > proxy.leeway, error, 0)
+            for step in range(-_SHADOW, _SHADOW + 1):
+                _blame(proxy, madd(place, way, step / 2), error * (1 / (1 + abs(step) / 2)))
 
 
 @inline
@@ -112,8 +112,8 @@ def _length(a: Vector, b: Vector) -> float:
 
 
 @kernel
-def compare_faces(proxy: Proxy, seen: Array, matrix: Array, faces: Array) -> None:
-    """`seen` has the errors from `compare_nodes`, or else -1. The matrix gives places in voxels.
+def compare_faces(proxy: Proxy, sampled: Array, matrix: Array, faces: Array) -> None:
+    """`sampled` is 0 for a voxel of no block. The matrix gives places in voxels.
 
     A face is dotted in rows from the corner opposite its shortest side: about once in each voxel,
     or beside a sharp edge in each cell.
@@ -136,6 +136,6 @@ def compare_faces(proxy: Proxy, seen: Array, matrix: Array, faces: Array) -> Non
                 at, count = unsigned(count), count + 1
                 dots[at], dots[at + _ROW], dots[at + 2 * _ROW] = madd(start, step, np.float32(n))
                 if count == _BATCH:
-                    _check(proxy, seen, dots, count)
+                    _check(proxy, sampled, dots, count)
                     count = 0
-    _check(proxy, seen, dots, count)
+    _check(proxy, sampled, dots, count)

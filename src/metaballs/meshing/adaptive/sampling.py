@@ -111,7 +111,7 @@ def _matrix(field: Field, ball: int, domain: Domain, first: Array, cells: int) -
 
 def _faces(field: Field, ball: int) -> Array:
     assert field.sdfs is not None
-    return field.sdfs[ball].packed.faces  # type: ignore[no-any-return]
+    return field.sdfs[ball].packed.faces
 
 
 def blocks_beside(field: Field, ball: int, domain: Domain) -> tuple[Balls, Regions]:
@@ -163,7 +163,7 @@ def proxy_of(field: Field, ball: int, domain: Domain, corners: Array, leeway: fl
     least, most = (scale / np.linalg.svd(field.axes[ball]).S[[0, -1]]).tolist()
     proxy = Proxy(
         np.zeros((*nodes.shape, 4), np.float32),
-        np.full(nodes.shape, -1, np.float32),
+        np.zeros(nodes.shape, np.float32),
         leeway * least,
         padded(first, 0),
         padded(origin + first * STEP * cell, 0.0),
@@ -177,7 +177,9 @@ def proxy_of(field: Field, ball: int, domain: Domain, corners: Array, leeway: fl
     _in_runs(partial(_fill_nodes, proxy, nodes.astype(np.int32)), _tiles(nodes), 16)
     _in_runs(partial(compare_nodes, proxy), np.flatnonzero(voxels).astype(np.int32), 8192)
     matrix = _matrix(field, ball, domain, first, STRIDE)
-    _in_runs(partial(compare_faces, proxy, proxy.errors.copy(), matrix), _faces(field, ball), 16)
+    _in_runs(
+        partial(compare_faces, proxy, voxels.astype(np.int32), matrix), _faces(field, ball), 16
+    )
     np.putmask(proxy.errors, ~voxels, _UNSAMPLED * proxy.rise)
     return proxy
 
