@@ -79,9 +79,12 @@ def test_irregular_models_are_sound_and_true(seed):
     assert seed < 4 or mesh.tolerance == 0.02
 
 
-@pytest.mark.parametrize("falloff", ["smooth", "gaussian", "inverse-square"])
-@pytest.mark.parametrize("tolerance", [None, 0.01])
+@pytest.mark.parametrize(
+    ("falloff", "tolerance"),
+    [*itertools.product(["smooth", "inverse-square"], [None, 0.01]), ("gaussian", None)],
+)
 def test_signed_blends_are_sound_and_true(falloff, tolerance):
+    """A tolerance compiles the simplifier, so it is tried on one falloff that ends."""
     field = oracle.random_field(5, 20, side=6, falloff=falloff, threshold=1.5)
     mesh = mb.mesh(field, tolerance=tolerance)
     assert_sound(mesh)

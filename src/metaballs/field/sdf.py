@@ -83,19 +83,13 @@ class SignedDistance:
         spans = np.array([(0, leaves, 0, *corners.shape, 0, 0, 0)], np.int32)
         lengths = self.growth, self.ring, self.half_depth, self.rounding, 0
         settings = np.array([(self.signed, *lengths)], np.float32)
-        binary, numbered, clear = (
-            (spans, settings, boxes, faces),
-            self._numbered(order),
-            clear[order],
-        )
+        binary, numbered = (spans, settings, boxes, faces), self._numbered(order)
+        clear = clear[order]
         if self.overlaps:
-            shown = clear | (order >= len(corners) - (len(corners) - len(self.faces)) // 2)
-            shown[_buried(_laid_out(*binary, faces[:0].ravel(), *numbered), shown.nonzero()[0])] = (
-                False
-            )
-            faces[~shown, columns.ROLE], clear = columns.BURIED, clear & shown
-            broad = altitudes(faces[shown & ~clear, : columns.NORMAL].reshape(-1, 3, 3)) > _BESIDE
-            faces[shown & ~clear, columns.ROLE] = np.where(broad, columns.SHARP, columns.UNSURE)
+            first = (len(corners) + len(self.faces)) // 2
+            tables = _laid_out(*binary, faces[:0].ravel(), *numbered)
+            faces[:, columns.ROLE] = _roles(tables, clear, order >= first)
+            clear &= faces[:, columns.ROLE] != columns.BURIED
         _tell_sides(corners.take(order, axis=0), clear, np.zeros((len(vertices), 4)), faces)
         wide, nodes, skipped, settings[0, columns.SPAN] = wide_table(faces, leaves)
         spans[0, columns.NODES :] = nodes, skipped
@@ -118,11 +112,8 @@ class SignedDistance:
             rows = len(vertices) + np.arange(len(more), dtype=np.int32).reshape(-1, 3)
             vertices = frozen(np.vstack([vertices, more], dtype=np.float32))
             faces = frozen(np.vstack([faces, rows[:, [0, 2, 1]], rows]))
-        return (
-            vertices,
-            faces,
-            self.simple | (np.arange(len(faces)) < min(self.uncrossed, len(self.faces))),
-        )
+        uncrossed = len(faces) if self.simple else min(self.uncrossed, len(self.faces))
+        return vertices, faces, np.arange(len(faces)) < uncrossed
 
     def _numbered(self, order: Array) -> tuple[Array, Array]:
         """`Sdfs.vertices` for its faces in this order, and `Sdfs.normals`."""
@@ -169,6 +160,15 @@ def _buried(sdfs: Sdfs, rows: Array) -> Array:
         points = weights.astype(np.float32) @ corners[rows] + _BESIDE * normals[rows]
         rows = rows[_enclosed(sdfs, points)]
     return rows
+
+
+def _roles(sdfs: Sdfs, clear: Array, splintered: Array) -> Array:
+    """From masks of the uncrossed triangles and of the splinters. A thin one's normal is unsure."""
+    roles = np.where(clear | splintered, columns.UNSURE, columns.BURIED)
+    corners = sdfs.faces[splintered, : columns.NORMAL].reshape(-1, 3, 3)
+    roles[splintered] = np.where(altitudes(corners) > _BESIDE, columns.SHARP, columns.UNSURE)
+    roles[_buried(sdfs, np.flatnonzero(clear | splintered))] = columns.BURIED
+    return roles
 
 
 @kernel

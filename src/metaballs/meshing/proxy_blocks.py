@@ -28,6 +28,8 @@ _NODES = VOXELS + 1
 _ROWS, _SHEETS, _ROOM = 3 * _NODES * SIDE, 2 * _NODES * LAYER, SIDE * LAYER + WIDTH
 _VOXEL_OF = np.arange(SIDE, dtype=np.int32) // STRIDE
 _SHARES = (np.arange(SIDE) % STRIDE / STRIDE).astype(np.float32)
+_CORNER = 0.87
+"""In cells: no point is farther from a sample."""
 _DOUBT = 1.5
 """How many times its estimated error a root may be out."""
 
@@ -128,12 +130,11 @@ def _list_touching(
     proxy: Proxy, curve: Curve, block: Corner, roots: Array, values: Array, out: Array
 ) -> int:
     """The cells of poor voxels that both the part's faces and the surface may enter."""
-    count, surface, reach = 0, proxy.surface, floats(0.87 * proxy.rise)
+    count, surface, reach = 0, proxy.surface, floats(_CORNER * proxy.rise)
     for z in range(VOXELS):
         for y in range(VOXELS):
-            poor = (gather(proxy.errors, _voxels(proxy, block, y, z)) > proxy.leeway) & (
-                iota() < 15
-            )
+            errors = gather(proxy.errors, _voxels(proxy, block, y, z))
+            poor = (errors > proxy.leeway) & (iota() < SIDE - 1)
             for n in range(STRIDE * STRIDE if bits(poor) else 0):
                 first = (STRIDE * z + n // STRIDE) * LAYER + (STRIDE * y + n % STRIDE) * SIDE
                 touching, crossing, inside = iota() < 0, iota() < 0, load(values, first) > 1
@@ -157,11 +158,8 @@ def add_proxy(
     if not count:
         return
     _correct(proxy, curve, grid, block, places[:count], roots, values)
-    count, balls, ball = (
-        _list_touching(proxy, curve, block, roots, values, places),
-        proxy.balls,
-        unsigned(proxy.ball),
-    )
+    count = _list_touching(proxy, curve, block, roots, values, places)
+    balls, ball = proxy.balls, unsigned(proxy.ball)
     half = thrice(floats(0.50001 * grid.spacing[0] * balls.terms[ball, SCALE]))
     for at in range(0, count, WIDTH):
         some = where(iota() < count - at, load(places, at), places[at])

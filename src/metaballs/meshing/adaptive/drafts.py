@@ -124,18 +124,13 @@ def _with_part(field: _Taylor, curve: Curve, proxy: Proxy, found: tuple[Node, La
     """Its surface counts as flat. How far its error may move the whole comes off the tolerance."""
     (root, way), error = found
     way = scaled(way, 1 / STRIDE)
-    slope = _slope(curve, root, proxy.weight)
-    bend = (_slope(curve, root + _STEP, proxy.weight) - slope) * where(
-        root > 0, floats(1 / _STEP), 0
-    )
-    gradient, (a, b, c) = madd(field.gradient, way, slope), field.hessian
+    slope, (a, b, c) = _slope(curve, root, proxy.weight), field.hessian
+    bend = where(root > 0, (_slope(curve, root + _STEP, proxy.weight) - slope) * (1 / _STEP), 0)
+    level, gradient = field.level + term_at(proxy, curve, root), madd(field.gradient, way, slope)
     hessian = madd(a, way, bend * way[0]), madd(b, way, bend * way[1]), madd(c, way, bend * way[2])
-    tolerance = field.tolerance
-    moves = maximum(error, 0) * abs(slope)
-    tolerance = maximum(tolerance - moves / sqrt(dot(gradient, gradient) + 1e-20), tolerance / 64)
-    return _Taylor(
-        field.level + term_at(proxy, curve, root), gradient, hessian, tolerance, error < 0
-    )
+    moves = maximum(error, 0) * abs(slope) / sqrt(dot(gradient, gradient) + 1e-20)
+    tolerance = maximum(field.tolerance - moves, field.tolerance / 64)
+    return _Taylor(level, gradient, hessian, tolerance, error < 0)
 
 
 @inline
