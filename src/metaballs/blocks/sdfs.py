@@ -28,6 +28,7 @@ from metaballs.compute.memory import (
     load,
     stack,
     store,
+    store_some,
     unsigned,
     vector_at,
     vector_of,
@@ -289,10 +290,8 @@ def find_rough(sdfs: Sdfs, sdf: int, query: Array, walls: np.bool_) -> int:
 
 
 @kernel
-def find_enclosed(sdfs: Sdfs, sdf: int, points: Array, out: Array) -> None:
-    """By the winding number alone, so it needs no wide BVH."""
+def find_windings(sdfs: Sdfs, sdf: int, points: Array, out: Array) -> None:
+    """At rows of points. It needs only the spans, the boxes and the faces."""
     for at in range(0, len(points), WIDTH):
         point = gather_vector(points, 3 * minimum(iota() + at, len(points) - 1))
-        inside = bits(_winding(sdfs, sdf, point, iota() >= 0) > 0)
-        for n in range(min(WIDTH, len(points) - at)):
-            out[at + n] = inside >> n & 1
+        store_some(out, at, _winding(sdfs, sdf, point, iota() >= 0), len(points) - at)

@@ -4,54 +4,93 @@ Each splinter then lies wholly in the solid or wholly on its surface. Neighbours
 their vertices, so a cut is made with a whole plane, as in a BSP tree, and no rounding can fail it.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import vector_of
+from metaballs.compute.threads import parallel_for
 from metaballs.data.meshes import face_normals
+from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, normalized
+
+type Triangle = tuple[Vector, Vector, Vector]
 
 _TOUCHING = 5e-7
 """For coordinates up to 1 that were rounded to float32."""
-_RUN = 256
+_RUN = 1024
 """Triangles that are cut at once."""
 
 
-def _units(vectors: Array) -> Array:
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-300)
+@inline
+def _triangle(corners: Array, n: int) -> Triangle:
+    return vector_of(corners[n], 0), vector_of(corners[n], 1), vector_of(corners[n], 2)
 
 
-def _heights(corners: Array, plane: Array) -> Array:
-    """(N, 3): above the plane of each other triangle."""
-    heights = np.einsum("nij,nj->ni", corners - plane[:, :1], _units(face_normals(plane)))
-    return np.where(abs(heights) < _TOUCHING, 0, heights)
+@inline
+def _normal(corners: Triangle) -> Vector:
+    return normalized(cross(minus(corners[1], corners[0]), minus(corners[2], corners[0])))
 
 
-def _trace(corners: Array, heights: Array, way: Array) -> tuple[Array, Array]:
-    """From where to where, along a direction, triangles meet the height of 0."""
-    places = np.einsum("nij,nj->ni", corners, way)
-    falls, moves = heights - np.roll(heights, 1, 1), np.roll(places, 1, 1) - places
-    meets = (heights == 0) | (heights * np.roll(heights, 1, 1) < 0)
-    places += moves * heights / np.where(falls == 0, 1, falls)
-    return np.where(meets, places, np.inf).min(1), np.where(meets, places, -np.inf).max(1)
+@inline
+def _heights(corners: Triangle, plane: Triangle) -> Vector:
+    (a, b, c), up = corners, _normal(plane)
+    x, y, z = dot(minus(a, plane[0]), up), dot(minus(b, plane[0]), up), dot(minus(c, plane[0]), up)
+    return x * (abs(x) > _TOUCHING), y * (abs(y) > _TOUCHING), z * (abs(z) > _TOUCHING)
 
 
-def _crossed(ours: Array, theirs: Array) -> Array:
-    """The rows in which a line across our triangle is, for some way, on theirs too."""
-    heights = _heights(ours, theirs)
-    rows = np.flatnonzero((heights.min(axis=1) < 0) & (heights.max(axis=1) > 0))
-    ours, theirs, heights = ours[rows], theirs[rows], heights[rows]
-    way = _units(np.cross(face_normals(ours), face_normals(theirs)))
-    (a, b), (c, d) = _trace(ours, heights, way), _trace(theirs, _heights(theirs, ours), way)
-    return rows[np.minimum(b, d) - np.maximum(a, c) > _TOUCHING]
+@inline
+def _meeting(corners: Triangle, heights: Vector, i: int, j: int) -> Vector:
+    """Where the edge from i to j has the height of 0."""
+    share = heights[i] / (heights[i] - heights[j]) if heights[i] else 0.0
+    return madd(corners[i], minus(corners[j], corners[i]), share)
 
 
-def _thirds(corners: Array, heights: Array) -> Array:
-    """(N, 3, 3, 3): a triangle on one side of the height of 0, and two on the other."""
-    signs = np.sign(heights)
-    alone = np.where(signs.sum(axis=1) > 0, heights.argmin(axis=1), heights.argmax(axis=1))
-    turned = np.arange(len(corners)), (alone + np.arange(3)[:, None]) % 3
-    (a, b, c), (top, left, right) = corners[turned], heights[turned][..., None]
-    d, e = a + (b - a) * (top / (top - left)), a + (c - a) * (top / (top - right))
-    return np.array([(a, d, e), (d, b, c), (d, c, e)]).transpose(2, 0, 1, 3)
+@inline
+def _trace(corners: Triangle, heights: Vector, way: Vector) -> tuple[float, float]:
+    """From where to where, along a direction, a triangle meets the height of 0."""
+    low, high = np.inf, -np.inf
+    for i in range(3):
+        if heights[i] == 0 or heights[i] * heights[(i + 1) % 3] < 0:
+            place = dot(_meeting(corners, heights, i, (i + 1) % 3), way)
+            low, high = min(place, low), max(place, high)
+    return low, high
+
+
+@kernel
+def _test(pieces: Array, corners: Array, ours: Array, theirs: Array, out: Array) -> None:
+    """For each pair, 0 unless theirs cuts our piece. If it does, the side of our middle."""
+    for n in range(len(out)):
+        piece, other = _triangle(pieces, ours[n]), _triangle(corners, theirs[n])
+        x, y, z = heights = _heights(piece, other)
+        out[n] = 0
+        if min(x, y, z) < 0 < max(x, y, z):
+            way = normalized(cross(_normal(piece), _normal(other)))
+            (a, b), (c, d) = _trace(piece, heights, way), _trace(other, _heights(other, piece), way)
+            if min(b, d) - max(a, c) > _TOUCHING:
+                out[n] = 1 if x + y + z > 0 else -1
+
+
+@inline
+def _is_alone(heights: Vector, i: int) -> bool:
+    own, left, right = heights[i], heights[(i + 1) % 3], heights[(i + 2) % 3]
+    return bool(own != 0 and own * left <= 0 and own * right <= 0)
+
+
+@kernel
+def _split(pieces: Array, cutters: Array, out: Array) -> None:
+    """Each into a triangle on one side of its cutter's plane, and two on the other."""
+    for n in range(len(pieces)):
+        piece, i = _triangle(pieces, n), 0
+        heights = _heights(piece, _triangle(cutters, n))
+        while i < 2 and not _is_alone(heights, i):
+            i += 1
+        j, k = (i + 1) % 3, (i + 2) % 3
+        d, e = _meeting(piece, heights, i, j), _meeting(piece, heights, i, k)
+        for at, point in enumerate((piece[i], d, e, d, piece[j], piece[k], d, piece[k], e)):
+            for axis in range(3):
+                out[3 * n + at // 3, at % 3, axis] = point[axis]
 
 
 def altitudes(corners: Array) -> Array:
@@ -60,35 +99,45 @@ def altitudes(corners: Array) -> Array:
     return np.linalg.norm(face_normals(corners), axis=1) / (longest + 1e-30)
 
 
-def _cut(pieces: Array, corners: Array, ours: Array, theirs: Array) -> list[Array]:
+def _cut(
+    pieces: Array, corners: Array, ours: Array, theirs: Array, depths: Callable[[Array], Array]
+) -> list[Array]:
     """The pairs are of a piece and a triangle that may cross it. A piece gets one cut a turn."""
     done = []
     while len(pieces):
-        rows = _crossed(pieces[ours], corners[theirs])
-        ours, theirs = ours[rows], theirs[rows]
-        crossed, firsts, ours, counts = np.unique(ours, True, True, True)
-        done.append(np.delete(pieces, crossed, axis=0))
-        pieces, cutters = pieces[crossed], corners[theirs[firsts + counts // 2]]
-        pieces = _thirds(pieces, _heights(pieces, cutters)).reshape(-1, 3, 3)
-        rest = np.ones(len(ours), bool)
-        rest[firsts + counts // 2] = False
-        ours, theirs = (3 * ours[rest] + np.arange(3)[:, None]).ravel(), np.tile(theirs[rest], 3)
-        broad = altitudes(pieces) > 4 * _TOUCHING
+        _test(pieces, corners, ours, theirs, sides := np.empty(len(ours), np.int8))
+        # From its middle, the way across a piece can leave a body only through these triangles.
+        shallow = depths(pieces) - np.bincount(ours[sides < 0], minlength=len(pieces)) < 2
+        rows = np.flatnonzero((sides != 0) & shallow[ours])
+        rows = rows[ours[rows].argsort(stable=True)]
+        crossed, firsts, ours, counts = np.unique(ours[rows], True, True, True)
+        shallow[crossed], theirs, chosen = False, theirs[rows], firsts + counts // 2
+        done.append(pieces[shallow])
+        _split(
+            pieces[crossed], corners[theirs[chosen]], pieces := np.empty((3 * len(crossed), 3, 3))
+        )
+        ours = (3 * np.delete(ours, chosen) + np.arange(3)[:, None]).ravel()
+        theirs, broad = np.tile(np.delete(theirs, chosen), 3), altitudes(pieces) > 4 * _TOUCHING
         pieces, kept = pieces[broad], broad[ours]
         ours, theirs = (broad.cumsum() - 1)[ours[kept]], theirs[kept]
-        ours, theirs = ours[order := ours.argsort(stable=True)], theirs[order]
     return done
 
 
-def splinters(corners: Array) -> Array:
-    """Of float64 triangles (N, 3, 3) within 1 of the origin. They wind as those did."""
+def splinters(corners: Array, depths: Callable[[Array], Array]) -> Array:
+    """Of float64 triangles (N, 3, 3) within 1 of the origin. They wind as those did.
+
+    `depths` gives the winding number at the middles of triangles. Those that lie deep are left out.
+    """
     import shapely
 
     low, high = corners.min(axis=1) - _TOUCHING, corners.max(axis=1) + _TOUCHING
-    boxes = shapely.box(*low[:, :2].T, *high[:, :2].T)
-    tree, done = shapely.STRtree(boxes), [corners[:0]]
-    for start in range(0, len(corners), _RUN):
-        ours, theirs = tree.query(boxes[some := slice(start, start + _RUN)])
-        near = (low[some, 2][ours] <= high[theirs, 2]) & (low[theirs, 2] <= high[some, 2][ours])
-        done += _cut(corners[some], corners, ours[near], theirs[near])
-    return np.concatenate(done)
+    tree = shapely.STRtree(boxes := shapely.box(*low[:, :2].T, *high[:, :2].T))
+    bottoms, tops = low[:, 2].copy(), high[:, 2].copy()
+
+    def work(start: int, stop: int) -> list[Array]:
+        ours, theirs = tree.query(boxes[start:stop])
+        near = (bottoms[start + ours] <= tops[theirs]) & (bottoms[theirs] <= tops[start + ours])
+        return _cut(corners[start:stop], corners, ours[near], theirs[near], depths)
+
+    runs = parallel_for(work, len(corners), _RUN, "Cutting crossed triangles")
+    return np.concatenate([corners[:0], *(pieces for run in runs for pieces in run)])

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +11,13 @@ import numpy as np
 from metaballs import limits
 from metaballs.arrays import Array, bounding_box, frozen
 from metaballs.blocks import sdfs as columns
-from metaballs.blocks.sdfs import QUERY, Sdfs, find_distances, find_enclosed
+from metaballs.blocks.sdfs import QUERY, Sdfs, find_distances, find_windings
 from metaballs.blocks.wide_bvh import ROW
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack, unsigned
 from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import grain_size, parallel_for
-from metaballs.data.meshes import MeshData
+from metaballs.data.meshes import MeshData, face_normals
 from metaballs.data.splinters import altitudes, splinters
 from metaballs.field.wide_tables import aligned_rows, wide_table
 from metaballs.formulas.vectors import cross, dot, madd
@@ -76,24 +76,18 @@ class SignedDistance:
     @cached_property
     def packed(self) -> Sdfs:
         vertices, corners, clear = self._splintered()
-        leaves = 1 << max(math.ceil(math.log2(len(corners) / _LEAF)), 0)
-        faces = np.zeros((len(corners), columns.FACE_COLUMNS), np.float32)
-        boxes, order = np.empty((2 * leaves, 6), np.float32), np.arange(len(faces))
-        _build(vertices, corners, vertices[corners].sum(axis=1), order, boxes, faces)
-        spans = np.array([(0, leaves, 0, *corners.shape, 0, 0, 0)], np.int32)
-        lengths = self.growth, self.ring, self.half_depth, self.rounding, 0
-        settings = np.array([(self.signed, *lengths)], np.float32)
-        binary, numbered = (spans, settings, boxes, faces), self._numbered(order)
+        spans, boxes, faces, order = _binary(vertices, corners)
         clear = clear[order]
         if self.overlaps:
-            first = (len(corners) + len(self.faces)) // 2
-            tables = _laid_out(*binary, faces[:0].ravel(), *numbered)
-            faces[:, columns.ROLE] = _roles(tables, clear, order >= first)
+            splintered = order >= (len(corners) + len(self.faces)) // 2
+            faces[:, columns.ROLE] = _roles(_for_windings(spans, boxes, faces), clear, splintered)
             clear &= faces[:, columns.ROLE] != columns.BURIED
         _tell_sides(corners.take(order, axis=0), clear, np.zeros((len(vertices), 4)), faces)
-        wide, nodes, skipped, settings[0, columns.SPAN] = wide_table(faces, leaves)
+        wide, nodes, skipped, span = wide_table(faces, len(boxes) // 2)
         spans[0, columns.NODES :] = nodes, skipped
-        return _laid_out(*binary, wide.ravel(), *numbered)
+        lengths = self.growth, self.ring, self.half_depth, self.rounding, span
+        settings = np.array([(self.signed, *lengths)], np.float32)
+        return _laid_out(spans, settings, boxes, faces, wide.ravel(), *self._numbered(order))
 
     @property
     def overlaps(self) -> bool:
@@ -107,8 +101,9 @@ class SignedDistance:
         Those come after them, inside out and then as they are, so that they add no winding.
         """
         vertices, faces = self.vertices, self.faces
-        if self.overlaps:
-            more = splinters(vertices[faces[self.uncrossed :]].astype(float)).reshape(-1, 3)
+        if self.overlaps and self.uncrossed < len(faces):
+            depths = partial(_depths, _for_windings(*_binary(vertices, faces)[:3]))
+            more = splinters(vertices[faces[self.uncrossed :]].astype(float), depths).reshape(-1, 3)
             rows = len(vertices) + np.arange(len(more), dtype=np.int32).reshape(-1, 3)
             vertices = frozen(np.vstack([vertices, more], dtype=np.float32))
             faces = frozen(np.vstack([faces, rows[:, [0, 2, 1]], rows]))
@@ -146,10 +141,31 @@ def _distances(sdfs: Sdfs, points: Array) -> Array:
     return out
 
 
-def _enclosed(sdfs: Sdfs, points: Array) -> Array:
-    out, grain = np.empty(len(points), bool), WIDTH * grain_size(len(points) // WIDTH, 16)
-    parallel_for(lambda a, b: find_enclosed(sdfs, 0, points[a:b], out[a:b]), len(out), grain)
+def _binary(vertices: Array, corners: Array) -> tuple[Array, Array, Array, Array]:
+    """The spans, boxes and faces of `Sdfs` for a binary BVH, and the order of those faces."""
+    leaves = 1 << max(math.ceil(math.log2(len(corners) / _LEAF)), 0)
+    faces = np.zeros((len(corners), columns.FACE_COLUMNS), np.float32)
+    boxes, order = np.empty((2 * leaves, 6), np.float32), np.arange(len(faces))
+    _build(vertices, corners, vertices[corners].sum(axis=1), order, boxes, faces)
+    return np.array([(0, leaves, 0, *corners.shape, 0, 0, 0)], np.int32), boxes, faces, order
+
+
+def _for_windings(spans: Array, boxes: Array, faces: Array) -> Sdfs:
+    none = faces[:0]
+    return _laid_out(spans, none, boxes, faces, none.ravel(), spans[:0], none)
+
+
+def _windings(sdfs: Sdfs, points: Array) -> Array:
+    out, grain = np.empty(len(points), np.float32), WIDTH * grain_size(len(points) // WIDTH, 256)
+    parallel_for(lambda a, b: find_windings(sdfs, 0, points[a:b], out[a:b]), len(out), grain)
     return out
+
+
+def _depths(sdfs: Sdfs, corners: Array) -> Array:
+    """The winding numbers just outside the middles of triangles."""
+    normals = face_normals(corners)
+    normals *= _BESIDE / (np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300)
+    return _windings(sdfs, (corners.mean(axis=1) + normals).astype(np.float32))
 
 
 def _buried(sdfs: Sdfs, rows: Array) -> Array:
@@ -158,7 +174,7 @@ def _buried(sdfs: Sdfs, rows: Array) -> Array:
     normals = sdfs.faces[:, columns.NORMAL : columns.INVERSES]
     for weights in np.vstack([np.full(3, 1 / 3), 0.94 * np.eye(3) + 0.02, 0.49 - 0.47 * np.eye(3)]):
         points = weights.astype(np.float32) @ corners[rows] + _BESIDE * normals[rows]
-        rows = rows[_enclosed(sdfs, points)]
+        rows = rows[_windings(sdfs, points) > 0]
     return rows
 
 
