@@ -190,3 +190,30 @@ def test_an_empty_mesh_is_an_operand_too():
     assert nothing.joined(cube).volume == cube.joined(nothing).volume == pytest.approx(8)
     with pytest.raises(TypeError, match="joined takes a Field or a Mesh"):
         cube.joined("cube.stl")
+
+
+def painted_share(mesh, faces, color):
+    """How much of these faces' area has this colour, where vertices blend across them."""
+    alike = (abs(mesh.colors - color).max(axis=1) < 1e-3)[mesh.faces[faces]].mean(axis=1)
+    areas = trimesh.Trimesh(mesh.vertices, mesh.faces, process=False).area_faces[faces]
+    return np.average(alike, weights=areas)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("method", ["joined", "cut"])
+def test_colours_do_not_spread_from_a_rim_over_large_faces(method, seed):
+    random = np.random.default_rng(seed)
+    plate = mb.Mesh(V * (9, 9, 1), F, colors="lime")
+    peg = mb.Mesh(V * (1, 2, 6), F, colors="red").rotated(25, random.normal(size=3))
+    both = getattr(plate, method)(peg)
+    assert_sound(both)
+    assert_uncrossed(both)
+    on_plate = abs(abs(both.vertices / (9, 9, 1)).max(axis=1)[both.faces] - 1).max(axis=1) < 1e-5
+    on_plate &= np.ptp(both.vertices[both.faces], axis=1).min(axis=1) < 1e-5
+    assert painted_share(both, on_plate, (0, 1, 0)) > 0.999
+    assert painted_share(both, ~on_plate, (1, 0, 0)) > 0.96
+
+
+def test_a_side_with_no_colours_takes_none_from_the_seam():
+    both = mb.Mesh(V * (9, 9, 1), F).joined(mb.Mesh(V * (1, 1, 3), F, colors="red"))
+    assert both.colors[abs(both.vertices[:, 2]) < 1.001, 0].max() < 0.5

@@ -2,7 +2,8 @@
 
 Each triangle of the result is part of one of the inputs', from which its vertices take their
 normals, colours and attributes. The rim's vertices are shared by both sides, as closure needs.
-They are marked, for the files that can give each side a normal of its own.
+They are marked, for the files that can give each side a normal of its own, and have the first
+mesh's colours.
 """
 
 import math
@@ -14,6 +15,7 @@ from metaballs.arrays import Array, bounding_box
 from metaballs.colors import DEFAULT_COLOR
 from metaballs.data.meshes import MeshData, face_normals
 from metaballs.extras import require
+from metaballs.meshing.borders import Pieces, bordered
 from metaballs.meshing.cleanup.geometry import faces_touching, one_rings_of
 from metaballs.meshing.cleanup.intersections import morton_ordered, untangle
 from metaballs.meshing.cleanup.normals import lengths, normals_of
@@ -23,10 +25,12 @@ from metaballs.meshing.resampling import Sources, painted, sources_on
 
 _SWELLINGS = 0, 3, 7, 16, 37
 """How far the second solid grows at each attempt, in least heights."""
+_ALIKE = 0.02
+"""The most by which two colours may differ, and yet blend across a whole triangle."""
 
 
-def _boolean(mesh: MeshData, other: MeshData, sign: int) -> tuple[Array, Array, Array]:
-    """Vertices, faces, and the face that each is part of, counting the mesh's first."""
+def _boolean(mesh: MeshData, other: MeshData, sign: int) -> Pieces:
+    """The parents count the mesh's faces first."""
     manifold3d = require("manifold3d", "cut", "joining meshes" if sign > 0 else "cutting a mesh")
 
     def data(part: MeshData, first: int) -> Any:
@@ -37,7 +41,7 @@ def _boolean(mesh: MeshData, other: MeshData, sign: int) -> tuple[Array, Array, 
 
     a, b = data(mesh, 0), data(other, len(mesh.faces))
     result = (a + b if sign > 0 else a - b).to_mesh64()
-    return (
+    return Pieces(
         np.array(result.vert_properties),
         np.array(result.tri_verts, np.int32),
         np.array(result.face_id, np.intp),
@@ -80,10 +84,9 @@ def _painted_by_join(
             raise ValueError(f"cannot join the attribute {name!r}: its type or its shape differs")
         dtype = np.result_type(*(values for _, values in sides))
         out = np.zeros((len(result.vertices), *sides[0][1].shape[1:]), dtype)
-        if usual is not None:
-            out[:] = usual
-        for sources, values in sides:
-            out[sources.chosen] = sources.read(values)
+        for sources, values in (theirs, b), (ours, a):
+            lacking = dtype.type() if usual is None else usual
+            out[sources.chosen] = lacking if values is None else sources.read(values)
         return out
 
     plain = mesh.colors is None and other.colors is None
@@ -96,14 +99,38 @@ def _painted_by_join(
     )
 
 
+def _sources(pieces: Pieces, mesh: MeshData, other: MeshData) -> tuple[Sources, Sources]:
+    vertices, faces, parents = pieces
+    wall = parents >= len(mesh.faces)
+    return (
+        sources_on(mesh, vertices, faces[~wall], parents[~wall]),
+        sources_on(other, vertices, faces[wall], parents[wall] - len(mesh.faces)),
+    )
+
+
+def _clashing(mesh: MeshData, ours: Sources, other: MeshData, theirs: Sources, sign: int) -> Array:
+    """The vertices of the rim at which the two sides have different colours."""
+    colored = [side.colors is not None for side in (mesh, other)]
+    if not (any(colored) if sign > 0 else all(colored)):
+        return np.empty(0, np.intp)
+    rim = ours.chosen & theirs.chosen
+    a, b = (
+        np.array(DEFAULT_COLOR) if side.colors is None else on.read(side.colors)[rim[on.chosen]]
+        for side, on in ((mesh, ours), (other, theirs))
+    )
+    return np.flatnonzero(rim)[abs(a - b).max(axis=1) > _ALIKE]
+
+
 def _attempt(
     mesh: MeshData, other: MeshData, sign: int, height: float, last: bool
 ) -> MeshData | None:
     """None if it leaves slivers. Only the last tries to mend them where they are everywhere."""
-    vertices, faces, parents = _boolean(mesh, other, sign)
+    ours, theirs = _sources(pieces := _boolean(mesh, other, sign), mesh, other)
+    if len(clashing := _clashing(mesh, ours, other, theirs, sign)):
+        pieces = bordered(pieces, len(mesh.faces), clashing, height)
+        ours, theirs = _sources(pieces, mesh, other)
+    vertices, faces, parents = pieces
     wall = parents >= len(mesh.faces)
-    ours = sources_on(mesh, vertices, faces[~wall], parents[~wall])
-    theirs = sources_on(other, vertices, faces[wall], parents[wall] - len(mesh.faces))
 
     lean = sign * _lean(vertices, faces, wall, ours.chosen & theirs.chosen)
     normals = _normals(mesh, ours, other, theirs, lean)
