@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 import trimesh
+from PIL import Image
 from solids import assert_solid, distances_to, points_on, sphere_volume
 
 import metaballs as mb
@@ -27,9 +29,28 @@ def shells(path):
 @pytest.mark.parametrize("ending", ["stl", "obj", "3mf", "glb", "ply"])
 def test_a_mesh_file_keeps_its_own_triangles(command, brick, ending):
     mb.Mesh.load("a.stl").save(f"b.{ending}")
-    said = command("mesh", f"b.{ending}", "-o", "c.stl", *["--faces"] * (ending == "ply"))
+    said = command("mesh", f"b.{ending}", "-o", "c.stl")
     assert "12 triangles, as given" in said
     assert trimesh.load("c.stl").bounds == pytest.approx(brick.bounds)
+
+
+def test_a_ply_is_points_if_an_option_asks_or_its_faces_have_holes(command, brick, capsys):
+    brick.export("a.ply")
+    assert "8 pieces" in command("mesh a.ply -o b.stl --radius 1")
+    trimesh.Trimesh(brick.vertices, brick.faces[1:]).export("a.ply")
+    assert "--faces keeps and repairs them" in command("mesh a.ply -o b.stl --cell 2")
+    assert "volume 8000," in command("mesh a.ply -o b.stl --faces")
+
+
+@pytest.mark.parametrize("ending", ["3mf", "ply", "glb"])
+def test_a_mesh_file_keeps_its_colours_when_it_is_drawn_or_remeshed(command, ending):
+    pair = mb.Field([(-1, 0, 0), (1, 0, 0)], colors=["red", "blue"])
+    mb.mesh(pair, 0.2).save(f"a.{ending}")
+    command(f"mesh a.{ending} -o b.ply --cell 0.3")
+    assert np.ptp(mb.Mesh.load("b.ply").colors[:, ::2], axis=0).min() > 0.95
+    command(f"render a.{ending} -o a.png --size 32")
+    red, _, blue, _ = np.asarray(Image.open("a.png"), int).T
+    assert min((red - blue).max(), (blue - red).max()) > 150
 
 
 def test_up_unit_and_bounds_speak_of_the_files_own_numbers(command, brick):

@@ -18,6 +18,7 @@ from metaballs.cli.options import (
     refuse,
     require_output,
 )
+from metaballs.cli.solids import has_holes, if_multicolored, is_solid, own_up
 from metaballs.io.patterns import is_pattern
 from metaballs.meshing.cleanup_steps import CleanUp
 from metaballs.messages import counted, say
@@ -67,8 +68,8 @@ def mesh(
     A stopped sequence goes on where it was when the command is given again.
 
     Args:
-        input: A particle, molecule or scene file, or an STL, OBJ, 3MF or GLB mesh. {} stands for a
-            frame number. One file of many frames is a sequence too, if the output can hold one.
+        input: A particle, molecule or scene file, or an STL, OBJ, PLY, 3MF or GLB mesh. {} stands
+            for a frame number. One file of many frames is a sequence too, if the output holds one.
         output: A .ply, .stl, .3mf, .obj, .glb, .vtk, .vtp or .usdc file. A sequence goes to a
             name with {} in it, or to one USD file.
         tolerance: The farthest that the mesh may lie from the true surface. Left out, each part
@@ -81,7 +82,7 @@ def mesh(
             GLB, or z.
         unit: What a length of 1 is, for STL, 3MF and USD: um, mm, cm, m or in.
         time: The one moment of a scene to mesh, in seconds.
-        faces: Take a PLY file as the solid that its faces enclose, and not as points.
+        faces: Take a PLY file as a solid even if its faces have holes. Such a one is points.
     """
     from metaballs.io.meshes.formats import mesh_format
     from metaballs.io.meshes.usd import USD_FORMATS
@@ -102,7 +103,7 @@ def mesh(
             f"{str(input)!r} is a 2D drawing, which has no mesh; use metaballs render, or give it"
             " a depth in Python with part(path).extruded(depth)"
         )
-    if faces or _is_mesh_file(input):
+    if faces or is_solid(input, balls):
         ignored = {name: True for name in balls.given if name != "color"}
         refuse("a mesh file", time=time, **ignored, **asdict(sequence))
         remeshing = dict(cell=cell, tolerance=tolerance, bounds=box, color=balls.color)
@@ -138,6 +139,10 @@ def mesh(
 
     measured = ""
     if scene is None:
+        if has_holes(input, balls):
+            say(
+                "Its faces have holes, so only its points are used. --faces keeps and repairs them."
+            )
         particles = in_space(balls.read(input))
         field = balls.field(particles, attributes=kind.attributes)
         measured = f"{name} surface, " if (name := balls.surface_name(particles)) else ""
@@ -149,15 +154,6 @@ def mesh(
         raise ValueError(f"{str(input)!r} is a 2D scene, which has no mesh; use metaballs render")
     settings |= asdict(printing) | dict(up=up or "z")
     print(f"{output}: {measured}{export_mesh(field, output, box, **settings)}")
-
-
-def _is_mesh_file(path: Path) -> bool:
-    """A PLY may be either, and is taken for particles."""
-    from metaballs.io.readers.formats import READERS
-    from metaballs.io.readers.source import unpacked_name
-    from metaballs.io.solids.formats import MESH_READERS
-
-    return unpacked_name(path).suffix.lower() in MESH_READERS.keys() - READERS.keys()
 
 
 def _from_mesh(
@@ -173,7 +169,7 @@ def _from_mesh(
 
     It is read unturned, so that `--up` and `--bounds` speak of its own axes.
     """
-    from metaballs.io.meshes.formats import MESH_FORMATS, PRINT_FORMATS
+    from metaballs.io.meshes.formats import PRINT_FORMATS
     from metaballs.io.output import by_ending
     from metaballs.io.readers.source import unpacked_name
     from metaballs.io.solids.formats import MESH_READERS
@@ -182,13 +178,15 @@ def _from_mesh(
     if is_pattern(source) or is_pattern(output):
         raise ValueError("a mesh file is not part of a sequence; take {} out of the names")
     by_ending(name := unpacked_name(source), MESH_READERS, "take faces from")
-    own_up = MESH_FORMATS[name.suffix.lower()].up
-    up, unit = up or own_up, unit or ("mm" if name.suffix.lower() in PRINT_FORMATS else None)
+    written = own_up(source)
+    up, unit = up or written, unit or ("mm" if name.suffix.lower() in PRINT_FORMATS else None)
     if all(value is None for value in remeshing.values()):
-        return save_finished(mb.Mesh.load(source, own_up), output, clean_up, printing, up, unit)
-    field = mb.part(source, color=remeshing.pop("color"), up=own_up)
+        return save_finished(mb.Mesh.load(source, written), output, clean_up, printing, up, unit)
+    color = remeshing.pop("color")
+    original = None if color else if_multicolored(source, written)
+    field = mb.part(original or source, color=color, up=written)
     steps = asdict(clean_up) | asdict(printing)
-    return export_mesh(field, output, up=up, unit=unit, **remeshing, **steps)
+    return export_mesh(field, output, up=up, unit=unit, paints=original, **remeshing, **steps)
 
 
 def _mesh_frames(source: Path | mb.Scene, output: Path, **settings: Any) -> None:

@@ -24,9 +24,9 @@ def render(
     """Turn a scene, a shape, particles or a molecule into a picture, an animation or an outline.
 
     Args:
-        input: A .toml or .json scene, a demo's name, a shape (.svg, .stl, .obj, .3mf, .glb), or a
-            particle or molecule file. {} stands for a frame number, and makes a film, as does one
-            file of many frames. Options replace a scene's own settings.
+        input: A .toml or .json scene, a demo's name, a shape (.svg, .stl, .obj, .3mf, .glb, or a
+            closed .ply), or a particle or molecule file. {} stands for a frame number, and makes a
+            film, as does one file of many frames. Options replace a scene's own settings.
         others: More inputs, each of which is a layer of the picture.
         output: A picture (.png, .jpg, .tif, .bmp), an animation (.gif, .webp, .apng, .mp4, .webm,
             or a picture with {} for the frame's number), an outline (.svg, .dxf, .geojson), a mesh

@@ -10,17 +10,16 @@ import metaballs as mb
 from metaballs.cli.cameras import CameraOptions
 from metaballs.cli.melt import is_image
 from metaballs.cli.options import BallOptions, BoundsText, parse_bounds, parse_size, refuse
+from metaballs.cli.solids import ending, if_multicolored, is_solid, own_up
 from metaballs.io.patterns import is_pattern
 from metaballs.messages import say
 
-_SHAPES = ".stl", ".obj", ".3mf", ".glb", ".svg", ".svgz"
+_DRAWINGS = ".svg", ".svgz"
 
 
-def is_shape(path: Path) -> bool:
-    """Whether it is a mesh or a drawing. A PLY file is particles, and an image is for melting."""
-    from metaballs.io.readers.source import unpacked_name
-
-    return unpacked_name(path).suffix.lower() in _SHAPES
+def is_shape(path: Path, balls: BallOptions | None = None) -> bool:
+    """Whether it is a mesh or a drawing. An image is for melting."""
+    return ending(path) in _DRAWINGS or is_solid(path, balls)
 
 
 def is_particles(path: Path) -> bool:
@@ -30,9 +29,14 @@ def is_particles(path: Path) -> bool:
     return not (_is_demo(path) or path.suffix.lower() in SCENE_FORMATS or is_shape(path))
 
 
-def _as_written(path: Path) -> dict[str, Any]:
-    """The arguments of `part` that leave a file's axes as they are."""
-    return {"up": "y"} if {".obj", ".glb"} & {s.lower() for s in path.suffixes} else {}
+def _shape(path: Path, balls: BallOptions, as_written: bool, as_mesh: bool) -> mb.Field | mb.Mesh:
+    """`as_written` leaves the file's axes as they are. With `as_mesh`, it need not be a field."""
+    if ending(path) in _DRAWINGS:
+        return balls.adjusted(mb.part(path))
+    up = own_up(path) if as_written else "z"
+    if as_mesh and not balls.given and (solid := if_multicolored(path, up)):
+        return solid
+    return balls.adjusted(mb.part(path, up=up))
 
 
 def _is_demo(path: Path) -> bool:
@@ -55,7 +59,8 @@ def scene_in(
 
     Particles have `dim` coordinates, if that is more than they need. With `film`, one file that
     holds many frames is a film too. `frames` is for a film. With `layered`, a molecule's ligands
-    may be a layer. `beside_others`, a mesh keeps its file's coordinates, so that they line up.
+    may be a layer, and a mesh keeps its colours. `beside_others`, a mesh keeps its file's
+    coordinates, so that they line up.
     """
     from metaballs.batch.file_frames import frame_count
     from metaballs.scene.demos import demo_file
@@ -68,7 +73,7 @@ def scene_in(
     stored = path.suffix.lower() in SCENE_FORMATS
     if not stored and is_image(path):
         raise ValueError(f"{str(path)!r} is an image; give it to metaballs melt")
-    if (shape := is_shape(path)) and is_pattern(path):
+    if (shape := is_shape(path, balls)) and is_pattern(path):
         raise ValueError(
             f"only particle files make a film; name one file in place of {str(path)!r}"
         )
@@ -95,7 +100,7 @@ def scene_in(
             scene = scene.replace(legend=False)
         return scene.replace(field=field, motion=motion)
     if shape:
-        return mb.Scene(balls.adjusted(mb.part(path, **_as_written(path) if beside_others else {})))
+        return mb.Scene(_shape(path, balls, beside_others, layered))
     particles = balls.read(path)
     if (layered or focus is not None) and (figure := Figure.of(particles, balls, focus, camera)):
         return mb.Scene(figure.layers(particles), **figure.settings)
