@@ -107,9 +107,9 @@ def _outline(
     from metaballs.meshing.outlines.outline import outline
     from metaballs.scene.mesh_export import no_surface
 
-    result = outline(scene.at(time), cell, scene.box, tolerance=tolerance)
+    result = outline(field := scene.at(time), cell, scene.box, tolerance=tolerance)
     if not result.loops:
-        raise no_surface(scene.at(time), scene.box, result.cell, _when(scene, time))
+        raise no_surface(field, scene.box, result.cell, _when(scene, time))
     result.save(path, **options)
     return counted(len(result.parents), "loop")
 

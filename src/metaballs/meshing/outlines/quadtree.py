@@ -169,9 +169,9 @@ def _slant_of_faces(curve: Curve, balls: Balls, members: Array, box: Box, sample
         ball = unsigned(member)
         if _swing(curve, balls, ball, box)[0] > _FAINT:
             x, y, z = measure(balls, ball, offset_to(balls, ball, samples))[1]
-            # With their angles doubled, opposite directions are one.
             if is_part(balls, ball) and bits(x * x + y * y == 0):
                 return 0
+            # With their angles doubled, opposite directions are one.
             span = _with_directions(span, (x * x - y * y, 2 * x * y, z), 1.0)
             if _angle_of(span) > _PARALLEL:
                 return 0
