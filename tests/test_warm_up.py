@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import metaballs as mb
+from metaballs import warming
 
 WATCHED = """
 import numpy as np, metaballs as mb
@@ -47,6 +48,14 @@ def test_nothing_is_left_to_compile(case, tmp_path):
 
 def test_the_command_names_the_cache_that_it_filled(command):
     assert "kernels: 1 job ready" in command("warm-up", "2d", "--style", "solid")
+
+
+def test_a_job_with_a_falloff_of_its_own_is_done_once(monkeypatch):
+    done = []
+    for name in warming.JOBS:
+        monkeypatch.setitem(warming.JOBS, name, lambda *_, name=name: done.append(name))
+    mb.warm_up("scan", "outline", falloffs=["smooth", "cone"])
+    assert done == ["scan", "outline", "outline"]
 
 
 def test_a_cache_that_cannot_be_written_is_refused(command, monkeypatch, tmp_path):

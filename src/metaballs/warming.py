@@ -65,6 +65,7 @@ def _outlines(falloff: Any, _: Any) -> None:
 def _meshes(falloff: Any, _: Any) -> None:
     mb.mesh(mb.Field(_points(120, 3), 0.8, falloff=falloff))  # So many are drafted on a grid.
     for field in _samples(3, falloff):
+        mb.mesh(field)
         mb.mesh(field, tolerance=0.02)
         _finish(mb.mesh(field, cell=0.3))
 
@@ -98,6 +99,12 @@ JOBS: dict[str, Callable[[Any, Any], None]] = {
     "outline": _outlines,
 }
 """The longest first, for those who run them side by side."""
+_BY_FALLOFF = "3d", "mesh", "2d", "outline"
+"""The other jobs have falloffs of their own."""
+
+
+def falloffs_for(job: str, falloffs: list[Any]) -> list[Any]:
+    return falloffs if job in _BY_FALLOFF else falloffs[:1]
 
 
 def _listed(choices: Any) -> list[Any]:
@@ -131,5 +138,5 @@ def warm_up(*jobs: mb.Field | str, styles: Any = None, falloffs: Any = "smooth")
             if isinstance(job, mb.Field):
                 _draw(job, styles)
                 continue
-            for falloff in falloffs:
+            for falloff in falloffs_for(job, falloffs):
                 JOBS[job](falloff, styles)

@@ -23,16 +23,15 @@ def warm_up(
         falloffs: A falloff, which may be given several times. Left out, smooth.
     """
     from concurrent.futures import ProcessPoolExecutor, as_completed
-    from itertools import product
     from multiprocessing import get_context
 
     from metaballs.compute.cache import require_writable
     from metaballs.compute.threads import thread_count
-    from metaballs.warming import checked
+    from metaballs.warming import checked, falloffs_for
 
     start, folder = time.monotonic(), require_writable()
     names, looks, curves = checked(jobs, styles, falloffs or "smooth")
-    work = list(product(names, curves))
+    work = [(job, curve) for job in names for curve in falloffs_for(job, curves)]
     # Numba compiles one function at a time in each process.
     with ProcessPoolExecutor(min(thread_count(), len(work)), get_context("spawn")) as pool:
         runs = [pool.submit(mb.warm_up, job, styles=looks, falloffs=curve) for job, curve in work]
