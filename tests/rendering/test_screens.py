@@ -47,3 +47,14 @@ def test_a_shallow_surface_is_refused_with_a_remedy(depth):
     with pytest.raises(ValueError, match=r"32 bits a pixel.*blit"):
         mb.render(FIELD, out=surface)
     assert not surface.get_locked()
+
+
+@pytest.mark.parametrize("clip", [(7, 9, 20, 11), (0, 0, 45, 5), (0, 0, 0, 0), (90, 90, 5, 5)])
+def test_nothing_is_drawn_outside_the_clip_area(clip):
+    whole, clipped, blitted = (pygame.Surface(SIZE, depth=32) for _ in range(3))
+    mb.render(FIELD, bounds="pixels", background="red", out=whole)
+    for surface in clipped, blitted:
+        surface.set_clip(clip)
+    mb.render(FIELD, bounds="pixels", background="red", out=clipped)
+    blitted.blit(whole, (0, 0))
+    assert np.array_equal(pixels_of(clipped), pixels_of(blitted))

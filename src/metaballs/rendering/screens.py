@@ -20,9 +20,20 @@ def is_surface(out: object) -> bool:
     return "pygame" in sys.modules and isinstance(out, sys.modules["pygame"].Surface)
 
 
+def _outside_clip(surface: Any, pixels: Array) -> list[Array]:
+    if (clip := surface.get_clip()).size == surface.get_size():
+        return []
+    rows = pixels[:, : surface.get_width()]
+    beside = rows[clip.top : clip.bottom]
+    return [rows[: clip.top], rows[clip.bottom :], beside[:, : clip.left], beside[:, clip.right :]]
+
+
 @contextmanager
 def opened(surface: Any) -> Iterator[tuple[Array, Screen]]:
-    """The surface's own memory as (height, pitch) int32, to be used only within the block."""
+    """The surface's own memory as (height, pitch) int32, to be used only within the block.
+
+    What lies outside its clip area is put back afterwards.
+    """
     *colors, alpha = (mask & 0xFFFFFFFF for mask in surface.get_masks())
     if surface.get_bytesize() != 4 or not _BYTES.keys() >= {*colors}:
         raise ValueError(
@@ -36,7 +47,10 @@ def opened(surface: Any) -> Iterator[tuple[Array, Screen]]:
     try:
         # A view from pygame would hold a lock for as long as any idle thread remembered it.
         pixels = np.asarray(rows.from_address(surface._pixels_address))
+        kept = [(strip, strip.copy()) for strip in _outside_clip(surface, pixels)]
         yield pixels, Screen(surface.get_width(), shifts, not alpha)
+        for strip, before in kept:
+            strip[:] = before
     finally:
         surface.unlock()
 
