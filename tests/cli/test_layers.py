@@ -70,6 +70,19 @@ def test_a_sequence_of_meshes_gets_its_folder(command, name):
     assert any(Path("new/deep").glob("m*"))
 
 
+@pytest.mark.parametrize("name", ["m0.pdb", "m{}.pdb"])
+def test_a_section_leaves_out_the_ions_that_would_float_and_cuts_none(command, name):
+    row = "{:6}{:5} {:4} {:>3} A{:4}    {:8.3f}   0.000   0.000  1.00  0.00          {:>2}\n"
+    atoms = [("ATOM", " N", "GLY", -9, "N"), ("HETATM", "ZN", "ZN", 0, "ZN")]
+    atoms += [("HETATM", "ZN", "ZN", 9, "ZN")]
+    Path("m0.pdb").write_text(
+        "".join(row.format(a, n, b, c, n, x, e) for n, (a, b, c, x, e) in enumerate(atoms, 1))
+    )
+    command(f"render {name} --color-by chain --section :0,, --time 0 -o a.json")
+    ions = mb.mesh(mb.Scene.load("a.json").layers[1].field).vertices[:, 0]
+    assert (ions.min(), ions.max()) == pytest.approx((-1.39, 1.39), abs=0.05)
+
+
 def test_inputs_share_one_scale_and_one_key(command):
     command("render a.csv b.csv -o s.toml --color-by x --legend")
     assert [legend.range for legend in mb.Scene.load("s.toml").legends] == [(0, 3)]

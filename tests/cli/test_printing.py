@@ -34,21 +34,23 @@ def test_a_mesh_file_keeps_its_own_triangles(command, brick, ending):
     assert trimesh.load("c.stl").bounds == pytest.approx(brick.bounds)
 
 
-def test_a_ply_is_points_if_an_option_asks_or_its_faces_have_holes(command, brick, capsys):
+def test_a_ply_is_points_if_an_option_asks_or_its_faces_have_holes(command, brick):
     brick.export("a.ply")
-    assert "8 pieces" in command("mesh a.ply -o b.stl --radius 1")
+    assert "8 pieces" in command(*["mesh", "a.ply", "-o", "b.stl", "--radius", "1"])
     trimesh.Trimesh(brick.vertices, brick.faces[1:]).export("a.ply")
-    assert "--faces keeps and repairs them" in command("mesh a.ply -o b.stl --cell 2")
-    assert "volume 8000," in command("mesh a.ply -o b.stl --faces")
+    assert "--faces keeps and repairs them" in command(
+        *["mesh", "a.ply", "-o", "b.stl", "--cell", "2"]
+    )
+    assert "volume 8000," in command(*["mesh", "a.ply", "-o", "b.stl", "--faces"])
 
 
 @pytest.mark.parametrize("ending", ["3mf", "ply", "glb"])
 def test_a_mesh_file_keeps_its_colours_when_it_is_drawn_or_remeshed(command, ending):
     pair = mb.Field([(-1, 0, 0), (1, 0, 0)], colors=["red", "blue"])
     mb.mesh(pair, 0.2).save(f"a.{ending}")
-    command(f"mesh a.{ending} -o b.ply --cell 0.3")
+    command(*f"mesh a.{ending} -o b.ply --cell 0.3".split())
     assert np.ptp(mb.Mesh.load("b.ply").colors[:, ::2], axis=0).min() > 0.95
-    command(f"render a.{ending} -o a.png --size 32")
+    command(*f"render a.{ending} -o a.png --size 32".split())
     red, _, blue, _ = np.asarray(Image.open("a.png"), int).T
     assert min((red - blue).max(), (blue - red).max()) > 150
 

@@ -48,6 +48,10 @@ def _layers(path: Path, scene: mb.Scene, look: tuple[Any, ...]) -> list[mb.Layer
     style, opacity, bounds = look
     if is_particles(path) and len(scene.layers) > 1:
         chains, *bound = (layer.replace(style=scene.style) for layer in scene.layers)
+        if bounds is not None:
+            from metaballs.scene.cutaway import pieces_in
+
+            bound = [pieces_in(layer, bounds) for layer in bound]
         return [chains.replace(style=style or scene.style, opacity=opacity, bounds=bounds), *bound]
     return [mb.Layer(scene, style, opacity, bounds=bounds)]
 

@@ -1,10 +1,13 @@
-"""A solid with all that lies in front of a plane cut away, and the cut painted flat."""
+"""Sections of a molecule: a flat cut through its chains, which leaves its ligands whole."""
 
 import numpy as np
 
+from metaballs import checks
 from metaballs.arrays import Array
+from metaballs.checks import Bounds
 from metaballs.meshing.cleanup.shells import label_components
-from metaballs.meshing.mesh import Mesh
+from metaballs.meshing.mesh import Mesh, mesh
+from metaballs.rendering.layered.layer import Layer
 
 _PALENESS = 0.5
 """How much of a cap's colour is white."""
@@ -43,3 +46,14 @@ def cut_away(solid: Mesh, point: Array, normal: Array) -> Mesh:
     data.colors[count:] = _flat_colors(caps.astype(faces.dtype), data.colors[count:])
     data.normals[count:] = normal
     return Mesh.unchecked(data)
+
+
+def pieces_in(layer: Layer, bounds: Bounds) -> Layer:
+    """With only the pieces that reach into a section, so that none is left floating."""
+    solid = layer.subject if isinstance(layer.subject, Mesh) else mesh(layer.field)
+    low, high = checks.box(bounds, 3)
+    pieces = label_components(solid.faces, len(solid.vertices)).labels
+    inside = ((solid.vertices >= low) & (solid.vertices <= high)).all(axis=1)
+    if (stays := np.isin(pieces, pieces[inside])).all():
+        return layer
+    return layer.replace(subject=Mesh.unchecked(solid.data.keeping(stays)))

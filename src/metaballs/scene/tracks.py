@@ -78,6 +78,10 @@ class Track:
         """A still layer is always the same object, which keeps its BVH."""
         if isinstance(self.motion, Recording):
             chains, *bound = self.motion.layers(time / self.seconds)
+            if bound and self.layer.bounds is not None:
+                from metaballs.scene.cutaway import pieces_in
+
+                bound = [pieces_in(layer, self.layer.bounds) for layer in bound]
             return [within(self.layer, chains), *bound]  # Ligands show through faded chains.
         if isinstance(self.motion, FieldFunction):
             found = self.motion.layers(time, self.layer.field.dim)
