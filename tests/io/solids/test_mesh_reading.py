@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import shapely
 import trimesh
+from PIL import Image
 
 import metaballs as mb
 from metaballs.io.solids.formats import MESH_READERS, read_triangles
@@ -205,3 +206,17 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, text, cause):
 def test_a_point_cloud_is_no_mesh(data):
     with pytest.raises(ValueError, match="points but no faces"):
         read_triangles(data / "pointclouds" / "points_emptyface.ply")
+
+
+def test_a_glb_has_the_colours_of_its_material_and_its_texture(tmp_path):
+    ball = trimesh.creation.icosphere(1).apply_translation((0.01, 0.01, 0))
+    quarters = np.array([[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (128, 128, 128)]], np.uint8)
+    material = trimesh.visual.material.PBRMaterial(
+        baseColorTexture=Image.fromarray(quarters), baseColorFactor=(255, 255, 55, 255)
+    )
+    ball.visual = trimesh.visual.TextureVisuals(ball.vertices[:, :2] / 3 + 0.5, material)
+    ball.export(path := tmp_path / "a.glb")
+    mesh = read_triangles(path, up="y")
+    right, low = (mesh.vertices[:, 0] > 0).astype(int), (mesh.vertices[:, 1] < 0).astype(int)
+    expected = np.array([[(1, 0, 0), (0, 1, 0)], [(0, 0, 0.5), (0.5, 0.5, 0.24)]])
+    assert mesh.colors == pytest.approx(expected[low, right], abs=0.01)

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.colors import DEFAULT_COLOR
 from metaballs.data.triangles import Triangles
-from metaballs.formulas.light import to_srgb
+from metaballs.formulas.light import to_linear, to_srgb
 from metaballs.io.readers.source import Source, blamed_on_file
 from metaballs.io.solids.welding import require_indices, welded
 from metaballs.limits import Limit
@@ -47,18 +47,33 @@ def _colors(mesh: Any) -> Array | None:
     return colors[:, :3] / (1 if colors.dtype.kind == "f" else np.iinfo(colors.dtype).max)
 
 
-def _placed(source: Any) -> Iterator[Triangles]:
+def _gltf_colors(mesh: Any) -> Array | None:
+    """The vertices' colours times the material's, and times its texture's at each vertex."""
+    material, factors = getattr(mesh.visual, "material", None), [_colors(mesh)]
+    if (base := getattr(material, "baseColorFactor", None)) is not None:
+        factors.append(np.tile(base[:3] / 255, (len(mesh.vertices), 1)))
+    if (image := getattr(material, "baseColorTexture", None)) and mesh.visual.uv is not None:
+        texels = np.asarray(image.convert("RGB"))[::-1]
+        uv = np.nan_to_num(mesh.visual.uv)
+        uv = np.where(uv == 1, 1, uv % 1)  # The far edge does not wrap round.
+        x, y = np.minimum(uv * image.size, np.subtract(image.size, 1)).astype(int).T
+        factors.append(to_linear(texels[y, x] / 255))
+    given = [factor for factor in factors if factor is not None]
+    return to_srgb(np.prod(given, axis=0)) if given else None
+
+
+def _placed(source: Any, colors: Callable[[Any], Array | None]) -> Iterator[Triangles]:
     if hasattr(source, "graph"):
         for node in source.graph.nodes_geometry:
             matrix, name = source.graph[node]
-            yield from (mesh.transformed(matrix) for mesh in _placed(source.geometry[name]))
+            yield from (mesh.transformed(matrix) for mesh in _placed(source.geometry[name], colors))
     elif len(getattr(source, "faces", ())):
-        yield Triangles(np.asarray(source.vertices), np.asarray(source.faces), _colors(source))
+        yield Triangles(np.asarray(source.vertices), np.asarray(source.faces), colors(source))
 
 
 def from_trimesh(source: Any) -> Triangles:
     """The triangles of a `Trimesh` or a `Scene`, welded, in its own axes and unit."""
-    return welded(combined(list(_placed(source))))
+    return welded(combined(list(_placed(source, _colors))))
 
 
 def read_glb(source: Source) -> Triangles:
@@ -74,7 +89,6 @@ def read_glb(source: Source) -> Triangles:
     for name in set(header.get("extensionsRequired", ())) & set(_COMPRESSIONS):
         raise ValueError(f"it is packed with {name}; export it without compression")
     with blamed_on_file("it is damaged"):
-        pieces = list(_placed(trimesh.load_scene(io.BytesIO(data), "glb", process=False)))
-    return combined(
-        [p if p.colors is None else p._replace(colors=to_srgb(p.colors)) for p in pieces]
-    )
+        scene = trimesh.load_scene(io.BytesIO(data), "glb", process=False)
+        pieces = list(_placed(scene, _gltf_colors))
+    return combined(pieces)
