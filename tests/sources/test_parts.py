@@ -269,6 +269,26 @@ def test_distances_and_nearest_points_at_any_depth():
     )
 
 
+@pytest.mark.parametrize("centers", [[], np.empty((0, 2))])
+def test_a_game_whose_last_ball_is_gone_can_still_ask(centers):
+    field, points = mb.Field(centers), [(1, 2), (3, 4)]
+    assert field(points).tolist() == [0, 0]
+    assert field.gradient(points).tolist() == [[0, 0], [0, 0]]
+    assert field.distance(points).tolist() == [np.inf, np.inf]
+    assert np.isnan(field.nearest(points)).all()
+
+
+def test_a_sprite_with_a_colour_key_is_a_part():
+    import pygame
+
+    sprite = pygame.Surface((40, 30), depth=32)
+    sprite.fill("red", (5, 5, 20, 10))
+    sprite.set_colorkey("black")
+    field = mb.part(sprite)
+    assert mb.outline(field).area == pytest.approx(200, rel=0.01)
+    assert field.colors[0] == pytest.approx([1, 0, 0], abs=0.01)
+
+
 def test_distances_follow_a_field_that_moves():
     field = mb.ball((0, 0))
     assert field.distance([(5, 0)]) == pytest.approx([4], abs=0.01)

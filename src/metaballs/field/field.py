@@ -223,12 +223,13 @@ class Field(FieldBase):
 
     def _points(self, points: ArrayLike) -> Array:
         array = checks.numbers("points", points)
-        return (
-            array if array.shape[-1:] == (self.dim,) else checks.points("points", array, self.dim)
-        )
+        dims = [(self.dim,)] if len(self) else [(2,), (3,)]  # `Field([])` cannot know its own.
+        return array if array.shape[-1:] in dims else checks.points("points", array, self.dim)
 
     def _evaluate(self, points: ArrayLike, *, gradient: bool) -> Array:
         array = self._points(points)
+        if array.shape[-1] != self.dim:
+            return np.zeros(array.shape if gradient else (*array.shape[:-1], 1))
         out = evaluate(self.curve, self.balls, array.reshape(-1, self.dim), gradient=gradient)
         out *= self.threshold
         return out.reshape(*array.shape[:-1], out.shape[1])

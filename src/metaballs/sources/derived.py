@@ -131,6 +131,8 @@ def _among_faces(field: Field, points: Array) -> tuple[Array, Array]:
 
 def nearest(field: Field, points: Array) -> tuple[Array, Array]:
     """The signed distances and the nearest points. The field keeps its boundary for next time."""
+    if not len(field):  # As when a game's last ball is gone.
+        return np.full(points.shape[:-1], np.inf), np.full(points.shape, np.nan)
     if "_shoreline" not in vars(field):
         vars(field)["_shoreline"] = shoreline_of(field)
     shoreline, rows = vars(field)["_shoreline"], points.reshape(-1, field.dim)

@@ -127,8 +127,14 @@ def _foreign(source: Any) -> Triangles | Artwork:
             from metaballs.io.artwork.images import trace_image
 
             return trace_image(source)
+        case "pygame" if hasattr(source, "get_size"):
+            import pygame
+            from PIL import Image
+
+            pixels = pygame.image.tobytes(source, "RGBA")
+            return _foreign(Image.frombytes("RGBA", source.get_size(), pixels))
     raise TypeError(
-        "part takes a path, a Mesh, an Outline, a trimesh or a Pillow image,"
+        "part takes a path, a Mesh, an Outline, a trimesh, a Pillow image or a pygame Surface,"
         f" not {checks.quoted(source)}"
     )
 
@@ -146,7 +152,7 @@ def part(
 
     Args:
         source: An STL, OBJ, PLY, 3MF or GLB file, a `Mesh` or a trimesh. In 2D, an SVG or image
-            file, a Pillow image or an `Outline`.
+            file, a Pillow image, a pygame Surface or an `Outline`.
         radius: It blends as far as a ball of this radius would. The default is its thickness.
         color: Left out, it is the source's own, or the mean of a mesh's.
         up: For a mesh file, as in `Mesh.save`.
