@@ -37,6 +37,11 @@ def test_a_mesh_file_keeps_its_own_triangles(command, brick, ending):
 def test_a_ply_is_points_if_an_option_asks_or_its_faces_have_holes(command, brick):
     brick.export("a.ply")
     assert "8 pieces" in command(*["mesh", "a.ply", "-o", "b.stl", "--radius", "1"])
+    brick.export("a0.ply")
+    for line in "render a{}.ply -o b.gif", "mesh a{}.ply -o b{}.stl":
+        with pytest.raises(SystemExit, match="for its points give --scan or --no-scan"):
+            command(*line.split())
+    assert "1 frame made" in command("mesh", "a{}.ply", "-o", "b{}.stl", "--no-scan", "--cell", 2)
     trimesh.Trimesh(brick.vertices, brick.faces[1:]).export("a.ply")
     assert "--faces keeps and repairs them" in command(
         *["mesh", "a.ply", "-o", "b.stl", "--cell", "2"]

@@ -288,3 +288,10 @@ def test_a_flat_sheet_is_a_plate_only_when_asked():
     points = hills(2000) * (1, 1, 0)
     assert not lies_on_surface(points)
     assert solid(points).vertices[:, 2].max() == pytest.approx(0, abs=1)
+
+
+def test_a_note_counts_the_small_and_the_distant_objects_that_are_left_out(capsys):
+    mb.scan(sphere(3000))
+    assert not capsys.readouterr().err
+    mb.scan(np.vstack([sphere(3000), sphere(25) / 7 + (1.5, 0, 0), sphere(10) + (900, 0, 0)]))
+    assert "leaves out about 35 points" in capsys.readouterr().err

@@ -18,7 +18,7 @@ from metaballs.cli.options import (
     refuse,
     require_output,
 )
-from metaballs.cli.solids import has_holes, if_multicolored, is_solid, own_up
+from metaballs.cli.solids import has_holes, if_multicolored, is_solid, own_up, points_hint
 from metaballs.io.patterns import is_pattern
 from metaballs.meshing.cleanup_steps import CleanUp
 from metaballs.messages import counted, say
@@ -176,7 +176,9 @@ def _from_mesh(
     from metaballs.scene.mesh_export import export_mesh, save_finished
 
     if is_pattern(source) or is_pattern(output):
-        raise ValueError("a mesh file is not part of a sequence; take {} out of the names")
+        raise ValueError(
+            "a mesh file is not part of a sequence; take {} out of the names" + points_hint(source)
+        )
     by_ending(name := unpacked_name(source), MESH_READERS, "take faces from")
     written = own_up(source)
     up, unit = up or written, unit or ("mm" if name.suffix.lower() in PRINT_FORMATS else None)

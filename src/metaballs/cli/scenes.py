@@ -10,7 +10,7 @@ import metaballs as mb
 from metaballs.cli.cameras import CameraOptions
 from metaballs.cli.melt import is_image
 from metaballs.cli.options import BallOptions, BoundsText, parse_bounds, parse_size, refuse
-from metaballs.cli.solids import ending, if_multicolored, is_solid, own_up
+from metaballs.cli.solids import ending, if_multicolored, is_solid, own_up, points_hint
 from metaballs.io.patterns import is_pattern
 from metaballs.messages import say
 
@@ -76,6 +76,7 @@ def scene_in(
     if (shape := is_shape(path, balls)) and is_pattern(path):
         raise ValueError(
             f"only particle files make a film; name one file in place of {str(path)!r}"
+            f"{points_hint(path)}"
         )
     limits = [name for name in ("first", "last") if frames.get(name) is not None]
     film = bool(limits) or (film and balls.frame is None)

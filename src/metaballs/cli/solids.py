@@ -6,6 +6,7 @@ from pathlib import Path
 
 import metaballs as mb
 from metaballs.cli.options import BallOptions
+from metaballs.io.patterns import Pattern, is_pattern
 from metaballs.io.stamps import stamp
 from metaballs.messages import collected_notes
 
@@ -38,11 +39,13 @@ def _least_valence(path: Path, _stamp: str) -> int:
 
 
 def _valence(path: Path, balls: BallOptions | None) -> int:
-    """The faces count only if no option asks for balls."""
+    """The faces count only if no option asks for balls. A sequence goes by its first file."""
     for_balls = balls is not None and balls.given.keys() - {"color"}
-    if for_balls or ending(path) != ".ply" or not path.is_file():
+    if for_balls or ending(path) != ".ply":
         return 0
-    return _least_valence(path.absolute(), stamp(path))
+    if is_pattern(path):
+        path = next(iter(Pattern(path).frames().values()))
+    return _least_valence(path.absolute(), stamp(path)) if path.is_file() else 0
 
 
 def has_holes(path: Path, balls: BallOptions) -> bool:
@@ -53,6 +56,11 @@ def has_holes(path: Path, balls: BallOptions) -> bool:
 def is_solid(path: Path, balls: BallOptions | None = None) -> bool:
     """Whether it is a mesh. A PLY is one if its faces close, unless an option asks for balls."""
     return ending(path) in _MESHES or _valence(path, balls) > 1
+
+
+def points_hint(path: Path) -> str:
+    """The end of a message that refuses a mesh, where its points would do."""
+    return ", or for its points give --scan or --no-scan" if ending(path) == ".ply" else ""
 
 
 def own_up(path: Path) -> str:

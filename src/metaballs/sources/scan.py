@@ -17,8 +17,16 @@ from metaballs.field.sdf import Remeshable
 from metaballs.field.shapes import skin
 from metaballs.io.readers.objects import as_particles
 from metaballs.memory import require_memory
+from metaballs.messages import counted, say
 from metaballs.sources.coloring import Span, colored
-from metaballs.sources.scans.sampling import cloud_of, frame_of, samples_of, texture_of, typical
+from metaballs.sources.scans.sampling import (
+    cloud_of,
+    far_count,
+    frame_of,
+    samples_of,
+    texture_of,
+    typical,
+)
 from metaballs.sources.scans.surface import ScanSurface
 from metaballs.sources.scans.terrain import facing, prism_under, up_of, with_cliffs
 from metaballs.sources.spacing import representative
@@ -100,8 +108,10 @@ def scan(
 
     expect("scan")
     center, width = frame_of(positions)
-    cloud = cloud_of((positions - center) / width, _normals_of(particles, normals))
-    samples, noisy = samples_of(cloud)
+    cloud = cloud_of(points := (positions - center) / width, _normals_of(particles, normals))
+    samples, noisy, apart = samples_of(cloud)
+    if lost := apart + far_count(points):
+        say(f"The scan leaves out about {counted(lost, 'point')}, far away or in small clusters.")
     prism, trusted = np.empty((0, 4)), bool(cloud.given.any())
     if (up := up_of(samples, trusted)) is not None:
         samples, prism = with_cliffs(facing(samples, up, trusted), up), prism_under(samples, up)

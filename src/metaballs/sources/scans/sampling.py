@@ -189,8 +189,19 @@ def _averaged(survey: Survey, whole: Cloud) -> Survey:
     return Survey.of(cloud._replace(points=means))
 
 
-def samples_of(cloud: Cloud) -> tuple[Samples, bool]:
-    """And whether the points were noisy."""
+def _apart(survey: Survey, kept: Array) -> int:
+    """How many of its points are left out with all their neighbours. `kept` are raw rows."""
+    stays = np.isin(survey.cloud.rows, kept, kind="table")
+    return int(np.count_nonzero(~stays[survey.near.rows[~stays]].any(axis=1)))
+
+
+def far_count(points: Array) -> int:
+    """How many `cloud_of` leaves out for their distance."""
+    return int(np.count_nonzero(np.einsum("ij,ij->i", points, points) >= _FAR**2))
+
+
+def samples_of(cloud: Cloud) -> tuple[Samples, bool, int]:
+    """And whether the points were noisy, and about how many lie in clusters that are left out."""
     stride, noisy, survey = texture_of(cloud)
     if survey.roughness > _ROUGH:
         raise ValueError(
@@ -200,7 +211,7 @@ def samples_of(cloud: Cloud) -> tuple[Samples, bool]:
     if len(cloud.points) > stride * _PATCHES * _IN_PATCH:
         survey = _across_lines(cloud.part(np.arange(0, len(cloud.points), stride)))
     thinned = len(survey.cloud.points) < len(cloud.points)
-    survey = _weeded(survey)
+    survey = _weeded(whole := survey)
     if thinned:
         survey = _averaged(survey, cloud)
     (points, given, rows, _), (normals, *_, areas) = survey.cloud, survey.planes
@@ -212,4 +223,5 @@ def samples_of(cloud: Cloud) -> tuple[Samples, bool]:
     hints = np.where(abs(lean) > 0.9, np.sign(lean), 0)
     signs *= outward(points, normals * (signs * areas * kept)[:, None], patches, hints)[patches]
     samples = Samples(points, normals * signs[:, None], areas, rows)
-    return Samples(*(array.compress(kept, axis=0) for array in samples)), noisy
+    apart = round(_apart(whole, rows[kept]) * len(cloud.points) / len(whole.cloud.points))
+    return Samples(*(array.compress(kept, axis=0) for array in samples)), noisy, apart
