@@ -60,6 +60,18 @@ def test_a_mesh_file_keeps_its_colours_when_it_is_drawn_or_remeshed(command, end
     assert min((red - blue).max(), (blue - red).max()) > 150
 
 
+@pytest.mark.parametrize("options", ["--offset 0.3", "--bounds ,,-0.5:"])
+def test_a_colour_does_not_spread_over_the_flat_faces_of_a_remeshed_file(command, options):
+    plate, peg = trimesh.creation.box((40, 30, 2)), trimesh.creation.box((4, 4, 6))
+    peg = mb.Mesh(peg.vertices + (5, 3, 3), peg.faces, colors="red")
+    mb.Mesh(plate.vertices, plate.faces, colors="lime").joined(peg).save("a.3mf")
+    command("mesh", "a.3mf", "-o", "b.ply", *options.split())
+    saved = trimesh.load("b.ply")
+    assert_solid(saved.vertices, saved.faces)
+    red = saved.visual.vertex_colors[saved.faces, 0].mean(axis=1) / 255
+    assert red @ saved.area_faces == pytest.approx(16 + 16 * 5, rel=0.25)
+
+
 def test_up_unit_and_bounds_speak_of_the_files_own_numbers(command, brick):
     said = command("mesh", "a.stl", "-o", "b.stl", "--up", "y", "--unit", "cm", "--center")
     assert "size 40 x 20 x 10 cm (400 x 200 x 100 mm)" in said

@@ -1,71 +1,35 @@
-"""Edge splits that keep the colour of a rim's vertices from spreading over the faces beside it.
+"""Crisp borders between colours. A vertex's colour would spread over any large face that it is in.
 
-A vertex has one colour, and those on the rim of a cut or a join belong to both sides. So one side
-gets a thin strip along the rim, within which the colour changes. No point of the surface moves.
+Edges are split until the colour changes only within narrow triangles.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
-from metaballs.arrays import Array
-from metaballs.data.meshes import face_normals
+from metaballs.arrays import Array, bounding_box, frozen
+from metaballs.blocks.points import paint
+from metaballs.data.meshes import MeshData
+from metaballs.field.shapes import skin
+from metaballs.meshing.attributes import pack, unpack
 from metaballs.meshing.cleanup.normals import lengths
+from metaballs.meshing.cleanup.slivers import least_height
+from metaballs.meshing.edge_splits import ROOM, Pieces, ends_of, inner_edges, split
+from metaballs.meshing.resampling import painted, sources_on
 
 _SHARE = 1 / 64
-"""How far along an edge the strip ends, where its triangles are high enough."""
-_MOST_SHARE = 1 / 2
-_ROOM = 3
-"""The least height of a new triangle, in least heights."""
+"""How far along an edge a strip ends, where its triangles are high enough."""
+_CONTRAST = 0.1
+"""An edge whose ends differ by more than this in any channel crosses a border."""
+_WIDEST = 1 / 64
+"""The longest that such an edge should be, as a share of the mesh's size."""
+_ROUNDS = 8
 
 
-class Pieces(NamedTuple):
-    vertices: Array
-    faces: Array
-    parents: Array
-    """The face of the inputs that each is part of."""
-
-
-def _keys(faces: Array) -> Array:
-    """(F, 3): a number for the edge from each corner to the next, which both its faces share."""
-    ends = np.roll(faces, -1, axis=1)
-    return np.minimum(faces, ends).astype(np.int64) << 32 | np.maximum(faces, ends)
-
-
-def _ends(edges: Array) -> Array:
-    return np.array([edges >> 32, edges & 0xFFFFFFFF])
-
-
-def _split(pieces: Pieces, edges: Array, shares: Array) -> Pieces:
-    """With a vertex on each of these sorted edges, this far from its lower-numbered end."""
-    vertices, faces, parents = pieces
-    low, high = vertices[_ends(edges)]
-    done = []
-    while len(faces):
-        marked = np.isin(keys := _keys(faces), edges)
-        whole = ~marked.any(axis=1)
-        done.append((faces[whole], parents[whole]))
-        rows = np.flatnonzero(~whole)
-        first = marked[rows].argmax(axis=1)
-        a, b, c = (faces[rows, (first + n) % 3] for n in range(3))
-        new = len(vertices) + edges.searchsorted(keys[rows, first])
-        faces = np.array([[a, new, c], [new, b, c]], np.int32).transpose(0, 2, 1).reshape(-1, 3)
-        parents = np.tile(parents[rows], 2)
-    faces, parents = map(np.concatenate, zip(*done, strict=True))
-    return Pieces(np.vstack([vertices, low + shares[:, None] * (high - low)]), faces, parents)
-
-
-def _inner_edges(pieces: Pieces, first: int, rim: Array, height: float) -> tuple[Array, Array]:
+def _rim_edges(pieces: Pieces, first: int, rim: Array, height: float) -> tuple[Array, Array]:
     """Those of the side that touch the rim, and the least share of each that may be cut off."""
     faces = pieces.faces[(pieces.parents >= first) & np.isin(pieces.faces, rim).any(axis=1)]
-    corners, keys = pieces.vertices[faces], _keys(faces)
-    longest = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(axis=1)
-    shares = _ROOM * height * longest / lengths(face_normals(corners)).clip(1e-300)
-    edges, numbers, counts = np.unique(keys.ravel(), return_inverse=True, return_counts=True)
-    least = np.full(len(edges), _SHARE)
-    np.maximum.at(least, numbers, shares.repeat(3))
-    kept = (counts == 2) & (least <= _MOST_SHARE) & np.isin(_ends(edges), rim).any(axis=0)
-    return edges[kept], least[kept]
+    edges, heights = inner_edges(pieces.vertices, faces)
+    kept = (heights > 2 * ROOM * height) & np.isin(ends_of(edges), rim).any(axis=0)
+    return edges[kept], np.maximum(ROOM * height / heights[kept], _SHARE)
 
 
 def bordered(pieces: Pieces, first: int, rim: Array, height: float) -> Pieces:
@@ -73,8 +37,41 @@ def bordered(pieces: Pieces, first: int, rim: Array, height: float) -> Pieces:
 
     An edge that runs from the rim to the rim is halved first. Slivers are left as they are.
     """
-    edges, _ = _inner_edges(pieces, first, rim, height)
-    chords = edges[np.isin(_ends(edges), rim).all(axis=0)]
-    pieces = _split(pieces, chords, np.full(len(chords), 0.5))
-    edges, shares = _inner_edges(pieces, first, rim, height)
-    return _split(pieces, edges, np.where(np.isin(_ends(edges)[0], rim), shares, 1 - shares))
+    edges, _ = _rim_edges(pieces, first, rim, height)
+    pieces = split(pieces, edges[np.isin(ends_of(edges), rim).all(axis=0)], 0.5)
+    edges, shares = _rim_edges(pieces, first, rim, height)
+    return split(pieces, edges, np.where(np.isin(ends_of(edges)[0], rim), shares, 1 - shares))
+
+
+def repainted(mesh: MeshData, target: MeshData, distance: float = 0) -> MeshData:
+    """`target`, which lies about this far from the mesh, in the colours of its nearest points.
+
+    It takes the attributes of the nearest vertices.
+    """
+    if mesh.colors is None or np.ptp(mesh.colors, axis=0).max() <= _CONTRAST:
+        return painted(mesh, target)
+    box = bounding_box(target.vertices)
+    widest, height = _WIDEST * np.ptp(box, axis=0).max(), least_height(box, np.inf)
+    source = skin(mesh._replace(attributes={}), 2 * (distance + max(widest, target.cell)))
+
+    def colors_at(points: Array) -> Array:
+        paints = pack(source, len(points))
+        paint(source.curve, source.balls, frozen(points.copy()), paints)
+        return np.asarray(unpack(source, paints)[0])
+
+    pieces = Pieces(target.vertices, target.faces, np.arange(len(target.faces)))
+    colors = colors_at(pieces.vertices)
+    for _ in range(_ROUNDS):
+        mixed = np.ptp(colors[pieces.faces], axis=1).max(axis=1) > _CONTRAST
+        edges, heights = inner_edges(pieces.vertices, pieces.faces[mixed])
+        a, b = ends_of(edges)
+        wide = lengths(pieces.vertices[a] - pieces.vertices[b]) > widest
+        wide &= (abs(colors[a] - colors[b]).max(axis=1) > _CONTRAST) & (heights > 4 * ROOM * height)
+        if not wide.any():
+            break
+        pieces = split(pieces, edges[wide], 0.5)
+        colors = np.vstack([colors, colors_at(pieces.vertices[len(colors) :])])
+    normals = sources_on(target, *pieces).read(target.normals)
+    normals = (normals / lengths(normals)[:, None]).astype(np.float32)
+    finer = MeshData(pieces.vertices, pieces.faces, normals, None, {}, target.cell)
+    return painted(mesh._replace(colors=None), finer)._replace(colors=colors)

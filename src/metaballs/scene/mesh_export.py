@@ -47,9 +47,11 @@ def export_mesh(
     if not len(result.faces):
         raise no_surface(field, bounds, result.cell, when)
     if paints is not None:
-        from metaballs.meshing.resampling import painted
+        from metaballs.meshing.borders import repainted
 
-        result = Mesh.unchecked(painted(paints.data, result.data), result.tolerance)
+        result = Mesh.unchecked(
+            repainted(paints.data, result.data, result.tolerance or 0), result.tolerance
+        )
     return save_finished(result, path, clean_up, printing, up, unit)
 
 

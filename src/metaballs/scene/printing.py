@@ -35,7 +35,7 @@ def _grown(solid: Mesh, distance: float) -> Field:
 
 def _offset(solid: Mesh, distance: float, clean_up: CleanUp) -> Mesh:
     """Growing may seal new cavities, and shrinking may break off new pieces."""
-    from metaballs.meshing.resampling import painted
+    from metaballs.meshing.borders import repainted
 
     size = max(solid.size)
     tolerance = min(max(_OFFSET_TOLERANCE * abs(distance), _FINEST * size), _COARSEST * size)
@@ -43,7 +43,7 @@ def _offset(solid: Mesh, distance: float, clean_up: CleanUp) -> Mesh:
     if not len(result.faces):
         raise ValueError(f"an offset of {distance:g} leaves nothing: no part is that deep")
     result = CleanUp(fill=clean_up.fill, largest=clean_up.largest).tidied(result)
-    return Mesh.unchecked(painted(solid.data, result.data), result.tolerance)
+    return Mesh.unchecked(repainted(solid.data, result.data, abs(distance)), result.tolerance)
 
 
 def _offset_to_fit(solid: Mesh, distance: float, size: float, clean_up: CleanUp) -> Mesh:
