@@ -55,6 +55,10 @@ def test_a_mesh_file_keeps_its_colours_when_it_is_drawn_or_remeshed(command, end
     mb.mesh(pair, 0.2).save(f"a.{ending}")
     command(*f"mesh a.{ending} -o b.ply --cell 0.3".split())
     assert np.ptp(mb.Mesh.load("b.ply").colors[:, ::2], axis=0).min() > 0.95
+    command("mesh", f"a.{ending}", "-o", "c.ply", "--cell", 0.1, "--bounds", ",,0:")
+    capped = mb.Mesh.load("c.ply")
+    x = capped.vertices[:, 0]
+    assert min(capped.colors[x < -0.8, 0].min(), capped.colors[x > 0.8, 2].min()) > 0.8
     command(*f"render a.{ending} -o a.png --size 32".split())
     red, _, blue, _ = np.asarray(Image.open("a.png"), int).T
     assert min((red - blue).max(), (blue - red).max()) > 150

@@ -44,7 +44,7 @@ def bordered(pieces: Pieces, first: int, rim: Array, height: float) -> Pieces:
 
 
 def repainted(mesh: MeshData, target: MeshData, distance: float = 0) -> MeshData:
-    """`target`, which lies about this far from the mesh, in the colours of its nearest points.
+    """`target`, which lies up to this far outside the mesh, in the colours of its nearest points.
 
     It takes the attributes of the nearest vertices.
     """
@@ -52,7 +52,8 @@ def repainted(mesh: MeshData, target: MeshData, distance: float = 0) -> MeshData
         return painted(mesh, target)
     box = bounding_box(target.vertices)
     widest, height = _WIDEST * np.ptp(box, axis=0).max(), least_height(box, np.inf)
-    source = skin(mesh._replace(attributes={}), 2 * (distance + max(widest, target.cell)))
+    # It must reach a cap through the middle, and not only what lies near the surface.
+    source = skin(mesh._replace(attributes={}), 2 * distance + np.ptp(mesh.vertices, axis=0).max())
 
     def colors_at(points: Array) -> Array:
         paints = pack(source, len(points))
