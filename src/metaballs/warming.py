@@ -66,7 +66,7 @@ def _meshes(falloff: Any, _: Any) -> None:
     mb.mesh(mb.Field(_points(120, 3), 0.8, falloff=falloff))  # So many are drafted on a grid.
     for field in _samples(3, falloff):
         mb.mesh(field)
-        mb.mesh(field, tolerance=0.02)
+        mb.mesh(field, bounds=((None, None, 1), None), tolerance=0.02)
         _finish(mb.mesh(field, cell=0.3))
 
 
