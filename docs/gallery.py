@@ -122,11 +122,11 @@ def printing_guide(*words: str) -> dict[str, Any]:
 
 
 def models() -> Iterator[tuple[str, mb.Picture]]:
-    """The examples. A picture is of a field, so a hard `-` stands in for the ring's cut."""
+    """The examples."""
     hand, ring, guide = example("hand"), example("ring"), printing_guide("cat =", "vase, rim =")
     size, front = (HEIGHT, HEIGHT), mb.Camera(azimuth=15, elevation=10)
     yield "hand", mb.render(hand["field"], size, hand["base"], camera=front, background=DARK)
-    bored = ring["field"] - ring["drill"].replace(reach=1.01)
+    bored = mb.mesh(ring["field"]).cut(ring["drill"])
     yield "ring", mb.render(bored, size, style="metal", background=DARK)
     yield "cat", mb.render(guide["cat"], size, guide["base"], camera=front, background=DARK)
     above = mb.Camera(elevation=28)
