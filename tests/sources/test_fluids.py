@@ -87,8 +87,15 @@ def test_the_triangle_counts_are_splashsurfs(data, name, cell, threshold):
 @pytest.mark.parametrize("name", [name for name in FILES if FILES[name] == 0.025])
 def test_the_radius_is_told_from_the_spacing(data, name):
     assert mb.fluid(mb.read(data / "particles" / name)).radii[0] == pytest.approx(
-        FILES[name], rel=0.15
+        FILES[name], rel=0.1
     )
+
+
+@pytest.mark.parametrize("jitter", [0, 0.3])
+def test_a_blocks_radius_does_not_depend_on_the_order_of_its_particles(jitter):
+    positions = 2.0 * np.indices((43, 44, 11)).reshape(3, -1).T
+    positions += np.random.default_rng(0).normal(0, jitter, positions.shape)
+    assert mb.fluid(positions).radii[0] == pytest.approx(1, abs=0.011)
 
 
 def test_velocity_reaches_the_vertices():

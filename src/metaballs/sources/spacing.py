@@ -45,7 +45,9 @@ def neighbor_distances(positions: Array, ranks: list[int]) -> Array:
     """From a sample of the points, a column for each rank. The nearest other point has rank 1."""
     vast = len(positions) > 2 * _MOST_IN_TREE
     positions, inner = _some_boxes(positions) if vast else (positions, positions)
-    return tree_of(positions).query(inner[:: 1 + len(inner) // _SAMPLE], np.add(ranks, 1))[0]
+    if len(inner) > _SAMPLE:  # An even stride could fall on one face of a block of points.
+        inner = np.random.default_rng(0).choice(inner, _SAMPLE, replace=False)
+    return tree_of(positions).query(inner, np.add(ranks, 1))[0]
 
 
 def skin_radius(positions: Array) -> float:
