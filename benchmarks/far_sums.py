@@ -9,7 +9,6 @@ import numpy as np
 import metaballs as mb
 from benchmarks.harness import Row, faster, seconds, within
 from metaballs.blocks import far
-from metaballs.compute.threads import thread_count
 
 SIZE = 1920, 1080
 CUBE = (0, 0, 0), (1, 1, 1)
@@ -43,8 +42,8 @@ def run() -> Iterator[Row]:
     job = partial(draw, *half_outside(10_000, SIZE, mb.Inverse()))
     assert abs(job().astype(int) - directly(job)).max() <= 4
     base, direct = seconds(job), seconds(partial(directly, job))
-    name, target = "10,000 inverse balls at 1920x1080, palette", 300 / thread_count()
-    yield faster(name, base, "the direct sum, all cores", direct, target)
+    name = "10,000 inverse balls at 1920x1080, palette"
+    yield faster(name, base, "the direct sum, all cores", direct, 300)
 
     job = partial(draw, *half_outside(100_000, SIZE, mb.Inverse()))
     yield within("100,000 inverse balls", seconds(job), "10,000", base, 10)

@@ -55,26 +55,47 @@ def terms(field, points, nudge=0.0):
     return live * field.strengths * falloff(field.falloff, t, reach)
 
 
+def _winners(grouping, terms):
+    """The terms, with 0 for those of each part that loses its join."""
+    if isinstance(grouping, int):
+        return terms[:, :grouping]
+    sign, first, *parts = grouping
+    done = _winners(first, terms)
+    for part in parts:
+        new, how = _winners(part, terms[:, done.shape[1] :]), part[0] if sign == "then" else sign
+        if how != "+":
+            lead = new.sum(axis=1, keepdims=True) - done.sum(axis=1, keepdims=True)
+            wins = lead > 0 if how == "|" else lead < 0
+            done, new = done * ~wins, new * wins
+        done = np.hstack([done, new])
+    return done
+
+
+def counted(field, points, nudge=0.0):
+    """The terms that the field's CSG tree takes in."""
+    return _winners(field.grouping or len(field), terms(field, points, nudge))
+
+
 def value(field, points):
-    return terms(field, points).sum(axis=1)
+    return counted(field, points).sum(axis=1)
 
 
 def gradient(field, points):
     step = 1e-6 * np.median(field.radii)
     changes = [
-        terms(field, points, step * axis) - terms(field, points, -step * axis)
+        counted(field, points, step * axis) - counted(field, points, -step * axis)
         for axis in np.eye(field.dim)
     ]
     return np.stack(changes, axis=-1).sum(axis=1) / (2 * step)
 
 
 def blend(field, points, values):
-    shares = np.maximum(terms(field, points), 0)
+    shares = np.maximum(counted(field, points), 0)
     return shares @ values / shares.sum(axis=1, keepdims=True)
 
 
 def assert_accurate(field, points, values):
-    exact = terms(field, points)
+    exact = counted(field, points)
     allowed = 1e-3 * np.maximum(field.threshold, abs(exact).sum(axis=1))
     assert (abs(values - exact.sum(axis=1)) <= allowed).all()
 

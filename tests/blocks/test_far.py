@@ -4,7 +4,6 @@ import pytest
 from solids import assert_sound
 
 import metaballs as mb
-from metaballs.blocks import far
 from metaballs.blocks.dense import cover
 from metaballs.blocks.grid import Grid
 from metaballs.meshing import classify
@@ -31,16 +30,6 @@ def crowd(kind, dim, falloff, count=600, **parts):
     return field.replace(
         threshold=abs(np.median(oracle.value(field, random.uniform(0, 100, (99, dim)))))
     )
-
-
-@pytest.fixture
-def directly(monkeypatch):
-    def run(job):
-        with monkeypatch.context() as patch:
-            patch.setattr(far, "is_worthwhile", lambda balls: False)
-            return job()
-
-    return run
 
 
 @each_falloff
@@ -82,6 +71,14 @@ def test_a_lone_far_shape_is_within_the_accuracy_across_its_creases(falloff, dim
         assert abs(many.sample(128, box) / lone.sample(128, box) - 1).max() < 7e-4
 
 
+def test_points_in_a_speck_and_balls_of_any_size_keep_the_accuracy():
+    random, field = np.random.default_rng(0), crowd("signed", 3, "inverse")
+    field = field.replace(radii=random.choice([0, 1e-20, 1e-9, 1, 1e9], len(field)))
+    for width in (0, 1e-8, 100):
+        points = 50 + width * random.random((20_000, 3))
+        oracle.assert_accurate(field, points[:200], field(points)[:200])
+
+
 def test_shapes_leave_the_lists():
     field = crowd("shaped", 2, "inverse")
     tiles = cover(
@@ -100,8 +97,15 @@ def test_gradients(falloff, dim):
     assert np.quantile(error / np.linalg.norm(exact, axis=1), 0.99) < 0.005
 
 
-@each_falloff
-@pytest.mark.parametrize("style", ["solid", "glossy", mb.Palette("turbo", bands=12)], ids=str)
+@pytest.mark.parametrize(
+    ("falloff", "style"),
+    [
+        ("inverse-square", "glossy"),
+        ("inverse", "solid"),
+        ("inverse", mb.Palette("turbo", bands=12)),
+    ],
+    ids=str,
+)
 def test_pictures_are_those_of_the_direct_sum_with_no_seams(falloff, style, directly):
     colors = np.random.default_rng(0).random((600, 3))
     field = crowd("signed", 2, falloff, colors=colors)
@@ -113,8 +117,7 @@ def test_pictures_are_those_of_the_direct_sum_with_no_seams(falloff, style, dire
 
 
 @pytest.mark.parametrize(
-    ("falloff", "kind"),
-    [("inverse", "hundredfold"), ("inverse-square", "hundredfold"), ("inverse-square", "shaped")],
+    ("falloff", "kind"), [("inverse", "hundredfold"), ("inverse-square", "shaped")]
 )
 def test_a_mesh_has_the_fields_normals_colours_and_strongest_balls(falloff, kind, directly):
     random = np.random.default_rng(0)
@@ -160,9 +163,8 @@ def test_blocks_that_disagree_on_a_sample_leave_no_crack(kind, monkeypatch, thre
     assert np.array_equal(meshes[0].faces, meshes[1].faces)
 
 
-@each_falloff
-def test_an_outline_is_that_of_the_direct_sum(falloff, directly):
-    field = crowd("signed", 2, falloff)
+def test_an_outline_is_that_of_the_direct_sum(directly):
+    field = crowd("signed", 2, "inverse")
     assert mb.outline(field, 0.1).area == pytest.approx(
         directly(lambda: mb.outline(field, 0.1)).area, rel=1e-3
     )

@@ -71,10 +71,28 @@ def test_pruned_inverse_unions_have_the_values_of_the_direct_sum(dim):
     field = (some(60, "|") | some(3, "+")) + tube - some(20, "|") + some(4, "+")
     side, box = 300 if dim == 2 else 70, np.array([[0.0] * dim, [60.0] * dim])
     cells = random.integers(side, size=(2000, dim))
-    exact = field(cells * (60 / (side - 1)))  # Loose points are summed directly.
+    exact = field(cells * (60 / (side - 1)))  # So few points are summed directly.
     assert np.allclose(field.sample(side, box)[tuple(cells.T)], exact, rtol=2e-3, atol=1e-3)
     grid = Grid((0.0, 0.0, 0.0), (0.1, 0.1, 0.1), 16)
     assert cover(field.curve, field.balls, grid, (600, 600, 1)).counts.mean() < len(field) / 2
+
+
+@pytest.mark.parametrize(("scale", "tapered"), [(1.5, False), (8, True), (25, False)])
+def test_a_tube_is_drawn_as_if_each_segment_were_a_sum(scale, tapered):
+    """A sum of a segment and a ball of no size is never culled."""
+    random = np.random.default_rng(0)
+    points, colors = random.normal(0, 1.2, (301, 2)).cumsum(axis=0), random.random((300, 3))
+    tube = mb.tube(points, random.uniform(0.4, 1.5, 301) if tapered else 1, color=colors)
+    twice = {k: v.repeat(2, axis=0) for k, v in tube.parts().items() if isinstance(v, np.ndarray)}
+    twice["radii"][1::2] = 0
+    sums = tube.replace(**twice, grouping=("|", *[2] * 300))
+    bounds = points.mean(axis=0) + np.array([[-200], [200]]) / scale
+    ours, theirs = (
+        mb.render(f, (400, 400), bounds, "glossy", background="white") for f in (tube, sums)
+    )
+    errors = abs(ours.pixels.astype(int) - theirs.pixels).max(axis=2)
+    print(scale, (errors > 2).mean(), errors.max())
+    assert (errors > 2).mean() < 0.001
 
 
 def test_a_part_of_an_inverse_union_keeps_its_colour_along_its_core():

@@ -81,9 +81,10 @@ def test_parts_look_as_on_the_cpu(device):
     assert_traced_alike(device, machine())
 
 
-def test_thousands_of_inverse_balls_look_as_on_the_cpu(device):
+def test_unions_of_thousands_of_inverse_balls_look_as_on_the_cpu(device):
     centers = np.random.default_rng(1).uniform(0, 14, (2000, 3))
     field = mb.Field(centers, 0.12, colors=centers / 14, falloff="inverse-square")
+    field = field.replace(radii=0.15, grouping=("|", 1200, 760, *[1] * 40))
     assert_traced_alike(device, field, size=48, style=mb.Glossy(occlusion=False))
 
 

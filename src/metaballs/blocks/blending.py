@@ -2,16 +2,19 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from metaballs.arrays import Array
-from metaballs.blocks.balls import WEIGHT, Balls, offset_to
-from metaballs.blocks.chebyshev import Far, interpolate
+from metaballs.blocks.balls import ORIGIN, WEIGHT, Balls, offset_to
+from metaballs.blocks.chebyshev import BASES, interpolate
 from metaballs.blocks.csg import ADD, LARGER, merge_totals, totals_needed, walk
+from metaballs.blocks.interpolants import MEAN, Distant, Far, locate, row_of
 from metaballs.blocks.parts import is_skin, nearest_vertices
 from metaballs.blocks.primitives import measure
 from metaballs.blocks.probes import PAINT_HEAD, Attributes, Scratch
 from metaballs.blocks.sdfs import Sdfs
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import add, clear, gather, load, store, unsigned
+from metaballs.compute.memory import add, clear, gather, load, stack, store, unsigned
 from metaballs.compute.simd import WIDTH, Lanes, floats, ints
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import to_srgb
@@ -24,20 +27,13 @@ _VALUE, _SHARE, _MOST, _HIGH, _LOW = range(0, PAINT_HEAD, WIDTH)
 """A running total of paint. The strongest ball's number is in two parts, to be exact as floats."""
 
 
-@inline
-def _far_paint(far: Far | None, region: int, channel: int, scratch: Scratch) -> Lanes:
-    if far is None:
-        return floats(0)
-    values = far.values[far.rows[region]]
-    return interpolate(values[channel], scratch.bases)[0] if channel < len(values) else floats(0)
-
-
 class _Query(NamedTuple):
     curve: Curve
     balls: Balls
     members: Array
     point: Vector
     channels: Array
+    distant: Distant
     totals: Array
     size: int
     """Of each running total."""
@@ -83,9 +79,26 @@ def _add_paint(sdfs: Sdfs | None, query: _Query, ball: int, term: Lanes, total: 
 
 
 @inline
+def _add_far(far: Far | None, query: _Query, start: int, total: Array) -> int:
+    """Take in any interpolant that starts a run, and return where its balls start."""
+    if far is None:
+        return start
+    row, bases = row_of(far, query.distant.region, query.members[start]), stack(BASES, np.float32)
+    if row >= 0:
+        locate(query.distant.box, query.point, ORIGIN, bases)
+        add(total, _VALUE, floats(far.notes[row, MEAN]))
+        # The value serves only to choose the winner of a join.
+        for channel in range(totals_needed(query.balls.tree) == 1, far.values.shape[1]):
+            place = (_VALUE, _SHARE)[channel] if channel < 2 else PAINT_HEAD + (channel - 2) * WIDTH
+            add(total, place, interpolate(far.values[row, channel], bases)[0])
+    return start + (row >= 0)
+
+
+@inline
 def _add_run(query: _Query, number: int, start: int, stop: int) -> None:
-    curve, balls, members, point, _, totals, size = query
+    curve, balls, members, point, _, distant, totals, size = query
     total = totals[number * size :]
+    start = _add_far(distant.far, query, start, total)
     value, shares, most = load(total, _VALUE), load(total, _SHARE), load(total, _MOST)
     strongest = ints(load(total, _HIGH)) << 16 | ints(load(total, _LOW))
     for member in members[start:stop]:
@@ -125,23 +138,18 @@ def attributes_at(
     balls: Balls,
     members: Array,
     point: Vector,
-    far: Far | None,
-    region: int,
+    distant: Distant,
     paints: Attributes,
     scratch: Scratch,
 ) -> Lanes:
-    """Leave 16 lanes for each channel in `scratch.blends`, and return the strongest balls.
-
-    It must follow `far_at` for the same points.
-    """
+    """Leave 16 lanes for each channel in `scratch.blends`, and return the strongest balls."""
     size = PAINT_HEAD + paints.channels.shape[1] * WIDTH
     totals = scratch.blends[size:]
     clear(totals, 0, totals_needed(balls.tree) * size)
-    query = _Query(curve, balls, members, point, paints.channels, totals, size)
+    query = _Query(curve, balls, members, point, paints.channels, distant, totals, size)
     walk(balls.tree, members, _add_run, _merge, query)
-    shares = load(totals, _SHARE) + _far_paint(far, region, 1, scratch) + 1e-37
+    shares = load(totals, _SHARE) + 1e-37
     for channel in range(paints.channels.shape[1]):
-        near = load(totals, PAINT_HEAD + channel * WIDTH)
-        mean = (near + _far_paint(far, region, 2 + channel, scratch)) / shares
+        mean = load(totals, PAINT_HEAD + channel * WIDTH) / shares
         store(scratch.blends, channel * WIDTH, to_srgb(mean) if channel < paints.colors else mean)
     return ints(load(totals, _HIGH)) << 16 | ints(load(totals, _LOW))

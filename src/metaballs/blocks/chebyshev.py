@@ -4,8 +4,6 @@ Node (x, y, z) is at `x + 8 * y + 64 * z`, and a 2D region has one layer of them
 from -1 to 1 on each axis. A basis is 8 rows of 16: how much each node counts at each of 16 places.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.polynomial import chebyshev, polynomial
 
@@ -24,8 +22,6 @@ _VOLUME = WIDTH * LAYER
 NODES = chebyshev.chebpts1(ORDER)
 NODE_PLACES = NODES[np.indices((ORDER,) * 3).reshape(3, -1)[::-1]].astype(np.float32, order="C")
 """(3, 512): the x, y and z of every node."""
-CLEAR = 1.5
-"""How far from a region a pole must be, in halves of its longest side, to err by under 4e-4."""
 _POWERS = np.linalg.inv(polynomial.polyvander(NODES, ORDER - 1))
 """Column k is the polynomial that is 1 at node k and 0 at the others."""
 
@@ -42,22 +38,6 @@ AT_SAMPLES = np.array(
 """For each step of a grid, the value and the slope at a block's samples."""
 _TO_COEFFICIENTS = np.zeros((ORDER, WIDTH), np.float32)
 _TO_COEFFICIENTS[:, :ORDER] = np.linalg.inv(chebyshev.chebvander(NODES, ORDER - 1)).T
-
-
-MASS, BEND = range(2)
-
-
-class Far(NamedTuple):
-    """What the balls that regions no longer list add up to in them."""
-
-    values: Array
-    """(T, C, 64 or 512) float32. Channel 0 is the value. Any others sum the positive balls
-    alone: channel 1 their terms, and each after it their terms times something that they carry."""
-    masses: Array
-    """(T, 2). `MASS` is at least the sum of those balls' |terms|, to which any error is in
-    proportion. `BEND` is at least the second derivative of the sum, in the region's measure."""
-    rows: Array
-    """(R,): each region's row in those two."""
 
 
 @inline

@@ -1,9 +1,10 @@
 """CSG: the one walk of the tree of sums, unions and intersections, which serves every query.
 
-A sum holds balls and other nodes, and a join holds nodes. In a history each part has an action of
-its own, by which it is taken into those before it. Balls are numbered from
-left to right, so any rising list of them is evaluated with a small stack of running totals. For a
-plain sum the tree is None, and the walk compiles to one loop over the balls.
+A sum or a join holds balls and other nodes. Each ball of a join is a part by itself, as a tube's
+segments are. In a history each part has an action of its own, by which it is taken into those
+before it. Balls are numbered from left to right, so any rising list of them is evaluated with a
+small stack of running totals. For a plain sum the tree is None, and the walk compiles to one loop
+over the balls.
 """
 
 from collections.abc import Callable
@@ -13,7 +14,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import load, stack, store
+from metaballs.compute.memory import load, load_to_replace, stack, store
 from metaballs.compute.simd import Lanes, floats
 from metaballs.formulas.ops import where
 
@@ -22,22 +23,56 @@ DEPTH = 16
 
 ADD, LARGER, SMALLER, _BALLS, _DONE = range(5)
 """Actions. The first three take in the next total up the stack, which then starts again from 0."""
-PARENT, ACTION, MERGE, LEVEL, STOP, RIVALS, EARLIER, NODE_COLUMNS = 0, 1, 2, 3, 4, 5, 7, 9
+PARENT, ACTION, MERGE, LEVEL, HEAD, STOP, RIVALS = range(7)
+EARLIER, NODE_COLUMNS = RIVALS + 2, RIVALS + 4
 
-_NODE, _AT, _TOTALS, _SEEN, _STATE = 0, 1, 2, 2 + DEPTH, 2 + 4 * DEPTH
+_NODE, _AT, _DUE, _TOTALS, _SEEN, _STATE = 0, 1, 2, 3, 3 + DEPTH, 3 + 4 * DEPTH
 """Each level has its total, and how many parts each of three actions has taken in."""
 _wide: Callable[[int], int] = cast(Any, np.int64)
 
 
 class CsgTree(NamedTuple):
     nodes: Array
-    """(M, 9) int32. `MERGE` is how a node is taken into its parent, and `STOP` is one past its last
-    ball. `RIVALS` counts its parts that `LARGER` and `SMALLER` take in, or is 0 if one that is out
-    of reach, and so worth 0, could never win. In a history `EARLIER` counts those before it."""
+    """(M, 10) int32. `MERGE` is how a node is taken into its parent. `HEAD` is the first ball that
+    it holds itself, and `STOP` is one past the last below it. `RIVALS` counts its parts that
+    `LARGER` and `SMALLER` take in, or is 0 if one that is out of reach, and so worth 0, could never
+    win. In a history `EARLIER` counts those before it."""
     owners: Array
     """Each ball's node."""
     totals: int
     """How many running totals it needs."""
+
+
+def unions_of(tree: CsgTree) -> Array:
+    """For each ball that is a whole part of a union, the union's node. For the others, -1.
+
+    A union in which anything carves does not count, since there a missing part is worth 0.
+    """
+    plain = (tree.nodes[:, ACTION] == LARGER) & ~tree.nodes[:, RIVALS:EARLIER].any(axis=1)
+    return np.where(plain[tree.owners], tree.owners, -1)
+
+
+@inline
+def join_of(tree: CsgTree | None, ball: int) -> int:
+    """How a run of this ball and its neighbours goes straight into a total, in a walk that `joins`.
+
+    It is `LARGER` or `SMALLER` where each is a part of a join, and none can lose to 0.
+    """
+    if tree is None:
+        return ADD
+    node = tree.nodes[tree.owners[ball]]
+    return ADD if node[RIVALS] or node[RIVALS + 1] else _wide(node[ACTION])
+
+
+@inline
+def end_of_run(tree: CsgTree | None, members: Array, start: int) -> int:
+    """Where a list leaves the node that holds this member."""
+    if tree is None:
+        return len(members)
+    stop = start + 1
+    while stop < len(members) and tree.owners[members[stop]] == tree.owners[members[start]]:
+        stop += 1
+    return stop
 
 
 @inline
@@ -51,23 +86,29 @@ def _missed(nodes: Array, node: int, column: int, seen: Array) -> int:
 
 
 @inline
-def _next_step(tree: CsgTree, members: Array, state: Array) -> tuple[int, int, int, int]:
+def _next_step(
+    tree: CsgTree, members: Array, joins: bool, state: Array
+) -> tuple[int, int, int, int]:
     """An action, the total that it changes, and for `_BALLS` the start and stop of their run."""
     nodes, owners, _ = tree
     while True:
         node, at = state[_NODE], _wide(state[_AT])
         level = nodes[node, LEVEL]
         total, seen = _wide(state[_TOTALS + level]), state[_SEEN + 3 * level :]
+        if state[_DUE] != ADD:
+            action, state[_DUE] = _wide(state[_DUE]), ADD
+            return action, total, 0, 0
         if at < len(members) and members[at] < nodes[node, STOP]:
-            child, stop = owners[members[at]], at
+            child, begun = owners[members[at]], seen[ADD] + seen[LARGER] + seen[SMALLER] > 0
             if child == node:
-                while stop < len(members) and owners[members[stop]] == node:
-                    stop += 1
-                state[_AT] = stop
-                return _BALLS, total, at, stop
+                action = _wide(nodes[node, ACTION])
+                whole = action == ADD or (joins and join_of(tree, members[at]) != ADD)
+                state[_AT] = stop = end_of_run(tree, members, at) if whole else at + 1
+                seen[action] += 1
+                state[_DUE] = action if begun and not whole else ADD
+                return _BALLS, total + (state[_DUE] != ADD), at, stop
             while nodes[child, PARENT] != node:
                 child = nodes[child, PARENT]
-            begun = seen[ADD] + seen[LARGER] + seen[SMALLER] > 0
             action = _missed(nodes, child, EARLIER, seen)
             if action != ADD and begun:
                 return action, total, 0, 0
@@ -94,20 +135,22 @@ def walk[Query](
     add_run: Callable[[Query, int, int, int], None],
     merge: Callable[[Query, int, int], None],
     query: Query,
+    joins: bool = False,
 ) -> None:
     """Evaluate the tree over a rising list of balls. The answer is left in total 0.
 
     `add_run(query, total, start, stop)` adds a run of the list to a running total.
     `merge(query, action, total)` takes the next total into this one, and clears it.
+    The balls of a join come one by one, unless `add_run` `joins` a run of them as `join_of` says.
     """
     if tree is None:
         add_run(query, 0, 0, len(members))
         return
     state = stack(_STATE, np.int32)
-    state[_NODE] = state[_AT] = state[_TOTALS] = 0
+    state[_NODE] = state[_AT] = state[_DUE] = state[_TOTALS] = 0
     state[_SEEN + ADD] = state[_SEEN + LARGER] = state[_SEEN + SMALLER] = 0
     while True:
-        action, total, start, stop = _next_step(tree, members, state)
+        action, total, start, stop = _next_step(tree, members, joins, state)
         if action == _DONE:
             break
         if action == _BALLS:
@@ -131,6 +174,6 @@ def merge_totals(action: int, ours: Array, theirs: Array, start: int, stop: int,
     """Merge the vectors at these places. The first is the value, and the rest follow its winner."""
     won = wins(action, load(ours, start), load(theirs, start))
     for place in range(start, stop, step):
-        old, new = load(ours, place), load(theirs, place)
+        old, new = load_to_replace(ours, place), load(theirs, place)
         store(ours, place, old + new if action == ADD else where(won, new, old))
         store(theirs, place, floats(0))

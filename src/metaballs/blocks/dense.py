@@ -5,10 +5,11 @@ from functools import lru_cache
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks import far, rivals
+from metaballs.blocks import far
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import LAYER, SIDE, Grid, padded
+from metaballs.blocks.interpolants import Channels
 from metaballs.blocks.regions import Regions, corner_of, root, split
 from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import kernel
@@ -40,22 +41,11 @@ def cover(
     if far.is_worthwhile(balls):
         columns = [np.empty((count, 0), np.float32) if colors is None else colors]
         columns += [] if sizes is None else [sizes, sizes * sizes, sizes]
-        carried = far.Channels(
-            np.ascontiguousarray(np.column_stack(columns)), False, sizes is not None
-        )
+        carried = Channels(np.ascontiguousarray(np.column_stack(columns)), False, sizes is not None)
         depth = size[2] if balls.centers.shape[1] == 3 else 0
-        regions = far.far_root(root((0, 0, 0), (*size[:2], depth), count), carried)
+        regions = far.far_root(balls, root((0, 0, 0), (*size[:2], depth), count), carried)
         while regions.size[0] > 1:
-            x, y, z = far.halves(regions).corners.T
-            wanted = (x < size[0]) & (y < size[1]) & (z < size[2])
-            regions = far.downward_pass(curve, balls, grid, regions, wanted, carried)
-        return regions
-    if (unions := rivals.prunable(balls)) is not None:
-        regions = root((0, 0, 0), size, count)
-        for level in reversed(range(max(size).bit_length())):
-            regions = split(regions, 1 << level)
-            regions = regions.select((regions.corners < size).all(axis=1))
-            regions = rivals.pruned(curve, balls, unions, grid, regions)
+            regions = far.descend(curve, balls, grid, regions, size, carried)
         return regions
     if balls.infinite_support or count <= _FEW:
         return _unsorted(size, count)

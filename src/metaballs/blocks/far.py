@@ -6,76 +6,112 @@ A ball that is well clear of a region is smooth across it. So its term is summed
 nodes, and it leaves the region's list for good: the children inherit the interpolant exactly,
 since it is a polynomial. Each ball is thus handled by a few regions at each size, and directly
 only by the blocks next to it.
+
+Each large sum in the CSG tree has an interpolant of its own. After each halving, the parts that
+cannot win their joins are pruned.
 """
 
-from typing import NamedTuple
+import math
+from functools import reduce
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
-from metaballs.blocks.boxes import Box, box_of
-from metaballs.blocks.chebyshev import AT_CHILDREN, BEND, MASS, ORDER, PLANE, Far, expand
-from metaballs.blocks.far_balls import Staged, add_far_balls, lower_bound_of_balls, stage
-from metaballs.blocks.far_shapes import add_far_shapes, lower_bound_of_shapes
+from metaballs.blocks.boxes import box_of
+from metaballs.blocks.chebyshev import AT_CHILDREN, ORDER, PLANE, expand
+from metaballs.blocks.csg import ACTION, ADD, HEAD, CsgTree, end_of_run
+from metaballs.blocks.far_balls import STAGED_ROWS, add_far_balls, stage
 from metaballs.blocks.grid import LAYER, Grid
-from metaballs.blocks.regions import Regions, corner_of, members_of, root, split
+from metaballs.blocks.interpolants import (
+    BEND,
+    MASS,
+    NO_CHANNELS,
+    NOTE_COLUMNS,
+    Channels,
+    Far,
+    row_of,
+)
+from metaballs.blocks.regions import Regions, corner_of, members_of, root, spans_of, split
+from metaballs.blocks.rivals import prune
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import clear, load, store
+from metaballs.compute.memory import clear, load, stack, store
 from metaballs.compute.simd import WIDTH, iota
-from metaballs.compute.threads import grain_size, parallel_for
-from metaballs.formulas.curves import Curve
+from metaballs.compute.threads import grain_size, parallel_for, thread_count
+from metaballs.formulas.curves import Curve, InverseCurve, InverseSquareCurve
 from metaballs.formulas.ops import where
 
 _WORTHWHILE = 32
 """Fewer balls are quicker to sum directly."""
-
-
-class Channels(NamedTuple):
-    """What the balls carry besides their terms."""
-
-    channels: Array
-    """(N, K) float32, to be blended."""
-    strongest: bool
-    """Whether each list must keep every ball that could be the strongest somewhere."""
-    signed: bool = False
-    """Whether the last channel sums the negative balls too."""
-
-
-NO_CHANNELS = Channels(np.empty((0, 0), np.float32), False)
+_CLEARANCES: dict[tuple[type, int], float] = {
+    (InverseCurve, 2): 2.15,
+    (InverseCurve, 3): 2.5,
+    (InverseSquareCurve, 2): 2.45,
+    (InverseSquareCurve, 3): 2.75,
+}
+"""For a curve in 2D and in 3D, how far a pole must be from a region's middle to err by under 4e-4,
+in halves of its longest side."""
+_CALL = 1e6
+"""The pairs of a listed ball and a node that are worth a call, even with no thread idle."""
+_CHILDREN = WIDTH**3 + WIDTH
 
 
 def is_worthwhile(balls: Balls) -> bool:
-    """Whether far sums beat direct ones. They cannot follow unions."""
-    return balls.infinite_support and balls.tree is None and len(balls.terms) >= _WORTHWHILE
+    """Whether halving regions down to blocks beats listing every ball in each."""
+    return balls.infinite_support and len(balls.terms) >= _WORTHWHILE
 
 
-def far_root(whole: Regions, carried: Channels = NO_CHANNELS) -> Regions:
+def _heads(tree: CsgTree | None) -> Array:
+    """The first ball of each sum that is worth an interpolant, rising."""
+    if tree is None:
+        return np.zeros(1, np.int32)
+    large = np.bincount(tree.owners, minlength=len(tree.nodes)) >= _WORTHWHILE
+    return np.sort(tree.nodes[large & (tree.nodes[:, ACTION] == ADD), HEAD])
+
+
+def far_root(balls: Balls, whole: Regions, carried: Channels = NO_CHANNELS) -> Regions:
     """A root, grown to a cube that can be halved down to blocks, with nothing far from it yet."""
     side, flat = 1 << max((max(whole.size) - 1).bit_length(), 1), not whole.size[2]
-    channels = carried.channels.shape[1]
-    values = np.zeros(
-        (1, 1 + (channels and 1 + channels), PLANE if flat else ORDER * PLANE), np.float32
-    )
-    cube = root(whole.corners[0], (side, side, 0 if flat else side), len(whole.members))
-    return cube._replace(far=Far(values, np.zeros((1, 2)), np.zeros(1, np.int64)))
+    heads, channels = _heads(balls.tree), carried.channels.shape[1]
+    shape = len(heads), 1 + (channels and 1 + channels), PLANE if flat else ORDER * PLANE
+    notes, spans = np.zeros((len(heads), NOTE_COLUMNS)), np.array([[0, len(heads)]], np.int64)
+    members = np.insert(whole.members, heads, heads)
+    cube = root(whole.corners[0], (side, side, 0 if flat else side), len(members))
+    return cube._replace(members=members, far=Far(np.zeros(shape, np.float32), notes, heads, spans))
 
 
 @inline
-def _half_of(box: Box, child: int) -> Box:
-    (x, y, z), (wide, tall, deep) = box
-    i, j, k = (child & 1) - 0.5, (child >> 1 & 1) - 0.5, (child >> 2) - 0.5
-    return (x + i * wide, y + j * tall, z + k * deep), (wide / 2, tall / 2, deep / 2)
-
-
-@inline
-def _inherit(inherited: Array, child: int, values: Array) -> None:
+def _take_nodes(block: Array, child: int, values: Array) -> None:
     """Take a child's nodes, two rows at a time, out of the block of all the children's."""
     first = ((child >> 2) * LAYER + (child >> 1 & 1) * WIDTH + (child & 1)) * ORDER
     for at in range(0, len(values), WIDTH):
         place = first + (at // PLANE * WIDTH + at % PLANE // ORDER) * WIDTH
-        rows = where(iota() < ORDER, load(inherited, place), load(inherited, place + ORDER))
-        store(values, at, rows)
+        store(values, at, where(iota() < ORDER, load(block, place), load(block, place + ORDER)))
+
+
+@inline
+def _bequeath(far: Far, parent: int, numbers: Array, inherited: Far) -> None:
+    """Give each of a parent's interpolants to its children, which have these numbers or -1."""
+    block, layers = stack(_CHILDREN, np.float32), WIDTH if len(numbers) == 8 else 1
+    for source in range(far.spans[parent, 0], far.spans[parent, 1]):
+        for channel, nodes in enumerate(far.values[source]):
+            clear(block, 0, layers * LAYER)
+            expand(nodes, AT_CHILDREN, AT_CHILDREN, AT_CHILDREN, layers, 1.0, block)
+            for child, number in enumerate(numbers):
+                if number >= 0:
+                    row = inherited.spans[number, 0] + source - far.spans[parent, 0]
+                    _take_nodes(block, child, inherited.values[row, channel])
+                    inherited.heads[row] = far.heads[source]
+                    inherited.notes[row, MASS] = far.notes[source, MASS]
+                    inherited.notes[row, BEND] = far.notes[source, BEND] / 4
+
+
+@inline
+def _head_of(tree: CsgTree | None, ball: int) -> int:
+    if tree is None:
+        return 0
+    return int(tree.nodes[tree.owners[ball], HEAD])
 
 
 @kernel
@@ -86,51 +122,73 @@ def _downward_pass(
     balls: Balls,
     grid: Grid,
     parents: Regions,
-    far: Far,
+    before: Far,
     carried: Channels,
-    staged: Staged,
-    inherited: Array,
-    children: Far,
+    clearance: float,
+    numbers: Array,
+    children: Regions,
+    far: Far,
+    staged: Array,
     counts: Array,
     near: Array,
 ) -> int:
-    """`children.rows` is -1 for a child that is not wanted. Return the length of `near`."""
-    dim, kept = balls.centers.shape[1], 0
-    layers = WIDTH if dim == 3 else 1
+    """`numbers` has each parent's children, and -1 for one that is not wanted.
+
+    Return the length of `near`.
+    """
+    kept, dim = 0, balls.centers.shape[1]
     for parent in range(start, stop):
-        members, source = members_of(parents, parent), far.rows[parent]
-        whole = box_of(grid, corner_of(parents, parent), parents.size[0], dim)
-        local = stage(curve, balls, members, whole, staged)
-        for channel, block in enumerate(inherited):
-            clear(block, 0, layers * LAYER)
-            nodes = far.values[source, channel]
-            expand(nodes, AT_CHILDREN, AT_CHILDREN, AT_CHILDREN, layers, 1.0, block)
-        for child in range(1 << dim):
-            row = children.rows[(parent << dim) + child]
-            if row < 0:
+        _bequeath(before, parent, numbers[parent], far)
+        members = members_of(parents, parent)
+        middle, _ = box_of(grid, corner_of(parents, parent), parents.size[0], dim)
+        if before.spans[parent, 0] < before.spans[parent, 1]:
+            stage(balls, members, middle, staged)
+        for child in numbers[parent]:
+            if child < 0:
                 continue
-            values, masses = children.values[row], children.masses[row]
-            for channel, block in enumerate(inherited):
-                _inherit(block, child, values[channel])
-            masses[MASS], masses[BEND] = far.masses[source, MASS], far.masses[source, BEND] / 4
-            box, own, rival = _half_of(whole, child), _half_of(local, child), np.inf
-            if carried.strongest:
-                plain = lower_bound_of_balls(curve, staged.listed, len(members), own)
-                rival = 0.999 * max(plain, lower_bound_of_shapes(curve, balls, members, box), 1e-37)
-            listed, blended = near[kept:], (carried.channels, carried.signed)
-            count = add_far_balls(
-                curve, members, blended, own, rival, staged, listed, values, masses
-            )
-            if len(balls.shapes):
-                listed = listed[:count]
-                count = add_far_shapes(curve, balls, blended, box, rival, listed, values, masses)
-            counts[row], kept = count, kept + count
+            box = box_of(grid, corner_of(children, child), children.size[0], dim)
+            first, at = kept, 0
+            while at < len(members):
+                head, end = _head_of(balls.tree, members[at]), end_of_run(balls.tree, members, at)
+                row = row_of(far, child, head)
+                staying = end - at if row < 0 else int(members[at] == head)
+                for member in members[at : at + staying]:
+                    near[kept] = member
+                    kept += 1
+                if row >= 0:
+                    rest, sums = members[at + staying : end], (far.values[row], far.notes[row])
+                    kept += add_far_balls(
+                        curve,
+                        balls,
+                        carried,
+                        clearance,
+                        box,
+                        middle,
+                        staged,
+                        at + staying,
+                        rest,
+                        near[kept:],
+                        sums[0],
+                        sums[1],
+                    )
+                at = end
+            counts[child] = kept - first
     return kept
 
 
-def halves(parents: Regions) -> Regions:
-    """The children that `downward_pass` would make, for choosing among."""
-    return split(parents, parents.size[0] // 2)
+def descend(
+    curve: Curve,
+    balls: Balls,
+    grid: Grid,
+    parents: Regions,
+    limit: ArrayLike,
+    carried: Channels = NO_CHANNELS,
+) -> Regions:
+    """`downward_pass` to the halves that start short of this block on each axis."""
+    halves, ends = split(parents, parents.size[0] // 2), np.ravel(limit)
+    axes = range(balls.centers.shape[1])
+    wanted = reduce(np.logical_and, (halves.corners[:, axis] < ends[axis] for axis in axes))
+    return downward_pass(curve, balls, grid, parents, halves, wanted, carried)
 
 
 def downward_pass(
@@ -138,26 +196,32 @@ def downward_pass(
     balls: Balls,
     grid: Grid,
     parents: Regions,
+    halves: Regions,
     wanted: Array,
-    carried: Channels = NO_CHANNELS,
+    carried: Channels,
 ) -> Regions:
-    """Those of the parents' `halves` that are wanted, each with its interpolant and its list."""
-    before = parents.far
+    """Those of the parents' halves that are wanted, each with its interpolants and its list."""
+    before, dim = parents.far, balls.centers.shape[1]
     assert before is not None
-    children, fan = halves(parents).select(wanted), 1 << balls.centers.shape[1]
-    count, (_, channels, nodes) = len(children.spans), before.values.shape
-    rows = np.where(wanted, wanted.cumsum() - 1, -1)
-    far = Far(np.empty((count, channels, nodes), np.float32), np.empty((count, 2)), rows)
-    listed, counts = parents.counts, np.empty(count, np.int64)
+    children, fan = halves.select(wanted), 1 << dim
+    numbers = np.where(wanted, wanted.cumsum() - 1, -1).reshape(-1, fan)
+    sums = (before.spans[:, 1] - before.spans[:, 0]).repeat(fan)[wanted]
+    rows, (_, channels, nodes) = sums.sum(), before.values.shape
+    values, notes = np.empty((rows, channels, nodes), np.float32), np.zeros((rows, NOTE_COLUMNS))
+    far = Far(values, notes, np.empty(rows, np.int32), spans_of(sums))
+    listed, counts = parents.counts, np.empty(len(sums), np.int64)
+    job = curve, balls, grid, parents, before, carried, _CLEARANCES[type(curve), dim], numbers
 
     def work(start: int, stop: int) -> Array:
-        staged = Staged.sized(listed[start:stop].max(initial=0))
-        inherited = np.empty((channels, WIDTH**3 + WIDTH), np.float32)
+        staged = np.zeros((STAGED_ROWS, listed[start:stop].max(initial=0) + 2 * WIDTH), np.float32)
         near = np.empty(fan * listed[start:stop].sum() + WIDTH, np.int32)
-        job = curve, balls, grid, parents, before, carried, staged, inherited, far, counts, near
-        return near[: _downward_pass(start, stop, *job)].copy()
+        return near[: _downward_pass(start, stop, *job, children, far, staged, counts, near)].copy()
 
-    cost = (listed.sum() + 16 * len(listed)) * nodes * channels
-    grain = min(grain_size(len(listed), int(len(listed) * 4e5 / (cost + 1))), 4096)
+    calls = (listed.sum() + 16 * len(listed)) * nodes * channels / _CALL
+    least = math.ceil(len(listed) / max(calls, min(thread_count(), 8 * calls), 1))
+    grain = min(grain_size(len(listed), least), 4096)
     members = parallel_for(work, len(listed), grain, "Summing far balls")
-    return children.listing(counts, members)._replace(far=far._replace(rows=np.arange(count)))
+    children = children.listing(counts, members)
+    if balls.tree is not None:
+        prune(curve, balls, grid, children, far)
+    return children._replace(far=far)

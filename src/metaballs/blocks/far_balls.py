@@ -1,171 +1,229 @@
-"""The far field of plain balls: which are far from a region, and their sum at its nodes.
+"""The balls that are far from a region, taken off its list and summed at its nodes."""
 
-Lengths are float32, from the middle of the region's parent, in halves of the region's longest side.
-"""
-
-from typing import NamedTuple, Self
+from typing import Any
 
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, SHAPED, WEIGHT, Balls
-from metaballs.blocks.boxes import Box, squared_gaps
-from metaballs.blocks.chebyshev import BEND, CLEAR, MASS, NODE_PLACES, NODES, PLANE
+from metaballs.blocks.balls import SCALE, WEIGHT, Balls
+from metaballs.blocks.boxes import Box
+from metaballs.blocks.chebyshev import NODE_PLACES, NODES, PLANE
+from metaballs.blocks.far_shapes import Quadric, sight_of_balls, sight_of_shapes
+from metaballs.blocks.interpolants import BEND, MASS, Channels
+from metaballs.blocks.ranges import in_own_scale, term_range
+from metaballs.blocks.rounded_boxes import measure_shape, shape_of
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import add, append, gather, load, load_some, store, unsigned
-from metaballs.compute.simd import WIDTH, Lanes, doubles, floats, greatest, iota, total
-from metaballs.formulas.curves import Curve
+from metaballs.compute.memory import (
+    add,
+    append,
+    gather,
+    load,
+    load_some,
+    stack,
+    store,
+    unsigned,
+    vector_at,
+)
+from metaballs.compute.simd import WIDTH, Lanes, floats, iota, total
+from metaballs.formulas.curves import CENTER, Curve
 from metaballs.formulas.ops import maximum, reciprocal, where
-from metaballs.formulas.ranges import clamp
-from metaballs.formulas.vectors import Vector
+from metaballs.formulas.vectors import Vector, minus, scaled
 
-_X, _Y, _Z, _WEIGHT, _AMOUNT, _ROWS = range(6)
-
-
-class Staged(NamedTuple):
-    """One thread's working space."""
-
-    listed: Array
-    """Rows of the places and weights of the parent's balls."""
-    leaving: Array
-    """The same rows for the balls that one child takes off its list."""
-    numbers: Array
-    """And which balls those are."""
-
-    @classmethod
-    def sized(cls, longest: int) -> Self:
-        listed, leaving = np.zeros((2, _ROWS, longest + WIDTH), np.float32)
-        return cls(listed, leaving, np.empty(longest + WIDTH, np.int32))
+_SCALE, _WEIGHT, STAGED_ROWS = 3, 4, 5
+_CHUNK = 4 * WIDTH
+"""So many balls are sorted, and then those of them that are far are summed."""
+_CONSTANT, _LINEAR, _SQUARES, _PRODUCTS, _QUADRICS = (_CHUNK * n for n in (0, 1, 4, 7, 10))
+_LEVEL, _BY_X, _BY_Y, _IN_PLANE = range(0, 4 * _CHUNK, _CHUNK)
+_LISTED = _CHUNK + WIDTH
+_TERMS = _CHUNK * PLANE
+_LEAST_Q, _LARGEST_Q = 100 * CENTER, 1e36
+"""At a region's middle. Short of one a curve is cut off, and beyond the other it could overflow."""
 
 
 @inline
-def stage(curve: Curve, balls: Balls, members: Array, parent: Box, staged: Staged) -> Box:
-    """Lay out a parent's balls, and return its box in the same measure."""
-    (middle, half), listed = parent, staged.listed
-    dim, room, unit = balls.centers.shape[1], listed.shape[1], max(half) / 2
+def stage(balls: Balls, members: Array, middle: Vector, staged: Array) -> None:
+    """Lay out a parent's balls for all its children: the way to its middle, scale and weight."""
+    dim, room = balls.centers.shape[1], staged.shape[1]
     for at in range(0, len(members), WIDTH):
         batch = load_some(members, at, len(members) - at)
-        plain = gather(balls.terms, batch * 4 + SHAPED) == 0
-        for axis in range(3):
-            place = (
-                gather(balls.centers, batch * dim + axis) - middle[axis]
-                if axis < dim
-                else doubles(0)
-            )
-            # The parent's middle touches every child, so a ball that is put there never leaves.
-            store(
-                listed,
-                axis * room + at,
-                where(plain, clamp(floats(place * (1 / unit)), -1e18, 1e18), 0),
-            )
-        # These curves are powers of the distance, so a ball's scale is just a part of its weight.
-        scale = gather(balls.terms, batch * 4 + SCALE) * unit
-        weight = gather(balls.terms, batch * 4 + WEIGHT) * curve.value(scale * scale)
-        store(listed, _WEIGHT * room + at, where(plain & (iota() < len(members) - at), weight, 0))
-    return (0.0, 0.0, 0.0), (half[0] / unit, half[1] / unit, half[2] / unit)
+        for axis in range(dim):
+            offset = middle[axis] - gather(balls.centers, batch * dim + axis)
+            store(staged, axis * room + at, floats(offset))
+        store(staged, _SCALE * room + at, gather(balls.terms, batch * 4 + SCALE))
+        store(staged, _WEIGHT * room + at, gather(balls.terms, batch * 4 + WEIGHT))
 
 
 @inline
-def _staged(listed: Array, at: int, middle: Vector) -> tuple[Vector, Lanes]:
-    room = listed.shape[1]
-    x, y, z = (
-        load(listed, _X * room + at),
-        load(listed, _Y * room + at),
-        load(listed, _Z * room + at),
-    )
-    return (x - middle[0], y - middle[1], z - middle[2]), load(listed, _WEIGHT * room + at)
+def _keep(q: Quadric, quadrics: Array, at: int) -> None:
+    store(quadrics, _CONSTANT + at, q.constant)
+    for axis in range(3):
+        store(quadrics, _LINEAR + axis * _CHUNK + at, q.linear[axis])
+        store(quadrics, _SQUARES + axis * _CHUNK + at, q.squares[axis])
+        store(quadrics, _PRODUCTS + axis * _CHUNK + at, q.products[axis])
 
 
 @inline
-def lower_bound_of_balls(curve: Curve, listed: Array, count: int, box: Box) -> float:
-    """A term that some one plain ball reaches throughout the box."""
-    best = floats(0)
+def _fill_smooth(
+    curve: Any, quadrics: Array, count: int, z: float, chosen: Array, terms: Array
+) -> None:
+    """The curve at a plane of nodes, for the chosen ones among so many quadrics."""
+    plane, x = stack(_IN_PLANE, np.float32), load(NODE_PLACES[0], 0)
     for at in range(0, count, WIDTH):
-        offset, weight = _staged(listed, at, box[0])
-        best = maximum(weight * curve.value(squared_gaps(offset, box[1])[1]), best)
-    return greatest(best)
+        linear, (yz, xz, _) = (
+            vector_at(quadrics, _LINEAR + at, _CHUNK),
+            vector_at(quadrics, _PRODUCTS + at, _CHUNK),
+        )
+        zz = load(quadrics, _SQUARES + 2 * _CHUNK + at)
+        store(plane, _LEVEL + at, load(quadrics, _CONSTANT + at) + (linear[2] + zz * z) * z)
+        store(plane, _BY_X + at, linear[0] + xz * z)
+        store(plane, _BY_Y + at, linear[1] + yz * z)
+    for n in range(len(chosen)):
+        at = unsigned(chosen[n])
+        xx, yy = quadrics[_SQUARES + at], quadrics[_SQUARES + _CHUNK + at]
+        level = plane[_LEVEL + at] + (plane[_BY_X + at] + x * xx) * x
+        slope = plane[_BY_Y + at] + x * quadrics[_PRODUCTS + 2 * _CHUNK + at]
+        for rows in range(0, PLANE, WIDTH):
+            y = load(NODE_PLACES[1], rows)
+            store(terms, n * PLANE + rows, curve.tail(level + (slope + y * yy) * y))
 
 
 @inline
-def _sort(
-    curve: Curve,
-    members: Array,
-    box: Box,
-    rival: float,
-    staged: Staged,
-    near: Array,
-    masses: Array,
-) -> int:
-    """Deal the balls to `near` and to those that are leaving, and return how many leave."""
-    room, kept, gone, mass, bend = staged.leaving.shape[1], 0, 0, floats(0), floats(0)
-    for at in range(0, len(members), WIDTH):
-        offset, weight = _staged(staged.listed, at, box[0])
-        distance, _ = squared_gaps(offset, box[1])
-        peak, real = weight * curve.value(distance), iota() < len(members) - at
-        leaves = real & (distance >= CLEAR**2) & (peak < rival)
-        batch = load_some(members, at, len(members) - at)
-        mass += where(leaves, abs(peak), 0)
-        bend += where(leaves, abs(peak) * reciprocal(distance), 0)
-        kept = append(near, kept, batch, real & ~leaves)
-        append(staged.leaving, _X * room + gone, offset[0], leaves)
-        append(staged.leaving, _Y * room + gone, offset[1], leaves)
-        append(staged.leaving, _Z * room + gone, offset[2], leaves)
-        append(staged.leaving, _WEIGHT * room + gone, weight, leaves)
-        gone = append(staged.numbers, gone, batch, leaves)
-    masses[MASS] += total(mass)
-    masses[BEND] += 6 * total(bend)
-    return gone
+def _nodes(box: Box, axis: int, at: int) -> Lanes:
+    return load(NODE_PLACES[axis], at) * box[1][axis] + box[0][axis]
 
 
 @inline
-def _weigh(carried: tuple[Array, bool], channel: int, gone: int, staged: Staged) -> None:
-    channels, signed = carried[0], carried[1] and channel == carried[0].shape[1] + 1
-    for n in range(gone):
-        value = channels[unsigned(staged.numbers[n]), channel - 2] if channel > 1 else 1
-        weight = staged.leaving[_WEIGHT, n]
-        staged.leaving[_AMOUNT, n] = weight * value if weight > 0 or signed else 0
+def _fill_creased(
+    curve: Curve, balls: Balls, ball: int, box: Box, plane: int, terms: Array
+) -> None:
+    shape, own = shape_of(balls, ball), in_own_scale(balls, ball, box)
+    for rows in range(0, PLANE, WIDTH):
+        at = plane * PLANE + rows
+        q, _ = measure_shape(shape, (_nodes(own, 0, at), _nodes(own, 1, at), _nodes(own, 2, at)))
+        store(terms, rows, curve.value(q))
 
 
 @inline
-def _add_to_nodes(curve: Curve, leaving: Array, amounts: Array, half: Vector, out: Array) -> None:
+def _add_plane(terms: Array, amounts: Array, chosen: Array, out: Array, at: int) -> None:
     """A plane of 64 nodes stays in four registers while the balls go by."""
-    x, ys = load(NODE_PLACES[0], 0) * half[0], NODE_PLACES[1]
-    y0, y1 = load(ys, 0) * half[1], load(ys, WIDTH) * half[1]
-    y2, y3 = load(ys, 2 * WIDTH) * half[1], load(ys, 3 * WIDTH) * half[1]
-    for k in range(len(out) // PLANE):
-        z, a = floats(NODES[k] * half[2]), floats(0)
-        b = c = d = a
-        for n in range(len(amounts)):
-            dx, y, dz = x - leaving[_X, n], leaving[_Y, n], z - leaving[_Z, n]
-            across = dx * dx + dz * dz
-            a += curve.value(across + (y0 - y) * (y0 - y)) * amounts[n]
-            b += curve.value(across + (y1 - y) * (y1 - y)) * amounts[n]
-            c += curve.value(across + (y2 - y) * (y2 - y)) * amounts[n]
-            d += curve.value(across + (y3 - y) * (y3 - y)) * amounts[n]
-        for pair, added in enumerate((a, b, c, d)):
-            add(out, k * PLANE + pair * WIDTH, added)
+    a = b = c = d = floats(0)
+    for n in range(len(chosen)):
+        amount = amounts[unsigned(chosen[n])]
+        a += load(terms, n * PLANE) * amount
+        b += load(terms, n * PLANE + WIDTH) * amount
+        c += load(terms, n * PLANE + 2 * WIDTH) * amount
+        d += load(terms, n * PLANE + 3 * WIDTH) * amount
+    add(out, at, a)
+    add(out, at + WIDTH, b)
+    add(out, at + 2 * WIDTH, c)
+    add(out, at + 3 * WIDTH, d)
+
+
+@inline
+def _amounts(carried: Channels, channel: int, numbers: Lanes, weights: Lanes) -> Lanes:
+    """What the curve is multiplied by, in a channel after the first."""
+    width = carried.channels.shape[1]
+    counted = weights if carried.signed and channel == width + 1 else maximum(weights, 0)
+    if channel == 1:
+        return counted
+    amounts = counted * gather(carried.channels, numbers * width + (channel - 2))
+    return where(counted != 0, amounts, 0)
+
+
+@inline
+def _add_to_nodes(
+    curve: Curve,
+    balls: Balls,
+    carried: Channels,
+    box: Box,
+    chunk: Array,
+    weights: Array,
+    quadrics: Array,
+    chosen: Array,
+    smooth: int,
+    values: Array,
+) -> None:
+    """Of the chosen balls, so many are smooth and the rest creased. Each curve is found once."""
+    terms, amounts = stack(_TERMS, np.float32), stack(_CHUNK, np.float32)
+    nodes = values.shape[1]
+    for plane in range(nodes // PLANE):
+        _fill_smooth(curve, quadrics, len(chunk), NODES[plane], chosen[:smooth], terms)
+        for n in range(smooth, len(chosen)):
+            _fill_creased(curve, balls, unsigned(chunk[chosen[n]]), box, plane, terms[n * PLANE :])
+        _add_plane(terms, weights, chosen, values, plane * PLANE)
+        for channel in range(1, len(values)):
+            for at in range(0, len(chunk), WIDTH):
+                batch = load_some(chunk, at, len(chunk) - at)
+                store(amounts, at, _amounts(carried, channel, batch, load(weights, at)))
+            _add_plane(terms, amounts, chosen, values, channel * nodes + plane * PLANE)
+
+
+@inline
+def _rival(curve: Curve, balls: Balls, members: Array, box: Box) -> float:
+    """Just under a term that some one ball reaches throughout the box."""
+    best = 1e-37
+    for member in members:
+        best = max(best, term_range(curve, balls, unsigned(member), box)[0])
+    return 0.999 * best
 
 
 @inline
 def add_far_balls(
     curve: Curve,
-    members: Array,
-    carried: tuple[Array, bool],
+    balls: Balls,
+    carried: Channels,
+    clearance: float,
     box: Box,
-    rival: float,
-    staged: Staged,
+    middle: Vector,
+    staged: Array,
+    first: int,
+    members: Array,
     near: Array,
     values: Array,
-    masses: Array,
+    notes: Array,
 ) -> int:
-    """Add the far balls that stay below `rival` to a region's interpolant, and list the rest.
+    """Add the far members to a region's interpolant, list the rest, and return their count.
 
-    Return the length of that list.
+    They are `staged` from `first` on, for a parent with this middle.
     """
-    gone = _sort(curve, members, box, rival, staged, near, masses)
-    for channel in range(len(values)):
-        if channel:
-            _weigh(carried, channel, gone, staged)
-        amounts = staged.leaving[_AMOUNT if channel else _WEIGHT, :gone]
-        _add_to_nodes(curve, staged.leaving, amounts, box[1], values[channel])
-    return len(members) - gone
+    rival = _rival(curve, balls, members, box) if carried.strongest else np.inf
+    kept, mass, bend = 0, floats(0), floats(0)
+    (x, y, z), room = minus(box[0], middle), staged.shape[1]
+    quadrics = stack(_QUADRICS, np.float32)
+    chosen, uneven = stack(_LISTED, np.int32), stack(_LISTED, np.int32)
+    for start in range(0, len(members), _CHUNK):
+        chunk, smooth, creases = members[start : start + _CHUNK], 0, 0
+        weights = staged[_WEIGHT, first + start :]
+        for at in range(0, len(chunk), WIDTH):
+            batch, place = load_some(chunk, at, len(chunk) - at), first + start + at
+            scale, offset = load(staged, _SCALE * room + place), vector_at(staged, place, room)
+            own = (
+                scaled((offset[0] + x, offset[1] + y, offset[2] + z), scale),
+                scaled(box[1], scale),
+            )
+            if len(balls.shapes):
+                q, nearest, stretch, far, creased = sight_of_shapes(balls, batch, own, clearance)
+            else:
+                q, nearest, stretch, far, creased = sight_of_balls(own, clearance)
+            peak = load(weights, at) * curve.value(nearest)
+            live = (iota() < len(chunk) - at) & (scale > 0)
+            far &= live & (q.constant > _LEAST_Q) & (q.constant < _LARGEST_Q)
+            if carried.strongest:
+                far &= peak < rival
+            kept = append(near, kept, batch, live & ~far)
+            smooth = append(chosen, smooth, iota() + at, far & ~creased)
+            if len(balls.shapes):
+                creases = append(uneven, creases, iota() + at, far & creased)
+            _keep(q, quadrics, at)
+            mass += where(far, abs(peak), 0)
+            bend += where(far, abs(peak) * (stretch * reciprocal(nearest)), 0)
+        for n in range(creases):
+            chosen[smooth + n] = uneven[n]
+        if smooth + creases:
+            leaving = chosen[: smooth + creases]
+            _add_to_nodes(
+                curve, balls, carried, box, chunk, weights, quadrics, leaving, smooth, values
+            )
+    notes[MASS] += total(mass)
+    notes[BEND] += 6 * total(bend)
+    return kept

@@ -1,128 +1,166 @@
-"""The far field of shaped balls: when one is far from a region, and its sum at the nodes.
+"""How 16 balls look from a region: whether each is far from it, and its q there as a quadric.
 
 An ellipsoid is as smooth as a ball, in its own measure. A box's distance also has a crease in
 the plane of each face, out to any distance, so a region that one crosses must be further off.
 A tapered ball's creases are spheres. They lie within the one that stands between its thick end and
-the tip of its cone, and outside that one it is just its thick end.
+the tip of its cone, and outside that one it is just its thick end. Where no crease crosses a
+region, q is a quadric all over it, and a shape costs no more than a plain ball.
 """
 
-import math
+from typing import NamedTuple
 
-from metaballs.arrays import Array
-from metaballs.blocks.balls import WEIGHT, Balls, is_part, is_shaped
+from metaballs.blocks.balls import (
+    EXTENT,
+    FIRST_PART,
+    FRAME,
+    SHAPE_COLUMNS,
+    SHAPED,
+    TAPER,
+    Balls,
+)
 from metaballs.blocks.boxes import Box, across, squared_gaps
-from metaballs.blocks.chebyshev import BEND, CLEAR, MASS, NODE_PLACES
-from metaballs.blocks.primitives import q_range
-from metaballs.blocks.ranges import distance_range, in_own_scale
-from metaballs.blocks.rounded_boxes import measure_shape, shape_of
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import add, load, unsigned
-from metaballs.compute.simd import WIDTH, Lanes
-from metaballs.formulas.curves import Curve
-from metaballs.formulas.shapes import Shape, thickness
-from metaballs.formulas.vectors import Vector, dot
+from metaballs.compute.memory import gather, gather_vector
+from metaballs.compute.simd import Lanes, floats
+from metaballs.formulas.ops import maximum, minimum, reciprocal, sqrt, where
+from metaballs.formulas.shapes import Shape, beyond, thickness
+from metaballs.formulas.vectors import Vector, dot, scaled, thrice, tinted
 
+_GAP = 1.3
+"""How far a shape must be from a region, which in its measure may be sheared, in half sides."""
 _ERROR = 4e-4
 """The share of q by which creases may put an interpolant out."""
 
 
+class Quadric(NamedTuple):
+    """The coefficients of q, where a region runs from -1 to 1 on each axis."""
+
+    constant: Lanes
+    linear: Vector
+    squares: Vector
+    products: Vector
+    """Of yz, xz and xy."""
+
+
+class Sight(NamedTuple):
+    q: Quadric
+    nearest: Lanes
+    """At most the least q."""
+    stretch: Lanes
+    """At least the square of the most that the root of q changes by, over half of a side."""
+    far: Lanes
+    creased: Lanes
+    """Where `q` is true only at the region's middle."""
+
+
 @inline
-def _crease(row: Vector, extent: float, box: Box) -> float:
+def _largest(vector: Vector) -> Lanes:
+    return maximum(maximum(vector[0], vector[1]), vector[2])
+
+
+@inline
+def _nearest(q: Quadric) -> Lanes:
+    """A distance is convex, so it lies above its tangent plane."""
+    x, y, z = q.linear
+    rest = maximum(q.constant - 0.5 * (abs(x) + abs(y) + abs(z)), 0)
+    return rest * (rest * reciprocal(maximum(q.constant, 1e-30)))
+
+
+@inline
+def sight_of_balls(box: Box, clearance: float) -> Sight:
+    """The box is as each ball sees it, in its own scale."""
+    middle, half = box
+    q = Quadric(
+        dot(middle, middle),
+        scaled(tinted(middle, half), 2),
+        tinted(half, half),
+        thrice(floats(0)),
+    )
+    side = _largest(q.squares)
+    return Sight(q, _nearest(q), side, q.constant >= side * clearance**2, side < 0)
+
+
+@inline
+def _shapes(balls: Balls, batch: Lanes) -> Shape:
+    table, rows = balls.shapes, batch * SHAPE_COLUMNS
+    return Shape(
+        gather_vector(table, rows + FRAME),
+        gather_vector(table, rows + (FRAME + 3)),
+        gather_vector(table, rows + (FRAME + 6)),
+        gather_vector(table, rows + EXTENT),
+        gather(table, rows + TAPER),
+    )
+
+
+@inline
+def _crease(half: Lanes, extent: Lanes) -> Lanes:
     """The most that 8 nodes get q wrong by, for the two faces across one of a shape's axes."""
-    middle, half = dot(row, box[0]), across(row, box[1])
-    return half * min(0.012 * half, 0.25 * extent) if abs(abs(middle) - extent) < half else 0.0
+    return half * minimum(0.012 * half, 0.25 * extent)
 
 
 @inline
-def _side(shape: Shape, axis: int, box: Box) -> float:
-    """Half of one of a box's sides in a shape's measure, squared."""
-    column = shape.u[axis], shape.v[axis], shape.w[axis]
-    return dot(column, column) * box[1][axis] ** 2
+def _crossing(middle: Lanes, half: Lanes, extent: Lanes) -> Lanes:
+    return where(abs(abs(middle) - extent) < half, _crease(half, extent), 0)
 
 
 @inline
-def _narrowest(shape: Shape, box: Box) -> float:
-    """The least share of its radius that a shape may have at its nearest place to a box."""
-    if not shape.taper:
-        return 1.0
-    u, v, w, extent, taper = shape
-    radius = 0.5 / taper
-    middle = dot(u, box[0]) - (extent[0] - radius), dot(v, box[0]), dot(w, box[0])
-    half = across(u, box[1]), across(v, box[1]), across(w, box[1])
-    outside = squared_gaps(middle, half, (0.0, extent[1], extent[2]))[0] > radius * radius
-    return 1.0 if outside else thickness(shape, -extent[0])
+def _is_blunt(shape: Shape, middle: Vector, half: Vector) -> Lanes:
+    """Whether a tapered shape is just its thick end throughout a box in its frame."""
+    (length, wide, deep), radius = shape.extent, 0.5 / shape.taper
+    from_sphere = middle[0] - (length - radius), middle[1], middle[2]
+    outside = squared_gaps(from_sphere, half, (floats(0), wide, deep))[0] > radius * radius
+    return outside & (shape.taper > 0)
 
 
 @inline
-def _least_q(shape: Shape, box: Box, narrowest: float) -> float:
-    """From which on a shape is far from a box."""
-    u, v, w, extent, taper = shape
-    creases = _crease(v, extent[1], box) + _crease(w, extent[2], box)
-    side = max(_side(shape, 0, box), _side(shape, 1, box), _side(shape, 2, box))
-    if not taper:
-        creases += _crease(u, extent[0], box)
-    elif narrowest < 1:
-        half = math.sqrt(3 * side)
-        creases += half * min(0.012 * half, 0.25 * extent[0])
-    return (CLEAR**2 * side + creases / _ERROR) / (narrowest * narrowest)
+def _columns(u: Vector, v: Vector, w: Vector, half: Vector) -> tuple[Vector, Vector, Vector]:
+    """A box's three half sides in a shape's frame."""
+    return (
+        scaled((u[0], v[0], w[0]), half[0]),
+        scaled((u[1], v[1], w[1]), half[1]),
+        scaled((u[2], v[2], w[2]), half[2]),
+    )
 
 
 @inline
-def _nodes(box: Box, axis: int, at: int) -> Lanes:
-    return load(NODE_PLACES[axis], at) * box[1][axis] + box[0][axis]
+def _quadric(shape: Shape, middle: Vector, extent: Vector, half: Vector) -> Quadric:
+    """Between two faces the distance does not change along their axis."""
+    gap = beyond(middle[0], extent[0]), beyond(middle[1], extent[1]), beyond(middle[2], extent[2])
+    x, y, z = _columns(
+        scaled(shape.u, floats(abs(middle[0]) >= extent[0])),
+        scaled(shape.v, floats(abs(middle[1]) >= extent[1])),
+        scaled(shape.w, floats(abs(middle[2]) >= extent[2])),
+        half,
+    )
+    return Quadric(
+        dot(gap, gap),
+        scaled((dot(gap, x), dot(gap, y), dot(gap, z)), 2),
+        (dot(x, x), dot(y, y), dot(z, z)),
+        scaled((dot(y, z), dot(x, z), dot(x, y)), 2),
+    )
 
 
 @inline
-def _add_to_nodes(
-    curve: Curve, shape: Shape, weight: float, carried: Array, signed: bool, box: Box, values: Array
-) -> None:
-    for at in range(0, values.shape[1], WIDTH):
-        q, _ = measure_shape(shape, (_nodes(box, 0, at), _nodes(box, 1, at), _nodes(box, 2, at)))
-        term = curve.value(q) * weight
-        add(values, at, term)
-        for channel in range(1 if weight > 0 else len(values) - signed, len(values)):
-            add(values[channel], at, term * carried[channel - 2] if channel > 1 else term)
+def sight_of_shapes(balls: Balls, batch: Lanes, box: Box, clearance: float) -> Sight:
+    """As `sight_of_balls`. A part is never far."""
+    shape, (offset, half) = _shapes(balls, batch), box
+    u, v, w, (length, wide, deep), taper = shape
+    middle = dot(u, offset), dot(v, offset), dot(w, offset)
+    widths = across(u, half), across(v, half), across(w, half)
+    blunt = _is_blunt(shape, middle, widths)
+    tapered, along = (taper > 0) & ~blunt, middle[0] - where(blunt, length, 0)
+    length = where(blunt, 0, length)
+    q = _quadric(shape, (along, middle[1], middle[2]), (length, wide, deep), half)
 
-
-@inline
-def lower_bound_of_shapes(curve: Curve, balls: Balls, members: Array, box: Box) -> float:
-    """A term that some one shaped ball reaches throughout the box."""
-    best = 0.0
-    for ball in members if len(balls.shapes) else members[:0]:
-        if is_shaped(balls, ball):
-            least = curve.value(distance_range(balls, ball, box)[1])
-            best = max(best, balls.terms[ball, WEIGHT] * least)
-    return best
-
-
-@inline
-def add_far_shapes(
-    curve: Curve,
-    balls: Balls,
-    carried: tuple[Array, bool],
-    box: Box,
-    rival: float,
-    near: Array,
-    values: Array,
-    masses: Array,
-) -> int:
-    """Move the far shapes that stay below `rival` from a region's list to its interpolant.
-
-    Return the new length of the list.
-    """
-    kept = 0
-    for member in near:
-        ball = unsigned(member)
-        if is_shaped(balls, ball) and not is_part(balls, ball):
-            shape, own = shape_of(balls, ball), in_own_scale(balls, ball, box)
-            weight, q = balls.terms[ball, WEIGHT], q_range(balls, ball, own[0], own[1])[0]
-            peak, narrowest = weight * curve.value(q), _narrowest(shape, own)
-            if q >= _least_q(shape, own, narrowest) and peak < rival:
-                _add_to_nodes(curve, shape, weight, carried[0][ball], carried[1], own, values)
-                diagonal = _side(shape, 0, own) + _side(shape, 1, own) + _side(shape, 2, own)
-                masses[MASS] += abs(peak)
-                masses[BEND] += 6 * abs(peak) * diagonal / (q * narrowest * narrowest)
-                continue
-        near[kept] = member
-        kept += 1
-    return kept
+    x, y, z = _columns(u, v, w, half)
+    sides = dot(x, x), dot(y, y), dot(z, z)
+    side, nearest = _largest(sides), _nearest(q)
+    creases = where(tapered, _crease(sqrt(3 * side), length), _crossing(along, widths[0], length))
+    creases += _crossing(middle[1], widths[1], wide) + _crossing(middle[2], widths[2], deep)
+    narrowest = where(tapered, thickness(shape, -length), 1)
+    share = narrowest * narrowest
+    far = (nearest * share >= _GAP**2 * side + creases * (1 / _ERROR)) & (
+        q.constant * share >= side * clearance**2
+    )
+    far &= gather(balls.terms, batch * 4 + SHAPED) < FIRST_PART
+    return Sight(q, nearest, (sides[0] + sides[1] + sides[2]) / share, far, tapered | (creases > 0))

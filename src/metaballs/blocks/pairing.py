@@ -8,6 +8,7 @@ from metaballs.blocks.balls import SHAPE_COLUMNS, SUPPORT, Balls, positive_box, 
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.chebyshev import ORDER
 from metaballs.blocks.grid import Grid, block_start, padded
+from metaballs.blocks.interpolants import Channels
 from metaballs.blocks.regions import Regions, corner_of, members_of, next_size, root
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack, unsigned
@@ -50,7 +51,7 @@ def _order(start: int, stop: int, points: Array, grid: Grid, regions: Regions, o
 
 
 def pair_up(
-    curve: Curve, balls: Balls, points: Array, carried: far.Channels
+    curve: Curve, balls: Balls, points: Array, carried: Channels
 ) -> tuple[Grid, Regions, Regions]:
     """The same regions twice, listing balls and listing points."""
     count, dim = points.shape
@@ -76,7 +77,7 @@ def pair_up(
     of_balls, of_points = root((0, 0, 0), size, len(balls.terms)), root((0, 0, 0), size, count)
     if balls.infinite_support:
         return grid, *_pair_far(
-            curve, balls, dots, grid, far.far_root(of_balls, carried), of_points, carried
+            curve, balls, dots, grid, far.far_root(balls, of_balls, carried), of_points, carried
         )
     return grid, *_pair_near(balls, dots, grid, of_balls, of_points)
 
@@ -88,7 +89,7 @@ def _pair_far(
     grid: Grid,
     of_balls: Regions,
     of_points: Regions,
-    carried: far.Channels,
+    carried: Channels,
 ) -> tuple[Regions, Regions]:
     """Halve the regions for as long as that costs less than the sums that it saves."""
     of_points, nodes = of_points._replace(size=of_balls.size), ORDER ** balls.centers.shape[1]
@@ -98,7 +99,7 @@ def _pair_far(
     ):
         of_points = bin_balls(dots, grid, of_points, of_balls.size[0] // 2)
         wanted = of_points.counts > 0
-        of_balls = far.downward_pass(curve, balls, grid, of_balls, wanted, carried)
+        of_balls = far.downward_pass(curve, balls, grid, of_balls, of_points, wanted, carried)
         of_points = of_points.select(wanted)
     return of_balls, of_points
 

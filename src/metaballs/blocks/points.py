@@ -3,14 +3,14 @@
 import numpy as np
 
 from metaballs.arrays import Array, frozen
-from metaballs.blocks import far
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.blending import attributes_at
 from metaballs.blocks.boxes import box_of
 from metaballs.blocks.culling import enter_region, near_box, spans_of
 from metaballs.blocks.grid import Grid
+from metaballs.blocks.interpolants import Channels, Distant
 from metaballs.blocks.pairing import FEW_PAIRS, pair_up
-from metaballs.blocks.probes import NO_ATTRIBUTES, Attributes, Scratch, far_at, sum_at
+from metaballs.blocks.probes import NO_ATTRIBUTES, Attributes, Scratch, sum_at
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import gather, load_some, store
@@ -47,7 +47,7 @@ def _evaluate(
     for run in range(len(runs)):
         members, start, stop = members_of(regions, runs[run, 0]), runs[run, 1], runs[run, 2]
         box = box_of(grid, corner_of(regions, runs[run, 0]), regions.size[0], points.shape[1])
-        first = points[order[start]]
+        first, distant = points[order[start]], Distant(regions.far, runs[run, 0], box)
         origin = first[0], first[1], first[2] if len(first) > 2 else 0.0
         enter_region(balls, members, origin, scratch)
         for at in range(start, stop, WIDTH):
@@ -58,15 +58,12 @@ def _evaluate(
                 _coordinate(points, numbers, 2),
             )
             near = near_box(balls, members, scratch, spans_of(point, iota() >= 0, origin, 0.0))
-            distant = far_at(regions.far, runs[run, 0], box, point, scratch)
             if paints is None:
                 value, gradient = sum_at(curve, balls, near, point, with_gradient, distant)
                 for row, lanes in enumerate(gradient if with_gradient else (value, value, value)):
                     store(scratch.blends, row * WIDTH, lanes)
             else:
-                strongest = attributes_at(
-                    curve, balls, near, point, regions.far, runs[run, 0], paints, scratch
-                )
+                strongest = attributes_at(curve, balls, near, point, distant, paints, scratch)
                 for i in range(min(WIDTH, stop - at, len(paints.strongest))):
                     paints.strongest[order[at + i]] = lane(strongest, i)
             for column in range(out.shape[1]):
@@ -105,7 +102,7 @@ def _fill(
     curve: Curve, balls: Balls, points: Array, paints: Attributes | None, out: Array
 ) -> Array:
     channels, _, _, strongest = paints or NO_ATTRIBUTES
-    carried = far.Channels(channels, len(strongest) > 0)
+    carried = Channels(channels, len(strongest) > 0)
     grid, of_balls, of_points = pair_up(curve, balls, points, carried)
     points = frozen(points.view())  # Or the kernel would compile once more.
     runs, longest = _runs(of_points), int(of_balls.counts.max(initial=0))

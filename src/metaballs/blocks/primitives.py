@@ -18,6 +18,7 @@ from metaballs.compute.memory import load, store, vector_at
 from metaballs.compute.simd import WIDTH, Lanes, floats
 from metaballs.formulas.ops import Real, maximum, sqrt
 from metaballs.formulas.ray_bounds import SegmentBounds, nearest_to, pass_ball
+from metaballs.formulas.shapes import Shape
 from metaballs.formulas.vectors import Vector, dot, madd
 
 
@@ -49,12 +50,12 @@ def prepare_rows(
 
 @inline
 def measure_row(
-    sdfs: Sdfs | None, balls: Balls, ball: int, offset: Vector, notes: Array, nth: int
+    sdfs: Sdfs | None, balls: Balls, ball: int, shape: Shape, offset: Vector, notes: Array, nth: int
 ) -> tuple[Real, Vector]:
     """`measure` of a shaped ball, in the nth of those rows."""
     if sdfs is not None and is_part(balls, ball):
         return parts.measured_row(notes, nth)
-    return rounded_boxes.measure_shape(shape_of(balls, ball), offset)
+    return rounded_boxes.measure_shape(shape, offset)
 
 
 @inline

@@ -9,16 +9,15 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import ORIGIN, SCALE, WEIGHT, Balls, offset_to
-from metaballs.blocks.boxes import Box
-from metaballs.blocks.chebyshev import BASES, Far, fill_bases, interpolate
 from metaballs.blocks.csg import DEPTH, merge_totals, totals_needed, walk
+from metaballs.blocks.interpolants import Distant, Far, far_at, row_of
 from metaballs.blocks.primitives import measure
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import clear, load, stack, store, unsigned
-from metaballs.compute.simd import WIDTH, Lanes, floats
+from metaballs.compute.memory import add, clear, load, stack, store, unsigned
+from metaballs.compute.simd import WIDTH, Lanes
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.terms import gradient_of, term_of
-from metaballs.formulas.vectors import Vector, madd
+from metaballs.formulas.vectors import Vector
 
 PAINT_HEAD = 5 * WIDTH
 """The room that a running total of paint takes before its channels."""
@@ -53,7 +52,6 @@ class Scratch(NamedTuple):
     boxes: Array
     nearby: Array
     blends: Array
-    bases: Array
 
     @classmethod
     def sized(cls, longest: int, paints: Attributes) -> Self:
@@ -63,27 +61,7 @@ class Scratch(NamedTuple):
             np.zeros((RADIUS + 1, room), np.float32),
             np.empty(room, np.int32),
             blends,
-            np.empty(BASES, np.float32),
         )
-
-
-@inline
-def far_at(
-    far: Far | None, region: int, box: Box, point: Vector, scratch: Scratch
-) -> tuple[Lanes, Vector]:
-    """The value and gradient of the balls that a region does not list. `sum_at` goes on from it."""
-    if far is None:
-        return floats(0), (floats(0), floats(0), floats(0))
-    middle, half = box
-    scale = 1 / half[0], 1 / half[1], 1 / half[2] if half[2] else 0.0
-    place = (
-        floats((point[0] - middle[0]) * scale[0]),
-        floats((point[1] - middle[1]) * scale[1]),
-        floats((point[2] - middle[2]) * scale[2]),
-    )
-    fill_bases(place, scratch.bases)
-    value, (x, y, z) = interpolate(far.values[far.rows[region], 0], scratch.bases)
-    return value, (x * scale[0], y * scale[1], z * scale[2])
 
 
 class _Query(NamedTuple):
@@ -93,13 +71,28 @@ class _Query(NamedTuple):
     point: Vector
     origin: Vector
     with_gradient: bool
+    distant: Distant
     totals: Array
 
 
 @inline
+def _add_far(far: Far | None, query: _Query, start: int, ours: Array) -> int:
+    """Take in any interpolant that starts a run, and return where its balls start."""
+    if far is None:
+        return start
+    row = row_of(far, query.distant.region, query.members[start])
+    if row >= 0:
+        value, (x, y, z) = far_at(far, row, query.distant.box, query.point, query.origin)
+        for nth, lanes in enumerate((value, x, y, z)):
+            add(ours, nth * WIDTH, lanes)
+    return start + (row >= 0)
+
+
+@inline
 def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
-    curve, balls, members, point, origin, with_gradient, totals = query
+    curve, balls, members, point, origin, with_gradient, distant, totals = query
     ours = totals[total * _SUMS :]
+    start = _add_far(distant.far, query, start, ours)
     value, x, y, z = load(ours, 0), load(ours, WIDTH), load(ours, 2 * WIDTH), load(ours, 3 * WIDTH)
     for member in members[start:stop]:
         ball = unsigned(member)
@@ -126,13 +119,13 @@ def sum_at(
     members: Array,
     point: Vector,
     with_gradient: bool,
-    start: tuple[Lanes, Vector],
+    distant: Distant,
     origin: Vector = ORIGIN,
 ) -> tuple[Lanes, Vector]:
     """The value and the gradient at lanes of points, as `offset_to` takes them."""
     totals = stack(_ALL_SUMS, np.float32)
     clear(totals, 0, totals_needed(balls.tree) * _SUMS)
-    query = _Query(curve, balls, members, point, origin, with_gradient, totals)
+    query = _Query(curve, balls, members, point, origin, with_gradient, distant, totals)
     walk(balls.tree, members, _add_run, _merge, query)
     gradient = load(totals, WIDTH), load(totals, 2 * WIDTH), load(totals, 3 * WIDTH)
-    return load(totals, 0) + start[0], madd(gradient, start[1], 1)
+    return load(totals, 0), gradient

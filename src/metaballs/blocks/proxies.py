@@ -140,7 +140,7 @@ def term_at(proxy: Proxy, curve: Curve, root: Lanes) -> Lanes:
 def proxy_at(
     proxy: Proxy | None, curve: Curve, point: Vector, origin: Vector
 ) -> tuple[Lanes, Vector]:
-    """The part's term and its gradient, from which `sum_at` goes on."""
+    """The part's term and its gradient, to be added to those of `sum_at`."""
     if proxy is None:
         return floats(0), thrice(floats(0))
     (root, way), _ = root_at(proxy, point, origin)

@@ -7,9 +7,10 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, center, offset_to
 from metaballs.blocks.boxes import Box, box_of
-from metaballs.blocks.chebyshev import MASS, Far, limits
+from metaballs.blocks.chebyshev import limits
 from metaballs.blocks.csg import DEPTH, merge_totals, totals_needed, walk
 from metaballs.blocks.grid import Grid
+from metaballs.blocks.interpolants import MASS, Distant, Far, row_of
 from metaballs.blocks.primitives import q_range
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
@@ -46,12 +47,23 @@ def distance_range(balls: Balls, ball: int, box: Box) -> tuple[float, float]:
 
 
 @inline
-def _far_range(far: Far | None, region: int) -> tuple[float, float]:
+def term_range(curve: Curve, balls: Balls, ball: int, box: Box) -> tuple[float, float]:
+    """The least and the greatest that a ball adds within a box."""
+    (near, far), weight = distance_range(balls, ball, box), balls.terms[ball, WEIGHT]
+    ends = curve.value(near) * weight, curve.value(far) * weight
+    return min(ends), max(ends)
+
+
+@inline
+def far_range(far: Far | None, region: int, members: Array, start: int) -> tuple[float, float, int]:
+    """The limits of any interpolant that starts a run, and where its balls start."""
     if far is None:
-        return -SLACK, SLACK
-    low, high = limits(far.values[far.rows[region], 0])
-    slack = SLACK * (1 + far.masses[far.rows[region], MASS])
-    return low - slack, high + slack
+        return 0.0, 0.0, start
+    row = row_of(far, region, members[start])
+    if row < 0:
+        return 0.0, 0.0, start
+    (low, high), slack = limits(far.values[row, 0]), SLACK * far.notes[row, MASS]
+    return low - slack, high + slack, start + 1
 
 
 @inline
@@ -71,14 +83,16 @@ class _Query(NamedTuple):
     members: Array
     boxes: Box
     origin: Vector
+    distant: Distant
     lows: Array
     highs: Array
 
 
 @inline
 def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
-    curve, balls, members, (middles, halves), origin, lows, highs = query
-    low = high = floats(0)
+    curve, balls, members, (middles, halves), origin, distant, lows, highs = query
+    below, above, start = far_range(distant.far, distant.region, members, start)
+    low, high = floats(below), floats(above)
     for member in members[start:stop]:
         ball = unsigned(member)
         scale, weight = balls.terms[ball, SCALE], balls.terms[ball, WEIGHT]
@@ -99,13 +113,13 @@ def _merge(query: _Query, action: int, total: int) -> None:
 
 @inline
 def range_over(
-    curve: Curve, balls: Balls, members: Array, boxes: Box, origin: Vector
+    curve: Curve, balls: Balls, members: Array, boxes: Box, origin: Vector, distant: Distant
 ) -> tuple[Lanes, Lanes]:
     """The least and the greatest value in each of 16 boxes, which are float32 from `origin`."""
     lows, highs = stack(_TOTALS, np.float32), stack(_TOTALS, np.float32)
     clear(lows, 0, totals_needed(balls.tree) * WIDTH)
     clear(highs, 0, totals_needed(balls.tree) * WIDTH)
-    query = _Query(curve, balls, members, boxes, origin, lows, highs)
+    query = _Query(curve, balls, members, boxes, origin, distant, lows, highs)
     walk(balls.tree, members, _add_run, _merge, query)
     return load(lows, 0), load(highs, 0)
 
@@ -117,9 +131,9 @@ def _bound(
     """The balls' extremes lie closer together in each part of a region than in the whole."""
     for region in range(start, stop):
         box = box_of(grid, corner_of(regions, region), regions.size[0], balls.centers.shape[1])
-        low, high = range_over(curve, balls, members_of(regions, region), _parts(box[1]), box[0])
-        below, above = _far_range(regions.far, region)
-        out[0, region], out[1, region] = least(low) + below, greatest(high) + above
+        members, distant = members_of(regions, region), Distant(regions.far, region, box)
+        low, high = range_over(curve, balls, members, _parts(box[1]), box[0], distant)
+        out[0, region], out[1, region] = least(low) - SLACK, greatest(high) + SLACK
 
 
 def value_ranges(curve: Curve, balls: Balls, grid: Grid, regions: Regions) -> Array:

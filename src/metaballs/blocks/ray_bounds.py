@@ -9,14 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, WEIGHT, Balls, offset_to
-from metaballs.blocks.boxes import Box
-from metaballs.blocks.chebyshev import BEND, Far
+from metaballs.blocks.balls import ORIGIN, SCALE, WEIGHT, Balls, offset_to
 from metaballs.blocks.csg import ADD, DEPTH, LARGER, SMALLER, merge_totals, totals_needed, walk
+from metaballs.blocks.interpolants import BEND, Distant, Far, far_at, row_of
 from metaballs.blocks.primitives import passage, prepare_segment
-from metaballs.blocks.probes import Scratch, far_at
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import clear, load, stack, store, unsigned
+from metaballs.compute.memory import add, clear, load, stack, store, unsigned
 from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, minimum, where
@@ -40,26 +38,6 @@ class RaySegment(NamedTuple):
     balls: Array
     passes: Array
     """For each of them, the notes of `prepare_segment`."""
-
-
-@inline
-def bound_far(
-    far: Far | None,
-    block: int,
-    box: Box,
-    segment: RaySegment,
-    at: Lanes,
-    step: Lanes,
-    scratch: Scratch,
-) -> Vector:
-    if far is None:
-        return floats(0), floats(0), floats(0)
-    x, y, z = segment.direction
-    direction = doubles(x), doubles(y), doubles(z)
-    start, _ = far_at(far, block, box, madd(segment.start, direction, doubles(at)), scratch)
-    end, _ = far_at(far, block, box, madd(segment.start, direction, doubles(at + step)), scratch)
-    share = step * (1 / box[1][0])
-    return start, end, share * share * (far.masses[far.rows[block], BEND] / 2)
 
 
 @inline
@@ -87,13 +65,31 @@ class _Query(NamedTuple):
     at: Lanes
     length: Lanes
     side: int
+    distant: Distant
     totals: Array
 
 
 @inline
+def _add_far(far: Far | None, query: _Query, first: int, ours: Array) -> int:
+    """Take in any interpolant that starts a run, and return where its balls start."""
+    if far is None:
+        return first
+    _, _, segment, at, length, side, (_, block, box), _ = query
+    row, (x, y, z) = row_of(far, block, segment.balls[first]), segment.direction
+    if row >= 0:
+        direction, share = (doubles(x), doubles(y), doubles(z)), length * (1 / box[1][0])
+        for place, along in ((_START, at), (_END, at + length)):
+            point = madd(segment.start, direction, doubles(along))
+            add(ours, place, far_at(far, row, box, point, ORIGIN)[0] * side)
+        add(ours, _BULGE, share * share * (far.notes[row, BEND] / 2))
+    return first + (row >= 0)
+
+
+@inline
 def _add_run(query: _Query, total: int, first: int, stop: int) -> None:
-    curve, balls, segment, at, length, side, totals = query
+    curve, balls, segment, at, length, side, distant, totals = query
     ours = totals[total * _BOUND :]
+    first = _add_far(distant.far, query, first, ours)
     start, end, bulge = load(ours, _START), load(ours, _END), load(ours, _BULGE)
     for n in range(first, stop):
         ball = unsigned(segment.balls[n])
@@ -118,12 +114,18 @@ def _merge(query: _Query, action: int, total: int) -> None:
 
 
 @inline
-def bound_near(
-    curve: Curve, balls: Balls, segment: RaySegment, at: Lanes, length: Lanes, side: int
+def bound_along(
+    curve: Curve,
+    balls: Balls,
+    segment: RaySegment,
+    at: Lanes,
+    length: Lanes,
+    side: int,
+    distant: Distant,
 ) -> Vector:
-    """For the segment's own balls, from `at` on for `length`."""
+    """From `at` on for `length`."""
     totals = stack(_BOUNDS, np.float32)
     clear(totals, 0, totals_needed(balls.tree) * _BOUND)
-    query = _Query(curve, balls, segment, at, length, side, totals)
+    query = _Query(curve, balls, segment, at, length, side, distant, totals)
     walk(balls.tree, segment.balls, _add_run, _merge, query)
     return load(totals, _START), load(totals, _END), load(totals, _BULGE)

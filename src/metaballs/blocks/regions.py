@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.chebyshev import Far
+from metaballs.blocks.interpolants import Far
 from metaballs.compute.jit import inline, inline_view
 
 
@@ -30,14 +30,19 @@ class Regions(NamedTuple):
     def select(self, chosen: Array | slice) -> Self:
         rows = np.arange(len(self.spans))[chosen]  # `take` is ten times as fast as a mask on rows.
         corners, spans = self.corners.take(rows, axis=0), self.spans.take(rows, axis=0)
-        far = self.far and self.far._replace(rows=self.far.rows[rows])
+        far = self.far and self.far._replace(spans=self.far.spans.take(rows, axis=0))
         return self._replace(corners=corners, spans=spans, far=far)
 
     def listing(self, counts: Array, members: list[Array]) -> Self:
         """With new lists of these lengths, which follow one another through `members`."""
-        stops = counts.cumsum()
-        spans = np.stack([stops - counts, stops], axis=1)
-        return self._replace(spans=spans, members=np.concatenate(members))
+        return self._replace(spans=spans_of(counts), members=np.concatenate(members))
+
+
+def spans_of(counts: Array) -> Array:
+    """(R, 2): where runs of these lengths start and stop, one after another."""
+    spans = np.empty((len(counts), 2), np.int64)
+    np.subtract(counts.cumsum(out=spans[:, 1]), counts, out=spans[:, 0])
+    return spans
 
 
 def root(corner: tuple[int, ...], size: tuple[int, ...], count: int) -> Regions:

@@ -3,6 +3,8 @@
 A capsule, an ellipsoid and a tapered segment are all such boxes. `primitives` calls these.
 """
 
+import numpy as np
+
 from metaballs.arrays import Array
 from metaballs.blocks.balls import EXTENT, FRAME, TAPER, Balls
 from metaballs.blocks.boxes import across, squared_gaps
@@ -13,7 +15,10 @@ from metaballs.formulas.ops import Real, maximum, minimum, sqrt
 from metaballs.formulas.ray_bounds import SegmentBounds, bend_of, pass_shape, tapered_bend
 from metaballs.formulas.rays import clip_to_reach
 from metaballs.formulas.shapes import Shape, shape_distance, tapered_distance, thickness
-from metaballs.formulas.vectors import Vector, dot, madd
+from metaballs.formulas.vectors import Vector, dot, madd, thrice
+
+_ZEROS = thrice(np.float32(0))
+NO_SHAPE = Shape(_ZEROS, _ZEROS, _ZEROS, _ZEROS, np.float32(0))
 
 
 @inline

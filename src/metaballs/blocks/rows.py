@@ -12,7 +12,25 @@ from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.blocks.part_shadows import add_part_shadow
 from metaballs.blocks.parts import LAYER_NOTES
 from metaballs.blocks.primitives import measure_row, prepare_rows, q_range
+from metaballs.blocks.rounded_boxes import NO_SHAPE, shape_of
 from metaballs.blocks.sdfs import Sdfs
+from metaballs.blocks.totals import (
+    ALPHA,
+    BLUE,
+    CARVED,
+    FLAT_SUMS,
+    GREEN,
+    RED,
+    SHADOW,
+    SIZE,
+    SIZE_SQUARED,
+    SLOPE_X,
+    SLOPE_Y,
+    TILT_X,
+    TILT_Y,
+    Join,
+    join_row,
+)
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import add, append, load, stack, store, unsigned
 from metaballs.compute.simd import Lanes, bits, floats, iota, least, lowest_bit
@@ -21,24 +39,14 @@ from metaballs.formulas.shading import SumOptions, drop_shadow
 from metaballs.formulas.terms import gradient_of, term_of
 from metaballs.formulas.vectors import Vector
 
-VALUE, SLOPE_X, SLOPE_Y, CARVED, RED, GREEN, BLUE, ALPHA = range(0, 8 * LAYER, LAYER)
-SIZE, SIZE_SQUARED, TILT_X, TILT_Y, SHADOW, FLAT_SUMS = range(8 * LAYER, 14 * LAYER, LAYER)
-"""Where each sum starts for a 2D block, and the room that they all take.
-
-The slopes are the gradient in world units. The colours and the size are to be divided by the sum
-of the positive terms, which is `VALUE` less `CARVED`: most balls are positive, and so spared a sum.
-Alpha is summed only where the colours have it. The tilts and the shadow are as in `Pixel`,
-and come with the sizes.
-"""
-
-_X, _Y, _Y_SQUARED, _Z, _OFFSETS = range(0, 5 * SIDE, SIDE)
+_X, _Y, _Y_SQUARED, _Z, OFFSETS = range(0, 5 * SIDE, SIDE)
 _PAST_END = 1.0001
 """A q at which a curve that ends is 0, however it was rounded."""
 _ROUNDER = 1.3
 """How much a trimmed ball's q is let out, so that it keeps about as much as its trimmed box."""
 _ROWS = LAYER + SIDE
 _BATCH = 16
-_BATCH_OFFSETS = _BATCH * _OFFSETS
+_BATCH_OFFSETS = _BATCH * OFFSETS
 
 
 @inline
@@ -47,7 +55,7 @@ def _reached(balls: Balls, ball: int, axis: int, offsets: Lanes, trim: float) ->
 
 
 @inline
-def _prepare(
+def prepare(
     balls: Balls, ball: int, samples: Vector, layers: int, trim: float, at: int, offsets: Array
 ) -> int:
     """Note the ball's offsets. Return the rows that it reaches, and above them the layers."""
@@ -69,7 +77,7 @@ def _prepare(
 
 
 @inline
-def _add_ball(
+def add_ball(
     curve: Curve,
     balls: Balls,
     ball: int,
@@ -80,11 +88,14 @@ def _add_ball(
     colors: Array | None,
     sizes: Array | None,
     options: SumOptions,
-    sums: Array,
+    join: Join | None,
+    total: Array,
 ) -> None:
+    """For a join each row is summed by itself, in what become registers, and then taken in."""
     scale, weight = balls.terms[ball, SCALE], balls.terms[ball, WEIGHT]
     x, planes, notes = load(offsets, _X), reached >> SIDE, stack(LAYER_NOTES, np.float32)
     # These are read here because, for all that the compiler knows, each store below changes them.
+    shape = shape_of(balls, ball) if shaped else NO_SHAPE
     red = green = blue = alpha = size = np.float32(0)
     if colors is not None:
         red, green, blue = colors[ball, 0], colors[ball, 1], colors[ball, 2]
@@ -102,7 +113,7 @@ def _add_ball(
         if sizes is not None and shaped:
             measured = (x, load(offsets, _Y), z), rows, notes
             thrown = add_part_shadow(
-                balls.sdfs, curve, balls, ball, measured, size, options, sums[SHADOW:]
+                balls.sdfs, curve, balls, ball, measured, size, options, total[SHADOW:]
             )
         while rows:
             j = lowest_bit(rows)
@@ -110,9 +121,13 @@ def _add_ball(
             place = k * LAYER + j * SIDE
             q, away = across + offsets[_Y_SQUARED + j], (x, floats(offsets[_Y + j]), z)
             if shaped:
-                q, away = measure_row(balls.sdfs, balls, ball, away, notes, nth)
+                q, away = measure_row(balls.sdfs, balls, ball, shape, away, notes, nth)
                 nth += 1
-            term = term_of(curve, q, weight)
+            term, sums, at = term_of(curve, q, weight), total, place
+            if join is not None:
+                sums, place = stack(FLAT_SUMS, np.float32), 0
+                for start in range(0, FLAT_SUMS, LAYER):
+                    store(sums, start, floats(-0.0))
             add(sums, place, term)
             if with_gradient:
                 slope_x, slope_y, _ = gradient_of(curve, q, away, weight, scale)
@@ -127,16 +142,18 @@ def _add_ball(
             if weight < 0:
                 if colors is not None or sizes is not None:
                     add(sums, CARVED + place, term)
-                continue
-            if colors is not None:
-                add(sums, RED + place, term * red)
-                add(sums, GREEN + place, term * green)
-                add(sums, BLUE + place, term * blue)
-                if colors.shape[1] == 4:
-                    add(sums, ALPHA + place, term * alpha)
-            if sizes is not None:
-                add(sums, SIZE + place, term * size)
-                add(sums, SIZE_SQUARED + place, term * (size * size))
+            else:
+                if colors is not None:
+                    add(sums, RED + place, term * red)
+                    add(sums, GREEN + place, term * green)
+                    add(sums, BLUE + place, term * blue)
+                    if colors.shape[1] == 4:
+                        add(sums, ALPHA + place, term * alpha)
+                if sizes is not None:
+                    add(sums, SIZE + place, term * size)
+                    add(sums, SIZE_SQUARED + place, term * (size * size))
+            if join is not None:
+                join_row(join, with_gradient, colors, sizes, options, total, at, sums, 0)
 
 
 @inline
@@ -161,7 +178,7 @@ def _add_round(
 
 
 @inline
-def _is_flat(sdfs: Sdfs | None, balls: Balls, ball: int, offsets: Array) -> bool:
+def is_flat(sdfs: Sdfs | None, balls: Balls, ball: int, offsets: Array) -> bool:
     """Whether the block lies so deep in a part that q is 0 all over it."""
     if sdfs is None or not is_part(balls, ball):
         return False
@@ -181,7 +198,7 @@ def _add_everywhere(
         for place in range(0, LAYER, SIDE):
             store(rows, place, load(sums, k * LAYER + place))
         for n in range(len(batch)):
-            own, weight = offsets[n * _OFFSETS :], balls.terms[unsigned(batch[n]), WEIGHT]
+            own, weight = offsets[n * OFFSETS :], balls.terms[unsigned(batch[n]), WEIGHT]
             x, z = load(own, _X), floats(own[_Z + k])
             across = x * x + z * z
             for j in range(SIDE):
@@ -211,48 +228,51 @@ def add_balls(
         # A ball's rows cannot start until its offsets are known, so those are found well ahead.
         batch = members[first : first + _BATCH]
         for n in range(len(batch)):
-            reached[n] = _prepare(
-                balls, unsigned(batch[n]), samples, layers, trim, n * _OFFSETS, offsets
+            reached[n] = prepare(
+                balls, unsigned(batch[n]), samples, layers, trim, n * OFFSETS, offsets
             )
             touched |= reached[n]
         if balls.infinite_support and not (len(balls.shapes) or with_gradient):
             _add_everywhere(curve, balls, batch, offsets, layers, sums)
             continue
         for n in range(len(batch)):
-            ball, own = unsigned(batch[n]), offsets[n * _OFFSETS :]
+            ball, own = unsigned(batch[n]), offsets[n * OFFSETS :]
+            rows, shaped = reached[n], is_shaped(balls, ball)
             # Two calls make two loops, so that a plain ball does not test for a shape in each row.
-            if layers > 1 and _is_flat(balls.sdfs, balls, ball, own):
+            if layers > 1 and is_flat(balls.sdfs, balls, ball, own):
                 term = term_of(curve, floats(0), balls.terms[ball, WEIGHT])
                 for place in range(0, layers * LAYER, SIDE):
                     add(sums, place, term)
-            elif is_shaped(balls, ball):
-                _add_ball(
+            elif shaped:
+                add_ball(
                     curve,
                     balls,
                     ball,
                     True,
                     own,
-                    reached[n],
+                    rows,
                     with_gradient,
                     colors,
                     sizes,
                     options,
+                    None,
                     sums,
                 )
             elif layers > 1 and not balls.infinite_support:
-                _add_round(curve, balls.terms[ball, WEIGHT], own, reached[n] >> SIDE, end, sums)
+                _add_round(curve, balls.terms[ball, WEIGHT], own, rows >> SIDE, end, sums)
             else:
-                _add_ball(
+                add_ball(
                     curve,
                     balls,
                     ball,
                     False,
                     own,
-                    reached[n],
+                    rows,
                     with_gradient,
                     colors,
                     sizes,
                     options,
+                    None,
                     sums,
                 )
     return touched

@@ -6,28 +6,29 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
-from metaballs.blocks.chebyshev import AT_SAMPLES, Far, expand
-from metaballs.blocks.csg import ADD, DEPTH, LARGER, merge_totals, walk, wins
+from metaballs.blocks.chebyshev import AT_SAMPLES, PLANE, expand
+from metaballs.blocks.csg import ADD, DEPTH, CsgTree, join_of, walk
 from metaballs.blocks.grid import LAYER, SIDE, Grid, block_samples
+from metaballs.blocks.interpolants import Far, row_of
+from metaballs.blocks.joins import join_balls
 from metaballs.blocks.regions import Regions, members_of
-from metaballs.blocks.rows import (
+from metaballs.blocks.rows import add_balls
+from metaballs.blocks.totals import (
     CARVED,
-    RED,
     SHADOW,
     SIZE,
     SLOPE_X,
     SLOPE_Y,
     TILT_X,
     TILT_Y,
-    add_balls,
+    Join,
+    join_row,
 )
 from metaballs.compute.jit import inline, inline_view
-from metaballs.compute.memory import clear, load, stack, store
-from metaballs.compute.simd import Lanes, floats, lowest_bit
+from metaballs.compute.memory import add, clear, load, stack, store
+from metaballs.compute.simd import floats, lowest_bit
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import where
-from metaballs.formulas.ranges import mix
-from metaballs.formulas.shading import SumOptions, drop_shadow, lead_of, seam_share
+from metaballs.formulas.shading import SumOptions, drop_shadow
 from metaballs.formulas.vectors import Vector
 
 _SPARE = (DEPTH - 1) * SIDE * LAYER
@@ -43,10 +44,16 @@ def _channels(colors: Array | None) -> int:
 
 
 @inline
-def _add_far(
-    far: Far | None,
+def _add_shadows(options: SumOptions, sign: float, sums: Array) -> None:
+    for place in range(0, LAYER, SIDE):
+        tilt_x, tilt_y = load(sums, TILT_X + place), load(sums, TILT_Y + place)
+        add(sums, SHADOW + place, drop_shadow(options, load(sums, place), tilt_x, tilt_y) * sign)
+
+
+@inline
+def _add_interpolant(
+    values: Array,
     grid: Grid,
-    block: int,
     layers: int,
     with_gradient: bool,
     colors: Array | None,
@@ -55,69 +62,27 @@ def _add_far(
     sums: Array,
 ) -> None:
     """The channels are any colours, then any sizes, their squares, and the sizes of all balls."""
-    if far is None:
-        return
-    values = far.values[far.rows[block]]
     level, slope = AT_SAMPLES[grid.step - 15, 0], AT_SAMPLES[grid.step - 15, 1]
+    if sizes is not None:  # A shadow is linear in the sums, so the far field's is their change.
+        _add_shadows(options, -1.0, sums)
     expand(values[0], level, level, level, layers, 1.0, sums)
     per_x, per_y = 2 / (grid.step * grid.spacing[0]), 2 / (grid.step * grid.spacing[1])
     if with_gradient:
         expand(values[0], slope, level, level, 1, per_x, sums[SLOPE_X:])
         expand(values[0], level, slope, level, 1, per_y, sums[SLOPE_Y:])
     if colors is not None or sizes is not None:
-        for place in range(0, LAYER, SIDE):
-            store(sums, CARVED + place, load(sums, place))
-        tints = _channels(colors)
+        carved, tints = stack(PLANE, np.float32), _channels(colors)
+        for at in range(0, PLANE, SIDE):
+            store(carved, at, load(values[0], at) - load(values[1], at))
         for channel in range(1, len(values) - (sizes is not None)):
             start = CARVED + (channel - 1) * LAYER
             start = start if channel < 2 + tints else SIZE + (channel - 2 - tints) * LAYER
-            expand(
-                values[channel], level, level, level, 1, -1.0 if channel == 1 else 1.0, sums[start:]
-            )
+            nodes = carved if channel == 1 else values[channel]
+            expand(nodes, level, level, level, 1, 1.0, sums[start:])
     if sizes is not None:
         expand(values[-1], slope, level, level, 1, per_x, sums[TILT_X:])
         expand(values[-1], level, slope, level, 1, per_y, sums[TILT_Y:])
-        for place in range(0, LAYER, SIDE):
-            tilt_x, tilt_y = load(sums, TILT_X + place), load(sums, TILT_Y + place)
-            store(sums, SHADOW + place, drop_shadow(options, load(sums, place), tilt_x, tilt_y))
-
-
-@inline
-def _take(ours: Array, theirs: Array, at: int, lanes: Lanes) -> None:
-    store(ours, at, lanes)
-    store(theirs, at, floats(0))
-
-
-@inline
-def _join_paint(
-    action: int,
-    ours: Array,
-    theirs: Array,
-    place: int,
-    colors: int,
-    extras: int,
-    seam: tuple[SumOptions, float],
-) -> None:
-    """A join's sums after the slopes. A pixel on a seam has the paint of both sides."""
-    options, pixel = seam
-    value, their_value = load(ours, place), load(theirs, place)
-    won = wins(action, value, their_value)
-    share = floats(won)
-    if options.seam_sharpness:
-        x, y = SLOPE_X + place, SLOPE_Y + place
-        own = value, load(ours, x) * pixel, load(ours, y) * pixel
-        other = their_value, load(theirs, x) * pixel, load(theirs, y) * pixel
-        share = seam_share(options, lead_of(action == LARGER, value, their_value), own, other)
-    at = CARVED + place
-    positive = mix(value - load(ours, at), their_value - load(theirs, at), share)
-    _take(ours, theirs, at, where(won, their_value, value) - positive)
-    for at in range(RED + place, RED + place + colors * LAYER, LAYER):
-        _take(ours, theirs, at, mix(load(ours, at), load(theirs, at), share))
-    if extras == SHADOW:
-        for at in range(SIZE + place, SHADOW + place, LAYER):
-            _take(ours, theirs, at, mix(load(ours, at), load(theirs, at), share))
-        old, new = load(ours, SHADOW + place), load(theirs, SHADOW + place)
-        _take(ours, theirs, SHADOW + place, where(wins(action, old, new), new, old))
+        _add_shadows(options, 1.0, sums)
 
 
 class _Query(NamedTuple):
@@ -131,7 +96,9 @@ class _Query(NamedTuple):
     sizes: Array | None
     options: SumOptions
     trim: float
-    pixel: float
+    grid: Grid
+    far: Far | None
+    block: int
     extras: int
     """The room of the sums after the value."""
     sums: Array
@@ -153,18 +120,57 @@ def _total(query: _Query, total: int) -> Array:
 
 
 @inline
+def _add_far(far: Far | None, query: _Query, total: int, start: int, sums: Array) -> int:
+    """Take in any interpolant that starts a run, and return where its balls start."""
+    if far is None:
+        return start
+    row = row_of(far, query.block, query.members[start])
+    if row >= 0:
+        layers, with_gradient, colors, sizes, options = query[4:9]
+        _add_interpolant(
+            far.values[row], query.grid, layers, with_gradient, colors, sizes, options, sums
+        )
+        query.touched[total] = (1 << SIDE + layers) - 1
+    return start + (row >= 0)
+
+
+@inline
 def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
-    curve, balls, members, samples, layers, with_gradient, colors, sizes, options, trim = query[:10]
-    run, ours = members[start:stop], _total(query, total)
-    query.touched[total] |= add_balls(
-        curve, balls, run, samples, layers, with_gradient, colors, sizes, options, trim, ours
+    ours = _total(query, total)
+    run = query.members[_add_far(query.far, query, total, start, ours) : stop]
+    query.touched[total] |= _add_balls(query.balls.tree, query, run, ours)
+
+
+@inline
+def _add_balls(tree: CsgTree | None, query: _Query, run: Array, sums: Array) -> int:
+    curve, balls, _, samples, layers, with_gradient, colors, sizes, options, trim = query[:10]
+    if tree is not None and len(run) and join_of(tree, run[0]) != ADD:
+        join = Join(join_of(tree, run[0]), query.grid.spacing[0])
+        return join_balls(
+            curve,
+            balls,
+            run,
+            samples,
+            layers,
+            with_gradient,
+            colors,
+            sizes,
+            options,
+            trim,
+            join,
+            sums,
+        )
+    return add_balls(
+        curve, balls, run, samples, layers, with_gradient, colors, sizes, options, trim, sums
     )
 
 
 @inline
 def _merge(query: _Query, action: int, total: int) -> None:
     """Only in the rows where either total has been touched."""
-    ours, theirs, extras = _total(query, total), _total(query, total + 1), query.extras
+    with_gradient, colors, sizes, options = query[5:9]
+    ours, theirs = _total(query, total), _total(query, total + 1)
+    join = Join(action, query.grid.spacing[0])
     query.touched[total] |= query.touched[total + 1]
     touched = query.touched[total + (action == ADD)]
     query.touched[total + 1], planes = 0, touched >> SIDE
@@ -174,11 +180,12 @@ def _merge(query: _Query, action: int, total: int) -> None:
         while rows:
             place = k * LAYER + lowest_bit(rows) * SIDE
             rows &= rows - 1
-            rest = extras
-            if action != ADD and extras >= CARVED:
-                seam, rest = (query.options, query.pixel), SLOPE_Y
-                _join_paint(action, ours, theirs, place, _channels(query.colors), extras, seam)
-            merge_totals(action, ours, theirs, place, place + 1 + rest, LAYER)
+            if action != ADD:
+                join_row(join, with_gradient, colors, sizes, options, ours, place, theirs, place)
+            for at in range(place, place + 1 + query.extras, LAYER):
+                if action == ADD:
+                    add(ours, at, load(theirs, at))
+                store(theirs, at, floats(0))
 
 
 @inline
@@ -205,10 +212,9 @@ def sum_block(
     painted = CARVED + _channels(colors) * LAYER if colors is not None else SLOPE_Y * with_gradient
     extras = SHADOW if sizes is not None else painted
     clear(sums, 0, layers * LAYER + extras)
-    _add_far(blocks.far, grid, block, layers, with_gradient, colors, sizes, options, sums)
     members, samples = members_of(blocks, block), block_samples(grid, blocks.corners, block)
     spare, touched = stack(_SPARE, np.float32), stack(_TOUCHED, np.int64)
     touched[0] = touched[_CLEARED] = 0
     asked = curve, balls, members, samples, layers, with_gradient, colors, sizes, options, trim
-    query = _Query(*asked, grid.spacing[0], extras, sums, spare, touched)
-    walk(balls.tree, members, _add_run, _merge, query)
+    query = _Query(*asked, grid, blocks.far, block, extras, sums, spare, touched)
+    walk(balls.tree, members, _add_run, _merge, query, True)

@@ -123,7 +123,15 @@ def _rsqrt(context: Any, builder: ir.IRBuilder, x: Any) -> Any:
         return estimate
     # LLVM's Newton step makes NaN of infinity, which is q for a ball that has shrunk to nothing.
     largest = _constant(builder, x, 3e38)
-    x = builder.select(builder.fcmp_ordered("<", x, largest), x, largest)
+    return _finite_rsqrt(
+        context, builder, builder.select(builder.fcmp_ordered("<", x, largest), x, largest)
+    )
+
+
+@_supplies(ops.finite_rsqrt)
+def _finite_rsqrt(context: Any, builder: ir.IRBuilder, x: Any) -> Any:
+    if estimate := _estimate(context, builder, "rsqrt14", x):
+        return estimate
     root = call_llvm(builder, "llvm.sqrt.{}", x.type, x, fastmath=_ROUGH)
     return builder.fdiv(_constant(builder, x, 1), root, flags=_ROUGH)
 

@@ -9,6 +9,7 @@ says how it is taken into those before, as in `("then", ("+", 1), ("|", 1), ("+"
 """
 
 from collections.abc import Iterable
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from metaballs.blocks.csg import (
     ADD,
     DEPTH,
     EARLIER,
+    HEAD,
     LARGER,
     LEVEL,
     NODE_COLUMNS,
@@ -32,7 +34,6 @@ type Grouping = int | tuple[Any, ...]
 
 HISTORY = "then"
 _ACTIONS = {"+": ADD, "|": LARGER, "&": SMALLER}
-_NO_RIVALS = [0] * (NODE_COLUMNS - RIVALS)
 
 
 def tidied(grouping: Any) -> Grouping:
@@ -151,21 +152,22 @@ def tree_of(grouping: tuple[Any, ...], strengths: Array) -> CsgTree:
         nonlocal done
         sign, *parts = ("+", grouping) if isinstance(grouping, int) else grouping
         node, start, action, joins = len(nodes), done, _ACTIONS.get(sign, ADD), [0, 0, 0]
-        nodes.append(own := [parent, action, merge, level] + [0] * (NODE_COLUMNS - STOP))
-        if sign in ("|", "&") and is_flat(grouping):
-            stops = (done + np.cumsum(parts)).tolist()
-            owners[done : stops[-1]] = np.arange(len(parts)).repeat(parts) + len(nodes)
-            nodes.extend([node, ADD, action, level + 1, stop, *_NO_RIVALS] for stop in stops)
-            done, joins[action], parts = stops[-1], len(parts), []
-        for part in parts:
-            if sign == "+" and isinstance(part, int):
-                owners[done : done + part], done = node, done + part
+        nodes.append(
+            own := [parent, action, merge, level, len(owners)] + [0] * (NODE_COLUMNS - STOP)
+        )
+        for part, same in groupby(parts):  # A tube has a great many alike.
+            count = len(list(same))
+            if isinstance(part, int) and (sign == "+" or part == 1):
+                own[HEAD] = min(own[HEAD], done)
+                owners[done : done + part * count], done = node, done + part * count
+                joins[action] += count
                 continue
-            child, how = len(nodes), _ACTIONS[part[0]] if sign == HISTORY else action
-            grow(part, node, level + 1, how)
-            if sign == HISTORY:
-                nodes[child][EARLIER:] = joins[LARGER:]
-            joins[how] += 1
+            for _ in range(count):
+                child, how = len(nodes), _ACTIONS[part[0]] if sign == HISTORY else action
+                grow(part, node, level + 1, how)
+                if sign == HISTORY:
+                    nodes[child][EARLIER:] = joins[LARGER:]
+                joins[how] += 1
         own[STOP] = done
         if sign == HISTORY or (strengths[start:done] * (1 if sign == "|" else -1) < 0).any():
             own[RIVALS:EARLIER] = joins[LARGER:]

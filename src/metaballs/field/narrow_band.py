@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks import far, rivals
+from metaballs.blocks import far
 from metaballs.blocks.balls import typical_support
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import SIDE, Grid, padded
+from metaballs.blocks.interpolants import NO_CHANNELS, Channels
 from metaballs.blocks.ranges import value_ranges
 from metaballs.blocks.regions import Regions, next_size, root
 from metaballs.field.extent import outer_box
@@ -85,7 +86,7 @@ def surface_blocks(
     narrow: Callable[[Regions], Regions] | None = None,
     *,
     inside_too: bool = False,
-    carried: far.Channels = far.NO_CHANNELS,
+    carried: Channels = NO_CHANNELS,
 ) -> Regions:
     """Every block with samples on both sides of the surface, and some more, sorted by z, y and x.
 
@@ -95,20 +96,17 @@ def surface_blocks(
     balls, grid = field.balls, domain.grid
     regions = root_region(field, domain)
     typical = typical_support(balls) / (max(grid.spacing) * STEP) if len(field) else 0
-    last, unions = regions.corners + regions.size, rivals.prunable(balls)
+    last = regions.corners + regions.size
     if len(regions.spans) and far.is_worthwhile(balls):
-        regions = far.far_root(regions, carried)
+        regions = far.far_root(balls, regions, carried)
     while len(regions.spans):
         if regions.far is None:
             # Where every region lists the same few balls, a step costs more than its ranges do.
             wanted = max(regions.size) / 4 if balls.infinite_support else typical
             regions = bin_balls(balls, grid, regions, next_size(regions, len(field), wanted))
             regions = regions.select(regions.counts > 0)
-            if unions is not None:
-                regions = rivals.pruned(field.curve, balls, unions, grid, regions)
         else:
-            inside = np.logical_and.reduce((far.halves(regions).corners < last).T[: field.dim])
-            regions = far.downward_pass(field.curve, balls, grid, regions, inside, carried)
+            regions = far.descend(field.curve, balls, grid, regions, last, carried)
         size, (keep, cut) = regions.size[0], against_bounds(domain, regions, field.dim)
         if size < typical:  # Over a region wider than its balls, their ranges decide nothing.
             low, high = value_ranges(field.curve, balls, grid, regions)

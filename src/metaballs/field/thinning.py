@@ -6,7 +6,7 @@ A union costs as much as all its parts that reach a point, and in a smooth tube 
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.rivals import unions_of
+from metaballs.blocks.csg import unions_of
 from metaballs.field.csg_tree import tree_of
 from metaballs.field.falloffs import FiniteSupport
 from metaballs.field.field import Field

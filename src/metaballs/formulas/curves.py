@@ -7,7 +7,7 @@ out of reach, which is what lets two blocks agree on a sample that they share.
 
 from typing import NamedTuple, Protocol
 
-from metaballs.formulas.ops import Real, exp, maximum, reciprocal, rsqrt, sqrt, where
+from metaballs.formulas.ops import Real, exp, finite_rsqrt, maximum, reciprocal, rsqrt, sqrt, where
 
 CENTER = 1e-12
 """The q below which a curve with a pole or a tip at 0 has no slope."""
@@ -97,6 +97,10 @@ class InverseCurve(NamedTuple):
     def value(self, q: Real) -> Real:
         return rsqrt(maximum(q, self.center))
 
+    def tail(self, q: Real) -> Real:
+        """`value` in fewer steps, for a q that is neither near 0 nor infinite."""
+        return finite_rsqrt(q)
+
     def slope(self, q: Real) -> Real:
         value = self.value(q)
         return where(q > self.center, -0.5 * value * (value * value), 0)
@@ -107,6 +111,9 @@ class InverseSquareCurve(NamedTuple):
 
     def value(self, q: Real) -> Real:
         return reciprocal(maximum(q, self.center))
+
+    def tail(self, q: Real) -> Real:
+        return reciprocal(q)
 
     def slope(self, q: Real) -> Real:
         value = self.value(q)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from metaballs.formulas.light import Paint, to_linear
 from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, rsqrt
 from metaballs.formulas.ranges import clamp, ease, mix
-from metaballs.formulas.shading import Dome, Pixel, coverage, depth, nearness
+from metaballs.formulas.shading import FULL_SHADOW, Dome, Pixel, coverage, depth, nearness
 from metaballs.formulas.vectors import Vector, dot
 
 
@@ -53,7 +53,7 @@ def dome_at(relief: Relief, pixel: Pixel) -> Dome:
 
 
 def _shadow(relief: Relief, pixel: Pixel) -> Real:
-    behind = clamp(0.5 * pixel.shadow, 0, 1)
+    behind = clamp(pixel.shadow * (1 / FULL_SHADOW), 0, 1)
     return minimum(nearness(pixel.value, relief.gentle, relief.end), 1) * behind * behind
 
 

@@ -12,6 +12,8 @@ from metaballs.formulas.ranges import clamp, ease, mix
 from metaballs.formulas.vectors import Vector
 
 _TIE = 3e-4
+FULL_SHADOW = 2.0
+"""The `Pixel.shadow` from which a shadow gets no darker."""
 
 
 class Pixel(NamedTuple):
@@ -111,11 +113,11 @@ def seam_share(options: SumOptions, lead: Real, ours: Vector, theirs: Vector) ->
     The seam is sought in the ratio of the two. Their difference is so steep beside a pole that
     there would always seem to be a seam nearby.
     """
-    each = 2 * reciprocal(abs(ours[0]) + abs(theirs[0]) + 1e-30)
-    a, b = abs(ours[0]) * each, abs(theirs[0]) * each
-    slope_x, slope_y = a * theirs[1] - b * ours[1], a * theirs[2] - b * ours[2]
-    flat = rsqrt(slope_x * slope_x + slope_y * slope_y + 1e-30)
-    return coverage(clamp(lead * flat, -1, 1), options.seam_sharpness)
+    a, b = abs(ours[0]), abs(theirs[0])
+    x, y = abs(a * theirs[1] - b * ours[1]), abs(a * theirs[2] - b * ours[2])
+    # An octagon is round enough for the width of a seam, and needs no root.
+    slope = 1.92 * maximum(x, y) + (0.8 * minimum(x, y) + 1e-37)
+    return coverage(lead * (a + b) * reciprocal(slope), options.seam_sharpness)
 
 
 def straight(sums: Paint, positive: Real) -> Paint:

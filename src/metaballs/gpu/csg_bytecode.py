@@ -1,7 +1,8 @@
 """The CSG tree as bytecode for a stack machine, which a GPU or a shader runs.
 
 The CPU walks the tree once for each list of balls, and notes its steps. The bytecode is that list
-with negative entries among the balls, each of which acts on a stack of running totals.
+with negative entries among the balls, each of which acts on a stack of running totals. An
+interpolant of the far field has an entry too, in place of the ball that stands in for it.
 """
 
 from typing import Any, NamedTuple
@@ -9,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.csg import ADD, LARGER, SMALLER, CsgTree, walk
+from metaballs.blocks.csg import ADD, LARGER, SMALLER, CsgTree, totals_needed, walk
+from metaballs.blocks.interpolants import Far, row_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack
 from metaballs.formulas.ops import Real, where
@@ -17,6 +19,8 @@ from metaballs.gpu.tracer import Fixed
 
 PUSH = SMALLER + 1
 """Start a new total from 0. The entry for an action is `-1 - action`."""
+INTERPOLANT = 1 << 30
+"""The entry for the first interpolant."""
 
 
 class Bytecode(NamedTuple):
@@ -29,6 +33,8 @@ class Bytecode(NamedTuple):
 
 class _Writer(NamedTuple):
     members: Array
+    far: Far | None
+    region: int
     code: Array
     """If it is empty, the entries are only counted."""
     state: Array
@@ -49,9 +55,18 @@ def _push_to(writer: _Writer, total: int) -> None:
 
 
 @inline
+def _first_entry(far: Far | None, region: int, ball: int) -> int:
+    if far is None:
+        return ball
+    row = row_of(far, region, ball)
+    return ball if row < 0 else INTERPOLANT + row
+
+
+@inline
 def _add_run(writer: _Writer, total: int, start: int, stop: int) -> None:
     _push_to(writer, total)
-    for at in range(start, stop):
+    _emit(writer, _first_entry(writer.far, writer.region, writer.members[start]))
+    for at in range(start + 1, stop):
         _emit(writer, writer.members[at])
     writer.state[1] = total
 
@@ -64,7 +79,14 @@ def _merge(writer: _Writer, action: int, total: int) -> None:
 
 
 @kernel
-def _write(tree: CsgTree, spans: Array, members: Array, new_spans: Array, code: Array) -> int:
+def _write(
+    tree: CsgTree | None,
+    spans: Array,
+    members: Array,
+    far: Far | None,
+    new_spans: Array,
+    code: Array,
+) -> int:
     """Return the length."""
     state = stack(2, np.int64)
     state[0] = 0
@@ -72,19 +94,21 @@ def _write(tree: CsgTree, spans: Array, members: Array, new_spans: Array, code: 
         listed = members[spans[n, 0] : spans[n, 1]]
         new_spans[n, 0], state[1] = state[0], 0
         if len(listed):
-            walk(tree, listed, _add_run, _merge, _Writer(listed, code, state))
+            walk(tree, listed, _add_run, _merge, _Writer(listed, far, n, code, state))
         new_spans[n, 1] = state[0]
     return state[0]
 
 
-def compile_csg(tree: CsgTree | None, spans: Array, members: Array) -> Bytecode:
+def compile_csg(
+    tree: CsgTree | None, spans: Array, members: Array, far: Far | None = None
+) -> Bytecode:
     """From these rising lists of balls."""
-    if tree is None:
+    if tree is None and far is None:
         return Bytecode(spans, members, Fixed(1))
     new_spans = np.empty(spans.shape, np.int64)
-    code = np.empty(_write(tree, spans, members, new_spans, np.empty(0, np.int32)), np.int32)
-    _write(tree, spans, members, new_spans, code)
-    return Bytecode(new_spans, code, Fixed(int(tree.totals)))
+    code = np.empty(_write(tree, spans, members, far, new_spans, np.empty(0, np.int32)), np.int32)
+    _write(tree, spans, members, far, new_spans, code)
+    return Bytecode(new_spans, code, Fixed(int(totals_needed(tree))))
 
 
 def execute(entry: Real, totals: tuple[Real, ...], width: int) -> tuple[Any, ...]:

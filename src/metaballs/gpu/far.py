@@ -1,4 +1,4 @@
-"""The far field on the GPU: a 3D block's Chebyshev interpolant, as the CPU made it."""
+"""The far field on the GPU: the Chebyshev interpolants of 3D blocks, as the CPU made them."""
 
 from typing import Any, NamedTuple
 
@@ -6,10 +6,13 @@ import numpy as np
 from numpy.polynomial import polynomial
 
 from metaballs.arrays import Array
-from metaballs.blocks.chebyshev import BEND, NODES, ORDER, PLANE, Far
+from metaballs.blocks.chebyshev import NODES, ORDER, PLANE
+from metaballs.blocks.interpolants import BEND, MEAN, Far
+from metaballs.blocks.regions import spans_of
 from metaballs.formulas.ops import Real
 from metaballs.formulas.vectors import Vector, scaled
 from metaballs.gpu.binder import func
+from metaballs.gpu.terms import SUMS
 from metaballs.gpu.values import qd
 
 _LAGRANGE = np.linalg.inv(polynomial.polyvander(NODES, ORDER - 1))[::-1].T
@@ -18,9 +21,8 @@ _LAGRANGE = np.linalg.inv(polynomial.polyvander(NODES, ORDER - 1))[::-1].T
 
 class Interpolants(NamedTuple):
     values: Array
-    """(blocks, channels, 512), as in `Far`."""
-    levels: Array
-    """As in `RayScene`."""
+    """(rows, channels, 512), as in `Far`."""
+    means: Array
     bends: Array
     middles: Array
     scale: float
@@ -28,8 +30,19 @@ class Interpolants(NamedTuple):
     lagrange: Array = _LAGRANGE
 
 
-def interpolants_of(far: Far, levels: Array, middles: Array, side: float) -> Interpolants:
-    return Interpolants(far.values[far.rows], levels, far.masses[far.rows, BEND], middles, 2 / side)
+def compacted(far: Far) -> Far:
+    """With only the interpolants of the regions that are left."""
+    counts = far.spans[:, 1] - far.spans[:, 0]
+    spans = spans_of(counts)
+    rows = np.arange(counts.sum()) + (far.spans[:, 0] - spans[:, 0]).repeat(counts)
+    return Far(far.values[rows], far.notes[rows], far.heads[rows], spans)
+
+
+def interpolants_of(far: Far, middles: Array, side: float) -> Interpolants:
+    """From one that is `compacted`, and the middles of its blocks."""
+    means, bends = far.notes[:, [MEAN, BEND]].T.copy()
+    middles = middles.repeat(far.spans[:, 1] - far.spans[:, 0], axis=0)
+    return Interpolants(far.values, means, bends, middles, 2 / side)
 
 
 def _basis(far: Interpolants, node: int, place: Real) -> tuple[Real, Real]:
@@ -48,9 +61,9 @@ def _mixed(values: Any, weights: Any) -> Real:
     return sum(value * weight for value, weight in zip(values, weights, strict=True))
 
 
-def _layer(far: Interpolants, block: int, channel: int, k: int, x: Any, y: Any, z: Real) -> Any:
+def _layer(far: Interpolants, row: int, channel: int, k: int, x: Any, y: Any, z: Real) -> Any:
     """One layer of nodes' part in the value and the gradient."""
-    nodes = [far.values[block, channel, k * PLANE + node] for node in range(PLANE)]
+    nodes = [far.values[row, channel, k * PLANE + node] for node in range(PLANE)]
     rows = [tuple(nodes[start : start + ORDER]) for start in range(0, PLANE, ORDER)]
     lines, by_x = (tuple(_mixed(row, weights) for row in rows) for weights in x)
     value, (weight, slope) = _mixed(lines, y[0]), _basis(far, k, z)
@@ -59,16 +72,29 @@ def _layer(far: Interpolants, block: int, channel: int, k: int, x: Any, y: Any, 
 
 
 @func
-def _layers(far: Interpolants, block: int, channel: int, x: Any, y: Any, z: Real) -> Any:
+def _layers(far: Interpolants, row: int, channel: int, x: Any, y: Any, z: Real) -> Any:
     total = qd.Vector.zero(qd.f32, 4)
     for k in range(ORDER):
-        total += qd.Vector(_layer(far, block, channel, k, x, y, z))
+        total += qd.Vector(_layer(far, row, channel, k, x, y, z))
     if channel == 0:
-        total[0] += 1 - far.levels[block]
+        total[0] += far.means[row]
     return total
 
 
-def far_at(far: Interpolants, block: int, channel: int, point: Vector) -> Any:
+def far_at(far: Interpolants, row: int, channel: int, point: Vector) -> Any:
     """A channel's value, and then its gradient."""
-    x, y, z = ((point[axis] - far.middles[block, axis]) * far.scale for axis in range(3))
-    return _layers(far, block, channel, _bases(far, x), _bases(far, y), z)
+    x, y, z = ((point[axis] - far.middles[row, axis]) * far.scale for axis in range(3))
+    return _layers(far, row, channel, _bases(far, x), _bases(far, y), z)
+
+
+@func
+def far_sums(far: Interpolants, row: int, point: Vector) -> Any:
+    """In the order of `Sums`."""
+    sums = qd.Vector.zero(qd.f32, SUMS)
+    for channel in range(far.values.shape[1]):
+        found = far_at(far, row, channel, point)
+        if channel == 0:
+            sums[:4] = qd.Vector(found)
+        else:
+            sums[3 + channel] = found[0]
+    return sums

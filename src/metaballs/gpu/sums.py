@@ -11,7 +11,8 @@ from metaballs.formulas.shapes import shape_distance, tapered_distance
 from metaballs.formulas.vectors import Vector, dot
 from metaballs.gpu.balls import GpuBalls, offset_to
 from metaballs.gpu.binder import func, given
-from metaballs.gpu.csg_bytecode import Bytecode, plus
+from metaballs.gpu.csg_bytecode import INTERPOLANT, Bytecode, plus
+from metaballs.gpu.far import Interpolants, far_sums
 from metaballs.gpu.parts import part_root
 from metaballs.gpu.sdfs import measured
 from metaballs.gpu.terms import SUMS, Sums, ball_sums, execute_sums
@@ -23,14 +24,18 @@ class _Point(NamedTuple):
     balls: GpuBalls
     place: Vector
     options: SumOptions | None
+    far: Interpolants | None
 
     def term(self, ball: int) -> Sums:
-        curve, balls, place, options = self
+        curve, balls, place, options, _ = self
         q, away = _measure_any(balls, ball, offset := offset_to(balls, ball, place))
         if options is None or balls.sdfs is None or balls.sizes is None:
             return ball_sums(curve, balls, ball, q, away, options)
         offset = toward_lamp(options, offset, balls.sizes[ball] * balls.terms[ball, SCALE])
         return ball_sums(curve, balls, ball, q, away, options, _root_ahead(balls, ball, offset))
+
+    def far_term(self, row: int) -> Any:
+        return far_sums(self.far, row, self.place)  # type: ignore[arg-type]
 
     def executed(self, entry: int, totals: Any) -> Any:
         return execute_sums(entry, totals, self.options)
@@ -43,9 +48,10 @@ def sums_at(
     number: int,
     place: Vector,
     options: SumOptions | None = None,
+    far: Interpolants | None = None,
 ) -> Sums:
     """Over the balls of one list."""
-    return Sums(*run_bytecode(bytecode, number, _Point(curve, balls, place, options), SUMS))
+    return Sums(*run_bytecode(bytecode, number, _Point(curve, balls, place, options, far), SUMS))
 
 
 @func
@@ -84,8 +90,14 @@ def _root_ahead(balls: GpuBalls, ball: int, offset: Vector) -> Real:
 
 
 class Summand(Protocol):
+    @property
+    def far(self) -> Interpolants | None: ...
+
     def term(self, ball: int) -> Any:
         """What a ball adds to the top total."""
+
+    def far_term(self, row: int) -> Any:
+        """What an interpolant adds."""
 
     def executed(self, entry: int, totals: Any) -> Any:
         """The stack after a negative entry, as `execute` gives it."""
@@ -104,6 +116,10 @@ def run_bytecode(bytecode: Bytecode, number: int, summand: Summand, width: int) 
         if qd.static(bytecode.totals > 1):  # noqa: SIM102
             if entry < 0:
                 totals = qd.Vector(summand.executed(entry, totals))
+                continue
+        if qd.static(given(summand.far)):  # noqa: SIM102
+            if entry >= INTERPOLANT:
+                totals = qd.Vector(plus(totals, summand.far_term(entry - INTERPOLANT)))
                 continue
         totals = qd.Vector(plus(totals, summand.term(entry)))
     return _top(totals, width)

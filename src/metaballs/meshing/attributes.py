@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from metaballs.arrays import Array, frozen
-from metaballs.blocks.far import Channels
+from metaballs.blocks.interpolants import Channels
 from metaballs.blocks.points import paint
 from metaballs.blocks.probes import Attributes
 from metaballs.compute.threads import parallel_for

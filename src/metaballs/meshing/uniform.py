@@ -9,7 +9,7 @@ import numpy as np
 from metaballs import limits
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, SUPPORT
-from metaballs.blocks.far import NO_CHANNELS
+from metaballs.blocks.interpolants import NO_CHANNELS
 from metaballs.blocks.probes import Scratch
 from metaballs.compute.compiling import expect
 from metaballs.compute.threads import grain_size, parallel_for

@@ -5,7 +5,8 @@ from metaballs.blocks.balls import ORIGIN, Balls
 from metaballs.blocks.blending import attributes_at
 from metaballs.blocks.boxes import box_of
 from metaballs.blocks.culling import enter_region, near_box, spans_of
-from metaballs.blocks.probes import Attributes, Scratch, far_at, sum_at
+from metaballs.blocks.interpolants import Distant
+from metaballs.blocks.probes import Attributes, Scratch, sum_at
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import interleave, load_some, store_some
@@ -69,7 +70,7 @@ def fill_vertices(
             continue
         i, j, k = corner_of(blocks, block)
         box = box_of(grid, (i, j, k), 1, 3)
-        origin = box[0]
+        origin, distant = box[0], Distant(blocks.far, block, box)
         members = members_of(blocks, block)
         enter_region(balls, members, origin, scratch)
         for at in range(first, last, WIDTH):
@@ -83,13 +84,10 @@ def fill_vertices(
             local = floats(x - origin[0]), floats(y - origin[1]), floats(z - origin[2])
             spans = spans_of(local, iota() < count, ORIGIN, painted * grid.spacing[0])
             near = near_box(balls, members, scratch, spans)
-            distant = far_at(blocks.far, block, box, (x, y, z), scratch)
             _, gradient = sum_at(curve, balls, near, local, True, distant, origin)
             store_rows(normals, at, normal_of(gradient, (cap_x, cap_y, cap_z)), count)
             if painted:
-                strongest = attributes_at(
-                    curve, balls, near, (x, y, z), blocks.far, block, paints, scratch
-                )
+                strongest = attributes_at(curve, balls, near, (x, y, z), distant, paints, scratch)
                 store_some(paints.strongest, at, strongest, count if len(paints.strongest) else 0)
                 for channel in range(channels):
                     for n in range(count):

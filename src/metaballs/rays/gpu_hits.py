@@ -1,16 +1,11 @@
 """The normal and the colour at a ray's hit, on the GPU. The distance gets a last Newton step."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from metaballs.formulas.ops import Real, maximum
 from metaballs.formulas.rays import cap_at, refine_hit
 from metaballs.formulas.vectors import Vector, madd
-from metaballs.gpu.binder import func
-from metaballs.gpu.csg_bytecode import plus
-from metaballs.gpu.far import Interpolants, far_at
 from metaballs.gpu.sums import sums_at
-from metaballs.gpu.terms import SUMS, Sums
-from metaballs.gpu.values import qd
 from metaballs.rays.gpu_scene import GpuRayScene
 
 _ROUNDING = 5e-7
@@ -26,24 +21,6 @@ class HitPoint(NamedTuple):
     """A new ray that starts this far along the normal, or against it, is clear of the surface."""
 
 
-@func
-def _far_sums(far: Interpolants, block: int, point: Vector) -> Any:
-    """In the order of `Sums`."""
-    sums = qd.Vector.zero(qd.f32, SUMS)
-    for channel in range(far.values.shape[1]):
-        found = far_at(far, block, channel, point)
-        if channel == 0:
-            sums[:4] = qd.Vector(found)
-        else:
-            sums[3 + channel] = found[0]
-    return sums
-
-
-def _sums_at(scene: GpuRayScene, block: int, point: Vector) -> Sums:
-    near = sums_at(scene.curve, scene.balls, scene.bytecode, block, point)
-    return near if scene.far is None else Sums(*plus(near, _far_sums(scene.far, block, point)))
-
-
 def slack_of(origin: Vector, distance: Real) -> Real:
     return _ROUNDING * (1 + distance + maximum(maximum(*map(abs, origin[:2])), abs(origin[2])))
 
@@ -53,7 +30,7 @@ def resolve_hits(
 ) -> HitPoint:
     """The colour is `usual` where the balls have none."""
     point = madd(origin, direction, distance)
-    sums = _sums_at(scene, block, point)
+    sums = sums_at(scene.curve, scene.balls, scene.bytecode, block, point, far=scene.far)
     slack = slack_of(origin, distance)
     cap = cap_at(scene.low, scene.high, point, slack)
     outward, shift, clearance = refine_hit(sums.value, sums[1:4], cap, direction, 1.0)

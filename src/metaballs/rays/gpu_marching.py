@@ -90,6 +90,7 @@ class _Step(NamedTuple):
     direction: Vector
     length: Real
     side: Real
+    far: Interpolants | None
 
     def term(self, ball: int) -> Vector:
         curve, balls = self.scene.curve, self.scene.balls
@@ -98,25 +99,26 @@ class _Step(NamedTuple):
         start, end = curve.value(passage.start), curve.value(passage.end)
         return start * weight, end * weight, _bulge(curve, passage, weight)
 
+    def far_term(self, row: int) -> Vector:
+        return _bound_far(self.far, row, self)  # type: ignore[arg-type]
+
     def executed(self, entry: int, totals: Any) -> Any:
         return execute_bounds(entry, totals, self.side)
 
 
 @func
-def _bound_far(far: Interpolants, block: int, step: _Step) -> Vector:
+def _bound_far(far: Interpolants, row: int, step: _Step) -> Vector:
     start, end, share = 0.0, 0.0, step.length * far.scale
     for far_end in range(2):  # As a loop, it is compiled once.
         point = madd(step.point, step.direction, step.length * far_end)
-        start, end = end, far_at(far, block, 0, point)[0]
-    return start, end, share * share * far.bends[block] / 2
+        start, end = end, far_at(far, row, 0, point)[0]
+    return start * step.side, end * step.side, share * share * far.bends[row] / 2
 
 
 def _bound(step: _Step, block: int) -> Vector:
     """On `side` times the amount by which the field is over the threshold."""
-    scene, side = step.scene, step.side
-    start, end, bulge = run_bytecode(scene.bytecode, block, step, BOUND)
-    far = (0.0, 0.0, 0.0) if scene.far is None else _bound_far(scene.far, block, step)
-    return start + (far[0] - 1) * side, end + (far[1] - 1) * side, bulge + far[2]
+    start, end, bulge = run_bytecode(step.scene.bytecode, block, step, BOUND)
+    return start - step.side, end - step.side, bulge
 
 
 @func
@@ -133,7 +135,9 @@ def _march(
     at, step, found = 0.0, length, FAR
     while True:
         step = minimum(step, length - at)
-        bound = _bound(_Step(scene, madd(start, direction, at), direction, step, side), block)
+        bound = _bound(
+            _Step(scene, madd(start, direction, at), direction, step, side, scene.far), block
+        )
         # A step must stay long enough to change `at`.
         arrived, more, moved, step = advance(bound, step, length - at, STUCK * maximum(at, 1.0))
         if qd.static(any_hit and scene.bytecode.totals == 1):  # A union's end is only a bound.

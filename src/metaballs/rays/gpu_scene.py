@@ -15,7 +15,7 @@ from metaballs.formulas.curves import Curve
 from metaballs.formulas.vectors import Vector
 from metaballs.gpu.balls import GpuBalls, placed
 from metaballs.gpu.csg_bytecode import Bytecode, compile_csg
-from metaballs.gpu.far import Interpolants, interpolants_of
+from metaballs.gpu.far import Interpolants, compacted, interpolants_of
 from metaballs.rays.bvh import AXIS, LEAF, LINK
 from metaballs.rays.scene import RayScene, subdivided
 
@@ -83,10 +83,10 @@ def upload_scene(curve: Curve, scene: RayScene, eye: Vector) -> tuple[GpuRayScen
     low, high = placed_bounds(scene.bounds, origin, scene.stride)
     colors, blocks = scene.colors if scene.colors.shape[1] else None, scene.blocks
     balls = placed(scene.balls, origin, scene.stride, colors)
-    bytecode = compile_csg(scene.balls.tree, blocks.spans, blocks.members)
-    far = None
-    if blocks.far is not None:
+    used = far = None
+    if blocks.far is not None and len((compact := compacted(blocks.far)).heads):
         side = scene.grid.spacing[0] * scene.grid.step
         middles = (blocks.corners + 0.5) * side + scene.grid.origin - origin
-        far = interpolants_of(blocks.far, scene.levels, middles / scene.stride, side / scene.stride)
+        used, far = compact, interpolants_of(compact, middles / scene.stride, side / scene.stride)
+    bytecode = compile_csg(scene.balls.tree, blocks.spans, blocks.members, used)
     return GpuRayScene(curve, balls, boxes, scene.links, skips, bytecode, far, low, high), origin

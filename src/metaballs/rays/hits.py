@@ -4,7 +4,8 @@ from metaballs.arrays import Array
 from metaballs.blocks.blending import attributes_at
 from metaballs.blocks.boxes import box_of
 from metaballs.blocks.culling import near_box, spans_of
-from metaballs.blocks.probes import Attributes, far_at, sum_at
+from metaballs.blocks.interpolants import Distant
+from metaballs.blocks.probes import Attributes, sum_at
 from metaballs.blocks.regions import corner_of, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load
@@ -44,19 +45,19 @@ def _probe(
     work: Workspace,
 ) -> tuple[Lanes, Vector, Vector]:
     """The value, gradient and colour at those of the points that are in this block."""
-    balls, far = scene.balls, scene.blocks.far
+    balls = scene.balls
     box = box_of(scene.grid, corner_of(scene.blocks, block), 1, balls.centers.shape[1])
-    scratch = enter_block(scene, block, box[0], work)
+    scratch, distant = (
+        enter_block(scene, block, box[0], work),
+        Distant(scene.blocks.far, block, box),
+    )
     near = near_box(
         balls, members_of(scene.blocks, block), scratch, spans_of(point, chosen, box[0], 0.0)
     )
-    value, gradient = sum_at(
-        curve, balls, near, point, True, far_at(far, block, box, point, scratch)
-    )
-    value += 1 - scene.levels[block]
+    value, gradient = sum_at(curve, balls, near, point, True, distant)
     if not paints.channels.shape[1]:
         return value, gradient, gradient
-    attributes_at(curve, balls, near, point, far, block, paints, scratch)
+    attributes_at(curve, balls, near, point, distant, paints, scratch)
     blends = scratch.blends
     return value, gradient, (load(blends, 0), load(blends, WIDTH), load(blends, 2 * WIDTH))
 

@@ -6,11 +6,11 @@ segment, so a few steps find a crossing.
 `side` is 1 for rays that are outside and -1 for those inside.
 """
 
-from metaballs.blocks.boxes import Box, box_of
+from metaballs.blocks.boxes import box_of
 from metaballs.blocks.csg import totals_needed
 from metaballs.blocks.culling import near_box, span
-from metaballs.blocks.probes import Scratch
-from metaballs.blocks.ray_bounds import RaySegment, bound_far, bound_near, prepare_segments
+from metaballs.blocks.interpolants import Distant
+from metaballs.blocks.ray_bounds import RaySegment, bound_along, prepare_segments
 from metaballs.blocks.regions import corner_of, members_of
 from metaballs.compute.jit import inline
 from metaballs.compute.simd import Lanes, bits, doubles, floats
@@ -26,26 +26,22 @@ from metaballs.rays.scene import RayScene
 def _search(
     curve: Curve,
     scene: RayScene,
-    block: int,
-    box: Box,
+    distant: Distant,
     segment: RaySegment,
     at: Lanes,
     side: int,
     any_hit: bool,
-    scratch: Scratch,
 ) -> tuple[Lanes, Lanes]:
     """Which rays cross within the segment, and where."""
     going, step = at < segment.length, floats(scene.stride / 2)
-    found, level = going & ~going, scene.levels[block]
+    found = going & ~going
     hasty = any_hit and totals_needed(scene.balls.tree) == 1  # A union's `end` is only a bound.
     while bits(going):
         step = minimum(step, segment.length - at)
-        near = bound_near(curve, scene.balls, segment, at, step, side)
-        far = bound_far(scene.blocks.far, block, box, segment, at, step, scratch)
-        start, end = near[0] + (far[0] - level) * side, near[1] + (far[1] - level) * side
-        bound = start, end, near[2] + far[2]
+        start, end, bulge = bound_along(curve, scene.balls, segment, at, step, side, distant)
+        bound = start - side, end - side, bulge
         arrived, more, moved, step = advance(bound, step, segment.length - at, STUCK * scene.stride)
-        found |= going & (arrived | (end > 0) & hasty)
+        found |= going & (arrived | (end > side) & hasty)
         at = where(going, at + moved, at)
         going &= ~found & more
     return found, at
@@ -68,7 +64,7 @@ def march(
     balls, members = scene.balls, members_of(scene.blocks, block)
     box = box_of(scene.grid, corner_of(scene.blocks, block), 1, balls.centers.shape[1])
     scratch = enter_block(scene, block, box[0], work)
-    direction32 = narrow(direction)
+    direction32, distant = narrow(direction), Distant(scene.blocks.far, block, box)
     longest = scene.stride * (1 if len(members) > 64 else 8)
     hits, going = doubles(INFINITY), enter < leave
     while bits(going):
@@ -82,7 +78,7 @@ def march(
         count, at = prepare_segments(balls, near, room)
         segment = RaySegment(start, direction32, floats(length), work.passed[:count], work.passes)
         at = at if side > 0 else floats(0)
-        found, at = _search(curve, scene, block, box, segment, at, side, any_hit, scratch)
+        found, at = _search(curve, scene, distant, segment, at, side, any_hit)
         hits = where(found, enter + doubles(at), hits)
         going &= ~found & (longest < leave - enter)
         enter += length

@@ -97,9 +97,7 @@ class Workspace(NamedTuple):
 def enter_block(scene: RayScene, block: int, origin: Vector, work: Workspace) -> Scratch:
     """Scratch space that is ready for `near_box` in this block."""
     slot = block % len(work.laid_out)
-    scratch = Scratch(
-        work.layouts[slot], work.scratch.nearby, work.scratch.blends, work.scratch.bases
-    )
+    scratch = Scratch(work.layouts[slot], work.scratch.nearby, work.scratch.blends)
     if work.laid_out[slot] != block:
         work.laid_out[slot] = block
         enter_region(scene.balls, members_of(scene.blocks, block), origin, scratch)

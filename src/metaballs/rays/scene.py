@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array, frozen
-from metaballs.blocks import far, rivals
+from metaballs.blocks import far
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, typical_support
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import Grid, padded
+from metaballs.blocks.interpolants import MEAN, Channels, Far
 from metaballs.blocks.ranges import value_ranges
 from metaballs.blocks.regions import Regions
 from metaballs.compute.jit import inline
@@ -29,8 +30,6 @@ class RayScene(NamedTuple):
     balls: Balls
     grid: Grid
     blocks: Regions
-    levels: Array
-    """Each block's threshold: 1, less what has been taken out of its far sum."""
     boxes: Array
     """(nodes, 6): low corner and high corner. A branch's lower child is the next node."""
     links: Array
@@ -55,8 +54,7 @@ def _sizes(field: Field) -> tuple[float, float]:
     if not scales.any() or not (low < high).all():
         return 1.0, 1.0
     if field.balls.infinite_support:
-        listed = far.is_worthwhile(field.balls) or rivals.prunable(field.balls) is not None
-        across = min(2 * len(field) ** (1 / 3), 32) if listed else 6
+        across = min(2 * len(field) ** (1 / 3), 32) if far.is_worthwhile(field.balls) else 6
         return (side := (high - low).max() / across), side
     support = 1 / float(np.median(scales[scales > 0]))
     side = max(3 * support, typical_support(field.balls))
@@ -92,13 +90,10 @@ def _merged(balls: Balls, blocks: Regions, colors: Array) -> tuple[Balls, Region
     return balls._replace(terms=frozen(terms)), blocks, blends.astype(np.float32)
 
 
-def _leveled(blocks: Regions) -> Array:
+def _level(far: Far) -> None:
     """Take the mean out of each far sum. Its rounding would swamp the slope of a gentle field."""
-    if blocks.far is None:
-        return np.ones(len(blocks.spans), np.float32)
-    means = blocks.far.values[:, 0].mean(axis=1)
-    blocks.far.values[:, 0] -= means[:, None]
-    return 1 - means[blocks.far.rows]
+    far.notes[:, MEAN] = means = far.values[:, 0].mean(axis=1)
+    far.values[:, 0] -= means[:, None]
 
 
 def build_scene(field: Field, box: Array, colors: Array | None = None) -> RayScene:
@@ -107,16 +102,18 @@ def build_scene(field: Field, box: Array, colors: Array | None = None) -> RaySce
     bounds = np.pad(box, [(0, 0), (0, 3 - field.dim)]).ravel()
     domain = domain._replace(low=tuple(bounds[:3].tolist()), high=tuple(bounds[3:].tolist()))
     colors = np.empty((len(field), 0), np.float32) if colors is None else np.array(colors)
-    blocks = surface_blocks(field, domain, inside_too=True, carried=far.Channels(colors, False))
+    blocks = surface_blocks(field, domain, inside_too=True, carried=Channels(colors, False))
     balls = field.balls
     if not balls.infinite_support:
         if blocks.counts.max(initial=0) > _HEAP and balls.tree is None and not len(balls.shapes):
             balls, blocks, colors = _merged(balls, blocks, colors)
         blocks = _trimmed(field.curve, balls, domain.grid, blocks)
-    levels, (boxes, links) = _leveled(blocks), build_bvh(field.curve, balls, domain.grid, blocks)
+    if blocks.far is not None:
+        _level(blocks.far)
+    boxes, links = build_bvh(field.curve, balls, domain.grid, blocks)
     if field.dim == 2:
         bounds[2::3] = boxes[:, 2::3] = -1, 1
-    return RayScene(balls, domain.grid, blocks, levels, boxes, links, bounds, stride, colors)
+    return RayScene(balls, domain.grid, blocks, boxes, links, bounds, stride, colors)
 
 
 def subdivided(curve: Curve, scene: RayScene, parts: int) -> RayScene:
@@ -125,6 +122,4 @@ def subdivided(curve: Curve, scene: RayScene, parts: int) -> RayScene:
     whole = scene.blocks._replace(corners=scene.blocks.corners * parts, size=(parts, parts, parts))
     blocks = _trimmed(curve, scene.balls, grid, bin_balls(scene.balls, grid, whole, 1))
     boxes, links = build_bvh(curve, scene.balls, grid, blocks)
-    return scene._replace(
-        grid=grid, blocks=blocks, levels=_leveled(blocks), boxes=boxes, links=links
-    )
+    return scene._replace(grid=grid, blocks=blocks, boxes=boxes, links=links)

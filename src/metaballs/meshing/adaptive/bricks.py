@@ -13,6 +13,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.boxes import Box
+from metaballs.blocks.interpolants import NOTHING_FAR
 from metaballs.blocks.probes import sum_at
 from metaballs.blocks.proxies import Proxy, proxy_at
 from metaballs.blocks.ranges import SLACK, range_over
@@ -20,7 +21,7 @@ from metaballs.compute.jit import inline
 from metaballs.compute.simd import Lanes, doubles, floats
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import minimum, sqrt, where
-from metaballs.formulas.vectors import Vector, choose, dot, scaled, thrice
+from metaballs.formulas.vectors import Vector, choose, dot, madd, scaled, thrice
 
 SAMPLES = 32
 """The room for the 27: two SIMD vectors."""
@@ -105,8 +106,7 @@ def _capped(
 @inline
 def probe_world(solid: Solid, brick: Brick, point: Vector) -> tuple[Lanes, Vector]:
     """At float64 points, a level that is above 0 inside the solid, and its change for each cell."""
-    nothing = floats(0), thrice(floats(0))
-    sums = sum_at(solid.curve, solid.balls, brick.members, point, True, nothing)
+    sums = sum_at(solid.curve, solid.balls, brick.members, point, True, NOTHING_FAR)
     return _capped(solid, brick, point, sums)
 
 
@@ -114,8 +114,11 @@ def probe_world(solid: Solid, brick: Brick, point: Vector) -> tuple[Lanes, Vecto
 def probe(solid: Solid, brick: Brick, place: Vector) -> tuple[Lanes, Vector]:
     """The same at places in the brick. It is quicker, but its last digit depends on the brick."""
     point = scaled(place, brick.cell)
-    start = proxy_at(solid.proxy, solid.curve, point, brick.origin)
-    sums = sum_at(solid.curve, solid.balls, brick.members, point, True, start, brick.origin)
+    term, slope = proxy_at(solid.proxy, solid.curve, point, brick.origin)
+    value, gradient = sum_at(
+        solid.curve, solid.balls, brick.members, point, True, NOTHING_FAR, brick.origin
+    )
+    sums = value + term, madd(gradient, slope, 1)
     return _capped(solid, brick, in_world(brick, place), sums)
 
 
@@ -130,7 +133,9 @@ def height_at(solid: Solid, brick: Brick, place: Vector) -> Lanes:
 def field_range(solid: Solid, brick: Brick, boxes: Box) -> tuple[Lanes, Lanes]:
     """Limits on the level over lanes of boxes, were there no bounds."""
     world = scaled(boxes[0], brick.cell), scaled(boxes[1], brick.cell)
-    low, high = range_over(solid.curve, solid.balls, brick.members, world, brick.origin)
+    low, high = range_over(
+        solid.curve, solid.balls, brick.members, world, brick.origin, NOTHING_FAR
+    )
     return low - (1 + SLACK), high - (1 - SLACK)
 
 

@@ -12,14 +12,24 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks import far
-from metaballs.blocks.balls import WEIGHT, Balls, center, is_part, offset_to, typical_support
+from metaballs.blocks.balls import (
+    ORIGIN,
+    WEIGHT,
+    Balls,
+    center,
+    is_part,
+    offset_to,
+    typical_support,
+)
 from metaballs.blocks.binning import bin_balls
-from metaballs.blocks.boxes import Box, box_of
+from metaballs.blocks.boxes import Box, across, box_of
 from metaballs.blocks.grid import Grid, padded
+from metaballs.blocks.interpolants import NOTHING_FAR, Distant, Far, far_at
 from metaballs.blocks.primitives import measure
-from metaballs.blocks.probes import NO_ATTRIBUTES, Scratch, far_at, sum_at
+from metaballs.blocks.probes import NO_ATTRIBUTES, Scratch, sum_at
 from metaballs.blocks.ranges import SLACK, distance_range, range_over, value_ranges
 from metaballs.blocks.regions import Regions, corner_of, members_of, next_size, root, split
+from metaballs.blocks.rivals import contenders
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import unsigned
 from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats, greatest, iota, lane, least
@@ -28,7 +38,6 @@ from metaballs.field.field import Field
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, sqrt, where
 from metaballs.formulas.vectors import Vector, dot
-from metaballs.meshing.outlines.contenders import contenders
 
 ROUNDING = 2e-6
 """What float32 may put a sum out by."""
@@ -141,13 +150,31 @@ def _is_below_rounding(curve: Curve, balls: Balls, members: Array, box: Box) -> 
 
 
 @inline
+def _far_directions(far: Far | None, cell: int, box: Box, samples: Vector) -> _Span:
+    span = _no_directions()
+    if far is not None:
+        for row in range(far.spans[cell, 0], far.spans[cell, 1]):
+            _, gradient = far_at(far, row, box, samples, ORIGIN)
+            if 2 * greatest(across(gradient, box[1])) > _FAINT:
+                span = _with_directions(span, gradient, -1.0)
+    return span
+
+
+@inline
+def _is_all_near(far: Far | None, cell: int) -> bool:
+    if far is None:
+        return True
+    return bool(far.spans[cell, 0] == far.spans[cell, 1])
+
+
+@inline
 def _angle_of_terms(
-    curve: Curve, balls: Balls, members: Array, distant: Vector, box: Box, samples: Vector
+    curve: Curve, balls: Balls, members: Array, distant: Distant, samples: Vector
 ) -> float:
     """Between the directions in which the terms rise. However steep they are, the field's own
-    lies among them, so a crisp straight edge needs no small cells. `distant` is the gradient of
-    the far field."""
-    span = _with_directions(_no_directions(), distant, -1.0)
+    lies among them, so a crisp straight edge needs no small cells."""
+    far, cell, box = distant
+    span = _far_directions(far, cell, box, samples)
     for member in members:
         ball = unsigned(member)
         if _swing(curve, balls, ball, box)[0] > _FAINT:
@@ -192,7 +219,8 @@ def _is_filled(curve: Curve, balls: Balls, members: Array, box: Box, slant: int)
         wide, tall = wide / WIDTH, tall / WIDTH
         middles = places * wide, places * (slant * tall), floats(0)
         pieces = middles, (floats(wide), floats(tall), floats(0))
-        doubtful = range_over(curve, balls, members, pieces, (x, y, z))[0] < 1 - SLACK - _FAINT
+        low, _ = range_over(curve, balls, members, pieces, (x, y, z), NOTHING_FAR)
+        doubtful = low < 1 - SLACK - _FAINT
         if not bits(doubtful):
             return True
         first, last = (
@@ -223,16 +251,16 @@ def _judge(
     tiny: Array,
 ) -> None:
     """From 4 by 4 samples of each cell."""
-    across, down = doubles(iota() & 3) * (2 / 3) - 1, doubles(iota() >> 2) * (2 / 3) - 1
+    along, down = doubles(iota() & 3) * (2 / 3) - 1, doubles(iota() >> 2) * (2 / 3) - 1
     for cell in range(start, stop):
         box = middle, half = box_of(grid, corner_of(cells, cell), cells.size[0], 2)
-        samples = middle[0] + across * half[0], middle[1] + down * half[1], doubles(0)
+        samples = middle[0] + along * half[0], middle[1] + down * half[1], doubles(0)
         members, diagonal = members_of(cells, cell), 2 * math.sqrt(half[0] ** 2 + half[1] ** 2)
-        distant = far_at(cells.far, cell, box, samples, scratch)
+        distant = Distant(cells.far, cell, box)
         value, (x, y, z) = sum_at(curve, balls, members, samples, True, distant)
         for corner in range(4):
             values[cell, corner] = lane(value, 3 * (corner & 1) + 6 * (corner & 2))
-        shaping = contenders(curve, balls, members, box, scratch.nearby)
+        shaping = contenders(curve, balls, members, distant, scratch.nearby)
         tiny[cell] = _is_below_rounding(curve, balls, shaping, box)
         if _is_resolved(curve, balls, shaping, box):
             x, y = x * diagonal, y * diagonal
@@ -243,8 +271,8 @@ def _judge(
             tiny[cell] |= rise < (2 * _FAINT if 8 * diagonal < fineness.error else 4 * ROUNDING)
         else:
             # The samples may be far from the outline, where it turns the most.
-            turn = 8 * _angle_of_terms(curve, balls, shaping, distant[1], box, samples)
-        if turn > 1 and least(value) > LEVEL and not tiny[cell] and not bits(distant[0] != 0):
+            turn = 8 * _angle_of_terms(curve, balls, shaping, distant, samples)
+        if turn > 1 and least(value) > LEVEL and not tiny[cell] and _is_all_near(cells.far, cell):
             slant = _slant_of_faces(curve, balls, shaping, box, samples)
             if slant and _is_filled(curve, balls, members, box, slant):
                 turn = 0.0
@@ -262,9 +290,7 @@ def lattice_over(page: Array) -> tuple[Grid, Array]:
 def _children(field: Field, grid: Grid, counts: Array, cells: Regions, typical: float) -> Regions:
     """Those that are on the page and in some ball's reach."""
     if cells.far is not None:
-        x, y, _ = far.halves(cells).corners.T
-        wanted = (x < counts[0]) & (y < counts[1])
-        return far.downward_pass(field.curve, field.balls, grid, cells, wanted)
+        return far.descend(field.curve, field.balls, grid, cells, counts)
     size = next_size(cells, len(field), typical)
     short = size < typical and cells.counts.mean() <= _SHORT
     cells = split(cells, size) if short else bin_balls(field.balls, grid, cells, size)
@@ -291,7 +317,7 @@ def refine(field: Field, grid: Grid, counts: Array, fineness: Fineness) -> Itera
     """The leaves that the outline may cross, from the largest on."""
     cells = root((0, 0, 0), (counts.max(), counts.max(), 0), len(field))
     if far.is_worthwhile(field.balls):
-        cells = far.far_root(cells)
+        cells = far.far_root(field.balls, cells)
     typical = typical_support(field.balls) / max(grid.spacing[:2])
     while len(cells.spans):
         cells = _children(field, grid, counts, cells, typical)

@@ -12,7 +12,8 @@ from metaballs.blocks.balls import Balls
 from metaballs.blocks.dense import cover
 from metaballs.blocks.grid import LAYER, SIDE, Grid
 from metaballs.blocks.regions import Regions
-from metaballs.blocks.rows import (
+from metaballs.blocks.sums import sum_block
+from metaballs.blocks.totals import (
     ALPHA,
     BLUE,
     CARVED,
@@ -27,7 +28,6 @@ from metaballs.blocks.rows import (
     TILT_X,
     TILT_Y,
 )
-from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import clear, load, look_up, prefetch, stack, store
 from metaballs.compute.simd import bits, doubles, floats, ints, iota, total
