@@ -24,6 +24,7 @@ NODE_PLACES = NODES[np.indices((ORDER,) * 3).reshape(3, -1)[::-1]].astype(np.flo
 """(3, 512): the x, y and z of every node."""
 _POWERS = np.linalg.inv(polynomial.polyvander(NODES, ORDER - 1))
 """Column k is the polynomial that is 1 at node k and 0 at the others."""
+_NARROW_POWERS = _POWERS.astype(np.float32)
 
 
 def _basis(places: Array, derivative: int = 0) -> Array:
@@ -90,10 +91,10 @@ def fill_bases(place: Vector, bases: Array) -> None:
     """For `interpolate`: on each axis the basis at 16 points, and then that of the slope."""
     for axis in range(3):
         for k in range(ORDER):
-            value, slope = floats(_POWERS[ORDER - 1, k]), floats(0)
+            value, slope = floats(_NARROW_POWERS[ORDER - 1, k]), floats(0)
             for power in range(ORDER - 2, -1, -1):
                 slope = slope * place[axis] + value
-                value = value * place[axis] + _POWERS[power, k]
+                value = value * place[axis] + _NARROW_POWERS[power, k]
             store(bases, 2 * axis * _BASIS + k * WIDTH, value)
             store(bases, (2 * axis + 1) * _BASIS + k * WIDTH, slope)
 

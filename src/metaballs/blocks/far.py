@@ -22,7 +22,7 @@ from metaballs.blocks.balls import Balls
 from metaballs.blocks.boxes import box_of
 from metaballs.blocks.chebyshev import AT_CHILDREN, ORDER, PLANE, expand
 from metaballs.blocks.csg import ACTION, ADD, HEAD, CsgTree, end_of_run
-from metaballs.blocks.far_balls import STAGED_ROWS, add_far_balls, stage
+from metaballs.blocks.far_balls import add_far_balls, stage, staging
 from metaballs.blocks.grid import LAYER, Grid
 from metaballs.blocks.interpolants import (
     BEND,
@@ -213,7 +213,7 @@ def downward_pass(
     job = curve, balls, grid, parents, before, carried, _CLEARANCES[type(curve), dim], numbers
 
     def work(start: int, stop: int) -> Array:
-        staged = np.zeros((STAGED_ROWS, listed[start:stop].max(initial=0) + 2 * WIDTH), np.float32)
+        staged = staging(balls, listed[start:stop].max(initial=0))
         near = np.empty(fan * listed[start:stop].sum() + WIDTH, np.int32)
         return near[: _downward_pass(start, stop, *job, children, far, staged, counts, near)].copy()
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, WEIGHT, Balls
+from metaballs.blocks.balls import FIRST_PART, SCALE, SHAPE_COLUMNS, SHAPED, WEIGHT, Balls
 from metaballs.blocks.boxes import Box
 from metaballs.blocks.chebyshev import NODE_PLACES, NODES, PLANE
 from metaballs.blocks.far_shapes import Quadric, sight_of_balls, sight_of_shapes
@@ -29,7 +29,8 @@ from metaballs.formulas.curves import CENTER, Curve
 from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.vectors import Vector, minus, scaled
 
-_SCALE, _WEIGHT, STAGED_ROWS = 3, 4, 5
+_SCALE, _WEIGHT, _SHAPED, _SHAPES = range(3, 7)
+"""The rows of a parent's staged balls, after the way from each to its middle."""
 _CHUNK = 4 * WIDTH
 """So many balls are sorted, and then those of them that are far are summed."""
 _CONSTANT, _LINEAR, _SQUARES, _PRODUCTS, _QUADRICS = (_CHUNK * n for n in (0, 1, 4, 7, 10))
@@ -40,9 +41,15 @@ _LEAST_Q, _LARGEST_Q = 100 * CENTER, 1e36
 """At a region's middle. Short of one a curve is cut off, and beyond the other it could overflow."""
 
 
+def staging(balls: Balls, longest: int) -> Array:
+    """One thread's room for `stage`."""
+    rows = _SHAPES + SHAPE_COLUMNS if len(balls.shapes) else _SHAPED
+    return np.zeros((rows, longest + 2 * WIDTH), np.float32)
+
+
 @inline
 def stage(balls: Balls, members: Array, middle: Vector, staged: Array) -> None:
-    """Lay out a parent's balls for all its children: the way to its middle, scale and weight."""
+    """Lay out a parent's balls once for all its children, with one to a lane."""
     dim, room = balls.centers.shape[1], staged.shape[1]
     for at in range(0, len(members), WIDTH):
         batch = load_some(members, at, len(members) - at)
@@ -51,6 +58,11 @@ def stage(balls: Balls, members: Array, middle: Vector, staged: Array) -> None:
             store(staged, axis * room + at, floats(offset))
         store(staged, _SCALE * room + at, gather(balls.terms, batch * 4 + SCALE))
         store(staged, _WEIGHT * room + at, gather(balls.terms, batch * 4 + WEIGHT))
+        if len(balls.shapes):
+            store(staged, _SHAPED * room + at, gather(balls.terms, batch * 4 + SHAPED))
+            for column in range(SHAPE_COLUMNS):
+                numbers = gather(balls.shapes, batch * SHAPE_COLUMNS + column)
+                store(staged, (_SHAPES + column) * room + at, numbers)
 
 
 @inline
@@ -189,7 +201,7 @@ def add_far_balls(
     rival = _rival(curve, balls, members, box) if carried.strongest else np.inf
     kept, mass, bend = 0, floats(0), floats(0)
     (x, y, z), room = minus(box[0], middle), staged.shape[1]
-    quadrics = stack(_QUADRICS, np.float32)
+    quadrics, shapes = stack(_QUADRICS, np.float32), staged[_SHAPES:]
     chosen, uneven = stack(_LISTED, np.int32), stack(_LISTED, np.int32)
     for start in range(0, len(members), _CHUNK):
         chunk, smooth, creases = members[start : start + _CHUNK], 0, 0
@@ -202,7 +214,8 @@ def add_far_balls(
                 scaled(box[1], scale),
             )
             if len(balls.shapes):
-                q, nearest, stretch, far, creased = sight_of_shapes(balls, batch, own, clearance)
+                q, nearest, stretch, far, creased = sight_of_shapes(shapes, place, own, clearance)
+                far &= load(staged, _SHAPED * room + place) < FIRST_PART
             else:
                 q, nearest, stretch, far, creased = sight_of_balls(own, clearance)
             peak = load(weights, at) * curve.value(nearest)

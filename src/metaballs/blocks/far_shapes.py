@@ -9,19 +9,16 @@ region, q is a quadric all over it, and a shape costs no more than a plain ball.
 
 from typing import NamedTuple
 
+from metaballs.arrays import Array
 from metaballs.blocks.balls import (
     EXTENT,
-    FIRST_PART,
     FRAME,
-    SHAPE_COLUMNS,
-    SHAPED,
     TAPER,
-    Balls,
 )
 from metaballs.blocks.boxes import Box, across, squared_gaps
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import gather, gather_vector
-from metaballs.compute.simd import Lanes, floats
+from metaballs.compute.memory import load, vector_at
+from metaballs.compute.simd import Lanes, bits, floats
 from metaballs.formulas.ops import maximum, minimum, reciprocal, sqrt, where
 from metaballs.formulas.shapes import Shape, beyond, thickness
 from metaballs.formulas.vectors import Vector, dot, scaled, thrice, tinted
@@ -81,14 +78,14 @@ def sight_of_balls(box: Box, clearance: float) -> Sight:
 
 
 @inline
-def _shapes(balls: Balls, batch: Lanes) -> Shape:
-    table, rows = balls.shapes, batch * SHAPE_COLUMNS
+def _shapes(staged: Array, at: int) -> Shape:
+    room = staged.shape[1]
     return Shape(
-        gather_vector(table, rows + FRAME),
-        gather_vector(table, rows + (FRAME + 3)),
-        gather_vector(table, rows + (FRAME + 6)),
-        gather_vector(table, rows + EXTENT),
-        gather(table, rows + TAPER),
+        vector_at(staged, FRAME * room + at, room),
+        vector_at(staged, (FRAME + 3) * room + at, room),
+        vector_at(staged, (FRAME + 6) * room + at, room),
+        vector_at(staged, EXTENT * room + at, room),
+        load(staged, TAPER * room + at),
     )
 
 
@@ -141,26 +138,41 @@ def _quadric(shape: Shape, middle: Vector, extent: Vector, half: Vector) -> Quad
 
 
 @inline
-def sight_of_shapes(balls: Balls, batch: Lanes, box: Box, clearance: float) -> Sight:
-    """As `sight_of_balls`. A part is never far."""
-    shape, (offset, half) = _shapes(balls, batch), box
+def _creases(shape: Shape, middle: Vector, half: Vector, side: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """Where a shape is blunt, how much its creases put q out, and the least share of its radius
+    that it may have. The box's middle is in its frame."""
     u, v, w, (length, wide, deep), taper = shape
-    middle = dot(u, offset), dot(v, offset), dot(w, offset)
     widths = across(u, half), across(v, half), across(w, half)
     blunt = _is_blunt(shape, middle, widths)
-    tapered, along = (taper > 0) & ~blunt, middle[0] - where(blunt, length, 0)
-    length = where(blunt, 0, length)
-    q = _quadric(shape, (along, middle[1], middle[2]), (length, wide, deep), half)
-
-    x, y, z = _columns(u, v, w, half)
-    sides = dot(x, x), dot(y, y), dot(z, z)
-    side, nearest = _largest(sides), _nearest(q)
-    creases = where(tapered, _crease(sqrt(3 * side), length), _crossing(along, widths[0], length))
-    creases += _crossing(middle[1], widths[1], wide) + _crossing(middle[2], widths[2], deep)
-    narrowest = where(tapered, thickness(shape, -length), 1)
-    share = narrowest * narrowest
-    far = (nearest * share >= _GAP**2 * side + creases * (1 / _ERROR)) & (
-        q.constant * share >= side * clearance**2
+    tapered = (taper > 0) & ~blunt
+    errors = where(
+        tapered, _crease(sqrt(3 * side), length), _crossing(middle[0], widths[0], length)
     )
-    far &= gather(balls.terms, batch * 4 + SHAPED) < FIRST_PART
-    return Sight(q, nearest, (sides[0] + sides[1] + sides[2]) / share, far, tapered | (creases > 0))
+    errors = (
+        where(blunt, 0, errors)
+        + _crossing(middle[1], widths[1], wide)
+        + _crossing(middle[2], widths[2], deep)
+    )
+    return blunt, errors, where(tapered, thickness(shape, -length), 1)
+
+
+@inline
+def sight_of_shapes(staged: Array, at: int, box: Box, clearance: float) -> Sight:
+    """As `sight_of_balls`. `staged` has a row for each column of `Balls.shapes`."""
+    shape, (offset, half) = _shapes(staged, at), box
+    u, v, w, (length, wide, deep), _ = shape
+    along, y, z = dot(u, offset), dot(v, offset), dot(w, offset)
+    a, b, c = _columns(u, v, w, half)
+    sides = dot(a, a), dot(b, b), dot(c, c)
+    side, errors, share = _largest(sides), floats(0), floats(1)
+    if bits(length + wide + deep > 0):  # An ellipsoid has no creases.
+        blunt, errors, narrowest = _creases(shape, (along, y, z), half, side)
+        along, length = where(blunt, along - length, along), where(blunt, 0, length)
+        share = narrowest * narrowest
+    q = _quadric(shape, (along, y, z), (length, wide, deep), half)
+    nearest = _nearest(q)
+    clear = nearest * share >= _GAP**2 * side + errors * (1 / _ERROR)
+    far = clear & (q.constant * share >= side * clearance**2)
+    return Sight(
+        q, nearest, (sides[0] + sides[1] + sides[2]) / share, far, (errors > 0) | (share < 1)
+    )

@@ -76,7 +76,7 @@ def _bound(
     if sizes is not None:
         tilt = scaled(gradient_of(curve, q, away, weight, scale), sizes[ball])
         shadow = drop_shadow(options, term_of(curve, q, weight), tilt[0], tilt[1])
-        swing = 0.75 * (high - low)  # A shadow is about as steep as its term.
+        swing = 0.4 * (high - low)  # A shadow is about as steep as its term.
         store(own, _SHADOW, shadow + swing)
         store(winners, _SHADOW, maximum(shadow - swing, load(winners, _SHADOW)))
         leads = low > load(winners, _TERM)
