@@ -91,8 +91,7 @@ def test_a_tube_is_drawn_as_if_each_segment_were_a_sum(scale, tapered):
         mb.render(f, (400, 400), bounds, "glossy", background="white") for f in (tube, sums)
     )
     errors = abs(ours.pixels.astype(int) - theirs.pixels).max(axis=2)
-    print(scale, (errors > 2).mean(), errors.max())
-    assert (errors > 2).mean() < 0.001
+    assert errors.max() <= 3
 
 
 def test_a_part_of_an_inverse_union_keeps_its_colour_along_its_core():

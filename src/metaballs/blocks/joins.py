@@ -7,14 +7,13 @@ patches of the tile, one to a lane, and then drawn only in the rows where it may
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_part, is_shaped, offset_to
+from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_shaped, offset_to
 from metaballs.blocks.boxes import across
-from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.blocks.primitives import measure, q_range
 from metaballs.blocks.ranges import SLACK
 from metaballs.blocks.rounded_boxes import shape_of
-from metaballs.blocks.rows import OFFSETS, add_ball, is_flat, prepare
-from metaballs.blocks.totals import Join, contest
+from metaballs.blocks.rows import OFFSETS, add_ball, prepare
+from metaballs.blocks.totals import Join
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import clear, load, load_to_replace, stack, store, unsigned
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, iota, lane
@@ -43,7 +42,7 @@ def _q_range(
     widths = half
     if is_shaped(balls, ball):
         shape = shape_of(balls, ball)
-        if shape.taper or is_part(balls, ball):
+        if shape.taper:
             return q_range(balls, ball, middle, (floats(half[0]), floats(half[1]), floats(0)))
         widths = across(shape.u, half), across(shape.v, half), across(shape.w, half)
     swing = 2 * across(away, half)
@@ -120,7 +119,7 @@ def join_balls(
     join: Join,
     sums: Array,
 ) -> int:
-    """As `add_balls`, where none of them can lose to 0."""
+    """As `add_balls`, where none of them is a part or can lose to 0."""
     bounds, winners = stack(_ALL_BOUNDS, np.float32), stack(_BOUNDS, np.float32)
     offsets, touched = stack(OFFSETS, np.float32), 0
     culled = with_gradient and len(members) > _FEW
@@ -137,24 +136,19 @@ def join_balls(
                 continue
             rows = prepare(balls, ball, samples, layers, trim, 0, offsets) & (rows | ~0xFFFF)
             touched |= rows
-            if layers > 1 and is_flat(balls.sdfs, balls, ball, offsets):
-                term = term_of(curve, floats(0), balls.terms[ball, WEIGHT])
-                for place in range(0, layers * LAYER, SIDE):
-                    contest(join.action, sums, place, term)
-            else:
-                shaped = is_shaped(balls, ball)
-                add_ball(
-                    curve,
-                    balls,
-                    ball,
-                    shaped,
-                    offsets,
-                    rows,
-                    with_gradient,
-                    colors,
-                    sizes,
-                    options,
-                    join,
-                    sums,
-                )
+            shaped = is_shaped(balls, ball)
+            add_ball(
+                curve,
+                balls,
+                ball,
+                shaped,
+                offsets,
+                rows,
+                with_gradient,
+                colors,
+                sizes,
+                options,
+                join,
+                sums,
+            )
     return touched

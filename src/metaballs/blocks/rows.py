@@ -178,7 +178,7 @@ def _add_round(
 
 
 @inline
-def is_flat(sdfs: Sdfs | None, balls: Balls, ball: int, offsets: Array) -> bool:
+def _is_flat(sdfs: Sdfs | None, balls: Balls, ball: int, offsets: Array) -> bool:
     """Whether the block lies so deep in a part that q is 0 all over it."""
     if sdfs is None or not is_part(balls, ball):
         return False
@@ -239,7 +239,7 @@ def add_balls(
             ball, own = unsigned(batch[n]), offsets[n * OFFSETS :]
             rows, shaped = reached[n], is_shaped(balls, ball)
             # Two calls make two loops, so that a plain ball does not test for a shape in each row.
-            if layers > 1 and is_flat(balls.sdfs, balls, ball, own):
+            if layers > 1 and _is_flat(balls.sdfs, balls, ball, own):
                 term = term_of(curve, floats(0), balls.terms[ball, WEIGHT])
                 for place in range(0, layers * LAYER, SIDE):
                     add(sums, place, term)

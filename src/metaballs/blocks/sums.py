@@ -144,7 +144,7 @@ def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
 @inline
 def _add_balls(tree: CsgTree | None, query: _Query, run: Array, sums: Array) -> int:
     curve, balls, _, samples, layers, with_gradient, colors, sizes, options, trim = query[:10]
-    if tree is not None and len(run) and join_of(tree, run[0]) != ADD:
+    if tree is not None and balls.sdfs is None and len(run) and join_of(tree, run[0]) != ADD:
         join = Join(join_of(tree, run[0]), query.grid.spacing[0])
         return join_balls(
             curve,
@@ -217,4 +217,5 @@ def sum_block(
     touched[0] = touched[_CLEARED] = 0
     asked = curve, balls, members, samples, layers, with_gradient, colors, sizes, options, trim
     query = _Query(*asked, grid, blocks.far, block, extras, sums, spare, touched)
-    walk(balls.tree, members, _add_run, _merge, query, True)
+    # A part throws its shadow on a whole total, so it needs one to itself.
+    walk(balls.tree, members, _add_run, _merge, query, balls.sdfs is None)

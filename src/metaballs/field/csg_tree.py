@@ -8,7 +8,7 @@ A history that would nest too deep is kept flat, as `"then"` and its steps. Each
 says how it is taken into those before, as in `("then", ("+", 1), ("|", 1), ("+", 1))`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -44,14 +44,19 @@ def tidied(grouping: Any) -> Grouping:
         steps = (_signed(step) for step in grouping[1:])
         return _shallow((HISTORY, *((step[0], *map(tidied, step[1:])) for step in steps)))
     grouping = _signed(grouping)
-    if grouping[0] != "+" and len(grouping) > 2 and is_flat(grouping):
+    if grouping[0] != "+" and len(grouping) > 2 and _is_flat(grouping):
         return tuple(grouping)
     return joined(grouping[0], map(tidied, grouping[1:]))
 
 
-def is_flat(grouping: Any) -> bool:
-    """Whether all its parts are counts, as a tube's are. It may have a great many."""
+def _is_flat(grouping: Any) -> bool:
+    """Whether all its parts are counts, as a tube's are."""
     return set(map(type, grouping[1:])) == {int} and min(grouping[1:]) >= 0
+
+
+def runs_of(grouping: tuple[Any, ...]) -> Iterator[tuple[Any, int]]:
+    """Each of a tidy grouping's parts, and how often it comes in a row. A tube has but one."""
+    return ((part, len(list(same))) for part, same in groupby(grouping[1:]))
 
 
 def _signed(grouping: Any) -> Any:
@@ -118,12 +123,12 @@ def is_history(grouping: Grouping | None) -> bool:
 def count_of(grouping: Grouping) -> int:
     if isinstance(grouping, int):
         return grouping
-    return sum(grouping[1:] if is_flat(grouping) else map(count_of, grouping[1:]))
+    return sum(count_of(part) * count for part, count in runs_of(grouping))
 
 
 def intersects(grouping: Grouping | None) -> bool:
     return isinstance(grouping, tuple) and (
-        grouping[0] == "&" or (not is_flat(grouping) and any(map(intersects, grouping[1:])))
+        grouping[0] == "&" or any(intersects(part) for part, _ in runs_of(grouping))
     )
 
 
@@ -150,13 +155,13 @@ def tree_of(grouping: tuple[Any, ...], strengths: Array) -> CsgTree:
 
     def grow(grouping: Grouping, parent: int, level: int, merge: int) -> None:
         nonlocal done
-        sign, *parts = ("+", grouping) if isinstance(grouping, int) else grouping
+        signed = ("+", grouping) if isinstance(grouping, int) else grouping
+        sign = signed[0]
         node, start, action, joins = len(nodes), done, _ACTIONS.get(sign, ADD), [0, 0, 0]
         nodes.append(
             own := [parent, action, merge, level, len(owners)] + [0] * (NODE_COLUMNS - STOP)
         )
-        for part, same in groupby(parts):  # A tube has a great many alike.
-            count = len(list(same))
+        for part, count in runs_of(signed):
             if isinstance(part, int) and (sign == "+" or part == 1):
                 own[HEAD] = min(own[HEAD], done)
                 owners[done : done + part * count], done = node, done + part * count

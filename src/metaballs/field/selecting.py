@@ -3,7 +3,7 @@
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.field.csg_tree import Grouping, count_of, is_flat
+from metaballs.field.csg_tree import Grouping, count_of, runs_of
 from metaballs.field.field import Field
 
 
@@ -11,11 +11,15 @@ def _thinned(grouping: Grouping, kept: Array) -> Grouping:
     """For only the balls that are marked. A part that has none left is dropped."""
     if isinstance(grouping, int) or not kept.any():
         return int(kept.sum())
-    if is_flat(grouping):
-        counts = np.diff(np.append(0, kept.cumsum())[np.cumsum((0, *grouping[1:]))])
-        return grouping[0], *counts[counts > 0].tolist()
-    marks = np.split(kept, np.cumsum([count_of(part) for part in grouping[1:-1]], dtype=int))
-    return grouping[0], *filter(None, map(_thinned, grouping[1:], marks, strict=True))
+    parts: list[Grouping] = []
+    for part, count in runs_of(grouping):
+        size = count_of(part)
+        marks, kept = kept[: count * size].reshape(count, size), kept[count * size :]
+        if isinstance(part, int):
+            parts += marks.sum(axis=1).tolist()
+        else:
+            parts += (_thinned(part, own) for own in marks)
+    return grouping[0], *filter(None, parts)
 
 
 def selection(field: Field, rows: Array) -> Field:

@@ -26,13 +26,13 @@ _SHADES = 512
 """Segments are merged only where their colours differ by less than one part in so many."""
 
 
-def _ends(field: Field, rows: Array) -> Array:
+def _ends(field: Field) -> Array:
     """(N, 2, dim + 1): each segment's two ends, and its radius at each."""
     assert field.axes is not None
     assert field.extents is not None
-    halves = field.axes[rows, :, 0] * field.extents[rows, :1]
-    centers, radii = field.centers[rows], field.radii[rows]
-    thin = radii if field.tapers is None else radii * field.tapers[rows]
+    halves = field.axes[:, :, 0] * field.extents[:, :1]
+    centers, radii = field.centers, field.radii
+    thin = radii if field.tapers is None else radii * field.tapers
     low, high = (
         np.column_stack([centers - halves, thin]),
         np.column_stack([centers + halves, radii]),
@@ -76,7 +76,7 @@ def thinned(field: Field) -> Field:
         return field
     runs = _runs(field, unions_of(tree_of(field.grouping, field.strengths)))
     rows = np.arange(len(field))
-    ends, errors, idle = _ends(field, rows), np.zeros(len(field)), 0
+    ends, errors, idle = _ends(field), np.zeros(len(field)), 0
     facet = _FACET * np.linalg.norm(np.ptp(ends[:, 0, :-1], axis=0))
     while idle < 2:  # Pairs start at even places, and if none of those will merge, at odd ones.
         firsts = np.arange(idle, len(rows) - 1, 2)
