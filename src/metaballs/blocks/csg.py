@@ -8,13 +8,13 @@ over the balls.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import load, load_to_replace, stack, store
+from metaballs.compute.memory import load, load_to_replace, stack, store, wide
 from metaballs.compute.simd import Lanes, floats
 from metaballs.formulas.ops import where
 
@@ -28,7 +28,6 @@ EARLIER, NODE_COLUMNS = RIVALS + 2, RIVALS + 4
 
 _NODE, _AT, _DUE, _TOTALS, _SEEN, _STATE = 0, 1, 2, 3, 3 + DEPTH, 3 + 4 * DEPTH
 """Each level has its total, and how many parts each of three actions has taken in."""
-_wide: Callable[[int], int] = cast(Any, np.int64)
 
 
 class CsgTree(NamedTuple):
@@ -61,7 +60,7 @@ def join_of(tree: CsgTree | None, ball: int) -> int:
     if tree is None:
         return ADD
     node = tree.nodes[tree.owners[ball]]
-    return ADD if node[RIVALS] or node[RIVALS + 1] else _wide(node[ACTION])
+    return ADD if node[RIVALS] or node[RIVALS + 1] else wide(node[ACTION])
 
 
 @inline
@@ -92,16 +91,16 @@ def _next_step(
     """An action, the total that it changes, and for `_BALLS` the start and stop of their run."""
     nodes, owners, _ = tree
     while True:
-        node, at = state[_NODE], _wide(state[_AT])
+        node, at = state[_NODE], wide(state[_AT])
         level = nodes[node, LEVEL]
-        total, seen = _wide(state[_TOTALS + level]), state[_SEEN + 3 * level :]
+        total, seen = wide(state[_TOTALS + level]), state[_SEEN + 3 * level :]
         if state[_DUE] != ADD:
-            action, state[_DUE] = _wide(state[_DUE]), ADD
+            action, state[_DUE] = wide(state[_DUE]), ADD
             return action, total, 0, 0
         if at < len(members) and members[at] < nodes[node, STOP]:
             child, begun = owners[members[at]], seen[ADD] + seen[LARGER] + seen[SMALLER] > 0
             if child == node:
-                action = _wide(nodes[node, ACTION])
+                action = wide(nodes[node, ACTION])
                 whole = action == ADD or (joins and join_of(tree, members[at]) != ADD)
                 state[_AT] = stop = end_of_run(tree, members, at) if whole else at + 1
                 seen[action] += 1
@@ -125,7 +124,7 @@ def _next_step(
             return _DONE, 0, 0, 0
         state[_NODE] = nodes[node, PARENT]
         if state[_TOTALS + level - 1] < total:
-            return _wide(nodes[node, MERGE]), total - 1, 0, 0
+            return wide(nodes[node, MERGE]), total - 1, 0, 0
 
 
 @inline

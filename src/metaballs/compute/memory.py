@@ -36,6 +36,8 @@ from metaballs.compute.simd import (
 
 unsigned: Callable[[int], int] = cast(Any, np.uint32)
 """Marks an index as not negative, which spares it the test for counting from the end."""
+wide: Callable[[int], int] = cast(Any, np.int64)
+"""Makes a number the usual kind of index, so that what takes it compiles only once."""
 
 _LONG = ir.IntType(64)
 _LOOSE = 1

@@ -8,7 +8,7 @@ from metaballs.blocks.interpolants import Distant
 from metaballs.blocks.probes import Attributes, sum_at
 from metaballs.blocks.regions import corner_of, members_of
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import load
+from metaballs.compute.memory import load, wide
 from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats, lane, lowest_bit
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, where
@@ -85,7 +85,7 @@ def resolve_hits(
         gradient, color = (value, value, value), narrow(usual)
         left = hit & (owners >= 0)
         while bits(left):
-            block = lane(owners, lowest_bit(bits(left)))
+            block = wide(lane(owners, lowest_bit(bits(left))))
             chosen = left & (owners == block)
             found = _probe(curve, scene, block, point, chosen, paints, work)
             value, gradient = where(chosen, found[0], value), choose(chosen, found[1], gradient)
