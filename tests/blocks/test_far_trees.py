@@ -91,13 +91,14 @@ def test_rays_stop_at_the_first_crossing(name):
 
 @pytest.mark.parametrize("name", GROUPINGS)
 def test_an_outline_lies_on_the_threshold_and_misses_nothing(name):
-    field = crowd(name, 2)
-    outline = mb.outline(field, tolerance=0.01)
-    points = np.concatenate(outline.loops)[::7]
+    """In "nested" a negative pole lies in a positive core, where the far field must have no say."""
+    field, box = crowd(name, 2), ((25, -2), (45, 8))
+    outline = mb.outline(field, tolerance=0.002, bounds=box)
+    points = np.concatenate(outline.loops)
     assert np.median(abs(oracle.value(field, points) / field.threshold - 1)) < 1e-3
-    box = np.array([[-30, -30], [100, 70]])
-    inside = (field.sample((1300, 1000), box) > field.threshold).mean()
-    assert outline.area == pytest.approx(inside * 130 * 100, rel=0.01)
+    inside = (field.sample((1000, 500), box) > field.threshold).mean()
+    assert inside > 0.02
+    assert outline.area == pytest.approx(inside * 200, rel=0.01)
 
 
 @pytest.mark.parametrize("name", GROUPINGS)
