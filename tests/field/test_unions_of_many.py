@@ -98,3 +98,10 @@ def test_a_part_of_an_inverse_union_keeps_its_colour_along_its_core():
     red = mb.capsule((5, 10.3), (55, 19), 5, color="red", falloff="inverse-square")
     blue = mb.ball((30, 50), 5, color="blue", falloff="inverse-square")
     assert not mb.render(red | blue, (60, 60), "pixels").pixels[:22, :, 2].any()
+
+
+def test_a_core_that_loses_an_inverse_intersection_leaves_the_winner_its_colour():
+    plate = mb.box((30, 30), 30, color="red", falloff="inverse-square")
+    disc = mb.ball((5, 30), 50, color="lime", falloff="inverse-square")
+    both = (plate + disc).replace(grouping=("&", 1, 1))
+    assert (mb.render(both, (60, 60), "pixels").pixels[24:36, 24:36, :3] == (0, 255, 0)).all()

@@ -9,7 +9,7 @@ from metaballs.compute.jit import inline
 from metaballs.compute.memory import load, load_to_replace, store
 from metaballs.compute.simd import Lanes, floats
 from metaballs.formulas.ops import maximum, minimum, where
-from metaballs.formulas.ranges import mix
+from metaballs.formulas.ranges import crossfade
 from metaballs.formulas.shading import SumOptions, lead_of, seam_share
 
 VALUE, SLOPE_X, SLOPE_Y, CARVED, RED, GREEN, BLUE, ALPHA = range(0, 8 * LAYER, LAYER)
@@ -41,7 +41,9 @@ def contest(action: int, ours: Array, place: int, theirs: Lanes) -> None:
 
 @inline
 def _mix_in(ours: Array, place: int, theirs: Array, at: int, start: int, share: Lanes) -> None:
-    store(ours, start + place, mix(load(ours, start + place), load(theirs, start + at), share))
+    store(
+        ours, start + place, crossfade(load(ours, start + place), load(theirs, start + at), share)
+    )
 
 
 @inline
@@ -75,7 +77,9 @@ def join_row(
     store(ours, SLOPE_Y + place, where(won, their_y, y))
     if colors is None and sizes is None:
         return
-    positive = mix(value - load(ours, CARVED + place), rival - load(theirs, CARVED + at), share)
+    positive = crossfade(
+        value - load(ours, CARVED + place), rival - load(theirs, CARVED + at), share
+    )
     store(ours, CARVED + place, where(won, rival, value) - positive)
     if colors is not None:
         for start in range(RED, ALPHA, LAYER):

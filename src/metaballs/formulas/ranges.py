@@ -13,6 +13,11 @@ def mix(a: Real, b: Real, share: Real) -> Real:
     return a + (b - a) * share
 
 
+def crossfade(a: Real, b: Real, share: Real) -> Real:
+    """`mix`, but exact at both ends, even where one of the two dwarfs the other."""
+    return a * (1 - share) + b * share
+
+
 def ease(x: Real) -> Real:
     """From 0 to 1 as x is, but level at both ends."""
     return x * x * (3 - 2 * x)

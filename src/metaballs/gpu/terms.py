@@ -7,7 +7,7 @@ from metaballs.blocks.csg import LARGER, SMALLER
 from metaballs.formulas.bulk import body_of
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, where
-from metaballs.formulas.ranges import mix
+from metaballs.formulas.ranges import crossfade
 from metaballs.formulas.shading import (
     Pixel,
     SumOptions,
@@ -67,7 +67,7 @@ def _painted_alike(action: Real, totals: Any, options: SumOptions | None) -> tup
     def blended(own: Sums, n: int) -> Real:
         if n == SUMS - 1:
             return where(join, shadow, own[n])
-        paint = mix(ours[n], theirs[n], share)
+        paint = crossfade(ours[n], theirs[n], share)
         return own[n] if n < _PAINT else where(join, paint, own[n])
 
     parts = (blended(own, n) for own in (theirs, ours) for n in range(SUMS))
