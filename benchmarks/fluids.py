@@ -40,7 +40,9 @@ def beside_splashsurf(name: str, positions: np.ndarray) -> Iterator[Row]:
         error = ours().volume / splashsurf.volume(theirs()) - 1
         assert abs(error) < 0.005
         job = f"{name}, splashsurf's surface, cell {shown} (volume {error:+.2%})"
-        yield faster(job, seconds(ours), "splashsurf", seconds(theirs), 3)
+        yield faster(
+            job, seconds(ours), "splashsurf", seconds(theirs), 6 if len(single) >= 1e6 else 3
+        )
 
 
 def files_beside_meshing(name: str, path: Path, folder: str) -> Row:

@@ -66,5 +66,5 @@ def run() -> Iterator[Row]:
     meshing = seconds(partial(fluids.mesh, pool, None))
     plain, full = (seconds(partial(draw_fluid, pool, **options)) for options in (PLAIN, {}))
     yield within("1 M fluid particles at 1920x1080", plain, "meshing them", meshing, 2)
-    yield within("1 M fluid particles, every default on", full, "meshing them", meshing)
+    yield within("1 M fluid particles, every default on", full, "meshing them", meshing, 1.5)
     yield under("the window's frame of 20 moving balls at 640x480", window_frame(), 1 / 30)

@@ -115,7 +115,6 @@ def join_balls(
     colors: Array | None,
     sizes: Array | None,
     options: SumOptions,
-    trim: float,
     join: Join,
     sums: Array,
 ) -> int:
@@ -134,7 +133,7 @@ def join_balls(
             rows = _showing(bounds[n * _BOUNDS :], winners, sizes) if culled else 0xFFFF
             if not rows:
                 continue
-            rows = prepare(balls, ball, samples, layers, trim, 0, offsets) & (rows | ~0xFFFF)
+            rows = prepare(balls, ball, samples, layers, 0, offsets) & (rows | ~0xFFFF)
             touched |= rows
             shaped = is_shaped(balls, ball)
             add_ball(

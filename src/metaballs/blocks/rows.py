@@ -42,22 +42,18 @@ from metaballs.formulas.vectors import Vector
 _X, _Y, _Y_SQUARED, _Z, OFFSETS = range(0, 5 * SIDE, SIDE)
 _PAST_END = 1.0001
 """A q at which a curve that ends is 0, however it was rounded."""
-_ROUNDER = 1.3
-"""How much a trimmed ball's q is let out, so that it keeps about as much as its trimmed box."""
 _ROWS = LAYER + SIDE
 _BATCH = 16
 _BATCH_OFFSETS = _BATCH * OFFSETS
 
 
 @inline
-def _reached(balls: Balls, ball: int, axis: int, offsets: Lanes, trim: float) -> int:
-    return bits(abs(offsets) < support(balls, ball, axis) * balls.terms[ball, SCALE] * trim)
+def _reached(balls: Balls, ball: int, axis: int, offsets: Lanes) -> int:
+    return bits(abs(offsets) < support(balls, ball, axis) * balls.terms[ball, SCALE])
 
 
 @inline
-def prepare(
-    balls: Balls, ball: int, samples: Vector, layers: int, trim: float, at: int, offsets: Array
-) -> int:
+def prepare(balls: Balls, ball: int, samples: Vector, layers: int, at: int, offsets: Array) -> int:
     """Note the ball's offsets. Return the rows that it reaches, and above them the layers."""
     x, y, z = offset_to(balls, ball, samples)
     store(offsets, at + _X, x)
@@ -69,11 +65,10 @@ def prepare(
             return 0xFFFF | 1 << SIDE
         if not is_shaped(balls, ball):  # A disc misses its box's corners.
             return bits(y * y + least(x * x) < _PAST_END) | 1 << SIDE
-        return _reached(balls, ball, 1, y, trim) | 1 << SIDE
+        return _reached(balls, ball, 1, y) | 1 << SIDE
     store(offsets, at + _Z, z)
-    planes = _reached(balls, ball, 2, z, trim) & (1 << layers) - 1
-    missed = trim < 1 and not _reached(balls, ball, 0, x, trim)
-    return 0 if missed else _reached(balls, ball, 1, y, trim) | planes << SIDE
+    planes = _reached(balls, ball, 2, z) & (1 << layers) - 1
+    return _reached(balls, ball, 1, y) | planes << SIDE
 
 
 @inline
@@ -157,16 +152,14 @@ def add_ball(
 
 
 @inline
-def _add_round(
-    curve: Curve, weight: float, offsets: Array, planes: int, end: float, sums: Array
-) -> None:
-    """For a plain ball in 3D, in the rows that come within a q of `end`.
+def _add_round(curve: Curve, weight: float, offsets: Array, planes: int, sums: Array) -> None:
+    """For a plain ball in 3D, in the rows that it reaches.
 
     They are listed first, since a short loop for each layer would end in a mispredicted branch.
     """
     places, gaps = stack(_ROWS, np.int32), stack(_ROWS, np.float32)
     along, beside = load(offsets, _X) * load(offsets, _X), load(offsets, _Y_SQUARED)
-    room, count = end - least(along), 0
+    room, count = _PAST_END - least(along), 0
     while planes:
         k = lowest_bit(planes)
         planes &= planes - 1
@@ -218,19 +211,16 @@ def add_balls(
     colors: Array | None,
     sizes: Array | None,
     options: SumOptions,
-    trim: float,
     sums: Array,
 ) -> int:
     """Return a bit for each row that they reach, and above those one for each layer."""
     offsets, reached = stack(_BATCH_OFFSETS, np.float32), stack(_BATCH, np.int64)
-    touched, end = 0, _PAST_END * min(_ROUNDER * trim * trim, 1)
+    touched = 0
     for first in range(0, len(members), _BATCH):
         # A ball's rows cannot start until its offsets are known, so those are found well ahead.
         batch = members[first : first + _BATCH]
         for n in range(len(batch)):
-            reached[n] = prepare(
-                balls, unsigned(batch[n]), samples, layers, trim, n * OFFSETS, offsets
-            )
+            reached[n] = prepare(balls, unsigned(batch[n]), samples, layers, n * OFFSETS, offsets)
             touched |= reached[n]
         if balls.infinite_support and not (len(balls.shapes) or with_gradient):
             _add_everywhere(curve, balls, batch, offsets, layers, sums)
@@ -259,7 +249,7 @@ def add_balls(
                     sums,
                 )
             elif layers > 1 and not balls.infinite_support:
-                _add_round(curve, balls.terms[ball, WEIGHT], own, rows >> SIDE, end, sums)
+                _add_round(curve, balls.terms[ball, WEIGHT], own, rows >> SIDE, sums)
             else:
                 add_ball(
                     curve,

@@ -95,7 +95,6 @@ class _Query(NamedTuple):
     colors: Array | None
     sizes: Array | None
     options: SumOptions
-    trim: float
     grid: Grid
     far: Far | None
     block: int
@@ -143,7 +142,7 @@ def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
 
 @inline
 def _add_balls(tree: CsgTree | None, query: _Query, run: Array, sums: Array) -> int:
-    curve, balls, _, samples, layers, with_gradient, colors, sizes, options, trim = query[:10]
+    curve, balls, _, samples, layers, with_gradient, colors, sizes, options = query[:9]
     if tree is not None and balls.sdfs is None and len(run) and join_of(tree, run[0]) != ADD:
         join = Join(join_of(tree, run[0]), query.grid.spacing[0])
         return join_balls(
@@ -156,12 +155,11 @@ def _add_balls(tree: CsgTree | None, query: _Query, run: Array, sums: Array) -> 
             colors,
             sizes,
             options,
-            trim,
             join,
             sums,
         )
     return add_balls(
-        curve, balls, run, samples, layers, with_gradient, colors, sizes, options, trim, sums
+        curve, balls, run, samples, layers, with_gradient, colors, sizes, options, sums
     )
 
 
@@ -200,14 +198,12 @@ def sum_block(
     colors: Array | None,
     sums: Array,
     sizes: Array | None = None,
-    trim: float = 1.0,
     options: SumOptions = _PLAIN,
 ) -> None:
     """Fill the first `layers` layers of `sums` with the field's values in one of the blocks.
 
     A block of one layer may also get its gradient, and the blend of the balls' `colors`,
-    in linear light, and of their `sizes`, if those are given. A `trim` under 1 leaves out the
-    rows that are beyond that share of a ball's support.
+    in linear light, and of their `sizes`, if those are given.
     """
     painted = CARVED + _channels(colors) * LAYER if colors is not None else SLOPE_Y * with_gradient
     extras = SHADOW if sizes is not None else painted
@@ -215,7 +211,7 @@ def sum_block(
     members, samples = members_of(blocks, block), block_samples(grid, blocks.corners, block)
     spare, touched = stack(_SPARE, np.float32), stack(_TOUCHED, np.int64)
     touched[0] = touched[_CLEARED] = 0
-    asked = curve, balls, members, samples, layers, with_gradient, colors, sizes, options, trim
+    asked = curve, balls, members, samples, layers, with_gradient, colors, sizes, options
     query = _Query(*asked, grid, blocks.far, block, extras, sums, spare, touched)
     # A part throws its shadow on a whole total, so it needs one to itself.
     walk(balls.tree, members, _add_run, _merge, query, balls.sdfs is None)

@@ -33,7 +33,9 @@ def warm_up(
     names, looks, curves = checked(jobs, styles, falloffs or "smooth")
     work = [(job, curve) for job in names for curve in falloffs_for(job, curves)]
     # Numba compiles one function at a time in each process.
-    with ProcessPoolExecutor(min(thread_count(), len(work)), get_context("spawn")) as pool:
+    workers = min(thread_count(), len(work))
+    share = (thread_count() // workers,)
+    with ProcessPoolExecutor(workers, get_context("spawn"), mb.set_threads, share) as pool:
         runs = [pool.submit(mb.warm_up, job, styles=looks, falloffs=curve) for job, curve in work]
         for done, run in enumerate(as_completed(runs), 1):
             run.result()

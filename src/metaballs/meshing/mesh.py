@@ -194,11 +194,11 @@ class Mesh:
             iterations: It flattens bumps up to about twice the root of this, in cells, across. No
                 vertex moves more cells than the root.
         """
-        from metaballs.meshing.cleanup.smoothing import smooth
-
         SMOOTHING.check("smoothing", checks.whole("iterations", iterations, 0))
         if not iterations or not len(self.faces):
             return self
+        from metaballs.meshing.cleanup.smoothing import smooth
+
         farthest = math.sqrt(iterations) * self.cell
         pinned = self.period is not None and self.period.sides(self.vertices) != 0
         vertices, normals = smooth(
