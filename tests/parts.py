@@ -26,10 +26,10 @@ def lettering(**options):
     return (word + drops + tube + grown) | (plate & mb.ball((6, 3), 3, **options))
 
 
-def machine(**options):
+def machine(corner=1.3, **options):
     """Every kind of 3D part: a mesh with a buried shell, an extrusion, a torus and a cylinder."""
     cubes = trimesh.creation.box((2, 2, 2))
-    cubes += trimesh.creation.box(bounds=[(0.2, 0.2, 0.2), (1.3, 1.3, 1.3)])
+    cubes += trimesh.creation.box(bounds=[(0.2, 0.2, 0.2), (corner,) * 3])
     body = mb.part(cubes, 0.6, color="tomato", **options).rotated(25).scaled((1, 1.3, 1))
     letter = mb.text("L", 4, color="teal", **options).extruded(0.8, 0.1).moved((1.6, -1, -1))
     ring = mb.torus((0, 0, 1.6), 1.3, 0.5, color="gold", **options)

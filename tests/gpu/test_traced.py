@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import trimesh
 from parts import machine
 from skins import globe
 
@@ -78,7 +79,11 @@ def test_neither_size_nor_distance_from_zero_matters(device, scale, offset):
 
 
 def test_parts_look_as_on_the_cpu(device):
-    assert_traced_alike(device, machine())
+    """In two pictures, since a ray past all of them takes more steps than Mesa allows."""
+    assert_traced_alike(device, machine(corner=0.8))
+    tetrahedron = trimesh.convex.convex_hull([(0, 0, 0), *2 * np.eye(3)])
+    crossing = mb.part(tetrahedron + tetrahedron.copy().apply_translation((0.4, 0.3, 0.2)), 0.6)
+    assert_traced_alike(device, crossing - mb.ball((1, 0, 0.5), 0.4) | mb.ball((0, 2, 1), 0.5))
 
 
 def test_unions_of_thousands_of_inverse_balls_look_as_on_the_cpu(device):
