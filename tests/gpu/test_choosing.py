@@ -24,7 +24,7 @@ CARDLESS_DRIVER = 'extern "C" int cuInit(unsigned) { return 100; }'
 @pytest.fixture
 def answers(device, tmp_path):
     """With a CUDA driver that finds no card, under these names."""
-    if has_vulkan_card() or not shutil.which("c++"):
+    if device != "vulkan" or has_vulkan_card() or not shutil.which("c++"):
         pytest.skip("this needs a C++ compiler, and a machine with only software Vulkan")
 
     def ask(names, *devices):
