@@ -6,7 +6,7 @@ import trimesh
 from solids import assert_sound, distances_to, points_on, shell_volumes
 
 import metaballs as mb
-from metaballs.meshing.adaptive import drafts, mesher, patching, sampling
+from metaballs.meshing.adaptive import drafts, mesher, sampling
 from metaballs.meshing.cleanup.intersections import has_crossings
 
 
@@ -35,14 +35,10 @@ def studded(source, seed, carved=0.0):
 
 
 @pytest.fixture
-def patched(monkeypatch):
-    """A list of the drafts that were patched. The tolerance is that of a thousand balls."""
-    made, spliced = [], patching.Patches.spliced
+def patched(spliced_drafts, monkeypatch):
+    """The tolerance is that of a thousand balls."""
     monkeypatch.setattr(mesher, "_OF_MODEL", 0.0015)
-    monkeypatch.setattr(
-        patching.Patches, "spliced", lambda self: made.append(self) or spliced(self)
-    )
-    return made
+    return spliced_drafts
 
 
 def assert_near(field, mesh):

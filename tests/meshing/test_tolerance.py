@@ -18,7 +18,7 @@ from solids import (
 
 import metaballs as mb
 from metaballs import memory
-from metaballs.meshing.adaptive import drafts, mesher, octree, patching
+from metaballs.meshing.adaptive import drafts, mesher, octree
 from metaballs.meshing.cleanup.intersections import has_crossings
 
 
@@ -124,14 +124,10 @@ def crowd(kind):
 
 
 @pytest.fixture
-def patched(monkeypatch):
-    """A list of the drafts that were patched. The tolerance is that of a thousand balls."""
-    made, spliced = [], patching.Patches.spliced
+def patched(spliced_drafts, monkeypatch):
+    """The tolerance is that of a thousand balls."""
     monkeypatch.setattr(mesher, "_OF_MODEL", 0.002)
-    monkeypatch.setattr(
-        patching.Patches, "spliced", lambda self: made.append(self) or spliced(self)
-    )
-    return made
+    return spliced_drafts
 
 
 @pytest.mark.parametrize("kind", ["specks", "signed", "far off"])

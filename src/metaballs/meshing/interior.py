@@ -30,9 +30,10 @@ from metaballs.compute.memory import (
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, greatest, ints, iota, least
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.curves import Curve
+from metaballs.formulas.distances import from_box
 from metaballs.formulas.ops import Real, maximum, where
 from metaballs.formulas.ranges import clamp
-from metaballs.formulas.vectors import Vector, dot, scaled
+from metaballs.formulas.vectors import dot
 
 _X, _Y, _Z, _SCALE, _WEIGHT, _FIRST_ROW, _FIRST_LAYER, _ROWS = range(8)
 """The rows of a block's table of balls, whose centres are measured from its first sample."""
@@ -128,15 +129,6 @@ def _splat(table: Array, near: Array, grid: Grid, bound: _Bound, sums: Array) ->
 
 
 @inline
-def _gap(place: Vector, low: Vector, high: Vector) -> Vector:
-    return (
-        place[0] - clamp(place[0], low[0], high[0]),
-        place[1] - clamp(place[1], low[1], high[1]),
-        place[2] - clamp(place[2], low[2], high[2]),
-    )
-
-
-@inline
 def _list_doubts(sums: Array, octant: int, doubts: Array) -> int:
     """Those of one eighth of the block, so that few balls reach them."""
     count, half = 0, SIDE // 2
@@ -158,9 +150,9 @@ def _are_inside(
     z, found, value = floats(samples >> 8) * grid.spacing[2], 0, floats(0)
     low, high = (least(x), least(y), least(z)), (greatest(x), greatest(y), greatest(z))
     for at in range(0, count, WIDTH):
-        place = vector_at(table, at, table.shape[1])
-        gap = scaled(_gap(place, low, high), load(table[_SCALE], at))
-        found = append(near, found, iota() + at, (dot(gap, gap) < _CORE) & (iota() < count - at))
+        place, scales = vector_at(table, at, table.shape[1]), load(table[_SCALE], at)
+        q = from_box(place, low, high) * (scales * scales)
+        found = append(near, found, iota() + at, (q < _CORE) & (iota() < count - at))
     for listed in near[:found]:
         ball = unsigned(listed)
         away, scale = (
