@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.data.meshes import face_normals
-from metaballs.meshing.cleanup.normals import lengths
+from metaballs.data.splinters import altitudes
 
 ROOM = 3
 """The least height of a new triangle, in the least heights that float32 can hold."""
@@ -32,12 +31,9 @@ def ends_of(edges: Array) -> Array:
 
 def inner_edges(vertices: Array, faces: Array) -> tuple[Array, Array]:
     """Those that two of these faces share, in order, and the height of the thinner of the two."""
-    corners = vertices[faces]
-    longest = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(axis=1)
-    own = lengths(face_normals(corners)) / longest.clip(1e-300)
     edges, numbers, counts = np.unique(_keys(faces).ravel(), False, True, True)
     heights = np.full(len(edges), np.inf)
-    np.minimum.at(heights, numbers, own.repeat(3))
+    np.minimum.at(heights, numbers, altitudes(vertices[faces]).repeat(3))
     return edges[counts == 2], heights[counts == 2]
 
 
