@@ -4,6 +4,8 @@ import gc
 import multiprocessing
 import os
 import runpy
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -136,3 +138,30 @@ def test_a_child_forked_during_a_compile_can_compile():
     compiling.wait(30)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(fresh, [doubled, 2]).get(30) == (4, False)
+
+
+CALLER = """
+from metaballs.compute.jit import inline, kernel, subroutine
+@subroutine
+def corner(table, unread, row): return table[row, -1]
+@inline
+def first(table): return corner(table, table, 0)
+@kernel
+def both(table): return first(table) + corner(table, table, len(table) - 1)
+"""
+
+
+def test_a_cached_kernel_finds_a_subroutine_that_was_compiled_again(entries, tmp_path):
+    (tmp_path / "caller.py").write_text(CALLER)
+    program = "import numpy, caller; print(caller.both(numpy.arange(6).reshape(2, 3)))"
+
+    def run(before=""):
+        return subprocess.check_output([sys.executable, "-c", before + program], cwd=tmp_path)
+
+    assert run() == b"7\n"
+    caller, callee = entries()
+    kept = caller.read_bytes()
+    callee.unlink()
+    # Numba numbers its symbols in the order of compiling, so this gives the subroutine another.
+    assert run("import numba; numba.njit(lambda: 0)(); ") == b"7\n"
+    assert (caller.read_bytes(), callee.exists()) == (kept, True)

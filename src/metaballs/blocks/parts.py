@@ -24,7 +24,7 @@ from metaballs.blocks.sdfs import (
     find_distances,
     find_rough,
 )
-from metaballs.compute.jit import inline
+from metaballs.compute.jit import inline, subroutine
 from metaballs.compute.memory import gather_vector, gather_vectors, load, stack, store, vector_at
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota, lane, like, lowest_bit
 from metaballs.formulas.ops import Real, maximum, sqrt
@@ -73,6 +73,12 @@ def _on_face(sdfs: Sdfs, sdf: int, point: Vector, query: Array) -> tuple[Vector,
     return gather_vector(sdfs.vertices, 3 * face), weights_at(corners, nearest)
 
 
+@subroutine
+def _skin_normal(sdfs: Sdfs, sdf: int, point: Vector, query: Array) -> Vector:
+    vertices, weights = _on_face(sdfs, sdf, point, query)
+    return normalized(interpolated(gather_vectors(sdfs.normals, scaled(vertices, 3)), weights))
+
+
 @inline
 def _band(balls: Balls, shape: Shape) -> float:
     """How far from the surface the root of q passes 0 and 1."""
@@ -96,10 +102,7 @@ def root_of(
     find_distances(sdfs, sdf, query)
     gradient = vector_at(query, 0, WIDTH)
     if is_skin(sdfs, balls, ball) and bits(load(query, 4 * WIDTH) >= 0):  # It shades smoothly.
-        vertices, weights = _on_face(sdfs, sdf, point, query)
-        gradient = normalized(
-            interpolated(gather_vectors(sdfs.normals, scaled(vertices, 3)), weights)
-        )
+        gradient = _skin_normal(sdfs, sdf, point, query)
     return load(query, 3 * WIDTH) * unit + shape.taper, turned_back(shape, gradient)
 
 
@@ -175,7 +178,7 @@ def detail(
         return size, floats(0), floats(1)
     store(query, 3 * WIDTH, load(query, 3 * WIDTH) + growth)
     return (
-        floats(ints(find_rough(sdfs, sdf, query, np.bool_(False))) >> iota() & 1),
+        floats(ints(find_rough(sdfs, sdf, query, False)) >> iota() & 1),
         floats(0),
         floats(1),
     )
@@ -186,7 +189,7 @@ def rough_cubes(sdfs: Sdfs, balls: Balls, ball: int, middle: Vector, half: Vecto
     """A mask of those in which faces meet at an angle, or face opposite ways."""
     query = stack(QUERY, np.float32)
     sdf, _ = _ask(balls, ball, middle, _half_diagonal(shape_of(balls, ball), half), query)
-    return find_rough(sdfs, sdf, query, np.bool_(True))
+    return find_rough(sdfs, sdf, query, True)
 
 
 @inline

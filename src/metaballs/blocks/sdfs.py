@@ -4,8 +4,7 @@ The BVH is a complete binary tree. Node n has the children 2n and 2n + 1, the ro
 leaves share the faces evenly, in order. The sign is that of the winding number, so shells may
 overlap, but the nearest face usually tells it.
 
-The nearest face is found through `wide_bvh`. The two queries are kernels of their own, since they
-would be slow to compile into each of their callers.
+The nearest face is found through `wide_bvh`.
 """
 
 from typing import NamedTuple
@@ -22,7 +21,7 @@ from metaballs.blocks.wide_bvh import (
     rough_points,
     shortlist,
 )
-from metaballs.compute.jit import inline, kernel
+from metaballs.compute.jit import inline, kernel, subroutine
 from metaballs.compute.memory import (
     gather_vector,
     load,
@@ -266,7 +265,7 @@ def _answer(
     return _Clear(among, length, inside)
 
 
-@kernel
+@subroutine
 def find_distances(sdfs: Sdfs, sdf: int, queries: Array) -> None:
     """Their distances come in as those past which any as great will do.
 
@@ -280,12 +279,12 @@ def find_distances(sdfs: Sdfs, sdf: int, queries: Array) -> None:
         last = _answer(sdfs, sdf, queries[at:], margin, listed, count, last)
 
 
-@kernel
-def find_rough(sdfs: Sdfs, sdf: int, query: Array, walls: np.bool_) -> int:
+@subroutine
+def find_rough(sdfs: Sdfs, sdf: int, query: Array, walls: bool) -> int:
     """A mask of the points that have faces at an angle within the query's distances of them."""
     point, points = _among_faces(sdfs, sdf, query)[1], stack(_POINTS, np.float32)
     return rough_points(
-        _tree(sdfs, sdf), points, _put(points, point), load(query, 3 * WIDTH), bool(walls)
+        _tree(sdfs, sdf), points, _put(points, point), load(query, 3 * WIDTH), walls
     )
 
 

@@ -18,12 +18,14 @@ from contextlib import suppress
 from functools import cache
 from io import FileIO
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 import llvmlite
 import numba
 import numpy as np
 import platformdirs
+from llvmlite.binding import add_symbol
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
@@ -98,6 +100,25 @@ def _trim(folder: Path) -> None:
             entry.unlink()
 
 
+def name_of(thing: Any) -> str:
+    return f"{thing.__module__}:{thing.__qualname__}"
+
+
+class Export(NamedTuple):
+    """A kernel as its callers know it. Its symbol differs each time that it is compiled."""
+
+    symbol: str
+    name: str
+    signature: tuple[Any, ...]
+
+    def bind(self) -> None:
+        """Load or compile the kernel, and make this symbol mean it."""
+        kernel = resolve_name(self.name)
+        kernel.compile(self.signature)
+        result = kernel.overloads[self.signature]
+        add_symbol(self.symbol, result.library.get_pointer_to_function(result.fndesc.mangled_name))
+
+
 class KernelCache(NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__name__}"
@@ -119,13 +140,15 @@ class KernelCache(NullCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
             path = self._path(sig, target_context.codegen())
-            stored, bitcode = pickle.loads(gzip.decompress(path.read_bytes()))
+            stored, imports, thunk = pickle.loads(gzip.decompress(path.read_bytes()))
         except OSError, EOFError, zlib.error:
             return None
         with suppress(OSError):
             os.utime(path)
+        for callee in imports:
+            callee.bind()
         result = CompileResult._rebuild(target_context, *stored)
-        result.library.bitcode = bitcode
+        result.library.thunk = thunk
         return result
 
     def save_overload(self, sig: Any, cres: Any) -> None:
@@ -134,6 +157,6 @@ class KernelCache(NullCache):
         with suppress(OSError):
             path = self._path(sig, cres.codegen)
             path.parent.mkdir(parents=True, exist_ok=True)
-            stored = cres._reduce(), cres.library.bitcode
+            stored = cres._reduce(), cres.library.imports, cres.library.thunk
             path.write_bytes(gzip.compress(dumps(stored), compresslevel=1))
             _trim(path.parent)

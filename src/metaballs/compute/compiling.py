@@ -13,10 +13,12 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from typing import Any
 
+from numba import types
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
+from metaballs.compute.cache import Export, name_of
 from metaballs.progress import report
 
 _LOADING = 0.25
@@ -51,12 +53,16 @@ def _without_collecting() -> Iterator[None]:
 class Kernel(CPUDispatcher):
     def compile(self, sig: Any) -> Any:
         if global_compiler_lock.is_locked():  # By this thread: one kernel calls another.
-            return super().compile(sig)
+            return super().compile(tuple(map(types.unliteral, sig)))
         outcome: Future[Any] = Future()
         threading.Thread(target=self._compile, args=(sig, outcome), daemon=True).start()
         while not wait([outcome], _LOADING).done:
             report("Compiling, this once", 0, None)
         return outcome.result()
+
+    def add_overload(self, cres: Any) -> None:
+        super().add_overload(cres)
+        cres.library.export = Export(cres.fndesc.mangled_name, name_of(self), cres.signature.args)
 
     def _compile(self, sig: Any, outcome: Future[Any]) -> None:
         with global_compiler_lock:
@@ -73,7 +79,7 @@ class Kernel(CPUDispatcher):
         return self._cache.lacks(sig, self.targetctx.codegen())
 
     def _share_the_work(self, sig: Any) -> None:
-        from metaballs.compute.forecasts import forecast, name_of
+        from metaballs.compute.forecasts import forecast
         from metaballs.compute.helpers import helpers, spare_cores
 
         if spare_cores():

@@ -17,6 +17,8 @@ from typing import Any
 
 from numba import types
 
+from metaballs.compute.cache import name_of
+
 type Signature = tuple[Any, ...]
 
 FILE = Path(__file__).with_suffix(".json")
@@ -26,10 +28,6 @@ _ROLES = {
     "metaballs.blocks.balls:Balls": "$balls",
 }
 """By the start of a named tuple's name."""
-
-
-def name_of(thing: Any) -> str:
-    return f"{thing.__module__}:{thing.__qualname__}"
 
 
 def _role_of(kind: Any) -> str | None:

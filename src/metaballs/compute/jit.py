@@ -1,8 +1,9 @@
 """The JIT policy: how every kernel is compiled.
 
 A `kernel` is called from Python and releases the GIL. An `inline` function is called from
-kernels and melts into them. Neither allocates, counts references, checks an index or raises:
-Python checks the input once and passes in the arrays to fill.
+kernels and melts into them. A `subroutine` is too large for that, so it is compiled and cached once
+for all its callers. None allocates, counts references, checks an index or raises: Python checks the
+input once and passes in the arrays to fill.
 """
 
 from collections.abc import Callable
@@ -13,21 +14,28 @@ from numba.extending import register_jitable
 
 from metaballs.compute.cache import KernelCache
 from metaballs.compute.compiling import Kernel
-from metaballs.compute.pipeline import InlineCompiler, KernelCompiler, deferred
+from metaballs.compute.pipeline import InlineCompiler, KernelCompiler, SubroutineCompiler, deferred
 
-_POLICY: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INLINE = _POLICY | dict(forceinline=True, no_cpython_wrapper=True, pipeline_class=InlineCompiler)
+_POLICY: dict[str, Any] = dict(
+    error_model="numpy", nogil=True, _nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True
+)
+"""It is the same for all three, or an inline function would be compiled for each kind of caller."""
+_INLINE = _POLICY | dict(pipeline_class=InlineCompiler)
+
+
+def _compiled_apart(function: Callable[..., Any], compiler: type) -> Any:
+    options = dict(nopython=True, **_POLICY)
+    dispatcher = Kernel(function, targetoptions=options, pipeline_class=compiler)
+    dispatcher._cache = KernelCache(function)
+    return dispatcher
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
-    dispatcher = Kernel(
-        function,
-        # One that an inline function calls would otherwise inherit `forceinline` from it.
-        targetoptions=dict(nopython=True, nogil=True, forceinline=False, **_POLICY),
-        pipeline_class=KernelCompiler,
-    )
-    dispatcher._cache = KernelCache(function)
-    return cast(Function, dispatcher)
+    return cast(Function, _compiled_apart(function, KernelCompiler))
+
+
+def subroutine[Function: Callable[..., Any]](function: Function) -> Function:
+    return cast(Function, _compiled_apart(function, SubroutineCompiler))
 
 
 def inline[Function: Callable[..., Any]](function: Function) -> Function:

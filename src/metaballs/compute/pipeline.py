@@ -2,8 +2,10 @@
 
 Numba optimises each function in full and makes machine code of it, and then does both again in
 each caller. Here an inline function is only tidied, and a kernel is optimised once, as a whole.
+One kernel calls another's machine code, as a program calls a shared library.
 """
 
+import re
 from collections import deque
 from collections.abc import Callable
 from functools import cache
@@ -41,12 +43,32 @@ def _machine(triple: str, processor: str, features: str) -> Any:
     return llvm.Target.from_triple(triple).create_target_machine(processor, features)
 
 
+def _thunk(function: Any) -> str:
+    """Assembly that calls a function with only the arguments that it reads.
+
+    Numba passes each array as seven words or more, of which most are never used.
+    """
+    read = set(re.findall(r"%([\w.]+)", str(function).partition("{\n")[2]))
+    kinds = [(each.type, each.name) for each in function.arguments]
+    taken = ", ".join(f"{kind} %{name}" for kind, name in kinds)
+    given = ", ".join(f"{kind} {f'%{name}' if name in read else 'poison'}" for kind, name in kinds)
+    return f"""
+        declare i32 @"{function.name}"({taken}) nounwind
+        define i32 @"{function.name}.thunk"({taken}) {{
+            %.status = call i32 @"{function.name}"({given})
+            ret i32 %.status
+        }}
+    """
+
+
 class _KernelLibrary(JITCodeLibrary):
     def __init__(self, codegen: Any, name: str) -> None:
         super().__init__(codegen, name)
         self.machine = _machine(*codegen.magic_tuple())
         self.callees: dict[Any, None] = {}
         """The libraries of all the functions that it reaches, each once."""
+        self.imports: list[Any] = []
+        """The `Export` of each of those that is compiled apart."""
 
     def _builder(self) -> Any:
         return llvm.create_pass_builder(self.machine, llvm.PipelineTuningOptions(speed_level=2))
@@ -71,21 +93,31 @@ class _KernelLibrary(JITCodeLibrary):
         module, builder = self._final_module, self._builder()
         own = {symbol.name for symbol in _definitions(module)}
         for library in self.callees:
-            module.link_in(_module_of(library), preserve=True)
+            if not hasattr(library, "export"):
+                module.link_in(_module_of(library), preserve=True)
+        for library in self.callees:
+            if hasattr(library, "export"):
+                self.imports.append(library.export)
+                module.get_function(library.export.symbol).name += ".thunk"
+                module.link_in(llvm.parse_assembly(library.thunk))
         for symbol in _definitions(module):
             if symbol.name not in own:
                 symbol.linkage = "internal"  # So that it is dropped once it has been inlined.
-            elif symbol.is_function:  # The kernel, and the wrapper that Python calls.
+                if symbol.is_function:
+                    symbol.add_function_attribute("alwaysinline")
+            elif symbol.is_function:
                 symbol.add_function_attribute("noinline")
-                if "cpython" in symbol.name:
+                if symbol.name.startswith("_ZN7cpython"):  # The wrapper that Python calls.
                     symbol.add_function_attribute("optnone")
+                else:
+                    entry = symbol.name
         builder.getModulePassManager().run(module, builder)
         module.verify()
-        self.bitcode = module.as_bitcode()
+        self.thunk = _thunk(module.get_function(entry))
         self._finalize_final_module()
 
     def _get_module_for_linking(self) -> Any:
-        """Only its names. Numba parses this on each load, and seldom does a kernel call another."""
+        """Only its names. Numba parses this on each load, and no kernel is linked into another."""
         names = (each.name for each in self.get_defined_functions())
         return llvm.parse_assembly("".join(f'@"{name}" = global i8 0\n' for name in names))
 
@@ -110,12 +142,10 @@ class _InlineLibrary(_KernelLibrary):
 def _module_of(library: Any) -> Any:
     if isinstance(library, _InlineLibrary):
         return library._final_module
-    if hasattr(library, "bitcode"):
-        return llvm.parse_bitcode(library.bitcode)
     return library._get_module_for_linking()
 
 
-class KernelCompiler(Compiler):
+class SubroutineCompiler(Compiler):
     library = _KernelLibrary
 
     def __init__(self, *args: Any) -> None:
@@ -132,5 +162,11 @@ class KernelCompiler(Compiler):
         return [pipeline]
 
 
-class InlineCompiler(KernelCompiler):
+class KernelCompiler(SubroutineCompiler):
+    def define_pipelines(self) -> Any:
+        self.state.flags.no_cpython_wrapper = False
+        return super().define_pipelines()
+
+
+class InlineCompiler(SubroutineCompiler):
     library = _InlineLibrary

@@ -17,7 +17,7 @@ from metaballs.blocks.interpolants import NOTHING_FAR
 from metaballs.blocks.probes import sum_at
 from metaballs.blocks.proxies import Proxy, proxy_at
 from metaballs.blocks.ranges import SLACK, range_over
-from metaballs.compute.jit import inline
+from metaballs.compute.jit import inline, subroutine
 from metaballs.compute.simd import Lanes, doubles, floats
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import minimum, sqrt, where
@@ -103,14 +103,14 @@ def _capped(
     return level, gradient
 
 
-@inline
+@subroutine
 def probe_world(solid: Solid, brick: Brick, point: Vector) -> tuple[Lanes, Vector]:
     """At float64 points, a level that is above 0 inside the solid, and its change for each cell."""
     sums = sum_at(solid.curve, solid.balls, brick.members, point, True, NOTHING_FAR)
     return _capped(solid, brick, point, sums)
 
 
-@inline
+@subroutine
 def probe(solid: Solid, brick: Brick, place: Vector) -> tuple[Lanes, Vector]:
     """The same at places in the brick. It is quicker, but its last digit depends on the brick."""
     point = scaled(place, brick.cell)
@@ -129,7 +129,7 @@ def height_at(solid: Solid, brick: Brick, place: Vector) -> Lanes:
     return -level / sqrt(dot(gradient, gradient) + 1e-20)
 
 
-@inline
+@subroutine
 def field_range(solid: Solid, brick: Brick, boxes: Box) -> tuple[Lanes, Lanes]:
     """Limits on the level over lanes of boxes, were there no bounds."""
     world = scaled(boxes[0], brick.cell), scaled(boxes[1], brick.cell)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.compute.jit import inline, kernel
+from metaballs.compute.jit import inline, subroutine
 from metaballs.compute.memory import load, stack
 from metaballs.compute.simd import WIDTH, bits, lowest_bit
 from metaballs.formulas.vectors import Vector, cross, dot, madd, minus
@@ -47,7 +47,7 @@ def _box(surface: Surface, corners: tuple[int, int, int], pad: float) -> tuple[V
     return minus(low, (pad, pad, pad)), madd(high, (pad, pad, pad), 1.0)
 
 
-@kernel
+@subroutine
 def refit(surface: Surface, face: int) -> None:
     """Grow the boxes above a face that has changed."""
     boxes, (low, high) = surface.bvh.boxes, _box(surface, row(surface.faces, face), 0.0)
@@ -59,7 +59,7 @@ def refit(surface: Surface, face: int) -> None:
         node, slot = (node - 1) // WIDTH, (node - 1) % WIDTH
 
 
-@kernel
+@subroutine
 def faces_near(surface: Surface, corners: tuple[int, int, int], reach: float, out: Array) -> int:
     """List the faces whose boxes are within reach of these corners' box. Return how many."""
     boxes, (low, high) = surface.bvh.boxes, _box(surface, corners, reach)
@@ -89,7 +89,7 @@ def _gap_along(axis: Vector, ours: Triangle, theirs: Triangle) -> float:
     return gap / math.sqrt(size) if size > 0 else -1e300
 
 
-@kernel
+@subroutine
 def _gap(ours: Triangle, theirs: Triangle, enough: float) -> float:
     """At most their distance, and negative if they cross. `theirs` may be a segment."""
     own, others = sides_of(ours), sides_of(theirs)
@@ -122,7 +122,7 @@ def thinness(surface: Surface, face: int) -> float:
     return _shortfall(math.sqrt(dot(normal, normal) / longest), surface.clearance)
 
 
-@kernel
+@subroutine
 def crowding(surface: Surface, face: int, other: int) -> float:
     """Of two with a common vertex, the far side of each must be clear of the other."""
     ours, theirs = row(surface.faces, face), row(surface.faces, other)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array, bounding_box
-from metaballs.compute.jit import inline, kernel
+from metaballs.compute.jit import inline, kernel, subroutine
 from metaballs.compute.morton import morton_order
 from metaballs.compute.threads import parallel_for
 from metaballs.data.meshes import MeshData
@@ -65,7 +65,7 @@ def _mark_crowded(
                 out[face] = out[other] = True
 
 
-@kernel
+@subroutine
 def _cost(surface: Surface, star: Array, reach: float, limit: float, near: Array) -> float:
     """How thin and crowded these faces are. It stops counting at the limit."""
     cost = 0.0
@@ -91,7 +91,7 @@ def _following(faces: Array, face: int, vertex: int) -> int:
     return b if a == vertex else c if b == vertex else a
 
 
-@kernel
+@subroutine
 def _list_star(surface: Surface, vertex: int, out: Array) -> int:
     """List the faces round a vertex. Return how many."""
     size = 0
@@ -101,7 +101,7 @@ def _list_star(surface: Surface, vertex: int, out: Array) -> int:
     return size
 
 
-@kernel
+@subroutine
 def _collapse(
     surface: Surface, vertex: int, star: Array, reach: float, cost: float, scratch: _Scratch
 ) -> bool:
