@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import metaballs as mb
-from metaballs.cli.main import app
+from metaballs.cli.main import app_with
 from metaballs.io.readers.formats import READERS
 from metaballs.scene.exports import EXPORTS
 
@@ -63,6 +63,7 @@ def test_every_command_line_parses():
     lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines()]
     commands = [found[0] for line in lines if (found := re.search(r"\bmetaballs .*", line))]
     assert len(commands) > 30
+    app = app_with()
     for line in commands:
         command, _, _ = app.parse_args(shlex.split(line, comments=True)[1:])
         assert command.__module__.startswith("metaballs.cli."), line

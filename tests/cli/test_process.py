@@ -10,11 +10,11 @@ import pytest
 
 SCRIPT = """
 import hashlib, pathlib, signal, warnings
-from metaballs.cli.main import app, main
+from metaballs.cli.main import COMMANDS, main
 from metaballs.io.output import drafting, scratch
 from metaballs.fpga.tools import started
 
-@app.command
+COMMANDS["work"] = "__main__:work"
 def work(steps: int, size: int):
     with scratch(pathlib.Path()) as folder, drafting("earlier") as draft:
         draft.write_text("half")

@@ -6,23 +6,28 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pkgutil import resolve_name
 from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from metaballs import __version__
-from metaballs.cli.compare import compare
-from metaballs.cli.demo import demo
-from metaballs.cli.fpga import commands as fpga
-from metaballs.cli.melt import melt
-from metaballs.cli.mesh import mesh
-from metaballs.cli.render import render
 from metaballs.cli.stopping import stoppable
-from metaballs.cli.view import view
-from metaballs.cli.warm_up import warm_up
 from metaballs.messages import say
 from metaballs.progress import progress_bar
+
+COMMANDS = {
+    "demo": "metaballs.cli.demo:demo",
+    "render": "metaballs.cli.render:render",
+    "mesh": "metaballs.cli.mesh:mesh",
+    "view": "metaballs.cli.view:view",
+    "melt": "metaballs.cli.melt:melt",
+    "compare": "metaballs.cli.compare:compare",
+    "warm-up": "metaballs.cli.warm_up:warm_up",
+    "fpga": "metaballs.cli.fpga:commands",
+}
+"""Only the one that is run is imported."""
 
 
 def _shown_default(default: Any) -> Any:
@@ -30,20 +35,21 @@ def _shown_default(default: Any) -> Any:
     return None if default is None or default is False else str(default)
 
 
-app = App(
-    name="metaballs",
-    help="Balls and particles to pictures, animations, outlines and solid meshes.",
-    version=__version__,
-    default_parameter=Parameter(negative=(), show_default=_shown_default),
-    help_format="markdown",
-    result_action="return_value",
-    print_error=False,
-    exit_on_error=False,
-    suppress_keyboard_interrupt=False,
-)
-for command in (demo, render, mesh, view, melt, compare, warm_up):
-    app.command(command)
-app.command(fpga)
+def app_with(names: Iterable[str] = COMMANDS) -> App:
+    app = App(
+        name="metaballs",
+        help="Balls and particles to pictures, animations, outlines and solid meshes.",
+        version=__version__,
+        default_parameter=Parameter(negative=(), show_default=_shown_default),
+        help_format="markdown",
+        result_action="return_value",
+        print_error=False,
+        exit_on_error=False,
+        suppress_keyboard_interrupt=False,
+    )
+    for name in names:
+        app.command(resolve_name(COMMANDS[name]))
+    return app
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -52,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _run(arguments)
         return
     # Imports make many objects and no garbage. Searching them takes a fifth of a short command.
-    gc.set_threshold(500_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # It would search all that is installed.
     warnings.formatwarning = lambda message, *_, **__: f"metaballs: {message}\n"
@@ -65,7 +71,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _run(arguments: Sequence[str]) -> None:
     try:
         with progress_bar():
-            app(arguments)
+            app_with(COMMANDS.keys() & arguments[:1] or COMMANDS)(arguments)
     except CycloptsError as error:
         say(f"metaballs: {_misuse(error)}")
         sys.exit(2)

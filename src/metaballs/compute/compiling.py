@@ -68,8 +68,6 @@ class Kernel(CPUDispatcher):
         with global_compiler_lock:
             try:
                 with _without_collecting():
-                    if expected and sig not in self.overloads and self._lacks(sig):
-                        self._share_the_work(sig)
                     compiled = super().compile(sig)
                 outcome.set_result(compiled)
             except BaseException as error:
@@ -78,11 +76,11 @@ class Kernel(CPUDispatcher):
     def _lacks(self, sig: Any) -> bool:
         return self._cache.lacks(sig, self.targetctx.codegen())
 
-    def _share_the_work(self, sig: Any) -> None:
+    def share_the_work(self, sig: Any) -> None:
         from metaballs.compute.forecasts import forecast
         from metaballs.compute.helpers import helpers, spare_cores
 
-        if spare_cores():
+        if expected and spare_cores():
             helpers.claim((name_of(self.py_func), sig))
             coming = (each for each in forecast(expected, sig) if each[0]._lacks(each[1]))
             helpers.give((name_of(kernel.py_func), types) for kernel, types in coming)
