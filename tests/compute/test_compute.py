@@ -114,6 +114,6 @@ def test_processors_with_narrower_vectors_give_the_same_results():
         picture = mb.render(field.replace(centers=field.centers[:, :2]), 99, style="palette")
         print(mb.mesh(field, 0.2).volume, picture.pixels.mean())"""
     expected = np.array(python(script).split(), float)
-    for features in ("", "+avx2,+fma") if get_host_cpu_features().get("avx2") else ("",):
+    for features in ("", "+avx2,+fma") if get_host_cpu_features().get("avx512f") else ("",):
         narrow = python(script, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES=features)
         assert np.allclose(np.array(narrow.split(), float), expected, rtol=1e-3)
