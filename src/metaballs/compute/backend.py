@@ -70,18 +70,21 @@ def _where(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> An
     return builder.select(args[0], yes, no)
 
 
-def _choice(function: Any, symbol: str) -> None:
+def _choice(function: Any, symbol: str, on_numbers: str) -> None:
     type_callable(function)(lambda typing: lambda a, b: _result(typing, a, b))
 
     @lower_builtin(function, types.Any, types.Any)
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
         a, b = _operands(context, builder, signature, args)
         floating = isinstance(element(signature.return_type), types.Float)
+        if floating and isinstance(signature.args[1], types.Integer):
+            # Beside 0, LLVM would make two instructions of the choice below.
+            return call_llvm(builder, f"llvm.{on_numbers}.{{}}", a.type, a, b)
         return builder.select(compare(builder, floating, symbol, a, b), a, b)
 
 
-_choice(ops.minimum, "<")
-_choice(ops.maximum, ">")
+_choice(ops.minimum, "<", "minnum")
+_choice(ops.maximum, ">", "maxnum")
 
 
 def _supplies(function: Any) -> Callable[[Callable[..., Any]], Any]:
