@@ -5,6 +5,7 @@ import operator
 import reprlib
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +18,8 @@ LARGEST = 1e20
 """The limit on any length or strength, which keeps float32 sums finite."""
 
 _MANY = 10**7
+_CACHED = 1 << 16
+_passed: WeakValueDictionary[tuple[int, float], Array] = WeakValueDictionary()
 
 type Bounds = Any
 """`(low_corner, high_corner)`. A corner, or any one of its coordinates, may be `None`."""
@@ -24,6 +27,18 @@ type Bounds = Any
 
 def quoted(value: object) -> str:
     return reprlib.repr(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
+
+
+def _is_within(array: Array, least: float) -> bool:
+    """A long array is read once, a piece at a time, and not again when it is handed on."""
+    if array.size <= _CACHED:
+        return bool(least <= array.min() and array.max() <= LARGEST)
+    if (id(array), least) not in _passed:
+        pieces = np.array_split(array.ravel(), array.size // _CACHED + 1)
+        if not all(_is_within(piece, least) for piece in pieces):
+            return False
+        _passed[id(array), least] = array
+    return True
 
 
 def numbers(name: str, value: ArrayLike, least: float = -LARGEST) -> Array:
@@ -47,7 +62,7 @@ def numbers(name: str, value: ArrayLike, least: float = -LARGEST) -> Array:
         flat = array.ravel().tolist() or [least]
         fine = least <= min(flat) and max(flat) <= LARGEST and not math.isnan(sum(flat))
     else:
-        fine = bool(least <= array.min() and array.max() <= LARGEST)
+        fine = _is_within(array, least)
     if not fine:
         place = np.argwhere(~((least <= array) & (array <= LARGEST)))[0].tolist()
         found = None if value is None else array[tuple(place)]

@@ -34,7 +34,7 @@ def test_no_block_with_a_sample_outside_is_taken_for_full(seed, cell):
     field = field.replace(threshold=float(np.quantile(least[least > 0.3], 0.25)))
     blocks = surface_blocks(field, domain)
     truly = least_in_each_block(field, domain.grid, blocks) > field.threshold
-    full = interior.full_blocks(field.curve, field.balls, domain.grid, blocks)
+    full = interior.full_blocks(field, domain.grid, blocks)
     assert not (full & ~truly).any()
     assert full.sum() >= 0.4 * truly.sum() > 0
 

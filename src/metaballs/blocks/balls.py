@@ -12,9 +12,9 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.csg import CsgTree
 from metaballs.blocks.sdfs import Sdfs
-from metaballs.compute.jit import inline, kernel
+from metaballs.compute.jit import inline
+from metaballs.compute.memory import prefetch, unsigned
 from metaballs.compute.simd import floats
-from metaballs.formulas.ops import maximum, minimum
 from metaballs.formulas.vectors import Vector
 
 SCALE, WEIGHT, SUPPORT, SHAPED = range(4)
@@ -80,33 +80,8 @@ def offset_to(balls: Balls, ball: int, point: Vector, origin: Vector = ORIGIN) -
 
 
 @inline
-def _widened(balls: Balls, ball: int, axis: int, low: float, high: float) -> tuple[float, float]:
-    middle, half = center(balls, ball, axis), support(balls, ball, axis)
-    return minimum(middle - half, low), maximum(middle + half, high)
-
-
-@kernel
-def _enclose(balls: Balls, box: Array) -> None:
-    low_x = low_y = low_z = np.inf
-    high_x = high_y = high_z = -np.inf
-    for ball in range(len(balls.centers)):
-        if balls.terms[ball, WEIGHT] >= 0 and balls.terms[ball, SUPPORT] >= 0:
-            low_x, high_x = _widened(balls, ball, 0, low_x, high_x)
-            low_y, high_y = _widened(balls, ball, 1, low_y, high_y)
-            low_z, high_z = _widened(balls, ball, 2, low_z, high_z)
-    for place, side in enumerate((low_x, low_y, low_z, high_x, high_y, high_z)):
-        box.flat[place] = side
-
-
-def positive_box(balls: Balls) -> Array:
-    """The corners (2, 3) of the box that the positive balls affect; inside out if none do."""
-    box = np.empty((2, 3))
-    _enclose(balls, box)
-    return box
-
-
-def typical_support(balls: Balls) -> float:
-    """The support which, if every ball had it, would cover the same volume."""
-    dim = balls.centers.shape[1]
-    supports = np.maximum(balls.terms[:, SUPPORT], 0, dtype=np.float64)
-    return float(np.einsum(",".join("i" * dim), *[supports] * dim) / len(supports)) ** (1 / dim)
+def fetch(balls: Balls, members: Array, at: int) -> None:
+    """Start to fetch a ball of a list, or its last. A fluid's millions are not in the cache."""
+    ball = members[unsigned(min(at, len(members) - 1))]
+    prefetch(balls.centers, ball * balls.centers.shape[1])
+    prefetch(balls.terms, ball * 4)

@@ -1,7 +1,7 @@
 """Bounding-box culling of a region's list of balls, 16 at a time, against a small box."""
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import Balls, center, is_shaped, support
+from metaballs.blocks.balls import Balls, center, fetch, is_shaped, support
 from metaballs.blocks.probes import RADIUS, Scratch
 from metaballs.compute.jit import inline, inline_view
 from metaballs.compute.memory import append, load, load_some, unsigned
@@ -26,6 +26,7 @@ def enter_region(balls: Balls, members: Array, origin: Vector, scratch: Scratch)
     """
     if _crowded(balls, members):
         for at in range(len(members)):
+            fetch(balls, members, at + 2 * WIDTH)
             ball = unsigned(members[at])
             shaped = is_shaped(balls, ball)
             for axis in range(3):

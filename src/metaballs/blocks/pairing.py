@@ -4,12 +4,13 @@ import numpy as np
 
 from metaballs.arrays import Array, frozen
 from metaballs.blocks import far
-from metaballs.blocks.balls import SHAPE_COLUMNS, SUPPORT, Balls, positive_box, typical_support
+from metaballs.blocks.balls import SHAPE_COLUMNS, SUPPORT, Balls
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.chebyshev import ORDER
 from metaballs.blocks.grid import Grid, block_start, padded
 from metaballs.blocks.interpolants import Channels
 from metaballs.blocks.regions import Regions, corner_of, members_of, next_size, root
+from metaballs.blocks.survey import survey_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack, unsigned
 from metaballs.compute.simd import WIDTH
@@ -69,7 +70,7 @@ def pair_up(
 
     no_shapes = frozen(np.empty((0, SHAPE_COLUMNS), np.float32))
     dots = Balls(points, frozen(np.zeros((count, 4), np.float32)), no_shapes, False)
-    low, high = positive_box(dots)
+    low, high = survey_of(dots).box
     finest = max(1.001 * (high - low).max() / 2**40, abs(low).max() / 2**50, 1e-30)
     width = finest if balls.infinite_support else max(float(np.median(supports)), finest)
     grid = Grid(padded(low[:dim] - width / 2, 0.0), (width, width, width), 1)
@@ -108,7 +109,7 @@ def _pair_near(
     balls: Balls, dots: Balls, grid: Grid, of_balls: Regions, of_points: Regions
 ) -> tuple[Regions, Regions]:
     count, width = len(dots.terms), grid.spacing[0]
-    wanted = max(typical_support(balls) / width, _LEAF)
+    wanted = max(survey_of(balls).typical_support / width, _LEAF)
     while max(of_balls.size) > _LEAF and of_points.counts.max(initial=0) > 4 * WIDTH:
         side = next_size(of_balls, count + len(balls.terms), wanted)
         of_balls = bin_balls(balls, grid, of_balls, side)

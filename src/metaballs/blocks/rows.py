@@ -7,7 +7,16 @@ in registers and the rows that it cannot reach cost nothing.
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_part, is_shaped, offset_to, support
+from metaballs.blocks.balls import (
+    SCALE,
+    WEIGHT,
+    Balls,
+    fetch,
+    is_part,
+    is_shaped,
+    offset_to,
+    support,
+)
 from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.blocks.part_shadows import add_part_shadow
 from metaballs.blocks.parts import LAYER_NOTES
@@ -249,6 +258,7 @@ def add_balls(
                     sums,
                 )
             elif layers > 1 and not balls.infinite_support:
+                fetch(balls, members, first + n + 2 * _BATCH)
                 _add_round(curve, balls.terms[ball, WEIGHT], own, rows >> SIDE, sums)
             else:
                 add_ball(

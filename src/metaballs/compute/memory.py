@@ -159,13 +159,13 @@ def store_some(_: Any, array: Any, place: Any, lanes: Any, count: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, array: Any, place: Any) -> Any:
-    """Start to fetch memory that will be written. The place need not be within the array."""
+    """Start to fetch memory into the cache. The place need not be within the array."""
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
         first = context.make_array(array)(context, builder, args[0]).data
         pointer = builder.bitcast(builder.gep(first, [args[1]]), cgutils.voidptr_t)
-        writing, keep, data = INT(1), INT(3), INT(1)
-        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, writing, keep, data)
+        reading, keep, data = INT(0), INT(3), INT(1)
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, reading, keep, data)
 
     return types.void(array, types.int64), lower
 

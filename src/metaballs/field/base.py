@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
+from metaballs.blocks.survey import Survey, survey_of
 from metaballs.data.legends import Legend
 from metaballs.field.csg_tree import intersects
 from metaballs.field.falloffs import Falloff
@@ -51,6 +53,10 @@ class FieldBase:
     def is_part(self) -> Array:
         """A mask of the balls that have a signed distance."""
         return np.zeros(len(self), bool) if self.sdfs is None else self.sdfs.astype(bool)
+
+    @cached_property
+    def survey(self) -> Survey:
+        return survey_of(self.balls)
 
     @property
     @abstractmethod

@@ -4,7 +4,7 @@ import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.blocks import dense
-from metaballs.blocks.balls import SCALE, WEIGHT, positive_box
+from metaballs.blocks.balls import SCALE, WEIGHT
 from metaballs.field.base import FieldBase
 from metaballs.field.falloffs import InfiniteSupport
 
@@ -129,7 +129,7 @@ def _enclosing(a: Array, b: Array) -> Array:
 def outer_box(field: FieldBase) -> Array:
     """Corners (2, dim) that surely hold the whole surface; inside out if there can be none."""
     if not isinstance(field.falloff, InfiniteSupport):
-        return positive_box(field.balls)[:, : field.dim]
+        return field.survey.box[:, : field.dim].copy()
     # This far from all of the balls, they could not reach the threshold even from one spot.
     positive, power = field.balls.terms[:, WEIGHT] > 0, field.falloff.power
     radii = lone_radii(field)

@@ -8,7 +8,6 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks import far
-from metaballs.blocks.balls import typical_support
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import SIDE, Grid, padded
 from metaballs.blocks.interpolants import NO_CHANNELS, Channels
@@ -95,7 +94,7 @@ def surface_blocks(
     """
     balls, grid = field.balls, domain.grid
     regions = root_region(field, domain)
-    typical = typical_support(balls) / (max(grid.spacing) * STEP) if len(field) else 0
+    typical = field.survey.typical_support / (max(grid.spacing) * STEP)
     last = regions.corners + regions.size
     if len(regions.spans) and far.is_worthwhile(balls):
         regions = far.far_root(balls, regions, carried)

@@ -9,6 +9,7 @@ from metaballs.blocks import balls as columns
 from metaballs.blocks.csg import CsgTree
 from metaballs.blocks.sdfs import Sdfs
 from metaballs.compute.jit import kernel
+from metaballs.compute.threads import parallel_for
 from metaballs.field.base import FieldBase
 from metaballs.field.csg_tree import tree_of
 from metaballs.field.falloffs import InfiniteSupport
@@ -20,6 +21,7 @@ from metaballs.formulas.light import to_linear
 _PAD = 1 + 1e-5
 """Rounding must not put a point outside a ball's support and yet within its curve."""
 _SMALLEST = 1e-20
+_GRAIN = 1 << 16
 _NO_SHAPES = frozen(np.empty((0, columns.SHAPE_COLUMNS), np.float32))
 
 
@@ -36,10 +38,17 @@ class PackedBalls(NamedTuple):
 
 @kernel
 def _pack_terms(
-    curve: Curve, radii: Array, weights: Array, reach: Array, infinite_support: bool, terms: Array
+    start: int,
+    stop: int,
+    curve: Curve,
+    radii: Array,
+    weights: Array,
+    reach: Array,
+    infinite_support: bool,
+    terms: Array,
 ) -> None:
     """Each of `radii`, `weights` and `reach` has one value for all balls, or one for each."""
-    for ball in range(len(terms)):
+    for ball in range(start, stop):
         radius = radii[min(ball, len(radii) - 1)]
         weight = weights[min(ball, len(weights) - 1)]
         end = reach[min(ball, len(reach) - 1)]
@@ -98,7 +107,8 @@ def pack_balls(field: FieldBase) -> PackedBalls:
     ends = frozen(np.array([end])) if field.reach is None else _compact(field.reach)
     infinite_support = isinstance(field.falloff, InfiniteSupport)
     terms, shapes = np.empty((len(field), 4), np.float32), _NO_SHAPES
-    _pack_terms(curve, _compact(field.radii), weights, ends, infinite_support, terms)
+    job = curve, _compact(field.radii), weights, ends, infinite_support, terms
+    parallel_for(lambda start, stop: _pack_terms(start, stop, *job), len(terms), _GRAIN)
     if field.extents is not None and field.axes is not None:
         tapers = np.ones(1) if field.tapers is None else field.tapers
         shapes = _pack_shapes(terms, field.extents, field.axes, tapers)

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, SUPPORT, WEIGHT, Balls
+from metaballs.blocks.balls import SCALE, WEIGHT, Balls, fetch
 from metaballs.blocks.grid import LAYER, SIDE, Grid
 from metaballs.blocks.regions import Regions, members_of
+from metaballs.blocks.survey import Survey
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import (
     add,
@@ -27,8 +28,9 @@ from metaballs.compute.memory import (
     unsigned,
     vector_at,
 )
-from metaballs.compute.simd import WIDTH, Lanes, bits, floats, greatest, ints, iota, least
+from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota
 from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.field.field import Field
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.distances import from_box
 from metaballs.formulas.ops import Real, maximum, where
@@ -45,7 +47,7 @@ _MOST_DOUBTS = 192
 """In an eighth of a block. With more, the block is as soon summed."""
 _CROWD = 100
 """The fewest balls in a block that is worth a try."""
-_CORE = 0.7
+_CORE = 0.55
 """The q within which a ball has nearly all of its effect."""
 _HALF_CUBE = 3**-0.5
 
@@ -57,6 +59,8 @@ class _Bound(NamedTuple):
     """Of the largest ball's cube."""
     span: int
     """The most samples along a side of that."""
+    volume: float
+    """The integral of the bound on that ball, at a weight of 1."""
 
 
 @inline
@@ -70,10 +74,11 @@ def _bound_for(curve: Curve, support: float, grid: Grid) -> _Bound:
     inequality the product is greatest, for any distance, on the cube's diagonal."""
     along, bends = np.linspace(0, 0.99, 256), np.linspace(0, 1, 32)[:, None]
     profiles = _profile(1 - along**2, bends)
-    gains = (curve.value(along**2) / profiles**3).min(axis=1)
-    best, half = (gains * profiles.sum(axis=1) ** 3).argmax(), support * _HALF_CUBE
-    span = min(int(2 * half / min(grid.spacing)) + 1, SIDE)
-    return _Bound(np.float32(gains[best]), np.float32(bends[best, 0]), np.float32(half), span)
+    gains = (curve.value(along**2) / (profiles * profiles * profiles)).min(axis=1)
+    shares, half = gains * profiles.mean(axis=1) ** 3, support * _HALF_CUBE
+    best, span = shares.argmax(), min(int(2 * half / min(grid.spacing)) + 1, SIDE)
+    gain, bend = np.float32(gains[best]), np.float32(bends[best, 0])
+    return _Bound(gain, bend, np.float32(half), span, float(shares[best]) * (2 * half) ** 3)
 
 
 @inline
@@ -113,11 +118,15 @@ def _along(table: Array, ball: int, axis: int, grid: Grid, bound: _Bound) -> Lan
 
 
 @inline
-def _splat(table: Array, near: Array, grid: Grid, bound: _Bound, sums: Array) -> None:
+def _splat(
+    balls: Balls, coming: Array, table: Array, near: Array, grid: Grid, bound: _Bound, sums: Array
+) -> None:
+    """The next block's balls, which are `coming`, are fetched meanwhile."""
     rows, layers = stack(WIDTH, np.float32), stack(WIDTH, np.float32)
     clear(sums, 0, _SAMPLES)
-    for listed in near:
-        ball = unsigned(listed)
+    for n in range(len(near)):
+        fetch(balls, coming, 2 * n)
+        ball = unsigned(near[n])
         columns = _along(table, ball, _X, grid, bound) * (bound.gain * table[_WEIGHT, ball])
         store(rows, 0, _along(table, ball, _Y, grid, bound))
         store(layers, 0, _along(table, ball, _Z, grid, bound))
@@ -143,17 +152,23 @@ def _list_doubts(sums: Array, octant: int, doubts: Array) -> int:
 
 
 @inline
-def _are_inside(
-    curve: Curve, table: Array, count: int, grid: Grid, samples: Lanes, near: Array
-) -> bool:
-    x, y = floats(samples & 15) * grid.spacing[0], floats(samples >> 4 & 15) * grid.spacing[1]
-    z, found, value = floats(samples >> 8) * grid.spacing[2], 0, floats(0)
-    low, high = (least(x), least(y), least(z)), (greatest(x), greatest(y), greatest(z))
+def _list_around(table: Array, count: int, grid: Grid, octant: int, near: Array) -> int:
+    """The balls that have much effect on an eighth of the block."""
+    found, half, (x, y, z) = 0, SIDE // 2, grid.spacing
+    low = (octant & 1) * half * x, (octant >> 1 & 1) * half * y, (octant >> 2) * half * z
+    high = low[0] + (half - 1) * x, low[1] + (half - 1) * y, low[2] + (half - 1) * z
     for at in range(0, count, WIDTH):
         place, scales = vector_at(table, at, table.shape[1]), load(table[_SCALE], at)
         q = from_box(place, low, high) * (scales * scales)
         found = append(near, found, iota() + at, (q < _CORE) & (iota() < count - at))
-    for listed in near[:found]:
+    return found
+
+
+@inline
+def _are_inside(curve: Curve, table: Array, near: Array, grid: Grid, samples: Lanes) -> bool:
+    x, y = floats(samples & 15) * grid.spacing[0], floats(samples >> 4 & 15) * grid.spacing[1]
+    z, value = floats(samples >> 8) * grid.spacing[2], floats(0)
+    for listed in near:
         ball = unsigned(listed)
         away, scale = (
             (x - table[_X, ball], y - table[_Y, ball], z - table[_Z, ball]),
@@ -180,37 +195,49 @@ def _prove(
     for block in range(start, stop):
         members, full[block] = members_of(blocks, block), True
         _tabulate(balls, members, grid, blocks.corners[block], bound, table)
-        _splat(table, near[: _list_near(table, len(members), grid, bound, near)], grid, bound, sums)
+        coming, found = (
+            members_of(blocks, min(block + 1, stop - 1)),
+            _list_near(table, len(members), grid, bound, near),
+        )
+        _splat(balls, coming, table, near[:found], grid, bound, sums)
         for octant in range(8):
             count = _list_doubts(sums, octant, doubts)
             full[block] &= count <= _MOST_DOUBTS
-            for at in range(0, count, WIDTH):
-                samples = where(iota() < count - at, load(doubts, at), doubts[at])
-                if full[block]:
-                    full[block] = _are_inside(curve, table, len(members), grid, samples, near)
+            if count and full[block]:
+                around = near[: _list_around(table, len(members), grid, octant, near)]
+                for at in range(0, count, WIDTH):
+                    samples = where(iota() < count - at, load(doubts, at), doubts[at])
+                    full[block] &= _are_inside(curve, table, around, grid, samples)
 
 
-def _least_count(balls: Balls, counts: Array) -> float:
-    """How many balls a block lists when it is likely to lie deep in a fluid.
+def _suits(field: Field) -> bool:
+    """The bound is no proof where balls are shaped or carve, and a count tells nothing where their
+    sizes differ much."""
+    balls, survey = field.balls, field.survey
+    plain = not (balls.infinite_support or len(balls.shapes) or balls.tree)
+    alike = survey.least_support >= survey.greatest_support / 2
+    return plain and alike and survey.least_weight >= 0
 
-    The bound is no proof where balls are shaped or carve, and a count tells nothing where their
-    sizes differ much.
-    """
-    if counts.max(initial=0) < _CROWD or balls.infinite_support or len(balls.shapes):
-        return math.inf
-    supports = balls.terms[:, SUPPORT]
-    if balls.tree or balls.terms[:, WEIGHT].min() < 0 or supports.min() < 0.5 * supports.max():
-        return math.inf
+
+def _least_count(survey: Survey, grid: Grid, bound: _Bound, counts: Array) -> float:
+    """How many balls a block lists when it is likely to lie deep in a fluid: nearly as many as the
+    crowded blocks do, and enough to raise the bound's mean to the threshold."""
     counts = np.sort(counts)
-    return max(0.8 * float(counts[counts.cumsum().searchsorted(0.75 * counts.sum())]), _CROWD)
+    crowded = float(counts[counts.cumsum().searchsorted(0.75 * counts.sum())])
+    room = math.prod(grid.step * side + 2 * survey.greatest_support for side in grid.spacing)
+    return max(0.8 * crowded, 0.9 * room / (bound.volume * survey.mean_weight), _CROWD)
 
 
-def full_blocks(curve: Curve, balls: Balls, grid: Grid, blocks: Regions) -> Array:
+def full_blocks(field: Field, grid: Grid, blocks: Regions) -> Array:
     """A mask of blocks whose samples are all inside. It may miss some."""
-    tried = blocks.counts >= _least_count(balls, blocks.counts)
+    curve, balls, counts = field.curve, field.balls, blocks.counts
+    if counts.max(initial=0) < _CROWD or not _suits(field):
+        return np.zeros(len(counts), bool)
+    bound = _bound_for(curve, field.survey.greatest_support, grid)
+    tried = counts >= _least_count(field.survey, grid, bound, counts)
     if not tried.any():
         return tried
-    crowded, bound = blocks.select(tried), _bound_for(curve, balls.terms[:, SUPPORT].max(), grid)
+    crowded = blocks.select(tried)
     full, room = np.empty(len(crowded.spans), bool), crowded.counts.max() + WIDTH
 
     def work(start: int, stop: int) -> None:

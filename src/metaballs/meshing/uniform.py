@@ -8,7 +8,7 @@ import numpy as np
 
 from metaballs import limits
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, SUPPORT
+from metaballs.blocks.balls import SCALE
 from metaballs.blocks.interpolants import NO_CHANNELS
 from metaballs.blocks.probes import Scratch
 from metaballs.compute.compiling import expect
@@ -40,12 +40,13 @@ _PER_BLOCK = 5 * STEP**3
 
 def _ceiling(field: Field, cell: float, box: Array) -> float:
     """A count of triangles that no real surface passes: that of all that the balls affect."""
-    radii, extra = np.maximum(field.balls.terms[:, SUPPORT], 0).astype(float), 0.0
+    squares, count, extra = field.survey.squared_supports, field.survey.live, 0.0
     if field.balls.infinite_support:
         # They have no end. So take twice each one's own size, and one blob as large as can be.
         low, high = outer_box(field).clip(*box)
-        radii, extra = 2 * lone_radii(field), (max((high - low).max(), 0) / cell) ** 2
-    return 40 * (np.square(radii).sum() / cell**2 + np.count_nonzero(radii) + extra)
+        squares = np.square(2 * lone_radii(field)).sum()
+        extra = (max((high - low).max(), 0) / cell) ** 2
+    return 40 * (squares / cell**2 + count + extra)
 
 
 def _require_room(field: Field, cell: float, box: Array) -> None:
@@ -97,7 +98,7 @@ def uniform_mesh(field: Field, cell: float, box: Array) -> MeshData:
     domain = domain_of(cell, box)
     carried = attributes.channels_of(field) if field.balls.infinite_support else NO_CHANNELS
     blocks = surface_blocks(field, domain, carried=carried)
-    if (full := full_blocks(field.curve, field.balls, domain.grid, blocks)).any():
+    if (full := full_blocks(field, domain.grid, blocks)).any():
         blocks = blocks.select(~full | against_bounds(domain, blocks, 3)[1])
     found = classify_cells(field.curve, field.balls, domain, blocks)
     vertices, normals, faces = allocate(found.starts[-1, VERTICES], found.starts[-1, FACES])

@@ -6,7 +6,7 @@ import numpy as np
 
 from metaballs.arrays import Array, frozen
 from metaballs.blocks import far
-from metaballs.blocks.balls import SCALE, WEIGHT, Balls, typical_support
+from metaballs.blocks.balls import SCALE, WEIGHT, Balls
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import Grid, padded
 from metaballs.blocks.interpolants import MEAN, Channels, Far
@@ -57,7 +57,7 @@ def _sizes(field: Field) -> tuple[float, float]:
         across = min(2 * len(field) ** (1 / 3), 32) if far.is_worthwhile(field.balls) else 6
         return (side := (high - low).max() / across), side
     support = 1 / float(np.median(scales[scales > 0]))
-    side = max(3 * support, typical_support(field.balls))
+    side = max(3 * support, field.survey.typical_support)
     return side, side / 3
 
 

@@ -98,7 +98,7 @@ def _splashsurf(
     strengths = sph_density(centers, radii, spline)
     np.divide(1, strengths, out=strengths, where=strengths > 0)
     threshold = 0.6 if threshold is None else threshold
-    return {"strengths": strengths, "falloff": spline, "threshold": threshold}
+    return {"strengths": frozen(strengths), "falloff": spline, "threshold": threshold}
 
 
 def fluid(

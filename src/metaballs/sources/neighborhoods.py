@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, SUPPORT, Balls, center, positive_box
+from metaballs.blocks.balls import SCALE, SUPPORT, Balls, center
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import Grid, padded
 from metaballs.blocks.regions import Regions, members_of, next_size, root
+from metaballs.blocks.survey import survey_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load, stack, unsigned
 from metaballs.compute.simd import WIDTH, bits, floats, lane
@@ -227,7 +228,7 @@ def survey(balls: Balls, close: float, least: int) -> tuple[Array, Array]:
         return roles, out
     live = live[:: 1 + len(live) // 1000].copy()
     width = float(np.median(balls.terms[live, SUPPORT]))
-    middle, box = np.median(balls.centers[live], axis=0), positive_box(balls)[:, :dim]
+    middle, box = np.median(balls.centers[live], axis=0), survey_of(balls).box[:, :dim]
     low, high = box.clip(middle - _WIDEST * width, middle + _WIDEST * width)
     grid = Grid(padded(low, 0.0), (width, width, width), 1)
     regions = root((0, 0, 0), padded((high - low) // width + _SIDE + 1, 0), count)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SCALE, SUPPORT, WEIGHT, typical_support
+from metaballs.blocks.balls import SCALE, SUPPORT, WEIGHT
 from metaballs.blocks.grid import padded
 from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.colors import DEFAULT_COLOR, Color
@@ -320,7 +320,7 @@ def traced_program(
         data.stored(field.curve),
         (padded(corner, 0.0) for corner in clip.placed(box)),
     )
-    stride = min(typical_support(field.balls) / clip.unit / 2, 0.25) or 0.25
+    stride = min(field.survey.typical_support / clip.unit / 2, 0.25) or 0.25
     usual = paint_of(look.color or DEFAULT_COLOR)[:3]
     geometry = _Geometry(
         curve, balls, is_tapered(field), not field.balls.infinite_support, low, high, stride, usual

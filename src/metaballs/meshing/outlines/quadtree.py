@@ -19,7 +19,6 @@ from metaballs.blocks.balls import (
     center,
     is_part,
     offset_to,
-    typical_support,
 )
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.boxes import Box, across, box_of
@@ -318,7 +317,7 @@ def refine(field: Field, grid: Grid, counts: Array, fineness: Fineness) -> Itera
     cells = root((0, 0, 0), (counts.max(), counts.max(), 0), len(field))
     if far.is_worthwhile(field.balls):
         cells = far.far_root(field.balls, cells)
-    typical = typical_support(field.balls) / max(grid.spacing[:2])
+    typical = field.survey.typical_support / max(grid.spacing[:2])
     while len(cells.spans):
         cells = _children(field, grid, counts, cells, typical)
         if (size := cells.size[0]) > max(typical, 1):

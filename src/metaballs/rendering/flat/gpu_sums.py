@@ -7,10 +7,11 @@ side by side share a block of 16 by 16, and so a tile's list.
 from typing import NamedTuple
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import Balls, typical_support
+from metaballs.blocks.balls import Balls
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import SIDE, Grid
 from metaballs.blocks.regions import root
+from metaballs.blocks.survey import survey_of
 from metaballs.formulas.bulk import between, bulk_along
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.shading import Pixel, SumOptions
@@ -54,7 +55,7 @@ def tiled(
     across, down = (-(-side // SIDE) for side in size)
     pixel, count = grid.spacing[0], len(balls.terms)
     # Tiles wider than a ball spare the CPU, which is the slower of the two, at little cost here.
-    width = 2 * typical_support(balls) / (pixel * SIDE) if count else 0
+    width = 2 * survey_of(balls).typical_support / (pixel * SIDE)
     tile = 4 if width >= 2 else 2 if width >= 1 else 1
     tiles = bin_balls(balls, grid, root((0, 0, 0), (across, down, 0), count), tile)
     bytecode = compile_csg(balls.tree, tiles.spans, tiles.members)
