@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 type Array = NDArray[Any]
 
 _RUN = 512
+_CACHED = 64
+"""So many runs stay in the cache between two passes."""
 
 
 def frozen(array: Array) -> Array:
@@ -26,6 +28,8 @@ def bounding_box(points: Array) -> Array:
     """
     if (whole := len(points) // _RUN * _RUN) > 32 * _RUN:
         runs = points[:whole].reshape(-1, _RUN, points.shape[1])
-        points = np.concatenate([runs.min(axis=0), runs.max(axis=0), points[whole:]])
+        pieces = np.array_split(runs, len(runs) // _CACHED + 1)
+        ends = [end for piece in pieces for end in (piece.min(axis=0), piece.max(axis=0))]
+        return bounding_box(np.concatenate([*ends, points[whole:]]))
     columns = points.T if len(points) else np.zeros((points.shape[1], 1))
     return np.array([[column.min(), column.max()] for column in columns]).T

@@ -181,18 +181,24 @@ def raise_to(_: Any, array: Any, place: Any, value: Any) -> Any:
     return types.void(array, types.int64, types.float32), lower
 
 
-def _gather(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
-    first = context.make_array(signature.args[0])(context, builder, args[0]).data
-    result = context.get_value_type(signature.return_type)(ir.Undefined)
+def _gather_runs(context: Any, builder: ir.IRBuilder, array: Any, args: Any, length: int) -> Any:
+    """A vector for each of so many elements in a row, from each lane's place on."""
+    first = context.make_array(array)(context, builder, args[0]).data
+    results = [context.get_value_type(LanesType(array.dtype))(ir.Undefined)] * length
     places = cgutils.alloca_once(builder, args[1].type)
     builder.store(args[1], places)
     # The places are cheapest to pick apart in memory, so the optimiser must not see through that.
     places = opaque(builder, builder.bitcast(places, INT.as_pointer()))
     for lane in range(WIDTH):
         place = builder.zext(builder.load(builder.gep(places, [INT(lane)])), _LONG)
-        value = builder.load(builder.gep(first, [place], inbounds=True))
-        result = builder.insert_element(result, value, INT(lane))
-    return result
+        for n in range(length):
+            value = builder.load(builder.gep(first, [builder.add(place, _LONG(n))], inbounds=True))
+            results[n] = builder.insert_element(results[n], value, INT(lane))
+    return results
+
+
+def _gather(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+    return _gather_runs(context, builder, signature.args[0], args, 1)[0]
 
 
 @intrinsic
@@ -201,10 +207,15 @@ def gather(_: Any, array: Any, places: Any) -> Any:
     return LanesType(array.dtype)(array, INTS), _gather
 
 
-@inline
-def gather_vector(array: Array, places: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+@intrinsic
+def gather_vector(_: Any, array: Any, places: Any) -> Any:
     """Three elements in a row, from each lane's place on."""
-    return gather(array, places), gather(array, places + 1), gather(array, places + 2)
+    vector = types.UniTuple(LanesType(array.dtype), 3)
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+        return context.make_tuple(builder, vector, _gather_runs(context, builder, array, args, 3))
+
+    return vector(array, INTS), lower
 
 
 @inline

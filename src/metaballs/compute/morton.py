@@ -31,9 +31,12 @@ def _codes(points: Array, bits: int) -> Array:
     return codes
 
 
-def morton_keys(points: Array) -> Array:
-    """Sorted. Each has a point's code, with x in its lowest bit, above 32 bits for its number."""
-    keys = _codes(points, 10) << 32 | np.arange(len(points))
+def morton_keys(points: Array, rows: Array | slice = slice(None)) -> Array:
+    """Sorted. Each has a point's code, with x in its lowest bit, above 32 bits for its place in
+    `rows`."""
+    keys = _codes(points, 10)[rows]
+    keys <<= 32
+    keys |= np.arange(len(keys), dtype=np.uint32)
     keys.sort()
     return keys
 

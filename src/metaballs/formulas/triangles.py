@@ -26,8 +26,13 @@ def across(direction: Vector) -> tuple[Vector, Vector]:
 def seen(corners: Corners, plane: tuple[Vector, Vector], ray: tuple[Real, Real]) -> Seen:
     """`ray` is where the ray meets that plane."""
     (a, b, c), (u, v) = corners, plane
-    ax, bx, cx = dot(a, u) - ray[0], dot(b, u) - ray[0], dot(c, u) - ray[0]
-    ay, by, cy = dot(a, v) - ray[1], dot(b, v) - ray[1], dot(c, v) - ray[1]
+    xs = dot(a, u) - ray[0], dot(b, u) - ray[0], dot(c, u) - ray[0]
+    return products_of(xs, (dot(a, v) - ray[1], dot(b, v) - ray[1], dot(c, v) - ray[1]))
+
+
+def products_of(xs: Vector, ys: Vector) -> Seen:
+    """From the three corners' places on the plane."""
+    (ax, bx, cx), (ay, by, cy) = xs, ys
     return (bx * cy, cx * ay, ax * by), (by * cx, cy * ax, ay * bx)
 
 

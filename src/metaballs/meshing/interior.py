@@ -21,6 +21,7 @@ from metaballs.compute.memory import (
     append,
     clear,
     gather,
+    gather_vector,
     load,
     load_some,
     stack,
@@ -87,9 +88,10 @@ def _tabulate(
 ) -> None:
     for at in range(0, len(members), WIDTH):
         batch = load_some(members, at, len(members) - at)
+        centers = gather_vector(balls.centers, 3 * batch)
         for axis in range(3):
             start = grid.origin[axis] + corner[axis] * grid.step * grid.spacing[axis]
-            place = floats(gather(balls.centers, 3 * batch + axis) - start)
+            place = floats(centers[axis] - start)
             store(table[axis], at, place)
             if axis:
                 first = (place - bound.half) * (1 / grid.spacing[axis]) + 1

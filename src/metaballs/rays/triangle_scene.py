@@ -11,7 +11,7 @@ import numpy as np
 from metaballs.arrays import Array, bounding_box
 from metaballs.blocks.grid import padded
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import stack, unsigned, vector_of
+from metaballs.compute.memory import prefetch, stack, unsigned, vector_of
 from metaballs.compute.morton import morton_keys
 from metaballs.compute.threads import parallel_for
 from metaballs.data.meshes import MeshData
@@ -20,9 +20,10 @@ from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, normaliz
 from metaballs.rays.bvh import AXIS, DEPTH, LEAF, LINK
 
 STOP = 2
-"""A third column of the links: a leaf has the triangles from its link up to this."""
+"""A third column of the links: a leaf has the triangles from its link up to this. Any other
+node is split there."""
 _LEAF_SIZE = 6
-_GRAIN = 1 << 14
+_GRAIN, _AHEAD = 1 << 14, 32
 
 
 class TriangleScene(NamedTuple):
@@ -50,6 +51,7 @@ def _lay_out(
     start: int, stop: int, vertices: Array, faces: Array, keys: Array, scene: TriangleScene
 ) -> None:
     for at in range(start, stop):
+        prefetch(faces, 3 * unsigned(keys[min(at + _AHEAD, stop - 1)]))
         for n in range(3):
             scene.faces[at, n] = vertex = faces[unsigned(keys[at]), n]
             point = minus(vector_of(vertices, vertex), scene.origin)
@@ -83,6 +85,7 @@ def _split_nodes(keys: Array, links: Array) -> int:
         while stop - start > _LEAF_SIZE:
             middle, links[node, AXIS] = _split(keys, start, stop)
             starts[waiting], stops[waiting], parents[waiting] = middle, stop, node
+            links[node, STOP] = middle
             stop, waiting, node = middle, waiting + 1, node + 1
         links[node, AXIS], links[node, LINK], links[node, STOP] = LEAF, start, stop
         node += 1
@@ -159,7 +162,7 @@ def build_triangle_scene(mesh: MeshData, box: Array, crease: float | None) -> Tr
     """Faces that meet at more than `crease` degrees are shaded apart. With None, none are."""
     (low, high), count = bounding_box(mesh.vertices), len(mesh.faces)
     vertices, faces = np.ascontiguousarray(mesh.vertices), np.ascontiguousarray(mesh.faces)
-    keys = morton_keys(vertices.take(faces[:, 0], axis=0))
+    keys = morton_keys(vertices, faces[:, 0])
     links, rows = np.empty((2 * count, 3), np.int32), np.empty_like(faces)
     links = links[: _split_nodes(keys, links)]
     colors = mesh.vertices[:, :0] if mesh.colors is None else to_linear(mesh.colors)

@@ -8,22 +8,21 @@ from metaballs.compute.memory import (
     gather_vector,
     gather_vectors,
     load,
+    prefetch,
     stack,
     store,
     unsigned,
-    vector_of,
 )
-from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats, ints, lane, lowest_bit
+from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats, ints, iota, lane, lowest_bit
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.rays import cap_at, clip_to_box, inv_direction_of
 from metaballs.formulas.triangles import (
     Corners,
-    across,
     bulge,
     capped_hit,
     interpolated,
     meets,
-    seen,
+    products_of,
     shading_normal,
     weights_at,
     weights_seen,
@@ -48,6 +47,8 @@ from metaballs.rays.triangle_scene import STOP, TriangleScene
 
 LEAST_CLEARANCE = 1e-5
 """In half sizes of the mesh. Float32 puts a hit out by less."""
+_LEAST_SLOPE = 0.4
+"""A ray that runs flatter to an axis would be sheared too far for float32."""
 
 
 @inline
@@ -56,40 +57,122 @@ def _local(scene: TriangleScene, point: Vector) -> Vector:
 
 
 @inline
+def _on_axis(vector: Vector, axis: int) -> Lanes:
+    return where(axis == 0, vector[0], where(axis == 1, vector[1], vector[2]))
+
+
+@inline
+def _alike(direction: Vector, left: Lanes) -> tuple[Lanes, int, int]:
+    """Those rays that go much the same way as the first, their octant, and its main axis."""
+    first, (x, y, z) = lowest_bit(bits(left)), direction
+    octants = ints(x < 0) | ints(y < 0) << 1 | ints(z < 0) << 2
+    a, b, c = abs(lane(x, first)), abs(lane(y, first)), abs(lane(z, first))
+    octant, axis = lane(octants, first), 0 if a > max(b, c) else 1 if b > c else 2
+    aslant = abs(_on_axis(direction, axis)) < _LEAST_SLOPE
+    return left & (octants == octant) & (~aslant | (iota() == first)), octant, axis
+
+
+@inline
+def _sides(boxes: Array, node: int, octant: int, inv_direction: Vector, shift: Vector) -> Vector:
+    """How far the rays go to the three sides of a box by which those of an octant enter."""
+    x, y, z = 3 * (octant & 1), 1 + 3 * (octant >> 1 & 1), 2 + 3 * (octant >> 2 & 1)
+    return (
+        inv_direction[0] * boxes[node, unsigned(x)] + shift[0],
+        inv_direction[1] * boxes[node, unsigned(y)] + shift[1],
+        inv_direction[2] * boxes[node, unsigned(z)] + shift[2],
+    )
+
+
+@inline
+def _fetch_below(scene: TriangleScene, node: int, link: int) -> None:
+    """A large mesh is not in the cache. The first child lies beside its parent, and so is."""
+    prefetch(scene.boxes, 6 * link + 3)
+    prefetch(scene.links, 3 * link + 1)
+    for line in range(-2, 3):
+        prefetch(scene.corners, 9 * scene.links[node, STOP] + 16 * line)
+
+
+@inline
+def _coordinates(corners: Array, face: int, axis: int) -> Vector:
+    row = corners[unsigned(face)]
+    return row[unsigned(axis)], row[unsigned(axis + 3)], row[unsigned(axis + 6)]
+
+
+@inline
+def _sheared(along: Vector, depths: Vector, slope: Lanes, ray: Lanes) -> Vector:
+    """Where three corners lie on one axis, from each ray, once the rays are sheared upright."""
+    return (
+        slope * depths[0] + along[0] - ray,
+        slope * depths[1] + along[1] - ray,
+        slope * depths[2] + along[2] - ray,
+    )
+
+
+@inline
 def _nearest(
-    scene: TriangleScene, origin: Vector, direction: Vector, stop: Lanes, any_hit: bool
+    scene: TriangleScene,
+    origin: Vector,
+    direction: Vector,
+    octant: int,
+    main: int,
+    stop: Lanes,
+    any_hit: bool,
 ) -> tuple[Lanes, Lanes]:
-    """Distances, and twice each face's number, plus 1 where the ray leaves by it. A miss has -2."""
-    plane, inv_direction = across(direction), inv_direction_of(direction)
-    ray, ahead = (dot(origin, plane[0]), dot(origin, plane[1])), dot(origin, direction)
+    """Distances, and twice each face's number, plus 1 where the ray leaves by it. A miss has -2.
+
+    The rays are `_alike`, so they enter a box by the same sides, and see faces along one axis.
+    """
+    inverse, backward = inv_direction_of(direction), octant >> main & 1
+    shift = -origin[0] * inverse[0], -origin[1] * inverse[1], -origin[2] * inverse[2]
+    u, v = (main + 1 + backward) % 3, (main + 2 - backward) % 3
+    depth, rate = _on_axis(origin, main), _on_axis(inverse, main)
+    slope_u, slope_v = -_on_axis(direction, u) * rate, -_on_axis(direction, v) * rate
+    ray_u, ray_v = slope_u * depth + _on_axis(origin, u), slope_v * depth + _on_axis(origin, v)
     nodes, waiting, found = stack(DEPTH, np.int64), 1, ints(-2)
-    nodes[0], leader = 0, lowest_bit(bits(stop > 0))
-    leading = lane(direction[0], leader), lane(direction[1], leader), lane(direction[2], leader)
+    nodes[0] = 0
     while waiting:
         waiting -= 1
         node = unsigned(nodes[unsigned(waiting)])
-        low, high = vector_of(scene.boxes, node), vector_of(scene.boxes, node, 3)
-        enter, leave = clip_to_box(low, high, origin, inv_direction, floats(0), stop)
-        if not bits(enter <= leave):
+        near = _sides(scene.boxes, node, octant, inverse, shift)
+        far = _sides(scene.boxes, node, ~octant, inverse, shift)
+        enter = maximum(maximum(near[0], near[1]), maximum(near[2], 0))
+        if not bits(enter <= minimum(minimum(far[0], far[1]), minimum(far[2], stop))):
             continue
         axis, link = scene.links[node, AXIS], np.int64(scene.links[node, LINK])
         if axis != LEAF:
-            below = np.int64(node) + 1
-            first, second = (below, link) if leading[axis] > 0 else (link, below)
-            nodes[unsigned(waiting)], nodes[unsigned(waiting + 1)] = second, first
+            _fetch_below(scene, node, link)
+            flipped = octant >> axis & 1
+            nodes[unsigned(waiting + flipped)] = link
+            nodes[unsigned(waiting + 1 - flipped)] = node + 1
             waiting += 2
             continue
         for face in range(link, scene.links[node, STOP]):
-            table = scene.corners
-            corners = vector_of(table, face), vector_of(table, face, 3), vector_of(table, face, 6)
-            products = seen(corners, plane, ray)
+            depths = _coordinates(scene.corners, face, main)
+            products = products_of(
+                _sheared(_coordinates(scene.corners, face, u), depths, slope_u, ray_u),
+                _sheared(_coordinates(scene.corners, face, v), depths, slope_v, ray_v),
+            )
             met, leaving = meets(products)
             if bits(met):
-                distance = dot(interpolated(corners, weights_seen(products)), direction) - ahead
+                distance = (dot(weights_seen(products), depths) - depth) * rate
                 hit = met & (distance > 0) & (distance < stop)
                 found = where(hit, ints(leaving) + 2 * face, found)
                 stop = where(hit, floats(-1) if any_hit else distance, stop)
     return maximum(stop, 0), found
+
+
+@inline
+def _nearest_of_all(
+    scene: TriangleScene, origin: Vector, direction: Vector, stop: Lanes, any_hit: bool
+) -> tuple[Lanes, Lanes]:
+    left, found = stop > 0, ints(-2)
+    while bits(left):
+        chosen, octant, axis = _alike(direction, left)
+        limit = where(chosen, stop, -1)
+        distance, face = _nearest(scene, origin, direction, octant, axis, limit, any_hit)
+        stop, found = where(chosen, distance, stop), where(chosen, face, found)
+        left &= ~chosen
+    return stop, found
 
 
 @kernel
@@ -106,9 +189,13 @@ def intersect_triangles(
         madd(scene.origin, far, 1.01 * scene.unit),
     )
     for at in range(0, count, WIDTH):
+        limit = load_row(rays, DISTANCE, at)
+        if not bits(limit >= 0):
+            continue
         origin, direction = load_vector(rays, ORIGIN, at), load_vector(rays, DIRECTION, at)
-        inv_direction, limit = inv_direction_of(direction), load_row(rays, DISTANCE, at)
-        start, stop = clip_to_box(low, high, origin, inv_direction, doubles(0), limit)
+        inv_direction, start, stop = inv_direction_of(direction), doubles(0), limit
+        if bounded:
+            start, stop = clip_to_box(low, high, origin, inv_direction, start, stop)
         enter, leave = clip_to_box(near, far, origin, inv_direction, start, stop)
         hits, found = where(limit < 0, limit, INFINITY), ints(-2)
         if bits(enter < leave):
@@ -117,7 +204,7 @@ def intersect_triangles(
             length = floats(4) if whole else floats(minimum((stop - enter) * (1 / scene.unit), 4))
             first = _local(scene, madd(origin, direction, enter))
             length = where(enter < leave, length, -1)
-            distance, found = _nearest(
+            distance, found = _nearest_of_all(
                 scene, first, narrow(direction), length, any_hit and not whole
             )
             distance = enter + doubles(distance) * scene.unit

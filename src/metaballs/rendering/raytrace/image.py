@@ -71,10 +71,15 @@ def _mark_edges(start: int, stop: int, pixels: Array, edges: Array) -> None:
                 store_some(edges, side, load_some(edges, side, left) | rough, left)
 
 
-def _tile(number: int, width: int, height: int) -> Array:
+def _corner(number: int, width: int) -> tuple[int, int]:
     row, column = divmod(number, -(-width // _TILE))
-    order = _tile_order() + np.array([[column * _TILE], [row * _TILE]], np.int32)
-    if (column + 1) * _TILE > width or (row + 1) * _TILE > height:
+    return column * _TILE, row * _TILE
+
+
+def _tile(number: int, width: int, height: int) -> Array:
+    x, y = _corner(number, width)
+    order = _tile_order() + np.array([[x], [y]], np.int32)
+    if x + _TILE > width or y + _TILE > height:
         return order.compress((order[0] < width) & (order[1] < height), axis=1)
     return order
 
@@ -94,6 +99,9 @@ def _supersample(integrator: Drawing, pixels: Array, marks: Array | None) -> Non
     samples = samples_for(int(np.count_nonzero(edges)), edges.size)
 
     def redraw(number: int, _: int) -> None:
+        x, y = _corner(number, width)
+        if not edges[y : y + _TILE, x : x + _TILE].any():
+            return
         order = _tile(number, width, height)
         xs, ys = order.compress(edges.take(order[1].astype(np.intp) * width + order[0]), axis=1)
         for start in range(0, len(xs), step := BATCH // samples):

@@ -7,12 +7,14 @@ import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.blocks import dense
+from metaballs.compute.threads import parallel_for
 from metaballs.field.extent import outer_box, overlooked, surface_box, uncarved
 from metaballs.field.field import Field
 from metaballs.rendering.bounding_spheres import Spheres, joined, lattice_directions
 
 CELLS = 72
 """Along the side of a cube, give or take a fifth."""
+_CACHED = 1 << 15
 _CROWD = 5000
 """So many balls cover their own outline closely enough to frame it."""
 
@@ -37,7 +39,12 @@ class OccupancyGrid(NamedTuple):
         )
 
     def holds(self, points: Array) -> Array:
-        return (self.density > 0.5)[self.cells_of(points)]
+        inside = self.density > 0.5
+
+        def look_up(start: int, stop: int) -> Array:
+            return inside[self.cells_of(points[start:stop])]
+
+        return np.concatenate(parallel_for(look_up, len(points), _CACHED))
 
     def ends(self) -> Array:
         """The first and the last point inside, on each line of samples along x."""
