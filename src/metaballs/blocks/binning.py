@@ -25,6 +25,8 @@ from metaballs.formulas.ranges import clamp
 
 _PORTION = 4096
 """The fewest balls that are worth another thread's while."""
+_SHAPE_COST = 8
+"""Placing a shape takes as long as this many plain balls, or longer."""
 
 _STARTS, _COUNTS, _FIRST, _PATCH, _NOTES = (WIDTH * n for n in (0, 3, 6, 7, 8))
 """What is noted of 16 balls: their children on each axis, the first of them, and their patch."""
@@ -179,6 +181,7 @@ def bin_balls(balls: Balls, grid: Grid, parents: Regions, size: int) -> Regions:
 
     each = math.prod(fan)
     count, listed = len(parents.spans), int(parents.counts.sum())
+    listed *= _SHAPE_COST if len(balls.shapes) else 1
     portions = max(1, min(thread_count(), listed // (count * max(each // 4, _PORTION) + 1)))
     jobs = count * portions
     grain = grain_size(jobs, math.ceil(jobs * _PORTION / (listed + 1) / 2))

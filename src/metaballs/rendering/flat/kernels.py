@@ -230,8 +230,10 @@ def _draw_shaded(
     clear(bodies, 0, _PAINTS)
     for tile in range(start, stop):
         x, y, rows = _corner(pixels, tiles, tile)
-        sum_block(curve, balls, grid, tiles, tile, 1, True, colors, sums, sizes, options)
-        if _is_empty(sums):
+        reached = tiles.spans[tile, 0] < tiles.spans[tile, 1]
+        if reached:
+            sum_block(curve, balls, grid, tiles, tile, 1, True, colors, sums, sizes, options)
+        if not reached or _is_empty(sums):
             red, green, blue, alpha = background
             behind = floats(red), floats(green), floats(blue), floats(alpha)
             for row in range(rows):

@@ -58,5 +58,6 @@ def sizes(field: Field) -> Array:
         crowding = min(len(field), 9) ** (0.4 / power**2)  # Each swells all of the others.
         radii = crowding * radii * abs(field.strengths / field.threshold) ** (1 / power)
     if field.axes is not None:
-        radii = radii * np.linalg.norm(field.axes, axis=1).min(axis=1)
+        squares = np.einsum("nij,nij->jn", field.axes, field.axes, order="C")
+        radii = radii * np.sqrt(squares.min(axis=0))
     return frozen(radii.astype(np.float32))
