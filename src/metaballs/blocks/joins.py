@@ -1,7 +1,8 @@
 """A run of single balls in a join, such as a tube's segments, taken straight into a block's total.
 
 Most of the balls that reach a tile of a picture lose all over it. So each is first bounded in 16
-patches of the tile, one to a lane, and then drawn only in the rows where it may show.
+patches of the tile, one to a lane, and then drawn only in the patches where it may show.
+A patch has far fewer winners than a row, so the total is laid out in patches meanwhile.
 """
 
 import numpy as np
@@ -9,11 +10,11 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_shaped, offset_to
 from metaballs.blocks.boxes import across
-from metaballs.blocks.primitives import measure, q_range
+from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.blocks.ranges import SLACK
-from metaballs.blocks.rounded_boxes import shape_of
+from metaballs.blocks.rounded_boxes import measure_flat, q_range, shape_of
 from metaballs.blocks.rows import OFFSETS, add_ball, prepare
-from metaballs.blocks.totals import Join
+from metaballs.blocks.totals import FLAT_SUMS, Join, is_kept
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import clear, load, load_to_replace, stack, store, unsigned
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, iota, lane
@@ -24,8 +25,6 @@ from metaballs.formulas.terms import gradient_of, term_of
 from metaballs.formulas.vectors import Vector, dot, scaled
 
 _BATCH = 128
-_FEW = 2
-"""So few balls are quicker to draw than to bound."""
 _TERM, _SHADOW, _OWN_SHADOW, _BOUNDS = range(0, 4 * WIDTH, WIDTH)
 """In each patch, the most that a ball's term and shadow may come to. For the winners, the least,
 and also the least shadow of the ball that has that term."""
@@ -35,18 +34,22 @@ _UNSEEN = 0.05
 
 
 @inline
-def _q_range(
-    balls: Balls, ball: int, middle: Vector, half: Vector, q: Lanes, away: Vector
-) -> tuple[Lanes, Lanes]:
-    """Where q is convex it lies between its tangent and a paraboloid, which is tight and quick."""
-    widths = half
+def _measure(
+    balls: Balls, ball: int, middle: Vector, half: Vector
+) -> tuple[Lanes, Vector, tuple[Lanes, Lanes]]:
+    """q at the patches' middles, half of its gradient, and its range over each.
+
+    Where q is convex it lies between its tangent and a paraboloid, which is tight and quick.
+    """
+    q, away, wide, tall = dot(middle, middle), middle, half[0], half[1]
     if is_shaped(balls, ball):
         shape = shape_of(balls, ball)
+        q, away = measure_flat(shape, middle)
         if shape.taper:
-            return q_range(balls, ball, middle, (floats(half[0]), floats(half[1]), floats(0)))
-        widths = across(shape.u, half), across(shape.v, half), across(shape.w, half)
-    swing = 2 * across(away, half)
-    return maximum(q - swing, 0), q + swing + dot(widths, widths)
+            return q, away, q_range(shape, middle, (floats(wide), floats(tall), floats(0)))
+        wide, tall = across(shape.u, half), across(shape.v, half)
+    swing = abs(away[0]) * (half[0] + half[0]) + abs(away[1]) * (half[1] + half[1])
+    return q, away, (maximum(q - swing, 0), q + swing + (wide * wide + tall * tall))
 
 
 @inline
@@ -68,8 +71,7 @@ def _bound(
     middles = offset_to(balls, ball, (along * wide, down * tall, floats(0)), origin)
     scale, weight = balls.terms[ball, SCALE], abs(balls.terms[ball, WEIGHT])
     half = np.float32(2 * scale * abs(wide)), np.float32(2 * scale * abs(tall)), np.float32(0)
-    q, away = measure(balls, ball, middles)
-    near, far = _q_range(balls, ball, middles, half, q, away)
+    q, away, (near, far) = _measure(balls, ball, middles, half)
     low, high = term_of(curve, far, weight), term_of(curve, near, weight)
     store(own, _TERM, high * (1 + 2 * SLACK))
     if sizes is not None:
@@ -88,11 +90,10 @@ def _bound(
 
 
 @inline
-def _rows_in(patches: Lanes) -> int:
+def _rows_in(patches: int) -> int:
     """A bit for each row that crosses any of these patches."""
-    chosen = bits(patches)
-    chosen |= chosen >> 1
-    return ((chosen | chosen >> 2) & 0x1111) * 15
+    patches |= patches >> 1
+    return ((patches | patches >> 2) & 0x1111) * 15
 
 
 @inline
@@ -101,7 +102,32 @@ def _showing(own: Array, winners: Array, sizes: Array | None) -> int:
     if sizes is not None:
         darker = load(own, _SHADOW) > maximum(load(winners, _SHADOW), _UNSEEN)
         patches |= darker & (load(winners, _OWN_SHADOW) < FULL_SHADOW)
-    return _rows_in(patches)
+    return bits(patches)
+
+
+@inline
+def _quarters(band: Array, nth: int) -> Lanes:
+    """The nth quarter of each of four vectors."""
+    at, second = 4 * nth, iota() & 4 != 0
+    low = where(second, load(band, at + 12), load(band, at))
+    return where(iota() < 8, low, where(second, load(band, at + 36), load(band, at + 24)))
+
+
+@inline
+def _transpose(rows: int, colors: Array | None, sizes: Array | None, sums: Array) -> None:
+    """Turn each four rows that hold any of these into four patches, or back."""
+    for first in range(0, SIDE, 4):
+        for start in range(0, FLAT_SUMS if rows >> first & 15 else 0, LAYER):
+            if is_kept(start, colors, sizes):
+                band = sums[start + first * SIDE :]
+                turned = (
+                    _quarters(band, 0),
+                    _quarters(band, 1),
+                    _quarters(band, 2),
+                    _quarters(band, 3),
+                )
+                for nth in range(4):
+                    store(band, nth * SIDE, turned[nth])
 
 
 @inline
@@ -116,25 +142,29 @@ def join_balls(
     sizes: Array | None,
     options: SumOptions,
     join: Join,
+    touched: int,
     sums: Array,
 ) -> int:
-    """As `add_balls`, where none of them is a part or can lose to 0."""
+    """As `add_balls`, where none of them is a part or can lose to 0. `touched` is what that has
+    returned for these sums so far."""
     bounds, winners = stack(_ALL_BOUNDS, np.float32), stack(_BOUNDS, np.float32)
-    offsets, touched = stack(OFFSETS, np.float32), 0
-    culled = with_gradient and len(members) > _FEW
+    offsets = stack(OFFSETS, np.float32)
+    if with_gradient:
+        _transpose(touched, colors, sizes, sums)
     clear(winners, 0, _BOUNDS)
     for first in range(0, len(members), _BATCH):
         batch = members[first : first + _BATCH]
-        for n in range(len(batch) if culled else 0):
+        for n in range(len(batch) if with_gradient else 0):
             own = bounds[n * _BOUNDS :]
             _bound(curve, balls, unsigned(batch[n]), samples, sizes, options, own, winners)
         for n in range(len(batch)):
             ball = unsigned(batch[n])
-            rows = _showing(bounds[n * _BOUNDS :], winners, sizes) if culled else 0xFFFF
+            rows = _showing(bounds[n * _BOUNDS :], winners, sizes) if with_gradient else 0xFFFF
             if not rows:
                 continue
-            rows = prepare(balls, ball, samples, layers, 0, offsets) & (rows | ~0xFFFF)
-            touched |= rows
+            reached = prepare(balls, ball, samples, layers, 0, offsets)
+            rows = rows | 1 << SIDE if with_gradient else reached
+            touched |= _rows_in(rows) | 1 << SIDE if with_gradient else rows
             shaped = is_shaped(balls, ball)
             add_ball(
                 curve,
@@ -150,4 +180,6 @@ def join_balls(
                 join,
                 sums,
             )
+    if with_gradient:
+        _transpose(touched, colors, sizes, sums)
     return touched

@@ -14,7 +14,13 @@ from metaballs.compute.simd import WIDTH, Lanes, floats
 from metaballs.formulas.ops import Real, maximum, minimum, sqrt
 from metaballs.formulas.ray_bounds import SegmentBounds, bend_of, pass_shape, tapered_bend
 from metaballs.formulas.rays import clip_to_reach
-from metaballs.formulas.shapes import Shape, shape_distance, tapered_distance, thickness
+from metaballs.formulas.shapes import (
+    Shape,
+    flat_distance,
+    shape_distance,
+    tapered_distance,
+    thickness,
+)
 from metaballs.formulas.vectors import Vector, dot, madd, thrice
 
 _ZEROS = thrice(np.float32(0))
@@ -40,6 +46,11 @@ def shape_of(balls: Balls, ball: int) -> Shape:
 @inline
 def measure_shape(shape: Shape, offset: Vector) -> tuple[Real, Vector]:
     return tapered_distance(shape, offset) if shape.taper else shape_distance(shape, offset)
+
+
+@inline
+def measure_flat(shape: Shape, offset: Vector) -> tuple[Real, Vector]:
+    return tapered_distance(shape, offset) if shape.taper else flat_distance(shape, offset)
 
 
 @inline

@@ -21,7 +21,7 @@ from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.blocks.part_shadows import add_part_shadow
 from metaballs.blocks.parts import LAYER_NOTES
 from metaballs.blocks.primitives import measure_row, prepare_rows, q_range
-from metaballs.blocks.rounded_boxes import NO_SHAPE, shape_of
+from metaballs.blocks.rounded_boxes import NO_SHAPE, measure_flat, shape_of
 from metaballs.blocks.sdfs import Sdfs
 from metaballs.blocks.totals import (
     ALPHA,
@@ -46,11 +46,12 @@ from metaballs.compute.simd import Lanes, bits, floats, iota, least, lowest_bit
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.shading import SumOptions, drop_shadow
 from metaballs.formulas.terms import gradient_of, term_of
-from metaballs.formulas.vectors import Vector
+from metaballs.formulas.vectors import Vector, dot
 
 _X, _Y, _Y_SQUARED, _Z, OFFSETS = range(0, 5 * SIDE, SIDE)
 _PAST_END = 1.0001
 """A q at which a curve that ends is 0, however it was rounded."""
+_PER_STEP = np.float32(1 / (SIDE - 1))
 _ROWS = LAYER + SIDE
 _BATCH = 16
 _BATCH_OFFSETS = _BATCH * OFFSETS
@@ -95,11 +96,16 @@ def add_ball(
     join: Join | None,
     total: Array,
 ) -> None:
-    """For a join each row is summed by itself, in what become registers, and then taken in."""
+    """For a join each row is summed by itself, in what become registers, and then taken in.
+
+    With a gradient, a join's rows are the tile's patches of 4 by 4, and so are its total's.
+    """
     scale, weight = balls.terms[ball, SCALE], balls.terms[ball, WEIGHT]
     x, planes, notes = load(offsets, _X), reached >> SIDE, stack(LAYER_NOTES, np.float32)
     # These are read here because, for all that the compiler knows, each store below changes them.
     shape = shape_of(balls, ball) if shaped else NO_SHAPE
+    right = floats(iota() & 3) * ((offsets[_X + SIDE - 1] - offsets[_X]) * _PER_STEP)
+    down = floats(iota() >> 2) * ((offsets[_Y + SIDE - 1] - offsets[_Y]) * _PER_STEP)
     red = green = blue = alpha = size = np.float32(0)
     if colors is not None:
         red, green, blue = colors[ball, 0], colors[ball, 1], colors[ball, 2]
@@ -124,7 +130,10 @@ def add_ball(
             rows &= rows - 1
             place = k * LAYER + j * SIDE
             q, away = across + offsets[_Y_SQUARED + j], (x, floats(offsets[_Y + j]), z)
-            if shaped:
+            if join is not None and with_gradient:
+                away = right + offsets[_X + 4 * (j & 3)], down + offsets[_Y + (j & 12)], z
+                q, away = measure_flat(shape, away) if shaped else (dot(away, away), away)
+            elif shaped:
                 q, away = measure_row(balls.sdfs, balls, ball, shape, away, notes, nth)
                 nth += 1
             term, sums, at = term_of(curve, q, weight), total, place

@@ -137,11 +137,11 @@ def _add_far(far: Far | None, query: _Query, total: int, start: int, sums: Array
 def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
     ours = _total(query, total)
     run = query.members[_add_far(query.far, query, total, start, ours) : stop]
-    query.touched[total] |= _add_balls(query.balls.tree, query, run, ours)
+    query.touched[total] |= _add_balls(query.balls.tree, query, run, query.touched[total], ours)
 
 
 @inline
-def _add_balls(tree: CsgTree | None, query: _Query, run: Array, sums: Array) -> int:
+def _add_balls(tree: CsgTree | None, query: _Query, run: Array, touched: int, sums: Array) -> int:
     curve, balls, _, samples, layers, with_gradient, colors, sizes, options = query[:9]
     if tree is not None and balls.sdfs is None and len(run) and join_of(tree, run[0]) != ADD:
         join = Join(join_of(tree, run[0]), query.grid.spacing[0])
@@ -156,6 +156,7 @@ def _add_balls(tree: CsgTree | None, query: _Query, run: Array, sums: Array) -> 
             sizes,
             options,
             join,
+            touched,
             sums,
         )
     return add_balls(

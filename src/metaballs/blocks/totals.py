@@ -23,6 +23,16 @@ and come with the sizes.
 """
 
 
+@inline
+def is_kept(start: int, colors: Array | None, sizes: Array | None) -> bool:
+    """Whether a 2D block with a gradient has the sum that starts here."""
+    if start >= SIZE:
+        return sizes is not None
+    if colors is not None:
+        return bool(start < RED + colors.shape[1] * LAYER)
+    return start < CARVED or (start == CARVED and sizes is not None)
+
+
 class Join(NamedTuple):
     action: int
     pixel: float

@@ -47,6 +47,13 @@ def shape_distance(shape: Shape, offset: Vector) -> tuple[Real, Vector]:
     return dot(gap, gap), turned_back(shape, gap)
 
 
+def flat_distance(shape: Shape, offset: Vector) -> tuple[Real, Vector]:
+    """The same in 2D, for half the work."""
+    (u, v, _, extent, _), (x, y, z) = shape, offset
+    a, b = beyond(u[0] * x + u[1] * y, extent[0]), beyond(v[0] * x + v[1] * y, extent[1])
+    return a * a + b * b, (u[0] * a + v[0] * b, u[1] * a + v[1] * b, z)
+
+
 def tapered_distance(shape: Shape, offset: Vector) -> tuple[Real, Vector]:
     """The same, from whichever place on u is nearest when measured in its own radius."""
     u, v, w, extent, taper = shape
