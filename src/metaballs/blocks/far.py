@@ -52,7 +52,7 @@ _CLEARANCES: dict[tuple[type, int], float] = {
 }
 """For a curve in 2D and in 3D, how far a pole must be from a region's middle to err by under 4e-4,
 in halves of its longest side."""
-_CALL = 1e6
+_CALL = 2.5e5
 """The pairs of a listed ball and a node that are worth a call, even with no thread idle."""
 _CHILDREN = WIDTH**3 + WIDTH
 

@@ -118,14 +118,26 @@ def surface_blocks(
     return regions.select(np.lexsort(regions.corners.T))
 
 
-def sampled_blocks(field: Field, domain: Domain) -> tuple[Regions, float]:
-    """A random few of the `surface_blocks`, found quickly, and how many each stands for."""
-    random, factor = np.random.default_rng(0), 1.0
+def random_few(regions: Regions) -> tuple[Regions, float]:
+    """And how many each stands for."""
+    count, stride = min(len(regions.spans), _SAMPLE), max(len(regions.spans) / _SAMPLE, 1)
+    chosen = (np.arange(count) + np.random.default_rng(len(regions.spans)).random(count)) * stride
+    return regions.select(chosen.astype(int)), stride
+
+
+def sampled_blocks(
+    field: Field, domain: Domain, carried: Channels = NO_CHANNELS
+) -> tuple[Regions, float]:
+    """The `surface_blocks` while they are in proportion to the balls, or else a random few, which
+    are found quickly. And how many each stands for."""
+    factor = 1.0
 
     def thin(regions: Regions) -> Regions:
         nonlocal factor
-        count, stride = min(len(regions.spans), _SAMPLE), max(len(regions.spans) / _SAMPLE, 1)
-        factor *= stride
-        return regions.select(((np.arange(count) + random.random(count)) * stride).astype(int))
+        modest = 8 * len(regions.spans) <= len(field) >= regions.counts.sum() / 16
+        if factor > 1 or not modest:
+            regions, stride = random_few(regions)
+            factor *= stride
+        return regions
 
-    return surface_blocks(field, domain, thin), factor
+    return surface_blocks(field, domain, thin, carried=carried), factor

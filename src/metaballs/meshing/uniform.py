@@ -11,6 +11,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE
 from metaballs.blocks.interpolants import NO_CHANNELS
 from metaballs.blocks.probes import Scratch
+from metaballs.blocks.regions import Regions
 from metaballs.compute.compiling import expect
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.data.meshes import MeshData
@@ -20,6 +21,7 @@ from metaballs.field.narrow_band import (
     STEP,
     against_bounds,
     domain_of,
+    random_few,
     sampled_blocks,
     surface_blocks,
 )
@@ -49,27 +51,31 @@ def _ceiling(field: Field, cell: float, box: Array) -> float:
     return 40 * (squares / cell**2 + count + extra)
 
 
-def _require_room(field: Field, cell: float, box: Array) -> None:
-    """Refuse a surface that could not be held, going by a random sample of its blocks."""
+def _blocks_with_room(field: Field, cell: float, box: Array) -> Regions:
+    """The surface's blocks. Refuse one that could not be held, going by a random few of them."""
     each, limit = _BYTES + attributes.bytes_per_vertex(field) / 2, limits.TRIANGLES
+    domain = domain_of(cell, box)
+    carried = attributes.channels_of(field) if field.balls.infinite_support else NO_CHANNELS
 
     def has_room(count: float) -> bool:
         return count <= limit.most and fits(count * each)
 
-    if has_room(_ceiling(field, cell, box)):
-        return
-    low, high = outer_box(field).clip(*box)
-    if has_room(np.prod((high - low).clip(0) / (cell * STEP) + 2) * _PER_BLOCK):
-        return
-    blocks, factor = sampled_blocks(field, domain := domain_of(cell, box))
-    if has_room(factor * len(blocks.spans) * _PER_BLOCK):
-        return
-    found = classify_cells(field.curve, field.balls, domain, blocks).starts[-1, FACES]
-    # At an absurd cell the sample may miss the surface, but the blocks take room all the same.
-    count = factor * float(max(found, 4 * len(blocks.spans)))
-    limit.check(f"the surface at a cell of {cell:g}", count)
-    what = f"a cell of {cell:g} gives {count:,.0f} {limit.unit}, which"
-    require_memory(count * each, what, limit.remedy)
+    def blocks_in_box() -> float:
+        low, high = outer_box(field).clip(*box)
+        return float(np.prod((high - low).clip(0) / (cell * STEP) + 2))
+
+    if has_room(_ceiling(field, cell, box)) or has_room(blocks_in_box() * _PER_BLOCK):
+        return surface_blocks(field, domain, carried=carried)
+    blocks, factor = sampled_blocks(field, domain, carried)
+    if not has_room(factor * len(blocks.spans) * _PER_BLOCK):
+        few, stride = random_few(blocks)
+        found = classify_cells(field.curve, field.balls, domain, few).starts[-1, FACES]
+        # At an absurd cell the sample may miss the surface, but the blocks take room all the same.
+        count = factor * stride * float(max(found, 4 * len(few.spans)))
+        limit.check(f"the surface at a cell of {cell:g}", count)
+        what = f"a cell of {cell:g} gives {count:,.0f} {limit.unit}, which"
+        require_memory(count * each, what, limit.remedy)
+    return blocks if factor == 1 else surface_blocks(field, domain, carried=carried)
 
 
 def _least_rim(field: Field) -> float:
@@ -94,10 +100,7 @@ def allocate(vertices: int, faces: int) -> tuple[Array, Array, Array]:
 
 def uniform_mesh(field: Field, cell: float, box: Array) -> MeshData:
     expect("grid")
-    _require_room(field, cell, box)
-    domain = domain_of(cell, box)
-    carried = attributes.channels_of(field) if field.balls.infinite_support else NO_CHANNELS
-    blocks = surface_blocks(field, domain, carried=carried)
+    blocks, domain = _blocks_with_room(field, cell, box), domain_of(cell, box)
     if (full := full_blocks(field, domain.grid, blocks)).any():
         blocks = blocks.select(~full | against_bounds(domain, blocks, 3)[1])
     found = classify_cells(field.curve, field.balls, domain, blocks)
