@@ -29,16 +29,15 @@ from metaballs.compute.memory import (
     unsigned,
     vector_at,
 )
-from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota
+from metaballs.compute.simd import WIDTH, Lanes, bits, floats, iota, lowest_bit
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.field.field import Field
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.distances import from_box
 from metaballs.formulas.ops import Real, maximum, where
-from metaballs.formulas.ranges import clamp
 from metaballs.formulas.vectors import dot
 
-_X, _Y, _Z, _SCALE, _WEIGHT, _FIRST_ROW, _FIRST_LAYER, _ROWS = range(8)
+_X, _Y, _Z, _SCALE, _WEIGHT, _ROWS = range(6)
 """The rows of a block's table of balls, whose centres are measured from its first sample."""
 _SAMPLES = SIDE * LAYER
 _ROOM = _SAMPLES // 8 + WIDTH
@@ -58,8 +57,6 @@ class _Bound(NamedTuple):
     bend: Real
     half: Real
     """Of the largest ball's cube."""
-    span: int
-    """The most samples along a side of that."""
     volume: float
     """The integral of the bound on that ball, at a weight of 1."""
 
@@ -70,32 +67,26 @@ def _profile(rest: Lanes, bend: Real) -> Lanes:
     return rest * (1 - bend + bend * rest * rest)
 
 
-def _bound_for(curve: Curve, support: float, grid: Grid) -> _Bound:
+def _bound_for(curve: Curve, support: float) -> _Bound:
     """The one that holds the most. The logarithm of `g` is concave in x², so by Jensen's
     inequality the product is greatest, for any distance, on the cube's diagonal."""
     along, bends = np.linspace(0, 0.99, 256), np.linspace(0, 1, 32)[:, None]
     profiles = _profile(1 - along**2, bends)
     gains = (curve.value(along**2) / (profiles * profiles * profiles)).min(axis=1)
     shares, half = gains * profiles.mean(axis=1) ** 3, support * _HALF_CUBE
-    best, span = shares.argmax(), min(int(2 * half / min(grid.spacing)) + 1, SIDE)
+    best = shares.argmax()
     gain, bend = np.float32(gains[best]), np.float32(bends[best, 0])
-    return _Bound(gain, bend, np.float32(half), span, float(shares[best]) * (2 * half) ** 3)
+    return _Bound(gain, bend, np.float32(half), float(shares[best]) * (2 * half) ** 3)
 
 
 @inline
-def _tabulate(
-    balls: Balls, members: Array, grid: Grid, corner: Array, bound: _Bound, table: Array
-) -> None:
+def _tabulate(balls: Balls, members: Array, grid: Grid, corner: Array, table: Array) -> None:
     for at in range(0, len(members), WIDTH):
         batch = load_some(members, at, len(members) - at)
         centers = gather_vector(balls.centers, 3 * batch)
         for axis in range(3):
             start = grid.origin[axis] + corner[axis] * grid.step * grid.spacing[axis]
-            place = floats(centers[axis] - start)
-            store(table[axis], at, place)
-            if axis:
-                first = (place - bound.half) * (1 / grid.spacing[axis]) + 1
-                store(table[_WEIGHT + axis], at, floats(ints(clamp(first, 0, SIDE - bound.span))))
+            store(table[axis], at, floats(centers[axis] - start))
         store(table[_WEIGHT], at, gather(balls.terms, 4 * batch + WEIGHT))
         store(table[_SCALE], at, gather(balls.terms, 4 * batch + SCALE))
 
@@ -130,12 +121,17 @@ def _splat(
         fetch(balls, coming, 2 * n)
         ball = unsigned(near[n])
         columns = _along(table, ball, _X, grid, bound) * (bound.gain * table[_WEIGHT, ball])
-        store(rows, 0, _along(table, ball, _Y, grid, bound))
-        store(layers, 0, _along(table, ball, _Z, grid, bound))
-        row, layer = int(table[_FIRST_ROW, ball]), int(table[_FIRST_LAYER, ball])
-        for k in range(layer, layer + bound.span):
+        down, deep = _along(table, ball, _Y, grid, bound), _along(table, ball, _Z, grid, bound)
+        store(rows, 0, down)
+        store(layers, 0, deep)
+        reached, planes = bits(down > 0), bits(deep > 0)
+        while planes:
+            k, left = lowest_bit(planes), reached
+            planes &= planes - 1
             across = columns * layers[unsigned(k)]
-            for j in range(row, row + bound.span):
+            while left:
+                j = lowest_bit(left)
+                left &= left - 1
                 add(sums, k * LAYER + j * SIDE, across * rows[unsigned(j)])
 
 
@@ -196,7 +192,7 @@ def _prove(
     sums, doubts = stack(_SAMPLES, np.float32), stack(_ROOM, np.int32)
     for block in range(start, stop):
         members, full[block] = members_of(blocks, block), True
-        _tabulate(balls, members, grid, blocks.corners[block], bound, table)
+        _tabulate(balls, members, grid, blocks.corners[block], table)
         coming, found = (
             members_of(blocks, min(block + 1, stop - 1)),
             _list_near(table, len(members), grid, bound, near),
@@ -235,7 +231,7 @@ def full_blocks(field: Field, grid: Grid, blocks: Regions) -> Array:
     curve, balls, counts = field.curve, field.balls, blocks.counts
     if counts.max(initial=0) < _CROWD or not _suits(field):
         return np.zeros(len(counts), bool)
-    bound = _bound_for(curve, field.survey.greatest_support, grid)
+    bound = _bound_for(curve, field.survey.greatest_support)
     tried = counts >= _least_count(field.survey, grid, bound, counts)
     if not tried.any():
         return tried
