@@ -19,7 +19,8 @@ LARGEST = 1e20
 
 _MANY = 10**7
 _CACHED = 1 << 16
-_passed: WeakValueDictionary[tuple[int, float], Array] = WeakValueDictionary()
+_copies: WeakValueDictionary[tuple[int, float], Array] = WeakValueDictionary()
+"""The long ones that `numbers` has made, which need no second check when they are handed on."""
 
 type Bounds = Any
 """`(low_corner, high_corner)`. A corner, or any one of its coordinates, may be `None`."""
@@ -30,15 +31,11 @@ def quoted(value: object) -> str:
 
 
 def _is_within(array: Array, least: float) -> bool:
-    """A long array is read once, a piece at a time, and not again when it is handed on."""
+    """A long array goes a piece at a time, so that it is read from memory only once."""
     if array.size <= _CACHED:
         return bool(least <= array.min() and array.max() <= LARGEST)
-    if (id(array), least) not in _passed:
-        pieces = np.array_split(array.ravel(), array.size // _CACHED + 1)
-        if not all(_is_within(piece, least) for piece in pieces):
-            return False
-        _passed[id(array), least] = array
-    return True
+    pieces = np.array_split(array.ravel(), array.size // _CACHED + 1)
+    return all(_is_within(piece, least) for piece in pieces)
 
 
 def numbers(name: str, value: ArrayLike, least: float = -LARGEST) -> Array:
@@ -62,7 +59,7 @@ def numbers(name: str, value: ArrayLike, least: float = -LARGEST) -> Array:
         flat = array.ravel().tolist() or [least]
         fine = least <= min(flat) and max(flat) <= LARGEST and not math.isnan(sum(flat))
     else:
-        fine = _is_within(array, least)
+        fine = (id(array), least) in _copies or _is_within(array, least)
     if not fine:
         place = np.argwhere(~((least <= array) & (array <= LARGEST)))[0].tolist()
         found = None if value is None else array[tuple(place)]
@@ -70,6 +67,8 @@ def numbers(name: str, value: ArrayLike, least: float = -LARGEST) -> Array:
             f"{name}{place or ''} is {quoted(found)}; it must be a finite number"
             f" from {least:g} to {LARGEST:g}"
         )
+    if array.size > _CACHED and array is not value:
+        _copies[id(array), least] = array
     return frozen(array)
 
 

@@ -29,6 +29,16 @@ def test_a_particles_strength_is_the_inverse_of_its_crowding(dim):
     assert (field.falloff, field.threshold) == (mb.Spline(3), 0.6)
 
 
+@pytest.mark.parametrize(
+    "sides", [(0.1, 0.1, 0.1), (0.3, 3, 3), (40, 0.3, 0.3), (0.2, 0.2, 60), (20, 20, 20), (0.3, 30)]
+)
+def test_crowding_holds_in_rows_of_any_length(sides):
+    positions = np.random.default_rng(1).random((700, len(sides))) * sides
+    density = oracle.value(mb.Field(positions, 0.1, falloff=mb.Spline(4)), positions)
+    strengths = mb.fluid(positions, 0.1, surface="splashsurf").strengths
+    assert strengths == pytest.approx(1 / density, rel=5e-4)
+
+
 @pytest.mark.parametrize("apart", [0, 815, 1e6])
 @pytest.mark.parametrize("radii", [[0.1], [0.1, 0.15]])
 def test_crowding_holds_for_far_pools_and_unlike_particles(apart, radii):
