@@ -28,6 +28,20 @@ def test_rays_from_anywhere_meet_a_part_where_they_first_cross_a_triangle(seed):
     assert np.allclose(mb.raycast(mb.part(mesh), origins, directions), expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("spread", [0, 0.01, 0.3])
+@pytest.mark.parametrize("way", [(0, 0, -1), (1, 1, 1), (-1, 0.4, 0)])
+def test_rays_that_go_together_meet_what_each_would_alone(way, spread):
+    random = np.random.default_rng(0)
+    mesh = mb.mesh(mb.Field(random.uniform(0, 4, (12, 3)), 0.7), 0.23)
+    directions = way + random.normal(0, spread, (96, 3))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    targets = random.uniform(1, 3, (6, 3)).repeat(16, axis=0) + random.normal(0, 0.2, (96, 3))
+    origins = targets - directions * random.uniform(0, 5, (96, 1))
+    expected = first_crossings(mesh, origins, directions)
+    assert np.isfinite(expected).sum() > 20
+    assert np.allclose(mb.raycast(mb.part(mesh), origins, directions), expected, atol=1e-4)
+
+
 def test_no_ray_slips_through_a_vertex_or_an_edge():
     field = globe()
     mesh = mb.mesh(field)

@@ -279,6 +279,12 @@ def lowest_bit(_: Any, number: Any) -> Any:
 
 
 @intrinsic
+def count_bits(_: Any, number: Any) -> Any:
+    """How many are set."""
+    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@intrinsic
 def total(_: Any, lanes: Any) -> Any:
     """The sum of float lanes."""
 

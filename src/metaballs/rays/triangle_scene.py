@@ -1,6 +1,7 @@
 """A closed mesh prepared for ray casting: its triangles in Morton order, under a linear BVH.
 
-The nodes are laid out as in `bvh`. Lengths are float32, from the mesh's middle, in half its size.
+The nodes are laid out as in `bvh`, for the GPU, and then gathered 16 at a time for the CPU.
+Lengths are float32, from the mesh's middle, in half its size.
 """
 
 import math
@@ -11,18 +12,21 @@ import numpy as np
 from metaballs.arrays import Array, bounding_box
 from metaballs.blocks.grid import padded
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import prefetch, stack, unsigned, vector_of
+from metaballs.compute.memory import load, prefetch, stack, store, unsigned, vector_of
 from metaballs.compute.morton import morton_keys
+from metaballs.compute.simd import WIDTH, bits, floats, greatest, iota, lowest_bit
 from metaballs.compute.threads import parallel_for
 from metaballs.data.meshes import MeshData
 from metaballs.formulas.light import to_linear
+from metaballs.formulas.ops import where
 from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, normalized
 from metaballs.rays.bvh import AXIS, DEPTH, LEAF, LINK
 
 STOP = 2
-"""A third column of the links: a leaf has the triangles from its link up to this. Any other
-node is split there."""
+"""A third column of the links: a leaf has the triangles from its link up to this."""
 _LEAF_SIZE = 6
+_BEYOND = 8
+"""An empty lane has a box that is inside out by so much."""
 _GRAIN, _AHEAD = 1 << 14, 32
 
 
@@ -44,6 +48,10 @@ class TriangleScene(NamedTuple):
     unit: float
     mean_color: Vector
     """That of its caps, if it has colours."""
+    wide_boxes: Array
+    """(W, 6, 16): the same tree with up to 16 children to a node, one in each lane."""
+    wide_links: Array
+    """(W, 2, 16): a leaf's first triangle and its stop, or else a wide node's number and 0."""
 
 
 @kernel
@@ -85,7 +93,6 @@ def _split_nodes(keys: Array, links: Array) -> int:
         while stop - start > _LEAF_SIZE:
             middle, links[node, AXIS] = _split(keys, start, stop)
             starts[waiting], stops[waiting], parents[waiting] = middle, stop, node
-            links[node, STOP] = middle
             stop, waiting, node = middle, waiting + 1, node + 1
         links[node, AXIS], links[node, LINK], links[node, STOP] = LEAF, start, stop
         node += 1
@@ -106,6 +113,45 @@ def _refit(corners: Array, links: Array, boxes: Array) -> None:
             else:
                 boxes[node, axis] = min(boxes[node + 1, axis], boxes[link, axis])
                 boxes[node, 3 + axis] = max(boxes[node + 1, 3 + axis], boxes[link, 3 + axis])
+
+
+@inline
+def _fan_out(links: Array, firsts: Array, sizes: Array) -> int:
+    """Split the largest of some subtrees, from one up to 16. Return how many there are.
+
+    One that can be a wide node by itself is left whole, so that the lowest nodes are well filled.
+    """
+    whole = 2 * WIDTH - 1 if sizes[0] > 2 * WIDTH - 1 else 1
+    for count in range(1, WIDTH):
+        own = where(iota() < count, load(sizes, 0), 0)
+        if greatest(own) <= whole:
+            return count
+        n = lowest_bit(bits(own == greatest(own)))
+        firsts[count] = links[unsigned(firsts[n]), LINK]
+        sizes[count] = firsts[n] + sizes[n] - firsts[count]
+        firsts[n], sizes[n] = firsts[n] + 1, sizes[n] - sizes[count] - 1
+    return WIDTH
+
+
+@kernel
+def _widen(scene: TriangleScene, subtrees: Array) -> None:
+    """Each wide node stands for a subtree: a root and a count."""
+    firsts, sizes = stack(WIDTH, np.int32), stack(WIDTH, np.int32)
+    subtrees[0, 0], subtrees[0, 1], wide, made = 0, len(scene.links), 0, 1
+    while wide < made:
+        firsts[0], sizes[0] = subtrees[wide, 0], subtrees[wide, 1]
+        boxes, links = scene.wide_boxes[wide], scene.wide_links[wide]
+        for side in range(6):
+            store(boxes, side * WIDTH, floats(_BEYOND if side < 3 else -_BEYOND))
+        for n in range(_fan_out(scene.links, firsts, sizes)):
+            node = unsigned(firsts[n])
+            for side in range(6):
+                boxes[side, n] = scene.boxes[node, side]
+            links[0, n], links[1, n] = scene.links[node, LINK], scene.links[node, STOP]
+            if sizes[n] > 1:
+                subtrees[made, 0], subtrees[made, 1] = node, sizes[n]
+                links[0, n], links[1, n], made = made, 0, made + 1
+        wide += 1
 
 
 @inline
@@ -178,9 +224,12 @@ def build_triangle_scene(mesh: MeshData, box: Array, crease: float | None) -> Tr
         padded((low + high) / 2, 0.0),
         float((high - low).max() / 2),
         padded(colors[:: 1 + len(colors) // 1000].mean(axis=0), 0.0) if colors.size else (0.0,) * 3,
+        np.empty((most := len(links) // 2 + 1, 6, WIDTH), np.float32),
+        np.empty((most, 2, WIDTH), np.int32),
     )
     parallel_for(
         lambda start, stop: _lay_out(start, stop, vertices, faces, keys, scene), count, _GRAIN
     )
     _refit(scene.corners, links, scene.boxes)
+    _widen(scene, np.empty((most, 2), np.int32))
     return scene if crease is None else _creased(scene, math.radians(crease))

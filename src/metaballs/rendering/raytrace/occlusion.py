@@ -11,7 +11,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.grid import padded
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import unsigned
+from metaballs.compute.memory import unsigned, wide
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, lane, lowest_bit
 from metaballs.formulas.ops import floor, where
 from metaballs.formulas.ranges import clamp, mix
@@ -83,9 +83,11 @@ def build_pyramid(occupancy: OccupancyGrid) -> OcclusionPyramid:
 
 
 @inline
-def _bilinear(levels: Array, place: int, wide: int, x: Lanes, y: Lanes) -> Lanes:
+def _bilinear(levels: Array, place: int, width: int, x: Lanes, y: Lanes) -> Lanes:
     near = mix(levels[unsigned(place)], levels[unsigned(place + 1)], x)
-    return mix(near, mix(levels[unsigned(place + wide)], levels[unsigned(place + wide + 1)], x), y)
+    return mix(
+        near, mix(levels[unsigned(place + width)], levels[unsigned(place + width + 1)], x), y
+    )
 
 
 @inline
@@ -97,15 +99,15 @@ def _cell(place: Lanes, side: int) -> tuple[Lanes, Lanes]:
 @inline
 def occupancy_at(pyramid: OcclusionPyramid, level: int, place: Vector) -> Lanes:
     """`place` is in the level's own cells."""
-    start, wide = pyramid.shapes[level, 0], pyramid.shapes[level, 1]
+    start, width = pyramid.shapes[level, 0], pyramid.shapes[level, 1]
     deep, tall = pyramid.shapes[level, 2], pyramid.shapes[level, 3]
-    (i, x), (j, y), (k, z) = _cell(place[0], wide), _cell(place[1], deep), _cell(place[2], tall)
-    cells, found = (k * deep + j) * wide + i + start, floats(0)
+    (i, x), (j, y), (k, z) = _cell(place[0], width), _cell(place[1], deep), _cell(place[2], tall)
+    cells, found = (k * deep + j) * width + i + start, floats(0)
     left = (1 << WIDTH) - 1
     while left:  # A packet lies in a cell or two, so this is quicker than gathering.
-        cell = np.int64(lane(cells, lowest_bit(left)))
-        below = _bilinear(pyramid.levels, cell, wide, x, y)
-        above = _bilinear(pyramid.levels, cell + deep * wide, wide, x, y)
+        cell = wide(lane(cells, lowest_bit(left)))
+        below = _bilinear(pyramid.levels, cell, width, x, y)
+        above = _bilinear(pyramid.levels, cell + deep * width, width, x, y)
         found = where(cells == cell, mix(below, above, z), found)
         left &= ~bits(cells == cell)
     return found
