@@ -29,7 +29,7 @@ def test_rays_from_anywhere_meet_a_part_where_they_first_cross_a_triangle(seed):
 
 
 @pytest.mark.parametrize("spread", [0, 0.01, 0.3])
-@pytest.mark.parametrize("way", [(0, 0, -1), (1, 1, 1), (-1, 0.4, 0)])
+@pytest.mark.parametrize("way", [(0, 0, -1), (1, 1, 1), (-1, 0.4, -1e-35)])
 def test_rays_that_go_together_meet_what_each_would_alone(way, spread):
     random = np.random.default_rng(0)
     mesh = mb.mesh(mb.Field(random.uniform(0, 4, (12, 3)), 0.7), 0.23)

@@ -1,8 +1,4 @@
-"""Packets of 16 rays against a closed mesh, which its bounds cut and cap.
-
-A packet's frustum meets the 16 children of a wide node at once. The rays themselves then try each
-child that it met, so a packet whose rays spread apart visits no more nodes than they do.
-"""
+"""Packets of 16 rays against a closed mesh, which its bounds cut and cap."""
 
 import numpy as np
 
@@ -12,7 +8,6 @@ from metaballs.compute.memory import (
     gather_vector,
     gather_vectors,
     load,
-    prefetch,
     stack,
     store,
     unsigned,
@@ -22,17 +17,14 @@ from metaballs.compute.simd import (
     WIDTH,
     Lanes,
     bits,
-    count_bits,
     doubles,
     floats,
-    greatest,
     ints,
     iota,
     lane,
-    least,
     lowest_bit,
 )
-from metaballs.formulas.ops import Real, maximum, minimum, where
+from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.rays import cap_at, clip_to_box, inv_direction_of
 from metaballs.formulas.triangles import (
     Corners,
@@ -47,6 +39,7 @@ from metaballs.formulas.triangles import (
 )
 from metaballs.formulas.vectors import Vector, choose, dot, madd, minus, scaled, unit
 from metaballs.rays.bvh import DEPTH
+from metaballs.rays.frustums import frustum_of, is_entered, links_of, push_children
 from metaballs.rays.hits import CLEARANCE, COLOR, NORMAL
 from metaballs.rays.packets import (
     DIRECTION,
@@ -66,13 +59,8 @@ from metaballs.rays.triangle_scene import TriangleScene
 LEAST_CLEARANCE = 1e-5
 """In half sizes of the mesh. Float32 puts a hit out by less."""
 _WAITING = WIDTH * DEPTH
-_FINENESS = 1 << 24
-"""Children are ordered by distances in so many steps to a half size."""
 _LEAST_SLOPE = 0.4
 """A ray that runs flatter to an axis would be sheared too far for float32."""
-
-type _Slabs = tuple[Vector, Vector]
-"""On each axis, what a side's place is multiplied by, and then added to, to give a distance."""
 
 
 @inline
@@ -86,101 +74,14 @@ def _on_axis(vector: Vector, axis: int) -> Lanes:
 
 
 @inline
-def _alike(direction: Vector, left: Lanes) -> tuple[Lanes, int, int]:
+def _alike(direction: Vector, inverse: Vector, left: Lanes) -> tuple[Lanes, int, int]:
     """Those rays that go much the same way as the first, their octant, and its main axis."""
     first, (x, y, z) = lowest_bit(bits(left)), direction
-    octants = ints(x < 0) | ints(y < 0) << 1 | ints(z < 0) << 2
+    octants = ints(inverse[0] < 0) | ints(inverse[1] < 0) << 1 | ints(inverse[2] < 0) << 2
     a, b, c = abs(lane(x, first)), abs(lane(y, first)), abs(lane(z, first))
     octant, axis = lane(octants, first), 0 if a > max(b, c) else 1 if b > c else 2
     aslant = abs(_on_axis(direction, axis)) < _LEAST_SLOPE
     return left & (octants == octant) & (~aslant | (iota() == first)), octant, axis
-
-
-@inline
-def _rows_for(octant: int) -> tuple[int, int, int]:
-    """Where a wide node has the three sides by which an octant's rays enter its boxes."""
-    x, y, z = octant & 1, octant >> 1 & 1, octant >> 2 & 1
-    return 3 * x * WIDTH, (1 + 3 * y) * WIDTH, (2 + 3 * z) * WIDTH
-
-
-@inline
-def _reach(sides: Vector, slabs: _Slabs) -> Vector:
-    (x, y, z), shift = slabs
-    return x * sides[0] + shift[0], y * sides[1] + shift[1], z * sides[2] + shift[2]
-
-
-@inline
-def _entry(near: Vector, far: Vector, stop: Real) -> tuple[Lanes, Lanes]:
-    """Where rays enter boxes, and whether they do, from how far they go to each side."""
-    enter = maximum(maximum(near[0], near[1]), maximum(near[2], 0))
-    return enter, enter <= minimum(minimum(far[0], far[1]), minimum(far[2], stop))
-
-
-@inline
-def _extremes(origin: Lanes, inverse: Lanes, chosen: Lanes, backward: int) -> tuple[Real, ...]:
-    """On one axis, the slab that is reached no later than by any ray, and then no sooner."""
-    sign = np.float32(1 - 2 * backward)
-    places, rates = origin * sign, abs(inverse)
-    quick, slow = least(where(chosen, rates, 1e38)), greatest(where(chosen, rates, 0))
-    ahead, behind = greatest(where(chosen, places, -1e38)), least(where(chosen, places, 1e38))
-    return quick * sign, -ahead * quick, slow * sign, -behind * slow
-
-
-@inline
-def _frustum(origin: Vector, inverse: Vector, chosen: Lanes, octant: int) -> tuple[_Slabs, _Slabs]:
-    x = _extremes(origin[0], inverse[0], chosen, octant & 1)
-    y = _extremes(origin[1], inverse[1], chosen, octant >> 1 & 1)
-    z = _extremes(origin[2], inverse[2], chosen, octant >> 2)
-    return ((x[0], y[0], z[0]), (x[1], y[1], z[1])), ((x[2], y[2], z[2]), (x[3], y[3], z[3]))
-
-
-@inline
-def _all_sides(boxes: Array, node: int, octant: int) -> Vector:
-    at, (x, y, z) = 6 * WIDTH * node, _rows_for(octant)
-    return load(boxes, at + x), load(boxes, at + y), load(boxes, at + z)
-
-
-@inline
-def _own_sides(boxes: Array, child: int, octant: int) -> Vector:
-    at, (x, y, z) = 6 * WIDTH * (child >> 4) + (child & 15), _rows_for(octant)
-    return (
-        boxes.flat[np.uint64(at + x)],
-        boxes.flat[np.uint64(at + y)],
-        boxes.flat[np.uint64(at + z)],
-    )
-
-
-@inline
-def _push_children(
-    scene: TriangleScene,
-    node: int,
-    octant: int,
-    frustum: tuple[_Slabs, _Slabs],
-    stop: Lanes,
-    children: Array,
-    waiting: int,
-) -> int:
-    """Those that the frustum meets, with the nearest on top. Return how many are now waiting."""
-    near = _reach(_all_sides(scene.wide_boxes, node, octant), frustum[0])
-    far = _reach(_all_sides(scene.wide_boxes, node, ~octant), frustum[1])
-    enter, entered = _entry(near, far, greatest(stop))
-    keys = where(entered, ints(enter * _FINENESS) << 4 | iota(), -1)
-    left = bits(entered)
-    top = waiting + count_bits(left)
-    while left:
-        n = lowest_bit(left)
-        left &= left - 1
-        children[unsigned(waiting + count_bits(bits(keys > lane(keys, n))))] = node * WIDTH + n
-        link, last = wide(scene.wide_links[node, 0, n]), scene.wide_links[node, 1, n]
-        if last:
-            for line in range(3):
-                prefetch(scene.corners, 9 * link + WIDTH * line)
-        else:
-            for side in range(6):
-                prefetch(scene.wide_boxes, (6 * link + side) * WIDTH)
-            prefetch(scene.wide_links, 2 * link * WIDTH)
-            prefetch(scene.wide_links, (2 * link + 1) * WIDTH)
-    return top
 
 
 @inline
@@ -204,6 +105,7 @@ def _nearest(
     scene: TriangleScene,
     origin: Vector,
     direction: Vector,
+    inverse: Vector,
     octant: int,
     main: int,
     stop: Lanes,
@@ -213,29 +115,24 @@ def _nearest(
 
     The rays are `_alike`, so they enter a box by the same sides, and see faces along one axis.
     """
-    inverse, backward = inv_direction_of(direction), octant >> main & 1
+    backward = octant >> main & 1
     shift = -origin[0] * inverse[0], -origin[1] * inverse[1], -origin[2] * inverse[2]
     u, v = (main + 1 + backward) % 3, (main + 2 - backward) % 3
     depth, rate = _on_axis(origin, main), _on_axis(inverse, main)
     slope_u, slope_v = -_on_axis(direction, u) * rate, -_on_axis(direction, v) * rate
     ray_u, ray_v = slope_u * depth + _on_axis(origin, u), slope_v * depth + _on_axis(origin, v)
-    frustum, children = _frustum(origin, inverse, stop > 0, octant), stack(_WAITING, np.int32)
+    frustum, children = frustum_of(origin, inverse, stop > 0, octant), stack(_WAITING, np.int32)
     node, waiting, found = 0, 0, ints(-2)
     while node >= 0 or waiting:
         if node >= 0:
-            waiting, node = (
-                _push_children(scene, node, octant, frustum, stop, children, waiting),
-                -1,
-            )
+            waiting = push_children(scene, node, octant, frustum, stop, children, waiting)
+            node = -1
             continue
         waiting -= 1
         child = wide(children[unsigned(waiting)])
-        near = _reach(_own_sides(scene.wide_boxes, child, octant), (inverse, shift))
-        far = _reach(_own_sides(scene.wide_boxes, child, ~octant), (inverse, shift))
-        if not bits(_entry(near, far, stop)[1]):
+        if not is_entered(scene, child, octant, (inverse, shift), stop):
             continue
-        links = scene.wide_links[unsigned(child >> 4)]
-        link, last = wide(links[0, child & 15]), wide(links[1, child & 15])
+        link, last = links_of(scene, child)
         node = -1 if last else link
         for face in range(link, last):
             depths = _coordinates(scene.corners, face, main)
@@ -256,11 +153,11 @@ def _nearest(
 def _nearest_of_all(
     scene: TriangleScene, origin: Vector, direction: Vector, stop: Lanes, any_hit: bool
 ) -> tuple[Lanes, Lanes]:
-    left, found = stop > 0, ints(-2)
+    left, found, inverse = stop > 0, ints(-2), inv_direction_of(direction)
     while bits(left):
-        chosen, octant, axis = _alike(direction, left)
+        chosen, octant, axis = _alike(direction, inverse, left)
         limit = where(chosen, stop, -1)
-        distance, face = _nearest(scene, origin, direction, octant, axis, limit, any_hit)
+        distance, face = _nearest(scene, origin, direction, inverse, octant, axis, limit, any_hit)
         stop, found = where(chosen, distance, stop), where(chosen, face, found)
         left &= ~chosen
     return stop, found
