@@ -7,7 +7,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import FIRST_PART, SCALE, SHAPE_COLUMNS, SHAPED, WEIGHT, Balls
 from metaballs.blocks.boxes import Box
-from metaballs.blocks.chebyshev import NODE_PLACES, NODES, PLANE
+from metaballs.blocks.chebyshev import NODE_PLACES, NODES, ORDER, PLANE
 from metaballs.blocks.far_shapes import Quadric, sight_of_balls, sight_of_shapes
 from metaballs.blocks.interpolants import BEND, MASS, Channels
 from metaballs.blocks.ranges import in_own_scale, term_range
@@ -34,7 +34,7 @@ _SCALE, _WEIGHT, _SHAPED, _SHAPES = range(3, 7)
 _CHUNK = 4 * WIDTH
 """So many balls are sorted, and then those of them that are far are summed."""
 _CONSTANT, _LINEAR, _SQUARES, _PRODUCTS, _QUADRICS = (_CHUNK * n for n in (0, 1, 4, 7, 10))
-_LEVEL, _BY_X, _BY_Y, _IN_PLANE = range(0, 4 * _CHUNK, _CHUNK)
+_LEVEL, _BY_X, _BY_Y, _IN_PLANE = (_CHUNK * n for n in (0, 1, 2, 2 + ORDER))
 _LISTED = _CHUNK + WIDTH
 _TERMS = _CHUNK * PLANE
 _LEAST_Q, _LARGEST_Q = 100 * CENTER, 1e36
@@ -76,9 +76,12 @@ def _keep(q: Quadric, quadrics: Array, at: int) -> None:
 
 @inline
 def _fill_smooth(
-    curve: Any, quadrics: Array, count: int, z: float, chosen: Array, terms: Array
+    curve: Any, sheared: bool, quadrics: Array, count: int, z: float, chosen: Array, terms: Array
 ) -> None:
-    """The curve at a plane of nodes, for the chosen ones among so many quadrics."""
+    """The curve at a plane of nodes, for the chosen ones among so many quadrics.
+
+    Unless those are `sheared`, q is a term in x plus a term in y, and a node needs no multiplying.
+    """
     plane, x = stack(_IN_PLANE, np.float32), load(NODE_PLACES[0], 0)
     for at in range(0, count, WIDTH):
         linear, (yz, xz, _) = (
@@ -88,15 +91,19 @@ def _fill_smooth(
         zz = load(quadrics, _SQUARES + 2 * _CHUNK + at)
         store(plane, _LEVEL + at, load(quadrics, _CONSTANT + at) + (linear[2] + zz * z) * z)
         store(plane, _BY_X + at, linear[0] + xz * z)
-        store(plane, _BY_Y + at, linear[1] + yz * z)
+        by_y, yy = linear[1] + yz * z, load(quadrics, _SQUARES + _CHUNK + at)
+        for j in range(ORDER):
+            store(plane, _BY_Y + j * _CHUNK + at, (by_y + yy * NODES[j]) * NODES[j])
     for n in range(len(chosen)):
         at = unsigned(chosen[n])
-        xx, yy = quadrics[_SQUARES + at], quadrics[_SQUARES + _CHUNK + at]
-        level = plane[_LEVEL + at] + (plane[_BY_X + at] + x * xx) * x
-        slope = plane[_BY_Y + at] + x * quadrics[_PRODUCTS + 2 * _CHUNK + at]
+        level = plane[_LEVEL + at] + (plane[_BY_X + at] + x * quadrics[_SQUARES + at]) * x
+        slope = x * quadrics[_PRODUCTS + 2 * _CHUNK + at]
         for rows in range(0, PLANE, WIDTH):
-            y = load(NODE_PLACES[1], rows)
-            store(terms, n * PLANE + rows, curve.tail(level + (slope + y * yy) * y))
+            own = _BY_Y + rows // ORDER * _CHUNK + at
+            q = level + where(iota() < ORDER, floats(plane[own]), floats(plane[own + _CHUNK]))
+            if sheared:
+                q += slope * load(NODE_PLACES[1], rows)
+            store(terms, n * PLANE + rows, curve.tail(q))
 
 
 @inline
@@ -159,7 +166,10 @@ def _add_to_nodes(
     terms, amounts = stack(_TERMS, np.float32), stack(_CHUNK, np.float32)
     nodes = values.shape[1]
     for plane in range(nodes // PLANE):
-        _fill_smooth(curve, quadrics, len(chunk), NODES[plane], chosen[:smooth], terms)
+        if len(balls.shapes):  # Two calls make two loops.
+            _fill_smooth(curve, True, quadrics, len(chunk), NODES[plane], chosen[:smooth], terms)
+        else:
+            _fill_smooth(curve, False, quadrics, len(chunk), NODES[plane], chosen[:smooth], terms)
         for n in range(smooth, len(chosen)):
             _fill_creased(curve, balls, unsigned(chunk[chosen[n]]), box, plane, terms[n * PLANE :])
         _add_plane(terms, weights, chosen, values, plane * PLANE)

@@ -7,7 +7,7 @@ from metaballs.blocks.csg import LARGER, wins
 from metaballs.blocks.grid import LAYER
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import load, load_to_replace, store
-from metaballs.compute.simd import Lanes, floats
+from metaballs.compute.simd import Lanes, bits, floats
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.ranges import crossfade
 from metaballs.formulas.shading import SumOptions, lead_of, seam_share
@@ -79,7 +79,8 @@ def join_row(
         contest(action, ours, SHADOW + place, load(theirs, SHADOW + at))
     won = wins(action, value, rival)
     share = floats(won)
-    if (colors is not None or sizes is not None) and options.seam_sharpness:
+    # The first to come has no seam to look for.
+    if (colors is not None or sizes is not None) and options.seam_sharpness and bits(value != 0):
         own, other = (value, x * pixel, y * pixel), (rival, their_x * pixel, their_y * pixel)
         share = seam_share(options, lead_of(action == LARGER, value, rival), own, other)
     contest(action, ours, place, rival)
