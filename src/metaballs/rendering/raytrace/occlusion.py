@@ -11,9 +11,9 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.grid import padded
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import unsigned, wide
-from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, lane, lowest_bit
-from metaballs.formulas.ops import floor, where
+from metaballs.compute.memory import gather
+from metaballs.compute.simd import Lanes, floats, ints
+from metaballs.formulas.ops import floor
 from metaballs.formulas.ranges import clamp, mix
 from metaballs.formulas.vectors import Vector, madd, scaled
 from metaballs.rendering.raytrace.occupancy import OccupancyGrid
@@ -83,11 +83,8 @@ def build_pyramid(occupancy: OccupancyGrid) -> OcclusionPyramid:
 
 
 @inline
-def _bilinear(levels: Array, place: int, width: int, x: Lanes, y: Lanes) -> Lanes:
-    near = mix(levels[unsigned(place)], levels[unsigned(place + 1)], x)
-    return mix(
-        near, mix(levels[unsigned(place + width)], levels[unsigned(place + width + 1)], x), y
-    )
+def _between(levels: Array, place: Lanes, share: Lanes) -> Lanes:
+    return mix(gather(levels, place), gather(levels, place + 1), share)
 
 
 @inline
@@ -99,18 +96,14 @@ def _cell(place: Lanes, side: int) -> tuple[Lanes, Lanes]:
 @inline
 def occupancy_at(pyramid: OcclusionPyramid, level: int, place: Vector) -> Lanes:
     """`place` is in the level's own cells."""
-    start, width = pyramid.shapes[level, 0], pyramid.shapes[level, 1]
+    start, wide = pyramid.shapes[level, 0], pyramid.shapes[level, 1]
     deep, tall = pyramid.shapes[level, 2], pyramid.shapes[level, 3]
-    (i, x), (j, y), (k, z) = _cell(place[0], width), _cell(place[1], deep), _cell(place[2], tall)
-    cells, found = (k * deep + j) * width + i + start, floats(0)
-    left = (1 << WIDTH) - 1
-    while left:  # A packet lies in a cell or two, so this is quicker than gathering.
-        cell = wide(lane(cells, lowest_bit(left)))
-        below = _bilinear(pyramid.levels, cell, width, x, y)
-        above = _bilinear(pyramid.levels, cell + deep * width, width, x, y)
-        found = where(cells == cell, mix(below, above, z), found)
-        left &= ~bits(cells == cell)
-    return found
+    (i, x), (j, y), (k, z) = _cell(place[0], wide), _cell(place[1], deep), _cell(place[2], tall)
+    low = (k * deep + j) * wide + i + start
+    high = low + deep * wide
+    below = mix(_between(pyramid.levels, low, x), _between(pyramid.levels, low + wide, x), y)
+    above = mix(_between(pyramid.levels, high, x), _between(pyramid.levels, high + wide, x), y)
+    return mix(below, above, z)
 
 
 @inline
