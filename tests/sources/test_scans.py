@@ -270,7 +270,7 @@ def test_close_holes_gives_the_scan_and_joins_balls_of_a_given_radius_to_it():
     ("points", "words"),
     [
         (np.empty((0, 3)), "at least 30"),
-        (sphere(20), "at least 30"),
+        (sphere(12), "at least 30"),
         (np.ones((500, 3)), "at least 30 distinct"),
         (sphere(500)[:, :2], "no z"),
         (np.random.default_rng(0).random((5000, 3)), "fill a volume"),
@@ -290,8 +290,33 @@ def test_a_flat_sheet_is_a_plate_only_when_asked():
     assert solid(points).vertices[:, 2].max() == pytest.approx(0, abs=1)
 
 
-def test_a_note_counts_the_small_and_the_distant_objects_that_are_left_out(capsys):
+@pytest.mark.parametrize(
+    ("count", "radius", "x"),
+    [(20, 0.4, 2), (25, 0.15, 0.3), (100, 0.05, 1.1), (500, 0.02, 1.3), (9000, 0.01, 1.3),
+     (200, 0.1, 90), (3000, 1, 1e8)],
+)  # fmt: skip
+def test_an_object_of_any_size_at_any_distance_is_kept_and_strays_are_not(count, radius, x):
+    random = np.random.default_rng(count)
+    strays = [random.uniform(-9, 9, (200, 3)), random.normal(3, 0.01, (20, 3))]
+    points = np.vstack([sphere(3000), radius * sphere(count, 1) + (x, 0, 0), *strays])
+    colors = np.zeros(points.shape)
+    colors[3000 : 3000 + count] = 1
+    mesh = solid(points, 1 + (x > 1), int(x < 1), colors=colors)
+    small = min(mesh.shells, key=lambda shell: abs(shell.center[0] - x))
+    assert np.cbrt(abs(small.volume) / BALL) == pytest.approx(radius, rel=0.08)
+    on_it = np.linalg.norm(mesh.vertices - (x, 0, 0), axis=1) < 1.2 * radius
+    assert mesh.colors[:, 0] == pytest.approx(1.0 * on_it, abs=0.01)
+
+
+def test_thinning_a_noisy_scan_loses_no_small_object():
+    points = np.vstack([sphere(20_000), 0.1 * sphere(200, 1) + (1.5, 0, 0)])
+    noise = np.random.default_rng(2).normal(size=points.shape) * 0.02
+    noise[20_000:] /= 7
+    assert solid(points + noise, 2).shells[1].volume == pytest.approx(BALL / 1000, rel=0.1)
+
+
+def test_a_note_counts_a_clump_that_is_left_out(capsys):
     mb.scan(sphere(3000))
     assert not capsys.readouterr().err
-    mb.scan(np.vstack([sphere(3000), sphere(25) / 7 + (1.5, 0, 0), sphere(10) + (900, 0, 0)]))
-    assert "leaves out about 35 points" in capsys.readouterr().err
+    mb.scan(np.vstack([sphere(3000), np.random.default_rng(0).normal(3, 0.01, (20, 3))]))
+    assert "leaves out 20 stray points" in capsys.readouterr().err

@@ -19,16 +19,8 @@ from metaballs.io.readers.objects import as_particles
 from metaballs.memory import require_memory
 from metaballs.messages import counted, say
 from metaballs.sources.coloring import Span, colored
-from metaballs.sources.scans.sampling import (
-    cloud_of,
-    far_count,
-    frame_of,
-    samples_of,
-    texture_of,
-    typical,
-)
-from metaballs.sources.scans.surface import ScanSurface
-from metaballs.sources.scans.terrain import facing, prism_under, up_of, with_cliffs
+from metaballs.sources.scans.bodies import Bodies, Points, surfaces_of
+from metaballs.sources.scans.sampling import cloud_of, frame_of, texture_of, typical
 from metaballs.sources.spacing import representative
 
 _BLEND = 0.05
@@ -107,14 +99,11 @@ def scan(
     attributes = checked_attributes(options.pop("attributes", particles.attributes) or {}, count)
 
     expect("scan")
-    center, width = frame_of(positions)
-    cloud = cloud_of(points := (positions - center) / width, _normals_of(particles, normals))
-    samples, noisy, apart = samples_of(cloud)
-    if lost := apart + far_count(points):
-        say(f"The scan leaves out about {counted(lost, 'point')}, far away or in small clusters.")
-    prism, trusted = np.empty((0, 4)), bool(cloud.given.any())
-    if (up := up_of(samples, trusted)) is not None:
-        samples, prism = with_cliffs(facing(samples, up, trusted), up), prism_under(samples, up)
-    surface = ScanSurface(samples, noisy, center, width, prism, colors, dict(attributes))
-    radius = _BLEND * width if radius is None else checks.positive("radius", radius)
-    return skin(Remeshable(surface.mesh, surface.box, surface.cell), radius, **options)
+    surfaces, lost = surfaces_of(
+        Points(positions, _normals_of(particles, normals), np.arange(count))
+    )
+    if lost:
+        say(f"The scan leaves out {counted(lost, 'stray point')}, which enclose nothing.")
+    bodies = Bodies(surfaces, colors, dict(attributes))
+    radius = _BLEND * surfaces[0].width if radius is None else checks.positive("radius", radius)
+    return skin(Remeshable(bodies.mesh, bodies.box, bodies.cell), radius, **options)

@@ -63,6 +63,9 @@ def _vote(
             level = height * height < 0.02 * square
             both = gather(known, rows) * gather(known, others) > 0
             vote = where(both & ~(level & (cosine < -0.9)), 0.3 * abs(cosine), vote)
+            # A neighbour whose own neighbours are all much nearer may be on another object.
+            farthest = gather(near.squares, NEIGHBORS * others + NEIGHBORS - 1)
+            vote = where(dot(edge, edge) > 1.5 * farthest, 0, vote)
             for n in range(min(WIDTH, stop - first)):
                 out[first + n, rank] = lane(vote, n)
 

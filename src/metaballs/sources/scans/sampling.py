@@ -27,6 +27,10 @@ _CLEAN, _SMOOTH, _ROUGH = 0.004, 0.05, 0.15
 for. Over the last there is no surface."""
 _FAR = 30
 """In widths of the bulk of the points. Anything farther away would only cost precision."""
+_OPEN = 0.45
+"""The length of the mean normal from which on a surface encloses nothing. A hemisphere's is 0.5."""
+_SETTLED, _REMOTE = 100, 5000
+"""A patch's least count and area, and its greatest distance, in the largest one's spacings."""
 
 
 class Samples(NamedTuple):
@@ -42,6 +46,22 @@ class Samples(NamedTuple):
     def spacing(self) -> float:
         """Where most of them lie. It is about the distance to the fourth neighbour."""
         return float(np.sqrt(typical(self.areas)))
+
+    def part(self, kept: Array) -> Samples:
+        return self if kept.all() else Samples(*(array.compress(kept, axis=0) for array in self))
+
+
+class Sampling(NamedTuple):
+    samples: Samples
+    noisy: bool
+    settled: Array
+    """A mask of the samples whose patch is large enough, and near enough, for the bulk's grid."""
+    loose: Array
+    """The raw points that those do not stand for."""
+
+
+def is_closed(samples: Samples) -> bool:
+    return bool(np.linalg.norm(samples.areas @ samples.normals) < _OPEN * samples.areas.sum())
 
 
 def typical(values: Array, share: float = 0.5) -> Array:
@@ -96,14 +116,19 @@ class Survey(NamedTuple):
 
 def frame_of(positions: Array) -> tuple[Array, float]:
     """The centre and the width of the bulk of the points."""
-    _require_enough(len(positions))
+    if not len(positions):
+        _require_enough(0)
     low, high = typical(positions, 0.01), typical(positions, 0.99)
     return (low + high) / 2, float((high - low).max()) or 1.0
 
 
+def _is_far(points: Array) -> Array:
+    return np.einsum("ij,ij->i", points, points) >= _FAR**2
+
+
 def cloud_of(points: Array, normals: Array | None) -> Cloud:
     """Of points that are in their own frame."""
-    rows = np.flatnonzero(np.einsum("ij,ij->i", points, points) < _FAR**2)
+    rows = np.flatnonzero(~_is_far(points))
     points = points.take(rows, axis=0).astype(np.float32)
     order, keys = morton_sorted(points)
     distinct = np.diff(keys, prepend=-1) != 0
@@ -178,10 +203,9 @@ def _weeded(survey: Survey) -> Survey:
     return survey
 
 
-def _averaged(survey: Survey, whole: Cloud) -> Survey:
+def _averaged(survey: Survey, whole: Cloud, found: Neighbors) -> Survey:
     """Each point moves to the mean of those that it is nearest to, which averages out noise."""
-    cloud, found = survey.cloud, nearest_to(survey.tree, whole.points, 1)
-    owners = found.rows[:, 0]
+    cloud, owners = survey.cloud, found.rows[:, 0]
     weights = found.squares[:, 0] < 2 * survey.planes.areas[owners]
     weights &= np.einsum("ij,ij->i", whole.given, cloud.given.take(owners, axis=0)) >= 0
     sums = np.column_stack([np.bincount(owners, weights * x) for x in whole.points.T])
@@ -189,19 +213,22 @@ def _averaged(survey: Survey, whole: Cloud) -> Survey:
     return Survey.of(cloud._replace(points=means))
 
 
-def _apart(survey: Survey, kept: Array) -> int:
-    """How many of its points are left out with all their neighbours. `kept` are raw rows."""
-    stays = np.isin(survey.cloud.rows, kept, kind="table")
-    return int(np.count_nonzero(~stays[survey.near.rows[~stays]].any(axis=1)))
+def _settled(samples: Samples, patches: Array) -> Array:
+    counts, areas = np.bincount(patches), np.bincount(patches, samples.areas)
+    if counts.max() == len(patches):
+        return np.ones(len(patches), bool)
+    largest = np.argmax(areas * np.sqrt(counts))
+    bulk = samples.part(patches == largest)
+    places = np.column_stack([np.bincount(patches, x) for x in samples.points.T])
+    distances = abs(places / np.maximum(counts, 1)[:, None] - bulk.points[0]).max(axis=1)
+    settled = np.minimum(counts, areas / bulk.spacing**2) >= _SETTLED
+    settled &= distances < _REMOTE * bulk.spacing
+    settled[largest] = True
+    return settled[patches]
 
 
-def far_count(points: Array) -> int:
-    """How many `cloud_of` leaves out for their distance."""
-    return int(np.count_nonzero(np.einsum("ij,ij->i", points, points) >= _FAR**2))
-
-
-def samples_of(cloud: Cloud) -> tuple[Samples, bool, int]:
-    """And whether the points were noisy, and about how many lie in clusters that are left out."""
+def samples_of(cloud: Cloud, raw: Array) -> Sampling:
+    """`raw` has the points that the cloud was made of."""
     stride, noisy, survey = texture_of(cloud)
     if survey.roughness > _ROUGH:
         raise ValueError(
@@ -211,9 +238,9 @@ def samples_of(cloud: Cloud) -> tuple[Samples, bool, int]:
     if len(cloud.points) > stride * _PATCHES * _IN_PATCH:
         survey = _across_lines(cloud.part(np.arange(0, len(cloud.points), stride)))
     thinned = len(survey.cloud.points) < len(cloud.points)
-    survey = _weeded(whole := survey)
+    survey = _weeded(survey)
     if thinned:
-        survey = _averaged(survey, cloud)
+        survey = _averaged(survey, cloud, found := nearest_to(survey.tree, cloud.points, 1))
     (points, given, rows, _), (normals, *_, areas) = survey.cloud, survey.planes
     known = np.einsum("ij,ij->i", given, given) > 0
     patches, signs = patches_of(points, survey.planes, known, survey.near)
@@ -222,6 +249,13 @@ def samples_of(cloud: Cloud) -> tuple[Samples, bool, int]:
     _require_enough(int(kept.sum()))
     hints = np.where(abs(lean) > 0.9, np.sign(lean), 0)
     signs *= outward(points, normals * (signs * areas * kept)[:, None], patches, hints)[patches]
-    samples = Samples(points, normals * signs[:, None], areas, rows)
-    apart = round(_apart(whole, rows[kept]) * len(cloud.points) / len(whole.cloud.points))
-    return Samples(*(array.compress(kept, axis=0) for array in samples)), noisy, apart
+    samples = Samples(points, normals * signs[:, None], areas, rows).part(kept)
+    settled = _settled(samples, patches[kept])
+    kept[np.flatnonzero(kept)] = settled
+    loose, rows = _is_far(raw), rows[kept]
+    loose[cloud.rows] = True
+    if thinned:
+        owners = found.rows[:, 0]
+        rows = cloud.rows[kept[owners] & (found.squares[:, 0] < 5 * areas[owners])]
+    loose[rows] = False
+    return Sampling(samples, noisy, settled, np.flatnonzero(loose))

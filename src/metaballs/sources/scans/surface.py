@@ -15,13 +15,12 @@ from metaballs.formulas.ops import maximum, sqrt
 from metaballs.meshing.cleanup.shells import label_components, measures
 from metaballs.meshing.samples import contour
 from metaballs.sources.scans import poisson, splines
-from metaballs.sources.scans.painting import painted, samples_near
+from metaballs.sources.scans.painting import samples_near
 from metaballs.sources.scans.sampling import FEWEST, Samples
 from metaballs.sources.scans.splines import OWN, Taps
 
 _FIRM, _LOOSE = 64.0, 4.0
 """The screening weight for exact points, and for noisy ones."""
-_FEWEST_CELLS = 15_000
 
 
 def _sampling() -> Taps:
@@ -64,9 +63,8 @@ class ScanSurface:
     """The samples' origin and unit."""
     prism: Array
     """A sheet's walls and base, as `prism_under` gives them. Other scans have no rows."""
-    colors: Array | None
-    attributes: dict[str, Array]
-    """The raw points' own."""
+    fewest_cells: int
+    """Over its whole area."""
 
     @cached_property
     def _detail(self) -> float:
@@ -81,7 +79,7 @@ class ScanSurface:
     @property
     def cell(self) -> float:
         """Few samples get a finer mesh than their detail calls for, so that it looks smooth."""
-        across = self.width * np.sqrt(self.samples.areas.sum() / _FEWEST_CELLS)
+        across = self.width * np.sqrt(self.samples.areas.sum() / self.fewest_cells)
         halvings = max(round(np.log2(self._detail / across)), 0)
         return float(f"{self._detail * OWN / STEP / 2**halvings:.2g}")
 
@@ -123,12 +121,7 @@ class ScanSurface:
             _clip(values, corners[start:stop] * STEP, spacing, walls)
             return values
 
-        mesh = self._without_specks(contour(domain, corners, fill, cell))
-        if self.colors is None and not self.attributes:
-            return mesh
-        vertices = (mesh.vertices - self.center) / self.width
-        colors, attributes = painted(vertices, self.samples, self.colors, self.attributes)
-        return mesh._replace(colors=colors, attributes=attributes)
+        return self._without_specks(contour(domain, corners, fill, cell))
 
     def _capped(self, box: Array, cell: float) -> tuple[Array, Array]:
         """The prism and the bounds. A base on an axis becomes a bound, which gives a crisp edge."""
