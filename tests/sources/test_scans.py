@@ -169,12 +169,28 @@ def test_scan_lines_far_apart_make_a_surface():
     assert off_sphere(solid(points.reshape(-1, 3))).max() < 0.01
 
 
-@pytest.mark.parametrize(("spacings", "with_normals"), [(1.6, False), (1, True)])
+@pytest.mark.parametrize(
+    ("spacings", "with_normals"), [(2, False), (1.6, False), (1, True), (0.7, False)]
+)
 def test_a_thin_wall_keeps_both_its_sides(spacings, with_normals):
-    shape = cup(0.04 * spacings)
-    points, normals = strewn(shape, int(shape.area / 0.04**2))
-    mesh = solid(points, normals=normals if with_normals else None)
+    shape = cup(0.06 * spacings)
+    points, normals = strewn(shape, int(shape.area / 0.06**2))
+    turn = Rotation.random(random_state=0)
+    points, normals = turn.apply(points), turn.apply(normals)
+    inner = 1.0 * (np.vecdot(points - turn.apply((0, 0, 0.5)), normals) < 0)
+    mesh = solid(points, normals=normals if with_normals else None, attributes={"inner": inner})
     assert mesh.volume == pytest.approx(shape.volume, rel=0.05)
+    assert len(mesh.vertices) - len(mesh.faces) // 2 == 2
+    facing_in = np.vecdot(mesh.vertices - turn.apply((0, 0, 0.5)), mesh.normals) < 0
+    assert abs(mesh.attributes["inner"] - facing_in).mean() < 0.2
+
+
+def test_two_layers_that_are_no_wall_stay_one_surface():
+    points = np.vstack([sphere(3000), 1.02 * sphere(3000, 1)])
+    assert solid(points, normals=points).volume == pytest.approx(1.01**3 * BALL, rel=0.02)
+    x, y = np.indices((70, 70)).reshape(2, -1)
+    steps = np.round(x / 100 + np.random.default_rng(0).normal(0, 0.3, len(x)))
+    assert solid(np.column_stack([x, y, 0.3 * steps])).size[2] > 2
 
 
 def test_separate_objects_stay_apart_and_a_cavity_stays_empty():

@@ -7,7 +7,7 @@ for are clustered, and a cluster that encloses something is a body too. The rest
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ import numpy as np
 from metaballs.arrays import Array, bounding_box
 from metaballs.data.meshes import MeshData, side_by_side
 from metaballs.field.sdf import fitted
+from metaballs.field.skins import EVERYWHERE
 from metaballs.sources.scans.painting import painted
 from metaballs.sources.scans.sampling import (
     Samples,
@@ -27,6 +28,7 @@ from metaballs.sources.scans.sampling import (
 from metaballs.sources.scans.small import FEWEST_CONVEX, convex_samples
 from metaballs.sources.scans.surface import ScanSurface
 from metaballs.sources.scans.terrain import facing, prism_under, up_of, with_cliffs
+from metaballs.sources.scans.thin_walls import has_thin_walls, thin_samples
 
 _GAP = 16
 """An island's nearest neighbour is this many times as far off as its own points."""
@@ -69,9 +71,20 @@ def _islands(points: Points) -> list[Points]:
     return _islands(points.part(near)) + _islands(points.part(~near))
 
 
-def _sampled(points: Points) -> _Sampled:
+def _sheet(positions: Array, cell: float) -> MeshData:
+    """A solid through points on one sheet, which runs on a little past them."""
+    points = Points(positions, None, np.arange(len(positions)))
+    sampled = _sampled(points, one_sheet=True)
+    surface = _surface(points, sampled, samples := sampled.sampling.samples, _CELLS)
+    wider = surface.prism - (0, 0, 0, 3 * samples.spacing)
+    return replace(surface, prism=wider).mesh(cell, EVERYWHERE)
+
+
+def _sampled(points: Points, one_sheet: bool = False) -> _Sampled:
     center, width = frame_of(points.positions)
     cloud = cloud_of(framed := (points.positions - center) / width, points.normals)
+    if not one_sheet and has_thin_walls(cloud):
+        return _Sampled(thin_samples(cloud, framed, _sheet), center, width, True)
     sampling = convex_samples(cloud) if len(cloud.rows) < _FEW else None
     return _Sampled(sampling or samples_of(cloud, framed), center, width, bool(cloud.given.any()))
 
@@ -140,7 +153,8 @@ def _surfaces_on(island: Points) -> tuple[list[ScanSurface], int]:
 def surfaces_of(points: Points) -> tuple[list[ScanSurface], int]:
     """The main one first, and how many points lie in clusters that enclose nothing."""
     islands = sorted(_islands(points), key=lambda island: -len(island.rows))
-    surfaces, lost, errors = [], 0, []
+    surfaces: list[ScanSurface] = []
+    lost, errors = 0, []
     for island in islands:
         try:
             more, left = _surfaces_on(island)
@@ -155,7 +169,8 @@ def surfaces_of(points: Points) -> tuple[list[ScanSurface], int]:
 
 def _nested(meshes: list[MeshData]) -> Iterator[MeshData]:
     """One within another is turned into a cavity. One that would cross a larger is left out."""
-    placed, shapes = [], {}
+    placed: list[tuple[MeshData, Array]] = []
+    shapes = {}
     for mesh in sorted(meshes, key=lambda mesh: -np.ptp(bounding_box(mesh.vertices), axis=0).sum()):
         box, sides = bounding_box(mesh.vertices), []
         for n, (other, around) in enumerate(placed):

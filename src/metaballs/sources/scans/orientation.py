@@ -178,16 +178,17 @@ def _field_of(sources: Array, probes: Array, normals: Array, soft: float) -> tup
     return total(winding) / (4 * np.pi * len(probes)), -total(fall)
 
 
-def outward(points: Array, dipoles: Array, patches: Array, hints: Array) -> Array:
+def outward(points: Array, dipoles: Array, patches: Array, hints: Array, sure: bool) -> Array:
     """A sign for each patch. Dipoles are normals times areas, and agree within a patch.
 
     A patch that is nearly closed faces away from its centre, unless it is a cavity's wall. An open
     one is a scrap of some larger surface, and faces as that does across the gap. `hints` has each
-    patch's sign by the file's normals, or 0, and those that have one keep to each other.
+    patch's sign by the file's normals, or 0, and those that have one keep to each other, or
+    to the hints themselves if those are `sure`.
     """
     areas = np.sqrt(np.einsum("ij,ij->i", dipoles, dipoles))
     sizes, stride = np.bincount(patches, areas), 1 + len(points) // _SOURCES
-    signs, agreement = np.zeros(len(sizes), np.float32), 0.0
+    signs, agreement = np.zeros(len(sizes), np.float32), float(sure)
     members = np.split(np.argsort(patches, kind="stable"), np.bincount(patches).cumsum()[:-1])
     some = np.hstack([points[::stride], stride * dipoles[::stride]])
     sources = np.pad(some, [(0, -len(some) % WIDTH), (0, 0)]).T.copy()

@@ -227,8 +227,8 @@ def _settled(samples: Samples, patches: Array) -> Array:
     return settled[patches]
 
 
-def samples_of(cloud: Cloud, raw: Array) -> Sampling:
-    """`raw` has the points that the cloud was made of."""
+def samples_of(cloud: Cloud, raw: Array, sure: bool = False) -> Sampling:
+    """`raw` has the points that the cloud was made of. `sure` is whether its normals face out."""
     stride, noisy, survey = texture_of(cloud)
     if survey.roughness > _ROUGH:
         raise ValueError(
@@ -248,7 +248,9 @@ def samples_of(cloud: Cloud, raw: Array) -> Sampling:
     kept = (np.bincount(patches) >= FEWEST)[patches] & ~_strays_in(survey)
     _require_enough(int(kept.sum()))
     hints = np.where(abs(lean) > 0.9, np.sign(lean), 0)
-    signs *= outward(points, normals * (signs * areas * kept)[:, None], patches, hints)[patches]
+    signs *= outward(points, normals * (signs * areas * kept)[:, None], patches, hints, sure)[
+        patches
+    ]
     samples = Samples(points, normals * signs[:, None], areas, rows).part(kept)
     settled = _settled(samples, patches[kept])
     kept[np.flatnonzero(kept)] = settled
