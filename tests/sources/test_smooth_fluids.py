@@ -298,3 +298,17 @@ def test_a_2d_fluid_in_a_tank_keeps_its_colours():
     flush = water & mb.box((10, 10), (20, 20), 0)
     assert np.asarray(mb.render(flush, 60, ((0, 0), (20, 9))))[..., 2].max() < 10
     assert mb.outline(flush).area == pytest.approx(200, rel=0.03)
+
+
+@pytest.mark.parametrize("dim", [2, 3])
+def test_a_difference_takes_the_others_shape_out_of_a_fluid(dim):
+    water = mb.fluid(lattice((18,) * dim, "sph"), 0.5, colors="red")
+    centers, radii = np.array([(9, 17, 9), (6, 7, 8)])[:, :dim], (5, 3)
+    carved = water - mb.ball(centers[0], radii[0]) - mb.ball(centers[1], radii[1])
+    points = np.random.default_rng(dim).uniform(-2, 20, (4000, dim))
+    clear = (np.linalg.norm(points[:, None] - centers, axis=2) > radii).all(axis=1)
+    assert ((carved(points) > 1) != (clear & (water(points) > 1))).sum() <= 2
+    if dim == 3:
+        mesh = mb.mesh(carved)
+        assert mesh.shells[1].volume == pytest.approx(-4 / 3 * np.pi * 27, rel=0.03)
+        assert abs(mesh.colors - (1, 0, 0)).max() < 0.01

@@ -276,7 +276,13 @@ class Field(FieldBase):
         )
 
     def __sub__(self, other: Field) -> Field:
-        return self + -other if isinstance(other, Field) else NotImplemented
+        """A soft dent. From a fluid it takes just the other's shape."""
+        if not isinstance(other, Field):
+            return NotImplemented
+        whole = chain.whole if (chain := vars(self).get("_chain")) else vars(self)
+        if whole["kind"] == "fluid" and isinstance(whole["falloff"], FiniteSupport):
+            return importlib.import_module("metaballs.field.complement").without(self, other)
+        return self + -other
 
     def offset(self, distance: float) -> Field:
         """One part, whose surface is everywhere this far outside. A negative distance is inside."""
