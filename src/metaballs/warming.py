@@ -15,6 +15,8 @@ from metaballs.messages import collected_notes
 from metaballs.rendering.styles.catalog import STYLES, styles_for
 
 _PIXELS = 48
+_SIDES = {2: (_PIXELS, 2), 3: (_PIXELS,)}
+"""In the smallest picture the balls are specks, which are supersampled."""
 _MESH_FILES = "ply", "stl", "obj", "glb", "3mf", "vtk", "vtp"
 
 
@@ -34,9 +36,9 @@ def _draw(field: mb.Field, styles: Sequence[mb.Style] | None) -> None:
     """Kernels for a pygame Surface are of use only to a program that has imported pygame."""
     pygame = sys.modules.get("pygame") if field.dim == 2 else None
     for style in styles_for(field.dim).values() if styles is None else styles:
-        for out in [None, pygame.Surface((_PIXELS, _PIXELS), depth=32)] if pygame else [None]:
-            if field.dim in style.dims:
-                mb.render(field, _PIXELS, style=style, out=out)
+        for side in _SIDES[field.dim] if field.dim in style.dims else ():
+            for out in [None, pygame.Surface((side, side), depth=32)] if pygame else [None]:
+                mb.render(field, side, style=style, out=out)
 
 
 def _finish(solid: mb.Mesh) -> None:

@@ -17,7 +17,7 @@ from metaballs.field.strays import mention_strays
 from metaballs.messages import collected_notes
 from metaballs.rendering import screens
 from metaballs.rendering.camera import Camera, camera_or_default
-from metaballs.rendering.flat import kernels
+from metaballs.rendering.flat import kernels, supersampling
 from metaballs.rendering.layered.compositing import box_round, lay_over
 from metaballs.rendering.layered.integrator import LayeredIntegrator
 from metaballs.rendering.layered.layer import Layer, as_layers, dim_of, is_layered, is_plain
@@ -94,14 +94,14 @@ def render(
         framing = _framing(prepared, camera, size, style)
         return render_prepared(prepared, framing, style, background, antialias, depth, device, out)
     _require_flat(camera, depth)
-    plan = style.plan(field, antialias, background)
     view = frame(field, size, bounds, style.faintest(field), style.overhang)
     if out is not None and screens.is_surface(out):
         with screens.opened(out) as (words, screen):
-            _draw(field, plan, view, words, screen, device)
+            _draw(field, style, antialias, background, view, words, screen, device)
         return screens.SurfacePicture(out, view.bounds)
     pixels = pixels_for(out, view.width, view.height)
-    _draw(field, plan, view, pixels.view(np.int32)[..., 0], None, device)
+    words = pixels.view(np.int32)[..., 0]
+    plan = _draw(field, style, antialias, background, view, words, None, device)
     return delivered(Picture(pixels, view.bounds, plan.palette), out)
 
 
@@ -157,9 +157,9 @@ def _render_layers(
     view = frame(layers[0].field, size, bounds, 1.0)
     pixels, top = pixels_for(out, *view[:2]), pixels_for(None, *view[:2]).view(np.int32)[..., 0]
     words, nothing = pixels.view(np.int32)[..., 0], Field(np.empty((0, 2)))
-    _draw(nothing, styles[0].plan(nothing, antialias, background), view, words, None, device)
+    _draw(nothing, styles[0], antialias, background, view, words, None, device)
     for layer, own in zip(layers, styles, strict=True):
-        _draw(layer.field, own.plan(layer.field, antialias, "transparent"), view, top, None, device)
+        _draw(layer.field, own, antialias, "transparent", view, top, None, device)
         lay_over(words, top, layer, view)
     return delivered(Picture(pixels, view.bounds), out)
 
@@ -276,13 +276,25 @@ def render_prepared(
 
 
 def _draw(
-    field: Field, plan: Plan, view: View, words: Array, screen: Screen | None, device: str
-) -> None:
+    field: Field,
+    style: Style,
+    antialias: bool,
+    background: Color,
+    view: View,
+    words: Array,
+    screen: Screen | None,
+    device: str,
+) -> Plan:
+    plan = style.plan(field, antialias, background)
     width, height, left, top, pixel = view
     grid = Grid((left + pixel / 2, top + pixel / 2, 0.0), (pixel, pixel, 1.0), SIDE)
     if is_gpu(device):
         from metaballs.rendering.flat import gpu_kernels
 
         gpu_kernels.draw(plan, field.balls, grid, (width, height), words, screen)
+    elif antialias and (samples := supersampling.samples_for(field, plan, pixel)) is not None:
+        plans = plan, style.plan(field, False, background)
+        supersampling.draw(plans, field.balls, samples, grid, (width, height), words, screen)
     else:
         kernels.draw(plan, field.balls, grid, (width, height), words, screen)
+    return plan

@@ -207,7 +207,7 @@ def _kept(paints: Array, row: int) -> Paint:
 
 
 @kernel
-def _draw_shaded(
+def draw_shaded(
     start: int,
     stop: int,
     curve: Curve,
@@ -287,14 +287,21 @@ _LOOPS: dict[type, Callable[..., None]] = {
     TwoTones: _draw_two_tones,
     Indexed: _draw_indexed,
     Banded: _draw_banded,
-    Shaded: _draw_shaded,
+    Shaded: draw_shaded,
 }
 
 
 def draw(
-    plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int], words: Array, screen: Screen | None
+    plan: Plan,
+    balls: Balls,
+    grid: Grid,
+    size: tuple[int, int],
+    words: Array,
+    screen: Screen | None,
+    tiles: Regions | None = None,
 ) -> None:
-    tiles = cover(plan.curve, balls, grid, (*size, 1), *plan.blended)
+    if tiles is None:
+        tiles = cover(plan.curve, balls, grid, (*size, 1), *plan.blended)
     loop = _LOOPS[type(plan.painting)]
     job = plan.curve, balls, grid, tiles, words, screen, *plan.painting
     if isinstance(plan.painting, Shaded):
