@@ -105,3 +105,12 @@ def test_a_core_that_loses_an_inverse_intersection_leaves_the_winner_its_colour(
     disc = mb.ball((5, 30), 50, color="lime", falloff="inverse-square")
     both = (plate + disc).replace(grouping=("&", 1, 1))
     assert (mb.render(both, (60, 60), "pixels").pixels[24:36, 24:36, :3] == (0, 255, 0)).all()
+
+
+def test_a_core_beside_an_inverse_intersection_leaves_no_mark_in_its_shadow():
+    disc = mb.ball((30, 30), 15, falloff="inverse-square")
+    centers = np.random.default_rng(0).uniform(10, 55, (12, 2))
+    cover = mb.Field([(30, 30), *centers], [60, *[5] * 12], falloff="inverse-square")
+    both = (disc + cover).replace(grouping=("&", 1, 13))
+    alone, cut = (mb.render(f, (60, 60), "pixels", "glossy").pixels[..., 3] for f in (disc, both))
+    assert abs(alone.astype(int) - cut).max() <= 2

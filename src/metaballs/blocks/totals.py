@@ -10,7 +10,7 @@ from metaballs.compute.memory import load, load_to_replace, store
 from metaballs.compute.simd import Lanes, bits, floats
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.ranges import crossfade
-from metaballs.formulas.shading import SumOptions, lead_of, seam_share
+from metaballs.formulas.shading import SumOptions, joined_shadow, lead_of, seam_share
 
 VALUE, SLOPE_X, SLOPE_Y, CARVED, RED, GREEN, BLUE, ALPHA = range(0, 8 * LAYER, LAYER)
 SIZE, SIZE_SQUARED, TILT_X, TILT_Y, SHADOW, FLAT_SUMS = range(8 * LAYER, 14 * LAYER, LAYER)
@@ -76,7 +76,12 @@ def join_row(
     x, y = load_to_replace(ours, SLOPE_X + place), load_to_replace(ours, SLOPE_Y + place)
     their_x, their_y = load(theirs, SLOPE_X + at), load(theirs, SLOPE_Y + at)
     if sizes is not None:
-        contest(action, ours, SHADOW + place, load(theirs, SHADOW + at))
+        shadows = load(ours, SHADOW + place), load(theirs, SHADOW + at)
+        store(
+            ours,
+            SHADOW + place,
+            joined_shadow(action == LARGER, shadows[0], shadows[1], (value, rival)),
+        )
     won = wins(action, value, rival)
     share = floats(won)
     # The first to come has no seam to look for.

@@ -86,6 +86,17 @@ def _stepped(options: SumOptions, term: Real, stepped: Real) -> Real:
     return where(stepped * term > 0, stepped, stepped * options.linear)
 
 
+def joined_shadow(larger_wins: Real, ours: Real, theirs: Real, values: tuple[Real, Real]) -> Real:
+    """Of a union or an intersection, from its two parts' shadows and values.
+
+    Deep within a part, a step's estimate of its term may be anything, and at a pole is far below 0.
+    So there it takes nothing from the other's shadow.
+    """
+    floors = 4 * values[0] - 4, 4 * values[1] - 4
+    least = minimum(maximum(ours, floors[0]), maximum(theirs, floors[1]))
+    return where(larger_wins, maximum(ours, theirs), least)
+
+
 def toward_lamp(options: SumOptions, offset: Vector, size: Real) -> Vector:
     """An offset after that step, for a ball of this size in its own scale."""
     return offset[0] + options.lamp_x * size, offset[1] + options.lamp_y * size, offset[2]

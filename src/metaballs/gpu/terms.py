@@ -6,12 +6,13 @@ from metaballs.blocks.balls import SCALE, WEIGHT
 from metaballs.blocks.csg import LARGER, SMALLER
 from metaballs.formulas.bulk import body_of
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, where
+from metaballs.formulas.ops import Real, maximum, reciprocal, where
 from metaballs.formulas.ranges import crossfade
 from metaballs.formulas.shading import (
     Pixel,
     SumOptions,
     drop_shadow,
+    joined_shadow,
     large_value,
     lead_of,
     part_shadow,
@@ -61,8 +62,7 @@ def _painted_alike(action: Real, totals: Any, options: SumOptions | None) -> tup
     lead = lead_of(action == LARGER, ours.value, theirs.value)
     share = where(lead > 0, 1.0, 0.0) if options is None else seam_share(options, lead, *sides)
     join = (action == LARGER) | (action == SMALLER)
-    shadows = ours.shadow, theirs.shadow
-    shadow = where(action == LARGER, maximum(*shadows), minimum(*shadows))
+    shadow = joined_shadow(action == LARGER, ours.shadow, theirs.shadow, (ours.value, theirs.value))
 
     def blended(own: Sums, n: int) -> Real:
         if n == SUMS - 1:
