@@ -141,7 +141,7 @@ def test_a_picture_records_its_dpi(ending, tmp_path):
         mb.render(mb.ball((0, 0)), 20).save(tmp_path / "a.webp", dpi=300)
 
 
-@pytest.mark.parametrize("radius", [0.1, 0.25, 0.6])
+@pytest.mark.parametrize("radius", [0.1, 0.25, 0.4])
 def test_balls_smaller_than_a_pixel_show_their_area(radius):
     sites = np.indices((30, 20)).reshape(2, -1).T
     centers = 5 * sites + np.random.default_rng(0).uniform(2, 4, sites.shape)

@@ -4,6 +4,8 @@ Each such tile is drawn several times with hard edges, at the offsets of a rank-
 passes are averaged in linear light. So a speck shows in proportion to its area.
 """
 
+from typing import Any
+
 import numpy as np
 
 from metaballs.arrays import Array
@@ -24,7 +26,7 @@ from metaballs.rendering.flat import kernels
 from metaballs.rendering.packing import RGBA, Screen, put_paint, unpack
 from metaballs.rendering.plans import Plan, Shaded
 
-_SMALL, _TINY = 0.75, 0.4
+_SMALL, _TINY = 0.5, 0.27
 """Radii in pixels, under which a ball gets 8 samples in each, and 16."""
 _LATTICES = {8: 3, 16: 5}
 """By the count of samples, the rows from one to that in the next column."""
@@ -102,7 +104,8 @@ def draw(
     kernels.draw(smooth, balls, grid, size, words, screen, tiles.select(needs == 0))
     # The passes use the same compiled loop, which for a screen draws over what is there.
     scratch, clear = np.zeros(size[::-1], np.int32), screen and Screen(size[0], RGBA, False)
-    job = scratch, clear, *hard.painting, bulk_grid(hard.bulk, balls.centers, grid, size)
+    bulk = bulk_grid(hard.bulk, balls.centers, grid, size)
+    job: tuple[Any, ...] = scratch, clear, *hard.painting, bulk
 
     def work(some: Regions, count: int) -> None:
         sums = np.zeros(4 * LAYER * len(some.spans), np.float32)
