@@ -57,13 +57,13 @@ class Fit(NamedTuple):
 FITS = {
     3: Fit(
         wide=4.16,
-        gains=(-0.052, -1.63, 1.07, 0.237, 5.46, 2.91, -2.39),
+        gains=(-0.07, -1.578, 1.088, 0.197, 5.573, 2.772, -2.322),
         body=(0, 0.782),
         early=1.97,
-        between=-3.04,
+        between=-3.1,
         thin=(0.724, 0.658),
         centered=(0.466, 0.351),
-        thickening=(-0.135, -5.45, 19.7),
+        thickening=(-0.061, -5.45, 19.7),
         compact=2.9,
         rough=0.754,
         deep=(0.07, 0.003),
