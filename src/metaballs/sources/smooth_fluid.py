@@ -11,7 +11,7 @@ spacings, which are two particle radii, and strengths are in thresholds.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -136,7 +136,7 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
     reach = mix(narrow, fit.wide, body)
     excess = spread - 1
     terms = 1, excess, bulge, offset, offset * offset, offset * excess, excess * excess
-    gain = sum(factor * term for factor, term in zip(fit.gains, terms, strict=True))
+    gain: Any = sum(factor * term for factor, term in zip(fit.gains, terms, strict=True))
     # With more neighbours far than near, and on all sides, it borders on a chance void.
     gain += _VOID * _step(spread, (0.95, 1.1)) * _step(offset, (0.17, 0.09))
     density = mix(
