@@ -26,7 +26,7 @@ _LOADING = 0.25
 
 
 expected = ""
-"""The kind of job that the program began last."""
+"""The kind of job that the program began last, or nothing if it has no forecast."""
 
 
 def expect(job: str) -> None:

@@ -11,6 +11,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.grid import SIDE, Grid
 from metaballs.checks import Bounds
 from metaballs.colors import Color
+from metaballs.compute.compiling import expect
 from metaballs.data.legends import Legend
 from metaballs.field.field import Field, require_field
 from metaballs.field.strays import mention_strays
@@ -94,6 +95,7 @@ def render(
         framing = _framing(prepared, camera, size, style)
         return render_prepared(prepared, framing, style, background, antialias, depth, device, out)
     _require_flat(camera, depth)
+    expect("")
     view = frame(field, size, bounds, style.faintest(field), style.overhang)
     if out is not None and screens.is_surface(out):
         with screens.opened(out) as (words, screen):
