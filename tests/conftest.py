@@ -18,6 +18,15 @@ def data():
 
 
 @pytest.fixture
+def line_art(data, tmp_path):
+    """A real drawing of hairlines. A filled speck hides in one, so that they are not cut lines."""
+    speck = '<path d="M670 167.67h9v.1h-9z"/></svg>'
+    drawing = (data / "parts" / "MIL.svg").read_text().replace("</svg>", speck)
+    (path := tmp_path / "lines.svg").write_text(drawing)
+    return path
+
+
+@pytest.fixture
 def threads():
     yield mb.set_threads
     mb.set_threads()

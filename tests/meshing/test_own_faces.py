@@ -40,8 +40,8 @@ def test_a_sharp_extrusion_is_an_exact_prism(seed):
     assert (mesh.pieces, mesh.volume) == (len(flat.pieces), pytest.approx(6 * flat.area, rel=1e-4))
 
 
-def test_a_real_drawing_of_hairlines_extrudes(data, tmp_path):
-    drawing = mb.part(data / "parts" / "MIL.svg")
+def test_a_real_drawing_of_hairlines_extrudes(line_art, tmp_path):
+    drawing = mb.part(line_art)
     lines = shapely.linestrings(drawing.sdfs[0].vertices[drawing.sdfs[0].faces, :2])
     area = shapely.build_area(shapely.multilinestrings(lines)).area * drawing.extents.max() ** 2
     mb.mesh(drawing.extruded(3)).save(tmp_path / "a.stl")

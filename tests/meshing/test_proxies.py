@@ -97,3 +97,12 @@ def test_it_is_the_same_on_any_number_of_threads(patched, threads):
     assert len(patched) == 2
     for part in ("vertices", "faces", "normals"):
         assert np.array_equal(getattr(meshes[0], part), getattr(meshes[1], part))
+
+
+def test_flat_faces_take_few_triangles(patched):
+    plate, random = trimesh.creation.box((24, 24, 2)), np.random.default_rng(0)
+    balls = mb.Field(random.uniform((-11, -11, 1), (11, 11, 1.3), (110, 3)), 0.7)
+    mesh = mb.mesh(field := mb.part(plate, 1) + balls)
+    assert_near(field, mesh)
+    underside = (abs(mesh.vertices - (0, 0, -1)) < (11, 11, 0.1)).all(axis=1)
+    assert underside.sum() < 30

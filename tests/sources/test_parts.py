@@ -225,12 +225,47 @@ def test_text_is_a_part_that_offsets_and_extrudes():
     assert np.allclose(corners, [(left, -bottom, 0), (right, -top, 3)], atol=0.05)
 
 
-def test_the_outline_of_a_real_drawing_keeps_its_hairlines(data):
-    drawing = mb.part(data / "parts" / "MIL.svg")
+def test_the_outline_of_a_real_drawing_keeps_its_hairlines(line_art):
+    drawing = mb.part(line_art)
     ends = drawing.sdfs[0].vertices[drawing.sdfs[0].faces, :2] * drawing.extents.max()
     outline = mb.outline(drawing)
     assert (len(outline.loops), len(outline.pieces)) == (19, 11)
     assert outline.area == pytest.approx(np.linalg.det(ends).sum() / 2, rel=0.01)
+
+
+def test_cut_lines_give_back_what_they_were_cut_from(tmp_path, capsys):
+    island = mb.ball((0, 0), 2)
+    shape = mb.outline(mb.ball((0, 0), 20) + mb.ball((27, 9), 9)).cut(mb.ball((0, 0), 6))
+    shape = mb.outline(mb.part(shape) | island)
+    shape.save(path := tmp_path / "cut.svg", filled=False)
+    loose = '<path d="M9 20h4" stroke="red" stroke-width=".01"/></svg>'
+    path.write_text(path.read_text().replace("</svg>", loose))
+    read = mb.outline(mb.part(path))
+    assert "cutter" in capsys.readouterr().err
+    assert sorted(read.areas) == pytest.approx(sorted(shape.areas), rel=0.005)
+
+
+def test_real_cut_lines_in_many_pieces_enclose_what_their_ink_does(data, line_art):
+    solid = mb.part(data / "parts" / "MIL.svg")
+    page = 'viewBox="0 0 1726.5822 3996.8505"'  # A line runs along its edge, and is cut there.
+    line_art.write_text(
+        line_art.read_text().replace(page, 'viewBox="-400 -400 3453.1644 7993.701"')
+    )
+    sdf, unit = (ink := mb.part(line_art)).sdfs[0], ink.extents.max()
+    lines = shapely.linestrings(sdf.vertices[sdf.faces, :2] * 2 * unit)
+    rings = shapely.get_exterior_ring(
+        shapely.get_parts(shapely.union_all(shapely.buffer(lines, 0.3)))
+    )
+    *holes, whole = sorted(shapely.area(shapely.polygons(rings)))
+    assert mb.outline(solid).area == pytest.approx(whole - sum(holes), rel=0.005)
+
+
+@pytest.mark.parametrize("blank", ["", " \n\u200b"])
+def test_blank_text_is_an_empty_field(blank):
+    word = mb.text(blank, color="red", threshold=2)
+    assert (len(word), word.dim) == (0, 2)
+    assert (word + mb.ball((0, 0), threshold=2))([(1, 0)]) == pytest.approx(2)
+    assert not len(mb.mesh(word.offset(1).hollowed(1).extruded(1)).faces)
 
 
 def test_a_drawing_keeps_its_colours_with_no_seam(tmp_path):
@@ -312,3 +347,14 @@ def test_distances_follow_a_field_that_moves():
 def test_bad_input_is_named(make, message):
     with pytest.raises((ValueError, TypeError), match=message):
         make()
+
+
+def test_distances_beside_text_and_balls_are_near_a_fine_outlines():
+    random, word = np.random.default_rng(5), mb.text("Wi-fi", weight=500)
+    field = word + mb.Field(random.uniform((0, -9), (22, 2), (25, 2)), random.uniform(0.5, 1, 25))
+    loops = mb.outline(field, tolerance=0.002).loops
+    edge = shapely.MultiLineString([np.vstack([loop, loop[:1]]) for loop in loops])
+    points = random.uniform((-3, -12), (25, 5), (1000, 2))
+    errors = abs(abs(field.distance(points)) - shapely.distance(edge, shapely.points(points)))
+    assert errors.max() < 0.1 * 0.5
+    assert np.quantile(errors, 0.99) < 0.03 * 0.5

@@ -9,7 +9,7 @@ from metaballs.blocks.balls import ORIGIN, WEIGHT, Balls, offset_to
 from metaballs.blocks.chebyshev import BASES, interpolate
 from metaballs.blocks.csg import ADD, LARGER, merge_totals, totals_needed, walk
 from metaballs.blocks.interpolants import MEAN, Distant, Far, locate, row_of
-from metaballs.blocks.parts import is_skin, nearest_vertices
+from metaballs.blocks.parts import borrows, is_painted, nearest_vertices
 from metaballs.blocks.primitives import measure
 from metaballs.blocks.probes import PAINT_HEAD, Attributes, Scratch
 from metaballs.blocks.sdfs import Sdfs
@@ -19,7 +19,7 @@ from metaballs.compute.simd import WIDTH, Lanes, floats, ints
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import to_srgb
 from metaballs.formulas.ops import Real, maximum, reciprocal, where
-from metaballs.formulas.shading import lead_of
+from metaballs.formulas.shading import borrowed, lead_of
 from metaballs.formulas.terms import term_of
 from metaballs.formulas.vectors import Vector, dot
 
@@ -47,12 +47,14 @@ def _add_channel(total: Array, channel: int, amount: Real, term: Lanes) -> None:
 
 
 @inline
-def _add_paint(sdfs: Sdfs | None, query: _Query, ball: int, term: Lanes, total: Array) -> Lanes:
-    """Return the row of the channels that counts most: the ball's, or that of a skin's vertex."""
+def _add_paint(
+    sdfs: Sdfs | None, query: _Query, ball: int, q: Lanes, term: Lanes, total: Array
+) -> Lanes:
+    """Return the row of the channels that counts most: the ball's, or that of a part's vertex."""
     balls, channels = query.balls, query.channels
-    if sdfs is not None and is_skin(sdfs, balls, ball):
+    if sdfs is not None and is_painted(sdfs, balls, ball):
         (a, b, c), weights = nearest_vertices(
-            sdfs, balls, ball, offset_to(balls, ball, query.point)
+            sdfs, balls, ball, offset_to(balls, ball, query.point), q
         )
         a, b, c, width = (
             a + len(balls.terms),
@@ -95,6 +97,15 @@ def _add_far(far: Far | None, query: _Query, start: int, total: Array) -> int:
 
 
 @inline
+def _borrow(lender: Array, total: Array, size: int) -> None:
+    theirs, ours = load(lender, _SHARE), load(total, _SHARE)
+    for at in range(PAINT_HEAD, size, WIDTH):
+        store(total, at, borrowed(load(total, at), ours, load(lender, at), theirs))
+    for at in (_HIGH, _LOW):
+        store(total, at, where(theirs > 0, load(lender, at), load(total, at)))
+
+
+@inline
 def _add_run(query: _Query, number: int, start: int, stop: int) -> None:
     curve, balls, members, point, _, distant, totals, size = query
     total = totals[number * size :]
@@ -110,13 +121,15 @@ def _add_run(query: _Query, number: int, start: int, stop: int) -> None:
             # A coarse mesh can stray out of every ball's reach. There the nearest ones count.
             term = maximum(term, 1e-20 * reciprocal(1 + q * q))
             shares += term
-            row = _add_paint(balls.sdfs, query, ball, term, total)
+            row = _add_paint(balls.sdfs, query, ball, q, term, total)
             strongest, most = where(term > most, row, strongest), maximum(term, most)
         value += term
     for row, lanes in enumerate(
         (value, shares, most, floats(strongest >> 16), floats(strongest & 0xFFFF))
     ):
         store(total, row * WIDTH, lanes)
+    if number and start < stop and borrows(balls.sdfs, balls, unsigned(members[start])):
+        _borrow(totals[(number - 1) * size :], total, size)
 
 
 @inline

@@ -13,6 +13,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.chebyshev import BASES, fill_bases, interpolate
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import stack
+from metaballs.compute.searching import place_of
 from metaballs.compute.simd import Lanes, floats
 from metaballs.formulas.vectors import Vector
 
@@ -61,18 +62,9 @@ NOTHING_FAR = Distant(None, 0, ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0)))
 
 
 @inline
-def place_in(rising: Array, start: int, stop: int, number: int) -> int:
-    """Where a number is in this part of an array, or -1."""
-    while stop - start > 1:
-        middle = (start + stop) >> 1
-        start, stop = (start, middle) if number < rising[middle] else (middle, stop)
-    return start if start < stop and rising[start] == number else -1
-
-
-@inline
 def row_of(far: Far, region: int, ball: int) -> int:
     """The interpolant for which this ball stands in at the start of a run, or -1."""
-    return place_in(far.heads, far.spans[region, 0], far.spans[region, 1], ball)
+    return place_of(far.heads, far.spans[region, 0], far.spans[region, 1], ball)
 
 
 @inline

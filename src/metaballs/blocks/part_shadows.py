@@ -4,11 +4,11 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_part
-from metaballs.blocks.grid import SIDE
+from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.blocks.parts import LAYER_NOTES, measure_rows, measured_row
 from metaballs.blocks.sdfs import Sdfs
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import add, stack
+from metaballs.compute.memory import add, load, stack, store
 from metaballs.compute.simd import bits, floats, lane, lowest_bit
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import Real, sqrt
@@ -19,6 +19,20 @@ from metaballs.formulas.vectors import Vector
 _SOFT, _STRIDE = 40, 5
 """The shadow of a part whose radius is so many pixels is found only in every so many rows."""
 _SOME_ROWS = sum(1 << row for row in range(0, SIDE, _STRIDE))
+
+
+@inline
+def _fill_roots(notes: Array, soft: bool, roots: Array) -> None:
+    """The root of q in every row, from those that were measured."""
+    if not soft:
+        for row in range(SIDE):
+            store(roots, row * SIDE, sqrt(measured_row(notes, row)[0]))
+        return
+    after = sqrt(measured_row(notes, 0)[0])
+    for nth in range(SIDE // _STRIDE):
+        before, after = after, sqrt(measured_row(notes, nth + 1)[0])
+        for step in range(_STRIDE + 1):
+            store(roots, (nth * _STRIDE + step) * SIDE, mix(before, after, floats(step / _STRIDE)))
 
 
 @inline
@@ -38,19 +52,18 @@ def add_part_shadow(
     if not (is_part(balls, ball) and (options.lamp_x or options.lamp_y)):
         return False
     (offsets, rows, notes), ahead = measured, stack(LAYER_NOTES, np.float32)
-    size, nth, asked = size * balls.terms[ball, SCALE], 0, False
-    stride = _STRIDE if size > _SOFT * abs(lane(offsets[1], 1) - lane(offsets[1], 0)) else 1
+    size, weight, nth, asked = size * balls.terms[ball, SCALE], balls.terms[ball, WEIGHT], 0, False
+    soft = size > _SOFT * abs(lane(offsets[1], 1) - lane(offsets[1], 0))
+    roots = stack(LAYER, np.float32)
     while rows:
         row, q = lowest_bit(rows), measured_row(notes, nth)[0]
         rows, nth = rows & rows - 1, nth + 1
         if not (balls.infinite_support or bits(q < 1)):
             continue
         if not asked:
-            some = _SOME_ROWS if stride > 1 else 0xFFFF
+            some = _SOME_ROWS if soft else 0xFFFF
             measure_rows(sdfs, balls, ball, toward_lamp(options, offsets, size), some, ahead)
+            _fill_roots(ahead, soft, roots)
             asked = True
-        before = sqrt(measured_row(ahead, row // stride)[0])
-        after = sqrt(measured_row(ahead, (row + stride - 1) // stride)[0])
-        root = mix(before, after, floats(row % stride / stride))
-        add(shadows, row * SIDE, part_shadow(curve, options, q, root, balls.terms[ball, WEIGHT]))
+        add(shadows, row * SIDE, part_shadow(curve, options, q, load(roots, row * SIDE), weight))
     return True

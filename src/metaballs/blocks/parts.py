@@ -12,6 +12,8 @@ from metaballs.blocks.balls import FIRST_PART, SHAPED, Balls
 from metaballs.blocks.boxes import across
 from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.blocks.sdfs import (
+    BORROWS,
+    CURVED,
     FACE_COLUMNS,
     FACES,
     FIRST_FACE,
@@ -27,7 +29,7 @@ from metaballs.blocks.sdfs import (
 from metaballs.compute.jit import inline, subroutine
 from metaballs.compute.memory import gather_vector, gather_vectors, load, stack, store, vector_at
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota, lane, like, lowest_bit
-from metaballs.formulas.ops import Real, maximum, sqrt
+from metaballs.formulas.ops import Real, maximum, sqrt, where
 from metaballs.formulas.ray_bounds import SegmentBounds, in_frame, pass_part
 from metaballs.formulas.shapes import Shape, turned_back
 from metaballs.formulas.triangles import interpolated, weights_at
@@ -57,15 +59,25 @@ def _ask(balls: Balls, ball: int, offset: Vector, length: Real, query: Array) ->
 
 
 @inline
-def is_skin(sdfs: Sdfs, balls: Balls, ball: int) -> bool:
+def is_painted(sdfs: Sdfs, balls: Balls, ball: int) -> bool:
+    """Whether its vertices have rows of their own in the field's paints."""
     sdf = int(balls.terms[ball, SHAPED]) - FIRST_PART
     return sdf >= 0 and sdfs.vertices[sdfs.spans[sdf, FIRST_FACE], 0] >= 0
 
 
 @inline
+def borrows(sdfs: Sdfs | None, balls: Balls, ball: int) -> bool:
+    if sdfs is None:
+        return False
+    sdf = int(balls.terms[ball, SHAPED]) - FIRST_PART
+    return sdf >= 0 and sdfs.settings[sdf, BORROWS] != 0
+
+
+@inline
 def _on_face(sdfs: Sdfs, sdf: int, point: Vector, query: Array) -> tuple[Vector, Vector]:
     """From the answer to a query: the nearest face's vertices, and their weights."""
-    nearest = madd(point, vector_at(query, 0, WIDTH), -load(query, 3 * WIDTH))
+    height = load(query, 3 * WIDTH) + sdfs.settings[sdf, GROWTH]
+    nearest = madd(point, vector_at(query, 0, WIDTH), -height)
     face = ints(load(query, 4 * WIDTH)) << 16 | ints(load(query, 5 * WIDTH))
     face = maximum(face, sdfs.spans[sdf, FIRST_FACE])
     row = face * FACE_COLUMNS
@@ -101,7 +113,7 @@ def root_of(
     point = vector_at(query, 0, WIDTH)
     find_distances(sdfs, sdf, query)
     gradient = vector_at(query, 0, WIDTH)
-    if is_skin(sdfs, balls, ball) and bits(load(query, 4 * WIDTH) >= 0):  # It shades smoothly.
+    if sdfs.settings[sdf, CURVED] and bits(load(query, 4 * WIDTH) >= 0):  # It shades smoothly.
         gradient = _skin_normal(sdfs, sdf, point, query)
     return load(query, 3 * WIDTH) * unit + shape.taper, turned_back(shape, gradient)
 
@@ -137,10 +149,16 @@ def measured_row(notes: Array, nth: int) -> tuple[Lanes, Vector]:
 
 
 @inline
-def nearest_vertices(sdfs: Sdfs, balls: Balls, ball: int, offset: Vector) -> tuple[Vector, Vector]:
-    """Of a skin: the vertices of the nearest face, and their weights at its nearest point."""
+def nearest_vertices(
+    sdfs: Sdfs, balls: Balls, ball: int, offset: Vector, q: Lanes
+) -> tuple[Vector, Vector]:
+    """Of a painted part: the vertices of the nearest face, and their weights at its nearest point.
+
+    A cut through the part shows them at any depth.
+    """
     query = stack(QUERY, np.float32)
-    sdf, _ = _ask(balls, ball, offset, 1e9 if balls.infinite_support else 2.0, query)
+    band = where(q > 0, floats(1e9 if balls.infinite_support else 2.0), 1e9)
+    sdf, _ = _ask(balls, ball, offset, band, query)
     point = vector_at(query, 0, WIDTH)
     find_distances(sdfs, sdf, query)
     return _on_face(sdfs, sdf, point, query)

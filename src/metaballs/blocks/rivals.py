@@ -13,11 +13,13 @@ from metaballs.blocks.balls import Balls
 from metaballs.blocks.boxes import box_of
 from metaballs.blocks.csg import ADD, DEPTH, LARGER, CsgTree, join_of, totals_needed, walk
 from metaballs.blocks.grid import Grid
-from metaballs.blocks.interpolants import NOTE_COLUMNS, Distant, Far, place_in
+from metaballs.blocks.interpolants import NOTE_COLUMNS, Distant, Far
+from metaballs.blocks.parts import borrows
 from metaballs.blocks.ranges import far_range, term_range
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, inline_view, kernel
 from metaballs.compute.memory import load, stack, store, unsigned
+from metaballs.compute.searching import place_of
 from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.curves import Curve
@@ -76,17 +78,25 @@ def _beats(rule: _Rule, low: float, rival: float) -> bool:
 
 
 @inline
+def _range_of(query: _Query, ball: int) -> tuple[float, float]:
+    """A part that borrows its paint must not drive out those that lend it."""
+    low, high = term_range(query.curve, query.balls, ball, query.distant.box)
+    needy = borrows(query.balls.sdfs, query.balls, ball) and query.rule.margin > 0
+    return min(low, 0.0) if needy else low, high
+
+
+@inline
 def _join_run(query: _Query, action: int, total: int, run: Array) -> int:
     """Sift single balls in place, and return how many are left.
 
     The first pass finds how much the winner is surely worth, and drops most of the losers.
     """
-    curve, balls, _, distant, rule, lows, highs, _, _ = query
+    rule, lows, highs = query[4:7]
     (floor, ceiling), count = _facing(action, lows[total], highs[total]), len(run)
     for _ in range(2):
         left = 0
         for member in run[:count]:
-            low, high = term_range(curve, balls, unsigned(member), distant.box)
+            low, high = _range_of(query, unsigned(member))
             low, high = _facing(action, low, high)
             floor, ceiling, run[left] = max(floor, low), max(ceiling, high), member
             left += not _beats(rule, floor, high)
@@ -97,7 +107,7 @@ def _join_run(query: _Query, action: int, total: int, run: Array) -> int:
 
 @inline
 def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
-    curve, balls, members, distant, _, lows, highs, counts, kept = query
+    _, balls, members, distant, _, lows, highs, counts, kept = query
     run = kept[_end_of(counts, total) :][: stop - start]
     for at in range(len(run)):
         run[at] = members[start + at]
@@ -107,7 +117,7 @@ def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
         return
     low, high, first = far_range(distant.far, distant.region, run, 0)
     for member in run[first:]:
-        least, most = term_range(curve, balls, unsigned(member), distant.box)
+        least, most = _range_of(query, unsigned(member))
         low, high = low + least, high + most
     lows[total] += low
     highs[total] += high
@@ -171,7 +181,7 @@ def _drop_interpolants(far: Far, region: int, members: Array) -> None:
     """Those whose sums are no longer listed."""
     values, size, kept = far.values, far.values[0].size, far.spans[region, 0]
     for row in range(kept, far.spans[region, 1]):
-        if place_in(members, 0, len(members), far.heads[row]) >= 0:
+        if place_of(members, 0, len(members), far.heads[row]) >= 0:
             for at in range(0, size if kept < row else 0, WIDTH):
                 store(values, kept * size + at, load(values, row * size + at))
             for column in range(NOTE_COLUMNS):

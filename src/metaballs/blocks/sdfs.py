@@ -18,6 +18,7 @@ from metaballs.blocks.wide_bvh import (
     WideBvh,
     nearest_faces,
     nearest_listed,
+    nearest_segments,
     rough_points,
     shortlist,
 )
@@ -47,13 +48,13 @@ from metaballs.compute.simd import (
     lowest_bit,
 )
 from metaballs.formulas import distances
-from metaballs.formulas.ops import maximum, minimum, sqrt, where
+from metaballs.formulas.ops import Real, maximum, minimum, sqrt, where
 from metaballs.formulas.vectors import Vector, choose, dot, minus, scaled, thrice
 
 FIRST_NODE, LEAVES, FIRST_FACE, FACES, CORNERS, FIRST_ROW, NODES, SKIPPED = range(8)
 """The columns of `Sdfs.spans`. A face has 3 corners, or 2 in a plane. The rest is for `WideBvh`."""
-SIGNED, GROWTH, RING, HALF_DEPTH, ROUNDING, SPAN = range(6)
-"""The columns of `Sdfs.settings`, as `SignedDistance` describes them, and `WideBvh.span`."""
+SIGNED, GROWTH, RING, HALF_DEPTH, ROUNDING, BORROWS, CURVED, SPAN = range(8)
+"""The columns of `Sdfs.settings`: as in `SignedDistance`, if it has normals, `WideBvh.span`."""
 A, B, C, NORMAL, INVERSES, ROLE, FACE_COLUMNS = 0, 3, 6, 9, 12, 15, 16
 """Where `Sdfs.faces` has the corners, the unit normal, and 1 over each edge's squared length."""
 BURIED, UNSURE, SHARP, SMOOTH = -1, 0, 1, 2
@@ -62,7 +63,7 @@ tell which side of them is inside: never, only straight above them, or wherever 
 
 QUERY = 6 * WIDTH
 """The room for a query: x, y and z, which become the gradient, and then the distance. The nearest
-face's number comes back after those, in two halves that are exact as floats."""
+triangle's number comes back after those, in two halves that are exact as floats."""
 _WAITING = 128
 _POINTS = 3 * WIDTH
 _FEW = 12
@@ -73,7 +74,7 @@ class Sdfs(NamedTuple):
     spans: Array
     """(S, 8) int32."""
     settings: Array
-    """(S, 6) float32."""
+    """(S, 8) float32."""
     boxes: Array
     """(nodes, 6) float32: the low corner and the high one."""
     faces: Array
@@ -81,9 +82,15 @@ class Sdfs(NamedTuple):
     wide: Array
     """float32, flat: the rows of each `WideBvh`."""
     vertices: Array
-    """(faces, 3) int32: each corner's number among the vertices of all the skins, or -1."""
+    """(faces, 3) int32: each corner's number among those with a normal or a colour, or -1."""
     normals: Array
     """(vertices, 3) float32, of those."""
+
+
+@inline
+def trust_in(role: Real) -> Real:
+    """A height above the nearest face tells the side if, times this, it reaches the distance."""
+    return where(role == SMOOTH, 1e12, where(role == SHARP, 1.000001, 0.0))
 
 
 @inline
@@ -213,7 +220,7 @@ def _among_faces(sdfs: Sdfs, sdf: int, query: Array) -> tuple[Vector, Vector]:
 
 @inline
 def _shortlist(sdfs: Sdfs, sdf: int, queries: Array, margin: float, faces: Array) -> int:
-    """For the sphere round all the queries."""
+    """For the box round all the queries."""
     if sdfs.spans[sdf, FACES] <= _FEW:
         store(faces, 0, iota() + WIDTH)  # The one twig follows the root.
         return int(sdfs.spans[sdf, FACES])
@@ -228,8 +235,26 @@ def _shortlist(sdfs: Sdfs, sdf: int, queries: Array, margin: float, faces: Array
     first = least(low[0]), least(low[1]), least(low[2])
     last = greatest(high[0]), greatest(high[1]), greatest(high[2])
     half, flat = scaled(minus(last, first), np.float32(0.5)), sdfs.spans[sdf, CORNERS] == 2
-    middle, radius = minus(last, half), sqrt(dot(half, half))
-    return shortlist(_tree(sdfs, sdf), flat, middle, radius, greatest(band) + margin, faces)
+    return shortlist(
+        _tree(sdfs, sdf), flat, minus(last, half), half, greatest(band) + margin, faces
+    )
+
+
+@inline
+def _by_number(
+    sdfs: Sdfs, sdf: int, point: Vector, band: Lanes, listed: Array, count: int, query: Array
+) -> tuple[Vector, Vector, Lanes, Lanes]:
+    """The offset from the nearest face, its normal, the distance and the trusted height."""
+    face = _nearest(sdfs, sdf, point, band, listed, count)
+    store(query, 4 * WIDTH, floats(face >> 16))
+    store(query, 5 * WIDTH, floats(face & 0xFFFF))
+    away, normal, length, height = thrice(floats(0)), thrice(floats(0)), band, floats(0)
+    if bits(face >= 0):
+        offset, own, role = _from_faces(sdfs, sdf, maximum(face, 0), point)
+        away, normal = choose(face >= 0, offset, away), choose(face >= 0, own, normal)
+        length = where(face >= 0, sqrt(dot(away, away)), band)
+        height = dot(away, normal) * trust_in(role)
+    return away, normal, length, height
 
 
 @inline
@@ -238,19 +263,15 @@ def _answer(
 ) -> _Clear:
     (point, among), settings = _among_faces(sdfs, sdf, query), sdfs.settings[sdf]
     band = load(query, 3 * WIDTH) + margin
-    face = _nearest(sdfs, sdf, among, band, listed, count)
-    away, normal, role, length = thrice(floats(0)), thrice(floats(0)), floats(UNSURE), band
-    if bits(face >= 0):
-        offset, own, kind = _from_faces(sdfs, sdf, maximum(face, 0), among)
-        away, normal = choose(face >= 0, offset, away), choose(face >= 0, own, normal)
-        role, length = where(face >= 0, kind, role), where(face >= 0, sqrt(dot(away, away)), band)
-    store(query, 4 * WIDTH, floats(face >> 16))
-    store(query, 5 * WIDTH, floats(face & 0xFFFF))
+    away, normal, length, height = thrice(floats(0)), thrice(floats(0)), floats(0), floats(0)
+    if count >= 0 and sdfs.spans[sdf, CORNERS] == 2:
+        away, squared, height = nearest_segments(_tree(sdfs, sdf), among, band, listed[:count])
+        length = sqrt(squared)
+    if bits(~(length > distances.ON_FACE)):  # On a segment, its normal is needed too.
+        away, normal, length, height = _by_number(sdfs, sdf, among, band, listed, count, query)
     inside = length < 0
     if settings[SIGNED]:
-        height = dot(away, normal)
-        sure = (role == SMOOTH) | (role == SHARP) & (abs(height) >= 0.999999 * length)
-        sure |= ~(dot(among, among) < np.inf)
+        sure = (abs(height) >= length) | ~(dot(among, among) < np.inf)
         inside = _inside(sdfs, sdf, _Clear(among, length, sure & (height < 0)), sure, last)
     distance, gradient = distances.signed(away, length, normal, inside)
     distance -= settings[GROWTH]

@@ -11,6 +11,7 @@ from metaballs.blocks.csg import ADD, DEPTH, CsgTree, join_of, walk
 from metaballs.blocks.grid import LAYER, SIDE, Grid, block_samples
 from metaballs.blocks.interpolants import Far, row_of
 from metaballs.blocks.joins import join_balls
+from metaballs.blocks.parts import borrows
 from metaballs.blocks.regions import Regions, members_of
 from metaballs.blocks.rows import add_balls
 from metaballs.blocks.totals import (
@@ -22,10 +23,11 @@ from metaballs.blocks.totals import (
     TILT_X,
     TILT_Y,
     Join,
+    borrow_colors,
     join_row,
 )
 from metaballs.compute.jit import inline, inline_view
-from metaballs.compute.memory import add, clear, load, stack, store
+from metaballs.compute.memory import add, clear, load, stack, store, unsigned
 from metaballs.compute.simd import floats, lowest_bit
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.shading import SumOptions, drop_shadow
@@ -138,6 +140,8 @@ def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
     ours = _total(query, total)
     run = query.members[_add_far(query.far, query, total, start, ours) : stop]
     query.touched[total] |= _add_balls(query.balls.tree, query, run, query.touched[total], ours)
+    if total and len(run) and borrows(query.balls.sdfs, query.balls, unsigned(run[0])):
+        borrow_colors(query.colors, _total(query, total - 1), ours)
 
 
 @inline

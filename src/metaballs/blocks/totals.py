@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from metaballs.arrays import Array
 from metaballs.blocks.csg import LARGER, wins
-from metaballs.blocks.grid import LAYER
+from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import load, load_to_replace, store
 from metaballs.compute.simd import Lanes, bits, floats
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.ranges import crossfade
-from metaballs.formulas.shading import SumOptions, joined_shadow, lead_of, seam_share
+from metaballs.formulas.shading import SumOptions, borrowed, joined_shadow, lead_of, seam_share
 
 VALUE, SLOPE_X, SLOPE_Y, CARVED, RED, GREEN, BLUE, ALPHA = range(0, 8 * LAYER, LAYER)
 SIZE, SIZE_SQUARED, TILT_X, TILT_Y, SHADOW, FLAT_SUMS = range(8 * LAYER, 14 * LAYER, LAYER)
@@ -47,6 +47,16 @@ def contest(action: int, ours: Array, place: int, theirs: Lanes) -> None:
         store(ours, place, maximum(theirs, old))
     else:
         store(ours, place, minimum(theirs, old))
+
+
+@inline
+def borrow_colors(colors: Array | None, lender: Array, ours: Array) -> None:
+    if colors is None:
+        return
+    for at in range(0, LAYER, SIDE):
+        terms, theirs = load(ours, at), load(lender, at) - load(lender, CARVED + at)
+        for place in range(RED + at, RED + colors.shape[1] * LAYER, LAYER):
+            store(ours, place, borrowed(load(ours, place), terms, load(lender, place), theirs))
 
 
 @inline

@@ -35,8 +35,9 @@ from metaballs.formulas.vectors import Vector, dot, minus
 
 ORIGIN, U, V, W, LOW, HIGH, COLUMNS = range(0, 19, 3)
 """A node has these for each child: a point of its surface, three axes, and its box along those."""
-LEFT, RIGHT, ALTITUDE, LEFT_INVERSE, RIGHT_INVERSE = range(LOW, LOW + 5)
-"""A twig has a corner and axes for each face, and then these, as `from_upright_triangle` does."""
+LEFT, RIGHT, ALTITUDE, LEFT_INVERSE, RIGHT_INVERSE, TRUST = range(LOW, COLUMNS)
+"""A twig has a corner and axes for each face, then these as `from_upright_triangle` does, and last
+what `trust_in` gives."""
 ROW = COLUMNS * WIDTH
 ABSENT = 1e30
 """The x of a child or a face that is not there."""
@@ -51,6 +52,7 @@ _GAPS = _BATCH * WIDTH
 _NOTES = 3 * WIDTH * WIDTH
 _FEW_TWIGS, _FEW_FACES = 14, 40
 """Points that may need no more than these try each face together."""
+_OFFSETS = 2 * _FEW_TWIGS * WIDTH
 _SLACK = 1.00001
 _ROUNDING: Real = np.float32(1e-6)
 _NONE = 0x7FFFFFFF
@@ -241,14 +243,66 @@ def _by_pairs(
 
 
 @inline
+def _from_segment(
+    read: Callable[[Array, int], Real], table: Array, at: int, point: Vector
+) -> tuple[Real, Real]:
+    """The offset from its nearest point."""
+    x, y, _ = minus(point, _vector(read, table, at, ORIGIN))
+    u, v, _ = _vector(read, table, at, U)
+    along = clamp(x * u + y * v, 0, read(table, at + RIGHT * WIDTH))
+    return x - along * u, y - along * v
+
+
+@inline
+def _sort(twigs: Array) -> None:
+    """So that a tie goes to the first face."""
+    for n in range(1, len(twigs)):
+        while n and twigs[unsigned(n - 1)] > twigs[unsigned(n)]:
+            twigs[n - 1], twigs[n], n = twigs[n], twigs[n - 1], n - 1
+
+
+@inline
+def _list_segments(
+    tree: WideBvh, middle: Vector, half: Vector, limit: float, twigs: Array, faces: Array
+) -> int:
+    """Those within the limit that may be nearest somewhere in a box.
+
+    A squared distance is convex, so it is above its tangent. That must somewhere be less than the
+    squared distance to the point that is nearest to the middle.
+    """
+    offsets, best, near_x, near_y = (
+        stack(_OFFSETS, np.float32),
+        floats(np.inf),
+        floats(0),
+        floats(0),
+    )
+    _sort(twigs)
+    for n in range(len(twigs)):
+        x, y = _from_segment(_all, tree.table, (twigs[n] - tree.skipped) * ROW, middle)
+        store(offsets, 2 * n * WIDTH, x)
+        store(offsets, (2 * n + 1) * WIDTH, y)
+        nearer = x * x + y * y < best
+        best = where(nearer, x * x + y * y, best)
+        near_x, near_y = where(nearer, x, near_x), where(nearer, y, near_y)
+    which, count = lowest_bit(bits(best == least(best)) | 1 << 15), 0
+    room = np.float32(_SLACK) * (least(best) + dot(half, half)) + _ROUNDING * (
+        sqrt(least(best)) + _ROUNDING
+    )
+    for n in range(len(twigs)):
+        x, y = load(offsets, 2 * n * WIDTH), load(offsets, (2 * n + 1) * WIDTH)
+        tilt = abs(x - lane(near_x, which)) * half[0] + abs(y - lane(near_y, which)) * half[1]
+        near = x * x + y * y < minimum(tilt + tilt + room, _SLACK * limit * limit)
+        count = append(faces, count, iota() + (twigs[n] - tree.skipped) * WIDTH, near)
+    return count
+
+
+@inline
 def _list_faces(
     tree: WideBvh, middle: Vector, spread: float, limit: float, twigs: Array, faces: Array
 ) -> tuple[int, float]:
     """Those within the limit, and within `spread` of being nearest. Return the count and limit."""
     gaps, nearest, count = stack(_PAIRS, np.float32), floats(np.inf), 0
-    for n in range(1, len(twigs)):  # In order, so that a tie goes to the first face here too.
-        while n and twigs[unsigned(n - 1)] > twigs[unsigned(n)]:
-            twigs[n - 1], twigs[n], n = twigs[n], twigs[n - 1], n - 1
+    _sort(twigs)
     for n in range(len(twigs)):
         gap = _from_face(_all, tree.table, (twigs[n] - tree.skipped) * ROW, middle)
         store(gaps, n * WIDTH, gap)
@@ -267,11 +321,7 @@ def _by_faces(
     """With a point in each lane, which is quicker where they share a few faces."""
     if flat:
         for face in faces:
-            at = _place(face)
-            x, y, _ = minus(points, _vector(_one, tree.table, at, ORIGIN))
-            u, v, _ = _vector(_one, tree.table, at, U)
-            along = clamp(x * u + y * v, 0, _one(tree.table, at + RIGHT * WIDTH))
-            x, y = x - along * u, y - along * v
+            x, y = _from_segment(_one, tree.table, _place(face), points)
             found = x * x + y * y
             best, nearest = minimum(found, best), where(found < best, ints(face), nearest)
         return best, nearest
@@ -323,12 +373,13 @@ def nearest_faces(tree: WideBvh, flat: bool, points: Array, left: Lanes, band: L
 
 @inline
 def shortlist(
-    tree: WideBvh, flat: bool, middle: Vector, radius: float, band: float, faces: Array
+    tree: WideBvh, flat: bool, middle: Vector, half: Vector, band: float, faces: Array
 ) -> int:
-    """List the faces that may be nearest to any point of a sphere, in `SHORTLIST` places.
+    """List the faces that may be nearest to any point of a box, in `SHORTLIST` places.
 
     Return their count, or -1 if they are too many for `nearest_listed` to be the quicker way.
     """
+    radius = sqrt(dot(half, half))
     if not radius < (tree.span if flat else tree.span / 4):
         return -1
     nodes, twigs = stack(_WAITING, np.int32), stack(_TWIGS, np.int32)
@@ -336,8 +387,10 @@ def shortlist(
     count, waiting, limit = _descend(tree, middle, band + radius, spread, nodes, 1, twigs)
     if waiting or count > _FEW_TWIGS:
         return -1
+    if flat:
+        return _list_segments(tree, middle, half, limit, twigs[:count], faces)
     count = _list_faces(tree, middle, spread, limit, twigs[:count], faces)[0]
-    return count if flat or count <= _FEW_FACES else -1
+    return count if count <= _FEW_FACES else -1
 
 
 @inline
@@ -345,6 +398,26 @@ def nearest_listed(tree: WideBvh, flat: bool, points: Vector, band: Lanes, faces
     """As `nearest_faces`, from a shortlist."""
     best, nearest = _by_faces(tree, flat, points, faces, band * band, ints(_NONE))
     return where(best < band * band, nearest - WIDTH * tree.nodes, -1)
+
+
+@inline
+def nearest_segments(
+    tree: WideBvh, points: Vector, band: Lanes, faces: Array
+) -> tuple[Vector, Lanes, Lanes]:
+    """From a shortlist: the offsets from them, those squared, and their trusted heights above them.
+
+    Keeping these as it goes is quicker than gathering them afterward.
+    """
+    best, away_x, away_y, height = band * band, floats(0), floats(0), floats(0)
+    for face in faces:
+        at = _place(face)
+        x, y = _from_segment(_one, tree.table, at, points)
+        (u, v, _), trust = _vector(_one, tree.table, at, W), _one(tree.table, at + TRUST * WIDTH)
+        found = x * x + y * y
+        nearer, best = found < best, minimum(found, best)
+        away_x, away_y = where(nearer, x, away_x), where(nearer, y, away_y)
+        height = where(nearer, (x * u + y * v) * trust, height)
+    return (away_x, away_y, floats(0)), best, height
 
 
 @inline

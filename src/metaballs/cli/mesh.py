@@ -18,7 +18,7 @@ from metaballs.cli.options import (
     refuse,
     require_output,
 )
-from metaballs.cli.solids import has_holes, if_multicolored, is_solid, own_up, points_hint
+from metaballs.cli.solids import has_holes, is_solid, own_up, points_hint, triangles_in
 from metaballs.io.patterns import is_pattern
 from metaballs.meshing.cleanup_steps import CleanUp
 from metaballs.messages import counted, say
@@ -172,7 +172,7 @@ def _from_mesh(
     from metaballs.io.meshes.formats import PRINT_FORMATS
     from metaballs.io.output import by_ending
     from metaballs.io.readers.source import unpacked_name
-    from metaballs.io.solids.formats import MESH_READERS
+    from metaballs.io.solids.readers import MESH_READERS
     from metaballs.scene.mesh_export import export_mesh, save_finished
 
     if is_pattern(source) or is_pattern(output):
@@ -182,13 +182,14 @@ def _from_mesh(
     by_ending(name := unpacked_name(source), MESH_READERS, "take faces from")
     written = own_up(source)
     up, unit = up or written, unit or ("mm" if name.suffix.lower() in PRINT_FORMATS else None)
+    triangles = triangles_in(source, written)
     if all(value is None for value in remeshing.values()):
-        return save_finished(mb.Mesh.load(source, written), output, clean_up, printing, up, unit)
-    color = remeshing.pop("color")
-    original = None if color else if_multicolored(source, written)
-    field = mb.part(original or source, color=color, up=written)
+        return save_finished(
+            mb.Mesh.repaired(triangles, source), output, clean_up, printing, up, unit
+        )
+    field = mb.part(triangles, color=remeshing.pop("color"))
     steps = asdict(clean_up) | asdict(printing)
-    return export_mesh(field, output, up=up, unit=unit, paints=original, **remeshing, **steps)
+    return export_mesh(field, output, up=up, unit=unit, **remeshing, **steps)
 
 
 def _mesh_frames(source: Path | mb.Scene, output: Path, **settings: Any) -> None:

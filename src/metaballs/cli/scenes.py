@@ -10,7 +10,7 @@ import metaballs as mb
 from metaballs.cli.cameras import CameraOptions
 from metaballs.cli.melt import is_image
 from metaballs.cli.options import BallOptions, BoundsText, parse_bounds, parse_size, refuse
-from metaballs.cli.solids import ending, if_multicolored, is_solid, own_up, points_hint
+from metaballs.cli.solids import ending, is_solid, own_up, points_hint, triangles_in
 from metaballs.io.patterns import is_pattern
 from metaballs.messages import say
 
@@ -29,14 +29,11 @@ def is_particles(path: Path) -> bool:
     return not (_is_demo(path) or path.suffix.lower() in SCENE_FORMATS or is_shape(path))
 
 
-def _shape(path: Path, balls: BallOptions, as_written: bool, as_mesh: bool) -> mb.Field | mb.Mesh:
-    """`as_written` leaves the file's axes as they are. With `as_mesh`, it need not be a field."""
+def _shape(path: Path, balls: BallOptions, as_written: bool) -> mb.Field:
+    """`as_written` leaves the file's axes as they are."""
     if ending(path) in _DRAWINGS:
         return balls.adjusted(mb.part(path))
-    up = own_up(path) if as_written else "z"
-    if as_mesh and not balls.given and (solid := if_multicolored(path, up)):
-        return solid
-    return balls.adjusted(mb.part(path, up=up))
+    return balls.adjusted(mb.part(triangles_in(path, own_up(path) if as_written else "z")))
 
 
 def _is_demo(path: Path) -> bool:
@@ -101,7 +98,7 @@ def scene_in(
             scene = scene.replace(legend=False)
         return scene.replace(field=field, motion=motion)
     if shape:
-        return mb.Scene(_shape(path, balls, beside_others, layered))
+        return mb.Scene(_shape(path, balls, beside_others))
     particles = balls.read(path)
     if (layered or focus is not None) and (figure := Figure.of(particles, balls, focus, camera)):
         return mb.Scene(figure.layers(particles), **figure.settings)

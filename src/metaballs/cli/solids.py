@@ -1,16 +1,20 @@
 """Mesh files as a command's input."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-import metaballs as mb
 from metaballs.cli.options import BallOptions
 from metaballs.io.patterns import Pattern, is_pattern
+from metaballs.io.solids.readers import MESH_READERS
 from metaballs.io.stamps import stamp
-from metaballs.messages import collected_notes
+from metaballs.messages import collected_notes, say
 
-_MESHES = ".stl", ".obj", ".3mf", ".glb"
+if TYPE_CHECKING:
+    from metaballs.data.triangles import Triangles
+
 _FACES = re.compile(rb"element\s+face\s+0*[1-9]")
 
 
@@ -20,42 +24,65 @@ def ending(path: Path) -> str:
     return unpacked_name(path).suffix.lower()
 
 
+class _Faces(NamedTuple):
+    """What a PLY has. It is read once, to tell what it is and to be used as that."""
+
+    valence: int = 0
+    """The fewest faces that any edge has: 1 on the rim of a hole, and 0 with no faces."""
+    triangles: Triangles | None = None
+    notes: Sequence[str] = ()
+
+
 @lru_cache(16)
-def _least_valence(path: Path, _stamp: str) -> int:
-    """The fewest faces that any edge of a PLY has: 1 on the rim of a hole, and 0 with no faces."""
+def _read_faces(path: Path, _stamp: str) -> _Faces:
     from metaballs.io.readers.source import GZIP_START
     from metaballs.io.readers.streams import head_of
 
     if not (_FACES.search(head := head_of(path)) or head.startswith(GZIP_START)):
-        return 0
+        return _Faces()
     from metaballs.io.solids.formats import read_triangles
     from metaballs.io.solids.topology import edges_of
 
     try:
-        with collected_notes():
-            return int(edges_of(read_triangles(path).faces).valences.min())
+        with collected_notes() as notes:
+            triangles = read_triangles(path)
+            valence = int(edges_of(triangles.faces).valences.min())
     except ValueError:  # Its points may still be whole. If not, their reader says why.
-        return 0
+        return _Faces()
+    return _Faces(valence, triangles, notes) if valence > 1 else _Faces(valence)
 
 
-def _valence(path: Path, balls: BallOptions | None) -> int:
-    """The faces count only if no option asks for balls. A sequence goes by its first file."""
+def _faces_of(path: Path, balls: BallOptions | None = None) -> _Faces:
+    """They count only if no option asks for balls. A sequence goes by its first file."""
     for_balls = balls is not None and balls.given.keys() - {"color"}
     if for_balls or ending(path) != ".ply":
-        return 0
+        return _Faces()
     if is_pattern(path):
         path = next(iter(Pattern(path).frames().values()))
-    return _least_valence(path.absolute(), stamp(path)) if path.is_file() else 0
+    return _read_faces(path, stamp(path)) if path.is_file() else _Faces()
+
+
+def triangles_in(path: Path, up: str) -> Triangles:
+    from metaballs.io.solids.formats import read_triangles
+
+    faces = _faces_of(path)
+    if faces.triangles is None or up != own_up(path):
+        return read_triangles(path, up)
+    for note in faces.notes:
+        say(note)
+    return faces.triangles
 
 
 def has_holes(path: Path, balls: BallOptions) -> bool:
     """Whether it is a PLY that is taken for points only because its faces do not close."""
-    return _valence(path, balls) == 1
+    return _faces_of(path, balls).valence == 1
 
 
 def is_solid(path: Path, balls: BallOptions | None = None) -> bool:
     """Whether it is a mesh. A PLY is one if its faces close, unless an option asks for balls."""
-    return ending(path) in _MESHES or _valence(path, balls) > 1
+    if ending(path) == ".ply":
+        return _faces_of(path, balls).valence > 1
+    return ending(path) in MESH_READERS
 
 
 def points_hint(path: Path) -> str:
@@ -68,14 +95,3 @@ def own_up(path: Path) -> str:
     from metaballs.io.meshes.formats import MESH_FORMATS
 
     return MESH_FORMATS[ending(path)].up
-
-
-def if_multicolored(path: Path, up: str) -> mb.Mesh | None:
-    """The file's own triangles, if it has colours that a part would blend into one."""
-    from metaballs.io.solids.formats import read_triangles
-
-    if ending(path) == ".stl":
-        return None
-    with collected_notes():
-        colors = read_triangles(path).colors
-    return None if colors is None or (colors == colors[0]).all() else mb.Mesh.load(path, up)

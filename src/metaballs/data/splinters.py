@@ -100,10 +100,10 @@ def altitudes(corners: Array) -> Array:
 
 
 def _cut(
-    pieces: Array, corners: Array, ours: Array, theirs: Array, depths: Callable[[Array], Array]
-) -> list[Array]:
+    parents: Array, corners: Array, ours: Array, theirs: Array, depths: Callable[[Array], Array]
+) -> list[tuple[Array, Array]]:
     """The pairs are of a piece and a triangle that may cross it. A piece gets one cut a turn."""
-    done = []
+    done, pieces = [], corners[parents]
     while len(pieces):
         _test(pieces, corners, ours, theirs, sides := np.empty(len(ours), np.int8))
         # From its middle, the way across a piece can leave a body only through these triangles.
@@ -112,19 +112,19 @@ def _cut(
         rows = rows[ours[rows].argsort(stable=True)]
         crossed, firsts, ours, counts = np.unique(ours[rows], True, True, True)
         shallow[crossed], theirs, chosen = False, theirs[rows], firsts + counts // 2
-        done.append(pieces[shallow])
+        done.append((pieces[shallow], parents[shallow]))
         _split(
             pieces[crossed], corners[theirs[chosen]], pieces := np.empty((3 * len(crossed), 3, 3))
         )
         ours = (3 * np.delete(ours, chosen) + np.arange(3)[:, None]).ravel()
         theirs, broad = np.tile(np.delete(theirs, chosen), 3), altitudes(pieces) > 4 * _TOUCHING
-        pieces, kept = pieces[broad], broad[ours]
+        pieces, parents, kept = pieces[broad], parents[crossed].repeat(3)[broad], broad[ours]
         ours, theirs = (broad.cumsum() - 1)[ours[kept]], theirs[kept]
     return done
 
 
-def splinters(corners: Array, depths: Callable[[Array], Array]) -> Array:
-    """Of float64 triangles (N, 3, 3) within 1 of the origin. They wind as those did.
+def splinters(corners: Array, depths: Callable[[Array], Array]) -> tuple[Array, Array]:
+    """Of float64 triangles (N, 3, 3) within 1 of the origin, and the row that each came from.
 
     `depths` gives the winding number at the middles of triangles. Those that lie deep are left out.
     """
@@ -134,10 +134,11 @@ def splinters(corners: Array, depths: Callable[[Array], Array]) -> Array:
     tree = shapely.STRtree(boxes := shapely.box(*low[:, :2].T, *high[:, :2].T))
     bottoms, tops = low[:, 2].copy(), high[:, 2].copy()
 
-    def work(start: int, stop: int) -> list[Array]:
+    def work(start: int, stop: int) -> list[tuple[Array, Array]]:
         ours, theirs = tree.query(boxes[start:stop])
         near = (bottoms[start + ours] <= tops[theirs]) & (bottoms[theirs] <= tops[start + ours])
-        return _cut(corners[start:stop], corners, ours[near], theirs[near], depths)
+        return _cut(np.arange(start, stop), corners, ours[near], theirs[near], depths)
 
     runs = parallel_for(work, len(corners), _RUN, "Cutting crossed triangles")
-    return np.concatenate([corners[:0], *(pieces for run in runs for pieces in run)])
+    pieces, parents = zip(*(turn for run in runs for turn in run), strict=True)
+    return np.concatenate(pieces), np.concatenate(parents)

@@ -177,7 +177,7 @@ class Field(FieldBase):
 
     @cached_property
     def paints(self) -> Paints:
-        """The colours and attributes of the balls, and then of the vertices of any skins."""
+        """The colours and attributes of the balls, and then of the vertices of painted parts."""
         return paints_of(self)
 
     @property

@@ -14,7 +14,6 @@ from metaballs.field.base import FieldBase
 from metaballs.field.csg_tree import tree_of
 from metaballs.field.falloffs import InfiniteSupport
 from metaballs.field.sdf import joined
-from metaballs.field.skins import Skin
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import to_linear
 
@@ -88,8 +87,8 @@ def _pack_shapes(terms: Array, extents: Array, axes: Array, tapers: Array) -> Ar
 
 def _pack_parts(field: FieldBase, sdfs: Array, terms: Array, shapes: Array) -> Sdfs:
     rows = np.flatnonzero(field.is_part)
-    # Each copy of a skin has vertices of its own, since each may have its own colour.
-    keys = [(sdfs[row], row if isinstance(sdfs[row], Skin) else None) for row in rows]
+    # Each copy of a painted part has vertices of its own, since each may have its own colour.
+    keys = [(sdfs[row], row if sdfs[row].is_painted else None) for row in rows]
     numbers = {key: n for n, key in enumerate(dict.fromkeys(keys))}
     terms[rows, columns.SHAPED] *= [columns.FIRST_PART + numbers[key] for key in keys]
     shapes[rows, columns.TAPER] = field.radii[rows] * terms[rows, columns.SCALE]

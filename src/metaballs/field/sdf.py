@@ -19,7 +19,9 @@ from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.data.meshes import MeshData, face_normals
 from metaballs.data.splinters import altitudes, splinters
+from metaballs.field.paints import mean_color
 from metaballs.field.wide_tables import aligned_rows, wide_table
+from metaballs.formulas.triangles import weights_at
 from metaballs.formulas.vectors import cross, dot, madd
 
 _LEAF = 4
@@ -62,6 +64,12 @@ class SignedDistance:
     """Whether it is known that no faces cross or lie within the solid, which makes it quicker."""
     uncrossed: int = 0
     """Where it is not simple: how many of its faces, from the first on, cross no other."""
+    colors: Array | None = None
+    """(V, 3) float32 sRGB, for triangles. Each point has the colour of the nearest on those."""
+    normals: Array | None = None
+    """(V, 3) float32, where simple triangles stand for a curved surface, and are shaded so."""
+    borrows: bool = False
+    """Whether, in a union, it takes the paint of the parts before it, wherever those reach."""
 
     def __repr__(self) -> str:
         return f"<SignedDistance: {len(self.faces):,} faces>"
@@ -75,7 +83,7 @@ class SignedDistance:
 
     @cached_property
     def packed(self) -> Sdfs:
-        vertices, corners, clear = self._splintered()
+        vertices, corners, clear, _ = self._splintered
         spans, boxes, faces, order = _binary(vertices, corners)
         clear = clear[order]
         if self.overlaps:
@@ -85,34 +93,61 @@ class SignedDistance:
         _tell_sides(corners.take(order, axis=0), clear, np.zeros((len(vertices), 4)), faces)
         wide, nodes, skipped, span = wide_table(faces, len(boxes) // 2)
         spans[0, columns.NODES :] = nodes, skipped
-        lengths = self.growth, self.ring, self.half_depth, self.rounding, span
-        settings = np.array([(self.signed, *lengths)], np.float32)
-        return _laid_out(spans, settings, boxes, faces, wide.ravel(), *self._numbered(order))
+        lengths = self.growth, self.ring, self.half_depth, self.rounding
+        flags = self.borrows, self.normals is not None
+        settings = np.array([(self.signed, *lengths, *flags, span)], np.float32)
+        numbers, normals = np.full((len(order), 3), -1, np.int32), vertices[:0]
+        if self.is_painted:
+            numbers = corners.take(order, axis=0)
+            normals = 0 * vertices if self.normals is None else np.ascontiguousarray(self.normals)
+        return _laid_out(spans, settings, boxes, faces, wide.ravel(), numbers, normals)
+
+    @property
+    def is_painted(self) -> bool:
+        """Whether its vertices have rows of their own in a field's paints."""
+        return self.colors is not None or self.normals is not None
+
+    @property
+    def packed_colors(self) -> Array | None:
+        """For the vertices as `packed` numbers them."""
+        return self._splintered[3]
+
+    @cached_property
+    def mean_color(self) -> Array | None:
+        """By area. A ball of this colour leaves the vertices their own."""
+        if self.colors is None:
+            return None
+        areas = np.linalg.norm(face_normals(self.vertices[self.faces]), axis=1).repeat(3)
+        return mean_color(self.colors, np.bincount(self.faces.ravel(), areas, len(self.vertices)))
 
     @property
     def overlaps(self) -> bool:
         """Whether its triangles may cross, or lie within the solid that they enclose."""
         return not self.simple and self.faces.shape[1] == 3
 
-    def _splintered(self) -> tuple[Array, Array, Array]:
-        """Its vertices and faces, and a mask of the faces that cross no other.
+    @cached_property
+    def _splintered(self) -> tuple[Array, Array, Array, Array | None]:
+        """Its vertices and faces, a mask of the faces that cross no other, and its colours.
 
         Triangles that cross still give the winding number, but their splinters give the distance.
         Those come after them, inside out and then as they are, so that they add no winding.
         """
-        vertices, faces = self.vertices, self.faces
+        vertices, faces, colors = self.vertices, self.faces, self.colors
         if self.overlaps and self.uncrossed < len(faces):
             depths = partial(_depths, _for_windings(*_binary(vertices, faces)[:3]))
-            more = splinters(vertices[faces[self.uncrossed :]].astype(float), depths).reshape(-1, 3)
+            crossed = faces[self.uncrossed :]
+            more, parents = splinters(vertices[crossed].astype(float), depths)
+            more, corners = more.reshape(-1, 3), crossed[parents.repeat(3)]
+            if colors is not None:
+                a, b, c = vertices[corners].transpose(1, 2, 0).astype(float)
+                weights = weights_at((a, b, c), more.T)  # type: ignore[arg-type]
+                blends = np.einsum("cn,ncx->nx", weights, colors[corners])
+                colors = np.vstack([colors, blends], dtype=np.float32)
             rows = len(vertices) + np.arange(len(more), dtype=np.int32).reshape(-1, 3)
             vertices = frozen(np.vstack([vertices, more], dtype=np.float32))
             faces = frozen(np.vstack([faces, rows[:, [0, 2, 1]], rows]))
         uncrossed = len(faces) if self.simple else min(self.uncrossed, len(self.faces))
-        return vertices, faces, np.arange(len(faces)) < uncrossed
-
-    def _numbered(self, order: Array) -> tuple[Array, Array]:
-        """`Sdfs.vertices` for its faces in this order, and `Sdfs.normals`."""
-        return np.full((len(order), 3), -1, np.int32), np.empty((0, 3), np.float32)
+        return vertices, faces, np.arange(len(faces)) < uncrossed, colors
 
     @cached_property
     def extremes(self) -> Array:
@@ -306,6 +341,9 @@ def fitted(
     ring: float = 0.0,
     half_depth: float = 0.0,
     rounding: float = 0.0,
+    colors: Array | None = None,
+    normals: Array | None = None,
+    borrows: bool = False,
 ) -> tuple[SignedDistance, Array, Array]:
     """The shape of these faces and lengths, and the centre and the extents that put it back."""
     limits.FACES.check("the part", len(faces))
@@ -321,7 +359,11 @@ def fitted(
     vertices = frozen(((vertices - center) / unit).astype(np.float32))
     faces = frozen(np.array(faces, np.int32, order="C"))
     lengths = growth / unit, ring / unit, half_depth / unit, rounding / unit
-    shape = SignedDistance(vertices, faces, half_width / unit, signed, *lengths, simple, uncrossed)
+    colors, normals = (
+        None if rows is None else frozen(np.array(rows, np.float32)) for rows in (colors, normals)
+    )
+    form = vertices, faces, half_width / unit, signed, *lengths, simple, uncrossed
+    shape = SignedDistance(*form, colors, normals, borrows)
     return shape, center[:dim], half[:dim]
 
 

@@ -39,6 +39,11 @@ def element(
     return Field(centers, radii, colors=color, strengths=_strength(strength, parts), **parts)
 
 
+def nothing_like(field: Field, dim: int) -> Field:
+    """An empty field that combines with whatever this one does."""
+    return Field(np.empty((0, dim)), falloff=field.falloff, threshold=field.threshold)
+
+
 def part_of(
     shape: tuple[SignedDistance, Array, Array], radius: float | None, **options: Any
 ) -> Field:
@@ -46,6 +51,8 @@ def part_of(
     sdf, center, extents = shape
     usual = float(np.clip(2 * sdf.half_width, 0.02, 1) * extents.max())
     radius = usual if radius is None else checks.positive("radius", radius)
+    if options.get("color") is None and not isinstance(sdf, Skin):
+        options["color"] = sdf.mean_color
     return element(center, radius, extents=extents, sdfs=sdf, **options)
 
 

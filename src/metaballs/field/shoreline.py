@@ -19,6 +19,7 @@ from metaballs.blocks.regions import Regions, next_size, root
 from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import append, gather, load, stack, store, unsigned
+from metaballs.compute.searching import count_up_to, place_of
 from metaballs.compute.simd import (
     WIDTH,
     Lanes,
@@ -221,21 +222,11 @@ def _key(x: Any, y: Any) -> Any:
 
 
 @inline
-def _count_before(keys: Array, key: int) -> int:
-    """Of sorted keys, how many are at most this one."""
-    low, size = 0, len(keys)
-    while size > 1:
-        low += size // 2 * (keys[unsigned(low + size // 2 - 1)] <= key)
-        size -= size // 2
-    return int(low + (keys[unsigned(low)] <= key))
-
-
-@inline
 def _closest(shoreline: Shoreline, x: float, y: float, near: Array) -> tuple[float, float]:
     sampled, stops, seeds = shoreline
     seed = nearest_in(seeds, np.float32(clamp(x, -_FAR, _FAR)), np.float32(clamp(y, -_FAR, _FAR)))
     left, top = np.float64(seeds.points[0, seed]), np.float64(seeds.points[1, seed])
-    u, v, along_x, along_y, doubt = _project(sampled, _count_before(stops, seed), (left, top), near)
+    u, v, along_x, along_y, doubt = _project(sampled, count_up_to(stops, seed), (left, top), near)
     away_x, away_y, whole = x - left, y - top, math.sqrt((x - left) ** 2 + (y - top) ** 2)
     shrink = _AFAR / max(whole, _AFAR)  # From farther, the same one would win.
     away_x, away_y = away_x * shrink - u, away_y * shrink - v
@@ -252,9 +243,8 @@ def _is_inside(sampled: Sampled, x: float, y: float, clear: float, near: Array) 
     if not (0 <= x < _WIDEST and 0 <= y < _WIDEST):
         return False
     left, top = int(x / STEP), int(y / STEP)
-    key, keys = _key(left, top), sampled.keys
-    block = _count_before(keys, key) - 1
-    if block < 0 or keys[block] != key:
+    block = place_of(sampled.keys, 0, len(sampled.keys), _key(left, top))
+    if block < 0:
         return False
     if clear > 1:
         column, row = int(x + 0.5) - left * STEP, int(y + 0.5) - top * STEP

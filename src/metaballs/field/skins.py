@@ -31,7 +31,9 @@ class Skin(SignedDistance):
     extents: Array
     crease: float | None
     """Faces that meet at more degrees than this are shaded apart."""
-    simple = True
+    simple = is_painted = True
+    mean_color = frozen(np.array(DEFAULT_COLOR))
+    """Its own is not known until it is meshed."""
 
     def __init__(
         self, source: MeshData | Remeshable, box: Array, half_width: float, crease: float | None
@@ -64,8 +66,13 @@ class Skin(SignedDistance):
         limits.FACES.check("the part", len(self.mesh.faces))
         return frozen(self.mesh.faces.view())
 
-    def _numbered(self, order: Array) -> tuple[Array, Array]:
-        return self.faces.take(order, axis=0), np.ascontiguousarray(self.mesh.normals)
+    @cached_property
+    def colors(self) -> Array | None:
+        return self.mesh.colors
+
+    @cached_property
+    def normals(self) -> Array:
+        return self.mesh.normals
 
 
 def skin_rows(field: FieldBase) -> list[int]:
@@ -73,6 +80,22 @@ def skin_rows(field: FieldBase) -> list[int]:
     return (
         [] if sdfs is None else [int(n) for n in np.flatnonzero(sdfs) if isinstance(sdfs[n], Skin)]
     )
+
+
+def painted_rows(field: FieldBase) -> list[int]:
+    """The skins, and the other parts whose vertices have colours or normals."""
+    return [int(n) for n in np.flatnonzero(field.is_part) if field.sdfs[n].is_painted]  # type: ignore[index]
+
+
+def vertex_colors(field: FieldBase, row: int, own: Array | None, count: int) -> Array | None:
+    """A colour that a part's ball has been given replaces those of its vertices."""
+    assert field.sdfs is not None
+    if field.colors is None:
+        return own
+    usual, color = (DEFAULT_COLOR, field.sdfs[row].mean_color), field.colors[row]
+    if own is not None and np.isclose(usual, color, 0, 1e-6).all(axis=1).any():
+        return own
+    return np.full((count, 3), color, np.float32)
 
 
 def frame_of(field: FieldBase, row: int) -> Array:
@@ -89,10 +112,7 @@ def placed(
     box: Array = EVERYWHERE,
     afresh: bool = False,
 ) -> MeshData:
-    """A skin's mesh where the field has it. Only one made `afresh` heeds `cell` and `box`.
-
-    A colour that its ball has been given replaces the vertices' own.
-    """
+    """A skin's mesh where the field has it. Only one made `afresh` heeds `cell` and `box`."""
     assert field.sdfs is not None
     skin, center = field.sdfs[row], field.centers[row]
     matrix = frame_of(field, row) / skin.extents.max()
@@ -111,12 +131,9 @@ def placed(
         kind = np.float32 if values.dtype.kind == "f" else values.dtype
         return np.full((len(mesh.vertices), *values.shape[1:]), values[row], kind)
 
-    if field.colors is not None and (
-        mesh.colors is None or not np.allclose(field.colors[row], DEFAULT_COLOR, 0, 1e-6)
-    ):
-        mesh = mesh._replace(colors=spread(field.colors))
+    colors = vertex_colors(field, row, mesh.colors, len(mesh.vertices))
     lacking = {k: spread(v) for k, v in field.attributes.items() if k not in mesh.attributes}
-    return mesh._replace(attributes=mesh.attributes | lacking)
+    return mesh._replace(colors=colors, attributes=mesh.attributes | lacking)
 
 
 def lone_sdf(field: FieldBase) -> SignedDistance | None:
@@ -145,15 +162,30 @@ def own_faces(field: FieldBase) -> tuple[Array, Array]:
     return sdf.vertices[:, : field.dim].astype(np.float64) @ frame.T + field.centers[0], faces
 
 
+def own_colors(field: FieldBase, count: int) -> Array | None:
+    """Those of a lone 3D part's vertices, of which there are so many."""
+    assert field.sdfs is not None
+    return vertex_colors(field, 0, field.sdfs[0].colors, count)
+
+
+def own_normals(field: FieldBase) -> Array | None:
+    assert field.sdfs is not None
+    if (normals := field.sdfs[0].normals) is None:
+        return None
+    normals = normals @ np.linalg.inv(frame_of(field, 0))
+    return np.asarray(normals / np.linalg.norm(normals, axis=1, keepdims=True), np.float32)
+
+
 def lone_surface(field: FieldBase) -> MeshData | None:
-    """The triangles of a lone 3D part. Only a skin's have normals."""
+    """The triangles of a lone 3D part. Their normals are 0 unless it has its own."""
     if field.dim != 3 or not is_lone_part(field):
         return None
     if skin_rows(field):
         return mesh if len((mesh := placed(field, 0)).faces) else None
     vertices, faces = own_faces(field)
-    colors = None if field.colors is None else field.colors.repeat(len(vertices), axis=0)
-    return MeshData(vertices, faces, np.zeros(vertices.shape, np.float32), colors, {})
+    normals = own_normals(field)
+    normals = np.zeros(vertices.shape, np.float32) if normals is None else normals
+    return MeshData(vertices, faces, normals, own_colors(field, len(vertices)), {})
 
 
 def own_mesh(field: FieldBase, cell: float | None, box: Array) -> MeshData | None:
@@ -203,18 +235,29 @@ def refined(field: FieldBase, tolerance: float) -> Array:
 
 
 class Paints(NamedTuple):
-    """A row for each ball, and then one for each vertex of each skin."""
+    """A row for each ball, and then one for each vertex of each painted part."""
 
     colors: Array | None
     attributes: Mapping[str, Array]
 
 
+def _vertex_paints(field: FieldBase, row: int) -> tuple[int, Paints]:
+    """With their count."""
+    assert field.sdfs is not None
+    if isinstance(sdf := field.sdfs[row], Skin):
+        mesh = placed(field, row)
+        return len(mesh.vertices), Paints(mesh.colors, mesh.attributes)
+    count = len(sdf.packed.normals)
+    attributes = {name: values[[row] * count] for name, values in field.attributes.items()}
+    return count, Paints(vertex_colors(field, row, sdf.packed_colors, count), attributes)
+
+
 def paints_of(field: FieldBase) -> Paints:
     """Rows that lack a colour or an attribute get the usual colour, and 0 or empty text."""
-    owners: list[FieldBase | MeshData] = [field, *(placed(field, n) for n in skin_rows(field))]
-    if len(owners) == 1:
-        return Paints(field.colors, field.attributes)
-    counts = [len(o.vertices) if isinstance(o, MeshData) else len(o) for o in owners]
+    own = Paints(field.colors, field.attributes)
+    if not (rows := painted_rows(field)):
+        return own
+    counts, owners = zip((len(field), own), *(_vertex_paints(field, n) for n in rows), strict=True)
 
     def joint(columns: list[Array | None], usual: Callable[[Array], Any]) -> Array | None:
         like = next((column for column in columns if column is not None), None)

@@ -6,7 +6,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks import wide_bvh as wide
-from metaballs.blocks.sdfs import BURIED, NORMAL, ROLE, A, B, C
+from metaballs.blocks.sdfs import BURIED, NORMAL, ROLE, A, B, C, trust_in
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import grain_size, parallel_for
@@ -40,14 +40,15 @@ def _stand_upright(faces: Array, face: int, row: Array, slot: int) -> None:
             a, b, c = b, c, a
     if dot(minus(a, c), minus(a, c)) == 0:  # A segment runs from its origin to the right.
         b, c = a, b
-    u, w = normalized(minus(c, b)), _vector(faces, face, NORMAL)
-    w = w if dot(w, w) > 0.5 and abs(dot(u, w)) < 1e-6 else across(u)[0]
+    u, normal = normalized(minus(c, b)), _vector(faces, face, NORMAL)
+    w = normal if dot(normal, normal) > 0.5 and abs(dot(u, normal)) < 1e-6 else across(u)[0]
     v = cross(u, w)
     left, right, altitude = dot(minus(a, b), u), dot(minus(c, a), u), max(dot(minus(b, a), v), 0.0)
     for column, vector in enumerate((a, u, v, w, (left, right, altitude))):
         _put(row, 3 * column, slot, vector)
     row[wide.LEFT_INVERSE, slot] = 1 / max(left * left + altitude * altitude, 1e-30)
     row[wide.RIGHT_INVERSE, slot] = 1 / max(right * right + altitude * altitude, 1e-30)
+    row[wide.TRUST, slot] = trust_in(faces[face, ROLE]) * (dot(w, normal) > 0.999999)
 
 
 @inline

@@ -118,6 +118,12 @@ def lead_of(larger_wins: Real, ours: Real, theirs: Real) -> Real:
     return (theirs - ours) * where(larger_wins, 1.0, -1.0) - _TIE * maximum(abs(ours), abs(theirs))
 
 
+def borrowed(ours: Real, our_terms: Real, theirs: Real, their_terms: Real) -> Real:
+    """Our sum of terms times a paint, with their paint in place of ours wherever they reach."""
+    paint = theirs * reciprocal(maximum(their_terms, 1e-30))
+    return where(their_terms > 1e-12 * our_terms, paint * our_terms, ours)
+
+
 def seam_share(options: SumOptions, lead: Real, ours: Vector, theirs: Vector) -> Real:
     """Their share of a pixel's paint. Each side gives its value, and its slopes for a pixel.
 

@@ -96,5 +96,5 @@ def far_sums(far: Interpolants, row: int, point: Vector) -> Any:
         if channel == 0:
             sums[:4] = qd.Vector(found)
         else:
-            sums[3 + channel] = found[0]
+            sums[4 + channel] = found[0]
     return sums

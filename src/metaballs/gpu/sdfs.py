@@ -29,9 +29,9 @@ from metaballs.formulas.ray_bounds import SegmentBounds, in_frame, pass_part
 from metaballs.formulas.shapes import Shape, turned_back
 from metaballs.formulas.vectors import Vector, choose, dot, minus, scaled
 
-NUMBER, SURFACE, MARGIN = range(3)
+NUMBER, SURFACE, MARGIN, BORROWS = range(4)
 """The columns of `GpuSdfs.owners`: the number of a ball's part, or -1; the root of q at its
-surface; and what its distances must hold beyond the falloff's reach."""
+surface; what its distances must hold beyond the falloff's reach; and 1 if it borrows its paint."""
 
 
 class Query(NamedTuple):
@@ -71,7 +71,7 @@ class GpuSdfs(NamedTuple):
     """Where no part has triangles, the tables that hold z are None, so a page is small."""
 
     owners: Array
-    """(N, 3), for each ball."""
+    """(N, 4), for each ball."""
     spans: Array
     settings: Array
     """As in `Sdfs`."""
@@ -94,7 +94,8 @@ class GpuSdfs(NamedTuple):
         spans = spans[:, : columns.FIRST_ROW].copy()
         numbers = np.maximum(balls.terms[:, SHAPED] - FIRST_PART, -1)
         margins = np.full_like(numbers, 1e9 if balls.infinite_support else 1e-3)
-        owners = np.column_stack([numbers, balls.shapes[:, TAPER], margins])
+        borrows = settings[numbers.astype(int), columns.BORROWS] * (numbers >= 0)
+        owners = np.column_stack([numbers, balls.shapes[:, TAPER], margins, borrows])
         starts, boxes = np.full(len(boxes) + 1, len(faces), np.int32), boxes.copy()
         for node, leaves, first, count, _ in spans.tolist():
             starts[node + leaves :][: leaves + 1] = first + np.arange(leaves + 1) * count // leaves

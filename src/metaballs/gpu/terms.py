@@ -11,6 +11,7 @@ from metaballs.formulas.ranges import crossfade
 from metaballs.formulas.shading import (
     Pixel,
     SumOptions,
+    borrowed,
     drop_shadow,
     joined_shadow,
     large_value,
@@ -33,6 +34,8 @@ class Sums(NamedTuple):
     y: Real
     z: Real
     """The gradient."""
+    borrows: Real
+    """1 for a lone part that is yet to take the colour of those before it."""
     positive: Real
     """The terms of the positive balls. Each of the rest is those times what the balls carry."""
     red: Real
@@ -55,9 +58,20 @@ class Sums(NamedTuple):
 SUMS, _PAINT = len(Sums._fields), Sums._fields.index("positive")
 
 
+def _lent(own: Sums, lender: Sums) -> Sums:
+    def channel(n: int) -> Real:
+        return where(
+            own.borrows > 0, borrowed(own[n], own.positive, lender[n], lender.positive), own[n]
+        )
+
+    red, green, blue, alpha = (channel(_PAINT + n) for n in range(1, 5))
+    return own._replace(borrows=0.0, red=red, green=green, blue=blue, alpha=alpha)
+
+
 def _painted_alike(action: Real, totals: Any, options: SumOptions | None) -> tuple[Real, ...]:
     """Before a join, its two parts get one paint. In 2D that is the pixel's as a whole."""
     theirs, ours = Sums(*totals[:SUMS]), Sums(*totals[SUMS : 2 * SUMS])
+    theirs = _lent(theirs, ours)
     sides = (ours.value, ours.x, ours.y), (theirs.value, theirs.x, theirs.y)
     lead = lead_of(action == LARGER, ours.value, theirs.value)
     share = where(lead > 0, 1.0, 0.0) if options is None else seam_share(options, lead, *sides)
@@ -87,6 +101,7 @@ def ball_sums(
     away: Vector,
     options: SumOptions | None,
     ahead: Real | None = None,
+    borrows: Real = 0.0,
 ) -> Sums:
     """`away` is half of the gradient of q. `ahead` is for `part_shadow`, or else negative."""
     weight, scale = balls.terms[ball, WEIGHT], balls.terms[ball, SCALE]
@@ -103,6 +118,7 @@ def ball_sums(
     return Sums(
         term,
         *gradient,
+        borrows,
         share,
         red,
         green,

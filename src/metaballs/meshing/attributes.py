@@ -12,7 +12,9 @@ from metaballs.compute.threads import parallel_for
 from metaballs.data.meshes import MeshData
 from metaballs.field.csg_tree import count_of
 from metaballs.field.field import Field
+from metaballs.field.paints import are_several
 from metaballs.field.selecting import selection
+from metaballs.field.skins import Skin
 
 _RUN = 1 << 16
 
@@ -70,6 +72,26 @@ def unpack(field: Field, paints: Attributes) -> tuple[Array | None, dict[str, Ar
     return paints.blends[:, : paints.colors] if paints.colors else None, attributes
 
 
+def paints_at(field: Field, points: Array) -> tuple[Array | None, dict[str, Array]]:
+    """The colours and the attributes."""
+    paints = pack(field, len(points))
+    if paints.blends.size or paints.strongest.size:
+        paint(field.curve, field.balls, frozen(points.view()), paints)
+    return unpack(field, paints)
+
+
+def finely_painted(field: Field, made: MeshData) -> MeshData:
+    """A part's colours may change where its shape does not, which an octree would not notice."""
+    sdfs = (field.sdfs[row] for row in np.flatnonzero(field.is_part))  # type: ignore[index]
+    if not any(not isinstance(sdf, Skin) and sdf.colors is not None for sdf in sdfs):
+        return made
+    if not (len(made.faces) and are_several(field.paints.colors[len(field) :])):  # type: ignore[index]
+        return made
+    from metaballs.meshing.recoloring import recolored
+
+    return recolored(made, lambda points: np.asarray(paints_at(field, points)[0]))
+
+
 def wetted(field: Field, made: MeshData) -> MeshData:
     """Where a container cuts a fluid, the cut gets the fluid's colours and attributes."""
     if field.kind != "fluid" or not field.grouping or field.grouping[0] != "&":
@@ -79,7 +101,5 @@ def wetted(field: Field, made: MeshData) -> MeshData:
     counts = [*map(count_of, field.grouping[1:])]
     most = int(np.argmax(counts))
     fluid = selection(field, sum(counts[:most]) + np.arange(counts[most]))
-    paints = pack(fluid, len(made.vertices))
-    paint(fluid.curve, fluid.balls, frozen(made.vertices.view()), paints)
-    colors, attributes = unpack(fluid, paints)
+    colors, attributes = paints_at(fluid, made.vertices)
     return made._replace(colors=colors, attributes=attributes)

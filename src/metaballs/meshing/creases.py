@@ -24,15 +24,15 @@ def _following(halves: Array) -> Array:
     return halves - halves % 3 + (halves + 1) % 3
 
 
-def _inset(vertices: Array, faces: Array) -> tuple[Array, Array]:
-    """A half edge has the number of the corner that it leaves."""
+def _inset(vertices: Array, faces: Array) -> tuple[Array, Array, Array]:
+    """With the vertex that each new one is beside. A half edge is numbered by its first corner."""
     halves, numbers = np.arange(faces.size), edges_of(faces).numbers
     twins = np.bincount(numbers, halves).astype(np.int64)[numbers] - halves
     areas = lengths(normals := face_normals(corners := vertices[faces]))
     normals /= areas[:, None]
     is_sharp = np.einsum("ij,ij->i", normals.repeat(3, axis=0), normals[twins // 3]) < _SHARP
     if not len(sharp := halves[is_sharp]):
-        return vertices, faces
+        return vertices, faces, sharp
     sectors = components(faces.size, halves[~is_sharp], _following(twins[~is_sharp]))
     sides, ends = (np.roll(corners, -1, axis=1) - corners).reshape(-1, 3), _following(sharp)
     inward = np.cross(normals[sharp // 3], sides[sharp] / lengths(sides[sharp])[:, None])
@@ -52,12 +52,12 @@ def _inset(vertices: Array, faces: Array) -> tuple[Array, Array]:
     strips = strips.reshape(-1, 3)
     strips = strips[(strips != np.roll(strips, 1, axis=1)).all(axis=1)]
     added = vertices[old[own]] + ways * rooms[own, None]
-    return np.vstack([vertices, added]), np.vstack([new.reshape(-1, 3), strips])
+    return np.vstack([vertices, added]), np.vstack([new.reshape(-1, 3), strips]), old[own]
 
 
 def with_support_loops(mesh: MeshData) -> MeshData:
-    """Of a mesh with no colours or attributes. It stays as it is if any triangles would cross."""
-    vertices, faces = _inset(mesh.vertices, mesh.faces)
+    """Of a mesh with no attributes. It stays as it is if any triangles would cross."""
+    vertices, faces, beside = _inset(mesh.vertices, mesh.faces)
     if len(vertices) == len(mesh.vertices):
         return mesh
     faces, added = morton_ordered(vertices, faces), np.arange(len(vertices)) >= len(mesh.vertices)
@@ -65,4 +65,5 @@ def with_support_loops(mesh: MeshData) -> MeshData:
     if crossing_faces(vertices, faces, rings, faces_touching(faces, added)).any():
         return mesh
     normals = normals_of(rings, vertices)[0].astype(np.float32)
-    return mesh._replace(vertices=vertices, faces=faces, normals=normals)
+    colors = None if mesh.colors is None else np.vstack([mesh.colors, mesh.colors[beside]])
+    return mesh._replace(vertices=vertices, faces=faces, normals=normals, colors=colors)

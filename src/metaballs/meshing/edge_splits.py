@@ -6,6 +6,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.data.splinters import altitudes
+from metaballs.io.solids.topology import edge_keys
 
 ROOM = 3
 """The least height of a new triangle, in the least heights that float32 can hold."""
@@ -18,12 +19,6 @@ class Pieces(NamedTuple):
     """The original face that each is part of."""
 
 
-def _keys(faces: Array) -> Array:
-    """(F, 3): a number for the edge from each corner to the next, which both its faces share."""
-    ends = np.roll(faces, -1, axis=1)
-    return np.minimum(faces, ends).astype(np.int64) << 32 | np.maximum(faces, ends)
-
-
 def ends_of(edges: Array) -> Array:
     """(2, E): the lower-numbered vertices, and then the higher."""
     return np.array([edges >> 32, edges & 0xFFFFFFFF])
@@ -31,7 +26,7 @@ def ends_of(edges: Array) -> Array:
 
 def inner_edges(vertices: Array, faces: Array) -> tuple[Array, Array]:
     """Those that two of these faces share, in order, and the height of the thinner of the two."""
-    edges, numbers, counts = np.unique(_keys(faces).ravel(), False, True, True)
+    edges, numbers, counts = np.unique(edge_keys(faces).ravel(), False, True, True)
     heights = np.full(len(edges), np.inf)
     np.minimum.at(heights, numbers, altitudes(vertices[faces]).repeat(3))
     return edges[counts == 2], heights[counts == 2]
@@ -43,7 +38,7 @@ def split(pieces: Pieces, edges: Array, shares: Array | float) -> Pieces:
     low, high = vertices[ends_of(edges)]
     done = []
     while len(faces):
-        marked = np.isin(keys := _keys(faces), edges)
+        marked = np.isin(keys := edge_keys(faces), edges)
         whole = ~marked.any(axis=1)
         done.append((faces[whole], parents[whole]))
         rows = np.flatnonzero(~whole)
@@ -55,3 +50,14 @@ def split(pieces: Pieces, edges: Array, shares: Array | float) -> Pieces:
     faces, parents = map(np.concatenate, zip(*done, strict=True))
     added = low + np.reshape(shares, (-1, 1)) * (high - low)
     return Pieces(np.vstack([vertices, added]), faces, parents)
+
+
+def shortened(vertices: Array, faces: Array, longest: float) -> Pieces:
+    """With each edge halved until it is no longer than this."""
+    pieces = Pieces(vertices, faces, np.arange(len(faces)))
+    while True:
+        keys = edge_keys(pieces.faces).ravel()
+        a, b = pieces.vertices[ends_of(keys)]
+        if not len(edges := np.unique(keys[np.linalg.norm(a - b, axis=1) > longest])):
+            return pieces
+        pieces = split(pieces, edges, 0.5)

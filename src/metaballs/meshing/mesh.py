@@ -24,7 +24,7 @@ from metaballs.io.axes import TO_Z_UP
 from metaballs.io.meshes.formats import save_mesh
 from metaballs.io.output import PathLike
 from metaballs.limits import SMOOTHING
-from metaballs.meshing.attributes import wetted
+from metaballs.meshing.attributes import finely_painted, wetted
 from metaballs.meshing.cleanup.periodic import Bodies, bodies_of
 from metaballs.meshing.cleanup.shells import (
     Components,
@@ -98,10 +98,16 @@ class Mesh:
         note says so. `up` and `unit` are as in `save`, which this undoes.
         """
         from metaballs.io.solids.formats import read_triangles
+
+        return cls.repaired(read_triangles(path, up, unit), path)
+
+    @classmethod
+    def repaired(cls, triangles: Triangles, path: PathLike) -> Self:
+        """`load`, for the command, which has read the file already."""
         from metaballs.io.solids.repair import repaired
         from metaballs.meshing.validation import NotSolidError, solid_of
 
-        triangles = repaired(read_triangles(path, up, unit))
+        triangles = repaired(triangles)
         try:
             return cls.unchecked(solid_of(triangles), 0.0)
         except NotSolidError as fault:
@@ -354,12 +360,10 @@ class Mesh:
 
 def _remeshed(triangles: Triangles) -> tuple[MeshData, float | None]:
     """Closed triangles may cross and still make a part, though parts lie above this layer."""
-    from metaballs.meshing.resampling import painted
-
     vertices, faces, colors = triangles
     soup = MeshData(vertices, faces, np.zeros(vertices.shape, np.float32), colors, {})
     result = mesh(importlib.import_module("metaballs").part(Mesh.unchecked(soup)))
-    return painted(soup, result.data), result.tolerance
+    return result.data, result.tolerance
 
 
 def _require_operand(
@@ -420,4 +424,4 @@ def meshed(
         field = field.replace(sdfs=refined(field, tolerance))
     accuracy = Accuracy.of(field, tolerance, box)._replace(steady=steady)
     data, tolerance = adaptive_mesh(field if tolerance else thinned(field), accuracy, box)
-    return Mesh.unchecked(wetted(field, data), tolerance)
+    return Mesh.unchecked(finely_painted(field, wetted(field, data)), tolerance)

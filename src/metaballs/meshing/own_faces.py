@@ -10,7 +10,7 @@ from metaballs.data.triangles import Triangles
 from metaballs.field.field import Field
 from metaballs.field.prisms import exact_faces
 from metaballs.field.selecting import selection
-from metaballs.field.skins import EVERYWHERE, own_faces
+from metaballs.field.skins import EVERYWHERE, own_colors, own_faces
 from metaballs.meshing.creases import with_support_loops
 from metaballs.meshing.validation import NotSolidError, solid_of
 
@@ -40,10 +40,7 @@ def _outside(solid: Field, triangles: Triangles) -> MeshData | None:
         rows = values.repeat(len(mesh.vertices), axis=0)
         return rows.astype(np.float32) if values.dtype.kind == "f" else rows
 
-    return mesh._replace(
-        colors=None if solid.colors is None else spread(solid.colors),
-        attributes={name: spread(values) for name, values in solid.attributes.items()},
-    )
+    return mesh._replace(attributes={name: spread(v) for name, v in solid.attributes.items()})
 
 
 def lined(outer: MeshData, inner: MeshData) -> MeshData:
@@ -59,7 +56,10 @@ def part_mesh(field: Field) -> tuple[MeshData, float] | None:
     solid = selection(field, np.array([0]))
     if not (exact := exact_faces(solid)):
         return None
-    triangles = Triangles(exact[0], np.array(exact[1], order="C"))
+    colors = own_colors(solid, len(exact[0]))
+    triangles = Triangles(
+        exact[0], np.array(exact[1], order="C"), colors if colors is None else colors.copy()
+    )
     cavity = _cavity(triangles, selection(field, np.array([1]))) if hollow else None
     if (hollow and cavity is None) or (outer := _outside(solid, triangles)) is None:
         return None

@@ -33,25 +33,15 @@ def export_mesh(
     cell: float | None = None,
     unit: str | None = None,
     tolerance: float | None = None,
-    paints: Mesh | None = None,
     **steps: Any,
 ) -> str:
-    """Write the file, and sum it up in a line. An empty mesh is an error that says why.
-
-    With `paints`, it takes that mesh's nearest colours.
-    """
+    """Write the file, and sum it up in a line. An empty mesh is an error that says why."""
     own = {step.name: steps.pop(step.name) for step in fields(PrintSteps) if step.name in steps}
     clean_up, printing = CleanUp(**steps), PrintSteps(**own)
     require_possible(printing)
     result = mesh(field, cell, bounds, tolerance=tolerance)
     if not len(result.faces):
         raise no_surface(field, bounds, result.cell, when)
-    if paints is not None:
-        from metaballs.meshing.borders import repainted
-
-        result = Mesh.unchecked(
-            repainted(paints.data, result.data, result.tolerance or 0), result.tolerance
-        )
     return save_finished(result, path, clean_up, printing, up, unit)
 
 

@@ -5,6 +5,7 @@ These start from the mesh and not its field, so that a wall follows a flat base 
 
 from metaballs import checks
 from metaballs.field.field import Field
+from metaballs.field.shapes import skin
 from metaballs.meshing.cleanup_steps import CleanUp
 from metaballs.meshing.mesh import Mesh, mesh
 from metaballs.messages import say
@@ -35,15 +36,20 @@ def _grown(solid: Mesh, distance: float) -> Field:
 
 def _offset(solid: Mesh, distance: float, clean_up: CleanUp) -> Mesh:
     """Growing may seal new cavities, and shrinking may break off new pieces."""
-    from metaballs.meshing.borders import repainted
+    from metaballs.meshing.resampling import painted
 
     size = max(solid.size)
     tolerance = min(max(_OFFSET_TOLERANCE * abs(distance), _FINEST * size), _COARSEST * size)
-    result = mesh(_grown(solid, distance), tolerance=tolerance)
+    if solid.tolerance is None:  # Its facets are its grid's, and not worth following.
+        curved = skin(solid.data._replace(attributes={}), max(abs(distance), 2 * solid.cell))
+        result = mesh(curved.offset(distance), solid.cell / 2)
+    else:
+        result = mesh(_grown(solid, distance), tolerance=tolerance)
     if not len(result.faces):
         raise ValueError(f"an offset of {distance:g} leaves nothing: no part is that deep")
     result = CleanUp(fill=clean_up.fill, largest=clean_up.largest).tidied(result)
-    return Mesh.unchecked(repainted(solid.data, result.data, abs(distance)), result.tolerance)
+    data = painted(solid.data._replace(colors=None), result.data)._replace(colors=result.colors)
+    return Mesh.unchecked(data, result.tolerance)
 
 
 def _offset_to_fit(solid: Mesh, distance: float, size: float, clean_up: CleanUp) -> Mesh:
@@ -65,7 +71,9 @@ def _hollowed(solid: Mesh, wall: float) -> Mesh:
     from metaballs.meshing.resampling import painted
 
     tolerance = _WALL_TOLERANCE * wall
-    core = mesh(_grown(solid, -wall), tolerance=tolerance)
+    core = mesh(
+        _grown(Mesh.unchecked(solid.data._replace(colors=None)), -wall), tolerance=tolerance
+    )
     if not len(core.faces):
         say(f"It stays solid: no part is over twice as thick as the wall of {wall:g}.")
         return solid

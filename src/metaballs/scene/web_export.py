@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from metaballs import limits
-from metaballs.field.skins import skin_rows
+from metaballs.field.skins import painted_rows, skin_rows
 from metaballs.io.output import drafting
 from metaballs.messages import counted
 from metaballs.rendering.raytrace.prepared import Prepared
@@ -60,6 +60,7 @@ def _program(scene: SceneBase) -> tuple[Program, str]:
         raise ValueError("water and a tiled floor cannot play live; save it as .mp4 or .webp")
     box = np.where(np.isfinite(scene.box), scene.box, view + [[-clip.unit], [clip.unit]])
     lacking = ["ambient occlusion"] * look.occlusion + ["floor"] * look.floor
+    lacking += ["detail in its parts' colours"] * bool(painted_rows(scene.field))
     remark = f", with no {' or '.join(lacking)}" if lacking else ""
     return traced_program(clip, look, scene.framing, box, scene.background, scene.turntable), remark
 

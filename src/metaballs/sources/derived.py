@@ -1,6 +1,7 @@
 """What starts from the signed distance to a field's own surface: offsets, walls and extrusions."""
 
 import operator
+from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -11,51 +12,84 @@ from metaballs.arrays import Array, bounding_box
 from metaballs.compute.morton import morton_order
 from metaballs.field.extent import lone_box
 from metaballs.field.field import Field
+from metaballs.field.paints import are_several
 from metaballs.field.prisms import exact_faces
-from metaballs.field.sdf import SignedDistance, fitted
+from metaballs.field.sdf import Remeshable, SignedDistance, fitted
 from metaballs.field.selecting import selection
-from metaballs.field.shapes import part_of
+from metaballs.field.shapes import nothing_like, part_of
 from metaballs.field.shoreline import closest_points, shoreline_of
-from metaballs.field.skins import is_lone_part, lone_sdf, own_faces
+from metaballs.field.skins import (
+    cell_of,
+    is_lone_part,
+    is_lone_skin,
+    lone_sdf,
+    own_colors,
+    own_faces,
+    own_normals,
+    refined,
+)
+from metaballs.meshing.edge_splits import shortened
 from metaballs.meshing.mesh import mesh
+from metaballs.meshing.outlines.coloring import colors_in
 from metaballs.meshing.outlines.outline import outline
+from metaballs.meshing.recoloring import recolored
 from metaballs.meshing.resolution import grid_cell
-from metaballs.sources.parts import half_width_of, mean_color, segments_of, surface_color
+from metaballs.sources.coasts import coast_of
+from metaballs.sources.parts import half_width_of, outline_color, segments_of, vertex_paint
 
 _COARSEST, _FINEST = 4e-4, 5e-5
 """The limits on the tolerance of a boundary, as shares of the field's size."""
+_FEW_FACES = 100_000
+"""A skin with fewer is meshed at about half its cell, since an offset magnifies its facets."""
+_FAINT = 1e-4
+"""In thresholds: the strength of balls that only lend their colours."""
 
 
 class _Boundary(NamedTuple):
     vertices: Array
     faces: Array
     color: Array | None
+    colors: Array | None = None
+    """In its place, where a 3D one has several. The rest are as in `SignedDistance` too."""
+    normals: Array | None = None
     uncrossed: int | None = None
-    """As in `SignedDistance`, if the faces overlap."""
+    """If the faces overlap."""
 
     def fitted(self, half_width: float, **options: Any) -> tuple[SignedDistance, Array, Array]:
         options |= dict(simple=self.uncrossed is None, uncrossed=self.uncrossed or 0)
-        return fitted(self.vertices, self.faces, half_width, **options)
+        own: dict[str, Any] = dict(colors=self.colors, normals=self.normals)
+        return fitted(self.vertices, self.faces, half_width, **own | options)
+
+
+def _own_boundary(field: Field, vertices: Array, faces: Array) -> _Boundary:
+    if field.dim == 2:
+        return _Boundary(vertices, faces, None if field.colors is None else field.colors[0])
+    paint = vertex_paint(own_colors(field, len(vertices)))
+    return _Boundary(vertices, faces, *paint, own_normals(field))
+
+
+def _is_curved(field: Field) -> bool:
+    """Whether its surface has no sharp edge that a vertex's normal would blur."""
+    if is_lone_skin(field):
+        return field.sdfs[0].crease is None  # type: ignore[index]
+    return field.grouping is None and field.sdfs is None
 
 
 def _boundary(field: Field, what: str, tolerance: float | None = None) -> _Boundary:
-    color = None if field.colors is None or not len(field) else field.colors[0]
     if exact := exact_faces(field):
-        return _Boundary(*exact, color)
+        return _own_boundary(field, *exact)
     if (sdf := lone_sdf(field)) and sdf.overlaps:
-        return _Boundary(*own_faces(field), color, sdf.uncrossed)
+        return _own_boundary(field, *own_faces(field))._replace(uncrossed=sdf.uncrossed)
     if tolerance is not None and (size := np.ptp(lone_box(field), axis=0).max()) > 0:
         tolerance = float(np.clip(tolerance, _FINEST * size, _COARSEST * size))
     if field.dim == 2:
         edge = outline(field, tolerance=tolerance and tolerance / 2)
-        color = mean_color(edge.colors, abs(edge.areas)) if len(edge.areas) else None
-        found = _Boundary(edge.data.points, segments_of(edge.data), color)
+        found = _Boundary(edge.data.points, segments_of(edge.data), outline_color(edge))
     else:
         cell = grid_cell(field)
         skin = mesh(field, cell, tolerance=None if cell or is_lone_part(field) else tolerance)
-        found = _Boundary(
-            skin.vertices, skin.faces, surface_color(skin) if len(skin.faces) else None
-        )
+        normals = skin.normals if _is_curved(field) else None
+        found = _Boundary(skin.vertices, skin.faces, *vertex_paint(skin.colors), normals)
     if not len(found.faces):
         raise ValueError(f"{what} needs a surface, and this field is nowhere above its threshold")
     return found
@@ -73,20 +107,89 @@ def _usual_radius(field: Field) -> float:
     return float(np.median(field.radii[(field.radii > 0) & (field.strengths > 0)]))
 
 
+def _borrowing(field: Field) -> Array:
+    """A mask of the parts that do."""
+    sdfs = [None] * len(field) if field.sdfs is None else field.sdfs
+    return np.array([sdf is not None and sdf.borrows for sdf in sdfs], bool)
+
+
+def _coated(field: Field, part: Field, margin: float) -> Field:
+    """A part in the colours of a field, which it outgrows by this margin.
+
+    In 2D those show within the boundary too. So the field stays, too faint to shape anything.
+    """
+    if field.dim == 3 or not are_several(field.colors):
+        return part
+    strengths = field.strengths * (_FAINT * field.threshold / field.strengths.max())
+    margins = np.where(field.is_part, margin, margin / 2) * (field.radii > 0)
+    faint = field.replace(radii=field.radii + margins, strengths=strengths)
+    if field.balls.infinite_support:  # However faint, a pole would show.
+        faint &= part
+    assert part.sdfs is not None
+    return faint | part.replace(sdfs=replace(part.sdfs[0], borrows=True))
+
+
+def _without_needles(boundary: _Boundary) -> _Boundary:
+    """A flat face is often a fan of long triangles, whose boxes all overlap in a BVH."""
+    vertices, faces, _, *more = boundary
+    if faces.shape[1] == 2 or len(faces) < 1000 or any(each is not None for each in more):
+        return boundary
+    vertices, faces, _ = shortened(vertices, faces, np.ptp(vertices, axis=0).max() / 8)
+    return boundary._replace(vertices=vertices, faces=faces)
+
+
 def offset(field: Field, distance: float) -> Field:
     distance = checks.numbers("distance", distance).item()
+    if not len(field):
+        return field
+    skin = field.sdfs[0] if is_lone_skin(field) else None  # type: ignore[index]
+    if skin and isinstance(skin.source, Remeshable) and len(skin.faces) < _FEW_FACES:
+        field = field.replace(sdfs=refined(field, cell_of(field, 0) ** 2 / (5 * field.radii[0])))
     boundary = _boundary(field, "offset", abs(distance) / 50)
     half_width = half_width_of(boundary.vertices, boundary.faces)
-    shape = boundary.fitted(max(half_width + distance, half_width / 4), growth=distance)
-    return part_of(shape, _usual_radius(field), **_like(field, boundary.color))
+    shape = _without_needles(boundary).fitted(
+        max(half_width + distance, half_width / 4), growth=distance
+    )
+    kind = field.kind if skin else None  # It is no truer than that one's grid.
+    grown = part_of(shape, _usual_radius(field), kind=kind, **_like(field, boundary.color))
+    return _coated(field, grown, max(distance, 0))
 
 
 def hollowed(field: Field, wall: float) -> Field:
     """What is both inside the field and near its surface."""
     wall = checks.positive("wall", wall)
+    if not len(field):
+        return field
     boundary = _boundary(field, "hollowed", wall / 100)
-    shape = boundary.fitted(wall / 2, signed=False, growth=wall)
-    return field & part_of(shape, wall, **_like(field, boundary.color))
+    shape = boundary.fitted(wall / 2, signed=False, growth=wall, normals=None)
+    return field & _coated(field, part_of(shape, wall, **_like(field, boundary.color)), 0)
+
+
+def _painted_from_above(field: Field, solid: Field, curved: bool) -> Field:
+    """An extrusion as triangles, which have the colours of the 2D field below them."""
+
+    def colors_at(points: Array) -> Array:
+        return colors_in(field, points[:, :2] * (1, -1))[:, :3].astype(np.float32)
+
+    made = mesh(solid).data
+    made = recolored(made._replace(colors=colors_at(made.vertices), attributes={}), colors_at)
+    boundary = _Boundary(*made[:2], None, made.colors, made.normals if curved else None)
+    shape = boundary.fitted(half_width_of(*made[:2]))
+    return part_of(shape, float(solid.radii[0]), **_like(field, None))
+
+
+def _layers(field: Field, rounded: bool) -> list[Field]:
+    """The parts of a union that can be extruded apart, such as the colours of a drawing."""
+    if field.sdfs is None or field.grouping != ("|", *[1] * len(field)) or not field.is_part.all():
+        return [field]
+    borrowing = _borrowing(field)
+    if any(sdf.growth for sdf in field.sdfs[borrowing]):
+        return [field]
+    if borrowing.any():
+        field = field.replace(strengths=np.sign(field.strengths) * field.strengths.max())
+    # Only rounded edges leave grooves for the whole to fill.
+    rows = np.flatnonzero((field.strengths > 0) & (rounded | ~borrowing))
+    return [selection(field, np.array([row])) for row in rows]
 
 
 def extruded(field: Field, depth: float, radius: float | None) -> Field:
@@ -96,30 +199,35 @@ def extruded(field: Field, depth: float, radius: float | None) -> Field:
     radius = checks.numbers("radius", radius or 0, 0).item()
     if radius > half:
         raise ValueError(f"a depth of {depth:g} has room for a radius of {half:g}, not {radius:g}")
-    layers = [field]
-    if len(field) > 1 and field.is_part.all() and field.grouping == ("|", *[1] * len(field)):
-        layers = [selection(field, np.array([row])) for row in np.flatnonzero(field.strengths > 0)]
+    if not len(field):
+        return nothing_like(field, 3)
+    layers = _layers(field, radius > 0)
     boundaries = [_boundary(layer, "extruded") for layer in layers]
     box = bounding_box(np.vstack([boundary.vertices for boundary in boundaries]))
 
     def solid(layer: Field, boundary: _Boundary) -> Field:
         """All get one box, and so one centre, by which they move as one."""
-        vertices, faces, color, _ = boundary
+        vertices, faces, color = boundary[:3]
         half_width, flipped = (
             min(half_width_of(vertices, faces), half),
             np.vstack([vertices, box]) * (1, -1),
         )
-        shape = fitted(flipped, faces[:, ::-1], half_width, half_depth=half, rounding=radius)
+        form = dict(half_depth=half, rounding=radius, borrows=_borrowing(layer).all())
+        shape = fitted(flipped, faces[:, ::-1], half_width, **form)
         return part_of(
             shape, _usual_radius(layer), **_like(layer, None if color is None else color[:3])
         )
 
-    return reduce(operator.or_, map(solid, layers, boundaries, strict=True)).moved((0, 0, half))
+    whole = reduce(operator.or_, map(solid, layers, boundaries, strict=True)).moved((0, 0, half))
+    mixed = len(layers) == 1 and are_several(field.colors)
+    return _painted_from_above(field, whole, radius > 0) if mixed else whole
 
 
 def _among_faces(field: Field, points: Array) -> tuple[Array, Array]:
     if "_boundary" not in vars(field):
-        vars(field)["_boundary"] = _boundary(field, "a distance").fitted(1.0, signed=False)
+        coast = coast_of(field)
+        boundary = _Boundary(*coast, None) if coast else _boundary(field, "a distance")
+        vars(field)["_boundary"] = boundary.fitted(1.0, signed=False, colors=None, normals=None)
     sdf, center, extents = vars(field)["_boundary"]
     unit, distances, gradients = extents.max(), np.empty(len(points)), np.empty(points.shape)
     if len(points):

@@ -18,9 +18,9 @@ from metaballs.data.loops import Loops
 from metaballs.data.meshes import face_normals
 from metaballs.data.triangles import Triangles
 from metaballs.field.field import Field
+from metaballs.field.paints import are_several, mean_color
 from metaballs.field.sdf import fitted
-from metaballs.field.shapes import part_of
-from metaballs.formulas.light import to_linear, to_srgb
+from metaballs.field.shapes import ball, nothing_like, part_of
 from metaballs.io.output import PathLike, by_ending
 from metaballs.meshing.cleanup.intersections import all_crossings
 from metaballs.meshing.cleanup.shells import label_components
@@ -29,6 +29,8 @@ from metaballs.meshing.outlines.outline import Outline
 
 _UNDERLAP = 0.003
 """How far each colour of a drawing runs under its neighbours, as a share of the drawing's size."""
+_LENDING = 0.01
+"""Each colour has this share of the whole's strength, so that it shapes nothing."""
 
 
 def segments_of(loops: Loops) -> Array:
@@ -46,19 +48,16 @@ def half_width_of(vertices: Array, faces: Array) -> float:
     return float(content / np.linalg.norm(normals, axis=1).sum())
 
 
-def mean_color(colors: Array | None, weights: Array | None = None) -> Array | None:
-    if colors is None:
-        return None
-    mean = np.average(to_linear(colors[:, :3].astype(np.float64)), 0, weights)
-    return np.append(to_srgb(mean), np.average(colors[:, 3:], 0, weights)).clip(0, 1)
+def vertex_paint(colors: Array | None) -> tuple[Array | None, Array | None]:
+    """A part's one colour, or else those of its vertices."""
+    if colors is None or are_several(colors):
+        return None, colors
+    return colors[0] if len(colors) else None, None
 
 
-def surface_color(mesh: Triangles | Mesh) -> Array | None:
-    """The mean, by area."""
-    areas = np.linalg.norm(face_normals(mesh.vertices[mesh.faces]), axis=1)
-    return mean_color(
-        mesh.colors, np.bincount(mesh.faces.ravel(), areas.repeat(3), len(mesh.vertices))
-    )
+def outline_color(edge: Outline) -> Array | None:
+    colored = edge.colors is not None and len(edge.areas)
+    return mean_color(np.asarray(edge.colors), abs(edge.areas)) if colored else None
 
 
 def _require_content(vertices: Array, faces: Array) -> float:
@@ -68,16 +67,23 @@ def _require_content(vertices: Array, faces: Array) -> float:
     return half_width
 
 
-def _of_triangles(vertices: Array, faces: Array, radius: float | None, **options: Any) -> Field:
+def _of_triangles(
+    mesh: Triangles | Mesh, radius: float | None, color: Color, **options: Any
+) -> Field:
     """It is simple if no triangles cross, and no shell is buried in another."""
+    vertices, faces, colors = mesh.vertices, mesh.faces, None
+    if color is None:
+        color, colors = vertex_paint(mesh.colors)
     half_width = _require_content(vertices, faces)
     ordered, crossed = all_crossings(vertices, faces)
     if crossed.any() or len(label_components(faces, len(vertices)).firsts) > 1:
         ordered, count = ordered[crossed.argsort(stable=True)], int((~crossed).sum())
-        shape = fitted(vertices, ordered, half_width, simple=False, uncrossed=count)
+        shape = fitted(vertices, ordered, half_width, simple=False, uncrossed=count, colors=colors)
         if crossed.any() or (shape[0].packed.faces[:, ROLE] == BURIED).any():
-            return part_of(shape, radius, **options)
-    return part_of(fitted(vertices, faces, half_width), radius, **options)
+            return part_of(shape, radius, color=color, **options)
+    return part_of(
+        fitted(vertices, faces, half_width, colors=colors), radius, color=color, **options
+    )
 
 
 def _enclosed(loops: Loops, radius: float | None, **options: Any) -> Field:
@@ -86,7 +92,10 @@ def _enclosed(loops: Loops, radius: float | None, **options: Any) -> Field:
 
 
 def _of_artwork(artwork: Artwork, radius: float | None, color: Color, **options: Any) -> Field:
-    """Each colour is a part of its own. They share a centre, and so move as one."""
+    """Each colour is a part, and the whole borrows from those, so that it has no seams in relief.
+
+    They share a centre, and so move as one.
+    """
     whole = _enclosed(artwork.union, radius, **options)
     paints = {(*r.color, r.opacity) for r in artwork.regions if r.color is not None}
     if color is not None or len(paints) < 2:
@@ -102,14 +111,16 @@ def _of_artwork(artwork: Artwork, radius: float | None, color: Color, **options:
         region = replace(
             sdf, vertices=frozen(vertices), faces=frozen(segments_of(loops).astype(np.int32))
         )
-        parts.append(whole.replace(sdfs=region, colors=paint))
-    return reduce(operator.or_, parts)
+        parts.append(whole.replace(sdfs=region, colors=paint, strengths=_LENDING * whole.strengths))
+    whole = whole.replace(sdfs=replace(sdf, borrows=True), colors=parts[0].colors)
+    return reduce(operator.or_, [*parts, whole])
 
 
 def _read(path: PathLike, up: str, unit: str | None) -> Triangles | Artwork:
     from metaballs.io.artwork.formats import ARTWORK_READERS, read_artwork
     from metaballs.io.readers.source import unpacked_name
-    from metaballs.io.solids.formats import MESH_READERS, read_triangles
+    from metaballs.io.solids.formats import read_triangles
+    from metaballs.io.solids.readers import MESH_READERS
 
     readers = dict.fromkeys(MESH_READERS, True) | dict.fromkeys(ARTWORK_READERS, False)
     is_mesh = by_ending(unpacked_name(Path(path)), readers, "make a part from")
@@ -154,30 +165,25 @@ def part(
         source: An STL, OBJ, PLY, 3MF or GLB file, a `Mesh` or a trimesh. In 2D, an SVG or image
             file, a Pillow image, a pygame Surface or an `Outline`.
         radius: It blends as far as a ball of this radius would. The default is its thickness.
-        color: Left out, it is the source's own, or the mean of a mesh's.
+        color: Left out, it keeps the source's own colours.
         up: For a mesh file, as in `Mesh.save`.
         unit: Likewise.
         options: As `ball` takes them.
     """
     if isinstance(source, Outline):
-        color = (
-            mean_color(source.colors, abs(source.areas))
-            if color is None and len(source.areas)
-            else color
-        )
+        color = outline_color(source) if color is None else color
         return _enclosed(source.data, radius, color=color, **options)
     if not isinstance(source, Mesh):
-        source = (
-            _read(source, up, unit) if isinstance(source, str | os.PathLike) else _foreign(source)
-        )
+        if isinstance(source, str | os.PathLike):
+            source = _read(source, up, unit)
+        elif not isinstance(source, Triangles):
+            source = _foreign(source)
         if isinstance(source, Artwork):
             return _of_artwork(source, radius, color, **options)
         from metaballs.io.solids.repair import repaired
 
         source = repaired(source)
-    if color is None and source.colors is not None and len(source.faces):
-        color = surface_color(source)
-    return _of_triangles(source.vertices, source.faces, radius, color=color, **options)
+    return _of_triangles(source, radius, color, **options)
 
 
 def text(
@@ -193,6 +199,8 @@ def text(
 ) -> Field:
     """Lettering as a 2D part. Its first baseline is y = 0, and later lines are below that.
 
+    Blank text gives an empty field.
+
     Args:
         size: The em, of which a capital is about 0.7.
         font: A TTF, OTF, TTC, WOFF or WOFF2 file. The default is Roboto.
@@ -204,5 +212,6 @@ def text(
     """
     from metaballs.io.artwork.text import set_text
 
-    loops = set_text(text, size, font, align=align, line_height=line_height, weight=weight).union
-    return _enclosed(loops, radius, **options)
+    if artwork := set_text(text, size, font, align=align, line_height=line_height, weight=weight):
+        return _enclosed(artwork.union, radius, **options)
+    return nothing_like(ball((0, 0), size if radius is None else radius, **options), 2)

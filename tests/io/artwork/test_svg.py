@@ -134,8 +134,8 @@ def test_spikes_of_no_width_lose_no_area(svg, seed):
     assert area(checked(read_artwork(path)).union) * PX**2 == pytest.approx(81 - 30)
 
 
-def test_a_real_drawing_of_hairlines_has_a_browsers_ink(data, browse):
-    path, size = data / "parts" / "MIL.svg", (2303, 5330)
+def test_a_real_drawing_of_hairlines_has_a_browsers_ink(line_art, browse):
+    path, size = line_art, (2303, 5330)
     ours, theirs = 1 - painted(checked(read_artwork(path)), size, PX), 1 - browse(path, size)
     assert ours.sum() == pytest.approx(theirs.sum(), rel=0.1)
     for these, those in ((ours, theirs), (theirs, ours)):

@@ -93,8 +93,6 @@ def test_a_postscript_font_is_read_and_a_letter_with_no_outline_is_refused(tmp_p
     ("arguments", "cause"),
     [
         (dict(text="goo 水"), r"Roboto.* no outline for '水' \(U\+6C34"),
-        (dict(text=" \n\u200b"), "nothing to draw"),
-        (dict(text=""), "nothing to draw"),
         (dict(text="a" * 10**6), "characters"),
         (dict(size=0), "size"),
         (dict(align="middle"), "left, center, right"),

@@ -10,8 +10,9 @@ import trimesh
 from PIL import Image
 
 import metaballs as mb
-from metaballs.io.solids.formats import MESH_READERS, read_triangles
+from metaballs.io.solids.formats import read_triangles
 from metaballs.io.solids.polygons import triangulated
+from metaballs.io.solids.readers import MESH_READERS
 from metaballs.io.solids.scene_graphs import from_trimesh
 
 BALL = trimesh.creation.icosphere(2).apply_scale((1, 2, 3)).apply_translation((4, 5, 6))

@@ -29,6 +29,8 @@ class Layer(NamedTuple):
     area: Area
     color: tuple[float, float, float] | None = None
     opacity: float = 1.0
+    stroke: float = 0.0
+    """Its width, if it is one."""
 
 
 def _windings(rings: Sequence[Array], points: Array) -> Array:
@@ -65,7 +67,7 @@ def filled(polylines: Iterable[Array], even_odd: bool = False) -> Area:
     noded = shapely.MultiLineString([shapely.LineString(ring) for ring in rings])
     if not noded.is_simple:
         # Without snap rounding, edges that nearly coincide leave faces that GEOS drops.
-        noded = shapely.union_all(noded, grid_size=2.0 ** (math.frexp(_size(noded))[1] - 34))
+        noded = shapely.union_all(noded, grid_size=2.0 ** (math.frexp(size_of(noded))[1] - 34))
     faces = shapely.get_parts(shapely.polygonize([noded]))
     windings = _windings(rings, _points_within(faces))
     inside = shapely.MultiPolygon(list(faces[(windings % 2 if even_odd else windings) != 0]))
@@ -86,14 +88,14 @@ def _polygonal(geometry: Any) -> Area:
     return shapely.MultiPolygon(list(parts[shapely.area(parts) > 0]))
 
 
-def _size(area: Area) -> float:
+def size_of(area: Area) -> float:
     return float(np.ptp(np.reshape(area.bounds, (2, 2)), axis=0).max())
 
 
-def _grown(area: Area, distance: float, mitre_limit: float = 20) -> Area:
+def grown(area: Area, distance: float, mitre_limit: float = 20) -> Area:
     """With sharp corners. Where it has slivers, GEOS may give a polygon that is not valid."""
-    grown = shapely.buffer(area, distance, join_style="mitre", mitre_limit=mitre_limit)
-    return shapely.make_valid(grown, method="structure", keep_collapsed=False)
+    wider = shapely.buffer(area, distance, join_style="mitre", mitre_limit=mitre_limit)
+    return shapely.make_valid(wider, method="structure", keep_collapsed=False)
 
 
 def _sealed(area: Area, gap: float) -> Area:
@@ -102,10 +104,10 @@ def _sealed(area: Area, gap: float) -> Area:
     A morphological closing finds them. It is only added, so the other edges stay exact.
     """
     # It shrinks by a little more, so that what is left does not run along every edge.
-    closed = _grown(_grown(area, gap / 2), -gap * 0.51)
+    closed = grown(grown(area, gap / 2), -gap * 0.51)
     cracks = shapely.get_parts(_polygonal(closed.difference(area)))
     cracks = cracks[shapely.length(cracks) > 8 * gap]
-    return united([area, *_grown(cracks, gap / 100, 2)])
+    return united([area, *grown(cracks, gap / 100, 2)])
 
 
 def _loops(area: Area, size: float) -> Loops:
@@ -133,7 +135,7 @@ def artwork_of(layers: Sequence[Layer], seal: bool = False) -> Artwork:
     layers = [layer for layer in layers if not layer.area.is_empty]
     if not layers:
         raise ValueError("it draws nothing")
-    size = _size(whole := united(layer.area for layer in layers))
+    size = size_of(whole := united(layer.area for layer in layers))
     union = _loops(_sealed(whole, FLATNESS * size) if seal else whole, size)
     runs = [
         (*paint, [layer.area for layer in run])
@@ -183,6 +185,6 @@ def by_color(artwork: Artwork, underlap: float) -> list[tuple[Paint, Loops]]:
         for key, piece in [*layers, (paint, bare)]:
             if not piece.is_empty:
                 shown[key] = united([shown[key], piece]) if key in shown else piece
-    size = _size(whole := _area_of(artwork.union))
-    grown = ((key, clipped(_grown(area, underlap, 2), whole)) for key, area in shown.items())
-    return [(key, _loops(area, size)) for key, area in grown if not area.is_empty]
+    size = size_of(whole := _area_of(artwork.union))
+    lapped = ((key, clipped(grown(area, underlap, 2), whole)) for key, area in shown.items())
+    return [(key, _loops(area, size)) for key, area in lapped if not area.is_empty]

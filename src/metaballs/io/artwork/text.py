@@ -104,8 +104,8 @@ def set_text(
     align: str = "left",
     line_height: float | None = None,
     weight: float | None = None,
-) -> Artwork:
-    """One region with no colour. The first baseline is y = 0, and later ones are below it.
+) -> Artwork | None:
+    """One region with no colour, or None if it is blank. The first baseline is y = 0.
 
     Args:
         text: One line or several.
@@ -142,6 +142,4 @@ def set_text(
             placed.append(shapely.transform(areas[glyph], lambda p, at=origin: (p + at) * scale))
             x += position.x_advance
     _require_glyphs(missing, shaper)
-    if (area := united(placed)).is_empty:
-        raise ValueError(f"the text {checks.quoted(text)} has nothing to draw")
-    return artwork_of([Layer(area)])
+    return None if (area := united(placed)).is_empty else artwork_of([Layer(area)])

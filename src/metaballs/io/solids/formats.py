@@ -1,26 +1,17 @@
 """Any mesh file, by its ending. Reading undoes what saving does to the up axis and the unit."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from metaballs.data.triangles import Triangles
-from metaballs.extras import lazy
 from metaballs.io.axes import turn_between
 from metaballs.io.meshes.formats import MESH_FORMATS, PRINT_FORMATS
 from metaballs.io.output import PathLike, by_ending
 from metaballs.io.readers.source import Reading, Source, naming_file, unpacked, unpacked_name
+from metaballs.io.solids.readers import MESH_READERS
 from metaballs.io.solids.welding import welded
 from metaballs.io.units import MILLIMETRES, require_unit
-
-MESH_READERS: dict[str, Callable[[Source], Triangles]] = {
-    ".stl": lazy("io.solids.stl:read_stl"),
-    ".obj": lazy("io.solids.obj:read_obj"),
-    ".ply": lazy("io.solids.ply:read_ply_mesh"),
-    ".3mf": lazy("io.solids.three_mf:read_3mf"),
-    ".glb": lazy("io.solids.scene_graphs:read_glb"),
-}
 
 
 def read_triangles(path: PathLike, up: str = "z", unit: str | None = None) -> Triangles:

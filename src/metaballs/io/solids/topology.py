@@ -30,10 +30,15 @@ def half_edges(faces: Array) -> tuple[Array, Array]:
     return faces.ravel(), faces.take([1, 2, 0], axis=1).ravel()
 
 
+def edge_keys(faces: Array) -> Array:
+    """(F, 3): a number for the edge from each corner to the next, which all its faces share."""
+    ends = faces.take([1, 2, 0], axis=1)
+    return np.minimum(faces, ends).astype(np.int64) << 32 | np.maximum(faces, ends)
+
+
 def edges_of(faces: Array) -> Edges:
     starts, ends = half_edges(faces)
-    keys = np.minimum(starts, ends).astype(np.int64) << 32 | np.maximum(starts, ends)
-    firsts, numbers = distinct_rows(keys[:, None])
+    firsts, numbers = distinct_rows(edge_keys(faces).reshape(-1, 1))
     return Edges(numbers, (starts < ends).view(np.int8) * 2 - 1, firsts, np.bincount(numbers))
 
 

@@ -86,8 +86,6 @@ class Plan(NamedTuple):
     """About how many there would be, were no ball to touch another."""
     part: int | None = None
     """The ball that needs a proxy."""
-    bare: float = 0.0
-    """Its area, as a share of that of the other balls."""
 
 
 class Draft(NamedTuple):
@@ -291,7 +289,7 @@ def plan_for(field: Field, tolerances: Tolerances) -> Plan | None:
     sparse = np.ptp(outer_box(field), axis=0).prod() / cell**3 > _SPARSEST * plan.triangles
     if crisp or sparse or more > _MOST_BARE * plan.triangles:
         return None
-    return plan._replace(triangles=plan.triangles + more, part=part, bare=more / plan.triangles)
+    return plan._replace(triangles=plan.triangles + more, part=part)
 
 
 def drafted(field: Field, tolerances: Tolerances, plan: Plan) -> tuple[Draft, Solid, Array] | None:

@@ -47,7 +47,9 @@ def _in_line(tree: Octree, vertices: Vertices, refused: Array, reach: int) -> Ar
     Along a sharp edge that follows an axis all leaves are alike, and splitting one may get the next
     refused. A turn for each would never reach the end.
     """
-    leaves = np.union1d(vertices.rings[vertices.rings.any(axis=1)], refused)
+    crossed = np.zeros(len(tree.children), bool)
+    crossed[vertices.rings] = crossed[refused] = True
+    leaves = np.flatnonzero(crossed)
     leaves = leaves[np.isin(tree.cells[leaves >> 3], tree.cells[refused >> 3])]
     leaves = leaves[tree.children[leaves] == 0]
     places = tree.corners[leaves >> 3] + (leaves[:, None] >> np.arange(3) & 1)

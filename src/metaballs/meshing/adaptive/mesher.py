@@ -10,7 +10,6 @@ import numpy as np
 from metaballs import limits
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE
-from metaballs.blocks.points import paint
 from metaballs.compute.compiling import expect
 from metaballs.data.meshes import MeshData, face_normals
 from metaballs.field.extent import outer_box
@@ -108,9 +107,12 @@ def _waste(vertices: Array, normals: Array, tolerances: Array, faces: Array) -> 
     return 1 / max(float(np.minimum(needed, 1.5).mean()), 1e-9)
 
 
+def _burden(field: Field) -> float:
+    return 0 if field.balls.sdfs is None else len(field.balls.sdfs.faces) / _DETAILED
+
+
 def _worth_simplifying(field: Field, surface: Surface, lean: bool) -> bool:
-    burden = 0 if field.balls.sdfs is None else len(field.balls.sdfs.faces) / _DETAILED
-    return _waste(*surface[:2], *surface[3:]) > _WASTEFUL * (burden + (not lean))
+    return _waste(*surface[:2], *surface[3:]) > _WASTEFUL * (_burden(field) + (not lean))
 
 
 def _patched_draft(
@@ -128,7 +130,8 @@ def _patched_draft(
     draft, drawn, doubts = made
     audit, faces = audited(drawn, draft, doubts, plan.small), draft.faces[: draft.firsts[-1]]
     waste = _waste(draft.vertices, draft.normals, draft.tolerances, faces)
-    if waste > _WASTEFUL_DRAFT * (1 + 2 * plan.bare):
+    # Simplifying a draft would take twice as long as starting again with an octree.
+    if waste > _WASTEFUL_DRAFT * (1 + min(_burden(field), 1)):
         return None
     if not len(audit.failing):
         audit.mend(faces)
@@ -138,18 +141,11 @@ def _patched_draft(
     return Patches(Builder(solid, tolerances, box + margin, plan.lattice), draft, audit).spliced()
 
 
-def _painted(field: Field, points: Array) -> tuple[Array | None, dict[str, Array]]:
-    paints = attributes.pack(field, len(points))
-    if paints.blends.size or paints.strongest.size:
-        paint(field.curve, field.balls, points, paints)
-    return attributes.unpack(field, paints)
-
-
 def _repainted(
     field: Field, points: Array, kept: Array, colors: Array | None, others: dict[str, Array]
 ) -> tuple[Array | None, dict[str, Array]]:
     """A vertex that has moved across a seam keeps its old paint, which its long edges suit."""
-    new, count = _painted(field, points), len(points)
+    new, count = attributes.paints_at(field, points), len(points)
     pairs = [(new[1][name], others[name][kept]) for name in others]
     tints = [] if colors is None or new[0] is None else [(new[0], colors[kept])]
     if count:
@@ -168,18 +164,20 @@ def adaptive_mesh(
     box, none = outer_box(field).clip(*bounds), np.empty((0, 3))
     if not ((box[0] < box[1]).all() and (field.radii * field.balls.terms[:, SCALE]).any()):
         nothing = none, none.astype(np.int32), none.astype(np.float32)
-        return MeshData(*nothing, *_painted(field, none), 1.0), min(accuracy.tolerance, 1.0)
+        return MeshData(*nothing, *attributes.paints_at(field, none), 1.0), min(
+            accuracy.tolerance, 1.0
+        )
     solid, tolerances = _solid(field, bounds), tolerances_of(field, *accuracy[:2], box)
     require_room = cache(partial(_require_room, field, accuracy, bounds, box))
     drafts = not (accuracy.lean or accuracy.steady)
     if drafts and (made := _patched_draft(field, solid, tolerances, box, require_room)):
-        colors, others = _painted(field, made.vertices)
+        colors, others = attributes.paints_at(field, made.vertices)
         return made._replace(colors=colors, attributes=others), tolerances.most
     expect("octree")
     (builder := _builder(field, tolerances, bounds, box)).grow(require_room)
     surface, crossings, cell = Extraction(builder).surface()
     surface = closed_up(surface, real_vertices(surface, crossings))
-    colors, others = _painted(field, surface.vertices)
+    colors, others = attributes.paints_at(field, surface.vertices)
     if _worth_simplifying(field, surface, accuracy.lean):
         markings = markings_of(len(surface.vertices), colors, others.values())
         surface, kept = simplified(solid, surface, markings, longest)

@@ -17,6 +17,7 @@ from metaballs.blocks.grid import SIDE
 from metaballs.blocks.regions import members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack, unsigned
+from metaballs.compute.searching import place_of
 from metaballs.compute.simd import bits, doubles, iota
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.data.meshes import MeshData
@@ -62,11 +63,7 @@ def _cell_at(draft: Draft, block: int, x: int, y: int, z: int) -> int:
     if block < 0:
         return -1
     (cells, _, starts), place = draft.found, x % STEP | y % STEP << 4 | z % STEP << 8
-    low, count = starts[block, CELLS], starts[block + 1, CELLS] - starts[block, CELLS]
-    while count > 1:
-        low += count // 2 * (cells[unsigned(low + count // 2)] & PLACE <= place)
-        count -= count // 2
-    return low if count and cells[low] & PLACE == place else -1
+    return place_of(cells, starts[block, CELLS], starts[block + 1, CELLS], place, PLACE)
 
 
 @kernel

@@ -12,6 +12,7 @@ import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.blocks.probes import NO_ATTRIBUTES, Scratch
+from metaballs.blocks.sdfs import GROWTH
 from metaballs.compute.morton import morton_order
 from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import parallel_for
@@ -142,9 +143,8 @@ def simplified(
     numbers = np.empty(len(kept), np.int32)
     numbers[kept] = np.arange(len(kept))
     surface = surface.part(kept, numbers.take(surface.faces))
-    lopsided = (
-        3.0 if solid.balls.sdfs is None else 1.0
-    )  # The facets of a part meet at slight angles.
+    sdfs = solid.balls.sdfs  # A part's facets meet at slight angles, unless growth rounds those.
+    lopsided = 3.0 if sdfs is None or (sdfs.settings[:, GROWTH] > 0).all() else 1.0
     unsettled = np.ones(len(kept), bool)
     while True:
         rules = Rules(

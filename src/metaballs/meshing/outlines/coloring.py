@@ -35,6 +35,10 @@ def _encoded(field: Field, linear: Array) -> Array:
     return np.concatenate([to_srgb(linear[..., :3]), alpha], axis=-1)
 
 
+def colors_in(field: Field, points: Array) -> Array:
+    return _encoded(field, _linear_at(field, points))
+
+
 def loop_colors(field: Field, loops: Loops) -> tuple[Array, Array]:
     """The mean sRGB along each loop, and whether the colour varies along it."""
     colors, firsts = _linear_at(field, loops.points)[:, :4], loops.starts[:-1]

@@ -13,7 +13,7 @@ from metaballs.data.meshes import MeshData
 from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
 from metaballs.field.sdf import Remeshable
-from metaballs.field.skins import EVERYWHERE, lone_surface, skin_rows
+from metaballs.field.skins import EVERYWHERE, lone_surface, painted_rows
 from metaballs.field.strays import without_strays
 from metaballs.field.thinning import snug, thinned
 from metaballs.formulas.paths import Lens
@@ -237,8 +237,8 @@ def _meshed(
 
 
 def prepare(field: Field, box: Array, spheres: Spheres | None = None) -> Prepared:
-    """A lone part is traced as its triangles. So is the mesh of any field that has a skin, whose
-    many small faces would make marching slow."""
+    """A lone part is traced as its triangles. So is the mesh of any field that has a painted part,
+    whose many small faces would make marching slow, and whose colours the GPU cannot look up."""
     if (surface := lone_surface(field)) is not None:
         assert field.sdfs is not None
         sdf, (low, high) = field.sdfs[0], bounding_box(surface.vertices)
@@ -246,10 +246,11 @@ def prepare(field: Field, box: Array, spheres: Spheres | None = None) -> Prepare
             cut = (box[0] > low).any() or (box[1] < high).any()
             if cut and (section := _meshed(field, None, box, spheres, capped=True)):
                 return section
-        crease, (bulk, strays) = getattr(sdf, "crease", FACETED), without_strays(field, box)
+        crease = getattr(sdf, "crease", FACETED if sdf.normals is None else CREASE)
+        bulk, strays = without_strays(field, box)
         framed = lone_surface(bulk) if strays else None
         return PreparedMesh(surface, crease, box, spheres, framed, strays)
-    meshed = _meshed(field, None, box, spheres) if skin_rows(field) else None
+    meshed = _meshed(field, None, box, spheres) if painted_rows(field) else None
     return meshed or PreparedField(thinned(field), box, spheres)
 
 

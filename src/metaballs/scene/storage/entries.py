@@ -212,12 +212,16 @@ class Placed(Single):
             raise ValueError(f"cannot open {error.filename!r}: {error.strerror}") from None
         field = field if self.scale is None else field.scaled(self.scale)
         field = field if self.depth is None else field.extruded(self.depth)
+        if not len(field):
+            return field
+        shares = field.strengths / field.strengths.max()  # A drawing's colours stay faint.
         if self.radius is not None:
             kept["radii"] = checks.positive("radius", self.radius)
         if self.center is not None:
             middle = lone_box(field).mean(axis=0)
             field = field.moved(checks.point("center", self.center, field.dim) - middle)
-        return field.replace(**kept)
+        field = field.replace(**kept)
+        return field.replace(strengths=field.strengths * shares)
 
 
 class Part(Placed):

@@ -39,13 +39,14 @@ def stored(sdf: SignedDistance) -> dict[str, Any]:
     for setting in dataclasses.fields(sdf):
         value = getattr(sdf, setting.name)
         if isinstance(value, np.ndarray):
-            table[setting.name] = _packed(value)
+            table[setting.name] = _packed(
+                value.astype(np.int32 if setting.name == "faces" else np.float32)
+            )
         elif value != setting.default:
             table[setting.name] = np.asarray(value).item()
     if isinstance(sdf, Skin):
         mesh = sdf.mesh
-        table |= {"cell": mesh.cell / float(sdf.extents.max()), "normals": _packed(mesh.normals)}
-        table |= {} if mesh.colors is None else {"colors": _packed(mesh.colors.astype(np.float32))}
+        table["cell"] = mesh.cell / float(sdf.extents.max())
         table |= {} if sdf.crease is None else {"crease": sdf.crease}
         table["attributes"] = {name: values.tolist() for name, values in mesh.attributes.items()}
     return table
@@ -84,26 +85,29 @@ class StoredSdf(Table):
     rounding: _Share = 0.0
     simple: bool = False
     uncrossed: Annotated[Whole, pydantic.Field(ge=0)] = 0
+    colors: StoredArray | None = None
+    normals: StoredArray | None = None
+    borrows: bool = False
     cell: Annotated[float, pydantic.Field(gt=0)] | None = None
     crease: Annotated[float, pydantic.Field(gt=0, le=180)] | None = None
-    normals: StoredArray | None = None
-    colors: StoredArray | None = None
     attributes: dict[str, Any] = pydantic.Field(default_factory=dict)
-    """These five are a skin's."""
+    """These three are a skin's."""
 
-    def _skin(self, vertices: Array, faces: Array) -> Skin:
-        if self.normals is None or self.cell is None or faces.shape[1] != 3:
-            raise ValueError(
-                "cell, normals, colors and attributes need triangles, a cell and normals"
-            )
-        normals = self.normals.words("normals").view(np.float32)
-        colors = None if self.colors is None else self.colors.words("colors").view(np.float32)
-        for name, values in (
-            ("normals", normals),
-            ("colors", vertices * 0 if colors is None else colors),
-        ):
-            if values.shape != vertices.shape or not (abs(values) <= 1.001).all():
-                raise ValueError(f"{name} must have 3 numbers, none above 1, for each vertex")
+    def _for_each(self, name: str, vertices: Array) -> Array | None:
+        if (stored := getattr(self, name)) is None:
+            return None
+        values = stored.words(name).view(np.float32)
+        if values.shape != vertices.shape or not (abs(values) <= 1.001).all():
+            raise ValueError(f"{name} must have 3 numbers, none above 1, for each vertex")
+        if self.faces.columns != 3 or (name == "normals" and not (self.simple or self.cell)):
+            raise ValueError("colors need triangles, and normals need simple ones")
+        return frozen(values)
+
+    def _skin(
+        self, vertices: Array, faces: Array, colors: Array | None, normals: Array | None
+    ) -> Skin:
+        if normals is None or self.cell is None:
+            raise ValueError("cell, crease and attributes need triangles, a cell and normals")
         given = {name: attribute_values(name, values) for name, values in self.attributes.items()}
         attributes = {
             name: np.array(values, np.float32 if values.dtype.kind == "f" else None, order="C")
@@ -129,7 +133,10 @@ class StoredSdf(Table):
         settings: dict[str, Any] = {
             each.name: getattr(self, each.name) for each in dataclasses.fields(SignedDistance)
         }
+        colors, normals = (self._for_each(name, vertices) for name in ("colors", "normals"))
         if self.model_fields_set - settings.keys():
-            return self._skin(vertices, faces)
-        settings.update(vertices=frozen(vertices), faces=frozen(faces))
+            return self._skin(vertices, faces, colors, normals)
+        settings.update(
+            vertices=frozen(vertices), faces=frozen(faces), colors=colors, normals=normals
+        )
         return SignedDistance(**settings)

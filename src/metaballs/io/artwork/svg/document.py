@@ -10,6 +10,7 @@ import shapely
 from metaballs.arrays import Array
 from metaballs.data.artwork import Artwork
 from metaballs.io.artwork.curves import Subpath
+from metaballs.io.artwork.cut_lines import cut_out
 from metaballs.io.artwork.fills import Area, Layer, artwork_of, clipped, filled, united
 from metaballs.io.artwork.svg import values
 from metaballs.io.artwork.svg.paints import paint_of
@@ -134,13 +135,12 @@ class _Painter:
         for name in sorted(("fill", "stroke"), key=order.index):
             red, green, blue, alpha = paint_of(name, style, self.tree)
             if opacity := alpha * context.opacity * values.fraction(style[f"{name}-opacity"]):
-                fill = name == "fill"
-                area = (
-                    _area(subpaths, matrix, style["fill-rule"])
-                    if fill
+                layer = (
+                    Layer(_area(subpaths, matrix, style["fill-rule"]))
+                    if name == "fill"
                     else _stroke(subpaths, context)
                 )
-                yield Layer(area, (red, green, blue), opacity)
+                yield layer._replace(color=(red, green, blue), opacity=opacity)
 
     def _viewport(self, element: Element, context: _Context) -> Iterator[Layer]:
         style, lengths = context.style, context.lengths
@@ -198,18 +198,19 @@ def _font_size(style: Style, outer: _Context) -> float:
     return values.quantity(text, values.length_units(em, em)) if text[0] in ".0123456789" else em
 
 
-def _stroke(subpaths: list[Subpath], context: _Context) -> Area:
+def _stroke(subpaths: list[Subpath], context: _Context) -> Layer:
     style, matrix = context.style, context.matrix
     (width,) = context.lengths.of(style, "stroke-width")
     if width <= 0:
-        return shapely.MultiPolygon()
+        return Layer(shapely.MultiPolygon())
     if style.get("vector-effect") == "non-scaling-stroke":
         to_px = affine(a=1 / MILLIMETRES_PER_PX, d=1 / MILLIMETRES_PER_PX)
         subpaths = [subpath.transformed(to_px @ matrix) for subpath in subpaths]
         matrix = np.linalg.inv(to_px)
+    widest, narrowest = width * np.linalg.svdvals(matrix[:2, :2])
+    outline = stroked(subpaths, width, style, context.lengths)
     # The two sides of a hairline must not cross.
-    tolerance = width * np.linalg.norm(matrix[:2, :2], -2) / 40
-    return _area(stroked(subpaths, width, style, context.lengths), matrix, "nonzero", tolerance)
+    return Layer(_area(outline, matrix, "nonzero", narrowest / 40), stroke=widest)
 
 
 def _inside(context: _Context, width: float, height: float) -> _Context:
@@ -236,6 +237,9 @@ def read_svg(data: bytes) -> Artwork:
     page = _page(style)
     context = _inside(_Context(style, matrix, _NO_PAGE), *page or _NO_PAGE[:2])
     layers = list(_Painter(tree).layers(tree.root, context._replace(style=INHERITED)))
+    if solid := cut_out(layers):
+        say("it has only hairlines, so it is taken for what a cutter would cut out along them")
+        layers = [solid]
     if page:
         whole = sum(layer.area.area for layer in layers)
         layers = list(_within(iter(layers), _box(*page, matrix)))
