@@ -34,6 +34,14 @@ def test_a_hollow_body_keeps_its_wall(sign):
     assert (moved[0] != moved[1]).all()
 
 
+@pytest.mark.parametrize("method", ["offset", "hollowed"])
+def test_what_lends_its_colours_moves_with_the_part(method):
+    body = mb.Field([(0, 0), (2, 1), (3, 3)], colors=["red", "blue", "gold"])
+    moved = shifts(mb.ball((9, 0)) + getattr(body, method)(0.3), "bounce")
+    assert (moved[1:] == moved[1]).all()
+    assert (moved[0] != moved[1]).all()
+
+
 def test_a_long_history_keeps_its_wall():
     field = mb.ball((0, 0))
     for step in range(12):
@@ -89,7 +97,7 @@ def drag(mode, start, end, button=1):
     send(mode, pygame.MOUSEBUTTONUP, button=button)
 
 
-@pytest.mark.parametrize(("start", "rows"), [((34, 15), [0, 1, 2]), ((20.5, 10), [3])])
+@pytest.mark.parametrize(("start", "rows"), [((34, 15), [0, 1, 2, 3]), ((20.5, 10), [4])])
 def test_a_drag_takes_the_whole_drawing_or_the_ball_on_it(mode, start, rows):
     expected = mode.field.centers.copy()
     expected[rows] += 5, 30
@@ -99,7 +107,7 @@ def test_a_drag_takes_the_whole_drawing_or_the_ball_on_it(mode, start, rows):
 
 def test_a_click_in_a_parts_hole_adds_a_ball_like_the_others(mode):
     drag(mode, (8.5, 10), (8.5, 10))
-    assert (len(mode.field), mode.field.radii[-1]) == (5, 1.5)
+    assert (len(mode.field), mode.field.radii[-1]) == (6, 1.5)
 
 
 def test_the_wheel_scales_a_drawing_and_a_right_click_removes_it(mode, tmp_path):

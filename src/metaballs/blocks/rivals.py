@@ -82,7 +82,7 @@ def _range_of(query: _Query, ball: int) -> tuple[float, float]:
     """A part that borrows its paint must not drive out those that lend it."""
     low, high = term_range(query.curve, query.balls, ball, query.distant.box)
     needy = borrows(query.balls.sdfs, query.balls, ball) and query.rule.margin > 0
-    return min(low, 0.0) if needy else low, high
+    return 0.0 if needy and low > 0 else low, high
 
 
 @inline

@@ -29,7 +29,9 @@ def _same(ours: Any, theirs: Any) -> bool:
     if isinstance(ours, SignedDistance) and isinstance(theirs, SignedDistance):
         # A function of time may make its parts anew, in another place and so with other rounding.
         pairs = ((getattr(ours, s.name), getattr(theirs, s.name)) for s in settings_of(ours))
-        return all(np.shape(a) == np.shape(b) and np.allclose(a, b, 0, 1e-6) for a, b in pairs)
+        return all(
+            a is b or (np.shape(a) == np.shape(b) and np.allclose(a, b, 0, 1e-6)) for a, b in pairs
+        )
     if isinstance(ours, np.ndarray) and isinstance(theirs, np.ndarray):
         if ours.dtype == object:
             return all(_same(*pair) for pair in set(zip(ours, theirs, strict=True)))

@@ -64,8 +64,8 @@ def _lent(own: Sums, lender: Sums) -> Sums:
             own.borrows > 0, borrowed(own[n], own.positive, lender[n], lender.positive), own[n]
         )
 
-    red, green, blue, alpha = (channel(_PAINT + n) for n in range(1, 5))
-    return own._replace(borrows=0.0, red=red, green=green, blue=blue, alpha=alpha)
+    paint = (channel(_PAINT + n) for n in range(1, 5))
+    return Sums(own.value, own.x, own.y, own.z, 0.0, own.positive, *paint, *own[_PAINT + 5 :])
 
 
 def _painted_alike(action: Real, totals: Any, options: SumOptions | None) -> tuple[Real, ...]:

@@ -174,7 +174,7 @@ def test_no_damage_to_the_data_goes_unseen(tmp_path):
         ("shape = 'part', path = 'gone.stl'", "gone.stl"),
         ("shape = 'part', path = 'a.toml'", "make a part from"),
         ("shape = 'text', text = 'a', font = 'gone.ttf'", "gone.ttf"),
-        ("shape = 'text', text = ' '", "balls[0]"),
+        ("shape = 'text', text = 'a', size = 0", "balls[0]"),
         ("shape = 'text', text = 'a', center = [0, 0, 0]", "center must have 2"),
         ("shape = 'torus', center = [0, 0], radius = 1, thickness = 1", "center must have 3"),
     ],

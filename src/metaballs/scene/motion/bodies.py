@@ -8,8 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.field.csg_tree import HISTORY, Grouping
+from metaballs.field.csg_tree import HISTORY, Grouping, count_of
 from metaballs.field.field import Field
+
+_FAINT = 0.02
+"""A ball that lends its colour to a part has less than this share of that one's strength."""
 
 
 class _Links(NamedTuple):
@@ -30,8 +33,10 @@ class _Links(NamedTuple):
         for before, part in zip([None, *parts], parts, strict=False):
             if sign != "+" and part == 1:
                 self.paired[row] = before == 1
-                if self.walls[row] == sign:
-                    self.held[first + 1 : row + 1] = True
+            last = row + count_of(part) - 1
+            # A wall of several colours comes with the balls that lend those, and they are held.
+            if sign != "+" and self.walls[last] == sign and self.held[row + 1 : last + 1].all():
+                self.held[first + 1 : last + 1] = True
             row = self.mark(part, row, first if sign == HISTORY else None)
         return row
 
@@ -46,12 +51,22 @@ def _walls(field: Field) -> Array:
     return signs
 
 
+def _hold_lenders(field: Field, held: Array) -> None:
+    """A part that borrows its colours follows the faint balls that lend them."""
+    for row in np.flatnonzero(field.is_part):
+        if field.sdfs[row].borrows:  # type: ignore[index]
+            lending = abs(field.strengths[:row]) <= _FAINT * abs(field.strengths[row])
+            lending |= field.is_part[:row] & (field.centers[:row] == field.centers[row]).all(axis=1)
+            held[np.flatnonzero(~lending).max(initial=-1) + 2 : row + 1] = True
+
+
 def leaders_of(field: Field) -> Array:
     """(N,): the first ball of each one's body."""
     rows, parts = np.arange(len(field)), field.is_part
     if field.grouping is None or field.extents is None or field.axes is None:
         return rows
     paired, held = np.zeros((2, len(field)), bool)
+    _hold_lenders(field, held)
     _Links(_walls(field), paired, held).mark(field.grouping)
     # A tube's segments meet at their ends, and a drawing's colours share their centre.
     halves = field.axes[..., 0] * field.extents[:, :1] * ~parts[:, None]
