@@ -8,6 +8,7 @@ from solids import assert_sound, distances_to, points_on, sphere_volume
 
 import metaballs as mb
 from metaballs.field.sdf import fitted
+from metaballs.field.skins import own_faces
 
 
 def lumpy(seed):
@@ -358,3 +359,17 @@ def test_distances_beside_text_and_balls_are_near_a_fine_outlines():
     errors = abs(abs(field.distance(points)) - shapely.distance(edge, shapely.points(points)))
     assert errors.max() < 0.1 * 0.5
     assert np.quantile(errors, 0.99) < 0.03 * 0.5
+
+
+@pytest.mark.parametrize("samples", [60, 400])
+def test_a_tile_keeps_every_segment_that_is_nearest_to_one_of_its_samples(samples):
+    word = mb.text("&g%", weight=600, radius=3).rotated(17)
+    ends = own_faces(word)
+    edge = shapely.multilinestrings(shapely.linestrings(ends[0][ends[1]]))
+    values = word.sample(samples, ((2, -6), (14, 6)))
+    rows = np.random.default_rng(0).integers(0, samples, (1500, 2))
+    points = shapely.points((2, -6) + 12 * rows / (samples - 1))
+    inside = shapely.contains(shapely.build_area(edge), points)
+    heights = shapely.distance(edge, points) * np.where(inside, -1, 1)
+    alone = mb.ball((0, 0), 3)(np.outer(3 + heights, (1, 0)))
+    assert values[*rows.T] == pytest.approx(alone, abs=1e-4)
