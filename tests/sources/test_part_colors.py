@@ -98,6 +98,14 @@ def test_a_drawing_has_the_relief_of_its_whole_shape(drawing):
     assert abs(colored - blue)[gaps < -0.6].max() <= 2
 
 
+def test_the_mesh_of_an_extruded_drawing_has_crisp_borders(drawing):
+    mesh = mb.mesh(mb.part(drawing).extruded(3))
+    points, colors = (rows[mesh.faces].mean(axis=1) for rows in (mesh.vertices, mesh.colors))
+    gaps = np.hypot(points[:, 0] - 14, points[:, 1] + 9) - 6
+    assert colors[gaps > 0.5, 0].min() > 0.95
+    assert colors[gaps < -0.5, 2].min() > 0.95
+
+
 @pytest.mark.parametrize("distance", [3, -2])
 def test_an_offset_drawing_keeps_its_colours(drawing, distance):
     view = dict(size=(60, 40), bounds=((-10, -10), (50, 30)), style="glossy")

@@ -14,7 +14,7 @@ from metaballs.field.csg_tree import count_of
 from metaballs.field.field import Field
 from metaballs.field.paints import are_several
 from metaballs.field.selecting import selection
-from metaballs.field.skins import Skin
+from metaballs.field.skins import skin_rows
 
 _RUN = 1 << 16
 
@@ -81,11 +81,11 @@ def paints_at(field: Field, points: Array) -> tuple[Array | None, dict[str, Arra
 
 
 def finely_painted(field: Field, made: MeshData) -> MeshData:
-    """A part's colours may change where its shape does not, which an octree would not notice."""
-    sdfs = (field.sdfs[row] for row in np.flatnonzero(field.is_part))  # type: ignore[index]
-    if not any(not isinstance(sdf, Skin) and sdf.colors is not None for sdf in sdfs):
+    """Parts' colours may change where their shape does not, which an octree would not notice."""
+    if field.sdfs is None or skin_rows(field) or (colors := field.paints.colors) is None:
         return made
-    if not (len(made.faces) and are_several(field.paints.colors[len(field) :])):  # type: ignore[index]
+    of_parts = np.vstack([colors[: len(field)][field.is_part], colors[len(field) :]])
+    if not (len(made.faces) and are_several(of_parts)):
         return made
     from metaballs.meshing.recoloring import recolored
 
