@@ -14,7 +14,7 @@ import pytest
 from numba.extending import overload
 
 from metaballs.compute import cache
-from metaballs.compute.jit import kernel
+from metaballs.compute.jit import inline, kernel, subroutine
 from metaballs.progress import listening
 
 
@@ -165,3 +165,22 @@ def test_a_cached_kernel_finds_a_subroutine_that_was_compiled_again(entries, tmp
     # Numba numbers its symbols in the order of compiling, so this gives the subroutine another.
     assert run("import numba; numba.njit(lambda: 0)(); ") == b"7\n"
     assert (caller.read_bytes(), callee.exists()) == (kept, True)
+
+
+@subroutine
+def halved(x):
+    return x / 2
+
+
+@inline
+def never(x):
+    return halved(min(x, 0.0)) if x < x else x
+
+
+@inline
+def always(x):
+    return min(x, 0.0)
+
+
+def test_a_call_that_is_found_to_be_dead_does_not_spoil_the_linking():
+    assert kernel(lambda x: never(x) + always(x))(-2.0) == -4

@@ -89,17 +89,25 @@ class _KernelLibrary(JITCodeLibrary):
                 passes.run(function, builder)
         self._final_module.link_in(module)
 
-    def finalize(self) -> None:
-        module, builder = self._final_module, self._builder()
-        own = {symbol.name for symbol in _definitions(module)}
-        for library in self.callees:
+    def _link_callees(self) -> None:
+        """Numba's own functions come after ours, since LLVM drops any that nothing calls yet."""
+        module = self._final_module
+        ours = [each for each in self.callees if isinstance(each, _InlineLibrary)]
+        for library in ours:
+            module.link_in(library._final_module, preserve=True)
+        called = {function.name for function in module.functions}
+        for library in (each for each in self.callees if each not in ours):
             if not hasattr(library, "export"):
-                module.link_in(_module_of(library), preserve=True)
-        for library in self.callees:
-            if hasattr(library, "export"):
+                module.link_in(library._get_module_for_linking(), preserve=True)
+            elif library.export.symbol in called:
                 self.imports.append(library.export)
                 module.get_function(library.export.symbol).name += ".thunk"
                 module.link_in(llvm.parse_assembly(library.thunk))
+
+    def finalize(self) -> None:
+        module, builder = self._final_module, self._builder()
+        own = {symbol.name for symbol in _definitions(module)}
+        self._link_callees()
         for symbol in _definitions(module):
             if symbol.name not in own:
                 symbol.linkage = "internal"  # So that it is dropped once it has been inlined.
@@ -137,12 +145,6 @@ class _InlineLibrary(_KernelLibrary):
 
     def set_env(self, *_: Any) -> None:
         pass
-
-
-def _module_of(library: Any) -> Any:
-    if isinstance(library, _InlineLibrary):
-        return library._final_module
-    return library._get_module_for_linking()
 
 
 class SubroutineCompiler(Compiler):
