@@ -246,6 +246,35 @@ def test_cut_lines_give_back_what_they_were_cut_from(tmp_path, capsys):
     assert sorted(read.areas) == pytest.approx(sorted(shape.areas), rel=0.005)
 
 
+@pytest.mark.parametrize(
+    ("lines", "area"),
+    [
+        ('<circle cx="40" cy="30" r="8"/><path d="M40 10V50"/>', 2400 - 64 * np.pi),
+        ('<circle cx="40" cy="18.15" r="8"/>', 2400 - 64 * np.pi),
+        ('<circle cx="40" cy="10" r="8"/>', 2400),
+        ('<path d="M70 10H90V50H70"/>', 3200),
+    ],
+    ids=["a score line", "a hole beside the edge", "a circle across it", "a shared edge"],
+)
+def test_cut_lines_that_touch_keep_their_holes(tmp_path, lines, area):
+    drawing = hairlines(tmp_path, f'<rect x="10" y="10" width="60" height="40"/>{lines}')
+    assert mb.outline(drawing).area == pytest.approx(area, rel=0.003)
+
+
+def test_a_hole_is_not_taken_for_the_part_if_the_outline_has_a_gap(tmp_path, capsys):
+    lines = '<path d="M10 10H70V50H10V10.5"/><rect x="20" y="20" width="10" height="10"/>'
+    assert mb.outline(hairlines(tmp_path, lines)).area == pytest.approx(0.1 * 240, rel=0.05)
+    assert "gap" in capsys.readouterr().err
+
+
+def hairlines(folder, lines):
+    (path := folder / "cut.svg").write_text(
+        '<svg xmlns="http://www.w3.org/2000/svg" width="100mm" height="80mm" viewBox="0 0 100 80"'
+        f' fill="none" stroke="red" stroke-width=".1">{lines}</svg>'
+    )
+    return mb.part(path)
+
+
 def test_real_cut_lines_in_many_pieces_enclose_what_their_ink_does(data, line_art):
     solid = mb.part(data / "parts" / "MIL.svg")
     page = 'viewBox="0 0 1726.5822 3996.8505"'  # A line runs along its edge, and is cut there.

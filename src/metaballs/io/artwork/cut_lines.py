@@ -4,8 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import shapely
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import dijkstra
 
+from metaballs.arrays import Array
 from metaballs.io.artwork.fills import Layer, grown, size_of, united
+from metaballs.messages import say
 
 _HAIRLINE = 0.201
 """In millimetres. A stroke of one pixel is wider."""
@@ -13,8 +17,25 @@ _FINE = 1 / 200
 """Nor is a hairline wider than this share of the drawing."""
 
 
+def _pieces_between(lines: shapely.Geometry) -> Array:
+    """Into which they cut a sheet. What is left round them comes first."""
+    sheet = grown(lines.envelope, size_of(lines), 2)
+    pieces = shapely.get_parts(sheet.difference(lines))
+    return pieces[np.argsort(-shapely.area(shapely.envelope(pieces)))]
+
+
+def _depths(pieces: Array, width: float) -> Array:
+    """The fewest lines between each piece and the first. Two that meet at a corner have two."""
+    ours, theirs = shapely.STRtree(pieces).query(pieces, "intersects")
+    ours, theirs = ours[ours < theirs], theirs[ours < theirs]
+    shared = shapely.area(shapely.intersection(pieces[ours], pieces[theirs]))
+    lines = np.where(shared > 2 * width**2, 1, 2)
+    graph = coo_array((lines, (ours, theirs)), (len(pieces), len(pieces)))
+    return np.nan_to_num(dijkstra(graph, directed=False, indices=0), posinf=0)
+
+
 def cut_out(layers: Sequence[Layer]) -> Layer | None:
-    """What lies within an odd number of outlines. None unless all the layers are hairlines.
+    """What an odd number of lines part from the outside. None unless all the layers are hairlines.
 
     An outline may come in any number of pieces. They are joined where their strokes all but touch.
     """
@@ -25,12 +46,13 @@ def cut_out(layers: Sequence[Layer]) -> Layer | None:
     if widest > _FINE * size_of(shapely.GeometryCollection([layer.area for layer in layers])):
         return None
     lines = united(grown(layer.area, widest - layer.stroke / 2, 2) for layer in layers)
-    insides = shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(lines)))
-    # Back to the middles of the lines, and past them, so that one which encloses nothing is gone.
-    insides = grown(grown(insides, -1.25 * widest, 2), widest / 4, 2)
-    inner, outer = shapely.STRtree(insides).query(insides, "covered_by")
-    depths = np.bincount(inner[inner != outer], minlength=len(insides))
-    area = shapely.MultiPolygon()
-    for depth in range(depths.max() + 1):
-        area = area.symmetric_difference(united(insides[depths == depth]))
-    return None if area.is_empty else Layer(area)
+    # Each is grown past the middles of its lines, so that one which parts nothing is gone.
+    pieces = grown(_pieces_between(lines), 1.25 * widest, 2)
+    area = grown(united(pieces[_depths(pieces, widest) % 2 == 1]), -widest / 4, 2)
+    if area.is_empty:
+        return None
+    if lines.difference(grown(area.convex_hull, 4 * widest, 2)).convex_hull.contains(area.centroid):
+        say("its hairlines are kept as lines, since the outermost one has a gap in it")
+        return None
+    say("it has only hairlines, so it is taken for what a cutter would cut out along them")
+    return Layer(area)

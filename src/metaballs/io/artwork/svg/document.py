@@ -238,7 +238,6 @@ def read_svg(data: bytes) -> Artwork:
     context = _inside(_Context(style, matrix, _NO_PAGE), *page or _NO_PAGE[:2])
     layers = list(_Painter(tree).layers(tree.root, context._replace(style=INHERITED)))
     if solid := cut_out(layers):
-        say("it has only hairlines, so it is taken for what a cutter would cut out along them")
         layers = [solid]
     if page:
         whole = sum(layer.area.area for layer in layers)
