@@ -128,3 +128,12 @@ def test_an_offset_molecule_is_as_round_as_its_atoms(data):
     assert cap.sum() > 10
     assert np.ptp(radii[cap]) < 0.025
     assert np.einsum("ij,ij->i", ways, mesh.normals)[cap].min() > np.cos(np.radians(5))
+
+
+def test_a_union_lends_no_colour_to_a_part_that_has_its_own(tmp_path):
+    two = (mb.ball((0, 0), 10, color="red") + mb.ball((18, 0), 6, color="blue")).offset(2)
+    other, bounds = mb.ball((0, -20), 7, color="lime"), ((-15, -30), (30, 15))
+    mb.Scene(other | two).save(tmp_path / "both.toml")
+    expected = mb.render(two | other, 90, bounds).pixels.astype(int)
+    for both in (other | two, mb.Scene.load(tmp_path / "both.toml").field):
+        assert abs(mb.render(both, 90, bounds).pixels - expected).max() <= 2
