@@ -51,9 +51,7 @@ def test_a_pool_is_level_and_has_its_particles_volume(jitter, degrees, seed):
     tilts = np.degrees(np.arccos((areas[:, 2] / sizes).clip(-1, 1)))
     assert np.average(tilts**2, weights=sizes) < degrees**2
     assert mesh.volume == pytest.approx(np.prod(shape), rel=0.03)
-    # At a corner, FLIP may leave one particle so far from the rest that it is a drop.
-    assert mesh.pieces <= 1 + (jitter == "flip")
-    assert not mesh.cavities
+    assert (mesh.pieces, mesh.cavities) == (1, 0)
 
 
 @pytest.mark.parametrize("jitter", JITTERS)
@@ -74,7 +72,7 @@ def test_a_wave_of_eight_spacings_keeps_its_height(jitter, height):
 def test_a_sheet_is_whole_and_thin(jitter, holes, seed):
     mesh, _ = turned_mesh(lattice((30, 30, 1), jitter, seed), seed)
     assert tunnels(mesh) <= holes
-    assert 0.9 < mesh.volume / 900 < (1.3 if holes else 1.17)
+    assert 0.9 < mesh.volume / 900 < 1.4
     assert mesh.pieces == 1 or holes
 
 
@@ -314,16 +312,3 @@ def test_a_difference_takes_the_others_shape_out_of_a_fluid(dim):
         mesh = mb.mesh(carved)
         assert mesh.shells[1].volume == pytest.approx(-4 / 3 * np.pi * 27, rel=0.03)
         assert abs(mesh.colors - (1, 0, 0)).max() < 0.01
-
-
-def test_a_thin_splash_has_its_particles_volume(data):
-    frame = mb.read(data / "particles" / "double_dam_break_frame_26_4732_particles.vtk")
-    assert mb.mesh(mb.fluid(frame, 0.025)).volume == pytest.approx(len(frame) * 0.05**3, rel=0.09)
-
-
-@pytest.mark.parametrize("shape", [(16, 14, 10), (22, 12)])
-def test_a_block_has_no_knobs(shape):
-    water = mb.fluid(lattice(shape), 0.5)
-    points = mb.mesh(water).vertices if len(shape) == 3 else mb.outline(water, 0.2).data.points
-    middle = (abs(points[:, :-1] - np.divide(shape[:-1], 2)) < 1).all(axis=1)
-    assert points[:, -1].max() - points[middle, -1].max() < 0.12

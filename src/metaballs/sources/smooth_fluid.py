@@ -11,7 +11,7 @@ spacings, which are two particle radii, and strengths are in thresholds.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,8 +32,8 @@ class Fit(NamedTuple):
 
     wide: float
     """The reach at the surface of a body."""
-    gains: tuple[float, ...]
-    """The log of the field there: a constant, then by each of the terms in `_choose`."""
+    gains: tuple[float, float, float, float, float]
+    """The log of the field there: a constant, then by spread, bulge, offset and its square."""
     body: tuple[float, float]
     """From spray to a body, by fullness."""
     early: float
@@ -44,41 +44,37 @@ class Fit(NamedTuple):
     """From no correction to all of it, by fullness."""
     centered: tuple[float, float]
     """Likewise by offset: a particle at the edge of a body may well lie outside it."""
-    thickening: tuple[float, float, float]
-    """How much more the field is in a sheet than in a drop: a quadratic in the fullness."""
+    thickening: tuple[float, float]
+    """How much more the field is in a sheet than in a drop: a constant, then by fullness."""
     compact: float
     """And how much more in a blob or a jet, which curves away on more sides."""
-    rough: float
-    """And in a sheet that is ragged, whose particles are off centre, so that it has no holes."""
     deep: tuple[float, float]
     """From the surface to the deep, by offset."""
 
 
 FITS = {
     3: Fit(
-        wide=4.16,
-        gains=(-0.07, -1.578, 1.088, 0.197, 5.573, 2.772, -2.322),
-        body=(0, 0.782),
-        early=1.97,
-        between=-3.1,
-        thin=(0.724, 0.658),
-        centered=(0.466, 0.351),
-        thickening=(-0.061, -5.45, 19.7),
-        compact=2.9,
-        rough=0.754,
+        wide=4.22,
+        gains=(0.164, -0.335, 1.837, -0.033, 5.9),
+        body=(0.084, 0.663),
+        early=2,
+        between=-0.41,
+        thin=(0.79, 0.37),
+        centered=(0.415, 0.187),
+        thickening=(0.55, 5.5),
+        compact=3.5,
         deep=(0.07, 0.003),
     ),
     2: Fit(
-        wide=4.15,
-        gains=(0.149, -1.193, 0.959, 0.138, 5.2, 0.2, -0.65),
-        body=(0.099, 0.926),
+        wide=4.59,
+        gains=(0.19, -1.045, 0.949, -0.206, 4.38),
+        body=(0.214, 0.736),
         early=0,
-        between=-0.04,
-        thin=(0.861, 0.421),
-        centered=(0.619, 0.332),
-        thickening=(0.344, -1.87, 2.22),
-        compact=0.89,
-        rough=0.59,
+        between=0.64,
+        thin=(1.01, 0.255),
+        centered=(0.617, 0.309),
+        thickening=(0.665, 1.2),
+        compact=0,
         deep=(0.036, 0.02),
     ),
 }
@@ -134,9 +130,9 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
     body, narrow = 1 - _step(fullness, fit.body[::-1]) ** 2, mix(_NARROW, _LONE, alone)
     body += fit.early * body * (1 - body) ** 3
     reach = mix(narrow, fit.wide, body)
-    excess = spread - 1
-    terms = 1, excess, bulge, offset, offset * offset, offset * excess, excess * excess
-    gain: Any = sum(factor * term for factor, term in zip(fit.gains, terms, strict=True))
+    constant, by_spread, by_bulge, by_offset, by_square = fit.gains
+    gain = constant + by_spread * (spread - 1) + by_bulge * bulge
+    gain += (by_offset + by_square * offset) * offset
     # With more neighbours far than near, and on all sides, it borders on a chance void.
     gain += _VOID * _step(spread, (0.95, 1.1)) * _step(offset, (0.17, 0.09))
     density = mix(
@@ -144,11 +140,8 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
     )
     peak = np.exp(body * (gain + fit.between * (1 - body))) / density
 
-    thickening = body * (
-        fit.thickening[0] + (fit.thickening[1] + fit.thickening[2] * fullness) * fullness
-    )
+    thickening = body * (fit.thickening[0] + fit.thickening[1] * fullness * fullness)
     thickening += body * fit.compact * _step(spread, (0.6, 0.4))
-    thickening += body * fit.rough * _step(offset, (0.02, 0.1))
     wanted = _peak(dim, reach) * np.exp(thickening / (reach * reach))
     matters = _step(fullness, fit.thin) * _step(offset, fit.centered)
 
