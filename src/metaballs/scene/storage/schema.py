@@ -8,6 +8,7 @@ import dataclasses
 import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 from typing import Any, Literal, get_type_hints
 
@@ -186,13 +187,6 @@ def _legends(given: Any, folder: Path) -> bool | list[Legend]:
     return given if isinstance(given, bool) else [_legend("legend", given, folder)]
 
 
-def _joined(fields: list[Field], kind: type[Sum]) -> Field:
-    """By halves, since adding one at a time copies every ball each time."""
-    if not (half := len(fields) // 2):
-        return fields[0]
-    return kind.join(_joined(fields[:half], kind), _joined(fields[half:], kind))
-
-
 def _group(
     key: str, tables: list[dict[str, Any]], kind: type[Sum], shared: Shared, dim: int | None
 ) -> Field:
@@ -214,7 +208,7 @@ def _group(
                 fields.append(entry.finished(field))
     with _under(key):
         if fields:
-            return _joined(fields, kind)
+            return reduce(kind.join, fields)
         return Field(checks.points("", [], dim or 2), **shared.options)
 
 
