@@ -60,7 +60,7 @@ def _winners(grouping, terms):
     if isinstance(grouping, int):
         return terms[:, :grouping]
     sign, first, *parts = grouping
-    done = _winners(first, terms)
+    done, sign = _winners(first, terms), "|" if sign == "coat" else sign
     for part in parts:
         new, how = _winners(part, terms[:, done.shape[1] :]), part[0] if sign == "then" else sign
         if how != "+":

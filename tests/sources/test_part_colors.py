@@ -6,6 +6,8 @@ import trimesh
 from solids import assert_sound
 
 import metaballs as mb
+from metaballs.field.coats import coat
+from metaballs.field.selecting import selection
 
 PAGE = '<svg xmlns="http://www.w3.org/2000/svg" width="40mm" viewBox="0 0 40 20">{}</svg>'
 
@@ -135,5 +137,29 @@ def test_a_union_lends_no_colour_to_a_part_that_has_its_own(tmp_path):
     other, bounds = mb.ball((0, -20), 7, color="lime"), ((-15, -30), (30, 15))
     mb.Scene(other | two).save(tmp_path / "both.toml")
     expected = mb.render(two | other, 90, bounds).pixels.astype(int)
-    for both in (other | two, mb.Scene.load(tmp_path / "both.toml").field):
+    chosen = selection(other | two | mb.ball((99, 0)), np.arange(4))
+    for both in (other | two, mb.Scene.load(tmp_path / "both.toml").field, chosen):
         assert abs(mb.render(both, 90, bounds).pixels - expected).max() <= 2
+
+
+def test_a_part_beyond_its_paint_borrows_from_nothing_else():
+    paint, bar = mb.ball((-40, 0), 1, color="red"), mb.box((0, 0), (90, 10), 0, color="blue")
+    other, view = mb.ball((30, 9), 4, color="lime"), (120, ((-60, -20), (60, 20)))
+    coated, plain = (mb.render(other + each, *view).pixels for each in (coat(paint, bar), bar))
+    assert (coated[:, 40:] == plain[:, 40:]).all()
+    assert tuple(coated[20, 20]) == (255, 0, 0, 255)
+
+
+def test_a_drawing_carves_as_its_whole_shape_does(drawing):
+    points = np.random.default_rng(0).uniform(-20, 60, (300, 2))
+    expected = -mb.part(drawing, color="red")(points)
+    for carving in (-mb.part(drawing), mb.part(drawing, strength=-1)):
+        assert carving(points) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_coat_takes_a_paint_of_any_depth():
+    field = mb.ball((0, 0), color="red")
+    for step in range(7):
+        field = (field | mb.ball((step, 1), color="blue")) + mb.ball((step, 2), 0.3)
+    grown = field.offset(0.5) + mb.ball((-9, 0))
+    assert tuple(mb.render(grown, 1, ((-1, -1), (-0.9, -0.9))).pixels[0, 0]) == (255, 0, 0, 255)

@@ -7,9 +7,9 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import ORIGIN, WEIGHT, Balls, offset_to
 from metaballs.blocks.chebyshev import BASES, interpolate
-from metaballs.blocks.csg import ADD, LARGER, merge_totals, totals_needed, walk
+from metaballs.blocks.csg import ADD, LARGER, borrows, merge_totals, totals_needed, walk
 from metaballs.blocks.interpolants import MEAN, Distant, Far, locate, row_of
-from metaballs.blocks.parts import borrows, is_painted, nearest_vertices
+from metaballs.blocks.parts import is_painted, nearest_vertices
 from metaballs.blocks.primitives import measure
 from metaballs.blocks.probes import PAINT_HEAD, Attributes, Scratch
 from metaballs.blocks.sdfs import Sdfs
@@ -128,7 +128,7 @@ def _add_run(query: _Query, number: int, start: int, stop: int) -> None:
         (value, shares, most, floats(strongest >> 16), floats(strongest & 0xFFFF))
     ):
         store(total, row * WIDTH, lanes)
-    if number and start < stop and borrows(balls.sdfs, balls, unsigned(members[start])):
+    if start < stop and borrows(balls.tree, unsigned(members[start])):
         _borrow(totals[(number - 1) * size :], total, size)
 
 

@@ -23,7 +23,7 @@ DEPTH = 16
 
 ADD, LARGER, SMALLER, _BALLS, _DONE = range(5)
 """Actions. The first three take in the next total up the stack, which then starts again from 0."""
-PARENT, ACTION, MERGE, LEVEL, HEAD, STOP, RIVALS = range(7)
+PARENT, ACTION, MERGE, LEVEL, HEAD, STOP, BORROWER, RIVALS = range(8)
 EARLIER, NODE_COLUMNS = RIVALS + 2, RIVALS + 4
 
 _NODE, _AT, _DUE, _TOTALS, _SEEN, _STATE = 0, 1, 2, 3, 3 + DEPTH, 3 + 4 * DEPTH
@@ -32,10 +32,11 @@ _NODE, _AT, _DUE, _TOTALS, _SEEN, _STATE = 0, 1, 2, 3, 3 + DEPTH, 3 + 4 * DEPTH
 
 class CsgTree(NamedTuple):
     nodes: Array
-    """(M, 10) int32. `MERGE` is how a node is taken into its parent. `HEAD` is the first ball that
-    it holds itself, and `STOP` is one past the last below it. `RIVALS` counts its parts that
-    `LARGER` and `SMALLER` take in, or is 0 if one that is out of reach, and so worth 0, could never
-    win. In a history `EARLIER` counts those before it."""
+    """(M, 12) int32. `MERGE` is how a node is taken into its parent. `HEAD` is the first ball that
+    it holds itself, and `STOP` is one past the last below it. `BORROWER` is a coat's last ball,
+    or else -1. `RIVALS` counts its parts that `LARGER` and `SMALLER` take in, or is 0 if one that
+    is out of reach, and so worth 0, could never win. In a history `EARLIER` counts those before it.
+    """
     owners: Array
     """Each ball's node."""
     totals: int
@@ -51,6 +52,11 @@ def unions_of(tree: CsgTree) -> Array:
     return np.where(plain[tree.owners], tree.owners, -1)
 
 
+def borrowers(tree: CsgTree) -> Array:
+    """A mask of the balls that end a coat."""
+    return tree.nodes[tree.owners, BORROWER] == np.arange(len(tree.owners))
+
+
 @inline
 def join_of(tree: CsgTree | None, ball: int) -> int:
     """How a run of this ball and its neighbours goes straight into a total, in a walk that `joins`.
@@ -61,6 +67,14 @@ def join_of(tree: CsgTree | None, ball: int) -> int:
         return ADD
     node = tree.nodes[tree.owners[ball]]
     return ADD if node[RIVALS] or node[RIVALS + 1] else wide(node[ACTION])
+
+
+@inline
+def borrows(tree: CsgTree | None, ball: int) -> bool:
+    """Whether it ends a coat. The walk gives it a total of its own, next above its paint's."""
+    if tree is None:
+        return False
+    return bool(tree.nodes[tree.owners[ball], BORROWER] == ball)
 
 
 @inline
@@ -104,6 +118,7 @@ def _next_step(
                 whole = action == ADD or (joins and join_of(tree, members[at]) != ADD)
                 state[_AT] = stop = end_of_run(tree, members, at) if whole else at + 1
                 seen[action] += 1
+                begun |= members[at] == nodes[node, BORROWER]
                 state[_DUE] = action if begun and not whole else ADD
                 return _BALLS, total + (state[_DUE] != ADD), at, stop
             while nodes[child, PARENT] != node:

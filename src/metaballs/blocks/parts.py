@@ -12,7 +12,6 @@ from metaballs.blocks.balls import FIRST_PART, SHAPED, Balls
 from metaballs.blocks.boxes import across
 from metaballs.blocks.rounded_boxes import shape_of
 from metaballs.blocks.sdfs import (
-    BORROWS,
     CURVED,
     FACE_COLUMNS,
     FACES,
@@ -63,14 +62,6 @@ def is_painted(sdfs: Sdfs, balls: Balls, ball: int) -> bool:
     """Whether its vertices have rows of their own in the field's paints."""
     sdf = int(balls.terms[ball, SHAPED]) - FIRST_PART
     return sdf >= 0 and sdfs.vertices[sdfs.spans[sdf, FIRST_FACE], 0] >= 0
-
-
-@inline
-def borrows(sdfs: Sdfs | None, balls: Balls, ball: int) -> bool:
-    if sdfs is None:
-        return False
-    sdf = int(balls.terms[ball, SHAPED]) - FIRST_PART
-    return sdf >= 0 and sdfs.settings[sdf, BORROWS] != 0
 
 
 @inline

@@ -11,10 +11,9 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.boxes import box_of
-from metaballs.blocks.csg import ADD, DEPTH, LARGER, CsgTree, join_of, totals_needed, walk
+from metaballs.blocks.csg import ADD, DEPTH, LARGER, CsgTree, borrows, join_of, totals_needed, walk
 from metaballs.blocks.grid import Grid
 from metaballs.blocks.interpolants import NOTE_COLUMNS, Distant, Far
-from metaballs.blocks.parts import borrows
 from metaballs.blocks.ranges import far_range, term_range
 from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.compute.jit import inline, inline_view, kernel
@@ -81,7 +80,7 @@ def _beats(rule: _Rule, low: float, rival: float) -> bool:
 def _range_of(query: _Query, ball: int) -> tuple[float, float]:
     """A part that borrows its paint must not drive out those that lend it."""
     low, high = term_range(query.curve, query.balls, ball, query.distant.box)
-    needy = borrows(query.balls.sdfs, query.balls, ball) and query.rule.margin > 0
+    needy = borrows(query.balls.tree, ball) and query.rule.margin > 0
     return 0.0 if needy and low > 0 else low, high
 
 

@@ -53,7 +53,7 @@ from metaballs.formulas.vectors import Vector, choose, dot, minus, scaled, thric
 
 FIRST_NODE, LEAVES, FIRST_FACE, FACES, CORNERS, FIRST_ROW, NODES, SKIPPED = range(8)
 """The columns of `Sdfs.spans`. A face has 3 corners, or 2 in a plane. The rest is for `WideBvh`."""
-SIGNED, GROWTH, RING, HALF_DEPTH, ROUNDING, BORROWS, CURVED, SPAN = range(8)
+SIGNED, GROWTH, RING, HALF_DEPTH, ROUNDING, CURVED, SPAN = range(7)
 """The columns of `Sdfs.settings`: as in `SignedDistance`, if it has normals, `WideBvh.span`."""
 A, B, C, NORMAL, INVERSES, ROLE, FACE_COLUMNS = 0, 3, 6, 9, 12, 15, 16
 """Where `Sdfs.faces` has the corners, the unit normal, and 1 over each edge's squared length."""

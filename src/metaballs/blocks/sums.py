@@ -7,11 +7,10 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.chebyshev import AT_SAMPLES, PLANE, expand
-from metaballs.blocks.csg import ADD, DEPTH, CsgTree, join_of, walk
+from metaballs.blocks.csg import ADD, DEPTH, CsgTree, borrows, join_of, walk
 from metaballs.blocks.grid import LAYER, SIDE, Grid, block_samples
 from metaballs.blocks.interpolants import Far, row_of
 from metaballs.blocks.joins import join_balls
-from metaballs.blocks.parts import borrows
 from metaballs.blocks.regions import Regions, members_of
 from metaballs.blocks.rows import add_balls
 from metaballs.blocks.totals import (
@@ -140,7 +139,7 @@ def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
     ours = _total(query, total)
     run = query.members[_add_far(query.far, query, total, start, ours) : stop]
     query.touched[total] |= _add_balls(query.balls.tree, query, run, query.touched[total], ours)
-    if total and len(run) and borrows(query.balls.sdfs, query.balls, unsigned(run[0])):
+    if len(run) and borrows(query.balls.tree, unsigned(run[0])):
         borrow_colors(query.colors, _total(query, total - 1), ours)
 
 

@@ -17,7 +17,7 @@ from metaballs import limits
 from metaballs.arrays import Array, frozen
 from metaballs.colors import DEFAULT_COLOR, alike
 from metaballs.data.legends import merged
-from metaballs.field.csg_tree import Grouping, joined
+from metaballs.field.csg_tree import joined
 from metaballs.field.falloffs import FiniteSupport
 
 type Parts = dict[str, Any]
@@ -92,15 +92,6 @@ def _column(
     ]
 
 
-def _grouping_of(link: Chain) -> Grouping:
-    """A part borrows paint from all before it in its union, so an empty sum keeps that apart."""
-    grouping, sdfs = link.operand["grouping"], link.operand["sdfs"]
-    borrows = sdfs is not None and any(sdf is not None and sdf.borrows for sdf in sdfs)
-    if grouping and link.sign == "|" and borrows:
-        return joined("+", [grouping, 0])
-    return grouping or len(link.operand["centers"])
-
-
 def combined(chain: Chain) -> Parts:
     """They need no checks, which would make a sum of thousands of fields slow."""
     links, whole = [chain], chain.whole
@@ -121,7 +112,10 @@ def combined(chain: Chain) -> Parts:
         blanks = [np.zeros(like.shape[1:], like.dtype)] * len(operands)
         return frozen(np.concatenate(_column(operands, columns, blanks)))
 
-    steps = [(link.sign, _grouping_of(link)) for link in reversed(links)]
+    steps = [
+        (link.sign, link.operand["grouping"] or len(link.operand["centers"]))
+        for link in reversed(links)
+    ]
     grouping = steps[0][1]
     for sign, run in groupby(steps[1:], itemgetter(0)):
         grouping = joined(sign, [grouping, *map(itemgetter(1), run)])

@@ -4,11 +4,15 @@ A grouping is a count of balls in a row, which blend, or a tuple of a sign and g
 the parts add, under "|" the largest value wins, and under "&" the smallest, which is what a union
 becomes when it is taken away. `a + (b | c)` of single balls is `("+", 1, ("|", 1, 1))`.
 
+`("coat", paint, 1)` is a union whose last ball, a part, has the colours of `paint` wherever that
+reaches. If the part is taken away, it is an intersection.
+
 A history that would nest too deep is kept flat, as `"then"` and its steps. Each step's sign also
 says how it is taken into those before, as in `("then", ("+", 1), ("|", 1), ("+", 1))`.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from itertools import groupby
 from typing import Any
 
@@ -18,6 +22,7 @@ from metaballs import checks
 from metaballs.arrays import Array, frozen
 from metaballs.blocks.csg import (
     ADD,
+    BORROWER,
     DEPTH,
     EARLIER,
     HEAD,
@@ -32,7 +37,7 @@ from metaballs.blocks.csg import (
 
 type Grouping = int | tuple[Any, ...]
 
-HISTORY = "then"
+HISTORY, COAT = "then", "coat"
 _ACTIONS = {"+": ADD, "|": LARGER, "&": SMALLER}
 
 
@@ -43,6 +48,8 @@ def tidied(grouping: Any) -> Grouping:
     if isinstance(grouping, list | tuple) and len(grouping) > 1 and grouping[0] == HISTORY:
         steps = (_signed(step) for step in grouping[1:])
         return _shallow((HISTORY, *((step[0], *map(tidied, step[1:])) for step in steps)))
+    if isinstance(grouping, list | tuple) and len(grouping) > 1 and grouping[0] == COAT:
+        return joined(COAT, map(tidied, grouping[1:]))
     grouping = _signed(grouping)
     if grouping[0] != "+" and len(grouping) > 2 and _is_flat(grouping):
         return tuple(grouping)
@@ -98,14 +105,22 @@ def _merged(sign: str, tidy: Iterable[Grouping]) -> list[Any]:
 
 def _steps(grouping: Grouping) -> list[Any]:
     """As a history, by following its first parts down."""
-    if isinstance(grouping, int):
+    if isinstance(grouping, int) or grouping[0] == COAT:
         return [("+", grouping)]
     sign, first, *rest = grouping
     return [first, *rest] if sign == HISTORY else [*_steps(first), (sign, *rest)]
 
 
+def _coat(paint: Grouping, part: Grouping) -> Grouping:
+    if part != 1:
+        raise ValueError(f"a coat must end in a single part, not in {checks.quoted(part)}")
+    return _shallow((COAT, paint if _depth(paint) + 1 < DEPTH else (HISTORY, *_steps(paint)), part))
+
+
 def joined(sign: str, tidy: Iterable[Grouping]) -> Grouping:
     """Tidy groupings under one sign."""
+    if sign == COAT:
+        return reduce(_coat, tidy)
     first, *rest = parts = _merged(sign, tidy)
     if not rest:
         return first
@@ -158,9 +173,11 @@ def tree_of(grouping: tuple[Any, ...], strengths: Array) -> CsgTree:
         signed = ("+", grouping) if isinstance(grouping, int) else grouping
         sign = signed[0]
         node, start, action, joins = len(nodes), done, _ACTIONS.get(sign, ADD), [0, 0, 0]
-        nodes.append(
-            own := [parent, action, merge, level, len(owners)] + [0] * (NODE_COLUMNS - STOP)
-        )
+        borrower = start + count_of(grouping) - 1 if sign == COAT else -1
+        if sign == COAT:
+            action = SMALLER if strengths[borrower] < 0 else LARGER
+        own = [parent, action, merge, level, len(owners)] + [0] * (NODE_COLUMNS - STOP)
+        nodes.append(own)
         for part, count in runs_of(signed):
             if isinstance(part, int) and (sign == "+" or part == 1):
                 own[HEAD] = min(own[HEAD], done)
@@ -173,8 +190,11 @@ def tree_of(grouping: tuple[Any, ...], strengths: Array) -> CsgTree:
                 if sign == HISTORY:
                     nodes[child][EARLIER:] = joins[LARGER:]
                 joins[how] += 1
-        own[STOP] = done
-        if sign == HISTORY or (strengths[start:done] * (1 if sign == "|" else -1) < 0).any():
+        own[STOP], own[BORROWER] = done, borrower
+        if (
+            sign in (HISTORY, COAT)
+            or (strengths[start:done] * (1 if sign == "|" else -1) < 0).any()
+        ):
             own[RIVALS:EARLIER] = joins[LARGER:]
 
     grow(grouping, 0, 0, ADD)

@@ -68,8 +68,6 @@ class SignedDistance:
     """(V, 3) float32 sRGB, for triangles. Each point has the colour of the nearest on those."""
     normals: Array | None = None
     """(V, 3) float32, where simple triangles stand for a curved surface, and are shaded so."""
-    borrows: bool = False
-    """Whether, in a union, it takes the paint of the parts before it, wherever those reach."""
 
     def __repr__(self) -> str:
         return f"<SignedDistance: {len(self.faces):,} faces>"
@@ -94,8 +92,7 @@ class SignedDistance:
         wide, nodes, skipped, span = wide_table(faces, len(boxes) // 2)
         spans[0, columns.NODES :] = nodes, skipped
         lengths = self.growth, self.ring, self.half_depth, self.rounding
-        flags = self.borrows, self.normals is not None
-        settings = np.array([(self.signed, *lengths, *flags, span)], np.float32)
+        settings = np.array([(self.signed, *lengths, self.normals is not None, span)], np.float32)
         numbers, normals = np.full((len(order), 3), -1, np.int32), vertices[:0]
         if self.is_painted:
             numbers = corners.take(order, axis=0)
@@ -343,7 +340,6 @@ def fitted(
     rounding: float = 0.0,
     colors: Array | None = None,
     normals: Array | None = None,
-    borrows: bool = False,
 ) -> tuple[SignedDistance, Array, Array]:
     """The shape of these faces and lengths, and the centre and the extents that put it back."""
     limits.FACES.check("the part", len(faces))
@@ -363,7 +359,7 @@ def fitted(
         None if rows is None else frozen(np.array(rows, np.float32)) for rows in (colors, normals)
     )
     form = vertices, faces, half_width / unit, signed, *lengths, simple, uncrossed
-    shape = SignedDistance(*form, colors, normals, borrows)
+    shape = SignedDistance(*form, colors, normals)
     return shape, center[:dim], half[:dim]
 
 

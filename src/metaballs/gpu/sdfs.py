@@ -11,6 +11,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks import sdfs as columns
 from metaballs.blocks.balls import FIRST_PART, SHAPED, TAPER, Balls
+from metaballs.blocks.csg import borrowers
 from metaballs.blocks.parts import SHORT
 from metaballs.blocks.sdfs import CORNERS, GROWTH, HALF_DEPTH, RING, ROUNDING
 from metaballs.formulas.distances import (
@@ -94,7 +95,7 @@ class GpuSdfs(NamedTuple):
         spans = spans[:, : columns.FIRST_ROW].copy()
         numbers = np.maximum(balls.terms[:, SHAPED] - FIRST_PART, -1)
         margins = np.full_like(numbers, 1e9 if balls.infinite_support else 1e-3)
-        borrows = settings[numbers.astype(int), columns.BORROWS] * (numbers >= 0)
+        borrows = borrowers(balls.tree) if balls.tree else 0 * numbers
         owners = np.column_stack([numbers, balls.shapes[:, TAPER], margins, borrows])
         starts, boxes = np.full(len(boxes) + 1, len(faces), np.int32), boxes.copy()
         for node, leaves, first, count, _ in spans.tolist():

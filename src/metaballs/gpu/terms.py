@@ -35,7 +35,7 @@ class Sums(NamedTuple):
     z: Real
     """The gradient."""
     borrows: Real
-    """1 for a lone part that is yet to take the colour of those before it."""
+    """1 for a coat's part that is yet to take the colour of its paint."""
     positive: Real
     """The terms of the positive balls. Each of the rest is those times what the balls carry."""
     red: Real

@@ -1,7 +1,6 @@
 """What starts from the signed distance to a field's own surface: offsets, walls and extrusions."""
 
 import operator
-from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -9,7 +8,9 @@ import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array, bounding_box
+from metaballs.blocks.csg import ACTION, LARGER, borrowers
 from metaballs.compute.morton import morton_order
+from metaballs.field.coats import coat, faded
 from metaballs.field.extent import lone_box
 from metaballs.field.field import Field
 from metaballs.field.paints import are_several
@@ -41,8 +42,6 @@ _COARSEST, _FINEST = 4e-4, 5e-5
 """The limits on the tolerance of a boundary, as shares of the field's size."""
 _FEW_FACES = 100_000
 """A skin with fewer is meshed at about half its cell, since an offset magnifies its facets."""
-_FAINT = 1e-4
-"""In thresholds: the strength of balls that only lend their colours."""
 
 
 class _Boundary(NamedTuple):
@@ -107,12 +106,6 @@ def _usual_radius(field: Field) -> float:
     return float(np.median(field.radii[(field.radii > 0) & (field.strengths > 0)]))
 
 
-def _borrowing(field: Field) -> Array:
-    """A mask of the parts that do."""
-    sdfs = [None] * len(field) if field.sdfs is None else field.sdfs
-    return np.array([sdf is not None and sdf.borrows for sdf in sdfs], bool)
-
-
 def _coated(field: Field, part: Field, margin: float) -> Field:
     """A part in the colours of a field, which it outgrows by this margin.
 
@@ -120,13 +113,10 @@ def _coated(field: Field, part: Field, margin: float) -> Field:
     """
     if field.dim == 3 or not are_several(field.colors):
         return part
-    strengths = field.strengths * (_FAINT * field.threshold / field.strengths.max())
     margins = np.where(field.is_part, margin, margin / 2) * (field.radii > 0)
-    faint = field.replace(radii=field.radii + margins, strengths=strengths)
-    if field.balls.infinite_support:  # However faint, a pole would show.
-        faint &= part
-    assert part.sdfs is not None
-    return faint | part.replace(sdfs=replace(part.sdfs[0], borrows=True))
+    paint = faded(field.replace(radii=field.radii + margins), part)
+    # However faint, a pole would show.
+    return coat(paint & part if field.balls.infinite_support else paint, part)
 
 
 def _without_needles(boundary: _Boundary) -> _Boundary:
@@ -178,18 +168,18 @@ def _painted_from_above(field: Field, solid: Field, curved: bool) -> Field:
     return part_of(shape, float(solid.radii[0]), **_like(field, None))
 
 
-def _layers(field: Field, rounded: bool) -> list[Field]:
-    """The parts of a union that can be extruded apart, such as the colours of a drawing."""
-    if field.sdfs is None or field.grouping != ("|", *[1] * len(field)) or not field.is_part.all():
-        return [field]
-    borrowing = _borrowing(field)
-    if any(sdf.growth for sdf in field.sdfs[borrowing]):
-        return [field]
-    if borrowing.any():
+def _layered(field: Field, rounded: bool) -> Field | None:
+    """A union of parts that can be extruded apart, such as the colours of a drawing."""
+    tree = field.balls.tree
+    if field.sdfs is None or tree is None or (tree.nodes[:, ACTION] != LARGER).any():
+        return None
+    wholes = borrowers(tree)
+    if not field.is_part.all() or any(sdf.growth for sdf in field.sdfs[wholes]):
+        return None
+    if wholes.any():
         field = field.replace(strengths=np.sign(field.strengths) * field.strengths.max())
-    # Only rounded edges leave grooves for the whole to fill.
-    rows = np.flatnonzero((field.strengths > 0) & (rounded | ~borrowing))
-    return [selection(field, np.array([row])) for row in rows]
+    # Only rounded edges leave grooves for a whole drawing to fill.
+    return selection(field, np.flatnonzero((field.strengths > 0) & (rounded | ~wholes)))
 
 
 def extruded(field: Field, depth: float, radius: float | None) -> Field:
@@ -201,7 +191,8 @@ def extruded(field: Field, depth: float, radius: float | None) -> Field:
         raise ValueError(f"a depth of {depth:g} has room for a radius of {half:g}, not {radius:g}")
     if not len(field):
         return nothing_like(field, 3)
-    layers = _layers(field, radius > 0)
+    union = _layered(field, radius > 0)
+    layers = [selection(union, row) for row in np.arange(len(union))[:, None]] if union else [field]
     boundaries = [_boundary(layer, "extruded") for layer in layers]
     box = bounding_box(np.vstack([boundary.vertices for boundary in boundaries]))
 
@@ -212,15 +203,15 @@ def extruded(field: Field, depth: float, radius: float | None) -> Field:
             min(half_width_of(vertices, faces), half),
             np.vstack([vertices, box]) * (1, -1),
         )
-        form = dict(half_depth=half, rounding=radius, borrows=_borrowing(layer).all())
-        shape = fitted(flipped, faces[:, ::-1], half_width, **form)
+        shape = fitted(flipped, faces[:, ::-1], half_width, half_depth=half, rounding=radius)
         return part_of(
             shape, _usual_radius(layer), **_like(layer, None if color is None else color[:3])
         )
 
-    whole = reduce(operator.or_, map(solid, layers, boundaries, strict=True)).moved((0, 0, half))
-    mixed = len(layers) == 1 and are_several(field.colors)
-    return _painted_from_above(field, whole, radius > 0) if mixed else whole
+    whole = reduce(operator.add, map(solid, layers, boundaries, strict=True)).moved((0, 0, half))
+    if union:
+        return whole.replace(grouping=union.grouping)
+    return _painted_from_above(field, whole, radius > 0) if are_several(field.colors) else whole
 
 
 def _among_faces(field: Field, points: Array) -> tuple[Array, Array]:

@@ -17,6 +17,7 @@ from metaballs.data.artwork import Artwork
 from metaballs.data.loops import Loops
 from metaballs.data.meshes import face_normals
 from metaballs.data.triangles import Triangles
+from metaballs.field.coats import coat, faded
 from metaballs.field.field import Field
 from metaballs.field.paints import are_several, mean_color
 from metaballs.field.sdf import fitted
@@ -29,8 +30,6 @@ from metaballs.meshing.outlines.outline import Outline
 
 _UNDERLAP = 0.003
 """How far each colour of a drawing runs under its neighbours, as a share of the drawing's size."""
-_LENDING = 0.01
-"""Each colour has this share of the whole's strength, so that it shapes nothing."""
 
 
 def segments_of(loops: Loops) -> Array:
@@ -92,10 +91,7 @@ def _enclosed(loops: Loops, radius: float | None, **options: Any) -> Field:
 
 
 def _of_artwork(artwork: Artwork, radius: float | None, color: Color, **options: Any) -> Field:
-    """Each colour is a part, and the whole borrows from those, so that it has no seams in relief.
-
-    They share a centre, and so move as one.
-    """
+    """The whole is coated in a part for each colour, so that it has no seams in relief."""
     whole = _enclosed(artwork.union, radius, **options)
     paints = {(*r.color, r.opacity) for r in artwork.regions if r.color is not None}
     if color is not None or len(paints) < 2:
@@ -111,9 +107,9 @@ def _of_artwork(artwork: Artwork, radius: float | None, color: Color, **options:
         region = replace(
             sdf, vertices=frozen(vertices), faces=frozen(segments_of(loops).astype(np.int32))
         )
-        parts.append(whole.replace(sdfs=region, colors=paint, strengths=_LENDING * whole.strengths))
-    whole = whole.replace(sdfs=replace(sdf, borrows=True), colors=parts[0].colors)
-    return reduce(operator.or_, [*parts, whole])
+        parts.append(whole.replace(sdfs=region, colors=paint))
+    paint = reduce(operator.and_ if whole.strengths[0] < 0 else operator.or_, parts)
+    return coat(faded(paint, whole), whole.replace(colors=parts[0].colors))
 
 
 def _read(path: PathLike, up: str, unit: str | None) -> Triangles | Artwork:

@@ -151,7 +151,8 @@ def test_a_file_from_a_windows_editor_reads_the_same(tmp_path):
     for stored in STORED.iterdir():
         path = tmp_path / stored.name.upper()
         path.write_text(stored.read_text("utf-8"), "utf-8-sig", newline="\r\n")
-        assert_same_field(mb.Scene.load(path).field, mb.Scene.load(stored).field)
+        for layers in zip(mb.Scene.load(path).layers, mb.Scene.load(stored).layers, strict=True):
+            assert_same_field(*(layer.field for layer in layers))
 
 
 BALL = "balls = [{center = [0, 0]}]\n"

@@ -8,11 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.field.csg_tree import HISTORY, Grouping, count_of
+from metaballs.field.csg_tree import COAT, HISTORY, Grouping
 from metaballs.field.field import Field
-
-_FAINT = 0.02
-"""A ball that lends its colour to a part has less than this share of that one's strength."""
 
 
 class _Links(NamedTuple):
@@ -23,7 +20,7 @@ class _Links(NamedTuple):
     paired: Array
     """Whether the two stand alone in one join."""
     held: Array
-    """Whether a wall cuts them both."""
+    """Whether they are in one coat, or a wall cuts them both."""
 
     def mark(self, grouping: Grouping, row: int = 0, first: int | None = None) -> int:
         """From `row` on; return the next. A history's step acts on all from `first` on."""
@@ -33,11 +30,10 @@ class _Links(NamedTuple):
         for before, part in zip([None, *parts], parts, strict=False):
             if sign != "+" and part == 1:
                 self.paired[row] = before == 1
-            last = row + count_of(part) - 1
-            # A wall of several colours comes with the balls that lend those, and they are held.
-            if sign != "+" and self.walls[last] == sign and self.held[row + 1 : last + 1].all():
-                self.held[first + 1 : last + 1] = True
-            row = self.mark(part, row, first if sign == HISTORY else None)
+            start, row = row, self.mark(part, row, first if sign == HISTORY else None)
+            is_wall = self.walls[row - 1] == sign and self.held[start + 1 : row].all()
+            if is_wall or sign == COAT:
+                self.held[first + 1 : row] = True
         return row
 
 
@@ -51,24 +47,14 @@ def _walls(field: Field) -> Array:
     return signs
 
 
-def _hold_lenders(field: Field, held: Array) -> None:
-    """A part that borrows its colours follows the faint balls that lend them."""
-    for row in np.flatnonzero(field.is_part):
-        if field.sdfs[row].borrows:  # type: ignore[index]
-            lending = abs(field.strengths[:row]) <= _FAINT * abs(field.strengths[row])
-            lending |= field.is_part[:row] & (field.centers[:row] == field.centers[row]).all(axis=1)
-            held[np.flatnonzero(~lending).max(initial=-1) + 2 : row + 1] = True
-
-
 def leaders_of(field: Field) -> Array:
     """(N,): the first ball of each one's body."""
     rows, parts = np.arange(len(field)), field.is_part
     if field.grouping is None or field.extents is None or field.axes is None:
         return rows
     paired, held = np.zeros((2, len(field)), bool)
-    _hold_lenders(field, held)
     _Links(_walls(field), paired, held).mark(field.grouping)
-    # A tube's segments meet at their ends, and a drawing's colours share their centre.
+    # A tube's segments meet at their ends, and an extrusion's colours share their centre.
     halves = field.axes[..., 0] * field.extents[:, :1] * ~parts[:, None]
     ends = np.array([field.centers - halves, field.centers + halves])
     gaps = np.linalg.norm(ends[:, None] - np.roll(ends, 1, axis=1), axis=-1).min(axis=(0, 1))

@@ -11,7 +11,7 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.data.legends import Legend
-from metaballs.field.csg_tree import Grouping, count_of, is_history, negated
+from metaballs.field.csg_tree import COAT, Grouping, count_of, is_history, negated
 from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
 from metaballs.rendering.layered.layer import Layer
@@ -28,6 +28,7 @@ from metaballs.scene.storage.sdfs import stored
 
 _MOST_LINES = 500
 """More balls than this are stored as one cloud, which is far quicker to read."""
+_JOINS = {"|": "union", "&": "intersection", COAT: "coat"}
 
 
 def _plain(value: Any) -> Any:
@@ -132,7 +133,7 @@ def _entries(
     if grouping[0] == "+":
         return [entry for part in parts for entry in part]
     balls = [part[0] if len(part) == 1 else {"shape": "sum", "balls": part} for part in parts]
-    return [{"shape": "union" if grouping[0] == "|" else "intersection", "balls": balls}]
+    return [{"shape": _JOINS[grouping[0]], "balls": balls}]
 
 
 def _needs_cloud(grouping: Grouping) -> bool:

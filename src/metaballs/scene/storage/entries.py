@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Strict
 from metaballs import checks
 from metaballs.colors import ball_colors
 from metaballs.field import shapes
+from metaballs.field.coats import coat
 from metaballs.field.extent import lone_box
 from metaballs.field.field import Field
 from metaballs.field.sdf import SignedDistance
@@ -99,6 +100,12 @@ class Intersection(Sum):
     """What is inside all of its entries."""
 
     join = operator.and_
+
+
+class Coat(Sum):
+    """A part, which comes last, in the colours of the entry before it."""
+
+    join = coat
 
 
 class Leaf(Entry):
@@ -277,6 +284,6 @@ SHAPES: dict[str, type[Entry]] = {
     kind.__name__.lower(): kind
     for kind in (
         *(Ball, Capsule, Tube, Ellipsoid, Box, Cylinder, Torus, Text, Part, Cloud),
-        *(Union, Sum, Intersection),
+        *(Union, Sum, Intersection, Coat),
     )
 }

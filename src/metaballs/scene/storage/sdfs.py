@@ -87,11 +87,12 @@ class StoredSdf(Table):
     uncrossed: Annotated[Whole, pydantic.Field(ge=0)] = 0
     colors: StoredArray | None = None
     normals: StoredArray | None = None
-    borrows: bool = False
     cell: Annotated[float, pydantic.Field(gt=0)] | None = None
     crease: Annotated[float, pydantic.Field(gt=0, le=180)] | None = None
     attributes: dict[str, Any] = pydantic.Field(default_factory=dict)
     """These three are a skin's."""
+    borrows: bool = False
+    """Only `migrations` heeds it."""
 
     def _for_each(self, name: str, vertices: Array) -> Array | None:
         if (stored := getattr(self, name)) is None:
@@ -134,7 +135,7 @@ class StoredSdf(Table):
             each.name: getattr(self, each.name) for each in dataclasses.fields(SignedDistance)
         }
         colors, normals = (self._for_each(name, vertices) for name in ("colors", "normals"))
-        if self.model_fields_set - settings.keys():
+        if self.model_fields_set - {*settings, "borrows"}:
             return self._skin(vertices, faces, colors, normals)
         settings.update(
             vertices=frozen(vertices), faces=frozen(faces), colors=colors, normals=normals
