@@ -10,7 +10,7 @@ from metaballs.blocks.balls import Balls
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import LAYER, SIDE, Grid, padded
 from metaballs.blocks.interpolants import Channels
-from metaballs.blocks.regions import Regions, corner_of, root, split
+from metaballs.blocks.regions import Regions, corner_of, fan_of, root, split
 from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import kernel
 from metaballs.compute.memory import load, stack, store_some
@@ -27,6 +27,12 @@ def _unsorted(size: tuple[int, int, int], count: int) -> Regions:
     return split(root((0, 0, 0), size, count), 1)
 
 
+def _carried(balls: Balls, colors: Array | None, sizes: Array | None) -> Channels:
+    columns = [np.empty((len(balls.terms), 0), np.float32) if colors is None else colors]
+    columns += [] if sizes is None else [sizes, sizes * sizes, sizes]
+    return Channels(np.ascontiguousarray(np.column_stack(columns)), False, sizes is not None)
+
+
 def cover(
     curve: Curve,
     balls: Balls,
@@ -39,9 +45,7 @@ def cover(
     size = -(-shape[0] // SIDE), -(-shape[1] // SIDE), -(-shape[2] // SIDE)
     count = len(balls.terms)
     if far.is_worthwhile(balls):
-        columns = [np.empty((count, 0), np.float32) if colors is None else colors]
-        columns += [] if sizes is None else [sizes, sizes * sizes, sizes]
-        carried = Channels(np.ascontiguousarray(np.column_stack(columns)), False, sizes is not None)
+        carried = _carried(balls, colors, sizes)
         depth = size[2] if balls.centers.shape[1] == 3 else 0
         regions = far.far_root(balls, root((0, 0, 0), (*size[:2], depth), count), carried)
         while regions.size[0] > 1:
@@ -50,6 +54,39 @@ def cover(
     if balls.infinite_support or count <= _FEW:
         return _unsorted(size, count)
     return bin_balls(balls, grid, root((0, 0, 0), size, count), 1)
+
+
+def _root_of(balls: Balls, corners: Array) -> Regions:
+    return root((0, 0, 0), (corners[:, 0].max() + 1, corners[:, 1].max() + 1, 0), len(balls.terms))
+
+
+def listed(balls: Balls, grid: Grid, corners: Array, group: int) -> Regions:
+    """These 2D blocks, with the balls that reach each. Those are first binned `group` a side."""
+    whole = _root_of(balls, corners)
+    groups, across = bin_balls(balls, grid, whole, group), fan_of(whole, group)[2]
+    spans = groups.spans.take(corners[:, 1] // group * across + corners[:, 0] // group, axis=0)
+    return bin_balls(balls, grid, Regions(corners, (1, 1, 0), spans, groups.members), 1)
+
+
+def cover_some(
+    curve: Curve,
+    balls: Balls,
+    grid: Grid,
+    corners: Array,
+    group: int,
+    colors: Array | None,
+    sizes: Array | None,
+) -> Regions:
+    """As `cover`, for only these 2D blocks, in any order."""
+    if not far.is_worthwhile(balls):
+        return listed(balls, grid, corners, group)
+    carried = _carried(balls, colors, sizes)
+    regions, key = far.far_root(balls, _root_of(balls, corners), carried), (1, 1 << 32, 0)
+    while (size := regions.size[0] // 2) > 0:
+        halves = split(regions, size)
+        wanted = np.isin(halves.corners @ key, (corners & -size) @ key)
+        regions = far.downward_pass(curve, balls, grid, regions, halves, wanted, carried)
+    return regions
 
 
 @kernel

@@ -18,7 +18,7 @@ from metaballs.field.strays import mention_strays
 from metaballs.messages import collected_notes
 from metaballs.rendering import screens
 from metaballs.rendering.camera import Camera, camera_or_default
-from metaballs.rendering.flat import kernels, supersampling
+from metaballs.rendering.flat import kernels, specks, supersampling
 from metaballs.rendering.layered.compositing import box_round, lay_over
 from metaballs.rendering.layered.integrator import LayeredIntegrator
 from metaballs.rendering.layered.layer import Layer, as_layers, dim_of, is_layered, is_plain
@@ -27,7 +27,7 @@ from metaballs.rendering.layered.stack import Member, Stack, stacked
 from metaballs.rendering.legends.choice import LegendChoice, checked_choice, legends_of, no_legend
 from metaballs.rendering.packing import Screen
 from metaballs.rendering.picture import Picture, require_room
-from metaballs.rendering.plans import Plan
+from metaballs.rendering.plans import Plan, Shaded
 from metaballs.rendering.raytrace.framing import Framing, fit_camera
 from metaballs.rendering.raytrace.image import trace_image
 from metaballs.rendering.raytrace.integrator import Integrator
@@ -290,13 +290,13 @@ def _draw(
     plan = style.plan(field, antialias, background)
     width, height, left, top, pixel = view
     grid = Grid((left + pixel / 2, top + pixel / 2, 0.0), (pixel, pixel, 1.0), SIDE)
+    painter: Any = kernels
     if is_gpu(device):
-        from metaballs.rendering.flat import gpu_kernels
-
-        gpu_kernels.draw(plan, field.balls, grid, (width, height), words, screen)
-    elif antialias and (samples := supersampling.samples_for(field, plan, pixel)) is not None:
+        from metaballs.rendering.flat import gpu_kernels as painter
+    smooth = antialias and isinstance(plan.painting, Shaded)
+    if smooth and (cells := specks.cells_of(field, grid, (width, height))):
         plans = plan, style.plan(field, False, background)
-        supersampling.draw(plans, field.balls, samples, grid, (width, height), words, screen)
+        supersampling.draw(painter, plans, field.balls, cells, grid, (width, height), words, screen)
     else:
-        kernels.draw(plan, field.balls, grid, (width, height), words, screen)
+        painter.draw(plan, field.balls, grid, (width, height), words, screen)
     return plan

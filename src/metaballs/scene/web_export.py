@@ -51,9 +51,8 @@ def _program(scene: SceneBase) -> tuple[Program, str]:
     """And a remark on what it leaves out."""
     clip, style, view = _clip(scene), style_for(scene.style, scene.field.dim), np.array(scene.view)
     if scene.field.dim == 2:
-        return flat_program(
-            clip, style.plan(clip.field, True, scene.background), view[1] - view[0]
-        ), ""
+        smooth, hard = (style.plan(clip.field, each, scene.background) for each in (True, False))
+        return flat_program(clip, smooth, hard, view[1] - view[0]), ""
     prepared = scene.prepared(0)
     assert isinstance(prepared, Prepared)
     if not (look := style.look(prepared, scene.framing.camera)).is_simple:

@@ -29,7 +29,7 @@ def measure(balls: Any, ball: Any, tapered: bool, offset: Vector) -> tuple[Real,
     return (tapered_distance if tapered else shape_distance)(shape_of(balls, ball), offset)
 
 
-def _measure_any(balls: Any, ball: Any, tapered: bool, offset: Vector) -> tuple[Real, Vector]:
+def measure_any(balls: Any, ball: Any, tapered: bool, offset: Vector) -> tuple[Real, Vector]:
     """`measure`, for parts too."""
     q, away = measure(balls, ball, tapered, offset)
     if balls.sdfs is None:
@@ -45,7 +45,7 @@ def _term(
     ball: Any = Value("ball")
     scale = balls.terms[ball, SCALE]
     offset, ahead = scaled(offset, scale), None
-    q, away = _measure_any(balls, ball, tapered, offset)
+    q, away = measure_any(balls, ball, tapered, offset)
     if options is not None and balls.sdfs is not None and balls.sizes:
         offset = toward_lamp(options, offset, balls.sizes[ball, 0] * scale)
         ahead = where(is_part(balls, ball), sqrt(measured(part_root(ball, offset, 0.0))[0]), -1.0)

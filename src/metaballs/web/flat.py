@@ -6,17 +6,23 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, WEIGHT
+from metaballs.field.extent import lone_radii
 from metaballs.formulas.bulk import NODES_PER_WIDTH, blur_width, bulk_term, peak_of
 from metaballs.formulas.light import Paint, to_srgb
-from metaballs.formulas.ops import Real, floor, maximum, where
+from metaballs.formulas.ops import Real, floor, maximum, sqrt, where
 from metaballs.formulas.ranges import clamp
-from metaballs.formulas.shading import StrokeShader, band_entry
-from metaballs.formulas.vectors import Vector
+from metaballs.formulas.shading import StrokeShader, band_entry, straight
+from metaballs.formulas.vectors import Vector, scaled
 from metaballs.gpu.terms import Sums, pixel_of
+from metaballs.rendering.flat.specks import SPECK, shown_widths
 from metaballs.rendering.plans import Banded, Plan, Shaded, TwoTones, shaded_paint
 from metaballs.web.clip import Clip, Data, Program
-from metaballs.web.field import field_functions
-from metaballs.web.glsl import TRACER, Value, fields, function, template, vector
+from metaballs.web.field import field_functions, is_tapered, measure_any
+from metaballs.web.glsl import TRACER, Value, fields, function, literal, template, vector
+
+_ONE_SAMPLE = """vec4 pixelAt(vec2 offset, ivec2 list) {
+  return paint(fieldAt(vec3(offset * pixel, 0.0), pixel, list));
+}"""
 
 
 def premultiplied(paint: Paint) -> Paint:
@@ -26,7 +32,47 @@ def premultiplied(paint: Paint) -> Paint:
 
 
 def _shaded(sums: Sums, bulk: Vector | None, own: Shaded) -> Paint:
-    return premultiplied(shaded_paint(pixel_of(sums, bulk), *own[:3], own.background, own.relief))
+    return shaded_paint(pixel_of(sums, bulk), *own[:3], own.background, own.relief)
+
+
+def _linear_paint(plan: Plan) -> Any:
+    own = plan.painting
+    assert isinstance(own, Shaded)
+    if isinstance(stroke := own.shader, StrokeShader):  # Its width is in CSS pixels.
+        density: Any = Value("density")
+        own = own._replace(shader=stroke._replace(half_width=stroke.half_width * density))
+    bulk = vector("bulk", 3) if len(plan.bulk.masses) else None
+    return TRACER.bound(_shaded)(fields("sums", Sums), bulk, own)
+
+
+def _touches(
+    balls: Any, ball: Any, tapered: bool, offset: Vector, surface: Real, pixel: Real
+) -> Real:
+    """Whether the root of q falls to `surface` within a pixel, by its tangent at the middle."""
+    scale = balls.terms[ball, SCALE]
+    q, away = measure_any(balls, ball, tapered, scaled(offset, scale))
+    return q - surface * sqrt(q) <= 0.55 * pixel * scale * (abs(away[0]) + abs(away[1]))
+
+
+def _with_specks(clip: Clip, hard: Plan, balls: Any, data: Data) -> str:
+    field, (ball, pixel) = clip.field, map(Value, ("ball", "pixel"))
+    widths, scales = shown_widths(field).clip(max=1e9 * clip.unit), field.balls.terms[:, SCALE]
+    # In each ball's own scale, these hold as its radius changes.
+    table = data.add(np.column_stack([widths / SPECK, lone_radii(field)]) * scales[:, None])
+    near = balls, ball, is_tapered(field), (*vector("offset", 2), 0.0), table[ball, 1], pixel
+    mean = TRACER.bound(straight)(vector("sum", 4), 1.0)
+    return template(
+        "specks.glsl",
+        finest=literal(
+            0 if "radii" in clip.parts else widths.min(initial=1e30) / SPECK / clip.unit
+        ),
+        is_speck=function(
+            "float isSpeck(int ball)", [table[ball, 0] < balls.terms[ball, SCALE] * pixel]
+        ),
+        touches=function("float touches(int ball, vec3 offset)", [TRACER.bound(_touches)(*near)]),
+        hard=function("vec4 hard(Sums sums)", _linear_paint(hard)),
+        mean=function("vec4 mean(vec4 sum)", TRACER.bound(premultiplied)(mean)),
+    )
 
 
 def _two_tones(value: Real) -> Real:
@@ -61,11 +107,7 @@ def _bulk(clip: Clip, plan: Plan, balls: Any, data: Data) -> str:
 def _paint(plan: Plan, data: Data) -> Any:
     own, sums = plan.painting, fields("sums", Sums)
     if isinstance(own, Shaded):
-        if isinstance(stroke := own.shader, StrokeShader):  # Its width is in CSS pixels.
-            density: Any = Value("density")
-            own = own._replace(shader=stroke._replace(half_width=stroke.half_width * density))
-        bulk = vector("bulk", 3) if len(plan.bulk.masses) else None
-        return TRACER.bound(_shaded)(sums, bulk, own)
+        return TRACER.bound(premultiplied)(_linear_paint(plan))
     assert plan.palette is not None
     colors = plan.palette / 255
     colors[:, :3] *= colors[:, 3:]
@@ -78,14 +120,15 @@ def _paint(plan: Plan, data: Data) -> Any:
     return [table[entry, channel] for channel in range(4)]
 
 
-def flat_program(clip: Clip, plan: Plan, view: Array) -> Program:
-    """`view` has the sides of what must show, in the field's units."""
+def flat_program(clip: Clip, plan: Plan, hard: Plan, view: Array) -> Program:
+    """`hard` is not anti-aliased. `view` has the sides of what must show, in the field's units."""
     balls = clip.balls(data := Data(), *plan.blended)
     options = plan.painting.options if isinstance(plan.painting, Shaded) else None
     functions = template(
         "flat.glsl",
         field=field_functions(clip.field, data.stored(plan.curve), balls, options),
         paint=function("vec4 paint(Sums sums)", _paint(plan, data)),
+        pixel_at=_with_specks(clip, hard, balls, data) if options else _ONE_SAMPLE,
     )
     program = Program(clip, data, functions, view / clip.unit)
     if not len(plan.bulk.masses):

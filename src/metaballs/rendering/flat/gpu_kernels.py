@@ -7,9 +7,9 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
-from metaballs.blocks.grid import SIDE, Grid
-from metaballs.compute import jit
-from metaballs.compute.memory import load_some
+from metaballs.blocks.dense import listed
+from metaballs.blocks.grid import LAYER, SIDE, Grid
+from metaballs.blocks.regions import Regions
 from metaballs.compute.simd import ints
 from metaballs.formulas.light import Paint
 from metaballs.formulas.ops import Real, where
@@ -21,9 +21,14 @@ from metaballs.gpu.devices import on_thread
 from metaballs.gpu.launching import kernel
 from metaballs.gpu.tracer import Fixed
 from metaballs.rendering.bulk import bulk_grid
-from metaballs.rendering.flat.gpu_sums import Tiled, pixel_at, place_of, tiled
-from metaballs.rendering.packing import RGBA, Screen, pack, put_bytes
+from metaballs.rendering.flat.gpu_sums import Tiled, pixel_at, place_of, sample_of, tiled
+from metaballs.rendering.flat.kernels import lay_over
+from metaballs.rendering.flat.specks import Cells
+from metaballs.rendering.packing import RGBA, Screen, pack
 from metaballs.rendering.plans import Banded, Indexed, Plan, Shaded, TwoTones, shaded_paint
+
+_CELLS = 1 << 14
+"""The most in one launch."""
 
 
 def _two_tones(pixel: Pixel, inside: int, outside: int) -> Real:
@@ -66,12 +71,27 @@ def _paint(item: int, field: Tiled, painter: Any, arguments: Any, words: Any) ->
         words[row, column] = painter(pixel_at(field, column, row), *arguments)
 
 
-def painted(plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int]) -> Buffer:
-    """The picture's words, still on the device. The next picture of this size overwrites them."""
+@kernel
+def _paint_cells(
+    item: int, field: Tiled, corners: Any, first: int, zoom: int, arguments: Any, words: Any
+) -> None:
+    pixel = sample_of(field, corners, zoom, first + item // LAYER, item % LAYER)
+    words[item // SIDE, item % SIDE] = _shaded(pixel, *arguments)
+
+
+def _tiled(
+    plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int], tiles: Regions | None = None
+) -> Tiled:
     options = plan.painting.options if isinstance(plan.painting, Shaded) else None
-    field = tiled(plan.curve, balls, grid, size, *plan.blended, options=options)
+    field = tiled(plan.curve, balls, grid, size, *plan.blended, options=options, tiles=tiles)
     if len(plan.bulk.masses):
         field = field._replace(bulk=bulk_grid(plan.bulk, balls.centers, grid, size))
+    return field
+
+
+def painted(plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int]) -> Buffer:
+    """The picture's words, still on the device. The next picture of this size overwrites them."""
+    field = _tiled(plan, balls, grid, size)
     words = scratch("picture", size[::-1], np.int32)
     _paint(
         field.items,
@@ -83,17 +103,33 @@ def painted(plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int]) -> Buff
     return words
 
 
-@jit.kernel
-def _lay_over(drawn: Array, words: Array, screen: Screen) -> None:
-    height, width = drawn.shape
-    for y in range(height):
-        for x in range(0, width, SIDE):
-            put_bytes(words, screen, x, y, load_some(drawn, y * width + x, width - x))
-
-
 def draw(
     plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int], words: Array, screen: Screen | None
 ) -> None:
     drawn = on_thread(lambda: painted(plan, balls, grid, size).read(None if screen else words))
     if screen:
-        _lay_over(drawn, words, screen)
+        lay_over(drawn, words, screen)
+
+
+def draw_cells(
+    plan: Plan,
+    balls: Balls,
+    grid: Grid,
+    size: tuple[int, int],
+    cells: Cells,
+    _: Screen | None,
+    keep: Callable[[Array, Array], None],
+) -> None:
+    """As on the CPU."""
+    corners, fine, zoom = cells
+    field = _tiled(plan, balls, grid, size, listed(balls, fine, corners, zoom))
+    room = min(1 << len(corners).bit_length(), _CELLS)
+
+    def samples_from(first: int) -> Array:
+        words = scratch(("cells", room), (room * SIDE, SIDE), np.int32)
+        count = min(room, len(corners) - first)
+        _paint_cells(count * LAYER, field, corners, first, zoom, tuple(plan.painting), words)
+        return words.read()
+
+    for first in range(0, len(corners), room):
+        keep(corners[first : first + room], on_thread(samples_from, first))

@@ -10,7 +10,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import SIDE, Grid
-from metaballs.blocks.regions import root
+from metaballs.blocks.regions import Regions, root
 from metaballs.blocks.survey import survey_of
 from metaballs.formulas.bulk import between, bulk_along
 from metaballs.formulas.curves import Curve
@@ -51,13 +51,15 @@ def tiled(
     sizes: Array | None = None,
     *,
     options: SumOptions | None = None,
+    tiles: Regions | None = None,
 ) -> Tiled:
+    """Given `tiles`, its lists are theirs, for `sample_of`."""
     across, down = (-(-side // SIDE) for side in size)
     pixel, count = grid.spacing[0], len(balls.terms)
     # Tiles wider than a ball spare the CPU, which is the slower of the two, at little cost here.
     width = 2 * survey_of(balls).typical_support / (pixel * SIDE)
     tile = 4 if width >= 2 else 2 if width >= 1 else 1
-    tiles = bin_balls(balls, grid, root((0, 0, 0), (across, down, 0), count), tile)
+    tiles = tiles or bin_balls(balls, grid, root((0, 0, 0), (across, down, 0), count), tile)
     bytecode = compile_csg(balls.tree, tiles.spans, tiles.members)
     layout = (across, down), tile * SIDE, -(-across // tile)
     return Tiled(
@@ -71,11 +73,20 @@ def place_of(field: Tiled, item: int) -> tuple[int, int]:
     return block % across * SIDE + own % SIDE, block // across * SIDE + own // SIDE
 
 
-def pixel_at(field: Tiled, column: int, row: int) -> Pixel:
-    tile = row // field.side * field.across + column // field.side
-    place = floats(column), floats(row), 0.0
+def _pixel(field: Tiled, tile: int, place: Vector, column: int, row: int) -> Pixel:
     sums = sums_at(field.curve, field.balls, field.bytecode, tile, place, field.options)
     return pixel_of(sums) if field.bulk is None else pixel_of(sums, _bulk(field.bulk, column, row))
+
+
+def pixel_at(field: Tiled, column: int, row: int) -> Pixel:
+    tile = row // field.side * field.across + column // field.side
+    return _pixel(field, tile, (floats(column), floats(row), 0.0), column, row)
+
+
+def sample_of(field: Tiled, corners: Array, zoom: int, cell: int, sample: int) -> Pixel:
+    i, j = corners[cell, 0] * SIDE + sample % SIDE, corners[cell, 1] * SIDE + sample // SIDE
+    x, y = ((floats(n) + 0.5) / floats(zoom) - 0.5 for n in (i, j))
+    return _pixel(field, cell, (x, y, 0.0), i // zoom, j // zoom)
 
 
 def _bulk(bulk: BulkGrid, column: int, row: int) -> Vector:

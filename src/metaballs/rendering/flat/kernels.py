@@ -4,12 +4,13 @@ They take the same arguments up to `screen`, and then those of their own kind of
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
-from metaballs.blocks.dense import cover
+from metaballs.blocks.dense import cover, cover_some
 from metaballs.blocks.grid import LAYER, SIDE, Grid
 from metaballs.blocks.regions import Regions
 from metaballs.blocks.sums import sum_block
@@ -29,7 +30,7 @@ from metaballs.blocks.totals import (
     TILT_Y,
 )
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import clear, load, look_up, prefetch, stack, store
+from metaballs.compute.memory import clear, load, load_some, look_up, prefetch, stack, store
 from metaballs.compute.simd import bits, doubles, floats, ints, iota, total
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.bulk import between, body_of, bulk_along
@@ -40,6 +41,7 @@ from metaballs.formulas.ranges import clamp
 from metaballs.formulas.relief import Relief, dome_at
 from metaballs.formulas.shading import Pixel, Shader, SumOptions, band_entry, large_value, straight
 from metaballs.rendering.bulk import BulkGrid, bulk_grid
+from metaballs.rendering.flat.specks import Cells
 from metaballs.rendering.packing import Screen, put_bytes, put_paint
 from metaballs.rendering.plans import Banded, Indexed, Plan, Shaded, TwoTones
 
@@ -47,6 +49,8 @@ _PAINTS = 4 * LAYER
 _NOTHING = 0.0, 0.0, 0.0, 0.0
 _RUN = 256
 """The fewest tiles that are worth a call."""
+_CELLS = 128
+"""So many stay in the cache until they are averaged."""
 
 
 @inline
@@ -224,12 +228,15 @@ def draw_shaded(
     options: SumOptions,
     relief: Relief | None,
     bulk: BulkGrid,
+    zoom: int,
 ) -> None:
+    """With more samples than one to a pixel's side, the tiles go one below another in `pixels`."""
+    side = grid.spacing[0] * zoom
     sums, paints = stack(FLAT_SUMS, np.float32), stack(_PAINTS, np.float32)
     bodies = stack(_PAINTS, np.float32)
     clear(bodies, 0, _PAINTS)
     for tile in range(start, stop):
-        x, y, rows = _corner(pixels, tiles, tile)
+        x, y, rows = _corner(pixels, tiles, tile) if zoom == 1 else (0, (tile - start) * SIDE, SIDE)
         reached = tiles.spans[tile, 0] < tiles.spans[tile, 1]
         if reached:
             sum_block(curve, balls, grid, tiles, tile, 1, True, colors, sums, sizes, options)
@@ -240,15 +247,17 @@ def draw_shaded(
                 put_paint(pixels, screen, x, y + row, behind)
             continue
         # Each stage has its own loop. One long chain of steps would leave the processor waiting.
-        _finish_blends(sums, grid.spacing[0], colors, sizes)
+        _finish_blends(sums, side, colors, sizes)
         if relief is not None:
             if bulk.step:
-                _note_bodies(bulk, x, y, bodies)
+                _note_bodies(
+                    bulk, tiles.corners[tile, 0] * SIDE, tiles.corners[tile, 1] * SIDE, bodies
+                )
             for row in range(rows):
-                pixel = _pixel(sums, row * SIDE, grid.spacing[0], usual, colors, _kept(bodies, row))
+                pixel = _pixel(sums, row * SIDE, side, usual, colors, _kept(bodies, row))
                 _keep(paints, row, dome_at(relief, pixel))
         for row in range(rows):
-            pixel = _pixel(sums, row * SIDE, grid.spacing[0], usual, colors, _kept(bodies, row))
+            pixel = _pixel(sums, row * SIDE, side, usual, colors, _kept(bodies, row))
             _keep(paints, row, shader.shade(pixel, _kept(paints, row)))
         for row in range(rows if background[3] > 0 else 0):
             _keep(paints, row, over(_kept(paints, row), background))
@@ -298,14 +307,12 @@ def draw(
     size: tuple[int, int],
     words: Array,
     screen: Screen | None,
-    tiles: Regions | None = None,
 ) -> None:
-    if tiles is None:
-        tiles = cover(plan.curve, balls, grid, (*size, 1), *plan.blended)
+    tiles = cover(plan.curve, balls, grid, (*size, 1), *plan.blended)
     loop = _LOOPS[type(plan.painting)]
     job = plan.curve, balls, grid, tiles, words, screen, *plan.painting
     if isinstance(plan.painting, Shaded):
-        job += (bulk_grid(plan.bulk, balls.centers, grid, size),)
+        job += (bulk_grid(plan.bulk, balls.centers, grid, size), 1)
     count = len(tiles.spans)
     if count <= _RUN:  # A small picture takes little longer than handing it over would.
         loop(0, count, *job)
@@ -313,3 +320,34 @@ def draw(
     parallel_for(
         lambda start, stop: loop(start, stop, *job), count, grain_size(count, _RUN), "Drawing"
     )
+
+
+def draw_cells(
+    plan: Plan,
+    balls: Balls,
+    grid: Grid,
+    size: tuple[int, int],
+    cells: Cells,
+    screen: Screen | None,
+    keep: Callable[[Array, Array], None],
+) -> None:
+    """Give `keep` the corners of some cells and the words of their samples, until all are done."""
+    corners, fine, zoom = cells
+    tiles = cover_some(plan.curve, balls, fine, corners, zoom, *plan.blended)
+    nodes, step = bulk_grid(plan.bulk, balls.centers, grid, size)
+    own: tuple[Any, ...] = *plan.painting, BulkGrid(nodes, step * zoom), zoom
+
+    def work(start: int, stop: int) -> None:
+        samples = np.zeros(((stop - start) * SIDE, SIDE), np.int32)
+        draw_shaded(start, stop, plan.curve, balls, fine, tiles, samples, screen, *own)
+        keep(tiles.corners[start:stop], samples)
+
+    parallel_for(work, len(corners), _CELLS, "Drawing")
+
+
+@kernel
+def lay_over(drawn: Array, words: Array, screen: Screen) -> None:
+    height, width = drawn.shape
+    for y in range(height):
+        for x in range(0, width, SIDE):
+            put_bytes(words, screen, x, y, load_some(drawn, y * width + x, width - x))
