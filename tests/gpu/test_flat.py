@@ -110,6 +110,12 @@ def test_balls_of_any_width_in_pixels_are_all_drawn(device, size):
     assert_drawn_alike(device, crowd(), size=size)
 
 
+@pytest.mark.parametrize(("falloff", "thinner"), [("smooth", 1), ("inverse-square", 1.5)])
+def test_specks_show_as_on_the_cpu(device, falloff, thinner):
+    dust = mb.Field(np.random.default_rng(0).uniform(0, 10, (400, 2)), 0.02, falloff=falloff)
+    assert_drawn_alike(device, crowd(falloff, thinner) + dust)
+
+
 def test_no_balls_give_the_background(device):
     nothing = mb.Field(np.empty((0, 2)))
     picture = mb.render(nothing, (5, 3), "pixels", background="red", device=device)

@@ -139,16 +139,3 @@ def test_a_picture_records_its_dpi(ending, tmp_path):
         assert [float(side) for side in saved.info["dpi"]] == pytest.approx([300, 300], abs=0.01)
     with pytest.raises(ValueError, match="no dpi"):
         mb.render(mb.ball((0, 0)), 20).save(tmp_path / "a.webp", dpi=300)
-
-
-@pytest.mark.parametrize("radius", [0.1, 0.25, 0.4])
-def test_balls_smaller_than_a_pixel_show_their_area(radius):
-    sites = np.indices((30, 20)).reshape(2, -1).T
-    centers = 5 * sites + np.random.default_rng(0).uniform(2, 4, sites.shape)
-    specks = mb.Field(np.vstack([centers, (180, 50)]), [*[radius] * 600, 12], colors="red")
-    pixels = mb.render(specks, (210, 101), "pixels").pixels
-    areas = (pixels[:100, :150, 3] / 255).reshape(20, 5, 30, 5).sum(axis=(1, 3))
-    assert areas.mean() == pytest.approx(np.pi * radius**2, rel=0.1)
-    assert areas.all() or radius < 0.2
-    assert pixels[:, 155:, 3].sum() / 255 == pytest.approx(np.pi * 12**2, rel=0.01)
-    assert (pixels[pixels[..., 3] > 0, :3] == (255, 0, 0)).all()

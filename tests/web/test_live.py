@@ -141,6 +141,14 @@ def test_a_page_agrees_with_the_engine(show, name):
     assert len(tab.requests) == 1
 
 
+def test_specks_and_hairlines_show_their_area(show):
+    centers = np.random.default_rng(0).uniform((0, 0), (240, 100), (400, 2))
+    field = mb.Field(centers, 0.25) + mb.capsule((-9, 120.1), (250, 120.1), 0.125)
+    cover = show(mb.Scene(field, bounds=((0, 0), SIZE))).pixels()[..., 3] / 255
+    assert cover[:110].sum() == pytest.approx(400 * np.pi / 16, rel=0.1)
+    assert cover[110:].sum(axis=0) == pytest.approx(0.25, abs=0.07)
+
+
 @pytest.mark.parametrize("name", TRACED)
 def test_a_3d_page_agrees_with_the_engine(show, name):
     assert differing(show(TRACED[name], "#t=1.3").pixels(), TRACED[name].render(1.3).pixels) < 0.03

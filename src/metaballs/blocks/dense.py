@@ -61,11 +61,12 @@ def _root_of(balls: Balls, corners: Array) -> Regions:
 
 
 def listed(balls: Balls, grid: Grid, corners: Array, group: int) -> Regions:
-    """These 2D blocks, with the balls that reach each. Those are first binned `group` a side."""
+    """These 2D blocks, with the balls that may reach each. Those are binned `group` a side."""
     whole = _root_of(balls, corners)
     groups, across = bin_balls(balls, grid, whole, group), fan_of(whole, group)[2]
     spans = groups.spans.take(corners[:, 1] // group * across + corners[:, 0] // group, axis=0)
-    return bin_balls(balls, grid, Regions(corners, (1, 1, 0), spans, groups.members), 1)
+    blocks = Regions(corners, (1, 1, 0), spans, groups.members)
+    return bin_balls(balls, grid, blocks, 1) if blocks.counts.mean() > 2 * _FEW else blocks
 
 
 def cover_some(

@@ -9,6 +9,9 @@ from metaballs.formulas.relief import Relief, dome_at
 from metaballs.formulas.shading import Pixel, Shader, SumOptions
 from metaballs.rendering.bulk import NO_BULK, Bulk
 
+SMOOTH, HARD = 1.0, 1e20
+"""Sharpnesses, at which an edge fades over one pixel, and has no pixels between its sides."""
+
 
 class TwoTones(NamedTuple):
     """Each is a pixel's four bytes."""

@@ -27,7 +27,7 @@ from metaballs.rendering.layered.stack import Member, Stack, stacked
 from metaballs.rendering.legends.choice import LegendChoice, checked_choice, legends_of, no_legend
 from metaballs.rendering.packing import Screen
 from metaballs.rendering.picture import Picture, require_room
-from metaballs.rendering.plans import Plan, Shaded
+from metaballs.rendering.plans import HARD, SMOOTH, Plan, Shaded
 from metaballs.rendering.raytrace.framing import Framing, fit_camera
 from metaballs.rendering.raytrace.image import trace_image
 from metaballs.rendering.raytrace.integrator import Integrator
@@ -287,7 +287,7 @@ def _draw(
     screen: Screen | None,
     device: str,
 ) -> Plan:
-    plan = style.plan(field, antialias, background)
+    plan = style.plan(field, SMOOTH if antialias else HARD, background)
     width, height, left, top, pixel = view
     grid = Grid((left + pixel / 2, top + pixel / 2, 0.0), (pixel, pixel, 1.0), SIDE)
     painter: Any = kernels
@@ -295,7 +295,7 @@ def _draw(
         from metaballs.rendering.flat import gpu_kernels as painter
     smooth = antialias and isinstance(plan.painting, Shaded)
     if smooth and (cells := specks.cells_of(field, grid, (width, height))):
-        plans = plan, style.plan(field, False, background)
+        plans = plan, style.plan(field, cells.sharpness, background)
         supersampling.draw(painter, plans, field.balls, cells, grid, (width, height), words, screen)
     else:
         painter.draw(plan, field.balls, grid, (width, height), words, screen)

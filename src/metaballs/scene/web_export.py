@@ -8,6 +8,7 @@ from metaballs import limits
 from metaballs.field.skins import painted_rows, skin_rows
 from metaballs.io.output import drafting
 from metaballs.messages import counted
+from metaballs.rendering.plans import HARD, SMOOTH
 from metaballs.rendering.raytrace.prepared import Prepared
 from metaballs.rendering.styles.catalog import style_for
 from metaballs.scene.base import SceneBase
@@ -51,7 +52,7 @@ def _program(scene: SceneBase) -> tuple[Program, str]:
     """And a remark on what it leaves out."""
     clip, style, view = _clip(scene), style_for(scene.style, scene.field.dim), np.array(scene.view)
     if scene.field.dim == 2:
-        smooth, hard = (style.plan(clip.field, each, scene.background) for each in (True, False))
+        smooth, hard = (style.plan(clip.field, each, scene.background) for each in (SMOOTH, HARD))
         return flat_program(clip, smooth, hard, view[1] - view[0]), ""
     prepared = scene.prepared(0)
     assert isinstance(prepared, Prepared)

@@ -121,7 +121,7 @@ def draw_cells(
     keep: Callable[[Array, Array], None],
 ) -> None:
     """As on the CPU."""
-    corners, fine, zoom = cells
+    corners, fine, zoom = cells[:3]
     field = _tiled(plan, balls, grid, size, listed(balls, fine, corners, zoom))
     room = min(1 << len(corners).bit_length(), _CELLS)
 

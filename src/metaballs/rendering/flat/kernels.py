@@ -31,7 +31,7 @@ from metaballs.blocks.totals import (
 )
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import clear, load, load_some, look_up, prefetch, stack, store
-from metaballs.compute.simd import bits, doubles, floats, ints, iota, total
+from metaballs.compute.simd import bits, doubles, floats, ints, iota, lowest_bit, total
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.bulk import between, body_of, bulk_along
 from metaballs.formulas.curves import Curve
@@ -42,7 +42,7 @@ from metaballs.formulas.relief import Relief, dome_at
 from metaballs.formulas.shading import Pixel, Shader, SumOptions, band_entry, large_value, straight
 from metaballs.rendering.bulk import BulkGrid, bulk_grid
 from metaballs.rendering.flat.specks import Cells
-from metaballs.rendering.packing import Screen, put_bytes, put_paint
+from metaballs.rendering.packing import RGBA, Screen, pack, put_bytes, put_paint
 from metaballs.rendering.plans import Banded, Indexed, Plan, Shaded, TwoTones
 
 _PAINTS = 4 * LAYER
@@ -124,11 +124,13 @@ def _draw_indexed(
 
 
 @inline
-def _is_empty(sums: Array) -> bool:
-    highest = load(sums, 0)
-    for place in range(SIDE, LAYER, SIDE):
-        highest = maximum(highest, load(sums, place))
-    return not bits(highest > 0)
+def _filled_rows(sums: Array, rows: int, filled: Array) -> int:
+    """List the rows in which any value is above 0, and return their count."""
+    count = 0
+    for row in range(rows):
+        filled[count] = row
+        count += bits(load(sums, row * SIDE) > 0) != 0
+    return count
 
 
 @inline
@@ -153,9 +155,12 @@ def _note_bodies(bulk: BulkGrid, x: int, y: int, bodies: Array) -> None:
 
 
 @inline
-def _finish_blends(sums: Array, side: float, colors: Array | None, sizes: Array | None) -> None:
+def _finish_blends(
+    sums: Array, rows: Array, side: float, colors: Array | None, sizes: Array | None
+) -> None:
     """Turn weighted sums into means, sizes into pixels, and their squares into `Pixel.large`."""
-    for place in range(0, LAYER if colors is not None or sizes is not None else 0, SIDE):
+    for row in rows[: len(rows) * (colors is not None or sizes is not None)]:
+        place = row * SIDE
         positive = load(sums, place) - load(sums, CARVED + place)
         share = reciprocal(maximum(positive, 1e-30))
         if colors is not None:
@@ -233,36 +238,37 @@ def draw_shaded(
     """With more samples than one to a pixel's side, the tiles go one below another in `pixels`."""
     side = grid.spacing[0] * zoom
     sums, paints = stack(FLAT_SUMS, np.float32), stack(_PAINTS, np.float32)
-    bodies = stack(_PAINTS, np.float32)
+    bodies, filled = stack(_PAINTS, np.float32), stack(SIDE, np.int64)
+    red, green, blue, alpha = background
+    behind = pack((floats(red), floats(green), floats(blue), floats(alpha)), RGBA)
     clear(bodies, 0, _PAINTS)
     for tile in range(start, stop):
         x, y, rows = _corner(pixels, tiles, tile) if zoom == 1 else (0, (tile - start) * SIDE, SIDE)
         reached = tiles.spans[tile, 0] < tiles.spans[tile, 1]
         if reached:
             sum_block(curve, balls, grid, tiles, tile, 1, True, colors, sums, sizes, options)
-        if not reached or _is_empty(sums):
-            red, green, blue, alpha = background
-            behind = floats(red), floats(green), floats(blue), floats(alpha)
-            for row in range(rows):
-                put_paint(pixels, screen, x, y + row, behind)
-            continue
+        shown = filled[: _filled_rows(sums, rows if reached else 0, filled)]
         # Each stage has its own loop. One long chain of steps would leave the processor waiting.
-        _finish_blends(sums, side, colors, sizes)
+        _finish_blends(sums, shown, side, colors, sizes)
         if relief is not None:
-            if bulk.step:
-                _note_bodies(
-                    bulk, tiles.corners[tile, 0] * SIDE, tiles.corners[tile, 1] * SIDE, bodies
-                )
-            for row in range(rows):
+            if bulk.step and len(shown):
+                corner = tiles.corners[tile]
+                _note_bodies(bulk, corner[0] * SIDE, corner[1] * SIDE, bodies)
+            for row in shown:
                 pixel = _pixel(sums, row * SIDE, side, usual, colors, _kept(bodies, row))
                 _keep(paints, row, dome_at(relief, pixel))
-        for row in range(rows):
+        for row in shown:
             pixel = _pixel(sums, row * SIDE, side, usual, colors, _kept(bodies, row))
             _keep(paints, row, shader.shade(pixel, _kept(paints, row)))
-        for row in range(rows if background[3] > 0 else 0):
+        for row in shown[: len(shown) * (background[3] > 0)]:
             _keep(paints, row, over(_kept(paints, row), background))
-        for row in range(rows):
+        bare = (1 << rows) - 1
+        for row in shown:
             put_paint(pixels, screen, x, y + row, _kept(paints, row))
+            bare ^= 1 << row
+        while bare:
+            put_bytes(pixels, screen, x, y + lowest_bit(bare), behind)
+            bare &= bare - 1
 
 
 @kernel
@@ -332,7 +338,7 @@ def draw_cells(
     keep: Callable[[Array, Array], None],
 ) -> None:
     """Give `keep` the corners of some cells and the words of their samples, until all are done."""
-    corners, fine, zoom = cells
+    corners, fine, zoom, _ = cells
     tiles = cover_some(plan.curve, balls, fine, corners, zoom, *plan.blended)
     nodes, step = bulk_grid(plan.bulk, balls.centers, grid, size)
     own: tuple[Any, ...] = *plan.painting, BulkGrid(nodes, step * zoom), zoom

@@ -8,17 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.blocks.balls import SHAPED
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import LAYER, SIDE, Grid
 from metaballs.blocks.regions import root
 from metaballs.field.extent import half_widths, lone_radii
 from metaballs.field.falloffs import Smooth
 from metaballs.field.field import Field
+from metaballs.rendering.plans import HARD
 
 SPECK = 0.5
 """In pixels, the half width under which one sample may miss a ball."""
-_HAIR = 1 / 16
-"""Likewise for 8 by 8 samples and a level stroke."""
+_STROKE = 0.75
+"""In samples, the half width that a stroke needs. A level one may meet the same few all along."""
 _MOST_SAMPLES = 16
 """For each pixel of the picture, or of one of `_SMALL` pixels."""
 _SMALL = 512 * 512
@@ -31,6 +33,8 @@ class Cells(NamedTuple):
     grid: Grid
     zoom: int
     """Samples along a pixel's side."""
+    sharpness: float
+    """An edge fades from one sample to the next, or sooner where that would swell a speck."""
 
 
 def shown_widths(field: Field) -> Array:
@@ -57,23 +61,27 @@ def _zoomed(grid: Grid, zoom: int, inset: float) -> Grid:
 
 
 def cells_of(field: Field, grid: Grid, size: tuple[int, int]) -> Cells | None:
-    """The finest that the thinnest speck needs, or coarser ones where those would be too many."""
+    """They are finer for a thinner stroke, as long as there are not too many."""
     pixel = grid.spacing[0]
     as_given = field.axes is None and field.strengths.min(initial=np.inf) >= field.threshold
     if as_given and field.radii.min(initial=np.inf) >= SPECK * pixel:
         return None  # A small frame would feel the general test.
-    widths = shown_widths(field)
-    if not len(rows := np.flatnonzero(widths < SPECK * pixel)):
+    widths = shown_widths(field) / pixel
+    if not len(rows := np.flatnonzero(widths < SPECK)):
         return None
-    balls, pixels = _alone(field, rows).balls, _zoomed(grid, SIDE, 0)
+    specks, pixels = _alone(field, rows), _zoomed(grid, SIDE, 0)
+    thinnest = widths[rows][specks.balls.terms[:, SHAPED] > 0].min(initial=SPECK)
     touched, room = root((0, 0, 0), (*size, 0), len(rows)), max(size[0] * size[1], _SMALL)
-    for side in (SIDE, 4, 2, 1)[: 4 if widths.min() < _HAIR * pixel else 3]:
-        finer = bin_balls(balls, pixels, touched, side)
+    for side in (SIDE, 4, 2, 1):
+        finer = bin_balls(specks.balls, pixels, touched, side)
         x, y, _ = finer.corners.T
         finer = finer.select((finer.counts > 0) & (x < size[0]) & (y < size[1]))
+        if not len(finer.spans):
+            return None
         if side < 4 and len(finer.spans) * LAYER > _MOST_SAMPLES * room:
             break
-        if not len((touched := finer).spans):
-            return None
-    zoom = SIDE // touched.size[0]
-    return Cells(touched.corners // touched.size[0], _zoomed(grid, zoom, 0.5), zoom)
+        touched, zoom = finer, SIDE // side
+        if side <= 4 and thinnest * zoom >= _STROKE:
+            break
+    sharpness = min(max(float(zoom), 1 / float(widths.min())), HARD)
+    return Cells(touched.corners // touched.size[0], _zoomed(grid, zoom, 0.5), zoom, sharpness)

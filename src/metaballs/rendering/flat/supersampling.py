@@ -1,7 +1,7 @@
 """Supersampling of the pixels that a speck touches, so that it shows in proportion to its area.
 
-The picture is drawn as usual. Then each cell is drawn with hard edges on its finer grid, by the
-same device, and its samples are averaged in linear light.
+The picture is drawn as usual. Then each cell is drawn on its finer grid, by the same device,
+ and its samples are averaged in linear light.
 """
 
 from functools import partial
@@ -67,7 +67,7 @@ def draw(
     words: Array,
     screen: Screen | None,
 ) -> None:
-    """`device` is `kernels` or `gpu_kernels`. The plans have smooth and hard edges."""
+    """`device` is `kernels` or `gpu_kernels`. The plans are for the picture and for the cells."""
     # A screen's loop draws over what is there, and a clear one spares compiling the other loop.
     drawn = np.zeros(size[::-1], np.int32) if screen else words
     device.draw(plans[0], balls, grid, size, drawn, screen and Screen(size[0], RGBA, False))

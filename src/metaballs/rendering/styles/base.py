@@ -30,8 +30,11 @@ class Style:
         """How many pixels it draws beyond that."""
         return 0.0
 
-    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
-        """How the rasteriser draws this style. `background` is None or from `plain_color`."""
+    def plan(self, field: Field, sharpness: float, background: Color) -> Plan:
+        """How the rasteriser draws this style. `background` is None or from `plain_color`.
+
+        An edge fades over `1 / sharpness` pixels.
+        """
         raise NotImplementedError
 
     def look(self, subject: Measures, camera: Camera) -> Look:

@@ -16,23 +16,16 @@ from metaballs.formulas import shading
 from metaballs.formulas.relief import Relief
 from metaballs.rendering import palettes
 from metaballs.rendering.flat import kernels
-from metaballs.rendering.plans import Banded, Indexed, Plan, Shaded, TwoTones
+from metaballs.rendering.plans import HARD, Banded, Indexed, Plan, Shaded, TwoTones
 from metaballs.rendering.styles.base import Style, ink, plain_color
 from metaballs.rendering.styles.profiles import creaseless_curve, profile
-
-_HARD = 1e20
-"""A sharpness at which an edge has no pixels between its sides."""
-
-
-def sharpness_of(antialias: bool) -> float:
-    return 1.0 if antialias else _HARD
 
 
 def shaded_plan(
     shader: shading.Shader,
     field: Field,
     color: Color,
-    antialias: bool,
+    sharpness: float,
     background: Color,
     radii: Array | None = None,
     lamp: tuple[float, float] = (0.0, 0.0),
@@ -42,9 +35,7 @@ def shaded_plan(
     colors = None if color else field.linear_colors
     behind = palettes.paint_of(background or "transparent")
     painted = colors is not None or radii is not None
-    options = shading.SumOptions(
-        sharpness_of(antialias) * painted, *lamp, float(field.balls.infinite_support)
-    )
+    options = shading.SumOptions(sharpness * painted, *lamp, float(field.balls.infinite_support))
     return Plan(field.curve, Shaded(shader, usual, colors, radii, behind, options, relief))
 
 
@@ -62,10 +53,8 @@ class Solid(Style):
     def __post_init__(self) -> None:
         self._keep(color=ink(self.color))
 
-    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
-        return shaded_plan(
-            shading.SolidShader(sharpness_of(antialias)), field, self.color, antialias, background
-        )
+    def plan(self, field: Field, sharpness: float, background: Color) -> Plan:
+        return shaded_plan(shading.SolidShader(sharpness), field, self.color, sharpness, background)
 
 
 @lru_cache(maxsize=32)
@@ -86,7 +75,7 @@ class Threshold(Style):
     def __post_init__(self) -> None:
         self._keep(inside=plain_color(self.inside), outside=plain_color(self.outside))
 
-    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
+    def plan(self, field: Field, sharpness: float, background: Color) -> Plan:
         tones, palette = _two_tones(self.inside, background or self.outside)
         return Plan(field.curve, tones, palette)
 
@@ -120,13 +109,12 @@ class Membrane(Style):
     def overhang(self) -> float:
         return (self.width or 0) / 2
 
-    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
-        sharpness = sharpness_of(antialias)
+    def plan(self, field: Field, sharpness: float, background: Color) -> Plan:
         if self.width is None:
             band = shading.BandShader(sharpness, self.margin)
-            return shaded_plan(band, field, self.color, antialias, background)
+            return shaded_plan(band, field, self.color, sharpness, background)
         stroke = shading.StrokeShader(sharpness, self.width / 2, profile(field.falloff).bend)
-        plan = shaded_plan(stroke, field, self.color, antialias, background)
+        plan = shaded_plan(stroke, field, self.color, sharpness, background)
         return plan._replace(curve=creaseless_curve(field))
 
 
@@ -171,8 +159,8 @@ class Palette(Style):
     def faintest(self, field: Field) -> float:
         return profile(field.falloff).faintest * min(self.top, 1)
 
-    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
-        if self.bands and antialias:
+    def plan(self, field: Field, sharpness: float, background: Color) -> Plan:
+        if self.bands and sharpness < HARD:
             palette, edges = (
                 palettes.banded_table(self.colors, self.bands, background),
                 self.bands - 1,
@@ -211,7 +199,7 @@ class Glow(Style):
     def faintest(self, field: Field) -> float:
         return profile(field.falloff).faintest
 
-    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
+    def plan(self, field: Field, sharpness: float, background: Color) -> Plan:
         fading = profile(field.falloff)
         shader = shading.GlowShader(self.halo, self.core, fading.gentle, fading.end)
-        return shaded_plan(shader, field, self.color, antialias, background)
+        return shaded_plan(shader, field, self.color, sharpness, background)

@@ -15,7 +15,7 @@ from metaballs.rendering.camera import Camera
 from metaballs.rendering.plans import Plan
 from metaballs.rendering.raytrace.setup import Look, Measures
 from metaballs.rendering.styles.base import Style
-from metaballs.rendering.styles.flat import shaded_plan, sharpness_of
+from metaballs.rendering.styles.flat import shaded_plan
 from metaballs.rendering.styles.profiles import creaseless_curve, profile, sizes
 from metaballs.rendering.styles.traced import Lit
 
@@ -25,22 +25,22 @@ _LAMP, _HALFWAY = 50, 31
 """In degrees from the eye."""
 
 
-def _relief(field: Field, antialias: bool) -> Relief:
+def _relief(field: Field, sharpness: float) -> Relief:
     fading = profile(field.falloff)
-    return Relief(sharpness_of(antialias), fading.gentle, 2.5 * fading.end, fading.pace)
+    return Relief(sharpness, fading.gentle, 2.5 * fading.end, fading.pace)
 
 
 def _plan(
     shader: GlossyShader | ToonShader | NormalMapShader,
     field: Field,
     color: Color,
-    antialias: bool,
+    sharpness: float,
     background: Color,
     light: Vector,
 ) -> Plan:
     throw, radii = _THROW * profile(field.falloff).pace, sizes(field)
     lamp = throw * light[0], throw * light[1]
-    plan = shaded_plan(shader, field, color, antialias, background, radii, lamp, shader.relief)
+    plan = shaded_plan(shader, field, color, sharpness, background, radii, lamp, shader.relief)
     return plan._replace(curve=creaseless_curve(field), bulk=bulk_of(field, radii))
 
 
@@ -71,11 +71,11 @@ class Glossy(_LitInBoth):
         super().__post_init__()
         self._keep(shine=between("shine", self.shine, 0, 1))
 
-    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
+    def plan(self, field: Field, sharpness: float, background: Color) -> Plan:
         light, halfway = self._to_light(_LAMP), self._to_light(_HALFWAY)
         shades = 0.62 * self.shadows, 0.6 * self.occlusion
-        shader = GlossyShader(_relief(field, antialias), light, halfway, self.shine, *shades)
-        return _plan(shader, field, self.color, antialias, background, light)
+        shader = GlossyShader(_relief(field, sharpness), light, halfway, self.shine, *shades)
+        return _plan(shader, field, self.color, sharpness, background, light)
 
     def look(self, subject: Measures, camera: Camera) -> Look:
         return self._look(materials.Plastic(self.shine))
@@ -88,11 +88,11 @@ class Toon(_LitInBoth):
     name = "toon"
     occlusion: bool = False
 
-    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
+    def plan(self, field: Field, sharpness: float, background: Color) -> Plan:
         light, halfway = self._to_light(_LAMP), self._to_light(_HALFWAY)
         shades = 0.3 * self.shadows, 0.4 * self.occlusion
-        shader = ToonShader(_relief(field, antialias), light, halfway, *shades)
-        return _plan(shader, field, self.color, antialias, background, light)
+        shader = ToonShader(_relief(field, sharpness), light, halfway, *shades)
+        return _plan(shader, field, self.color, sharpness, background, light)
 
     def look(self, subject: Measures, camera: Camera) -> Look:
         return self._look(materials.Cartoon(0.03), outline=1 / 300)
@@ -108,9 +108,9 @@ class Normals(Style):
     name = "normals"
     dims = (2, 3)
 
-    def plan(self, field: Field, antialias: bool, background: Color) -> Plan:
-        shader = NormalMapShader(_relief(field, antialias))
-        return _plan(shader, field, "white", antialias, background, (0.0, 0.0, 1.0))
+    def plan(self, field: Field, sharpness: float, background: Color) -> Plan:
+        shader = NormalMapShader(_relief(field, sharpness))
+        return _plan(shader, field, "white", sharpness, background, (0.0, 0.0, 1.0))
 
     def look(self, subject: Measures, camera: Camera) -> Look:
         return Look(materials.NormalShader())
