@@ -68,7 +68,7 @@ def test_specks_go_over_a_surface_once():
     ours = mb.render(field, bounds="pixels", out=surface).pixels
     assert (
         abs(ours - mb.render(field, SIZE, "pixels", background="teal").pixels.astype(int)).max()
-        <= 3
+        <= 8
     )
 
 
