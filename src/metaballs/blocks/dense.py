@@ -84,9 +84,8 @@ def cover_some(
     carried = _carried(balls, colors, sizes)
     regions, key = far.far_root(balls, _root_of(balls, corners), carried), (1, 1 << 32, 0)
     while (size := regions.size[0] // 2) > 0:
-        halves = split(regions, size)
-        wanted = np.isin(halves.corners @ key, (corners & -size) @ key)
-        regions = far.downward_pass(curve, balls, grid, regions, halves, wanted, carried)
+        wanted = np.isin(split(regions, size).corners @ key, (corners & -size) @ key)
+        regions = far.downward_pass(curve, balls, grid, regions, wanted, carried)
     return regions
 
 

@@ -12,7 +12,6 @@ cannot win their joins are pruned.
 """
 
 import math
-from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,7 +32,7 @@ from metaballs.blocks.interpolants import (
     Far,
     row_of,
 )
-from metaballs.blocks.regions import Regions, corner_of, members_of, root, spans_of, split
+from metaballs.blocks.regions import Regions, corner_of, members_of, root
 from metaballs.blocks.rivals import prune
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import clear, load, stack, store
@@ -52,9 +51,11 @@ _CLEARANCES: dict[tuple[type, int], float] = {
 }
 """For a curve in 2D and in 3D, how far a pole must be from a region's middle to err by under 4e-4,
 in halves of its longest side."""
-_CALL = 2.5e5
+_CALL = 5e5
 """The pairs of a listed ball and a node that are worth a call, even with no thread idle."""
 _CHILDREN = WIDTH**3 + WIDTH
+_WITHIN = {dim: np.arange(1 << dim) & np.arange(1 << dim)[:, None] == 0 for dim in (2, 3)}
+"""Which halves are wanted, by the bits of the axes on which only the low ones are."""
 
 
 def is_worthwhile(balls: Balls) -> bool:
@@ -142,7 +143,7 @@ def _downward_pass(
         members = members_of(parents, parent)
         middle, _ = box_of(grid, corner_of(parents, parent), parents.size[0], dim)
         if before.spans[parent, 0] < before.spans[parent, 1]:
-            stage(balls, members, middle, staged)
+            stage(curve, balls, members, middle, staged)
         for child in numbers[parent]:
             if child < 0:
                 continue
@@ -185,39 +186,61 @@ def descend(
     carried: Channels = NO_CHANNELS,
 ) -> Regions:
     """`downward_pass` to the halves that start short of this block on each axis."""
-    halves, ends = split(parents, parents.size[0] // 2), np.ravel(limit)
-    axes = range(balls.centers.shape[1])
-    wanted = reduce(np.logical_and, (halves.corners[:, axis] < ends[axis] for axis in axes))
-    return downward_pass(curve, balls, grid, parents, halves, wanted, carried)
+    half, axes = parents.size[0] // 2, range(balls.centers.shape[1])
+    ends = np.ravel(limit)[: len(axes)] - half
+    cut = sum((parents.corners[:, axis] >= ends[axis]).view(np.uint8) << axis for axis in axes)
+    return downward_pass(curve, balls, grid, parents, _WITHIN[len(axes)].take(cut, 0), carried)
+
+
+@kernel
+def _number_children(
+    parents: Regions, before: Far, wanted: Array, numbers: Array, corners: Array, spans: Array
+) -> int:
+    """Fill in each child's corner and the span of its interpolants. Return how many those are."""
+    half, fan = parents.size[0] // 2, numbers.shape[1]
+    count = rows = 0
+    for parent in range(len(numbers)):
+        for child in range(fan):
+            numbers[parent, child] = count if wanted[parent * fan + child] else -1
+            if wanted[parent * fan + child]:
+                for axis in range(3):
+                    corners[count, axis] = (
+                        parents.corners[parent, axis] + (child >> axis & 1) * half
+                    )
+                spans[count, 0] = rows
+                rows += before.spans[parent, 1] - before.spans[parent, 0]
+                spans[count, 1] = rows
+                count += 1
+    return rows
 
 
 def downward_pass(
-    curve: Curve,
-    balls: Balls,
-    grid: Grid,
-    parents: Regions,
-    halves: Regions,
-    wanted: Array,
-    carried: Channels,
+    curve: Curve, balls: Balls, grid: Grid, parents: Regions, wanted: Array, carried: Channels
 ) -> Regions:
-    """Those of the parents' halves that are wanted, each with its interpolants and its list."""
+    """Those of the parents' halves that are wanted, each with its interpolants and its list.
+
+    `wanted` is in the order of `split`.
+    """
     before, dim = parents.far, balls.centers.shape[1]
     assert before is not None
-    children, fan = halves.select(wanted), 1 << dim
-    numbers = np.where(wanted, wanted.cumsum() - 1, -1).reshape(-1, fan)
-    sums = (before.spans[:, 1] - before.spans[:, 0]).repeat(fan)[wanted]
-    rows, (_, channels, nodes) = sums.sum(), before.values.shape
+    fan, count, (_, channels, nodes) = 1 << dim, np.count_nonzero(wanted), before.values.shape
+    numbers = np.empty((len(parents.spans), fan), np.int64)
+    corners, spans = np.empty((count, 3), np.int64), np.empty((count, 2), np.int64)
+    rows = _number_children(parents, before, wanted.ravel(), numbers, corners, spans)
     values, notes = np.empty((rows, channels, nodes), np.float32), np.zeros((rows, NOTE_COLUMNS))
-    far = Far(values, notes, np.empty(rows, np.int32), spans_of(sums))
-    listed, counts = parents.counts, np.empty(len(sums), np.int64)
+    far = Far(values, notes, np.empty(rows, np.int32), spans)
+    x, y, z = (side // 2 for side in parents.size)
+    children = Regions(corners, (x, y, z), spans, parents.members)
+    listed, counts = parents.counts, np.empty(count, np.int64)
+    longest, sofar = listed.max(initial=0), np.append(0, listed.cumsum())
     job = curve, balls, grid, parents, before, carried, _CLEARANCES[type(curve), dim], numbers
 
     def work(start: int, stop: int) -> Array:
-        staged = staging(balls, listed[start:stop].max(initial=0))
-        near = np.empty(fan * listed[start:stop].sum() + WIDTH, np.int32)
+        staged = staging(balls, longest)
+        near = np.empty(fan * (sofar[stop] - sofar[start]) + WIDTH, np.int32)
         return near[: _downward_pass(start, stop, *job, children, far, staged, counts, near)].copy()
 
-    calls = (listed.sum() + 16 * len(listed)) * nodes * channels / _CALL
+    calls = (sofar[-1] + 16 * len(listed)) * nodes * channels / _CALL
     least = math.ceil(len(listed) / max(calls, min(thread_count(), 8 * calls), 1))
     grain = min(grain_size(len(listed), least), 4096)
     members = parallel_for(work, len(listed), grain, "Summing far balls")

@@ -1,6 +1,6 @@
 """The balls that are far from a region, taken off its list and summed at its nodes."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from metaballs.blocks.ranges import in_own_scale, term_range
 from metaballs.blocks.rounded_boxes import measure_shape, shape_of
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import (
-    add,
     append,
     gather,
     load,
@@ -24,7 +23,7 @@ from metaballs.compute.memory import (
     unsigned,
     vector_at,
 )
-from metaballs.compute.simd import WIDTH, Lanes, floats, iota, total
+from metaballs.compute.simd import WIDTH, Lanes, floats, greatest, iota, total
 from metaballs.formulas.curves import CENTER, Curve
 from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.vectors import Vector, minus, scaled
@@ -39,6 +38,20 @@ _LISTED = _CHUNK + WIDTH
 _TERMS = _CHUNK * PLANE
 _LEAST_Q, _LARGEST_Q = 100 * CENTER, 1e36
 """At a region's middle. Short of one a curve is cut off, and beyond the other it could overflow."""
+_ROUND, _ROUGH, _SHEARED = range(3)
+"""Ways to sum. For plain balls q is a term in x plus one in y, so a node needs no multiplying."""
+_CROWD = 16
+"""Where no ball is over 1 part in so many of the far field, the errors of rough terms average out
+by two bits or more."""
+_DITHER = 1 + np.arange(WIDTH) / 16.7
+"""Each lane's plain balls are staged in a scale of their own, so that balls in one place do not all
+make the same error."""
+
+
+class _Chunk(NamedTuple):
+    members: Array
+    weights: Array
+    quadrics: Array
 
 
 def staging(balls: Balls, longest: int) -> Array:
@@ -48,16 +61,20 @@ def staging(balls: Balls, longest: int) -> Array:
 
 
 @inline
-def stage(balls: Balls, members: Array, middle: Vector, staged: Array) -> None:
+def stage(curve: Curve, balls: Balls, members: Array, middle: Vector, staged: Array) -> None:
     """Lay out a parent's balls once for all its children, with one to a lane."""
     dim, room = balls.centers.shape[1], staged.shape[1]
+    factors = load(_DITHER, 0)
+    dither, amends = floats(factors), floats(curve.value(1 / (factors * factors)))
+    if len(balls.shapes):
+        dither = amends = floats(1)
     for at in range(0, len(members), WIDTH):
         batch = load_some(members, at, len(members) - at)
         for axis in range(dim):
             offset = middle[axis] - gather(balls.centers, batch * dim + axis)
             store(staged, axis * room + at, floats(offset))
-        store(staged, _SCALE * room + at, gather(balls.terms, batch * 4 + SCALE))
-        store(staged, _WEIGHT * room + at, gather(balls.terms, batch * 4 + WEIGHT))
+        store(staged, _SCALE * room + at, gather(balls.terms, batch * 4 + SCALE) * dither)
+        store(staged, _WEIGHT * room + at, gather(balls.terms, batch * 4 + WEIGHT) * amends)
         if len(balls.shapes):
             store(staged, _SHAPED * room + at, gather(balls.terms, batch * 4 + SHAPED))
             for column in range(SHAPE_COLUMNS):
@@ -74,16 +91,36 @@ def _keep(q: Quadric, quadrics: Array, at: int) -> None:
         store(quadrics, _PRODUCTS + axis * _CHUNK + at, q.products[axis])
 
 
-@inline
-def _fill_smooth(
-    curve: Any, sheared: bool, quadrics: Array, count: int, z: float, chosen: Array, terms: Array
-) -> None:
-    """The curve at a plane of nodes, for the chosen ones among so many quadrics.
+type _Plane = tuple[Lanes, Lanes, Lanes, Lanes]
+"""64 nodes, which stay in registers while the balls go by."""
 
-    Unless those are `sheared`, q is a term in x plus a term in y, and a node needs no multiplying.
-    """
+
+@inline
+def _plane_at(array: Array, at: int) -> _Plane:
+    a, b, c = vector_at(array, at, WIDTH)
+    return a, b, c, load(array, at + 3 * WIDTH)
+
+
+@inline
+def _put_plane(array: Array, at: int, plane: _Plane) -> None:
+    for n in range(4):
+        store(array, at + n * WIDTH, plane[n])
+
+
+@inline
+def _plus(sums: _Plane, terms: _Plane, amount: float) -> _Plane:
+    (a, b, c, d), (e, f, g, h) = sums, terms
+    return a + e * amount, b + f * amount, c + g * amount, d + h * amount
+
+
+@inline
+def _add_smooth(
+    curve: Any, way: int, chunk: _Chunk, chosen: Array, layer: int, terms: Array, values: Array
+) -> None:
+    """Add these balls' terms to a plane of nodes, and leave their curves for any other channels."""
+    (members, weights, quadrics), z = chunk, NODES[layer]
     plane, x = stack(_IN_PLANE, np.float32), load(NODE_PLACES[0], 0)
-    for at in range(0, count, WIDTH):
+    for at in range(0, len(members), WIDTH):
         linear, (yz, xz, _) = (
             vector_at(quadrics, _LINEAR + at, _CHUNK),
             vector_at(quadrics, _PRODUCTS + at, _CHUNK),
@@ -94,16 +131,21 @@ def _fill_smooth(
         by_y, yy = linear[1] + yz * z, load(quadrics, _SQUARES + _CHUNK + at)
         for j in range(ORDER):
             store(plane, _BY_Y + j * _CHUNK + at, (by_y + yy * NODES[j]) * NODES[j])
+    sums = _plane_at(values, layer * PLANE)
     for n in range(len(chosen)):
-        at = unsigned(chosen[n])
+        at, found = unsigned(chosen[n]), stack(PLANE, np.float32)
         level = plane[_LEVEL + at] + (plane[_BY_X + at] + x * quadrics[_SQUARES + at]) * x
-        slope = x * quadrics[_PRODUCTS + 2 * _CHUNK + at]
+        slope, weight = x * quadrics[_PRODUCTS + 2 * _CHUNK + at], weights[at]
         for rows in range(0, PLANE, WIDTH):
             own = _BY_Y + rows // ORDER * _CHUNK + at
             q = level + where(iota() < ORDER, floats(plane[own]), floats(plane[own + _CHUNK]))
-            if sheared:
+            if way == _SHEARED:
                 q += slope * load(NODE_PLACES[1], rows)
-            store(terms, n * PLANE + rows, curve.tail(q))
+            store(found, rows, curve.rough_tail(q) if way == _ROUGH else curve.tail(q))
+        sums = _plus(sums, _plane_at(found, 0), weight)
+        if len(values) > 1:
+            _put_plane(terms, n * PLANE, _plane_at(found, 0))
+    _put_plane(values, layer * PLANE, sums)
 
 
 @inline
@@ -124,18 +166,10 @@ def _fill_creased(
 
 @inline
 def _add_plane(terms: Array, amounts: Array, chosen: Array, out: Array, at: int) -> None:
-    """A plane of 64 nodes stays in four registers while the balls go by."""
-    a = b = c = d = floats(0)
+    sums = _plane_at(out, at)
     for n in range(len(chosen)):
-        amount = amounts[unsigned(chosen[n])]
-        a += load(terms, n * PLANE) * amount
-        b += load(terms, n * PLANE + WIDTH) * amount
-        c += load(terms, n * PLANE + 2 * WIDTH) * amount
-        d += load(terms, n * PLANE + 3 * WIDTH) * amount
-    add(out, at, a)
-    add(out, at + WIDTH, b)
-    add(out, at + 2 * WIDTH, c)
-    add(out, at + 3 * WIDTH, d)
+        sums = _plus(sums, _plane_at(terms, n * PLANE), amounts[unsigned(chosen[n])])
+    _put_plane(out, at, sums)
 
 
 @inline
@@ -155,27 +189,30 @@ def _add_to_nodes(
     balls: Balls,
     carried: Channels,
     box: Box,
-    chunk: Array,
-    weights: Array,
-    quadrics: Array,
+    chunk: _Chunk,
     chosen: Array,
     smooth: int,
+    rough: bool,
     values: Array,
 ) -> None:
     """Of the chosen balls, so many are smooth and the rest creased. Each curve is found once."""
     terms, amounts = stack(_TERMS, np.float32), stack(_CHUNK, np.float32)
-    nodes = values.shape[1]
+    (members, weights, _), nodes = chunk, values.shape[1]
     for plane in range(nodes // PLANE):
-        if len(balls.shapes):  # Two calls make two loops.
-            _fill_smooth(curve, True, quadrics, len(chunk), NODES[plane], chosen[:smooth], terms)
+        if len(balls.shapes):  # Three calls make three loops.
+            _add_smooth(curve, _SHEARED, chunk, chosen[:smooth], plane, terms, values)
+        elif rough:
+            _add_smooth(curve, _ROUGH, chunk, chosen, plane, terms, values)
         else:
-            _fill_smooth(curve, False, quadrics, len(chunk), NODES[plane], chosen[:smooth], terms)
+            _add_smooth(curve, _ROUND, chunk, chosen, plane, terms, values)
         for n in range(smooth, len(chosen)):
-            _fill_creased(curve, balls, unsigned(chunk[chosen[n]]), box, plane, terms[n * PLANE :])
-        _add_plane(terms, weights, chosen, values, plane * PLANE)
+            ball = unsigned(members[chosen[n]])
+            _fill_creased(curve, balls, ball, box, plane, terms[n * PLANE :])
+        if smooth < len(chosen):
+            _add_plane(terms[smooth * PLANE :], weights, chosen[smooth:], values, plane * PLANE)
         for channel in range(1, len(values)):
-            for at in range(0, len(chunk), WIDTH):
-                batch = load_some(chunk, at, len(chunk) - at)
+            for at in range(0, len(members), WIDTH):
+                batch = load_some(members, at, len(members) - at)
                 store(amounts, at, _amounts(carried, channel, batch, load(weights, at)))
             _add_plane(terms, amounts, chosen, values, channel * nodes + plane * PLANE)
 
@@ -214,7 +251,7 @@ def add_far_balls(
     quadrics, shapes = stack(_QUADRICS, np.float32), staged[_SHAPES:]
     chosen, uneven = stack(_LISTED, np.int32), stack(_LISTED, np.int32)
     for start in range(0, len(members), _CHUNK):
-        chunk, smooth, creases = members[start : start + _CHUNK], 0, 0
+        chunk, smooth, creases, most = members[start : start + _CHUNK], 0, 0, floats(0)
         weights = staged[_WEIGHT, first + start :]
         for at in range(0, len(chunk), WIDTH):
             batch, place = load_some(chunk, at, len(chunk) - at), first + start + at
@@ -238,15 +275,15 @@ def add_far_balls(
             if len(balls.shapes):
                 creases = append(uneven, creases, iota() + at, far & creased)
             _keep(q, quadrics, at)
-            mass += where(far, abs(peak), 0)
-            bend += where(far, abs(peak) * (stretch * reciprocal(nearest)), 0)
+            peak = where(far, abs(peak), 0)
+            mass, most = mass + peak, maximum(peak, most)
+            bend += where(far, peak * (stretch * reciprocal(nearest)), 0)
         for n in range(creases):
             chosen[smooth + n] = uneven[n]
         if smooth + creases:
-            leaving = chosen[: smooth + creases]
-            _add_to_nodes(
-                curve, balls, carried, box, chunk, weights, quadrics, leaving, smooth, values
-            )
+            leaving, each = chosen[: smooth + creases], _Chunk(chunk, weights, quadrics)
+            rough = _CROWD * greatest(most) <= notes[MASS] + total(mass)
+            _add_to_nodes(curve, balls, carried, box, each, leaving, smooth, rough, values)
     notes[MASS] += total(mass)
     notes[BEND] += 6 * total(bend)
     return kept

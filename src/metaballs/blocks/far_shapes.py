@@ -74,7 +74,9 @@ def sight_of_balls(box: Box, clearance: float) -> Sight:
         thrice(floats(0)),
     )
     side = _largest(q.squares)
-    return Sight(q, _nearest(q), side, q.constant >= side * clearance**2, side < 0)
+    return Sight(
+        q, squared_gaps(middle, half)[0], side, q.constant >= side * clearance**2, side < 0
+    )
 
 
 @inline

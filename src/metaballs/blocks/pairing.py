@@ -100,7 +100,7 @@ def _pair_far(
     ):
         of_points = bin_balls(dots, grid, of_points, of_balls.size[0] // 2)
         wanted = of_points.counts > 0
-        of_balls = far.downward_pass(curve, balls, grid, of_balls, of_points, wanted, carried)
+        of_balls = far.downward_pass(curve, balls, grid, of_balls, wanted, carried)
         of_points = of_points.select(wanted)
     return of_balls, of_points
 

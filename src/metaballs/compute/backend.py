@@ -25,7 +25,9 @@ from metaballs.compute.simd import (
     common_type,
     compare,
     element,
+    halves,
     has_avx512,
+    has_feature,
     indices,
     repeat,
 )
@@ -142,6 +144,29 @@ def _finite_rsqrt(context: Any, builder: ir.IRBuilder, x: Any) -> Any:
 @_supplies(ops.reciprocal)
 def _reciprocal(context: Any, builder: ir.IRBuilder, x: Any) -> Any:
     return _estimate(context, builder, "rcp14", x) or builder.fdiv(_constant(builder, x, 1), x)
+
+
+def _rough(context: Any, builder: ir.IRBuilder, instruction: str, x: Any) -> Any:
+    """AVX's 12-bit estimate, where there is no better one."""
+    if (
+        has_avx512(context)
+        or not has_feature(context, "avx")
+        or x.type != ir.VectorType(ir.FloatType(), WIDTH)
+    ):
+        return None
+    name = f"llvm.x86.avx.{instruction}.ps.256"
+    low, high = (call_llvm(builder, name, half.type, half) for half in halves(builder, x))
+    return builder.shuffle_vector(low, high, indices(range(WIDTH)))
+
+
+@_supplies(ops.rough_rsqrt)
+def _rough_rsqrt(context: Any, builder: ir.IRBuilder, x: Any) -> Any:
+    return _rough(context, builder, "rsqrt", x) or _finite_rsqrt(context, builder, x)
+
+
+@_supplies(ops.rough_reciprocal)
+def _rough_reciprocal(context: Any, builder: ir.IRBuilder, x: Any) -> Any:
+    return _rough(context, builder, "rcp", x) or _reciprocal(context, builder, x)
 
 
 @_supplies(ops.exp)

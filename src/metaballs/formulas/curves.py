@@ -7,7 +7,18 @@ out of reach, which is what lets two blocks agree on a sample that they share.
 
 from typing import NamedTuple, Protocol
 
-from metaballs.formulas.ops import Real, exp, finite_rsqrt, maximum, reciprocal, rsqrt, sqrt, where
+from metaballs.formulas.ops import (
+    Real,
+    exp,
+    finite_rsqrt,
+    maximum,
+    reciprocal,
+    rough_reciprocal,
+    rough_rsqrt,
+    rsqrt,
+    sqrt,
+    where,
+)
 
 CENTER = 1e-12
 """The q below which a curve with a pole or a tip at 0 has no slope."""
@@ -101,6 +112,9 @@ class InverseCurve(NamedTuple):
         """`value` in fewer steps, for a q that is neither near 0 nor infinite."""
         return finite_rsqrt(q)
 
+    def rough_tail(self, q: Real) -> Real:
+        return rough_rsqrt(q)
+
     def slope(self, q: Real) -> Real:
         value = self.value(q)
         return where(q > self.center, -0.5 * value * (value * value), 0)
@@ -114,6 +128,9 @@ class InverseSquareCurve(NamedTuple):
 
     def tail(self, q: Real) -> Real:
         return reciprocal(q)
+
+    def rough_tail(self, q: Real) -> Real:
+        return rough_reciprocal(q)
 
     def slope(self, q: Real) -> Real:
         value = self.value(q)

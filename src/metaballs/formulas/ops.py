@@ -45,6 +45,16 @@ def reciprocal(x: Real) -> Real:
     return 1 / x
 
 
+def rough_rsqrt(x: Real) -> Real:
+    """`finite_rsqrt`, where a back end may be off by 4e-4 of it."""
+    return rsqrt(x)
+
+
+def rough_reciprocal(x: Real) -> Real:
+    """`reciprocal` for an x up to 1e37, where a back end may be off by 4e-4 of it."""
+    return reciprocal(x)
+
+
 def exp(x: Real) -> Real:
     """A back end may be off by 1e-5 of it, and need not go below exp(-87) or above exp(87)."""
     return np.exp(x)

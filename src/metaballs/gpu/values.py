@@ -95,8 +95,10 @@ SUPPLIED: dict[Callable[..., Any], Callable[..., Any]] = {
     ops.maximum: lambda a, b: _where(a > b, a, b),
     ops.floor: lambda x: held(qd.floor(floats(x))),
     ops.sqrt: lambda x: held(qd.sqrt(floats(x))),
-    **dict.fromkeys([ops.rsqrt, ops.finite_rsqrt], lambda x: held(qd.rsqrt(floats(x)))),
-    ops.reciprocal: lambda x: 1 / floats(x),
+    **dict.fromkeys(
+        [ops.rsqrt, ops.finite_rsqrt, ops.rough_rsqrt], lambda x: held(qd.rsqrt(floats(x)))
+    ),
+    **dict.fromkeys([ops.reciprocal, ops.rough_reciprocal], lambda x: 1 / floats(x)),
     ops.exp: lambda x: held(qd.exp(floats(x))),
     ops.halvings: _halvings,
     ops.interpolate: _interpolate,
