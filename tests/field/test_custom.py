@@ -6,7 +6,8 @@ import pytest
 from solids import assert_sound, sphere_volume
 
 import metaballs as mb
-from metaballs.formulas.fitted import CubicCurve, SexticCurve, TableCurve
+from metaballs.formulas.curves import CubicCurve, SexticCurve
+from metaballs.formulas.fitted import TableCurve
 
 
 def smooth(t):

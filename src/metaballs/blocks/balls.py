@@ -15,7 +15,11 @@ from metaballs.blocks.sdfs import Sdfs
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import prefetch, unsigned
 from metaballs.compute.simd import floats
+from metaballs.compute.unions import as_one_type
+from metaballs.formulas.curves import ClosedForm
 from metaballs.formulas.vectors import Vector
+
+as_one_type(ClosedForm)
 
 SCALE, WEIGHT, SUPPORT, SHAPED = range(4)
 """The columns of `Balls.terms`. A ball that adds nothing has a negative support."""

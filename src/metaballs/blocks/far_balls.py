@@ -24,7 +24,8 @@ from metaballs.compute.memory import (
     vector_at,
 )
 from metaballs.compute.simd import WIDTH, Lanes, floats, greatest, iota, total
-from metaballs.formulas.curves import CENTER, Curve
+from metaballs.compute.unions import unswitched
+from metaballs.formulas.curves import CENTER, Curve, Endless
 from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.vectors import Vector, minus, scaled
 
@@ -113,7 +114,7 @@ def _plus(sums: _Plane, terms: _Plane, amount: float) -> _Plane:
     return a + e * amount, b + f * amount, c + g * amount, d + h * amount
 
 
-@inline
+@unswitched(Endless)
 def _add_smooth(
     curve: Any, way: int, chunk: _Chunk, chosen: Array, layer: int, terms: Array, values: Array
 ) -> None:

@@ -16,7 +16,8 @@ from metaballs.blocks.primitives import passage, prepare_segment
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import add, clear, load, stack, store, unsigned
 from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats
-from metaballs.formulas.curves import Curve
+from metaballs.compute.unions import unswitched
+from metaballs.formulas.curves import ClosedForm, Curve
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.ray_bounds import dip, rise
 from metaballs.formulas.terms import term_of
@@ -85,11 +86,9 @@ def _add_far(far: Far | None, query: _Query, first: int, ours: Array) -> int:
     return first + (row >= 0)
 
 
-@inline
-def _add_run(query: _Query, total: int, first: int, stop: int) -> None:
-    curve, balls, segment, at, length, side, distant, totals = query
-    ours = totals[total * _BOUND :]
-    first = _add_far(distant.far, query, first, ours)
+@unswitched(ClosedForm)
+def _add_balls(curve: Curve, query: _Query, first: int, stop: int, ours: Array) -> None:
+    _, balls, segment, at, length, side, _, _ = query
     start, end, bulge = load(ours, _START), load(ours, _END), load(ours, _BULGE)
     for n in range(first, stop):
         ball = unsigned(segment.balls[n])
@@ -100,6 +99,12 @@ def _add_run(query: _Query, total: int, first: int, stop: int) -> None:
         bulge += (rise(curve, q) if weight > 0 else dip(curve, q)) * abs(weight)
     for row, lanes in enumerate((start, end, bulge)):
         store(ours, row * WIDTH, lanes)
+
+
+@inline
+def _add_run(query: _Query, total: int, first: int, stop: int) -> None:
+    ours = query.totals[total * _BOUND :]
+    _add_balls(query.curve, query, _add_far(query.distant.far, query, first, ours), stop, ours)
 
 
 @inline

@@ -43,7 +43,8 @@ from metaballs.blocks.totals import (
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import add, append, load, stack, store, unsigned
 from metaballs.compute.simd import Lanes, bits, floats, iota, least, lowest_bit
-from metaballs.formulas.curves import Curve
+from metaballs.compute.unions import unswitched
+from metaballs.formulas.curves import Curve, Endless
 from metaballs.formulas.shading import SumOptions, drop_shadow
 from metaballs.formulas.terms import gradient_of, term_of
 from metaballs.formulas.vectors import Vector, dot
@@ -199,7 +200,7 @@ def _is_flat(sdfs: Sdfs | None, balls: Balls, ball: int, offsets: Array) -> bool
     return bool(q_range(balls, ball, middle, (abs(half[0]), abs(half[1]), abs(half[2])))[1] == 0)
 
 
-@inline
+@unswitched(Endless)
 def _add_everywhere(
     curve: Curve, balls: Balls, batch: Array, offsets: Array, layers: int, sums: Array
 ) -> None:

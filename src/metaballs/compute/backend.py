@@ -14,6 +14,7 @@ from numba.core.typing.templates import infer_getattr, make_overload_method_temp
 from numba.extending import lower_builtin, overload, register_jitable, type_callable
 
 from metaballs import formulas
+from metaballs.compute import unions
 from metaballs.compute.simd import (
     FLOATS,
     INT,
@@ -231,9 +232,8 @@ def _interpolate(context: Any, builder: ir.IRBuilder, signature: Any, args: Any)
 
 def _correction_of(curve: Any) -> Any:
     """Numba's own `getattr` counts references, which kernels do not."""
-    return (
-        (lambda curve: curve.correction) if "correction" in curve.fields else (lambda curve: None)
-    )
+    corrected = "correction" in getattr(curve, "fields", ())
+    return (lambda curve: curve.correction) if corrected else (lambda curve: None)
 
 
 def adopt_formulas(**options: Any) -> None:
@@ -250,8 +250,9 @@ def adopt_formulas(**options: Any) -> None:
             elif inspect.isclass(member) and issubclass(member, tuple):
                 own = vars(member).items()
                 methods |= {name: f for name, f in own if inspect.isfunction(f) and name[0] != "_"}
-    for method in methods.values():
+    for name, method in methods.items():
         _adopt_method(method, options)
+        unions.adopt_method(name)
 
 
 def _adopt_method(method: Callable[..., Any], options: dict[str, Any]) -> None:

@@ -18,6 +18,7 @@ from typing import Any
 from numba import types
 
 from metaballs.compute.cache import name_of
+from metaballs.compute.unions import UnionType
 
 type Signature = tuple[Any, ...]
 
@@ -27,11 +28,11 @@ _ROLES = {
     "metaballs.formulas.fitted:": "$curve",
     "metaballs.blocks.balls:Balls": "$balls",
 }
-"""By the start of a named tuple's name."""
+"""By the start of a named tuple's name, or a union's."""
 
 
 def _role_of(kind: Any) -> str | None:
-    name = name_of(kind.instance_class) if isinstance(kind, types.BaseNamedTuple) else ""
+    name = name_of(kind.instance_class) if isinstance(kind, types.BaseNamedTuple) else str(kind)
     return next((role for start, role in _ROLES.items() if name.startswith(start)), None)
 
 
@@ -65,6 +66,8 @@ def _decoded(code: Any, roles: dict[str, Any]) -> Any:
         return types.BaseTuple.from_types([_decoded(member, roles) for member in code])
     if code in _ROLES.values():
         return roles[code]
+    if ":" in code:
+        return UnionType(resolve_name(code))
     name, *array = code.split()
     kind = getattr(types, name)
     return types.Array(kind, int(array[0]), array[1], "readonly" in array) if array else kind

@@ -20,7 +20,7 @@ _POLICY: dict[str, Any] = dict(
     error_model="numpy", nogil=True, _nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True
 )
 """It is the same for all three, or an inline function would be compiled for each kind of caller."""
-_INLINE = _POLICY | dict(pipeline_class=InlineCompiler)
+INLINE = _POLICY | dict(pipeline_class=InlineCompiler)
 
 
 def _compiled_apart(function: Callable[..., Any], compiler: type) -> Any:
@@ -39,7 +39,7 @@ def subroutine[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 def inline[Function: Callable[..., Any]](function: Function) -> Function:
-    deferred.append(lambda: register_jitable(**_INLINE)(function))
+    deferred.append(lambda: register_jitable(**INLINE)(function))
     return function
 
 
@@ -52,4 +52,4 @@ def inline_view[Function: Callable[..., Any]](function: Function) -> Function:
 def _adopt_formulas() -> None:
     from metaballs.compute.backend import adopt_formulas
 
-    adopt_formulas(**_INLINE)
+    adopt_formulas(**INLINE)

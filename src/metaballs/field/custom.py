@@ -16,8 +16,8 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.field.falloffs import LEAST_REACH, FiniteSupport
-from metaballs.formulas.curves import CENTER, Curve
-from metaballs.formulas.fitted import ConvexCorrection, CubicCurve, SexticCurve, Table, TableCurve
+from metaballs.formulas.curves import CENTER, CubicCurve, Curve, SexticCurve
+from metaballs.formulas.fitted import ConvexCorrection, Table, TableCurve
 
 type Function = Callable[[float], float]
 

@@ -50,7 +50,8 @@ class Smooth(FiniteSupport):
             raise ValueError(f"power must be 2 or 3, not {self.power!r}")
 
     def fit(self, weights: Array) -> tuple[Curve, float]:
-        return curves.CubeCurve() if self.power == 3 else curves.SquareCurve(), self.reach
+        curve = curves.CubeCurve() if self.power == 3 else curves.CubicCurve(0.0, 1.0, 0.0)
+        return curve, self.reach
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Wyvill(FiniteSupport):
     name = "wyvill"
 
     def fit(self, weights: Array) -> tuple[Curve, float]:
-        return curves.WyvillCurve(), self.reach
+        return curves.CubicCurve(0.0, 5 / 9, 4 / 9), self.reach
 
 
 @dataclass(frozen=True)

@@ -29,17 +29,6 @@ class Curve(Protocol):
     def slope(self, q: Real) -> Real: ...
 
 
-class SquareCurve(NamedTuple):
-    end: float = 1.0
-
-    def value(self, q: Real) -> Real:
-        rest = maximum(self.end - q, 0)
-        return rest * rest
-
-    def slope(self, q: Real) -> Real:
-        return -2 * maximum(self.end - q, 0)
-
-
 class CubeCurve(NamedTuple):
     end: float = 1.0
 
@@ -52,18 +41,43 @@ class CubeCurve(NamedTuple):
         return -3 * (rest * rest)
 
 
-class WyvillCurve(NamedTuple):
-    """The soft-object polynomial, factored so that nothing cancels near its end."""
+class CubicCurve(NamedTuple):
+    """The factors of the first three powers of `1 - q`, so that nothing cancels near its end."""
 
-    end: float = 1.0
+    a: float
+    b: float
+    c: float
 
     def value(self, q: Real) -> Real:
-        rest = maximum(self.end - q, 0)
-        return rest * rest * (5 / 9 + 4 / 9 * rest)
+        rest = maximum(1 - q, 0)
+        return rest * (self.a + rest * (self.b + rest * self.c))
 
     def slope(self, q: Real) -> Real:
-        rest = maximum(self.end - q, 0)
-        return rest * (-10 / 9 - 12 / 9 * rest)
+        rest = maximum(1 - q, 0)
+        return where(q < 1, rest * (-2 * self.b - 3 * self.c * rest) - self.a, 0)
+
+
+class SexticCurve(NamedTuple):
+    """The factors of the first six."""
+
+    a: float
+    b: float
+    c: float
+    d: float
+    e: float
+    f: float
+
+    def value(self, q: Real) -> Real:
+        rest = maximum(1 - q, 0)
+        higher = self.d + rest * (self.e + rest * self.f)
+        return rest * (self.a + rest * (self.b + rest * (self.c + rest * higher)))
+
+    def slope(self, q: Real) -> Real:
+        rest = maximum(1 - q, 0)
+        higher = 4 * self.d + rest * (5 * self.e + rest * (6 * self.f))
+        return where(
+            q < 1, -(self.a + rest * (2 * self.b + rest * (3 * self.c + rest * higher))), 0
+        )
 
 
 class SplineCurve(NamedTuple):
@@ -88,6 +102,18 @@ class ConeCurve(NamedTuple):
 
     def slope(self, q: Real) -> Real:
         return where((q > CENTER) & (q < 1), -0.5 * rsqrt(q), 0)
+
+
+class RoundedConeCurve(NamedTuple):
+    """A cone with the slope of a dome, which has no tip or rim to catch the light."""
+
+    steepness: float
+
+    def value(self, q: Real) -> Real:
+        return ConeCurve(1.0).value(q)
+
+    def slope(self, q: Real) -> Real:
+        return -self.steepness * maximum(1 - q, 0)
 
 
 class GaussianCurve(NamedTuple):
@@ -135,3 +161,17 @@ class InverseSquareCurve(NamedTuple):
     def slope(self, q: Real) -> Real:
         value = self.value(q)
         return where(q > self.center, -value * value, 0)
+
+
+type Endless = InverseCurve | InverseSquareCurve
+type ClosedForm = (
+    CubeCurve
+    | CubicCurve
+    | SexticCurve
+    | SplineCurve
+    | ConeCurve
+    | RoundedConeCurve
+    | GaussianCurve
+    | InverseCurve
+    | InverseSquareCurve
+)

@@ -1,51 +1,12 @@
-"""Curves that hold a user's falloff as numbers, so that all users share a few compiled loops.
+"""A curve that holds a user's falloff as a table, so that all users share its compiled loops.
 
-They keep the promises of `curves`. The polynomials are convex in q, and a table need not be.
+It keeps the promises of `curves`, but need not be convex in q.
 """
 
 from typing import Any, NamedTuple
 
 from metaballs.formulas.curves import CENTER
 from metaballs.formulas.ops import Real, halvings, interpolate, maximum, minimum, where
-
-
-class CubicCurve(NamedTuple):
-    """The factors of the first three powers of `1 - q`."""
-
-    a: float
-    b: float
-    c: float
-
-    def value(self, q: Real) -> Real:
-        rest = maximum(1 - q, 0)
-        return rest * (self.a + rest * (self.b + rest * self.c))
-
-    def slope(self, q: Real) -> Real:
-        rest = maximum(1 - q, 0)
-        return where(q < 1, rest * (-2 * self.b - 3 * self.c * rest) - self.a, 0)
-
-
-class SexticCurve(NamedTuple):
-    """The factors of the first six."""
-
-    a: float
-    b: float
-    c: float
-    d: float
-    e: float
-    f: float
-
-    def value(self, q: Real) -> Real:
-        rest = maximum(1 - q, 0)
-        higher = self.d + rest * (self.e + rest * self.f)
-        return rest * (self.a + rest * (self.b + rest * (self.c + rest * higher)))
-
-    def slope(self, q: Real) -> Real:
-        rest = maximum(1 - q, 0)
-        higher = 4 * self.d + rest * (5 * self.e + rest * (6 * self.f))
-        return where(
-            q < 1, -(self.a + rest * (2 * self.b + rest * (3 * self.c + rest * higher))), 0
-        )
 
 
 class Table(NamedTuple):

@@ -238,6 +238,9 @@ class DepthShader(NamedTuple):
         return _last((grey, grey, grey), hit)
 
 
+type AnyMaterial = Plastic | Cartoon | Mirror | Refractor | NormalShader | DepthShader
+
+
 def tone_mapped(light: Vector) -> Vector:
     """Within 0..1. A colour that is too bright fades toward white and keeps its hue."""
     peak = maximum(maximum(light[0], light[1]), maximum(light[2], 1))

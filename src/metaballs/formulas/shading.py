@@ -5,7 +5,7 @@ Values are in thresholds, lengths in pixels and colours in linear light. y point
 
 from typing import NamedTuple, Protocol
 
-from metaballs.formulas.curves import ConeCurve, Curve
+from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint
 from metaballs.formulas.ops import Real, floor, maximum, minimum, reciprocal, rsqrt, sqrt, where
 from metaballs.formulas.ranges import clamp, ease, mix
@@ -167,18 +167,6 @@ def nearness(value: Real, gentle: Real, end: Real) -> Real:
     value *= mix(1, value, gentle)
     rest = maximum(value - end, 0) * (1 / (1 - end))
     return rest * rest * reciprocal(maximum(value, 1e-9))
-
-
-class RoundedConeCurve(NamedTuple):
-    """A cone with the slope of a dome, which has no tip or rim to catch the light."""
-
-    steepness: float
-
-    def value(self, q: Real) -> Real:
-        return ConeCurve(1.0).value(q)
-
-    def slope(self, q: Real) -> Real:
-        return -self.steepness * maximum(1 - q, 0)
 
 
 class SolidShader(NamedTuple):

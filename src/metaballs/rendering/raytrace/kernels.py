@@ -4,8 +4,9 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load, load_some
 from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats, iota, lane
+from metaballs.compute.unions import as_one_type
 from metaballs.formulas.light import Paint
-from metaballs.formulas.materials import Hit, Lighting, Material, tone_mapped
+from metaballs.formulas.materials import AnyMaterial, Hit, Lighting, Material, tone_mapped
 from metaballs.formulas.ops import where
 from metaballs.formulas.paths import (
     Floor,
@@ -46,6 +47,8 @@ from metaballs.rendering.raytrace.shadows import (
     sharp_reach,
     sharp_visibility,
 )
+
+as_one_type(AnyMaterial)
 
 LIGHT, ALPHA, RIM, TINT, MEDIUM, LIT, OPEN, PATH_ROWS = 0, 3, 4, 5, 8, 11, 12, 13
 """Paths are (13, n) float32: the light gathered so far, its cover, whether it is on an outline, the

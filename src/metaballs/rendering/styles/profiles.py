@@ -8,8 +8,7 @@ import numpy as np
 from metaballs.arrays import Array, frozen
 from metaballs.field.falloffs import Cone, Falloff, InfiniteSupport
 from metaballs.field.field import Field
-from metaballs.formulas.curves import Curve
-from metaballs.formulas.shading import RoundedConeCurve
+from metaballs.formulas.curves import Curve, RoundedConeCurve
 
 _TAIL = 0.1
 """Where an inverse falloff's halo ends, as 1/t²."""
