@@ -10,7 +10,18 @@ from typing import NamedTuple
 from metaballs.formulas.light import Paint, to_linear
 from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, rsqrt
 from metaballs.formulas.ranges import clamp, ease, mix
-from metaballs.formulas.shading import FULL_SHADOW, Dome, Pixel, coverage, depth, nearness
+from metaballs.formulas.shading import (
+    FULL_SHADOW,
+    BandShader,
+    Dome,
+    GlowShader,
+    Pixel,
+    SolidShader,
+    StrokeShader,
+    coverage,
+    depth,
+    nearness,
+)
 from metaballs.formulas.vectors import Vector, dot
 
 
@@ -156,3 +167,14 @@ class NormalMapShader(NamedTuple):
         x, y, z, _ = dome
         covered = coverage(depth(pixel, 1.0), self.relief.sharpness)
         return to_linear(0.5 + 0.5 * x), to_linear(0.5 - 0.5 * y), to_linear(0.5 + 0.5 * z), covered
+
+
+type AnyShader = (
+    SolidShader
+    | BandShader
+    | StrokeShader
+    | GlowShader
+    | GlossyShader
+    | ToonShader
+    | NormalMapShader
+)

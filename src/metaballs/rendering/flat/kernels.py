@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, frozen
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.dense import cover, cover_some
 from metaballs.blocks.grid import LAYER, SIDE, Grid
@@ -33,18 +33,23 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import clear, load, load_some, look_up, prefetch, stack, store
 from metaballs.compute.simd import bits, doubles, floats, ints, iota, lowest_bit, total
 from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.compute.unions import as_one_type, unswitched
 from metaballs.formulas.bulk import between, body_of, bulk_along
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint, over
 from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.ranges import clamp
-from metaballs.formulas.relief import Relief, dome_at
+from metaballs.formulas.relief import AnyShader, Relief, dome_at
 from metaballs.formulas.shading import Pixel, Shader, SumOptions, band_entry, large_value, straight
 from metaballs.rendering.bulk import BulkGrid, bulk_grid
 from metaballs.rendering.flat.specks import Cells
 from metaballs.rendering.packing import RGBA, Screen, pack, put_bytes, put_paint
 from metaballs.rendering.plans import Banded, Indexed, Plan, Shaded, TwoTones
 
+as_one_type(AnyShader)
+
+_NO_COLORS, _NO_SIZES = frozen(np.empty((0, 3), np.float32)), frozen(np.empty(0, np.float32))
+_NO_RELIEF = Relief(0.0, 0.0, 0.0, 0.0)
 _PAINTS = 4 * LAYER
 _NOTHING = 0.0, 0.0, 0.0, 0.0
 _RUN = 256
@@ -215,6 +220,23 @@ def _kept(paints: Array, row: int) -> Paint:
     return red, green, load(paints, at + 2 * SIDE), load(paints, at + 3 * SIDE)
 
 
+@unswitched(AnyShader)
+def _shade(
+    shader: Shader,
+    rows: Array,
+    sums: Array,
+    side: float,
+    usual: Paint,
+    colors: Array | None,
+    bodies: Array,
+    paints: Array,
+) -> None:
+    """Each row's paint takes the place of its dome."""
+    for row in rows:
+        pixel = _pixel(sums, row * SIDE, side, usual, colors, _kept(bodies, row))
+        _keep(paints, row, shader.shade(pixel, _kept(paints, row)))
+
+
 @kernel
 def draw_shaded(
     start: int,
@@ -227,15 +249,16 @@ def draw_shaded(
     screen: Screen | None,
     shader: Shader,
     usual: Paint,
-    colors: Array | None,
-    sizes: Array | None,
+    any_colors: Array,
+    any_sizes: Array,
     background: Paint,
     options: SumOptions,
-    relief: Relief | None,
+    relief: Relief,
     bulk: BulkGrid,
     zoom: int,
 ) -> None:
     """With more samples than one to a pixel's side, the tiles go one below another in `pixels`."""
+    colors, sizes = any_colors if len(any_colors) else None, any_sizes if len(any_sizes) else None
     side = grid.spacing[0] * zoom
     sums, paints = stack(FLAT_SUMS, np.float32), stack(_PAINTS, np.float32)
     bodies, filled = stack(_PAINTS, np.float32), stack(SIDE, np.int64)
@@ -250,16 +273,14 @@ def draw_shaded(
         shown = filled[: _filled_rows(sums, rows if reached else 0, filled)]
         # Each stage has its own loop. One long chain of steps would leave the processor waiting.
         _finish_blends(sums, shown, side, colors, sizes)
-        if relief is not None:
+        if sizes is not None:
             if bulk.step and len(shown):
                 corner = tiles.corners[tile]
                 _note_bodies(bulk, corner[0] * SIDE, corner[1] * SIDE, bodies)
             for row in shown:
                 pixel = _pixel(sums, row * SIDE, side, usual, colors, _kept(bodies, row))
                 _keep(paints, row, dome_at(relief, pixel))
-        for row in shown:
-            pixel = _pixel(sums, row * SIDE, side, usual, colors, _kept(bodies, row))
-            _keep(paints, row, shader.shade(pixel, _kept(paints, row)))
+        _shade(shader, shown, sums, side, usual, colors, bodies, paints)
         for row in shown[: len(shown) * (background[3] > 0)]:
             _keep(paints, row, over(_kept(paints, row), background))
         bare = (1 << rows) - 1
@@ -306,6 +327,13 @@ _LOOPS: dict[type, Callable[..., None]] = {
 }
 
 
+def _of_one_type(shaded: Shaded) -> Shaded:
+    """With something empty for each None, so that one kernel draws every shader."""
+    shader, usual, colors, sizes, background, options, relief = shaded
+    colors, sizes = _NO_COLORS if colors is None else colors, _NO_SIZES if sizes is None else sizes
+    return Shaded(shader, usual, colors, sizes, background, options, relief or _NO_RELIEF)
+
+
 def draw(
     plan: Plan,
     balls: Balls,
@@ -316,9 +344,10 @@ def draw(
 ) -> None:
     tiles = cover(plan.curve, balls, grid, (*size, 1), *plan.blended)
     loop = _LOOPS[type(plan.painting)]
-    job = plan.curve, balls, grid, tiles, words, screen, *plan.painting
-    if isinstance(plan.painting, Shaded):
-        job += (bulk_grid(plan.bulk, balls.centers, grid, size), 1)
+    own: tuple[Any, ...] = plan.painting
+    if isinstance(own, Shaded):
+        own = *_of_one_type(own), bulk_grid(plan.bulk, balls.centers, grid, size), 1
+    job = plan.curve, balls, grid, tiles, words, screen, *own
     count = len(tiles.spans)
     if count <= _RUN:  # A small picture takes little longer than handing it over would.
         loop(0, count, *job)
@@ -341,7 +370,8 @@ def draw_cells(
     corners, fine, zoom, _ = cells
     tiles = cover_some(plan.curve, balls, fine, corners, zoom, *plan.blended)
     nodes, step = bulk_grid(plan.bulk, balls.centers, grid, size)
-    own: tuple[Any, ...] = *plan.painting, BulkGrid(nodes, step * zoom), zoom
+    assert isinstance(plan.painting, Shaded)
+    own: tuple[Any, ...] = *_of_one_type(plan.painting), BulkGrid(nodes, step * zoom), zoom
 
     def work(start: int, stop: int) -> None:
         samples = np.zeros(((stop - start) * SIDE, SIDE), np.int32)
