@@ -24,7 +24,7 @@ from metaballs.compute.simd import (
 )
 from metaballs.formulas.ops import Real, maximum, minimum, where
 from metaballs.formulas.vectors import Vector
-from metaballs.rays.triangle_scene import TriangleScene
+from metaballs.rays.triangle_bvh import TriangleBvh
 
 type Slabs = tuple[Vector, Vector]
 """On each axis, what a side's place is multiplied by, and then added to, to give a distance."""
@@ -88,36 +88,36 @@ def _own_sides(boxes: Array, child: int, octant: int) -> Vector:
 
 
 @inline
-def links_of(scene: TriangleScene, child: int) -> tuple[int, int]:
-    links = scene.wide_links[unsigned(child >> 4)]
+def links_of(bvh: TriangleBvh, child: int) -> tuple[int, int]:
+    links = bvh.wide_links[unsigned(child >> 4)]
     return wide(links[0, child & 15]), wide(links[1, child & 15])
 
 
 @inline
-def _fetch(scene: TriangleScene, child: int) -> None:
+def _fetch(bvh: TriangleBvh, child: int) -> None:
     """Start to fetch what is below it, since a large mesh is not in the cache."""
-    link, last = links_of(scene, child)
+    link, last = links_of(bvh, child)
     if last:
         for line in range(3):
-            prefetch(scene.corners, 9 * link + WIDTH * line)
+            prefetch(bvh.corners, 9 * link + WIDTH * line)
     else:
         for side in range(6):
-            prefetch(scene.wide_boxes, (6 * link + side) * WIDTH)
-        prefetch(scene.wide_links, 2 * link * WIDTH)
-        prefetch(scene.wide_links, (2 * link + 1) * WIDTH)
+            prefetch(bvh.wide_boxes, (6 * link + side) * WIDTH)
+        prefetch(bvh.wide_links, 2 * link * WIDTH)
+        prefetch(bvh.wide_links, (2 * link + 1) * WIDTH)
 
 
 @inline
-def is_entered(scene: TriangleScene, child: int, octant: int, rays: Slabs, stop: Lanes) -> bool:
+def is_entered(bvh: TriangleBvh, child: int, octant: int, rays: Slabs, stop: Lanes) -> bool:
     """Whether any of the rays comes into a child's box."""
-    near = _reach(_own_sides(scene.wide_boxes, child, octant), rays)
-    far = _reach(_own_sides(scene.wide_boxes, child, ~octant), rays)
+    near = _reach(_own_sides(bvh.wide_boxes, child, octant), rays)
+    far = _reach(_own_sides(bvh.wide_boxes, child, ~octant), rays)
     return bits(_entry(near, far, stop)[1]) != 0
 
 
 @inline
 def push_children(
-    scene: TriangleScene,
+    bvh: TriangleBvh,
     node: int,
     octant: int,
     frustum: tuple[Slabs, Slabs],
@@ -126,8 +126,8 @@ def push_children(
     waiting: int,
 ) -> int:
     """Those that the frustum meets, with the nearest on top. Return how many are now waiting."""
-    near = _reach(_all_sides(scene.wide_boxes, node, octant), frustum[0])
-    far = _reach(_all_sides(scene.wide_boxes, node, ~octant), frustum[1])
+    near = _reach(_all_sides(bvh.wide_boxes, node, octant), frustum[0])
+    far = _reach(_all_sides(bvh.wide_boxes, node, ~octant), frustum[1])
     enter, entered = _entry(near, far, greatest(stop))
     keys = where(entered, ints(enter * _FINENESS) << 4 | iota(), -1)
     left = bits(entered)
@@ -136,5 +136,5 @@ def push_children(
         n = lowest_bit(left)
         left &= left - 1
         children[unsigned(waiting + count_bits(bits(keys > lane(keys, n))))] = node * WIDTH + n
-        _fetch(scene, node * WIDTH + n)
+        _fetch(bvh, node * WIDTH + n)
     return top

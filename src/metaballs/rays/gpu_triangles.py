@@ -26,12 +26,13 @@ from metaballs.rays.bvh import AXIS, LEAF, LINK
 from metaballs.rays.gpu_hits import HitPoint, slack_of
 from metaballs.rays.gpu_marching import next_leaf, octant_of
 from metaballs.rays.gpu_scene import END, FAR, placed_bounds, skips_of
-from metaballs.rays.triangle_scene import STOP, TriangleScene
+from metaballs.rays.triangle_bvh import STOP, TriangleBvh
+from metaballs.rays.triangle_scene import TriangleScene
 from metaballs.rays.triangles import LEAST_CLEARANCE
 
 
 class GpuTriangles(NamedTuple):
-    """A `TriangleScene`, with the `skips` and bounds of a `GpuRayScene`."""
+    """A `TriangleScene` in its BVH's order, with the `skips` and bounds of a `GpuRayScene`."""
 
     corners: Array
     faces: Array
@@ -45,10 +46,12 @@ class GpuTriangles(NamedTuple):
     high: Vector
 
 
-def upload_triangles(scene: TriangleScene) -> GpuTriangles:
-    colors, skips = scene.colors if scene.colors.shape[1] else None, skips_of(scene.links)
+def upload_triangles(scene: TriangleScene, bvh: TriangleBvh) -> GpuTriangles:
+    colors, skips = scene.colors if scene.colors.shape[1] else None, skips_of(bvh.links)
     bounds = placed_bounds(scene.bounds, np.array(scene.origin), scene.unit)
-    return GpuTriangles(*scene[:4], colors, scene.boxes, scene.links, skips, *bounds)
+    faces, rows = (each.take(bvh.faces, axis=0) for each in (scene.faces, scene.normal_rows))
+    shading = faces, rows, scene.normals, colors
+    return GpuTriangles(bvh.corners, *shading, bvh.boxes, bvh.links, skips, *bounds)
 
 
 def _corners(scene: GpuTriangles, face: int) -> Corners:

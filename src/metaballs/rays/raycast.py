@@ -10,14 +10,13 @@ from metaballs.field.field import Field, require_field
 from metaballs.field.skins import lone_surface
 from metaballs.rays.packets import DIRECTION, DISTANCE, ORIGIN
 from metaballs.rays.scene import build_scene, curve_for_rays
-from metaballs.rays.tracers import BATCH, FieldTracer, Tracer, TriangleTracer
-from metaballs.rays.triangle_scene import build_triangle_scene
+from metaballs.rays.tracers import BATCH, FieldTracer, Tracer, Triangles, TriangleTracer
 
 
 def _tracer_for(field: Field) -> Tracer:
     box, black = checks.box(None, field.dim), (0.0, 0.0, 0.0)
     if (mesh := lone_surface(field)) is not None:
-        return TriangleTracer(build_triangle_scene(mesh._replace(colors=None), box, None), black)
+        return TriangleTracer(Triangles(mesh._replace(colors=None), box, None), black)
     return FieldTracer(curve_for_rays(field), build_scene(field, box), black)
 
 

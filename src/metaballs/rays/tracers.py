@@ -2,25 +2,37 @@
 
 import threading
 from abc import abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.probes import NO_ATTRIBUTES
 from metaballs.compute.simd import WIDTH
+from metaballs.data.meshes import MeshData
 from metaballs.formulas.curves import Curve
+from metaballs.formulas.paths import Lens
 from metaballs.formulas.vectors import Vector
 from metaballs.rays.hits import HIT_ROWS, resolve_hits
 from metaballs.rays.packets import RAY_ROWS, Workspace
+from metaballs.rays.perspective_grids import (
+    PerspectiveGrid,
+    grid_along,
+    grid_for_eye,
+    intersect_grid,
+)
 from metaballs.rays.scene import RayScene
 from metaballs.rays.traversal import intersect
-from metaballs.rays.triangle_scene import TriangleScene
+from metaballs.rays.triangle_bvh import TriangleBvh, build_triangle_bvh
+from metaballs.rays.triangle_scene import build_triangle_scene
 from metaballs.rays.triangles import intersect_triangles, resolve_triangles
 
 BATCH = 4096
 """Rays that go through each stage together, and stay in the cache between stages."""
 ROW_PITCH = BATCH + WIDTH
 """The length of a row. Were it a power of two, all rows would fight for the same cache lines."""
+
+type Intersect = Callable[[Array, int, bool], None]
 
 
 class Tracer(threading.local):
@@ -42,6 +54,14 @@ class Tracer(threading.local):
     def occluded(self, rays: Array, count: int) -> None:
         """Give a finite distance to each of these rays that meets anything."""
         self.intersect(rays, count, True)
+
+    def from_eye(self, lens: Lens) -> Intersect:
+        """`intersect` for this camera's rays alone, which may be quicker."""
+        return self.intersect
+
+    def toward(self, direction: Vector) -> Intersect:
+        """Likewise for rays that start outside the solid, and all go this way."""
+        return self.intersect
 
     @abstractmethod
     def intersect(self, rays: Array, count: int, any_hit: bool) -> None: ...
@@ -65,13 +85,38 @@ class FieldTracer(Tracer):
             resolve_hits(self.curve, self.scene, self.rays, count, *found, self._work)
 
 
+class Triangles:
+    """A mesh's scene, and its BVH, which is built for the first ray that needs it."""
+
+    def __init__(self, mesh: MeshData, box: Array, crease: float | None) -> None:
+        self.scene, self._lock = build_triangle_scene(mesh, box, crease), threading.Lock()
+        self._bvh: TriangleBvh | None = None
+
+    @property
+    def bvh(self) -> TriangleBvh:
+        with self._lock:
+            self._bvh = self._bvh or build_triangle_bvh(self.scene)
+        return self._bvh
+
+
 class TriangleTracer(Tracer):
-    def __init__(self, scene: TriangleScene, usual: Vector) -> None:
-        super().__init__(scene.mean_color if scene.colors.size else usual)
-        self.scene = scene
+    def __init__(self, triangles: Triangles, usual: Vector) -> None:
+        self.triangles, self.scene = triangles, triangles.scene
+        super().__init__(self.scene.mean_color if self.scene.colors.size else usual)
 
     def intersect(self, rays: Array, count: int, any_hit: bool) -> None:
-        intersect_triangles(self.scene, rays, count, any_hit, self._found)
+        intersect_triangles(self.scene, self.triangles.bvh, rays, count, any_hit, self._found)
+
+    def from_eye(self, lens: Lens) -> Intersect:
+        return self._through(grid_for_eye(self.scene, lens))
+
+    def toward(self, direction: Vector) -> Intersect:
+        return self._through(grid_along(self.scene, direction))
+
+    def _through(self, grid: PerspectiveGrid | None) -> Intersect:
+        if grid is None:
+            return self.intersect
+        return lambda rays, count, _: intersect_grid(grid, rays, count, self._found)
 
     def resolve(self, count: int, finely: bool) -> None:
         resolve_triangles(self.scene, self.rays, count, self._found, self.usual, self.hits)

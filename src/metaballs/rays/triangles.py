@@ -6,13 +6,13 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import (
     gather_vector,
-    gather_vectors,
     load,
     stack,
     store,
     unsigned,
     wide,
 )
+from metaballs.compute.shuffle import gather_four
 from metaballs.compute.simd import (
     WIDTH,
     Lanes,
@@ -54,6 +54,7 @@ from metaballs.rays.packets import (
     store_vector,
 )
 from metaballs.rays.scene import corners_of
+from metaballs.rays.triangle_bvh import TriangleBvh
 from metaballs.rays.triangle_scene import TriangleScene
 
 LEAST_CLEARANCE = 1e-5
@@ -102,7 +103,7 @@ def _sheared(along: Vector, depths: Vector, slope: Lanes, ray: Lanes) -> Vector:
 
 @inline
 def _nearest(
-    scene: TriangleScene,
+    bvh: TriangleBvh,
     origin: Vector,
     direction: Vector,
     inverse: Vector,
@@ -125,39 +126,39 @@ def _nearest(
     node, waiting, found = 0, 0, ints(-2)
     while node >= 0 or waiting:
         if node >= 0:
-            waiting = push_children(scene, node, octant, frustum, stop, children, waiting)
+            waiting = push_children(bvh, node, octant, frustum, stop, children, waiting)
             node = -1
             continue
         waiting -= 1
         child = wide(children[unsigned(waiting)])
-        if not is_entered(scene, child, octant, (inverse, shift), stop):
+        if not is_entered(bvh, child, octant, (inverse, shift), stop):
             continue
-        link, last = links_of(scene, child)
+        link, last = links_of(bvh, child)
         node = -1 if last else link
         for face in range(link, last):
-            depths = _coordinates(scene.corners, face, main)
+            depths = _coordinates(bvh.corners, face, main)
             products = products_of(
-                _sheared(_coordinates(scene.corners, face, u), depths, slope_u, ray_u),
-                _sheared(_coordinates(scene.corners, face, v), depths, slope_v, ray_v),
+                _sheared(_coordinates(bvh.corners, face, u), depths, slope_u, ray_u),
+                _sheared(_coordinates(bvh.corners, face, v), depths, slope_v, ray_v),
             )
             met, leaving = meets(products)
             if bits(met):
                 distance = (dot(weights_seen(products), depths) - depth) * rate
                 hit = met & (distance > 0) & (distance < stop)
-                found = where(hit, ints(leaving) + 2 * face, found)
+                found = where(hit, ints(leaving) + 2 * bvh.faces[unsigned(face)], found)
                 stop = where(hit, floats(-1) if any_hit else distance, stop)
     return maximum(stop, 0), found
 
 
 @inline
 def _nearest_of_all(
-    scene: TriangleScene, origin: Vector, direction: Vector, stop: Lanes, any_hit: bool
+    bvh: TriangleBvh, origin: Vector, direction: Vector, stop: Lanes, any_hit: bool
 ) -> tuple[Lanes, Lanes]:
     left, found, inverse = stop > 0, ints(-2), inv_direction_of(direction)
     while bits(left):
         chosen, octant, axis = _alike(direction, inverse, left)
         limit = where(chosen, stop, -1)
-        distance, face = _nearest(scene, origin, direction, inverse, octant, axis, limit, any_hit)
+        distance, face = _nearest(bvh, origin, direction, inverse, octant, axis, limit, any_hit)
         stop, found = where(chosen, distance, stop), where(chosen, face, found)
         left &= ~chosen
     return stop, found
@@ -165,13 +166,13 @@ def _nearest_of_all(
 
 @kernel
 def intersect_triangles(
-    scene: TriangleScene, rays: Array, count: int, any_hit: bool, faces: Array
+    scene: TriangleScene, bvh: TriangleBvh, rays: Array, count: int, any_hit: bool, faces: Array
 ) -> None:
     """As `intersect`. `faces` gets what `_nearest` finds."""
     (low, high), bounded = corners_of(scene.bounds), False
     for side in scene.bounds:
         bounded |= np.isfinite(side)
-    near, far = corners_of(scene.boxes[0])
+    near, far = corners_of(bvh.boxes[0])
     near, far = (
         madd(scene.origin, near, 1.01 * scene.unit),
         madd(scene.origin, far, 1.01 * scene.unit),
@@ -193,7 +194,7 @@ def intersect_triangles(
             first = _local(scene, madd(origin, direction, enter))
             length = where(enter < leave, length, -1)
             distance, found = _nearest_of_all(
-                scene, first, narrow(direction), length, any_hit and not whole
+                bvh, first, narrow(direction), length, any_hit and not whole
             )
             distance = enter + doubles(distance) * scene.unit
             distance = capped_hit(distance, found & 1 != 0, start, stop, limit, any_hit)
@@ -204,7 +205,8 @@ def intersect_triangles(
 
 @inline
 def _at_corners(table: Array, rows: Vector) -> Corners:
-    return gather_vectors(table, scaled(rows, 3))
+    a, b, c = scaled(rows, 3)
+    return gather_four(table, a)[:3], gather_four(table, b)[:3], gather_four(table, c)[:3]
 
 
 @kernel
@@ -220,14 +222,13 @@ def resolve_triangles(
         direction = load_vector(rays, DIRECTION, at)
         point = madd(load_vector(rays, ORIGIN, at), direction, where(hit, distance, 0))
         first = 3 * where(hit, load(faces, at) >> 1, 0)
-        corners = _at_corners(scene.corners, (first, first + 1, first + 2))
+        vertices = gather_vector(scene.faces, first)
+        corners = _at_corners(scene.points, vertices)
         normals = _at_corners(scene.normals, gather_vector(scene.normal_rows, first))
         weights, color = weights_at(corners, _local(scene, point)), narrow(usual)
         normal = shading_normal(normals, weights, narrow(direction), load(faces, at) & 1 != 0)
         if scene.colors.shape[1]:
-            color = interpolated(
-                _at_corners(scene.colors, gather_vector(scene.faces, first)), weights
-            )
+            color = interpolated(_at_corners(scene.colors, vertices), weights)
         cap = narrow(cap_at(low, high, point, 1e-7 * scene.unit))
         capped = dot(cap, cap) > 0
         clearance = where(capped, 0, bulge(corners, normals, weights)) + LEAST_CLEARANCE

@@ -67,7 +67,7 @@ def gpu_setup(setup: RenderSetup) -> GpuSetup:
     tracer, look, lens, lighting, to_light, pyramid, shadows, floor, on_floor, background, _ = setup
     scene = triangles = None
     if isinstance(tracer, TriangleTracer):
-        triangles = upload_triangles(tracer.scene)
+        triangles = upload_triangles(tracer.scene, tracer.triangles.bvh)
         origin, stride = np.array(tracer.scene.origin), tracer.scene.unit
     else:
         assert isinstance(tracer, FieldTracer)

@@ -33,18 +33,26 @@ def aim(
     return aimed
 
 
-class Integrator(threading.local):
-    """Fills (height, width) int32 pixels. Each thread that uses it finds arrays of its own."""
+class _Batch(threading.local):
+    """Each thread finds arrays of its own in it."""
 
-    def __init__(self, setup: RenderSetup, pixels: Array) -> None:
-        self.setup, self.pixels = setup, pixels
+    def __init__(self) -> None:
         self.paths = np.zeros((kernels.PATH_ROWS, ROW_PITCH), np.float32)
         self.shadow_rays = np.zeros((RAY_ROWS, ROW_PITCH))
 
+
+class Integrator:
+    """Fills (height, width) int32 pixels, from any number of threads."""
+
+    def __init__(self, setup: RenderSetup, pixels: Array) -> None:
+        self.setup, self.pixels, self._batch, tracer = setup, pixels, _Batch(), setup.tracer
+        self._from_eye = tracer.from_eye(setup.lens)
+        self._to_light = tracer.toward(setup.to_light) if setup.look.shadows else tracer.intersect
+
     def draw(self, xs: Array, ys: Array, samples: int = 1, depth: Array | None = None) -> None:
-        setup, paths, count = self.setup, self.paths, len(xs) * samples
+        setup, paths, count = self.setup, self._batch.paths, len(xs) * samples
         aimed = aim(setup.lens, xs, ys, samples, setup.tracer.rays, paths)
-        setup.tracer.trace(count, setup.look.max_bounces > 1)
+        self._from_eye(setup.tracer.rays, count, False)
         distances = setup.tracer.rays[DISTANCE, :count]
         if depth is not None:
             depth[ys, xs] = distances
@@ -59,6 +67,7 @@ class Integrator(threading.local):
                 paths,
             )
         if distances.min() < np.inf:
+            setup.tracer.resolve(count, setup.look.max_bounces > 1)
             self._light(count)
             self._trace_bounces(count)
         kernels.tone_map(paths, count, samples)
@@ -66,33 +75,34 @@ class Integrator(threading.local):
 
     def _light(self, count: int) -> None:
         """Trace shadow and outline rays from the primary hits, and add ambient occlusion."""
-        setup, shadow_rays = self.setup, self.shadow_rays
+        setup, paths, shadow_rays = self.setup, self._batch.paths, self._batch.shadow_rays
         tracer, look = setup.tracer, setup.look
         hits = tracer.rays, tracer.hits, count
         if setup.shadows:
-            kernels.soft_shadows(*hits, setup.shadows, shadow_rays, self.paths)
-            tracer.intersect(shadow_rays, count, False)
-            kernels.sharp_shadows(shadow_rays, count, setup.shadows, self.paths)
+            kernels.soft_shadows(*hits, setup.shadows, shadow_rays, paths)
+            self._to_light(shadow_rays, count, False)
+            kernels.sharp_shadows(shadow_rays, count, setup.shadows, paths)
         elif look.shadows:
             kernels.shadow_rays_to_light(*hits, setup.to_light, shadow_rays)
-            tracer.occluded(shadow_rays, count)
-            kernels.note_misses(shadow_rays, count, kernels.LIT, self.paths)
+            self._to_light(shadow_rays, count, True)
+            kernels.note_misses(shadow_rays, count, kernels.LIT, paths)
         if setup.outline:
             kernels.outline_rays(*hits, setup.lens, setup.outline, shadow_rays)
             tracer.occluded(shadow_rays, count)
-            kernels.note_misses(shadow_rays, count, kernels.RIM, self.paths)
+            kernels.note_misses(shadow_rays, count, kernels.RIM, paths)
         if look.occlusion and setup.pyramid is not NO_PYRAMID:
-            kernels.ambient_occlusion(*hits, setup.pyramid, self.paths)
+            kernels.ambient_occlusion(*hits, setup.pyramid, paths)
 
     def _trace_bounces(self, count: int) -> None:
         tracer, look, lens, lighting, *_ = self.setup
+        paths = self._batch.paths
         for bounce_number in range(look.max_bounces):
             environment, hits = (
                 blurred(lighting, bounce_number, look.max_bounces),
                 (tracer.rays, tracer.hits, count),
             )
-            if not kernels.scatter(look.material, environment, lens, *hits, self.paths):
+            if not kernels.scatter(look.material, environment, lens, *hits, paths):
                 return
             if bounce_number + 1 < look.max_bounces:
                 tracer.trace(count, bounce_number + 2 < look.max_bounces)
-            kernels.escape(environment, lens, tracer.rays, count, self.paths)
+            kernels.escape(environment, lens, tracer.rays, count, paths)

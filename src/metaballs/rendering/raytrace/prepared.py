@@ -19,8 +19,7 @@ from metaballs.field.thinning import snug, thinned
 from metaballs.formulas.paths import Lens
 from metaballs.formulas.vectors import Vector
 from metaballs.rays.scene import build_scene, curve_for_rays
-from metaballs.rays.tracers import FieldTracer, Tracer, TriangleTracer
-from metaballs.rays.triangle_scene import build_triangle_scene
+from metaballs.rays.tracers import FieldTracer, Tracer, Triangles, TriangleTracer
 from metaballs.rendering.bounding_spheres import NO_SPHERES, Spheres, joined
 from metaballs.rendering.camera import Camera
 from metaballs.rendering.palettes import paint_of
@@ -212,7 +211,7 @@ class PreparedMesh(Prepared):
 
     def _maker(self, painted: bool) -> Callable[[Vector], Tracer]:
         mesh = self.mesh if painted else self.mesh._replace(colors=None)
-        return partial(TriangleTracer, build_triangle_scene(mesh, self.box, self.crease))
+        return partial(TriangleTracer, Triangles(mesh, self.box, self.crease))
 
     def _extent(self) -> Array:
         return bounding_box(self._bulk.vertices)
