@@ -16,8 +16,15 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import gather_vector, load, stack, store, unsigned, vector_of, wide
-from metaballs.compute.shuffle import gather_four
+from metaballs.compute.memory import (
+    append,
+    gather_vector,
+    load,
+    stack,
+    store,
+    unsigned,
+    wide,
+)
 from metaballs.compute.simd import (
     WIDTH,
     Lanes,
@@ -35,7 +42,7 @@ from metaballs.compute.threads import parallel_for, thread_count
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.paths import Lens
 from metaballs.formulas.ranges import clamp
-from metaballs.formulas.triangles import across, meets, products_of, weights_seen
+from metaballs.formulas.triangles import Corners, across
 from metaballs.formulas.vectors import Vector, dot, minus
 from metaballs.rays.packets import (
     DIRECTION,
@@ -46,7 +53,14 @@ from metaballs.rays.packets import (
     load_vector,
     store_row,
 )
-from metaballs.rays.triangle_scene import GRAIN, Matrix, TriangleScene, matrix_of, projected
+from metaballs.rays.triangle_scene import (
+    GRAIN,
+    Matrix,
+    TriangleScene,
+    at_corners,
+    matrix_of,
+    projected,
+)
 
 _PIXELS = 4
 """The side of a camera's cell, which is that of a packet."""
@@ -65,6 +79,20 @@ _PORTIONS = 8
 _STEPS = 1 << 14
 """To a unit of depth."""
 _FIRST, _WIDE, _TALL, _RANGE, _NOTES = range(0, 5 * WIDTH, WIDTH)
+_SET_UP, _ROOM = 12 * WIDTH, 16 * WIDTH
+
+type Hits = tuple[Lanes, Lanes]
+"""The depth of each ray's nearest hit so far, and its face or -1."""
+
+
+class _Packet(NamedTuple):
+    """Projected rays, and the least and the greatest of their places."""
+
+    x: Lanes
+    y: Lanes
+    start: Lanes
+    xs: tuple[float, float]
+    ys: tuple[float, float]
 
 
 class PerspectiveGrid(NamedTuple):
@@ -88,6 +116,11 @@ def _steps(depth: Lanes) -> Lanes:
 
 
 @inline
+def _corners(grid: PerspectiveGrid, faces: Lanes) -> Corners:
+    return at_corners(grid.points, gather_vector(grid.faces, 3 * faces))
+
+
+@inline
 def _cells_over(a: Lanes, b: Lanes, c: Lanes, side: int) -> tuple[Lanes, Lanes]:
     """On one axis, the first cell that three corners span, and how many they do."""
     first = ints(clamp(minimum(minimum(a, b), c), 0, side))
@@ -97,12 +130,7 @@ def _cells_over(a: Lanes, b: Lanes, c: Lanes, side: int) -> tuple[Lanes, Lanes]:
 @inline
 def _note(grid: PerspectiveGrid, faces: Lanes, notes: Array) -> Lanes:
     """Note these faces' cells and depths. Return which of them face the rays, and have any cells."""
-    i, j, k = gather_vector(grid.faces, 3 * faces)
-    a, b, c = (
-        gather_four(grid.points, 3 * i),
-        gather_four(grid.points, 3 * j),
-        gather_four(grid.points, 3 * k),
-    )
+    a, b, c = _corners(grid, faces)
     x, columns = _cells_over(a[0], b[0], c[0], grid.size[0])
     y, rows = _cells_over(a[1], b[1], c[1], grid.size[1])
     near, far = minimum(minimum(a[2], b[2]), c[2]), maximum(maximum(a[2], b[2]), c[2])
@@ -204,38 +232,81 @@ def grid_along(scene: TriangleScene, direction: Vector) -> PerspectiveGrid | Non
 
 
 @inline
+def _edge(a: Vector, b: Vector, origin: tuple[float, float], at: int, notes: Array) -> None:
+    """The edge function. The face beyond gets its exact negation, so no ray slips between them."""
+    per_x, per_y = b[1] - a[1], a[0] - b[0]
+    x, y = (a[0] - origin[0]) + (b[0] - origin[0]), (a[1] - origin[1]) + (b[1] - origin[1])
+    store(notes, at, per_x)
+    store(notes, at + WIDTH, per_y)
+    store(notes, at + 2 * WIDTH, (per_x * x + per_y * y) * -0.5)
+
+
+@inline
+def _side(notes: Array, at: int, x: Lanes, y: Lanes) -> Lanes:
+    return x * notes[at] + (y * notes[at + WIDTH] + notes[at + 2 * WIDTH])
+
+
+@inline
+def _overlaps(a: Lanes, b: Lanes, c: Lanes, span: tuple[float, float]) -> Lanes:
+    return minimum(maximum(maximum(a, b), c) - span[0], span[1] - minimum(minimum(a, b), c))
+
+
+@inline
+def _try_faces(grid: PerspectiveGrid, faces: Array, packet: _Packet, best: Hits) -> Hits:
+    """They are set up 16 at a time, and each then meets all the rays at once."""
+    notes, origin, (stop, found) = stack(_SET_UP, np.float32), (packet.xs[0], packet.ys[0]), best
+    x, y = packet.x - origin[0], packet.y - origin[1]
+    for at in range(0, len(faces), WIDTH):
+        listed = iota() < len(faces) - at
+        a, b, c = _corners(grid, where(listed, load(faces, at), 0))
+        _edge(b, c, origin, 0, notes)
+        _edge(c, a, origin, 3 * WIDTH, notes)
+        _edge(a, b, origin, 6 * WIDTH, notes)
+        area = (b[1] - a[1]) * (c[0] - a[0]) - (b[0] - a[0]) * (c[1] - a[1])
+        store(notes, 9 * WIDTH, (b[2] - a[2]) / area)
+        store(notes, 10 * WIDTH, (c[2] - a[2]) / area)
+        store(notes, 11 * WIDTH, a[2])
+        overlap = minimum(
+            _overlaps(a[0], b[0], c[0], packet.xs), _overlaps(a[1], b[1], c[1], packet.ys)
+        )
+        tried = bits(listed & (overlap >= 0) & (area > 0))
+        while tried:
+            n = lowest_bit(tried)
+            tried &= tried - 1
+            u, v = _side(notes, n + 3 * WIDTH, x, y), _side(notes, n + 6 * WIDTH, x, y)
+            depth = _side(notes, n + 9 * WIDTH, u, v)
+            inside = minimum(minimum(u, v), minimum(_side(notes, n, x, y), depth - packet.start))
+            depth = where(inside >= 0, depth, 2)
+            found, stop = where(depth < stop, faces[unsigned(at + n)], found), minimum(depth, stop)
+    return stop, found
+
+
+@inline
+def _span(places: Lanes, chosen: Lanes) -> tuple[float, float]:
+    return least(where(chosen, places, 1e9)), greatest(where(chosen, places, 0))
+
+
+@inline
 def _nearest(
     grid: PerspectiveGrid, x: Lanes, y: Lanes, start: Lanes, stop: Lanes, left: Lanes
-) -> tuple[Lanes, Lanes]:
-    """The depth of each ray's first hit between two depths, and its face or -1."""
-    cells, found = ints(y) * grid.size[0] + ints(x), ints(-1)
+) -> Hits:
+    """Between two depths, for the rays that are `left`."""
+    packet = _Packet(x, y, start, _span(x, left), _span(y, left))
     soonest = least(where(left, _steps(start), 2 * _STEPS))
-    latest = greatest(where(left, _steps(stop), 0))
-    while bits(left):
-        cell = lane(cells, lowest_bit(bits(left)))
-        left &= cells != cell
-        first, last = wide(grid.starts[unsigned(cell)]), wide(grid.starts[unsigned(cell + 1)])
-        for at in range(first, last, WIDTH):
-            ranges = load(grid.entries[1], at)
-            tried = bits(
-                (ranges & 0xFFFF >= soonest) & (ranges >> 16 <= latest) & (iota() < last - at)
-            )
-            while tried:
-                face = grid.entries[0, unsigned(at + lowest_bit(tried))]
-                tried &= tried - 1
-                i, j, k = vector_of(grid.faces, face)
-                a, b, c = (
-                    vector_of(grid.points, i),
-                    vector_of(grid.points, j),
-                    vector_of(grid.points, k),
-                )
-                products = products_of(
-                    (a[0] - x, b[0] - x, c[0] - x), (a[1] - y, b[1] - y, c[1] - y)
-                )
-                depth = dot(weights_seen(products), (a[2], b[2], c[2]))
-                hit = meets(products)[0] & (depth > start) & (depth < stop)
-                found, stop = where(hit, face, found), where(hit, depth, stop)
-    return stop, found
+    latest, cells = greatest(_steps(stop)), ints(y) * grid.size[0] + ints(x)
+    faces, count, best = stack(_ROOM, np.int32), 0, (stop, ints(-1))
+    at, last, waiting = 0, 0, bits(left)
+    while waiting or at < last:
+        if at >= last:
+            cell = lane(cells, lowest_bit(waiting))
+            waiting &= bits(cells != cell)
+            at, last = wide(grid.starts[unsigned(cell)]), wide(grid.starts[unsigned(cell + 1)])
+        ranges = load(grid.entries[1], at)
+        near = (ranges & 0xFFFF >= soonest) & (ranges >> 16 <= latest) & (iota() < last - at)
+        count, at = append(faces, count, load(grid.entries[0], at), near), at + WIDTH
+        if count > _ROOM - 2 * WIDTH or not (waiting or at < last):
+            best, count = _try_faces(grid, faces[:count], packet, best), 0
+    return best
 
 
 @inline
@@ -267,7 +338,7 @@ def intersect_grid(grid: PerspectiveGrid, rays: Array, count: int, faces: Array)
         slowness = 1 / rate
         x, y = floats(u - du * ahead * slowness), floats(v - dv * ahead * slowness)
         within = (floats(limit) > 0) & (x >= 0) & (x < grid.size[0]) & (y >= 0) & (y < grid.size[1])
-        stop = where(within, _depth(grid, ahead + limit * rate), -2)
+        stop = where(within, minimum(_depth(grid, ahead + limit * rate), 1), -1)
         depth, found = _nearest(grid, x, y, _depth(grid, ahead), stop, within)
         hits = where(limit < 0, limit, INFINITY)
         if bits(found >= 0):

@@ -12,10 +12,12 @@ from metaballs.arrays import Array, bounding_box, frozen
 from metaballs.blocks.grid import padded
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import unsigned, vector_of
+from metaballs.compute.shuffle import gather_four
 from metaballs.compute.threads import parallel_for
 from metaballs.data.meshes import MeshData
 from metaballs.formulas.light import to_linear
-from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, normalized
+from metaballs.formulas.triangles import Corners
+from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, normalized, scaled
 
 GRAIN = 1 << 15
 
@@ -46,7 +48,13 @@ class TriangleScene(NamedTuple):
 
 
 @inline
-def mapped(matrix: Matrix, row: int, point: Vector) -> float:
+def at_corners(table: Array, rows: Vector) -> Corners:
+    a, b, c = scaled(rows, 3)
+    return gather_four(table, a)[:3], gather_four(table, b)[:3], gather_four(table, c)[:3]
+
+
+@inline
+def _mapped(matrix: Matrix, row: int, point: Vector) -> float:
     return dot(point, matrix[row][:3]) + matrix[row][3]
 
 
@@ -56,9 +64,9 @@ def _project(
 ) -> None:
     for vertex in range(start, stop):
         point = minus(vector_of(vertices, vertex), origin)
-        scale = 1 / mapped(matrix, 3, point)
+        scale = 1 / _mapped(matrix, 3, point)
         for axis in range(3):
-            out[unsigned(vertex), axis] = mapped(matrix, axis, point) * scale
+            out[unsigned(vertex), axis] = _mapped(matrix, axis, point) * scale
 
 
 def projected(vertices: Array, origin: Vector, matrix: Matrix) -> Array:

@@ -12,7 +12,6 @@ from metaballs.compute.memory import (
     unsigned,
     wide,
 )
-from metaballs.compute.shuffle import gather_four
 from metaballs.compute.simd import (
     WIDTH,
     Lanes,
@@ -27,7 +26,6 @@ from metaballs.compute.simd import (
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.rays import cap_at, clip_to_box, inv_direction_of
 from metaballs.formulas.triangles import (
-    Corners,
     bulge,
     capped_hit,
     interpolated,
@@ -55,7 +53,7 @@ from metaballs.rays.packets import (
 )
 from metaballs.rays.scene import corners_of
 from metaballs.rays.triangle_bvh import TriangleBvh
-from metaballs.rays.triangle_scene import TriangleScene
+from metaballs.rays.triangle_scene import TriangleScene, at_corners
 
 LEAST_CLEARANCE = 1e-5
 """In half sizes of the mesh. Float32 puts a hit out by less."""
@@ -203,12 +201,6 @@ def intersect_triangles(
         store(faces, at, found)
 
 
-@inline
-def _at_corners(table: Array, rows: Vector) -> Corners:
-    a, b, c = scaled(rows, 3)
-    return gather_four(table, a)[:3], gather_four(table, b)[:3], gather_four(table, c)[:3]
-
-
 @kernel
 def resolve_triangles(
     scene: TriangleScene, rays: Array, count: int, faces: Array, usual: Vector, hits: Array
@@ -223,12 +215,12 @@ def resolve_triangles(
         point = madd(load_vector(rays, ORIGIN, at), direction, where(hit, distance, 0))
         first = 3 * where(hit, load(faces, at) >> 1, 0)
         vertices = gather_vector(scene.faces, first)
-        corners = _at_corners(scene.points, vertices)
-        normals = _at_corners(scene.normals, gather_vector(scene.normal_rows, first))
+        corners = at_corners(scene.points, vertices)
+        normals = at_corners(scene.normals, gather_vector(scene.normal_rows, first))
         weights, color = weights_at(corners, _local(scene, point)), narrow(usual)
         normal = shading_normal(normals, weights, narrow(direction), load(faces, at) & 1 != 0)
         if scene.colors.shape[1]:
-            color = interpolated(_at_corners(scene.colors, vertices), weights)
+            color = interpolated(at_corners(scene.colors, vertices), weights)
         cap = narrow(cap_at(low, high, point, 1e-7 * scene.unit))
         capped = dot(cap, cap) > 0
         clearance = where(capped, 0, bulge(corners, normals, weights)) + LEAST_CLEARANCE
