@@ -68,7 +68,7 @@ _FACES = 12
 """How many a mesh has for each of a lamp's cells."""
 _FEWEST_CELLS = 1024
 _FINEST = 4
-"""The most faces for each pixel. A window redraws a finer mesh sooner from the BVH that it keeps."""
+"""The most faces for each pixel. A window redraws a finer mesh sooner from its lasting BVH."""
 _NEAREST = 0.05
 """How near the eye a mesh may come, as a share of the way to its middle."""
 _SPRAWL, _CROWD = 12, 400
@@ -129,7 +129,7 @@ def _cells_over(a: Lanes, b: Lanes, c: Lanes, side: int) -> tuple[Lanes, Lanes]:
 
 @inline
 def _note(grid: PerspectiveGrid, faces: Lanes, notes: Array) -> Lanes:
-    """Note these faces' cells and depths. Return which of them face the rays, and have any cells."""
+    """Note these faces' cells and depths. Return which of them face the rays and have a cell."""
     a, b, c = _corners(grid, faces)
     x, columns = _cells_over(a[0], b[0], c[0], grid.size[0])
     y, rows = _cells_over(a[1], b[1], c[1], grid.size[1])

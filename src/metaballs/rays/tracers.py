@@ -27,8 +27,8 @@ from metaballs.rays.triangle_bvh import TriangleBvh, build_triangle_bvh
 from metaballs.rays.triangle_scene import build_triangle_scene
 from metaballs.rays.triangles import intersect_triangles, resolve_triangles
 
-BATCH = 4096
-"""Rays that go through each stage together, and stay in the cache between stages."""
+BATCH = 16384
+"""The most rays that go through each stage together. With fewer, threads queue for the GIL."""
 ROW_PITCH = BATCH + WIDTH
 """The length of a row. Were it a power of two, all rows would fight for the same cache lines."""
 

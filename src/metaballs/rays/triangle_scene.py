@@ -1,4 +1,4 @@
-"""A closed mesh prepared for ray casting: all that shading a hit needs, with normals split at creases.
+"""A closed mesh prepared for ray casting: what shading a hit needs, with normals split at creases.
 
 Lengths are float32, from the mesh's middle, in half its size.
 """

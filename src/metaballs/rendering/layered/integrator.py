@@ -5,6 +5,7 @@ import threading
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.compute.simd import WIDTH
 from metaballs.formulas.materials import Lighting, Refractor, blurred
 from metaballs.rays.hits import HIT_ROWS
 from metaballs.rays.packets import DISTANCE, RAY_ROWS
@@ -12,7 +13,7 @@ from metaballs.rays.tracers import ROW_PITCH
 from metaballs.rendering.layered import contest, shading
 from metaballs.rendering.layered.setup import LayeredSetup, Surface
 from metaballs.rendering.raytrace import kernels
-from metaballs.rendering.raytrace.integrator import aim
+from metaballs.rendering.raytrace.integrator import sample_pattern
 
 _STEPS, _BRANCH_STEPS = 12, 5
 """The most surfaces that a path meets, and that its traced reflection does."""
@@ -34,26 +35,27 @@ class LayeredIntegrator(threading.local):
 
     def draw(self, xs: Array, ys: Array, samples: int = 1, depth: Array | None = None) -> None:
         setup, rays, paths, count = self.setup, self.rays, self.paths, len(xs) * samples
-        aimed = aim(setup.lens, xs, ys, samples, rays, paths)
+        pixels = kernels.Pixels(xs, ys, samples)
+        kernels.camera_rays(setup.lens, pixels, sample_pattern(samples), rays, paths)
+        used = slice(count + WIDTH)
         if self.media:
-            self.branch_rays[DISTANCE], self.branch_paths[:] = -1, 0
+            self.branch_rays[DISTANCE, used], self.branch_paths[:, used] = -1, 0
         self._contest(rays, paths, count)
         if depth is not None:
             owned = paths[contest.OWNER, :count] >= 0
             depth[ys, xs] = np.where(owned, rays[DISTANCE, :count], np.inf)
         if rays[DISTANCE, :count].min() < np.inf:
             self._follow(rays, paths, count, _STEPS)
-        if self.media and self.branch_rays[DISTANCE].max() > 0:
+        if self.media and self.branch_rays[DISTANCE, used].max() > 0:
             self._contest(self.branch_rays, self.branch_paths, count)
             self._follow(self.branch_rays, self.branch_paths, count, _BRANCH_STEPS)
-            paths[: kernels.ALPHA] += self.branch_paths[: kernels.ALPHA]
-            np.maximum(paths[: kernels.ALPHA], 0, out=paths[: kernels.ALPHA])
+            light = paths[: kernels.ALPHA, used]
+            np.maximum(light + self.branch_paths[: kernels.ALPHA, used], 0, out=light)
         if setup.floor and setup.floor_shadows and not setup.tiles:
-            rays[DISTANCE] = np.where(paths[contest.STRAIGHT], np.inf, -1)
+            rays[DISTANCE, used] = np.where(paths[contest.STRAIGHT, used], np.inf, -1)
             shade = setup.floor, setup.pyramid, setup.floor_shadows
-            kernels.shade_floor(setup.lens, aimed[0], aimed[1], rays, *shade, paths)
-        kernels.tone_map(paths, count, samples)
-        kernels.place(paths, xs, ys, setup.background, self.pixels)
+            kernels.shade_floor(setup.lens, pixels, rays, *shade, paths)
+        kernels.develop(paths, pixels, setup.background, self.pixels)
 
     def _contest(self, rays: Array, paths: Array, count: int) -> None:
         """Find the layer that each ray meets first, and how far off that is."""
@@ -103,7 +105,8 @@ class LayeredIntegrator(threading.local):
         setup, lit, shadow_rays = self.setup, self.lit, self.shadow_rays
         if not solids or setup.shadows is None:
             return
-        lit[DISTANCE], paths[kernels.OPEN], paths[kernels.RIM] = -1, 1, 0
+        used = slice(count + WIDTH)
+        lit[DISTANCE, used], paths[kernels.OPEN, used], paths[kernels.RIM, used] = -1, 1, 0
         shared = all(each.look.occlusion and each.is_opaque for each in solids)
         for tracer, look, _, pyramid, outline, _ in solids:
             tracer.resolve(count, look.max_bounces > 1)

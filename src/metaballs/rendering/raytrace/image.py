@@ -1,19 +1,22 @@
 """Tracing an image with adaptive supersampling: one ray for each pixel, and more on the edges."""
 
-import math
-from functools import cache
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import load_some, store_some
-from metaballs.compute.simd import WIDTH, Lanes, bits, ints
+from metaballs.compute.memory import append, gather, load_some, store_some
+from metaballs.compute.simd import WIDTH, Lanes, bits, ints, iota
 from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.formulas.ops import maximum, minimum
 from metaballs.rays.tracers import BATCH
 
-_TILE = math.isqrt(BATCH)
+_STRIP = 8
+"""Pixels are taken in squares of 4 by 4, down each column of a strip so many squares tall."""
+_LEAST_BATCH = 1024
+_ALL = np.empty((0, 0), np.int32)
 _CONTRAST = 22
 """Neighbouring pixels that differ by this many levels are on an edge."""
 _EXTRA_RAYS, _ALWAYS_AFFORDABLE = 0.6, 400_000
@@ -29,13 +32,6 @@ class Drawing(Protocol):
     """(height, width) int32."""
 
     def draw(self, xs: Array, ys: Array, samples: int = 1, depth: Array | None = None) -> None: ...
-
-
-@cache
-def _tile_order() -> Array:
-    """(2, n): a tile's pixels, in squares of 4 by 4."""
-    squares = np.indices((_TILE // 4, _TILE // 4, 4, 4), np.int32).reshape(4, -1)
-    return np.array([4 * squares[1] + squares[3], 4 * squares[0] + squares[2]])
 
 
 @inline
@@ -71,43 +67,66 @@ def _mark_edges(start: int, stop: int, pixels: Array, edges: Array) -> None:
                 store_some(edges, side, load_some(edges, side, left) | rough, left)
 
 
-def _corner(number: int, width: int) -> tuple[int, int]:
-    row, column = divmod(number, -(-width // _TILE))
-    return column * _TILE, row * _TILE
+@kernel
+def _list_pixels(start: int, stop: int, size: tuple[int, int], marks: Array, out: Array) -> int:
+    """Those that are marked in these squares. Return how many there are.
+
+    With no marks each square is a whole packet, so one at a side repeats its last pixels.
+    """
+    (width, height), count = size, 0
+    for square in range(start, stop):
+        strip, column = divmod(square // _STRIP, (width + 3) // 4)
+        top = 4 * (strip * _STRIP + square % _STRIP)
+        x, y = (iota() & 3) + 4 * column, (iota() >> 2) + top
+        chosen = ints(top) < height
+        if len(marks):
+            chosen = (x < width) & (y < height)
+        x, y = minimum(x, width - 1), minimum(y, height - 1)
+        if len(marks):
+            chosen &= gather(marks[min(top, height - 1) :], maximum(y - top, 0) * width + x) != 0
+        append(out[0], count, x, chosen)
+        count = append(out[1], count, y, chosen)
+    return count
 
 
-def _tile(number: int, width: int, height: int) -> Array:
-    x, y = _corner(number, width)
-    order = _tile_order() + np.array([[x], [y]], np.int32)
-    if x + _TILE > width or y + _TILE > height:
-        return order.compress((order[0] < width) & (order[1] < height), axis=1)
-    return order
+def _batches[Result](
+    work: Callable[[int, int], Result], count: int, rays: int, label: str | None = None
+) -> list[Result]:
+    """A parallel loop over things of so many rays each, in runs of whole packets."""
+    packets = grain_size(count * rays // WIDTH, _LEAST_BATCH // WIDTH)
+    return parallel_for(work, count, min(packets * WIDTH, BATCH) // rays, label)
 
 
-def _tiles(width: int, height: int) -> int:
-    return -(-width // _TILE) * -(-height // _TILE)
+def _squares(pixels: Array) -> int:
+    height, width = pixels.shape
+    return -(-width // 4) * -(-height // (4 * _STRIP)) * _STRIP
+
+
+def _listed(start: int, stop: int, pixels: Array, marks: Array) -> Array:
+    """(2, n): the x and y of each."""
+    out = np.empty((2, (stop - start + 1) * WIDTH), np.int32)
+    return out[:, : _list_pixels(start, stop, pixels.shape[::-1], marks, out)]
 
 
 def _supersample(integrator: Drawing, pixels: Array, marks: Array | None) -> None:
-    height, width = pixels.shape
+    height = len(pixels)
     edges = np.empty_like(pixels)
     parallel_for(
         lambda start, stop: _mark_edges(start, stop, pixels, edges), height, grain_size(height, 32)
     )
     if marks is not None:
         edges |= marks
-    samples = samples_for(int(np.count_nonzero(edges)), edges.size)
+    runs = _batches(
+        lambda start, stop: _listed(start, stop, pixels, edges), _squares(pixels), WIDTH
+    )
+    xs, ys = np.ascontiguousarray(np.concatenate(runs, axis=1))
+    samples = samples_for(len(xs), edges.size)
 
-    def redraw(number: int, _: int) -> None:
-        x, y = _corner(number, width)
-        if not edges[y : y + _TILE, x : x + _TILE].any():
-            return
-        order = _tile(number, width, height)
-        xs, ys = order.compress(edges.take(order[1].astype(np.intp) * width + order[0]), axis=1)
-        for start in range(0, len(xs), step := BATCH // samples):
-            integrator.draw(xs[start : start + step], ys[start : start + step], samples)
+    def redraw(start: int, stop: int) -> None:
+        integrator.draw(xs[start:stop], ys[start:stop], samples)
 
-    parallel_for(redraw, _tiles(width, height), 1, "Smoothing edges")
+    if len(xs):
+        _batches(redraw, len(xs), samples, "Smoothing edges")
 
 
 def trace_image(integrator: Drawing, antialias: bool, depth: Array | None) -> None:
@@ -117,11 +136,12 @@ def trace_image(integrator: Drawing, antialias: bool, depth: Array | None) -> No
     if specks and depth is None:
         depth = np.empty((height, width), np.float32)
 
-    def draw(number: int, _: int) -> None:
-        xs, ys = _tile(number, width, height)
-        integrator.draw(xs, ys, depth=depth)
+    def draw(start: int, stop: int) -> None:
+        xs, ys = _listed(start, stop, words, _ALL)
+        if len(xs):
+            integrator.draw(xs, ys, depth=depth)
 
-    parallel_for(draw, _tiles(width, height), 1, "Tracing")
+    _batches(draw, _squares(words), WIDTH, "Tracing")
     if antialias:
         _supersample(
             integrator, words, specks.missed(depth) if specks and depth is not None else None

@@ -8,7 +8,6 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.simd import WIDTH
 from metaballs.formulas.materials import blurred
-from metaballs.formulas.paths import Lens
 from metaballs.rays.packets import DISTANCE, RAY_ROWS
 from metaballs.rays.tracers import ROW_PITCH
 from metaballs.rendering.raytrace import kernels
@@ -22,15 +21,6 @@ def sample_pattern(samples: int) -> Array:
     n = np.arange(WIDTH) % samples
     columns = {1: 0 * n, 4: np.array([1, 3, 0, 2])[n % 4], 8: (3 * n + 1) % 8, 16: (7 * n + 3) % 16}
     return ((np.array([columns[samples], n]) + 0.5) / samples).astype(np.float32)
-
-
-def aim(
-    lens: Lens, xs: Array, ys: Array, samples: int, rays: Array, paths: Array
-) -> tuple[Array, Array]:
-    """Start so many paths through each of these pixels. Return the pixel of each."""
-    aimed = (xs, ys) if samples == 1 else (xs.repeat(samples), ys.repeat(samples))
-    kernels.camera_rays(lens, *aimed, sample_pattern(samples), rays, paths)
-    return aimed
 
 
 class _Batch(threading.local):
@@ -51,7 +41,8 @@ class Integrator:
 
     def draw(self, xs: Array, ys: Array, samples: int = 1, depth: Array | None = None) -> None:
         setup, paths, count = self.setup, self._batch.paths, len(xs) * samples
-        aimed = aim(setup.lens, xs, ys, samples, setup.tracer.rays, paths)
+        pixels = kernels.Pixels(xs, ys, samples)
+        kernels.camera_rays(setup.lens, pixels, sample_pattern(samples), setup.tracer.rays, paths)
         self._from_eye(setup.tracer.rays, count, False)
         distances = setup.tracer.rays[DISTANCE, :count]
         if depth is not None:
@@ -59,7 +50,7 @@ class Integrator:
         if setup.floor and setup.floor_shadows:
             kernels.shade_floor(
                 setup.lens,
-                *aimed,
+                pixels,
                 setup.tracer.rays,
                 setup.floor,
                 setup.pyramid,
@@ -70,8 +61,7 @@ class Integrator:
             setup.tracer.resolve(count, setup.look.max_bounces > 1)
             self._light(count)
             self._trace_bounces(count)
-        kernels.tone_map(paths, count, samples)
-        kernels.place(paths, xs, ys, setup.background, self.pixels)
+        kernels.develop(paths, pixels, setup.background, self.pixels)
 
     def _light(self, count: int) -> None:
         """Trace shadow and outline rays from the primary hits, and add ambient occlusion."""

@@ -1,9 +1,14 @@
 """The kernels of the wavefront integrator, each a short SIMD loop over a batch of rays."""
 
+from typing import NamedTuple
+
+import numpy as np
+
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import load, load_some
-from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats, iota, lane
+from metaballs.compute.memory import load, load_some, stack, store, unsigned
+from metaballs.compute.shuffle import pick
+from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats, iota, lowest_bit
 from metaballs.formulas.light import Paint
 from metaballs.formulas.materials import Hit, Lighting, Material, tone_mapped
 from metaballs.formulas.ops import where
@@ -53,6 +58,13 @@ share of any more light that would get back to the eye, the colour of the surfac
 entered, and how the first hit is lit."""
 
 
+class Pixels(NamedTuple):
+    xs: Array
+    ys: Array
+    samples: int
+    """How many rays in a row each of them has: a power of two, up to 16."""
+
+
 @inline
 def _hit_point(rays: Array, hits: Array, at: int) -> tuple[Vector, Vector, Lanes]:
     """Where the rays hit, the normal on their own side, and which of them are inside."""
@@ -81,20 +93,29 @@ def met(lens: Lens, rays: Array, hits: Array, paths: Array, at: int) -> tuple[Ve
     return point, normal, here
 
 
+@inline
+def _pixel_of(pixels: Pixels, at: int) -> tuple[Lanes, Lanes]:
+    """That of each of a packet's rays."""
+    xs, ys, samples = pixels
+    first, nth = at >> lowest_bit(samples), iota() >> lowest_bit(samples)
+    x, y = load_some(xs, first, len(xs) - first), load_some(ys, first, len(xs) - first)
+    return floats(pick(x, nth)), floats(pick(y, nth))
+
+
 @kernel
-def camera_rays(
-    lens: Lens, xs: Array, ys: Array, pattern: Array, rays: Array, paths: Array
-) -> None:
-    """A ray for each of these pixels. `pattern` (2, 16) has each lane's place within its pixel."""
-    for at in range(0, len(xs), WIDTH):
-        x = doubles(floats(load_some(xs, at, len(xs) - at)) + load(pattern, 0))
-        y = doubles(floats(load_some(ys, at, len(xs) - at)) + load(pattern, WIDTH))
+def camera_rays(lens: Lens, pixels: Pixels, pattern: Array, rays: Array, paths: Array) -> None:
+    """Start their paths. `pattern` (2, 16) has each lane's place within its pixel."""
+    count = len(pixels.xs) * pixels.samples
+    for at in range(0, count, WIDTH):
+        column, row = _pixel_of(pixels, at)
+        x, y = doubles(column + load(pattern, 0)), doubles(row + load(pattern, WIDTH))
         origin, direction = ray_through(lens, x, y)
         store_vector(rays, ORIGIN, at, origin)
         store_vector(rays, DIRECTION, at, direction)
-        store_row(rays, DISTANCE, at, where(iota() < len(xs) - at, doubles(INFINITY), -1))
-        for row in range(len(paths)):
-            store_row(paths, row, at, floats(row >= TINT))
+        store_row(rays, DISTANCE, at, where(iota() < count - at, doubles(INFINITY), -1))
+    for part in range(len(paths)):
+        for at in range(0, count, WIDTH):
+            store_row(paths, part, at, floats(part >= TINT))
 
 
 @inline
@@ -183,8 +204,7 @@ def ambient_occlusion(
 @kernel
 def shade_floor(
     lens: Lens,
-    xs: Array,
-    ys: Array,
+    pixels: Pixels,
     rays: Array,
     floor: Floor,
     pyramid: OcclusionPyramid,
@@ -192,7 +212,7 @@ def shade_floor(
     paths: Array,
 ) -> None:
     """The floor is under everything, so only the rays that hit nothing come to it."""
-    for at in range(0, len(xs), WIDTH):
+    for at in range(0, len(pixels.xs) * pixels.samples, WIDTH):
         origin, direction = load_vector(rays, ORIGIN, at), load_vector(rays, DIRECTION, at)
         distance = to_floor(floor, origin, direction)
         down = (load_row(rays, DISTANCE, at) == INFINITY) & (distance > 0)
@@ -200,8 +220,8 @@ def shade_floor(
             point = madd(origin, direction, where(down, distance, 0))
             room = ambient_visibility(pyramid, point, narrow(floor.up))
             lit = lamp_visibility(shadows, point, narrow(floor.up))
-            x, y = load_some(xs, at, len(xs) - at), load_some(ys, at, len(xs) - at)
-            shade = floor_shade(lens, floor, floats(x), floats(y), room, lit)
+            x, y = _pixel_of(pixels, at)
+            shade = floor_shade(lens, floor, x, y, room, lit)
             store_row(paths, ALPHA, at, mix(load_row(paths, ALPHA, at), 1, where(down, shade, 0)))
 
 
@@ -251,20 +271,26 @@ def escape(lighting: Lighting, lens: Lens, rays: Array, count: int, paths: Array
             update_vector(paths, LIGHT, at, free, after)
 
 
-@kernel
-def tone_map(paths: Array, count: int, samples: int) -> None:
-    """Bring the light within range, and then leave the mean of each run of samples, in order."""
-    for at in range(0, count, WIDTH):
-        store_vector(paths, LIGHT, at, tone_mapped(load_vector(paths, LIGHT, at)))
-    for row in range(ALPHA + 1 if samples > 1 else 0):
-        for pixel in range(count // samples):
-            paths[row, pixel] = paths[row, pixel * samples : (pixel + 1) * samples].sum() / samples
+@inline
+def _means(lanes: Lanes, samples: int) -> Lanes:
+    """Of each run of so many."""
+    for halving in range(lowest_bit(samples)):
+        lanes = (lanes + pick(lanes, iota() ^ 1 << halving)) * 0.5
+    return lanes
 
 
 @kernel
-def place(paths: Array, xs: Array, ys: Array, background: Paint, pixels: Array) -> None:
-    for at in range(0, len(xs), WIDTH):
-        light, cover = load_vector(paths, LIGHT, at), load_row(paths, ALPHA, at)
-        packed = pack(backed(light, cover, background), RGBA)
-        for n in range(min(WIDTH, len(xs) - at)):
-            pixels[ys[at + n], xs[at + n]] = lane(packed, n)
+def develop(paths: Array, pixels: Pixels, background: Paint, image: Array) -> None:
+    """Bring the light within range, and set each pixel to the mean of its paths."""
+    (xs, ys, samples), colors = pixels, stack(WIDTH, np.int32)
+    shift, blank = lowest_bit(samples), False
+    for at in range(0, len(xs) * samples, WIDTH):
+        cover, was_blank = load_row(paths, ALPHA, at), blank
+        blank = not bits(cover > 0)
+        if not (blank and was_blank):
+            red, green, blue = tone_mapped(load_vector(paths, LIGHT, at))
+            light = _means(red, samples), _means(green, samples), _means(blue, samples)
+            store(colors, 0, pack(backed(light, _means(cover, samples), background), RGBA))
+        for pixel in range(at >> shift, min(at + WIDTH >> shift, len(xs))):
+            x, y = xs[unsigned(pixel)], ys[unsigned(pixel)]
+            image[unsigned(y), unsigned(x)] = colors[unsigned((pixel << shift) - at)]

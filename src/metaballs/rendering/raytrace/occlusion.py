@@ -11,7 +11,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.grid import padded
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import gather
+from metaballs.compute.shuffle import gather_four
 from metaballs.compute.simd import Lanes, floats, ints
 from metaballs.formulas.ops import floor
 from metaballs.formulas.ranges import clamp, mix
@@ -21,6 +21,8 @@ from metaballs.rendering.raytrace.occupancy import OccupancyGrid
 _LEVELS = 4
 RIM = 3
 """Empty cells round each level, for its blur to spread into."""
+SPARE = 2
+"""Numbers after the last level, which are read and not used."""
 _KEPT, _SHARED = np.float32(6 / 16), np.float32(5 / 16)
 """What the blur leaves in a cell, and gives to each neighbour."""
 _HEIGHT = 1.5
@@ -73,8 +75,8 @@ def build_pyramid(occupancy: OccupancyGrid) -> OcclusionPyramid:
         sharp.append(halved(sharp[-1]))
     sides = np.array([level.shape for level in sharp]) + 2 * RIM
     sizes = sides.prod(axis=1)
-    starts, levels = sizes.cumsum() - sizes, np.zeros(sizes.sum(), np.float32)
-    for level, out, shape in zip(sharp, np.split(levels, starts[1:]), sides, strict=True):
+    starts, levels = sizes.cumsum() - sizes, np.zeros(sizes.sum() + SPARE, np.float32)
+    for level, out, shape in zip(sharp, np.split(levels[:-SPARE], starts[1:]), sides, strict=True):
         _blur(level, out.reshape(shape))
     origin = padded(occupancy.origin - occupancy.cell / 2, 0.0)
     return OcclusionPyramid(
@@ -84,7 +86,8 @@ def build_pyramid(occupancy: OccupancyGrid) -> OcclusionPyramid:
 
 @inline
 def _between(levels: Array, place: Lanes, share: Lanes) -> Lanes:
-    return mix(gather(levels, place), gather(levels, place + 1), share)
+    here, beside, _, _ = gather_four(levels, place)
+    return mix(here, beside, share)
 
 
 @inline

@@ -7,16 +7,35 @@ import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.blocks import dense
+from metaballs.compute.jit import inline, kernel
+from metaballs.compute.memory import unsigned, vector_of
 from metaballs.compute.threads import parallel_for
 from metaballs.field.extent import outer_box, overlooked, surface_box, uncarved
 from metaballs.field.field import Field
+from metaballs.formulas.ranges import clamp
+from metaballs.formulas.vectors import minus, scaled
 from metaballs.rendering.bounding_spheres import Spheres, joined, lattice_directions
 
 CELLS = 72
 """Along the side of a cube, give or take a fifth."""
-_CACHED = 1 << 15
+_GRAIN = 1 << 16
 _CROWD = 5000
 """So many balls cover their own outline closely enough to frame it."""
+
+
+@inline
+def _cell_of(offset: float, side: int) -> int:
+    return unsigned(int(clamp(offset + 0.5, 0.0, side - 1.0)))
+
+
+@kernel
+def _look_up(
+    start: int, stop: int, points: Array, inside: Array, origin: Array, cell: float, out: Array
+) -> None:
+    wide, deep, tall = inside.shape
+    for row in range(start, stop):
+        x, y, z = scaled(minus(vector_of(points, row), (origin[0], origin[1], origin[2])), 1 / cell)
+        out[row] = inside[_cell_of(x, wide), _cell_of(y, deep), _cell_of(z, tall)]
 
 
 class OccupancyGrid(NamedTuple):
@@ -39,12 +58,10 @@ class OccupancyGrid(NamedTuple):
         )
 
     def holds(self, points: Array) -> Array:
-        inside = self.density > 0.5
-
-        def look_up(start: int, stop: int) -> Array:
-            return inside[self.cells_of(points[start:stop])]
-
-        return np.concatenate(parallel_for(look_up, len(points), _CACHED))
+        inside, held = np.ascontiguousarray(self.density > 0.5), np.empty(len(points), bool)
+        job = points, inside, self.origin, self.cell, held
+        parallel_for(lambda start, stop: _look_up(start, stop, *job), len(points), _GRAIN)
+        return held
 
     def ends(self) -> Array:
         """The first and the last point inside, on each line of samples along x."""
@@ -113,7 +130,7 @@ def silhouette(field: Field, occupancy: OccupancyGrid, bounds: Array) -> Spheres
     chosen = field.strengths > 0
     if len(field) > _CROWD:
         chosen &= ~occupancy.holds(field.centers)
-    lone = _lone_spheres(field, chosen)
+    lone = _lone_spheres(field, np.flatnonzero(chosen))
     if np.isfinite(bounds).any():  # A large ball may be cut down to far less than its radius.
         room = np.minimum(lone.centers - bounds[0], bounds[1] - lone.centers).min(axis=1)
         lone = lone.only(
@@ -130,7 +147,7 @@ def silhouette(field: Field, occupancy: OccupancyGrid, bounds: Array) -> Spheres
 def _lone_spheres(field: Field, chosen: Array) -> Spheres:
     """The chosen balls, each as it would show alone."""
     radii, remnants = uncarved(field, chosen=chosen)
-    rows, radii = np.flatnonzero(chosen)[radii > 0], radii[radii > 0]
+    rows, radii = chosen[radii > 0], radii[radii > 0]
     balls = Spheres(field.centers[rows], radii)
     if field.axes is not None and field.extents is not None:
         balls = _rolled(balls, field.axes[rows], field.extents[rows])

@@ -17,7 +17,7 @@ from metaballs.formulas.ops import Real
 from metaballs.formulas.ranges import clamp, ease
 from metaballs.formulas.rays import clip_to_box, inv_direction_of
 from metaballs.formulas.vectors import Vector, dot, madd, minus
-from metaballs.rendering.raytrace.occlusion import RIM, halved, occupancy_at
+from metaballs.rendering.raytrace.occlusion import RIM, SPARE, halved, occupancy_at
 from metaballs.rendering.raytrace.occupancy import OccupancyGrid
 
 _SPREAD = 0.3
@@ -72,16 +72,17 @@ def shadow_volume(opacity: OccupancyGrid, to_light: Vector, broad: bool = False)
     axes, density = np.eye(3)[order], density.transpose(order[::-1])
     if to_light[slices] < 0:
         corner, axes[2], density = corner + axes[2] * cell * len(density), -axes[2], density[::-1]
-    volume, way = (
-        np.pad(density, RIM + margin).astype(np.float32, order="C", copy=False),
-        axes @ to_light,
-    )
+    rim, way = RIM + margin, axes @ to_light
+    sides = np.add(density.shape, 2 * rim)
+    levels = np.zeros(sides.prod() + SPARE, np.float32)
+    volume = levels[:-SPARE].reshape(sides)
+    volume[rim:-rim, rim:-rim, rim:-rim] = density
     taps = _taps(way[0] / way[2]), _taps(way[1] / way[2])
     _sweep(volume, *taps, np.empty(volume.shape[2], np.float32))
     x, y, z = (padded(axis, 0.0) for axis in axes)
     origin = padded(corner - margin * cell * axes.sum(axis=0), 0.0)
     shapes = np.array([[0, *volume.shape[::-1]]])
-    return ShadowVolume(volume.ravel(), shapes, origin, (x, y, z), cell, to_light)
+    return ShadowVolume(levels, shapes, origin, (x, y, z), cell, to_light)
 
 
 @inline
