@@ -56,7 +56,8 @@ def test_the_mesh_is_the_same_without_the_proof(bounds, monkeypatch):
 def test_the_bound_is_nowhere_above_the_falloff(falloff):
     curve = mb.ball((0, 0, 0), 1, falloff=falloff).curve
     bound = interior._bound_for(curve, 1.0)
-    squares = np.random.default_rng(0).uniform(0, 1 / 3, (3, 200_000))
-    product = bound.gain * interior._profile(1 - 3 * squares, bound.bend).prod(axis=0)
+    squares = np.random.default_rng(0).uniform(0, 1, (3, 200_000)) ** 3
+    profiles = interior._profile((1 - bound.bend * squares).clip(0))
+    product = bound.gain * profiles.prod(axis=0) - bound.sink
     assert bound.gain > 0
     assert (product <= 1.001 * curve.value(squares.sum(axis=0)) + 1e-6).all()

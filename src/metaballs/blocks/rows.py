@@ -41,8 +41,8 @@ from metaballs.blocks.totals import (
     join_row,
 )
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import add, append, load, stack, store, unsigned
-from metaballs.compute.simd import Lanes, bits, floats, iota, least, lowest_bit
+from metaballs.compute.memory import add, load, stack, store, unsigned
+from metaballs.compute.simd import Lanes, bits, count_bits, floats, iota, least, lowest_bit
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.shading import SumOptions, drop_shadow
 from metaballs.formulas.terms import gradient_of, term_of
@@ -175,17 +175,19 @@ def _add_round(curve: Curve, weight: float, offsets: Array, planes: int, sums: A
 
     They are listed first, since a short loop for each layer would end in a mispredicted branch.
     """
-    places, gaps = stack(_ROWS, np.int32), stack(_ROWS, np.float32)
+    rows, gaps = stack(_ROWS, np.int32), stack(LAYER, np.float32)
     along, beside = load(offsets, _X) * load(offsets, _X), load(offsets, _Y_SQUARED)
     room, count = _PAST_END - least(along), 0
     while planes:
         k = lowest_bit(planes)
         planes &= planes - 1
         gap = beside + offsets[_Z + k] * offsets[_Z + k]
-        append(gaps, count, gap, gap < room)
-        count = append(places, count, iota() * SIDE + k * LAYER, gap < room)
-    for row in range(count):
-        add(sums, unsigned(places[row]), term_of(curve, along + gaps[row], weight))
+        store(gaps, k * SIDE, gap)
+        run = bits(gap < room)
+        store(rows, count, iota() + (k * SIDE + lowest_bit(run | 1 << SIDE)))
+        count += count_bits(run)
+    for row in rows[:count]:
+        add(sums, unsigned(row) * SIDE, term_of(curve, along + gaps[unsigned(row)], weight))
 
 
 @inline

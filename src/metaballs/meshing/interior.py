@@ -1,11 +1,12 @@
 """Proving that a block lies wholly within a fluid, for a third of the work of summing it.
 
-A ball's term is at least `gain * g(x) * g(y) * g(z)`, where `g` is a polynomial that ends at the
-cube inscribed in its support. That costs one multiply-add for each row of samples, and holds some
-four fifths of the term. The few samples that it leaves in doubt are then summed in full.
+A ball's term is at least `gain * g(x) * g(y) * g(z) - sink`, where `g` is a bell-shaped polynomial,
+and at least 0. That costs three operations for each row of samples near the ball, and holds some
+six sevenths of the term. The few samples that it leaves in doubt are then summed in full.
 """
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,8 @@ _X, _Y, _Z, _SCALE, _WEIGHT, _ROWS = range(6)
 """The rows of a block's table of balls, whose centres are measured from its first sample."""
 _SAMPLES = SIDE * LAYER
 _ROOM = _SAMPLES // 8 + WIDTH
+_NOTES = 4 * SIDE
+_ALL_NOTES = WIDTH * _NOTES
 _SURELY_IN = 1.002
 """It allows for the rounding of this sum and of the mesher's."""
 _MOST_DOUBTS = 192
@@ -49,34 +52,54 @@ _CROWD = 100
 """The fewest balls in a block that is worth a try."""
 _CORE = 0.55
 """The q within which a ball has nearly all of its effect."""
-_HALF_CUBE = 3**-0.5
+_SQUARES = np.linspace(0, 1, 256) ** 2
+"""Each q at which a bound is fitted."""
+_FAINT = 0.12
+"""A row or a layer where `g` is less than this is passed over."""
 
 
 class _Bound(NamedTuple):
     gain: Real
+    sink: Real
     bend: Real
     half: Real
-    """Of the largest ball's cube."""
+    """How far from the largest ball `g` is faint."""
     volume: float
     """The integral of the bound on that ball, at a weight of 1."""
 
 
 @inline
-def _profile(rest: Lanes, bend: Real) -> Lanes:
-    """`g`, where `rest` is 1 - 3x²."""
-    return rest * (1 - bend + bend * rest * rest)
+def _profile(rest: Lanes) -> Lanes:
+    """`g`, where `rest` is 1 - bend * x²."""
+    rest = rest * rest
+    rest = rest * rest
+    return rest * rest
+
+
+@lru_cache(maxsize=8)
+def _best_bound(values: bytes) -> _Bound:
+    """The one that holds the most of a curve with these values, at a support of 1.
+
+    The logarithm of `g` is concave in x², so by Jensen's inequality the product is greatest, for
+    any distance, on the cube's diagonal.
+    """
+    terms, bends = np.frombuffer(values), np.geomspace(0.2, 1.2, 24)[:, None]
+    products = _profile(1 - bends * _SQUARES / 3) ** 3
+    sinks = terms[0] * np.geomspace(0.003, 0.3, 8)[:, None, None]
+    gains = ((terms + sinks) / products).min(axis=2, keepdims=True)
+    shares = np.maximum(gains * products - sinks, 0) @ _SQUARES
+    i, j = np.unravel_index(shares.argmax(), shares.shape)
+    gain, sink, bend = gains[i, j].item(), sinks[i].item(), bends[j].item()
+    half = min(math.sqrt((1 - _FAINT ** (1 / 8)) / bend), 1)
+    g = _profile(1 - bend * (np.arange(0.5, 8) * half / 8) ** 2)
+    mean = np.maximum(gain * g * np.outer(g, g)[..., None] - sink, 0).mean()
+    return _Bound(np.float32(gain), np.float32(sink), np.float32(bend), half, mean * 8 * half**3)
 
 
 def _bound_for(curve: Curve, support: float) -> _Bound:
-    """The one that holds the most. The logarithm of `g` is concave in x², so by Jensen's
-    inequality the product is greatest, for any distance, on the cube's diagonal."""
-    along, bends = np.linspace(0, 0.99, 256), np.linspace(0, 1, 32)[:, None]
-    profiles = _profile(1 - along**2, bends)
-    gains = (curve.value(along**2) / (profiles * profiles * profiles)).min(axis=1)
-    shares, half = gains * profiles.mean(axis=1) ** 3, support * _HALF_CUBE
-    best = shares.argmax()
-    gain, bend = np.float32(gains[best]), np.float32(bends[best, 0])
-    return _Bound(gain, bend, np.float32(half), float(shares[best]) * (2 * half) ** 3)
+    bound = _best_bound(np.asarray(curve.value(_SQUARES), float).tobytes())
+    half, volume = np.float32(bound.half * support), float(bound.volume * support**3)
+    return bound._replace(half=half, volume=volume)
 
 
 @inline
@@ -107,7 +130,31 @@ def _list_near(table: Array, count: int, grid: Grid, bound: _Bound, near: Array)
 @inline
 def _along(table: Array, ball: int, axis: int, grid: Grid, bound: _Bound) -> Lanes:
     offsets = (floats(iota()) * grid.spacing[axis] - table[axis, ball]) * table[_SCALE, ball]
-    return _profile(maximum(1 - 3 * offsets * offsets, 0), bound.bend)
+    return _profile(maximum(1 - offsets * offsets * bound.bend, 0))
+
+
+@inline
+def _note_profiles(table: Array, ball: int, grid: Grid, bound: _Bound, notes: Array) -> int:
+    """Return a bit for each row that is not faint, and above those one for each layer."""
+    down, deep = _along(table, ball, _Y, grid, bound), _along(table, ball, _Z, grid, bound)
+    store(notes, 0, _along(table, ball, _X, grid, bound) * (bound.gain * table[_WEIGHT, ball]))
+    store(notes, SIDE, down)
+    store(notes, 2 * SIDE, deep)
+    notes[3 * SIDE] = bound.sink * table[_WEIGHT, ball]
+    return bits(down > _FAINT) | bits(deep > _FAINT) << SIDE
+
+
+@inline
+def _add_bound(notes: Array, reached: int, sums: Array) -> None:
+    columns, sink, planes = load(notes, 0), notes[3 * SIDE], reached >> SIDE
+    while planes:
+        k, rows = lowest_bit(planes), reached & 0xFFFF
+        planes &= planes - 1
+        across = columns * notes[unsigned(2 * SIDE + k)]
+        while rows:
+            j = lowest_bit(rows)
+            rows &= rows - 1
+            add(sums, k * LAYER + j * SIDE, maximum(across * notes[unsigned(SIDE + j)] - sink, 0))
 
 
 @inline
@@ -115,24 +162,16 @@ def _splat(
     balls: Balls, coming: Array, table: Array, near: Array, grid: Grid, bound: _Bound, sums: Array
 ) -> None:
     """The next block's balls, which are `coming`, are fetched meanwhile."""
-    rows, layers = stack(WIDTH, np.float32), stack(WIDTH, np.float32)
+    notes, reached = stack(_ALL_NOTES, np.float32), stack(WIDTH, np.int64)
     clear(sums, 0, _SAMPLES)
-    for n in range(len(near)):
-        fetch(balls, coming, 2 * n)
-        ball = unsigned(near[n])
-        columns = _along(table, ball, _X, grid, bound) * (bound.gain * table[_WEIGHT, ball])
-        down, deep = _along(table, ball, _Y, grid, bound), _along(table, ball, _Z, grid, bound)
-        store(rows, 0, down)
-        store(layers, 0, deep)
-        reached, planes = bits(down > 0), bits(deep > 0)
-        while planes:
-            k, left = lowest_bit(planes), reached
-            planes &= planes - 1
-            across = columns * layers[unsigned(k)]
-            while left:
-                j = lowest_bit(left)
-                left &= left - 1
-                add(sums, k * LAYER + j * SIDE, across * rows[unsigned(j)])
+    for first in range(0, len(near), WIDTH):
+        # A ball's rows cannot start until its profiles are known, so those are found well ahead.
+        batch = near[first : first + WIDTH]
+        for n in range(len(batch)):
+            fetch(balls, coming, 3 * (first + n) >> 1)
+            reached[n] = _note_profiles(table, unsigned(batch[n]), grid, bound, notes[n * _NOTES :])
+        for n in range(len(batch)):
+            _add_bound(notes[n * _NOTES :], reached[n], sums)
 
 
 @inline

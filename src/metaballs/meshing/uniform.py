@@ -4,6 +4,8 @@ The stages are: find the narrow band of blocks, classify their cells, and write 
 faces straight into arrays of their final size.
 """
 
+import math
+
 import numpy as np
 
 from metaballs import limits
@@ -19,6 +21,7 @@ from metaballs.field.extent import half_widths, lone_radii, outer_box
 from metaballs.field.field import Field
 from metaballs.field.narrow_band import (
     STEP,
+    Domain,
     against_bounds,
     domain_of,
     random_few,
@@ -51,20 +54,17 @@ def _ceiling(field: Field, cell: float, box: Array) -> float:
     return 40 * (squares / cell**2 + count + extra)
 
 
-def _blocks_with_room(field: Field, cell: float, box: Array) -> Regions:
+def _blocks_with_room(field: Field, domain: Domain, cell: float, box: Array) -> Regions:
     """The surface's blocks. Refuse one that could not be held, going by a random few of them."""
     each, limit = _BYTES + attributes.bytes_per_vertex(field) / 2, limits.TRIANGLES
-    domain = domain_of(cell, box)
     carried = attributes.channels_of(field) if field.balls.infinite_support else NO_CHANNELS
 
     def has_room(count: float) -> bool:
         return count <= limit.most and fits(count * each)
 
-    def blocks_in_box() -> float:
-        low, high = outer_box(field).clip(*box)
-        return float(np.prod((high - low).clip(0) / (cell * STEP) + 2))
-
-    if has_room(_ceiling(field, cell, box)) or has_room(blocks_in_box() * _PER_BLOCK):
+    low, high = outer_box(field).clip(*box)
+    blocks_in_box = math.prod(((high - low).clip(0) / (cell * STEP) + 2).tolist())
+    if has_room(min(_ceiling(field, cell, box), blocks_in_box * _PER_BLOCK)):
         return surface_blocks(field, domain, carried=carried)
     blocks, factor = sampled_blocks(field, domain, carried)
     if not has_room(factor * len(blocks.spans) * _PER_BLOCK):
@@ -100,7 +100,8 @@ def allocate(vertices: int, faces: int) -> tuple[Array, Array, Array]:
 
 def uniform_mesh(field: Field, cell: float, box: Array) -> MeshData:
     expect("grid")
-    blocks, domain = _blocks_with_room(field, cell, box), domain_of(cell, box)
+    domain = domain_of(cell, box)
+    blocks = _blocks_with_room(field, domain, cell, box)
     if (full := full_blocks(field, domain.grid, blocks)).any():
         blocks = blocks.select(~full | against_bounds(domain, blocks, 3)[1])
     found = classify_cells(field.curve, field.balls, domain, blocks)

@@ -69,7 +69,7 @@ _FACES = 12
 _FEWEST_CELLS = 1024
 _FINEST = 4
 """The most faces for each pixel. A window redraws a finer mesh sooner from its lasting BVH."""
-_NEAREST = 0.05
+_NEAREST = 0.2
 """How near the eye a mesh may come, as a share of the way to its middle."""
 _SPRAWL, _CROWD = 12, 400
 """The most entries for each face and cell, and that a lamp's usual entry may share its cell with.
@@ -338,7 +338,7 @@ def intersect_grid(grid: PerspectiveGrid, rays: Array, count: int, faces: Array)
         slowness = 1 / rate
         x, y = floats(u - du * ahead * slowness), floats(v - dv * ahead * slowness)
         within = (floats(limit) > 0) & (x >= 0) & (x < grid.size[0]) & (y >= 0) & (y < grid.size[1])
-        stop = where(within, minimum(_depth(grid, ahead + limit * rate), 1), -1)
+        stop = where(within, minimum(_depth(grid, ahead + limit * rate), 1), -INFINITY)
         depth, found = _nearest(grid, x, y, _depth(grid, ahead), stop, within)
         hits = where(limit < 0, limit, INFINITY)
         if bits(found >= 0):
