@@ -249,42 +249,19 @@ def add_balls(
         for n in range(len(batch)):
             ball, own = unsigned(batch[n]), offsets[n * OFFSETS :]
             rows, shaped = reached[n], is_shaped(balls, ball)
-            # Two calls make two loops, so that a plain ball does not test for a shape in each row.
+            rest = options, None, sums
+            # Each call makes a loop of its own, whose rows do not test for what they lack.
             if layers > 1 and _is_flat(balls.sdfs, balls, ball, own):
                 term = term_of(curve, floats(0), balls.terms[ball, WEIGHT])
                 for place in range(0, layers * LAYER, SIDE):
                     add(sums, place, term)
             elif shaped:
-                add_ball(
-                    curve,
-                    balls,
-                    ball,
-                    True,
-                    own,
-                    rows,
-                    with_gradient,
-                    colors,
-                    sizes,
-                    options,
-                    None,
-                    sums,
-                )
+                add_ball(curve, balls, ball, True, own, rows, with_gradient, colors, sizes, *rest)
             elif layers > 1 and not balls.infinite_support:
                 fetch(balls, members, first + n + 2 * _BATCH)
                 _add_round(curve, balls.terms[ball, WEIGHT], own, rows >> SIDE, sums)
+            elif colors is None and sizes is None:
+                add_ball(curve, balls, ball, False, own, rows, with_gradient, None, None, *rest)
             else:
-                add_ball(
-                    curve,
-                    balls,
-                    ball,
-                    False,
-                    own,
-                    rows,
-                    with_gradient,
-                    colors,
-                    sizes,
-                    options,
-                    None,
-                    sums,
-                )
+                add_ball(curve, balls, ball, False, own, rows, with_gradient, colors, sizes, *rest)
     return touched
