@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from metaballs.blocks import balls  # noqa: F401  It makes the curves one type.
-from metaballs.compute.jit import kernel
+from metaballs.compute.jit import kernel, unswitched
 from metaballs.compute.memory import load, store
-from metaballs.compute.unions import unswitched
 from metaballs.formulas.curves import ClosedForm, CubeCurve
 
 MEMBERS = get_args(ClosedForm.__value__)

@@ -12,7 +12,7 @@ from metaballs.blocks.far_shapes import Quadric, sight_of_balls, sight_of_shapes
 from metaballs.blocks.interpolants import BEND, MASS, Channels
 from metaballs.blocks.ranges import in_own_scale, term_range
 from metaballs.blocks.rounded_boxes import measure_shape, shape_of
-from metaballs.compute.jit import inline
+from metaballs.compute.jit import inline, unswitched
 from metaballs.compute.memory import (
     append,
     gather,
@@ -24,7 +24,6 @@ from metaballs.compute.memory import (
     vector_at,
 )
 from metaballs.compute.simd import WIDTH, Lanes, floats, greatest, iota, total
-from metaballs.compute.unions import unswitched
 from metaballs.formulas.curves import CENTER, Curve, Endless
 from metaballs.formulas.ops import maximum, reciprocal, where
 from metaballs.formulas.vectors import Vector, minus, scaled

@@ -13,10 +13,9 @@ from metaballs.blocks.balls import ORIGIN, SCALE, WEIGHT, Balls, offset_to
 from metaballs.blocks.csg import ADD, DEPTH, LARGER, SMALLER, merge_totals, totals_needed, walk
 from metaballs.blocks.interpolants import BEND, Distant, Far, far_at, row_of
 from metaballs.blocks.primitives import passage, prepare_segment
-from metaballs.compute.jit import inline
+from metaballs.compute.jit import inline, unswitched
 from metaballs.compute.memory import add, clear, load, stack, store, unsigned
 from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats
-from metaballs.compute.unions import unswitched
 from metaballs.formulas.curves import ClosedForm, Curve
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.ray_bounds import dip, rise

@@ -40,10 +40,9 @@ from metaballs.blocks.totals import (
     Join,
     join_row,
 )
-from metaballs.compute.jit import inline
+from metaballs.compute.jit import inline, unswitched
 from metaballs.compute.memory import add, load, stack, store, unsigned
 from metaballs.compute.simd import Lanes, bits, count_bits, floats, iota, least, lowest_bit
-from metaballs.compute.unions import unswitched
 from metaballs.formulas.curves import Curve, Endless
 from metaballs.formulas.shading import SumOptions, drop_shadow
 from metaballs.formulas.terms import gradient_of, term_of

@@ -252,7 +252,7 @@ def adopt_formulas(**options: Any) -> None:
                 methods |= {name: f for name, f in own if inspect.isfunction(f) and name[0] != "_"}
     for name, method in methods.items():
         _adopt_method(method, options)
-        unions.adopt_method(name)
+        unions.adopt_method(name, options)
 
 
 def _adopt_method(method: Callable[..., Any], options: dict[str, Any]) -> None:

@@ -7,20 +7,21 @@ input once and passes in the arrays to fill.
 """
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, TypeAliasType, cast
 
 import numba
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 from metaballs.compute.cache import KernelCache
 from metaballs.compute.compiling import Kernel
 from metaballs.compute.pipeline import InlineCompiler, KernelCompiler, SubroutineCompiler, deferred
+from metaballs.compute.unions import copies_of
 
 _POLICY: dict[str, Any] = dict(
     error_model="numpy", nogil=True, _nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True
 )
 """It is the same for all three, or an inline function would be compiled for each kind of caller."""
-INLINE = _POLICY | dict(pipeline_class=InlineCompiler)
+_INLINE = _POLICY | dict(pipeline_class=InlineCompiler)
 
 
 def _compiled_apart(function: Callable[..., Any], compiler: type) -> Any:
@@ -39,8 +40,24 @@ def subroutine[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 def inline[Function: Callable[..., Any]](function: Function) -> Function:
-    deferred.append(lambda: register_jitable(**INLINE)(function))
+    deferred.append(lambda: register_jitable(**_INLINE)(function))
     return function
+
+
+def unswitched[Function: Callable[..., Any]](
+    among: TypeAliasType,
+) -> Callable[[Function], Function]:
+    """`inline` for a loop whose first argument may be a union, and is then one of these members.
+
+    LLVM makes a copy for each, so that it branches once and not at each use.
+    """
+
+    def decorate(function: Function) -> Function:
+        choose = copies_of(inline(function), among)
+        deferred.append(lambda: overload(choose, jit_options=_INLINE, strict=False)(choose))
+        return cast(Function, choose)
+
+    return decorate
 
 
 def inline_view[Function: Callable[..., Any]](function: Function) -> Function:
@@ -52,4 +69,4 @@ def inline_view[Function: Callable[..., Any]](function: Function) -> Function:
 def _adopt_formulas() -> None:
     from metaballs.compute.backend import adopt_formulas
 
-    adopt_formulas(**INLINE)
+    adopt_formulas(**_INLINE)

@@ -4,8 +4,8 @@ A method of a union branches to the member's own. The branch goes the same way e
 costs next to nothing, where a kernel for each member would take seconds to compile.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeAliasType, cast, get_args, get_type_hints
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAliasType, get_args, get_type_hints
 
 from llvmlite import ir
 from numba import types
@@ -14,15 +14,12 @@ from numba.extending import (
     NativeValue,
     intrinsic,
     models,
-    overload,
     overload_method,
     register_model,
     typeof_impl,
     unbox,
 )
 
-from metaballs.compute.jit import INLINE, inline
-from metaballs.compute.pipeline import deferred
 from metaballs.formulas.vectors import Vector
 
 _TAG = ir.IntType(64)
@@ -72,7 +69,7 @@ def _member_in(builder: ir.IRBuilder, place: Any, layout: ir.Type) -> Any:
     return builder.bitcast(cgutils.gep_inbounds(builder, place, 0, 1), layout.as_pointer())
 
 
-def _branches(builder: ir.IRBuilder, tag: Any, cases: dict[Any, Iterable[int]]) -> Iterator[Any]:
+def _branches(builder: ir.IRBuilder, tag: Any, cases: dict[Any, list[int]]) -> Iterator[Any]:
     """Yield each case with the builder in the branch that its tags lead to."""
     never, after = builder.append_basic_block(), builder.append_basic_block()
     switch = builder.switch(tag, never)
@@ -139,36 +136,26 @@ def _forwarding(callees: Callable[[Any, Any], dict[int, Any]]) -> Callable[..., 
     return lambda union, *rest: call(union, rest)
 
 
-def adopt_method(name: str) -> None:
+def adopt_method(name: str, options: dict[str, Any]) -> None:
     """Let kernels call this method of a union, on those members that have it."""
 
     def methods(typing: Any, union: UnionType) -> dict[int, Any]:
         able = (member for member in union.members if hasattr(member.instance_class, name))
         return {member.instance_class.tag: typing.resolve_getattr(member, name) for member in able}
 
-    overload_method(UnionType, name, jit_options=INLINE)(lambda union, *rest: _forwarding(methods))
+    overload_method(UnionType, name, jit_options=options)(lambda union, *rest: _forwarding(methods))
 
 
-def unswitched[Function: Callable[..., Any]](
-    among: TypeAliasType,
-) -> Callable[[Function], Function]:
-    """`inline`, with a copy for each of these members, which its first argument must be one of.
+def copies_of(function: Callable[..., Any], among: TypeAliasType) -> Callable[..., Any]:
+    """An overload that calls a copy of the function for each of these members of a union."""
 
-    It then branches once, and not at each use. Any argument that is no union gets a plain call.
-    """
+    def copies(typing: Any, _: UnionType) -> dict[int, Any]:
+        callee = typing.resolve_value_type(function)
+        return {member.tag: callee for member in get_args(among.__value__)}
 
-    def decorate(function: Function) -> Function:
-        def copies(typing: Any, _: UnionType) -> dict[int, Any]:
-            callee = typing.resolve_value_type(function)
-            return {member.tag: callee for member in get_args(among.__value__)}
+    def choose(union: Any, *rest: Any) -> Callable[..., Any]:
+        if isinstance(union, UnionType):
+            return _forwarding(copies)
+        return lambda union, *rest: function(union, *rest)
 
-        def choose(union: Any, *rest: Any) -> Callable[..., Any]:
-            if isinstance(union, UnionType):
-                return _forwarding(copies)
-            return lambda union, *rest: function(union, *rest)
-
-        inline(function)
-        deferred.append(lambda: overload(choose, jit_options=INLINE, strict=False)(choose))
-        return cast(Function, choose)
-
-    return decorate
+    return choose

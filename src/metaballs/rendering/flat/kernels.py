@@ -29,11 +29,11 @@ from metaballs.blocks.totals import (
     TILT_X,
     TILT_Y,
 )
-from metaballs.compute.jit import inline, kernel
+from metaballs.compute.jit import inline, kernel, unswitched
 from metaballs.compute.memory import clear, load, load_some, look_up, prefetch, stack, store
 from metaballs.compute.simd import bits, doubles, floats, ints, iota, lowest_bit, total
 from metaballs.compute.threads import grain_size, parallel_for
-from metaballs.compute.unions import as_one_type, unswitched
+from metaballs.compute.unions import as_one_type
 from metaballs.formulas.bulk import between, body_of, bulk_along
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint, over
