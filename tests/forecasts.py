@@ -36,6 +36,7 @@ SAMPLES = {
     ),
     "draft": lambda seed: finish(mb.mesh(balls(300, 3, seed))),
     "outline": lambda seed: mb.outline(balls(20, 2, seed)),
+    "flat": lambda seed: mb.render(balls(20, 2, seed), 256, style="glossy"),
     "rays": lambda seed: mb.render(balls(20, 3, seed), 64),
     "molecule": lambda seed: finish(mb.mesh(mb.molecule(atoms(seed)))),
     "scan": lambda seed: finish(mb.mesh(mb.scan(scan(2000 + seed)))),

@@ -25,10 +25,9 @@ def _points(count: int, dim: int) -> Array:
 
 
 def _samples(dim: int, falloff: Any) -> list[mb.Field]:
-    """A sum and a union, each with and without colours. Those compile apart."""
-    centers = _points(24, dim)
-    plain = mb.Field(centers, 0.8, falloff=falloff)
-    sums = [plain, plain.replace(colors=np.full((len(centers), 3), 0.5))]
+    """Sums and unions compile apart, and so do a few inverse balls and many."""
+    few = mb.Field(_points(12, dim), 0.8, falloff=falloff)
+    sums = [few, mb.Field(_points(40, dim), 0.8, colors="grey", falloff=falloff)]
     return sums + [each | each.moved(np.ones(dim)) for each in sums]
 
 

@@ -19,6 +19,7 @@ from metaballs.formulas.ops import (
     sqrt,
     where,
 )
+from metaballs.formulas.ranges import clamp
 
 CENTER = 1e-12
 """The q below which a curve with a pole or a tip at 0 has no slope."""
@@ -163,6 +164,29 @@ class InverseSquareCurve(NamedTuple):
         return where(q > self.center, -value * value, 0)
 
 
+class RefinedCurve(NamedTuple):
+    """Either inverse curve, as `q ** -power`, with a Newton step that makes up for a rough root.
+
+    It is for rays, since glass and metal magnify an error in a normal at each bounce.
+    """
+
+    power: float
+
+    def value(self, q: Real) -> Real:
+        root = _refined_rsqrt(q)
+        return root * where(self.power < 1, 1.0, root)
+
+    def slope(self, q: Real) -> Real:
+        root = _refined_rsqrt(q)
+        return where(q > CENTER, -self.power * self.value(q) * (root * root), 0)
+
+
+def _refined_rsqrt(q: Real) -> Real:
+    q = clamp(q, CENTER, 1e37)
+    rough = finite_rsqrt(q)
+    return rough * (1.5 - 0.5 * q * rough * rough)
+
+
 type Endless = InverseCurve | InverseSquareCurve
 type ClosedForm = (
     CubeCurve
@@ -174,4 +198,5 @@ type ClosedForm = (
     | GaussianCurve
     | InverseCurve
     | InverseSquareCurve
+    | RefinedCurve
 )

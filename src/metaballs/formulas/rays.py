@@ -3,9 +3,6 @@
 A direction has unit length. A field's value is in thresholds, so the surface is at 1.
 """
 
-from typing import NamedTuple
-
-from metaballs.formulas.curves import CENTER, Curve
 from metaballs.formulas.ops import Real, maximum, minimum, where
 from metaballs.formulas.ray_bounds import first_root, in_frame
 from metaballs.formulas.shapes import Shape
@@ -16,22 +13,6 @@ TOLERANCE = 2e-4
 STUCK = 1e-6
 """In strides. A ray that cannot prove even this much clear is at the surface."""
 _GROW, _SHRINK = 1.8, 0.3
-
-
-class Refined(NamedTuple):
-    """A curve of `q ** -power`, with a Newton step that makes up for a rough reciprocal or root.
-
-    Glass and metal magnify an error in a normal at each bounce.
-    """
-
-    rough: Curve
-    power: float
-
-    def value(self, q: Real) -> Real:
-        return (1 + self.power) * self.rough.value(q) + q * self.rough.slope(q)
-
-    def slope(self, q: Real) -> Real:
-        return where(q > CENTER, -self.power * self.value(q) / q, 0)
 
 
 def _inverse(direction: Real) -> Real:

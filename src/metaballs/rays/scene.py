@@ -17,8 +17,7 @@ from metaballs.field.extent import outer_box
 from metaballs.field.falloffs import InfiniteSupport
 from metaballs.field.field import Field
 from metaballs.field.narrow_band import STEP, domain_of, surface_blocks
-from metaballs.formulas.curves import Curve
-from metaballs.formulas.rays import Refined
+from metaballs.formulas.curves import Curve, RefinedCurve
 from metaballs.formulas.vectors import Vector
 from metaballs.rays.bvh import SHORT, build_bvh
 
@@ -63,7 +62,7 @@ def _sizes(field: Field) -> tuple[float, float]:
 
 def curve_for_rays(field: Field) -> Curve:
     if isinstance(field.falloff, InfiniteSupport):
-        return Refined(field.curve, field.falloff.power / 2)
+        return RefinedCurve(field.falloff.power / 2)
     return field.curve
 
 

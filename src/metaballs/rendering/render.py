@@ -95,7 +95,7 @@ def render(
         framing = _framing(prepared, camera, size, style)
         return render_prepared(prepared, framing, style, background, antialias, depth, device, out)
     _require_flat(camera, depth)
-    expect("")
+    expect("flat")
     view = frame(field, size, bounds, style.faintest(field), style.overhang)
     if out is not None and screens.is_surface(out):
         with screens.opened(out) as (words, screen):
