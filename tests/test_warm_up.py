@@ -26,9 +26,11 @@ CASES = {
         "    mb.render(balls.moved((1, 2)), None, 'pixels', style, out=pygame.Surface((640, 480)))",
     ),
     "other falloffs, styles and colours": (
-        "few = points[:20] / 5\nfor dim in 2, 3: mb.render(mb.Field(few[:, :dim]), 99, style='glossy')",
+        "few = points[:20] / 5\n"
+        "for dim in 2, 3: mb.render(mb.Field(few[:, :dim]), 99, style='glossy')",
         "for falloff in 'wyvill', 'spline', 'cone', 'gaussian', 'inverse', 'inverse-square':\n"
-        "    flat, solid = (mb.Field(few[:, :dim], colors=few / 6, falloff=falloff) for dim in (2, 3))\n"
+        "    flat = mb.Field(few[:, :2], colors=few / 6, falloff=falloff)\n"
+        "    solid = flat.replace(centers=few)\n"
         "    for style in 'solid', 'glow', 'membrane', 'toon': mb.render(flat, 99, style=style)\n"
         "    for style in 'matte', 'depth': mb.render(solid, 99, style=style)",
     ),
