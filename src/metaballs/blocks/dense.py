@@ -30,7 +30,8 @@ def _unsorted(size: tuple[int, int, int], count: int) -> Regions:
 def _carried(balls: Balls, colors: Array | None, sizes: Array | None) -> Channels:
     columns = [np.empty((len(balls.terms), 0), np.float32) if colors is None else colors]
     columns += [] if sizes is None else [sizes, sizes * sizes, sizes]
-    return Channels(np.ascontiguousarray(np.column_stack(columns)), False, sizes is not None)
+    lit = sizes is not None  # Only a relief shows more of the gradient than an edge's width.
+    return Channels(np.ascontiguousarray(np.column_stack(columns)), False, lit, not lit)
 
 
 def cover(

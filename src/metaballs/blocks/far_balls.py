@@ -282,7 +282,7 @@ def add_far_balls(
             chosen[smooth + n] = uneven[n]
         if smooth + creases:
             leaving, each = chosen[: smooth + creases], _Chunk(chunk, weights, quadrics)
-            rough = _CROWD * greatest(most) <= notes[MASS] + total(mass)
+            rough = carried.rough and _CROWD * greatest(most) <= notes[MASS] + total(mass)
             _add_to_nodes(curve, balls, carried, box, each, leaving, smooth, rough, values)
     notes[MASS] += total(mass)
     notes[BEND] += 6 * total(bend)

@@ -45,6 +45,8 @@ class Channels(NamedTuple):
     """Whether each list must keep every ball that could be the strongest somewhere."""
     signed: bool = False
     """Whether the last channel sums the negative balls too."""
+    rough: bool = False
+    """Whether gradients may be out by a hundredth. Values keep their accuracy."""
 
 
 NO_CHANNELS = Channels(np.empty((0, 0), np.float32), False)

@@ -9,7 +9,6 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_shaped, offset_to
-from metaballs.blocks.boxes import across
 from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.blocks.ranges import SLACK
 from metaballs.blocks.rounded_boxes import measure_flat, q_range, shape_of
@@ -22,15 +21,18 @@ from metaballs.formulas.curves import Curve
 from metaballs.formulas.ops import maximum, where
 from metaballs.formulas.shading import FULL_SHADOW, SumOptions, drop_shadow
 from metaballs.formulas.terms import gradient_of, term_of
-from metaballs.formulas.vectors import Vector, dot, scaled
+from metaballs.formulas.vectors import Vector, dot, scaled, tinted
 
 _BATCH = 128
-_TERM, _SHADOW, _OWN_SHADOW, _BOUNDS = range(0, 4 * WIDTH, WIDTH)
+_TERM, _SHADOW, _OWN_SHADOW, _LOW, _Q, _AWAY_X, _AWAY_Y, _BOUNDS = range(0, 8 * WIDTH, WIDTH)
 """In each patch, the most that a ball's term and shadow may come to. For the winners, the least,
-and also the least shadow of the ball that has that term."""
+and also the least shadow of the ball that has that term. The rest is what a shadow is found from:
+the least of the ball's term, and q and half of its gradient at the middle."""
 _ALL_BOUNDS = _BATCH * _BOUNDS
 _UNSEEN = 0.05
 """A shadow that is too faint to show."""
+_COVERED = 1.1
+"""A value under which no shadow shows."""
 
 
 @inline
@@ -41,15 +43,16 @@ def _measure(
 
     Where q is convex it lies between its tangent and a paraboloid, which is tight and quick.
     """
-    q, away, wide, tall = dot(middle, middle), middle, half[0], half[1]
+    q, away, bend = dot(middle, middle), middle, dot(half, half)
     if is_shaped(balls, ball):
         shape = shape_of(balls, ball)
         q, away = measure_flat(shape, middle)
         if shape.taper:
-            return q, away, q_range(shape, middle, (floats(wide), floats(tall), floats(0)))
-        wide, tall = across(shape.u, half), across(shape.v, half)
+            return q, away, q_range(shape, middle, (floats(half[0]), floats(half[1]), floats(0)))
+        (a, b, _), (c, d, _) = tinted(shape.u, half), tinted(shape.v, half)
+        bend = (a * a + b * b) + (c * c + d * d) + abs((a + a) * b + (c + c) * d)
     swing = abs(away[0]) * (half[0] + half[0]) + abs(away[1]) * (half[1] + half[1])
-    return q, away, (maximum(q - swing, 0), q + swing + (wide * wide + tall * tall))
+    return q, away, (maximum(q - swing, 0), q + swing + bend)
 
 
 @inline
@@ -58,8 +61,6 @@ def _bound(
     balls: Balls,
     ball: int,
     samples: Vector,
-    sizes: Array | None,
-    options: SumOptions,
     own: Array,
     winners: Array,
 ) -> None:
@@ -74,19 +75,32 @@ def _bound(
     q, away, (near, far) = _measure(balls, ball, middles, half)
     low, high = term_of(curve, far, weight), term_of(curve, near, weight)
     store(own, _TERM, high * (1 + 2 * SLACK))
-    if sizes is not None:
-        tilt = scaled(gradient_of(curve, q, away, weight, scale), sizes[ball])
-        shadow = drop_shadow(options, term_of(curve, q, weight), tilt[0], tilt[1])
-        swing = 0.4 * (high - low)  # A shadow is about as steep as its term.
-        store(own, _SHADOW, shadow + swing)
-        store(winners, _SHADOW, maximum(shadow - swing, load(winners, _SHADOW)))
-        leads = low > load(winners, _TERM)
-        store(
-            winners,
-            _OWN_SHADOW,
-            where(leads, shadow - swing, load_to_replace(winners, _OWN_SHADOW)),
-        )
     store(winners, _TERM, maximum(low, load(winners, _TERM)))
+    store(own, _LOW, low)
+    store(own, _Q, q)
+    store(own, _AWAY_X, away[0])
+    store(own, _AWAY_Y, away[1])
+
+
+@inline
+def _bound_shadow(
+    curve: Curve,
+    balls: Balls,
+    ball: int,
+    size: float,
+    options: SumOptions,
+    own: Array,
+    winners: Array,
+) -> None:
+    scale, weight = balls.terms[ball, SCALE], abs(balls.terms[ball, WEIGHT])
+    q, away = load(own, _Q), (load(own, _AWAY_X), load(own, _AWAY_Y), floats(0))
+    tilt = scaled(gradient_of(curve, q, away, weight, scale), size)
+    shadow = drop_shadow(options, term_of(curve, q, weight), tilt[0], tilt[1])
+    swing = 0.4 * (load(own, _TERM) - load(own, _LOW))  # A shadow is about as steep as its term.
+    store(own, _SHADOW, shadow + swing)
+    store(winners, _SHADOW, maximum(shadow - swing, load(winners, _SHADOW)))
+    leads, before = load(own, _LOW) >= load(winners, _TERM), load_to_replace(winners, _OWN_SHADOW)
+    store(winners, _OWN_SHADOW, where(leads, shadow - swing, before))
 
 
 @inline
@@ -97,12 +111,13 @@ def _rows_in(patches: int) -> int:
 
 
 @inline
-def _showing(own: Array, winners: Array, sizes: Array | None) -> int:
-    patches = load(own, _TERM) > load(winners, _TERM)
-    if sizes is not None:
+def _showing(own: Array, winners: Array, bare: int) -> int:
+    """The patches in which it may win, or which are `bare` and may have its shadow."""
+    patches = bits(load(own, _TERM) > load(winners, _TERM))
+    if bare:
         darker = load(own, _SHADOW) > maximum(load(winners, _SHADOW), _UNSEEN)
-        patches |= darker & (load(winners, _OWN_SHADOW) < FULL_SHADOW)
-    return bits(patches)
+        patches |= bare & bits(darker & (load(winners, _OWN_SHADOW) < FULL_SHADOW))
+    return patches
 
 
 @inline
@@ -142,11 +157,13 @@ def join_balls(
     sizes: Array | None,
     options: SumOptions,
     join: Join,
+    is_root: bool,
     touched: int,
     sums: Array,
 ) -> int:
     """As `add_balls`, where none of them is a part or can lose to 0. `touched` is what that has
-    returned for these sums so far."""
+    returned for these sums so far. Where the join `is_root`, nothing lays bare what it covers.
+    """
     bounds, winners = stack(_ALL_BOUNDS, np.float32), stack(_BOUNDS, np.float32)
     offsets = stack(OFFSETS, np.float32)
     if with_gradient:
@@ -155,11 +172,16 @@ def join_balls(
     for first in range(0, len(members), _BATCH):
         batch = members[first : first + _BATCH]
         for n in range(len(batch) if with_gradient else 0):
-            own = bounds[n * _BOUNDS :]
-            _bound(curve, balls, unsigned(batch[n]), samples, sizes, options, own, winners)
+            _bound(curve, balls, unsigned(batch[n]), samples, bounds[n * _BOUNDS :], winners)
+        bare = 0
+        if sizes is not None:
+            bare = bits(load(winners, _TERM) < _COVERED) if is_root else 0xFFFF
+            for n in range(len(batch) if bare else 0):
+                ball, own = unsigned(batch[n]), bounds[n * _BOUNDS :]
+                _bound_shadow(curve, balls, ball, sizes[ball], options, own, winners)
         for n in range(len(batch)):
             ball = unsigned(batch[n])
-            rows = _showing(bounds[n * _BOUNDS :], winners, sizes) if with_gradient else 0xFFFF
+            rows = _showing(bounds[n * _BOUNDS :], winners, bare) if with_gradient else 0xFFFF
             if not rows:
                 continue
             reached = prepare(balls, ball, samples, layers, 0, offsets)

@@ -159,6 +159,7 @@ def _add_balls(tree: CsgTree | None, query: _Query, run: Array, touched: int, su
             sizes,
             options,
             join,
+            tree.owners[run[0]] == 0,
             touched,
             sums,
         )

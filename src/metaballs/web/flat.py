@@ -20,6 +20,7 @@ from metaballs.web.clip import Clip, Data, Program
 from metaballs.web.field import field_functions, is_tapered, measure_any
 from metaballs.web.glsl import TRACER, Value, fields, function, literal, template, vector
 
+_FEWEST_PIXELS = 64
 _ONE_SAMPLE = """vec4 pixelAt(vec2 offset, ivec2 list) {
   return paint(fieldAt(vec3(offset * pixel, 0.0), pixel, list));
 }"""
@@ -54,18 +55,22 @@ def _touches(
     return q - surface * sqrt(q) <= 0.55 * pixel * scale * (abs(away[0]) + abs(away[1]))
 
 
-def _with_specks(clip: Clip, hard: Plan, balls: Any, data: Data) -> str:
+def _pixel_at(clip: Clip, hard: Plan, balls: Any, data: Data) -> str:
+    """With supersampling, unless only a tiny picture would have specks."""
     field, (ball, pixel) = clip.field, map(Value, ("ball", "pixel"))
     widths, scales = shown_widths(field).clip(max=1e9 * clip.unit), field.balls.terms[:, SCALE]
+    radii = clip.parts.get("radii", field.radii[None])
+    shrunk = np.where(radii > 0, radii, np.inf).min(axis=0) / np.maximum(field.radii, 1e-30)
+    finest = (widths * shrunk).min(initial=np.inf) / (SPECK * clip.unit)
+    if not isinstance(hard.painting, Shaded) or finest * _FEWEST_PIXELS > 1:
+        return _ONE_SAMPLE
     # In each ball's own scale, these hold as its radius changes.
     table = data.add(np.column_stack([widths / SPECK, lone_radii(field)]) * scales[:, None])
     near = balls, ball, is_tapered(field), (*vector("offset", 2), 0.0), table[ball, 1], pixel
     mean = TRACER.bound(straight)(vector("sum", 4), 1.0)
     return template(
         "specks.glsl",
-        finest=literal(
-            0 if "radii" in clip.parts else widths.min(initial=1e30) / SPECK / clip.unit
-        ),
+        finest=literal(finest),
         is_speck=function(
             "float isSpeck(int ball)", [table[ball, 0] < balls.terms[ball, SCALE] * pixel]
         ),
@@ -128,7 +133,7 @@ def flat_program(clip: Clip, plan: Plan, hard: Plan, view: Array) -> Program:
         "flat.glsl",
         field=field_functions(clip.field, data.stored(plan.curve), balls, options),
         paint=function("vec4 paint(Sums sums)", _paint(plan, data)),
-        pixel_at=_with_specks(clip, hard, balls, data) if options else _ONE_SAMPLE,
+        pixel_at=_pixel_at(clip, hard, balls, data),
     )
     program = Program(clip, data, functions, view / clip.unit)
     if not len(plan.bulk.masses):
