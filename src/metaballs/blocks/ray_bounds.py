@@ -53,8 +53,11 @@ def prepare_segments(balls: Balls, near: Array, segment: RaySegment) -> tuple[in
         offset, scale = offset_to(balls, ball, start), balls.terms[ball, SCALE]
         passed[count] = ball
         reached, entry = prepare_segment(balls, ball, offset, direction, length, passes[count])
-        soonest = where(reached, minimum(entry * (1 / scale), soonest), soonest)
-        count += balls.infinite_support or bits(reached) != 0
+        if balls.infinite_support:
+            count += 1
+        else:
+            soonest = where(reached, minimum(entry * (1 / scale), soonest), soonest)
+            count += bits(reached) != 0
     return count, floats(0) if balls.infinite_support else maximum(soonest, 0)
 
 

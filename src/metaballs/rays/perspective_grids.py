@@ -79,7 +79,7 @@ _PORTIONS = 8
 _STEPS = 1 << 14
 """To a unit of depth."""
 _FIRST, _WIDE, _TALL, _RANGE, _NOTES = range(0, 5 * WIDTH, WIDTH)
-_SET_UP, _ROOM = 12 * WIDTH, 16 * WIDTH
+_SET_UP, _ROOM = 10 * WIDTH, 16 * WIDTH
 
 type Hits = tuple[Lanes, Lanes]
 """The depth of each ray's nearest hit so far, and its face or -1."""
@@ -232,18 +232,29 @@ def grid_along(scene: TriangleScene, direction: Vector) -> PerspectiveGrid | Non
 
 
 @inline
-def _edge(a: Vector, b: Vector, origin: tuple[float, float], at: int, notes: Array) -> None:
-    """The edge function. The face beyond gets its exact negation, so no ray slips between them."""
-    per_x, per_y = b[1] - a[1], a[0] - b[0]
-    x, y = (a[0] - origin[0]) + (b[0] - origin[0]), (a[1] - origin[1]) + (b[1] - origin[1])
-    store(notes, at, per_x)
-    store(notes, at + WIDTH, per_y)
-    store(notes, at + 2 * WIDTH, (per_x * x + per_y * y) * -0.5)
+def _set_up(a: Vector, b: Vector, c: Vector, notes: Array) -> Lanes:
+    """Note what gives a point's barycentric weights, and return twice the faces' areas.
+
+    A weight may be below 0 by more than its rounding, so no ray slips between two faces.
+    """
+    (bx, by, bz), (cx, cy, cz) = minus(b, a), minus(c, a)
+    area, size = by * cx - bx * cy, abs(bx) + abs(by) + abs(cx) + abs(cy)
+    scale = 1 / area
+    rates = -cy * scale, cx * scale, by * scale, -bx * scale
+    for row, lanes in enumerate((*a, *rates, bz, cz, -2e-7 * size * size * scale)):
+        store(notes, row * WIDTH, lanes)
+    return area
 
 
 @inline
-def _side(notes: Array, at: int, x: Lanes, y: Lanes) -> Lanes:
-    return x * notes[at] + (y * notes[at + WIDTH] + notes[at + 2 * WIDTH])
+def _depth_in(notes: Array, n: int, packet: _Packet) -> Lanes:
+    """Where the rays meet the nth face that is set up, or else infinity."""
+    own = notes[n:]
+    x, y = packet.x - own[0], packet.y - own[WIDTH]
+    u, v = x * own[3 * WIDTH] + y * own[4 * WIDTH], x * own[5 * WIDTH] + y * own[6 * WIDTH]
+    depth = u * own[7 * WIDTH] + v * own[8 * WIDTH] + own[2 * WIDTH]
+    depth = where(depth > packet.start, depth, INFINITY)
+    return where(minimum(minimum(u, v), 1 - u - v) >= own[9 * WIDTH], depth, INFINITY)
 
 
 @inline
@@ -254,29 +265,18 @@ def _overlaps(a: Lanes, b: Lanes, c: Lanes, span: tuple[float, float]) -> Lanes:
 @inline
 def _try_faces(grid: PerspectiveGrid, faces: Array, packet: _Packet, best: Hits) -> Hits:
     """They are set up 16 at a time, and each then meets all the rays at once."""
-    notes, origin, (stop, found) = stack(_SET_UP, np.float32), (packet.xs[0], packet.ys[0]), best
-    x, y = packet.x - origin[0], packet.y - origin[1]
+    notes, (stop, found) = stack(_SET_UP, np.float32), best
     for at in range(0, len(faces), WIDTH):
         listed = iota() < len(faces) - at
         a, b, c = _corners(grid, where(listed, load(faces, at), 0))
-        _edge(b, c, origin, 0, notes)
-        _edge(c, a, origin, 3 * WIDTH, notes)
-        _edge(a, b, origin, 6 * WIDTH, notes)
-        area = (b[1] - a[1]) * (c[0] - a[0]) - (b[0] - a[0]) * (c[1] - a[1])
-        store(notes, 9 * WIDTH, (b[2] - a[2]) / area)
-        store(notes, 10 * WIDTH, (c[2] - a[2]) / area)
-        store(notes, 11 * WIDTH, a[2])
         overlap = minimum(
             _overlaps(a[0], b[0], c[0], packet.xs), _overlaps(a[1], b[1], c[1], packet.ys)
         )
-        tried = bits(listed & (overlap >= 0) & (area > 0))
+        tried = bits(listed & (overlap >= 0) & (_set_up(a, b, c, notes) > 0))
         while tried:
             n = lowest_bit(tried)
             tried &= tried - 1
-            u, v = _side(notes, n + 3 * WIDTH, x, y), _side(notes, n + 6 * WIDTH, x, y)
-            depth = _side(notes, n + 9 * WIDTH, u, v)
-            inside = minimum(minimum(u, v), minimum(_side(notes, n, x, y), depth - packet.start))
-            depth = where(inside >= 0, depth, 2)
+            depth = _depth_in(notes, n, packet)
             found, stop = where(depth < stop, faces[unsigned(at + n)], found), minimum(depth, stop)
     return stop, found
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaballs.arrays import Array, frozen
+from metaballs.arrays import Array, bounding_box, frozen
 from metaballs.blocks import far
 from metaballs.blocks.balls import SCALE, WEIGHT, Balls
 from metaballs.blocks.binning import bin_balls
@@ -20,7 +20,7 @@ from metaballs.field.narrow_band import STEP, domain_of, surface_blocks
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.rays import Refined
 from metaballs.formulas.vectors import Vector
-from metaballs.rays.bvh import SHORT, build_bvh
+from metaballs.rays.bvh import LEAF, SHORT, build_bvh
 
 _HEAP = 4096
 """A list this long may be of one ball many times over, as in the first frame of a jet."""
@@ -113,13 +113,32 @@ def build_scene(field: Field, box: Array, colors: Array | None = None) -> RaySce
     boxes, links = build_bvh(field.curve, balls, domain.grid, blocks)
     if field.dim == 2:
         bounds[2::3] = boxes[:, 2::3] = -1, 1
-    return RayScene(balls, domain.grid, blocks, boxes, links, bounds, stride, colors)
+    scene = RayScene(balls, domain.grid, blocks, boxes, links, bounds, stride, colors)
+    everywhere = balls.infinite_support and blocks.far is None and not len(balls.shapes)
+    return _as_one(field.curve, scene) if everywhere and field.dim == 3 and len(boxes) else scene
+
+
+def _as_one(curve: Curve, scene: RayScene) -> RayScene:
+    """Where all blocks list the same balls, a ray would only start afresh in each.
+
+    So one stands for them all, with a box that finer ones have drawn close round the inside.
+    """
+    grid, blocks = _finer(curve, scene, 4)
+    side, corners = grid.spacing[0] * STEP, bounding_box(blocks.corners) + [[0], [1]]
+    boxes, links = (corners * side + grid.origin).reshape(1, 6), np.array([[LEAF, 0]])
+    leaves = slice(min(len(blocks.spans), 1))
+    one = {"boxes": boxes[leaves], "links": links[leaves], "stride": 2 * scene.stride}
+    return scene._replace(grid=grid, blocks=blocks.select(leaves), **one)
+
+
+def _finer(curve: Curve, scene: RayScene, parts: int) -> tuple[Grid, Regions]:
+    grid = scene.grid._replace(spacing=padded(np.divide(scene.grid.spacing, parts), 1.0))
+    whole = scene.blocks._replace(corners=scene.blocks.corners * parts, size=(parts, parts, parts))
+    return grid, _trimmed(curve, scene.balls, grid, bin_balls(scene.balls, grid, whole, 1))
 
 
 def subdivided(curve: Curve, scene: RayScene, parts: int) -> RayScene:
     """A 3D scene with no far field, with each block cut into a power of two of parts a side."""
-    grid = scene.grid._replace(spacing=padded(np.divide(scene.grid.spacing, parts), 1.0))
-    whole = scene.blocks._replace(corners=scene.blocks.corners * parts, size=(parts, parts, parts))
-    blocks = _trimmed(curve, scene.balls, grid, bin_balls(scene.balls, grid, whole, 1))
+    grid, blocks = _finer(curve, scene, parts)
     boxes, links = build_bvh(curve, scene.balls, grid, blocks)
     return scene._replace(grid=grid, blocks=blocks, boxes=boxes, links=links)

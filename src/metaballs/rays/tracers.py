@@ -12,6 +12,7 @@ from metaballs.compute.simd import WIDTH
 from metaballs.data.meshes import MeshData
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.paths import Lens
+from metaballs.formulas.rays import Refined
 from metaballs.formulas.vectors import Vector
 from metaballs.rays.hits import HIT_ROWS, resolve_hits
 from metaballs.rays.packets import RAY_ROWS, Workspace
@@ -77,7 +78,9 @@ class FieldTracer(Tracer):
         self._paints = NO_ATTRIBUTES._replace(channels=scene.colors)
 
     def intersect(self, rays: Array, count: int, any_hit: bool) -> None:
-        intersect(self.curve, self.scene, rays, count, any_hit, self._found, self._work)
+        # Only a hit's last step and its normal need the refined curve.
+        curve = self.curve.rough if isinstance(self.curve, Refined) else self.curve
+        intersect(curve, self.scene, rays, count, any_hit, self._found, self._work)
 
     def resolve(self, count: int, finely: bool) -> None:
         found = self._found, self._paints, self.usual, self.hits

@@ -180,5 +180,9 @@ def _look(layer: Layer) -> tuple[Any, ...]:
 
 
 def _image(pixels: Array) -> Any:
-    """Premultiplied, or scaling would give edges the black of the clear pixels."""
-    return pygame.image.frombuffer(pixels.data, pixels.shape[1::-1], "RGBA").premul_alpha()
+    """Premultiplied, or scaling would give edges the black of the clear pixels.
+
+    Its bytes are in a screen's usual order, in which pygame blends many times as fast.
+    """
+    image = pygame.image.frombuffer(pixels.data, pixels.shape[1::-1], "RGBA")
+    return image.convert(pygame.Surface((1, 1), pygame.SRCALPHA, 32)).premul_alpha()

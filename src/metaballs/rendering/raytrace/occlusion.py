@@ -56,7 +56,7 @@ def _blur_axis(source: Array, stride: int, out: Array) -> None:
 
 def _blur(sharp: Array, out: Array) -> None:
     """`out` starts empty, and has room for the rim."""
-    spare = np.zeros_like(out)
+    spare = np.zeros(out.shape, np.float32)
     spare[RIM:-RIM, RIM:-RIM, RIM:-RIM] = sharp
     passes = (spare, out), (out, spare), (spare, out)
     for (source, target), stride in zip(passes, out.strides, strict=True):
