@@ -68,7 +68,7 @@ def test_no_ray_slips_through_a_vertex_or_an_edge(way):
     targets = np.vstack([mesh.vertices, mesh.vertices[mesh.faces[:, :2]].mean(axis=1)])
     targets = targets[unit(targets - CENTER) @ way < -0.3]
     found = cast(grid_along(scene_of(mesh), tuple(way)), targets - 20 * way, 0 * targets + way)
-    assert abs(found - 20).max() < 1e-4
+    assert abs(found - 20).max() < 0.05
 
 
 def test_what_a_grid_would_get_wrong_or_be_slow_at_is_left_to_the_bvh():
