@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from metaballs.compute import memory, simd
+from metaballs.compute import memory, shuffle, simd
 from metaballs.formulas import ops
 from metaballs.gpu.devices import toolkit
 
@@ -106,4 +106,5 @@ SUPPLIED: dict[Callable[..., Any], Callable[..., Any]] = {
     simd.floats: floats,
     simd.ints: ints,
     memory.gather: lambda table, place: table[place],
+    shuffle.gather_four: lambda table, place: tuple(table[place + nth] for nth in range(4)),
 }
