@@ -10,9 +10,8 @@ from metaballs.arrays import Array
 from metaballs.blocks.probes import NO_ATTRIBUTES
 from metaballs.compute.simd import WIDTH
 from metaballs.data.meshes import MeshData
-from metaballs.formulas.curves import Curve
+from metaballs.formulas.curves import Curve, RefinedCurve
 from metaballs.formulas.paths import Lens
-from metaballs.formulas.rays import Refined
 from metaballs.formulas.vectors import Vector
 from metaballs.rays.hits import HIT_ROWS, resolve_hits
 from metaballs.rays.packets import RAY_ROWS, Workspace
@@ -79,7 +78,7 @@ class FieldTracer(Tracer):
 
     def intersect(self, rays: Array, count: int, any_hit: bool) -> None:
         # Only a hit's last step and its normal need the refined curve.
-        curve = self.curve.rough if isinstance(self.curve, Refined) else self.curve
+        curve = self.curve.rough if isinstance(self.curve, RefinedCurve) else self.curve
         intersect(curve, self.scene, rays, count, any_hit, self._found, self._work)
 
     def resolve(self, count: int, finely: bool) -> None:
