@@ -12,14 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.wide_bvh import (
-    ROW,
+from metaballs.blocks.wide_bvh.layout import ROW, WideBvh
+from metaballs.blocks.wide_bvh.nearest import nearest_faces
+from metaballs.blocks.wide_bvh.roughness import rough_points
+from metaballs.blocks.wide_bvh.shortlists import (
     SHORTLIST,
-    WideBvh,
-    nearest_faces,
     nearest_listed,
     nearest_segments,
-    rough_points,
     shortlist,
 )
 from metaballs.compute.jit import inline, kernel, subroutine

@@ -12,7 +12,7 @@ from metaballs import limits
 from metaballs.arrays import Array, bounding_box, frozen
 from metaballs.blocks import sdfs as columns
 from metaballs.blocks.sdfs import QUERY, Sdfs, find_distances, find_windings
-from metaballs.blocks.wide_bvh import ROW
+from metaballs.blocks.wide_bvh.layout import ROW
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack, unsigned
 from metaballs.compute.simd import WIDTH

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks import wide_bvh as wide
 from metaballs.blocks.sdfs import BURIED, NORMAL, ROLE, A, B, C, trust_in
+from metaballs.blocks.wide_bvh import layout as wide
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import grain_size, parallel_for

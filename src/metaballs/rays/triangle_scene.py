@@ -72,7 +72,8 @@ def _project(
 def projected(vertices: Array, origin: Vector, matrix: Matrix) -> Array:
     """A table of their offsets from the origin, under the map."""
     out = np.empty((len(vertices) + 1, 3), np.float32)
-    parallel_for(lambda *run: _project(*run, vertices, origin, matrix, out), len(vertices), GRAIN)
+    job = vertices, origin, matrix, out
+    parallel_for(lambda start, stop: _project(start, stop, *job), len(vertices), GRAIN)
     return out
 
 

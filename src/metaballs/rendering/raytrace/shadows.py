@@ -75,7 +75,7 @@ def shadow_volume(opacity: OccupancyGrid, to_light: Vector, broad: bool = False)
     rim, way = RIM + margin, axes @ to_light
     sides = np.add(density.shape, 2 * rim)
     levels = np.zeros(sides.prod() + SPARE, np.float32)
-    volume = levels[:-SPARE].reshape(sides)
+    volume: Array = levels[:-SPARE].reshape(sides)
     volume[rim:-rim, rim:-rim, rim:-rim] = density
     taps = _taps(way[0] / way[2]), _taps(way[1] / way[2])
     _sweep(volume, *taps, np.empty(volume.shape[2], np.float32))
