@@ -65,9 +65,13 @@ def listed(balls: Balls, grid: Grid, corners: Array, group: int) -> Regions:
     """These 2D blocks, with the balls that may reach each. Those are binned `group` a side."""
     whole = _root_of(balls, corners)
     groups, across = bin_balls(balls, grid, whole, group), fan_of(whole, group)[2]
-    spans = groups.spans.take(corners[:, 1] // group * across + corners[:, 0] // group, axis=0)
-    blocks = Regions(corners, (1, 1, 0), spans, groups.members)
-    return bin_balls(balls, grid, blocks, 1) if blocks.counts.mean() > 2 * _FEW else blocks
+    x, y, _ = corners.T
+    numbers = y // group * across + x // group
+    if groups.counts[numbers].mean() > 2 * _FEW:  # Short lists are quicker to try than to sort.
+        used, nth = np.unique(numbers, return_inverse=True)
+        groups = bin_balls(balls, grid, groups.select(used), 1)
+        numbers = (nth * group + y % group) * group + x % group
+    return Regions(corners, (1, 1, 0), groups.spans.take(numbers, axis=0), groups.members)
 
 
 def cover_some(

@@ -45,11 +45,27 @@ def shown_widths(field: Field) -> Array:
     return vars(field)["_shown_widths"]
 
 
+def _least(values: Array) -> float:
+    """A small frame would feel NumPy's."""
+    return min(values.tolist(), default=np.inf) if len(values) <= 32 else values.min()
+
+
+def _specks(field: Field, pixel: float) -> Array:
+    """Their rows. Under an inverse falloff, the other balls may swell a small one into none."""
+    rows = np.flatnonzero(shown_widths(field) < SPECK * pixel)
+    if not field.balls.infinite_support or field.axes is not None or not len(rows):
+        return rows
+    inside = field(field.centers[rows] + (SPECK * pixel, 0)) > field.threshold
+    return rows[inside != (field.strengths[rows] > 0)]
+
+
 def _alone(field: Field, rows: Array) -> Field:
     """These balls at the size that each shows, and reaching hardly further."""
     names = "extents", "axes", "tapers", "sdfs"
     shapes = {name: own[rows] for name in names if (own := getattr(field, name)) is not None}
-    radii = np.where(field.is_part[rows], shown_widths(field)[rows], lone_radii(field, 1, rows))
+    radii = shown_widths(field)[rows]
+    if shapes:
+        radii = np.where(field.is_part[rows], radii, lone_radii(field, 1, rows))
     return Field(field.centers[rows], radii, falloff=_SNUG, **shapes)
 
 
@@ -63,14 +79,14 @@ def _zoomed(grid: Grid, zoom: int, inset: float) -> Grid:
 def cells_of(field: Field, grid: Grid, size: tuple[int, int]) -> Cells | None:
     """They are finer for a thinner stroke, as long as there are not too many."""
     pixel = grid.spacing[0]
-    as_given = field.axes is None and field.strengths.min(initial=np.inf) >= field.threshold
-    if as_given and field.radii.min(initial=np.inf) >= SPECK * pixel:
-        return None  # A small frame would feel the general test.
-    widths = shown_widths(field) / pixel
-    if not len(rows := np.flatnonzero(widths < SPECK)):
+    as_given = field.axes is None and _least(field.strengths) >= field.threshold
+    if (as_given and _least(field.radii) >= SPECK * pixel) or not len(
+        rows := _specks(field, pixel)
+    ):
         return None
     specks, pixels = _alone(field, rows), _zoomed(grid, SIDE, 0)
-    thinnest = widths[rows][specks.balls.terms[:, SHAPED] > 0].min(initial=SPECK)
+    widths = shown_widths(field)[rows] / pixel
+    thinnest = widths[specks.balls.terms[:, SHAPED] > 0].min(initial=SPECK)
     touched, room = root((0, 0, 0), (*size, 0), len(rows)), max(size[0] * size[1], _SMALL)
     for side in (SIDE, 4, 2, 1):
         finer = bin_balls(specks.balls, pixels, touched, side)
