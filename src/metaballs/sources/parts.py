@@ -108,8 +108,8 @@ def _of_artwork(artwork: Artwork, radius: float | None, color: Color, **options:
             sdf, vertices=frozen(vertices), faces=frozen(segments_of(loops).astype(np.int32))
         )
         parts.append(whole.replace(sdfs=region, colors=paint))
-    paint = reduce(operator.and_ if whole.strengths[0] < 0 else operator.or_, parts)
-    return coat(faded(paint, whole), whole.replace(colors=parts[0].colors))
+    regions = reduce(operator.and_ if whole.strengths[0] < 0 else operator.or_, parts)
+    return coat(faded(regions, whole), whole.replace(colors=parts[0].colors))
 
 
 def _read(path: PathLike, up: str, unit: str | None) -> Triangles | Artwork:
