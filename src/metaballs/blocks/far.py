@@ -241,7 +241,8 @@ def downward_pass(
         return near[: _downward_pass(start, stop, *job, children, far, staged, counts, near)].copy()
 
     calls = (sofar[-1] + 16 * len(listed)) * nodes * channels / _CALL
-    least = math.ceil(len(listed) / max(calls, min(thread_count(), 8 * calls), 1))
+    threads = max(min(thread_count(), int(16 * calls)), 1)
+    least = math.ceil(len(listed) / (threads * max(round(calls / threads), 1)))
     grain = min(grain_size(len(listed), least), 4096)
     members = parallel_for(work, len(listed), grain, "Summing far balls")
     children = children.listing(counts, members)
