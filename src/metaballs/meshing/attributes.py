@@ -43,7 +43,7 @@ def channels_of(field: Field) -> Channels:
 
 def pack(field: Field, count: int) -> Attributes:
     """With room for this many points."""
-    channels, strongest, _ = channels_of(field)
+    channels, strongest, *_ = channels_of(field)
     blends = np.empty((count, channels.shape[1]), np.float32)
     return Attributes(
         channels,

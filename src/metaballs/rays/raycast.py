@@ -9,7 +9,7 @@ from metaballs.compute.threads import parallel_for
 from metaballs.field.field import Field, require_field
 from metaballs.field.skins import lone_surface
 from metaballs.rays.packets import DIRECTION, DISTANCE, ORIGIN
-from metaballs.rays.scene import build_scene, curve_for_rays
+from metaballs.rays.scene import build_scene
 from metaballs.rays.tracers import BATCH, FieldTracer, Tracer, Triangles, TriangleTracer
 
 
@@ -17,7 +17,7 @@ def _tracer_for(field: Field) -> Tracer:
     box, black = checks.box(None, field.dim), (0.0, 0.0, 0.0)
     if (mesh := lone_surface(field)) is not None:
         return TriangleTracer(Triangles(mesh._replace(colors=None), box, None), black)
-    return FieldTracer(curve_for_rays(field), build_scene(field, box), black)
+    return FieldTracer(field.curve, build_scene(field, box), black)
 
 
 def raycast(field: Field, origins: ArrayLike, directions: ArrayLike) -> Array:

@@ -14,10 +14,9 @@ from metaballs.blocks.ranges import value_ranges
 from metaballs.blocks.regions import Regions
 from metaballs.compute.jit import inline
 from metaballs.field.extent import outer_box
-from metaballs.field.falloffs import InfiniteSupport
 from metaballs.field.field import Field
 from metaballs.field.narrow_band import STEP, domain_of, surface_blocks
-from metaballs.formulas.curves import Curve, RefinedCurve
+from metaballs.formulas.curves import Curve
 from metaballs.formulas.vectors import Vector
 from metaballs.rays.bvh import LEAF, SHORT, build_bvh
 
@@ -58,12 +57,6 @@ def _sizes(field: Field) -> tuple[float, float]:
     support = 1 / float(np.median(scales[scales > 0]))
     side = max(3 * support, field.survey.typical_support)
     return side, side / 3
-
-
-def curve_for_rays(field: Field) -> Curve:
-    if isinstance(field.falloff, InfiniteSupport):
-        return RefinedCurve(field.falloff.power / 2)
-    return field.curve
 
 
 def _trimmed(curve: Curve, balls: Balls, grid: Grid, blocks: Regions) -> Regions:

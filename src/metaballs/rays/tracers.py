@@ -10,7 +10,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.probes import NO_ATTRIBUTES
 from metaballs.compute.simd import WIDTH
 from metaballs.data.meshes import MeshData
-from metaballs.formulas.curves import Curve, RefinedCurve
+from metaballs.formulas.curves import Curve, InverseCurve, InverseSquareCurve, RefinedCurve
 from metaballs.formulas.paths import Lens
 from metaballs.formulas.vectors import Vector
 from metaballs.rays.hits import HIT_ROWS, resolve_hits
@@ -31,6 +31,10 @@ BATCH = 16384
 """The most rays that go through each stage together. With fewer, threads queue for the GIL."""
 ROW_PITCH = BATCH + WIDTH
 """The length of a row. Were it a power of two, all rows would fight for the same cache lines."""
+_REFINED: dict[type, Curve] = {
+    InverseCurve: RefinedCurve(0.5),
+    InverseSquareCurve: RefinedCurve(1.0),
+}
 
 type Intersect = Callable[[Array, int, bool], None]
 
@@ -73,13 +77,13 @@ class Tracer(threading.local):
 class FieldTracer(Tracer):
     def __init__(self, curve: Curve, scene: RayScene, usual: Vector) -> None:
         super().__init__(usual)
-        self.curve, self.scene, self._work = curve, scene, Workspace.of(scene)
+        self.scene, self._rough, self._work = scene, curve, Workspace.of(scene)
+        self.curve = _REFINED.get(type(curve), curve)
+        """For a hit's last step and its normal."""
         self._paints = NO_ATTRIBUTES._replace(channels=scene.colors)
 
     def intersect(self, rays: Array, count: int, any_hit: bool) -> None:
-        # Only a hit's last step and its normal need the refined curve.
-        curve = self.curve.rough if isinstance(self.curve, RefinedCurve) else self.curve
-        intersect(curve, self.scene, rays, count, any_hit, self._found, self._work)
+        intersect(self._rough, self.scene, rays, count, any_hit, self._found, self._work)
 
     def resolve(self, count: int, finely: bool) -> None:
         found = self._found, self._paints, self.usual, self.hits

@@ -18,7 +18,7 @@ from metaballs.field.strays import without_strays
 from metaballs.field.thinning import snug, thinned
 from metaballs.formulas.paths import Lens
 from metaballs.formulas.vectors import Vector
-from metaballs.rays.scene import build_scene, curve_for_rays
+from metaballs.rays.scene import build_scene
 from metaballs.rays.tracers import FieldTracer, Tracer, Triangles, TriangleTracer
 from metaballs.rendering.bounding_spheres import NO_SPHERES, Spheres, joined
 from metaballs.rendering.camera import Camera
@@ -148,7 +148,7 @@ class PreparedField(Prepared):
             return self._fluid_mesh._maker(painted)
         field = snug(self.field)
         scene = build_scene(field, self.box, self.field.linear_paints if painted else None)
-        return partial(FieldTracer, curve_for_rays(field), scene)
+        return partial(FieldTracer, field.curve, scene)
 
     @cached_property
     def _framed(self) -> tuple[Field, int]:
