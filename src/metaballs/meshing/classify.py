@@ -13,7 +13,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.grid import LAYER, SIDE, block_samples
 from metaballs.blocks.proxies import Proxy
-from metaballs.blocks.regions import Regions, corner_of
+from metaballs.blocks.regions import Regions, corner_of, members_of
 from metaballs.blocks.sums import sum_block
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import append, gather, load, load_some, stack, store, unsigned
@@ -40,6 +40,16 @@ CELLS, VERTICES, FACES = range(3)
 VALUES, MASKS = SIDE * LAYER, LAYER + WIDTH
 RUN = 48
 _PADDED = VALUES + 2 * WIDTH
+_CROWD = 64
+"""The most balls in a block whose crossings are not worth sorting."""
+_MOST_CROSSINGS, _CUBES = 3 * STEP**3, 512
+_CURSORS = _CUBES + 1
+_CUBE_OF = sum(
+    (np.arange(VALUES, dtype=np.int16) >> 4 * axis + bit + 1 & 1) << 3 * bit + axis
+    for axis in range(3)
+    for bit in range(3)
+)
+"""For each place, the Morton code of its cube of 2 cells a side."""
 
 
 class CrossedCells(NamedTuple):
@@ -139,6 +149,22 @@ def find_crossed(
 
 
 @inline
+def _cluster(crossings: Array) -> None:
+    """Sort them along a Z-order curve, so that fewer balls reach any 16 in a row."""
+    cursors, copy = stack(_CURSORS, np.int32), stack(_MOST_CROSSINGS, np.int32)
+    cursors[:] = 0
+    for at in range(len(crossings)):
+        copy[at] = crossings[at]
+        cursors[unsigned(_CUBE_OF[unsigned(copy[at] & PLACE)] + 1)] += 1
+    for cube in range(_CUBES):
+        cursors[cube + 1] += cursors[cube]
+    for crossing in copy[: len(crossings)]:
+        cube = unsigned(_CUBE_OF[unsigned(crossing & PLACE)])
+        crossings[unsigned(cursors[cube])] = crossing
+        cursors[cube] += 1
+
+
+@inline
 def _exchange(masks: Array, kept: Array | None, block: int, pinned: bool) -> None:
     """Keep a block's masks, or if they are pinned, take those that were kept."""
     if kept is not None:
@@ -175,6 +201,8 @@ def _classify(
         if doubts is not None:
             find_doubts(values, doubts[block], proxy is None)
         ends = find_crossed(values, masks, cells, crossings, ends, counts[n])
+        if len(members_of(blocks, block)) > _CROWD and not balls.infinite_support:
+            _cluster(crossings[ends[1] - counts[n, VERTICES] : ends[1]])
     return ends
 
 
