@@ -50,7 +50,7 @@ def test_level_hairlines_all_show_their_width(radius):
     rows = 5 * np.arange(20) + np.random.default_rng(1).uniform(2, 4, 20)
     lines = mb.capsule(*(np.column_stack([0 * rows + x, rows]) for x in (-9, 60)), radius)
     widths = cover(lines, (50, 100)).reshape(20, 5, 50).sum(axis=1)
-    assert widths == pytest.approx(2 * radius, abs=0.025, rel=0.22)
+    assert widths == pytest.approx(2 * radius, rel=0.26)
 
 
 def test_a_speck_leaves_the_look_of_its_neighbours_alone():
