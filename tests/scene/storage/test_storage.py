@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import metaballs as mb
 from metaballs.field.falloffs import FALLOFFS
 from metaballs.rendering.styles.catalog import STYLES
+from metaballs.scene.storage.describing import described
 
 STORED = Path(__file__).with_name("stored")
 PAIR = mb.Field([(0, 0), (3, 1)])
@@ -151,8 +152,7 @@ def test_a_file_from_a_windows_editor_reads_the_same(tmp_path):
     for stored in STORED.iterdir():
         path = tmp_path / stored.name.upper()
         path.write_text(stored.read_text("utf-8"), "utf-8-sig", newline="\r\n")
-        for layers in zip(mb.Scene.load(path).layers, mb.Scene.load(stored).layers, strict=True):
-            assert_same_field(*(layer.field for layer in layers))
+        assert described(mb.Scene.load(path)) == described(mb.Scene.load(stored))
 
 
 BALL = "balls = [{center = [0, 0]}]\n"

@@ -80,9 +80,9 @@ def cells_of(field: Field, grid: Grid, size: tuple[int, int]) -> Cells | None:
     """They are finer for a thinner stroke, as long as there are not too many."""
     pixel = grid.spacing[0]
     as_given = field.axes is None and _least(field.strengths) >= field.threshold
-    if (as_given and _least(field.radii) >= SPECK * pixel) or not len(
-        rows := _specks(field, pixel)
-    ):
+    if as_given and _least(field.radii) >= SPECK * pixel:
+        return None
+    if not len(rows := _specks(field, pixel)):
         return None
     specks, pixels = _alone(field, rows), _zoomed(grid, SIDE, 0)
     widths = shown_widths(field)[rows] / pixel
