@@ -172,10 +172,6 @@ class RefinedCurve(NamedTuple):
 
     power: float
 
-    @property
-    def rough(self) -> Curve:
-        return InverseCurve() if self.power < 1 else InverseSquareCurve()
-
     def value(self, q: Real) -> Real:
         root = _refined_rsqrt(q)
         return root * where(self.power < 1, 1.0, root)
