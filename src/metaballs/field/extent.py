@@ -92,12 +92,15 @@ def uncarved(
     return radii, np.vstack([tips, points[field(points) > inside]])
 
 
-def overlooked(field: FieldBase, box: Array, level: float = 1.0) -> Array:
+def overlooked(
+    field: FieldBase, box: Array, level: float = 1.0, among: Array | None = None
+) -> Array:
     """The balls that lie inside the surface, and yet outside a box that a coarse grid has found.
 
-    Such are the particles of a small body of fluid, none of which would show alone.
+    Such are the particles of a small body of fluid, none of which would show alone. Any that
+    are not `among` some rows are known to be within it.
     """
-    low, high = bounding_box(field.centers)
+    low, high = bounding_box(field.centers if among is None else field.centers.take(among, axis=0))
     if (low >= box[0]).all() and (high <= box[1]).all():
         return np.empty(0, np.intp)
     outside = np.logical_or.reduce(((field.centers < box[0]) | (field.centers > box[1])).T)

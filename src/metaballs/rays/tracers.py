@@ -42,6 +42,9 @@ type Intersect = Callable[[Array, int, bool], None]
 class Tracer(threading.local):
     """Each thread finds arrays of its own in it. `usual` is the colour where none is given."""
 
+    box: Array | None = None
+    """(6,): round all that a ray can hit, where that is known."""
+
     def __init__(self, usual: Vector) -> None:
         self.usual, self.rays = usual, np.zeros((RAY_ROWS, ROW_PITCH))
         self.hits = np.zeros((HIT_ROWS, ROW_PITCH), np.float32)
@@ -81,6 +84,7 @@ class FieldTracer(Tracer):
         self.curve = _REFINED.get(type(curve), curve)
         """For a hit's last step and its normal."""
         self._paints = NO_ATTRIBUTES._replace(channels=scene.colors)
+        self.box = scene.boxes[0] if len(scene.boxes) else None
 
     def intersect(self, rays: Array, count: int, any_hit: bool) -> None:
         intersect(self._rough, self.scene, rays, count, any_hit, self._found, self._work)
@@ -107,7 +111,7 @@ class Triangles:
 
 class TriangleTracer(Tracer):
     def __init__(self, triangles: Triangles, usual: Vector) -> None:
-        self.triangles, self.scene = triangles, triangles.scene
+        self.triangles, self.scene, self.box = triangles, triangles.scene, triangles.scene.box
         super().__init__(self.scene.mean_color if self.scene.colors.size else usual)
 
     def intersect(self, rays: Array, count: int, any_hit: bool) -> None:

@@ -162,14 +162,20 @@ def _nearest_of_all(
     return stop, found
 
 
+@inline
+def _is_bounded(scene: TriangleScene) -> bool:
+    bounded = False
+    for side in scene.bounds:
+        bounded |= np.isfinite(side)
+    return bounded
+
+
 @kernel
 def intersect_triangles(
     scene: TriangleScene, bvh: TriangleBvh, rays: Array, count: int, any_hit: bool, faces: Array
 ) -> None:
     """As `intersect`. `faces` gets what `_nearest` finds."""
-    (low, high), bounded = corners_of(scene.bounds), False
-    for side in scene.bounds:
-        bounded |= np.isfinite(side)
+    (low, high), bounded = corners_of(scene.bounds), _is_bounded(scene)
     near, far = corners_of(bvh.boxes[0])
     near, far = (
         madd(scene.origin, near, 1.01 * scene.unit),
@@ -206,7 +212,8 @@ def resolve_triangles(
     scene: TriangleScene, rays: Array, count: int, faces: Array, usual: Vector, hits: Array
 ) -> None:
     """As `resolve_hits`."""
-    low, high = corners_of(scene.bounds)
+    (low, high), bounded = corners_of(scene.bounds), _is_bounded(scene)
+    creased = len(scene.normals) > len(scene.points)
     for at in range(0, count, WIDTH):
         distance, hit = load_row(rays, DISTANCE, at), is_hit(rays, at)
         if not bits(hit):
@@ -216,14 +223,18 @@ def resolve_triangles(
         first = 3 * where(hit, load(faces, at) >> 1, 0)
         vertices = gather_vector(scene.faces, first)
         corners = at_corners(scene.points, vertices)
-        normals = at_corners(scene.normals, gather_vector(scene.normal_rows, first))
+        rows = gather_vector(scene.normal_rows, first) if creased else vertices
+        normals = at_corners(scene.normals, rows)
         weights, color = weights_at(corners, _local(scene, point)), narrow(usual)
         normal = shading_normal(normals, weights, narrow(direction), load(faces, at) & 1 != 0)
         if scene.colors.shape[1]:
             color = interpolated(at_corners(scene.colors, vertices), weights)
-        cap = narrow(cap_at(low, high, point, 1e-7 * scene.unit))
-        capped = dot(cap, cap) > 0
-        clearance = where(capped, 0, bulge(corners, normals, weights)) + LEAST_CLEARANCE
-        store_vector(hits, NORMAL, at, choose(capped, unit(cap), normal))
-        store_vector(hits, COLOR, at, choose(capped, narrow(usual), color))
-        store_row(hits, CLEARANCE, at, clearance * scene.unit)
+        clearance = bulge(corners, normals, weights)
+        if bounded:
+            cap = narrow(cap_at(low, high, point, 1e-7 * scene.unit))
+            capped = dot(cap, cap) > 0
+            normal, color = choose(capped, unit(cap), normal), choose(capped, narrow(usual), color)
+            clearance = where(capped, 0, clearance)
+        store_vector(hits, NORMAL, at, normal)
+        store_vector(hits, COLOR, at, color)
+        store_row(hits, CLEARANCE, at, (clearance + LEAST_CLEARANCE) * scene.unit)

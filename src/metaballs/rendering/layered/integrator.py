@@ -31,6 +31,7 @@ class LayeredIntegrator(threading.local):
         )
         self.paths, self.branch_paths = np.zeros((2, contest.LAYERED_ROWS, ROW_PITCH), np.float32)
         self.hits = np.zeros((HIT_ROWS, ROW_PITCH), np.float32)
+        self.window = 0, 0, *setup.lens.size
         self.media = [surface for surface in setup.surfaces if surface.refracts]
 
     def draw(self, xs: Array, ys: Array, samples: int = 1, depth: Array | None = None) -> None:

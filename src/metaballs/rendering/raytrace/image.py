@@ -10,7 +10,7 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import append, gather, load_some, store_some
 from metaballs.compute.simd import WIDTH, Lanes, bits, ints, iota
 from metaballs.compute.threads import grain_size, parallel_for
-from metaballs.formulas.ops import maximum, minimum
+from metaballs.formulas.ops import minimum
 from metaballs.rays.tracers import BATCH
 
 _STRIP = 8
@@ -23,6 +23,9 @@ _EXTRA_RAYS, _ALWAYS_AFFORDABLE = 0.6, 400_000
 """The most for each pixel of a large picture, and for all of a small one. An edge pixel gets 4
 whatever that costs."""
 
+type Window = tuple[int, int, int, int]
+"""Left, top, right and bottom. The last two are just past its pixels."""
+
 
 class Drawing(Protocol):
     """An integrator."""
@@ -30,6 +33,8 @@ class Drawing(Protocol):
     setup: Any
     pixels: Array
     """(height, width) int32."""
+    window: Window
+    """All beyond it is background."""
 
     def draw(self, xs: Array, ys: Array, samples: int = 1, depth: Array | None = None) -> None: ...
 
@@ -68,22 +73,22 @@ def _mark_edges(start: int, stop: int, pixels: Array, edges: Array) -> None:
 
 
 @kernel
-def _list_pixels(start: int, stop: int, size: tuple[int, int], marks: Array, out: Array) -> int:
-    """Those that are marked in these squares. Return how many there are.
+def _list_pixels(start: int, stop: int, window: Window, marks: Array, out: Array) -> int:
+    """Those that are marked in these squares of a window. Return how many there are.
 
     With no marks each square is a whole packet, so one at a side repeats its last pixels.
     """
-    (width, height), count = size, 0
+    (left, first, right, bottom), count = window, 0
     for square in range(start, stop):
-        strip, column = divmod(square // _STRIP, (width + 3) // 4)
-        top = 4 * (strip * _STRIP + square % _STRIP)
-        x, y = (iota() & 3) + 4 * column, (iota() >> 2) + top
-        chosen = ints(top) < height
+        strip, column = divmod(square // _STRIP, (right - left + 3) // 4)
+        top = first + 4 * (strip * _STRIP + square % _STRIP)
+        if top >= bottom:
+            continue
+        x, y = (iota() & 3) + (left + 4 * column), (iota() >> 2) + top
+        chosen = (x < right) & (y < bottom) | (ints(len(marks)) == 0)
+        x, y = minimum(x, right - 1), minimum(y, bottom - 1)
         if len(marks):
-            chosen = (x < width) & (y < height)
-        x, y = minimum(x, width - 1), minimum(y, height - 1)
-        if len(marks):
-            chosen &= gather(marks[min(top, height - 1) :], maximum(y - top, 0) * width + x) != 0
+            chosen &= gather(marks[top:], (y - top) * marks.shape[1] + x) != 0
         append(out[0], count, x, chosen)
         count = append(out[1], count, y, chosen)
     return count
@@ -97,19 +102,30 @@ def _batches[Result](
     return parallel_for(work, count, min(packets * WIDTH, BATCH) // rays, label)
 
 
-def _squares(pixels: Array) -> int:
-    height, width = pixels.shape
-    return -(-width // 4) * -(-height // (4 * _STRIP)) * _STRIP
+def _squares(window: Window) -> int:
+    left, top, right, bottom = window
+    return -((left - right) // 4) * -((top - bottom) // (4 * _STRIP)) * _STRIP
 
 
-def _listed(start: int, stop: int, pixels: Array, marks: Array) -> Array:
+def _listed(start: int, stop: int, window: Window, marks: Array) -> Array:
     """(2, n): the x and y of each."""
     out = np.empty((2, (stop - start + 1) * WIDTH), np.int32)
-    return out[:, : _list_pixels(start, stop, pixels.shape[::-1], marks, out)]
+    return out[:, : _list_pixels(start, stop, window, marks, out)]
+
+
+def _fill_margins(integrator: Drawing, depth: Array | None) -> None:
+    """Those round its window, with what it draws at one pixel there."""
+    pixels, (left, top, right, bottom) = integrator.pixels, integrator.window
+    x, y = (0, 0) if left or top else (pixels.shape[1] - 1, len(pixels) - 1)
+    integrator.draw(np.array([x], np.int32), np.array([y], np.int32))
+    for margin in np.s_[:top], np.s_[bottom:], np.s_[top:bottom, :left], np.s_[top:bottom, right:]:
+        pixels[margin] = pixels[y, x]
+        if depth is not None:
+            depth[margin] = np.inf
 
 
 def _supersample(integrator: Drawing, pixels: Array, marks: Array | None) -> None:
-    height = len(pixels)
+    height, window = len(pixels), integrator.window
     edges = np.empty_like(pixels)
     parallel_for(
         lambda start, stop: _mark_edges(start, stop, pixels, edges), height, grain_size(height, 32)
@@ -117,7 +133,7 @@ def _supersample(integrator: Drawing, pixels: Array, marks: Array | None) -> Non
     if marks is not None:
         edges |= marks
     runs = _batches(
-        lambda start, stop: _listed(start, stop, pixels, edges), _squares(pixels), WIDTH
+        lambda start, stop: _listed(start, stop, window, edges), _squares(window), WIDTH
     )
     xs, ys = np.ascontiguousarray(np.concatenate(runs, axis=1))
     samples = samples_for(len(xs), edges.size)
@@ -137,11 +153,12 @@ def trace_image(integrator: Drawing, antialias: bool, depth: Array | None) -> No
         depth = np.empty((height, width), np.float32)
 
     def draw(start: int, stop: int) -> None:
-        xs, ys = _listed(start, stop, words, _ALL)
+        xs, ys = _listed(start, stop, integrator.window, _ALL)
         if len(xs):
             integrator.draw(xs, ys, depth=depth)
 
-    _batches(draw, _squares(words), WIDTH, "Tracing")
+    _fill_margins(integrator, depth)
+    _batches(draw, _squares(integrator.window), WIDTH, "Tracing")
     if antialias:
         _supersample(
             integrator, words, specks.missed(depth) if specks and depth is not None else None

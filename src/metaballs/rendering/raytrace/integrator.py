@@ -13,6 +13,7 @@ from metaballs.rays.tracers import ROW_PITCH
 from metaballs.rendering.raytrace import kernels
 from metaballs.rendering.raytrace.occlusion import NO_PYRAMID
 from metaballs.rendering.raytrace.setup import RenderSetup
+from metaballs.rendering.raytrace.subpixel import window_on
 
 
 @cache
@@ -36,6 +37,7 @@ class Integrator:
 
     def __init__(self, setup: RenderSetup, pixels: Array) -> None:
         self.setup, self.pixels, self._batch, tracer = setup, pixels, _Batch(), setup.tracer
+        self.window = window_on(None if setup.floor else tracer.box, setup.lens)
         self._from_eye = tracer.from_eye(setup.lens)
         self._to_light = tracer.toward(setup.to_light) if setup.look.shadows else tracer.intersect
 

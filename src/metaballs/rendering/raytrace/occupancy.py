@@ -130,7 +130,7 @@ def silhouette(field: Field, occupancy: OccupancyGrid, bounds: Array) -> Spheres
     chosen = field.strengths > 0
     if len(field) > _CROWD:
         chosen &= ~occupancy.holds(field.centers)
-    lone = _lone_spheres(field, np.flatnonzero(chosen))
+    lone = _lone_spheres(field, unheld := np.flatnonzero(chosen))
     if np.isfinite(bounds).any():  # A large ball may be cut down to far less than its radius.
         room = np.minimum(lone.centers - bounds[0], bounds[1] - lone.centers).min(axis=1)
         lone = lone.only(
@@ -138,7 +138,7 @@ def silhouette(field: Field, occupancy: OccupancyGrid, bounds: Array) -> Spheres
         )
     found = joined([Spheres(ends, np.full(len(ends), occupancy.cell / 2)), lone])
     seen = bounding_box(found.centers) + [[-2 * occupancy.cell], [2 * occupancy.cell]]
-    rows = overlooked(field, seen)
+    rows = overlooked(field, seen, among=unheld)
     more = Spheres(field.centers[rows], field.radii[rows])
     more = more.only(((more.centers >= bounds[0]) & (more.centers <= bounds[1])).all(axis=1))
     return joined([found, more])

@@ -3,6 +3,7 @@
 Their pixels are supersampled as edges are. Places are in pixels, and distances are depths.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,20 @@ def _seen(lens: Lens, points: Array, radii: Array) -> Specks:
         scale, distances = scale / abs(back), np.sqrt(right * right + up * up + back * back)
     x, y = lens.size[0] / 2 + right * scale, lens.size[1] / 2 - up * scale
     return Specks(x, y, radii * scale, distances)
+
+
+@np.errstate(all="ignore")
+def window_on(box: Array | None, lens: Lens) -> tuple[int, int, int, int]:
+    """The left, top, right and bottom of the pixels in which a box (6,) may show."""
+    if box is not None:
+        corners = np.array([*itertools.product(*box.reshape(2, 3).T)])
+        x, y, scales, _ = _seen(lens, corners, np.ones(8))
+        if np.isfinite([x, y, scales]).all():
+            ends = np.clip([(x.min() - 1, y.min() - 1), (x.max() + 2, y.max() + 2)], 0, lens.size)
+            left, top, right, bottom = ends.astype(int).ravel().tolist()
+            if left < right and top < bottom:
+                return left, top, right, bottom
+    return 0, 0, *lens.size
 
 
 def _beads(lens: Lens, centers: Array, radii: Array, halves: Array) -> tuple[Array, Array]:
