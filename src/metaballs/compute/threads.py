@@ -132,6 +132,11 @@ def parallel_for[Result](
     return job.lead(min(_threads, pieces) - 1, label)
 
 
+def side_by_side(*jobs: Callable[[], Any]) -> list[Any]:
+    """The results of jobs that are each partly serial."""
+    return parallel_for(lambda job, _: jobs[job](), len(jobs), 1)
+
+
 def grain_size(count: int, least: int) -> int:
     """A grain that gives each thread several runs to even out the load, none under `least`."""
     return max(least, -(-count // (8 * _threads)), 1)

@@ -7,6 +7,7 @@ import pytest
 import metaballs as mb
 from metaballs import checks
 from metaballs.rays.scene import build_scene
+from metaballs.rendering.raytrace import integrator
 from metaballs.rendering.styles.catalog import styles_for
 from metaballs.viewer.toolkit import pygame
 
@@ -352,3 +353,14 @@ def test_the_count_of_threads_changes_no_pixel(threads, style):
 def test_a_mistake_is_named(mistake, message):
     with pytest.raises((ValueError, TypeError), match=message):
         mistake()
+
+
+@pytest.mark.parametrize("target", [(0, 0, 0), (5, 0, 4), (-5, 0, -4), (90, 0, 0), (0, -60, 0)])
+def test_leaving_out_the_margins_changes_no_pixel(target, monkeypatch):
+    field = mb.Field(np.random.default_rng(0).uniform(-1, 1, (5, 3)), 0.6)
+    view = {"camera": mb.Camera(position=(0, -20, 1), target=target), "background": "teal"}
+    quick = mb.render(field, (83, 61), **view, depth=True)
+    monkeypatch.setattr(integrator, "window_on", lambda _, lens: (0, 0, *lens.size))
+    whole = mb.render(field, (83, 61), **view, depth=True)
+    assert abs(quick.pixels.astype(int) - whole.pixels).max() <= 1
+    assert np.allclose(quick.depth, whole.depth)

@@ -7,6 +7,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.simd import WIDTH
+from metaballs.compute.threads import side_by_side
 from metaballs.formulas.materials import blurred
 from metaballs.rays.packets import DISTANCE, RAY_ROWS
 from metaballs.rays.tracers import ROW_PITCH
@@ -38,8 +39,10 @@ class Integrator:
     def __init__(self, setup: RenderSetup, pixels: Array) -> None:
         self.setup, self.pixels, self._batch, tracer = setup, pixels, _Batch(), setup.tracer
         self.window = window_on(None if setup.floor else tracer.box, setup.lens)
-        self._from_eye = tracer.from_eye(setup.lens)
-        self._to_light = tracer.toward(setup.to_light) if setup.look.shadows else tracer.intersect
+        self._from_eye, self._to_light = side_by_side(
+            lambda: tracer.from_eye(setup.lens),
+            lambda: tracer.toward(setup.to_light) if setup.look.shadows else None,
+        )
 
     def draw(self, xs: Array, ys: Array, samples: int = 1, depth: Array | None = None) -> None:
         setup, paths, count = self.setup, self._batch.paths, len(xs) * samples

@@ -8,6 +8,7 @@ import numpy as np
 
 from metaballs.blocks.grid import padded
 from metaballs.colors import Color
+from metaballs.compute.threads import side_by_side
 from metaballs.field.transforms import direction
 from metaballs.formulas.light import Paint
 from metaballs.formulas.materials import Lighting, Material
@@ -129,9 +130,10 @@ def render_setup(
     lighting, to_light = lamps(look, lens, paint)
     pyramid, shadows, floor, on_floor = NO_PYRAMID, None, None, None
     if (look.occlusion or look.floor) and (occupancy := prepared.occupancy):
-        pyramid = prepared.pyramid
-        if look.shadows and look.occlusion:
-            shadows = shadow_volume(occupancy, to_light)
+        soft = look.shadows and look.occlusion
+        pyramid, shadows = side_by_side(
+            lambda: prepared.pyramid, lambda: shadow_volume(occupancy, to_light) if soft else None
+        )
         if look.floor:
             floor = floor_under(prepared, camera.up, to_light, look.shadows)
             on_floor = shadow_volume(occupancy, floor.to_light, broad=True)

@@ -48,7 +48,10 @@ def _seen(lens: Lens, points: Array, radii: Array) -> Specks:
 
 @np.errstate(all="ignore")
 def window_on(box: Array | None, lens: Lens) -> tuple[int, int, int, int]:
-    """The left, top, right and bottom of the pixels in which a box (6,) may show."""
+    """The left, top, right and bottom of the pixels in which a box (6,) may show.
+
+    It starts at a multiple of 4, so that each packet keeps to one cell of a perspective grid.
+    """
     if box is not None:
         corners = np.array([*itertools.product(*box.reshape(2, 3).T)])
         x, y, scales, _ = _seen(lens, corners, np.ones(8))
@@ -56,7 +59,7 @@ def window_on(box: Array | None, lens: Lens) -> tuple[int, int, int, int]:
             ends = np.clip([(x.min() - 1, y.min() - 1), (x.max() + 2, y.max() + 2)], 0, lens.size)
             left, top, right, bottom = ends.astype(int).ravel().tolist()
             if left < right and top < bottom:
-                return left, top, right, bottom
+                return left & -4, top & -4, right, bottom
     return 0, 0, *lens.size
 
 
