@@ -39,6 +39,16 @@ def test_crowding_holds_in_rows_of_any_length(sides):
     assert strengths == pytest.approx(1 / density, rel=5e-4)
 
 
+def test_crowding_has_the_same_bits_on_any_number_of_threads():
+    positions, found = np.random.default_rng(2).random((70_000, 3)) * (9, 20, 3), []
+    for threads in (1, 3, None):
+        mb.set_threads(threads)
+        found.append(mb.fluid(positions, 0.1, surface="splashsurf").strengths)
+    density = oracle.value(mb.Field(positions, 0.1, falloff=mb.Spline(4)), positions[::2000])
+    assert found[0][::2000] == pytest.approx(1 / density, rel=5e-4)
+    assert np.array_equal(found[0], found[1])
+
+
 @pytest.mark.parametrize("apart", [0, 815, 1e6])
 @pytest.mark.parametrize("radii", [[0.1], [0.1, 0.15]])
 def test_crowding_holds_for_far_pools_and_unlike_particles(apart, radii):

@@ -44,10 +44,12 @@ _CROWD = 64
 """The most balls in a block whose crossings are not worth sorting."""
 _MOST_CROSSINGS, _CUBES = 3 * STEP**3, 512
 _CURSORS = _CUBES + 1
-_CUBE_OF = sum(
-    (np.arange(VALUES, dtype=np.int16) >> 4 * axis + bit + 1 & 1) << 3 * bit + axis
-    for axis in range(3)
-    for bit in range(3)
+_CUBE_OF = np.bitwise_or.reduce(
+    [
+        (np.arange(VALUES, dtype=np.int16) >> 4 * axis + bit + 1 & 1) << 3 * bit + axis
+        for axis in range(3)
+        for bit in range(3)
+    ]
 )
 """For each place, the Morton code of its cube of 2 cells a side."""
 
