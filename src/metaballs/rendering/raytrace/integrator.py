@@ -7,12 +7,14 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.simd import WIDTH
+from metaballs.compute.threads import side_by_side
 from metaballs.formulas.materials import blurred
 from metaballs.rays.packets import DISTANCE, RAY_ROWS
 from metaballs.rays.tracers import ROW_PITCH
 from metaballs.rendering.raytrace import kernels
 from metaballs.rendering.raytrace.occlusion import NO_PYRAMID
 from metaballs.rendering.raytrace.setup import RenderSetup
+from metaballs.rendering.raytrace.subpixel import window_on
 
 
 @cache
@@ -36,8 +38,11 @@ class Integrator:
 
     def __init__(self, setup: RenderSetup, pixels: Array) -> None:
         self.setup, self.pixels, self._batch, tracer = setup, pixels, _Batch(), setup.tracer
-        self._from_eye = tracer.from_eye(setup.lens)
-        self._to_light = tracer.toward(setup.to_light) if setup.look.shadows else tracer.intersect
+        self.window = window_on(None if setup.floor else tracer.box, setup.lens)
+        self._from_eye, self._to_light = side_by_side(
+            lambda: tracer.from_eye(setup.lens),
+            lambda: tracer.toward(setup.to_light) if setup.look.shadows else None,
+        )
 
     def draw(self, xs: Array, ys: Array, samples: int = 1, depth: Array | None = None) -> None:
         setup, paths, count = self.setup, self._batch.paths, len(xs) * samples
