@@ -14,6 +14,8 @@ import metaballs as mb
 from metaballs.compute.morton import morton_sorted
 from metaballs.sources.scan import lies_on_surface
 from metaballs.sources.scans import neighbors
+from metaballs.sources.scans.sampling import cloud_of
+from metaballs.sources.scans.thin_walls import thin_walls_in
 
 BALL = sphere_volume(1)
 
@@ -185,6 +187,38 @@ def test_a_thin_wall_keeps_both_its_sides(spacings, with_normals):
     assert abs(mesh.attributes["inner"] - facing_in).mean() < 0.2
 
 
+@pytest.mark.parametrize(
+    ("spacings", "noise", "with_normals"), [(1.2, 0.22, False), (4, 0.2, False), (1.5, 0.45, True)]
+)
+def test_a_noisy_cup_stays_open(spacings, noise, with_normals, capsys):
+    shape = cup(wall := 0.1 if spacings > 2 else 0.05)
+    points, normals = strewn(shape, int(shape.area * (spacings / wall) ** 2))
+    points += np.random.default_rng(0).normal(0, noise * wall, points.shape)
+    turn = Rotation.random(random_state=1)
+    mesh = solid(turn.apply(points), normals=turn.apply(normals) if with_normals else None)
+    assert mesh.volume == pytest.approx(shape.volume, rel=0.08)
+    assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize("wavelength", [0, 2, 3, 8])
+def test_ribs_and_uniform_noise_are_no_wall(wavelength):
+    points, spacing = sphere(40_000), 0.018
+    heights = np.random.default_rng(0).uniform(-1, 1, (len(points), 1))
+    if wavelength:
+        heights = np.sin(np.arccos(points[:, 2:]) * 2 * np.pi / (wavelength * spacing))
+    for depth in 0.5, 1.5, 3:
+        assert not thin_walls_in(cloud_of(points * (1 + depth * spacing * heights) / 2, None))
+
+
+def test_a_note_tells_of_a_lid_once_and_not_of_a_small_hole(capsys):
+    points = sphere(3000)
+    solid(points[points[:, 2] < 0.99])
+    assert not capsys.readouterr().err
+    cupped = mb.scan(points[points[:, 2] < 0.6])
+    mb.mesh(cupped), mb.mesh(cupped, 0.1)
+    assert capsys.readouterr().err.count("closes an opening about 1.6 across") == 1
+
+
 def test_two_layers_that_are_no_wall_stay_one_surface():
     points = np.vstack([sphere(3000), 1.02 * sphere(3000, 1)])
     assert solid(points, normals=points).volume == pytest.approx(1.01**3 * BALL, rel=0.02)
@@ -322,6 +356,40 @@ def test_an_object_of_any_size_at_any_distance_is_kept_and_strays_are_not(count,
     assert np.cbrt(abs(small.volume) / BALL) == pytest.approx(radius, rel=0.08)
     on_it = np.linalg.norm(mesh.vertices - (x, 0, 0), axis=1) < 1.2 * radius
     assert mesh.colors[:, 0] == pytest.approx(1.0 * on_it, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_small_object_that_touches_a_large_one_is_joined_to_it(seed):
+    random = np.random.default_rng(seed)
+    count, denser = random.integers(100, 600), random.uniform(4, 40)
+    radius, hidden = np.sqrt(count / denser / 3000), seed % 2
+    center = sphere(1, seed + 9) * (1 + radius * random.uniform(0.4, 0.95))
+    large, small = sphere(3000, seed), radius * sphere(count, seed + 1) + center
+    shown = small[np.linalg.norm(small, axis=1) > 1]
+    if hidden:
+        large, small = large[np.linalg.norm(large - center, axis=1) > radius], shown
+    mesh = solid(
+        np.vstack([large, small]), colors=[(0.0, 0, 0)] * len(large) + [(1.0, 1, 1)] * len(small)
+    )
+    assert_solid(mesh.vertices, mesh.faces)
+    gaps, nearest = KDTree(mesh.vertices).query(shown)
+    assert np.quantile(gaps, 0.9) < 0.2 * radius
+    assert mesh.colors[nearest].mean() > 0.85
+
+
+@pytest.mark.parametrize(("seed", "count"), [(40, 304), (38, 78), (36, 156)])
+def test_a_ball_that_rests_on_another_is_not_turned_inside_out(seed, count):
+    radius = np.sqrt(count / 3000)
+    center = sphere(1, seed + 999) * (1 + radius)
+    field = mb.scan(np.vstack([sphere(3000, seed), radius * sphere(count, seed + 1) + center]))
+    assert mb.mesh(field).volume / BALL - 1 == pytest.approx(radius**3, rel=0.15)
+
+
+def test_bounds_cut_a_small_cavity_open():
+    field = mb.scan(np.vstack([sphere(3000), 0.05 * sphere(200, 1) + (0.3, 0, 0)]))
+    mesh = mb.mesh(field, bounds=(None, (None, None, 0)))
+    assert (mesh.pieces, mesh.cavities) == (1, 0)
+    assert KDTree(mesh.vertices).query((0.3, 0, -0.05))[0] < 0.005
 
 
 def test_thinning_a_noisy_scan_loses_no_small_object():

@@ -9,12 +9,12 @@ mesh's colours.
 import math
 from typing import Any
 
+import manifold3d
 import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.colors import DEFAULT_COLOR
 from metaballs.data.meshes import MeshData, face_normals
-from metaballs.extras import require
 from metaballs.meshing.borders import bordered
 from metaballs.meshing.cleanup.geometry import faces_touching, one_rings_of
 from metaballs.meshing.cleanup.intersections import morton_ordered, untangle
@@ -32,7 +32,6 @@ _ALIKE = 0.02
 
 def _boolean(mesh: MeshData, other: MeshData, sign: int) -> Pieces:
     """The parents count the mesh's faces first."""
-    manifold3d = require("manifold3d", "cut", "joining meshes" if sign > 0 else "cutting a mesh")
 
     def data(part: MeshData, first: int) -> Any:
         # Numbering the faces also stops flat ones from being merged, and their colours lost.

@@ -246,7 +246,7 @@ class Mesh:
     def cut(
         self, other: Field | Mesh, cell: float | None = None, *, tolerance: float | None = None
     ) -> Mesh:
-        """Less the inside of a 3D field or another mesh, with a sharp rim. Needs the extra `cut`.
+        """Less the inside of a 3D field or another mesh, with a sharp rim.
 
         The new walls take the colours of `other` if both have colours. Otherwise they take this
         mesh's nearest colours, as they do its attributes.
@@ -278,7 +278,7 @@ class Mesh:
     def joined(
         self, other: Field | Mesh, cell: float | None = None, *, tolerance: float | None = None
     ) -> Mesh:
-        """One solid with a 3D field or another mesh, with a sharp seam. Needs the extra `cut`.
+        """One solid with a 3D field or another mesh, with a sharp seam.
 
         Each side keeps its colours and attributes.
 

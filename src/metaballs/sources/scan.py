@@ -21,7 +21,7 @@ from metaballs.messages import counted, say
 from metaballs.sources.coloring import Span, colored
 from metaballs.sources.scans.bodies import Bodies, Points, surfaces_of
 from metaballs.sources.scans.sampling import cloud_of, frame_of, texture_of, typical
-from metaballs.sources.scans.thin_walls import has_thin_walls
+from metaballs.sources.scans.thin_walls import thin_walls_in
 from metaballs.sources.spacing import representative
 
 _BLEND = 0.05
@@ -43,7 +43,7 @@ def lies_on_surface(positions: Array) -> bool:
     some = cloud.points[:: 1 + len(cloud.points) // 5000]
     if len(some) < _FEWEST_TO_TELL or np.linalg.matrix_rank(some - some[0], rtol=1e-5) < 3:
         return False
-    if has_thin_walls(cloud, plates=False):
+    if thin_walls_in(cloud, plates=False):
         return True
     survey = texture_of(cloud, most_thinned=9).survey
     planes, thin_walled = survey.planes, survey.roughness < 0.02

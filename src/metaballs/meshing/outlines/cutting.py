@@ -6,7 +6,6 @@ import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.data.loops import Loops
-from metaballs.extras import require
 from metaballs.meshing.outlines.nesting import nested
 
 _HAIR = 1 / 512
@@ -22,7 +21,8 @@ def _spaced(ring: Array) -> Array:
 
 def cut(loops: Loops, other: Loops, box: Array, grain: float) -> Loops:
     """`box` is close round the loops, and `grain` is the finer of those of the two outlines."""
-    manifold3d = require("manifold3d", "cut", "cutting an outline")
+    import manifold3d
+
     (low, high), rings = bounding_box(other.points), loops.split()
     near: list[Array] = []
     far: list[Array] = []

@@ -96,8 +96,6 @@ class Outline:
     ) -> Outline:
         """Less the inside of a 2D field or another outline, with sharp corners.
 
-        It needs the extra `cut`.
-
         Args:
             cell, tolerance: For the outline of a field.
         """

@@ -13,9 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array, bounding_box
-from metaballs.data.meshes import MeshData, side_by_side
-from metaballs.field.sdf import fitted
+from metaballs.data.meshes import MeshData
 from metaballs.field.skins import EVERYWHERE
+from metaballs.messages import say
+from metaballs.sources.scans.assembly import assembled
+from metaballs.sources.scans.orientation import members_of
 from metaballs.sources.scans.painting import painted
 from metaballs.sources.scans.sampling import (
     Samples,
@@ -28,7 +30,7 @@ from metaballs.sources.scans.sampling import (
 from metaballs.sources.scans.small import FEWEST_CONVEX, convex_samples
 from metaballs.sources.scans.surface import ScanSurface
 from metaballs.sources.scans.terrain import facing, prism_under, up_of, with_cliffs
-from metaballs.sources.scans.thin_walls import has_thin_walls, thin_samples
+from metaballs.sources.scans.thin_walls import thin_samples, thin_walls_in
 
 _GAP = 16
 """An island's nearest neighbour is this many times as far off as its own points."""
@@ -83,8 +85,8 @@ def _sheet(positions: Array, cell: float) -> MeshData:
 def _sampled(points: Points, one_sheet: bool = False) -> _Sampled:
     center, width = frame_of(points.positions)
     cloud = cloud_of(framed := (points.positions - center) / width, points.normals)
-    if not one_sheet and has_thin_walls(cloud):
-        return _Sampled(thin_samples(cloud, framed, _sheet), center, width, True)
+    if not one_sheet and (scale := thin_walls_in(cloud)):
+        return _Sampled(thin_samples(scale, framed, _sheet), center, width, True)
     sampling = convex_samples(cloud) if len(cloud.rows) < _FEW else None
     return _Sampled(sampling or samples_of(cloud, framed), center, width, bool(cloud.given.any()))
 
@@ -111,8 +113,7 @@ def _clusters(positions: Array, surface: Array) -> Iterator[Array]:
     starts = np.arange(len(near) + 1) * near.shape[1]
     graph = csr_array((np.ones(near.size), near.ravel(), starts), (len(near), len(near)))
     labels = connected_components(graph * graph.T, directed=False)[1]
-    clusters = np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
-    if clusters := [rows for rows in clusters if len(rows) >= FEWEST_CONVEX]:
+    if clusters := [rows for rows in members_of(labels) if len(rows) >= FEWEST_CONVEX]:
         tree = KDTree(surface, balanced_tree=False, compact_nodes=False)
         for rows in clusters:
             some = rows[:: 1 + len(rows) // 100]
@@ -167,23 +168,14 @@ def surfaces_of(points: Points) -> tuple[list[ScanSurface], int]:
     return surfaces, lost
 
 
-def _nested(meshes: list[MeshData]) -> Iterator[MeshData]:
-    """One within another is turned into a cavity. One that would cross a larger is left out."""
-    placed: list[tuple[MeshData, Array]] = []
-    shapes = {}
-    for mesh in sorted(meshes, key=lambda mesh: -np.ptp(bounding_box(mesh.vertices), axis=0).sum()):
-        box, sides = bounding_box(mesh.vertices), []
-        for n, (other, around) in enumerate(placed):
-            if (box[0] <= around[1]).all() and (box[1] >= around[0]).all():
-                if n not in shapes:
-                    shapes[n] = fitted(other.vertices, other.faces, other.cell)
-                shape, center, extents = shapes[n]
-                sides.append(shape((mesh.vertices - center) / extents.max())[0] * extents.max())
-        if all(side.min() > mesh.cell or side.max() < -mesh.cell for side in sides):
-            placed.append((mesh, box))
-            cavity = sum(side[0] < 0 for side in sides) % 2
-            inverted = mesh._replace(faces=mesh.faces[:, ::-1], normals=-mesh.normals)
-            yield inverted if cavity else mesh
+def _mention_lid(surface: ScanSurface, mesh: MeshData) -> None:
+    """The points cannot tell a cup from a bust whose base was not scanned."""
+    if opening := surface.widest_opening(mesh):
+        say(
+            f"The scan closes an opening about {opening:.2g} across, which has no points. If that"
+            " is the mouth of a wall with one side scanned, or too noisy for its sides to show,"
+            " mb.cloud (--no-scan) leaves it open."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -213,10 +205,13 @@ class Bodies:
     def mesh(self, cell: float, box: Array) -> MeshData:
         first, *others = self.surfaces
         meshes = [self._painted(first, cell, box)]
+        if np.isinf(box).all() and not vars(self).get("checked"):
+            vars(self)["checked"] = True
+            _mention_lid(first, meshes[0])
         for surface in others:
             if (surface.box[0] < box[1]).all() and (surface.box[1] > box[0]).all():
                 own = min(surface.cell * cell / self.cell, (box[1] - box[0]).min())
                 meshes.append(self._painted(surface, own, box))
         if len(shown := [mesh for mesh in meshes if len(mesh.faces)]) < 2:
             return (shown or meshes)[0]
-        return side_by_side([*_nested(shown)])._replace(cell=cell)
+        return assembled(shown)._replace(cell=cell)

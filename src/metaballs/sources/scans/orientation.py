@@ -5,7 +5,7 @@ the patch about which all the votes between the two are surest, so that no singl
 a region as it does in a spanning tree. Winding numbers orient the patches that never touch.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -22,9 +22,13 @@ from metaballs.sources.scans.planes import NEIGHBORS, Planes
 
 _SOURCES, _PROBES = 30_000, 64
 """How many points stand for all the patches, and for the one that is being oriented."""
-_CLOSED, _OPEN = 0.4, 0.6
+_LOBE, _CLOSED, _OPEN = 0.25, 0.4, 0.6
 """Bounds on the length of a patch's mean normal."""
 _LARGE = 100
+_TINY_GAP = 1e-12
+_DENSER, _TINY = 2.5, 300
+"""A closed patch is an object of its own beside points that each have this many times the area of
+its own, and more than its whole area over the second number."""
 
 
 class _Graph(NamedTuple):
@@ -35,6 +39,26 @@ class _Graph(NamedTuple):
     votes: Array
     turnouts: Array
     """The sum of the votes' sizes."""
+
+
+class _Wariness(NamedTuple):
+    """What each patch asks of a merge."""
+
+    quorums: Array
+    """A vote's margin must be more than the two patches' lesser quorum of the turnout."""
+    areas: Array
+    """The mean of its points'."""
+    sparsest: Array
+    """The most that the other's may be."""
+
+    @classmethod
+    def of(cls, counts: Array, areas: Array, openness: Array) -> Self:
+        """Two closed patches need not trust a narrow vote, as where they cross. Under a pebble,
+        even a clear one is wrong: its side looks like a part of the ground, turned over."""
+        quorums = np.where((openness < _CLOSED) & (counts > _LARGE), 0.5, 0)
+        pebbles = (openness < _OPEN) & (counts > NEIGHBORS)
+        sparsest = np.where(pebbles, areas * np.maximum(_DENSER / counts, 1 / _TINY), np.inf)
+        return cls(quorums, areas / counts, sparsest)
 
 
 @kernel
@@ -81,17 +105,17 @@ def _leader(parents: Array, signs: Array, patch: int) -> int:
 
 
 @kernel
-def _merge(graph: _Graph, quorums: Array, parents: Array, signs: Array) -> None:
-    """Join each patch to its surest neighbour. Each parent ends as a leader.
-
-    A vote counts only if its margin is more than the two patches' lesser quorum of the turnout.
-    """
+def _merge(graph: _Graph, wariness: _Wariness, parents: Array, signs: Array) -> None:
+    """Join each patch to its surest neighbour. Each parent ends as a leader."""
+    quorums, areas, sparsest = wariness
     for patch in range(len(parents)):
         vote, other = np.float32(0), patch
         for edge in range(graph.starts[patch], graph.starts[patch + 1]):
-            quorum = minimum(quorums[patch], quorums[graph.others[edge]])
-            if abs(graph.votes[edge]) > maximum(abs(vote), quorum * graph.turnouts[edge]):
-                vote, other = graph.votes[edge], graph.others[edge]
+            near = graph.others[edge]
+            needed = minimum(quorums[patch], quorums[near]) * graph.turnouts[edge]
+            alike = areas[near] < sparsest[patch] and areas[patch] < sparsest[near]
+            if alike and abs(graph.votes[edge]) > maximum(abs(vote), needed):
+                vote, other = graph.votes[edge], near
         ours, theirs = _leader(parents, signs, patch), _leader(parents, signs, other)
         if ours != theirs:
             signs[ours] = signs[patch] * signs[other] * (1 if vote > 0 else -1)
@@ -122,8 +146,18 @@ def _contract(
         out.starts[current + 1] = count
 
 
-def patches_of(points: Array, planes: Planes, known: Array, near: Neighbors) -> tuple[Array, Array]:
-    """Each point's connected patch, and the sign that makes its normal agree with the others'."""
+class Patches(NamedTuple):
+    """A row for each point."""
+
+    numbers: Array
+    """Of its connected patch."""
+    signs: Array
+    """It makes its normal agree with the others' there."""
+    lobes: Array
+    """Of the largest part of that patch that was all but closed before it merged, or else 0."""
+
+
+def patches_of(points: Array, planes: Planes, known: Array, near: Neighbors) -> Patches:
     count, votes, trust = len(points), np.empty_like(near.squares), known.astype(np.float32)
     parallel_for(
         lambda start, stop: _vote(start, stop, points, planes, trust, near, votes),
@@ -136,13 +170,14 @@ def patches_of(points: Array, planes: Planes, known: Array, near: Neighbors) -> 
     sums, rounds = [np.ones(count), planes.areas, *planes.normals.T * planes.areas], []
     while True:
         parents, signs = np.arange(count, dtype=np.int32), np.ones(count, np.float32)
-        # Two patches that are nearly closed need not trust a narrow vote, as where they cross.
-        closed = sum(np.square(x) for x in sums[2:]) < np.square(_CLOSED * sums[1])
-        _merge(graph, np.where(closed & (sums[0] > _LARGE), 0.5, 0), parents, signs)
+        (counts, areas, *dipole) = sums
+        openness = np.sqrt(sum(np.square(x) for x in dipole)) / areas
+        _merge(graph, _Wariness.of(counts, areas, openness), parents, signs)
         merged = ((parents == np.arange(count)).cumsum(dtype=np.int32) - 1)[parents]
         if merged.max() + 1 == count:
             break
-        rounds.append((merged, signs))
+        closed = (openness < _LOBE) & (counts > NEIGHBORS) & (counts < len(points) / 2)
+        rounds.append((merged, signs, np.flatnonzero(closed)))
         sums = [np.bincount(merged, x if n < 2 else x * signs) for n, x in enumerate(sums)]
         count, edges = int(merged.max()) + 1, graph.starts[-1]
         out = _Graph(
@@ -152,9 +187,13 @@ def patches_of(points: Array, planes: Planes, known: Array, near: Neighbors) -> 
         )
         _contract(graph, np.argsort(merged), merged, signs, np.full(count, -1), out)
         graph = out
-    for finer, flips in reversed(rounds):
-        merged, signs = merged[finer], signs[finer] * flips
-    return merged, signs
+    lobes = np.zeros_like(merged)
+    for finer, flips, rows in reversed(rounds):
+        merged, signs, last = merged[finer], signs[finer] * flips, lobes.max()
+        lobes = lobes[finer]
+        rows = rows[lobes[rows] == 0]
+        lobes[rows] = last + 1 + np.arange(len(rows))
+    return Patches(merged, signs, lobes)
 
 
 @kernel
@@ -178,6 +217,29 @@ def _field_of(sources: Array, probes: Array, normals: Array, soft: float) -> tup
     return total(winding) / (4 * np.pi * len(probes)), -total(fall)
 
 
+def _in_columns(rows: Array) -> Array:
+    return np.pad(rows, [(0, -len(rows) % WIDTH), (0, 0)]).T.copy()
+
+
+def members_of(labels: Array) -> list[Array]:
+    return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
+
+
+def inside_out(points: Array, dipoles: Array, lobes: Array) -> Array:
+    """A mask of the lobes that a narrow neck has turned the wrong way.
+
+    The winding number within one is -1, where a pit or a bore has 0.
+    """
+    wrong, sources = np.zeros(len(points), bool), None
+    rows = np.flatnonzero(lobes)
+    for own in (rows[members] for members in members_of(lobes[rows]) if len(members)):
+        center = points[own].mean(axis=0, keepdims=True)
+        if np.vdot(points[own] - center, dipoles[own]) < 0:
+            sources = _in_columns(np.hstack([points, dipoles])) if sources is None else sources
+            wrong[own] = _field_of(sources, center, center, _TINY_GAP)[0] < -0.5
+    return wrong
+
+
 def outward(points: Array, dipoles: Array, patches: Array, hints: Array, sure: bool) -> Array:
     """A sign for each patch. Dipoles are normals times areas, and agree within a patch.
 
@@ -189,9 +251,9 @@ def outward(points: Array, dipoles: Array, patches: Array, hints: Array, sure: b
     areas = np.sqrt(np.einsum("ij,ij->i", dipoles, dipoles))
     sizes, stride = np.bincount(patches, areas), 1 + len(points) // _SOURCES
     signs, agreement = np.zeros(len(sizes), np.float32), float(sure)
-    members = np.split(np.argsort(patches, kind="stable"), np.bincount(patches).cumsum()[:-1])
+    members = members_of(patches)
     some = np.hstack([points[::stride], stride * dipoles[::stride]])
-    sources = np.pad(some, [(0, -len(some) % WIDTH), (0, 0)]).T.copy()
+    sources = _in_columns(some)
     sources[3:], soft = 0, stride * float(np.median(areas[::stride]))
     for patch in np.argsort(-sizes)[: np.count_nonzero(sizes)]:
         rows = members[patch][:: 1 + len(members[patch]) // _SOURCES]

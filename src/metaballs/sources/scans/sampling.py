@@ -13,7 +13,7 @@ from metaballs.sources.scans.neighbors import (
     neighbors_in,
     tree_of,
 )
-from metaballs.sources.scans.orientation import outward, patches_of
+from metaballs.sources.scans.orientation import inside_out, outward, patches_of
 from metaballs.sources.scans.planes import NEIGHBORS, Planes, off_surface, planes_of
 
 FEWEST = 30
@@ -243,14 +243,15 @@ def samples_of(cloud: Cloud, raw: Array, sure: bool = False) -> Sampling:
         survey = _averaged(survey, cloud, found := nearest_to(survey.tree, cloud.points, 1))
     (points, given, rows, _), (normals, *_, areas) = survey.cloud, survey.planes
     known = np.einsum("ij,ij->i", given, given) > 0
-    patches, signs = patches_of(points, survey.planes, known, survey.near)
+    patches, signs, lobes = patches_of(points, survey.planes, known, survey.near)
     lean = np.bincount(patches, signs * known) / np.maximum(np.bincount(patches, known), 1)
     kept = (np.bincount(patches) >= FEWEST)[patches] & ~_strays_in(survey)
     _require_enough(int(kept.sum()))
     hints = np.where(abs(lean) > 0.9, np.sign(lean), 0)
-    signs *= outward(points, normals * (signs * areas * kept)[:, None], patches, hints, sure)[
-        patches
-    ]
+    moments = normals * (areas * kept)[:, None]
+    signs *= outward(points, moments * signs[:, None], patches, hints, sure)[patches]
+    if lobes.any() and not sure:
+        signs[inside_out(points, moments * signs[:, None], lobes)] *= -1
     samples = Samples(points, normals * signs[:, None], areas, rows).part(kept)
     settled = _settled(samples, patches[kept])
     kept[np.flatnonzero(kept)] = settled

@@ -21,6 +21,9 @@ from metaballs.sources.scans.splines import OWN, Taps
 
 _FIRM, _LOOSE = 64.0, 4.0
 """The screening weight for exact points, and for noisy ones."""
+_PROBES = 10_000
+_OPENING = 0.005
+"""The least squared radius of an opening, as a share of the area. A vase's is about 0.01."""
 
 
 def _sampling() -> Taps:
@@ -122,6 +125,18 @@ class ScanSurface:
             return values
 
         return self._without_specks(contour(domain, corners, fill, cell))
+
+    def widest_opening(self, mesh: MeshData) -> float:
+        """The width of the largest membrane in its mesh, or 0 if that is a mere hole or a base."""
+        if len(self.prism) or not len(mesh.faces):
+            return 0.0
+        stride = 1 + len(self.samples.rows) // _PROBES
+        some = Samples(*(array[::stride] for array in self.samples))
+        vertices = mesh.vertices[:: 1 + len(mesh.vertices) // _PROBES]
+        near, _ = samples_near(some, (vertices - self.center) / self.width, 1)
+        gap, areas = near.squares[:, 0].max(), some.areas * stride
+        wide = gap > max(_OPENING * areas.sum(), 9 * np.quantile(areas, 0.999))
+        return float(2 * self.width * np.sqrt(gap)) if wide else 0.0
 
     def _capped(self, box: Array, cell: float) -> tuple[Array, Array]:
         """The prism and the bounds. A base on an axis becomes a bound, which gives a crisp edge."""
