@@ -8,6 +8,7 @@ from solids import assert_sound
 import metaballs as mb
 from metaballs.field.coats import coat
 from metaballs.field.selecting import selection
+from metaballs.meshing.attributes import paints_at
 
 PAGE = '<svg xmlns="http://www.w3.org/2000/svg" width="40mm" viewBox="0 0 40 20">{}</svg>'
 
@@ -163,3 +164,19 @@ def test_a_coat_takes_a_paint_of_any_depth():
         field = (field | mb.ball((step, 1), color="blue")) + mb.ball((step, 2), 0.3)
     grown = field.offset(0.5) + mb.ball((-9, 0))
     assert tuple(mb.render(grown, 1, ((-1, -1), (-0.9, -0.9))).pixels[0, 0]) == (255, 0, 0, 255)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bodies_with_coplanar_faces_show_one_bodys_colour_where_they_overlap(seed):
+    random, bodies = np.random.default_rng(seed), []
+    for color in (255, 0, 0, 255), (0, 0, 255, 255):
+        body = trimesh.creation.box((20, 10, 8)).subdivide()
+        body.apply_transform(
+            trimesh.transformations.rotation_matrix(random.uniform(0, 3), (0, 0, 1))
+        )
+        body.apply_translation((*random.uniform(-1, 1, 2), 0)).visual.vertex_colors = color
+        bodies.append(body)
+    hollow = mb.part(trimesh.util.concatenate(bodies)).hollowed(1)
+    points = random.uniform(-2.5, 2.5, (2000, 3))
+    points[:, 2] = random.choice([-4, -3, 3, 4], 2000)
+    assert np.ptp(paints_at(hollow, points)[0], axis=0).max() < 0.01

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -33,7 +33,7 @@ class _Faces(NamedTuple):
     notes: Sequence[str] = ()
 
 
-@lru_cache(16)
+@lru_cache(1)
 def _read_faces(path: Path, _stamp: str) -> _Faces:
     from metaballs.io.readers.source import GZIP_START
     from metaballs.io.readers.streams import head_of
@@ -52,20 +52,26 @@ def _read_faces(path: Path, _stamp: str) -> _Faces:
     return _Faces(valence, triangles, notes) if valence > 1 else _Faces(valence)
 
 
-def _faces_of(path: Path, balls: BallOptions | None = None) -> _Faces:
-    """They count only if no option asks for balls. A sequence goes by its first file."""
+@cache
+def _read_valence(path: Path, stamped: str) -> int:
+    """It is kept for every file, and the triangles only for the last."""
+    return _read_faces(path, stamped).valence
+
+
+def _valence_of(path: Path, balls: BallOptions | None) -> int:
+    """Faces count only if no option asks for balls. A sequence goes by its first file."""
     for_balls = balls is not None and balls.given.keys() - {"color"}
     if for_balls or ending(path) != ".ply":
-        return _Faces()
+        return 0
     if is_pattern(path):
         path = next(iter(Pattern(path).frames().values()))
-    return _read_faces(path, stamp(path)) if path.is_file() else _Faces()
+    return _read_valence(path, stamp(path)) if path.is_file() else 0
 
 
 def triangles_in(path: Path, up: str) -> Triangles:
     from metaballs.io.solids.formats import read_triangles
 
-    faces = _faces_of(path)
+    faces = _read_faces(path, stamp(path)) if _valence_of(path, None) > 1 else _Faces()
     if faces.triangles is None or up != own_up(path):
         return read_triangles(path, up)
     for note in faces.notes:
@@ -75,13 +81,13 @@ def triangles_in(path: Path, up: str) -> Triangles:
 
 def has_holes(path: Path, balls: BallOptions) -> bool:
     """Whether it is a PLY that is taken for points only because its faces do not close."""
-    return _faces_of(path, balls).valence == 1
+    return _valence_of(path, balls) == 1
 
 
 def is_solid(path: Path, balls: BallOptions | None = None) -> bool:
     """Whether it is a mesh. A PLY is one if its faces close, unless an option asks for balls."""
     if ending(path) == ".ply":
-        return _faces_of(path, balls).valence > 1
+        return _valence_of(path, balls) > 1
     return ending(path) in MESH_READERS
 
 

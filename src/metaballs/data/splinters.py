@@ -123,22 +123,62 @@ def _cut(
     return done
 
 
+def _meeting_boxes(corners: Array) -> Callable[[Array, Array], tuple[Array, Array]]:
+    """A function from boxes' corners to pairs of a box and a triangle whose own box it meets."""
+    import shapely
+
+    def shadows(low: Array, high: Array) -> Array:
+        return shapely.box(*low[:, :2].T - _TOUCHING, *high[:, :2].T + _TOUCHING)
+
+    tree = shapely.STRtree(shadows(corners.min(axis=1), corners.max(axis=1)))
+    bottoms, tops = corners[..., 2].min(axis=1), corners[..., 2].max(axis=1)
+
+    def pairs(low: Array, high: Array) -> tuple[Array, Array]:
+        ours, theirs = tree.query(shadows(low, high))
+        gaps = np.maximum(low[ours, 2] - tops[theirs], bottoms[theirs] - high[ours, 2])
+        return ours[near := gaps <= 2 * _TOUCHING], theirs[near]
+
+    return pairs
+
+
 def splinters(corners: Array, depths: Callable[[Array], Array]) -> tuple[Array, Array]:
     """Of float64 triangles (N, 3, 3) within 1 of the origin, and the row that each came from.
 
     `depths` gives the winding number at the middles of triangles. Those that lie deep are left out.
     """
-    import shapely
-
-    low, high = corners.min(axis=1) - _TOUCHING, corners.max(axis=1) + _TOUCHING
-    tree = shapely.STRtree(boxes := shapely.box(*low[:, :2].T, *high[:, :2].T))
-    bottoms, tops = low[:, 2].copy(), high[:, 2].copy()
+    pairs = _meeting_boxes(corners)
 
     def work(start: int, stop: int) -> list[tuple[Array, Array]]:
-        ours, theirs = tree.query(boxes[start:stop])
-        near = (bottoms[start + ours] <= tops[theirs]) & (bottoms[theirs] <= tops[start + ours])
-        return _cut(np.arange(start, stop), corners, ours[near], theirs[near], depths)
+        own = corners[start:stop]
+        return _cut(
+            np.arange(start, stop), corners, *pairs(own.min(axis=1), own.max(axis=1)), depths
+        )
 
     runs = parallel_for(work, len(corners), _RUN, "Cutting crossed triangles")
     pieces, parents = zip(*(turn for run in runs for turn in run), strict=True)
     return np.concatenate(pieces), np.concatenate(parents)
+
+
+def by_body(faces: Array, chosen: Array) -> Array:
+    """These of the faces, with each connected body's together, in the order of their vertices."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    count, edges = faces.max() + 1, (faces[:, :2].ravel(), faces[:, 1:].ravel())
+    bodies = connected_components(coo_array((np.ones(2 * len(faces)), edges), (count, count)))[1]
+    return chosen[bodies[chosen[:, 0]].argsort(stable=True)]
+
+
+def uppermost(corners: Array, pieces: Array, parents: Array) -> Array:
+    """For each splinter, the first triangle that it lies on. Coplanar faces then show one paint."""
+    middles, firsts = pieces.mean(axis=1), parents.copy()
+    ours, theirs = _meeting_boxes(corners)(middles, middles)
+    ours, theirs = ours[earlier := theirs < parents[ours]], theirs[earlier]
+    normals = face_normals(corners)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300
+    offsets, up = corners[theirs] - middles[ours, None], normals[theirs]
+    covered = (np.matvec(np.cross(offsets, np.roll(offsets, -1, axis=1)), up) >= 0).all(axis=1)
+    covered &= abs(np.vecdot(offsets[:, 0], up)) < 2 * _TOUCHING
+    covered &= np.vecdot(normals[parents[ours]], up) > 0.99
+    np.minimum.at(firsts, ours[covered], theirs[covered])
+    return firsts

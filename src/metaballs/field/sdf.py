@@ -18,7 +18,7 @@ from metaballs.compute.memory import stack, unsigned
 from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.data.meshes import MeshData, face_normals
-from metaballs.data.splinters import altitudes, splinters
+from metaballs.data.splinters import altitudes, by_body, splinters, uppermost
 from metaballs.field.paints import mean_color
 from metaballs.field.wide_tables import aligned_rows, wide_table
 from metaballs.formulas.triangles import weights_at
@@ -133,9 +133,11 @@ class SignedDistance:
         if self.overlaps and self.uncrossed < len(faces):
             depths = partial(_depths, _for_windings(*_binary(vertices, faces)[:3]))
             crossed = faces[self.uncrossed :]
-            more, parents = splinters(vertices[crossed].astype(float), depths)
-            more, corners = more.reshape(-1, 3), crossed[parents.repeat(3)]
+            crossed = crossed if colors is None else by_body(faces, crossed)
+            pieces, parents = splinters(whole := vertices[crossed].astype(float), depths)
+            more = pieces.reshape(-1, 3)
             if colors is not None:
+                corners = crossed[uppermost(whole, pieces, parents).repeat(3)]
                 a, b, c = vertices[corners].transpose(1, 2, 0).astype(float)
                 weights = weights_at((a, b, c), more.T)  # type: ignore[arg-type]
                 blends = np.einsum("cn,ncx->nx", weights, colors[corners])

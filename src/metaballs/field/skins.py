@@ -220,17 +220,23 @@ def cell_of(field: FieldBase, row: int) -> float:
     return float(skin.source.cell * np.linalg.norm(frame_of(field, row), -2) / skin.extents.max())
 
 
+def at_cell(field: FieldBase, row: int, cell: float) -> Array:
+    """Its `sdfs`, where this skin has a cell no larger than this if it can be meshed afresh."""
+    assert field.sdfs is not None
+    sdfs, skin = field.sdfs.copy(), field.sdfs[row]
+    cell /= np.linalg.norm(frame_of(field, row), 2) / skin.extents.max()
+    if isinstance(source := skin.source, Remeshable) and cell < 0.999 * source.cell:
+        sdfs[row] = Skin(source._replace(cell=float(cell)), skin.box, skin.half_width, skin.crease)
+    return sdfs
+
+
 def refined(field: FieldBase, tolerance: float) -> Array:
     """Its `sdfs`, where each skin that can be is fine enough for its facets not to count."""
     assert field.sdfs is not None
     sdfs = field.sdfs.copy()
     for row in skin_rows(field):
-        skin, source = sdfs[row], sdfs[row].source
-        scale = np.linalg.norm(frame_of(field, row), 2) / skin.extents.max()
         # The sag of a chord across a cell, on a curve of its ball's radius, is half the tolerance.
-        cell = float(np.sqrt(4 / 3 * tolerance * field.radii[row]) / scale)
-        if isinstance(source, Remeshable) and cell < source.cell:
-            sdfs[row] = Skin(source._replace(cell=cell), skin.box, skin.half_width, skin.crease)
+        sdfs[row] = at_cell(field, row, np.sqrt(4 / 3 * tolerance * field.radii[row]))[row]
     return sdfs
 
 

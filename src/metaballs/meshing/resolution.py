@@ -7,7 +7,7 @@ from metaballs.arrays import Array
 from metaballs.field.extent import half_widths, visible_radii
 from metaballs.field.falloffs import Smooth
 from metaballs.field.field import Field
-from metaballs.field.skins import cell_of, frame_of, painted_rows, skin_rows
+from metaballs.field.skins import cell_of, skin_rows
 
 _CELLS: dict[str | None, float] = {"fluid": 0.75, "molecule": 1 / 3, "scan": 1 / 2}
 """In radii. These balls stand for a surface, so the shape of each needs no fine cell."""
@@ -17,6 +17,7 @@ _MANY_INVERSE = 200
 """The octree sums every inverse ball at every sample. The grid interpolates the far ones."""
 _CELLS_PER_DEPTH = 7
 _PROBES = 256
+_FEW_FACES = 100_000
 _FINEST = 1e-5
 """The least tolerance, in radii. The sums are in float32."""
 
@@ -53,12 +54,9 @@ def _depths(field: Field) -> Array:
     return np.maximum(distances / 1.12, field.radii[nearest])
 
 
-def _usual_edge(field: Field) -> float:
-    """Of a lone part."""
-    assert field.sdfs is not None
-    sdf = field.sdfs[0]
-    a, b = sdf.vertices[sdf.faces[:: 1 + len(sdf.faces) // 1000, :2].T]
-    return float(np.median(np.linalg.norm((a - b) @ frame_of(field, 0).T, axis=1)))
+def cell_to_offset(cell: float, faces: int) -> float:
+    """For a grid that gives so many faces at this cell. An offset would magnify a few."""
+    return cell / 2 if faces < _FEW_FACES else cell
 
 
 def grid_cell(field: Field) -> float | None:
@@ -70,8 +68,6 @@ def grid_cell(field: Field) -> float | None:
         radii = radii / _CELLS["fluid"]  # It has no bumps to resolve, so its cell is one radius.
     if field.kind == "molecule" and (skins := skin_rows(field)):
         cell = min(cell_of(field, row) for row in skins)
-    elif field.kind and len(field) == 1 and painted_rows(field) and not skin_rows(field):
-        cell = _usual_edge(field)  # It is the offset of a skin.
     elif field.kind in _CELLS and radii.any():
         cell = _CELLS[field.kind] * float(np.median(radii[radii > 0]))
     elif field.balls.infinite_support and len(field) > _MANY_INVERSE and field.extents is None:

@@ -16,6 +16,7 @@ from metaballs.io.meshes.formats import PRINT_FORMATS
 from metaballs.io.units import MILLIMETRES
 from metaballs.meshing.cleanup_steps import CleanUp
 from metaballs.meshing.mesh import Mesh, mesh
+from metaballs.meshing.resolution import cell_to_offset
 from metaballs.messages import counted
 from metaballs.scene.print_steps import PrintSteps
 from metaballs.scene.printing import finished, require_possible
@@ -42,6 +43,9 @@ def export_mesh(
     result = mesh(field, cell, bounds, tolerance=tolerance)
     if not len(result.faces):
         raise no_surface(field, bounds, result.cell, when)
+    if printing.offset and cell is None and result.tolerance is None:
+        finer = cell_to_offset(result.cell, len(result.faces))
+        result = mesh(field, finer, bounds) if finer < result.cell else result
     return save_finished(result, path, clean_up, printing, up, unit)
 
 

@@ -28,10 +28,13 @@ def require_possible(steps: PrintSteps) -> None:
         raise ValueError(f"an offset of {offset:g} on each side leaves no room in {steps.fit:g}")
 
 
-def _grown(solid: Mesh, distance: float) -> Field:
+def _as_field(solid: Mesh) -> Field:
+    """A grid's mesh is a skin, and so its offset is meshed on the same grid."""
+    if solid.tolerance is None:
+        return skin(solid.data._replace(attributes={}), 4 * solid.cell)
     from metaballs.sources.parts import part
 
-    return part(solid).offset(distance)
+    return part(solid)
 
 
 def _offset(solid: Mesh, distance: float, clean_up: CleanUp) -> Mesh:
@@ -40,11 +43,8 @@ def _offset(solid: Mesh, distance: float, clean_up: CleanUp) -> Mesh:
 
     size = max(solid.size)
     tolerance = min(max(_OFFSET_TOLERANCE * abs(distance), _FINEST * size), _COARSEST * size)
-    if solid.tolerance is None:  # Its facets are its grid's, and not worth following.
-        curved = skin(solid.data._replace(attributes={}), max(abs(distance), 2 * solid.cell))
-        result = mesh(curved.offset(distance), solid.cell / 2)
-    else:
-        result = mesh(_grown(solid, distance), tolerance=tolerance)
+    grown = _as_field(solid).offset(distance)
+    result = mesh(grown, tolerance=None if solid.tolerance is None else tolerance)
     if not len(result.faces):
         raise ValueError(f"an offset of {distance:g} leaves nothing: no part is that deep")
     result = CleanUp(fill=clean_up.fill, largest=clean_up.largest).tidied(result)
@@ -71,9 +71,8 @@ def _hollowed(solid: Mesh, wall: float) -> Mesh:
     from metaballs.meshing.resampling import painted
 
     tolerance = _WALL_TOLERANCE * wall
-    core = mesh(
-        _grown(Mesh.unchecked(solid.data._replace(colors=None)), -wall), tolerance=tolerance
-    )
+    plain = Mesh.unchecked(solid.data._replace(colors=None), 0.0)
+    core = mesh(_as_field(plain).offset(-wall), tolerance=tolerance)
     if not len(core.faces):
         say(f"It stays solid: no part is over twice as thick as the wall of {wall:g}.")
         return solid

@@ -1,7 +1,7 @@
 """What starts from the signed distance to a field's own surface: offsets, walls and extrusions."""
 
 import operator
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,15 +11,16 @@ from metaballs.arrays import Array, bounding_box
 from metaballs.blocks.csg import ACTION, LARGER, borrowers
 from metaballs.compute.morton import morton_order
 from metaballs.field.coats import coat, faded
-from metaballs.field.extent import lone_box
+from metaballs.field.extent import lone_box, outer_box
 from metaballs.field.field import Field
 from metaballs.field.paints import are_several
 from metaballs.field.prisms import exact_faces
 from metaballs.field.sdf import Remeshable, SignedDistance, fitted
 from metaballs.field.selecting import selection
-from metaballs.field.shapes import nothing_like, part_of
+from metaballs.field.shapes import nothing_like, part_of, skin
 from metaballs.field.shoreline import closest_points, shoreline_of
 from metaballs.field.skins import (
+    at_cell,
     cell_of,
     is_lone_part,
     is_lone_skin,
@@ -27,21 +28,19 @@ from metaballs.field.skins import (
     own_colors,
     own_faces,
     own_normals,
-    refined,
 )
 from metaballs.meshing.edge_splits import shortened
 from metaballs.meshing.mesh import mesh
 from metaballs.meshing.outlines.coloring import colors_in
 from metaballs.meshing.outlines.outline import outline
 from metaballs.meshing.recoloring import recolored
-from metaballs.meshing.resolution import grid_cell
+from metaballs.meshing.resolution import cell_to_offset, grid_cell
+from metaballs.meshing.uniform import uniform_mesh
 from metaballs.sources.coasts import coast_of
 from metaballs.sources.parts import half_width_of, outline_color, segments_of, vertex_paint
 
 _COARSEST, _FINEST = 4e-4, 5e-5
 """The limits on the tolerance of a boundary, as shares of the field's size."""
-_FEW_FACES = 100_000
-"""A skin with fewer is meshed at about half its cell, since an offset magnifies its facets."""
 
 
 class _Boundary(NamedTuple):
@@ -86,9 +85,9 @@ def _boundary(field: Field, what: str, tolerance: float | None = None) -> _Bound
         found = _Boundary(edge.data.points, segments_of(edge.data), outline_color(edge))
     else:
         cell = grid_cell(field)
-        skin = mesh(field, cell, tolerance=None if cell or is_lone_part(field) else tolerance)
-        normals = skin.normals if _is_curved(field) else None
-        found = _Boundary(skin.vertices, skin.faces, *vertex_paint(skin.colors), normals)
+        made = mesh(field, cell, tolerance=None if cell or is_lone_part(field) else tolerance)
+        normals = made.normals if _is_curved(field) else None
+        found = _Boundary(made.vertices, made.faces, *vertex_paint(made.colors), normals)
     if not len(found.faces):
         raise ValueError(f"{what} needs a surface, and this field is nowhere above its threshold")
     return found
@@ -132,16 +131,19 @@ def offset(field: Field, distance: float) -> Field:
     distance = checks.numbers("distance", distance).item()
     if not len(field):
         return field
-    skin = field.sdfs[0] if is_lone_skin(field) else None  # type: ignore[index]
-    if skin and isinstance(skin.source, Remeshable) and len(skin.faces) < _FEW_FACES:
-        field = field.replace(sdfs=refined(field, cell_of(field, 0) ** 2 / (5 * field.radii[0])))
+    if gridded := is_lone_skin(field):
+        cell = cell_to_offset(cell_of(field, 0), len(field.sdfs[0].faces))  # type: ignore[index]
+        field = field.replace(sdfs=at_cell(field, 0, cell))
     boundary = _boundary(field, "offset", abs(distance) / 50)
     half_width = half_width_of(boundary.vertices, boundary.faces)
     shape = _without_needles(boundary).fitted(
         max(half_width + distance, half_width / 4), growth=distance
     )
-    kind = field.kind if skin else None  # It is no truer than that one's grid.
-    grown = part_of(shape, _usual_radius(field), kind=kind, **_like(field, boundary.color))
+    grown = part_of(shape, radius := _usual_radius(field), **_like(field, boundary.color))
+    if gridded:  # The facets of a grid are not worth following.
+        source = Remeshable(partial(uniform_mesh, grown), outer_box(grown), cell_of(field, 0))
+        meshed = skin(source, radius, kind=field.kind, **_like(field, boundary.color))
+        return meshed if distance >= 0 or len(meshed.sdfs[0].faces) else grown  # type: ignore[index]
     return _coated(field, grown, max(distance, 0))
 
 
