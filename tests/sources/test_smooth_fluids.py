@@ -72,7 +72,7 @@ def test_a_wave_of_eight_spacings_keeps_its_height(jitter, height):
 def test_a_sheet_is_whole_and_thin(jitter, holes, seed):
     mesh, _ = turned_mesh(lattice((30, 30, 1), jitter, seed), seed)
     assert tunnels(mesh) <= holes
-    assert 0.9 < mesh.volume / 900 < 1.4
+    assert 0.9 < mesh.volume / 900 < (1.25 if holes else 1.17)
     assert mesh.pieces == 1 or holes
 
 
@@ -87,6 +87,23 @@ def test_blobs_of_every_size_keep_their_volume(radius):
     positions = lattice((12, 12, 12), "sph")
     positions = positions[np.linalg.norm(positions - 6.1, axis=1) < radius]
     assert mb.mesh(mb.fluid(positions, 0.5)).volume == pytest.approx(len(positions), rel=0.2)
+
+
+@pytest.mark.parametrize("jitter", ["none", "sph"])
+def test_a_blocks_corners_stand_no_farther_out_than_its_edges(jitter):
+    mesh = mb.mesh(mb.fluid(lattice((20, 20, 20), jitter), 0.5), 0.25)
+    along, *across = np.sort(abs(mesh.vertices - 10), axis=1).T
+    sides = (mesh.vertices > 10) @ (1, 2, 4)
+    out, rises = sum(across) / 2**0.5, []
+    for side in range(8):
+        own = sides == side
+        rises.append(out[own & (along > 7)].max() - out[own & (along < 5)].max())
+    assert np.mean(rises) < 0.02
+
+
+def test_a_real_splash_that_is_one_particle_thick_keeps_its_volume(data):
+    particles = mb.read(data / "particles" / "double_dam_break_frame_26_4732_particles.vtk")
+    assert mb.mesh(mb.fluid(particles, 0.025)).volume == pytest.approx(4732 * 0.05**3, rel=0.11)
 
 
 def test_lone_drops_have_their_own_volume_whatever_their_radius():

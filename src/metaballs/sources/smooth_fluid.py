@@ -44,10 +44,10 @@ class Fit(NamedTuple):
     """From no correction to all of it, by fullness."""
     centered: tuple[float, float]
     """Likewise by offset: a particle at the edge of a body may well lie outside it."""
-    thickening: tuple[float, float]
-    """How much more the field is in a sheet than in a drop: a constant, then by fullness."""
+    thickest: float
+    """The particles of a thicker sheet that are corrected lie near its sides, not in its middle."""
     compact: float
-    """And how much more in a blob or a jet, which curves away on more sides."""
+    """How much more the field is in a blob or a jet than in a sheet, as it curves on more sides."""
     deep: tuple[float, float]
     """From the surface to the deep, by offset."""
 
@@ -57,11 +57,11 @@ FITS = {
         wide=4.22,
         gains=(0.164, -0.335, 1.837, -0.033, 5.9),
         body=(0.084, 0.663),
-        early=2,
+        early=4.2,
         between=-0.41,
         thin=(0.79, 0.37),
         centered=(0.415, 0.187),
-        thickening=(0.55, 5.5),
+        thickest=1.9,
         compact=3.5,
         deep=(0.07, 0.003),
     ),
@@ -73,7 +73,7 @@ FITS = {
         between=0.64,
         thin=(1.01, 0.255),
         centered=(0.617, 0.309),
-        thickening=(0.665, 1.2),
+        thickest=1.5,
         compact=0,
         deep=(0.036, 0.02),
     ),
@@ -87,6 +87,8 @@ _LONE, _DROP = 0.87, 1.04
 """A lone drop's reach and volume. Both make up for the corners that marching cubes cuts off it."""
 _DEEP_VALUE = 4.0
 """The field in the deep. Randomly placed particles leave no hole in it."""
+_CORNER = 0.9
+"""The gain that a corner gives up."""
 _VOID = 0.7
 """The gain that closes a void."""
 _FILLED = 5
@@ -108,10 +110,21 @@ def _full(dim: int, power: int, reach: float) -> float:
     )
 
 
+def _drop(dim: int) -> float:
+    """A lone drop's radius, squared."""
+    return float((_DROP * math.gamma(1 + dim / 2)) ** (2 / dim) / math.pi)
+
+
 def _peak(dim: int, reach: Array) -> Array:
     """The value at the centre of a lone ball that holds one particle's volume."""
-    drop = (_DROP * math.gamma(1 + dim / 2)) ** (2 / dim) / math.pi
-    return 1 / _CURVE.value(np.float32(drop) / reach**2)
+    return 1 / _CURVE.value(np.float32(_drop(dim)) / reach**2)
+
+
+def _thickening(dim: int, fullness: Array) -> Array:
+    """How much more the log of the field is in a sheet that holds its particles' volume, than in a
+    drop, times the reach squared. Across either, it falls as a power of 1 - (height / reach)²."""
+    thickness = fullness * (_full(dim, 3, _SURVEY) / _full(dim - 1, 3, _SURVEY))
+    return (dim + 5) / 8 * np.minimum(thickness, FITS[dim].thickest) ** 2 - 3 * _drop(dim)
 
 
 def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
@@ -128,11 +141,14 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
 
     alone = _step(close, (1.25, 1)) * _step(fullness, (0.15, 0.06))
     body, narrow = 1 - _step(fullness, fit.body[::-1]) ** 2, mix(_NARROW, _LONE, alone)
-    body += fit.early * body * (1 - body) ** 3
+    body += fit.early * body * (1 - body) ** 3 * _step(offset, (0.5, 0.25))
     reach = mix(narrow, fit.wide, body)
     constant, by_spread, by_bulge, by_offset, by_square = fit.gains
     gain = constant + by_spread * (spread - 1) + by_bulge * bulge
     gain += (by_offset + by_square * offset) * offset
+    # A corner is as lopsided as a crest, but has no lost height to make up, and would get a knob.
+    corner = _step(offset, (0.28, 0.34)) * _step(abs(spread - 0.75), (0.15, 0.04))
+    gain -= _CORNER * corner * _step(abs(fullness - 0.25), (0.2, 0)) * _step(close, (1.3, 1.6))
     # With more neighbours far than near, and on all sides, it borders on a chance void.
     gain += _VOID * _step(spread, (0.95, 1.1)) * _step(offset, (0.17, 0.09))
     density = mix(
@@ -140,7 +156,7 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
     )
     peak = np.exp(body * (gain + fit.between * (1 - body))) / density
 
-    thickening = body * (fit.thickening[0] + fit.thickening[1] * fullness * fullness)
+    thickening = body * np.maximum(_thickening(dim, fullness), 0)
     thickening += body * fit.compact * _step(spread, (0.6, 0.4))
     wanted = _peak(dim, reach) * np.exp(thickening / (reach * reach))
     matters = _step(fullness, fit.thin) * _step(offset, fit.centered)
