@@ -171,3 +171,10 @@ def test_a_failure_is_one_message_and_writes_nothing(command, brick, arguments, 
     with pytest.raises(SystemExit, match=message):
         command("mesh", *arguments.split())
     assert [path.name for path in Path().iterdir()] == ["a.stl"]
+
+
+def test_a_molecule_that_is_offset_by_its_probe_is_its_accessible_surface(command, data):
+    command("mesh", str(path := data / "molecules" / "1crn.cif"), "-o", "a.ply", "--offset", "1.4")
+    accessible = mb.molecule(mb.read(path), surface="accessible", cavities=False)
+    gaps = accessible.distance(trimesh.load("a.ply").vertices[::20])
+    assert np.quantile(abs(gaps), 0.9) < 0.025
