@@ -49,7 +49,9 @@ def assert_traced_alike(device, field, **options):
     ],
 )
 def test_each_falloff_and_style_looks_as_on_the_cpu(device, falloff, thinner, style):
-    assert_traced_alike(device, crowd(falloff, thinner), style=style)
+    """Inverse balls all reach every ray, so their pictures are smaller."""
+    size = SIZE if thinner == 1 else (82, 61)
+    assert_traced_alike(device, crowd(falloff, thinner), style=style, size=size)
 
 
 @pytest.mark.parametrize("camera", [None, mb.Camera((0, 0.1, 0), (1, -1, 0.3), fov=100)])

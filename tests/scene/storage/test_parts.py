@@ -61,12 +61,6 @@ def test_equal_shapes_are_stored_once(tmp_path):
     assert len(set(mb.Scene.load(path).field.sdfs)) == 2
 
 
-def test_a_stored_shape_that_borrows_ends_a_coat():
-    layers = mb.Scene.load(Path(__file__).with_name("stored") / "borrows.json").layers
-    flag = "coat", ("|", 1, 1), 1
-    assert [layer.field.grouping for layer in layers] == [("|", 1, ("+", flag, 0)), ("|", flag, 1)]
-
-
 def test_a_stored_file_keeps_its_meaning():
     field = mb.Scene.load(Path(__file__).with_name("stored") / "parts.toml").field
     expected = mb.box((0, 0, 0), (4, 2, 1), 0) & mb.torus((1, 0, 0), 1, 0.5)

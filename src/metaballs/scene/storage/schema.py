@@ -9,7 +9,6 @@ import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import reduce
-from itertools import compress
 from pathlib import Path
 from typing import Any, Literal, get_type_hints
 
@@ -29,7 +28,6 @@ from metaballs.scene.base import SceneBase
 from metaballs.scene.motion.keyframes import Keyframes
 from metaballs.scene.motion.kinds import MOTIONS
 from metaballs.scene.storage.entries import SHAPES, Entry, Leaf, Shared, Sum, Table, Whole
-from metaballs.scene.storage.migrations import with_coats
 from metaballs.scene.storage.sdfs import StoredArray, StoredSdf
 
 VERSION = 1
@@ -227,14 +225,12 @@ def _sdf(key: str, table: dict[str, Any]) -> SignedDistance:
 def _field(document: Contents, folder: Path) -> Field:
     if document.balls is None:
         raise ValueError("balls is missing")
-    tables = document.sdfs or []
-    sdfs = [_sdf(f"sdfs[{index}]", table) for index, table in enumerate(tables)]
+    sdfs = [_sdf(f"sdfs[{index}]", table) for index, table in enumerate(document.sdfs or [])]
     options: dict[str, Any] = {
         "falloff": _choice("falloff", document.falloff, kinds_of(FALLOFFS)),
         "threshold": checks.positive("threshold", document.threshold),
     }
     field = _group("balls", document.balls, Sum, Shared(options, sdfs, folder), document.dim)
-    field = with_coats(field, {*compress(sdfs, (table.get("borrows") for table in tables))})
     if document.color_scale is not None:
         field = field.replace(legend=_legend("color_scale", document.color_scale, folder))
     return field.replace(kind=document.kind) if document.kind else field

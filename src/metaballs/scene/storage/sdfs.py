@@ -91,8 +91,6 @@ class StoredSdf(Table):
     crease: Annotated[float, pydantic.Field(gt=0, le=180)] | None = None
     attributes: dict[str, Any] = pydantic.Field(default_factory=dict)
     """These three are a skin's."""
-    borrows: bool = False
-    """Only `migrations` heeds it."""
 
     def _for_each(self, name: str, vertices: Array) -> Array | None:
         if (stored := getattr(self, name)) is None:
@@ -135,7 +133,7 @@ class StoredSdf(Table):
             each.name: getattr(self, each.name) for each in dataclasses.fields(SignedDistance)
         }
         colors, normals = (self._for_each(name, vertices) for name in ("colors", "normals"))
-        if self.model_fields_set - {*settings, "borrows"}:
+        if self.model_fields_set - settings.keys():
             return self._skin(vertices, faces, colors, normals)
         settings.update(
             vertices=frozen(vertices), faces=frozen(faces), colors=colors, normals=normals
