@@ -141,7 +141,7 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
 
     alone = _step(close, (1.25, 1)) * _step(fullness, (0.15, 0.06))
     body, narrow = 1 - _step(fullness, fit.body[::-1]) ** 2, mix(_NARROW, _LONE, alone)
-    body += fit.early * body * (1 - body) ** 3 * _step(offset, (0.5, 0.25))
+    body += fit.early * body * (1 - body) ** 3 * _step(offset, (0.45, 0.25))
     reach = mix(narrow, fit.wide, body)
     constant, by_spread, by_bulge, by_offset, by_square = fit.gains
     gain = constant + by_spread * (spread - 1) + by_bulge * bulge
