@@ -87,8 +87,8 @@ _LONE, _DROP = 0.87, 1.04
 """A lone drop's reach and volume. Both make up for the corners that marching cubes cuts off it."""
 _DEEP_VALUE = 4.0
 """The field in the deep. Randomly placed particles leave no hole in it."""
-_CORNER = 0.9
-"""The gain that a corner gives up."""
+_CORNER, _LOPSIDED = 0.9, (0.28, 0.34)
+"""The gain that a corner gives up, and the offsets over which it starts to."""
 _VOID = 0.7
 """The gain that closes a void."""
 _FILLED = 5
@@ -127,6 +127,12 @@ def _thickening(dim: int, fullness: Array) -> Array:
     return (dim + 5) / 8 * np.minimum(thickness, FITS[dim].thickest) ** 2 - 3 * _drop(dim)
 
 
+def _at_corner(offset: Array, spread: Array, fullness: Array, close: Array) -> Array:
+    """From 0 to 1. Unlike spray, a corner's particles have close neighbours."""
+    shaped = _step(abs(spread - 0.75), (0.15, 0.04)) * _step(abs(fullness - 0.25), (0.2, 0))
+    return shaped * _step(offset, _LOPSIDED) * _step(close, (1.3, 1.6))
+
+
 def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
     """Each ball's reach and peak, the value wanted at its centre, and how much that matters."""
     fit, (first, second, third, offset, close) = FITS[dim], sums
@@ -147,8 +153,8 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
     gain = constant + by_spread * (spread - 1) + by_bulge * bulge
     gain += (by_offset + by_square * offset) * offset
     # A corner is as lopsided as a crest, but has no lost height to make up, and would get a knob.
-    corner = _step(offset, (0.28, 0.34)) * _step(abs(spread - 0.75), (0.15, 0.04))
-    gain -= _CORNER * corner * _step(abs(fullness - 0.25), (0.2, 0)) * _step(close, (1.3, 1.6))
+    rows = np.flatnonzero(offset > _LOPSIDED[0])
+    gain[rows] -= _CORNER * _at_corner(offset[rows], spread[rows], fullness[rows], close[rows])
     # With more neighbours far than near, and on all sides, it borders on a chance void.
     gain += _VOID * _step(spread, (0.95, 1.1)) * _step(offset, (0.17, 0.09))
     density = mix(
