@@ -261,13 +261,14 @@ def test_a_terrain_in_map_coordinates_gets_walls_and_a_base(up):
     assert abs(vertices[:, :2] - 500).max() < 500.1
 
 
-def test_a_roof_stands_on_walls_and_treetops_do_not_float():
+def test_a_roof_stands_on_walls_and_treetops_do_not_float(capsys):
     points, random = hills(12_000) * (1, 1, 0), np.random.default_rng(1)
     points[(abs(points[:, :2] - 300) < 100).all(axis=1), 2] = 120
     crowns = random.uniform((600, 100, 80), (900, 900, 90), (8, 3)).repeat(60, axis=0)
     mesh = solid(np.vstack([points, crowns + random.normal(0, 8, crowns.shape)]))
     plinth = -1e6 * mesh.vertices[:, 2].min()
     assert mesh.volume == pytest.approx(plinth + 120 * 200**2, rel=0.03)
+    assert "float over the ground" in capsys.readouterr().err
 
 
 def test_colours_and_attributes_reach_the_vertices():

@@ -106,7 +106,8 @@ def scan(
         Points(positions, _normals_of(particles, normals), np.arange(count))
     )
     if lost:
-        say(f"The scan leaves out {counted(lost, 'stray point')}, which enclose nothing.")
+        why = "float over the ground or " if len(surfaces[0].prism) else ""
+        say(f"The scan leaves out {counted(lost, 'stray point')}, which {why}enclose nothing.")
     bodies = Bodies(surfaces, colors, dict(attributes))
     radius = _BLEND * surfaces[0].width if radius is None else checks.positive("radius", radius)
     return skin(Remeshable(bodies.mesh, bodies.box, bodies.cell), radius, **options)

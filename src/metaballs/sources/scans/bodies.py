@@ -140,8 +140,8 @@ def _surfaces_on(island: Points) -> tuple[list[ScanSurface], int]:
     walls = None if up is None or not len(loose) else prism_under(bulk, up)[:-1]
     for rows in _clusters(framed, bulk.points):
         if walls is not None and (walls @ (*framed[rows].mean(axis=0), 1) < 0).all():
-            continue  # It would float over the terrain, as a treetop does.
-        if surface := _enclosure(rest.part(rows)):
+            lost += len(rows)  # It would float over the terrain, as a treetop does.
+        elif surface := _enclosure(rest.part(rows)):
             surfaces.append(surface)
             taken[rows] = True
         elif not np.isin(loose[rows], samples.rows, kind="table").any():
@@ -152,7 +152,7 @@ def _surfaces_on(island: Points) -> tuple[list[ScanSurface], int]:
 
 
 def surfaces_of(points: Points) -> tuple[list[ScanSurface], int]:
-    """The main one first, and how many points lie in clusters that enclose nothing."""
+    """The main one first, and how many points lie in clusters that are left out."""
     islands = sorted(_islands(points), key=lambda island: -len(island.rows))
     surfaces: list[ScanSurface] = []
     lost, errors = 0, []
