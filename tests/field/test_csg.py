@@ -205,3 +205,12 @@ def test_the_seam_between_two_colours_is_as_smooth_as_a_rim():
     expected, inside = oracle.to_linear(fine / 255).mean(axis=(1, 3)), fine[..., 3].all(axis=(1, 3))
     found = oracle.to_linear(mb.render(field, 32, bounds).pixels / 255)
     assert abs(found - expected)[inside].max() < 0.06
+
+
+@pytest.mark.parametrize("color", ["red", "#00ff0080"])
+def test_a_trimmed_shape_keeps_its_colour(color):
+    disc, window = mb.ball((0, 0), 10, color=color), mb.box((5, 0), (20, 12), 1)
+    expected = mb.render(disc, 9).pixels[4, 4]
+    for trimmed in (disc & window, window & disc):
+        inside = mb.render(trimmed, 40, ((-4, -5), (7, 5))).pixels
+        assert abs(inside.astype(int) - expected).max() <= 1

@@ -145,7 +145,8 @@ def mesh(
             )
         particles = in_space(balls.read(input))
         field = balls.field(particles, attributes=kind.attributes)
-        measured = f"{name} surface, " if (name := balls.surface_name(particles)) else ""
+        if name := balls.surface_name(particles):
+            measured = f"{'offset from the ' * bool(printing.offset)}{name} surface, "
     elif scene.field.dim == 3:
         from metaballs.scene.base import up_axis
 

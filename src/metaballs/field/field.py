@@ -24,6 +24,7 @@ from metaballs.field.combining import combined, linked, started
 from metaballs.field.extent import completed_box
 from metaballs.field.falloffs import FALLOFFS, LEAST_REACH, Falloff, FiniteSupport
 from metaballs.field.packing import PackedBalls, linear_paints, pack_balls
+from metaballs.field.paints import mean_color
 from metaballs.field.skins import Paints, paints_of
 from metaballs.formulas.curves import Curve
 from metaballs.memory import require_memory
@@ -261,10 +262,18 @@ class Field(FieldBase):
         return self._then("|", other)
 
     def __and__(self, other: Field) -> Field:
-        """The smaller value of the two at each point, which leaves what is inside both."""
+        """The smaller value of the two at each point, which leaves what is inside both.
+
+        A side with no colours takes the mean of the other's, so a trimmed shape keeps its own.
+        """
         if not isinstance(other, Field):
             return NotImplemented
-        return self._then("&", other)
+        return self._tinted_like(other)._then("&", other._tinted_like(self))
+
+    def _tinted_like(self, other: Field) -> Field:
+        if self.colors is not None or other.colors is None or not (len(self) and len(other)):
+            return self
+        return self.replace(colors=mean_color(other.colors, np.ones(len(other))))
 
     def __radd__(self, other: int) -> Field:
         """So that `sum(parts)`, which starts from 0, works."""
