@@ -1,8 +1,11 @@
 """Renews `compute/forecasts.json`, from the kernels that sample jobs are seen to call."""
 
 import json
+import os
 import tempfile
+import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -43,29 +46,34 @@ SAMPLES = {
 }
 
 
-def _calls(job, seed):
+def _calls(job, seed, cold):
     seen, compile = [], compiling.Kernel.compile
 
     def noting(kernel, signature):
         entry = [forecasts.name_of(kernel.py_func), [*map(forecasts.encoded, signature)]]
-        if entry not in seen and not compiling.global_compiler_lock.is_locked():
-            seen.append(entry)
-        return compile(kernel, signature)
+        nested, start = compiling.global_compiler_lock.is_locked(), time.process_time()
+        compiled = compile(kernel, signature)
+        if not nested and entry not in [each[:2] for each in seen]:
+            seen.append([*entry, round(time.process_time() - start, 1)])
+        return compiled
 
     compiling.Kernel.compile = noting
-    SAMPLES[job](seed)
+    mb.set_threads(1)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update({"METABALLS_CACHE": folder} if cold else {})
+        SAMPLES[job](seed)
     return seen
 
 
-def calls(jobs, seed):
-    """What each job's sample calls, in a new process."""
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        return dict(zip(jobs, pool.map(_calls, jobs, [seed] * len(jobs)), strict=True))
+def calls(jobs, seed, cold=False):
+    """What each job's sample calls in a new process, and the seconds that each took to compile."""
+    with ProcessPoolExecutor(None if cold else 1, max_tasks_per_child=1) as pool:
+        return dict(zip(jobs, pool.map(partial(_calls, seed=seed, cold=cold), jobs), strict=True))
 
 
 if __name__ == "__main__":
     blocks = [
         f'"{job}": [\n' + ",\n".join(json.dumps(entry) for entry in entries) + "\n]"
-        for job, entries in calls(SAMPLES, 0).items()
+        for job, entries in calls(SAMPLES, 0, cold=True).items()
     ]
     forecasts.FILE.write_text("{\n" + ",\n".join(blocks) + "\n}\n")

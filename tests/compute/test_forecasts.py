@@ -4,6 +4,7 @@ import json
 import sys
 import time
 from collections import namedtuple
+from concurrent.futures import Future
 
 import numba
 import numpy as np
@@ -29,7 +30,7 @@ def caller(row): return second(row) + 1
 def kernels(tmp_path, monkeypatch, threads):
     """A job of two kernels, of which neither is in the cache."""
     (tmp_path / "two_kernels.py").write_text(KERNELS)
-    job = [["two_kernels:first", ["int64"]], ["two_kernels:second", ["float32 1 C"]]]
+    job = [["two_kernels:first", ["int64"], 1], ["two_kernels:second", ["float32 1 C"], 1]]
     monkeypatch.setenv("METABALLS_CACHE", str(tmp_path))
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr("metaballs.compute.cache._STARTED", time.time())
@@ -51,6 +52,17 @@ def test_a_helper_compiles_what_comes_next_and_then_ends(kernels):
     assert kernels.second(row) == 8
     assert kernels.second.stats.cache_hits
     assert kernels.caller(row) == 9
+
+
+def test_the_program_compiles_the_shortest_while_a_helper_has_what_it_wants(kernels, monkeypatch):
+    pool, begun, done = helpers.helpers, Future(), []
+    begun.set_running_or_notify_cancel()
+    pool._orders["wanted", ()] = begun
+    monkeypatch.setattr(pool, "_fill_seats", lambda: None)
+    monkeypatch.setattr(helpers, "_compile", lambda *order: begun.set_result(done.append(order)))
+    pool.share(("wanted", ()), {("long", ()): 3, ("short", ()): 0.1, ("middling", ()): 1})
+    assert done == [("short", ())]
+    assert pool._queue[-1] == (3, ("long", ()))
 
 
 @pytest.mark.parametrize("program", ["/missing/python", "/games/goo.exe"])
@@ -87,15 +99,15 @@ def test_a_signature_comes_back_with_another_fields_types(monkeypatch):
     other = mb.Field(np.eye(3), falloff="spline", grouping=("|", 1, 2))
     code = json.loads(json.dumps([*map(forecasts.encoded, signature(plain))]))
     monkeypatch.setattr(
-        forecasts, "_recorded", lambda: {"job": [["builtins:len", code], ["os:gone", []]]}
+        forecasts, "_recorded", lambda: {"job": [["builtins:len", code, 2], ["os:gone", [], 1]]}
     )
     assert signature(other) != signature(plain)
-    assert [*forecasts.forecast("job", signature(other))] == [(len, signature(other))]
+    assert [*forecasts.forecast("job", signature(other))] == [(len, signature(other), 2)]
     assert [*forecasts.forecast("job", (numba.int64,))] == []
 
 
 def test_the_forecasts_hold_for_other_samples():
     recorded = json.loads(forecasts.FILE.read_bytes())
     for job, entries in calls(SAMPLES, seed=1).items():
-        foreseen = sum(entry in recorded[job] for entry in entries)
+        foreseen = sum(entry[:2] in [each[:2] for each in recorded[job]] for entry in entries)
         assert foreseen >= 0.85 * len(entries), f"{job}: run python -m tests.forecasts"

@@ -120,9 +120,7 @@ class Export(NamedTuple):
 
 
 class KernelCache(NullCache):
-    def __init__(self, function: Callable[..., Any], on_miss: Callable[[Any], None]) -> None:
-        """`on_miss` is given the signature of a missing entry, and may have it added."""
-        self._on_miss = on_miss
+    def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__name__}"
         self._source = Path(function.__code__.co_filename)
 
@@ -141,9 +139,6 @@ class KernelCache(NullCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
             path = self._path(sig, target_context.codegen())
-            if not path.exists():
-                require_writable()
-                self._on_miss(sig)
             stored, imports, thunk = pickle.loads(gzip.decompress(path.read_bytes()))
         except OSError, EOFError, zlib.error:
             return None

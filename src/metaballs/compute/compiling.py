@@ -68,6 +68,8 @@ class Kernel(CPUDispatcher):
         with global_compiler_lock:
             try:
                 with _without_collecting():
+                    if expected and self._lacks(sig):
+                        self._share_the_work(sig)
                     compiled = super().compile(sig)
                 outcome.set_result(compiled)
             except BaseException as error:
@@ -76,14 +78,17 @@ class Kernel(CPUDispatcher):
     def _lacks(self, sig: Any) -> bool:
         return self._cache.lacks(sig, self.targetctx.codegen())
 
-    def share_the_work(self, sig: Any) -> None:
+    def _share_the_work(self, sig: Any) -> None:
         from metaballs.compute.forecasts import forecast
         from metaballs.compute.helpers import helpers, spare_cores
 
-        if expected and spare_cores():
-            helpers.claim((name_of(self.py_func), sig))
-            coming = (each for each in forecast(expected, sig) if each[0]._lacks(each[1]))
-            helpers.give((name_of(kernel.py_func), types) for kernel, types in coming)
+        if spare_cores():
+            coming = {
+                (name_of(kernel.py_func), kinds): seconds
+                for kernel, kinds, seconds in forecast(expected, sig)
+                if kernel._lacks(kinds)
+            }
+            helpers.share((name_of(self.py_func), sig), coming)
 
 
 class _Halt(event.Listener):

@@ -19,6 +19,7 @@ from numba import types
 
 from metaballs.compute.cache import name_of
 from metaballs.compute.unions import UnionType
+from metaballs.formulas.curves import ClosedForm
 
 type Signature = tuple[Any, ...]
 
@@ -74,13 +75,13 @@ def _decoded(code: Any, roles: dict[str, Any]) -> Any:
 
 
 @cache
-def _recorded() -> dict[str, list[tuple[str, Any]]]:
+def _recorded() -> dict[str, list[tuple[str, Any, float]]]:
     return json.loads(FILE.read_bytes())
 
 
-def forecast(job: str, seen: Signature) -> Iterator[tuple[Any, Signature]]:
-    """The job's kernels in order, as far as a signature that it has used tells their types."""
-    roles = dict(_cast(seen))
-    for name, code in _recorded().get(job, []):
+def forecast(job: str, seen: Signature) -> Iterator[tuple[Any, Signature, float]]:
+    """The job's kernels and their seconds, as far as a signature of its own tells their types."""
+    roles = {"$curve": UnionType(ClosedForm)} | dict(_cast(seen))
+    for name, code, seconds in _recorded().get(job, []):
         with suppress(KeyError, AttributeError, ImportError):  # A role or a name is unknown.
-            yield resolve_name(name), _decoded(code, roles).types
+            yield resolve_name(name), _decoded(code, roles).types, seconds

@@ -1,16 +1,16 @@
 """Compiling on all cores: helper processes fill the cache with the kernels that a job will need.
 
 They start only when a kernel is missing from the cache, and end when their queue is empty. They
-work from the job's last kernel back, while the program works from its first one on.
+take the longest first. The program compiles each as it needs it, and the shortest while it waits.
 """
 
 import os
 import sys
 import threading
-from collections import deque
-from collections.abc import Iterable
+from bisect import insort
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -47,19 +47,27 @@ class Helpers:
 
     def _forget(self) -> None:
         self._orders: dict[Order, Future[Any]] = {}
-        self._queue: deque[Order] = deque()
+        self._queue: list[tuple[float, Order]] = []
         self._feeders: dict[int, threading.Thread] = {}
 
-    def claim(self, order: Order) -> None:
-        """Keep the helpers from starting on this, or wait if one has."""
-        if not (outcome := self._orders.setdefault(order, Future())).cancel():
-            wait([outcome])
-
-    def give(self, orders: Iterable[Order]) -> None:
-        for order in orders:
+    def share(self, wanted: Order, coming: dict[Order, float]) -> None:
+        """Return once the program may load or compile what it wants. Each order has its seconds."""
+        outcome = self._orders.setdefault(wanted, Future())
+        outcome.cancel()  # Unless a helper has begun it.
+        for order, seconds in coming.items():
             if order not in self._orders:
                 self._orders[order] = Future()
-                self._queue.append(order)
+                insort(self._queue, (seconds, order), key=itemgetter(0))
+        self._fill_seats()
+        with suppress(IndexError):
+            while not outcome.done():
+                if self._orders[order := self._queue.pop(0)[1]].cancel():
+                    with suppress(Exception):
+                        _compile(*order)
+        if not outcome.cancelled():
+            wait([outcome])
+
+    def _fill_seats(self) -> None:
         for seat in range(min(spare_cores(), len(self._queue))):
             if seat not in self._feeders or not self._feeders[seat].is_alive():
                 self._feeders[seat] = threading.Thread(target=self._feed, args=[seat], daemon=True)
@@ -77,7 +85,7 @@ class Helpers:
         ):
             helper.call(int)  # Nobody should wait for an order while its helper starts.
             while self._queue:
-                outcome = self._orders[order := self._queue.pop()]
+                outcome = self._orders[order := self._queue.pop()[1]]
                 if outcome.set_running_or_notify_cancel():
                     try:
                         helper.call(_compile, *order)

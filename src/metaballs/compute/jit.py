@@ -27,7 +27,7 @@ _INLINE = _POLICY | dict(pipeline_class=InlineCompiler)
 def _compiled_apart(function: Callable[..., Any], compiler: type) -> Any:
     options = dict(nopython=True, **_POLICY)
     dispatcher = Kernel(function, targetoptions=options, pipeline_class=compiler)
-    dispatcher._cache = KernelCache(function, dispatcher.share_the_work)
+    dispatcher._cache = KernelCache(function)
     return dispatcher
 
 
