@@ -261,6 +261,8 @@ def add_balls(
                 _add_round(curve, balls.terms[ball, WEIGHT], own, rows >> SIDE, sums)
             elif colors is None and sizes is None:
                 add_ball(curve, balls, ball, False, own, rows, with_gradient, None, None, *rest)
+            elif sizes is None:
+                add_ball(curve, balls, ball, False, own, rows, with_gradient, colors, None, *rest)
             else:
                 add_ball(curve, balls, ball, False, own, rows, with_gradient, colors, sizes, *rest)
     return touched
