@@ -81,7 +81,7 @@ def prepare(balls: Balls, ball: int, samples: Vector, layers: int, at: int, offs
     return _reached(balls, ball, 1, y) | planes << SIDE
 
 
-@inline
+@unswitched()
 def add_ball(
     curve: Curve,
     balls: Balls,

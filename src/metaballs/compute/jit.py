@@ -45,11 +45,12 @@ def inline[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 def unswitched[Function: Callable[..., Any]](
-    among: TypeAliasType,
+    among: TypeAliasType | None = None,
 ) -> Callable[[Function], Function]:
     """`inline` for a loop whose first argument may be a union, and is then one of these members.
 
-    LLVM makes a copy for each, so that it branches once and not at each use.
+    LLVM makes a copy for each, so that it branches once and not at each use. With none named,
+    the likeliest member gets one copy and the rest share another.
     """
 
     def decorate(function: Function) -> Function:

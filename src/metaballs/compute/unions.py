@@ -4,7 +4,7 @@ A method of a union branches to the member's own. The branch goes the same way e
 costs next to nothing, where a kernel for each member would take seconds to compile.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAliasType, get_args, get_type_hints
 
 from llvmlite import ir
@@ -23,6 +23,8 @@ from numba.extending import (
 from metaballs.formulas.vectors import Vector
 
 _TAG = ir.IntType(64)
+
+type Tags = tuple[int, ...]
 
 
 def _type_of(hint: Any) -> Any:
@@ -69,7 +71,7 @@ def _member_in(builder: ir.IRBuilder, place: Any, layout: ir.Type) -> Any:
     return builder.bitcast(cgutils.gep_inbounds(builder, place, 0, 1), layout.as_pointer())
 
 
-def _branches(builder: ir.IRBuilder, tag: Any, cases: dict[Any, list[int]]) -> Iterator[Any]:
+def _branches(builder: ir.IRBuilder, tag: Any, cases: Mapping[Any, Iterable[int]]) -> Iterator[Any]:
     """Yield each case with the builder in the branch that its tags lead to."""
     never, after = builder.append_basic_block(), builder.append_basic_block()
     switch = builder.switch(tag, never)
@@ -101,7 +103,7 @@ def _unbox(union: UnionType, python: Any, c: Any) -> NativeValue:
     return NativeValue(c.builder.load(place), is_error=c.pyapi.c_api_error())
 
 
-def _forwarding(callees: Callable[[Any, Any], dict[int, Any]]) -> Callable[..., Any]:
+def _forwarding(callees: Callable[[Any, Any], dict[Tags, Any]]) -> Callable[..., Any]:
     """A function that calls one of `callees(typing, union)`, by the union's tag.
 
     Each is the type of a member's method, or of a function that takes the whole union.
@@ -110,23 +112,23 @@ def _forwarding(callees: Callable[[Any, Any], dict[int, Any]]) -> Callable[..., 
     @intrinsic
     def call(typing: Any, union: Any, rest: Any) -> Any:
         cases = {}
-        for tag, callee in callees(typing, union).items():
+        for tags, callee in callees(typing, union).items():
             kinds = tuple(rest) if isinstance(callee, types.BoundFunction) else (union, *rest)
-            cases[tag] = callee, typing.resolve_function_type(callee, kinds, {})
+            cases[tags] = callee, typing.resolve_function_type(callee, kinds, {})
         returns = typing.unify_types(*(signature.return_type for _, signature in cases.values()))
 
         def lower(context: Any, builder: ir.IRBuilder, _: Any, args: Any) -> Any:
             place = cgutils.alloca_once_value(builder, args[0])
             result = cgutils.alloca_once(builder, context.get_value_type(returns))
             others = cgutils.unpack_tuple(builder, args[1])
-            tags = {each: [each] for each in cases}
-            for tag in _branches(builder, builder.extract_value(args[0], 0), tags):
-                callee, signature = cases[tag]
-                if signature.recvr is None:  # LLVM drops the branches that this tag rules out.
-                    first = builder.insert_value(args[0], _TAG(tag), 0)
-                else:
+            tag = builder.extract_value(args[0], 0)
+            for tags in _branches(builder, tag, {each: each for each in cases}):
+                (callee, signature), first = cases[tags], args[0]
+                if signature.recvr is not None:
                     layout = context.get_value_type(signature.recvr)
                     first = builder.load(_member_in(builder, place, layout))
+                elif len(tags) == 1:  # LLVM drops the branches that this tag rules out.
+                    first = builder.insert_value(first, _TAG(*tags), 0)
                 value = context.get_function(callee, signature)(builder, [first, *others])
                 builder.store(context.cast(builder, value, signature.return_type, returns), result)
             return builder.load(result)
@@ -139,19 +141,24 @@ def _forwarding(callees: Callable[[Any, Any], dict[int, Any]]) -> Callable[..., 
 def adopt_method(name: str, options: dict[str, Any]) -> None:
     """Let kernels call this method of a union, on those members that have it."""
 
-    def methods(typing: Any, union: UnionType) -> dict[int, Any]:
-        able = (member for member in union.members if hasattr(member.instance_class, name))
-        return {member.instance_class.tag: typing.resolve_getattr(member, name) for member in able}
+    def methods(typing: Any, union: UnionType) -> dict[Tags, Any]:
+        return {
+            (tag,): typing.resolve_getattr(member, name)
+            for tag, member in enumerate(union.members)
+            if hasattr(member.instance_class, name)
+        }
 
     overload_method(UnionType, name, jit_options=options)(lambda union, *rest: _forwarding(methods))
 
 
-def copies_of(function: Callable[..., Any], among: TypeAliasType) -> Callable[..., Any]:
-    """An overload that calls a copy of the function for each of these members of a union."""
+def copies_of(function: Callable[..., Any], among: TypeAliasType | None) -> Callable[..., Any]:
+    """An overload that calls a copy of the function, as `jit.unswitched` says."""
 
-    def copies(typing: Any, _: UnionType) -> dict[int, Any]:
-        callee = typing.resolve_value_type(function)
-        return {member.tag: callee for member in get_args(among.__value__)}
+    def copies(typing: Any, union: UnionType) -> dict[Tags, Any]:
+        groups: list[Tags] = [(0,), tuple(range(1, len(union.members)))]
+        if among:
+            groups = [(member.tag,) for member in get_args(among.__value__)]
+        return dict.fromkeys(groups, typing.resolve_value_type(function))
 
     def choose(union: Any, *rest: Any) -> Callable[..., Any]:
         if isinstance(union, UnionType):
