@@ -132,7 +132,7 @@ def parallel_for[Result](
     return job.lead(min(_threads, pieces) - 1, label)
 
 
-def side_by_side(*jobs: Callable[[], Any]) -> list[Any]:
+def concurrently(*jobs: Callable[[], Any]) -> list[Any]:
     """The results of jobs that are each partly serial."""
     return parallel_for(lambda job, _: jobs[job](), len(jobs), 1)
 

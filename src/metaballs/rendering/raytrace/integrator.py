@@ -7,7 +7,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.simd import WIDTH
-from metaballs.compute.threads import side_by_side
+from metaballs.compute.threads import concurrently
 from metaballs.formulas.materials import blurred
 from metaballs.rays.packets import DISTANCE, RAY_ROWS
 from metaballs.rays.tracers import ROW_PITCH
@@ -39,7 +39,7 @@ class Integrator:
     def __init__(self, setup: RenderSetup, pixels: Array) -> None:
         self.setup, self.pixels, self._batch, tracer = setup, pixels, _Batch(), setup.tracer
         self.window = window_on(None if setup.floor else tracer.box, setup.lens)
-        self._from_eye, self._to_light = side_by_side(
+        self._from_eye, self._to_light = concurrently(
             lambda: tracer.from_eye(setup.lens),
             lambda: tracer.toward(setup.to_light) if setup.look.shadows else None,
         )

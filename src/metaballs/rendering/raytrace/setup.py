@@ -8,7 +8,7 @@ import numpy as np
 
 from metaballs.blocks.grid import padded
 from metaballs.colors import Color
-from metaballs.compute.threads import side_by_side
+from metaballs.compute.threads import concurrently
 from metaballs.field.transforms import direction
 from metaballs.formulas.light import Paint
 from metaballs.formulas.materials import Lighting, Material
@@ -131,7 +131,7 @@ def render_setup(
     pyramid, shadows, floor, on_floor = NO_PYRAMID, None, None, None
     if (look.occlusion or look.floor) and (occupancy := prepared.occupancy):
         soft = look.shadows and look.occlusion
-        pyramid, shadows = side_by_side(
+        pyramid, shadows = concurrently(
             lambda: prepared.pyramid, lambda: shadow_volume(occupancy, to_light) if soft else None
         )
         if look.floor:
