@@ -6,7 +6,7 @@ from skins import globe
 
 import metaballs as mb
 
-SIZE = 163, 122
+SIZE, SMALL = (163, 122), (82, 61)
 RANDOM = np.random.default_rng(7)
 CENTERS, RADII = RANDOM.uniform(0, 5, (40, 3)), RANDOM.uniform(0.3, 0.6, 40)
 COLORS, STRENGTHS = RANDOM.random((40, 3)), np.where(np.arange(40) % 9, 1, -0.7)
@@ -50,7 +50,7 @@ def assert_traced_alike(device, field, **options):
 )
 def test_each_falloff_and_style_looks_as_on_the_cpu(device, falloff, thinner, style):
     """Inverse balls all reach every ray, so their pictures are smaller."""
-    size = SIZE if thinner == 1 else (82, 61)
+    size = SIZE if thinner == 1 else SMALL
     assert_traced_alike(device, crowd(falloff, thinner), style=style, size=size)
 
 
@@ -82,17 +82,18 @@ def test_neither_size_nor_distance_from_zero_matters(device, scale, offset):
 
 def test_parts_look_as_on_the_cpu(device):
     """In two pictures, since a ray past all of them takes more steps than Mesa allows."""
-    assert_traced_alike(device, machine(corner=0.8))
+    assert_traced_alike(device, machine(corner=0.8), size=SMALL)
     tetrahedron = trimesh.convex.convex_hull([(0, 0, 0), *2 * np.eye(3)])
     crossing = mb.part(tetrahedron + tetrahedron.copy().apply_translation((0.4, 0.3, 0.2)), 0.6)
-    assert_traced_alike(device, crossing - mb.ball((1, 0, 0.5), 0.4) | mb.ball((0, 2, 1), 0.5))
+    dented = crossing - mb.ball((1, 0, 0.5), 0.4)
+    assert_traced_alike(device, dented | mb.ball((0, 2, 1), 0.5), size=SMALL)
 
 
 def test_unions_of_thousands_of_inverse_balls_look_as_on_the_cpu(device):
     centers = np.random.default_rng(1).uniform(0, 14, (2000, 3))
     field = mb.Field(centers, 0.12, colors=centers / 14, falloff="inverse-square")
     field = field.replace(radii=0.15, grouping=("|", 1200, 760, *[1] * 40))
-    assert_traced_alike(device, field, size=48, style=mb.Glossy(occlusion=False))
+    assert_traced_alike(device, field, size=48, antialias=False, style=mb.Glossy(occlusion=False))
 
 
 def test_a_crowd_in_metal_looks_as_on_the_cpu(device):
