@@ -8,26 +8,36 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 
+def _welded(points):
+    """As `np.unique` of rows, in a third of the time."""
+    ordered = points[order := np.lexsort(points.T)]
+    firsts = np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)]
+    numbers = np.empty(len(points), int)
+    numbers[order] = firsts.cumsum() - 1
+    return ordered[firsts], numbers
+
+
 def assert_solid(vertices, faces):
     """Closed, manifold, consistently wound and free of flat triangles, after welding."""
     assert len(faces)
-    vertices, welded = np.unique(np.asarray(vertices, float) + 0.0, axis=0, return_inverse=True)
-    faces = welded.ravel()[faces]
+    vertices, welded = _welded(np.asarray(vertices, float))
+    faces = welded[faces]
     a, b, c = vertices[faces.T]
     assert np.cross(b - a, c - a).any(axis=1).all(), "a triangle has no area"
 
     starts, ends = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
     forward, backward = starts * len(vertices) + ends, ends * len(vertices) + starts
-    order = forward.argsort()
+    order, partners = forward.argsort(), backward.argsort()
     assert (np.diff(forward[order]) > 0).all(), "an edge is used twice in one direction"
-    assert np.array_equal(forward[order], np.sort(backward)), "an edge has no partner"
+    assert np.array_equal(forward[order], backward[partners]), "an edge has no partner"
 
     # Going round a vertex from one outgoing edge to the next must meet all of them.
-    twins = order[np.searchsorted(forward[order], backward)]
+    twins = np.empty_like(order)
+    twins[partners] = order
     step, fan = twins - twins % 3 + (twins + 1) % 3, np.arange(len(starts))
     for _ in range(8):
         fan, step = np.minimum(fan, fan[step]), step[step]
-    assert len(np.unique(fan)) == len(vertices), "a vertex is loose, or joins two sheets"
+    assert (fan == np.arange(len(fan))).sum() == len(vertices), "a vertex is loose, or joins two sheets"
 
 
 def assert_sound(mesh):

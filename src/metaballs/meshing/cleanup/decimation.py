@@ -58,6 +58,8 @@ class _Work(NamedTuple):
     """How far the surface round each vertex may have moved."""
     refused: Array
     """The cost of each vertex's last collapse that made triangles cross. Only dearer ones count."""
+    stuck: Array
+    """Whether each was found to have no collapse. It stays so until a neighbour collapses."""
     sides: Array
     """Those of a periodic box that each vertex lies on, then a bit for a rim. It leaves none."""
 
@@ -106,8 +108,8 @@ def _keeps_topology(rings: OneRings, vertex: int, target: int) -> bool:
 
 
 @inline
-def _shift(rings: OneRings, work: _Work, vertex: int, target: int) -> float:
-    """How far this collapse would move the surface, or infinity if it would spoil a triangle."""
+def _shift(rings: OneRings, work: _Work, vertex: int, target: int, most: float) -> float:
+    """How far this collapse would move the surface: infinity if too far, or it spoils a face."""
     sides, offset = one_ring(rings, vertex), between(work.vertices, vertex, target)
     from_old = from_new = 0.0
     for side in range(len(sides)):
@@ -128,6 +130,8 @@ def _shift(rings: OneRings, work: _Work, vertex: int, target: int) -> float:
                 return math.inf
             from_old = max(from_old, abs(dot(old, offset)) / _length(old))
             from_new = max(from_new, abs(dot(new, offset)) / size)
+            if min(from_old, from_new) > most:
+                return math.inf
     return min(from_old, from_new)
 
 
@@ -142,7 +146,8 @@ def _find_collapses(
             work.refused[vertex],
         )
         area = quadric[_XX] + quadric[_YY] + quadric[_ZZ]
-        while True:  # The checks cost more than the price, so only the cheapest is checked.
+        best, target = math.inf, -1
+        while not work.stuck[vertex]:  # The checks cost most, so only the cheapest is checked.
             best, target = math.inf, -1
             for side in range(len(sides)):
                 offset = between(work.vertices, vertex, sides[side, 0])
@@ -152,8 +157,10 @@ def _find_collapses(
                 if refused < cost < best:
                     best, target = cost, sides[side, 0]
             if target < 0:
+                work.stuck[vertex] = True
                 break
-            error = work.errors[vertex] + _shift(rings, work, vertex, target)
+            error = work.errors[vertex]
+            error += _shift(rings, work, vertex, target, most_error - error)
             stays = work.sides[vertex] & work.sides[target] == work.sides[vertex]
             if stays and error < most_error and _keeps_topology(rings, vertex, target):
                 collapses.errors[vertex] = error
@@ -211,6 +218,7 @@ def _absorb(rings: OneRings, work: _Work, errors: Array, homes: Array) -> None:
             continue
         for neighbor in one_ring(rings, vertex)[:, 0]:
             work.errors[neighbor] = max(work.errors[neighbor], errors[vertex])
+            work.stuck[neighbor] = False
         ours, theirs = work.quadrics[vertex], work.quadrics[target]
         for term, amount in enumerate(_shifted(ours, between(work.vertices, vertex, target))):
             theirs[_X + term] += amount
@@ -241,7 +249,8 @@ def _start(mesh: MeshData) -> _Work:
     colors, rings = np.zeros((count, 3), np.float32), one_rings_of(mesh.faces, count)
     colors[:] = 0 if mesh.colors is None else mesh.colors
     totals = np.zeros((count, _TERMS)), np.zeros(count), np.full(count, -np.inf)
-    work = _Work(mesh.vertices, mesh.normals, colors, *totals, np.zeros(count, np.uint8))
+    marks = np.zeros(count, bool), np.zeros(count, np.uint8)
+    work = _Work(mesh.vertices, mesh.normals, colors, *totals, *marks)
     if mesh.period:
         seams = seams_of(mesh, mesh.period)
         work.sides[:] = seams.sides | seams.rims.view(np.uint8) << 6
