@@ -37,7 +37,9 @@ def assert_solid(vertices, faces):
     step, fan = twins - twins % 3 + (twins + 1) % 3, np.arange(len(starts))
     for _ in range(8):
         fan, step = np.minimum(fan, fan[step]), step[step]
-    assert (fan == np.arange(len(fan))).sum() == len(vertices), "a vertex is loose, or joins two sheets"
+    assert (fan == np.arange(len(fan))).sum() == len(vertices), (
+        "a vertex is loose, or joins two sheets"
+    )
 
 
 def assert_sound(mesh):

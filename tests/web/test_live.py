@@ -59,6 +59,9 @@ SCENES = {
     "stroke": mb.Scene(crowd("cone", 6), "orbit", style=mb.Membrane(width=3)),
     "custom": mb.Scene(crowd(BUMPY, 7), style="glossy"),
     "function": mb.Scene(crowd(), lambda time: crowd().centers + np.sin(3 * time)),
+    "jumps between two samples": mb.Scene(
+        crowd(), lambda time: crowd(seed=int(time > 1.305)).centers + time, seconds=2.03
+    ),
     "morph": mb.Scene(
         crowd(), mb.Keyframes({0: crowd().replace(radii=0), 2: crowd(seed=1)}), style="glossy"
     ),
@@ -268,7 +271,9 @@ def test_a_shader_passes_glslang(scene, tmp_path):
     assert said.returncode == 0, said.stdout
 
 
-@pytest.mark.parametrize("name", ["morph", "shapes and unions", "toon", "parts"])
+@pytest.mark.parametrize(
+    "name", ["morph", "jumps between two samples", "shapes and unions", "toon", "parts"]
+)
 def test_a_shader_agrees_with_the_engine(show, name, tmp_path):
     tab = show(PLAYER % (json.dumps(hosted(SCENES[name], tmp_path)), [0, 0, 0, 0]))
     assert differing(tab.pixels(), expected(SCENES[name], 1.3)) < 0.01

@@ -23,6 +23,8 @@ from metaballs.web.glsl import Table, Value
 
 _TOLERANCE = 1 / 8000
 """How far a ball may be from its path between two samples, in views."""
+_SUDDEN = 4
+"""How many times as long a jump is as the steps beside it."""
 _FARTHEST = 4
 """In views: how far to one side a very wide window shows."""
 _GROWTH = SHAPED
@@ -61,7 +63,8 @@ class Tracks(NamedTuple):
     levels: Array
     """(samples, N, tracks) uint16. The centre's coordinates come first."""
     ranges: Array
-    """(N, tracks, 2): the values of the lowest and the highest level."""
+    """(N, tracks, 3): the values of the lowest and the highest level, and the longest step that
+    is played as motion. A longer one is a jump, and nothing is drawn on its way."""
     slots: list[int]
     """Where each goes among a ball's numbers: 4 of its centre, 4 of its terms, 4 of its colour."""
 
@@ -152,10 +155,22 @@ class Clip(NamedTuple):
             columns[4 + WEIGHT] = shares * field.balls.terms[:, WEIGHT]
         if "colors" in parts:
             columns |= dict(enumerate(np.moveaxis(linear_paints(parts["colors"]), 2, 0), 8))
-        values = _thinned(np.stack(list(columns.values()), axis=2))
+        values = _thinned(samples := np.stack(list(columns.values()), axis=2))
         low, high = values.min(axis=0), values.max(axis=0)
         shares = (values - low) / np.where(high > low, high - low, 1)
-        return Tracks(np.rint(65535 * shares).astype("<u2"), np.dstack([low, high]), list(columns))
+        ranges = np.dstack([low, high, np.minimum(_longest_glides(samples), 2 * (high - low))])
+        return Tracks(np.rint(65535 * shares).astype("<u2"), ranges, list(columns))
+
+
+def _longest_glides(samples: Array) -> Array:
+    """A length between each track's other steps and its jumps, or infinity if it has no jump.
+
+    A jump is far longer than the steps before and after it, as when a ball wraps round the view.
+    """
+    steps = np.pad(abs(np.diff(samples, axis=0)), [(1, 1), (0, 0), (0, 0)])
+    jumps = steps[1:-1] > _SUDDEN * (np.maximum(steps[:-2], steps[2:]) + _TOLERANCE)
+    longest = steps[1:-1].max(axis=0, where=~jumps, initial=0)
+    return np.where(jumps.any(axis=0), 2 * (longest + _TOLERANCE), np.inf)
 
 
 def _thinned(places: Array) -> Array:

@@ -69,7 +69,7 @@ def shadertoy(program: Program) -> str:
     (entries, defines), tracks = _bytecode(clip.field), clip.tracks
     words = np.pad(tracks.levels.ravel(), (0, -tracks.levels.size % 8)).view("<u4").reshape(-1, 4)
     quads, marks = data.numbers.reshape(-1, 4), followers(clip.field)
-    ranges = tracks.ranges.reshape(-1, 2)
+    ranges = tracks.ranges.reshape(-1, 3)
     limits.SHADER_CONSTANTS.check(
         "the shader", sum(map(len, (words, quads, entries, marks, ranges)))
     )
@@ -83,7 +83,7 @@ def shadertoy(program: Program) -> str:
         f"const int SPANS = {len(tracks.levels) - 1};",
         f"const float SECONDS = {literal(clip.seconds)}, TURNS = {float(turntable)};",
         _constants("int", "SLOTS", list(map(str, tracks.slots)), 8),
-        _constants("vec2", "RANGES", list(map(vec, ranges)), 3),
+        _constants("vec3", "RANGES", list(map(vec, ranges)), 2),
         f"const vec2 VIEW = {vec(view)};",
     ]
     return template(

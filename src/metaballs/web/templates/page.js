@@ -58,9 +58,10 @@ function move(pixel) {
     const first = (slot & ~3) * scene.balls + (slot & 3);
     const level = (sample, ball) => levels[(Math.min(sample, spans) * scene.balls + ball) * scene.slots.length + track];
     for (let ball = 0; ball < scene.balls; ball++) {
-      const before = level(span, ball), rise = level(span + 1, ball) - before;
-      const at = 2 * (ball * scene.slots.length + track), low = ranges[at], high = ranges[at + 1];
-      data[first + 4 * ball] = low + ((high - low) * (before + rise * (moment - span))) / 65535;
+      const at = 3 * (ball * scene.slots.length + track), unit = (ranges[at + 1] - ranges[at]) / 65535;
+      const before = ranges[at] + unit * level(span, ball), rise = unit * (level(span + 1, ball) - level(span, ball));
+      const jumps = Math.abs(rise) > ranges[at + 2];
+      data[first + 4 * ball] = before + rise * (jumps ? Math.round(moment - span) : moment - span);
     }
   });
   for (const axis of [0, 1]) {

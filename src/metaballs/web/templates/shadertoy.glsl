@@ -14,9 +14,9 @@ float sampled(int number, int ball, int track) {
   return unpackUnorm2x16(LEVELS[at >> 3][(at >> 1) & 3])[at & 1];
 }
 float tracked(int ball, int track) {
-  float level = mix(sampled(span, ball, track), sampled(span + 1, ball, track), along);
-  vec2 range = RANGES[ball * SLOTS.length() + track];
-  return mix(range.x, range.y, level);
+  vec3 range = RANGES[ball * SLOTS.length() + track];
+  vec2 ends = mix(range.xx, range.yy, vec2(sampled(span, ball, track), sampled(span + 1, ball, track)));
+  return mix(ends.x, ends.y, abs(ends.y - ends.x) > range.z ? round(along) : along);
 }
 vec4 datum(int at) {
   vec4 found = DATA[at];
