@@ -291,6 +291,49 @@ def test_it_survives_pickling_storing_and_hollowing(tmp_path):
     assert hollow.size == pytest.approx(mb.mesh(water).size, abs=0.1)
 
 
+def stored(field, path):
+    mb.Scene(field).save(path)
+    return mb.Scene.load(path).field
+
+
+ROCK, TANK = mb.ball((4, 4, 9), 1.5), mb.box((4, 4, 7), (8, 8, 14), 0)
+HISTORIES = {
+    "stored": stored,
+    "sum": lambda water, _: ROCK + water,
+    "union": lambda water, _: ROCK | water | ROCK.moved((1, 0, 0)),
+    "carved": lambda water, _: water - ROCK.moved((0, 0, -3)),
+    "all": lambda water, path: stored((water + ROCK | ROCK).rotated(90, about=(4, 4, 0)), path),
+    "contained": lambda water, path: stored(water & TANK, path),
+    "wall by wall": lambda water, _: water & mb.box((4, 4, 7), (8, 40, 14), 0),
+}
+
+
+@pytest.mark.parametrize("history", HISTORIES.values(), ids=HISTORIES)
+def test_it_meets_its_tank_after_it_is_stored_or_combined(history, tmp_path, capsys):
+    water = mb.fluid(lattice((8, 8, 6)), 0.5)
+    corners = lattice((2, 2, 2)) * (7.8, 7.8, 4) - (3.8, 3.8, 1.9)
+    assert (water(corners) < 1).all()
+    flush = history(water, tmp_path / "water.toml") & TANK
+    assert (flush(corners) > 1).all()
+    assert (flush(corners + (0, 0, 6.6)) < 1).all()
+    assert not capsys.readouterr().err
+
+
+def test_a_fluid_that_can_only_be_cut_says_so(capsys):
+    water = mb.fluid(lattice((8, 8, 6)), 0.5)
+    for changed in water.scaled((1, 1, 2)), water.replace(strengths=2 * water.strengths):
+        assert len(changed & TANK) == len(water) + 1
+        assert "only cut" in capsys.readouterr().err
+
+
+def test_the_walls_keep_the_waters_colour_when_more_is_joined_on():
+    water = mb.fluid(lattice((8, 8, 6), "sph"), 0.5, colors="red")
+    mesh = mb.mesh((water & TANK) | mb.ball((11, 4, 3), 2, color="lime"))
+    beside = mesh.vertices[:, 0] > 8.5
+    assert abs(mesh.colors[~beside] - (1, 0, 0)).max() < 0.01
+    assert abs(mesh.colors[beside] - (0, 1, 0)).max() < 0.01
+
+
 def test_splashsurfs_settings_choose_its_surface():
     assert mb.fluid([(0, 0, 0)], 1, threshold=0.5).falloff == mb.Spline(4)
     with pytest.raises(ValueError, match="smoothing_length is for the surface 'splashsurf'"):

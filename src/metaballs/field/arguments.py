@@ -70,3 +70,10 @@ def checked_attributes(attributes: Mapping[str, ArrayLike], count: int) -> Mappi
             f"attribute {name!r}", frozen(array), count, array.shape[1:]
         )
     return MappingProxyType(checked)
+
+
+def checked_mask(name: str, values: ArrayLike, count: int) -> Array | None:
+    """None where no ball is marked."""
+    if (mask := np.array(values)).dtype != bool and mask.size:
+        raise TypeError(f"{name} must be true or false, not {checks.quoted(values)}")
+    return checks.for_each(name, frozen(mask), count) if count and mask.any() else None

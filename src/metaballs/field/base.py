@@ -36,6 +36,7 @@ class FieldBase:
     grouping: tuple[Any, ...] | None
     kind: str | None
     legend: Legend | None
+    is_particle: Array | None
 
     def __len__(self) -> int:
         return len(self.centers)

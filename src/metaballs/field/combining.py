@@ -121,6 +121,7 @@ def combined(chain: Chain) -> Parts:
         grouping = joined(sign, [grouping, *map(itemgetter(1), run)])
     usual = dict.fromkeys(["centers", "radii", "strengths", "sdfs"])
     usual |= {"colors": _COLOR, "extents": np.zeros(dim), "axes": np.eye(dim), "tapers": 1.0}
+    usual["is_particle"] = False
     legends = merged(parts["legend"] for parts in operands)
     return {
         **operands[0],

@@ -18,11 +18,11 @@ from metaballs.checks import Bounds
 from metaballs.colors import Color, ball_colors, opaque_colors
 from metaballs.data.legends import Legend
 from metaballs.field import csg_tree, transforms
-from metaballs.field.arguments import checked_attributes, checked_sdfs, checked_shapes
+from metaballs.field.arguments import checked_attributes, checked_mask, checked_sdfs, checked_shapes
 from metaballs.field.base import FieldBase
 from metaballs.field.combining import combined, linked, started
 from metaballs.field.extent import completed_box
-from metaballs.field.falloffs import FALLOFFS, LEAST_REACH, Falloff, FiniteSupport
+from metaballs.field.falloffs import FALLOFFS, LEAST_REACH, Falloff, FiniteSupport, Smooth
 from metaballs.field.packing import PackedBalls, linear_paints, pack_balls
 from metaballs.field.paints import mean_color
 from metaballs.field.skins import Paints, paints_of
@@ -33,7 +33,7 @@ from metaballs.messages import counted
 _PARTS = (
     *("centers", "radii", "strengths", "colors", "attributes"),
     *("falloff", "reach", "threshold", "extents", "axes", "tapers", "sdfs", "grouping", "kind"),
-    "legend",
+    *("legend", "is_particle"),
 )
 KINDS = "fluid", "molecule", "scan"
 _LAZY = 64
@@ -69,6 +69,8 @@ class Field(FieldBase):
         kind: What the balls stand for, if `"fluid"`, `"molecule"` or `"scan"`. They are meshed
             on a uniform grid by default.
         legend: What the colours stand for, as `color_by` sets it. New colours drop it.
+        is_particle: Which balls `fluid` has weighed, so that `&` can mirror them in a container's
+            walls and weigh them again. New strengths or a new reach drop it.
     """
 
     __array_ufunc__ = None
@@ -91,6 +93,7 @@ class Field(FieldBase):
         grouping: Any = None,
         kind: str | None = None,
         legend: Legend | None = None,
+        is_particle: ArrayLike | None = None,
     ) -> None:
         centers = checks.points("centers", centers)
         count, dim = centers.shape
@@ -111,6 +114,10 @@ class Field(FieldBase):
             raise ValueError(f"unknown kind {checks.quoted(kind)}; choose from {', '.join(KINDS)}")
         if not isinstance(legend, Legend | None):
             raise TypeError(f"a field's legend must be a Legend, not {checks.quoted(legend)}")
+        if is_particle is not None:
+            is_particle = checked_mask("is_particle", is_particle, count)
+        if is_particle is not None and reach is None:
+            raise ValueError("is_particle needs a reach for each ball; make the field with fluid")
         plain = extents is None and axes is None and tapers is None and sdfs is None
         shape = None if plain else checked_shapes(extents, axes, tapers, count, dim)
         grouping = None if grouping is None else csg_tree.checked(grouping, count)
@@ -132,6 +139,7 @@ class Field(FieldBase):
             grouping=grouping,
             kind=kind,
             legend=legend,
+            is_particle=is_particle,
         )
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -209,6 +217,8 @@ class Field(FieldBase):
         parts = self.parts()
         if "colors" in changes:
             parts["legend"] = None
+        if changes.keys() & {"strengths", "reach"}:
+            parts["is_particle"] = None
         for name, value in parts.items():
             if isinstance(value, np.ndarray) and value.strides[0] == 0 and len(value):
                 parts[name] = value[0]  # One value for all suits any count of balls.
@@ -265,10 +275,21 @@ class Field(FieldBase):
         """The smaller value of the two at each point, which leaves what is inside both.
 
         A side with no colours takes the mean of the other's, so a trimmed shape keeps its own.
+        A fluid is mirrored in the other's walls first, so that it meets them flush.
         """
         if not isinstance(other, Field):
             return NotImplemented
+        if self._is_smooth_fluid != other._is_smooth_fluid:
+            return importlib.import_module("metaballs.sources.walls").contained(self, other)
+        return self._cut_to(other)
+
+    def _cut_to(self, other: Field) -> Field:
         return self._tinted_like(other)._then("&", other._tinted_like(self))
+
+    @property
+    def _is_smooth_fluid(self) -> bool:
+        weighed = self.kind == "fluid" and self.reach is not None
+        return self.is_particle is not None or (weighed and isinstance(self.falloff, Smooth))
 
     def _tinted_like(self, other: Field) -> Field:
         if self.colors is not None or other.colors is None or not (len(self) and len(other)):

@@ -64,6 +64,8 @@ def applied(matrix: Array, pivot: Array, parts: dict[str, Any]) -> dict[str, Any
         name: values @ matrix.T if _is_velocity(name, values, len(matrix)) else values
         for name, values in parts["attributes"].items()
     }
+    if not even:
+        changes["is_particle"] = None
     if parts["axes"] is None:
         return changes if even else changes | {"axes": matrix / least}
     axes = matrix / least @ parts["axes"]

@@ -10,13 +10,15 @@ from metaballs.blocks.points import paint
 from metaballs.blocks.probes import Attributes
 from metaballs.compute.threads import parallel_for
 from metaballs.data.meshes import MeshData
-from metaballs.field.csg_tree import count_of
+from metaballs.field.csg_tree import Grouping, count_of
 from metaballs.field.field import Field
 from metaballs.field.paints import are_several
 from metaballs.field.selecting import selection
 from metaballs.field.skins import skin_rows
 
 _RUN = 1 << 16
+_DRY = 0.8
+"""In thresholds. What is joined to a contained fluid keeps its paint where it has this value."""
 
 
 def _blends(values: Array) -> bool:
@@ -92,14 +94,30 @@ def finely_painted(field: Field, made: MeshData) -> MeshData:
     return recolored(made, lambda points: np.asarray(paints_at(field, points)[0]))
 
 
+def _contained_rows(grouping: Grouping, first: int = 0) -> tuple[Array, Array] | None:
+    """Down the tree's largest branch: the first intersection's rows, and its largest part's."""
+    if isinstance(grouping, int):
+        return None
+    counts = [*map(count_of, grouping[1:])]
+    most = int(np.argmax(counts))
+    start = first + sum(counts[:most])
+    if grouping[0] != "&":
+        return _contained_rows(grouping[1 + most], start)
+    return first + np.arange(sum(counts)), start + np.arange(counts[most])
+
+
 def wetted(field: Field, made: MeshData) -> MeshData:
     """Where a container cuts a fluid, the cut gets the fluid's colours and attributes."""
-    if field.kind != "fluid" or not field.grouping or field.grouping[0] != "&":
+    if field.kind != "fluid" or not (rows := _contained_rows(field.grouping or 0)):
         return made
     if not len(made.vertices) or (made.colors is None and not made.attributes):
         return made
-    counts = [*map(count_of, field.grouping[1:])]
-    most = int(np.argmax(counts))
-    fluid = selection(field, sum(counts[:most]) + np.arange(counts[most]))
-    colors, attributes = paints_at(fluid, made.vertices)
-    return made._replace(colors=colors, attributes=attributes)
+    wet: Array | slice = slice(None)
+    if len(rest := np.delete(np.arange(len(field)), rows[0])):
+        wet = selection(field, rest)(made.vertices) < _DRY * field.threshold
+    colors, attributes = paints_at(selection(field, rows[1]), made.vertices[wet])
+    if colors is not None and made.colors is not None:
+        made.colors[wet] = colors
+    for name, values in attributes.items():
+        made.attributes[name][wet] = values
+    return made

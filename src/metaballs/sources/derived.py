@@ -154,7 +154,8 @@ def hollowed(field: Field, wall: float) -> Field:
         return field
     boundary = _boundary(field, "hollowed", wall / 100)
     shape = boundary.fitted(wall / 2, signed=False, growth=wall, normals=None)
-    return field & _coated(field, part_of(shape, wall, **_like(field, boundary.color)), 0)
+    near = _coated(field, part_of(shape, wall, **_like(field, boundary.color)), 0)
+    return field._cut_to(near)  # It is no container, for a fluid to be mirrored in.
 
 
 def _painted_from_above(field: Field, solid: Field, curved: bool) -> Field:

@@ -21,71 +21,8 @@ from metaballs.sources.smooth_fluid import smooth_balls
 from metaballs.sources.sph_density import sph_density
 
 SURFACES = "smooth", "splashsurf"
-_WALL = 8
-"""In particle radii: a radius for a container, at which its field is about straight over a cell."""
 _INFLUENCE = 18
 """In particle radii: how far off a particle can still move the smooth surface."""
-_GLANCE = 100_000
-"""So many particles are enough to tell whether a container holds any."""
-
-
-class _SmoothFluid(Field):
-    """A field whose balls are still its particles, so that `&` can let them wet a container."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _as_fluid, (Field(**self.parts()),)
-
-    def replace(self, **changes: Any) -> Field:
-        field = super().replace(**changes)
-        moved = changes.keys() <= {"centers", "radii", "colors", "attributes"}
-        return _as_fluid(field) if moved else field
-
-    def hollowed(self, wall: float) -> Field:
-        return Field(**self.parts()).hollowed(wall)
-
-    def __and__(self, other: Field) -> Field:
-        if not isinstance(other, Field):
-            return NotImplemented
-        fluid, container = _contained(self, other)
-        return fluid._then("&", container)
-
-    def __rand__(self, other: Field) -> Field:
-        if not isinstance(other, Field):
-            return NotImplemented
-        fluid, container = _contained(self, other)
-        return container._then("&", fluid)
-
-
-def _contained(fluid: Field, container: Field) -> tuple[Field, Field]:
-    """The fluid gains its mirror images in the walls, and loses the balls that add nothing."""
-    from metaballs.sources.walls import ghosts
-
-    fluid._then("&", container)  # Refuse what cannot be combined, before any work.
-    some = fluid.centers[:: 1 + len(fluid) // _GLANCE]
-    if container.kind == "fluid" or not (container(some) > container.threshold).any():
-        return fluid, container
-    rows, places = ghosts(fluid.centers, fluid.radii, container)
-    rows, centers = np.append(np.arange(len(fluid)), rows), np.vstack([fluid.centers, places])
-    reach, strengths = smooth_balls(frozen(centers), fluid.radii[rows])
-    live = np.flatnonzero(strengths)
-    balls = {"centers": centers[live], "reach": reach[live], "strengths": strengths[live]}
-    if (
-        len(container) == 1
-        and container.is_part[0]
-        and container.strengths[0] == container.threshold
-    ):
-        # Its radius does not move its surface, and deeper than that its distance is not needed.
-        container = container.replace(radii=np.minimum(container.radii, _WALL * fluid.radii.max()))
-        if fluid.dim == 2:
-            # The lesser field gives a pixel its colour, so this one must rise steeply and far.
-            container = container.replace(radii=0.1 * fluid.radii.max(), reach=1.2)
-    return selection(fluid, rows[live]).replace(**balls), container
-
-
-def _as_fluid(field: Field) -> Field:
-    fluid = object.__new__(_SmoothFluid)
-    vars(fluid).update(vars(field))
-    return fluid
 
 
 def _splashsurf(
@@ -173,4 +110,4 @@ def fluid(
             centers, radii, **_splashsurf(centers, radii, smoothing_length, threshold) | own
         )
     reach, strengths = smooth_balls(centers, radii)
-    return _as_fluid(Field(centers, radii, reach=reach, strengths=strengths, **own))
+    return Field(centers, radii, reach=reach, strengths=strengths, is_particle=True, **own)

@@ -5,16 +5,23 @@ the ghosts, the fluid runs on through the wall at its own level, and the contain
 A ghost that is not wanted is pushed out of reach, and not dropped, so that nothing flickers.
 """
 
+import operator
+from functools import reduce
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from metaballs.arrays import Array, frozen
 from metaballs.blocks.points import blend
+from metaballs.field.csg_tree import Grouping, count_of
 from metaballs.field.falloffs import Smooth
 from metaballs.field.field import Field
+from metaballs.field.selecting import selection
 from metaballs.formulas.ranges import ease
+from metaballs.messages import say
 from metaballs.sources.derived import nearest
+from metaballs.sources.smooth_fluid import smooth_balls
 
 _DEPTH = 10
 """Of the layer of ghosts, in particle radii."""
@@ -25,6 +32,10 @@ _CLEARANCE = 2.5
 """How many radii of solid an image needs behind it."""
 _LEAKS = 3
 """So many particles close behind a wall show that it cuts through the fluid, and holds none."""
+_WALL = 8
+"""In particle radii: a radius for a container, at which its field is about straight over a cell."""
+_GLANCE = 100_000
+"""So many particles are enough to tell whether a container holds any."""
 
 
 class _Walls(NamedTuple):
@@ -110,7 +121,7 @@ def _unwanted(points: Array, radii: Array, walls: _Walls) -> Array:
     return np.maximum(behind, ease((leaks(feet) / _LEAKS).clip(0, 1)))
 
 
-def ghosts(centers: Array, radii: Array, container: Field) -> tuple[Array, Array]:
+def _ghosts(centers: Array, radii: Array, container: Field) -> tuple[Array, Array]:
     """The particle that each ghost is an image of, and where it is."""
     normals, distances = _nearest_walls(container, centers)
     near = np.flatnonzero(abs(distances) < _DEPTH * radii)
@@ -124,3 +135,66 @@ def ghosts(centers: Array, radii: Array, container: Field) -> tuple[Array, Array
     pushed = images - pushes[rows, None] * walls.normals[rows]
     hidden = _is_outside(container, pushed)
     return near[rows[hidden]], (pushed + steps)[hidden]
+
+
+def _with_ghosts(balls: Field, container: Field) -> Field:
+    """The particles of a plain sum gain their ghosts, and are weighed again with those."""
+    own = np.flatnonzero(np.asarray(balls.is_particle))
+    some = balls.centers[own[:: 1 + len(own) // _GLANCE]]
+    if not (container(some) > container.threshold).any():
+        return balls
+    images, places = _ghosts(balls.centers[own], balls.radii[own], container)
+    balls = selection(balls, np.append(np.arange(len(balls)), own[images]))
+    centers, reach, strengths = map(np.array, (balls.centers, balls.reach, balls.strengths))
+    centers[len(balls) - len(places) :], own = places, np.asarray(balls.is_particle)
+    reach[own], strengths[own] = smooth_balls(frozen(centers[own]), balls.radii[own])
+    return balls.replace(
+        centers=frozen(centers), reach=frozen(reach), strengths=frozen(strengths), is_particle=own
+    )
+
+
+def _mirrored(fluid: Field, container: Field) -> Field:
+    """Each sum in its CSG tree is mirrored on its own."""
+    flat, runs = fluid.replace(grouping=None), []
+
+    def grown(grouping: Grouping, first: int) -> Grouping:
+        run = selection(flat, first + np.arange(count_of(grouping))) if fluid.grouping else fluid
+        if run.is_particle is None:
+            runs.append(run)
+            return grouping
+        if isinstance(grouping, int):
+            runs.append(_with_ghosts(run, container))
+            return len(runs[-1])
+        firsts = accumulate(map(count_of, grouping[1:]), initial=first)
+        return grouping[0], *map(grown, grouping[1:], firsts, strict=False)
+
+    grouping = grown(fluid.grouping or len(fluid), 0)
+    return reduce(operator.add, runs).replace(grouping=grouping)
+
+
+def _steepened(container: Field, radius: float) -> Field:
+    """A part's radius does not move its surface, and deeper than that no distance is needed."""
+    lone = len(container) == 1 and container.is_part[0]
+    if not lone or container.strengths[0] != container.threshold:
+        return container
+    if container.dim == 2:
+        # The lesser field gives a pixel its colour, so this one must rise steeply and far.
+        return container.replace(radii=0.1 * radius, reach=1.2)
+    return container.replace(radii=np.minimum(container.radii, _WALL * radius))
+
+
+def contained(left: Field, right: Field) -> Field:
+    """`left & right`, where one has a smooth fluid in it and the other is its container."""
+    cut = left._then("&", right)  # It refuses what cannot be combined, before any work.
+    fluid, container = (left, right) if left._is_smooth_fluid else (right, left)
+    if not len(fluid):
+        return cut
+    if fluid.is_particle is None:
+        say(
+            "The fluid is only cut, so it may not meet the walls."
+            " Use & before you stretch it, or change its strengths or reach."
+        )
+        return cut
+    mirrored = _mirrored(fluid, container)
+    container = _steepened(container, fluid.radii[fluid.is_particle].max())
+    return mirrored._then("&", container) if fluid is left else container._then("&", mirrored)

@@ -144,7 +144,8 @@ def _needs_cloud(grouping: Grouping) -> bool:
 
 
 def _balls(field: Field, sdfs: list[int]) -> list[dict[str, Any]]:
-    if len(field) > _MOST_LINES or (field.grouping and _needs_cloud(field.grouping)):
+    many = len(field) > _MOST_LINES or field.is_particle is not None
+    if many or (field.grouping and _needs_cloud(field.grouping)):
         return [_cloud(field) | ({"sdfs": sdfs} if sdfs else {})]
     return _entries(field, sdfs, field.grouping or len(field), 0, 1)
 
@@ -157,7 +158,8 @@ def _column(values: Array) -> Any:
 
 def _cloud(field: Field) -> dict[str, Any]:
     cloud: dict[str, Any] = {"shape": "cloud"}
-    for name in ("centers", "radii", "strengths", "reach", "extents", "axes", "tapers"):
+    shapes = "extents", "axes", "tapers"
+    for name in ("centers", "radii", "strengths", "reach", *shapes, "is_particle"):
         if (values := getattr(field, name)) is not None:
             cloud[name] = _column(values)
     if field.grouping:

@@ -270,6 +270,7 @@ class Cloud(Leaf):
     tapers: float | list[float] | None = None
     sdfs: list[Whole] | None = None
     grouping: list[Any] | None = None
+    is_particle: bool | list[bool] | None = None
 
     def field(self, shared: Shared) -> Field:
         own = {name: value for name, value in self if name not in Entry.model_fields}
