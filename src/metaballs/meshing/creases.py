@@ -24,16 +24,31 @@ def _following(halves: Array) -> Array:
     return halves - halves % 3 + (halves + 1) % 3
 
 
+def _sectors(faces: Array, normals: Array) -> tuple[Array, Array]:
+    """Each corner's sector, and the sharp half edges. Both are numbered by their first corners."""
+    halves, edges = np.arange(faces.size), edges_of(faces)
+    paired, numbers = (edges.valences == 2)[edges.numbers], edges.numbers
+    twins = np.where(paired, np.bincount(numbers, halves).astype(np.int64)[numbers] - halves, 0)
+    cosines = np.einsum("ij,ij->i", normals.repeat(3, axis=0), normals[twins // 3])
+    gentle = paired & (cosines >= _SHARP)
+    return components(faces.size, halves[gentle], _following(twins[gentle])), halves[~gentle]
+
+
+def corner_normals(vertices: Array, faces: Array) -> Array:
+    """(3F, 3): the mean normal of each corner's sector, by area. The faces need not be manifold."""
+    areas = face_normals(vertices[faces])
+    sectors = _sectors(faces, areas / (lengths(areas)[:, None] + 1e-300))[0]
+    np.add.at(sums := np.zeros((faces.size, 3)), sectors, areas.repeat(3, axis=0))
+    return (sums / (lengths(sums)[:, None] + 1e-300))[sectors]
+
+
 def _inset(vertices: Array, faces: Array) -> tuple[Array, Array, Array]:
-    """With the vertex that each new one is beside. A half edge is numbered by its first corner."""
-    halves, numbers = np.arange(faces.size), edges_of(faces).numbers
-    twins = np.bincount(numbers, halves).astype(np.int64)[numbers] - halves
+    """With the vertex that each new one is beside."""
     areas = lengths(normals := face_normals(corners := vertices[faces]))
     normals /= areas[:, None]
-    is_sharp = np.einsum("ij,ij->i", normals.repeat(3, axis=0), normals[twins // 3]) < _SHARP
-    if not len(sharp := halves[is_sharp]):
+    sectors, sharp = _sectors(faces, normals)
+    if not len(sharp):
         return vertices, faces, sharp
-    sectors = components(faces.size, halves[~is_sharp], _following(twins[~is_sharp]))
     sides, ends = (np.roll(corners, -1, axis=1) - corners).reshape(-1, 3), _following(sharp)
     inward = np.cross(normals[sharp // 3], sides[sharp] / lengths(sides[sharp])[:, None])
     own, places = np.unique(sectors[[sharp, ends]], return_inverse=True)

@@ -409,8 +409,9 @@ def meshed(
         field, tolerance = field.replace(sdfs=refined(field, tolerance)), None
     if tolerance is None and (own := own_mesh(field, cell, box)):
         return Mesh.unchecked(own)
-    if field.sdfs is not None and cell is None and tolerance is None and np.isinf(box).all():
-        from metaballs.meshing.own_faces import part_mesh
+    as_given = field.sdfs is not None and (cell, tolerance) == (None, None) and np.isinf(box).all()
+    if as_given:
+        from metaballs.meshing.own_faces import part_mesh, shaded_as_given
 
         if found := part_mesh(field):
             return Mesh.unchecked(*found)
@@ -424,4 +425,5 @@ def meshed(
         field = field.replace(sdfs=refined(field, tolerance))
     accuracy = Accuracy.of(field, tolerance, box)._replace(steady=steady)
     data, tolerance = adaptive_mesh(field if tolerance else thinned(field), accuracy, box)
+    data = shaded_as_given(field, data) if as_given else data
     return Mesh.unchecked(finely_painted(field, wetted(field, data)), tolerance)

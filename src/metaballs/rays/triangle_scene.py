@@ -106,6 +106,7 @@ def _mark_creases(start: int, stop: int, scene: TriangleScene, cosine: float, ma
 def _split_normals(scene: TriangleScene, keys: Array, cosine: float, out: Array) -> None:
     """Each corner's normal, from the faces at its vertex that no crease parts from its own.
 
+    Where there is no crease after all, the vertex keeps its normal.
     The keys are sorted, and each has a vertex above 32 bits for a corner.
     """
     start = stop = 0
@@ -115,11 +116,15 @@ def _split_normals(scene: TriangleScene, keys: Array, cosine: float, out: Array)
             while stop < len(keys) and keys[stop] >> 32 == keys[at] >> 32:
                 stop += 1
         own = normalized(_face_normal(scene, unsigned(keys[at]) // 3))
-        normal = madd((0.0, 0.0, 0.0), own, 1e-20)
+        given = vector_of(scene.normals, keys[at] >> 32)
+        normal, creased = madd((0.0, 0.0, 0.0), own, 1e-20), dot(own, given) < cosine
         for other in keys[start : stop : 1 + (stop - start) // 64]:
             theirs = _face_normal(scene, unsigned(other) // 3)
             if dot(own, theirs) >= cosine * math.sqrt(dot(theirs, theirs)):
                 normal = madd(normal, theirs, 1.0)
+            else:
+                creased = True
+        normal = normal if creased else madd((0.0, 0.0, 0.0), given, 1.0)
         out[at, 0], out[at, 1], out[at, 2] = normalized(normal)
 
 
