@@ -68,11 +68,11 @@ def test_a_wave_of_eight_spacings_keeps_its_height(jitter, height):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize(("jitter", "holes"), [("none", 0), ("sph", 0), ("flip", 4)])
+@pytest.mark.parametrize(("jitter", "holes"), [("none", 0), ("sph", 0), ("flip", 3)])
 def test_a_sheet_is_whole_and_thin(jitter, holes, seed):
     mesh, _ = turned_mesh(lattice((30, 30, 1), jitter, seed), seed)
     assert tunnels(mesh) <= holes
-    assert 0.9 < mesh.volume / 900 < (1.25 if holes else 1.17)
+    assert 0.9 < mesh.volume / 900 < (1.16 if holes else 1.08)
     assert mesh.pieces == 1 or holes
 
 
@@ -101,9 +101,11 @@ def test_a_blocks_corners_stand_no_farther_out_than_its_edges(jitter):
     assert np.mean(rises) < 0.02
 
 
-def test_a_real_splash_that_is_one_particle_thick_keeps_its_volume(data):
+def test_a_real_splash_that_is_one_particle_thick_is_whole_and_keeps_its_volume(data):
     particles = mb.read(data / "particles" / "double_dam_break_frame_26_4732_particles.vtk")
-    assert mb.mesh(mb.fluid(particles, 0.025)).volume == pytest.approx(4732 * 0.05**3, rel=0.11)
+    mesh = mb.mesh(mb.fluid(particles, 0.025))
+    assert mesh.volume == pytest.approx(4732 * 0.05**3, rel=0.065)
+    assert tunnels(mesh) <= 1
 
 
 def test_lone_drops_have_their_own_volume_whatever_their_radius():

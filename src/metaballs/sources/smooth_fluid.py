@@ -4,7 +4,8 @@ Near the surface of a body of fluid, a wide kernel averages out the disorder of 
 alone would flatten waves, so each ball is weighted by the inverse of its density and is
 strengthened where its neighbourhood is lopsided, as on a crest. It acts as an unsharp mask. Spray
 gets a narrow kernel, and so does the deep, which needs only to be full. Sheets and threads lie in
-between, and are corrected once by the field that they find at their centres.
+between, and are corrected by the field that they find at their centres. A wide ball's thin sheet is
+barely above the threshold, and would tear at the least error, so there that is done three times.
 
 Every blend is a smoothstep of a continuous measure, so the surface cannot flicker. Lengths are in
 spacings, which are two particle radii, and strengths are in thresholds.
@@ -36,16 +37,17 @@ class Fit(NamedTuple):
     """The log of the field there: a constant, then by spread, bulge, offset and its square."""
     body: tuple[float, float]
     """From spray to a body, by fullness."""
-    early: float
-    """How much sooner than that a sheet gets there, so that it bridges its own gaps."""
+    bridging: float
+    """A sparse sheet is at least this far on the way, so that it bridges its own gaps."""
     between: float
     """A gain halfway from one to the other."""
     thin: tuple[float, float]
     """From no correction to all of it, by fullness."""
     centered: tuple[float, float]
     """Likewise by offset: a particle at the edge of a body may well lie outside it."""
-    thickest: float
-    """The particles of a thicker sheet that are corrected lie near its sides, not in its middle."""
+    thicknesses: tuple[float, float]
+    """A thinner sheet would slip between a grid's samples. The particles of a thicker one that are
+    corrected lie near its sides, not in its middle."""
     compact: float
     """How much more the field is in a blob or a jet than in a sheet, as it curves on more sides."""
     deep: tuple[float, float]
@@ -57,23 +59,23 @@ FITS = {
         wide=4.22,
         gains=(0.164, -0.335, 1.837, -0.033, 5.9),
         body=(0.084, 0.663),
-        early=4.2,
+        bridging=0.53,
         between=-0.41,
         thin=(0.79, 0.37),
         centered=(0.415, 0.187),
-        thickest=1.9,
-        compact=3.5,
+        thicknesses=(0.87, 1.45),
+        compact=3.2,
         deep=(0.07, 0.003),
     ),
     2: Fit(
         wide=4.59,
         gains=(0.19, -1.045, 0.949, -0.206, 4.38),
         body=(0.214, 0.736),
-        early=0,
+        bridging=0,
         between=0.64,
         thin=(1.01, 0.255),
         centered=(0.617, 0.309),
-        thickest=1.5,
+        thicknesses=(1.06, 1.5),
         compact=0,
         deep=(0.036, 0.02),
     ),
@@ -89,6 +91,10 @@ _DEEP_VALUE = 4.0
 """The field in the deep. Randomly placed particles leave no hole in it."""
 _CORNER, _LOPSIDED = 0.9, (0.28, 0.34)
 """The gain that a corner gives up, and the offsets over which it starts to."""
+_SHEET, _WITHIN = (0.55, 0.3), (0.39, 0.33)
+"""From one correction to three, by fullness and by offset. Both lie within those of the first."""
+_RAISING = 1, 1.4, 2.3
+"""How each correction over-relaxes what is too faint, since a dip is narrower than the balls."""
 _VOID = 0.7
 """The gain that closes a void."""
 _FILLED = 5
@@ -124,7 +130,12 @@ def _thickening(dim: int, fullness: Array) -> Array:
     """How much more the log of the field is in a sheet that holds its particles' volume, than in a
     drop, times the reach squared. Across either, it falls as a power of 1 - (height / reach)²."""
     thickness = fullness * (_full(dim, 3, _SURVEY) / _full(dim - 1, 3, _SURVEY))
-    return (dim + 5) / 8 * np.minimum(thickness, FITS[dim].thickest) ** 2 - 3 * _drop(dim)
+    return (dim + 5) / 8 * thickness.clip(*FITS[dim].thicknesses) ** 2 - 3 * _drop(dim)
+
+
+def _in_sheet(offset: Array, spread: Array, fullness: Array) -> Array:
+    """From 0 to 1. Unlike a thread's, its particles have neighbours on all sides."""
+    return _step(fullness, (0.04, 0.145)) * _step(offset, (0.5, 0.25)) * _step(spread, (0.24, 0.72))
 
 
 def _at_corner(offset: Array, spread: Array, fullness: Array, close: Array) -> Array:
@@ -133,8 +144,9 @@ def _at_corner(offset: Array, spread: Array, fullness: Array, close: Array) -> A
     return shaped * _step(offset, _LOPSIDED) * _step(close, (1.3, 1.6))
 
 
-def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
-    """Each ball's reach and peak, the value wanted at its centre, and how much that matters."""
+def _choose(sums: Array, dim: int) -> tuple[Array, ...]:
+    """Each ball's reach and peak, the value wanted at its centre, and how much that matters in the
+    first correction and in the later ones."""
     fit, (first, second, third, offset, close) = FITS[dim], sums
     full = [_full(dim, power, _SURVEY) for power in (1, 2, 3)]
     # These two are 1 and 0 in the deep, at any density. The spread is 0 for a point.
@@ -147,7 +159,8 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
 
     alone = _step(close, (1.25, 1)) * _step(fullness, (0.15, 0.06))
     body, narrow = 1 - _step(fullness, fit.body[::-1]) ** 2, mix(_NARROW, _LONE, alone)
-    body += fit.early * body * (1 - body) ** 3 * _step(offset, (0.45, 0.25))
+    sheet = _in_sheet(offset, spread, fullness)
+    body += sheet * np.maximum(fit.bridging - body, 0)
     reach = mix(narrow, fit.wide, body)
     constant, by_spread, by_bulge, by_offset, by_square = fit.gains
     gain = constant + by_spread * (spread - 1) + by_bulge * bulge
@@ -162,16 +175,17 @@ def _choose(sums: Array, dim: int) -> tuple[Array, Array, Array, Array]:
     )
     peak = np.exp(body * (gain + fit.between * (1 - body))) / density
 
-    thickening = body * np.maximum(_thickening(dim, fullness), 0)
-    thickening += body * fit.compact * _step(spread, (0.6, 0.4))
+    thickening = np.maximum(body, sheet) * _thickening(dim, fullness)
+    thickening += body * fit.compact * _step(spread, (0.5, 0.29))
     wanted = _peak(dim, reach) * np.exp(thickening / (reach * reach))
     matters = _step(fullness, fit.thin) * _step(offset, fit.centered)
+    again = _step(fullness, _SHEET) * _step(offset, _WITHIN)
 
     deep = _step(offset, fit.deep) * _step(spread, (0.74, 0.87)) * _step(fullness, (0.6, 0.8))
     # A particle's own term makes it seem more crowded than the space round it.
     usual = max(_full(dim, 3, _NARROW), 1) / _full(dim, 3, _DEEP)
     peak *= (_DEEP_VALUE * usual / (close * peak)) ** deep
-    return mix(reach, _DEEP, deep), peak, wanted, matters
+    return mix(reach, _DEEP, deep), peak, wanted, matters, again
 
 
 def _in_radii(reach: Array | float, peak: Array | float) -> tuple[Array, Array]:
@@ -180,17 +194,23 @@ def _in_radii(reach: Array | float, peak: Array | float) -> tuple[Array, Array]:
 
 
 def _measured_balls(centers: Array, radii: Array, sums: Array) -> tuple[Array, Array]:
-    reach, strengths, wanted, matters = np.empty((4, len(centers)))
+    reach, strengths, wanted, matters, again = np.empty((5, len(centers)))
 
     def work(start: int, stop: int) -> None:
         some = slice(start, stop)
-        *ball, wanted[some], matters[some] = _choose(sums[:, some], centers.shape[1])
+        *ball, wanted[some], matters[some], again[some] = _choose(sums[:, some], centers.shape[1])
         reach[some], strengths[some] = _in_radii(*ball)
 
     parallel_for(work, len(centers), _GRAIN)
-    if len(thin := np.flatnonzero((matters > 0) & (radii > 0))):
-        found = Field(centers, radii, strengths=strengths, reach=reach)(centers[thin])
-        strengths[thin] *= (wanted[thin] / found) ** matters[thin]
+    found, change = np.zeros(len(centers)), Field(centers, radii, strengths=strengths, reach=reach)
+    for shares, raising in zip((matters, again, again), _RAISING, strict=True):
+        if not len(thin := np.flatnonzero((shares > 0) & (radii > 0))):
+            break
+        found[thin] += change(points := frozen(centers.take(thin, axis=0)))
+        lack = wanted[thin] / found[thin]
+        gains = strengths[thin] * (lack ** (shares[thin] * np.where(lack > 1, raising, 1)) - 1)
+        strengths[thin] += gains
+        change = Field(points, radii[thin], strengths=gains, reach=reach[thin])
     return reach, strengths
 
 
