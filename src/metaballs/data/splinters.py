@@ -159,16 +159,6 @@ def splinters(corners: Array, depths: Callable[[Array], Array]) -> tuple[Array, 
     return np.concatenate(pieces), np.concatenate(parents)
 
 
-def by_body(faces: Array, chosen: Array) -> Array:
-    """These of the faces, with each connected body's together, in the order of their vertices."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    count, edges = faces.max() + 1, (faces[:, :2].ravel(), faces[:, 1:].ravel())
-    bodies = connected_components(coo_array((np.ones(2 * len(faces)), edges), (count, count)))[1]
-    return chosen[bodies[chosen[:, 0]].argsort(stable=True)]
-
-
 def uppermost(corners: Array, pieces: Array, parents: Array) -> Array:
     """For each splinter, the first triangle that it lies on. Coplanar faces then show one paint."""
     middles, firsts = pieces.mean(axis=1), parents.copy()

@@ -17,8 +17,9 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import stack, unsigned
 from metaballs.compute.simd import WIDTH
 from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.data.components import label_components
 from metaballs.data.meshes import MeshData, face_normals
-from metaballs.data.splinters import altitudes, by_body, splinters, uppermost
+from metaballs.data.splinters import altitudes, splinters, uppermost
 from metaballs.field.paints import mean_color
 from metaballs.field.wide_tables import aligned_rows, wide_table
 from metaballs.formulas.triangles import weights_at
@@ -133,7 +134,9 @@ class SignedDistance:
         if self.overlaps and self.uncrossed < len(faces):
             depths = partial(_depths, _for_windings(*_binary(vertices, faces)[:3]))
             crossed = faces[self.uncrossed :]
-            crossed = crossed if colors is None else by_body(faces, crossed)
+            if colors is not None:  # Where bodies coincide, the same one is first all over.
+                bodies = label_components(faces.copy(), len(vertices)).labels
+                crossed = crossed[bodies[crossed[:, 0]].argsort(stable=True)]
             pieces, parents = splinters(whole := vertices[crossed].astype(float), depths)
             more = pieces.reshape(-1, 3)
             if colors is not None:

@@ -14,12 +14,13 @@ import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.colors import DEFAULT_COLOR
+from metaballs.data.components import label_components
 from metaballs.data.meshes import MeshData, face_normals
 from metaballs.meshing.borders import bordered
 from metaballs.meshing.cleanup.geometry import faces_touching, one_rings_of
 from metaballs.meshing.cleanup.intersections import morton_ordered, untangle
 from metaballs.meshing.cleanup.normals import lengths, normals_of
-from metaballs.meshing.cleanup.shells import label_components, measures
+from metaballs.meshing.cleanup.shells import measures
 from metaballs.meshing.cleanup.slivers import NEW, least_height, without_slivers
 from metaballs.meshing.edge_splits import Pieces
 from metaballs.meshing.resampling import Sources, painted, sources_on

@@ -13,6 +13,7 @@ from metaballs import checks
 from metaballs.arrays import Array, bounding_box
 from metaballs.checks import Bounds
 from metaballs.colors import Color
+from metaballs.data.components import Components, label_components
 from metaballs.data.meshes import MeshData
 from metaballs.data.periods import Period
 from metaballs.data.triangles import Triangles
@@ -26,15 +27,7 @@ from metaballs.io.output import PathLike
 from metaballs.limits import SMOOTHING
 from metaballs.meshing.attributes import finely_painted, wetted
 from metaballs.meshing.cleanup.periodic import Bodies, bodies_of
-from metaballs.meshing.cleanup.shells import (
-    Components,
-    Shell,
-    centers_of,
-    describe,
-    label_components,
-    measures,
-    with_contents,
-)
+from metaballs.meshing.cleanup.shells import Shell, centers_of, describe, measures, with_contents
 from metaballs.meshing.resolution import checked_resolution, grid_cell
 from metaballs.meshing.uniform import uniform_mesh
 from metaballs.messages import say

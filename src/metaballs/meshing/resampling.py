@@ -7,10 +7,11 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
+from metaballs.data.components import label_components
 from metaballs.data.meshes import MeshData
 from metaballs.formulas.vectors import cross, dot
 from metaballs.meshing.cleanup.geometry import between, face_normal, row
-from metaballs.meshing.cleanup.shells import label_components, measures
+from metaballs.meshing.cleanup.shells import measures
 
 _NEARBY = 6
 """How many of the mesh's vertices blend into each new one."""

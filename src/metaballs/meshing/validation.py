@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.colors import Color, opaque_colors
+from metaballs.data.components import label_components
 from metaballs.data.meshes import MeshData, face_normals
 from metaballs.data.triangles import Triangles
 from metaballs.data.windings import winding_numbers
@@ -14,7 +15,6 @@ from metaballs.io.solids.welding import welded
 from metaballs.meshing.cleanup.geometry import OneRings, faces_touching, one_rings_of
 from metaballs.meshing.cleanup.intersections import crossing_faces, morton_ordered
 from metaballs.meshing.cleanup.normals import lengths, normals_of
-from metaballs.meshing.cleanup.shells import label_components
 from metaballs.meshing.cleanup.slivers import least_height
 
 _SLIVER = 8

@@ -5,7 +5,7 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.checks import Bounds
-from metaballs.meshing.cleanup.shells import label_components
+from metaballs.data.components import label_components
 from metaballs.meshing.mesh import Mesh, mesh
 from metaballs.rendering.layered.layer import Layer
 

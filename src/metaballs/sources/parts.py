@@ -14,6 +14,7 @@ from metaballs.arrays import Array, frozen
 from metaballs.blocks.sdfs import BURIED, ROLE
 from metaballs.colors import Color
 from metaballs.data.artwork import Artwork
+from metaballs.data.components import label_components
 from metaballs.data.loops import Loops
 from metaballs.data.meshes import face_normals
 from metaballs.data.triangles import Triangles
@@ -24,7 +25,6 @@ from metaballs.field.sdf import fitted
 from metaballs.field.shapes import ball, nothing_like, part_of
 from metaballs.io.output import PathLike, by_ending
 from metaballs.meshing.cleanup.intersections import all_crossings
-from metaballs.meshing.cleanup.shells import label_components
 from metaballs.meshing.mesh import Mesh
 from metaballs.meshing.outlines.outline import Outline
 

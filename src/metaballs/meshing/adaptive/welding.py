@@ -6,12 +6,13 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.compute.memory import unsigned
 from metaballs.compute.threads import parallel_for
+from metaballs.data.components import label_components
 from metaballs.meshing.adaptive.bricks import Solid
 from metaballs.meshing.adaptive.polygons import Filling
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.adaptive.tables import Table
 from metaballs.meshing.cleanup.geometry import faces_touching
-from metaballs.meshing.cleanup.shells import label_components, measures
+from metaballs.meshing.cleanup.shells import measures
 
 _FEW = 24
 """Crossings. The cells are so small beside any ball that it has more."""

@@ -11,14 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.data.components import Components, label_components
 from metaballs.data.meshes import MeshData
 from metaballs.data.periods import RIM, Period
-from metaballs.meshing.cleanup.shells import (
-    Components,
-    centers_of,
-    label_components,
-    measures,
-)
+from metaballs.meshing.cleanup.shells import centers_of, measures
 
 _NEAR = 4
 """In slacks, so a twentieth of a cell: the farthest that a vertex of a rim lies from its twin."""

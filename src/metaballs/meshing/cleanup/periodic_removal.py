@@ -5,12 +5,13 @@ import itertools
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.data.components import Components
 from metaballs.data.meshes import MeshData
 from metaballs.data.periods import RIM, Period
 from metaballs.data.windings import winding_numbers
 from metaballs.meshing.cleanup.intersections import has_crossings
 from metaballs.meshing.cleanup.periodic import Bodies
-from metaballs.meshing.cleanup.shells import Components, with_contents
+from metaballs.meshing.cleanup.shells import with_contents
 
 _FAR = 1e3
 """In edges: beyond any surface, along an edge that does not repeat."""

@@ -1,4 +1,4 @@
-"""Connected components: the closed shells of a mesh, and which lie inside which.
+"""The closed shells of a mesh, and which lie inside which.
 
 A shell of positive volume is the outside of a piece. One of negative volume is a cavity's wall.
 """
@@ -11,7 +11,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.compute.memory import unsigned
-from metaballs.compute.union_find import root_of
+from metaballs.data.components import Components
 from metaballs.data.windings import winding_numbers
 from metaballs.formulas.vectors import cross, dot
 from metaballs.meshing.cleanup.geometry import between, face_normal, row
@@ -25,35 +25,6 @@ class Shell(NamedTuple):
     area: float
     center: tuple[float, float, float]
     """The centroid of what it encloses."""
-
-
-class Components(NamedTuple):
-    labels: Array
-    """Each vertex's shell."""
-    firsts: Array
-    """Each shell's first vertex."""
-
-
-@kernel
-def _label(faces: Array, labels: Array, firsts: Array) -> int:
-    """Union and find, where the lowest vertex leads. `labels` comes in as 0, 1, 2 and so on."""
-    for face in range(len(faces)):
-        a, b, c = row(faces, face)
-        a, b, c = root_of(labels, a), root_of(labels, b), root_of(labels, c)
-        labels[unsigned(a)] = labels[unsigned(b)] = labels[unsigned(c)] = min(a, b, c)
-    count = 0
-    for vertex in range(len(labels)):
-        if labels[vertex] == vertex:
-            labels[vertex], firsts[count] = count, vertex
-            count += 1
-        else:
-            labels[vertex] = labels[unsigned(labels[vertex])]
-    return count
-
-
-def label_components(faces: Array, count: int) -> Components:
-    labels, firsts = np.arange(count, dtype=np.int32), np.empty(count, np.int32)
-    return Components(labels, firsts[: _label(faces, labels, firsts)].copy())
 
 
 @kernel

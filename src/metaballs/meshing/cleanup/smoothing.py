@@ -16,6 +16,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.compute.threads import parallel_for
+from metaballs.data.components import Components
 from metaballs.formulas.ranges import mix
 from metaballs.formulas.vectors import dot
 from metaballs.meshing.cleanup.geometry import (
@@ -29,7 +30,7 @@ from metaballs.meshing.cleanup.geometry import (
 )
 from metaballs.meshing.cleanup.intersections import morton_ordered, untangle
 from metaballs.meshing.cleanup.normals import lengths, normals_of
-from metaballs.meshing.cleanup.shells import Components, measures
+from metaballs.meshing.cleanup.shells import measures
 from metaballs.progress import report
 
 _STEP = 0.8

@@ -9,10 +9,11 @@ from metaballs.arrays import Array, bounding_box
 from metaballs.compute.jit import kernel
 from metaballs.compute.memory import load, store
 from metaballs.compute.simd import WIDTH
+from metaballs.data.components import label_components
 from metaballs.data.meshes import MeshData
 from metaballs.field.narrow_band import STEP, Domain, domain_of
 from metaballs.formulas.ops import maximum, sqrt
-from metaballs.meshing.cleanup.shells import label_components, measures
+from metaballs.meshing.cleanup.shells import measures
 from metaballs.meshing.samples import contour
 from metaballs.sources.scans import poisson, splines
 from metaballs.sources.scans.painting import samples_near

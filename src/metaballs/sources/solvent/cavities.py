@@ -10,9 +10,10 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.threads import parallel_for
 from metaballs.compute.union_find import root_of
+from metaballs.data.components import label_components
 from metaballs.data.meshes import MeshData
 from metaballs.formulas.vectors import Vector, dot, madd, scaled
-from metaballs.meshing.cleanup.shells import label_components, measures, with_contents
+from metaballs.meshing.cleanup.shells import measures, with_contents
 from metaballs.sources.solvent.arcs import (
     COS,
     MIDDLE,
