@@ -402,3 +402,15 @@ def test_a_tile_keeps_every_segment_that_is_nearest_to_one_of_its_samples(sample
     heights = shapely.distance(edge, points) * np.where(inside, -1, 1)
     alone = mb.ball((0, 0), 3)(np.outer(3 + heights, (1, 0)))
     assert values[*rows.T] == pytest.approx(alone, abs=1e-4)
+
+
+def test_a_part_that_is_meshed_afresh_is_shaded_as_its_own_triangles_would_be():
+    ball, peg = trimesh.creation.icosphere(1, 10), trimesh.creation.box((4, 4, 30))
+    mesh = mb.mesh(mb.part(trimesh.util.concatenate([ball, peg])).rotated(90, "x"))
+    assert mesh.tolerance
+    x, y, z = abs(mesh.vertices).T
+    cosines = np.vecdot(mesh.normals, mesh.vertices) / np.linalg.norm(mesh.vertices, axis=1)
+    assert cosines[np.maximum(x, z) > 2.5].min() > np.cos(np.radians(5))  # A facet's is 20° off.
+    ends = mesh.faces[(y[mesh.faces] > 14.95).all(axis=1)]
+    areas = np.linalg.norm(np.cross(*np.diff(mesh.vertices[ends], axis=1).swapaxes(0, 1)), axis=1)
+    assert np.average(abs(mesh.normals[ends, 1]).mean(axis=1), weights=areas) > 0.99

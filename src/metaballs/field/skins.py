@@ -220,14 +220,14 @@ def cell_of(field: FieldBase, row: int) -> float:
     return float(skin.source.cell * np.linalg.norm(frame_of(field, row), -2) / skin.extents.max())
 
 
-def at_cell(field: FieldBase, row: int, cell: float) -> Array:
-    """Its `sdfs`, where this skin has a cell no larger than this if it can be meshed afresh."""
+def at_cell(field: FieldBase, row: int, cell: float) -> Skin:
+    """This skin, with a cell no larger than this if it can be meshed afresh."""
     assert field.sdfs is not None
-    sdfs, skin = field.sdfs.copy(), field.sdfs[row]
+    skin: Skin = field.sdfs[row]
     cell /= np.linalg.norm(frame_of(field, row), 2) / skin.extents.max()
     if isinstance(source := skin.source, Remeshable) and cell < 0.999 * source.cell:
-        sdfs[row] = Skin(source._replace(cell=float(cell)), skin.box, skin.half_width, skin.crease)
-    return sdfs
+        return Skin(source._replace(cell=float(cell)), skin.box, skin.half_width, skin.crease)
+    return skin
 
 
 def refined(field: FieldBase, tolerance: float) -> Array:
@@ -236,7 +236,7 @@ def refined(field: FieldBase, tolerance: float) -> Array:
     sdfs = field.sdfs.copy()
     for row in skin_rows(field):
         # The sag of a chord across a cell, on a curve of its ball's radius, is half the tolerance.
-        sdfs[row] = at_cell(field, row, np.sqrt(4 / 3 * tolerance * field.radii[row]))[row]
+        sdfs[row] = at_cell(field, row, np.sqrt(4 / 3 * tolerance * field.radii[row]))
     return sdfs
 
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from metaballs import checks
 from metaballs.arrays import Array
-from metaballs.field.extent import half_widths, visible_radii
+from metaballs.field.extent import half_widths, lone_box, visible_radii
 from metaballs.field.falloffs import Smooth
 from metaballs.field.field import Field
-from metaballs.field.skins import cell_of, skin_rows
+from metaballs.field.skins import cell_of, is_lone_skin, skin_rows
 
 _CELLS: dict[str | None, float] = {"fluid": 0.75, "molecule": 1 / 3, "scan": 1 / 2}
 """In radii. These balls stand for a surface, so the shape of each needs no fine cell."""
@@ -17,7 +17,8 @@ _MANY_INVERSE = 200
 """The octree sums every inverse ball at every sample. The grid interpolates the far ones."""
 _CELLS_PER_DEPTH = 7
 _PROBES = 256
-_FEW_FACES = 100_000
+_SMALL_BOX = 30_000
+"""Half a box's area, in cells. A solid that fills it has about 100,000 triangles."""
 _FINEST = 1e-5
 """The least tolerance, in radii. The sums are in float32."""
 
@@ -54,11 +55,6 @@ def _depths(field: Field) -> Array:
     return np.maximum(distances / 1.12, field.radii[nearest])
 
 
-def cell_to_offset(cell: float, faces: int) -> float:
-    """For a grid that gives so many faces at this cell. An offset would magnify a few."""
-    return cell / 2 if faces < _FEW_FACES else cell
-
-
 def grid_cell(field: Field) -> float | None:
     """None if the field is not of such a kind, or if a part of it could slip between samples."""
     if not field.radii.any():
@@ -80,3 +76,11 @@ def grid_cell(field: Field) -> float | None:
     beside = field.centers[thin, None] + cell * np.vstack([np.eye(3), -np.eye(3)])
     finest = float(widths[thin][(field(beside) <= field.threshold).any(axis=1)].min(initial=cell))
     return finest if finest == cell or (smooth and finest > cell / _FINER) else None
+
+
+def cell_to_offset(field: Field) -> float | None:
+    """None unless it is meshed on a grid. An offset would magnify the facets of a small one."""
+    if (cell := cell_of(field, 0) if is_lone_skin(field) else grid_cell(field)) is None:
+        return None
+    sides = np.ptp(lone_box(field), axis=0) / cell
+    return cell / 2 if sides @ np.roll(sides, 1) < _SMALL_BOX else cell

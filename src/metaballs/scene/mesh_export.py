@@ -40,12 +40,11 @@ def export_mesh(
     own = {step.name: steps.pop(step.name) for step in fields(PrintSteps) if step.name in steps}
     clean_up, printing = CleanUp(**steps), PrintSteps(**own)
     require_possible(printing)
+    if printing.offset and cell is None and tolerance is None:
+        cell = cell_to_offset(field)
     result = mesh(field, cell, bounds, tolerance=tolerance)
     if not len(result.faces):
         raise no_surface(field, bounds, result.cell, when)
-    if printing.offset and cell is None and result.tolerance is None:
-        finer = cell_to_offset(result.cell, len(result.faces))
-        result = mesh(field, finer, bounds) if finer < result.cell else result
     return save_finished(result, path, clean_up, printing, up, unit)
 
 

@@ -131,8 +131,7 @@ def offset(field: Field, distance: float) -> Field:
     distance = checks.numbers("distance", distance).item()
     if not len(field):
         return field
-    if gridded := is_lone_skin(field):
-        cell = cell_to_offset(cell_of(field, 0), len(field.sdfs[0].faces))  # type: ignore[index]
+    if cell := is_lone_skin(field) and cell_to_offset(field):
         field = field.replace(sdfs=at_cell(field, 0, cell))
     boundary = _boundary(field, "offset", abs(distance) / 50)
     half_width = half_width_of(boundary.vertices, boundary.faces)
@@ -140,7 +139,7 @@ def offset(field: Field, distance: float) -> Field:
         max(half_width + distance, half_width / 4), growth=distance
     )
     grown = part_of(shape, radius := _usual_radius(field), **_like(field, boundary.color))
-    if gridded:  # The facets of a grid are not worth following.
+    if cell:  # The facets of a grid are not worth following.
         source = Remeshable(partial(uniform_mesh, grown), outer_box(grown), cell_of(field, 0))
         meshed = skin(source, radius, kind=field.kind, **_like(field, boundary.color))
         return meshed if distance >= 0 or len(meshed.sdfs[0].faces) else grown  # type: ignore[index]

@@ -9,6 +9,7 @@ import numpy as np
 from metaballs.arrays import Array, bounding_box
 from metaballs.colors import DEFAULT_COLOR, Color
 from metaballs.compute.compiling import expect
+from metaballs.compute.threads import concurrently
 from metaballs.data.meshes import MeshData
 from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
@@ -182,6 +183,13 @@ class PreparedField(Prepared):
             return None
         cell *= float(np.clip(np.cbrt(len(self.field) / _FINE_FLUID), 0.1, 1))
         return _meshed(self.field, cell, self.box, None, capped=cut)
+
+    def outskirts(self, quick: bool = False) -> Spheres:
+        """A fluid is meshed meanwhile, since each job leaves cores idle between its loops."""
+        find = partial(super().outskirts, quick)
+        if quick or self.field.kind != "fluid" or self.extent is None:
+            return find()
+        return concurrently(lambda: self._fluid_mesh, find)[1]
 
     def spheres_from(self, occupancy: OccupancyGrid | None) -> Spheres:
         return silhouette(self._framed[0], occupancy, self.box) if occupancy else NO_SPHERES
