@@ -20,6 +20,8 @@ from metaballs.formulas.triangles import Corners
 from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, normalized, scaled
 
 GRAIN = 1 << 15
+_ASTRAY = 0.88
+"""The least cosine between a face and its vertex's normal at which that normal may be kept."""
 
 type Matrix = tuple[tuple[float, float, float, float], ...]
 """The four rows of a projective map."""
@@ -117,7 +119,7 @@ def _split_normals(scene: TriangleScene, keys: Array, cosine: float, out: Array)
                 stop += 1
         own = normalized(_face_normal(scene, unsigned(keys[at]) // 3))
         given = vector_of(scene.normals, keys[at] >> 32)
-        normal, creased = madd((0.0, 0.0, 0.0), own, 1e-20), dot(own, given) < cosine
+        normal, creased = madd((0.0, 0.0, 0.0), own, 1e-20), dot(own, given) < max(cosine, _ASTRAY)
         for other in keys[start : stop : 1 + (stop - start) // 64]:
             theirs = _face_normal(scene, unsigned(other) // 3)
             if dot(own, theirs) >= cosine * math.sqrt(dot(theirs, theirs)):

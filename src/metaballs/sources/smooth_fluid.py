@@ -38,7 +38,7 @@ class Fit(NamedTuple):
     body: tuple[float, float]
     """From spray to a body, by fullness."""
     bridging: float
-    """A sparse sheet is at least this far on the way, so that it bridges its own gaps."""
+    """The share of the rest of the way that a sheet goes too, so that it bridges its own gaps."""
     between: float
     """A gain halfway from one to the other."""
     thin: tuple[float, float]
@@ -59,11 +59,11 @@ FITS = {
         wide=4.22,
         gains=(0.164, -0.335, 1.837, -0.033, 5.9),
         body=(0.084, 0.663),
-        bridging=0.53,
+        bridging=0.49,
         between=-0.41,
         thin=(0.79, 0.37),
         centered=(0.415, 0.187),
-        thicknesses=(0.87, 1.45),
+        thicknesses=(0.87, 1.4),
         compact=3.2,
         deep=(0.07, 0.003),
     ),
@@ -93,7 +93,7 @@ _CORNER, _LOPSIDED = 0.9, (0.28, 0.34)
 """The gain that a corner gives up, and the offsets over which it starts to."""
 _SHEET, _WITHIN = (0.55, 0.3), (0.39, 0.33)
 """From one correction to three, by fullness and by offset. Both lie within those of the first."""
-_RAISING = 1, 1.4, 2.3
+_RAISING = 1, 1.4, 2.5
 """How each correction over-relaxes what is too faint, since a dip is narrower than the balls."""
 _VOID = 0.7
 """The gain that closes a void."""
@@ -160,7 +160,7 @@ def _choose(sums: Array, dim: int) -> tuple[Array, ...]:
     alone = _step(close, (1.25, 1)) * _step(fullness, (0.15, 0.06))
     body, narrow = 1 - _step(fullness, fit.body[::-1]) ** 2, mix(_NARROW, _LONE, alone)
     sheet = _in_sheet(offset, spread, fullness)
-    body += sheet * np.maximum(fit.bridging - body, 0)
+    body = mix(body, 1, fit.bridging * sheet)
     reach = mix(narrow, fit.wide, body)
     constant, by_spread, by_bulge, by_offset, by_square = fit.gains
     gain = constant + by_spread * (spread - 1) + by_bulge * bulge
