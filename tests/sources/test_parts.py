@@ -410,7 +410,8 @@ def test_a_part_that_is_meshed_afresh_is_shaded_as_its_own_triangles_would_be():
     assert mesh.tolerance
     x, y, z = abs(mesh.vertices).T
     cosines = np.vecdot(mesh.normals, mesh.vertices) / np.linalg.norm(mesh.vertices, axis=1)
-    assert cosines[np.maximum(x, z) > 2.5].min() > np.cos(np.radians(5))  # A facet's is 20° off.
+    degrees = np.degrees(np.arccos(cosines[np.maximum(x, z) > 2.5].clip(max=1)))
+    assert (np.quantile(degrees, [0.9, 1]) < (2, 10)).all()  # A facet's is 20° off.
     ends = mesh.faces[(y[mesh.faces] > 14.95).all(axis=1)]
     areas = np.linalg.norm(np.cross(*np.diff(mesh.vertices[ends], axis=1).swapaxes(0, 1)), axis=1)
     assert np.average(abs(mesh.normals[ends, 1]).mean(axis=1), weights=areas) > 0.99
