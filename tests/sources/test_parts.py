@@ -413,5 +413,5 @@ def test_a_part_that_is_meshed_afresh_is_shaded_as_its_own_triangles_would_be():
     degrees = np.degrees(np.arccos(cosines[np.maximum(x, z) > 2.5].clip(max=1)))
     assert (np.quantile(degrees, [0.9, 1]) < (2, 10)).all()  # A facet's is 20° off.
     ends = mesh.faces[(y[mesh.faces] > 14.95).all(axis=1)]
-    areas = np.linalg.norm(np.cross(*np.diff(mesh.vertices[ends], axis=1).swapaxes(0, 1)), axis=1)
+    areas = abs(np.cross(*np.diff(mesh.vertices[ends], axis=1).swapaxes(0, 1))[:, 1])  # From above.
     assert np.average(abs(mesh.normals[ends, 1]).mean(axis=1), weights=areas) > 0.99
