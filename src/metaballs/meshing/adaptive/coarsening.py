@@ -15,24 +15,23 @@ from metaballs.compute.memory import clear, stack, unsigned
 from metaballs.compute.simd import WIDTH
 from metaballs.formulas.ops import minimum
 from metaballs.meshing.adaptive.gauge import Gauge
+from metaballs.meshing.adaptive.history import (
+    ACTION,
+    FINGERPRINT,
+    FLIP,
+    NOTHING,
+    VERTEX,
+    History,
+    fingerprint,
+    make,
+    replay,
+    touch,
+)
 from metaballs.meshing.adaptive.relaxing import relax
-from metaballs.meshing.adaptive.rewiring import best_collapse, flip_one
-from metaballs.meshing.adaptive.rings import (
-    Rings,
-    collapse,
-    fill_rings,
-    list_faces,
-    ring_of,
-)
-from metaballs.meshing.adaptive.rules import (
-    MOST_BOW,
-    Rules,
-    Work,
-)
-from metaballs.meshing.adaptive.stars import (
-    STAR,
-    load_star,
-)
+from metaballs.meshing.adaptive.rewiring import best_collapse, best_flip
+from metaballs.meshing.adaptive.rings import Rings, fill_rings, list_faces, ring_of
+from metaballs.meshing.adaptive.rules import MOST_BOW, Rules, Work
+from metaballs.meshing.adaptive.stars import STAR, load_star
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.cleanup.geometry import OneRings
 
@@ -44,12 +43,8 @@ class Notes(NamedTuple):
     """Of each of the run's vertices: its cheapest collapse."""
     rested: Array
     """Whether none of its neighbours has gone in this sweep."""
-    touched: Array
-    """Whether its triangles may have changed."""
     unsettled: Array
-    """Of all vertices: whether a change there may yet help. This run's are brought up to date."""
-    homes: Array
-    """Of all vertices: the neighbour that each was collapsed onto."""
+    """Whether a change there may yet help."""
 
 
 @inline
@@ -62,36 +57,48 @@ def _is_free(rings: Rings, frozen: Array, vertex: int) -> bool:
 
 
 @inline
-def _sweep(work: Work, limit: float, notes: Notes) -> int:
-    """Return how many vertices have gone. Those beside one that goes wait for the next sweep."""
+def _sweep(
+    work: Work, limit: float, notes: Notes, history: History, length: int
+) -> tuple[int, int]:
+    """Return how many vertices have gone, and the history's new length.
+
+    Those beside one that goes wait for the next sweep.
+    """
     surface, rules, rings, gauge, star, _ = work
-    (prices, rested, touched, unsettled, homes), gone = notes, 0
+    (prices, rested, unsettled), gone = notes, 0
     for own in range(len(prices)):
         rested[own] = True
     for own in range(len(prices)):
-        if prices[own] > limit or not rested[own]:
+        if prices[own] > limit or not rested[own] or length == len(history.changes):
             continue
         vertex, changed, prices[own] = rings.first + own, prices[own] == _UNKNOWN, np.inf
-        unsettled[vertex] = not _is_free(rings, rules.frozen, vertex)
-        if unsettled[vertex]:
+        unsettled[own] = not _is_free(rings, rules.frozen, vertex)
+        if unsettled[own]:
             continue
-        touched[own] = True
         ring, work = ring_of(rings, vertex), Work(surface, rules, rings, gauge, star, vertex)
         load_star(surface, vertex, ring, star)
-        prices[own], place = best_collapse(work, ring, limit)
-        if place < 0 and not (
-            changed and (flip_one(work, ring) or (limit > 0.7 * MOST_BOW and relax(work, ring)))
-        ):
+        (prices[own], action), change, stirs = (
+            best_collapse(work, ring, limit),
+            history.changes[length],
+            True,
+        )
+        if action == NOTHING and changed:
+            action = best_flip(work, ring)
+            if action == NOTHING and limit > 0.7 * MOST_BOW:
+                action, stirs = relax(work, ring, change)
+        if action == NOTHING:
             continue
-        prices[own] = _UNKNOWN
-        for neighbor in ring:
-            prices[neighbor - rings.first], touched[neighbor - rings.first] = _UNKNOWN, True
-            rested[neighbor - rings.first] &= place < 0
-        if place >= 0:
-            homes[vertex], gone, tolerances = ring[place], gone + 1, surface.tolerances
-            tolerances[ring[place]] = minimum(tolerances[ring[place]], tolerances[vertex])
-            collapse(rings, vertex, place)
-    return gone
+        if stirs:
+            prices[own] = _UNKNOWN
+            for neighbor in ring:
+                prices[neighbor - rings.first] = _UNKNOWN
+                rested[neighbor - rings.first] &= action >= FLIP
+        change[VERTEX], change[ACTION] = own, action
+        change[FINGERPRINT] = fingerprint(surface, vertex, ring)
+        touch(rings, vertex, history.touched)
+        make(surface, rings, history, length)
+        gone, length = gone + (action < FLIP), length + 1
+    return gone, length
 
 
 @kernel
@@ -102,19 +109,25 @@ def coarsen(
     rings: Rings,
     gauge: Gauge,
     notes: Notes,
+    history: History,
+    length: int,
     faces: Array,
-) -> int:
-    """Return the count of the run's faces."""
+) -> tuple[int, int]:
+    """Go on from a history of this length. Return its new length, and the count of the faces."""
     fill_rings(unordered, rings)
+    length = replay(surface, rings, history, length, rules.cuts)
     enter_region(gauge.solid.balls, gauge.members, gauge.origin, gauge.scratch)
     star = stack(STAR, np.float32)
     clear(star, 0, STAR)
+    left, limit, calm = 0, MOST_BOW / 2, 0
     for own in range(len(notes.prices)):
-        notes.prices[own] = _UNKNOWN if notes.unsettled[rings.first + own] else np.inf
-    left, limit, calm = len(notes.prices), MOST_BOW / 2, 0
+        waits = notes.unsettled[own] | history.touched[own]
+        notes.prices[own], left = _UNKNOWN if waits else np.inf, left + waits
+    work = Work(surface, rules, rings, gauge, star, rings.first)
     while calm < 2:
-        gone = _sweep(Work(surface, rules, rings, gauge, star, rings.first), limit, notes)
-        left, calm = left - gone, calm + (limit == MOST_BOW and gone <= 0.008 * left)
+        gone, length = _sweep(work, limit, notes, history, length)
+        left = max(left - gone, 0)
+        calm += limit == MOST_BOW and gone <= 0.008 * left
         if gone <= 0.2 * left:
             limit = minimum(1.45 * limit, MOST_BOW)
-    return list_faces(rings, faces)
+    return length, list_faces(rings, faces)

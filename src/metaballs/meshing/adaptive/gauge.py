@@ -30,8 +30,8 @@ from metaballs.meshing.cleanup.geometry import row
 
 _SAMPLES = np.array([(1 / 3, 1 / 3, 1 / 3), (5 / 8, 3 / 8, 0), (3 / 8, 5 / 8, 0)], np.float32)
 """Barycentric. The centroid comes first, then two on the first edge, where a cubic nearly peaks."""
-
-
+LEVER = float(_SAMPLES[:, 0].max())
+"""The most that a sample moves with a triangle's first corner."""
 _FINAL = 0.98
 """In tolerances: how far the samples of a finished triangle may be from the surface."""
 _ROW = len(_SAMPLES) * WIDTH
@@ -56,6 +56,8 @@ class Leeway(NamedTuple):
     """How far each one's first corner may move before a sample is too far from the surface."""
     centers: Lanes
     """The heights of their centroids."""
+    farthest: Lanes
+    """How far their worst samples are from the surface."""
 
 
 @kernel
@@ -102,7 +104,7 @@ def leeway_of(
         store_vector(packed, n * count, _ROW, choose(iota() < count, place, thrice(floats(0))))
     for at in range(0, len(_SAMPLES) * count, WIDTH):
         store(packed, at, height_at(solid, brick, vector_at(packed, at, _ROW)))
-    up, down = floats(np.inf), floats(np.inf)
+    up, down, farthest = floats(np.inf), floats(np.inf), floats(0)
     for n in range(len(_SAMPLES)):
         height, lever, room = (
             load(packed, n * count),
@@ -110,7 +112,8 @@ def leeway_of(
             rooms[0] if n else rooms[1],
         )
         up, down = minimum((room - height) * lever, up), minimum((room + height) * lever, down)
-    return Leeway(up, down, load(packed, 0))
+        farthest = maximum(abs(height), farthest)
+    return Leeway(up, down, load(packed, 0), farthest)
 
 
 @kernel

@@ -6,15 +6,17 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
-from metaballs.compute.simd import bits, floats, iota, lane, least, total
+from metaballs.compute.simd import Lanes, bits, floats, iota, lane, least, total
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.vectors import Vector, cross, dot, madd, scaled
 from metaballs.meshing.adaptive.bricks import Brick, is_capped
-from metaballs.meshing.adaptive.gauge import surface_near
+from metaballs.meshing.adaptive.gauge import LEVER, surface_near
+from metaballs.meshing.adaptive.history import LIFT, MOVE, NORMAL, NOTHING, OFFSET
 from metaballs.meshing.adaptive.rules import (
     FARTHEST,
     MOST_BOW,
     Work,
+    doubtful,
     measure,
     smears,
     strays_at_crease,
@@ -62,8 +64,9 @@ def _slid(work: Work, brick: Brick, ring: Array) -> Point:
 
 
 @inline
-def _best_rise(work: Work, brick: Brick, count: int, middle: Point) -> float:
-    """Along its normal, to put its triangles as far outside as inside. NaN if they cannot fit."""
+def _best_rise(work: Work, brick: Brick, count: int, middle: Point) -> tuple[float, Lanes]:
+    """Along its normal, to put its triangles as far outside as inside, or NaN if they cannot fit.
+    With it comes the farthest that each one's samples may then be from the surface."""
     own, after, used = lanes_of(work.star, OWN), lanes_of(work.star, AFTER), iota() < count
     leeway = measure(work, brick, count, middle, own, after, -1)
     areas = where(used, dot(cross(offset(middle, own), offset(middle, after)), middle.normal), 0)
@@ -71,7 +74,8 @@ def _best_rise(work: Work, brick: Brick, count: int, middle: Point) -> float:
     highest = least(where(used, minimum(leeway.up, FARTHEST - middle.lift), np.inf))
     lowest = -least(where(used, minimum(leeway.down, FARTHEST + middle.lift), np.inf))
     rise = -1.3 * total(means * areas) / total(areas)
-    return minimum(maximum(rise, lowest), highest) if lowest <= highest else np.nan
+    rise = minimum(maximum(rise, lowest), highest) if lowest <= highest else np.nan
+    return rise, leeway.farthest + LEVER * abs(rise)
 
 
 @inline
@@ -80,39 +84,36 @@ def _first(lanes: Vector) -> Vector:
 
 
 @inline
-def relax(work: Work, ring: Array) -> bool:
-    """Move the vertex to a better place, unless it is on a flat face. Return if it went far."""
+def relax(work: Work, ring: Array, change: Array) -> tuple[int, bool]:
+    """Note a better place for a vertex that is on no flat face: the action, and if it goes far."""
     old, own, after = (
         one_of(work.star, MIDDLE),
         lanes_of(work.star, OWN),
         lanes_of(work.star, AFTER),
     )
-    surface, vertex, used, solid = work.surface, work.vertex, iota() < len(ring), work.gauge.solid
+    used, solid = iota() < len(ring), work.gauge.solid
     if bits(used & (abs(drops(old, own)[0]) + abs(drops(old, after)[0]) < 1e-3)):
-        return False
+        return NOTHING, False
     brick = surroundings(work, len(ring))
     slid = _slid(work, brick, ring)
     for attempt in range(1 + (bits(dot(slid.place, slid.place) > 0) != 0)):
         place, normal, lift, tolerance = middle = old if attempt else slid
-        rise = _best_rise(work, brick, len(ring), middle)
+        rise, heights = _best_rise(work, brick, len(ring), middle)
         new = Point(madd(place, normal, floats(rise)), normal, lift + rise, tolerance)
         if dot(_first(new.place), _first(new.place)) < _STILL * _STILL:
-            return False
+            return NOTHING, False
         there = madd(brick.origin, _first(new.place), brick.cell)
         if (
             bits(used & (~shaped_normal(new, own, after)[1] | too_long(work, offset(new, own))))
             or is_capped(solid, there, 0.0)
             or is_capped(solid, brick.origin, 1e-6 * brick.cell)
-            or strays_at_crease(work, brick, bits(used), new, own, after)
+            or strays_at_crease(work, brick, doubtful(work, heights, len(ring)), new, own, after)
         ):
             continue
-        facing = _first(normal)
+        step, facing = scaled(_first(new.place), brick.cell), _first(normal)
         for axis in range(3):
-            surface.vertices[vertex, axis], surface.normals[vertex, axis] = (
-                there[axis],
-                facing[axis],
-            )
-        surface.lifts[vertex] = lane(new.lift, 0) * brick.cell
+            change[OFFSET + axis], change[NORMAL + axis] = step[axis], facing[axis]
+        change[LIFT] = lane(new.lift, 0) * brick.cell
         slide = dot(new.place, new.place) > _FAR_SLIDE * _FAR_SLIDE * dot(own.place, own.place)
-        return abs(rise) > _FAR_RISE or bits(used & slide) != 0
-    return False
+        return MOVE, abs(rise) > _FAR_RISE or bits(used & slide) != 0
+    return NOTHING, False

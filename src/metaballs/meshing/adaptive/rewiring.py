@@ -10,15 +10,13 @@ from metaballs.compute.memory import load, stack, store
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, iota, least, lowest_bit, total
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.vectors import cross, dot
-from metaballs.meshing.adaptive.rings import (
-    can_collapse,
-    flip,
-    round_from,
-)
+from metaballs.meshing.adaptive.history import COLLAPSE, FLIP, NOTHING
+from metaballs.meshing.adaptive.rings import across, can_collapse, can_flip, round_from
 from metaballs.meshing.adaptive.rules import (
     FARTHEST,
     MOST_BOW,
     Work,
+    doubtful,
     measure,
     smears,
     strays_at_crease,
@@ -86,22 +84,24 @@ def _keeps_shape(work: Work, ring: Array, place: int) -> bool:
     if not new & bits(abs(dot(normal, target.place)) > _FLAT * facing):
         return True
     brick, old = surroundings(work, len(ring)), (place + 1) % len(ring)
-    if too_far(measure(work, brick, len(ring), target, own, after, old)) & new:
+    leeway = measure(work, brick, len(ring), target, own, after, old)
+    if too_far(leeway) & new:
         return False
-    return not strays_at_crease(work, brick, new, target, own, after)
+    doubts = doubtful(work, leeway.farthest, len(ring)) & new
+    return not strays_at_crease(work, brick, doubts, target, own, after)
 
 
 @inline
 def best_collapse(work: Work, ring: Array, limit: float) -> tuple[float, int]:
-    """Its price, and its place in the ring if that is within the limit."""
+    """Its price, and its action if that is within the limit."""
     prices = _prices(work, len(ring))
     while True:
         price = least(prices)
         if not price <= limit:
-            return price, -1
+            return price, NOTHING
         place = lowest_bit(bits(prices == price))
         if can_collapse(work.rings, work.vertex, place) and _keeps_shape(work, ring, place):
-            return price, place
+            return price, COLLAPSE + place
         prices = where(iota() == place, np.inf, prices)
 
 
@@ -113,18 +113,18 @@ def _worth_flipping(work: Work, count: int) -> int:
         lanes_of(work.star, OWN),
         lanes_of(work.star, AFTER),
     )
-    middle, across = one_of(work.star, MIDDLE), offset(before, after)
-    old, new, length = bow(middle, own), bow(before, after), dot(across, across)
+    middle, diagonal = one_of(work.star, MIDDLE), offset(before, after)
+    old, new, length = bow(middle, own), bow(before, after), dot(diagonal, diagonal)
     better = new + _EVENNESS * length / dot(own.place, own.place) < 0.8 * (old + _EVENNESS)
     smooth = dot(before.normal, after.normal) > 0.75
-    allowed = (new < MOST_BOW) & ~too_long(work, across) & (iota() < count)
+    allowed = (new < MOST_BOW) & ~too_long(work, diagonal) & (iota() < count)
     if not bits(better & smooth & allowed):
         return 0
     (ours, good), (theirs, also) = (
         shaped_normal(middle, before, after),
         shaped_normal(before, own, after),
     )
-    both, height = cross(own.place, across), dot(ours, own.place)
+    both, height = cross(own.place, diagonal), dot(ours, own.place)
     near = height * height < (old + new + 0.05) * (old + new + 0.05) * dot(both, both)
     chosen = bits(better & smooth & allowed & good & also & near & (dot(ours, theirs) > 0))
     if not chosen:
@@ -142,12 +142,12 @@ def _worth_flipping(work: Work, count: int) -> int:
 
 
 @inline
-def flip_one(work: Work, ring: Array) -> bool:
+def best_flip(work: Work, ring: Array) -> int:
     chosen = _worth_flipping(work, len(ring))
     if not chosen:
-        return False
+        return NOTHING
     place = lowest_bit(chosen)
-    before, after = round_from(ring, place, len(ring) - 1), round_from(ring, place, 1)
-    if smears(work.rules.markings, before, after):
-        return False
-    return flip(work.rings, work.vertex, before, ring[place], after)
+    before, after = across(ring, place)
+    if smears(work.rules.markings, before, after) or not can_flip(work.rings, work.vertex, place):
+        return NOTHING
+    return FLIP + place

@@ -101,17 +101,27 @@ def collapse(rings: Rings, vertex: int, place: int) -> None:
 
 
 @inline
-def flip(rings: Rings, vertex: int, before: int, neighbor: int, after: int) -> bool:
-    """Swap the edge to a neighbour for the one across it. Return whether that was possible."""
-    if minimum(spare_room(rings, before), spare_room(rings, after)) < 1:
-        return False
-    if place_in(ring_of(rings, before), after) >= 0:
-        return False
+def across(ring: Array, place: int) -> tuple[int, int]:
+    """The neighbours before and after this one."""
+    return round_from(ring, place, len(ring) - 1), round_from(ring, place, 1)
+
+
+@inline
+def can_flip(rings: Rings, vertex: int, place: int) -> bool:
+    before, after = across(ring_of(rings, vertex), place)
+    roomy = minimum(spare_room(rings, before), spare_room(rings, after)) > 0
+    return roomy and place_in(ring_of(rings, before), after) < 0
+
+
+@inline
+def flip(rings: Rings, vertex: int, place: int) -> None:
+    """Swap the edge to the neighbour at this place for the one across it."""
+    ring = ring_of(rings, vertex)
+    neighbor, (before, after) = ring[place], across(ring, place)
     _remove(rings, vertex, neighbor)
     _remove(rings, neighbor, vertex)
     _insert(rings, before, after, vertex)
     _insert(rings, after, before, neighbor)
-    return True
 
 
 @inline

@@ -8,13 +8,11 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import unsigned
 from metaballs.compute.simd import Lanes, bits, floats, iota, lane, lowest_bit
-from metaballs.formulas.ops import minimum, where
+from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.vectors import Vector, dot
 from metaballs.meshing.adaptive.bricks import Brick
 from metaballs.meshing.adaptive.gauge import Gauge, Leeway, brick_round, leeway_of
-from metaballs.meshing.adaptive.rings import (
-    Rings,
-)
+from metaballs.meshing.adaptive.rings import Rings
 from metaballs.meshing.adaptive.stars import OWN, Point, drops, lanes_of
 from metaballs.meshing.adaptive.straying import (
     AT_SAMPLES,
@@ -33,6 +31,8 @@ MOST_BOW = 1.4
 """In tolerances: how far the surface may bow from a triangle. Lifting shares that out."""
 FARTHEST = 0.76
 """And how far a sample may be from the surface. The rest is for what lies between the samples."""
+_CLOSE = 0.3
+"""A crease that is too far from a triangle puts one of its samples at least this far off."""
 SMEAR = 0.01
 """The greatest squared difference between the markings at the ends of a new edge."""
 
@@ -42,6 +42,8 @@ class Rules(NamedTuple):
     """(V, K) float32: colours and attributes, whose outlines should stay where they are."""
     frozen: Array
     """The vertices whose triangles must stay."""
+    cuts: Array
+    """For each vertex, the first change in its run's history to take back round it."""
     longest: float
     """Of a new edge."""
     lopsided: float
@@ -85,15 +87,28 @@ def measure(
 
 
 @inline
+def doubtful(work: Work, heights: Lanes, count: int) -> int:
+    """The triangles of a fan with a sample that is not close. Each shares an edge with the next."""
+    off = bits((heights > _CLOSE * lanes_of(work.star, OWN).tolerance) & (iota() < count))
+    return off | off >> 1 | (off & 1) << count - 1
+
+
+@inline
 def _one(places: Vector, n: int) -> Vector:
     return floats(lane(places[0], n)), floats(lane(places[1], n)), floats(lane(places[2], n))
 
 
 @inline
+def _skew(a: Point, b: Point) -> Lanes:
+    first, second = drops(a, b)
+    return abs(first - second)
+
+
+@inline
 def strays_at_crease(work: Work, brick: Brick, chosen: int, a: Point, b: Point, c: Point) -> bool:
     """Whether any of the chosen triangles does. `measure` has too few samples to tell."""
-    (first, second), bent = drops(a, b), bits(is_bent(a.normal, b.normal, c.normal))
-    chosen *= (bent | bits(abs(first - second) > work.rules.lopsided)) & chosen != 0
+    bent = bits(is_bent(a.normal, b.normal, c.normal))
+    chosen &= bent | bits(maximum(_skew(a, b), _skew(a, c)) > work.rules.lopsided)
     rooms = AT_SAMPLES * minimum(minimum(a.tolerance, b.tolerance), c.tolerance)
     doubt = SHARP if bent else SMOOTH
     while chosen:

@@ -1,8 +1,8 @@
 """Fewer triangles within the same tolerances, none of which cross.
 
 The vertices are sorted along a Morton curve and coarsened in runs, on all cores. Where that makes
-triangles cross or stray, the run is done again with those places frozen. Each stage starts from
-what the last one left, so its runs end elsewhere, and what was frozen gets another try.
+triangles cross or stray, the latest changes there are taken back, and those places are frozen. Each
+stage starts from what the last one left, so its runs end elsewhere, and all is thawed.
 """
 
 from collections.abc import Iterable
@@ -19,16 +19,21 @@ from metaballs.compute.threads import parallel_for
 from metaballs.meshing.adaptive.bricks import Solid
 from metaballs.meshing.adaptive.coarsening import Notes, coarsen
 from metaballs.meshing.adaptive.gauge import Gauge, list_reaching, mark_astray
+from metaballs.meshing.adaptive.history import COLUMNS, NEVER, History
 from metaballs.meshing.adaptive.rings import Rings
 from metaballs.meshing.adaptive.rules import Rules
 from metaballs.meshing.adaptive.surfaces import Surface
-from metaballs.meshing.cleanup.geometry import OneRings, one_rings_of
+from metaballs.meshing.cleanup.geometry import one_rings_of
 from metaballs.meshing.cleanup.intersections import crossing_faces
 
 _RUN = 8192
 """Vertices. It is fixed, so that the count of threads makes no difference."""
 _WORTHWHILE = 0.7
 """Another stage follows one that leaves less than this share of the vertices."""
+_MOST_CHANGES = 8
+"""For each vertex. About two are usual."""
+_KEPT = 0.85
+"""The share of its history that a place keeps each time that it fails."""
 
 
 def _gauge(solid: Solid, points: Array, margin: float) -> Gauge:
@@ -52,69 +57,68 @@ class _Run(NamedTuple):
     """Those of its faces that are too far from the surface."""
 
 
-def _coarsened(
-    solid: Solid,
-    run: slice,
-    surface: Surface,
-    rules: Rules,
-    unordered: OneRings,
-    unsettled: Array,
-    homes: Array,
-) -> _Run:
-    """In place. The last two are as in `Notes`."""
-    start, count, vertices = run.start, run.stop - run.start, np.arange(run.start, run.stop)
-    homes[run], degrees = vertices, np.diff(unordered.starts[start : run.stop + 1])
-    starts = np.cumulative_sum(np.maximum(degrees, WIDTH), include_initial=True)
-    rings = Rings(start, starts, degrees, np.empty(starts[-1], np.int32))
-    gauge = _gauge(solid, surface.vertices[run], 2 * surface.tolerances[run].max())
-    rested, touched = np.zeros((2, count + 1), bool)  # The last stands for all later runs.
-    notes = Notes(np.empty(count, np.float32), rested, touched, unsettled, homes)
-    faces = np.empty((degrees.sum() + 1, 3), np.int32)
-    faces = faces[: coarsen(surface, rules, unordered, rings, gauge, notes, faces)].copy()
-    astray = touched.take(faces.T - start, mode="clip").all(axis=0)
-    mark_astray(gauge, surface, faces, astray)
-    return _Run(vertices[rings.counts > 0], faces, faces[astray])
+class _Stage:
+    def __init__(self, solid: Solid, old: Surface, rules: Rules, unsettled: Array) -> None:
+        self.solid, self.old, self.rules, self.unsettled = solid, old, rules, unsettled
+        self.new = Surface._make([*map(np.empty_like, old[:-1]), old.faces])
+        self.unordered = one_rings_of(old.faces, count := len(old.vertices))
+        self.latest = np.empty(count, np.int32)
+        self.changes = [np.empty((0, COLUMNS), np.float32)] * -(-count // _RUN)
 
-
-def _stage(
-    solid: Solid, old: Surface, rules: Rules, unsettled: Array
-) -> tuple[Array, Surface, Array]:
-    """The vertices that remain, their surface, and which of them are still unsettled."""
-    count, unordered = len(old.vertices), one_rings_of(old.faces, len(old.vertices))
-    new, numbers = (
-        Surface._make([*map(np.empty_like, old[:-1]), old.faces]),
-        np.empty(count, np.int32),
-    )
-    pending, homes = np.empty(count, bool), np.empty(count, np.int32)
-    waiting, runs = list(range(-(-count // _RUN))), dict[int, _Run]()
-
-    def work(n: int, _: int) -> _Run:
-        run = slice(waiting[n] * _RUN, min((waiting[n] + 1) * _RUN, count))
-        for ours, theirs in zip((*new[:-1], pending), (*old[:-1], unsettled), strict=True):
+    def _coarsened(self, n: int) -> _Run:
+        """From the start, by way of the run's history."""
+        new, start, past = self.new, n * _RUN, self.changes[n]
+        run = slice(start, start + (count := min(_RUN, len(new.vertices) - start)))
+        for ours, theirs in zip(new[:-1], self.old[:-1], strict=True):
             ours[run] = theirs[run]
-        return _coarsened(solid, run, new, rules, unordered, pending, homes)
+        degrees = np.diff(self.unordered.starts[start : run.stop + 1])
+        starts = np.cumulative_sum(np.maximum(degrees, WIDTH), include_initial=True)
+        rings = Rings(start, starts, degrees, np.empty(starts[-1], np.int32))
+        gauge = _gauge(self.solid, new.vertices[run], 2 * new.tolerances[run].max())
+        notes = Notes(np.empty(count, np.float32), np.empty(count, bool), self.unsettled[run])
+        touched = np.append(self.rules.cuts[run] < NEVER, False)  # The last is for other runs.
+        changes = np.empty((_MOST_CHANGES * count, COLUMNS), np.float32)
+        changes[: len(past)], self.latest[run] = past, -1
+        faces = np.empty((degrees.sum() + 1, 3), np.int32)
+        history = History(changes, self.latest[run], touched), len(past)
+        length, listed = coarsen(
+            new, self.rules, self.unordered, rings, gauge, notes, *history, faces
+        )
+        self.changes[n], faces = changes[:length].copy(), faces[:listed].copy()
+        astray = touched.take(faces.T - start, mode="clip").all(axis=0)
+        mark_astray(gauge, new, faces, astray)
+        return _Run(start + np.flatnonzero(rings.counts), faces, faces[astray])
 
-    while waiting:
-        runs.update(zip(waiting, parallel_for(work, len(waiting), 1, "Simplifying"), strict=True))
-        kept, faces, astray = map(np.concatenate, zip(*runs.values(), strict=True))
-        numbers[kept] = np.arange(len(kept))
-        light = new.part(kept, numbers.take(faces))
-        changed = np.repeat(np.isin([*runs], waiting), [len(run.faces) for run in runs.values()])
-        rings = one_rings_of(light.faces, len(kept))
-        crossing = faces[crossing_faces(light.vertices, light.faces, rings, changed)]
-        waiting = _freeze(np.concatenate([crossing, astray]), homes, rules.frozen).tolist()
-    return kept, light, pending[kept]
+    def _go_back(self, corners: Array) -> list[int]:
+        """Round these vertices. Return the runs that this affects."""
+        self.rules.frozen[corners] = True
+        corners = corners[self.latest[corners] >= 0]
+        self.rules.cuts[:] = NEVER
+        self.rules.cuts[corners] = _KEPT * self.latest[corners]
+        return np.unique(corners // _RUN).tolist()
 
-
-def _freeze(corners: Array, homes: Array, frozen: Array) -> Array:
-    """These vertices, and all that were collapsed into them. Return the runs that this affects."""
-    if not len(corners):
-        return np.empty(0, np.intp)
-    while not np.array_equal(homes, farther := homes[homes]):
-        homes = farther
-    chosen = np.flatnonzero(np.isin(homes, corners, kind="table") & ~frozen)
-    frozen[chosen] = True
-    return np.unique(chosen // _RUN)
+    def finished(self) -> tuple[Array, Surface]:
+        """The vertices that remain, and their surface."""
+        waiting, runs = list(range(len(self.changes))), dict[int, _Run]()
+        numbers = np.empty_like(self.latest)
+        while waiting:
+            done = parallel_for(
+                lambda n, _, chosen=waiting: self._coarsened(chosen[n]),
+                len(waiting),
+                1,
+                "Simplifying",
+            )
+            runs.update(zip(waiting, done, strict=True))
+            kept, faces, astray = map(np.concatenate, zip(*runs.values(), strict=True))
+            numbers[kept] = np.arange(len(kept))
+            light = self.new.part(kept, numbers.take(faces))
+            changed = np.repeat(
+                np.isin([*runs], waiting), [len(run.faces) for run in runs.values()]
+            )
+            rings = one_rings_of(light.faces, len(kept))
+            crossing = faces[crossing_faces(light.vertices, light.faces, rings, changed)]
+            waiting = self._go_back(np.concatenate([crossing, astray]))
+        return kept, light
 
 
 def _marking(values: Array) -> Array:
@@ -147,10 +151,9 @@ def simplified(
     lopsided = 3.0 if sdfs is None or (sdfs.settings[:, GROWTH] > 0).all() else 1.0
     unsettled = np.ones(len(kept), bool)
     while True:
-        rules = Rules(
-            np.ascontiguousarray(markings[kept]), np.zeros(len(kept), bool), longest, lopsided
-        )
-        some, surface, unsettled = _stage(solid, surface, rules, unsettled)
+        frozen, cuts = np.zeros(len(kept), bool), np.full(len(kept), NEVER, np.int32)
+        rules = Rules(np.ascontiguousarray(markings[kept]), frozen, cuts, longest, lopsided)
+        some, surface = _Stage(solid, surface, rules, unsettled).finished()
         if len(kept) <= _RUN or len(some) > _WORTHWHILE * len(kept):
             return surface, kept[some]
-        kept = kept[some]
+        kept, unsettled = kept[some], unsettled[some]
