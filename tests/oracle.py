@@ -60,12 +60,12 @@ def _winners(grouping, terms):
     if isinstance(grouping, int):
         return terms[:, :grouping]
     sign, first, *parts = grouping
-    done, sign = _winners(first, terms), "|" if sign == "coat" else sign
+    done = _winners(first, terms)
     for part in parts:
         new, how = _winners(part, terms[:, done.shape[1] :]), part[0] if sign == "then" else sign
         if how != "+":
             lead = new.sum(axis=1, keepdims=True) - done.sum(axis=1, keepdims=True)
-            wins = lead > 0 if how == "|" else lead < 0
+            wins = lead > 0 if how in ("|", "coat") else lead < 0
             done, new = done * ~wins, new * wins
         done = np.hstack([done, new])
     return done

@@ -7,7 +7,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import ORIGIN, WEIGHT, Balls, offset_to
 from metaballs.blocks.chebyshev import BASES, interpolate
-from metaballs.blocks.csg import ADD, LARGER, borrows, merge_totals, totals_needed, walk
+from metaballs.blocks.csg import ADD, LARGER, merge_totals, totals_needed, walk
 from metaballs.blocks.interpolants import MEAN, Distant, Far, locate, row_of
 from metaballs.blocks.parts import is_painted, nearest_vertices
 from metaballs.blocks.primitives import measure
@@ -37,6 +37,8 @@ class _Query(NamedTuple):
     totals: Array
     size: int
     """Of each running total."""
+    colors: int
+    """How many of the channels may be borrowed."""
 
 
 @inline
@@ -97,17 +99,15 @@ def _add_far(far: Far | None, query: _Query, start: int, total: Array) -> int:
 
 
 @inline
-def _borrow(lender: Array, total: Array, size: int) -> None:
+def _borrow(lender: Array, total: Array, colors: int) -> None:
     theirs, ours = load(lender, _SHARE), load(total, _SHARE)
-    for at in range(PAINT_HEAD, size, WIDTH):
+    for at in range(PAINT_HEAD, PAINT_HEAD + colors * WIDTH, WIDTH):
         store(total, at, borrowed(load(total, at), ours, load(lender, at), theirs))
-    for at in (_HIGH, _LOW):
-        store(total, at, where(theirs > 0, load(lender, at), load(total, at)))
 
 
 @inline
 def _add_run(query: _Query, number: int, start: int, stop: int) -> None:
-    curve, balls, members, point, _, distant, totals, size = query
+    curve, balls, members, point, _, distant, totals, size, _ = query
     total = totals[number * size :]
     start = _add_far(distant.far, query, start, total)
     value, shares, most = load(total, _VALUE), load(total, _SHARE), load(total, _MOST)
@@ -128,15 +128,15 @@ def _add_run(query: _Query, number: int, start: int, stop: int) -> None:
         (value, shares, most, floats(strongest >> 16), floats(strongest & 0xFFFF))
     ):
         store(total, row * WIDTH, lanes)
-    if start < stop and borrows(balls.tree, unsigned(members[start])):
-        _borrow(totals[(number - 1) * size :], total, size)
 
 
 @inline
-def _merge(query: _Query, action: int, total: int) -> None:
+def _merge(query: _Query, action: int, total: int, borrows: bool) -> None:
     """In a sum, the strongest ball is still only one of the two."""
     size = query.size
     ours, theirs = query.totals[total * size :], query.totals[(total + 1) * size :]
+    if borrows:
+        _borrow(ours, theirs, query.colors)
     if action == ADD:
         merge_totals(LARGER, ours, theirs, _MOST, PAINT_HEAD, WIDTH)
     else:
@@ -159,7 +159,8 @@ def attributes_at(
     size = PAINT_HEAD + paints.channels.shape[1] * WIDTH
     totals = scratch.blends[size:]
     clear(totals, 0, totals_needed(balls.tree) * size)
-    query = _Query(curve, balls, members, point, paints.channels, distant, totals, size)
+    colors = paints.colors or paints.channels.shape[1]  # Those of `blend` stay in linear light.
+    query = _Query(curve, balls, members, point, paints.channels, distant, totals, size, colors)
     walk(balls.tree, members, _add_run, _merge, query)
     shares = load(totals, _SHARE) + 1e-37
     for channel in range(paints.channels.shape[1]):

@@ -23,7 +23,7 @@ DEPTH = 16
 
 ADD, LARGER, SMALLER, _BALLS, _DONE = range(5)
 """Actions. The first three take in the next total up the stack, which then starts again from 0."""
-PARENT, ACTION, MERGE, LEVEL, HEAD, STOP, BORROWER, RIVALS = range(8)
+PARENT, ACTION, MERGE, LEVEL, HEAD, STOP, LENDS, BORROWS, RIVALS = range(9)
 EARLIER, NODE_COLUMNS = RIVALS + 2, RIVALS + 4
 
 _NODE, _AT, _DUE, _TOTALS, _SEEN, _STATE = 0, 1, 2, 3, 3 + DEPTH, 3 + 4 * DEPTH
@@ -32,10 +32,11 @@ _NODE, _AT, _DUE, _TOTALS, _SEEN, _STATE = 0, 1, 2, 3, 3 + DEPTH, 3 + 4 * DEPTH
 
 class CsgTree(NamedTuple):
     nodes: Array
-    """(M, 12) int32. `MERGE` is how a node is taken into its parent. `HEAD` is the first ball that
-    it holds itself, and `STOP` is one past the last below it. `BORROWER` is a coat's last ball,
-    or else -1. `RIVALS` counts its parts that `LARGER` and `SMALLER` take in, or is 0 if one that
-    is out of reach, and so worth 0, could never win. In a history `EARLIER` counts those before it.
+    """(M, 13) int32. `MERGE` is how a node is taken into its parent, and `BORROWS` whether it has
+    the colours of what it meets there. `LENDS` is the same for the balls that it holds itself.
+    `HEAD` is the first of those, and `STOP` is one past the last below it. `RIVALS` counts its
+    parts that `LARGER` and `SMALLER` take in, or is 0 if one that is out of reach, and so worth 0,
+    could never win. In a history `EARLIER` counts those before it.
     """
     owners: Array
     """Each ball's node."""
@@ -53,8 +54,9 @@ def unions_of(tree: CsgTree) -> Array:
 
 
 def borrowers(tree: CsgTree) -> Array:
-    """A mask of the balls that end a coat."""
-    return tree.nodes[tree.owners, BORROWER] == np.arange(len(tree.owners))
+    """A mask of the balls that end a coat or a trim."""
+    nodes = tree.nodes[tree.owners]
+    return (nodes[:, LENDS] == 1) & (nodes[:, STOP] == 1 + np.arange(len(nodes)))
 
 
 @inline
@@ -67,14 +69,6 @@ def join_of(tree: CsgTree | None, ball: int) -> int:
         return ADD
     node = tree.nodes[tree.owners[ball]]
     return ADD if node[RIVALS] or node[RIVALS + 1] else wide(node[ACTION])
-
-
-@inline
-def borrows(tree: CsgTree | None, ball: int) -> bool:
-    """Whether it ends a coat. The walk gives it a total of its own, next above its paint's."""
-    if tree is None:
-        return False
-    return bool(tree.nodes[tree.owners[ball], BORROWER] == ball)
 
 
 @inline
@@ -102,7 +96,10 @@ def _missed(nodes: Array, node: int, column: int, seen: Array) -> int:
 def _next_step(
     tree: CsgTree, members: Array, joins: bool, state: Array
 ) -> tuple[int, int, int, int]:
-    """An action, the total that it changes, and for `_BALLS` the start and stop of their run."""
+    """An action, the total that it changes, and for `_BALLS` the start and stop of their run.
+
+    For a merge the start is 1 if the next total borrows.
+    """
     nodes, owners, _ = tree
     while True:
         node, at = state[_NODE], wide(state[_AT])
@@ -110,7 +107,7 @@ def _next_step(
         total, seen = wide(state[_TOTALS + level]), state[_SEEN + 3 * level :]
         if state[_DUE] != ADD:
             action, state[_DUE] = wide(state[_DUE]), ADD
-            return action, total, 0, 0
+            return action, total, wide(nodes[node, LENDS]), 0
         if at < len(members) and members[at] < nodes[node, STOP]:
             child, begun = owners[members[at]], seen[ADD] + seen[LARGER] + seen[SMALLER] > 0
             if child == node:
@@ -118,7 +115,6 @@ def _next_step(
                 whole = action == ADD or (joins and join_of(tree, members[at]) != ADD)
                 state[_AT] = stop = end_of_run(tree, members, at) if whole else at + 1
                 seen[action] += 1
-                begun |= members[at] == nodes[node, BORROWER]
                 state[_DUE] = action if begun and not whole else ADD
                 return _BALLS, total + (state[_DUE] != ADD), at, stop
             while nodes[child, PARENT] != node:
@@ -139,7 +135,7 @@ def _next_step(
             return _DONE, 0, 0, 0
         state[_NODE] = nodes[node, PARENT]
         if state[_TOTALS + level - 1] < total:
-            return wide(nodes[node, MERGE]), total - 1, 0, 0
+            return wide(nodes[node, MERGE]), total - 1, wide(nodes[node, BORROWS]), 0
 
 
 @inline
@@ -147,14 +143,15 @@ def walk[Query](
     tree: CsgTree | None,
     members: Array,
     add_run: Callable[[Query, int, int, int], None],
-    merge: Callable[[Query, int, int], None],
+    merge: Callable[[Query, int, int, bool], None],
     query: Query,
     joins: bool = False,
 ) -> None:
     """Evaluate the tree over a rising list of balls. The answer is left in total 0.
 
     `add_run(query, total, start, stop)` adds a run of the list to a running total.
-    `merge(query, action, total)` takes the next total into this one, and clears it.
+    `merge(query, action, total, borrows)` takes the next total into this one, and clears it. If it
+    `borrows`, it first gets this one's colours wherever this one reaches.
     The balls of a join come one by one, unless `add_run` `joins` a run of them as `join_of` says.
     """
     if tree is None:
@@ -170,7 +167,7 @@ def walk[Query](
         if action == _BALLS:
             add_run(query, total, start, stop)
         else:
-            merge(query, action, total)
+            merge(query, action, total, start == 1)
 
 
 @inline

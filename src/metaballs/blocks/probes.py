@@ -107,7 +107,7 @@ def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
 
 
 @inline
-def _merge(query: _Query, action: int, total: int) -> None:
+def _merge(query: _Query, action: int, total: int, _: bool) -> None:
     ours = query.totals[total * _SUMS :]
     merge_totals(action, ours, ours[_SUMS:], 0, _SUMS, WIDTH)
 

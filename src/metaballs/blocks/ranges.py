@@ -106,7 +106,7 @@ def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
 
 
 @inline
-def _merge(query: _Query, action: int, total: int) -> None:
+def _merge(query: _Query, action: int, total: int, _: bool) -> None:
     for totals in (query.lows, query.highs):
         merge_totals(action, totals, totals[WIDTH:], total * WIDTH, (total + 1) * WIDTH, WIDTH)
 

@@ -110,7 +110,7 @@ def _add_run(query: _Query, total: int, first: int, stop: int) -> None:
 
 
 @inline
-def _merge(query: _Query, action: int, total: int) -> None:
+def _merge(query: _Query, action: int, total: int, _: bool) -> None:
     """The larger of two is under the larger of each number. The smaller is under either bound."""
     ours = query.totals[total * _BOUND :]
     if action == ADD or (action == LARGER) != (query.side > 0):

@@ -11,7 +11,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.boxes import box_of
-from metaballs.blocks.csg import ADD, DEPTH, LARGER, CsgTree, borrows, join_of, totals_needed, walk
+from metaballs.blocks.csg import ADD, DEPTH, LARGER, CsgTree, join_of, totals_needed, walk
 from metaballs.blocks.grid import Grid
 from metaballs.blocks.interpolants import NOTE_COLUMNS, Distant, Far
 from metaballs.blocks.ranges import far_range, term_range
@@ -78,10 +78,7 @@ def _beats(rule: _Rule, low: float, rival: float) -> bool:
 
 @inline
 def _range_of(query: _Query, ball: int) -> tuple[float, float]:
-    """A part that borrows its paint must not drive out those that lend it."""
-    low, high = term_range(query.curve, query.balls, ball, query.distant.box)
-    needy = borrows(query.balls.tree, ball) and query.rule.margin > 0
-    return 0.0 if needy and low > 0 else low, high
+    return term_range(query.curve, query.balls, ball, query.distant.box)
 
 
 @inline
@@ -124,7 +121,8 @@ def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
 
 
 @inline
-def _merge(query: _Query, action: int, ours: int) -> None:
+def _merge(query: _Query, action: int, ours: int, borrows: bool) -> None:
+    """A part that borrows its colours must not drive out those that lend them."""
     rule, lows, highs, counts, kept = query[4:]
     theirs = ours + 1
     if action == ADD:
@@ -135,7 +133,7 @@ def _merge(query: _Query, action: int, ours: int) -> None:
         low, high = _facing(action, lows[ours], highs[ours])
         their_low, their_high = _facing(action, lows[theirs], highs[theirs])
         lows[ours], highs[ours] = _facing(action, max(low, their_low), max(high, their_high))
-        if _beats(rule, their_low, high):
+        if _beats(rule, their_low, high) and not (borrows and rule.margin):
             end = _end_of(counts, ours)
             for place in range(end, end + counts[theirs]):
                 kept[place - counts[ours]] = kept[place]

@@ -7,7 +7,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.chebyshev import AT_SAMPLES, PLANE, expand
-from metaballs.blocks.csg import ADD, DEPTH, CsgTree, borrows, join_of, walk
+from metaballs.blocks.csg import ADD, DEPTH, CsgTree, join_of, walk
 from metaballs.blocks.grid import LAYER, SIDE, Grid, block_samples
 from metaballs.blocks.interpolants import Far, row_of
 from metaballs.blocks.joins import join_balls
@@ -26,7 +26,7 @@ from metaballs.blocks.totals import (
     join_row,
 )
 from metaballs.compute.jit import inline, inline_view
-from metaballs.compute.memory import add, clear, load, stack, store, unsigned
+from metaballs.compute.memory import add, clear, load, stack, store
 from metaballs.compute.simd import floats, lowest_bit
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.shading import SumOptions, drop_shadow
@@ -139,8 +139,6 @@ def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
     ours = _total(query, total)
     run = query.members[_add_far(query.far, query, total, start, ours) : stop]
     query.touched[total] |= _add_balls(query.balls.tree, query, run, query.touched[total], ours)
-    if len(run) and borrows(query.balls.tree, unsigned(run[0])):
-        borrow_colors(query.colors, _total(query, total - 1), ours)
 
 
 @inline
@@ -169,11 +167,13 @@ def _add_balls(tree: CsgTree | None, query: _Query, run: Array, touched: int, su
 
 
 @inline
-def _merge(query: _Query, action: int, total: int) -> None:
+def _merge(query: _Query, action: int, total: int, borrows: bool) -> None:
     """Only in the rows where either total has been touched."""
     with_gradient, colors, sizes, options = query[5:9]
     ours, theirs = _total(query, total), _total(query, total + 1)
     join = Join(action, query.grid.spacing[0])
+    if borrows:
+        borrow_colors(colors, ours, theirs)
     query.touched[total] |= query.touched[total + 1]
     touched = query.touched[total + (action == ADD)]
     query.touched[total + 1], planes = 0, touched >> SIDE

@@ -54,7 +54,8 @@ def borrow_colors(colors: Array | None, lender: Array, ours: Array) -> None:
     if colors is None:
         return
     for at in range(0, LAYER, SIDE):
-        terms, theirs = load(ours, at), load(lender, at) - load(lender, CARVED + at)
+        terms = load(ours, at) - load(ours, CARVED + at)
+        theirs = load(lender, at) - load(lender, CARVED + at)
         for place in range(RED + at, RED + colors.shape[1] * LAYER, LAYER):
             store(ours, place, borrowed(load(ours, place), terms, load(lender, place), theirs))
 

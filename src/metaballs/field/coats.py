@@ -1,9 +1,9 @@
-"""Coats: a part in the colours of another field, its paint, wherever that reaches.
+"""Coats and trims: joins in which one field has the colours of another, wherever that reaches.
 
 The two are one node of the CSG tree, so they stay together through every operator and selection.
 """
 
-from metaballs.field.csg_tree import COAT
+from metaballs.field.csg_tree import COAT, TRIM
 from metaballs.field.field import Field
 
 _FAINT = 1e-4
@@ -13,6 +13,11 @@ _FAINT = 1e-4
 def coat(paint: Field, part: Field) -> Field:
     """Their union, in which the part has no colour of its own."""
     return paint._then(COAT, part)
+
+
+def trim(field: Field, window: Field) -> Field:
+    """Their intersection, in which the window has no colour of its own."""
+    return field._then(TRIM, window)
 
 
 def faded(paint: Field, part: Field) -> Field:

@@ -6,8 +6,6 @@ time in proportion to its length.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
-from operator import itemgetter
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -17,7 +15,7 @@ from metaballs import limits
 from metaballs.arrays import Array, frozen
 from metaballs.colors import DEFAULT_COLOR, alike
 from metaballs.data.legends import merged
-from metaballs.field.csg_tree import joined
+from metaballs.field.csg_tree import TRIM, chained
 from metaballs.field.falloffs import FiniteSupport
 
 type Parts = dict[str, Any]
@@ -34,7 +32,7 @@ class Chain(NamedTuple):
     length: int
     """In balls, up to here."""
     whole: Parts
-    """The dimensions, falloff, threshold and kind so far, and an example of each attribute."""
+    """What it has so far as a whole, and an example of each attribute."""
 
 
 def _require_agreement(a: Parts, b: Parts) -> None:
@@ -65,21 +63,36 @@ def _require_alike(name: str, ours: Array, theirs: Array) -> None:
 def started(parts: Parts) -> Chain:
     count, dim = parts["centers"].shape
     whole = {name: parts[name] for name in ("falloff", "threshold", "kind", "attributes")}
-    return Chain(None, "+", parts, count, whole | {"dim": dim, "shaped": parts["axes"] is not None})
+    whole |= {"shaped": parts["axes"] is not None, "colored": parts["colors"] is not None}
+    whole |= {"dim": dim, "wet": parts["is_particle"] is not None}
+    return Chain(None, "+", parts, count, whole)
 
 
 def linked(chain: Chain, sign: str, parts: Parts) -> Chain:
+    """Under "&" a side with no colours only trims the other, and so comes after it."""
     whole, count = chain.whole, len(parts["centers"])
     _require_agreement(whole, parts)
     for name in whole["attributes"].keys() & parts["attributes"].keys():
         _require_alike(name, whole["attributes"][name], parts["attributes"][name])
+    colored = parts["colors"] is not None
+    if sign == "&" and colored and not whole["colored"]:
+        return linked(started(parts), TRIM, combined(chain))
+    sign = TRIM if sign == "&" and whole["colored"] and not colored else sign
     whole = whole | {
+        "wet": whole["wet"] or parts["is_particle"] is not None,
+        "colored": whole["colored"] or colored,
         "kind": parts["kind"] if count > chain.length else whole["kind"],
         "attributes": whole["attributes"] | parts["attributes"],
         "shaped": whole["shaped"] or parts["axes"] is not None,
     }
     (limits.SHAPES if whole["shaped"] else limits.ROWS).check("the field", chain.length + count)
     return Chain(chain, sign, parts, chain.length + count, whole)
+
+
+def pending(chain: Chain) -> Parts:
+    """What stands for the parts until they are put together: those that an operator asks for."""
+    known = {name: chain.whole[name] for name in ("falloff", "threshold", "kind")}
+    return known | ({} if chain.whole["wet"] else {"is_particle": None}) | {"_chain": chain}
 
 
 def _column(
@@ -116,9 +129,7 @@ def combined(chain: Chain) -> Parts:
         (link.sign, link.operand["grouping"] or len(link.operand["centers"]))
         for link in reversed(links)
     ]
-    grouping = steps[0][1]
-    for sign, run in groupby(steps[1:], itemgetter(0)):
-        grouping = joined(sign, [grouping, *map(itemgetter(1), run)])
+    grouping = chained(steps[0][1], steps[1:])
     usual = dict.fromkeys(["centers", "radii", "strengths", "sdfs"])
     usual |= {"colors": _COLOR, "extents": np.zeros(dim), "axes": np.eye(dim), "tapers": 1.0}
     usual["is_particle"] = False

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from metaballs.field.coats import trim
 from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
 
 _SLOPES = {2: 30.0, 3: 0.6}
-"""Of the complement, as a share of the field's. In 2D the lesser value gives a pixel its colour,
+"""Of the complement, as a share of the field's. In 2D the lesser value gives a pixel its relief,
 so the fluid must soon be the lesser. In 3D a grid must see no kink beside the cut."""
 
 
@@ -22,10 +23,8 @@ def without(fluid: Field, cutter: Field) -> Field:
     if not (low < high).all() or not (cutter.strengths > 0).any():
         return dented
     alike: dict[str, Any] = {"falloff": fluid.falloff, "threshold": fluid.threshold}
-    if fluid.colors is not None:
-        alike["colors"] = fluid.colors.mean(axis=0).clip(0, 1)
     # A box's term is the same throughout its core.
     core = Field([(low + high) / 2], np.median(fluid.radii), extents=[(high - low) / 2], **alike)
     slope = _SLOPES[fluid.dim]
     level = core.replace(strengths=(1 + slope) * fluid.threshold / core(core.centers))
-    return fluid._then("&", level + -cutter.replace(strengths=slope * cutter.strengths))
+    return trim(fluid, level + -cutter.replace(strengths=slope * cutter.strengths))

@@ -4,16 +4,16 @@ A grouping is a count of balls in a row, which blend, or a tuple of a sign and g
 the parts add, under "|" the largest value wins, and under "&" the smallest, which is what a union
 becomes when it is taken away. `a + (b | c)` of single balls is `("+", 1, ("|", 1, 1))`.
 
-`("coat", paint, 1)` is a union whose last ball, a part, has the colours of `paint` wherever that
-reaches. If the part is taken away, it is an intersection.
+A "coat" is a union and a "trim" an intersection in which each part after the first *borrows* the
+colours of those before it, wherever they reach.
 
 A history that would nest too deep is kept flat, as `"then"` and its steps. Each step's sign also
 says how it is taken into those before, as in `("then", ("+", 1), ("|", 1), ("+", 1))`.
 """
 
 from collections.abc import Iterable, Iterator
-from functools import reduce
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -22,11 +22,12 @@ from metaballs import checks
 from metaballs.arrays import Array, frozen
 from metaballs.blocks.csg import (
     ADD,
-    BORROWER,
+    BORROWS,
     DEPTH,
     EARLIER,
     HEAD,
     LARGER,
+    LENDS,
     LEVEL,
     NODE_COLUMNS,
     RIVALS,
@@ -37,8 +38,10 @@ from metaballs.blocks.csg import (
 
 type Grouping = int | tuple[Any, ...]
 
-HISTORY, COAT = "then", "coat"
-_ACTIONS = {"+": ADD, "|": LARGER, "&": SMALLER}
+HISTORY, COAT, TRIM = "then", "coat", "trim"
+_ACTIONS = {"+": ADD, "|": LARGER, "&": SMALLER, COAT: LARGER, TRIM: SMALLER}
+_OPPOSITES = {"|": "&", "&": "|", COAT: TRIM, TRIM: COAT}
+INTERSECTIONS = "&", TRIM
 
 
 def tidied(grouping: Any) -> Grouping:
@@ -48,8 +51,6 @@ def tidied(grouping: Any) -> Grouping:
     if isinstance(grouping, list | tuple) and len(grouping) > 1 and grouping[0] == HISTORY:
         steps = (_signed(step) for step in grouping[1:])
         return _shallow((HISTORY, *((step[0], *map(tidied, step[1:])) for step in steps)))
-    if isinstance(grouping, list | tuple) and len(grouping) > 1 and grouping[0] == COAT:
-        return joined(COAT, map(tidied, grouping[1:]))
     grouping = _signed(grouping)
     if grouping[0] != "+" and len(grouping) > 2 and _is_flat(grouping):
         return tuple(grouping)
@@ -105,22 +106,14 @@ def _merged(sign: str, tidy: Iterable[Grouping]) -> list[Any]:
 
 def _steps(grouping: Grouping) -> list[Any]:
     """As a history, by following its first parts down."""
-    if isinstance(grouping, int) or grouping[0] == COAT:
+    if isinstance(grouping, int):
         return [("+", grouping)]
     sign, first, *rest = grouping
     return [first, *rest] if sign == HISTORY else [*_steps(first), (sign, *rest)]
 
 
-def _coat(paint: Grouping, part: Grouping) -> Grouping:
-    if part != 1:
-        raise ValueError(f"a coat must end in a single part, not in {checks.quoted(part)}")
-    return _shallow((COAT, paint if _depth(paint) + 1 < DEPTH else (HISTORY, *_steps(paint)), part))
-
-
 def joined(sign: str, tidy: Iterable[Grouping]) -> Grouping:
     """Tidy groupings under one sign."""
-    if sign == COAT:
-        return reduce(_coat, tidy)
     first, *rest = parts = _merged(sign, tidy)
     if not rest:
         return first
@@ -129,6 +122,17 @@ def joined(sign: str, tidy: Iterable[Grouping]) -> Grouping:
     *steps, last = _steps(first)
     news = [(sign, *_merged(sign, [last, *rest]))] if last[0] == sign else [last, (sign, *rest)]
     return _shallow((HISTORY, *steps, *news))
+
+
+def chained(first: Grouping, steps: Iterable[tuple[str, Grouping]]) -> Grouping:
+    """Tidy groupings, each joined by its sign to all before it."""
+    settled: list[Any] = []
+    for sign, run in groupby(steps, itemgetter(0)):
+        first = joined(sign, [first, *map(itemgetter(1), run)])
+        if isinstance(first, tuple) and first[0] == HISTORY:  # Only its last step can change.
+            settled += first[1:-1]
+            first = HISTORY, first[-1]
+    return (HISTORY, *settled, first[-1]) if settled and isinstance(first, tuple) else first
 
 
 def is_history(grouping: Grouping | None) -> bool:
@@ -143,7 +147,7 @@ def count_of(grouping: Grouping) -> int:
 
 def intersects(grouping: Grouping | None) -> bool:
     return isinstance(grouping, tuple) and (
-        grouping[0] == "&" or any(intersects(part) for part, _ in runs_of(grouping))
+        grouping[0] in INTERSECTIONS or any(intersects(part) for part, _ in runs_of(grouping))
     )
 
 
@@ -151,7 +155,7 @@ def negated(grouping: Grouping) -> Grouping:
     """For the same balls with their strengths negated."""
     if isinstance(grouping, int):
         return grouping
-    return {"|": "&", "&": "|"}.get(grouping[0], grouping[0]), *map(negated, grouping[1:])
+    return _OPPOSITES.get(grouping[0], grouping[0]), *map(negated, grouping[1:])
 
 
 def checked(grouping: Any, count: int) -> tuple[Any, ...] | None:
@@ -168,15 +172,13 @@ def tree_of(grouping: tuple[Any, ...], strengths: Array) -> CsgTree:
     nodes: list[list[int]] = []
     owners, done = np.empty(len(strengths), np.int32), 0
 
-    def grow(grouping: Grouping, parent: int, level: int, merge: int) -> None:
+    def grow(grouping: Grouping, parent: int, level: int, merge: str) -> None:
         nonlocal done
         signed = ("+", grouping) if isinstance(grouping, int) else grouping
         sign = signed[0]
         node, start, action, joins = len(nodes), done, _ACTIONS.get(sign, ADD), [0, 0, 0]
-        borrower = start + count_of(grouping) - 1 if sign == COAT else -1
-        if sign == COAT:
-            action = SMALLER if strengths[borrower] < 0 else LARGER
-        own = [parent, action, merge, level, len(owners)] + [0] * (NODE_COLUMNS - STOP)
+        own = [parent, action, _ACTIONS[merge], level, len(owners)] + [0] * (NODE_COLUMNS - STOP)
+        own[LENDS], own[BORROWS] = sign in (COAT, TRIM), merge in (COAT, TRIM)
         nodes.append(own)
         for part, count in runs_of(signed):
             if isinstance(part, int) and (sign == "+" or part == 1):
@@ -185,18 +187,18 @@ def tree_of(grouping: tuple[Any, ...], strengths: Array) -> CsgTree:
                 joins[action] += count
                 continue
             for _ in range(count):
-                child, how = len(nodes), _ACTIONS[part[0]] if sign == HISTORY else action
+                child, how = len(nodes), part[0] if sign == HISTORY else sign
                 grow(part, node, level + 1, how)
                 if sign == HISTORY:
                     nodes[child][EARLIER:] = joins[LARGER:]
-                joins[how] += 1
-        own[STOP], own[BORROWER] = done, borrower
+                joins[_ACTIONS[how]] += 1
+        own[STOP] = done
         if (
-            sign in (HISTORY, COAT)
+            sign in (HISTORY, COAT, TRIM)
             or (strengths[start:done] * (1 if sign == "|" else -1) < 0).any()
         ):
             own[RIVALS:EARLIER] = joins[LARGER:]
 
-    grow(grouping, 0, 0, ADD)
+    grow(grouping, 0, 0, "+")
     table = frozen(np.array(nodes, np.int32))
     return CsgTree(table, frozen(owners), int(table[:, LEVEL].max()) + 2)

@@ -20,11 +20,10 @@ from metaballs.data.legends import Legend
 from metaballs.field import csg_tree, transforms
 from metaballs.field.arguments import checked_attributes, checked_mask, checked_sdfs, checked_shapes
 from metaballs.field.base import FieldBase
-from metaballs.field.combining import combined, linked, started
+from metaballs.field.combining import combined, linked, pending, started
 from metaballs.field.extent import completed_box
 from metaballs.field.falloffs import FALLOFFS, LEAST_REACH, Falloff, FiniteSupport, Smooth
 from metaballs.field.packing import PackedBalls, linear_paints, pack_balls
-from metaballs.field.paints import mean_color
 from metaballs.field.skins import Paints, paints_of
 from metaballs.formulas.curves import Curve
 from metaballs.memory import require_memory
@@ -258,7 +257,7 @@ class Field(FieldBase):
 
     def _then(self, sign: str, other: Field) -> Field:
         chain = linked(vars(self).get("_chain") or started(self.parts()), sign, other.parts())
-        return _unchecked(combined(chain) if chain.length < _LAZY else {"_chain": chain})
+        return _unchecked(combined(chain) if chain.length < _LAZY else pending(chain))
 
     def __add__(self, other: Field) -> Field:
         if not isinstance(other, Field):
@@ -274,27 +273,19 @@ class Field(FieldBase):
     def __and__(self, other: Field) -> Field:
         """The smaller value of the two at each point, which leaves what is inside both.
 
-        A side with no colours takes the mean of the other's, so a trimmed shape keeps its own.
+        A side with no colours takes the other's at each point, so a trimmed shape keeps its own.
         A fluid is mirrored in the other's walls first, so that it meets them flush.
         """
         if not isinstance(other, Field):
             return NotImplemented
         if self._is_smooth_fluid != other._is_smooth_fluid:
             return importlib.import_module("metaballs.sources.walls").contained(self, other)
-        return self._cut_to(other)
-
-    def _cut_to(self, other: Field) -> Field:
-        return self._tinted_like(other)._then("&", other._tinted_like(self))
+        return self._then("&", other)
 
     @property
     def _is_smooth_fluid(self) -> bool:
         weighed = self.kind == "fluid" and self.reach is not None
         return self.is_particle is not None or (weighed and isinstance(self.falloff, Smooth))
-
-    def _tinted_like(self, other: Field) -> Field:
-        if self.colors is not None or other.colors is None or not (len(self) and len(other)):
-            return self
-        return self.replace(colors=mean_color(other.colors, np.ones(len(other))))
 
     def __radd__(self, other: int) -> Field:
         """So that `sum(parts)`, which starts from 0, works."""
@@ -309,8 +300,7 @@ class Field(FieldBase):
         """A soft dent. From a fluid it takes just the other's shape."""
         if not isinstance(other, Field):
             return NotImplemented
-        whole = chain.whole if (chain := vars(self).get("_chain")) else vars(self)
-        if whole["kind"] == "fluid" and isinstance(whole["falloff"], FiniteSupport):
+        if self.kind == "fluid" and isinstance(self.falloff, FiniteSupport):
             return importlib.import_module("metaballs.field.complement").without(self, other)
         return self + -other
 

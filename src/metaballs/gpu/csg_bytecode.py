@@ -19,6 +19,8 @@ from metaballs.gpu.tracer import Fixed
 
 PUSH = SMALLER + 1
 """Start a new total from 0. The entry for an action is `-1 - action`."""
+_BORROWING = PUSH
+"""It is added to a join whose top total borrows its colours."""
 INTERPOLANT = 1 << 30
 """The entry for the first interpolant."""
 
@@ -72,9 +74,9 @@ def _add_run(writer: _Writer, total: int, start: int, stop: int) -> None:
 
 
 @inline
-def _merge(writer: _Writer, action: int, total: int) -> None:
+def _merge(writer: _Writer, action: int, total: int, borrows: bool) -> None:
     _push_to(writer, total + 1)
-    _emit(writer, -1 - action)
+    _emit(writer, -1 - action - _BORROWING * borrows)
     writer.state[1] = total
 
 
@@ -111,12 +113,18 @@ def compile_csg(
     return Bytecode(new_spans, code, Fixed(int(totals_needed(tree))))
 
 
+def decoded(entry: Real) -> tuple[Real, Real]:
+    """A negative entry's action, and whether the top total borrows."""
+    borrows = entry < -1 - PUSH
+    return -1 - where(borrows, entry + _BORROWING, entry), borrows
+
+
 def execute(entry: Real, totals: tuple[Real, ...], width: int) -> tuple[Any, ...]:
     """The stack after a negative entry. A total is `width` numbers, and the top one comes first.
 
     The first of those numbers is the value, and in a join the rest follow its winner.
     """
-    action, zeros = -1 - entry, (0.0,) * width
+    action, zeros = decoded(entry)[0], (0.0,) * width
     padded = *totals, *zeros
     theirs, ours = padded[:width], padded[width : 2 * width]
     won = ((action == LARGER) & (theirs[0] > ours[0])) | (

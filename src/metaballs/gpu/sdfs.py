@@ -11,7 +11,6 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks import sdfs as columns
 from metaballs.blocks.balls import FIRST_PART, SHAPED, TAPER, Balls
-from metaballs.blocks.csg import borrowers
 from metaballs.blocks.parts import SHORT
 from metaballs.blocks.sdfs import CORNERS, GROWTH, HALF_DEPTH, RING, ROUNDING
 from metaballs.formulas.distances import (
@@ -30,9 +29,9 @@ from metaballs.formulas.ray_bounds import SegmentBounds, in_frame, pass_part
 from metaballs.formulas.shapes import Shape, turned_back
 from metaballs.formulas.vectors import Vector, choose, dot, minus, scaled
 
-NUMBER, SURFACE, MARGIN, BORROWS = range(4)
+NUMBER, SURFACE, MARGIN = range(3)
 """The columns of `GpuSdfs.owners`: the number of a ball's part, or -1; the root of q at its
-surface; what its distances must hold beyond the falloff's reach; and 1 if it borrows its paint."""
+surface; and what its distances must hold beyond the falloff's reach."""
 
 
 class Query(NamedTuple):
@@ -72,7 +71,7 @@ class GpuSdfs(NamedTuple):
     """Where no part has triangles, the tables that hold z are None, so a page is small."""
 
     owners: Array
-    """(N, 4), for each ball."""
+    """(N, 3), for each ball."""
     spans: Array
     settings: Array
     """As in `Sdfs`."""
@@ -95,8 +94,7 @@ class GpuSdfs(NamedTuple):
         spans = spans[:, : columns.FIRST_ROW].copy()
         numbers = np.maximum(balls.terms[:, SHAPED] - FIRST_PART, -1)
         margins = np.full_like(numbers, 1e9 if balls.infinite_support else 1e-3)
-        borrows = borrowers(balls.tree) if balls.tree else 0 * numbers
-        owners = np.column_stack([numbers, balls.shapes[:, TAPER], margins, borrows])
+        owners = np.column_stack([numbers, balls.shapes[:, TAPER], margins])
         starts, boxes = np.full(len(boxes) + 1, len(faces), np.int32), boxes.copy()
         for node, leaves, first, count, _ in spans.tolist():
             starts[node + leaves :][: leaves + 1] = first + np.arange(leaves + 1) * count // leaves

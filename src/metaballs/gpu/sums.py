@@ -14,7 +14,7 @@ from metaballs.gpu.binder import func, given
 from metaballs.gpu.csg_bytecode import INTERPOLANT, Bytecode, plus
 from metaballs.gpu.far import Interpolants, far_sums
 from metaballs.gpu.parts import part_root
-from metaballs.gpu.sdfs import BORROWS, measured
+from metaballs.gpu.sdfs import measured
 from metaballs.gpu.terms import SUMS, Sums, ball_sums, execute_sums
 from metaballs.gpu.values import qd
 
@@ -29,13 +29,11 @@ class _Point(NamedTuple):
     def term(self, ball: int) -> Sums:
         curve, balls, place, options, _ = self
         q, away = _measure_any(balls, ball, offset := offset_to(balls, ball, place))
-        if balls.sdfs is None:
-            return ball_sums(curve, balls, ball, q, away, options)
-        ahead, borrows = None, balls.sdfs.owners[ball, BORROWS]
-        if options is not None and balls.sizes is not None:
+        ahead = None
+        if balls.sdfs is not None and options is not None and balls.sizes is not None:
             offset = toward_lamp(options, offset, balls.sizes[ball] * balls.terms[ball, SCALE])
             ahead = _root_ahead(balls, ball, offset)
-        return ball_sums(curve, balls, ball, q, away, options, ahead, borrows)
+        return ball_sums(curve, balls, ball, q, away, options, ahead)
 
     def far_term(self, row: int) -> Any:
         return far_sums(self.far, row, self.place)  # type: ignore[arg-type]

@@ -23,7 +23,7 @@ from metaballs.formulas.shading import (
 from metaballs.formulas.terms import gradient_of, term_of
 from metaballs.formulas.vectors import Vector, scaled
 from metaballs.gpu.balls import GpuBalls
-from metaballs.gpu.csg_bytecode import execute
+from metaballs.gpu.csg_bytecode import decoded, execute
 
 
 class Sums(NamedTuple):
@@ -34,8 +34,6 @@ class Sums(NamedTuple):
     y: Real
     z: Real
     """The gradient."""
-    borrows: Real
-    """1 for a coat's part that is yet to take the colour of its paint."""
     positive: Real
     """The terms of the positive balls. Each of the rest is those times what the balls carry."""
     red: Real
@@ -58,20 +56,19 @@ class Sums(NamedTuple):
 SUMS, _PAINT = len(Sums._fields), Sums._fields.index("positive")
 
 
-def _lent(own: Sums, lender: Sums) -> Sums:
+def _lent(own: Sums, lender: Sums, borrows: Real) -> Sums:
     def channel(n: int) -> Real:
-        return where(
-            own.borrows > 0, borrowed(own[n], own.positive, lender[n], lender.positive), own[n]
-        )
+        return where(borrows, borrowed(own[n], own.positive, lender[n], lender.positive), own[n])
 
     paint = (channel(_PAINT + n) for n in range(1, 5))
-    return Sums(own.value, own.x, own.y, own.z, 0.0, own.positive, *paint, *own[_PAINT + 5 :])
+    return Sums(*own[: _PAINT + 1], *paint, *own[_PAINT + 5 :])
 
 
-def _painted_alike(action: Real, totals: Any, options: SumOptions | None) -> tuple[Real, ...]:
+def _painted_alike(entry: Real, totals: Any, options: SumOptions | None) -> tuple[Real, ...]:
     """Before a join, its two parts get one paint. In 2D that is the pixel's as a whole."""
     theirs, ours = Sums(*totals[:SUMS]), Sums(*totals[SUMS : 2 * SUMS])
-    theirs = _lent(theirs, ours)
+    action, borrows = decoded(entry)
+    theirs = _lent(theirs, ours, borrows)
     sides = (ours.value, ours.x, ours.y), (theirs.value, theirs.x, theirs.y)
     lead = lead_of(action == LARGER, ours.value, theirs.value)
     share = where(lead > 0, 1.0, 0.0) if options is None else seam_share(options, lead, *sides)
@@ -90,7 +87,7 @@ def _painted_alike(action: Real, totals: Any, options: SumOptions | None) -> tup
 
 def execute_sums(entry: Real, totals: Any, options: SumOptions | None) -> Any:
     """A stack of `Sums` after a negative entry of the bytecode."""
-    return execute(entry, _painted_alike(-1 - entry, totals, options), SUMS)
+    return execute(entry, _painted_alike(entry, totals, options), SUMS)
 
 
 def ball_sums(
@@ -101,7 +98,6 @@ def ball_sums(
     away: Vector,
     options: SumOptions | None,
     ahead: Real | None = None,
-    borrows: Real = 0.0,
 ) -> Sums:
     """`away` is half of the gradient of q. `ahead` is for `part_shadow`, or else negative."""
     weight, scale = balls.terms[ball, WEIGHT], balls.terms[ball, SCALE]
@@ -118,7 +114,6 @@ def ball_sums(
     return Sums(
         term,
         *gradient,
-        borrows,
         share,
         red,
         green,
@@ -146,7 +141,7 @@ BOUND = 3
 
 def execute_bounds(entry: Real, totals: Any, side: Real) -> Any:
     """The larger of two is under the larger of each number, and the smaller under either."""
-    action = -1 - entry
+    action, _ = decoded(entry)
     join = (action == LARGER) | (action == SMALLER)
     action = where(join & (side < 0), LARGER + SMALLER - action, action)
     merged = execute(-1 - action, totals, BOUND)

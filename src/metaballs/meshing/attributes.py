@@ -10,7 +10,7 @@ from metaballs.blocks.points import paint
 from metaballs.blocks.probes import Attributes
 from metaballs.compute.threads import parallel_for
 from metaballs.data.meshes import MeshData
-from metaballs.field.csg_tree import Grouping, count_of
+from metaballs.field.csg_tree import INTERSECTIONS, Grouping, count_of
 from metaballs.field.field import Field
 from metaballs.field.paints import are_several
 from metaballs.field.selecting import selection
@@ -101,7 +101,7 @@ def _contained_rows(grouping: Grouping, first: int = 0) -> tuple[Array, Array] |
     counts = [*map(count_of, grouping[1:])]
     most = int(np.argmax(counts))
     start = first + sum(counts[:most])
-    if grouping[0] != "&":
+    if grouping[0] not in INTERSECTIONS:
         return _contained_rows(grouping[1 + most], start)
     return first + np.arange(sum(counts)), start + np.arange(counts[most])
 

@@ -153,8 +153,9 @@ def hollowed(field: Field, wall: float) -> Field:
         return field
     boundary = _boundary(field, "hollowed", wall / 100)
     shape = boundary.fitted(wall / 2, signed=False, growth=wall, normals=None)
-    near = _coated(field, part_of(shape, wall, **_like(field, boundary.color)), 0)
-    return field._cut_to(near)  # It is no container, for a fluid to be mirrored in.
+    color = boundary.color if field.dim == 3 else None  # In 2D it only trims the field.
+    near = part_of(shape, wall, **_like(field, color))
+    return field._then("&", near)  # It is no container, for a fluid to be mirrored in.
 
 
 def _painted_from_above(field: Field, solid: Field, curved: bool) -> Field:

@@ -18,7 +18,7 @@ from metaballs.data.components import label_components
 from metaballs.data.loops import Loops
 from metaballs.data.meshes import face_normals
 from metaballs.data.triangles import Triangles
-from metaballs.field.coats import coat, faded
+from metaballs.field.coats import coat, faded, trim
 from metaballs.field.field import Field
 from metaballs.field.paints import are_several, mean_color
 from metaballs.field.sdf import fitted
@@ -108,8 +108,8 @@ def _of_artwork(artwork: Artwork, radius: float | None, color: Color, **options:
             sdf, vertices=frozen(vertices), faces=frozen(segments_of(loops).astype(np.int32))
         )
         parts.append(whole.replace(sdfs=region, colors=paint))
-    regions = reduce(operator.and_ if whole.strengths[0] < 0 else operator.or_, parts)
-    return coat(faded(regions, whole), whole.replace(colors=parts[0].colors))
+    join, cover = (operator.and_, trim) if whole.strengths[0] < 0 else (operator.or_, coat)
+    return cover(faded(reduce(join, parts), whole), whole.replace(colors=parts[0].colors))
 
 
 def _read(path: PathLike, up: str, unit: str | None) -> Triangles | Artwork:

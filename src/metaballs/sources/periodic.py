@@ -142,7 +142,7 @@ def _within(solid: Field, bounds: Array) -> Field:
     if not (low < high).all():
         return Field(np.empty((0, 3)))
     alike = dict(falloff=solid.falloff, threshold=solid.threshold)
-    return solid._cut_to(shapes.box((low + high) / 2, high - low, 0, **alike))
+    return solid._then("&", shapes.box((low + high) / 2, high - low, 0, **alike))
 
 
 def cut_to(solid: Field, box: SimulationBox, fill: bool = False) -> Field:

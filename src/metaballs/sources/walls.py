@@ -178,7 +178,7 @@ def _steepened(container: Field, radius: float) -> Field:
     if not lone or container.strengths[0] != container.threshold:
         return container
     if container.dim == 2:
-        # The lesser field gives a pixel its colour, so this one must rise steeply and far.
+        # The lesser field gives a pixel its relief, so this one must rise steeply and far.
         return container.replace(radii=0.1 * radius, reach=1.2)
     return container.replace(radii=np.minimum(container.radii, _WALL * radius))
 

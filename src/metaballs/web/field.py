@@ -12,7 +12,7 @@ from metaballs.formulas.shapes import shape_distance, tapered_distance
 from metaballs.formulas.vectors import Vector, choose, dot, scaled
 from metaballs.gpu.balls import GpuBalls
 from metaballs.gpu.csg_bytecode import plus
-from metaballs.gpu.sdfs import BORROWS, measured
+from metaballs.gpu.sdfs import measured
 from metaballs.gpu.terms import SUMS, Sums, ball_sums, execute_sums
 from metaballs.web.glsl import TRACER, Value, fields, function, struct, template, vector
 from metaballs.web.parts import is_part, part_functions, part_root
@@ -55,8 +55,7 @@ def _term(
     sizes = balls.sizes and {0: balls.sizes[ball, 0] / unit}
     alphas = balls.alphas and {(0, 3): balls.alphas[ball, 3]}
     own = GpuBalls(balls.centers, terms, None, colors, sizes, alphas)  # type: ignore[arg-type]
-    borrows = 0.0 if balls.sdfs is None else balls.sdfs.owners[ball, BORROWS]
-    return ball_sums(curve, own, 0, q, away, options, ahead, borrows)
+    return ball_sums(curve, own, 0, q, away, options, ahead)
 
 
 def field_functions(field: Field, curve: Curve, balls: GpuBalls, options: SumOptions | None) -> str:

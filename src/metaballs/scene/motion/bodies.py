@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.field.csg_tree import COAT, HISTORY, Grouping
+from metaballs.field.csg_tree import COAT, HISTORY, INTERSECTIONS, TRIM, Grouping
 from metaballs.field.field import Field
 
 
@@ -16,7 +16,9 @@ class _Links(NamedTuple):
     """What ties each ball to the one before it."""
 
     walls: Array
-    """The sign under which it would be a wall."""
+    """Whether it is all that lies near some faces."""
+    carves: Array
+    """Where it does, its join has become the opposite one."""
     paired: Array
     """Whether the two stand alone in one join."""
     held: Array
@@ -31,20 +33,22 @@ class _Links(NamedTuple):
             if sign != "+" and part == 1:
                 self.paired[row] = before == 1
             start, row = row, self.mark(part, row, first if sign == HISTORY else None)
-            is_wall = self.walls[row - 1] == sign and self.held[start + 1 : row].all()
-            if is_wall or sign == COAT:
+            if part == 1 and self._holds(sign, start):
                 self.held[first + 1 : row] = True
         return row
 
+    def _holds(self, sign: str, row: int) -> bool:
+        if self.walls[row]:
+            return sign in (("|", COAT) if self.carves[row] else INTERSECTIONS)
+        return sign == (TRIM if self.carves[row] else COAT)
+
 
 def _walls(field: Field) -> Array:
-    """A wall is all that lies near some faces. Where it carves, its "&" has become "|"."""
-    signs = np.full(len(field), "")
+    walls = np.zeros(len(field), bool)
     for row in np.flatnonzero(field.is_part):
         sdf = field.sdfs[row]  # type: ignore[index]
-        if not sdf.signed and len(sdf.faces) > 1:
-            signs[row] = "|" if field.strengths[row] < 0 else "&"
-    return signs
+        walls[row] = not sdf.signed and len(sdf.faces) > 1
+    return walls
 
 
 def leaders_of(field: Field) -> Array:
@@ -53,7 +57,7 @@ def leaders_of(field: Field) -> Array:
     if field.grouping is None or field.extents is None or field.axes is None:
         return rows
     paired, held = np.zeros((2, len(field)), bool)
-    _Links(_walls(field), paired, held).mark(field.grouping)
+    _Links(_walls(field), field.strengths < 0, paired, held).mark(field.grouping)
     # A tube's segments meet at their ends, and an extrusion's colours share their centre.
     halves = field.axes[..., 0] * field.extents[:, :1] * ~parts[:, None]
     ends = np.array([field.centers - halves, field.centers + halves])

@@ -11,7 +11,7 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.data.legends import Legend
-from metaballs.field.csg_tree import COAT, Grouping, count_of, is_history, negated
+from metaballs.field.csg_tree import COAT, TRIM, Grouping, count_of, is_history, negated
 from metaballs.field.falloffs import FALLOFFS
 from metaballs.field.field import Field
 from metaballs.rendering.layered.layer import Layer
@@ -28,7 +28,7 @@ from metaballs.scene.storage.sdfs import stored
 
 _MOST_LINES = 500
 """More balls than this are stored as one cloud, which is far quicker to read."""
-_JOINS = {"|": "union", "&": "intersection", COAT: "coat"}
+_JOINS = {"|": "union", "&": "intersection", COAT: "coat", TRIM: "trim"}
 
 
 def _plain(value: Any) -> Any:

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Strict
 from metaballs import checks
 from metaballs.colors import ball_colors
 from metaballs.field import shapes
-from metaballs.field.coats import coat
+from metaballs.field.coats import coat, trim
 from metaballs.field.extent import lone_box
 from metaballs.field.field import Field
 from metaballs.field.sdf import SignedDistance
@@ -106,6 +106,12 @@ class Coat(Sum):
     """A part, which comes last, in the colours of the entry before it."""
 
     join = coat
+
+
+class Trim(Sum):
+    """An intersection, in the colours of its first entry."""
+
+    join = trim
 
 
 class Leaf(Entry):
@@ -228,7 +234,8 @@ class Placed(Single):
             middle = lone_box(field).mean(axis=0)
             field = field.moved(checks.point("center", self.center, field.dim) - middle)
         field = field.replace(**kept)
-        return field.replace(strengths=field.strengths * shares)
+        field = field.replace(strengths=abs(field.strengths) * shares)
+        return -field if self.strength < 0 else field
 
 
 class Part(Placed):
@@ -285,6 +292,6 @@ SHAPES: dict[str, type[Entry]] = {
     kind.__name__.lower(): kind
     for kind in (
         *(Ball, Capsule, Tube, Ellipsoid, Box, Cylinder, Torus, Text, Part, Cloud),
-        *(Union, Sum, Intersection, Coat),
+        *(Union, Sum, Intersection, Coat, Trim),
     )
 }
