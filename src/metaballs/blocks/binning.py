@@ -15,7 +15,15 @@ from metaballs.blocks.boxes import Box, box_of
 from metaballs.blocks.grid import Grid
 from metaballs.blocks.primitives import q_range
 from metaballs.blocks.ranges import SLACK, in_own_scale
-from metaballs.blocks.regions import Regions, corner_of, fan_of, members_of, split
+from metaballs.blocks.regions import (
+    Regions,
+    child_corners,
+    child_size,
+    corner_of,
+    fan_of,
+    members_of,
+    split,
+)
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import gather, load_some, stack, store, unsigned
 from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats, ints, iota, lowest_bit
@@ -173,12 +181,17 @@ def _counting_sort(
                     patch &= patch - 1
 
 
-def bin_balls(balls: Balls, grid: Grid, parents: Regions, size: int) -> Regions:
-    """As `split`, with each child listing only the balls that reach into it."""
-    children, fan = split(parents, size), fan_of(parents, size)
-    if balls.infinite_support:
-        return children
+def bin_balls(
+    balls: Balls, grid: Grid, parents: Regions, size: int, *, sparse: bool = False
+) -> Regions:
+    """As `split`, with each child listing only the balls that reach into it.
 
+    If it is `sparse`, the children that list none are left out.
+    """
+    if balls.infinite_support:
+        return split(parents, size)
+
+    fan = fan_of(parents, size)
     each = math.prod(fan)
     count, listed = len(parents.spans), int(parents.counts.sum())
     listed *= _SHAPE_COST if len(balls.shapes) else 1
@@ -200,7 +213,9 @@ def bin_balls(balls: Balls, grid: Grid, parents: Regions, size: int) -> Regions:
     deal(counts, np.empty(0, np.int32))
     stops = counts.swapaxes(1, 2).cumsum().reshape(count, each, portions).swapaxes(1, 2)
     starts = np.subtract(stops, counts, order="C")
-    spans = np.stack([starts[:, 0].ravel(), stops[:, -1].ravel()], axis=1)
-    members = np.empty(counts.sum(), np.int32)
+    firsts, lasts = starts[:, 0].ravel(), stops[:, -1].ravel()
+    members = np.empty(lasts[-1:].sum(), np.int32)
+    chosen = np.flatnonzero(firsts < lasts) if sparse else None
+    spans = np.stack([ends if chosen is None else ends[chosen] for ends in (firsts, lasts)], axis=1)
     deal(starts, members)
-    return children._replace(spans=spans, members=members)
+    return Regions(child_corners(parents, size, chosen), child_size(parents, size), spans, members)

@@ -9,16 +9,26 @@ from metaballs.blocks.parts import LAYER_NOTES, measure_rows, measured_row
 from metaballs.blocks.sdfs import Sdfs
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import add, load, stack, store
-from metaballs.compute.simd import bits, floats, lane, lowest_bit
+from metaballs.compute.simd import bits, floats, greatest, lane, lowest_bit
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import Real, sqrt
+from metaballs.formulas.ops import Real, maximum, sqrt
 from metaballs.formulas.ranges import mix
 from metaballs.formulas.shading import SumOptions, part_shadow, toward_lamp
 from metaballs.formulas.vectors import Vector
 
 _SOFT, _STRIDE = 40, 5
-"""The shadow of a part whose radius is so many pixels is found only in every so many rows."""
+"""The shadow of a part whose radius is so many pixels is first found in every so many rows."""
+_BENT = 0.4
+"""In pixels, the second difference over those from which the others are found too."""
 _SOME_ROWS = sum(1 << row for row in range(0, SIDE, _STRIDE))
+
+
+@inline
+def _bend(notes: Array) -> float:
+    """The greatest second difference of the root of q, among the four rows that were measured."""
+    a, b = sqrt(measured_row(notes, 0)[0]), sqrt(measured_row(notes, 1)[0])
+    c, d = sqrt(measured_row(notes, 2)[0]), sqrt(measured_row(notes, 3)[0])
+    return greatest(maximum(abs(a + c - 2 * b), abs(b + d - 2 * c)))
 
 
 @inline
@@ -53,17 +63,18 @@ def add_part_shadow(
         return False
     (offsets, rows, notes), ahead = measured, stack(LAYER_NOTES, np.float32)
     size, weight, nth, asked = size * balls.terms[ball, SCALE], balls.terms[ball, WEIGHT], 0, False
-    soft = size > _SOFT * abs(lane(offsets[1], 1) - lane(offsets[1], 0))
+    pixel = abs(lane(offsets[1], 1) - lane(offsets[1], 0))
+    soft = size > _SOFT * pixel
     roots = stack(LAYER, np.float32)
     while rows:
         row, q = lowest_bit(rows), measured_row(notes, nth)[0]
         rows, nth = rows & rows - 1, nth + 1
         if not (balls.infinite_support or bits(q < 1)):
             continue
-        if not asked:
+        while not asked:
             some = _SOME_ROWS if soft else 0xFFFF
             measure_rows(sdfs, balls, ball, toward_lamp(options, offsets, size), some, ahead)
             _fill_roots(ahead, soft, roots)
-            asked = True
-        add(shadows, row * SIDE, part_shadow(curve, options, q, load(roots, row * SIDE), weight))
+            asked, soft = not soft or _bend(ahead) < _BENT * pixel, False
+        add(shadows, row * SIDE, part_shadow(curve, q, load(roots, row * SIDE)) * weight)
     return True

@@ -72,12 +72,25 @@ def fan_of(parents: Regions, size: int) -> list[int]:
     return [-(-side // size) or 1 for side in parents.size[::-1]]
 
 
+def child_corners(parents: Regions, size: int, chosen: Array | None = None) -> Array:
+    """Of the children that `split` gives, or of those with these numbers."""
+    steps = _steps(*fan_of(parents, size), size)
+    if chosen is not None:
+        parent, nth = np.divmod(chosen, len(steps))
+        return parents.corners.take(parent, axis=0) + steps.take(nth, axis=0)
+    if len(parents.corners) == 1 and not parents.corners.any():  # As a picture's tiles are.
+        return steps.copy()
+    return (np.tile(parents.corners, len(steps)) + steps.ravel()).reshape(-1, 3)
+
+
+def child_size(parents: Regions, size: int) -> tuple[int, int, int]:
+    return size, size, size if parents.size[2] else 0
+
+
 def split(parents: Regions, size: int) -> Regions:
     """All the children, `size` blocks a side, by parent, z, y and x. Each has its parent's list."""
-    steps = _steps(*fan_of(parents, size), size)
-    corners = (np.tile(parents.corners, len(steps)) + steps.ravel()).reshape(-1, 3)
-    spans = parents.spans.repeat(len(steps), axis=0)
-    return Regions(corners, (size, size, size if parents.size[2] else 0), spans, parents.members)
+    spans = parents.spans.repeat(math.prod(fan_of(parents, size)), axis=0)
+    return Regions(child_corners(parents, size), child_size(parents, size), spans, parents.members)
 
 
 def next_size(regions: Regions, count: int, wanted: float) -> int:

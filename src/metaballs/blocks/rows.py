@@ -1,7 +1,7 @@
 """Splatting: balls added to every sample of a block, one SIMD row at a time.
 
 The ball is the outer loop and a row of 16 samples the innermost, so each ball's constants stay
-in registers and the rows that it cannot reach cost nothing.
+in registers and the rows that it cannot reach cost nothing. In a picture the rows are patches.
 """
 
 import numpy as np
@@ -20,6 +20,7 @@ from metaballs.blocks.balls import (
 from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.blocks.part_shadows import add_part_shadow
 from metaballs.blocks.parts import LAYER_NOTES
+from metaballs.blocks.patches import ALL, first_pixels, steps
 from metaballs.blocks.primitives import measure_row, prepare_rows, q_range
 from metaballs.blocks.rounded_boxes import NO_SHAPE, measure_flat, shape_of
 from metaballs.blocks.sdfs import Sdfs
@@ -44,14 +45,16 @@ from metaballs.compute.jit import inline, unswitched
 from metaballs.compute.memory import add, load, stack, store, unsigned
 from metaballs.compute.simd import Lanes, bits, count_bits, floats, iota, least, lowest_bit
 from metaballs.formulas.curves import Curve, Endless
+from metaballs.formulas.ops import maximum
 from metaballs.formulas.shading import SumOptions, drop_shadow
-from metaballs.formulas.terms import gradient_of, term_of
-from metaballs.formulas.vectors import Vector, dot
+from metaballs.formulas.terms import gradient_by, term_of
+from metaballs.formulas.vectors import Vector
 
 _X, _Y, _Y_SQUARED, _Z, OFFSETS = range(0, 5 * SIDE, SIDE)
+_STEP = _Y_SQUARED
+"""Patches have a pixel's side in its place."""
 _PAST_END = 1.0001
 """A q at which a curve that ends is 0, however it was rounded."""
-_PER_STEP = np.float32(1 / (SIDE - 1))
 _ROWS = LAYER + SIDE
 _BATCH = 16
 _BATCH_OFFSETS = _BATCH * OFFSETS
@@ -81,6 +84,27 @@ def prepare(balls: Balls, ball: int, samples: Vector, layers: int, at: int, offs
     return _reached(balls, ball, 1, y) | planes << SIDE
 
 
+@inline
+def in_patches(balls: Balls, with_gradient: bool) -> bool:
+    """Whether a block is summed in patches. A part is measured by rows."""
+    return with_gradient and balls.sdfs is None
+
+
+@inline
+def prepare_patches(balls: Balls, ball: int, samples: Vector, at: int, offsets: Array) -> int:
+    """`prepare`, for patches."""
+    x, y, step = first_pixels(balls, ball, samples)
+    store(offsets, at + _X, x)
+    store(offsets, at + _Y, y)
+    offsets[at + _STEP], offsets[at + _Z], half = step, 0, np.float32(1.5) * step
+    if balls.infinite_support:
+        return ALL | 1 << SIDE
+    x, y = maximum(abs(x + half) - half, 0), maximum(abs(y + half) - half, 0)
+    if is_shaped(balls, ball):
+        return _reached(balls, ball, 0, x) & _reached(balls, ball, 1, y) | 1 << SIDE
+    return bits(x * x + y * y < _PAST_END) | 1 << SIDE
+
+
 @unswitched()
 def add_ball(
     curve: Curve,
@@ -96,16 +120,13 @@ def add_ball(
     join: Join | None,
     total: Array,
 ) -> None:
-    """For a join each row is summed by itself, in what become registers, and then taken in.
-
-    With a gradient, a join's rows are the tile's patches of 4 by 4, and so are its total's.
-    """
+    """For a join each row is summed by itself, in what become registers, and then taken in."""
     scale, weight = balls.terms[ball, SCALE], balls.terms[ball, WEIGHT]
     x, planes, notes = load(offsets, _X), reached >> SIDE, stack(LAYER_NOTES, np.float32)
     # These are read here because, for all that the compiler knows, each store below changes them.
     shape = shape_of(balls, ball) if shaped else NO_SHAPE
-    right = floats(iota() & 3) * ((offsets[_X + SIDE - 1] - offsets[_X]) * _PER_STEP)
-    down = floats(iota() >> 2) * ((offsets[_Y + SIDE - 1] - offsets[_Y]) * _PER_STEP)
+    patched = in_patches(balls, with_gradient)
+    right, down = steps(offsets[_STEP])
     red = green = blue = alpha = size = np.float32(0)
     if colors is not None:
         red, green, blue = colors[ball, 0], colors[ball, 1], colors[ball, 2]
@@ -130,28 +151,32 @@ def add_ball(
             rows &= rows - 1
             place = k * LAYER + j * SIDE
             q, away = across + offsets[_Y_SQUARED + j], (x, floats(offsets[_Y + j]), z)
-            if join is not None and with_gradient:
-                away = right + offsets[_X + 4 * (j & 3)], down + offsets[_Y + (j & 12)], z
-                q, away = measure_flat(shape, away) if shaped else (dot(away, away), away)
+            if patched:
+                away = right + offsets[_X + j], down + offsets[_Y + j], z
+                q = away[0] * away[0] + away[1] * away[1]
+                if shaped:
+                    q, away = measure_flat(shape, away)
             elif shaped:
                 q, away = measure_row(balls.sdfs, balls, ball, shape, away, notes, nth)
                 nth += 1
-            term, sums, at = term_of(curve, q, weight), total, place
+            value, sums, at = curve.value(q), total, place
+            term = value * weight
             if join is not None:
                 sums, place = stack(FLAT_SUMS, np.float32), 0
                 for start in range(0, FLAT_SUMS, LAYER):
                     store(sums, start, floats(-0.0))
             add(sums, place, term)
             if with_gradient:
-                slope_x, slope_y, _ = gradient_of(curve, q, away, weight, scale)
+                slope = curve.slope(q)
+                slope_x, slope_y, _ = gradient_by(slope, away, weight, scale)
                 add(sums, SLOPE_X + place, slope_x)
                 add(sums, SLOPE_Y + place, slope_y)
                 if sizes is not None:
-                    tilt_x, tilt_y = slope_x * size, slope_y * size
-                    add(sums, TILT_X + place, tilt_x)
-                    add(sums, TILT_Y + place, tilt_y)
+                    add(sums, TILT_X + place, slope_x * size)
+                    add(sums, TILT_Y + place, slope_y * size)
                     if not thrown:
-                        add(sums, SHADOW + place, drop_shadow(options, term, tilt_x, tilt_y))
+                        shadow = drop_shadow(options, (q, value, slope), away, size * scale)
+                        add(sums, SHADOW + place, shadow * weight)
             if weight < 0:
                 if colors is not None or sizes is not None:
                     add(sums, CARVED + place, term)
@@ -240,7 +265,11 @@ def add_balls(
         # A ball's rows cannot start until its offsets are known, so those are found well ahead.
         batch = members[first : first + _BATCH]
         for n in range(len(batch)):
-            reached[n] = prepare(balls, unsigned(batch[n]), samples, layers, n * OFFSETS, offsets)
+            ball, at = unsigned(batch[n]), n * OFFSETS
+            if in_patches(balls, with_gradient):
+                reached[n] = prepare_patches(balls, ball, samples, at, offsets)
+            else:
+                reached[n] = prepare(balls, ball, samples, layers, at, offsets)
             touched |= reached[n]
         if balls.infinite_support and not (len(balls.shapes) or with_gradient):
             _add_everywhere(curve, balls, batch, offsets, layers, sums)

@@ -12,7 +12,7 @@ from metaballs.blocks.grid import LAYER, SIDE, Grid, block_samples
 from metaballs.blocks.interpolants import Far, row_of
 from metaballs.blocks.joins import join_balls
 from metaballs.blocks.regions import Regions, members_of
-from metaballs.blocks.rows import add_balls
+from metaballs.blocks.rows import add_balls, in_patches
 from metaballs.blocks.totals import (
     CARVED,
     SHADOW,
@@ -24,17 +24,18 @@ from metaballs.blocks.totals import (
     Join,
     borrow_colors,
     join_row,
+    transpose_sums,
 )
 from metaballs.compute.jit import inline, inline_view
 from metaballs.compute.memory import add, clear, load, stack, store
 from metaballs.compute.simd import floats, lowest_bit
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.shading import SumOptions, drop_shadow
+from metaballs.formulas.shading import SumOptions, linear_shadow
 from metaballs.formulas.vectors import Vector
 
 _SPARE = (DEPTH - 1) * SIDE * LAYER
 _CLEARED, _TOUCHED = DEPTH, DEPTH + 1
-_PLAIN = SumOptions(0.0, 0.0, 0.0, 0.0)
+_PLAIN = SumOptions(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 
 @inline
@@ -48,7 +49,7 @@ def _channels(colors: Array | None) -> int:
 def _add_shadows(options: SumOptions, sign: float, sums: Array) -> None:
     for place in range(0, LAYER, SIDE):
         tilt_x, tilt_y = load(sums, TILT_X + place), load(sums, TILT_Y + place)
-        add(sums, SHADOW + place, drop_shadow(options, load(sums, place), tilt_x, tilt_y) * sign)
+        add(sums, SHADOW + place, linear_shadow(options, load(sums, place), tilt_x, tilt_y) * sign)
 
 
 @inline
@@ -127,9 +128,14 @@ def _add_far(far: Far | None, query: _Query, total: int, start: int, sums: Array
     row = row_of(far, query.block, query.members[start])
     if row >= 0:
         layers, with_gradient, colors, sizes, options = query[4:9]
+        patched = in_patches(query.balls, with_gradient)
+        if patched and query.touched[total]:
+            transpose_sums(colors, sizes, sums)
         _add_interpolant(
             far.values[row], query.grid, layers, with_gradient, colors, sizes, options, sums
         )
+        if patched:
+            transpose_sums(colors, sizes, sums)
         query.touched[total] = (1 << SIDE + layers) - 1
     return start + (row >= 0)
 
@@ -138,11 +144,11 @@ def _add_far(far: Far | None, query: _Query, total: int, start: int, sums: Array
 def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
     ours = _total(query, total)
     run = query.members[_add_far(query.far, query, total, start, ours) : stop]
-    query.touched[total] |= _add_balls(query.balls.tree, query, run, query.touched[total], ours)
+    query.touched[total] |= _add_balls(query.balls.tree, query, run, ours)
 
 
 @inline
-def _add_balls(tree: CsgTree | None, query: _Query, run: Array, touched: int, sums: Array) -> int:
+def _add_balls(tree: CsgTree | None, query: _Query, run: Array, sums: Array) -> int:
     curve, balls, _, samples, layers, with_gradient, colors, sizes, options = query[:9]
     if tree is not None and balls.sdfs is None and len(run) and join_of(tree, run[0]) != ADD:
         join = Join(join_of(tree, run[0]), query.grid.spacing[0])
@@ -158,7 +164,6 @@ def _add_balls(tree: CsgTree | None, query: _Query, run: Array, touched: int, su
             options,
             join,
             tree.owners[run[0]] == 0,
-            touched,
             sums,
         )
     return add_balls(
@@ -208,7 +213,7 @@ def sum_block(
     """Fill the first `layers` layers of `sums` with the field's values in one of the blocks.
 
     A block of one layer may also get its gradient, and the blend of the balls' `colors`,
-    in linear light, and of their `sizes`, if those are given.
+    in linear light, and of their `sizes`, if those are given. It is then laid out in patches.
     """
     painted = CARVED + _channels(colors) * LAYER if colors is not None else SLOPE_Y * with_gradient
     extras = SHADOW if sizes is not None else painted
@@ -220,3 +225,5 @@ def sum_block(
     query = _Query(*asked, grid, blocks.far, block, extras, sums, spare, touched)
     # A part throws its shadow on a whole total, so it needs one to itself.
     walk(balls.tree, members, _add_run, _merge, query, balls.sdfs is None)
+    if with_gradient and not in_patches(balls, with_gradient):
+        transpose_sums(colors, sizes, sums)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from metaballs.arrays import Array
 from metaballs.blocks.csg import LARGER, wins
 from metaballs.blocks.grid import LAYER, SIDE
+from metaballs.blocks.patches import transpose
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import load, load_to_replace, store
 from metaballs.compute.simd import Lanes, bits, floats
@@ -24,13 +25,21 @@ and come with the sizes.
 
 
 @inline
-def is_kept(start: int, colors: Array | None, sizes: Array | None) -> bool:
+def _is_kept(start: int, colors: Array | None, sizes: Array | None) -> bool:
     """Whether a 2D block with a gradient has the sum that starts here."""
     if start >= SIZE:
         return sizes is not None
     if colors is not None:
         return bool(start < RED + colors.shape[1] * LAYER)
     return start < CARVED or (start == CARVED and sizes is not None)
+
+
+@inline
+def transpose_sums(colors: Array | None, sizes: Array | None, sums: Array) -> None:
+    """From rows to patches, or back."""
+    for start in range(0, FLAT_SUMS, LAYER):
+        if _is_kept(start, colors, sizes):
+            transpose(sums[start:])
 
 
 class Join(NamedTuple):
@@ -91,7 +100,7 @@ def join_row(
         store(
             ours,
             SHADOW + place,
-            joined_shadow(action == LARGER, shadows[0], shadows[1], (value, rival)),
+            joined_shadow(options, action == LARGER, shadows[0], shadows[1], (value, rival)),
         )
     won = wins(action, value, rival)
     share = floats(won)

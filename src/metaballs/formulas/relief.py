@@ -20,7 +20,6 @@ from metaballs.formulas.shading import (
     StrokeShader,
     coverage,
     depth,
-    nearness,
 )
 from metaballs.formulas.vectors import Vector, dot
 
@@ -30,7 +29,6 @@ class Relief(NamedTuple):
 
     sharpness: float
     gentle: float
-    end: float
     pace: float
     """Fullness for each threshold of value, at the surface."""
 
@@ -63,9 +61,15 @@ def dome_at(relief: Relief, pixel: Pixel) -> Dome:
     return x * length, y * length, upright * length, thinness
 
 
-def _shadow(relief: Relief, pixel: Pixel) -> Real:
-    behind = clamp(pixel.shadow * (1 / FULL_SHADOW), 0, 1)
-    return minimum(nearness(pixel.value, relief.gentle, relief.end), 1) * behind * behind
+def _soft_shadow(relief: Relief, pixel: Pixel) -> Real:
+    """It darkens inward from the hard one's edge, so nothing that is hidden casts any."""
+    excess = (pixel.shadow - 1) * (maximum(relief.pace, 1.0) / (FULL_SHADOW - 1))
+    return ease(clamp(excess, 0, 1))
+
+
+def _hard_shadow(relief: Relief, pixel: Pixel) -> Real:
+    pixels = (pixel.shadow - 1) * pixel.size * (0.5 * relief.pace)
+    return clamp(pixels * relief.sharpness, 0, 1)
 
 
 def _finished(color: Vector, opacity: Real, white: Real, covered: Real, shadow: Real) -> Paint:
@@ -117,7 +121,7 @@ class GlossyShader(NamedTuple):
         # A clear liquid is denser where the eye looks through more of it.
         opacity = alpha + alpha * (1 - alpha) * maximum(rim, deep)
         covered = coverage(depth(pixel, 1.0), self.relief.sharpness)
-        shadow = self.shadow * alpha * _shadow(self.relief, pixel) * (1 - covered)
+        shadow = self.shadow * alpha * _soft_shadow(self.relief, pixel) * (1 - covered)
         return _finished((red * lit, green * lit, blue * lit), opacity, white, covered, shadow)
 
 
@@ -151,8 +155,7 @@ class ToonShader(NamedTuple):
         level = mix(0.03, level, clear)
         red, green, blue, alpha = pixel.paint
         covered = coverage(inside, hard)
-        shadow = self.shadow * alpha * (1 - covered)
-        shadow *= coverage((_shadow(self.relief, pixel) - 0.12) * (0.6 * pixel.size + 5), hard)
+        shadow = self.shadow * alpha * _hard_shadow(self.relief, pixel) * (1 - covered)
         color = red * level, green * level, blue * level
         opacity = mix(minimum(4 * alpha, 1), alpha, clear)
         return _finished(color, opacity, 0.75 * glint * clear, covered, shadow)

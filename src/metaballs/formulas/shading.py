@@ -7,13 +7,17 @@ from typing import NamedTuple, Protocol
 
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint
-from metaballs.formulas.ops import Real, floor, maximum, minimum, reciprocal, rsqrt, sqrt, where
+from metaballs.formulas.ops import Real, floor, maximum, minimum, reciprocal, rsqrt, where
 from metaballs.formulas.ranges import clamp, ease, mix
 from metaballs.formulas.vectors import Vector
 
 _TIE = 3e-4
 FULL_SHADOW = 2.0
-"""The `Pixel.shadow` from which a shadow gets no darker."""
+"""The `Pixel.shadow` from which a shadow gets no darker. It starts at 1."""
+LEAST_GROWTH = 0.4
+"""A stroke lies within its half width over this, as the slope alone would measure it."""
+_PART_STEP = 0.65
+"""A part's shadow is exact and a ball's falls short, so this share of a step makes them alike."""
 
 
 class Pixel(NamedTuple):
@@ -72,41 +76,58 @@ class SumOptions(NamedTuple):
     """How far a ball's shadow is thrown, in radii, as a step toward the lamp."""
     linear: float
     """1 under an inverse falloff, whose far balls are summed only in ways that are linear."""
+    faintest: float
+    overhang: float
+    """But for shadows, it draws nothing over so many pixels outside the contour of that value."""
 
 
-def drop_shadow(options: SumOptions, term: Real, tilt_x: Real, tilt_y: Real) -> Real:
-    """About what a ball's term is a step nearer to the lamp. It has the term's sign.
+def may_show(options: SumOptions, value: Real, slope: Real, shadow: Real) -> Real:
+    """`slope` is at least the change in value over a pixel."""
+    return (value + slope * options.overhang > options.faintest) | (shadow > 1)
 
-    So one ball's shadow only ever adds to another's.
+
+def drop_shadow(options: SumOptions, curve: Vector, away: Vector, size: Real) -> Real:
+    """About a ball's curve a step nearer to the lamp, from q and the curve's value and slope there.
+
+    `away` is half of the gradient of q, and `size` is in the ball's own scale. A convex curve lies
+    above its tangent in q, so a ball that stays under the threshold has a shadow that does too.
     """
-    return _stepped(options, term, term + tilt_x * options.lamp_x + tilt_y * options.lamp_y)
+    (q, value, slope), x, y = curve, options.lamp_x * size, options.lamp_y * size
+    # Within a box's core q is level.
+    bend = minimum(q, (x * x + y * y) * (1 - options.linear))
+    unbounded = -1e20 * options.linear
+    change = maximum(away[0] * (x + x) + (away[1] * (y + y) + bend), q * (unbounded - 1))
+    return maximum(value + slope * change, unbounded)
 
 
-def _stepped(options: SumOptions, term: Real, stepped: Real) -> Real:
-    return where(stepped * term > 0, stepped, stepped * options.linear)
+def linear_shadow(options: SumOptions, value: Real, tilt_x: Real, tilt_y: Real) -> Real:
+    """The sum of `drop_shadow` times each ball's weight, under an inverse falloff."""
+    return value + tilt_x * options.lamp_x + tilt_y * options.lamp_y
 
 
-def joined_shadow(larger_wins: Real, ours: Real, theirs: Real, values: tuple[Real, Real]) -> Real:
+def joined_shadow(
+    options: SumOptions, larger_wins: Real, ours: Real, theirs: Real, values: tuple[Real, Real]
+) -> Real:
     """Of a union or an intersection, from its two parts' shadows and values.
 
-    Deep within a part, a step's estimate of its term may be anything, and at a pole is far below 0.
-    So there it takes nothing from the other's shadow.
+    Near a pole, a step's estimate of a part's term may be anything, and even far below 0. So there
+    it takes nothing from the other's shadow.
     """
-    floors = 4 * values[0] - 4, 4 * values[1] - 4
+    rate, lowest = 4 * options.linear, where(options.linear > 0, -4.0, -1e30)
+    floors = values[0] * rate + lowest, values[1] * rate + lowest
     least = minimum(maximum(ours, floors[0]), maximum(theirs, floors[1]))
     return where(larger_wins, maximum(ours, theirs), least)
 
 
 def toward_lamp(options: SumOptions, offset: Vector, size: Real) -> Vector:
-    """An offset after that step, for a ball of this size in its own scale."""
+    """An offset after that step, for a part of this size in its own scale."""
+    size = size * _PART_STEP
     return offset[0] + options.lamp_x * size, offset[1] + options.lamp_y * size, offset[2]
 
 
-def part_shadow(curve: Curve, options: SumOptions, q: Real, ahead: Real, weight: Real) -> Real:
-    """`drop_shadow` by the root of q after the step, as a part's slope flips between two edges."""
-    ahead = where(options.linear > 0, ahead, minimum(ahead, 1))
-    term, rise = curve.value(q) * weight, curve.slope(q) * (sqrt(q) * ahead - q) * (weight + weight)
-    return _stepped(options, term, term + rise)
+def part_shadow(curve: Curve, q: Real, ahead: Real) -> Real:
+    """`drop_shadow` by the root of q after the step. It fades out where the part's reach ends."""
+    return minimum(curve.value(ahead * ahead), 8 * curve.value(q))
 
 
 def lead_of(larger_wins: Real, ours: Real, theirs: Real) -> Real:
@@ -196,7 +217,7 @@ class StrokeShader(NamedTuple):
 
     def shade(self, pixel: Pixel, dome: Dome) -> Paint:
         red, green, blue, opacity = pixel.paint
-        growth = maximum(1 + self.bend * (abs(pixel.value) - 1), 0.4)
+        growth = maximum(1 + self.bend * (abs(pixel.value) - 1), LEAST_GROWTH)
         inside = (pixel.value - 1) * growth * flatness(pixel)
         outer = coverage(inside + self.half_width, self.sharpness)
         inner = coverage(inside - self.half_width, self.sharpness)

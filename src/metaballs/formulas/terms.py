@@ -11,5 +11,10 @@ def term_of(curve: Curve, q: Real, weight: Real) -> Real:
 
 def gradient_of(curve: Curve, q: Real, away: Vector, weight: Real, scale: Real) -> Vector:
     """In world units. `away` is half of the gradient of q, in the ball's own scale."""
-    slope = curve.slope(q) * ((weight + weight) * scale)
-    return slope * away[0], slope * away[1], slope * away[2]
+    return gradient_by(curve.slope(q), away, weight, scale)
+
+
+def gradient_by(slope: Real, away: Vector, weight: Real, scale: Real) -> Vector:
+    """`gradient_of`, where the curve's slope is known."""
+    rate = slope * ((weight + weight) * scale)
+    return rate * away[0], rate * away[1], rate * away[2]

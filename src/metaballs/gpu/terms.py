@@ -20,7 +20,7 @@ from metaballs.formulas.shading import (
     seam_share,
     straight,
 )
-from metaballs.formulas.terms import gradient_of, term_of
+from metaballs.formulas.terms import gradient_by
 from metaballs.formulas.vectors import Vector, scaled
 from metaballs.gpu.balls import GpuBalls
 from metaballs.gpu.csg_bytecode import decoded, execute
@@ -73,7 +73,8 @@ def _painted_alike(entry: Real, totals: Any, options: SumOptions | None) -> tupl
     lead = lead_of(action == LARGER, ours.value, theirs.value)
     share = where(lead > 0, 1.0, 0.0) if options is None else seam_share(options, lead, *sides)
     join = (action == LARGER) | (action == SMALLER)
-    shadow = joined_shadow(action == LARGER, ours.shadow, theirs.shadow, (ours.value, theirs.value))
+    shadows, values = (ours.shadow, theirs.shadow), (ours.value, theirs.value)
+    shadow = 0.0 if options is None else joined_shadow(options, action == LARGER, *shadows, values)
 
     def blended(own: Sums, n: int) -> Real:
         if n == SUMS - 1:
@@ -101,16 +102,17 @@ def ball_sums(
 ) -> Sums:
     """`away` is half of the gradient of q. `ahead` is for `part_shadow`, or else negative."""
     weight, scale = balls.terms[ball, WEIGHT], balls.terms[ball, SCALE]
-    term, gradient = term_of(curve, q, weight), gradient_of(curve, q, away, weight, scale)
+    value, slope = curve.value(q), curve.slope(q)
+    term, gradient = value * weight, gradient_by(slope, away, weight, scale)
     share = where(weight < 0, 0, term)
     red, green, blue = (
         0.0 if balls.colors is None else share * balls.colors[ball, n] for n in range(3)
     )
     size = 0.0 if balls.sizes is None else balls.sizes[ball]
     tilt = scaled(gradient, size)[:2]
-    shadow = 0.0 if options is None else drop_shadow(options, term, *tilt)
+    shadow = 0.0 if options is None else drop_shadow(options, (q, value, slope), away, size * scale)
     if options is not None and ahead is not None:
-        shadow = where(ahead < 0, shadow, part_shadow(curve, options, q, ahead, weight))
+        shadow = where(ahead < 0, shadow, part_shadow(curve, q, ahead))
     return Sums(
         term,
         *gradient,
@@ -122,7 +124,7 @@ def ball_sums(
         share * size,
         share * size * size,
         *tilt,
-        shadow,
+        shadow * weight,
     )
 
 

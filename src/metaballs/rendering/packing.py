@@ -52,29 +52,27 @@ def unpack(packed: Lanes, shifts: tuple[int, int, int, int]) -> Paint:
 
 
 @inline
-def put_paint(pixels: Array, screen: Screen | None, x: int, y: int, paint: Paint) -> None:
-    """Set up to 16 pixels from (x, y) on. On a screen the paint goes over what is there."""
-    place = y * pixels.shape[1] + x
+def put_paint(pixels: Array, screen: Screen | None, place: int, count: int, paint: Paint) -> None:
+    """Set up to 16 pixels from a place on. On a screen the paint goes over what is there."""
     if screen is None:
-        store_some(pixels, place, pack(paint, RGBA), pixels.shape[1] - x)
+        store_some(pixels, place, pack(paint, RGBA), count)
     elif not bits(paint[3] < 1):
-        store_some(pixels, place, pack(paint, screen.shifts), screen.width - x)
+        store_some(pixels, place, pack(paint, screen.shifts), count)
     elif bits(paint[3] > 0):
-        old = load_some(pixels, place, screen.width - x)
+        old = load_some(pixels, place, count)
         red, green, blue, alpha = unpack(old, screen.shifts)
         new = pack(over(paint, (red, green, blue, where(screen.opaque, 1, alpha))), screen.shifts)
-        store_some(pixels, place, where(paint[3] > 0, new, old), screen.width - x)
+        store_some(pixels, place, where(paint[3] > 0, new, old), count)
 
 
 @inline
-def put_bytes(pixels: Array, screen: Screen | None, x: int, y: int, rgba: Lanes) -> None:
+def put_bytes(pixels: Array, screen: Screen | None, place: int, count: int, rgba: Lanes) -> None:
     """As `put_paint`, from finished pixels."""
-    place = y * pixels.shape[1] + x
     if screen is None:
-        store_some(pixels, place, rgba, pixels.shape[1] - x)
+        store_some(pixels, place, rgba, count)
     elif bits(rgba >> 24 != -1):
-        put_paint(pixels, screen, x, y, unpack(rgba, RGBA))
+        put_paint(pixels, screen, place, count, unpack(rgba, RGBA))
     else:
         red, green, blue, alpha = screen.shifts
         moved = (rgba & 255) << red | (rgba >> 8 & 255) << green | (rgba >> 16 & 255) << blue
-        store_some(pixels, place, moved | ints(255) << alpha, screen.width - x)
+        store_some(pixels, place, moved | ints(255) << alpha, count)

@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 from metaballs.arrays import Array
+from metaballs.blocks.balls import Balls
+from metaballs.blocks.grid import Grid
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint, over
 from metaballs.formulas.relief import Relief, dome_at
 from metaballs.formulas.shading import Pixel, Shader, SumOptions
-from metaballs.rendering.bulk import NO_BULK, Bulk
+from metaballs.rendering.bulk import NO_BULK, Bulk, BulkGrid
 
 SMOOTH, HARD = 1.0, 1e20
 """Sharpnesses, at which an edge fades over one pixel, and has no pixels between its sides."""
@@ -61,6 +63,16 @@ class Plan(NamedTuple):
         """The balls' colours and sizes, where the painting needs their blend."""
         own = self.painting
         return (own.colors, own.sizes) if isinstance(own, Shaded) else (None, None)
+
+
+class Drawing(NamedTuple):
+    """A plan, and the balls and pixels that it is for."""
+
+    plan: Plan
+    balls: Balls
+    grid: Grid
+    size: tuple[int, int]
+    bulk: BulkGrid
 
 
 def shaded_paint(

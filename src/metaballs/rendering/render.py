@@ -17,6 +17,7 @@ from metaballs.field.field import Field, require_field
 from metaballs.field.strays import mention_strays
 from metaballs.messages import collected_notes
 from metaballs.rendering import screens
+from metaballs.rendering.bulk import bulk_grid
 from metaballs.rendering.camera import Camera, camera_or_default
 from metaballs.rendering.flat import kernels, specks, supersampling
 from metaballs.rendering.layered.compositing import box_round, lay_over
@@ -27,7 +28,7 @@ from metaballs.rendering.layered.stack import Member, Stack, stacked
 from metaballs.rendering.legends.choice import LegendChoice, checked_choice, legends_of, no_legend
 from metaballs.rendering.packing import Screen
 from metaballs.rendering.picture import Picture, require_room
-from metaballs.rendering.plans import HARD, SMOOTH, Plan, Shaded
+from metaballs.rendering.plans import HARD, SMOOTH, Drawing, Plan, Shaded
 from metaballs.rendering.raytrace.framing import Framing, fit_camera
 from metaballs.rendering.raytrace.image import trace_image
 from metaballs.rendering.raytrace.integrator import Integrator
@@ -290,13 +291,17 @@ def _draw(
     plan = style.plan(field, SMOOTH if antialias else HARD, background)
     width, height, left, top, pixel = view
     grid = Grid((left + pixel / 2, top + pixel / 2, 0.0), (pixel, pixel, 1.0), SIDE)
+    size = width, height
+    drawing = Drawing(
+        plan, field.balls, grid, size, bulk_grid(plan.bulk, field.centers, grid, size)
+    )
     painter: Any = kernels
     if is_gpu(device):
         from metaballs.rendering.flat import gpu_kernels as painter
     smooth = antialias and isinstance(plan.painting, Shaded)
-    if smooth and (cells := specks.cells_of(field, grid, (width, height))):
-        plans = plan, style.plan(field, cells.sharpness, background)
-        supersampling.draw(painter, plans, field.balls, cells, grid, (width, height), words, screen)
+    if smooth and (cells := specks.cells_of(field, grid, size)):
+        sharp = style.plan(field, cells.sharpness, background)
+        supersampling.draw(painter, drawing, sharp, cells, words, screen)
     else:
-        painter.draw(plan, field.balls, grid, (width, height), words, screen)
+        painter.draw(drawing, words, screen)
     return plan

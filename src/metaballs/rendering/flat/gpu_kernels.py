@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import Balls
 from metaballs.blocks.dense import listed
-from metaballs.blocks.grid import LAYER, SIDE, Grid
+from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.blocks.regions import Regions
 from metaballs.compute.simd import ints
 from metaballs.formulas.light import Paint
@@ -20,12 +19,11 @@ from metaballs.gpu.buffers import Buffer, scratch
 from metaballs.gpu.devices import on_thread
 from metaballs.gpu.launching import kernel
 from metaballs.gpu.tracer import Fixed
-from metaballs.rendering.bulk import bulk_grid
 from metaballs.rendering.flat.gpu_sums import Tiled, pixel_at, place_of, sample_of, tiled
-from metaballs.rendering.flat.kernels import lay_over
 from metaballs.rendering.flat.specks import Cells
+from metaballs.rendering.flat.tiles import lay_over
 from metaballs.rendering.packing import RGBA, Screen, pack
-from metaballs.rendering.plans import Banded, Indexed, Plan, Shaded, TwoTones, shaded_paint
+from metaballs.rendering.plans import Banded, Drawing, Indexed, Shaded, TwoTones, shaded_paint
 
 _CELLS = 1 << 14
 """The most in one launch."""
@@ -79,20 +77,17 @@ def _paint_cells(
     words[item // SIDE, item % SIDE] = _shaded(pixel, *arguments)
 
 
-def _tiled(
-    plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int], tiles: Regions | None = None
-) -> Tiled:
+def _tiled(drawing: Drawing, tiles: Regions | None = None) -> Tiled:
+    plan, balls, grid, size, bulk = drawing
     options = plan.painting.options if isinstance(plan.painting, Shaded) else None
     field = tiled(plan.curve, balls, grid, size, *plan.blended, options=options, tiles=tiles)
-    if len(plan.bulk.masses):
-        field = field._replace(bulk=bulk_grid(plan.bulk, balls.centers, grid, size))
-    return field
+    return field._replace(bulk=bulk) if bulk.step else field
 
 
-def painted(plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int]) -> Buffer:
+def painted(drawing: Drawing) -> Buffer:
     """The picture's words, still on the device. The next picture of this size overwrites them."""
-    field = _tiled(plan, balls, grid, size)
-    words = scratch("picture", size[::-1], np.int32)
+    field, plan = _tiled(drawing), drawing.plan
+    words = scratch("picture", drawing.size[::-1], np.int32)
     _paint(
         field.items,
         field,
@@ -103,26 +98,18 @@ def painted(plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int]) -> Buff
     return words
 
 
-def draw(
-    plan: Plan, balls: Balls, grid: Grid, size: tuple[int, int], words: Array, screen: Screen | None
-) -> None:
-    drawn = on_thread(lambda: painted(plan, balls, grid, size).read(None if screen else words))
+def draw(drawing: Drawing, words: Array, screen: Screen | None) -> None:
+    drawn = on_thread(lambda: painted(drawing).read(None if screen else words))
     if screen:
         lay_over(drawn, words, screen)
 
 
 def draw_cells(
-    plan: Plan,
-    balls: Balls,
-    grid: Grid,
-    size: tuple[int, int],
-    cells: Cells,
-    _: Screen | None,
-    keep: Callable[[Array, Array], None],
+    drawing: Drawing, cells: Cells, _: Screen | None, keep: Callable[[Array, Array], None]
 ) -> None:
     """As on the CPU."""
     corners, fine, zoom = cells[:3]
-    field = _tiled(plan, balls, grid, size, listed(balls, fine, corners, zoom))
+    field, plan = _tiled(drawing, listed(drawing.balls, fine, corners, zoom)), drawing.plan
     room = min(1 << len(corners).bit_length(), _CELLS)
 
     def samples_from(first: int) -> Array:

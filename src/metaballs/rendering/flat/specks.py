@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import SHAPED
 from metaballs.blocks.binning import bin_balls
 from metaballs.blocks.grid import LAYER, SIDE, Grid
 from metaballs.blocks.regions import root
@@ -19,8 +18,8 @@ from metaballs.rendering.plans import HARD
 
 SPECK = 0.5
 """In pixels, the half width under which one sample may miss a ball."""
-_STROKE = 0.75
-"""In samples, the half width that a stroke needs. A level one may meet the same few all along."""
+LEAST_SAMPLES = 0.75
+"""In samples, the half width at which a ball always meets one, and a level stroke enough."""
 _MOST_SAMPLES = 16
 """For each pixel of the picture, or of one of `_SMALL` pixels."""
 _SMALL = 512 * 512
@@ -45,9 +44,11 @@ def shown_widths(field: Field) -> Array:
     return vars(field)["_shown_widths"]
 
 
-def _least(values: Array) -> float:
-    """A small frame would feel NumPy's."""
-    return min(values.tolist(), default=np.inf) if len(values) <= 32 else values.min()
+def _least_width(field: Field) -> float:
+    """At most the least of `shown_widths`, which plain balls at full strength are spared."""
+    if field.axes is None and field.strengths.min(initial=np.inf) >= field.threshold:
+        return float(field.radii.min(initial=np.inf))
+    return 0.0
 
 
 def _specks(field: Field, pixel: float) -> Array:
@@ -77,27 +78,25 @@ def _zoomed(grid: Grid, zoom: int, inset: float) -> Grid:
 
 
 def cells_of(field: Field, grid: Grid, size: tuple[int, int]) -> Cells | None:
-    """They are finer for a thinner stroke, as long as there are not too many."""
+    """They are finer for a thinner speck, as long as there are not too many."""
     pixel = grid.spacing[0]
-    as_given = field.axes is None and _least(field.strengths) >= field.threshold
-    if as_given and _least(field.radii) >= SPECK * pixel:
+    if _least_width(field) >= SPECK * pixel:
         return None
     if not len(rows := _specks(field, pixel)):
         return None
     specks, pixels = _alone(field, rows), _zoomed(grid, SIDE, 0)
-    widths = shown_widths(field)[rows] / pixel
-    thinnest = widths[specks.balls.terms[:, SHAPED] > 0].min(initial=SPECK)
+    thinnest = float(shown_widths(field)[rows].min()) / pixel
     touched, room = root((0, 0, 0), (*size, 0), len(rows)), max(size[0] * size[1], _SMALL)
     for side in (SIDE, 4, 2, 1):
-        finer = bin_balls(specks.balls, pixels, touched, side)
+        finer = bin_balls(specks.balls, pixels, touched, side, sparse=True)
         x, y, _ = finer.corners.T
-        finer = finer.select((finer.counts > 0) & (x < size[0]) & (y < size[1]))
+        finer = finer.select((x < size[0]) & (y < size[1]))
         if not len(finer.spans):
             return None
         if side < 4 and len(finer.spans) * LAYER > _MOST_SAMPLES * room:
             break
         touched, zoom = finer, SIDE // side
-        if side <= 4 and thinnest * zoom >= _STROKE:
+        if side <= 4 and thinnest * zoom >= LEAST_SAMPLES:
             break
-    sharpness = min(max(float(zoom), 1 / float(widths.min())), HARD)
+    sharpness = min(max(float(zoom), 1 / thinnest), HARD)
     return Cells(touched.corners // touched.size[0], _zoomed(grid, zoom, 0.5), zoom, sharpness)

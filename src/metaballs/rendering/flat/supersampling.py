@@ -10,18 +10,17 @@ from typing import Any
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.blocks.balls import Balls
-from metaballs.blocks.grid import LAYER, SIDE, Grid
+from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import clear, load, stack
 from metaballs.compute.simd import bits, floats, iota, lane, total
 from metaballs.formulas.light import Paint
 from metaballs.formulas.ops import where
 from metaballs.formulas.shading import straight
-from metaballs.rendering.flat.kernels import lay_over
 from metaballs.rendering.flat.specks import Cells
+from metaballs.rendering.flat.tiles import lay_over
 from metaballs.rendering.packing import RGBA, Screen, pack, unpack
-from metaballs.rendering.plans import Plan
+from metaballs.rendering.plans import Drawing, Plan
 
 _MEANS = 4 * SIDE
 
@@ -58,22 +57,16 @@ def _average(words: Array, zoom: int, corners: Array, samples: Array) -> None:
 
 
 def draw(
-    device: Any,
-    plans: tuple[Plan, Plan],
-    balls: Balls,
-    cells: Cells,
-    grid: Grid,
-    size: tuple[int, int],
-    words: Array,
-    screen: Screen | None,
+    device: Any, drawing: Drawing, sharp: Plan, cells: Cells, words: Array, screen: Screen | None
 ) -> None:
-    """`device` is `kernels` or `gpu_kernels`. The plans are for the picture and for the cells."""
+    """`device` is `kernels` or `gpu_kernels`. The `sharp` plan is for the cells."""
+    size = drawing.size
     # A screen's loop draws over what is there, and a clear one spares compiling the other loop.
     drawn = np.zeros(size[::-1], np.int32) if screen else words
-    device.draw(plans[0], balls, grid, size, drawn, screen and Screen(size[0], RGBA, False))
+    device.draw(drawing, drawn, screen and Screen(size[0], RGBA, False))
     keep = partial(_average, drawn, cells.zoom)
     device.draw_cells(
-        plans[1], balls, grid, size, cells, screen and Screen(SIDE, RGBA, False), keep
+        drawing._replace(plan=sharp), cells, screen and Screen(SIDE, RGBA, False), keep
     )
     if screen:
         lay_over(drawn, words, screen)

@@ -53,7 +53,9 @@ def _lay_rows(
         for x in range(0, width if share else 0, WIDTH):
             red, green, blue, alpha = unpack(load_some(top, y * width + x, width - x), RGBA)
             alpha *= _cover(floats(iota() + x), sides[0, 0], sides[1, 0]) * share
-            put_paint(words, screen, x, y, (red, green, blue, alpha))
+            put_paint(
+                words, screen, y * words.shape[1] + x, screen.width - x, (red, green, blue, alpha)
+            )
 
 
 def lay_over(words: Array, top: Array, layer: Layer, view: View) -> None:

@@ -15,7 +15,7 @@ from metaballs.field.field import Field
 from metaballs.formulas import shading
 from metaballs.formulas.relief import Relief
 from metaballs.rendering import palettes
-from metaballs.rendering.flat import kernels
+from metaballs.rendering.flat import indexed
 from metaballs.rendering.plans import HARD, Banded, Indexed, Plan, Shaded, TwoTones
 from metaballs.rendering.styles.base import Style, ink, plain_color
 from metaballs.rendering.styles.profiles import creaseless_curve, profile
@@ -30,12 +30,16 @@ def shaded_plan(
     radii: Array | None = None,
     lamp: tuple[float, float] = (0.0, 0.0),
     relief: Relief | None = None,
+    fringe: tuple[float, float] = (1.0, 0.5),
 ) -> Plan:
+    """`fringe` is the `faintest` and the `overhang` of `SumOptions`."""
     usual = palettes.paint_of(color or DEFAULT_COLOR)
     colors = None if color else field.linear_colors
     behind = palettes.paint_of(background or "transparent")
     painted = colors is not None or radii is not None
-    options = shading.SumOptions(sharpness * painted, *lamp, float(field.balls.infinite_support))
+    options = shading.SumOptions(
+        sharpness * painted, *lamp, float(field.balls.infinite_support), *fringe
+    )
     return Plan(field.curve, Shaded(shader, usual, colors, radii, behind, options, relief))
 
 
@@ -112,15 +116,17 @@ class Membrane(Style):
     def plan(self, field: Field, sharpness: float, background: Color) -> Plan:
         if self.width is None:
             band = shading.BandShader(sharpness, self.margin)
-            return shaded_plan(band, field, self.color, sharpness, background)
+            fringe = 1 - self.margin, 0.5
+            return shaded_plan(band, field, self.color, sharpness, background, fringe=fringe)
         stroke = shading.StrokeShader(sharpness, self.width / 2, profile(field.falloff).bend)
-        plan = shaded_plan(stroke, field, self.color, sharpness, background)
+        fringe = 1.0, (stroke.half_width + 0.5) / shading.LEAST_GROWTH
+        plan = shaded_plan(stroke, field, self.color, sharpness, background, fringe=fringe)
         return plan._replace(curve=creaseless_curve(field))
 
 
 @lru_cache(maxsize=32)
 def _bias(falloff: Falloff) -> float:
-    return kernels.bias(falloff.fit(np.ones(1))[0]) if isinstance(falloff, InfiniteSupport) else 0.0
+    return indexed.bias(falloff.fit(np.ones(1))[0]) if isinstance(falloff, InfiniteSupport) else 0.0
 
 
 @dataclass(frozen=True)
@@ -202,4 +208,5 @@ class Glow(Style):
     def plan(self, field: Field, sharpness: float, background: Color) -> Plan:
         fading = profile(field.falloff)
         shader = shading.GlowShader(self.halo, self.core, fading.gentle, fading.end)
-        return shaded_plan(shader, field, self.color, sharpness, background)
+        fringe = fading.faintest, 0.0
+        return shaded_plan(shader, field, self.color, sharpness, background, fringe=fringe)

@@ -19,15 +19,15 @@ from metaballs.rendering.styles.flat import shaded_plan
 from metaballs.rendering.styles.profiles import creaseless_curve, profile, sizes
 from metaballs.rendering.styles.traced import Lit
 
-_THROW = 0.65
-"""How far a shadow reaches from a lamp on the horizon, in radii."""
+_THROW = 0.8
+"""How far a shadow reaches from a lamp on the horizon, in radii. A steep falloff has less."""
 _LAMP, _HALFWAY = 50, 31
 """In degrees from the eye."""
 
 
 def _relief(field: Field, sharpness: float) -> Relief:
     fading = profile(field.falloff)
-    return Relief(sharpness, fading.gentle, 2.5 * fading.end, fading.pace)
+    return Relief(sharpness, fading.gentle, fading.pace)
 
 
 def _plan(
@@ -38,7 +38,7 @@ def _plan(
     background: Color,
     light: Vector,
 ) -> Plan:
-    throw, radii = _THROW * profile(field.falloff).pace, sizes(field)
+    throw, radii = _THROW * min(profile(field.falloff).pace, 1), sizes(field)
     lamp = throw * light[0], throw * light[1]
     plan = shaded_plan(shader, field, color, sharpness, background, radii, lamp, shader.relief)
     return plan._replace(curve=creaseless_curve(field), bulk=bulk_of(field, radii))
