@@ -61,14 +61,19 @@ def dome_at(relief: Relief, pixel: Pixel) -> Dome:
     return x * length, y * length, upright * length, thinness
 
 
+def _excess(pixel: Pixel) -> Real:
+    """How far a shadow is past its edge. Where balls carve it is overrated, and so held in."""
+    return minimum(pixel.shadow, 4 * pixel.value) - 1
+
+
 def _soft_shadow(relief: Relief, pixel: Pixel) -> Real:
     """It darkens inward from the hard one's edge, so nothing that is hidden casts any."""
-    excess = (pixel.shadow - 1) * (maximum(relief.pace, 1.0) / (FULL_SHADOW - 1))
+    excess = _excess(pixel) * (maximum(relief.pace, 1.0) / (FULL_SHADOW - 1))
     return ease(clamp(excess, 0, 1))
 
 
 def _hard_shadow(relief: Relief, pixel: Pixel) -> Real:
-    pixels = (pixel.shadow - 1) * pixel.size * (0.5 * relief.pace)
+    pixels = _excess(pixel) * pixel.size * (0.5 * relief.pace)
     return clamp(pixels * relief.sharpness, 0, 1)
 
 

@@ -24,7 +24,7 @@ from metaballs.blocks.totals import (
     TILT_Y,
 )
 from metaballs.compute.jit import inline, kernel, unswitched
-from metaballs.compute.memory import clear, load, stack, store
+from metaballs.compute.memory import clear, load, stack, store, unsigned
 from metaballs.compute.simd import Lanes, bits, floats
 from metaballs.compute.unions import as_one_type
 from metaballs.formulas.bulk import between, body_of, bulk_along
@@ -34,13 +34,20 @@ from metaballs.formulas.ops import maximum, reciprocal
 from metaballs.formulas.relief import AnyShader, Relief, dome_at
 from metaballs.formulas.shading import Pixel, Shader, SumOptions, large_value, may_show, straight
 from metaballs.rendering.bulk import BulkGrid
-from metaballs.rendering.flat.tiles import Tile, put_row, read_patches, tile_of, write_patches
+from metaballs.rendering.flat.tiles import (
+    Tile,
+    fetch_balls,
+    put_row,
+    read_patches,
+    tile_of,
+    write_patches,
+)
 from metaballs.rendering.packing import RGBA, Screen, pack, put_bytes, put_paint
 
 as_one_type(AnyShader)
 
 NOTHING = 0.0, 0.0, 0.0, 0.0
-_PAINTS = 4 * LAYER
+_PAINTS, _CORNERS = 4 * LAYER, 9 * SIDE
 
 
 @inline
@@ -68,20 +75,24 @@ def _paint_at(sums: Array, place: int) -> Paint:
 
 @inline
 def _note_bodies(bulk: BulkGrid, corner: Array, patches: Array, bodies: Array) -> None:
-    """Keep `Pixel.body` for these patches of a tile."""
+    """Keep `Pixel.body` for these patches of a tile. Over so few pixels it is all but linear."""
     x, y = corner[0] * SIDE, corner[1] * SIDE
     row, column, each = y // bulk.step, x // bulk.step, 1 / bulk.step
-    right, down = steps(each)
+    (right, down), found = steps(4 * each), stack(_CORNERS, np.float32)
+    for n in range(3):  # At each patch's first pixel, and those of the next across and down.
+        across = right + ((x + 4 * (n & 1)) * each - column)
+        above = bulk_along(bulk.nodes, row, column, across)
+        below = bulk_along(bulk.nodes, row + 1, column, across)
+        body = body_of(between(above, below, down + ((y + 2 * (n & 2)) * each - row)))
+        for channel in range(3):
+            store(found, (3 * channel + n) * SIDE, body[channel])
+    right, down = steps(0.25)
     for patch in patches:
-        across = right + ((x + 4 * (patch & 3)) * each - column)
-        above, below = (
-            bulk_along(bulk.nodes, row, column, across),
-            bulk_along(bulk.nodes, row + 1, column, across),
-        )
-        deep, lean_x, lean_y = body_of(
-            between(above, below, down + ((y + (patch & 12)) * each - row))
-        )
-        _keep(bodies, patch, (deep, lean_x, lean_y, deep))
+        for channel in range(3):
+            at = unsigned(3 * channel * SIDE + patch)
+            first = found[at]
+            own = first + right * (found[at + SIDE] - first) + down * (found[at + 2 * SIDE] - first)
+            store(bodies, (4 * patch + channel) * SIDE, own)
 
 
 @inline
@@ -203,6 +214,7 @@ def draw_shaded(
         tile, count, bare = Tile((number - start) * LAYER, SIDE, SIDE, SIDE), 0, ALL
         if zoom == 1:
             tile = tile_of(pixels, screen, tiles, number)
+        fetch_balls(balls, tiles, min(number + 1, stop - 1), any_colors, any_sizes)
         if tiles.spans[number, 0] < tiles.spans[number, 1]:
             sum_block(curve, balls, grid, tiles, number, 1, True, colors, sums, sizes, options)
             count, bare = _shown_patches(options, side, sizes, sums, listed)

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from metaballs.arrays import Array
+from metaballs.blocks.balls import Balls
 from metaballs.blocks.grid import SIDE
 from metaballs.blocks.patches import transpose, turned
-from metaballs.blocks.regions import Regions
+from metaballs.blocks.regions import Regions, members_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load_some, prefetch, store, store_some
 from metaballs.compute.simd import Lanes
@@ -36,6 +37,16 @@ def tile_of(pixels: Array, screen: Screen | None, tiles: Regions, number: int) -
     for row in range(SIDE):
         prefetch(pixels, first + row * stride + SIDE - 1)
     return Tile(first, stride, _width(pixels, screen) - x, min(SIDE, len(pixels) - y))
+
+
+@inline
+def fetch_balls(balls: Balls, tiles: Regions, number: int, colors: Array, sizes: Array) -> None:
+    """Start to fetch those of a tile that is soon to be drawn. Either array may be empty."""
+    for member in members_of(tiles, number):
+        prefetch(balls.centers, 2 * member)
+        prefetch(balls.terms, 4 * member)
+        prefetch(colors, colors.shape[1] * member)
+        prefetch(sizes, member)
 
 
 @inline
