@@ -95,8 +95,8 @@ def _bound_shadow(
     shadow = drop_shadow(options, (q, curve.value(q), curve.slope(q)), away, size * scale) * weight
     swing = 0.4 * (load(own, _TERM) - load(own, _LOW))  # A shadow is about as steep as its term.
     store(own, _SHADOW, shadow + swing)
-    store(winners, _DARKEST, maximum(shadow + 2 * swing, load(winners, _DARKEST)))
-    store(winners, _SHADOW, maximum(shadow - swing, load(winners, _SHADOW)))
+    store(winners, _DARKEST, maximum(shadow + 2 * swing, load_to_replace(winners, _DARKEST)))
+    store(winners, _SHADOW, maximum(shadow - swing, load_to_replace(winners, _SHADOW)))
     leads, before = load(own, _LOW) >= load(winners, _TERM), load_to_replace(winners, _OWN_SHADOW)
     store(winners, _OWN_SHADOW, where(leads, shadow - swing, before))
 

@@ -124,16 +124,23 @@ def range_over(
     return load(lows, 0), load(highs, 0)
 
 
+@inline
+def region_range(
+    curve: Curve, balls: Balls, grid: Grid, regions: Regions, region: int
+) -> tuple[float, float]:
+    """The balls' extremes lie closer together in each part of a region than in the whole."""
+    box = box_of(grid, corner_of(regions, region), regions.size[0], balls.centers.shape[1])
+    members, distant = members_of(regions, region), Distant(regions.far, region, box)
+    low, high = range_over(curve, balls, members, _parts(box[1]), box[0], distant)
+    return least(low) - SLACK, greatest(high) + SLACK
+
+
 @kernel
 def _bound(
     start: int, stop: int, curve: Curve, balls: Balls, grid: Grid, regions: Regions, out: Array
 ) -> None:
-    """The balls' extremes lie closer together in each part of a region than in the whole."""
     for region in range(start, stop):
-        box = box_of(grid, corner_of(regions, region), regions.size[0], balls.centers.shape[1])
-        members, distant = members_of(regions, region), Distant(regions.far, region, box)
-        low, high = range_over(curve, balls, members, _parts(box[1]), box[0], distant)
-        out[0, region], out[1, region] = least(low) - SLACK, greatest(high) + SLACK
+        out[0, region], out[1, region] = region_range(curve, balls, grid, regions, region)
 
 
 def value_ranges(curve: Curve, balls: Balls, grid: Grid, regions: Regions) -> Array:

@@ -69,7 +69,8 @@ def _excess(pixel: Pixel) -> Real:
 def _soft_shadow(relief: Relief, pixel: Pixel) -> Real:
     """It darkens inward from the hard one's edge, so nothing that is hidden casts any."""
     excess = _excess(pixel) * (maximum(relief.pace, 1.0) / (FULL_SHADOW - 1))
-    return ease(clamp(excess, 0, 1))
+    share = clamp(excess, 0, 1)
+    return share * share * (1.5 - 0.5 * share)
 
 
 def _hard_shadow(relief: Relief, pixel: Pixel) -> Real:

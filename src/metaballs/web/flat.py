@@ -14,7 +14,7 @@ from metaballs.formulas.ranges import clamp
 from metaballs.formulas.shading import StrokeShader, band_entry, straight
 from metaballs.formulas.vectors import Vector, scaled
 from metaballs.gpu.terms import Sums, pixel_of
-from metaballs.rendering.flat.specks import SPECK, shown_widths
+from metaballs.rendering.flat.specks import LEAST_SAMPLES, SPECK, shown_widths
 from metaballs.rendering.plans import Banded, Plan, Shaded, TwoTones, shaded_paint
 from metaballs.web.clip import Clip, Data, Program
 from metaballs.web.field import field_functions, is_tapered, measure_any
@@ -55,6 +55,12 @@ def _touches(
     return q - surface * sqrt(q) <= 0.55 * pixel * scale * (abs(away[0]) + abs(away[1]))
 
 
+def _zoom_for(width: Real) -> Real:
+    """For a ball of this half width in pixels."""
+    finer = where(width * 8 < LEAST_SAMPLES, 16.0, 8.0)
+    return where(width < SPECK, where(width * 4 < LEAST_SAMPLES, finer, 4.0), 1.0)
+
+
 def _pixel_at(clip: Clip, hard: Plan, balls: Any, data: Data) -> str:
     """With supersampling, unless only a tiny picture would have specks."""
     field, (ball, pixel) = clip.field, map(Value, ("ball", "pixel"))
@@ -65,15 +71,14 @@ def _pixel_at(clip: Clip, hard: Plan, balls: Any, data: Data) -> str:
     if not isinstance(hard.painting, Shaded) or finest * _FEWEST_PIXELS > 1:
         return _ONE_SAMPLE
     # In each ball's own scale, these hold as its radius changes.
-    table = data.add(np.column_stack([widths / SPECK, lone_radii(field)]) * scales[:, None])
+    table = data.add(np.column_stack([widths, lone_radii(field)]) * scales[:, None])
     near = balls, ball, is_tapered(field), (*vector("offset", 2), 0.0), table[ball, 1], pixel
+    width = table[ball, 0] / (balls.terms[ball, SCALE] * pixel)
     mean = TRACER.bound(straight)(vector("sum", 4), 1.0)
     return template(
         "specks.glsl",
         finest=literal(finest),
-        is_speck=function(
-            "float isSpeck(int ball)", [table[ball, 0] < balls.terms[ball, SCALE] * pixel]
-        ),
+        zoom_for=function("float zoomFor(int ball)", [TRACER.bound(_zoom_for)(width)]),
         touches=function("float touches(int ball, vec3 offset)", [TRACER.bound(_touches)(*near)]),
         hard=function("vec4 hard(Sums sums)", _linear_paint(hard)),
         mean=function("vec4 mean(vec4 sum)", TRACER.bound(premultiplied)(mean)),

@@ -6,6 +6,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.grid import LAYER, SIDE, Grid
 from metaballs.blocks.patches import turned
+from metaballs.blocks.ranges import region_range
 from metaballs.blocks.regions import Regions
 from metaballs.blocks.sums import sum_block
 from metaballs.blocks.totals import (
@@ -39,6 +40,12 @@ def draw_two_tones(
     sums = stack(LAYER, np.float32)
     for number in range(start, stop):
         tile = tile_of(pixels, screen, tiles, number)
+        if balls.infinite_support:  # Every ball reaches every row, but few tiles have an edge.
+            low, high = region_range(curve, balls, grid, tiles, number)
+            if low > 1 or high < 1:
+                for row in range(tile.rows):
+                    put_row(pixels, screen, tile, row, ints(inside if low > 1 else outside))
+                continue
         sum_block(curve, balls, grid, tiles, number, 1, False, None, sums)
         for row in range(tile.rows):
             tones = where(load(sums, row * SIDE) > 1, ints(inside), ints(outside))

@@ -18,7 +18,7 @@ from metaballs.rendering.plans import HARD
 
 SPECK = 0.5
 """In pixels, the half width under which one sample may miss a ball."""
-LEAST_SAMPLES = 0.75
+LEAST_SAMPLES = 1.0
 """In samples, the half width at which a ball always meets one, and a level stroke enough."""
 _MOST_SAMPLES = 16
 """For each pixel of the picture, or of one of `_SMALL` pixels."""
@@ -98,5 +98,5 @@ def cells_of(field: Field, grid: Grid, size: tuple[int, int]) -> Cells | None:
         touched, zoom = finer, SIDE // side
         if side <= 4 and thinnest * zoom >= LEAST_SAMPLES:
             break
-    sharpness = min(max(float(zoom), 1 / thinnest), HARD)
+    sharpness = min(max(float(zoom), 2 / thinnest), HARD)
     return Cells(touched.corners // touched.size[0], _zoomed(grid, zoom, 0.5), zoom, sharpness)

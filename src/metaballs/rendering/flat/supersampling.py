@@ -12,8 +12,8 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import clear, load, stack
-from metaballs.compute.simd import bits, floats, iota, lane, total
+from metaballs.compute.memory import clear, load, prefetch, stack
+from metaballs.compute.simd import bits, floats, iota, lane, lowest_bit, total
 from metaballs.formulas.light import Paint
 from metaballs.formulas.ops import where
 from metaballs.formulas.shading import straight
@@ -41,16 +41,21 @@ def _average(words: Array, zoom: int, corners: Array, samples: Array) -> None:
     """Set the pixels of these cells from their samples. Each pixel has a lane of the sums."""
     sums, side = stack(_MEANS, np.float32), SIDE // zoom
     for cell in range(len(corners)):
+        x, y = corners[cell, 0] * side, corners[cell, 1] * side
+        for j in range(side):
+            prefetch(words, (y + j) * words.shape[1] + x)
         clear(sums, 0, _MEANS)
         for j in range(side):
             rows = _sum_of_rows(samples, cell * LAYER + j * zoom * SIDE, zoom)
-            for i in range(side):
+            seen = bits(rows[3] > 0)
+            while seen:
+                i = lowest_bit(seen) // zoom
+                seen &= -1 << (i + 1) * zoom
                 own = (iota() >= i * zoom) & (iota() < (i + 1) * zoom)
                 for channel in range(4):
                     sums[channel * SIDE + j * side + i] = total(where(own, rows[channel], 0))
         paint = load(sums, 0), load(sums, SIDE), load(sums, 2 * SIDE), load(sums, 3 * SIDE)
         means = pack(straight(paint, floats(zoom * zoom)), RGBA)
-        x, y = corners[cell, 0] * side, corners[cell, 1] * side
         for j in range(min(side, words.shape[0] - y)):
             for i in range(min(side, words.shape[1] - x)):
                 words[y + j, x + i] = lane(means, j * side + i)
