@@ -18,13 +18,13 @@ def areas(covered):
     return covered[:100, :150].reshape(20, 5, 30, 5).sum(axis=(1, 3))
 
 
-@pytest.mark.parametrize("radius", [0.1, 0.25, 0.4])
+@pytest.mark.parametrize("radius", [0.04, 0.06, 0.1, 0.25, 0.4])
 def test_balls_smaller_than_a_pixel_show_their_area(radius):
     specks = mb.Field(np.vstack([CENTERS, (180, 50)]), [*[radius] * 600, 12], colors="red")
     pixels = mb.render(specks, SIZE, "pixels").pixels
     shown = areas(pixels[..., 3] / 255)
-    assert shown.mean() == pytest.approx(np.pi * radius**2, rel=0.1)
-    assert shown.all() or radius < 0.2
+    assert shown.mean() == pytest.approx(np.pi * radius**2, rel=0.05)
+    assert shown.all() or radius < 0.05
     assert pixels[:, 155:, 3].sum() / 255 == pytest.approx(np.pi * 12**2, rel=0.01)
     assert (pixels[pixels[..., 3] > 0, :3] == (255, 0, 0)).all()
 

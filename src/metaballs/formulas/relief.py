@@ -23,6 +23,9 @@ from metaballs.formulas.shading import (
 )
 from metaballs.formulas.vectors import Vector, dot
 
+_BEYOND = 0.25
+"""The value under which no shadow falls. A ball that carves has its own underrated."""
+
 
 class Relief(NamedTuple):
     """What these shaders know of the falloff and of the picture."""
@@ -61,21 +64,15 @@ def dome_at(relief: Relief, pixel: Pixel) -> Dome:
     return x * length, y * length, upright * length, thinness
 
 
-def _excess(pixel: Pixel) -> Real:
-    """How far a shadow is past its edge. Where balls carve it is overrated, and so held in."""
-    return minimum(pixel.shadow, 4 * pixel.value) - 1
-
-
 def _soft_shadow(relief: Relief, pixel: Pixel) -> Real:
-    """It darkens inward from the hard one's edge, so nothing that is hidden casts any."""
-    excess = _excess(pixel) * (maximum(relief.pace, 1.0) / (FULL_SHADOW - 1))
-    share = clamp(excess, 0, 1)
-    return share * share * (1.5 - 0.5 * share)
+    """It lies within the hard one, so what does not show casts none."""
+    excess = (pixel.shadow - 1) * (maximum(relief.pace, 1.0) / (FULL_SHADOW - 1))
+    return ease(clamp(excess, 0, 1)) * clamp((pixel.value - _BEYOND) * (1 / (1 - _BEYOND)), 0, 1)
 
 
 def _hard_shadow(relief: Relief, pixel: Pixel) -> Real:
-    pixels = _excess(pixel) * pixel.size * (0.5 * relief.pace)
-    return clamp(pixels * relief.sharpness, 0, 1)
+    excess = minimum(pixel.shadow, pixel.value * (1 / _BEYOND)) - 1
+    return clamp(excess * pixel.size * (0.5 * relief.pace * relief.sharpness), 0, 1)
 
 
 def _finished(color: Vector, opacity: Real, white: Real, covered: Real, shadow: Real) -> Paint:

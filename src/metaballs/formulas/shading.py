@@ -12,7 +12,7 @@ from metaballs.formulas.ranges import clamp, ease, mix
 from metaballs.formulas.vectors import Vector
 
 _TIE = 3e-4
-FULL_SHADOW = 2.0
+FULL_SHADOW = 1.6
 """The `Pixel.shadow` from which a shadow gets no darker. It starts at 1."""
 LEAST_GROWTH = 0.4
 """A stroke lies within its half width over this, as the slope alone would measure it."""

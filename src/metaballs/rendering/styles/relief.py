@@ -19,7 +19,7 @@ from metaballs.rendering.styles.flat import shaded_plan
 from metaballs.rendering.styles.profiles import creaseless_curve, profile, sizes
 from metaballs.rendering.styles.traced import Lit
 
-_THROW = 0.8
+_THROW = 0.85
 """How far a shadow reaches from a lamp on the horizon, in radii. A steep falloff has less."""
 _LAMP, _HALFWAY = 50, 31
 """In degrees from the eye."""
