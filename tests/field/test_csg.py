@@ -214,3 +214,37 @@ def test_a_trimmed_shape_keeps_its_colour(color):
     for trimmed in (disc & window, window & disc):
         inside = mb.render(trimmed, 40, ((-4, -5), (7, 5))).pixels
         assert abs(inside.astype(int) - expected).max() <= 1
+
+
+def motley(seed, dim, count=12, **options):
+    random = np.random.default_rng(seed)
+    centers = random.uniform(0, 6, (count, dim))
+    return mb.Field(centers, 5 / count**0.5, colors=random.random((count, 3)), **options)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"count": 60, "falloff": "inverse-square", "threshold": 4}], ids=["near", "far"]
+)
+@pytest.mark.parametrize("steps", [0, 20])
+def test_a_window_leaves_each_colour_where_it_was(options, steps, tmp_path):
+    field, view = motley(steps, 2, **options), (60, ((0, 0), (6, 6)))
+    alike = dict(falloff=field.falloff, threshold=field.threshold, strength=field.threshold)
+    window = mb.ball((3, 3), 2.5, **alike) - mb.ball((4, 3), 0.5, **alike)
+    trimmed = window & field
+    for step in range(steps):
+        trimmed = (trimmed | mb.ball((30, step), 0.01, **alike)) & window
+    mb.Scene(trimmed).save(tmp_path / "a.toml")
+    expected = mb.render(field, *view).pixels.astype(int)
+    for each in (field & window, trimmed, mb.Scene.load(tmp_path / "a.toml").field):
+        pixels = mb.render(each, *view).pixels
+        assert 0.1 < (inside := pixels[..., 3] == 255).mean() < 0.6
+        assert abs(pixels - expected)[inside][:, :3].max() <= 2
+
+
+def test_a_cut_face_has_the_colours_of_the_solid_and_the_attributes_of_the_window():
+    field = motley(0, 3)
+    mesh = mb.mesh(field & mb.ball((3, 3, 3), 2.5, attributes={"cut": 1}), 0.2)
+    expected = oracle.blend(field, mesh.vertices, oracle.to_linear(field.colors))
+    assert mesh.colors == pytest.approx(oracle.to_srgb(expected), abs=0.01)
+    assert mesh.attributes["cut"][field(mesh.vertices) > 1.5].tolist().count(0) == 0
+    assert 0.2 < mesh.attributes["cut"].mean() < 0.9

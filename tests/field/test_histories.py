@@ -75,3 +75,12 @@ def test_the_limit_on_balls_holds_for_a_sum(monkeypatch):
     hundred = mb.Field(np.zeros((100, 2)))
     with pytest.raises(ValueError, match="has 200 rows, and the limit is 150"):
         hundred + hundred
+
+
+def test_a_history_of_every_operator_waits_until_it_is_used():
+    field, window = mb.ball((0, 0), color="red"), mb.ball((0, 0), 40)
+    for n in range(200):
+        before = field
+        field = ((field | mb.ball((n, 0))) - mb.ball((n, 9))) & window
+    assert "centers" not in vars(before)
+    assert len(field) == 601

@@ -82,6 +82,10 @@ def test_a_drawing_looks_as_on_the_cpu(device, tmp_path):
     assert_drawn_alike(device, (logo(tmp_path) + mb.ball((27, 5), 3)).moved((1e6, 0)))
 
 
+def test_a_trimmed_crowd_looks_as_on_the_cpu(device):
+    assert_drawn_alike(device, crowd() & (mb.ball((5, 5), 4) - mb.ball((6, 5))), style="glossy")
+
+
 def test_a_translucent_pool_looks_as_on_the_cpu(device):
     random = np.random.default_rng(0)
     pool = mb.Field(random.uniform(0, 12, (500, 2)), 0.4, colors=random.random((500, 4)))

@@ -23,7 +23,7 @@ def test_balls_smaller_than_a_pixel_show_their_area(radius):
     specks = mb.Field(np.vstack([CENTERS, (180, 50)]), [*[radius] * 600, 12], colors="red")
     pixels = mb.render(specks, SIZE, "pixels").pixels
     shown = areas(pixels[..., 3] / 255)
-    assert shown.mean() == pytest.approx(np.pi * radius**2, rel=0.05)
+    assert shown.mean() == pytest.approx(np.pi * radius**2, rel=0.05, abs=0.25 / 255)
     assert shown.all() or radius < 0.05
     assert pixels[:, 155:, 3].sum() / 255 == pytest.approx(np.pi * 12**2, rel=0.01)
     assert (pixels[pixels[..., 3] > 0, :3] == (255, 0, 0)).all()

@@ -70,6 +70,7 @@ SCENES = {
         style=mb.Glow(color="red"),
     ),
     "shapes and unions": mb.Scene(SHAPES, style="glossy"),
+    "trimmed": mb.Scene(crowd() & mb.ball(crowd().centers.mean(axis=0), 3), style="toon"),
     "parts": mb.Scene(LETTERING, "orbit", style="glossy"),
     "inverse parts": mb.Scene(
         lettering(falloff="inverse-square"), style="glow", background="black"
@@ -144,11 +145,12 @@ def test_a_page_agrees_with_the_engine(show, name):
     assert len(tab.requests) == 1
 
 
-def test_specks_and_hairlines_show_their_area(show):
+@pytest.mark.parametrize("radius", [0.06, 0.25])
+def test_specks_and_hairlines_show_their_area(show, radius):
     centers = np.random.default_rng(0).uniform((0, 0), (240, 100), (400, 2))
-    field = mb.Field(centers, 0.25) + mb.capsule((-9, 120.1), (250, 120.1), 0.125)
+    field = mb.Field(centers, radius) + mb.capsule((-9, 120.1), (250, 120.1), 0.125)
     cover = show(mb.Scene(field, bounds=((0, 0), SIZE))).pixels()[..., 3] / 255
-    assert cover[:110].sum() == pytest.approx(400 * np.pi / 16, rel=0.1)
+    assert cover[:110].sum() == pytest.approx(400 * np.pi * radius**2, rel=0.1)
     assert cover[110:].sum(axis=0) == pytest.approx(0.25, abs=0.07)
 
 

@@ -12,7 +12,7 @@ from metaballs.formulas.ranges import clamp, ease, mix
 from metaballs.formulas.vectors import Vector
 
 _TIE = 3e-4
-FULL_SHADOW = 1.6
+FULL_SHADOW = 1.85
 """The `Pixel.shadow` from which a shadow gets no darker. It starts at 1."""
 LEAST_GROWTH = 0.4
 """A stroke lies within its half width over this, as the slope alone would measure it."""
@@ -94,7 +94,7 @@ def drop_shadow(options: SumOptions, curve: Vector, away: Vector, size: Real) ->
     """
     (q, value, slope), x, y = curve, options.lamp_x * size, options.lamp_y * size
     # Within a box's core q is level.
-    bend = minimum(q, (x * x + y * y) * (1 - options.linear))
+    bend = minimum(16 * q, (x * x + y * y) * (1 - options.linear))
     unbounded = -1e20 * options.linear
     change = maximum(away[0] * (x + x) + (away[1] * (y + y) + bend), q * (unbounded - 1))
     return maximum(value + slope * change, unbounded)

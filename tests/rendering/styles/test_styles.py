@@ -196,3 +196,33 @@ def test_a_parts_shadow_has_no_break_between_two_strokes(width):
     clear = (bare[:, 1:] == 0) & (bare[:, :-1] == 0)
     assert alpha[bare == 0].max() > 25
     assert abs(np.diff(alpha))[clear].max() <= 4800 / width
+
+
+@pytest.mark.parametrize("style", ["glossy", "toon"])
+@pytest.mark.parametrize("falloff", ["smooth", "spline", "cone", "gaussian", mb.Smooth(reach=4)])
+@pytest.mark.parametrize("seed", range(3))
+def test_balls_that_do_not_show_cast_no_shadow(style, falloff, seed):
+    centers = np.random.default_rng(seed).uniform(0, 3, (1 + 2 * seed, 2))
+    weak, view = mb.Field(centers, falloff=falloff), (80, ((-3, -3), (6, 6)))
+    margin = 1.15 if falloff == "cone" else 1.03  # A cone is lit by a slope that is not its own.
+    weak = weak.replace(threshold=margin * weak.sample(200, view[1]).max())
+    carved = weak.replace(strengths=3) - weak.replace(strengths=2)
+    for field in (weak, carved):
+        assert not mb.render(field, *view, style).pixels.any()
+
+
+def test_an_inverse_ball_that_carves_casts_no_shadow():
+    field = mb.ball((0, 0), falloff="inverse-square") - mb.ball((6, 0), falloff="inverse-square")
+    assert not mb.render(field, 80, ((3, -3), (9, 3)), "toon").pixels.any()
+
+
+def test_a_thin_strokes_toon_shadow_is_the_stroke_moved():
+    stroke = mb.cylinder((20, 30), (180, 90), 3).replace(radii=50)
+    shaded, bare = (
+        mb.render(stroke, (200, 150), "pixels", mb.Toon(shadows=shadows, light=0)).pixels[
+            :, 40:160, 3
+        ]
+        for shadows in (True, False)
+    )
+    widths = (shaded - bare).sum(axis=0) / (shaded - bare).max()
+    assert widths == pytest.approx(bare.sum(axis=0) / 255 - 1, abs=0.7)
