@@ -32,7 +32,7 @@ _DARKEST = _LOW
 """The winners have the most that any shadow may come to in its place."""
 _ALL_BOUNDS = _BATCH * _BOUNDS
 _UNSEEN = 0.7
-"""A shadow that is too faint to show, with room for the error of its bounds."""
+"""A share of the least value or shadow that shows, which leaves room for a bound's error."""
 _COVERED = 1.1
 """A value under which no shadow shows."""
 
@@ -134,7 +134,8 @@ def join_balls(
     """
     bounds, winners = stack(_ALL_BOUNDS, np.float32), stack(_BOUNDS, np.float32)
     offsets, touched = stack(OFFSETS, np.float32), 0
-    faintest = _UNSEEN * options.faintest if is_root and options.overhang <= 0.5 else 0.0
+    within = is_root and options.overhang <= 0.5  # The bounds take in just half a pixel more.
+    faintest = _UNSEEN * options.faintest if within else 0.0
     clear(winners, 0, _BOUNDS)
     for first in range(0, len(members), _BATCH):
         batch = members[first : first + _BATCH]

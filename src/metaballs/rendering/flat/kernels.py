@@ -27,7 +27,6 @@ _RUN = 256
 _CELLS = 128
 """So many stay in the cache until they are averaged."""
 
-
 _LOOPS: dict[type, Callable[..., None]] = {
     TwoTones: draw_two_tones,
     Indexed: draw_indexed,

@@ -30,16 +30,16 @@ def shaded_plan(
     radii: Array | None = None,
     lamp: tuple[float, float] = (0.0, 0.0),
     relief: Relief | None = None,
-    fringe: tuple[float, float] = (1.0, 0.5),
+    faintest: float = 1.0,
+    overhang: float = 0.0,
 ) -> Plan:
-    """`fringe` is the `faintest` and the `overhang` of `SumOptions`."""
+    """The last two are as in `SumOptions`, but for the width of a smooth edge."""
     usual = palettes.paint_of(color or DEFAULT_COLOR)
     colors = None if color else field.linear_colors
     behind = palettes.paint_of(background or "transparent")
     painted = colors is not None or radii is not None
-    options = shading.SumOptions(
-        sharpness * painted, *lamp, float(field.balls.infinite_support), *fringe
-    )
+    linear, overhang = float(field.balls.infinite_support), overhang + 0.5 / sharpness
+    options = shading.SumOptions(sharpness * painted, *lamp, linear, faintest, overhang)
     return Plan(field.curve, Shaded(shader, usual, colors, radii, behind, options, relief))
 
 
@@ -116,11 +116,11 @@ class Membrane(Style):
     def plan(self, field: Field, sharpness: float, background: Color) -> Plan:
         if self.width is None:
             band = shading.BandShader(sharpness, self.margin)
-            fringe = 1 - self.margin, 0.5
-            return shaded_plan(band, field, self.color, sharpness, background, fringe=fringe)
+            faintest = self.faintest(field)
+            return shaded_plan(band, field, self.color, sharpness, background, faintest=faintest)
         stroke = shading.StrokeShader(sharpness, self.width / 2, profile(field.falloff).bend)
-        fringe = 1.0, (stroke.half_width + 0.5) / shading.LEAST_GROWTH
-        plan = shaded_plan(stroke, field, self.color, sharpness, background, fringe=fringe)
+        overhang = (stroke.half_width + 0.5) / shading.LEAST_GROWTH
+        plan = shaded_plan(stroke, field, self.color, sharpness, background, overhang=overhang)
         return plan._replace(curve=creaseless_curve(field))
 
 
@@ -208,5 +208,6 @@ class Glow(Style):
     def plan(self, field: Field, sharpness: float, background: Color) -> Plan:
         fading = profile(field.falloff)
         shader = shading.GlowShader(self.halo, self.core, fading.gentle, fading.end)
-        fringe = fading.faintest, 0.0
-        return shaded_plan(shader, field, self.color, sharpness, background, fringe=fringe)
+        return shaded_plan(
+            shader, field, self.color, sharpness, background, faintest=fading.faintest
+        )
