@@ -212,6 +212,7 @@ def test_a_trimmed_shape_keeps_its_colour(color):
     disc, window = mb.ball((0, 0), 10, color=color), mb.box((5, 0), (20, 12), 1)
     expected = mb.render(disc, 9).pixels[4, 4]
     for trimmed in (disc & window, window & disc):
+        assert (trimmed.colors == disc.colors).all()
         inside = mb.render(trimmed, 40, ((-4, -5), (7, 5))).pixels
         assert abs(inside.astype(int) - expected).max() <= 1
 

@@ -109,7 +109,7 @@ TRACED = {
     for name, (field, motion, options) in {
         "glossy": (blobs(), mb.Keyframes([blobs(), blobs(seed=5)]), dict(style=mb.Glossy(**PLAIN))),
         "matte, 64": (blobs(count=64), None, dict(style=mb.Matte(**PLAIN), turntable=True)),
-        "toon": (FIGURE, None, dict(style="toon", background="ivory")),
+        "toon": (FIGURE & mb.ball((1, 0, 0), 2.5), None, dict(style="toon", background="ivory")),
         "metal": (blobs("inverse-square", 1, 4), None, dict(style=mb.Metal(**PLAIN))),
         "glass": (blobs(seed=2, count=3), None, dict(style=mb.Glass(**PLAIN), background="grey")),
         "cut": (

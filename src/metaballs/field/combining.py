@@ -131,13 +131,18 @@ def combined(chain: Chain) -> Parts:
     ]
     grouping = chained(steps[0][1], steps[1:])
     usual = dict.fromkeys(["centers", "radii", "strengths", "sdfs"])
-    usual |= {"colors": _COLOR, "extents": np.zeros(dim), "axes": np.eye(dim), "tapers": 1.0}
+    usual |= {"extents": np.zeros(dim), "axes": np.eye(dim), "tapers": 1.0}
     usual["is_particle"] = False
+    # A trim's own colour never shows. With this one, a field of one colour keeps its quick ways.
+    own = next(
+        (c[0] for parts in operands if (c := parts["colors"]) is not None and len(c)), _COLOR
+    )
     legends = merged(parts["legend"] for parts in operands)
     return {
         **operands[0],
         "legend": legends[0] if len(legends) == 1 else None,
         **{name: joint(name, [value] * len(operands)) for name, value in usual.items()},
+        "colors": joint("colors", [own if sign == TRIM else _COLOR for sign, _ in steps]),
         "reach": joint("reach", [getattr(parts["falloff"], "reach", 0) for parts in operands]),
         "grouping": None if isinstance(grouping, int) else grouping,
         "kind": whole["kind"],

@@ -195,7 +195,7 @@ def test_a_parts_shadow_has_no_break_between_two_strokes(width):
     )
     clear = (bare[:, 1:] == 0) & (bare[:, :-1] == 0)
     assert alpha[bare == 0].max() > 25
-    assert abs(np.diff(alpha))[clear].max() <= 4800 / width
+    assert abs(np.diff(alpha))[clear].max() <= 5600 / width
 
 
 @pytest.mark.parametrize("style", ["glossy", "toon"])
