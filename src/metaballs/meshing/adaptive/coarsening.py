@@ -11,8 +11,7 @@ import numpy as np
 from metaballs.arrays import Array
 from metaballs.blocks.culling import enter_region
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import clear, stack, unsigned
-from metaballs.compute.simd import WIDTH
+from metaballs.compute.memory import clear, stack
 from metaballs.formulas.ops import minimum
 from metaballs.meshing.adaptive.gauge import Gauge
 from metaballs.meshing.adaptive.history import (
@@ -29,7 +28,7 @@ from metaballs.meshing.adaptive.history import (
 )
 from metaballs.meshing.adaptive.relaxing import relax
 from metaballs.meshing.adaptive.rewiring import best_collapse, best_flip
-from metaballs.meshing.adaptive.rings import Rings, fill_rings, list_faces, ring_of
+from metaballs.meshing.adaptive.rings import Rings, fill_rings, is_free, list_faces, ring_of
 from metaballs.meshing.adaptive.rules import MOST_BOW, Rules, Work
 from metaballs.meshing.adaptive.stars import STAR, load_star
 from metaballs.meshing.adaptive.surfaces import Surface
@@ -48,15 +47,6 @@ class Notes(NamedTuple):
 
 
 @inline
-def _is_free(rings: Rings, frozen: Array, vertex: int) -> bool:
-    ring = ring_of(rings, vertex)
-    free = 0 < len(ring) <= WIDTH and not frozen[unsigned(vertex)]
-    for neighbor in ring:
-        free &= (unsigned(neighbor - rings.first) < len(rings.counts)) & ~frozen[unsigned(neighbor)]
-    return free
-
-
-@inline
 def _sweep(
     work: Work, limit: float, notes: Notes, history: History, length: int
 ) -> tuple[int, int]:
@@ -72,7 +62,7 @@ def _sweep(
         if prices[own] > limit or not rested[own] or length == len(history.changes):
             continue
         vertex, changed, prices[own] = rings.first + own, prices[own] == _UNKNOWN, np.inf
-        unsettled[own] = not _is_free(rings, rules.frozen, vertex)
+        unsettled[own] = not is_free(rings, rules.frozen, vertex)
         if unsettled[own]:
             continue
         ring, work = ring_of(rings, vertex), Work(surface, rules, rings, gauge, star, vertex)
@@ -94,9 +84,9 @@ def _sweep(
                 prices[neighbor - rings.first] = _UNKNOWN
                 rested[neighbor - rings.first] &= action >= FLIP
         change[VERTEX], change[ACTION] = own, action
-        change[FINGERPRINT] = fingerprint(surface, vertex, ring)
+        change[FINGERPRINT] = fingerprint(surface, rings, vertex)
         touch(rings, vertex, history.touched)
-        make(surface, rings, history, length)
+        make(surface, rings, change)
         gone, length = gone + (action < FLIP), length + 1
     return gone, length
 
@@ -115,7 +105,7 @@ def coarsen(
 ) -> tuple[int, int]:
     """Go on from a history of this length. Return its new length, and the count of the faces."""
     fill_rings(unordered, rings)
-    length = replay(surface, rings, history, length, rules.cuts)
+    length = replay(surface, rings, history, length, rules.frozen)
     enter_region(gauge.solid.balls, gauge.members, gauge.origin, gauge.scratch)
     star = stack(STAR, np.float32)
     clear(star, 0, STAR)

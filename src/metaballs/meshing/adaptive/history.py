@@ -14,7 +14,15 @@ from metaballs.compute.jit import inline
 from metaballs.compute.memory import unsigned
 from metaballs.compute.simd import WIDTH
 from metaballs.formulas.vectors import dot
-from metaballs.meshing.adaptive.rings import Rings, can_collapse, can_flip, collapse, flip, ring_of
+from metaballs.meshing.adaptive.rings import (
+    Rings,
+    can_collapse,
+    can_flip,
+    collapse,
+    flip,
+    is_free,
+    ring_of,
+)
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.cleanup.geometry import between
 
@@ -22,7 +30,6 @@ VERTEX, ACTION, FINGERPRINT, OFFSET, NORMAL, LIFT, COLUMNS = 0, 1, 2, 3, 6, 9, 1
 """The columns of a change. Its vertex is counted within the run. The last three are for a move."""
 NOTHING, COLLAPSE, FLIP, MOVE = -1, 0, WIDTH, 2 * WIDTH
 """The actions. To a collapse or a flip is added the place of its edge in the ring."""
-NEVER = np.iinfo(np.int32).max
 
 _UNEVEN = 0.5772, -0.8241, 0.3679
 _SHUFFLE = -1.0472
@@ -31,16 +38,14 @@ _SHUFFLE = -1.0472
 class History(NamedTuple):
     changes: Array
     """(N, COLUMNS) float32."""
-    latest: Array
-    """For each of the run's vertices, the last change to a star that it is in, or -1."""
     touched: Array
-    """Whether its triangles may differ from those that were checked last."""
+    """For each of the run's vertices, whether its triangles may differ from those checked last."""
 
 
 @inline
-def fingerprint(surface: Surface, vertex: int, ring: Array) -> float:
+def fingerprint(surface: Surface, rings: Rings, vertex: int) -> float:
     found = 0.0
-    for neighbor in ring:
+    for neighbor in ring_of(rings, vertex):
         found = _SHUFFLE * found + dot(between(surface.vertices, vertex, neighbor), _UNEVEN)
     return np.float32(found)  # type: ignore[return-value]
 
@@ -49,16 +54,12 @@ def fingerprint(surface: Surface, vertex: int, ring: Array) -> float:
 def touch(rings: Rings, vertex: int, touched: Array) -> None:
     touched[unsigned(vertex - rings.first)] = True
     for neighbor in ring_of(rings, vertex):
-        touched[min(unsigned(neighbor - rings.first), len(touched) - 1)] = True
+        touched[unsigned(neighbor - rings.first)] = True
 
 
 @inline
-def make(surface: Surface, rings: Rings, history: History, number: int) -> None:
-    change = history.changes[number]
+def make(surface: Surface, rings: Rings, change: Array) -> None:
     vertex, action = rings.first + int(change[VERTEX]), int(change[ACTION])
-    history.latest[vertex - rings.first], ring = number, ring_of(rings, vertex)
-    for neighbor in ring:
-        history.latest[unsigned(neighbor - rings.first)] = number
     if action == MOVE:
         for axis in range(3):
             surface.vertices[vertex, axis] += change[OFFSET + axis]
@@ -67,34 +68,32 @@ def make(surface: Surface, rings: Rings, history: History, number: int) -> None:
     elif action >= FLIP:
         flip(rings, vertex, action - FLIP)
     else:
-        target, tolerances = ring[action], surface.tolerances
+        target, tolerances = ring_of(rings, vertex)[action], surface.tolerances
         tolerances[target] = min(tolerances[target], tolerances[vertex])
         collapse(rings, vertex, action)
 
 
 @inline
-def _still_holds(surface: Surface, rings: Rings, change: Array, cuts: Array, number: int) -> bool:
+def _still_holds(surface: Surface, rings: Rings, frozen: Array, change: Array) -> bool:
     vertex, action = rings.first + int(change[VERTEX]), int(change[ACTION])
-    ring = ring_of(rings, vertex)
-    holds = fingerprint(surface, vertex, ring) == change[FINGERPRINT] and number < cuts[vertex]
-    for neighbor in ring:
-        holds &= number < cuts[unsigned(neighbor)]
-    if not holds or action == MOVE:
-        return holds
-    if action >= FLIP:
-        return can_flip(rings, vertex, action - FLIP)
-    return can_collapse(rings, vertex, action)
+    if fingerprint(surface, rings, vertex) != change[FINGERPRINT]:
+        return False
+    if action < FLIP:
+        return is_free(rings, frozen, vertex) and can_collapse(rings, vertex, action)
+    return is_free(rings, frozen, vertex) and (
+        action == MOVE or can_flip(rings, vertex, action - FLIP)
+    )
 
 
 @inline
-def replay(surface: Surface, rings: Rings, history: History, length: int, cuts: Array) -> int:
-    """Less the changes round each vertex from its cut on. Return how many are left."""
+def replay(surface: Surface, rings: Rings, history: History, length: int, frozen: Array) -> int:
+    """Less the changes round frozen vertices. Return how many are left."""
     changes, kept = history.changes, 0
     for number in range(length):
-        if _still_holds(surface, rings, changes[number], cuts, number):
+        if _still_holds(surface, rings, frozen, changes[number]):
             for column in range(COLUMNS):
                 changes[kept, column] = changes[number, column]
-            make(surface, rings, history, kept)
+            make(surface, rings, changes[kept])
             kept += 1
         else:
             touch(rings, rings.first + int(changes[number, VERTEX]), history.touched)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, inline_view
 from metaballs.compute.memory import unsigned
+from metaballs.compute.simd import WIDTH
 from metaballs.formulas.ops import minimum
 from metaballs.meshing.cleanup.geometry import OneRings, one_ring
 
@@ -30,6 +31,16 @@ def ring_of(rings: Rings, vertex: int) -> Array:
 def spare_room(rings: Rings, vertex: int) -> int:
     own = unsigned(vertex - rings.first)
     return rings.starts[own + 1] - rings.starts[own] - rings.counts[own]
+
+
+@inline
+def is_free(rings: Rings, frozen: Array, vertex: int) -> bool:
+    """Whether its star fits in lanes, lies within the run, and has no vertex that is frozen."""
+    ring = ring_of(rings, vertex)
+    free = 0 < len(ring) <= WIDTH and not frozen[unsigned(vertex)]
+    for neighbor in ring:
+        free &= (unsigned(neighbor - rings.first) < len(rings.counts)) & ~frozen[unsigned(neighbor)]
+    return free
 
 
 @inline

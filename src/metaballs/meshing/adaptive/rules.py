@@ -42,8 +42,6 @@ class Rules(NamedTuple):
     """(V, K) float32: colours and attributes, whose outlines should stay where they are."""
     frozen: Array
     """The vertices whose triangles must stay."""
-    cuts: Array
-    """For each vertex, the first change in its run's history to take back round it."""
     longest: float
     """Of a new edge."""
     lopsided: float

@@ -1,8 +1,8 @@
 """Fewer triangles within the same tolerances, none of which cross.
 
 The vertices are sorted along a Morton curve and coarsened in runs, on all cores. Where that makes
-triangles cross or stray, the latest changes there are taken back, and those places are frozen. Each
-stage starts from what the last one left, so its runs end elsewhere, and all is thawed.
+triangles cross or stray, their corners are frozen, and the changes round those are taken back.
+Each stage starts from what the last one left, so its runs end elsewhere, and all is thawed.
 """
 
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ from metaballs.compute.threads import parallel_for
 from metaballs.meshing.adaptive.bricks import Solid
 from metaballs.meshing.adaptive.coarsening import Notes, coarsen
 from metaballs.meshing.adaptive.gauge import Gauge, list_reaching, mark_astray
-from metaballs.meshing.adaptive.history import COLUMNS, NEVER, History
+from metaballs.meshing.adaptive.history import COLUMNS, History
 from metaballs.meshing.adaptive.rings import Rings
 from metaballs.meshing.adaptive.rules import Rules
 from metaballs.meshing.adaptive.surfaces import Surface
@@ -32,8 +32,6 @@ _WORTHWHILE = 0.7
 """Another stage follows one that leaves less than this share of the vertices."""
 _MOST_CHANGES = 8
 """For each vertex. About two are usual."""
-_KEPT = 0.85
-"""The share of its history that a place keeps each time that it fails."""
 
 
 def _gauge(solid: Solid, points: Array, margin: float) -> Gauge:
@@ -62,7 +60,6 @@ class _Stage:
         self.solid, self.old, self.rules, self.unsettled = solid, old, rules, unsettled
         self.new = Surface._make([*map(np.empty_like, old[:-1]), old.faces])
         self.unordered = one_rings_of(old.faces, count := len(old.vertices))
-        self.latest = np.empty(count, np.int32)
         self.changes = [np.empty((0, COLUMNS), np.float32)] * -(-count // _RUN)
 
     def _coarsened(self, n: int) -> _Run:
@@ -76,11 +73,11 @@ class _Stage:
         rings = Rings(start, starts, degrees, np.empty(starts[-1], np.int32))
         gauge = _gauge(self.solid, new.vertices[run], 2 * new.tolerances[run].max())
         notes = Notes(np.empty(count, np.float32), np.empty(count, bool), self.unsettled[run])
-        touched = np.append(self.rules.cuts[run] < NEVER, False)  # The last is for other runs.
+        touched = np.zeros(count + 1, bool)  # The last stands for all later runs.
         changes = np.empty((_MOST_CHANGES * count, COLUMNS), np.float32)
-        changes[: len(past)], self.latest[run] = past, -1
+        changes[: len(past)] = past
         faces = np.empty((degrees.sum() + 1, 3), np.int32)
-        history = History(changes, self.latest[run], touched), len(past)
+        history = History(changes, touched), len(past)
         length, listed = coarsen(
             new, self.rules, self.unordered, rings, gauge, notes, *history, faces
         )
@@ -89,18 +86,16 @@ class _Stage:
         mark_astray(gauge, new, faces, astray)
         return _Run(start + np.flatnonzero(rings.counts), faces, faces[astray])
 
-    def _go_back(self, corners: Array) -> list[int]:
-        """Round these vertices. Return the runs that this affects."""
+    def _freeze(self, corners: Array) -> list[int]:
+        """Return the runs that this affects."""
+        corners = corners[~self.rules.frozen[corners]]
         self.rules.frozen[corners] = True
-        corners = corners[self.latest[corners] >= 0]
-        self.rules.cuts[:] = NEVER
-        self.rules.cuts[corners] = _KEPT * self.latest[corners]
         return np.unique(corners // _RUN).tolist()
 
     def finished(self) -> tuple[Array, Surface]:
         """The vertices that remain, and their surface."""
         waiting, runs = list(range(len(self.changes))), dict[int, _Run]()
-        numbers = np.empty_like(self.latest)
+        numbers = np.empty(len(self.old.vertices), np.int32)
         while waiting:
             done = parallel_for(
                 lambda n, _, chosen=waiting: self._coarsened(chosen[n]),
@@ -117,7 +112,7 @@ class _Stage:
             )
             rings = one_rings_of(light.faces, len(kept))
             crossing = faces[crossing_faces(light.vertices, light.faces, rings, changed)]
-            waiting = self._go_back(np.concatenate([crossing, astray]))
+            waiting = self._freeze(np.concatenate([crossing, astray]))
         return kept, light
 
 
@@ -151,8 +146,8 @@ def simplified(
     lopsided = 3.0 if sdfs is None or (sdfs.settings[:, GROWTH] > 0).all() else 1.0
     unsettled = np.ones(len(kept), bool)
     while True:
-        frozen, cuts = np.zeros(len(kept), bool), np.full(len(kept), NEVER, np.int32)
-        rules = Rules(np.ascontiguousarray(markings[kept]), frozen, cuts, longest, lopsided)
+        frozen = np.zeros(len(kept), bool)
+        rules = Rules(np.ascontiguousarray(markings[kept]), frozen, longest, lopsided)
         some, surface = _Stage(solid, surface, rules, unsettled).finished()
         if len(kept) <= _RUN or len(some) > _WORTHWHILE * len(kept):
             return surface, kept[some]
