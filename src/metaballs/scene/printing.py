@@ -11,7 +11,8 @@ from metaballs.meshing.mesh import Mesh, mesh
 from metaballs.messages import say
 from metaballs.scene.print_steps import PrintSteps
 
-_WALL_TOLERANCE, _OFFSET_TOLERANCE = 1 / 50, 1 / 25
+_TOLERANCE = 1 / 25
+"""As a share of a wall or an offset."""
 _FINEST, _COARSEST = 2e-5, 4e-4
 """The limits on the tolerance of an offset, as shares of the mesh's size."""
 _NEAR_FIT = 0.01
@@ -42,7 +43,7 @@ def _offset(solid: Mesh, distance: float, clean_up: CleanUp) -> Mesh:
     from metaballs.meshing.resampling import painted
 
     size = max(solid.size)
-    tolerance = min(max(_OFFSET_TOLERANCE * abs(distance), _FINEST * size), _COARSEST * size)
+    tolerance = min(max(_TOLERANCE * abs(distance), _FINEST * size), _COARSEST * size)
     grown = _as_field(solid).offset(distance)
     result = mesh(grown, tolerance=None if solid.tolerance is None else tolerance)
     if not len(result.faces):
@@ -70,7 +71,7 @@ def _hollowed(solid: Mesh, wall: float) -> Mesh:
     from metaballs.meshing.own_faces import lined
     from metaballs.meshing.resampling import painted
 
-    tolerance = _WALL_TOLERANCE * wall
+    tolerance = _TOLERANCE * wall
     plain = Mesh.unchecked(solid.data._replace(colors=None), 0.0)
     core = mesh(_as_field(plain).offset(-wall), tolerance=tolerance)
     if not len(core.faces):

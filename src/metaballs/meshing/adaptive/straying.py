@@ -16,11 +16,14 @@ from metaballs.formulas.ranges import clamp
 from metaballs.formulas.vectors import Vector, choose, cross, dot, madd, minus, scaled, thrice
 from metaballs.meshing.adaptive.bricks import Brick, Solid, probe
 
-_THIRD = [(12, 0, 0), (9, 3, 0), (6, 6, 0), (3, 9, 0), (6, 3, 3)]
-_ROWS = [*(row[n:] + row[:n] for row in _THIRD for n in range(3)), (4, 4, 4)]
-_POINTS = np.array(_ROWS, np.float32) / 12
-_SAMPLES = _POINTS.T.copy()
-"""Barycentric: a row for each sample, and a lane for each."""
+_THIRDS = [
+    [(24, 0, 0), (18, 6, 0), (12, 12, 0), (6, 18, 0), (12, 6, 6)],
+    [(21, 3, 0), (15, 9, 0), (9, 15, 0), (3, 21, 0), (18, 3, 3)],
+]
+_ROWS = [[*(row[n:] + row[:n] for row in rows for n in range(3)), (8, 8, 8)] for rows in _THIRDS]
+_POINTS = np.array(_ROWS, np.float32) / 24
+_SAMPLES = _POINTS.transpose(0, 2, 1).copy()
+"""Barycentric: a row for each sample, and a lane for each. The second set lies in between."""
 _CLOSER = 0.375
 """The size of the triangle round the worst sample that is sampled too."""
 ROUNDED, CREASED = 1.55, 2.4
@@ -40,6 +43,7 @@ STEPS = 4
 _GUESSES = np.random.default_rng(0).normal(size=(64, 3)).astype(np.float32)
 _GUESSES /= np.linalg.norm(_GUESSES, axis=1, keepdims=True)
 THOROUGH = STEPS + len(_GUESSES)
+"""A search of so many steps takes both sets of samples."""
 
 
 class Search(NamedTuple):
@@ -119,17 +123,20 @@ def _seek(solid: Solid, brick: Brick, points: Vector, inward: Vector, search: Se
 @inline
 def strays(solid: Solid, brick: Brick, a: Vector, b: Vector, c: Vector, search: Search) -> bool:
     """The triangle's corners are places in the brick, the same in every lane."""
-    u, v, w = spread = vector_at(_SAMPLES, 0, WIDTH)
-    inward = cross(minus(c, a), minus(b, a))
-    for _ in range(2):
-        distances = _seek(solid, brick, madd(madd(scaled(a, u), b, v), c, w), inward, search)
-        worst = greatest(distances)
-        if not search.clear * search.farthest < worst < np.inf:
-            return worst == np.inf
-        n = lowest_bit(bits(distances == worst))
-        u, v, w = madd(vector_of(_POINTS, n), madd(spread, thrice(floats(1)), -1 / 3), _CLOSER)
-        u, v, w = maximum(u, 0), maximum(v, 0), maximum(w, 0)
-        u, v, w = scaled((u, v, w), 1 / (u + v + w))
+    inward, even = cross(minus(c, a), minus(b, a)), vector_at(_SAMPLES, 0, WIDTH)
+    for which in range(1 + (search.steps == THOROUGH)):
+        u, v, w = vector_at(_SAMPLES, 3 * WIDTH * which, WIDTH)
+        for _ in range(2):
+            distances = _seek(solid, brick, madd(madd(scaled(a, u), b, v), c, w), inward, search)
+            worst = greatest(distances)
+            if worst == np.inf:
+                return True
+            if not worst > search.clear * search.farthest:
+                break
+            middle = vector_of(_POINTS[which], lowest_bit(bits(distances == worst)))
+            u, v, w = madd(middle, madd(even, thrice(floats(1)), -1 / 3), _CLOSER)
+            u, v, w = maximum(u, 0), maximum(v, 0), maximum(w, 0)
+            u, v, w = scaled((u, v, w), 1 / (u + v + w))
     return False
 
 
