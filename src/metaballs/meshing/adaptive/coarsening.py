@@ -23,16 +23,14 @@ from metaballs.meshing.adaptive.history import (
     History,
     fingerprint,
     make,
-    replay,
     touch,
 )
 from metaballs.meshing.adaptive.relaxing import relax
 from metaballs.meshing.adaptive.rewiring import best_collapse, best_flip
-from metaballs.meshing.adaptive.rings import Rings, fill_rings, is_free, list_faces, ring_of
+from metaballs.meshing.adaptive.rings import Rings, is_free, ring_of
 from metaballs.meshing.adaptive.rules import MOST_BOW, Rules, Work
 from metaballs.meshing.adaptive.stars import STAR, load_star
 from metaballs.meshing.adaptive.surfaces import Surface
-from metaballs.meshing.cleanup.geometry import OneRings
 
 _UNKNOWN = -1.0
 
@@ -95,17 +93,13 @@ def _sweep(
 def coarsen(
     surface: Surface,
     rules: Rules,
-    unordered: OneRings,
     rings: Rings,
     gauge: Gauge,
     notes: Notes,
     history: History,
     length: int,
-    faces: Array,
-) -> tuple[int, int]:
-    """Go on from a history of this length. Return its new length, and the count of the faces."""
-    fill_rings(unordered, rings)
-    length = replay(surface, rings, history, length, rules.frozen)
+) -> int:
+    """Go on from a history of this length, and return its new length."""
     enter_region(gauge.solid.balls, gauge.members, gauge.origin, gauge.scratch)
     star = stack(STAR, np.float32)
     clear(star, 0, STAR)
@@ -120,4 +114,4 @@ def coarsen(
         calm += limit == MOST_BOW and gone <= 0.008 * left
         if gone <= 0.2 * left:
             limit = minimum(1.45 * limit, MOST_BOW)
-    return length, list_faces(rings, faces)
+    return length

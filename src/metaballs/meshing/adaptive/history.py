@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.compute.jit import inline
+from metaballs.compute.jit import inline, kernel, subroutine
 from metaballs.compute.memory import unsigned
 from metaballs.compute.simd import WIDTH
 from metaballs.formulas.vectors import dot
@@ -57,7 +57,7 @@ def touch(rings: Rings, vertex: int, touched: Array) -> None:
         touched[unsigned(neighbor - rings.first)] = True
 
 
-@inline
+@subroutine
 def make(surface: Surface, rings: Rings, change: Array) -> None:
     vertex, action = rings.first + int(change[VERTEX]), int(change[ACTION])
     if action == MOVE:
@@ -85,7 +85,7 @@ def _still_holds(surface: Surface, rings: Rings, frozen: Array, change: Array) -
     )
 
 
-@inline
+@kernel
 def replay(surface: Surface, rings: Rings, history: History, length: int, frozen: Array) -> int:
     """Less the changes round frozen vertices. Return how many are left."""
     changes, kept = history.changes, 0

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from metaballs.arrays import Array
-from metaballs.compute.jit import inline, inline_view
+from metaballs.compute.jit import inline, inline_view, kernel
 from metaballs.compute.memory import unsigned
 from metaballs.compute.simd import WIDTH
 from metaballs.formulas.ops import minimum
@@ -43,7 +43,7 @@ def is_free(rings: Rings, frozen: Array, vertex: int) -> bool:
     return free
 
 
-@inline
+@kernel
 def fill_rings(unordered: OneRings, rings: Rings) -> None:
     for own in range(len(rings.counts)):
         sides, ring = one_ring(unordered, rings.first + own), rings.members[rings.starts[own] :]
@@ -135,7 +135,7 @@ def flip(rings: Rings, vertex: int, place: int) -> None:
     _insert(rings, after, before, neighbor)
 
 
-@inline
+@kernel
 def list_faces(rings: Rings, faces: Array) -> int:
     """Those whose lowest vertex is in the run. Return their count."""
     count = 0

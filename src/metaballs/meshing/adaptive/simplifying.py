@@ -19,8 +19,8 @@ from metaballs.compute.threads import parallel_for
 from metaballs.meshing.adaptive.bricks import Solid
 from metaballs.meshing.adaptive.coarsening import Notes, coarsen
 from metaballs.meshing.adaptive.gauge import Gauge, list_reaching, mark_astray
-from metaballs.meshing.adaptive.history import COLUMNS, History
-from metaballs.meshing.adaptive.rings import Rings
+from metaballs.meshing.adaptive.history import COLUMNS, History, replay
+from metaballs.meshing.adaptive.rings import Rings, fill_rings, list_faces
 from metaballs.meshing.adaptive.rules import Rules
 from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.cleanup.geometry import one_rings_of
@@ -56,32 +56,38 @@ class _Run(NamedTuple):
 
 
 class _Stage:
+    """One pass over all the runs, and then again over those that fail."""
+
     def __init__(self, solid: Solid, old: Surface, rules: Rules, unsettled: Array) -> None:
         self.solid, self.old, self.rules, self.unsettled = solid, old, rules, unsettled
         self.new = Surface._make([*map(np.empty_like, old[:-1]), old.faces])
         self.unordered = one_rings_of(old.faces, count := len(old.vertices))
         self.changes = [np.empty((0, COLUMNS), np.float32)] * -(-count // _RUN)
 
-    def _coarsened(self, n: int) -> _Run:
-        """From the start, by way of the run's history."""
-        new, start, past = self.new, n * _RUN, self.changes[n]
-        run = slice(start, start + (count := min(_RUN, len(new.vertices) - start)))
-        for ours, theirs in zip(new[:-1], self.old[:-1], strict=True):
+    def _rewound(self, run: slice) -> Rings:
+        """As the stage found it."""
+        for ours, theirs in zip(self.new[:-1], self.old[:-1], strict=True):
             ours[run] = theirs[run]
-        degrees = np.diff(self.unordered.starts[start : run.stop + 1])
+        degrees = np.diff(self.unordered.starts[run.start : run.stop + 1])
         starts = np.cumulative_sum(np.maximum(degrees, WIDTH), include_initial=True)
-        rings = Rings(start, starts, degrees, np.empty(starts[-1], np.int32))
+        rings = Rings(run.start, starts, degrees, np.empty(starts[-1], np.int32))
+        fill_rings(self.unordered, rings)
+        return rings
+
+    def _coarsened(self, n: int) -> _Run:
+        new, start, length = self.new, n * _RUN, len(self.changes[n])
+        count = min(_RUN, len(new.vertices) - start)
+        rings = self._rewound(run := slice(start, start + count))
+        touched = np.zeros(count + 1, bool)  # The last stands for all later runs.
+        history = History(np.empty((_MOST_CHANGES * count, COLUMNS), np.float32), touched)
+        history.changes[:length] = self.changes[n]
         gauge = _gauge(self.solid, new.vertices[run], 2 * new.tolerances[run].max())
         notes = Notes(np.empty(count, np.float32), np.empty(count, bool), self.unsettled[run])
-        touched = np.zeros(count + 1, bool)  # The last stands for all later runs.
-        changes = np.empty((_MOST_CHANGES * count, COLUMNS), np.float32)
-        changes[: len(past)] = past
-        faces = np.empty((degrees.sum() + 1, 3), np.int32)
-        history = History(changes, touched), len(past)
-        length, listed = coarsen(
-            new, self.rules, self.unordered, rings, gauge, notes, *history, faces
-        )
-        self.changes[n], faces = changes[:length].copy(), faces[:listed].copy()
+        length = replay(new, rings, history, length, self.rules.frozen)
+        length = coarsen(new, self.rules, rings, gauge, notes, history, length)
+        self.changes[n] = history.changes[:length].copy()
+        faces = np.empty((rings.counts.sum() + 1, 3), np.int32)
+        faces = faces[: list_faces(rings, faces)].copy()
         astray = touched.take(faces.T - start, mode="clip").all(axis=0)
         mark_astray(gauge, new, faces, astray)
         return _Run(start + np.flatnonzero(rings.counts), faces, faces[astray])
@@ -96,14 +102,14 @@ class _Stage:
         """The vertices that remain, and their surface."""
         waiting, runs = list(range(len(self.changes))), dict[int, _Run]()
         numbers = np.empty(len(self.old.vertices), np.int32)
+
+        def work(n: int, _: int) -> _Run:
+            return self._coarsened(waiting[n])
+
         while waiting:
-            done = parallel_for(
-                lambda n, _, chosen=waiting: self._coarsened(chosen[n]),
-                len(waiting),
-                1,
-                "Simplifying",
+            runs.update(
+                zip(waiting, parallel_for(work, len(waiting), 1, "Simplifying"), strict=True)
             )
-            runs.update(zip(waiting, done, strict=True))
             kept, faces, astray = map(np.concatenate, zip(*runs.values(), strict=True))
             numbers[kept] = np.arange(len(kept))
             light = self.new.part(kept, numbers.take(faces))

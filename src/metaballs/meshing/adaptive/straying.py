@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaballs.compute.jit import inline
+from metaballs.compute.jit import inline, subroutine
 from metaballs.compute.memory import vector_at, vector_of
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, greatest, iota, lowest_bit
 from metaballs.formulas.ops import Real, maximum, minimum, sqrt, where
@@ -120,7 +120,7 @@ def _seek(solid: Solid, brick: Brick, points: Vector, inward: Vector, search: Se
     return floats(np.inf)
 
 
-@inline
+@subroutine
 def strays(solid: Solid, brick: Brick, a: Vector, b: Vector, c: Vector, search: Search) -> bool:
     """The triangle's corners are places in the brick, the same in every lane."""
     inward, even = cross(minus(c, a), minus(b, a)), vector_at(_SAMPLES, 0, WIDTH)
