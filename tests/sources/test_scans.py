@@ -14,7 +14,7 @@ import metaballs as mb
 from metaballs.compute.morton import morton_sorted
 from metaballs.sources.scan import lies_on_surface
 from metaballs.sources.scans import neighbors
-from metaballs.sources.scans.sampling import cloud_of
+from metaballs.sources.scans.survey import cloud_of
 from metaballs.sources.scans.thin_walls import thin_walls_in
 
 BALL = sphere_volume(1)

@@ -20,7 +20,7 @@ from metaballs.memory import require_memory
 from metaballs.messages import counted, say
 from metaballs.sources.coloring import Span, colored
 from metaballs.sources.scans.bodies import Bodies, Points, surfaces_of
-from metaballs.sources.scans.sampling import cloud_of, frame_of, texture_of, typical
+from metaballs.sources.scans.survey import cloud_of, frame_of, texture_of, typical
 from metaballs.sources.scans.thin_walls import thin_walls_in
 from metaballs.sources.spacing import representative
 

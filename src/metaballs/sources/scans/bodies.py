@@ -7,29 +7,22 @@ for are clustered, and a cluster that encloses something is a body too. The rest
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.data.meshes import MeshData
-from metaballs.field.skins import EVERYWHERE
 from metaballs.messages import say
 from metaballs.sources.scans.assembly import assembled
 from metaballs.sources.scans.orientation import members_of
 from metaballs.sources.scans.painting import painted
-from metaballs.sources.scans.sampling import (
-    Samples,
-    Sampling,
-    cloud_of,
-    frame_of,
-    is_closed,
-    samples_of,
-)
+from metaballs.sources.scans.sampling import Samples, Sampling, is_closed, samples_of, up_of
 from metaballs.sources.scans.small import FEWEST_CONVEX, convex_samples
 from metaballs.sources.scans.surface import ScanSurface
-from metaballs.sources.scans.terrain import facing, prism_under, up_of, with_cliffs
+from metaballs.sources.scans.survey import cloud_of, frame_of
+from metaballs.sources.scans.terrain import prism_under, standing
 from metaballs.sources.scans.thin_walls import thin_samples, thin_walls_in
 
 _GAP = 16
@@ -73,20 +66,11 @@ def _islands(points: Points) -> list[Points]:
     return _islands(points.part(near)) + _islands(points.part(~near))
 
 
-def _sheet(positions: Array, cell: float) -> MeshData:
-    """A solid through points on one sheet, which runs on a little past them."""
-    points = Points(positions, None, np.arange(len(positions)))
-    sampled = _sampled(points, one_sheet=True)
-    surface = _surface(points, sampled, samples := sampled.sampling.samples, _CELLS)
-    wider = surface.prism - (0, 0, 0, 3 * samples.spacing)
-    return replace(surface, prism=wider).mesh(cell, EVERYWHERE)
-
-
-def _sampled(points: Points, one_sheet: bool = False) -> _Sampled:
+def _sampled(points: Points) -> _Sampled:
     center, width = frame_of(points.positions)
     cloud = cloud_of(framed := (points.positions - center) / width, points.normals)
-    if not one_sheet and (scale := thin_walls_in(cloud)):
-        return _Sampled(thin_samples(scale, framed, _sheet), center, width, True)
+    if scale := thin_walls_in(cloud):
+        return _Sampled(thin_samples(scale, framed), center, width, True)
     sampling = convex_samples(cloud) if len(cloud.rows) < _FEW else None
     return _Sampled(sampling or samples_of(cloud, framed), center, width, bool(cloud.given.any()))
 
@@ -94,10 +78,7 @@ def _sampled(points: Points, one_sheet: bool = False) -> _Sampled:
 def _surface(points: Points, sampled: _Sampled, samples: Samples, cells: int) -> ScanSurface:
     prism, samples = np.empty((0, 4)), samples._replace(rows=points.rows[samples.rows])
     if (up := up_of(samples, sampled.trusted)) is not None:
-        samples, prism = (
-            with_cliffs(facing(samples, up, sampled.trusted), up),
-            prism_under(samples, up),
-        )
+        samples, prism = standing(samples, up, sampled.trusted), prism_under(samples, up)
     return ScanSurface(samples, sampled.sampling.noisy, sampled.center, sampled.width, prism, cells)
 
 

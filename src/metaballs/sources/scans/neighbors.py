@@ -9,11 +9,11 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import gather_vector, load, stack, store
 from metaballs.compute.morton import morton_sorted
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota, least
-from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.compute.threads import grain_size, parallel_for, thread_count
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.vectors import Vector, dot, minus
 
-_START, _STOP, _CHILD = range(3)
+START, STOP, CHILD = range(3)
 _MOST = 16
 """Neighbours that one search can keep."""
 _ROOM = (1 + _MOST) * WIDTH
@@ -40,11 +40,11 @@ class Neighbors(NamedTuple):
 @kernel
 def _build(keys: Array, points: Array, nodes: Array, boxes: Array) -> int:
     """Split each run where the highest bit of its keys changes. Return the count of nodes."""
-    nodes[0, _START], nodes[0, _STOP] = 0, len(keys)
+    nodes[0, START], nodes[0, STOP] = 0, len(keys)
     node, count = 0, 1
     while node < count:
-        start, stop = nodes[node, _START], nodes[node, _STOP]
-        nodes[node, _CHILD] = count if stop - start > WIDTH else 0
+        start, stop = nodes[node, START], nodes[node, STOP]
+        nodes[node, CHILD] = count if stop - start > WIDTH else 0
         if stop - start > WIDTH:
             first, last = keys[start], keys[stop - 1]
             low, high = start, stop - 1 if first < last else start + WIDTH
@@ -55,19 +55,19 @@ def _build(keys: Array, points: Array, nodes: Array, boxes: Array) -> int:
                 else:
                     high = middle
             split = high if first < last else (start + stop) // 2
-            nodes[count, _START], nodes[count, _STOP] = start, split
-            nodes[count + 1, _START], nodes[count + 1, _STOP] = split, stop
+            nodes[count, START], nodes[count, STOP] = start, split
+            nodes[count + 1, START], nodes[count + 1, STOP] = split, stop
             count += 2
         node += 1
     for node in range(count - 1, -1, -1):
-        child = nodes[node, _CHILD]
+        child = nodes[node, CHILD]
         for axis in range(3):
             if child:
                 near = minimum(boxes[child, axis], boxes[child + 1, axis])
                 far = maximum(boxes[child, 3 + axis], boxes[child + 1, 3 + axis])
             else:
-                near = far = points[nodes[node, _START], axis]
-                for point in range(nodes[node, _START], nodes[node, _STOP]):
+                near = far = points[nodes[node, START], axis]
+                for point in range(nodes[node, START], nodes[node, STOP]):
                     near, far = (
                         minimum(near, points[point, axis]),
                         maximum(far, points[point, axis]),
@@ -133,14 +133,14 @@ def _search(
             node = waiting[depth]
             if not bits(_to_box(query, boxes, node) < load(squares, last)):
                 continue
-            child = nodes[node, _CHILD]
+            child = nodes[node, CHILD]
             if child:
                 left, right = _to_box(query, boxes, child), _to_box(query, boxes, child + 1)
                 swap = least(right) < least(left)
                 waiting[depth], waiting[depth + 1] = child + 1 - swap, child + swap
                 depth += 2
                 continue
-            for row in range(nodes[node, _START], nodes[node, _STOP]):
+            for row in range(nodes[node, START], nodes[node, STOP]):
                 offset = minus(query, (points[row, 0], points[row, 1], points[row, 2]))
                 _insert(squares, rows, count, dot(offset, offset), ints(row))
         for lane in range(after - first):
@@ -151,7 +151,7 @@ def _search(
 
 def _found(tree: Tree, queries: Tree, count: int, skip: int) -> Neighbors:
     """The leaves of the queries' own tree are the packets."""
-    starts = np.sort(queries.nodes[queries.nodes[:, _CHILD] == 0, _START])
+    starts = np.sort(queries.nodes[queries.nodes[:, CHILD] == 0, START])
     packets, shape = np.append(starts, len(queries.points)), (len(queries.points), count)
     out = Neighbors(np.empty(shape, np.int32), np.empty(shape, np.float32))
     parallel_for(
@@ -174,3 +174,11 @@ def nearest_to(tree: Tree, points: Array, count: int) -> Neighbors:
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
     return Neighbors(found.rows.take(places, axis=0), found.squares.take(places, axis=0))
+
+
+def many_nearest(among: Array, queries: Array, count: int) -> tuple[Array, Array]:
+    """The distances and the rows, for more neighbours than a `Tree` can keep."""
+    from scipy.spatial import KDTree
+
+    ranks = [*range(1, 1 + min(count, len(among)))]
+    return KDTree(among).query(queries, ranks, workers=thread_count())

@@ -2,7 +2,8 @@
 
 Neighbours vote on whether their normals agree. Patches then merge in Borůvka's rounds, each with
 the patch about which all the votes between the two are surest, so that no single bad edge can flip
-a region as it does in a spanning tree. Winding numbers orient the patches that never touch.
+a region as it does in a spanning tree. Winding numbers orient the patches that never touch, and
+find what the votes got wrong.
 """
 
 from typing import NamedTuple, Self
@@ -11,21 +12,24 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import gather, load
-from metaballs.compute.simd import WIDTH, floats, iota, lane, total
+from metaballs.compute.memory import gather
+from metaballs.compute.simd import WIDTH, iota, lane
 from metaballs.compute.threads import grain_size, parallel_for
-from metaballs.formulas.ops import maximum, minimum, sqrt, where
+from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.ranges import clamp
 from metaballs.formulas.vectors import dot, minus
-from metaballs.sources.scans.neighbors import Neighbors, vectors_at
+from metaballs.sources.scans.neighbors import Neighbors, Tree, tree_of, vectors_at
 from metaballs.sources.scans.planes import NEIGHBORS, Planes
+from metaballs.sources.scans.winding import winding_at
 
 _SOURCES, _PROBES = 30_000, 64
 """How many points stand for all the patches, and for the one that is being oriented."""
-_LOBE, _CLOSED, _OPEN = 0.25, 0.4, 0.6
+_CLOSED, _OPEN = 0.4, 0.6
 """Bounds on the length of a patch's mean normal."""
 _LARGE = 100
-_TINY_GAP = 1e-12
+_PROBED, _PLAIN, _MENDS = 16, 8, 4
+"""One point in so many is tried for a wrong winding number. If so many round those have one that is
+plainly wrong, they are mended, in so many rounds at most."""
 _DENSER, _TINY = 2.5, 300
 """A closed patch is an object of its own beside points that each have this many times the area of
 its own, and more than its whole area over the second number."""
@@ -45,7 +49,8 @@ class _Wariness(NamedTuple):
     """What each patch asks of a merge."""
 
     quorums: Array
-    """A vote's margin must be more than the two patches' lesser quorum of the turnout."""
+    """A vote's margin must be more than this share of the turnout. A patch that has a quorum leaves
+    it to one that has none to join it, since that one may have more votes to gather."""
     areas: Array
     """The mean of its points'."""
     sparsest: Array
@@ -63,7 +68,14 @@ class _Wariness(NamedTuple):
 
 @kernel
 def _vote(
-    start: int, stop: int, points: Array, planes: Planes, known: Array, near: Neighbors, out: Array
+    start: int,
+    stop: int,
+    points: Array,
+    planes: Planes,
+    known: Array,
+    near: Neighbors,
+    creases: float,
+    out: Array,
 ) -> None:
     """A normal should be its neighbour's mirror image in the plane halfway between them."""
     for first in range(start, stop, WIDTH):
@@ -82,7 +94,9 @@ def _vote(
             drawn = 0.25 * square + 0.375 * (height * height + back * back) + 0.05 * area
             mirrored = clamp(cosine - 2 * height * back / drawn, -1, 1)
             doubt = 1 + 4 * (roughness + gather(planes.roughness, others)) + square / area
-            vote = mirrored * mirrored * mirrored / doubt
+            bend = 10 * ((height * height + back * back) / square + 1 - cosine * cosine)
+            weight = creases + (1 - creases) / (1 + bend * bend)
+            vote = weight * mirrored * mirrored * mirrored / doubt
             # A file's normals stand, unless two in one plane face opposite ways.
             level = height * height < 0.02 * square
             both = gather(known, rows) * gather(known, others) > 0
@@ -112,9 +126,13 @@ def _merge(graph: _Graph, wariness: _Wariness, parents: Array, signs: Array) -> 
         vote, other = np.float32(0), patch
         for edge in range(graph.starts[patch], graph.starts[patch + 1]):
             near = graph.others[edge]
-            needed = minimum(quorums[patch], quorums[near]) * graph.turnouts[edge]
+            needed = quorums[patch] * graph.turnouts[edge]
             alike = areas[near] < sparsest[patch] and areas[patch] < sparsest[near]
-            if alike and abs(graph.votes[edge]) > maximum(abs(vote), needed):
+            if (
+                alike
+                and quorums[patch] <= quorums[near]
+                and abs(graph.votes[edge]) > maximum(abs(vote), needed)
+            ):
                 vote, other = graph.votes[edge], near
         ours, theirs = _leader(parents, signs, patch), _leader(parents, signs, other)
         if ours != theirs:
@@ -146,21 +164,16 @@ def _contract(
         out.starts[current + 1] = count
 
 
-class Patches(NamedTuple):
-    """A row for each point."""
+def patches_of(
+    points: Array, planes: Planes, known: Array, near: Neighbors, creases: float
+) -> tuple[Array, Array]:
+    """Each point's connected patch, and a sign that makes its normal agree with the others' there.
 
-    numbers: Array
-    """Of its connected patch."""
-    signs: Array
-    """It makes its normal agree with the others' there."""
-    lobes: Array
-    """Of the largest part of that patch that was all but closed before it merged, or else 0."""
-
-
-def patches_of(points: Array, planes: Planes, known: Array, near: Neighbors) -> Patches:
+    `creases` is the weight of a vote across a crease, beside one on a smooth surface.
+    """
     count, votes, trust = len(points), np.empty_like(near.squares), known.astype(np.float32)
     parallel_for(
-        lambda start, stop: _vote(start, stop, points, planes, trust, near, votes),
+        lambda start, stop: _vote(start, stop, points, planes, trust, near, creases, votes),
         count,
         grain_size(count, 2048),
     )
@@ -176,8 +189,7 @@ def patches_of(points: Array, planes: Planes, known: Array, near: Neighbors) -> 
         merged = ((parents == np.arange(count)).cumsum(dtype=np.int32) - 1)[parents]
         if merged.max() + 1 == count:
             break
-        closed = (openness < _LOBE) & (counts > NEIGHBORS) & (counts < len(points) / 2)
-        rounds.append((merged, signs, np.flatnonzero(closed)))
+        rounds.append((merged, signs))
         sums = [np.bincount(merged, x if n < 2 else x * signs) for n, x in enumerate(sums)]
         count, edges = int(merged.max()) + 1, graph.starts[-1]
         out = _Graph(
@@ -187,60 +199,18 @@ def patches_of(points: Array, planes: Planes, known: Array, near: Neighbors) -> 
         )
         _contract(graph, np.argsort(merged), merged, signs, np.full(count, -1), out)
         graph = out
-    lobes = np.zeros_like(merged)
-    for finer, flips, rows in reversed(rounds):
-        merged, signs, last = merged[finer], signs[finer] * flips, lobes.max()
-        lobes = lobes[finer]
-        rows = rows[lobes[rows] == 0]
-        lobes[rows] = last + 1 + np.arange(len(rows))
-    return Patches(merged, signs, lobes)
-
-
-@kernel
-def _field_of(sources: Array, probes: Array, normals: Array, soft: float) -> tuple[float, float]:
-    """The mean winding number at the probes, and how fast it falls along their normals.
-
-    `sources` has six rows: the positions, and the normals times the areas.
-    """
-    winding, fall, count = floats(0), floats(0), sources.shape[1]
-    for at in range(0, count, WIDTH):
-        source = load(sources, at), load(sources, at + count), load(sources, at + 2 * count)
-        x, y = load(sources, at + 3 * count), load(sources, at + 4 * count)
-        dipole = x, y, load(sources, at + 5 * count)
-        for n in range(len(probes)):
-            offset = minus(source, (probes[n, 0], probes[n, 1], probes[n, 2]))
-            normal = normals[n, 0], normals[n, 1], normals[n, 2]
-            inverse = 1 / (dot(offset, offset) + soft)
-            cubed, along = inverse * sqrt(inverse), dot(dipole, offset)
-            winding += along * cubed
-            fall += (dot(dipole, normal) - 3 * along * dot(offset, normal) * inverse) * cubed
-    return total(winding) / (4 * np.pi * len(probes)), -total(fall)
-
-
-def _in_columns(rows: Array) -> Array:
-    return np.pad(rows, [(0, -len(rows) % WIDTH), (0, 0)]).T.copy()
+    for finer, flips in reversed(rounds):
+        merged, signs = merged[finer], signs[finer] * flips
+    return merged, signs
 
 
 def members_of(labels: Array) -> list[Array]:
     return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
 
 
-def inside_out(points: Array, dipoles: Array, lobes: Array) -> Array:
-    """A mask of the lobes that a narrow neck has turned the wrong way.
-
-    The winding number within one is -1, where a pit or a bore has 0.
-    """
-    wrong, sources = np.zeros(len(points), bool), None
-    rows = np.flatnonzero(lobes)
-    for own in (rows[members] for members in members_of(lobes[rows]) if len(members)):
-        center = points[own].mean(axis=0, keepdims=True)
-        if np.vdot(points[own] - center, dipoles[own]) < 0:
-            sources = _in_columns(np.hstack([points, dipoles])) if sources is None else sources
-            wrong[own] = _field_of(sources, center, center, _TINY_GAP)[0] < -0.5
-    return wrong
-
-
-def outward(points: Array, dipoles: Array, patches: Array, hints: Array, sure: bool) -> Array:
+def outward(
+    points: Array, keys: Array, dipoles: Array, patches: Array, hints: Array, sure: bool
+) -> Array:
     """A sign for each patch. Dipoles are normals times areas, and agree within a patch.
 
     A patch that is nearly closed faces away from its centre, unless it is a cavity's wall. An open
@@ -252,21 +222,54 @@ def outward(points: Array, dipoles: Array, patches: Array, hints: Array, sure: b
     sizes, stride = np.bincount(patches, areas), 1 + len(points) // _SOURCES
     signs, agreement = np.zeros(len(sizes), np.float32), float(sure)
     members = members_of(patches)
-    some = np.hstack([points[::stride], stride * dipoles[::stride]])
-    sources = _in_columns(some)
-    sources[3:], soft = 0, stride * float(np.median(areas[::stride]))
+    tree = tree_of(points[::stride].copy(), keys[::stride].copy())
+    sources = np.zeros_like(tree.points)
     for patch in np.argsort(-sizes)[: np.count_nonzero(sizes)]:
         rows = members[patch][:: 1 + len(members[patch]) // _SOURCES]
         own, weights, few = dipoles[rows], areas[rows], rows[:: 1 + len(rows) // _PROBES]
         flux = np.einsum("ij,ij", points[rows] - weights @ points[rows] / weights.sum(), own)
-        winding, fall = _field_of(sources, points[few], dipoles[few], soft)
+        steps = dipoles[few] * np.sqrt(stride / 4 / areas[few, None].clip(1e-30))
+        probes = np.vstack([points[few] - steps, points[few] + steps])
+        behind, before = winding_at(probes, tree, sources).reshape(2, -1)
+        fall, enclosed = areas[few] @ (behind - before), np.quantile(behind + before, 0.05) > 1
         if hints[patch] and agreement:
             signs[patch] = hints[patch] * agreement
         elif fall and np.linalg.norm(own.sum(axis=0)) > _OPEN * weights.sum():
             signs[patch] = 1 if fall > 0 else -1
         else:
-            signs[patch] = 1 if (flux > 0) != (winding > 0.75) else -1
+            signs[patch] = 1 if (flux > 0) != enclosed else -1
         agreement = agreement or hints[patch] * signs[patch]
-        places = members[patch][members[patch] % stride == 0] // stride
-        sources[3:, places] = signs[patch] * some[places, 3:].T
+        places = members[patch][members[patch] % stride == 0]
+        sources[places // stride] = signs[patch] * stride * dipoles[places]
     return signs
+
+
+def _checked(tree: Tree, near: Neighbors, dipoles: Array, low: float, high: float) -> Array:
+    """The winding numbers round the probes at which it is out of this range, and NaN elsewhere."""
+    windings = np.full(len(dipoles), np.nan, np.float32)
+    probed = winding_at(tree.points[::_PROBED].copy(), tree, dipoles)
+    if len(rows := _PROBED * np.flatnonzero((probed < low) | (probed > high))):
+        for _ in range(3):
+            rows = np.union1d(rows, near.rows[rows])
+        windings[rows] = winding_at(tree.points[rows], tree, dipoles)
+        windings[rows] = (windings[rows] + windings[near.rows[rows, :4]].mean(axis=1)) / 2
+    return windings
+
+
+def mended(tree: Tree, near: Neighbors, dipoles: Array, sheet: bool) -> tuple[Array, Array]:
+    """A sign for each dipole, and a mask of those that are buried in the solid.
+
+    The winding number on a closed surface is about 0.5, and on a sheet 0. It is 1 less on a part
+    that a narrow neck has turned inside out, and 1 more on one that has passed into another.
+    """
+    signs, usual = np.ones(len(dipoles), np.float32), 0 if sheet else 0.45
+    few = dipoles[::_PROBED]
+    low = max(-0.7 * np.linalg.norm(few.sum(axis=0)) / np.linalg.norm(few, axis=1).sum(), -0.4)
+    # A neck or a seam has numbers in between. So has an edge, but none there is plainly wrong.
+    for _ in range(_MENDS):
+        windings = _checked(tree, near, dipoles * signs[:, None], low, usual + 0.5)
+        if np.count_nonzero(windings < low - 0.15) < _PLAIN:
+            break
+        signs[windings < low] *= -1
+    crossed = np.count_nonzero(windings > usual + 0.65) >= _PLAIN
+    return signs, crossed & (windings > usual + 0.25)

@@ -1,34 +1,27 @@
-"""From raw points to oriented samples: without duplicates, strays or noise."""
+"""Oriented samples of the outside of a solid, from a survey of its points."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.compute.morton import morton_sorted
-from metaballs.sources.scans.neighbors import (
-    Neighbors,
-    Tree,
-    nearest_to,
-    neighbors_in,
-    tree_of,
+from metaballs.sources.scans.orientation import mended, outward, patches_of
+from metaballs.sources.scans.survey import (
+    FEWEST,
+    ROUGH,
+    Cloud,
+    Survey,
+    cleaned,
+    is_far,
+    require_enough,
+    strays_in,
+    typical,
 )
-from metaballs.sources.scans.orientation import inside_out, outward, patches_of
-from metaballs.sources.scans.planes import NEIGHBORS, Planes, off_surface, planes_of
 
-FEWEST = 30
-_THINNING = 3
-_MOST_THINNED = 3**5
-_FEWEST_THINNED = 150
-_HALVINGS = 8
-_PATCHES, _IN_PATCH = 16, 2000
-_CLEAN, _SMOOTH, _ROUGH = 0.004, 0.05, 0.15
-"""Under the first roughness there is no noise, and under the second too little to thin the points
-for. Over the last there is no surface."""
-_FAR = 30
-"""In widths of the bulk of the points. Anything farther away would only cost precision."""
 _OPEN = 0.45
 """The length of the mean normal from which on a surface encloses nothing. A hemisphere's is 0.5."""
+_SHEET = 0.56
+"""A sheet's shadow is at least this share of its area."""
 _SETTLED, _REMOTE = 100, 5000
 """A patch's least count and area, and its greatest distance, in the largest one's spacings."""
 
@@ -47,8 +40,17 @@ class Samples(NamedTuple):
         """Where most of them lie. It is about the distance to the fourth neighbour."""
         return float(np.sqrt(typical(self.areas)))
 
+    @property
+    def openness(self) -> float:
+        """The length of the mean normal."""
+        return float(np.linalg.norm(self.areas @ self.normals) / self.areas.sum())
+
     def part(self, kept: Array) -> Samples:
         return self if kept.all() else Samples(*(array.compress(kept, axis=0) for array in self))
+
+    def joined(self, other: Samples) -> Samples:
+        pairs = zip(self, other, strict=True)
+        return Samples(*(np.concatenate(pair, dtype=pair[0].dtype) for pair in pairs))
 
 
 class Sampling(NamedTuple):
@@ -61,156 +63,22 @@ class Sampling(NamedTuple):
 
 
 def is_closed(samples: Samples) -> bool:
-    return bool(np.linalg.norm(samples.areas @ samples.normals) < _OPEN * samples.areas.sum())
+    return samples.openness < _OPEN
 
 
-def typical(values: Array, share: float = 0.5) -> Array:
-    """A quantile, from a few thousand of the rows."""
-    return np.quantile(values[:: 1 + len(values) // 5000], share, axis=0)
+def up_of(samples: Samples, trusted: bool) -> Array | None:
+    """The direction from which a sheet is seen, or None if the samples enclose something.
 
-
-def _require_enough(count: int) -> None:
-    if count < FEWEST:
-        raise ValueError(
-            f"a scan needs at least {FEWEST} distinct points on one surface, and this has {count};"
-            " mb.cloud (--no-scan) makes a ball of each"
-        )
-
-
-class Cloud(NamedTuple):
-    """Distinct points, in Morton order."""
-
-    points: Array
-    given: Array
-    """The file's unit normals, with 0 where it has none."""
-    rows: Array
-    keys: Array
-
-    def part(self, chosen: Array) -> Cloud:
-        return Cloud(*(array.take(chosen, axis=0) for array in self))
-
-
-class Survey(NamedTuple):
-    cloud: Cloud
-    tree: Tree
-    near: Neighbors
-    planes: Planes
-
-    @classmethod
-    def of(cls, cloud: Cloud) -> Self:
-        _require_enough(len(cloud.points))
-        near = neighbors_in(tree := tree_of(cloud.points, cloud.keys), NEIGHBORS)
-        return cls(cloud, tree, near, planes_of(cloud.points, cloud.given, near))
-
-    @property
-    def roughness(self) -> float:
-        """Noise is everywhere and detail is not, so it is that of the smoother parts.
-
-        The two sides of a thin wall are rough together, but each is smooth.
-        """
-        scatter = float(self.planes.scatter.mean())
-        if scatter < 0.09 * self.planes.roughness.mean():
-            return scatter
-        return float(typical(self.planes.roughness, 0.3))
-
-
-def frame_of(positions: Array) -> tuple[Array, float]:
-    """The centre and the width of the bulk of the points."""
-    if not len(positions):
-        _require_enough(0)
-    low, high = typical(positions, 0.01), typical(positions, 0.99)
-    return (low + high) / 2, float((high - low).max()) or 1.0
-
-
-def _is_far(points: Array) -> Array:
-    return np.einsum("ij,ij->i", points, points) >= _FAR**2
-
-
-def cloud_of(points: Array, normals: Array | None) -> Cloud:
-    """Of points that are in their own frame."""
-    rows = np.flatnonzero(~_is_far(points))
-    points = points.take(rows, axis=0).astype(np.float32)
-    order, keys = morton_sorted(points)
-    distinct = np.diff(keys, prepend=-1) != 0
-    order, keys = order[distinct], keys[distinct]
-    given = np.zeros((len(order), 3), np.float32)
-    if normals is not None:
-        normals = normals.take(rows[order], axis=0).astype(np.float64)
-        sizes = np.sqrt(np.einsum("ij,ij->i", normals, normals))[:, None]
-        np.divide(normals, sizes, out=given, where=np.isfinite(sizes) & (sizes > 0))
-    return Cloud(points.take(order, axis=0), given, rows[order], keys)
-
-
-def _across_lines(cloud: Cloud) -> Survey:
-    """Halve the points whose neighbours all lie on one scan line, until they see the next line."""
-    survey = Survey.of(cloud)
-    for _ in range(_HALVINGS):
-        lined = np.flatnonzero(survey.planes.roughness == 1)
-        if len(lined) < 0.01 * len(cloud.points) or len(cloud.points) < _FEWEST_THINNED:
-            break
-        cloud = cloud.part(np.delete(np.arange(len(cloud.points)), lined[::2]))
-        survey = Survey.of(cloud)
-    return survey
-
-
-class Texture(NamedTuple):
-    stride: int
-    """Keeping one point in so many makes their noise small beside their spacing."""
-    noisy: bool
-    survey: Survey
-    """Of those points, or of some patches of them where there are many."""
-
-
-def _patches(cloud: Cloud, stride: int) -> Survey:
-    """A run along the Morton curve is a compact patch, which has the texture of the whole."""
-    rows = np.arange(0, len(cloud.points), stride)
-    period = -(-len(rows) // _PATCHES)
-    return _across_lines(cloud.part(rows[np.arange(len(rows)) % period < _IN_PATCH]))
-
-
-def texture_of(cloud: Cloud, most_thinned: int = _MOST_THINNED) -> Texture:
-    """Fewer points are smoother where the roughness is noise, and rougher where it is detail."""
-    best = Texture(1, False, _patches(cloud, 1))
-    stride, most = _THINNING, min(most_thinned, len(cloud.points) / _FEWEST_THINNED)
-    while (roughness := best.survey.roughness) > _CLEAN and stride <= most:
-        thinned = _patches(cloud, stride)
-        if thinned.roughness < 0.75 * roughness:
-            if roughness < _SMOOTH:
-                return best._replace(noisy=True)
-            best = Texture(stride, True, thinned)
-        elif roughness < _ROUGH:
-            break
-        stride *= _THINNING
-    return best
-
-
-def _strays_in(survey: Survey) -> Array:
-    """A stray stands off the surface, or is among others that are sparse and form none."""
-    _, roughness, _, areas = survey.planes
-    strays = off_surface(survey.cloud.points, survey.near, survey.planes)
-    sparse = np.flatnonzero(areas > 6 * typical(areas))
-    around = survey.near.rows[sparse]
-    strays[sparse] |= np.where(strays[around], 1, roughness[around]).mean(axis=1) > 0.25
-    return strays
-
-
-def _weeded(survey: Survey) -> Survey:
-    """Without strays, until too few are left to disturb their neighbours."""
-    for _ in range(3):
-        if (strays := _strays_in(survey)).mean() < 0.001:
-            break
-        survey = Survey.of(survey.cloud.part(np.flatnonzero(~strays)))
-    return survey
-
-
-def _averaged(survey: Survey, whole: Cloud, found: Neighbors) -> Survey:
-    """Each point moves to the mean of those that it is nearest to, which averages out noise."""
-    cloud, owners = survey.cloud, found.rows[:, 0]
-    weights = found.squares[:, 0] < 2 * survey.planes.areas[owners]
-    weights &= np.einsum("ij,ij->i", whole.given, cloud.given.take(owners, axis=0)) >= 0
-    sums = np.column_stack([np.bincount(owners, weights * x) for x in whole.points.T])
-    means = (sums / np.bincount(owners, weights)[:, None]).astype(np.float32)
-    return Survey.of(cloud._replace(points=means))
+    It is the nearest axis if that will do. Only a file's normals can say that it is not positive,
+    and even they cannot for z.
+    """
+    if samples.openness < _SHEET:
+        return None
+    up = np.einsum("i,ij", samples.areas, samples.normals, dtype=np.float64)
+    up /= np.linalg.norm(up)
+    if abs(up[axis := abs(up).argmax()]) > 0.8:
+        up = np.eye(3)[axis] * np.sign(up[axis])
+    return up if trusted and axis != 2 else up * np.sign(up[axis])
 
 
 def _settled(samples: Samples, patches: Array) -> Array:
@@ -227,38 +95,67 @@ def _settled(samples: Samples, patches: Array) -> Array:
     return settled[patches]
 
 
-def samples_of(cloud: Cloud, raw: Array, sure: bool = False) -> Sampling:
-    """`raw` has the points that the cloud was made of. `sure` is whether its normals face out."""
-    stride, noisy, survey = texture_of(cloud)
-    if survey.roughness > _ROUGH:
-        raise ValueError(
-            "the points do not lie on a surface: they fill a volume, follow a line or are too few"
-            " for its shape; use mb.fluid (--fluid) or mb.cloud (--no-scan)"
-        )
-    if len(cloud.points) > stride * _PATCHES * _IN_PATCH:
-        survey = _across_lines(cloud.part(np.arange(0, len(cloud.points), stride)))
-    thinned = len(survey.cloud.points) < len(cloud.points)
-    survey = _weeded(survey)
-    if thinned:
-        survey = _averaged(survey, cloud, found := nearest_to(survey.tree, cloud.points, 1))
-    (points, given, rows, _), (normals, *_, areas) = survey.cloud, survey.planes
+class _Oriented(NamedTuple):
+    """A row for each point."""
+
+    samples: Samples
+    """A stray has no area."""
+    patches: Array
+    buried: Array
+
+
+def _voted(survey: Survey, kept: Array, sure: bool, creases: float) -> _Oriented:
+    (points, given, rows, keys), (normals, *_, areas) = survey.cloud, survey.planes
     known = np.einsum("ij,ij->i", given, given) > 0
-    patches, signs, lobes = patches_of(points, survey.planes, known, survey.near)
+    patches, signs = patches_of(points, survey.planes, known, survey.near, creases)
     lean = np.bincount(patches, signs * known) / np.maximum(np.bincount(patches, known), 1)
-    kept = (np.bincount(patches) >= FEWEST)[patches] & ~_strays_in(survey)
-    _require_enough(int(kept.sum()))
+    kept = kept & (np.bincount(patches) >= FEWEST)[patches]
+    require_enough(int(kept.sum()))
     hints = np.where(abs(lean) > 0.9, np.sign(lean), 0)
     moments = normals * (areas * kept)[:, None]
-    signs *= outward(points, moments * signs[:, None], patches, hints, sure)[patches]
-    if lobes.any() and not sure:
-        signs[inside_out(points, moments * signs[:, None], lobes)] *= -1
-    samples = Samples(points, normals * signs[:, None], areas, rows).part(kept)
-    settled = _settled(samples, patches[kept])
-    kept[np.flatnonzero(kept)] = settled
-    loose, rows = _is_far(raw), rows[kept]
-    loose[cloud.rows] = True
-    if thinned:
-        owners = found.rows[:, 0]
-        rows = cloud.rows[kept[owners] & (found.squares[:, 0] < 5 * areas[owners])]
-    loose[rows] = False
+    signs *= outward(points, keys, moments * signs[:, None], patches, hints, sure)[patches]
+    samples = Samples(points, normals * signs[:, None], areas * kept, rows)
+    if (up := up_of(samples, known.any())) is not None:
+        signs *= np.sign(signs @ moments @ up)
+    flips, buried = mended(survey.tree, survey.near, moments * signs[:, None], up is not None)
+    return _Oriented(samples._replace(normals=normals * (signs * flips)[:, None]), patches, buried)
+
+
+def _is_torn(survey: Survey, normals: Array) -> bool:
+    """Whether many neighbours in one plane face opposite ways."""
+    rows, points = np.flatnonzero(survey.planes.roughness > ROUGH), survey.cloud.points
+    near = survey.near.rows[rows]
+    pairs, ranks = np.nonzero(np.matvec(normals[near], normals[rows]) < -0.9)
+    rows, edges = rows[pairs], points[near[pairs, ranks]] - points[rows[pairs]]
+    level = np.vecdot(edges, normals[rows]) ** 2 < 0.02 * np.vecdot(edges, edges)
+    return bool(level.sum() > 0.2 * np.sqrt(len(points)))
+
+
+def _oriented(survey: Survey, sure: bool) -> _Oriented:
+    """Two surfaces that cross also make four creases, by which their overlap would be a cavity.
+
+    Going straight on instead would turn one face of a blade over, but that opens the surface.
+    """
+    creased = _voted(survey, kept := ~strays_in(survey), sure, 1.0)
+    if not _is_torn(survey, creased.samples.normals):
+        return creased
+    straight = _voted(survey, kept, sure, 0.05)
+    closed = straight.samples.openness < creased.samples.openness + 0.03
+    return straight if closed and straight.buried.sum() > creased.buried.sum() else creased
+
+
+def samples_of(cloud: Cloud, raw: Array, sure: bool = False, passes: int = 3) -> Sampling:
+    """`raw` has the points that the cloud was made of. `sure` is whether its normals face out.
+
+    Points that are buried have spoilt the normals beside them, so a new pass starts without them.
+    """
+    survey, noisy, owners = cleaned(cloud)
+    everyone, patches, buried = _oriented(survey, sure)
+    samples = everyone.part(kept := everyone.areas > 0)
+    kept[np.flatnonzero(kept)] = settled = _settled(samples, patches[kept])
+    bulk = (owners >= 0) & kept[owners]
+    if passes > 1 and (hidden := bulk & buried[owners]).any():
+        return samples_of(cloud.part(np.flatnonzero(~hidden)), raw, sure, passes - 1)
+    loose = is_far(raw)
+    loose[cloud.rows] = ~bulk
     return Sampling(samples, noisy, settled, np.flatnonzero(loose))

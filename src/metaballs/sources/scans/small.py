@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from metaballs.sources.scans.sampling import Cloud, Samples, Sampling
+from metaballs.sources.scans.sampling import Samples, Sampling
+from metaballs.sources.scans.survey import Cloud
 
 FEWEST_CONVEX = 16
 _SHALLOW = 0.2

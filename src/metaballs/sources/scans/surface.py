@@ -16,8 +16,9 @@ from metaballs.meshing.cleanup.shells import label_components, measures
 from metaballs.meshing.samples import contour
 from metaballs.sources.scans import poisson, splines
 from metaballs.sources.scans.painting import samples_near
-from metaballs.sources.scans.sampling import FEWEST, Samples
+from metaballs.sources.scans.sampling import Samples
 from metaballs.sources.scans.splines import OWN, Taps
+from metaballs.sources.scans.survey import FEWEST
 
 _FIRM, _LOOSE = 64.0, 4.0
 """The screening weight for exact points, and for noisy ones."""

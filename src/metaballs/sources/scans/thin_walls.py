@@ -1,19 +1,20 @@
 """Walls that are thinner than their points are apart, such as a cup's.
 
 The two sides of such a wall look like one noisy sheet, but that the points' heights above it have
-two values. So pairs of parallel quadrics are fitted to them. The sheet halfway between the sides is
-then reconstructed, trimmed to the points, and replaced by dense samples of both sides.
+two values. So pairs of parallel quadrics are fitted to them. Those give each point its side and its
+normal, and both sides are then upsampled until they have no gap as wide as the wall is thick.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from metaballs.arrays import Array
-from metaballs.compute.threads import thread_count
-from metaballs.data.meshes import MeshData, face_normals
-from metaballs.sources.scans.sampling import Cloud, Samples, Sampling, samples_of
+from metaballs.sources.scans.neighbors import many_nearest
+from metaballs.sources.scans.sampling import Samples, Sampling, samples_of
+from metaballs.sources.scans.survey import Cloud
+from metaballs.sources.scans.upsampling import upsampled
 
 _NEIGHBORS = 48
 _PROBES, _WINDOW = 32, 5
@@ -31,13 +32,17 @@ _SMOOTH = {_NEIGHBORS: 0.01, _WIDE: 0.02}
 """In radii: with less scatter, a wider fit would find no wall that this one has missed."""
 _MIXED = 0.55
 """The most that may be on the same side as the point that is nearest to them along the wall."""
-_THINNEST, _THICKEST = 0.03, 0.62
+_THINNEST, _THICKEST = 0.03, 0.68
 """In radii of a neighbourhood, which are about 2.8 of one side's spacings."""
+_SLACK = 1.3
+"""The bounds are so much wider once a wall is found, so that one on a bound is fitted all over."""
+_AGREED = 0.9
+"""A point is left out if the mean of its fits' normals is shorter, as in a corner."""
 _OVERLAP = 16
 """Fits that each point is in."""
-_CELL = 0.75
-"""In thicknesses: how far apart the new samples are."""
-_MOST_SAMPLES = 200_000
+_CELL = 0.6
+"""How far apart the new samples are, in thicknesses or in spacings, whichever is less."""
+_MOST_SAMPLES = 320_000
 """On each side, unless there are more points. A wall that would need more is made thicker."""
 
 
@@ -59,6 +64,15 @@ class _Fits(NamedTuple):
         return _Fits(*(array[chosen] for array in self))
 
 
+class _Sides(NamedTuple):
+    feet: Array
+    """On the sheet between the sides."""
+    normals: Array
+    """Short where the fits disagree."""
+    thicknesses: Array
+    """0 for a point that is on no wall."""
+
+
 class Scale(NamedTuple):
     cloud: Cloud
     """The scan's, or an even share of it."""
@@ -75,7 +89,7 @@ def _least_squares(terms: Array, heights: Array) -> Array:
     return np.linalg.solve(normal, terms.mT @ heights[..., None])[..., 0]
 
 
-def _fits(cloud: Cloud, near: Array) -> tuple[_Fits, Array]:
+def _fits(cloud: Cloud, near: Array, slack: float = 1) -> tuple[_Fits, Array]:
     """Of these neighbourhoods (F, K), and a mask of those that have two sides. The sides are found
     as in k-means, unless a file's normals tell them."""
     groups, count = cloud.points[near], near.shape[1]
@@ -95,12 +109,16 @@ def _fits(cloud: Cloud, near: Array) -> tuple[_Fits, Array]:
         above = heights - np.matvec(terms, fitted[:, :-1])
     thicknesses = fitted[:, -1]
     scatter = np.sqrt(np.mean((above - thicknesses[:, None] * sides) ** 2, axis=1))
-    good = scatter < (np.where(told, _TOLD, _NOISY) if count == _WIDE else _CRISP) * thicknesses
+    allowed = np.where(told, _TOLD, _NOISY) if count == _WIDE else _CRISP
+    good = scatter < slack * allowed * thicknesses
     good &= abs(sides.mean(axis=1)) < 0.25
-    good &= (thicknesses > _THINNEST) & (thicknesses < _THICKEST)
+    good &= (thicknesses > _THINNEST) & (thicknesses < slack * _THICKEST)
     # Each side must be spread over the whole, or else they are scan lines or the halves of a step.
     plain = _least_squares(terms, sides)
     good &= np.matvec(terms, plain).var(axis=1) < 0.4 * sides.var(axis=1)
+    # The faces of a blade are not parallel, and need no help.
+    taper = _least_squares(terms[..., :3], 4 * sides * above)[:, 1:]
+    good &= np.linalg.norm(taper, axis=1) < slack * 0.35 * thicknesses
     good &= variances[:, 1] > 0.25 * variances[:, 2]
     return _Fits(centers, frames, fitted[:, :-1], thicknesses, radii, scatter, near), good
 
@@ -110,7 +128,9 @@ def _are_mixed(points: Array, fits: _Fits, count: int) -> bool:
 
     It looks at a column through the middle of each fit, which spans so many of the points.
     """
-    local = (points[_nearest(points, fits.centers, count)[1]] - fits.centers[:, None]) @ fits.frames
+    local = (
+        points[many_nearest(points, fits.centers, count)[1]] - fits.centers[:, None]
+    ) @ fits.frames
     column = np.vecdot(local[..., 1:], local[..., 1:]).argsort(axis=1)[:, : 2 * _NEIGHBORS]
     local = np.take_along_axis(local, column[..., None], axis=1)
     above, places = local[..., 0] > np.matvec(_terms(local), fits.coefficients), local[..., 1:]
@@ -129,13 +149,17 @@ def _probes(cloud: Cloud, count: int) -> Array:
     return starts[:, None] + squares.argpartition(count)[:, :count]
 
 
-def _are_walls(fits: _Fits, plates: bool) -> bool:
-    """From those probes that have two sides."""
+def _alignment(fits: _Fits) -> float:
+    """1 if they are all parallel, and a third if they face every way."""
+    normals = fits.frames[..., 0] * fits.radii[:, None]
+    return float(np.linalg.eigvalsh(normals.T @ normals)[2] / len(normals))
+
+
+def _are_walls(fits: _Fits, probes: _Fits, plates: bool) -> bool:
+    """From those of the probes that have two sides."""
     if (share := len(fits.radii) / _PROBES) < _COMMON:
         return False
-    normals = fits.frames[..., 0] * fits.radii[:, None]
-    flat = np.linalg.eigvalsh(normals.T @ normals)[2] > 0.97 * len(normals)
-    return bool(not flat or (plates and share >= _PLATE))
+    return _alignment(fits) < 0.97 or (plates and (share >= _PLATE or _alignment(probes) < 0.85))
 
 
 def _scales(cloud: Cloud) -> Iterator[Scale]:
@@ -156,7 +180,7 @@ def thin_walls_in(whole: Cloud, plates: bool = True) -> Scale | None:
         probes, two_sided = _fits(cloud, _probes(cloud, count))
         # Two layers whose normals face one way are two passes of a scanner.
         two_sided &= np.linalg.norm(cloud.given[probes.near].mean(axis=1), axis=1) < 0.8
-        if _are_walls(fits := probes.part(two_sided), plates):
+        if _are_walls(fits := probes.part(two_sided), probes, plates):
             if count == _NEIGHBORS:
                 return scale
             # Noise is everywhere, and a crease is not.
@@ -164,118 +188,94 @@ def thin_walls_in(whole: Cloud, plates: bool = True) -> Scale | None:
                 break
             if _are_mixed(whole.points, fits, round(count * len(whole.rows) / len(cloud.rows))):
                 found = scale
-                if np.median(fits.thicknesses) < 0.8 * _THICKEST:
+                if np.median(fits.thicknesses) < 0.75 * _THICKEST:
                     break
         if np.quantile(probes.scatters, 0.1) < _SMOOTH[count]:
             break
     return found
 
 
-def _sides(points: Array, fits: _Fits, candidates: Array) -> tuple[Array, Array]:
-    """For each point, the best of its candidate fits, and its step from the sheet, or else 0."""
-    best, misses = candidates[:, 0].copy(), np.full(len(points), 0.35)
-    steps = np.zeros(points.shape)
-    for rows in candidates.T:
-        local = np.vecmat(points - fits.centers[rows], fits.frames[rows])
-        above = local[:, 0] - np.vecdot(_terms(local), fits.coefficients[rows])
-        miss = abs(abs(above) / fits.thicknesses[rows] - 0.5) + 0.05 * np.vecdot(local, local)
-        rows = rows[better := miss < misses]
-        best[better], misses[better] = rows, miss[better]
-        steps[better] = fits.frames[rows, :, 0] * (above[better] * fits.radii[rows] ** 2)[:, None]
-    return best, steps
+def _feet(points: Array, fits: _Fits, rows: Array) -> tuple[Array, Array, Array]:
+    """Each point's foot on the sheet of its row's fit, the normal from there towards the point, and
+    a weight. That is 0 off the fit's two sides, as in the middle of a wide rim."""
+    local = np.vecmat(points - fits.centers[rows], frames := fits.frames[rows])
+    above = local[:, 0] - np.vecdot(_terms(local), coefficients := fits.coefficients[rows])
+    (_, x, y), (_, a, b, c, d, e) = local.T, coefficients.T
+    slopes = np.column_stack([-np.ones_like(x), a + 2 * c * x + d * y, b + d * x + 2 * e * y])
+    normals = np.matvec(frames, slopes) * np.where(above > 0, -1, 1)[:, None]
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    beyond, squares = abs(above) - fits.thicknesses[rows] / 2, np.vecdot(local, local)
+    miss = (abs(beyond) - 3.5 * fits.scatters[rows]).clip(0)
+    on = (miss < np.where(beyond > 0, 0.02, 0.13)) & (squares < 4)
+    weights = on * np.exp(-3 * squares - 500 * miss)
+    return points - normals * (abs(above) * fits.radii[rows])[:, None], normals, weights
 
 
-def _nearest(among: Array, queries: Array, count: int) -> tuple[Array, Array]:
-    """The distances and the rows, for more neighbours than a `Tree` can keep."""
-    from scipy.spatial import KDTree
-
-    ranks = [*range(1, 1 + min(count, len(among)))]
-    return KDTree(among).query(queries, ranks, workers=thread_count())
+def _sides(cloud: Cloud, fits: _Fits) -> _Sides:
+    """Of each point, by a blend of the nearest fits."""
+    sums = np.zeros((len(cloud.rows), 8))
+    for rows in many_nearest(fits.centers, cloud.points, 12)[1].T:
+        feet, normals, weights = _feet(cloud.points, fits, rows)
+        lengths = fits.thicknesses[rows] * fits.radii[rows]
+        sums += weights[:, None] * np.column_stack([feet, normals, lengths, np.ones(len(rows))])
+    means = sums / sums[:, 7:].clip(1e-300)
+    return _Sides(means[:, :3], means[:, 3:6], means[:, 6])
 
 
 def _all_fits(cloud: Cloud, count: int) -> _Fits:
-    """Without those that are alone, or unlike their neighbours, as a chance fit to a limb is."""
-    groups = _nearest(cloud.points, cloud.points[:: count // _OVERLAP], count)[1]
+    """Without chance fits to a limb or a corner. Those are rougher than most, and also bent or
+    thick, or they are unlike their neighbours."""
+    groups = many_nearest(cloud.points, cloud.points[:: count // _OVERLAP], count)[1]
     batches = [
-        _Fits.part(*_fits(cloud, rows))
+        _Fits.part(*_fits(cloud, rows, _SLACK))
         for rows in np.array_split(groups, 1 + groups.size // 100_000)
     ]
     fits = _Fits(*map(np.concatenate, zip(*batches, strict=True)))
-    distances, near = _nearest(fits.centers, fits.centers, 10)
+    plain = np.linalg.norm(fits.coefficients[:, 3:], axis=1) < 0.2
+    plain &= fits.thicknesses < 1.4 * np.median(fits.thicknesses)
+    local = fits.scatters[many_nearest(fits.centers, fits.centers, 24)[1]].min(axis=1)
+    noise = np.maximum(np.quantile(fits.scatters, 0.1), plain * local) + 0.006
+    fits = fits.part(fits.scatters < np.where(plain, 2.4, 1.5) * noise)
+    distances, near = many_nearest(fits.centers, fits.centers, 10)
     lengths = fits.thicknesses * fits.radii
     alike = abs(lengths[near] - lengths[:, None]) < 0.2 * lengths[:, None]
     usual = (alike & (distances < 1.3 * fits.radii[:, None])).sum(axis=1) >= 7
     return fits.part(usual)
 
 
-def _covered(places: Array, faces: Array, middles: Array, normals: Array) -> Array:
-    """A mask of the sheet's places that lie among its points: within their hull, and along them."""
-    distances, near = _nearest(middles, places, _NEIGHBORS)
-    offsets = (middles[near] - places[:, None]) / distances[:, -1, None, None]
-    u = np.cross(faces, np.eye(3)[abs(faces).argmin(axis=1)])
-    angles = np.sort(np.arctan2(np.matvec(offsets, u), np.matvec(offsets, np.cross(faces, u))))
-    covered = np.diff(angles, append=angles[:, :1] + 2 * np.pi).max(axis=1) < np.pi
-    covered &= abs(np.matvec(normals[near[:, :6]], faces)).max(axis=1) > 0.6
-    return covered & (abs(np.vecdot(offsets.mean(axis=1), faces)) < 0.45)
+def _told(given: Array, sides: _Sides) -> tuple[Array, Array]:
+    """The file's normals, turned outward, or 0 if they face any way. And a sign for each side's
+    normal: -1 where they put a noisy point on the other side, and 0 on a rim or off the walls."""
+    cosines, walls = np.vecdot(sides.normals, given), sides.thicknesses > 0
+    agreement = float(cosines[walls].mean())
+    sense = (agreement > 0.5) - (agreement < -0.5)
+    cosines = np.where(sense * cosines == 0, 1, sense * cosines)
+    return sense * given, walls * cosines.round()
 
 
-def _both_sides(sheet: MeshData, old: Samples, thicknesses: Array, radius: float) -> Samples:
-    """`old` are the points as they lie on the sheet, with the normals of their own sides."""
-    sizes = np.linalg.norm(face_normals(sheet.vertices[sheet.faces]), axis=1)
-    areas = np.bincount(sheet.faces.ravel(), sizes.repeat(3)) / 6
-    gaps, near = _nearest(old.points, sheet.vertices, 8)
-    close = np.flatnonzero(gaps[:, 0] < 0.7 * radius)
-    kept = [
-        rows[_covered(sheet.vertices[rows], sheet.normals[rows], old.points, old.normals)]
-        for rows in np.array_split(close, 1 + len(close) // 5000)
-    ]
-    rows = np.concatenate(kept * 2)
-    faces, near = sheet.normals[rows], near[rows]
-    faces[len(rows) // 2 :] *= -1
-    places = sheet.vertices[rows] + thicknesses[near].mean(axis=1, keepdims=True) / 2 * faces
-    alike = near[np.arange(len(near)), (np.matvec(old.normals[near], faces) > 0).argmax(axis=1)]
-    return Samples(places, faces, areas[rows], old.rows[alike])
-
-
-def _thick(samples: Samples, thin: Samples, radius: float) -> Array:
-    """A mask of those on parts that stand well clear of the thin walls, as their rims do not."""
-    gaps = _nearest(thin.points, samples.points, 1)[0][:, 0] / radius
-    if not (clear := gaps > 0.8).any():
-        return clear
-    return (gaps > 0.15) & (_nearest(samples.points[clear], samples.points, 1)[0][:, 0] < radius)
-
-
-def _buried(thin: Samples, thick: Samples, radius: float) -> Array:
-    """A mask of the thin samples that face into a thick part, such as the foot of a handle."""
-    buried = np.zeros(len(thin.rows), bool)
-    if len(thick.rows) >= 5:
-        probes = thin.points + 0.4 * radius * thin.normals
-        distances, near = _nearest(thick.points, probes, 5)
-        depths = np.vecdot(thick.points[near] - probes[:, None], thick.normals[near])
-        buried = (depths > 0.3 * distances).sum(axis=1) >= 3
-        buried &= distances[:, -1] < 2.5 * radius
-    return buried
-
-
-def thin_samples(scale: Scale, raw: Array, mesh_of: Callable[[Array, float], MeshData]) -> Sampling:
-    """As `samples_of`. `mesh_of` makes a solid through points that lie on one sheet, at a cell."""
+def thin_samples(scale: Scale, raw: Array) -> Sampling:
+    """As `samples_of`."""
     cloud, count = Cloud(*map(np.ascontiguousarray, scale.cloud)), scale.neighbors
-    points, fits = cloud.points, _all_fits(cloud, count)
-    if len(fits.radii) < _NEIGHBORS:
+    if len((fits := _all_fits(cloud, count)).radii) < _NEIGHBORS:
         return samples_of(cloud, raw)
-    best, steps = _sides(points, fits, _nearest(fits.centers, points, 12)[1])
-    rows, given = np.flatnonzero(steps.any(axis=1)), np.zeros_like(points)
-    given[rows] = steps[rows] / np.linalg.norm(steps[rows], axis=1, keepdims=True)
-    radius, thicknesses = float(np.median(fits.radii)), (fits.thicknesses * fits.radii)[best[rows]]
-    areas = np.full(len(rows), np.pi * radius**2 / count)
-    old = Samples(points[rows] - steps[rows], given[rows], areas, cloud.rows[rows])
-    least = np.sqrt(areas.sum() / max(_MOST_SAMPLES, len(rows)))
-    sheet = mesh_of(old.points, max(_CELL * float(np.quantile(thicknesses, 0.2)), least))
-    thin = _both_sides(sheet, old, thicknesses.clip(least / _CELL), radius)
+    feet, normals, thicknesses = sides = _sides(cloud, fits)
+    (given, ways), sizes = _told(cloud.given, sides), np.linalg.norm(normals, axis=1)
+    rows = np.flatnonzero((ways != 0) & (sizes > _AGREED))
+    walls = cloud.rows[(ways != 0) | (thicknesses > 0) & (sizes <= _AGREED)]
+    given[rows] = normals[rows] * (ways[rows] / sizes[rows])[:, None]
+    areas = np.full(len(rows), 2 * np.pi * np.median(fits.radii) ** 2 / count)
+    least = np.sqrt(areas.sum() / 2 / max(_MOST_SAMPLES, len(rows)))
+    thicknesses, points = thicknesses[rows].clip(least / _CELL), cloud.points.copy()
+    points[rows] = feet[rows] + given[rows] * thicknesses[:, None] / 2
+    samples, _, settled, loose = samples_of(
+        Cloud(points, given, cloud.rows, cloud.keys), raw, sure=True
+    )
+    thick = ~np.isin(samples.rows, walls, kind="table")
 
-    samples, _, settled, loose = samples_of(cloud._replace(given=given), raw, sure=True)
-    apart = _thick(samples, thin, radius) & ~np.isin(samples.rows, old.rows, kind="table")
-    thin = thin.part(~_buried(thin, thick := samples.part(apart), radius))
-    both = (np.concatenate(pair, dtype=pair[0].dtype) for pair in zip(thick, thin, strict=True))
-    settled = np.append(settled[apart], np.ones(len(thin.rows), bool))
-    return Sampling(Samples(*both), False, settled, np.setdiff1d(loose, old.rows))
+    rows, areas = rows[:: (stride := count // _NEIGHBORS)], stride * areas[::stride]
+    step = float(max(_CELL * min(np.quantile(thicknesses, 0.2), np.sqrt(areas[0])), least))
+    both = samples.part(thick).joined(Samples(points[rows], given[rows], areas, cloud.rows[rows]))
+    samples, parents = upsampled(both, np.arange(len(both.rows)) >= thick.sum(), step)
+    settled = np.append(settled[thick], np.ones(len(rows), bool))[parents]
+    noisy = bool(np.median(fits.scatters) > _SMOOTH[count])
+    return Sampling(samples, noisy, settled, np.setdiff1d(loose, walls))
