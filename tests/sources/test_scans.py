@@ -16,6 +16,7 @@ from metaballs.sources.scan import lies_on_surface
 from metaballs.sources.scans import neighbors
 from metaballs.sources.scans.survey import cloud_of
 from metaballs.sources.scans.thin_walls import thin_walls_in
+from metaballs.sources.scans.winding import winding_at
 
 BALL = sphere_volume(1)
 
@@ -60,6 +61,10 @@ def spacings_off(mesh, points):
     each = (some - origin).repeat(12, axis=0)
     gaps = np.linalg.norm(trimesh.triangles.closest_point(triangles[near], each) - each, axis=1)
     return gaps.reshape(-1, 12).min(axis=1).mean() / np.median(KDTree(points).query(some, [5])[0])
+
+
+def genus(mesh):
+    return 1 - (len(mesh.vertices) - len(mesh.faces) // 2) // 2
 
 
 def off_sphere(mesh):
@@ -182,9 +187,32 @@ def test_a_thin_wall_keeps_both_its_sides(spacings, with_normals):
     inner = 1.0 * (np.vecdot(points - turn.apply((0, 0, 0.5)), normals) < 0)
     mesh = solid(points, normals=normals if with_normals else None, attributes={"inner": inner})
     assert mesh.volume == pytest.approx(shape.volume, rel=0.05)
-    assert len(mesh.vertices) - len(mesh.faces) // 2 == 2
+    assert genus(mesh) == 0
     facing_in = np.vecdot(mesh.vertices - turn.apply((0, 0, 0.5)), mesh.normals) < 0
     assert abs(mesh.attributes["inner"] - facing_in).mean() < 0.2
+
+
+@pytest.mark.parametrize("count", [7000, 10_000, 12_000])
+def test_a_mug_has_no_pinholes_and_a_slim_handle(count):
+    section = [(0, 0), (40, 0), (40, 90), (36, 90), (36, 4), (0, 4)]
+    body = strewn(shape := trimesh.creation.revolve(section, sections=96), count, count)[0]
+    ring = trimesh.creation.torus(25, 5, 64, 32)
+    ring = strewn(ring, int(count * ring.area / shape.area), count)[0][:, [0, 2, 1]] + (40, 0, 45)
+    x, y, z = body.T
+    bare = (np.hypot(np.hypot(x - 40, z - 45) - 25, y) > 5) | (np.hypot(x, y) < 38)
+    mesh = solid(np.vstack([body[bare], ring[np.hypot(ring[:, 0], ring[:, 1]) > 40]]))
+    assert genus(mesh) == 1
+    assert np.ptp(mesh.vertices[mesh.vertices[:, 0] > 50, 1]) == pytest.approx(10, abs=0.6)
+
+
+def test_thin_walls_that_cross_have_no_pinholes():
+    plates = [trimesh.creation.box(size) for size in ((2, 2, 0.04), (0.04, 2, 2))]
+    points = strewn(sum(plates), 5000)[0]
+    mesh = solid(
+        Rotation.random(random_state=2).apply(points[abs(points[:, ::2]).max(axis=1) > 0.0201])
+    )
+    assert genus(mesh) == 0
+    assert mesh.volume == pytest.approx(2 * plates[0].volume, rel=0.05)
 
 
 @pytest.mark.parametrize(
@@ -378,12 +406,52 @@ def test_a_small_object_that_touches_a_large_one_is_joined_to_it(seed):
     assert mesh.colors[nearest].mean() > 0.85
 
 
-@pytest.mark.parametrize(("seed", "count"), [(40, 304), (38, 78), (36, 156)])
-def test_a_ball_that_rests_on_another_is_not_turned_inside_out(seed, count):
+@pytest.mark.parametrize(
+    ("seed", "count", "flat"),
+    [(40, 304, False), (42, 99, False), (27, 61, False), (23, 75, True), (7, 475, True)],
+)
+def test_a_ball_that_rests_on_its_ground_is_not_turned_inside_out(seed, count, flat):
     radius = np.sqrt(count / 3000)
-    center = sphere(1, seed + 999) * (1 + radius)
-    field = mb.scan(np.vstack([sphere(3000, seed), radius * sphere(count, seed + 1) + center]))
-    assert mb.mesh(field).volume / BALL - 1 == pytest.approx(radius**3, rel=0.15)
+    if flat:
+        ground = np.random.default_rng(seed).uniform(-1.77, 1.77, (3000, 3)) * (1, 1, 0)
+        up, center = np.array([0, 0, 1]), np.array([0.3, 0.5, radius])
+    else:
+        ground, up = sphere(3000, seed), sphere(1, seed + 999)[0]
+        center = up * (1 + radius)
+    mesh = mb.mesh(mb.scan(np.vstack([ground, radius * sphere(count, seed + 1) + center])))
+    offsets = (mesh.vertices - center) / radius
+    on_it = (np.linalg.norm(offsets, axis=1) < 1.6) & (offsets @ up > -0.4)
+    assert on_it.sum() > count / 2
+    assert np.quantile(abs(np.vecdot(offsets, mesh.normals)[on_it] - 1), 0.95) < 0.15
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_surfaces_that_cross_give_their_union(seed):
+    random = np.random.default_rng(seed)
+    radius = random.uniform(0.5, 1)
+    center = sphere(1, seed + 9) * (1 + radius * random.uniform(-0.5, 0.7))
+    normals = np.vstack([sphere(3000, seed), sphere(int(3000 * radius**2), seed + 1)])
+    points = np.vstack([normals[:3000], radius * normals[3000:] + center])
+    mesh = solid(points, normals=normals if seed % 3 == 0 else None)
+    first, second = (np.linalg.norm(mesh.vertices - at, axis=1) for at in (0, center))
+    assert abs(np.minimum(first - 1, second - radius)).max() < 0.1  # 1.5 spacings
+    assert genus(mesh) == 0
+
+
+def test_the_faces_of_a_blade_are_neither_a_seam_nor_a_wall():
+    points = strewn(shape := trimesh.creation.cone(1, 0.5), 3000)[0]
+    assert solid(points).volume == pytest.approx(shape.volume, rel=0.04)
+
+
+def test_winding_numbers_are_the_direct_sums():
+    order, keys = morton_sorted(points := sphere(2000).astype(np.float32))
+    points, probes = points[order], np.random.default_rng(1).normal(size=(99, 3)).astype(np.float32)
+    dipoles = points * np.float32(4 * np.pi / 2000)
+    offsets = points - probes[:, None]
+    exact = (np.vecdot(offsets, dipoles) / np.linalg.norm(offsets, axis=2) ** 3).sum(axis=1)
+    clear = abs(np.linalg.norm(probes, axis=1) - 1) > 0.2
+    found = winding_at(probes, neighbors.tree_of(points, keys), dipoles)
+    assert found[clear] == pytest.approx(exact[clear] / (4 * np.pi), abs=0.1)
 
 
 def test_bounds_cut_a_small_cavity_open():

@@ -1,6 +1,7 @@
 """Generalized winding numbers of oriented points, by Barnes-Hut summation (Barill et al., 2018).
 
-The number is 0 outside a closed surface, 0.5 on it and 1 within it.
+The number is 0 outside a closed surface, 0.5 on it and 1 within it. The sums fall short of that
+by up to a tenth.
 """
 
 import numpy as np
