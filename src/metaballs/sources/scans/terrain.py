@@ -18,11 +18,8 @@ def standing(samples: Samples, up: Array, trusted: bool) -> Samples:
     heights = samples.points @ up.astype(np.float32)
     shadows = samples.points - np.outer(heights, up).astype(np.float32)
     order, keys = morton_sorted(shadows)
-    samples, shadows, heights = (
-        Samples(*(a[order] for a in samples)),
-        shadows[order],
-        heights[order],
-    )
+    samples = Samples(*(array.take(order, axis=0) for array in samples))
+    shadows, heights = shadows.take(order, axis=0), heights[order]
     near = neighbors_in(tree_of(shadows, keys), NEIGHBORS).rows
     drops = heights[:, None] - heights[near]
     normals = samples.normals * np.sign(samples.areas @ samples.normals @ up).astype(np.float32)
