@@ -227,14 +227,17 @@ def outward(
     for patch in np.argsort(-sizes)[: np.count_nonzero(sizes)]:
         rows = members[patch][:: 1 + len(members[patch]) // _SOURCES]
         own, weights, few = dipoles[rows], areas[rows], rows[:: 1 + len(rows) // _PROBES]
-        flux = np.einsum("ij,ij", points[rows] - weights @ points[rows] / weights.sum(), own)
+        # Flux across the mean normal misses an opening, so it has the sign of the volume within.
+        offsets, mean = points[rows] - weights @ points[rows] / weights.sum(), own.sum(axis=0)
+        axis = mean / max(np.linalg.norm(mean), 1e-30)
+        flux = np.vdot(offsets, own) - (offsets @ axis) @ (own @ axis)
         steps = dipoles[few] * np.sqrt(stride / 4 / areas[few, None].clip(1e-30))
         probes = np.vstack([points[few] - steps, points[few] + steps])
         behind, before = winding_at(probes, tree, sources).reshape(2, -1)
         fall, enclosed = areas[few] @ (behind - before), np.quantile(behind + before, 0.05) > 1
         if hints[patch] and agreement:
             signs[patch] = hints[patch] * agreement
-        elif fall and np.linalg.norm(own.sum(axis=0)) > _OPEN * weights.sum():
+        elif fall and np.linalg.norm(mean) > _OPEN * weights.sum():
             signs[patch] = 1 if fall > 0 else -1
         else:
             signs[patch] = 1 if (flux > 0) != enclosed else -1

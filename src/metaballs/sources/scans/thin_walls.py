@@ -128,9 +128,8 @@ def _are_mixed(points: Array, fits: _Fits, count: int) -> bool:
 
     It looks at a column through the middle of each fit, which spans so many of the points.
     """
-    local = (
-        points[many_nearest(points, fits.centers, count)[1]] - fits.centers[:, None]
-    ) @ fits.frames
+    near = many_nearest(points, fits.centers, count)[1]
+    local = (points[near] - fits.centers[:, None]) @ fits.frames
     column = np.vecdot(local[..., 1:], local[..., 1:]).argsort(axis=1)[:, : 2 * _NEIGHBORS]
     local = np.take_along_axis(local, column[..., None], axis=1)
     above, places = local[..., 0] > np.matvec(_terms(local), fits.coefficients), local[..., 1:]
@@ -263,13 +262,13 @@ def thin_samples(scale: Scale, raw: Array) -> Sampling:
     rows = np.flatnonzero((ways != 0) & (sizes > _AGREED))
     walls = cloud.rows[(ways != 0) | (thicknesses > 0) & (sizes <= _AGREED)]
     given[rows] = normals[rows] * (ways[rows] / sizes[rows])[:, None]
+
     areas = np.full(len(rows), 2 * np.pi * np.median(fits.radii) ** 2 / count)
     least = np.sqrt(areas.sum() / 2 / max(_MOST_SAMPLES, len(rows)))
     thicknesses, points = thicknesses[rows].clip(least / _CELL), cloud.points.copy()
     points[rows] = feet[rows] + given[rows] * thicknesses[:, None] / 2
-    samples, _, settled, loose = samples_of(
-        Cloud(points, given, cloud.rows, cloud.keys), raw, sure=True
-    )
+    cloud = cloud._replace(points=points, given=given)
+    samples, _, settled, loose = samples_of(cloud, raw, sure=True)
     thick = ~np.isin(samples.rows, walls, kind="table")
 
     rows, areas = rows[:: (stride := count // _NEIGHBORS)], stride * areas[::stride]

@@ -13,8 +13,8 @@ _TURNS = np.linspace(0, 2 * np.pi, 32, endpoint=False, dtype=np.float32)
 _RAYS = np.array([np.cos(_TURNS), np.sin(_TURNS)])
 _ALIKE, _OBTUSE, _OPPOSED = 0.8, 0.35, -0.5
 """Cosines between two normals."""
-_AFLOAT, _BURIED = 0.12, 0.6
-"""Winding numbers. A thin wall's sides have about 0.4."""
+_AFLOAT, _BURIED = -0.27, 0.2
+"""Winding numbers, less that of the surface round about."""
 _TINY = 1e-12
 
 
@@ -49,9 +49,7 @@ def _cells(points: Array, normals: Array, step: float) -> tuple[Array, Array]:
     spreads = alike @ offsets[..., :2] + np.float32(step**2) * np.eye(2, dtype=np.float32)
     bends, reaches = np.linalg.solve(spreads, alike @ normals[..., :2]), _reaches(offsets, normals)
     half = int(reaches.max() / step)
-    lattice = step * np.mgrid[-half : half + 1, -half : half + 1].reshape(2, -1).T.astype(
-        np.float32
-    )
+    lattice = (np.indices((2 * half + 1,) * 2, np.float32).reshape(2, -1).T - half) * step
     rows, places = np.nonzero(np.hypot(*lattice.T) <= reaches[:, (lattice @ _RAYS).argmax(axis=1)])
     flat = lattice[places]
     local = np.column_stack([flat, np.vecdot(flat, np.matvec(bends[rows], flat)) / -2])
@@ -88,5 +86,9 @@ def upsampled(samples: Samples, chosen: Array, step: float) -> tuple[Samples, Ar
     parents, points = parents[order], points[order]
     normals, areas = normals[parents], np.where(dense, step**2, samples.areas)[parents]
     windings = winding_at(points, tree_of(points, keys), normals * areas[:, None])
+    means = np.bincount(parents, windings, len(near)) / np.bincount(parents, None, len(near)).clip(
+        1
+    )
+    windings -= np.median(means[near], axis=1)[parents]
     kept = ~dense[parents] | (windings > _AFLOAT) & (windings < _BURIED)
     return Samples(points, normals, areas, samples.rows[parents]).part(kept), parents[kept]
