@@ -438,6 +438,17 @@ def test_surfaces_that_cross_give_their_union(seed):
     assert genus(mesh) == 0
 
 
+@pytest.mark.parametrize("wall", [0.03, 0.3])
+def test_an_object_on_a_scrap_of_floor_stands_on_it(wall):
+    random, points = np.random.default_rng(0), strewn(cup(wall), 5000)[0]
+    floor = random.uniform(-1.8, 1.8, (4000, 3)) * (1, 1, 0)
+    floor = floor[np.linalg.norm(floor, axis=1) > 1]
+    mesh = solid(np.vstack([points := points[points[:, 2] > 1e-6], floor]))
+    assert spacings_off(mesh, points) < 0.05
+    nearest = KDTree(mesh.vertices).query(floor)[1]
+    assert np.median(mesh.normals[nearest, 2]) > 0.99
+
+
 def test_the_faces_of_a_blade_are_neither_a_seam_nor_a_wall():
     points = strewn(shape := trimesh.creation.cone(1, 0.5), 3000)[0]
     assert solid(points).volume == pytest.approx(shape.volume, rel=0.04)

@@ -56,11 +56,14 @@ def _cells(points: Array, normals: Array, step: float) -> tuple[Array, Array]:
     return rows, points[rows, 0] + np.matvec(frames[rows], local)
 
 
-def _contradicted(samples: Samples, sure: Array, near: Array, tolerance: float) -> Array:
-    """A mask of those that lie in the planes of two sure neighbours, but face another way."""
-    points, normals = samples.points[near], samples.normals[near]
+def _doubtful(samples: Samples, sure: Array, near: Array, tolerance: float) -> Array:
+    """A mask of those that lie in the planes of two sure neighbours but face another way, and of
+    the unsure ones beside those whose normal no two neighbours share."""
+    points, normals, sure = samples.points[near], samples.normals[near], sure[near]
+    cosines = np.matvec(normals, normals[:, 0])
     level = abs(np.vecdot(points - points[:, :1], normals)) < tolerance
-    return (sure[near] & level & (abs(np.matvec(normals, normals[:, 0])) < _ALIKE)).sum(axis=1) >= 2
+    alone = ~sure[:, 0] & sure.any(axis=1) & ((cosines[:, 1:] > 0.95).sum(axis=1) < 2)
+    return alone | ((sure & level & (abs(cosines) < _ALIKE)).sum(axis=1) >= 2)
 
 
 def _batches(rows: Array) -> list[Array]:
@@ -73,7 +76,7 @@ def upsampled(samples: Samples, chosen: Array, step: float) -> tuple[Samples, Ar
     Where a cell overshoots a crease, winding numbers trim it.
     """
     near = many_nearest(samples.points, samples.points, _NEIGHBORS)[1]
-    doubtful = [_contradicted(samples, chosen, some[:, :32], step / 5) for some in _batches(near)]
+    doubtful = [_doubtful(samples, chosen, some[:, :32], step / 5) for some in _batches(near)]
     kept, dense = ~np.concatenate(doubtful), np.zeros_like(chosen)
     dense[near[chosen, :_CLOSE]] = True
     normals, sparse = samples.normals * kept[:, None], np.flatnonzero(kept & ~dense)
