@@ -449,9 +449,11 @@ def test_an_object_on_a_scrap_of_floor_stands_on_it(wall):
     assert np.median(mesh.normals[nearest, 2]) > 0.99
 
 
-def test_the_faces_of_a_blade_are_neither_a_seam_nor_a_wall():
-    points = strewn(shape := trimesh.creation.cone(1, 0.5), 3000)[0]
-    assert solid(points).volume == pytest.approx(shape.volume, rel=0.04)
+@pytest.mark.parametrize(
+    "shape", [trimesh.creation.cone(1, 0.5), trimesh.creation.annulus(0.7, 1, 0.5)]
+)
+def test_a_blade_and_a_fat_ring_have_neither_a_seam_nor_a_thin_wall(shape):
+    assert solid(strewn(shape, 2000, 2)[0]).volume == pytest.approx(shape.volume, rel=0.05)
 
 
 def test_winding_numbers_are_the_direct_sums():

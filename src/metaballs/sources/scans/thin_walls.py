@@ -32,7 +32,7 @@ _SMOOTH = {_NEIGHBORS: 0.01, _WIDE: 0.02}
 """In radii: with less scatter, a wider fit would find no wall that this one has missed."""
 _MIXED = 0.55
 """The most that may be on the same side as the point that is nearest to them along the wall."""
-_THINNEST, _THICKEST = 0.03, 0.68
+_THINNEST, _THICKEST = 0.03, {_NEIGHBORS: 0.68, _WIDE: 0.6}
 """In radii of a neighbourhood, which are about 2.8 of one side's spacings."""
 _SLACK = 1.3
 """The bounds are so much wider once a wall is found, so that one on a bound is fitted all over."""
@@ -112,7 +112,7 @@ def _fits(cloud: Cloud, near: Array, slack: float = 1) -> tuple[_Fits, Array]:
     allowed = np.where(told, _TOLD, _NOISY) if count == _WIDE else _CRISP
     good = scatter < slack * allowed * thicknesses
     good &= abs(sides.mean(axis=1)) < 0.25
-    good &= (thicknesses > _THINNEST) & (thicknesses < slack * _THICKEST)
+    good &= (thicknesses > _THINNEST) & (thicknesses < slack * _THICKEST[count])
     # Each side must be spread over the whole, or else they are scan lines or the halves of a step.
     plain = _least_squares(terms, sides)
     good &= np.matvec(terms, plain).var(axis=1) < 0.4 * sides.var(axis=1)
@@ -187,7 +187,7 @@ def thin_walls_in(whole: Cloud, plates: bool = True) -> Scale | None:
                 break
             if _are_mixed(whole.points, fits, round(count * len(whole.rows) / len(cloud.rows))):
                 found = scale
-                if np.median(fits.thicknesses) < 0.75 * _THICKEST:
+                if np.median(fits.thicknesses) < 0.8 * _THICKEST[count]:
                     break
         if np.quantile(probes.scatters, 0.1) < _SMOOTH[count]:
             break
@@ -261,6 +261,8 @@ def thin_samples(scale: Scale, raw: Array) -> Sampling:
     (given, ways), sizes = _told(cloud.given, sides), np.linalg.norm(normals, axis=1)
     rows = np.flatnonzero((ways != 0) & (sizes > _AGREED))
     walls = cloud.rows[(ways != 0) | (thicknesses > 0) & (sizes <= _AGREED)]
+    if len(rows) <= len(walls) / 2:  # The fits are to some fat limb, and disagree.
+        return samples_of(cloud, raw)
     given[rows] = normals[rows] * (ways[rows] / sizes[rows])[:, None]
 
     areas = np.full(len(rows), 2 * np.pi * np.median(fits.radii) ** 2 / count)
