@@ -18,7 +18,7 @@ from solids import (
 
 import metaballs as mb
 from metaballs import memory
-from metaballs.meshing.adaptive import drafts, mesher, octree
+from metaballs.meshing.adaptive import drafts, mesher, octree, simplifying
 from metaballs.meshing.cleanup.intersections import has_crossings
 
 
@@ -106,6 +106,29 @@ def test_no_triangle_of_a_creased_model_misses_the_tolerance():
         far = (field(points + tolerance * slopes) > field.threshold) == inside
         near = points[far, None] + tolerance * np.vstack([ways, ways / 2, ways / 8])
         assert ((field(near) > field.threshold) != inside[far, None]).any(axis=1).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_changes_can_be_taken_back_anywhere_and_the_rest_are_kept(seed, monkeypatch, threads):
+    """About one triangle in 200 is said to stray, by its corners, however often it is made."""
+    field, measure, blamed = model(seed), simplifying.mark_astray, []
+    usual = mb.mesh(field, tolerance=0.01)
+
+    def blame(gauge, surface, faces, astray):
+        unlucky = astray & (faces.sum(axis=1) % 199 == 0)
+        measure(gauge, surface, faces, astray)
+        astray |= unlucky
+        blamed.extend(faces[unlucky])
+
+    monkeypatch.setattr(simplifying, "mark_astray", blame)
+    mesh = mb.mesh(field, tolerance=0.01)
+    assert len(blamed) > 10
+    assert_sound(mesh)
+    assert_uncrossed(mesh)
+    assert_true(field, mesh, 0.01)
+    assert len(usual.faces) < len(mesh.faces) < 1.5 * len(usual.faces)
+    threads(1)
+    assert np.array_equal(mb.mesh(field, tolerance=0.01).vertices, mesh.vertices)
 
 
 def crowd(kind):
