@@ -1,4 +1,4 @@
-"""Moments of each particle's neighbourhood: how full it is, how spread out, and how lopsided.
+"""Moments of each particle's neighbourhood: how full, spread out, lopsided and flat it is.
 
 Each neighbour counts by a power of 1 - q, where q is its squared distance in its own support, so
 every moment is continuous in the positions. Particles are binned into regions, and within one they
@@ -20,14 +20,17 @@ from metaballs.blocks.regions import Regions, members_of, next_size, root
 from metaballs.blocks.survey import survey_of
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load, stack, unsigned
-from metaballs.compute.simd import WIDTH, bits, floats, lane
+from metaballs.compute.simd import WIDTH, Lanes, bits, floats, iota, lane
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.ops import maximum, minimum, sqrt
-from metaballs.formulas.vectors import dot
+from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, scaled
 
-FIRST, SECOND, THIRD, OFFSET, CLOSE = range(5)
+FIRST, SECOND, THIRD, OFFSET, CLOSE, PACKING = range(6)
 """The sums of 1 - q, its square and its cube; the distance to the neighbours' mean, in supports,
-by the squares; and the sum of the cubes within a smaller support."""
+by the squares; the sum of the cubes within a small support; and within a middling one, the sum of
+the squares over the room that they take, which is the root of their covariance's determinant."""
+BLUR = 0.003
+"""Added to that covariance along each axis, in squared supports, so that a plane takes some room."""
 MEASURED, BURIED, CENTRAL = range(3)
 """A particle's role. The last two lie in a cube, half a support wide, that has particles all round
 it for a whole support. The central one is the nearest to that cube's middle."""
@@ -47,6 +50,20 @@ _WIDEST = 2.0**38
 """In supports from the middle of the fluid: as far as the grid can number its regions."""
 
 
+type _Packet = tuple[int, int, float, float]
+"""The row (j, k) of some particles, and their least and greatest x."""
+
+
+class Settings(NamedTuple):
+    close: float
+    packed: float
+    """The shares of a support that `CLOSE` and `PACKING` are measured in."""
+    sparse: float
+    """`PACKING` may be left out where `THIRD` is not less than this."""
+    least: int
+    """A cube is filled if it has so many particles."""
+
+
 class _Sorted(NamedTuple):
     """One region's particles, by cell."""
 
@@ -56,7 +73,8 @@ class _Sorted(NamedTuple):
     places: Array
     """(4, N) float32: x, y, z, and the factor that takes a squared distance to q."""
     cells: Array
-    """Working space."""
+    runs: Array
+    """These two are working space."""
 
 
 @inline
@@ -75,7 +93,7 @@ def _sort(
     balls: Balls, grid: Grid, regions: Regions, region: int, into: _Sorted
 ) -> tuple[float, float]:
     """A counting sort. Return the smallest support and the largest."""
-    starts, numbers, places, cells = into
+    starts, numbers, places, cells, _ = into
     members, corner = members_of(regions, region), regions.corners[region]
     x, y, z = corner[0] - 1, corner[1] - 1, corner[2] - 1
     starts[:], smallest, largest = 0, np.inf, 0.0
@@ -104,46 +122,88 @@ def _sort(
 
 
 @inline
-def _run(starts: Array, row: int, low: float, high: float, room: float) -> tuple[int, int]:
-    """The particles of a row that lie within the root of `room` of a stretch of x."""
-    half = _PAD * math.sqrt(max(room, 0.0))
-    first = unsigned(starts[row * _ALONG + _cell(low - half, 0, _STEPS)])
-    last = unsigned(starts[row * _ALONG + _cell(high + half, 0, _STEPS) + 1])
-    return first, last if room > 0 else first
+def _find_runs(starts: Array, packet: _Packet, support: float, runs: Array) -> int:
+    """The start and stop of each run of particles within this support of it. Return the count."""
+    j, k, low, high = packet
+    rows, found = math.ceil(support * _ROWS / _PAD), 0
+    for layer in range(max(k - rows, 0), min(k + rows + 1, _ACROSS)):
+        for line in range(max(j - rows, 0), min(j + rows + 1, _ACROSS)):
+            gap = (max(abs(layer - k) - 1, 0) ** 2 + max(abs(line - j) - 1, 0) ** 2) / _ROWS**2
+            half = _PAD * math.sqrt(max(support**2 - gap, 0.0))
+            row = (layer * _ACROSS + line) * _ALONG
+            runs[0, found] = starts[unsigned(row + _cell(low - half, 0, _STEPS))]
+            runs[1, found] = starts[unsigned(row + _cell(high + half, 0, _STEPS) + 1)]
+            found += half > 0
+    return found
+
+
+@inline
+def _term(places: Array, here: Vector, other: int, tighter: float) -> tuple[Vector, Lanes]:
+    """The way from a neighbour, and 1 - q, where q is multiplied by `tighter`."""
+    away = minus(here, (places[0, other], places[1, other], places[2, other]))
+    return away, maximum(1 - dot(away, away) * (places[3, other] * np.float32(tighter)), 0)
+
+
+@inline
+def _packing(
+    region: _Sorted, packet: _Packet, here: Vector, scale: Lanes, largest: float, share: float
+) -> Lanes:
+    """Within this share of a support. `scale` takes a squared distance to q in a whole one."""
+    starts, _, places, _, runs = region
+    count = x = y = z = xx = xy = xz = yy = yz = zz = floats(0)
+    tighter = np.float32(1 / (share * share))
+    for run in range(_find_runs(starts, packet, largest * share, runs)):
+        for other in range(runs[0, run], runs[1, run]):
+            away, rest = _term(places, here, other, tighter)
+            a, b, c = scaled(away, rest)
+            count, x, y, z = count + rest * rest, x + a * rest, y + b * rest, z + c * rest
+            xx, xy, xz = xx + a * a, xy + a * b, xz + a * c
+            yy, yz, zz = yy + b * b, yz + b * c, zz + c * c
+    unit, mean = scale * tighter / count, scaled((x, y, z), -1 / count)
+    blur = BLUR / unit
+    u = scaled(madd((xx + blur, xy, xz), mean, x), unit)
+    v = scaled(madd((xy, yy + blur, yz), mean, y), unit)
+    w = scaled(madd((xz, yz, zz + blur), mean, z), unit)
+    return count / sqrt(maximum(dot(u, cross(v, w)), BLUR**3))
 
 
 @inline
 def _sum_packet(
-    region: _Sorted, j: int, k: int, at: int, count: int, largest: float, close: float, out: Array
+    region: _Sorted,
+    j: int,
+    k: int,
+    at: int,
+    count: int,
+    largest: float,
+    settings: Settings,
+    out: Array,
 ) -> None:
     """For up to 16 particles of row (j, k)."""
-    starts, numbers, places, _ = region
-    x, y, z = load(places[0], at), load(places[1], at), load(places[2], at)
+    starts, numbers, places, _, runs = region
+    here, scale = (
+        (load(places[0], at), load(places[1], at), load(places[2], at)),
+        load(places[3], at),
+    )
     low, high = np.inf, -np.inf
     for n in range(at, at + count):
         low, high = min(low, places[0, n]), max(high, places[0, n])
-    first = second = third = near = sum_x = sum_y = sum_z = floats(0)
-    rows, tighter = math.ceil(largest * _ROWS / _PAD), np.float32(close**-2)
-    for layer in range(max(k - rows, 0), min(k + rows + 1, _ACROSS)):
-        for line in range(max(j - rows, 0), min(j + rows + 1, _ACROSS)):
-            gap = (max(abs(layer - k) - 1, 0) ** 2 + max(abs(line - j) - 1, 0) ** 2) / _ROWS**2
-            start, stop = _run(starts, layer * _ACROSS + line, low, high, largest**2 - gap)
-            for other in range(start, stop):
-                away = x - places[0, other], y - places[1, other], z - places[2, other]
-                rest = maximum(1 - dot(away, away) * places[3, other], 0)
-                square = rest * rest
-                first, second, third = first + rest, second + square, third + square * rest
-                sum_x += square * away[0]
-                sum_y += square * away[1]
-                sum_z += square * away[2]
-            room = (largest * close) ** 2 - gap
-            start, stop = _run(starts, layer * _ACROSS + line, low, high, room)
-            for other in range(start, stop):
-                away = x - places[0, other], y - places[1, other], z - places[2, other]
-                rest = maximum(1 - dot(away, away) * (places[3, other] * tighter), 0)
-                near += rest * rest * rest
-    offset = sqrt(dot((sum_x, sum_y, sum_z), (sum_x, sum_y, sum_z)) * load(places[3], at)) / second
-    for moment, lanes in enumerate((first, second, third, offset, near)):
+    packet = j, k, low, high
+    first = second = third = near = packing = floats(0)
+    sums = first, first, first
+    for run in range(_find_runs(starts, packet, largest, runs)):
+        for other in range(runs[0, run], runs[1, run]):
+            away, rest = _term(places, here, other, 1)
+            square = rest * rest
+            first, second, third = first + rest, second + square, third + square * rest
+            sums = madd(sums, away, square)
+    for run in range(_find_runs(starts, packet, largest * settings.close, runs)):
+        for other in range(runs[0, run], runs[1, run]):
+            rest = _term(places, here, other, 1 / (settings.close * settings.close))[1]
+            near += rest * rest * rest
+    if bits((third < settings.sparse) & (iota() < count)):
+        packing = _packing(region, packet, here, scale, largest, settings.packed)
+    offset = sqrt(dot(sums, sums) * scale) / second
+    for moment, lanes in enumerate((first, second, third, offset, near, packing)):
         for n in range(count):
             out[moment, unsigned(numbers[at + n])] = lane(lanes, n)
 
@@ -171,7 +231,7 @@ def _surrounded(filled: Array, j: int, k: int) -> int:
 @inline
 def _bury(region: _Sorted, step: int, j: int, k: int, roles: Array) -> None:
     """Mark the particles of the cube that starts at this cell."""
-    starts, numbers, places, _ = region
+    starts, numbers, places, _, _ = region
     cell, nearest, central = (k * _ACROSS + j) * _ALONG + step, np.inf, 0
     x, y, z = (step + _CUBE / 2) / _STEPS, (j + 0.5) / _ROWS, (k + 0.5) / _ROWS
     for at in range(unsigned(starts[cell]), unsigned(starts[cell + _CUBE])):
@@ -189,8 +249,7 @@ def _survey(
     balls: Balls,
     grid: Grid,
     regions: Regions,
-    close: float,
-    least: int,
+    settings: Settings,
     scratch: _Sorted,
     roles: Array,
     out: Array,
@@ -199,7 +258,7 @@ def _survey(
     for region in range(start, stop):
         smallest, largest = _sort(balls, grid, regions, region, scratch)
         alike = max(largest, 1) < _ALIKE * min(smallest, 1)
-        _find_filled(scratch.starts, least, filled)
+        _find_filled(scratch.starts, settings.least, filled)
         for k in range(_ROWS, _ACROSS - _ROWS):
             for j in range(_ROWS, _ACROSS - _ROWS):
                 row = scratch.starts[(k * _ACROSS + j) * _ALONG :]
@@ -210,19 +269,16 @@ def _survey(
                         continue
                     for at in range(first, row[step], WIDTH):
                         count = min(WIDTH, row[step] - at)
-                        _sum_packet(scratch, j, k, at, count, largest, close, out)
+                        _sum_packet(scratch, j, k, at, count, largest, settings, out)
                     if not ends:
                         _bury(scratch, step, j, k, roles)
                         first = row[step + _CUBE]
 
 
-def survey(balls: Balls, close: float, least: int) -> tuple[Array, Array]:
-    """Each particle's role, and the moments (5, N) of those measured, with their own terms.
-
-    `close` is the smaller support's share. A cube is filled if it has `least` particles.
-    """
+def survey(balls: Balls, settings: Settings) -> tuple[Array, Array]:
+    """Each particle's role, and the moments (6, N) of those measured, with their own terms."""
     count, dim = balls.centers.shape
-    roles, out = np.zeros(count, np.int8), np.ones((5, count), np.float32)
+    roles, out = np.zeros(count, np.int8), np.ones((6, count), np.float32)
     live = np.flatnonzero(balls.terms[:, SUPPORT] > 0)
     if not len(live):
         return roles, out
@@ -241,8 +297,9 @@ def survey(balls: Balls, close: float, least: int) -> tuple[Array, Array]:
         room = int(regions.counts[start:stop].max()) + WIDTH
         starts = np.empty(_ALL_ROWS * _ALONG + _CUBE, np.int32)
         numbers, cells = np.empty((2, room), np.int32)
-        scratch = _Sorted(starts, numbers, np.zeros((4, room), np.float32), cells)
-        _survey(start, stop, balls, grid, regions, close, least, scratch, roles, out)
+        places, runs = np.zeros((4, room), np.float32), np.empty((2, _ALL_ROWS), np.uint32)
+        scratch = _Sorted(starts, numbers, places, cells, runs)
+        _survey(start, stop, balls, grid, regions, settings, scratch, roles, out)
 
     total = len(regions.spans)
     parallel_for(work, total, min(grain_size(total, 1), 64), "Weighing")

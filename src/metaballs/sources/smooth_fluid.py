@@ -22,7 +22,15 @@ from metaballs.field.falloffs import Smooth
 from metaballs.field.field import Field
 from metaballs.formulas.curves import CubeCurve
 from metaballs.formulas.ranges import ease, mix
-from metaballs.sources.neighborhoods import CENTRAL, MEASURED, survey
+from metaballs.sources.neighborhoods import (
+    BLUR,
+    CENTRAL,
+    MEASURED,
+    PACKING,
+    THIRD,
+    Settings,
+    survey,
+)
 
 
 class Fit(NamedTuple):
@@ -95,6 +103,14 @@ _SHEET, _WITHIN = (0.55, 0.3), (0.39, 0.33)
 """From one correction to three, by fullness and by offset. Both lie within those of the first."""
 _RAISING = 1, 1.4, 2.5
 """How each correction over-relaxes what is too faint, since a dip is narrower than the balls."""
+_PACKED = 3.3
+"""How far packing is measured. Any farther, and a sheet beside a body would seem to be spray."""
+_LOOSE = 0.62
+"""The packing under which a particle votes for spray."""
+_SPARSE, _ELIGIBLE, _MAJORITY = (0.5, 0.38), (1.0, 0.75), (0, 1.2)
+"""Towards spray: by fullness, by a particle's own packing, and by the votes round it."""
+_SPRAY = 1.1
+"""A reach at which drops gain as much by blending as they lose by overlapping."""
 _VOID = 0.7
 """The gain that closes a void."""
 _FILLED = 5
@@ -144,10 +160,36 @@ def _at_corner(offset: Array, spread: Array, fullness: Array, close: Array) -> A
     return shaped * _step(offset, _LOPSIDED) * _step(close, (1.3, 1.6))
 
 
-def _choose(sums: Array, dim: int) -> tuple[Array, ...]:
+def _in_spray(centers: Array, radii: Array, sums: Array) -> Array:
+    """From 0 to 1. Dense spray has as many neighbours as a sheet has, but they lie in no plane.
+
+    Packing is about 1 in whole fluid of any shape, and less in spray. It is noisy, and dips where a
+    sheet joins a body, so the neighbours vote. Those of a body abstain, or spray would stick to it.
+    """
+    dim, spray = centers.shape[1], np.zeros(len(centers), np.float32)
+    rows = np.flatnonzero((sums[THIRD] < _SPARSE[0] * _full(dim, 3, _SURVEY)) & (radii > 0))
+    room = math.sqrt((1 / (dim + 6) + BLUR) ** dim * BLUR ** (3 - dim))
+    packing = sums[PACKING, rows] * (room / _full(dim, 2, _PACKED))
+    sparse = _step(sums[THIRD, rows] / _full(dim, 3, _SURVEY), _SPARSE)
+    if (packing < _LOOSE).any():  # Or all would vote against.
+        votes = sparse * (_LOOSE - np.minimum(packing, 1))
+        reach, strengths = _in_radii(_SURVEY, votes)
+        voters = Field(
+            centers.take(rows, axis=0),
+            radii[rows],
+            strengths=strengths,
+            reach=np.full(len(rows), reach),
+        )
+        some = np.flatnonzero(packing < _ELIGIBLE[0])
+        own = _step(sparse[some], (0, 0.5)) * _step(packing[some], _ELIGIBLE)
+        spray[rows[some]] = own * _step(voters(voters.centers[some]), _MAJORITY)
+    return spray
+
+
+def _choose(sums: Array, spray: Array, dim: int) -> tuple[Array, ...]:
     """Each ball's reach and peak, the value wanted at its centre, and how much that matters in the
     first correction and in the later ones."""
-    fit, (first, second, third, offset, close) = FITS[dim], sums
+    fit, (first, second, third, offset, close, _) = FITS[dim], sums
     full = [_full(dim, power, _SURVEY) for power in (1, 2, 3)]
     # These two are 1 and 0 in the deep, at any density. The spread is 0 for a point.
     spread = (first / third - 1) / (full[0] / full[2] - 1)
@@ -156,9 +198,11 @@ def _choose(sums: Array, dim: int) -> tuple[Array, ...]:
     fullness = np.minimum(third / full[2], 1.25 * spread)
     # One that has left the surface is spray, however much fluid lies below it.
     fullness *= 1 - _step(close, (1.04, 1)) * _step(offset, (0.35, 0.45))
+    fullness *= 1 - spray
 
     alone = _step(close, (1.25, 1)) * _step(fullness, (0.15, 0.06))
     body, narrow = 1 - _step(fullness, fit.body[::-1]) ** 2, mix(_NARROW, _LONE, alone)
+    narrow, alone = mix(narrow, _SPRAY, spray * (1 - alone)), mix(alone, 1, spray)
     sheet = _in_sheet(offset, spread, fullness)
     body = mix(body, 1, fit.bridging * sheet)
     reach = mix(narrow, fit.wide, body)
@@ -178,8 +222,8 @@ def _choose(sums: Array, dim: int) -> tuple[Array, ...]:
     thickening = np.maximum(body, sheet) * _thickening(dim, fullness)
     thickening += body * fit.compact * _step(spread, (0.5, 0.29))
     wanted = _peak(dim, reach) * np.exp(thickening / (reach * reach))
-    matters = _step(fullness, fit.thin) * _step(offset, fit.centered)
-    again = _step(fullness, _SHEET) * _step(offset, _WITHIN)
+    matters = _step(fullness, fit.thin) * _step(offset, fit.centered) * (1 - spray)
+    again = _step(fullness, _SHEET) * _step(offset, _WITHIN) * (1 - spray)
 
     deep = _step(offset, fit.deep) * _step(spread, (0.74, 0.87)) * _step(fullness, (0.6, 0.8))
     # A particle's own term makes it seem more crowded than the space round it.
@@ -195,10 +239,11 @@ def _in_radii(reach: Array | float, peak: Array | float) -> tuple[Array, Array]:
 
 def _measured_balls(centers: Array, radii: Array, sums: Array) -> tuple[Array, Array]:
     reach, strengths, wanted, matters, again = np.empty((5, len(centers)))
+    dim, spray = centers.shape[1], _in_spray(centers, radii, sums)
 
     def work(start: int, stop: int) -> None:
         some = slice(start, stop)
-        *ball, wanted[some], matters[some], again[some] = _choose(sums[:, some], centers.shape[1])
+        *ball, wanted[some], matters[some], again[some] = _choose(sums[:, some], spray[some], dim)
         reach[some], strengths[some] = _in_radii(*ball)
 
     parallel_for(work, len(centers), _GRAIN)
@@ -217,7 +262,10 @@ def _measured_balls(centers: Array, radii: Array, sums: Array) -> tuple[Array, A
 def smooth_balls(centers: Array, radii: Array) -> tuple[Array, Array]:
     """The `reach` and `strengths` of a field with the default falloff and threshold."""
     plain = Field(centers, radii, falloff=Smooth(2 * _SURVEY))
-    roles, sums = survey(plain.balls, _NARROW / _SURVEY, _FILLED)
+    sparse = _SPARSE[0] * _full(plain.dim, 3, _SURVEY)
+    roles, sums = survey(
+        plain.balls, Settings(_NARROW / _SURVEY, _PACKED / _SURVEY, sparse, _FILLED)
+    )
     rows = np.flatnonzero(roles == MEASURED)
     reach, strength = _in_radii(_FILLER_REACH, _FILLER_PEAK)
     reach, strengths = np.full(len(roles), reach), (roles == CENTRAL) * strength

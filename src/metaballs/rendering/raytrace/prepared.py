@@ -14,7 +14,7 @@ from metaballs.data.meshes import MeshData
 from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
 from metaballs.field.sdf import Remeshable
-from metaballs.field.skins import EVERYWHERE, lone_surface, painted_rows
+from metaballs.field.skins import EVERYWHERE, lone_sdf, lone_surface, painted_rows
 from metaballs.field.strays import without_strays
 from metaballs.field.thinning import snug, thinned
 from metaballs.formulas.paths import Lens
@@ -38,8 +38,8 @@ from metaballs.rendering.raytrace.occupancy import (
 from metaballs.rendering.raytrace.subpixel import Specks, specks_of
 from metaballs.rendering.raytrace.voxels import outskirts, voxels_of
 
-FACETED, CREASE, ROUGH_CREASE = 0.1, 32.0, 60.0
-"""In degrees, the angle between faces past which they are shaded apart: of a part, of a mesh, and
+CREASE, ROUGH_CREASE = 32.0, 60.0
+"""In degrees, the angle between faces past which they are shaded apart: of a part or a mesh, and
 of a mesh from a grid, which is coarse where it is curved."""
 _FINE_FLUID = 50_000
 """Fewer particles than this are each large in a picture, and need a finer mesh."""
@@ -245,7 +245,8 @@ def _meshed(
 
 def prepare(field: Field, box: Array, spheres: Spheres | None = None) -> Prepared:
     """A lone part is traced as its triangles. So is the mesh of any field that has a painted part,
-    whose many small faces would make marching slow, and whose colours the GPU cannot look up."""
+    whose many small faces would make marching slow, and whose colours the GPU cannot look up.
+    So too is that of a lone part whose triangles cross, whose gradient would show every facet."""
     if (surface := lone_surface(field)) is not None:
         assert field.sdfs is not None
         sdf, (low, high) = field.sdfs[0], bounding_box(surface.vertices)
@@ -253,11 +254,12 @@ def prepare(field: Field, box: Array, spheres: Spheres | None = None) -> Prepare
             cut = (box[0] > low).any() or (box[1] < high).any()
             if cut and (section := _meshed(field, None, box, spheres, capped=True)):
                 return section
-        crease = getattr(sdf, "crease", FACETED if sdf.normals is None else CREASE)
+        crease = getattr(sdf, "crease", CREASE)
         bulk, strays = without_strays(field, box)
         framed = lone_surface(bulk) if strays else None
         return PreparedMesh(surface, crease, box, spheres, framed, strays)
-    meshed = _meshed(field, None, box, spheres) if painted_rows(field) else None
+    crossed = field.dim == 3 and (lone := lone_sdf(field)) and lone.overlaps
+    meshed = _meshed(field, None, box, spheres) if crossed or painted_rows(field) else None
     return meshed or PreparedField(thinned(field), box, spheres)
 
 
