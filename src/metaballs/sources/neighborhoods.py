@@ -30,7 +30,7 @@ FIRST, SECOND, THIRD, OFFSET, CLOSE, PACKING = range(6)
 by the squares; the sum of the cubes within a small support; and within a middling one, the sum of
 the squares over the room that they take, which is the root of their covariance's determinant."""
 BLUR = 0.003
-"""Added to that covariance along each axis, in squared supports, so that a plane takes some room."""
+"""Added to that covariance along each axis, in squared supports, so that a plane takes room."""
 MEASURED, BURIED, CENTRAL = range(3)
 """A particle's role. The last two lie in a cube, half a support wide, that has particles all round
 it for a whole support. The central one is the nearest to that cube's middle."""

@@ -105,9 +105,9 @@ _RAISING = 1, 1.4, 2.5
 """How each correction over-relaxes what is too faint, since a dip is narrower than the balls."""
 _PACKED = 3.3
 """How far packing is measured. Any farther, and a sheet beside a body would seem to be spray."""
-_LOOSE = 0.62
+_LOOSE = 0.58
 """The packing under which a particle votes for spray."""
-_SPARSE, _ELIGIBLE, _MAJORITY = (0.5, 0.38), (1.0, 0.75), (0, 1.2)
+_SPARSE, _ELIGIBLE, _MAJORITY = (0.5, 0.38), (1.0, 0.75), (0, 0.8)
 """Towards spray: by fullness, by a particle's own packing, and by the votes round it."""
 _SPRAY = 1.1
 """A reach at which drops gain as much by blending as they lose by overlapping."""
