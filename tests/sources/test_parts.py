@@ -415,3 +415,17 @@ def test_a_part_that_is_meshed_afresh_is_shaded_as_its_own_triangles_would_be():
     ends = mesh.faces[(y[mesh.faces] > 14.95).all(axis=1)]
     areas = abs(np.cross(*np.diff(mesh.vertices[ends], axis=1).swapaxes(0, 1))[:, 1])  # From above.
     assert np.average(abs(mesh.normals[ends, 1]).mean(axis=1), weights=areas) > 0.99
+
+
+@pytest.mark.parametrize("crossed", [False, True])
+def test_a_part_is_shaded_in_a_picture_as_the_curved_surface_that_it_stands_for(crossed):
+    shape = trimesh.creation.icosphere(2, 10)
+    if crossed:
+        shape += trimesh.creation.box((2, 2, 2)).apply_translation((-10, 0, 0))  # Out of sight.
+    camera = mb.Camera(position=(60, 0, 0), target=(0, 0, 0))
+    part, ball = (
+        np.asarray(mb.render(each, 100, camera=camera), float)[40:60, 40:60]
+        for each in (mb.part(shape), mb.ball((0, 0, 0), 10))
+    )
+    print(abs(part - ball).mean(), abs(part - ball).max(), ball.std((0,1)))
+    assert abs(part - ball).mean() < 0

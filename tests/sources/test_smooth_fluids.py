@@ -124,6 +124,31 @@ def test_drops_just_above_a_pool_all_show(height):
     assert np.median([shell.volume for shell in mesh.shells]) == pytest.approx(1, rel=0.25)
 
 
+def spray(wet, shape, seed):
+    """Uniformly random, and holding this share of a box's volume."""
+    return np.random.default_rng(seed).random((round(wet * np.prod(shape)), len(shape))) * shape
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("wet", [0.02, 0.05, 0.1, 0.15, 0.2, 0.3])
+def test_spray_has_its_particles_volume(wet, seed):
+    drops = spray(wet, (20, 20, 20), seed)
+    assert mb.mesh(mb.fluid(drops, 0.5)).volume == pytest.approx(len(drops), rel=0.1)
+
+
+@pytest.mark.parametrize("wet", [0.1, 0.2])
+def test_spray_over_a_pool_adds_just_its_own_volume(wet):
+    pool, drops = lattice((24, 24, 5), "sph"), spray(wet, (24, 24, 10), 0) + (0, 0, 5.5)
+    both, alone = (mb.mesh(mb.fluid(each, 0.5)) for each in (np.vstack([pool, drops]), pool))
+    assert both.volume - alone.volume == pytest.approx(len(drops), rel=0.1)
+
+
+def test_a_sheet_beside_a_body_is_not_taken_for_spray():
+    sheet = lattice((20, 20, 1), "sph", 1) + (0, 0, 8)
+    mesh = mb.mesh(mb.fluid(np.vstack([lattice((20, 20, 5), "sph"), sheet]), 0.5))
+    assert (mesh.pieces, tunnels(mesh)) == (2, 0)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_points_fill_their_cube(seed):
     mesh = mb.mesh(mb.fluid(np.random.default_rng(seed).random((27_000, 3))))
@@ -153,13 +178,24 @@ def surface_speeds(fields, step):
 def test_the_surface_moves_no_faster_than_the_particles_allow(step, contained):
     """A jump would be ever faster as the step shrinks."""
     random = np.random.default_rng(0)
-    sheet, spray = lattice((1, 16, 8), "sph") + (8, 0, 14), random.uniform(0, 16, (60, 3))
-    positions = np.vstack([lattice((16, 16, 14), "flip"), sheet, spray + (0, 0, 14)])
+    sheet, drops = lattice((1, 16, 8), "sph") + (8, 0, 14), random.uniform(0, 16, (60, 3))
+    positions = np.vstack([lattice((16, 16, 14), "flip"), sheet, drops + (0, 0, 14)])
     velocities = Rotation.random(len(positions), random_state=0).apply((1, 0, 0))
     fields = [mb.fluid(positions + n * step * velocities, 0.5) for n in range(8)]
     tank = mb.box((8, 8, 20), (16, 16, 40), 0)
     for speeds in surface_speeds([f & tank for f in fields] if contained else fields, step):
         assert np.sqrt(np.mean(speeds**2)) < 1
+        assert np.quantile(speeds, 0.999) < 15
+
+
+@pytest.mark.parametrize("step", [0.02, 0.001])
+@pytest.mark.parametrize(("wet", "usual"), [(0.15, 1), (0.4, 1.6)])
+def test_spray_does_not_flicker_even_as_it_becomes_a_body(wet, usual, step):
+    positions = spray(wet, (14, 14, 14), 0)
+    velocities = Rotation.random(len(positions), random_state=0).apply((1, 0, 0))
+    fields = [mb.fluid(positions + n * step * velocities, 0.5) for n in range(8)]
+    for speeds in surface_speeds(fields, step):
+        assert np.sqrt(np.mean(speeds**2)) < usual
         assert np.quantile(speeds, 0.999) < 15
 
 
@@ -189,7 +225,7 @@ def test_the_moments_are_those_of_a_direct_sum(dim, sizes, apart):
     centers, supports = random.uniform(0, 7, (1500, dim)) - 5e6, np.resize(sizes, 1500)
     centers[::3] += apart
     balls = mb.Field(centers, supports / 2).balls
-    roles, sums = neighborhoods.survey(balls, 0.4, 1000)
+    roles, sums = neighborhoods.survey(balls, neighborhoods.Settings(0.4, 0.7, np.inf, 1000))
     live = supports > 0
     away = centers[live, None] - centers[live]
     q = (away**2).sum(axis=2) / supports[live] ** 2
@@ -197,6 +233,12 @@ def test_the_moments_are_those_of_a_direct_sum(dim, sizes, apart):
     mean = np.einsum("ij,ijk->ik", rest**2, away) / (rest**2).sum(axis=1, keepdims=True)
     expected = [(rest**power).sum(axis=1) for power in (1, 2, 3)]
     expected += [np.linalg.norm(mean, axis=1) / supports[live], (close**3).sum(axis=1)]
+    weights = np.maximum(1 - q / 0.7**2, 0) ** 2
+    ways = np.pad(away, [(0, 0), (0, 0), (0, 3 - dim)]) / (0.7 * supports[live, None, None])
+    spreads = [np.cov(w.T, aweights=a, ddof=0) for w, a in zip(ways, weights, strict=True)]
+    expected += [
+        weights.sum(axis=1) / np.linalg.det(spreads + neighborhoods.BLUR * np.eye(3)) ** 0.5
+    ]
     assert sums[:, live] == pytest.approx(np.array(expected), rel=1e-3, abs=1e-4)
     assert not roles.any()
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, frozen
 from metaballs.blocks.balls import Balls
 from metaballs.blocks.survey import Survey, survey_of
 from metaballs.data.legends import Legend
@@ -50,10 +50,10 @@ class FieldBase:
         """Whether any ball has a negative strength, or may be cut by an intersection."""
         return bool(self.strengths.min(initial=0) < 0) or intersects(self.grouping)
 
-    @property
+    @cached_property
     def is_part(self) -> Array:
         """A mask of the balls that have a signed distance."""
-        return np.zeros(len(self), bool) if self.sdfs is None else self.sdfs.astype(bool)
+        return frozen(np.zeros(len(self), bool) if self.sdfs is None else self.sdfs.astype(bool))
 
     @cached_property
     def survey(self) -> Survey:

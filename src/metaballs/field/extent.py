@@ -7,6 +7,7 @@ from metaballs.blocks import dense
 from metaballs.blocks.balls import SCALE, WEIGHT
 from metaballs.field.base import FieldBase
 from metaballs.field.falloffs import InfiniteSupport
+from metaballs.field.packing import shaped_rows
 
 _DISTANCES = np.linspace(1, 0, 1025)
 _MOST_STEPS, _MOST_PROBES = 129, 20_000
@@ -40,14 +41,15 @@ def half_widths(field: FieldBase, radii: Array) -> Array:
     """Half of each ball's least width, were its radius this. A taper counts at its thick end."""
     if field.axes is None or field.extents is None:
         return radii
-    turned = (field.axes != np.eye(field.dim)).any(axis=(1, 2))
-    axes, stretches, shear = field.axes[turned], np.ones(field.extents.shape), np.ones(len(field))
-    stretches[turned] = np.linalg.norm(axes, axis=1)
-    shear[turned] = np.linalg.norm(axes / stretches[turned, None], -2, (1, 2))
-    widths = field.extents + radii[:, None]
-    for row in np.flatnonzero(field.is_part):
-        widths[row] = field.sdfs[row].half_width * field.extents[row].max()  # type: ignore[index]
-    return (widths * stretches).min(axis=1) * shear * (radii > 0)
+    rows, least = shaped_rows(field.extents, field.axes), radii.astype(np.float64)
+    axes, extents, shear = field.axes[rows], field.extents[rows], np.ones(len(rows))
+    stretches, turned = np.linalg.norm(axes, axis=1), (axes != np.eye(field.dim)).any(axis=(1, 2))
+    shear[turned] = np.linalg.norm(axes[turned] / stretches[turned, None], -2, (1, 2))
+    widths = extents + radii[rows, None]
+    for n in np.flatnonzero(field.is_part[rows]):
+        widths[n] = field.sdfs[rows[n]].half_width * extents[n].max()  # type: ignore[index]
+    least[rows] = (widths * stretches).min(axis=1) * shear * (radii[rows] > 0)
+    return least
 
 
 def _points_in(field: FieldBase, rows: Array, radii: Array, places: Array) -> Array:

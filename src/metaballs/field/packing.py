@@ -59,13 +59,22 @@ def _pack_terms(
         terms[ball, columns.SHAPED] = 0
 
 
+def shaped_rows(extents: Array, axes: Array) -> Array:
+    """Those that are not plain balls. NumPy's `any` is slow along short rows."""
+    count, dim = extents.shape
+    shaped = np.zeros(count, bool)
+    shaped[np.flatnonzero(extents != 0) // dim] = True
+    shaped[np.flatnonzero(axes != np.eye(dim)) // dim**2] = True
+    return np.flatnonzero(shaped)
+
+
 def _pack_shapes(terms: Array, extents: Array, axes: Array, tapers: Array) -> Array:
     """Only the shaped balls cost much, since they may be a few among a fluid's millions."""
     count, dim = extents.shape
     shapes = np.zeros((count, columns.SHAPE_COLUMNS), np.float32)
     shapes[:, columns.FRAME : columns.EXTENT] = np.eye(3).ravel()
     shapes[:, columns.HALF_SIZE : columns.TAPER] = terms[:, columns.SUPPORT, None]
-    rows = np.flatnonzero(extents.any(axis=1) | (axes != np.eye(dim)).any(axis=(1, 2)))
+    rows = shaped_rows(extents, axes)
     own, extents, axes = shapes[rows], extents[rows], axes[rows]
     support = terms[rows, columns.SUPPORT, None].astype(np.float64)
     frames = np.tile(np.eye(3), (len(rows), 1, 1))

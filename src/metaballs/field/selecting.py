@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metaballs.arrays import Array
+from metaballs.arrays import Array, frozen
 from metaballs.field.csg_tree import Grouping, count_of, runs_of
 from metaballs.field.field import Field
 
@@ -22,9 +22,16 @@ def _thinned(grouping: Grouping, kept: Array) -> Grouping:
     return grouping[0], *filter(None, parts)
 
 
+def _taken(values: Array, rows: Array) -> Array:
+    """Read-only, so that a field need not copy it again."""
+    return frozen(values.take(rows, axis=0))
+
+
 def selection(field: Field, rows: Array) -> Field:
     """Of a field with a grouping, `rows` must be in order and without repeats."""
     grouping = field.grouping and _thinned(field.grouping, np.isin(np.arange(len(field)), rows))
-    parts = {name: v[rows] for name, v in field.parts().items() if isinstance(v, np.ndarray)}
-    attributes = {name: values[rows] for name, values in field.attributes.items()}
+    parts = {
+        name: _taken(v, rows) for name, v in field.parts().items() if isinstance(v, np.ndarray)
+    }
+    attributes = {name: _taken(values, rows) for name, values in field.attributes.items()}
     return field.replace(**parts, attributes=attributes, grouping=grouping, legend=field.legend)

@@ -226,7 +226,7 @@ def _among_faces(field: Field, points: Array) -> tuple[Array, Array]:
     unit, distances, gradients = extents.max(), np.empty(len(points)), np.empty(points.shape)
     if len(points):
         order = morton_order(np.pad(points, [(0, 0), (0, 3 - field.dim)]))
-        distances[order], gradients[order] = sdf((points[order] - center) / unit)
+        distances[order], gradients[order] = sdf((points.take(order, axis=0) - center) / unit)
     closest = points - (distances * unit)[:, None] * gradients
     return distances * np.where(field(points) > field.threshold, -unit, unit), closest
 

@@ -3,9 +3,10 @@
 Near the surface of a body of fluid, a wide kernel averages out the disorder of the particles. That
 alone would flatten waves, so each ball is weighted by the inverse of its density and is
 strengthened where its neighbourhood is lopsided, as on a crest. It acts as an unsharp mask. Spray
-gets a narrow kernel, and so does the deep, which needs only to be full. Sheets and threads lie in
-between, and are corrected by the field that they find at their centres. A wide ball's thin sheet is
-barely above the threshold, and would tear at the least error, so there that is done three times.
+is a sum of plain drops, and the deep too gets a narrow kernel, since it needs only to be full.
+Sheets and threads lie in between, and are corrected by the field that they find at their centres.
+A wide ball's thin sheet is barely above the threshold, and would tear at the least error, so there
+that is done three times.
 
 Every blend is a smoothstep of a continuous measure, so the surface cannot flicker. Lengths are in
 spacings, which are two particle radii, and strengths are in thresholds.
@@ -92,14 +93,14 @@ FITS = {
 _SURVEY = 4.6
 """How far a particle looks."""
 _NARROW, _DEEP = 1.5, 2.6
-"""The reach of spray, and in the deep."""
+"""The reach in a small cluster, and in the deep."""
 _LONE, _DROP = 0.87, 1.04
 """A lone drop's reach and volume. Both make up for the corners that marching cubes cuts off it."""
 _DEEP_VALUE = 4.0
 """The field in the deep. Randomly placed particles leave no hole in it."""
 _CORNER, _LOPSIDED = 0.9, (0.28, 0.34)
 """The gain that a corner gives up, and the offsets over which it starts to."""
-_SHEET, _WITHIN = (0.55, 0.3), (0.39, 0.33)
+_SHEET, _WITHIN = (0.5, 0.3), (0.39, 0.33)
 """From one correction to three, by fullness and by offset. Both lie within those of the first."""
 _RAISING = 1, 1.4, 2.5
 """How each correction over-relaxes what is too faint, since a dip is narrower than the balls."""
@@ -110,7 +111,7 @@ _LOOSE = 0.58
 _SPARSE, _ELIGIBLE, _MAJORITY = (0.5, 0.38), (1.0, 0.75), (0, 0.8)
 """Towards spray: by fullness, by a particle's own packing, and by the votes round it."""
 _SPRAY = 1.1
-"""A reach at which drops gain as much by blending as they lose by overlapping."""
+"""The reach in spray, at which drops gain as much by blending as they lose by overlapping."""
 _VOID = 0.7
 """The gain that closes a void."""
 _FILLED = 5
@@ -167,22 +168,19 @@ def _in_spray(centers: Array, radii: Array, sums: Array) -> Array:
     sheet joins a body, so the neighbours vote. Those of a body abstain, or spray would stick to it.
     """
     dim, spray = centers.shape[1], np.zeros(len(centers), np.float32)
-    rows = np.flatnonzero((sums[THIRD] < _SPARSE[0] * _full(dim, 3, _SURVEY)) & (radii > 0))
+    fullness = sums[THIRD] / _full(dim, 3, _SURVEY)
+    rows = np.flatnonzero((fullness < _SPARSE[0]) & (radii > 0))
     room = math.sqrt((1 / (dim + 6) + BLUR) ** dim * BLUR ** (3 - dim))
     packing = sums[PACKING, rows] * (room / _full(dim, 2, _PACKED))
-    sparse = _step(sums[THIRD, rows] / _full(dim, 3, _SURVEY), _SPARSE)
-    if (packing < _LOOSE).any():  # Or all would vote against.
-        votes = sparse * (_LOOSE - np.minimum(packing, 1))
-        reach, strengths = _in_radii(_SURVEY, votes)
-        voters = Field(
-            centers.take(rows, axis=0),
-            radii[rows],
-            strengths=strengths,
-            reach=np.full(len(rows), reach),
-        )
-        some = np.flatnonzero(packing < _ELIGIBLE[0])
-        own = _step(sparse[some], (0, 0.5)) * _step(packing[some], _ELIGIBLE)
-        spray[rows[some]] = own * _step(voters(voters.centers[some]), _MAJORITY)
+    if not (packing < _LOOSE).any():
+        return spray
+    sparse, points = _step(fullness[rows], _SPARSE), frozen(centers.take(rows, axis=0))
+    votes = sparse * (_LOOSE - np.minimum(packing, 1))
+    reach, strengths = _in_radii(np.full(len(rows), _SURVEY), votes)
+    tally = Field(points, radii[rows], strengths=strengths, reach=reach)
+    eligible = _step(sparse, (0, 0.5)) * _step(packing, _ELIGIBLE)
+    some = np.flatnonzero(eligible)
+    spray[rows[some]] = eligible[some] * _step(tally(points[some]), _MAJORITY)
     return spray
 
 
@@ -223,7 +221,7 @@ def _choose(sums: Array, spray: Array, dim: int) -> tuple[Array, ...]:
     thickening += body * fit.compact * _step(spread, (0.5, 0.29))
     wanted = _peak(dim, reach) * np.exp(thickening / (reach * reach))
     matters = _step(fullness, fit.thin) * _step(offset, fit.centered) * (1 - spray)
-    again = _step(fullness, _SHEET) * _step(offset, _WITHIN) * (1 - spray)
+    again = _step(fullness, _SHEET) * _step(offset, _WITHIN) * (1 - alone)
 
     deep = _step(offset, fit.deep) * _step(spread, (0.74, 0.87)) * _step(fullness, (0.6, 0.8))
     # A particle's own term makes it seem more crowded than the space round it.

@@ -49,8 +49,7 @@ class _Walls(NamedTuple):
 
 def _nearest_walls(container: Field, points: Array) -> _Walls:
     distances, feet = nearest(container, points)
-    lengths = -distances[:, None]
-    normals = np.divide(points - feet, lengths, out=np.zeros_like(feet), where=lengths != 0)
+    normals = (feet - points) / np.where(distances == 0, np.inf, distances)[:, None]
     return _Walls(normals, -distances)
 
 
@@ -94,8 +93,9 @@ def _reflections(
         beyond = lengths[:, 0] - _CLEARANCE * radii[near]
         clear = _is_outside(container, points[near] + beyond[:, None] * walls.normals)
         again = np.isin(rows, near[clear], kind="table")
-        moves = (lengths[..., None] * walls.normals[:, None])[near.searchsorted(rows[again])]
-        rows, shifts = np.append(rows, rows[again]), np.vstack([shifts, shifts[again] + moves])
+        moves = np.einsum("ni,nj->nij", lengths, walls.normals)
+        moves = moves.take(near.searchsorted(rows[again]), axis=0) + shifts.compress(again, axis=0)
+        rows, shifts = np.append(rows, rows[again]), np.vstack([shifts, moves])
         if len(found) == points.shape[1]:
             break
         depths = _DEPTH * radii[near]
@@ -143,11 +143,12 @@ def _with_ghosts(balls: Field, container: Field) -> Field:
     some = balls.centers[own[:: 1 + len(own) // _GLANCE]]
     if not (container(some) > container.threshold).any():
         return balls
-    images, places = _ghosts(balls.centers[own], balls.radii[own], container)
+    images, places = _ghosts(balls.centers.take(own, axis=0), balls.radii[own], container)
     balls = selection(balls, np.append(np.arange(len(balls)), own[images]))
     centers, reach, strengths = map(np.array, (balls.centers, balls.reach, balls.strengths))
     centers[len(balls) - len(places) :], own = places, np.asarray(balls.is_particle)
-    reach[own], strengths[own] = smooth_balls(frozen(centers[own]), balls.radii[own])
+    particles = frozen(centers.compress(own, axis=0)), frozen(balls.radii[own])
+    reach[own], strengths[own] = smooth_balls(*particles)
     return balls.replace(
         centers=frozen(centers), reach=frozen(reach), strengths=frozen(strengths), is_particle=own
     )
