@@ -424,8 +424,7 @@ def test_a_part_is_shaded_in_a_picture_as_the_curved_surface_that_it_stands_for(
         shape += trimesh.creation.box((2, 2, 2)).apply_translation((-10, 0, 0))  # Out of sight.
     camera = mb.Camera(position=(60, 0, 0), target=(0, 0, 0))
     part, ball = (
-        np.asarray(mb.render(each, 100, camera=camera), float)[40:60, 40:60]
+        np.asarray(mb.render(each, (100, 100), camera=camera), float)[35:65, 35:65]
         for each in (mb.part(shape), mb.ball((0, 0, 0), 10))
     )
-    print(abs(part - ball).mean(), abs(part - ball).max(), ball.std((0,1)))
-    assert abs(part - ball).mean() < 0
+    assert abs(part - ball).mean() < 1  # Facets would give 3.4.

@@ -28,7 +28,7 @@ def _taken(values: Array, rows: Array) -> Array:
 
 
 def selection(field: Field, rows: Array) -> Field:
-    """Of a field with a grouping, `rows` must be in order and without repeats."""
+    """`rows` are numbers. Of a field with a grouping, they must be in order and without repeats."""
     grouping = field.grouping and _thinned(field.grouping, np.isin(np.arange(len(field)), rows))
     parts = {
         name: _taken(v, rows) for name, v in field.parts().items() if isinstance(v, np.ndarray)

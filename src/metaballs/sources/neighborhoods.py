@@ -180,11 +180,8 @@ def _sum_packet(
 ) -> None:
     """For up to 16 particles of row (j, k)."""
     starts, numbers, places, _, runs = region
-    here, scale = (
-        (load(places[0], at), load(places[1], at), load(places[2], at)),
-        load(places[3], at),
-    )
-    low, high = np.inf, -np.inf
+    here = load(places[0], at), load(places[1], at), load(places[2], at)
+    scale, low, high = load(places[3], at), np.inf, -np.inf
     for n in range(at, at + count):
         low, high = min(low, places[0, n]), max(high, places[0, n])
     packet = j, k, low, high

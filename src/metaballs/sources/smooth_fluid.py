@@ -246,8 +246,9 @@ def _measured_balls(centers: Array, radii: Array, sums: Array) -> tuple[Array, A
 
     parallel_for(work, len(centers), _GRAIN)
     found, change = np.zeros(len(centers)), Field(centers, radii, strengths=strengths, reach=reach)
+    thin = np.flatnonzero(radii)
     for shares, raising in zip((matters, again, again), _RAISING, strict=True):
-        if not len(thin := np.flatnonzero((shares > 0) & (radii > 0))):
+        if not len(thin := thin[shares[thin] > 0]):
             break
         found[thin] += change(points := frozen(centers.take(thin, axis=0)))
         lack = wanted[thin] / found[thin]
@@ -261,9 +262,8 @@ def smooth_balls(centers: Array, radii: Array) -> tuple[Array, Array]:
     """The `reach` and `strengths` of a field with the default falloff and threshold."""
     plain = Field(centers, radii, falloff=Smooth(2 * _SURVEY))
     sparse = _SPARSE[0] * _full(plain.dim, 3, _SURVEY)
-    roles, sums = survey(
-        plain.balls, Settings(_NARROW / _SURVEY, _PACKED / _SURVEY, sparse, _FILLED)
-    )
+    settings = Settings(_NARROW / _SURVEY, _PACKED / _SURVEY, sparse, _FILLED)
+    roles, sums = survey(plain.balls, settings)
     rows = np.flatnonzero(roles == MEASURED)
     reach, strength = _in_radii(_FILLER_REACH, _FILLER_PEAK)
     reach, strengths = np.full(len(roles), reach), (roles == CENTRAL) * strength
