@@ -151,7 +151,7 @@ def _packing(
     """Within this share of a support. `scale` takes a squared distance to q in a whole one."""
     starts, _, places, _, runs = region
     count = x = y = z = xx = xy = xz = yy = yz = zz = floats(0)
-    tighter = np.float32(1 / (share * share))
+    tighter = 1 / (share * share)
     for run in range(_find_runs(starts, packet, largest * share, runs)):
         for other in range(runs[0, run], runs[1, run]):
             away, rest = _term(places, here, other, tighter)
