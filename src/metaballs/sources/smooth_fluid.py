@@ -3,9 +3,10 @@
 Near the surface of a body of fluid, a wide kernel averages out the disorder of the particles. That
 alone would flatten waves, so each ball is weighted by the inverse of its density and is
 strengthened where its neighbourhood is lopsided, as on a crest. It acts as an unsharp mask. Spray
-gets a narrow kernel, and so does the deep, which needs only to be full. Sheets and threads lie in
-between, and are corrected by the field that they find at their centres. A wide ball's thin sheet is
-barely above the threshold, and would tear at the least error, so there that is done three times.
+is a sum of plain drops, and the deep too gets a narrow kernel, since it needs only to be full.
+Sheets and threads lie in between, and are corrected by the field that they find at their centres.
+A wide ball's thin sheet is barely above the threshold, and would tear at the least error, so there
+that is done three times.
 
 Every blend is a smoothstep of a continuous measure, so the surface cannot flicker. Lengths are in
 spacings, which are two particle radii, and strengths are in thresholds.
@@ -22,7 +23,15 @@ from metaballs.field.falloffs import Smooth
 from metaballs.field.field import Field
 from metaballs.formulas.curves import CubeCurve
 from metaballs.formulas.ranges import ease, mix
-from metaballs.sources.neighborhoods import CENTRAL, MEASURED, survey
+from metaballs.sources.neighborhoods import (
+    BLUR,
+    CENTRAL,
+    MEASURED,
+    PACKING,
+    THIRD,
+    Settings,
+    survey,
+)
 
 
 class Fit(NamedTuple):
@@ -84,17 +93,25 @@ FITS = {
 _SURVEY = 4.6
 """How far a particle looks."""
 _NARROW, _DEEP = 1.5, 2.6
-"""The reach of spray, and in the deep."""
+"""The reach in a small cluster, and in the deep."""
 _LONE, _DROP = 0.87, 1.04
 """A lone drop's reach and volume. Both make up for the corners that marching cubes cuts off it."""
 _DEEP_VALUE = 4.0
 """The field in the deep. Randomly placed particles leave no hole in it."""
 _CORNER, _LOPSIDED = 0.9, (0.28, 0.34)
 """The gain that a corner gives up, and the offsets over which it starts to."""
-_SHEET, _WITHIN = (0.55, 0.3), (0.39, 0.33)
+_SHEET, _WITHIN = (0.5, 0.3), (0.39, 0.33)
 """From one correction to three, by fullness and by offset. Both lie within those of the first."""
 _RAISING = 1, 1.4, 2.5
 """How each correction over-relaxes what is too faint, since a dip is narrower than the balls."""
+_PACKED = 3.3
+"""How far packing is measured. Any farther, and a sheet beside a body would seem to be spray."""
+_LOOSE = 0.58
+"""The packing under which a particle votes for spray."""
+_SPARSE, _ELIGIBLE, _MAJORITY = (0.5, 0.38), (1.0, 0.75), (0, 0.8)
+"""Towards spray: by fullness, by a particle's own packing, and by the votes round it."""
+_SPRAY = 1.1
+"""The reach in spray, at which drops gain as much by blending as they lose by overlapping."""
 _VOID = 0.7
 """The gain that closes a void."""
 _FILLED = 5
@@ -144,10 +161,33 @@ def _at_corner(offset: Array, spread: Array, fullness: Array, close: Array) -> A
     return shaped * _step(offset, _LOPSIDED) * _step(close, (1.3, 1.6))
 
 
-def _choose(sums: Array, dim: int) -> tuple[Array, ...]:
+def _in_spray(centers: Array, radii: Array, sums: Array) -> Array:
+    """From 0 to 1. Dense spray has as many neighbours as a sheet has, but they lie in no plane.
+
+    Packing is about 1 in whole fluid of any shape, and less in spray. It is noisy, and dips where a
+    sheet joins a body, so the neighbours vote. Those of a body abstain, or spray would stick to it.
+    """
+    dim, spray = centers.shape[1], np.zeros(len(centers), np.float32)
+    fullness = sums[THIRD] / _full(dim, 3, _SURVEY)
+    rows = np.flatnonzero((fullness < _SPARSE[0]) & (radii > 0))
+    room = math.sqrt((1 / (dim + 6) + BLUR) ** dim * BLUR ** (3 - dim))
+    packing = sums[PACKING, rows] * (room / _full(dim, 2, _PACKED))
+    if not (packing < _LOOSE).any():
+        return spray
+    sparse, points = _step(fullness[rows], _SPARSE), frozen(centers.take(rows, axis=0))
+    votes = sparse * (_LOOSE - np.minimum(packing, 1))
+    reach, strengths = _in_radii(np.full(len(rows), _SURVEY), votes)
+    tally = Field(points, radii[rows], strengths=strengths, reach=reach)
+    eligible = _step(sparse, (0, 0.5)) * _step(packing, _ELIGIBLE)
+    some = np.flatnonzero(eligible)
+    spray[rows[some]] = eligible[some] * _step(tally(points[some]), _MAJORITY)
+    return spray
+
+
+def _choose(sums: Array, spray: Array, dim: int) -> tuple[Array, ...]:
     """Each ball's reach and peak, the value wanted at its centre, and how much that matters in the
     first correction and in the later ones."""
-    fit, (first, second, third, offset, close) = FITS[dim], sums
+    fit, (first, second, third, offset, close, _) = FITS[dim], sums
     full = [_full(dim, power, _SURVEY) for power in (1, 2, 3)]
     # These two are 1 and 0 in the deep, at any density. The spread is 0 for a point.
     spread = (first / third - 1) / (full[0] / full[2] - 1)
@@ -156,9 +196,11 @@ def _choose(sums: Array, dim: int) -> tuple[Array, ...]:
     fullness = np.minimum(third / full[2], 1.25 * spread)
     # One that has left the surface is spray, however much fluid lies below it.
     fullness *= 1 - _step(close, (1.04, 1)) * _step(offset, (0.35, 0.45))
+    fullness *= 1 - spray
 
     alone = _step(close, (1.25, 1)) * _step(fullness, (0.15, 0.06))
     body, narrow = 1 - _step(fullness, fit.body[::-1]) ** 2, mix(_NARROW, _LONE, alone)
+    narrow, alone = mix(narrow, _SPRAY, spray * (1 - alone)), mix(alone, 1, spray)
     sheet = _in_sheet(offset, spread, fullness)
     body = mix(body, 1, fit.bridging * sheet)
     reach = mix(narrow, fit.wide, body)
@@ -178,8 +220,8 @@ def _choose(sums: Array, dim: int) -> tuple[Array, ...]:
     thickening = np.maximum(body, sheet) * _thickening(dim, fullness)
     thickening += body * fit.compact * _step(spread, (0.5, 0.29))
     wanted = _peak(dim, reach) * np.exp(thickening / (reach * reach))
-    matters = _step(fullness, fit.thin) * _step(offset, fit.centered)
-    again = _step(fullness, _SHEET) * _step(offset, _WITHIN)
+    matters = _step(fullness, fit.thin) * _step(offset, fit.centered) * (1 - spray)
+    again = _step(fullness, _SHEET) * _step(offset, _WITHIN) * (1 - alone)
 
     deep = _step(offset, fit.deep) * _step(spread, (0.74, 0.87)) * _step(fullness, (0.6, 0.8))
     # A particle's own term makes it seem more crowded than the space round it.
@@ -195,16 +237,18 @@ def _in_radii(reach: Array | float, peak: Array | float) -> tuple[Array, Array]:
 
 def _measured_balls(centers: Array, radii: Array, sums: Array) -> tuple[Array, Array]:
     reach, strengths, wanted, matters, again = np.empty((5, len(centers)))
+    dim, spray = centers.shape[1], _in_spray(centers, radii, sums)
 
     def work(start: int, stop: int) -> None:
         some = slice(start, stop)
-        *ball, wanted[some], matters[some], again[some] = _choose(sums[:, some], centers.shape[1])
+        *ball, wanted[some], matters[some], again[some] = _choose(sums[:, some], spray[some], dim)
         reach[some], strengths[some] = _in_radii(*ball)
 
     parallel_for(work, len(centers), _GRAIN)
     found, change = np.zeros(len(centers)), Field(centers, radii, strengths=strengths, reach=reach)
+    thin = np.flatnonzero(radii)
     for shares, raising in zip((matters, again, again), _RAISING, strict=True):
-        if not len(thin := np.flatnonzero((shares > 0) & (radii > 0))):
+        if not len(thin := thin[shares[thin] > 0]):
             break
         found[thin] += change(points := frozen(centers.take(thin, axis=0)))
         lack = wanted[thin] / found[thin]
@@ -217,7 +261,9 @@ def _measured_balls(centers: Array, radii: Array, sums: Array) -> tuple[Array, A
 def smooth_balls(centers: Array, radii: Array) -> tuple[Array, Array]:
     """The `reach` and `strengths` of a field with the default falloff and threshold."""
     plain = Field(centers, radii, falloff=Smooth(2 * _SURVEY))
-    roles, sums = survey(plain.balls, _NARROW / _SURVEY, _FILLED)
+    sparse = _SPARSE[0] * _full(plain.dim, 3, _SURVEY)
+    settings = Settings(_NARROW / _SURVEY, _PACKED / _SURVEY, sparse, _FILLED)
+    roles, sums = survey(plain.balls, settings)
     rows = np.flatnonzero(roles == MEASURED)
     reach, strength = _in_radii(_FILLER_REACH, _FILLER_PEAK)
     reach, strengths = np.full(len(roles), reach), (roles == CENTRAL) * strength
