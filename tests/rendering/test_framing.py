@@ -108,3 +108,15 @@ def test_a_tubes_joint_has_one_colour():
     mesh = mb.mesh(mb.tube([(0, 0, 0), (2, 0, 0), (2, 2, 0)], 0.5, color=["red", "blue"]))
     x, y, _ = mesh.vertices.T
     assert mesh.colors[(x > 2) & (y < 0), 2].max() == 0
+
+
+@pytest.mark.parametrize("seed", [3, 29, 30, 31])
+def test_a_chip_that_an_intersection_leaves_is_framed(seed):
+    random = np.random.default_rng(seed)
+    balls = mb.Field(random.uniform(-4, 4, (30, 3)), random.uniform(0.5, 1.4, 30))
+    field = balls & mb.box((0, 0, 0), (6, 5, 4), 0).rotated(20, (1, 1, 0))
+    picture = mb.render(field, 48, style="normals")
+    (width, height), wider = picture.size, picture.camera.zoomed(0.5)
+    size = 8 * width, 8 * height
+    shown = mb.render(field, size, style="normals", camera=wider, antialias=False).pixels[..., 3]
+    assert shown.sum() == shown[2 * height : 6 * height, 2 * width : 6 * width].sum() > 0

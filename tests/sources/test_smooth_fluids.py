@@ -397,6 +397,32 @@ def test_water_at_a_wall_keeps_its_own_colours_and_attributes():
         assert (mesh.attributes["n"] == 7).all()
 
 
+def test_uncoloured_water_does_not_take_its_tanks_colour():
+    water, tank = mb.fluid(lattice((8, 8, 4)), 0.5), mb.box((4, 4, 4), (8, 8, 8), 0, color="red")
+    assert (water & tank).colors is None
+    assert (tank & water).colors is None
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_float_raises_no_water_away_from_itself(seed):
+    middle = np.random.default_rng(seed).uniform((4, 4, 4), (8, 6, 6))
+    positions = lattice((12, 10, 5), "sph", seed)
+    water = mb.fluid(positions[np.linalg.norm(positions - middle, axis=1) > 2], 0.5)
+    tank = mb.mesh(mb.box((6, 5, 8), (12, 10, 16), 0)).cut(mb.ball(middle, 1.6))
+    mesh = mb.mesh(water & mb.part(tank))
+    away = np.linalg.norm(mesh.vertices - middle, axis=1) > 3
+    assert mesh.pieces == 1
+    assert mesh.vertices[away, 2].max() == pytest.approx(5, abs=0.3)
+
+
+def test_a_tank_whose_walls_pass_through_samples_has_straight_edges():
+    tank = mb.box((0.3, 0.25, 0.4), (0.6, 0.5, 0.8), 0)
+    mesh = mb.mesh(mb.fluid(0.05 * lattice((12, 10, 5), "sph"), 0.025) & tank)
+    corners = mesh.vertices[mesh.faces[mesh.vertices[mesh.faces, 2].max(axis=1) < 0.002]]
+    floor = np.cross(*np.diff(corners, axis=1).swapaxes(0, 1))[:, 2].sum() / -2
+    assert floor == pytest.approx(0.6 * 0.5, rel=0.005)
+
+
 def test_a_2d_fluid_in_a_tank_keeps_its_colours():
     water = mb.fluid(np.indices((20, 10)).reshape(2, -1).T + 0.5, 0.5, colors="red")
     flush = water & mb.box((10, 10), (20, 20), 0)

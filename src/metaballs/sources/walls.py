@@ -30,10 +30,14 @@ _GAPS, _SLACKS = (1.1, 2.4, 4), (0, 1.4, 0)
 mirror comes forward. Fluid that is much farther off does not touch the wall."""
 _CLEARANCE = 2.5
 """How many radii of solid an image needs behind it."""
+_BURIED = 0.8
+"""And how deep in the solid it must lie, as a share of its particle's distance from the wall."""
 _LEAKS = 3
 """So many particles close behind a wall show that it cuts through the fluid, and holds none."""
 _WALL = 8
 """In particle radii: a radius for a container, at which its field is about straight over a cell."""
+_FIRMER = 1.0005
+"""A wall at round coordinates passes through a grid's samples. This puts them all on one side."""
 _GLANCE = 100_000
 """So many particles are enough to tell whether a container holds any."""
 
@@ -45,6 +49,9 @@ class _Walls(NamedTuple):
     """Pointing into the container."""
     distances: Array
     """Negative for a point that is outside."""
+
+    def select(self, chosen: Array) -> _Walls:
+        return _Walls(self.normals[chosen], self.distances[chosen])
 
 
 def _nearest_walls(container: Field, points: Array) -> _Walls:
@@ -76,27 +83,49 @@ def _slack(layer: Field, feet: Array) -> Array:
     return np.interp(heights[:, 0], _GAPS, _SLACKS)
 
 
+def _is_buried(container: Field, points: Array, radii: Array, walls: _Walls) -> Array:
+    """An image that came through a baffle or a float, or near its far side, would be new water."""
+    distances = walls.distances.clip(min=0)
+    images = points - 2 * distances[:, None] * walls.normals
+    backed = _is_outside(container, images - _CLEARANCE * radii[:, None] * walls.normals)
+    return backed & (nearest(container, images)[0] >= _BURIED * distances - radii / 2)
+
+
+def _meet(container: Field, points: Array, radii: Array, a: _Walls, b: _Walls) -> Array:
+    """Whether both walls go on to where their planes cross. An obstacle's may end far short."""
+    cosines = _dots(a.normals, b.normals)
+    met, sines = abs(cosines) < 0.9, np.maximum(1 - cosines**2, 0.1)[:, None]
+    for ours, theirs in (a, b), (b, a):
+        back, forth = -radii - ours.distances, radii - theirs.distances
+        steps = (back - cosines * forth)[:, None] * ours.normals
+        steps += (forth - cosines * back)[:, None] * theirs.normals
+        met &= _is_outside(container, points + steps / sines)
+    return met
+
+
 def _reflections(
     container: Field, layer: Field, points: Array, radii: Array, first: _Walls
 ) -> tuple[Array, Array, Array]:
     """Rows of the points, their mirror images, and the steps that take up the slack.
 
     A point in a corner has seven images. Each further wall is the nearest one to a probe that has
-    backed away from those found so far.
+    backed away from those found so far, and one of them may be an obstacle.
     """
     rows, shifts = np.arange(len(points)), np.zeros((len(points), 2, points.shape[1]))
-    near, probes, walls, found = rows, points, first, [first.normals]
+    near, probes, walls, found = rows, points, first, [first]
+    mirrors = np.zeros(len(points), int)  # A bit for each wall that an image has been through.
     while len(near):
         slack = _slack(layer, points[near] - walls.distances[:, None] * walls.normals)
         lengths = np.column_stack([-2 * walls.distances.clip(min=0), 2 * slack * radii[near]])
-        # An image that came through a thin baffle, or near its other side, would be new water.
-        beyond = lengths[:, 0] - _CLEARANCE * radii[near]
-        clear = _is_outside(container, points[near] + beyond[:, None] * walls.normals)
+        clear = _is_buried(container, points[near], radii[near], walls)
         again = np.isin(rows, near[clear], kind="table")
-        moves = np.einsum("ni,nj->nij", lengths, walls.normals)
-        moves = moves.take(near.searchsorted(rows[again]), axis=0) + shifts.compress(again, axis=0)
-        rows, shifts = np.append(rows, rows[again]), np.vstack([shifts, moves])
-        if len(found) == points.shape[1]:
+        for nth, earlier in enumerate(found[:-1]):  # It is mirrored again only in a true corner.
+            apart = near[~_meet(container, points[near], radii[near], earlier, walls)]
+            again &= ~(np.isin(rows, apart) & (mirrors >> nth & 1 == 1))
+        moves = (lengths[..., None] * walls.normals[:, None])[near.searchsorted(rows[again])]
+        rows, shifts = np.append(rows, rows[again]), np.vstack([shifts, shifts[again] + moves])
+        mirrors = np.append(mirrors, mirrors[again] | 1 << len(found) - 1)
+        if len(found) > points.shape[1]:
             break
         depths = _DEPTH * radii[near]
         probes = probes + (depths - walls.distances)[:, None] * walls.normals
@@ -104,9 +133,9 @@ def _reflections(
         distances += _dots(points[near] - probes, normals)
         new = distances < 0.99 * depths
         for earlier in found:
-            new &= _dots(earlier, normals) < 0.5
+            new &= _dots(earlier.normals, normals) < 0.5
         near, probes, walls = near[new], probes[new], _Walls(normals[new], distances[new])
-        found = [each[new] for each in (*found, normals)]
+        found = [*(each.select(new) for each in found), walls]
     rows, shifts = rows[len(points) :], shifts[len(points) :]
     return rows, points[rows] + shifts[:, 0], shifts[:, 1]
 
@@ -198,4 +227,6 @@ def contained(left: Field, right: Field) -> Field:
         return cut
     mirrored = _mirrored(fluid, container)
     container = _steepened(container, fluid.radii[fluid.is_particle].max())
+    colors = None if fluid.colors is None else container.colors
+    container = container.replace(strengths=_FIRMER * container.strengths, colors=colors)
     return mirrored._then("&", container) if fluid is left else container._then("&", mirrored)

@@ -14,13 +14,16 @@ from metaballs.field.extent import outer_box, overlooked, surface_box, uncarved
 from metaballs.field.field import Field
 from metaballs.formulas.ranges import clamp
 from metaballs.formulas.vectors import minus, scaled
-from metaballs.rendering.bounding_spheres import Spheres, joined, lattice_directions
+from metaballs.rendering.bounding_spheres import NO_SPHERES, Spheres, joined, lattice_directions
 
 CELLS = 72
 """Along the side of a cube, give or take a fifth."""
 _GRAIN = 1 << 16
 _CROWD = 5000
 """So many balls cover their own outline closely enough to frame it."""
+_MOST_MISSES = 1000
+_FINER = (np.indices((4, 4, 4)).reshape(3, -1).T - 1.5) / 4
+"""Points throughout a cell."""
 
 
 @inline
@@ -141,7 +144,22 @@ def silhouette(field: Field, occupancy: OccupancyGrid, bounds: Array) -> Spheres
     rows = overlooked(field, seen, among=unheld)
     more = Spheres(field.centers[rows], field.radii[rows])
     more = more.only(((more.centers >= bounds[0]) & (more.centers <= bounds[1])).all(axis=1))
-    return joined([found, more])
+    found = joined([found, more])
+    return joined([found, _chips(field, occupancy, found, bounds)]) if field.carves else found
+
+
+def _chips(field: Field, occupancy: OccupancyGrid, found: Spheres, bounds: Array) -> Spheres:
+    """What a cut leaves may be too thin for the grid. Its near misses are sampled more finely."""
+    (density, origin, cell), ways = occupancy, lattice_directions(1)
+    misses = np.argwhere((density > 0) & (density <= 0.5)) * cell + origin
+    reaches = np.array([found.reach(way) if len(found.radii) else -np.inf for way in ways])
+    misses = misses[(ways @ misses.T > reaches[:, None] + cell).any(axis=0)]
+    if not len(misses):
+        return NO_SPHERES
+    points = (misses[:: 1 + len(misses) // _MOST_MISSES, None] + cell * _FINER).reshape(-1, 3)
+    points = points.clip(*bounds)
+    points = points[field(points) > field.threshold]
+    return Spheres(points, np.full(len(points), cell / 2))
 
 
 def _lone_spheres(field: Field, chosen: Array) -> Spheres:
