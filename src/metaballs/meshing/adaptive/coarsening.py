@@ -65,11 +65,8 @@ def _sweep(
             continue
         ring, work = ring_of(rings, vertex), Work(surface, rules, rings, gauge, star, vertex)
         load_star(surface, vertex, ring, star)
-        (prices[own], action), change, stirs = (
-            best_collapse(work, ring, limit),
-            history.changes[length],
-            True,
-        )
+        prices[own], action = best_collapse(work, ring, limit)
+        change, stirs = history.changes[length], True
         if action == NOTHING and changed:
             action = best_flip(work, ring)
             if action == NOTHING and limit > 0.7 * MOST_BOW:

@@ -78,11 +78,11 @@ def _still_holds(surface: Surface, rings: Rings, frozen: Array, change: Array) -
     vertex, action = rings.first + int(change[VERTEX]), int(change[ACTION])
     if fingerprint(surface, rings, vertex) != change[FINGERPRINT]:
         return False
+    if not is_free(rings, frozen, vertex):
+        return False
     if action < FLIP:
-        return is_free(rings, frozen, vertex) and can_collapse(rings, vertex, action)
-    return is_free(rings, frozen, vertex) and (
-        action == MOVE or can_flip(rings, vertex, action - FLIP)
-    )
+        return can_collapse(rings, vertex, action)
+    return action == MOVE or can_flip(rings, vertex, action - FLIP)
 
 
 @kernel

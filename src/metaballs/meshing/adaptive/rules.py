@@ -32,7 +32,7 @@ MOST_BOW = 1.4
 FARTHEST = 0.76
 """And how far a sample may be from the surface. The rest is for what lies between the samples."""
 _CLOSE = 0.3
-"""A crease that is too far from a triangle puts one of its samples at least this far off."""
+"""A crease that is too far from a triangle seldom leaves all its samples nearer than this."""
 SMEAR = 0.01
 """The greatest squared difference between the markings at the ends of a new edge."""
 
