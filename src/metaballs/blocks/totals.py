@@ -11,7 +11,16 @@ from metaballs.compute.memory import load, load_to_replace, store
 from metaballs.compute.simd import Lanes, bits, floats
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.ranges import crossfade
-from metaballs.formulas.shading import SumOptions, borrowed, joined_shadow, lead_of, seam_share
+from metaballs.formulas.shading import (
+    Caster,
+    SumOptions,
+    borrowed,
+    caster_of,
+    joined_shadow,
+    joined_squares,
+    lead_of,
+    seam_share,
+)
 
 VALUE, SLOPE_X, SLOPE_Y, CARVED, RED, GREEN, BLUE, ALPHA = range(0, 8 * LAYER, LAYER)
 SIZE, SIZE_SQUARED, TILT_X, TILT_Y, SHADOW, FLAT_SUMS = range(8 * LAYER, 14 * LAYER, LAYER)
@@ -77,6 +86,12 @@ def _mix_in(ours: Array, place: int, theirs: Array, at: int, start: int, share: 
 
 
 @inline
+def _caster(sums: Array, at: int) -> Caster:
+    sizes, squares = load(sums, SIZE + at), load(sums, SIZE_SQUARED + at)
+    return caster_of(load(sums, at), load(sums, SHADOW + at), sizes, squares)
+
+
+@inline
 def join_row(
     join: Join,
     with_gradient: bool,
@@ -96,12 +111,8 @@ def join_row(
     x, y = load_to_replace(ours, SLOPE_X + place), load_to_replace(ours, SLOPE_Y + place)
     their_x, their_y = load(theirs, SLOPE_X + at), load(theirs, SLOPE_Y + at)
     if sizes is not None:
-        shadows = load(ours, SHADOW + place), load(theirs, SHADOW + at)
-        store(
-            ours,
-            SHADOW + place,
-            joined_shadow(options, action == LARGER, shadows[0], shadows[1], (value, rival)),
-        )
+        our_part, their_part = _caster(ours, place), _caster(theirs, at)
+        store(ours, SHADOW + place, joined_shadow(options, action == LARGER, our_part, their_part))
     won = wins(action, value, rival)
     share = floats(won)
     # The first to come has no seam to look for.
@@ -125,3 +136,6 @@ def join_row(
     if sizes is not None:
         for start in range(SIZE, SHADOW, LAYER):
             _mix_in(ours, place, theirs, at, start, share)
+        radii, squares = load(ours, SIZE + place), load(ours, SIZE_SQUARED + place)
+        squares = joined_squares(action == LARGER, our_part, their_part, radii, squares)
+        store(ours, SIZE_SQUARED + place, squares)

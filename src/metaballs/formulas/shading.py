@@ -8,10 +8,12 @@ from typing import NamedTuple, Protocol
 from metaballs.formulas.curves import Curve
 from metaballs.formulas.light import Paint
 from metaballs.formulas.ops import Real, floor, maximum, minimum, reciprocal, rsqrt, where
-from metaballs.formulas.ranges import clamp, ease, mix
+from metaballs.formulas.ranges import clamp, crossfade, ease, mix
 from metaballs.formulas.vectors import Vector
 
 _TIE = 3e-4
+_NO_RADIUS = 1e18
+"""Where no positive ball reaches, so that it shortens no shadow."""
 FULL_SHADOW = 1.85
 """The `Pixel.shadow` from which a shadow gets no darker. It starts at 1."""
 LEAST_GROWTH = 0.4
@@ -105,18 +107,47 @@ def linear_shadow(options: SumOptions, value: Real, tilt_x: Real, tilt_y: Real) 
     return value + tilt_x * options.lamp_x + tilt_y * options.lamp_y
 
 
-def joined_shadow(
-    options: SumOptions, larger_wins: Real, ours: Real, theirs: Real, values: tuple[Real, Real]
-) -> Real:
-    """Of a union or an intersection, from its two parts' shadows and values.
+class Caster(NamedTuple):
+    """One part of a join, as its shadow is found."""
+
+    value: Real
+    shadow: Real
+    radius: Real
+    """About that of the largest balls here, which sets how far the shadow was thrown."""
+
+
+def caster_of(value: Real, shadow: Real, sizes: Real, squares: Real) -> Caster:
+    """The last two are as `large_value` takes them."""
+    radius = squares * reciprocal(maximum(sizes, 1e-37))
+    return Caster(value, shadow, where(squares > 1e-37, radius, _NO_RADIUS))
+
+
+def _shortened(options: SumOptions, part: Caster, radius: Real) -> Real:
+    """A part's shadow, thrown no further than that of a ball of this radius.
 
     Near a pole, a step's estimate of a part's term may be anything, and even far below 0. So there
     it takes nothing from the other's shadow.
     """
-    rate, lowest = 4 * options.linear, where(options.linear > 0, -4.0, -1e30)
-    floors = values[0] * rate + lowest, values[1] * rate + lowest
-    least = minimum(maximum(ours, floors[0]), maximum(theirs, floors[1]))
-    return where(larger_wins, maximum(ours, theirs), least)
+    share = where(radius < part.radius, radius * reciprocal(part.radius), 1)
+    lowest = part.value * (4 * options.linear) + where(options.linear > 0, -4.0, -1e30)
+    return maximum(crossfade(part.value, part.shadow, share), lowest)
+
+
+def joined_shadow(options: SumOptions, larger_wins: Real, ours: Caster, theirs: Caster) -> Real:
+    """Of a union or an intersection.
+
+    The parts of an intersection take the same step, or their shadows could meet where they do not.
+    """
+    own, other = _shortened(options, ours, theirs.radius), _shortened(options, theirs, ours.radius)
+    return where(larger_wins, maximum(ours.shadow, theirs.shadow), minimum(own, other))
+
+
+def joined_squares(
+    larger_wins: Real, ours: Caster, theirs: Caster, sizes: Real, squares: Real
+) -> Real:
+    """From the winner's sums. An intersection keeps the lesser radius, for any that follows it."""
+    least = minimum(squares, sizes * minimum(ours.radius, theirs.radius))
+    return where(larger_wins, squares, least)
 
 
 def toward_lamp(options: SumOptions, offset: Vector, size: Real) -> Vector:

@@ -12,8 +12,10 @@ from metaballs.formulas.shading import (
     Pixel,
     SumOptions,
     borrowed,
+    caster_of,
     drop_shadow,
     joined_shadow,
+    joined_squares,
     large_value,
     lead_of,
     part_shadow,
@@ -54,6 +56,7 @@ class Sums(NamedTuple):
 
 
 SUMS, _PAINT = len(Sums._fields), Sums._fields.index("positive")
+_SIZE, _SQUARES, _SHADOW = map(Sums._fields.index, ("size", "size_squared", "shadow"))
 
 
 def _lent(own: Sums, lender: Sums, borrows: Real) -> Sums:
@@ -73,14 +76,14 @@ def _painted_alike(entry: Real, totals: Any, options: SumOptions | None) -> tupl
     lead = lead_of(action == LARGER, ours.value, theirs.value)
     share = where(lead > 0, 1.0, 0.0) if options is None else seam_share(options, lead, *sides)
     join = (action == LARGER) | (action == SMALLER)
-    shadows, values = (ours.shadow, theirs.shadow), (ours.value, theirs.value)
-    shadow = 0.0 if options is None else joined_shadow(options, action == LARGER, *shadows, values)
+    met = [crossfade(a, b, share) for a, b in zip(ours, theirs, strict=True)]
+    if options is not None:
+        a, b = (caster_of(s.value, s.shadow, s.size, s.size_squared) for s in (ours, theirs))
+        met[_SHADOW] = joined_shadow(options, action == LARGER, a, b)
+        met[_SQUARES] = joined_squares(action == LARGER, a, b, met[_SIZE], met[_SQUARES])
 
     def blended(own: Sums, n: int) -> Real:
-        if n == SUMS - 1:
-            return where(join, shadow, own[n])
-        paint = crossfade(ours[n], theirs[n], share)
-        return own[n] if n < _PAINT else where(join, paint, own[n])
+        return own[n] if n < _PAINT else where(join, met[n], own[n])
 
     parts = (blended(own, n) for own in (theirs, ours) for n in range(SUMS))
     return *parts, *totals[2 * SUMS :]

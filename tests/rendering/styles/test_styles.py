@@ -211,6 +211,30 @@ def test_balls_that_do_not_show_cast_no_shadow(style, falloff, seed):
         assert not mb.render(field, *view, style).pixels.any()
 
 
+@pytest.mark.parametrize("style", [mb.Glossy, mb.Toon])
+@pytest.mark.parametrize(
+    ("falloff", "gap"), [("smooth", 0), ("gaussian", 0), ("inverse-square", 0.6)]
+)
+def test_what_is_trimmed_away_casts_no_shadow(style, falloff, gap):
+    random, view = np.random.default_rng(0), (120, ((-20, -20), (20, 20)))
+    disc, wider = (mb.ball((0, 0), radius, falloff=falloff) for radius in (10, 20))
+    for turn, radius in random.uniform((0, 0.5), (np.pi / 2, 4), (8, 2)):
+        center = (10.1 + (1 + gap) * radius) * np.array([np.cos(turn), np.sin(turn)])
+        dot = mb.ball(center, radius, falloff=falloff)
+        for field in (disc & dot, dot & disc, dot & wider & disc):
+            # Where the gap is under a pixel, the two smooth edges meet faintly.
+            shaded, bare = (mb.render(field, *view, style(shadows=on)) for on in (True, False))
+            assert np.array_equal(shaded.pixels[..., 3], bare.pixels[..., 3])
+
+
+@pytest.mark.parametrize("style", ["glossy", "toon"])
+def test_what_a_trim_leaves_keeps_its_shadow(style):
+    dot, view = mb.ball((1, 2), 2), (120, ((-3, -2), (5, 6)), style)
+    alone, trimmed = (mb.render(f, *view).pixels[..., 3] for f in (dot, dot & mb.ball((0, 0), 10)))
+    bare = mb.render(dot, *view[:2], "solid").pixels[..., 3] == 0
+    assert trimmed[bare].sum() == pytest.approx(alone[bare].sum(), rel=0.05)
+
+
 def test_an_inverse_ball_that_carves_casts_no_shadow():
     field = mb.ball((0, 0), falloff="inverse-square") - mb.ball((6, 0), falloff="inverse-square")
     assert not mb.render(field, 80, ((3, -3), (9, 3)), "toon").pixels.any()
