@@ -23,14 +23,11 @@ from metaballs.io.meshes import formats
 
 def dask_setup(worker):
     usual = formats.MESH_FORMATS[".ply"]
-    written = []
 
     def write(solid, path):
         usual.write(solid, path)
-        written.append(path)
-        if len(written) == 2:
-            os.truncate(path, 1000)
-            os._exit(9)
+        os.truncate(path, 1000)
+        os._exit(9)
 
     formats.MESH_FORMATS[".ply"] = usual._replace(write=write)
 """

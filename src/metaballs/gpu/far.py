@@ -12,7 +12,7 @@ from metaballs.blocks.regions import spans_of
 from metaballs.formulas.ops import Real
 from metaballs.formulas.vectors import Vector, scaled
 from metaballs.gpu.binder import func
-from metaballs.gpu.terms import SUMS
+from metaballs.gpu.terms import PAINT, SUMS
 from metaballs.gpu.values import qd
 
 _LAGRANGE = np.linalg.inv(polynomial.polyvander(NODES, ORDER - 1))[::-1].T
@@ -96,5 +96,5 @@ def far_sums(far: Interpolants, row: int, point: Vector) -> Any:
         if channel == 0:
             sums[:4] = qd.Vector(found)
         else:
-            sums[4 + channel] = found[0]
+            sums[PAINT + channel - 1] = found[0]
     return sums

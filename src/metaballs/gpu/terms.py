@@ -55,7 +55,7 @@ class Sums(NamedTuple):
         return scaled((self.red, self.green, self.blue), share), self.size * share
 
 
-SUMS, _PAINT = len(Sums._fields), Sums._fields.index("positive")
+SUMS, PAINT = len(Sums._fields), Sums._fields.index("positive")
 _SIZE, _SQUARES, _SHADOW = map(Sums._fields.index, ("size", "size_squared", "shadow"))
 
 
@@ -63,8 +63,8 @@ def _lent(own: Sums, lender: Sums, borrows: Real) -> Sums:
     def channel(n: int) -> Real:
         return where(borrows, borrowed(own[n], own.positive, lender[n], lender.positive), own[n])
 
-    paint = (channel(_PAINT + n) for n in range(1, 5))
-    return Sums(*own[: _PAINT + 1], *paint, *own[_PAINT + 5 :])
+    paint = (channel(PAINT + n) for n in range(1, 5))
+    return Sums(*own[: PAINT + 1], *paint, *own[PAINT + 5 :])
 
 
 def _painted_alike(entry: Real, totals: Any, options: SumOptions | None) -> tuple[Real, ...]:
@@ -83,7 +83,7 @@ def _painted_alike(entry: Real, totals: Any, options: SumOptions | None) -> tupl
         met[_SQUARES] = joined_squares(action == LARGER, a, b, met[_SIZE], met[_SQUARES])
 
     def blended(own: Sums, n: int) -> Real:
-        return own[n] if n < _PAINT else where(join, met[n], own[n])
+        return own[n] if n < PAINT else where(join, met[n], own[n])
 
     parts = (blended(own, n) for own in (theirs, ours) for n in range(SUMS))
     return *parts, *totals[2 * SUMS :]
