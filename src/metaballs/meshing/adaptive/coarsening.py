@@ -14,13 +14,13 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import clear, stack
 from metaballs.formulas.ops import minimum
 from metaballs.meshing.adaptive.gauge import Gauge
-from metaballs.meshing.adaptive.history import (
+from metaballs.meshing.adaptive.journal import (
     ACTION,
     FINGERPRINT,
     FLIP,
     NOTHING,
     VERTEX,
-    History,
+    Journal,
     fingerprint,
     make,
     touch,
@@ -46,9 +46,9 @@ class Notes(NamedTuple):
 
 @inline
 def _sweep(
-    work: Work, limit: float, notes: Notes, history: History, length: int
+    work: Work, limit: float, notes: Notes, journal: Journal, length: int
 ) -> tuple[int, int]:
-    """Return how many vertices have gone, and the history's new length.
+    """Return how many vertices have gone, and the journal's new length.
 
     Those beside one that goes wait for the next sweep.
     """
@@ -57,7 +57,7 @@ def _sweep(
     for own in range(len(prices)):
         rested[own] = True
     for own in range(len(prices)):
-        if prices[own] > limit or not rested[own] or length == len(history.changes):
+        if prices[own] > limit or not rested[own] or length == len(journal.changes):
             continue
         vertex, changed, prices[own] = rings.first + own, prices[own] == _UNKNOWN, np.inf
         unsettled[own] = not is_free(rings, rules.frozen, vertex)
@@ -66,7 +66,7 @@ def _sweep(
         ring, work = ring_of(rings, vertex), Work(surface, rules, rings, gauge, star, vertex)
         load_star(surface, vertex, ring, star)
         prices[own], action = best_collapse(work, ring, limit)
-        change, stirs = history.changes[length], True
+        change, stirs = journal.changes[length], True
         if action == NOTHING and changed:
             action = best_flip(work, ring)
             if action == NOTHING and limit > 0.7 * MOST_BOW:
@@ -80,7 +80,7 @@ def _sweep(
                 rested[neighbor - rings.first] &= action >= FLIP
         change[VERTEX], change[ACTION] = own, action
         change[FINGERPRINT] = fingerprint(surface, rings, vertex)
-        touch(rings, vertex, history.touched)
+        touch(rings, vertex, journal.touched)
         make(surface, rings, change)
         gone, length = gone + (action < FLIP), length + 1
     return gone, length
@@ -93,20 +93,20 @@ def coarsen(
     rings: Rings,
     gauge: Gauge,
     notes: Notes,
-    history: History,
+    journal: Journal,
     length: int,
 ) -> int:
-    """Go on from a history of this length, and return its new length."""
+    """Go on from a journal of this length, and return its new length."""
     enter_region(gauge.solid.balls, gauge.members, gauge.origin, gauge.scratch)
     star = stack(STAR, np.float32)
     clear(star, 0, STAR)
     left, limit, calm = 0, MOST_BOW / 2, 0
     for own in range(len(notes.prices)):
-        waits = notes.unsettled[own] | history.touched[own]
+        waits = notes.unsettled[own] | journal.touched[own]
         notes.prices[own], left = _UNKNOWN if waits else np.inf, left + waits
     work = Work(surface, rules, rings, gauge, star, rings.first)
     while calm < 2:
-        gone, length = _sweep(work, limit, notes, history, length)
+        gone, length = _sweep(work, limit, notes, journal, length)
         left = max(left - gone, 0)
         calm += limit == MOST_BOW and gone <= 0.008 * left
         if gone <= 0.2 * left:

@@ -11,7 +11,7 @@ from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.vectors import Vector, cross, dot, madd, scaled
 from metaballs.meshing.adaptive.bricks import Brick, is_capped
 from metaballs.meshing.adaptive.gauge import LEVER, surface_near
-from metaballs.meshing.adaptive.history import LIFT, MOVE, NORMAL, NOTHING, OFFSET
+from metaballs.meshing.adaptive.journal import LIFT, MOVE, NORMAL, NOTHING, OFFSET
 from metaballs.meshing.adaptive.rules import (
     FARTHEST,
     MOST_BOW,

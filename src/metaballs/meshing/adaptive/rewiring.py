@@ -10,7 +10,7 @@ from metaballs.compute.memory import load, stack, store
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, iota, least, lowest_bit, total
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.vectors import cross, dot
-from metaballs.meshing.adaptive.history import COLLAPSE, FLIP, NOTHING
+from metaballs.meshing.adaptive.journal import COLLAPSE, FLIP, NOTHING
 from metaballs.meshing.adaptive.rings import across, can_collapse, can_flip, round_from
 from metaballs.meshing.adaptive.rules import (
     FARTHEST,

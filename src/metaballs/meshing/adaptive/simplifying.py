@@ -19,7 +19,7 @@ from metaballs.compute.threads import parallel_for
 from metaballs.meshing.adaptive.bricks import Solid
 from metaballs.meshing.adaptive.coarsening import Notes, coarsen
 from metaballs.meshing.adaptive.gauge import Gauge, list_reaching, mark_astray
-from metaballs.meshing.adaptive.history import COLUMNS, History, replay
+from metaballs.meshing.adaptive.journal import COLUMNS, Journal, replay
 from metaballs.meshing.adaptive.rings import Rings, fill_rings, list_faces
 from metaballs.meshing.adaptive.rules import Rules
 from metaballs.meshing.adaptive.surfaces import Surface
@@ -79,13 +79,13 @@ class _Stage:
         count = min(_RUN, len(new.vertices) - start)
         rings = self._rewound(run := slice(start, start + count))
         touched = np.zeros(count + 1, bool)  # The last stands for all later runs.
-        history = History(np.empty((_MOST_CHANGES * count, COLUMNS), np.float32), touched)
-        history.changes[:length] = self.changes[n]
+        journal = Journal(np.empty((_MOST_CHANGES * count, COLUMNS), np.float32), touched)
+        journal.changes[:length] = self.changes[n]
         gauge = _gauge(self.solid, new.vertices[run], 2 * new.tolerances[run].max())
         notes = Notes(np.empty(count, np.float32), np.empty(count, bool), self.unsettled[run])
-        length = replay(new, rings, history, length, self.rules.frozen)
-        length = coarsen(new, self.rules, rings, gauge, notes, history, length)
-        self.changes[n] = history.changes[:length].copy()
+        length = replay(new, rings, journal, length, self.rules.frozen)
+        length = coarsen(new, self.rules, rings, gauge, notes, journal, length)
+        self.changes[n] = journal.changes[:length].copy()
         faces = np.empty((rings.counts.sum() + 1, 3), np.int32)
         faces = faces[: list_faces(rings, faces)].copy()
         astray = touched.take(faces.T - start, mode="clip").all(axis=0)

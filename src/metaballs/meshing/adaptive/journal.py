@@ -35,7 +35,7 @@ _UNEVEN = 0.5772, -0.8241, 0.3679
 _SHUFFLE = -1.0472
 
 
-class History(NamedTuple):
+class Journal(NamedTuple):
     changes: Array
     """(N, COLUMNS) float32."""
     touched: Array
@@ -86,9 +86,9 @@ def _still_holds(surface: Surface, rings: Rings, frozen: Array, change: Array) -
 
 
 @kernel
-def replay(surface: Surface, rings: Rings, history: History, length: int, frozen: Array) -> int:
+def replay(surface: Surface, rings: Rings, journal: Journal, length: int, frozen: Array) -> int:
     """Less the changes round frozen vertices. Return how many are left."""
-    changes, kept = history.changes, 0
+    changes, kept = journal.changes, 0
     for number in range(length):
         if _still_holds(surface, rings, frozen, changes[number]):
             for column in range(COLUMNS):
@@ -96,5 +96,5 @@ def replay(surface: Surface, rings: Rings, history: History, length: int, frozen
             make(surface, rings, changes[kept])
             kept += 1
         else:
-            touch(rings, rings.first + int(changes[number, VERTEX]), history.touched)
+            touch(rings, rings.first + int(changes[number, VERTEX]), journal.touched)
     return kept
