@@ -77,11 +77,6 @@ def _beats(rule: _Rule, low: float, rival: float) -> bool:
 
 
 @inline
-def _range_of(query: _Query, ball: int) -> tuple[float, float]:
-    return term_range(query.curve, query.balls, ball, query.distant.box)
-
-
-@inline
 def _join_run(query: _Query, action: int, total: int, run: Array) -> int:
     """Sift single balls in place, and return how many are left.
 
@@ -92,7 +87,7 @@ def _join_run(query: _Query, action: int, total: int, run: Array) -> int:
     for _ in range(2):
         left = 0
         for member in run[:count]:
-            low, high = _range_of(query, unsigned(member))
+            low, high = term_range(query.curve, query.balls, unsigned(member), query.distant.box)
             low, high = _facing(action, low, high)
             floor, ceiling, run[left] = max(floor, low), max(ceiling, high), member
             left += not _beats(rule, floor, high)
@@ -113,7 +108,7 @@ def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
         return
     low, high, first = far_range(distant.far, distant.region, run, 0)
     for member in run[first:]:
-        least, most = _range_of(query, unsigned(member))
+        least, most = term_range(query.curve, query.balls, unsigned(member), query.distant.box)
         low, high = low + least, high + most
     lows[total] += low
     highs[total] += high

@@ -6,7 +6,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
-from metaballs.compute.memory import unsigned
+from metaballs.compute.memory import unsigned, vector_of
 from metaballs.compute.union_find import root_of
 
 
@@ -21,7 +21,7 @@ class Components(NamedTuple):
 def _label(faces: Array, labels: Array, firsts: Array) -> int:
     """Union and find, where the lowest vertex leads. `labels` comes in as 0, 1, 2 and so on."""
     for face in range(len(faces)):
-        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        a, b, c = vector_of(faces, face)
         a, b, c = root_of(labels, a), root_of(labels, b), root_of(labels, c)
         labels[unsigned(a)] = labels[unsigned(b)] = labels[unsigned(c)] = min(a, b, c)
     count = 0

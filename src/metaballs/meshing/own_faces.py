@@ -82,10 +82,11 @@ def shaded_as_given(field: Field, made: MeshData) -> MeshData:
     points = (corners + _INSET * (corners.mean(axis=1, keepdims=True) - corners)).reshape(-1, 3)
     normals = -solid.replace(sdfs=_auto_smoothed(sdf)).gradient(points)
     normals /= lengths(normals)[:, None] + 1e-30
-    on_part = np.vecdot(normals, areas) > _ALIKE * lengths(areas)
+    sizes = lengths(areas)
+    on_part = np.vecdot(normals, areas) > _ALIKE * sizes
     if len(field) > 1:
         on_part &= solid(points) < 1.001 * field(points)
-    normals = np.where(on_part[:, None], normals, made.normals[owners]) * lengths(areas)[:, None]
+    normals = np.where(on_part[:, None], normals, made.normals[owners]) * sizes[:, None]
     sums = np.column_stack([np.bincount(owners, each) for each in normals.T])
     return made._replace(normals=(sums / lengths(sums)[:, None]).astype(np.float32))
 

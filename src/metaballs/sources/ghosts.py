@@ -139,14 +139,12 @@ def _unwanted(points: Array, radii: Array, walls: _Walls) -> Array:
 
 def ghosts_of(centers: Array, radii: Array, container: Field) -> tuple[Array, Array]:
     """The particle that each ghost is an image of, and where it is."""
-    normals, distances = _nearest_walls(container, centers)
-    near = np.flatnonzero(abs(distances) < _DEPTH * radii)
-    layer = _first_layer(centers[near], radii[near], distances[near])
-    walls = _Walls(normals[near], distances[near])
+    walls = _nearest_walls(container, centers)
+    walls = walls.select(near := np.flatnonzero(abs(walls.distances) < _DEPTH * radii))
+    layer = _first_layer(centers[near], radii[near], walls.distances)
     pushes = _unwanted(layer.centers, layer.radii, walls) * _DEPTH * layer.radii
     kept = pushes + walls.distances.clip(min=0) < _DEPTH * layer.radii
-    near, pushes = near[kept], pushes[kept]
-    walls = _Walls(normals[near], distances[near])
+    near, pushes, walls = near[kept], pushes[kept], walls.select(kept)
     rows, images, steps = _reflections(container, layer, centers[near], radii[near], walls)
     pushed = images - pushes[rows, None] * walls.normals[rows]
     hidden = _is_outside(container, pushed)

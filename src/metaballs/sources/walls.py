@@ -41,10 +41,12 @@ def _with_ghosts(balls: Field, container: Field) -> Field:
 
 def _mirrored(fluid: Field, container: Field) -> Field:
     """Each sum in its CSG tree is mirrored on its own."""
+    if not fluid.grouping:
+        return _with_ghosts(fluid, container)
     flat, runs = fluid.replace(grouping=None), []
 
     def grown(grouping: Grouping, first: int) -> Grouping:
-        run = selection(flat, first + np.arange(count_of(grouping))) if fluid.grouping else fluid
+        run = selection(flat, first + np.arange(count_of(grouping)))
         if run.is_particle is None:
             runs.append(run)
             return grouping
@@ -54,7 +56,7 @@ def _mirrored(fluid: Field, container: Field) -> Field:
         firsts = accumulate(map(count_of, grouping[1:]), initial=first)
         return grouping[0], *map(grown, grouping[1:], firsts, strict=False)
 
-    grouping = grown(fluid.grouping or len(fluid), 0)
+    grouping = grown(fluid.grouping, 0)
     return reduce(operator.add, runs).replace(grouping=grouping)
 
 

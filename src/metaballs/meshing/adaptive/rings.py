@@ -88,6 +88,12 @@ def round_from(ring: Array, place: int, steps: int) -> int:
 
 
 @inline
+def across(ring: Array, place: int) -> tuple[int, int]:
+    """The neighbours before and after this one."""
+    return round_from(ring, place, len(ring) - 1), round_from(ring, place, 1)
+
+
+@inline
 def can_collapse(rings: Rings, vertex: int, place: int) -> bool:
     """Onto the neighbour at this place in its ring, with no change of topology."""
     ring = ring_of(rings, vertex)
@@ -101,20 +107,14 @@ def can_collapse(rings: Rings, vertex: int, place: int) -> bool:
 @inline
 def collapse(rings: Rings, vertex: int, place: int) -> None:
     ring = ring_of(rings, vertex)
-    target, last = ring[place], round_from(ring, place, len(ring) - 1)
-    for neighbor in (target, round_from(ring, place, 1), last):
+    target, (before, after) = ring[place], across(ring, place)
+    for neighbor in (target, after, before):
         _remove(rings, neighbor, vertex)
     for steps in range(2, len(ring) - 1):
         theirs = ring_of(rings, round_from(ring, place, steps))
         theirs[place_in(theirs, vertex)] = target
-        _insert(rings, target, round_from(ring, place, steps), last)
+        _insert(rings, target, round_from(ring, place, steps), before)
     rings.counts[vertex - rings.first] = 0
-
-
-@inline
-def across(ring: Array, place: int) -> tuple[int, int]:
-    """The neighbours before and after this one."""
-    return round_from(ring, place, len(ring) - 1), round_from(ring, place, 1)
 
 
 @inline

@@ -9,10 +9,8 @@ from metaballs.blocks.patches import turned
 from metaballs.blocks.ranges import region_range
 from metaballs.blocks.regions import Regions
 from metaballs.blocks.sums import sum_block
-from metaballs.blocks.totals import (
-    FLAT_SUMS,
-)
-from metaballs.compute.jit import kernel
+from metaballs.blocks.totals import FLAT_SUMS
+from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load, look_up, stack, store
 from metaballs.compute.simd import doubles, floats, ints, iota, total
 from metaballs.formulas.curves import Curve
@@ -62,6 +60,13 @@ def bias(curve: Curve) -> float:
     return total(errors) / LAYER
 
 
+@inline
+def _copy_table(table: Array, entries: Array) -> None:
+    """To the stack, where it is aligned, and can stay in registers."""
+    for at in range(0, 256, SIDE):
+        store(entries, at, load(table, at))
+
+
 @kernel
 def draw_indexed(
     start: int,
@@ -77,8 +82,7 @@ def draw_indexed(
     excess: float,
 ) -> None:
     sums, entries = stack(LAYER, np.float32), stack(256, np.int32)
-    for at in range(0, 256, SIDE):  # On the stack it is aligned, and can stay in registers.
-        store(entries, at, load(table, at))
+    _copy_table(table, entries)
     for number in range(start, stop):
         tile = tile_of(pixels, screen, tiles, number)
         sum_block(curve, balls, grid, tiles, number, 1, False, None, sums)
@@ -104,8 +108,7 @@ def draw_banded(
 ) -> None:
     sums, entries = stack(FLAT_SUMS, np.float32), stack(256, np.int32)
     words = stack(LAYER, np.int32)
-    for at in range(0, 256, SIDE):
-        store(entries, at, load(table, at))
+    _copy_table(table, entries)
     for number in range(start, stop):
         tile = tile_of(pixels, screen, tiles, number)
         sum_block(curve, balls, grid, tiles, number, 1, True, None, sums)
