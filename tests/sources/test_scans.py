@@ -406,6 +406,14 @@ def test_a_small_object_that_touches_a_large_one_is_joined_to_it(seed):
     assert mesh.colors[nearest].mean() > 0.85
 
 
+@pytest.mark.parametrize(("seed", "count"), [(40, 304), (38, 78), (36, 156)])
+def test_a_ball_that_rests_on_another_adds_its_own_volume(seed, count):
+    radius = np.sqrt(count / 3000)
+    center = sphere(1, seed + 999) * (1 + radius)
+    field = mb.scan(np.vstack([sphere(3000, seed), radius * sphere(count, seed + 1) + center]))
+    assert mb.mesh(field).volume / BALL - 1 == pytest.approx(radius**3, rel=0.15)
+
+
 @pytest.mark.parametrize(
     ("seed", "count", "flat"),
     [(40, 304, False), (42, 99, False), (27, 61, False), (23, 75, True), (7, 475, True)],
