@@ -1,7 +1,8 @@
 """Simplifying a run of vertices. All that changes lies within it, so runs can go side by side.
 
 It sweeps the run again and again under a rising limit on the error, which is nearly as good as a
-priority queue.
+priority queue. At the last limit the vertices are *annealed*: each slides well past its best place,
+so that its star keeps changing, until few find a collapse. One more sweep lets them settle.
 """
 
 from typing import NamedTuple
@@ -33,6 +34,11 @@ from metaballs.meshing.adaptive.stars import STAR, load_star
 from metaballs.meshing.adaptive.surfaces import Surface
 
 _UNKNOWN = -1.0
+_HOT, _SETTLING = 1.35, 0.55
+"""How far a vertex slides toward the middle of its star. Half way evens out its edges."""
+_BRISK, _SPENT = 0.4, 0.04
+"""Of the vertices that a sweep tries, the share that must go for the limit to stay as it is, and
+for annealing to go on."""
 
 
 class Notes(NamedTuple):
@@ -46,14 +52,14 @@ class Notes(NamedTuple):
 
 @inline
 def _sweep(
-    work: Work, limit: float, notes: Notes, journal: Journal, length: int
-) -> tuple[int, int]:
-    """Return how many vertices have gone, and the journal's new length.
+    work: Work, limit: float, stride: float, notes: Notes, journal: Journal, length: int
+) -> tuple[float, int]:
+    """Return the share of the vertices tried that have gone, and the journal's new length.
 
     Those beside one that goes wait for the next sweep.
     """
     surface, rules, rings, gauge, star, _ = work
-    (prices, rested, unsettled), gone = notes, 0
+    (prices, rested, unsettled), tried, gone = notes, 0, 0
     for own in range(len(prices)):
         rested[own] = True
     for own in range(len(prices)):
@@ -66,11 +72,11 @@ def _sweep(
         ring, work = ring_of(rings, vertex), Work(surface, rules, rings, gauge, star, vertex)
         load_star(surface, vertex, ring, star)
         prices[own], action = best_collapse(work, ring, limit)
-        change, stirs = journal.changes[length], True
+        change, stirs, tried = journal.changes[length], True, tried + 1
         if action == NOTHING and changed:
             action = best_flip(work, ring)
-            if action == NOTHING and limit > 0.7 * MOST_BOW:
-                action, stirs = relax(work, ring, change)
+            if action == NOTHING and limit == MOST_BOW:
+                action, stirs = relax(work, ring, stride, change)
         if action == NOTHING:
             continue
         if stirs:
@@ -83,7 +89,7 @@ def _sweep(
         touch(rings, vertex, journal.touched)
         make(surface, rings, change)
         gone, length = gone + (action < FLIP), length + 1
-    return gone, length
+    return gone / max(tried, 1), length
 
 
 @kernel
@@ -100,15 +106,14 @@ def coarsen(
     enter_region(gauge.solid.balls, gauge.members, gauge.origin, gauge.scratch)
     star = stack(STAR, np.float32)
     clear(star, 0, STAR)
-    left, limit, calm = 0, MOST_BOW / 2, 0
     for own in range(len(notes.prices)):
-        waits = notes.unsettled[own] | journal.touched[own]
-        notes.prices[own], left = _UNKNOWN if waits else np.inf, left + waits
-    work = Work(surface, rules, rings, gauge, star, rings.first)
-    while calm < 2:
-        gone, length = _sweep(work, limit, notes, journal, length)
-        left = max(left - gone, 0)
-        calm += limit == MOST_BOW and gone <= 0.008 * left
-        if gone <= 0.2 * left:
+        notes.prices[own] = _UNKNOWN if notes.unsettled[own] | journal.touched[own] else np.inf
+    work, limit, stride = Work(surface, rules, rings, gauge, star, rings.first), MOST_BOW / 2, _HOT
+    while True:
+        share, length = _sweep(work, limit, stride, notes, journal, length)
+        if stride == _SETTLING:
+            return length
+        if limit == MOST_BOW and share < _SPENT:
+            stride = _SETTLING
+        if share < _BRISK:
             limit = minimum(1.45 * limit, MOST_BOW)
-    return length

@@ -43,7 +43,7 @@ _FAR_RISE, _FAR_SLIDE = 0.3, 0.2
 
 
 @inline
-def _slid(work: Work, brick: Brick, ring: Array) -> Point:
+def _slid(work: Work, brick: Brick, ring: Array, stride: float) -> Point:
     """The vertex, moved along the surface toward its worst edges, if all round it is smooth."""
     middle, own, used = one_of(work.star, MIDDLE), lanes_of(work.star, OWN), iota() < len(ring)
     rough = bits(used & (dot(own.normal, middle.normal) < 0.8)) != 0
@@ -52,7 +52,7 @@ def _slid(work: Work, brick: Brick, ring: Array) -> Point:
     if rough:
         return middle
     weights = where(used, bow(middle, own) + 0.05, 0)
-    x, y, z = scaled(own.place, weights / total(weights))
+    x, y, z = scaled(own.place, weights * (np.float32(stride) / total(weights)))
     place = floats(total(x)), floats(total(y)), floats(total(z))
     place = madd(place, middle.normal, -dot(place, middle.normal))
     height, normal = surface_near(work.gauge.solid, brick, place)
@@ -84,7 +84,7 @@ def _first(lanes: Vector) -> Vector:
 
 
 @inline
-def relax(work: Work, ring: Array, change: Array) -> tuple[int, bool]:
+def relax(work: Work, ring: Array, stride: float, change: Array) -> tuple[int, bool]:
     """Note a better place for a vertex that is on no flat face: the action, and if it goes far."""
     old, own, after = (
         one_of(work.star, MIDDLE),
@@ -95,7 +95,7 @@ def relax(work: Work, ring: Array, change: Array) -> tuple[int, bool]:
     if bits(used & (abs(drops(old, own)[0]) + abs(drops(old, after)[0]) < 1e-3)):
         return NOTHING, False
     brick = surroundings(work, len(ring))
-    slid = _slid(work, brick, ring)
+    slid = _slid(work, brick, ring, stride)
     for attempt in range(1 + (bits(dot(slid.place, slid.place) > 0) != 0)):
         place, normal, lift, tolerance = middle = old if attempt else slid
         rise, heights = _best_rise(work, brick, len(ring), middle)
