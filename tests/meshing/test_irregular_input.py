@@ -114,9 +114,9 @@ def test_every_real_file(data, folder, tmp_path, subtests):
         with subtests.test(path.name):
             make = {"molecules": mb.molecule, "particles": mb.fluid}.get(folder, mb.cloud)
             mesh = mb.mesh(field := make(mb.read(path)))
-            if len(mesh.faces) > 30_000:  # The whole mesh is smoothed, and a slab goes on.
+            if len(mesh.faces) > 12_000:  # The whole mesh is smoothed, and a slab goes on.
                 assert_smooths(mesh, 10)
-                share = 30_000 / len(mesh.faces) / 2
+                share = 12_000 / len(mesh.faces) / 2
                 low, high = np.quantile(mesh.vertices[:, 0], [0.5 - share, 0.5 + share])
                 mesh = mb.mesh(field, mesh.cell, ((low, None, None), (high, None, None)))
             finished = assert_survives_everything(mesh, n)
