@@ -67,8 +67,12 @@ def per_triangle(field: mb.Field) -> float:
     return seconds(job, 0.3) / len(job().faces)
 
 
+def drawing(field: mb.Field) -> Callable[[], mb.Picture]:
+    return partial(mb.render, field, SIZE, mb.render(field, SIZE).bounds, "glossy")
+
+
 def picture(field: mb.Field) -> float:
-    return seconds(partial(mb.render, field, SIZE, mb.render(field, SIZE).bounds, "glossy"), 0.3)
+    return seconds(drawing(field), 0.3)
 
 
 def run() -> Iterator[Row]:

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 import metaballs as mb
-from benchmarks.awkward import COUNT, FIELDS, inverse, made, per_triangle, picture
-from benchmarks.harness import Row, seconds, under, within
+from benchmarks.awkward import COUNT, FIELDS, drawing, inverse, made, per_triangle, picture
+from benchmarks.harness import Row, in_turn, seconds, under, within
 
 
 def helix(count: int) -> mb.Field:
@@ -39,8 +39,9 @@ def run() -> Iterator[Row]:
     for count in (10_000, 100_000):
         job = partial(mb.render, helix(count))
         yield under(f"a 3D picture of a helix of {count:,} points", seconds(job), 1)
-    plain = picture(made(lambda _, centers: mb.Field(centers), COUNT, 2))
-    yield within("2D: one tube", picture(made(FIELDS["one tube"], COUNT, 2)), "balls", plain, 2)
+    makers = FIELDS["one tube"], lambda _, centers: mb.Field(centers)
+    tube, plain = in_turn(*(drawing(made(make, COUNT, 2)) for make in makers))
+    yield within("2D: one tube", tube, "balls", plain, 2)
     for kind, dim, time, scale in (("1 M triangles", 3, per_triangle, 1e6), ("2D", 2, picture, 1)):
         plain = time(made(FIELDS["inverse square"], COUNT, dim)) * scale
         for name, make in INVERSE.items():

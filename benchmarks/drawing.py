@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 import metaballs as mb
-from benchmarks.harness import Row, faster, seconds, within
+from benchmarks.harness import Row, faster, in_turn, within
 from benchmarks.peers import table_method, windows
 
 
@@ -23,7 +23,8 @@ def run() -> Iterator[Row]:
         agree = np.array([picture.pixels[..., 0] for picture in ours()]) == theirs()
         assert agree.mean() > 0.9999, "the frames differ"
         job = f"100 frames of 128x128, 6 inverse balls, threshold, {how} for each"
-        yield faster(job, seconds(ours), "NumPy windows", seconds(theirs), 2)
+        time, other = in_turn(ours, theirs)
+        yield faster(job, time, "NumPy windows", other, 2)
 
     random, size = np.random.default_rng(3), (1920, 1080)
     centers, radii = random.uniform(0, size, (10_000, 2)), random.uniform(4, 8, 10_000)
@@ -37,4 +38,5 @@ def run() -> Iterator[Row]:
     for style, limit in (("solid", 2), ("glossy", 4), ("glow", 4)):
         assert (large_frame(style).pixels[rows, columns, 3] == 255).all(), "a ball is missing"
         job = f"1920x1080, 10,000 coloured balls, {style}"
-        yield within(job, seconds(partial(large_frame, style)), peer, seconds(theirs), limit)
+        time, other = in_turn(partial(large_frame, style), theirs)
+        yield within(job, time, peer, other, limit)

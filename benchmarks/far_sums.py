@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 
 import metaballs as mb
-from benchmarks.harness import Row, faster, seconds, within
+from benchmarks.harness import Row, faster, in_turn, seconds, within
 from metaballs.blocks import far
 
 SIZE = 1920, 1080
@@ -41,7 +41,7 @@ def mesh(centers: np.ndarray, radius: float) -> mb.Mesh:
 def run() -> Iterator[Row]:
     job = partial(draw, *half_outside(10_000, SIZE, mb.Inverse()))
     assert abs(job().astype(int) - directly(job)).max() <= 4
-    base, direct = seconds(job), seconds(partial(directly, job))
+    base, direct = in_turn(job, partial(directly, job))
     name = "10,000 inverse balls at 1920x1080, palette"
     yield faster(name, base, "the direct sum, all cores", direct, 300)
 

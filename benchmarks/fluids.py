@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import metaballs as mb
-from benchmarks.harness import Row, faster, peak_bytes, seconds, within
+from benchmarks.harness import Row, faster, in_turn, peak_bytes, seconds, within
 from benchmarks.inputs import RADIUS, pool, splash
 from benchmarks.peers import splashsurf
 
@@ -22,7 +22,8 @@ def beside_smoothing(name: str, positions: np.ndarray) -> Row:
     theirs = partial(splashsurf.smoothed, positions.astype(np.float32), RADIUS, RADIUS)
     ours = partial(mesh, positions)
     assert abs(ours().volume / (len(positions) * 8 * RADIUS**3) - 1) < 0.05
-    return faster(name, seconds(ours), "splashsurf, 25 rounds of smoothing", seconds(theirs), 4)
+    time, other = in_turn(ours, theirs)
+    return faster(name, time, "splashsurf, 25 rounds of smoothing", other, 4)
 
 
 def in_a_tank(name: str, positions: np.ndarray) -> Row:
@@ -40,9 +41,8 @@ def beside_splashsurf(name: str, positions: np.ndarray) -> Iterator[Row]:
         error = ours().volume / splashsurf.volume(theirs()) - 1
         assert abs(error) < 0.005
         job = f"{name}, splashsurf's surface, cell {shown} (volume {error:+.2%})"
-        yield faster(
-            job, seconds(ours), "splashsurf", seconds(theirs), 6 if len(single) >= 1e6 else 3
-        )
+        time, other = in_turn(ours, theirs)
+        yield faster(job, time, "splashsurf", other, 6 if len(single) >= 1e6 else 3)
 
 
 def files_beside_meshing(name: str, path: Path, folder: str) -> Row:

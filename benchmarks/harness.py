@@ -25,15 +25,25 @@ class Row(NamedTuple):
         return f"{self.figures} {self.target}{'' if self.met else ', **missed**'} |"
 
 
-def seconds(job: Callable[[], object], budget: float = 1.0) -> float:
-    """The median of at least three runs, and as many as fit the budget, after one to warm up."""
-    job()
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < budget:
-        start = time.perf_counter()
+def in_turn(*jobs: Callable[[], object], budget: float = 1.0) -> list[float]:
+    """For each, the median of at least three runs, and as many as fit the budget.
+
+    After a run to warm up they take turns, so that a slow spell of the machine slows them all.
+    """
+    for job in jobs:
         job()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    times: list[list[float]] = [[] for _ in jobs]
+    while any(len(own) < 3 or sum(own) < budget for own in times):
+        for job, own in zip(jobs, times, strict=True):
+            end = time.perf_counter() + budget / 5
+            while (start := time.perf_counter()) < end:
+                job()
+                own.append(time.perf_counter() - start)
+    return [*map(statistics.median, times)]
+
+
+def seconds(job: Callable[[], object], budget: float = 1.0) -> float:
+    return in_turn(job, budget=budget)[0]
 
 
 def shown(time: float) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import trimesh
 
 import metaballs as mb
-from benchmarks.harness import Row, faster, peak_bytes, seconds, within
+from benchmarks.harness import Row, faster, in_turn, peak_bytes, seconds, within
 
 
 def balls(count: int) -> mb.Field:
@@ -46,7 +46,8 @@ def beside_manifold(allowed: float) -> Iterator[Row]:
         partial(mb.mesh, field, tolerance=low),
     )
     peer = f"manifold, given {len(fine.faces):,} triangles"
-    yield faster(job, seconds(make), peer, seconds(lambda: solid.simplify(allowed).num_tri()), 3)
+    time, their_time = in_turn(make, lambda: solid.simplify(allowed).num_tri())
+    yield faster(job, time, peer, their_time, 3)
     count, other = len(make().faces), len(theirs.tri_verts)
     yield Row(
         "its triangles",
@@ -89,8 +90,7 @@ def run() -> Iterator[Row]:
     field = balls(1000)
     grid = partial(mb.mesh, field, np.median(field.radii) / 6)
     job = "1,000 balls with every default"
-    yield within(
-        job, seconds(partial(mb.mesh, field)), "a grid of 6 cells to a radius", seconds(grid), 3
-    )
+    ours, theirs = in_turn(partial(mb.mesh, field), grid)
+    yield within(job, ours, "a grid of 6 cells to a radius", theirs, 3)
     yield from scaling("10,000 balls with every default", 10_000, None, (1000, None))
     yield from scaling("40 balls at a tolerance of 0.0005", 40, 0.0005, (40, 0.005))

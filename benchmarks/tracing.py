@@ -8,7 +8,7 @@ import numpy as np
 
 import metaballs as mb
 from benchmarks import fluids, inputs
-from benchmarks.harness import Row, faster, not_run, seconds, under, within
+from benchmarks.harness import Row, faster, in_turn, not_run, seconds, under, within
 from benchmarks.peers import povray
 
 SIZE = 1920, 1080
@@ -63,8 +63,8 @@ def run() -> Iterator[Row]:
         yield faster(f"{job}, every default on", full, "POV-Ray, plain", peer[0], 2)
 
     pool = inputs.pool(1_000_000)
-    meshing = seconds(partial(fluids.mesh, pool, None))
-    plain, full = (seconds(partial(draw_fluid, pool, **options)) for options in (PLAIN, {}))
+    pictures = (partial(draw_fluid, pool, **options) for options in (PLAIN, {}))
+    meshing, plain, full = in_turn(partial(fluids.mesh, pool, None), *pictures, budget=4)
     yield within("1 M fluid particles at 1920x1080", plain, "meshing them", meshing, 2)
     yield within("1 M fluid particles, every default on", full, "meshing them", meshing, 1.5)
     yield under("the window's frame of 20 moving balls at 640x480", window_frame(), 1 / 30)
