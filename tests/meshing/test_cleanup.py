@@ -3,9 +3,10 @@ import oracle
 import pytest
 import trimesh
 from scipy.spatial import KDTree
-from solids import as_manifold, assert_sound, piece_volumes, sphere_volume
+from solids import as_manifold, assert_sound, distances_to, piece_volumes, sphere_volume
 
 import metaballs as mb
+from metaballs.data.meshes import face_normals
 
 NESTED = (
     mb.ball((0, 0, 0), 4)
@@ -163,3 +164,29 @@ def test_bad_settings_are_named(splash):
         splash.decimated()
     with pytest.raises(ValueError, match=r"triangles must be a whole number from 4 up, not 0\.5"):
         splash.decimated(0.5)
+
+
+def test_the_thin_strips_at_sharp_edges_are_decimated_before_the_shape_is():
+    plate = mb.mesh(mb.box((9, -4, 0), (30, 16, 2), 0, color="navy"))
+    tag = plate.joined(mb.text("Zoë", 12, weight=700, color="white").extruded(3))
+    light = tag.decimated(len(tag.faces) // 12)
+    assert_sound(light)
+    assert len(light.faces) <= len(tag.faces) // 12
+    assert distances_to(light, tag.vertices).max() < 0.05
+    on_plate = light.faces[(abs(light.vertices[light.faces, 2] - 1) < 1e-3).all(axis=1)]
+    areas = np.linalg.norm(face_normals(light.vertices[on_plate]), axis=1) / 2
+    assert areas @ light.colors[on_plate, 0].mean(axis=1) < 0.5, "the white has spread"
+
+
+@pytest.mark.parametrize("by_cut", [False, True])
+def test_a_decimated_mesh_stands_on_its_whole_base(by_cut):
+    def base(mesh):
+        corners = mesh.vertices[mesh.faces]
+        return -face_normals(corners[(abs(corners[..., 2]) < 1e-4).all(axis=1)])[:, 2].sum()
+
+    field = mb.ball((0, 0, 5), 20) + mb.ball((20, 0, 9), 12)
+    mesh = mb.mesh(field, bounds=((None, None, None if by_cut else 0), None))
+    mesh = mesh.cut(mb.box((0, 0, -50), 100, 0)) if by_cut else mesh
+    light = mesh.decimated(500)
+    assert light.vertices[:, 2].min() > -1e-4
+    assert base(light) == pytest.approx(base(mesh), rel=0.01)

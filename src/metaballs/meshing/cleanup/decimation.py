@@ -19,7 +19,7 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import unsigned
 from metaballs.compute.threads import parallel_for
 from metaballs.data.meshes import MeshData
-from metaballs.formulas.vectors import Vector, dot
+from metaballs.formulas.vectors import Vector, cross, dot
 from metaballs.meshing.cleanup.fitting import fitted
 from metaballs.meshing.cleanup.geometry import (
     RUN,
@@ -27,6 +27,7 @@ from metaballs.meshing.cleanup.geometry import (
     between,
     face_normal,
     faces_touching,
+    find_caps,
     one_ring,
     one_rings_of,
     row,
@@ -40,8 +41,10 @@ _EVENNESS = 1e-4
 """The cost of an edge's length, which keeps triangles on a flat face from growing into slivers."""
 _COLOR = 0.1
 """The same, for each unit of the squared difference between the colours at its ends."""
+_SEAM = 0.1
+"""A squared difference of colours that may not spread farther than the surface may move."""
 _THINNEST = 1e-3
-"""The least height of a new triangle, for each unit of its length."""
+"""The least height of a new triangle, for each unit of its length, unless it replaces a thinner."""
 _SHARE = 0.4
 """The share of the possible collapses, from the cheapest on, that one round considers."""
 _FEW = 0.015
@@ -61,7 +64,7 @@ class _Work(NamedTuple):
     stuck: Array
     """Whether each was found to have no collapse. It stays so until a neighbour collapses."""
     sides: Array
-    """Those of a periodic box that each vertex lies on, then a bit for a rim. It leaves none."""
+    """Those of a box that each vertex lies on, then a bit for a periodic rim. It leaves none."""
 
 
 class _Collapses(NamedTuple):
@@ -108,6 +111,16 @@ def _keeps_topology(rings: OneRings, vertex: int, target: int) -> bool:
 
 
 @inline
+def _least_height(vertices: Array, vertex: int, sides: Array) -> float:
+    """Of the triangles round a vertex."""
+    least = math.inf
+    for side in range(len(sides)):
+        u, v = between(vertices, vertex, sides[side, 0]), between(vertices, vertex, sides[side, 1])
+        least = min(least, _length(cross(u, v)) / math.sqrt(max(dot(u, u), dot(v, v))))
+    return least
+
+
+@inline
 def _shift(rings: OneRings, work: _Work, vertex: int, target: int, most: float) -> float:
     """How far this collapse would move the surface: infinity if too far, or it spoils a face."""
     sides, offset = one_ring(rings, vertex), between(work.vertices, vertex, target)
@@ -122,8 +135,9 @@ def _shift(rings: OneRings, work: _Work, vertex: int, target: int, most: float) 
             u, v = between(work.vertices, target, b), between(work.vertices, target, c)
             size, span = _length(new), max(dot(u, u), dot(v, v))
             outward = dot(new, row(work.normals, target)) + dot(new, row(work.normals, b))
+            thin = size <= _THINNEST * span
             if (
-                size <= _THINNEST * span
+                (thin and size < math.sqrt(span) * _least_height(work.vertices, vertex, sides))
                 or dot(old, new) < 0.2 * _length(old) * size
                 or outward + dot(new, row(work.normals, c)) <= 0
             ):
@@ -152,9 +166,12 @@ def _find_collapses(
             for side in range(len(sides)):
                 offset = between(work.vertices, vertex, sides[side, 0])
                 change = between(work.colors, vertex, sides[side, 0])
-                stretch = (_EVENNESS + _COLOR * dot(change, change)) * dot(offset, offset)
+                # Across a thin strip the edge is short, and yet a colour would spread far.
+                smear = _COLOR * dot(change, change) * max(dot(offset, offset), area / 16)
+                stretch = _EVENNESS * dot(offset, offset) + smear
                 cost = _shifted(quadric, offset)[3] + area * stretch
-                if refused < cost < best:
+                blurs = dot(change, change) > _SEAM and area > most_error * most_error
+                if refused < cost < best and not blurs:
                     best, target = cost, sides[side, 0]
             if target < 0:
                 work.stuck[vertex] = True
@@ -244,13 +261,12 @@ def _round(faces: Array, work: _Work, most: int, most_error: float) -> tuple[Arr
     return faces, homes, possible
 
 
-def _start(mesh: MeshData) -> _Work:
+def _start(mesh: MeshData, sides: Array) -> _Work:
     count = len(mesh.vertices)
     colors, rings = np.zeros((count, 3), np.float32), one_rings_of(mesh.faces, count)
     colors[:] = 0 if mesh.colors is None else mesh.colors
     totals = np.zeros((count, _TERMS)), np.zeros(count), np.full(count, -np.inf)
-    marks = np.zeros(count, bool), np.zeros(count, np.uint8)
-    work = _Work(mesh.vertices, mesh.normals, colors, *totals, *marks)
+    work = _Work(mesh.vertices, mesh.normals, colors, *totals, np.zeros(count, bool), sides)
     if mesh.period:
         seams = seams_of(mesh, mesh.period)
         work.sides[:] = seams.sides | seams.rims.view(np.uint8) << 6
@@ -263,7 +279,8 @@ def decimate(mesh: MeshData, triangles: int, most_error: float) -> MeshData:
     """With at most so many triangles, if the error and the topology allow."""
     if (excess := len(mesh.faces) - triangles) <= 0:
         return mesh
-    work, faces = _start(mesh), morton_ordered(mesh.vertices, mesh.faces)
+    sides, box = find_caps(mesh.vertices, mesh.faces)
+    work, faces = _start(mesh, sides), morton_ordered(mesh.vertices, mesh.faces)
     kept, history = np.arange(len(mesh.vertices)), []
     while len(faces) > triangles:
         report("Decimating", excess - len(faces) + triangles, excess)
@@ -275,5 +292,5 @@ def decimate(mesh: MeshData, triangles: int, most_error: float) -> MeshData:
         if possible <= (0 if triangles else _FEW * len(kept)):
             break
     light, homes = mesh.part(kept, faces), reduce(np.take, reversed(history))
-    farthest = np.where(work.sides, 0, most_error - work.errors)
-    return light._replace(vertices=fitted(light, mesh, homes, farthest))
+    farthest = np.where(work.sides * bool(mesh.period), 0, most_error - work.errors)
+    return light._replace(vertices=fitted(light, mesh, homes, farthest, box))

@@ -2,7 +2,7 @@
 
 A triangle whose corners are on a curved surface lies wholly to one side of it. The vertices move to
 minimise the squared point-to-plane distance from the original faces, which also keeps the volume.
-Flat faces, the sharp edges between them and caps stay where they are.
+Caps stay in their planes.
 """
 
 import math
@@ -23,7 +23,6 @@ from metaballs.meshing.cleanup.geometry import (
     between,
     face_normal,
     faces_touching,
-    find_caps,
     one_ring,
     one_rings_of,
     row,
@@ -176,16 +175,14 @@ def _unflip(before: Array, after: Array, faces: Array) -> None:
         after[returned], checked = before[returned], np.flatnonzero(faces_touching(faces, returned))
 
 
-def fitted(light: MeshData, original: MeshData, homes: Array, farthest: Array) -> Array:
+def fitted(light: MeshData, original: MeshData, homes: Array, farthest: Array, box: Array) -> Array:
     """New vertices for `light`, none moved more than its `farthest`.
 
     `homes` has the vertex of `light` that each of the original's was collapsed into.
+    `box` has the caps as its sides.
     """
     vertices, count = light.vertices, len(original.faces)
-    rings, (_, box) = (
-        one_rings_of(light.faces, len(vertices)),
-        find_caps(original.vertices, original.normals),
-    )
+    rings = one_rings_of(light.faces, len(vertices))
     samples = _Samples(
         np.empty((count, 3), np.int32), *np.empty((2, count, 3), np.float32), *np.empty((2, count))
     )

@@ -12,6 +12,8 @@ from metaballs.formulas.vectors import Vector, cross
 
 RUN = 1 << 15
 """Vertices to a job."""
+_FLAT = 1e-6
+"""How far a cap may be out of its plane, as a share of the mesh's size."""
 
 
 @inline
@@ -80,13 +82,17 @@ def faces_touching(faces: Array, marked: Array) -> Array:
     return out
 
 
-def find_caps(vertices: Array, normals: Array) -> tuple[Array, Array]:
-    """A mask of the vertices on caps, and the box whose sides those are."""
-    capped, box = np.zeros(len(vertices), bool), bounding_box(vertices)
+def find_caps(vertices: Array, faces: Array) -> tuple[Array, Array]:
+    """Caps are the faces that lie in a side of the mesh's box, such as a flat base.
+
+    Return a bit for each side in which a vertex has one, and the box, which is open elsewhere.
+    """
+    sides, box = np.zeros(len(vertices), np.uint8), bounding_box(vertices)
+    slack = _FLAT * np.ptp(box, axis=0).max()
     for (end, axis), side in np.ndenumerate(box):
-        flat = (vertices[:, axis] == side) & (normals[:, axis] == 2 * end - 1)
-        if np.count_nonzero(flat) > 2:
-            capped |= vertices[:, axis] == side
-        else:
+        near = abs(vertices[:, axis] - side) <= slack
+        some = faces[near[faces[:, 0]]] if np.count_nonzero(near) > 2 else faces[:0]
+        sides[caps := some[near[some].all(axis=1)]] |= 1 << 2 * axis + end
+        if not len(caps):
             box[end, axis] = (2 * end - 1) * np.inf
-    return capped, box
+    return sides, box

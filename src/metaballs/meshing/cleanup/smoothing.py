@@ -176,7 +176,8 @@ def smooth(
     pinned: Array | bool = False,
 ) -> tuple[Array, Array]:
     """New vertices, none of which has moved more than `farthest`, and their normals."""
-    rings, (capped, box) = one_rings_of(faces, len(vertices)), find_caps(vertices, normals)
+    rings, (sides, box) = one_rings_of(faces, len(vertices)), find_caps(vertices, faces)
+    capped = sides != 0
     capped |= pinned
     volumes, freest = measures(vertices, faces, shells)[0], np.zeros(len(vertices))
     kept = _Constraints(
