@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import shapely
 from artworks import area, bounds, checked, geometry
-from PIL import Image, ImageDraw
+from PIL import Image, ImageColor, ImageDraw
 from scipy import ndimage
 
 from metaballs.io.artwork.formats import read_artwork
@@ -107,3 +107,39 @@ def test_an_image_that_is_cut_off_is_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:300])
     with pytest.raises(ValueError, match=r"a\.png.*cut off"):
         read_artwork(path)
+
+
+def shown(artwork, x, y):
+    """The colour at each point, in levels."""
+    colors = np.full((*np.shape(x), 3), np.nan)
+    for region in artwork.regions:
+        colors[shapely.contains_xy(geometry(region.loops), x, y)] = region.color
+    return 255 * colors
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pixel_art_keeps_every_pixels_colour(seed):
+    random = np.random.default_rng(seed)
+    inks = np.array([(0, 0, 0, 0), (200, 0, 0, 255), (0, 90, 250, 255), (20, 230, 40, 255)])
+    pixels = inks[random.integers(0, 4, (6, 5))].repeat(3, 0).repeat(3, 1).astype(np.uint8)
+    pixels[7, 7] = 255
+    y, x = np.nonzero(pixels[..., 3])
+    found = shown(trace_image(Image.fromarray(pixels)), x + 0.5, y + 0.5)
+    assert found == pytest.approx(pixels[y, x, :3])
+
+
+@pytest.mark.parametrize(("name", "off"), [("badge.png", 0.3), ("badge.jpg", 2)])
+def test_colours_that_meet_keep_their_edge(tmp_path, name, off):
+    disc, image = shapely.Point(60.3, 44.6).buffer(40, 64), Image.new("RGB", (120, 90), "white")
+    spots = {"navy": disc, "firebrick": RING.envelope.buffer(-20), "green": disc.centroid.buffer(8)}
+    for color, shape in spots.items():
+        image.paste(color, mask=Image.fromarray(coverage(shape)))
+    image.save(tmp_path / name, quality=90)
+    artwork = read_artwork(tmp_path / name)
+    x, y = np.random.default_rng(0).uniform(0, (120, 90), (20_000, 2)).T
+    edges = shapely.union_all(shapely.boundary([*spots.values()])).buffer(off)
+    clear = shapely.contains_xy(disc - edges, x, y)
+    wanted = np.zeros((clear.sum(), 3))
+    for color, shape in spots.items():
+        wanted[shapely.contains_xy(shape, x[clear], y[clear])] = ImageColor.getrgb(color)
+    assert (abs(shown(artwork, x[clear], y[clear]) - wanted).max(axis=1) < 12).mean() > 0.998

@@ -10,12 +10,12 @@ import contourpy
 import numpy as np
 import shapely
 from PIL import Image
-from scipy import ndimage
 
 from metaballs.arrays import Array
 from metaballs.data.artwork import Artwork
 from metaballs.io.artwork.corners import sharpened
-from metaballs.io.artwork.fills import Layer, artwork_of, filled
+from metaballs.io.artwork.fills import Area, Layer, artwork_of, clipped, filled
+from metaballs.io.artwork.inks import inks_of
 from metaballs.io.readers.source import blamed_on_file
 from metaballs.io.rgba import rgba_image
 from metaballs.limits import Limit
@@ -23,7 +23,6 @@ from metaballs.limits import Limit
 _EDGE_PIXELS = Limit(2_000_000, "pixels on edges", "use a logo or a silhouette, or blur it")
 _LEAST_CONTRAST = 8
 """In levels of 255."""
-_MOST_COLORS = 64
 
 
 def _paper_and_ink(levels: Array) -> tuple[int, int]:
@@ -61,32 +60,24 @@ def _contours(coverage: Array) -> list[Array]:
     return [sharpened(np.asarray(line)) for line in lines]
 
 
-def _colors(pixels: Array, coverage: Array, pieces: Array) -> Array:
-    """(P, 3) uint8: the mean colour of each piece, from the pixels that it covers the most."""
-    labels, count = ndimage.label(inside := coverage > 0.5)
-    owners, weights, shown = labels[inside], coverage[inside] ** 32, pixels[inside]
-    sums = [np.bincount(owners, weights * shown[:, k], count + 1) for k in range(3)]
-    means = np.column_stack(sums) / np.bincount(owners, weights, count + 1).clip(1e-30)[:, None]
-    # The nearest pixel centre may be just outside, so take the fullest of the four round a point.
-    spots = shapely.get_coordinates(shapely.point_on_surface(pieces))
-    around = (spots[:, None] + [[-0.5, -0.5], [-0.5, 0.5], [0.5, -0.5], [0.5, 0.5]]).astype(int)
-    x, y = around.clip(0, np.subtract(coverage.shape[::-1], 1)).T
-    best = coverage[y, x].argmax(axis=0), np.arange(len(pieces))
-    colors = Image.fromarray(np.rint(means[labels[y[best], x[best]]]).astype(np.uint8)[None])
-    return np.asarray(colors.quantize(_MOST_COLORS).convert("RGB"))[0]
+def _area(coverage: Array) -> Area:
+    return filled(_contours(coverage), even_odd=True)
 
 
 def trace_image(image: Image.Image) -> Artwork:
-    """Each connected piece has one colour, which is its mean."""
+    """With a region for each of its flat colours."""
     pixels = np.asarray(rgba_image(image))
-    coverage = _coverage(pixels)
-    pieces = shapely.get_parts(filled(_contours(coverage), even_odd=True))
-    palette, which = np.unique(_colors(pixels, coverage, pieces), axis=0, return_inverse=True)
-    layers = [
-        Layer(shapely.multipolygons(pieces[which == number]), (red, green, blue))
-        for number, (red, green, blue) in enumerate((palette / 255).tolist())
-    ]
-    return artwork_of(layers)
+    whole, layers = _area(coverage := _coverage(pixels)), []
+    for ink, (rows, columns), shares in inks_of(pixels, coverage):
+        area, (red, green, blue) = whole, (ink / 255).tolist()
+        if shares is not None:
+            # Its edge is to pass the image's, where the shape may have a corner.
+            own = _area(np.pad(shares, 2, "edge"))
+            area = clipped(
+                shapely.affinity.translate(own, columns.start - 2, rows.start - 2), whole
+            )
+        layers.append(Layer(area, (red, green, blue)))
+    return artwork_of(layers)._replace(union=artwork_of([Layer(whole)]).union)
 
 
 def read_image(data: bytes) -> Artwork:
