@@ -265,3 +265,21 @@ def test_a_survey_keeps_its_digits_and_its_colours(data):
     assert np.array_equal(particles.positions, table[:, :3])
     assert np.allclose(particles.colors * 255, table[:, 3:], atol=1e-3)
     assert particles.radii is None
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["u,v,w", "x-velocity,y-velocity,z-velocity", ",".join(f"Velocity[{n}] (m/s)" for n in "ijk")],
+)
+def test_each_solvers_velocity_is_found(read, names):
+    attributes = read(f"x,y,z,{names}\n0,0,0,1,2,3\n1,0,0,4,5,6\n").attributes
+    assert {name: a.tolist() for name, a in attributes.items()} == {
+        "velocity": [[1, 2, 3], [4, 5, 6]]
+    }
+
+
+@pytest.mark.parametrize(("ids", "said"), [((1, 2, 1, 2), True), ((1, 2, 3, 4), False)])
+def test_a_table_of_many_frames_says_so(read, capsys, ids, said):
+    rows = "".join(f"{n // 2},{each},{n},0,0\n" for n, each in enumerate(ids))
+    assert len(read(f"time,id,x,y,z\n{rows}")) == 4
+    assert ("ids repeat for each 'time'" in capsys.readouterr().err) == said

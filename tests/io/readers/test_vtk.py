@@ -7,6 +7,7 @@ from vtkmodules import vtkIOLegacy, vtkIOXML
 from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkPolyData
+from vtkmodules.vtkFiltersGeneral import vtkVertexGlyphFilter
 
 import metaballs as mb
 
@@ -121,3 +122,16 @@ def test_real_files_have_the_points_that_their_names_give(data):
     raw = path.read_bytes().split(b"velocity 3 4732 float\n")[1]
     expected = np.frombuffer(raw, ">f4", 3 * 4732).reshape(-1, 3)
     assert np.array_equal(mb.read(path).attributes["velocity"], expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "writer"),
+    [("a.vtk", vtkIOLegacy.vtkPolyDataWriter), ("a.vtp", vtkIOXML.vtkXMLPolyDataWriter)],
+)
+def test_cell_data_that_may_be_the_points_is_named(tmp_path, capsys, name, writer):
+    cloud = vtkVertexGlyphFilter(input_data=polydata())()
+    cloud.cell_data.AddArray(sizes := numpy_to_vtk(np.ones(len(POINTS)), deep=True))
+    sizes.SetName("radius")
+    writer(input_data=cloud, file_name=str(tmp_path / name)).Write()
+    assert mb.read(tmp_path / name).radii is None
+    assert "cell data 'radius' is left out" in capsys.readouterr().err

@@ -26,8 +26,15 @@ WHOLE_COLORS = ("color", "colour", "colors", "colours", "rgb", "rgba", "cd")
 RADII = ("radius", "radii", "particleradius", "rad", "r", "pscale")
 DIAMETERS = ("diameter", "diameters", "particlediameter", "diam")
 VELOCITIES = ("velocity", "velocities", "vel", "velo", "v", "u")
+_SPEEDS = [
+    *([form.format(axis) for axis in "xyz"] for form in ("{}velocity", "{}vel")),
+    ["velocityi", "velocityj", "velocityk"],
+    ["u", "v", "w"],
+]
+TIMES = ("time", "t", "frame", "step", "timestep")
+IDS = ("id", "particle", "particleid", "trackid")
 
-BRACKETS = re.compile(r" ?(\([^()]*\)|\[(?![\dxyzrgb]+\])[^][]+\])")
+BRACKETS = re.compile(r" ?(\([^()]*\)|\[(?![\dxyzrgbijk]+\])[^][]+\])")
 """A unit in brackets, but not a component, as in P[0] or P[x]."""
 
 _LIKE_A_HEIGHT = re.compile(r"(?i)^(z|rl|h)(?![a-z])|^(depth|elev|height|alt|level|coord|pos)")
@@ -121,11 +128,20 @@ def possible_height(names: Iterable[str]) -> str | None:
     return next(filter(_LIKE_A_HEIGHT.search, names), None)
 
 
+def _trio_among(trios: list[list[str]], names: Iterable[str]) -> list[str]:
+    keys = _by_key(names)
+    trio = next((trio for trio in trios if set(trio) <= keys.keys()), None)
+    return _components([keys[key] for key in trio]) if trio else []
+
+
 def color_names(names: Iterable[str]) -> list[str]:
     """Those of these names that are red, green and blue."""
-    keys = _by_key(names)
-    trio = next((trio for trio in _COLORS if set(trio) <= keys.keys()), None)
-    return _components([keys[key] for key in trio]) if trio else []
+    return _trio_among(_COLORS, names)
+
+
+def velocity_names(names: Iterable[str]) -> list[str]:
+    """Those that are its components, though they do not end in x, y and z."""
+    return _trio_among(_SPEEDS, names)
 
 
 def vector_names(arrays: Mapping[str, Array]) -> list[str]:

@@ -140,14 +140,32 @@ def _join_vectors(columns: dict[str, Array]) -> None:
                 columns[whole] = np.column_stack([columns.pop(part) for part in parts])
 
 
+def _join_velocity(columns: dict[str, Array]) -> None:
+    """Each solver has its own name for it, and motion blur needs to find it."""
+    if "velocity" in columns:
+        return
+    if name := first_of(known.VELOCITIES, known.vector_names(columns)):
+        columns["velocity"] = columns.pop(name)
+    elif trio := known.velocity_names(
+        n for n, a in columns.items() if a.ndim == 1 and a.dtype.kind in "iuf"
+    ):
+        columns["velocity"] = np.column_stack([columns.pop(name) for name in trio])
+
+
 def _particles(positions: Array, rest: dict[str, Array], standard: str) -> Particles:
     colors = _take_colors(rest)  # Before the radii, as r may be red.
     radii = _take_radii(rest, standard)
     _join_vectors(rest)
-    # Each solver has its own name for it, and motion blur needs to find it.
-    if "velocity" not in rest and (name := first_of(known.VELOCITIES, known.vector_names(rest))):
-        rest["velocity"] = rest.pop(name)
+    _join_velocity(rest)
     return Particles(positions, radii, colors, rest)
+
+
+def _time_of_frames(columns: dict[str, Array]) -> str | None:
+    """The column that tells the frames apart, in a table that lists each particle in each."""
+    time, ids = first_of(known.TIMES, columns), first_of(known.IDS, columns)
+    if not (time and ids and (columns[time] != columns[time][:1]).any()):
+        return None
+    return time if len(np.unique(columns[ids], axis=0)) < len(columns[ids]) else None
 
 
 def from_columns(columns: Mapping[str, Array], positions: Array | None = None) -> Particles:
@@ -159,6 +177,11 @@ def from_columns(columns: Mapping[str, Array], positions: Array | None = None) -
             raise ValueError(f"it has no x and y among its columns, which are {list(columns)}")
         standard = next(filter(unit_of, axes), "")
         positions = np.column_stack([_take_lengths(rest, name, standard) for name in axes])
+        if name := _time_of_frames(rest):
+            say(
+                f"its ids repeat for each {name!r}, and all are read as one cloud; for a film,"
+                " save a file for each frame"
+            )
         if len(axes) == 2 and (name := known.possible_height(rest)):
             say(f"it is read as 2D. If {name!r} is z, call it that, as --columns (columns=) can")
     positions = as_floats("its position", positions)

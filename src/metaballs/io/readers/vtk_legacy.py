@@ -14,6 +14,7 @@ from metaballs.arrays import Array
 from metaballs.data.particles import Particles
 from metaballs.io.readers.columns import from_columns, narrowed
 from metaballs.io.readers.source import Source, cut_off, require_last_digits
+from metaballs.messages import say
 
 _TYPES = dict(float="f4", double="f8", vtkidtype="i4", signed_char="i1", bit="u1")
 for _name, _size in dict(char=1, short=2, int=4, long=8).items():
@@ -154,6 +155,11 @@ def _arrays(cursor: _Cursor, words: list[str], rows: int) -> Iterator[tuple[str,
             raise _damaged(words)
 
 
+def mention_cell_data(name: str) -> None:
+    """Of an array with as many rows as there are points, though its cells may be in any order."""
+    say(f"its cell data {name!r} is left out; ParaView's Cell Data to Point Data would keep it")
+
+
 def read_legacy_vtk(source: Source) -> Particles:
     if not (header := _HEADER.match(data := source.data)):
         raise ValueError("it is cut off or damaged within its header")
@@ -174,6 +180,8 @@ def read_legacy_vtk(source: Source) -> Particles:
                 for name, values in _arrays(cursor, words, rows):
                     if owner == "POINT_DATA":
                         columns[unquote(name)] = values.astype(values.dtype.newbyteorder("="))
+                    elif owner and positions is not None and rows == len(positions):
+                        mention_cell_data(unquote(name))
     if positions is None:
         raise ValueError("it is cut off before its points")
     return from_columns(columns, positions)

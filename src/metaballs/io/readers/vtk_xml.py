@@ -21,7 +21,7 @@ from metaballs.data.particles import Particles
 from metaballs.extras import require
 from metaballs.io.readers.columns import from_columns
 from metaballs.io.readers.source import Frames, Source, ZlibError, cut_off, require_room
-from metaballs.io.readers.vtk_legacy import count_in, numbers_in
+from metaballs.io.readers.vtk_legacy import count_in, mention_cell_data, numbers_in
 
 _END = b"</VTKFile>"
 _APPENDED = re.compile(rb"<AppendedData([^>]*)>\s*_")
@@ -166,6 +166,9 @@ def _particles(document: _Document, pieces: list[Element], step: int | None) -> 
         positions.append(document.values(points[0], rows))
         for array in _at_step(piece.iterfind("PointData/*"), step):
             columns.setdefault(array.get("Name", ""), []).append(document.values(array, rows))
+        if str(rows) in (piece.get("NumberOfVerts"), piece.get("NumberOfCells")):
+            for array in _at_step(piece.iterfind("CellData/*"), step):
+                mention_cell_data(array.get("Name", ""))
     whole = {name: _joined(parts) for name, parts in columns.items()}
     return from_columns(whole, _joined(positions or [np.empty((0, 3))]))
 
