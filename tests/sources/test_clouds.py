@@ -61,3 +61,24 @@ def test_the_radius_under_an_inverse_falloff_keeps_the_surface_near_the_points(f
     field = mb.cloud(points, falloff=falloff)
     assert (field(points + 0.01) > 1).mean() > 0.9
     assert field([(-4, 5), (14, 14)]).max() < 1
+
+
+def painted(name, values, **options):
+    particles = mb.Particles([(n, 0, 0) for n in range(len(values))], attributes={name: values})
+    return mb.cloud(particles, 1, color_by=name, **options)
+
+
+def test_numbers_that_are_labels_get_a_key_unless_a_range_is_given():
+    assert list(painted("Type", [1, 10, 2, 1]).legend.colormap) == ["1", "2", "10"]
+    assert list(painted("wet", [True, False]).legend.colormap) == ["False", "True"]
+    assert painted("type", [1, 10, 2], color_range=(0, 10)).legend.range == (0, 10)
+    assert painted("type", [1.5, 10, 2]).legend.range
+    assert painted("mass", [1, 10, 2]).legend.range
+
+
+@pytest.mark.parametrize("values", [[0, 10, np.nan], [(0, 0), (3, 4), (np.nan, 0)]])
+def test_a_missing_number_has_no_colour_of_the_scale(values, capsys):
+    field = painted("heat", values)
+    scale = field.legend.colors(np.linspace(*field.legend.range, 256))
+    assert np.linalg.norm(scale - field.colors[2], axis=1).min() > 0.15
+    assert "no number for 'heat'" in capsys.readouterr().err

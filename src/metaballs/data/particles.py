@@ -27,6 +27,11 @@ class SimulationBox:
         return abs(float(np.linalg.det(self.vectors)))
 
 
+def _column(values: Any) -> Array:
+    values = np.asarray(values)
+    return values.astype(str) if values.dtype == object else values
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Particles:
     """What a file holds. Index it, with a mask for one, to choose some of the particles."""
@@ -39,6 +44,12 @@ class Particles:
     """(N, 3) float32 sRGB in 0..1."""
     attributes: dict[str, Array] = field(default_factory=dict)
     box: SimulationBox | None = None
+
+    def __post_init__(self) -> None:
+        """So that lists and a DataFrame's columns serve as arrays."""
+        own = vars(self)
+        own["positions"] = np.asarray(self.positions)
+        own["attributes"] = {name: _column(values) for name, values in self.attributes.items()}
 
     def __len__(self) -> int:
         return len(self.positions)

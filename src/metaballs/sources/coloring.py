@@ -13,6 +13,7 @@ from metaballs.arrays import Array
 from metaballs.colors import opaque_colors
 from metaballs.data.legends import Colormap, Legend, catalogued, checked_colormap, hex_of
 from metaballs.data.particles import Particles
+from metaballs.messages import say
 
 type Span = tuple[Any, ...]
 """The numbers at the two ends of a scale, or the words that take the colours in turn."""
@@ -50,6 +51,7 @@ _WATER = ["#0a2270", "#1259c7", "#1f9de4", "#4fdbe6"]
 
 _CHARGE = ["#e01b1b", "#ffffff", "#1f3fe0"]
 """Chemists show a negative charge in red, and a positive one in blue."""
+_LABELS = "type", "class", "classification", "category", "label", "material", "species", "group"
 _AXES = "x", "y", "z"
 _SAMPLE = 100_000
 _LISTED = 40
@@ -59,6 +61,11 @@ _ALIKE = 0.3
 
 def _values(particles: Particles, name: str) -> Array:
     """An attribute, or else a coordinate."""
+    if not isinstance(name, str):
+        raise TypeError(
+            "color_by takes the name of an attribute; give your own numbers as"
+            " Particles(positions, attributes={name: numbers})"
+        )
     choices = dict(particles.attributes)
     for axis, coordinates in zip(_AXES, particles.positions.T, strict=False):
         choices.setdefault(axis, coordinates)
@@ -75,11 +82,14 @@ def _values(particles: Particles, name: str) -> Array:
     return values
 
 
-def _is_categorical(values: Array, colormap: Colormap) -> bool:
-    """Whole numbers, such as a particle's type, are categories once some are given colours."""
+def _is_categorical(name: str, values: Array, colormap: Colormap, span: Span | None = None) -> bool:
+    """Whole numbers are categories if some are given colours, or their name says that they are."""
     if values.dtype.kind == "U":
         return True
-    if colormap is None or not isinstance(checked_colormap(colormap), dict):
+    labels = values.dtype == bool or name.casefold() in _LABELS
+    if span is not None and not all(isinstance(end, str) for end in np.ravel(span)):
+        labels = False
+    if not labels and (colormap is None or not isinstance(checked_colormap(colormap), dict)):
         return False
     return values.ndim == 1 and (values.dtype.kind != "f" or bool((values % 1 == 0).all()))
 
@@ -96,7 +106,7 @@ def _sizes(values: Array) -> Array:
 def span_of(particles: Particles, name: str, colormap: Colormap = None) -> Span:
     """Of an attribute's numbers, one on which a few wild values do not wash out the rest."""
     values = _values(particles, name)
-    if _is_categorical(values, colormap):
+    if _is_categorical(name, values, colormap):
         return tuple(np.unique(_words(values)).tolist())
     is_attribute = name in particles.attributes
     # Every nth point of a lattice may have the same coordinate.
@@ -186,6 +196,15 @@ def color_bar(name: str, title: str, span: Span, colormap: Colormap) -> Legend:
     return Legend(title, colormap, (ends[0], ends[1]), center=center)
 
 
+def _on_bar(bar: Legend, name: str, values: Array) -> Array:
+    """Any colour of the bar would pass a missing number off as a real one."""
+    colors = bar.colors(values)
+    if (missing := np.isnan(values)).any():
+        say(f"particles with no number for {name!r} are shown in pink")
+        colors[missing] = opaque_colors(_OTHER)
+    return colors
+
+
 def colored(
     particles: Particles,
     color_by: str | None,
@@ -203,7 +222,7 @@ def colored(
     values = _values(particles, color_by)
     if "colors" in options or not len(values):
         return {"colors": options.get("colors")}
-    if _is_categorical(values, colormap):
+    if _is_categorical(color_by, values, colormap, color_range):
         kinds, which = np.unique(_words(values), return_inverse=True)
         key = _key(color_by, kinds.tolist(), () if color_range is None else color_range, colormap)
         return {"colors": key.colors(kinds)[which], "legend": key}
@@ -211,10 +230,10 @@ def colored(
     title = color_by + (f" ({units[color_by]})" if color_by in units else "")
     if values.ndim > 1:
         bar = color_bar("", f"|{title}|", span, _WATER if colormap is None else colormap)
-        # An unknown speed, or none at all, takes the colour of rest.
+        # Where nothing moves, all have the colour of rest.
         bar = bar.replace(range=(0, 1)) if bar.range == (0, 0) else bar
-        return {"colors": bar.colors(np.nan_to_num(_sizes(values))), "legend": bar}
+        return {"colors": _on_bar(bar, color_by, _sizes(values)), "legend": bar}
     if colormap is None and color_by not in particles.attributes:
         colormap = "viridis"
     bar = color_bar(color_by, title, span, colormap)
-    return {"colors": bar.colors(values), "legend": bar}
+    return {"colors": _on_bar(bar, color_by, values), "legend": bar}

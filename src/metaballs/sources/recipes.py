@@ -4,6 +4,7 @@ A recipe is plain data, so it can be sent to a worker and compared with that of 
 The command takes its options and their help from here, so the engine loads only when it is used.
 """
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -308,5 +309,7 @@ class BallRecipe:
             notes += [f"The files have no radii. Using {self.sized_as(settled)}, from the spacing."]
         span = settled.color_range if self.color_range is None else None
         if span and not isinstance(span[0], str):
-            notes += [f"Using --color-range {span[0]:g} {span[1]:g}."]
+            shared = math.log10(max(map(abs, span)) / (span[1] - span[0] or math.inf) + 1)
+            low, high = (f"{end:.{max(6, int(shared) + 4)}g}" for end in span)
+            notes += [f"Using --color-range {low} {high}."]
         return notes
