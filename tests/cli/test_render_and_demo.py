@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import shapely
 from PIL import Image
 
 import metaballs as mb
@@ -122,3 +123,12 @@ def test_flat_particles_are_a_2d_fluid_with_an_outline(command):
     said = command("render", "pool.npy", "-o", "pool.svg", "--fluid")
     assert "Using --radius 0.05" in said
     assert Path("pool.svg").read_text().count("<path") == 1
+
+
+def test_a_2d_solvers_y_may_point_up(command):
+    Path("a.csv").write_text("x,y,radius\n0,0,2\n0,9,0.5\n")
+    command("render", "a.csv", "-o", "a.png", "--size", 64, "--up", "y")
+    covered = (np.asarray(Image.open("a.png"))[..., 3] > 127).sum(axis=1)
+    assert covered[32:].sum() > 5 * covered[:32].sum() > 0
+    command("render", "a.csv", "-o", "a.geojson", "--up", "y")
+    assert shapely.from_geojson(Path("a.geojson").read_text()).bounds[3] == pytest.approx(9.5, 0.01)

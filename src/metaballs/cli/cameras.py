@@ -36,6 +36,13 @@ def _on_floor(scene: mb.Scene, floor: bool | str) -> mb.Scene:
     return scene.replace(style=floored(style))
 
 
+def _is_sheet(scene: mb.Scene) -> bool:
+    """Whether it is just balls at z = 0, as from a 2D solver."""
+    field = scene.field
+    plain = not scene.is_layered and field.extents is None and scene.camera is None
+    return plain and not field.centers[:, 2].any()
+
+
 @Parameter(name="*", group="Camera (3D)")
 @dataclass(frozen=True, kw_only=True)
 class CameraOptions:
@@ -89,6 +96,8 @@ class CameraOptions:
         if self.turntable and any(isinstance(track.motion, Recording) for track in scene.tracks):
             scene = scene.replace(seconds=max(scene.seconds, _QUICKEST_TURN))
         turntable = lens.pop("turntable", scene.turntable)
+        if lens == {"up": "y"} and not turntable and _is_sheet(scene):
+            lens |= {"azimuth": 0, "elevation": 0}
         if lens.keys() & {"azimuth", "elevation"}:
             lens["position"] = None
         camera = (scene.camera or mb.Camera()).replace(**lens) if lens else scene.camera

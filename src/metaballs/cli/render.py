@@ -44,6 +44,9 @@ def render(
     for path in filter(None, (output, options.depth)):
         for source in (input, *others):
             require_output(path, source)
+    up = None
+    if 3 not in kind.dims:  # An outline has no camera, but its y may point either way.
+        up, camera = camera.up, replace(camera, up=None)
     dim = 3 if camera.given or 2 not in kind.dims else None
     frames = {"first": first, "last": last, "fps": options.fps or 30}
     own_movement = options.motion or (options.seconds and not camera.turntable)
@@ -61,4 +64,4 @@ def render(
         layered=kind.holds_layers and options.motion in (None, "none"),
         **frames,
     )
-    replace(options, style=None).write(scene, output, CameraOptions())
+    replace(options, style=None).write(scene, output, CameraOptions(), up)

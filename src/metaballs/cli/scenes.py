@@ -194,7 +194,9 @@ class SceneOptions:
         title = first.title if self.legend_title is None else self.legend_title
         return scene.replace(legend=[first.replace(title=title), *rest])
 
-    def write(self, scene: mb.Scene, output: Path, camera: CameraOptions) -> None:
+    def write(
+        self, scene: mb.Scene, output: Path, camera: CameraOptions, up: str | None = None
+    ) -> None:
         from metaballs.scene.exports import export
 
         made = export(
@@ -208,6 +210,7 @@ class SceneOptions:
             cell=self.cell,
             tolerance=self.tolerance,
             unit=self.unit,
+            up=up,
             filled=False if self.lines and self.levels is None else None,
             levels=_parse_levels(self.levels),
             stroke=self.stroke,
