@@ -40,6 +40,12 @@ def _draw(field: mb.Field, styles: Sequence[mb.Style] | None) -> None:
                 mb.render(field, side, style=style, out=out)
 
 
+def _ask(field: mb.Field) -> None:
+    """A game's hit tests."""
+    for question in (field, field.gradient, field.distance):
+        question(field.centers[:1])
+
+
 def _finish(solid: mb.Mesh) -> None:
     """All that `metaballs mesh` may do with it."""
     solid = solid.smoothed(1).decimated(len(solid.faces) // 2)
@@ -61,6 +67,7 @@ def _outlines(falloff: Any, _: Any) -> None:
     for field in _samples(2, falloff):
         mb.outline(field)
         mb.outline(field, cell=0.2)
+        _ask(field)
 
 
 def _meshes(falloff: Any, _: Any) -> None:
@@ -138,6 +145,8 @@ def warm_up(*jobs: mb.Field | str, styles: Any = None, falloffs: Any = "smooth")
         for job in chosen:
             if isinstance(job, mb.Field):
                 _draw(job, styles)
+                if job.dim == 2:
+                    _ask(job)
                 continue
             for falloff in falloffs_for(job, falloffs):
                 JOBS[job](falloff, styles)

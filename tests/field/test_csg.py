@@ -249,3 +249,10 @@ def test_a_cut_face_has_the_colours_of_the_solid_and_the_attributes_of_the_windo
     assert mesh.colors == pytest.approx(oracle.to_srgb(expected), abs=0.01)
     assert mesh.attributes["cut"][field(mesh.vertices) > 1.5].tolist().count(0) == 0
     assert 0.2 < mesh.attributes["cut"].mean() < 0.9
+
+
+def test_an_empty_list_of_balls_combines_in_either_dimension():
+    disc, none = mb.ball((0, 0), 2), mb.Field([], 10)
+    for field in (none + disc, disc + none, none | disc, disc - none):
+        assert field([(0, 0), (1, 1.5)]) == pytest.approx(disc([(0, 0), (1, 1.5)]))
+    assert (none & disc)((0, 0)) == 0

@@ -379,8 +379,10 @@ def test_bad_input_is_named(make, message):
         make()
 
 
-def test_distances_beside_text_and_balls_are_near_a_fine_outlines():
+@pytest.mark.parametrize("shapes", [False, True])
+def test_distances_beside_text_and_balls_are_near_a_fine_outlines(shapes):
     random, word = np.random.default_rng(5), mb.text("Wi-fi", weight=500)
+    word = mb.capsule((0, 0), (20, -3), 0.7) + mb.box((9, -7), (8, 2)) if shapes else word
     field = word + mb.Field(random.uniform((0, -9), (22, 2), (25, 2)), random.uniform(0.5, 1, 25))
     loops = mb.outline(field, tolerance=0.002).loops
     edge = shapely.MultiLineString([np.vstack([loop, loop[:1]]) for loop in loops])

@@ -256,6 +256,10 @@ class Field(FieldBase):
         return dense.sample(self.curve, self.balls, box, counts, self.threshold)
 
     def _then(self, sign: str, other: Field) -> Field:
+        if self.dim != other.dim and not (len(self) and len(other)):
+            # `Field([])` cannot know its dimension, as when a game's last ball is gone.
+            dim = (self if len(self) else other).dim
+            return _in_dim(self, dim)._then(sign, _in_dim(other, dim))
         chain = linked(vars(self).get("_chain") or started(self.parts()), sign, other.parts())
         return _unchecked(combined(chain) if chain.length < _LAZY else pending(chain))
 
@@ -349,6 +353,12 @@ class Field(FieldBase):
 def _derived() -> Any:
     """What starts from a field's own surface needs the meshers, which lie above this layer."""
     return importlib.import_module("metaballs.sources.derived")
+
+
+def _in_dim(field: Field, dim: int) -> Field:
+    if len(field):
+        return field
+    return Field(np.empty((0, dim)), falloff=field.falloff, threshold=field.threshold)
 
 
 def _unchecked(parts: dict[str, Any]) -> Field:

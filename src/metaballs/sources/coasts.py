@@ -1,4 +1,4 @@
-"""The edge of a sum of 2D balls and parts, for distances on every frame of a game.
+"""The edge of a sum of 2D balls, shapes and parts, for distances on every frame of a game.
 
 A uniform grid traces it many times faster than a quadtree would. That blunts the parts' corners and
 may miss their hairlines, so their own segments are added wherever nothing covers those.
@@ -36,10 +36,11 @@ def _bare_segments(field: Field, row: int, longest: float) -> Array:
 
 def coast_of(field: Field) -> tuple[Array, Array] | None:
     """Vertices, and segments that need not join. None for any other kind of field."""
-    if field.dim != 2 or field.sdfs is None or field.grouping or len(field) < 2:
+    if field.dim != 2 or field.extents is None or field.grouping or len(field) < 2:
         return None
     rows, radii = np.flatnonzero(field.is_part), visible_radii(field)
-    if not isinstance(field.falloff, FiniteSupport) or any(sdf.growth for sdf in field.sdfs[rows]):
+    grown = field.sdfs is not None and any(sdf.growth for sdf in field.sdfs[rows])
+    if grown or not isinstance(field.falloff, FiniteSupport):
         return None
     widths = np.minimum(half_widths(field, radii), radii)
     cell = float(widths[widths > 0].min(initial=np.inf)) / _CELLS

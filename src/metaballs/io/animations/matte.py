@@ -6,8 +6,8 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.data.frames import Frame
 
-_STIPPLE = np.array([[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]]) * 8 + 132
-"""Bayer's matrix, over the upper half of alpha."""
+_STIPPLE = np.array([[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]]) * 6 + 164
+"""Bayer's matrix, from just past the darkest of a drop's own shadow, which would leave specks."""
 
 
 @kernel
