@@ -108,6 +108,22 @@ def test_a_real_splash_that_is_one_particle_thick_is_whole_and_keeps_its_volume(
     assert tunnels(mesh) <= 1
 
 
+@pytest.mark.parametrize("depth", [3, 8])
+@pytest.mark.parametrize(("jitter", "share"), [("sph", 0.8), ("sph", 0.7), ("flip", 0.78)])
+def test_a_radius_that_is_too_small_does_not_pit_a_pool(jitter, share, depth):
+    positions = lattice((20, 20, depth), jitter, depth)
+    right, small = (mb.mesh(mb.fluid(positions, r), 0.5) for r in (0.5, 0.5 * share))
+    assert (small.volume, small.area) == pytest.approx((right.volume, right.area), rel=0.12)
+    assert (tunnels(small), small.cavities) == (0, 0)
+
+
+@pytest.mark.parametrize("name", ["dam_break_frame_9_6859", "hilbert_46843"])
+def test_a_real_frame_keeps_its_surface_with_a_radius_that_is_a_quarter_too_small(data, name):
+    positions = mb.read(data / "particles" / f"{name}_particles.bgeo").positions
+    right, small = (mb.mesh(mb.fluid(positions, r), 0.025) for r in (0.025, 0.019))
+    assert (small.volume, small.area) == pytest.approx((right.volume, right.area), rel=0.08)
+
+
 def test_lone_drops_have_their_own_volume_whatever_their_radius():
     positions = 8 * lattice((6, 6, 6), "sph")
     assert mb.mesh(mb.fluid(positions, 0.5)).volume == pytest.approx(216, rel=0.1)
@@ -130,13 +146,13 @@ def spray(wet, shape, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("wet", [0.02, 0.05, 0.1, 0.15, 0.2, 0.3])
+@pytest.mark.parametrize("wet", [0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.35])
 def test_spray_has_its_particles_volume(wet, seed):
     drops = spray(wet, (20, 20, 20), seed)
     assert mb.mesh(mb.fluid(drops, 0.5)).volume == pytest.approx(len(drops), rel=0.1)
 
 
-@pytest.mark.parametrize("wet", [0.1, 0.2])
+@pytest.mark.parametrize("wet", [0.1, 0.2, 0.35])
 def test_spray_over_a_pool_adds_just_its_own_volume(wet):
     pool, drops = lattice((24, 24, 5), "sph"), spray(wet, (24, 24, 10), 0) + (0, 0, 5.5)
     both, alone = (mb.mesh(mb.fluid(each, 0.5)) for each in (np.vstack([pool, drops]), pool))

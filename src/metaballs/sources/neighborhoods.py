@@ -22,7 +22,7 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load, stack, unsigned
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, iota, lane
 from metaballs.compute.threads import grain_size, parallel_for
-from metaballs.formulas.ops import maximum, minimum, sqrt
+from metaballs.formulas.ops import Real, maximum, minimum, sqrt
 from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, scaled
 
 FIRST, SECOND, THIRD, OFFSET, CLOSE, PACKING = range(6)
@@ -59,7 +59,7 @@ class Settings(NamedTuple):
     packed: float
     """The shares of a support that `CLOSE` and `PACKING` are measured in."""
     sparse: float
-    """`PACKING` may be left out where `THIRD` is not less than this."""
+    """`PACKING` may be left out where `inward` is not less than this."""
     least: int
     """A cube is filled if it has so many particles."""
 
@@ -75,6 +75,12 @@ class _Sorted(NamedTuple):
     cells: Array
     runs: Array
     """These two are working space."""
+
+
+@inline
+def inward(third: Real, offset: Real) -> Real:
+    """About what `THIRD` would be farther in, where a surface cuts a neighbourhood short."""
+    return third * (1 + 2 * offset)
 
 
 @inline
@@ -197,9 +203,9 @@ def _sum_packet(
         for other in range(runs[0, run], runs[1, run]):
             rest = _term(places, here, other, 1 / (settings.close * settings.close))[1]
             near += rest * rest * rest
-    if bits((third < settings.sparse) & (iota() < count)):
-        packing = _packing(region, packet, here, scale, largest, settings.packed)
     offset = sqrt(dot(sums, sums) * scale) / second
+    if bits((inward(third, offset) < settings.sparse) & (iota() < count)):
+        packing = _packing(region, packet, here, scale, largest, settings.packed)
     for moment, lanes in enumerate((first, second, third, offset, near, packing)):
         for n in range(count):
             out[moment, unsigned(numbers[at + n])] = lane(lanes, n)

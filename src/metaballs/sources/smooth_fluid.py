@@ -26,10 +26,14 @@ from metaballs.formulas.ranges import ease, mix
 from metaballs.sources.neighborhoods import (
     BLUR,
     CENTRAL,
+    CLOSE,
+    FIRST,
     MEASURED,
+    OFFSET,
     PACKING,
     THIRD,
     Settings,
+    inward,
     survey,
 )
 
@@ -61,6 +65,8 @@ class Fit(NamedTuple):
     """How much more the field is in a blob or a jet than in a sheet, as it curves on more sides."""
     deep: tuple[float, float]
     """From the surface to the deep, by offset."""
+    even: tuple[float, float]
+    """From a cloud of spray to a thin body, by its density over that close to its particles."""
 
 
 FITS = {
@@ -75,6 +81,7 @@ FITS = {
         thicknesses=(0.87, 1.4),
         compact=3.2,
         deep=(0.07, 0.003),
+        even=(0.555, 0.61),
     ),
     2: Fit(
         wide=4.59,
@@ -87,6 +94,7 @@ FITS = {
         thicknesses=(1.06, 1.5),
         compact=0,
         deep=(0.036, 0.02),
+        even=(0.58, 0.62),
     ),
 }
 
@@ -106,10 +114,14 @@ _RAISING = 1, 1.4, 2.5
 """How each correction over-relaxes what is too faint, since a dip is narrower than the balls."""
 _PACKED = 3.3
 """How far packing is measured. Any farther, and a sheet beside a body would seem to be spray."""
-_LOOSE = 0.58
+_LOOSE = 0.62
 """The packing under which a particle votes for spray."""
-_SPARSE, _ELIGIBLE, _MAJORITY = (0.5, 0.38), (1.0, 0.75), (0, 0.8)
-"""Towards spray: by fullness, by a particle's own packing, and by the votes round it."""
+_SPARSE, _ELIGIBLE, _MAJORITY = (0.8, 0.62), (1.0, 0.75), (0, 0.8)
+"""Towards spray: by density, by a particle's own packing, and by the votes round it."""
+_INNER, _THICK = (0.2, 0.05), (0.55, 0.7)
+"""Towards the thick of a fluid: by offset, and by spread."""
+_DOUBT = 0.05
+"""In particles at rest: a few in a thin spray say nothing of the fluid's density."""
 _SPRAY = 1.1
 """The reach in spray, at which drops gain as much by blending as they lose by overlapping."""
 _VOID = 0.7
@@ -161,20 +173,49 @@ def _at_corner(offset: Array, spread: Array, fullness: Array, close: Array) -> A
     return shaped * _step(offset, _LOPSIDED) * _step(close, (1.3, 1.6))
 
 
-def _in_spray(centers: Array, radii: Array, sums: Array) -> Array:
+def _spread(sums: Array, dim: int) -> Array:
+    """1 in the deep, at any density, and 0 for a point."""
+    deep = _full(dim, 1, _SURVEY) / _full(dim, 3, _SURVEY)
+    return (sums[FIRST] / sums[THIRD] - 1) / (deep - 1)
+
+
+def _densities(sums: Array, dim: int) -> tuple[Array, Array]:
+    """Two measures that are about 1 in a body, right up to its surface. The second is packing,
+    which is that in a sheet or a thread too, but is known only where the first is sparse."""
+    room = math.sqrt((1 / (dim + 6) + BLUR) ** dim * BLUR ** (3 - dim))
+    rough = inward(sums[THIRD], sums[OFFSET]) / _full(dim, 3, _SURVEY)
+    return rough, sums[PACKING] * (room / _full(dim, 2, _PACKED))
+
+
+def _rest_density(sums: Array, dim: int) -> float:
+    """That of the thick of the fluid, up to 1. It is less where the radius given is too small.
+
+    A cloud of spray is thin too, but its drops lie at random, while a solver keeps a body's
+    particles apart. So the thinner that a body is, the more even it must be.
+    """
+    sums = sums.compress(sums[OFFSET] < _INNER[0], axis=1)
+    spread, (rough, packing) = _spread(sums, dim), _densities(sums, dim)
+    density = sums[THIRD] / (_full(dim, 3, _SURVEY) * np.maximum(spread, _THICK[1]))
+    weights = _step(sums[OFFSET], _INNER) * _step(spread, _THICK) * density * density * density
+    close = (weights * sums[CLOSE]).sum() + _DOUBT
+    evenness = (weights * density).sum() * _full(dim, 3, _NARROW) / close
+    if not (belief := _step(evenness, FITS[dim].even)):
+        return 1
+    rest = np.average(np.maximum(density, packing * _step(rough, _SPARSE)), weights=weights)
+    return float(mix(1, min(rest, 1), belief))
+
+
+def _in_spray(centers: Array, radii: Array, sums: Array, rest: float) -> Array:
     """From 0 to 1. Dense spray has as many neighbours as a sheet has, but they lie in no plane.
 
-    Packing is about 1 in whole fluid of any shape, and less in spray. It is noisy, and dips where a
-    sheet joins a body, so the neighbours vote. Those of a body abstain, or spray would stick to it.
+    Its packing is less than that at rest. Packing is noisy, and dips where a sheet joins a body, so
+    the neighbours vote. Those of a body abstain, or spray would stick to it.
     """
-    dim, spray = centers.shape[1], np.zeros(len(centers), np.float32)
-    fullness = sums[THIRD] / _full(dim, 3, _SURVEY)
-    rows = np.flatnonzero((fullness < _SPARSE[0]) & (radii > 0))
-    room = math.sqrt((1 / (dim + 6) + BLUR) ** dim * BLUR ** (3 - dim))
-    packing = sums[PACKING, rows] * (room / _full(dim, 2, _PACKED))
-    if not (packing < _LOOSE).any():
+    spray, (rough, packing) = np.zeros(len(centers), np.float32), _densities(sums, centers.shape[1])
+    rows = np.flatnonzero((rough < rest * _SPARSE[0]) & (radii > 0))
+    if not ((packing := packing[rows] / rest) < _LOOSE).any():
         return spray
-    sparse, points = _step(fullness[rows], _SPARSE), frozen(centers.take(rows, axis=0))
+    sparse, points = _step(rough[rows] / rest, _SPARSE), frozen(centers.take(rows, axis=0))
     votes = sparse * (_LOOSE - np.minimum(packing, 1))
     reach, strengths = _in_radii(np.full(len(rows), _SURVEY), votes)
     tally = Field(points, radii[rows], strengths=strengths, reach=reach)
@@ -184,16 +225,14 @@ def _in_spray(centers: Array, radii: Array, sums: Array) -> Array:
     return spray
 
 
-def _choose(sums: Array, spray: Array, dim: int) -> tuple[Array, ...]:
+def _choose(sums: Array, spray: Array, rest: float, dim: int) -> tuple[Array, ...]:
     """Each ball's reach and peak, the value wanted at its centre, and how much that matters in the
     first correction and in the later ones."""
-    fit, (first, second, third, offset, close, _) = FITS[dim], sums
-    full = [_full(dim, power, _SURVEY) for power in (1, 2, 3)]
-    # These two are 1 and 0 in the deep, at any density. The spread is 0 for a point.
-    spread = (first / third - 1) / (full[0] / full[2] - 1)
-    bulge = second / third * (full[2] / full[1]) - 1
+    fit, (_, second, third, offset, close, _) = FITS[dim], sums
+    full, spread = _full(dim, 3, _SURVEY), _spread(sums, dim)
+    bulge = second / third * (full / _full(dim, 2, _SURVEY)) - 1  # 0 in the deep, at any density.
     # However many particles crowd into a sheet or a point, it is no fuller than its shape allows.
-    fullness = np.minimum(third / full[2], 1.25 * spread)
+    fullness = np.minimum(third / (rest * full), 1.25 * spread)
     # One that has left the surface is spray, however much fluid lies below it.
     fullness *= 1 - _step(close, (1.04, 1)) * _step(offset, (0.35, 0.45))
     fullness *= 1 - spray
@@ -237,11 +276,13 @@ def _in_radii(reach: Array | float, peak: Array | float) -> tuple[Array, Array]:
 
 def _measured_balls(centers: Array, radii: Array, sums: Array) -> tuple[Array, Array]:
     reach, strengths, wanted, matters, again = np.empty((5, len(centers)))
-    dim, spray = centers.shape[1], _in_spray(centers, radii, sums)
+    rest = _rest_density(sums, dim := centers.shape[1])
+    spray = _in_spray(centers, radii, sums, rest)
 
     def work(start: int, stop: int) -> None:
         some = slice(start, stop)
-        *ball, wanted[some], matters[some], again[some] = _choose(sums[:, some], spray[some], dim)
+        chosen = _choose(sums[:, some], spray[some], rest, dim)
+        *ball, wanted[some], matters[some], again[some] = chosen
         reach[some], strengths[some] = _in_radii(*ball)
 
     parallel_for(work, len(centers), _GRAIN)
