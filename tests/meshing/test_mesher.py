@@ -178,3 +178,10 @@ def test_a_buried_small_ball_does_not_shrink_the_cell():
 def test_a_hair_a_hundred_thousand_radii_long_has_no_crack():
     hair = mb.capsule((0, 0, 0), (0.3, 0.5, 0.7), 3e-6)
     assert_sound(mb.mesh(hair, 4e-7, ((0.03, 0.04, 0.06), (0.0302, 0.06, 0.08))))
+
+
+@pytest.mark.parametrize("shift", [0, 7.3, -1000])
+def test_a_box_whose_faces_pass_through_samples_keeps_its_edges(shift):
+    box = mb.box(middle := np.add((0.3, 0.25, 0.2), shift), (0.6, 0.5, 0.4), 0)
+    mesh = mb.mesh(mb.ball(middle, 0.9) & box, 0.025)
+    assert (mesh.volume, mesh.area) == pytest.approx((0.12, 1.48), rel=0.003)

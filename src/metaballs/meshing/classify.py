@@ -40,6 +40,9 @@ CELLS, VERTICES, FACES = range(3)
 VALUES, MASKS = SIDE * LAYER, LAYER + WIDTH
 RUN = 48
 _PADDED = VALUES + 2 * WIDTH
+_FLUSH = 1 - 5e-5
+"""A flat face at round coordinates passes through samples, and rounding would scatter them on both
+sides of it and fray its edges. So those that lie on the surface are inside."""
 _CROWD = 64
 """The most balls in a block whose crossings are not worth sorting."""
 _MOST_CROSSINGS, _CUBES = 3 * STEP**3, 512
@@ -62,14 +65,14 @@ class CrossedCells(NamedTuple):
 
 
 @inline
-def find_inside(values: Array, domain: Domain, samples: Vector, masks: Array) -> None:
-    """One number for each row of samples, with a bit for each that is inside."""
+def find_inside(values: Array, domain: Domain, samples: Vector, level: float, masks: Array) -> None:
+    """One number for each row of samples, with a bit for each that is over this level."""
     x, y, z = samples
     columns = bits((x >= domain.low[0]) & (x <= domain.high[0]))
     rows = (y >= domain.low[1]) & (y <= domain.high[1])
     layers = bits((z >= domain.low[2]) & (z <= domain.high[2]))
     for row in range(LAYER):
-        masks[row] = bits(load(values, row * SIDE) > 1)
+        masks[row] = bits(load(values, row * SIDE) > np.float32(level))
     for layer in range(SIDE):
         allowed = columns * (layers >> layer & 1)
         store(masks, layer * SIDE, where(rows, load(masks, layer * SIDE) & allowed, 0))
@@ -193,12 +196,13 @@ def _classify(
     counts: Array,
 ) -> tuple[int, int]:
     values, masks, ends = stack(_PADDED, np.float32)[WIDTH:], stack(MASKS, np.int32), (0, 0)
+    level = _FLUSH if doubts is None else 1.0  # A draft's signs must be the octree's.
     for n in range(len(counts)):
         block = start + n
         sum_block(curve, balls, domain.grid, blocks, block, SIDE, False, None, values)
         if proxy is not None and doubts is not None:
             add_proxy(proxy, curve, domain.grid, corner_of(blocks, block), values, doubts[block])
-        find_inside(values, domain, block_samples(domain.grid, blocks.corners, block), masks)
+        find_inside(values, domain, block_samples(domain.grid, blocks.corners, block), level, masks)
         _exchange(masks, kept, block, pinned)
         if doubts is not None:
             find_doubts(values, doubts[block], proxy is None)

@@ -71,7 +71,7 @@ def _contour(
         for at in range(0, SIDE * LAYER, WIDTH):
             depth = load(distances[block], at) * scale
             store(values, at, 1 + where(depth > 0, maximum(depth, 1e-6), depth))
-        find_inside(values, domain, block_samples(domain.grid, corners, block), masks)
+        find_inside(values, domain, block_samples(domain.grid, corners, block), 1.0, masks)
         first = ends[1]
         ends = find_crossed(values, masks, found.cells, found.crossings, ends, found.starts[block])
         for at in range(first, ends[1], WIDTH):

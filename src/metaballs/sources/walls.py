@@ -16,8 +16,6 @@ from metaballs.sources.smooth_fluid import smooth_balls
 
 _WALL = 8
 """In particle radii: a radius for a container, at which its field is about straight over a cell."""
-_FIRMER = 1.0005
-"""A wall at round coordinates passes through a grid's samples. This puts them all on one side."""
 _GLANCE = 100_000
 """So many particles are enough to tell whether a container holds any."""
 
@@ -85,6 +83,5 @@ def contained(left: Field, right: Field) -> Field:
         return cut
     mirrored = _mirrored(fluid, container)
     container = _steepened(container, fluid.radii[fluid.is_particle].max())
-    colors = None if fluid.colors is None else container.colors
-    container = container.replace(strengths=_FIRMER * container.strengths, colors=colors)
+    container = container.replace(colors=None if fluid.colors is None else container.colors)
     return mirrored._then("&", container) if fluid is left else container._then("&", mirrored)
