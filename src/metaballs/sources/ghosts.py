@@ -57,7 +57,8 @@ def _is_outside(container: Field, points: Array) -> Array:
 
 def _first_layer(points: Array, radii: Array, distances: Array) -> Field:
     """The particles beside the walls. The nearer that one is, the more it counts, by far."""
-    heights = (distances / radii).clip(0, _GAPS[-1] + 1)
+    rows = np.flatnonzero(distances < (_GAPS[-1] + 1) * radii)
+    points, radii, heights = points[rows], radii[rows], (distances / radii)[rows].clip(min=0)
     strengths = np.exp(-2 * heights) * ease(np.minimum(_GAPS[-1] + 1 - heights, 1))
     return Field(
         points, radii, strengths=strengths, falloff=Smooth(_DEPTH), attributes={"height": heights}
@@ -70,24 +71,14 @@ def _slack(layer: Field, feet: Array) -> Array:
     return np.interp(heights[:, 0], _GAPS, _SLACKS)
 
 
-def _is_buried(container: Field, points: Array, radii: Array, walls: _Walls) -> Array:
-    """An image that came through a baffle or a float, or near its far side, would be new water."""
-    distances = walls.distances.clip(min=0)
-    images = points - 2 * distances[:, None] * walls.normals
-    backed = _is_outside(container, images - _CLEARANCE * radii[:, None] * walls.normals)
-    return backed & (nearest(container, images)[0] >= _BURIED * distances - radii / 2)
-
-
-def _meet(container: Field, points: Array, radii: Array, a: _Walls, b: _Walls) -> Array:
-    """Whether both walls go on to where their planes cross. An obstacle's may end far short."""
-    cosines = _dots(a.normals, b.normals)
-    met, sines = abs(cosines) < 0.9, np.maximum(1 - cosines**2, 0.1)[:, None]
-    for ours, theirs in (a, b), (b, a):
-        back, forth = -radii - ours.distances, radii - theirs.distances
-        steps = (back - cosines * forth)[:, None] * ours.normals
-        steps += (forth - cosines * back)[:, None] * theirs.normals
-        met &= _is_outside(container, points + steps / sines)
-    return met
+def _is_buried(
+    container: Field, points: Array, radii: Array, shifts: Array, normals: Array
+) -> Array:
+    """An image that came through a baffle or a float, or near its far side, would be new water.
+    So would one that went round a corner which is not there, as between a float and a wall."""
+    images, halves = points + shifts, np.sqrt(_dots(shifts, shifts)) / 2
+    backed = _is_outside(container, images - _CLEARANCE * radii[:, None] * normals)
+    return backed & (nearest(container, images)[0] >= _BURIED * halves - radii / 2)
 
 
 def _reflections(
@@ -98,20 +89,19 @@ def _reflections(
     A point in a corner has seven images. Each further wall is the nearest one to a probe that has
     backed away from those found so far, and one of them may be an obstacle.
     """
-    rows, shifts = np.arange(len(points)), np.zeros((len(points), 2, points.shape[1]))
+    rows, (shifts, steps) = np.arange(len(points)), np.zeros((2, *points.shape))
     near, probes, walls, found = rows, points, first, [first]
-    mirrors = np.zeros(len(points), int)  # A bit for each wall that an image has been through.
     while len(near):
         slack = _slack(layer, points[near] - walls.distances[:, None] * walls.normals)
-        lengths = np.column_stack([-2 * walls.distances.clip(min=0), 2 * slack * radii[near]])
-        clear = _is_buried(container, points[near], radii[near], walls)
-        again = np.isin(rows, near[clear], kind="table")
-        for nth, earlier in enumerate(found[:-1]):  # It is mirrored again only in a true corner.
-            apart = near[~_meet(container, points[near], radii[near], earlier, walls)]
-            again &= ~(np.isin(rows, apart) & (mirrors >> nth & 1 == 1))
-        moves = (lengths[..., None] * walls.normals[:, None])[near.searchsorted(rows[again])]
-        rows, shifts = np.append(rows, rows[again]), np.vstack([shifts, shifts[again] + moves])
-        mirrors = np.append(mirrors, mirrors[again] | 1 << len(found) - 1)
+        again = np.flatnonzero(np.isin(rows, near, kind="table"))
+        own = near.searchsorted(of := rows[again])
+        normals, moved = walls.normals[own], shifts[again]
+        moved -= 2 * (walls.distances[own].clip(min=0) + _dots(moved, normals))[:, None] * normals
+        clear = _is_buried(container, points[of], radii[of], moved, normals)
+        clear &= clear[own]  # The points themselves come first, and their images follow suit.
+        stepped = steps[again] + 2 * (slack[own] * radii[of])[:, None] * normals
+        rows, shifts = np.append(rows, of[clear]), np.vstack([shifts, moved[clear]])
+        steps = np.vstack([steps, stepped[clear]])
         if len(found) > points.shape[1]:
             break
         depths = _DEPTH * radii[near]
@@ -123,8 +113,8 @@ def _reflections(
             new &= _dots(earlier.normals, normals) < 0.5
         near, probes, walls = near[new], probes[new], _Walls(normals[new], distances[new])
         found = [*(each.select(new) for each in found), walls]
-    rows, shifts = rows[len(points) :], shifts[len(points) :]
-    return rows, points[rows] + shifts[:, 0], shifts[:, 1]
+    rows, shifts, steps = (each[len(points) :] for each in (rows, shifts, steps))
+    return rows, points[rows] + shifts, steps
 
 
 def _unwanted(points: Array, radii: Array, walls: _Walls) -> Array:
@@ -142,8 +132,8 @@ def ghosts_of(centers: Array, radii: Array, container: Field) -> tuple[Array, Ar
     walls = _nearest_walls(container, centers)
     walls = walls.select(near := np.flatnonzero(abs(walls.distances) < _DEPTH * radii))
     layer = _first_layer(centers[near], radii[near], walls.distances)
-    pushes = _unwanted(layer.centers, layer.radii, walls) * _DEPTH * layer.radii
-    kept = pushes + walls.distances.clip(min=0) < _DEPTH * layer.radii
+    pushes = _unwanted(centers[near], radii[near], walls) * _DEPTH * radii[near]
+    kept = pushes + walls.distances.clip(min=0) < _DEPTH * radii[near]
     near, pushes, walls = near[kept], pushes[kept], walls.select(kept)
     rows, images, steps = _reflections(container, layer, centers[near], radii[near], walls)
     pushed = images - pushes[rows, None] * walls.normals[rows]

@@ -26,6 +26,7 @@ def _with_ghosts(balls: Field, container: Field) -> Field:
     some = balls.centers[own[:: 1 + len(own) // _GLANCE]]
     if not (container(some) > container.threshold).any():
         return balls
+    own = own[balls.strengths[own] > 0]  # The rest lie so deep that no wall near them can show.
     images, places = ghosts_of(balls.centers.take(own, axis=0), balls.radii[own], container)
     balls = selection(balls, np.append(np.arange(len(balls)), own[images]))
     centers, reach, strengths = map(np.array, (balls.centers, balls.reach, balls.strengths))
