@@ -216,8 +216,8 @@ def test_spray_does_not_flicker_even_as_it_becomes_a_body(wet, usual, step):
 
 
 def test_a_drop_falls_into_a_pool_without_a_jump():
-    pool, probes = lattice((14, 14, 6), "sph"), lattice((1, 1, 40)) * (1, 1, 0.15) + (6.9, 6.5, 4)
-    values = [mb.fluid(np.vstack([pool, (7, 7, z)]), 0.5)(probes) for z in np.arange(5, 11, 0.01)]
+    pool, probes = lattice((10, 10, 4), "sph"), lattice((1, 1, 40)) * (1, 1, 0.15) + (4.9, 4.5, 2)
+    values = [mb.fluid(np.vstack([pool, (5, 5, z)]), 0.5)(probes) for z in np.arange(3, 9, 0.01)]
     assert abs(np.diff(np.minimum(values, 1.5), axis=0)).max() < 0.25
 
 
@@ -429,6 +429,16 @@ def test_a_float_raises_no_water_away_from_itself(seed):
     away = np.linalg.norm(mesh.vertices - middle, axis=1) > 3
     assert mesh.pieces == 1
     assert mesh.vertices[away, 2].max() == pytest.approx(5, abs=0.3)
+
+
+def test_a_float_that_barely_dips_leaves_no_crumb_on_a_wall():
+    random = np.random.default_rng(124)
+    radius, depth = random.uniform(1.2, 3.5), random.uniform(0, 1.5)
+    middle = *random.uniform((5, 5), (9, 7)), 8 + radius - depth
+    positions = lattice((14, 12, 8), "flip", 124)
+    water = mb.fluid(positions[np.linalg.norm(positions - middle, axis=1) > radius + 0.4], 0.5)
+    tank = mb.mesh(mb.box((7, 6, 10), (14, 12, 20), 0)).cut(mb.ball(middle, radius))
+    assert mb.mesh(water & mb.part(tank)).pieces == 1
 
 
 def test_a_tank_whose_walls_pass_through_samples_has_straight_edges():

@@ -37,8 +37,8 @@ class _Walls(NamedTuple):
     distances: Array
     """Negative for a point that is outside."""
 
-    def select(self, chosen: Array) -> _Walls:
-        return _Walls(self.normals[chosen], self.distances[chosen])
+    def select(self, rows: Array) -> _Walls:
+        return _Walls(self.normals.take(rows, axis=0), self.distances[rows])
 
 
 def _nearest_walls(container: Field, points: Array) -> _Walls:
@@ -92,29 +92,32 @@ def _reflections(
     rows, (shifts, steps) = np.arange(len(points)), np.zeros((2, *points.shape))
     near, probes, walls, found = rows, points, first, [first]
     while len(near):
-        slack = _slack(layer, points[near] - walls.distances[:, None] * walls.normals)
+        here, sizes = points.take(near, axis=0), radii[near]
+        slack = 2 * sizes * _slack(layer, here - walls.distances[:, None] * walls.normals)
         again = np.flatnonzero(np.isin(rows, near, kind="table"))
-        own = near.searchsorted(of := rows[again])
-        normals, moved = walls.normals[own], shifts[again]
-        moved -= 2 * (walls.distances[own].clip(min=0) + _dots(moved, normals))[:, None] * normals
-        clear = _is_buried(container, points[of], radii[of], moved, normals)
+        own = near.searchsorted(rows[again])
+        (normals, distances), moved = walls.select(own), shifts.take(again, axis=0)
+        moved -= 2 * (distances.clip(min=0) + _dots(moved, normals))[:, None] * normals
+        clear = _is_buried(container, here.take(own, axis=0), sizes[own], moved, normals)
         clear &= clear[own]  # The points themselves come first, and their images follow suit.
-        stepped = steps[again] + 2 * (slack[own] * radii[of])[:, None] * normals
-        rows, shifts = np.append(rows, of[clear]), np.vstack([shifts, moved[clear]])
-        steps = np.vstack([steps, stepped[clear]])
+        stepped = steps.take(again, axis=0) + slack[own, None] * normals
+        rows = np.append(rows, near[own[clear]])
+        shifts = np.vstack([shifts, moved.compress(clear, axis=0)])
+        steps = np.vstack([steps, stepped.compress(clear, axis=0)])
         if len(found) > points.shape[1]:
             break
-        depths = _DEPTH * radii[near]
+        depths = _DEPTH * sizes
         probes = probes + (depths - walls.distances)[:, None] * walls.normals
         normals, distances = _nearest_walls(container, probes)
-        distances += _dots(points[near] - probes, normals)
+        distances += _dots(here - probes, normals)
         new = distances < 0.99 * depths
         for earlier in found:
             new &= _dots(earlier.normals, normals) < 0.5
-        near, probes, walls = near[new], probes[new], _Walls(normals[new], distances[new])
-        found = [*(each.select(new) for each in found), walls]
+        kept = np.flatnonzero(new)
+        found = [each.select(kept) for each in (*found, _Walls(normals, distances))]
+        near, probes, walls = near[kept], probes[kept], found[-1]
     rows, shifts, steps = (each[len(points) :] for each in (rows, shifts, steps))
-    return rows, points[rows] + shifts, steps
+    return rows, points.take(rows, axis=0) + shifts, steps
 
 
 def _unwanted(points: Array, radii: Array, walls: _Walls) -> Array:
@@ -131,11 +134,14 @@ def ghosts_of(centers: Array, radii: Array, container: Field) -> tuple[Array, Ar
     """The particle that each ghost is an image of, and where it is."""
     walls = _nearest_walls(container, centers)
     walls = walls.select(near := np.flatnonzero(abs(walls.distances) < _DEPTH * radii))
-    layer = _first_layer(centers[near], radii[near], walls.distances)
-    pushes = _unwanted(centers[near], radii[near], walls) * _DEPTH * radii[near]
-    kept = pushes + walls.distances.clip(min=0) < _DEPTH * radii[near]
-    near, pushes, walls = near[kept], pushes[kept], walls.select(kept)
-    rows, images, steps = _reflections(container, layer, centers[near], radii[near], walls)
-    pushed = images - pushes[rows, None] * walls.normals[rows]
+    centers, radii = centers.take(near, axis=0), radii[near]
+    layer = _first_layer(centers, radii, walls.distances)
+    pushes = _unwanted(centers, radii, walls) * _DEPTH * radii
+    kept = np.flatnonzero(pushes + walls.distances.clip(min=0) < _DEPTH * radii)
+    rows, images, steps = _reflections(
+        container, layer, centers.take(kept, axis=0), radii[kept], walls.select(kept)
+    )
+    rows = kept[rows]
+    pushed = images - pushes[rows, None] * walls.normals.take(rows, axis=0)
     hidden = _is_outside(container, pushed)
-    return near[rows[hidden]], (pushed + steps)[hidden]
+    return near[rows[hidden]], (pushed + steps).compress(hidden, axis=0)

@@ -81,7 +81,7 @@ FITS = {
         thicknesses=(0.87, 1.4),
         compact=3.2,
         deep=(0.07, 0.003),
-        even=(0.555, 0.61),
+        even=(0.56, 0.61),
     ),
     2: Fit(
         wide=4.59,
@@ -116,7 +116,7 @@ _PACKED = 3.3
 """How far packing is measured. Any farther, and a sheet beside a body would seem to be spray."""
 _LOOSE = 0.62
 """The packing under which a particle votes for spray."""
-_SPARSE, _ELIGIBLE, _MAJORITY = (0.8, 0.62), (1.0, 0.75), (0, 0.8)
+_SPARSE, _ELIGIBLE, _MAJORITY = (0.68, 0.54), (1.0, 0.75), (0, 1)
 """Towards spray: by density, by a particle's own packing, and by the votes round it."""
 _INNER, _THICK = (0.2, 0.05), (0.55, 0.7)
 """Towards the thick of a fluid: by offset, and by spread."""
@@ -187,6 +187,11 @@ def _densities(sums: Array, dim: int) -> tuple[Array, Array]:
     return rough, sums[PACKING] * (room / _full(dim, 2, _PACKED))
 
 
+def _known(rough: Array) -> Array:
+    """From 0 where packing is not measured, to 1 soon after."""
+    return _step(_step(rough, _SPARSE), (0, 0.5))
+
+
 def _rest_density(sums: Array, dim: int) -> float:
     """That of the thick of the fluid, up to 1. It is less where the radius given is too small.
 
@@ -201,7 +206,7 @@ def _rest_density(sums: Array, dim: int) -> float:
     evenness = (weights * density).sum() * _full(dim, 3, _NARROW) / close
     if not (belief := _step(evenness, FITS[dim].even)):
         return 1
-    rest = np.average(np.maximum(density, packing * _step(rough, _SPARSE)), weights=weights)
+    rest = np.average(np.maximum(density, packing * _known(rough)), weights=weights)
     return float(mix(1, min(rest, 1), belief))
 
 
@@ -219,7 +224,7 @@ def _in_spray(centers: Array, radii: Array, sums: Array, rest: float) -> Array:
     votes = sparse * (_LOOSE - np.minimum(packing, 1))
     reach, strengths = _in_radii(np.full(len(rows), _SURVEY), votes)
     tally = Field(points, radii[rows], strengths=strengths, reach=reach)
-    eligible = _step(sparse, (0, 0.5)) * _step(packing, _ELIGIBLE)
+    eligible = _known(rough[rows] / rest) * _step(packing, _ELIGIBLE)
     some = np.flatnonzero(eligible)
     spray[rows[some]] = eligible[some] * _step(tally(points[some]), _MAJORITY)
     return spray
