@@ -140,7 +140,7 @@ def _oriented(survey: Survey, sure: bool) -> _Oriented:
     if not _is_torn(survey, creased.samples.normals):
         return creased
     straight = _voted(survey, kept, sure, 0.05)
-    closed = straight.samples.openness < creased.samples.openness + 0.03
+    closed = straight.samples.openness < creased.samples.openness + 0.03 + straight.buried.mean() / 4
     return straight if closed and straight.buried.sum() > creased.buried.sum() else creased
 
 
