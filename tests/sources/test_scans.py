@@ -446,6 +446,15 @@ def test_surfaces_that_cross_give_their_union(seed):
     assert genus(mesh) == 0
 
 
+@pytest.mark.parametrize("seed", [1018, 1024, 1030, 1062])
+def test_a_ball_that_barely_breaks_out_of_another_is_no_cavity(seed):
+    random = np.random.default_rng(seed)
+    radius = random.uniform(0.5, 1)
+    center = sphere(1, seed + 9) * (1 - radius * (1.35 - random.uniform(0.4, 0.95)))
+    inner = radius * sphere(int(3000 * radius**2), seed + 1) + center
+    assert solid(np.vstack([sphere(3000, seed), inner])).volume > 0.99 * BALL
+
+
 @pytest.mark.parametrize("wall", [0.03, 0.3])
 def test_an_object_on_a_scrap_of_floor_stands_on_it(wall):
     random, points = np.random.default_rng(0), strewn(cup(wall), 5000)[0]

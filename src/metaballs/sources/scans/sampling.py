@@ -135,12 +135,15 @@ def _oriented(survey: Survey, sure: bool) -> _Oriented:
     """Two surfaces that cross also make four creases, by which their overlap would be a cavity.
 
     Going straight on instead would turn one face of a blade over, but that opens the surface.
+    So does a wide seam, whose points' areas are in doubt, but by far less than it buries.
     """
     creased = _voted(survey, kept := ~strays_in(survey), sure, 1.0)
     if not _is_torn(survey, creased.samples.normals):
         return creased
     straight = _voted(survey, kept, sure, 0.05)
-    closed = straight.samples.openness < creased.samples.openness + 0.03 + straight.buried.mean() / 4
+    closed = (
+        straight.samples.openness < creased.samples.openness + 0.03 + straight.buried.mean() / 4
+    )
     return straight if closed and straight.buried.sum() > creased.buried.sum() else creased
 
 
