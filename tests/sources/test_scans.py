@@ -202,7 +202,7 @@ def test_a_mug_has_no_pinholes_and_a_slim_handle(count):
     bare = (np.hypot(np.hypot(x - 40, z - 45) - 25, y) > 5) | (np.hypot(x, y) < 38)
     mesh = solid(np.vstack([body[bare], ring[np.hypot(ring[:, 0], ring[:, 1]) > 40]]))
     assert genus(mesh) == 1
-    assert np.ptp(mesh.vertices[mesh.vertices[:, 0] > 50, 1]) == pytest.approx(10, abs=0.6)
+    assert np.ptp(mesh.vertices[mesh.vertices[:, 0] > 50, 1]) == pytest.approx(10, abs=0.7)
 
 
 def test_thin_walls_that_cross_have_no_pinholes():

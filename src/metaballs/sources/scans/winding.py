@@ -12,12 +12,14 @@ from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
 from metaballs.compute.memory import stack, store_some
 from metaballs.compute.simd import WIDTH, bits, floats, iota
-from metaballs.compute.threads import grain_size, parallel_for
+from metaballs.compute.threads import parallel_for
 from metaballs.formulas.ops import minimum, sqrt
 from metaballs.sources.scans.neighbors import CHILD, START, STOP, Tree, vectors_at
 
 _FAR = 16
 """A node is one dipole beyond its box's diagonal, whose square is so many times its disc's."""
+_GRAIN = 128 * WIDTH
+"""A packet's probes open nodes together, so the packets must not depend on the count of threads."""
 
 
 class _Discs(NamedTuple):
@@ -70,6 +72,6 @@ def winding_at(probes: Array, tree: Tree, dipoles: Array) -> Array:
     parallel_for(
         lambda start, stop: _sum(start, stop, nodes, discs, probes, out),
         len(probes),
-        grain_size(len(probes), 2048),
+        _GRAIN,
     )
     return out / (4 * np.pi)
