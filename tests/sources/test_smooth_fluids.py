@@ -124,6 +124,14 @@ def test_a_real_frame_keeps_its_surface_with_a_radius_that_is_a_quarter_too_smal
     assert (small.volume, small.area) == pytest.approx((right.volume, right.area), rel=0.08)
 
 
+def test_a_real_film_on_a_tanks_floor_is_not_taken_for_spray(data):
+    particles = mb.read(data / "particles" / "double_dam_break_frame_26_4732_particles.vtk")
+    low, high = particles.positions.min(axis=0) - 0.03, particles.positions.max(axis=0) + 0.03
+    assert (
+        tunnels(mb.mesh(mb.fluid(particles, 0.025) & mb.box((low + high) / 2, high - low, 0))) < 15
+    )
+
+
 def test_lone_drops_have_their_own_volume_whatever_their_radius():
     positions = 8 * lattice((6, 6, 6), "sph")
     assert mb.mesh(mb.fluid(positions, 0.5)).volume == pytest.approx(216, rel=0.1)
@@ -146,7 +154,7 @@ def spray(wet, shape, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("wet", [0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.35])
+@pytest.mark.parametrize("wet", [0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4])
 def test_spray_has_its_particles_volume(wet, seed):
     drops = spray(wet, (20, 20, 20), seed)
     assert mb.mesh(mb.fluid(drops, 0.5)).volume == pytest.approx(len(drops), rel=0.1)

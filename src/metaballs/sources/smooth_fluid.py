@@ -94,7 +94,7 @@ FITS = {
         thicknesses=(1.06, 1.5),
         compact=0,
         deep=(0.036, 0.02),
-        even=(0.58, 0.62),
+        even=(0.61, 0.66),
     ),
 }
 
@@ -114,9 +114,10 @@ _RAISING = 1, 1.4, 2.5
 """How each correction over-relaxes what is too faint, since a dip is narrower than the balls."""
 _PACKED = 3.3
 """How far packing is measured. Any farther, and a sheet beside a body would seem to be spray."""
-_LOOSE = 0.62
-"""The packing under which a particle votes for spray."""
-_SPARSE, _ELIGIBLE, _MAJORITY = (0.68, 0.54), (1.0, 0.75), (0, 1)
+_LOOSE, _CLUMPED, _VETO = 0.44, 0.25, -0.4
+"""The packing under which a particle votes for spray, how much its close neighbours raise that, and
+the strongest vote against."""
+_SPARSE, _ELIGIBLE, _MAJORITY = (0.68, 0.54), (1.0, 0.75), (0, 0.5)
 """Towards spray: by density, by a particle's own packing, and by the votes round it."""
 _INNER, _THICK = (0.2, 0.05), (0.55, 0.7)
 """Towards the thick of a fluid: by offset, and by spread."""
@@ -213,16 +214,18 @@ def _rest_density(sums: Array, dim: int) -> float:
 def _in_spray(centers: Array, radii: Array, sums: Array, rest: float) -> Array:
     """From 0 to 1. Dense spray has as many neighbours as a sheet has, but they lie in no plane.
 
-    Its packing is less than that at rest. Packing is noisy, and dips where a sheet joins a body, so
-    the neighbours vote. Those of a body abstain, or spray would stick to it.
+    It is packed more loosely than at rest. So is a stretched film, but that is even, and spray has
+    clumps. Both measures are noisy, and packing dips where a sheet joins a body, so the neighbours
+    vote. Those of a body abstain, or spray would stick to it.
     """
     spray, (rough, packing) = np.zeros(len(centers), np.float32), _densities(sums, centers.shape[1])
     rows = np.flatnonzero((rough < rest * _SPARSE[0]) & (radii > 0))
-    if not ((packing := packing[rows] / rest) < _LOOSE).any():
+    packing, clumping = packing[rows] / rest, (sums[CLOSE, rows] - 1) / rest
+    votes = np.maximum(_LOOSE + _CLUMPED * clumping - packing, _VETO)
+    if not (votes > 0).any():
         return spray
     sparse, points = _step(rough[rows] / rest, _SPARSE), frozen(centers.take(rows, axis=0))
-    votes = sparse * (_LOOSE - np.minimum(packing, 1))
-    reach, strengths = _in_radii(np.full(len(rows), _SURVEY), votes)
+    reach, strengths = _in_radii(np.full(len(rows), _SURVEY), sparse * votes)
     tally = Field(points, radii[rows], strengths=strengths, reach=reach)
     eligible = _known(rough[rows] / rest) * _step(packing, _ELIGIBLE)
     some = np.flatnonzero(eligible)
