@@ -181,6 +181,11 @@ def test_random_points_fill_their_cube(seed):
     assert not mesh.cavities
 
 
+@pytest.mark.parametrize("radius", [0.5, 0.47, 0.445])
+def test_a_solvers_first_frame_has_no_bubbles(radius):
+    assert not mb.mesh(mb.fluid(lattice((36, 36, 36)), radius), 0.5).cavities
+
+
 @pytest.mark.parametrize("radius", [3, 5])
 def test_a_real_bubble_stays(radius):
     positions = lattice((26, 26, 26), "sph")

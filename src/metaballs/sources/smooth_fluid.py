@@ -129,8 +129,9 @@ _VOID = 0.7
 """The gain that closes a void."""
 _FILLED = 5
 """The particles in a cube of the survey, of about 12, from which on it holds no visible void."""
-_FILLER_REACH, _FILLER_PEAK = 3.3, 2.0
-"""Of the one ball that stands for a buried cube. It stops short of the surface."""
+_FILLER_REACH, _FILLER_PEAK = 3.6, 5.0
+"""Of the one ball that stands for a buried cube. It stops short of the surface, and leaves no hole
+where a lattice puts eight of them 3.4 apart."""
 _CURVE = CubeCurve()
 _GRAIN = 16_384
 
