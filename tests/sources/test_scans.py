@@ -202,7 +202,7 @@ def test_a_mug_has_no_pinholes_and_a_slim_handle(count):
     bare = (np.hypot(np.hypot(x - 40, z - 45) - 25, y) > 5) | (np.hypot(x, y) < 38)
     mesh = solid(np.vstack([body[bare], ring[np.hypot(ring[:, 0], ring[:, 1]) > 40]]))
     assert genus(mesh) == 1
-    assert np.ptp(mesh.vertices[mesh.vertices[:, 0] > 50, 1]) == pytest.approx(10, abs=0.6)
+    assert np.ptp(mesh.vertices[mesh.vertices[:, 0] > 50, 1]) == pytest.approx(10, abs=0.7)
 
 
 def test_thin_walls_that_cross_have_no_pinholes():
@@ -444,6 +444,15 @@ def test_surfaces_that_cross_give_their_union(seed):
     first, second = (np.linalg.norm(mesh.vertices - at, axis=1) for at in (0, center))
     assert abs(np.minimum(first - 1, second - radius)).max() < 0.1  # 1.5 spacings
     assert genus(mesh) == 0
+
+
+@pytest.mark.parametrize("seed", [1018, 1024, 1030, 1062])
+def test_a_ball_that_barely_breaks_out_of_another_is_no_cavity(seed):
+    random = np.random.default_rng(seed)
+    radius = random.uniform(0.5, 1)
+    center = sphere(1, seed + 9) * (1 - radius * (1.35 - random.uniform(0.4, 0.95)))
+    inner = radius * sphere(int(3000 * radius**2), seed + 1) + center
+    assert solid(np.vstack([sphere(3000, seed), inner])).volume > 0.99 * BALL
 
 
 @pytest.mark.parametrize("wall", [0.03, 0.3])

@@ -108,6 +108,30 @@ def test_a_real_splash_that_is_one_particle_thick_is_whole_and_keeps_its_volume(
     assert tunnels(mesh) <= 1
 
 
+@pytest.mark.parametrize("depth", [3, 8])
+@pytest.mark.parametrize(("jitter", "share"), [("sph", 0.8), ("sph", 0.7), ("flip", 0.78)])
+def test_a_radius_that_is_too_small_does_not_pit_a_pool(jitter, share, depth):
+    positions = lattice((20, 20, depth), jitter, depth)
+    right, small = (mb.mesh(mb.fluid(positions, r), 0.5) for r in (0.5, 0.5 * share))
+    assert (small.volume, small.area) == pytest.approx((right.volume, right.area), rel=0.12)
+    assert (tunnels(small), small.cavities) == (0, 0)
+
+
+@pytest.mark.parametrize("name", ["dam_break_frame_9_6859", "hilbert_46843"])
+def test_a_real_frame_keeps_its_surface_with_a_radius_that_is_a_quarter_too_small(data, name):
+    positions = mb.read(data / "particles" / f"{name}_particles.bgeo").positions
+    right, small = (mb.mesh(mb.fluid(positions, r), 0.025) for r in (0.025, 0.019))
+    assert (small.volume, small.area) == pytest.approx((right.volume, right.area), rel=0.08)
+
+
+def test_a_real_film_on_a_tanks_floor_is_not_taken_for_spray(data):
+    particles = mb.read(data / "particles" / "double_dam_break_frame_26_4732_particles.vtk")
+    low, high = particles.positions.min(axis=0) - 0.03, particles.positions.max(axis=0) + 0.03
+    assert (
+        tunnels(mb.mesh(mb.fluid(particles, 0.025) & mb.box((low + high) / 2, high - low, 0))) < 15
+    )
+
+
 def test_lone_drops_have_their_own_volume_whatever_their_radius():
     positions = 8 * lattice((6, 6, 6), "sph")
     assert mb.mesh(mb.fluid(positions, 0.5)).volume == pytest.approx(216, rel=0.1)
@@ -130,13 +154,13 @@ def spray(wet, shape, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("wet", [0.02, 0.05, 0.1, 0.15, 0.2, 0.3])
+@pytest.mark.parametrize("wet", [0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4])
 def test_spray_has_its_particles_volume(wet, seed):
     drops = spray(wet, (20, 20, 20), seed)
     assert mb.mesh(mb.fluid(drops, 0.5)).volume == pytest.approx(len(drops), rel=0.1)
 
 
-@pytest.mark.parametrize("wet", [0.1, 0.2])
+@pytest.mark.parametrize("wet", [0.1, 0.2, 0.35])
 def test_spray_over_a_pool_adds_just_its_own_volume(wet):
     pool, drops = lattice((24, 24, 5), "sph"), spray(wet, (24, 24, 10), 0) + (0, 0, 5.5)
     both, alone = (mb.mesh(mb.fluid(each, 0.5)) for each in (np.vstack([pool, drops]), pool))
@@ -155,6 +179,11 @@ def test_random_points_fill_their_cube(seed):
     assert mesh.volume == pytest.approx(1, rel=0.03)
     assert mesh.area < 6.5
     assert not mesh.cavities
+
+
+@pytest.mark.parametrize("radius", [0.5, 0.47, 0.445])
+def test_a_solvers_first_frame_has_no_bubbles(radius):
+    assert not mb.mesh(mb.fluid(lattice((36, 36, 36)), radius), 0.5).cavities
 
 
 @pytest.mark.parametrize("radius", [3, 5])
@@ -200,8 +229,8 @@ def test_spray_does_not_flicker_even_as_it_becomes_a_body(wet, usual, step):
 
 
 def test_a_drop_falls_into_a_pool_without_a_jump():
-    pool, probes = lattice((14, 14, 6), "sph"), lattice((1, 1, 40)) * (1, 1, 0.15) + (6.9, 6.5, 4)
-    values = [mb.fluid(np.vstack([pool, (7, 7, z)]), 0.5)(probes) for z in np.arange(5, 11, 0.01)]
+    pool, probes = lattice((10, 10, 4), "sph"), lattice((1, 1, 40)) * (1, 1, 0.15) + (4.9, 4.5, 2)
+    values = [mb.fluid(np.vstack([pool, (5, 5, z)]), 0.5)(probes) for z in np.arange(3, 9, 0.01)]
     assert abs(np.diff(np.minimum(values, 1.5), axis=0)).max() < 0.25
 
 
@@ -413,6 +442,16 @@ def test_a_float_raises_no_water_away_from_itself(seed):
     away = np.linalg.norm(mesh.vertices - middle, axis=1) > 3
     assert mesh.pieces == 1
     assert mesh.vertices[away, 2].max() == pytest.approx(5, abs=0.3)
+
+
+def test_a_float_that_barely_dips_leaves_no_crumb_on_a_wall():
+    random = np.random.default_rng(124)
+    radius, depth = random.uniform(1.2, 3.5), random.uniform(0, 1.5)
+    middle = *random.uniform((5, 5), (9, 7)), 8 + radius - depth
+    positions = lattice((14, 12, 8), "flip", 124)
+    water = mb.fluid(positions[np.linalg.norm(positions - middle, axis=1) > radius + 0.4], 0.5)
+    tank = mb.mesh(mb.box((7, 6, 10), (14, 12, 20), 0)).cut(mb.ball(middle, radius))
+    assert mb.mesh(water & mb.part(tank)).pieces == 1
 
 
 def test_a_tank_whose_walls_pass_through_samples_has_straight_edges():
