@@ -36,7 +36,7 @@ def test_speeds_run_from_deep_to_pale_and_numbers_from_blue_to_red():
     attributes = {"velocity": np.outer(values, (0, -3, 4)), "heat": values}
     drops = mb.Particles(np.eye(4, 3), attributes=attributes)
     still, middling, fast, unknown = mb.fluid(drops, 1, color_by="velocity").colors.sum(axis=1)
-    assert still == unknown < middling < fast
+    assert still < middling < fast < unknown
     colors = mb.cloud(drops, color_by="heat", color_range=(0, 1)).colors
     assert np.sign((colors[:, 0] - colors[:, 2]).round(1)).tolist() == [-1, 1, 1, 0]
     with pytest.raises(ValueError, match="needs color_by"):

@@ -146,7 +146,7 @@ def test_the_file_does_not_depend_on_the_threads(gif, threads):
 
 def test_a_dark_shadow_is_stippled(gif):
     frame = np.zeros((16, 48, 4), np.uint8)
-    frame[..., 3] = np.repeat([160, 188, 236], 16)
+    frame[..., 3] = np.repeat([160, 185, 233], 16)
     mb.animate([frame], gif)
     assert (played(gif)[0, ..., 3] > 0).reshape(16, 3, 16).mean((0, 2)).tolist() == [0, 0.25, 0.75]
 

@@ -129,7 +129,7 @@ def test_real_files_have_the_points_that_their_names_give(data):
     [("a.vtk", vtkIOLegacy.vtkPolyDataWriter), ("a.vtp", vtkIOXML.vtkXMLPolyDataWriter)],
 )
 def test_cell_data_that_may_be_the_points_is_named(tmp_path, capsys, name, writer):
-    cloud = vtkVertexGlyphFilter(input_data=polydata())()
+    cloud = vtkVertexGlyphFilter()(polydata())
     cloud.cell_data.AddArray(sizes := numpy_to_vtk(np.ones(len(POINTS)), deep=True))
     sizes.SetName("radius")
     writer(input_data=cloud, file_name=str(tmp_path / name)).Write()

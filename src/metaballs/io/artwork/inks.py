@@ -41,7 +41,7 @@ def _purity(pixels: Array) -> Array:
 def _commonest(colors: Array, weights: Array) -> Array:
     """(K, 3). Each stands for those near it, and they have no further say."""
     chosen = np.random.default_rng(0).integers(len(colors), size=_SAMPLE)
-    colors, weights, inks = colors[chosen].astype(float), weights[chosen], []
+    colors, weights, inks = colors[chosen].astype(float), weights[chosen], list[Array]()
     bins, least = (colors // 16 @ (1, 16, 256)).astype(int), _RAREST * weights.sum()
     while len(inks) < _MOST and (votes := np.bincount(bins, weights)).max() > least / 8:
         ink = colors[bins == votes.argmax()].mean(axis=0)
