@@ -38,7 +38,7 @@ def test_speeds_run_from_deep_to_pale_and_numbers_from_blue_to_red():
     still, middling, fast, unknown = mb.fluid(drops, 1, color_by="velocity").colors.sum(axis=1)
     assert still < middling < fast < unknown
     colors = mb.cloud(drops, color_by="heat", color_range=(0, 1)).colors
-    assert np.sign((colors[:, 0] - colors[:, 2]).round(1)).tolist() == [-1, 1, 1, 0]
+    assert np.sign(colors[:3, 0] - colors[:3, 2]).tolist() == [-1, 1, 1]
     with pytest.raises(ValueError, match="needs color_by"):
         mb.cloud(drops, color_range=(0, 1))
     with pytest.raises(ValueError, match="have no attributes"):

@@ -1,8 +1,10 @@
 """Decimation by half-edge collapse with the quadric error metric, the cheapest edge first.
 
 The cost is Garland and Heckbert's: the squared distance to the planes that a vertex stands for.
-A change of colour along the edge adds to it, so that markings keep their outlines. A collapse is
-never made if it would change the topology, fold or flatten a triangle, or make triangles cross.
+A change of colour along the edge adds to it, as does blurring a seam, so that markings keep their
+outlines. A collapse is never made if it would change the topology, fold or flatten a triangle, or
+make triangles cross.
+
 Each round prices every vertex on all cores, and then makes as many collapses as do not touch each
 other. The vertices that remain keep their normals, colours and attributes, and `fitting` then
 gives them their best places.
@@ -41,8 +43,10 @@ _EVENNESS = 1e-4
 """The cost of an edge's length, which keeps triangles on a flat face from growing into slivers."""
 _COLOR = 0.1
 """The same, for each unit of the squared difference between the colours at its ends."""
-_SEAM = 0.1
-"""A squared difference of colours that may not spread farther than the surface may move."""
+_SEAM = 0.02
+"""The least squared difference of colours round a vertex that is taken for a seam."""
+_BLUR = 0.5
+"""The cost of the square of the area by which a seam's triangles grow."""
 _THINNEST = 1e-3
 """The least height of a new triangle, for each unit of its length, unless it replaces a thinner."""
 _SHARE = 0.4
@@ -149,6 +153,26 @@ def _shift(rings: OneRings, work: _Work, vertex: int, target: int, most: float) 
     return min(from_old, from_new)
 
 
+@inline
+def _contrast(colors: Array, a: int, b: int) -> float:
+    return dot(between(colors, a, b), between(colors, a, b))
+
+
+@inline
+def _blur(work: _Work, vertex: int, target: int, sides: Array) -> float:
+    """How much this collapse adds to the area over which colours blend, weighted by contrast.
+
+    A seam is sharp only while the triangles across it are thin, however short the edge that goes.
+    """
+    added = 0.0
+    for side in range(len(sides)):
+        b, c = sides[side, 0], sides[side, 1]
+        for apex, sign in ((np.int64(vertex), -0.5), (np.int64(target), 0.5)):
+            contrast = max(_contrast(work.colors, apex, b), _contrast(work.colors, apex, c))
+            added += sign * contrast * _length(face_normal(work.vertices, apex, b, c))
+    return max(added, 0.0)
+
+
 @kernel
 def _find_collapses(
     start: int, stop: int, rings: OneRings, work: _Work, most_error: float, collapses: _Collapses
@@ -160,18 +184,22 @@ def _find_collapses(
             work.refused[vertex],
         )
         area = quadric[_XX] + quadric[_YY] + quadric[_ZZ]
-        best, target = math.inf, -1
+        best, target, on_seam = math.inf, -1, False
+        for side in range(0 if work.stuck[vertex] else len(sides)):
+            on_seam |= _contrast(work.colors, vertex, sides[side, 0]) > _SEAM
         while not work.stuck[vertex]:  # The checks cost most, so only the cheapest is checked.
             best, target = math.inf, -1
             for side in range(len(sides)):
                 offset = between(work.vertices, vertex, sides[side, 0])
-                change = between(work.colors, vertex, sides[side, 0])
-                # Across a thin strip the edge is short, and yet a colour would spread far.
-                smear = _COLOR * dot(change, change) * max(dot(offset, offset), area / 16)
-                stretch = _EVENNESS * dot(offset, offset) + smear
-                cost = _shifted(quadric, offset)[3] + area * stretch
-                blurs = dot(change, change) > _SEAM and area > most_error * most_error
-                if refused < cost < best and not blurs:
+                span, stretch = (
+                    dot(offset, offset),
+                    _EVENNESS + _COLOR * _contrast(work.colors, vertex, sides[side, 0]),
+                )
+                cost, blur = _shifted(quadric, offset)[3] + area * stretch * span, 0.0
+                if on_seam and cost < best:
+                    blur = _blur(work, vertex, sides[side, 0], sides)
+                    cost += _BLUR * blur * blur
+                if refused < cost < best and blur * blur <= most_error * most_error * span:
                     best, target = cost, sides[side, 0]
             if target < 0:
                 work.stuck[vertex] = True
