@@ -84,6 +84,8 @@ def test_a_drawing_looks_as_on_the_cpu(device, tmp_path):
 
 def test_a_trimmed_crowd_looks_as_on_the_cpu(device):
     assert_drawn_alike(device, crowd() & (mb.ball((5, 5), 4) - mb.ball((6, 5))), style="glossy")
+    uneven = (mb.ball((4, 4), 4) - mb.ball((6, 8), 0.5) | crowd()) & mb.ball((3, 3), 6)
+    assert_drawn_alike(device, uneven, style="glossy")
 
 
 def test_a_translucent_pool_looks_as_on_the_cpu(device):

@@ -71,6 +71,10 @@ SCENES = {
     ),
     "shapes and unions": mb.Scene(SHAPES, style="glossy"),
     "trimmed": mb.Scene(crowd() & mb.ball(crowd().centers.mean(axis=0), 3), style="toon"),
+    "small balls beside a large one": mb.Scene(
+        (mb.ball((5, 3), 4) - crowd(seed=1) | crowd().replace(strengths=1)) & mb.ball((4, 2), 6),
+        style="toon",
+    ),
     "parts": mb.Scene(LETTERING, "orbit", style="glossy"),
     "inverse parts": mb.Scene(
         lettering(falloff="inverse-square"), style="glow", background="black"
@@ -87,7 +91,7 @@ SCENES = {
         mb.Keyframes({0: pool(0, 1), 2: pool(0, 0.2).replace(radii=0.22)}),
         style="glossy",
     ),
-    "many": mb.Scene(crowd(count=500).replace(radii=0.15), "orbit", seconds=2, fps=10),
+    "many": mb.Scene(crowd(count=500).replace(radii=0.22), "orbit", seconds=2, fps=10),
 }
 
 
@@ -109,7 +113,8 @@ TRACED = {
     for name, (field, motion, options) in {
         "glossy": (blobs(), mb.Keyframes([blobs(), blobs(seed=5)]), dict(style=mb.Glossy(**PLAIN))),
         "matte, 64": (blobs(count=64), None, dict(style=mb.Matte(**PLAIN), turntable=True)),
-        "toon": (FIGURE & mb.ball((1, 0, 0), 2.5), None, dict(style="toon", background="ivory")),
+        "toon": (FIGURE, None, dict(style="toon", background="ivory")),
+        "trimmed": (FIGURE & mb.ball((1, 0, 0), 2.5), None, dict(style="toon", background="ivory")),
         "metal": (blobs("inverse-square", 1, 4), None, dict(style=mb.Metal(**PLAIN))),
         "glass": (blobs(seed=2, count=3), None, dict(style=mb.Glass(**PLAIN), background="grey")),
         "cut": (

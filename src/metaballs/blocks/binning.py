@@ -28,8 +28,9 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import gather, load_some, stack, store, unsigned
 from metaballs.compute.simd import WIDTH, Lanes, bits, doubles, floats, ints, iota, lowest_bit
 from metaballs.compute.threads import grain_size, parallel_for, thread_count
-from metaballs.formulas.ops import maximum, where
+from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.ranges import clamp
+from metaballs.formulas.vectors import Vector
 
 _PORTION = 4096
 """The fewest balls that are worth another thread's while."""
@@ -108,12 +109,22 @@ def _place(ball: int, child: int, cursors: Array, members: Array) -> None:
 
 
 @inline
-def _may_reach(balls: Balls, ball: int, box: Box, steps: Lanes) -> Lanes:
-    """Into the boxes that are so many steps along x from this one."""
+def _may_reach(balls: Balls, ball: int, box: Box, steps: Vector) -> Lanes:
+    """Into the boxes that are so many steps along each axis from this one."""
     (x, y, z), half = in_own_scale(balls, ball, box)
-    middle = floats(doubles(steps) * (2 * half[0]) + x), floats(y), floats(z)
+    middle = (
+        floats(doubles(steps[0]) * (2 * half[0]) + x),
+        floats(doubles(steps[1]) * (2 * half[1]) + y),
+        floats(doubles(steps[2]) * (2 * half[2]) + z),
+    )
     wider = floats(1.00001 * half[0]), floats(1.00001 * half[1]), floats(1.00001 * half[2])
     return q_range(balls, ball, middle, wider)[0] <= 1 + SLACK
+
+
+@inline
+def _divided(numbers: Lanes, by: int) -> tuple[Lanes, Lanes]:
+    whole = ints((doubles(numbers) + 0.5) * (1 / by))
+    return whole, numbers - whole * by
 
 
 @inline
@@ -127,21 +138,22 @@ def _place_with_care(
     cursors: Array,
     members: Array,
 ) -> None:
+    """In the children of its box, 16 at a time. A slanted capsule misses most of them."""
     x, y, z = notes[_STARTS], notes[_STARTS + WIDTH], notes[_STARTS + 2 * WIDTH]
-    for k in range(z, z + notes[_COUNTS + 2 * WIDTH]):
-        for j in range(y, y + notes[_COUNTS + WIDTH]):
-            row, stop = (k * cursors.shape[1] + j) * cursors.shape[2], x + notes[_COUNTS]
-            if not is_shaped(balls, ball):
-                for i in range(x, stop):
-                    _place(ball, row + i, cursors, members)
-                continue
-            for i in range(x, stop, WIDTH):  # A slanted capsule misses most of its own box.
-                first = corner[0] + i * size, corner[1] + j * size, corner[2] + k * size
-                box, wanted = box_of(grid, first, size, balls.centers.shape[1]), iota() < stop - i
-                chosen = bits(wanted & _may_reach(balls, ball, box, where(wanted, iota(), 0)))
-                while chosen:
-                    _place(ball, row + i + lowest_bit(chosen), cursors, members)
-                    chosen &= chosen - 1
+    wide, tall, deep = notes[_COUNTS], notes[_COUNTS + WIDTH], notes[_COUNTS + 2 * WIDTH]
+    first = corner[0] + x * size, corner[1] + y * size, corner[2] + z * size
+    box, count = box_of(grid, first, size, balls.centers.shape[1]), wide * tall * deep
+    children = stack(WIDTH, np.int32)
+    for start in range(0, count, WIDTH):
+        rows, i = _divided(minimum(iota() + start, count - 1), wide)
+        k, j = _divided(rows, tall)
+        store(children, 0, (k * cursors.shape[1] + j) * cursors.shape[2] + i + notes[_FIRST])
+        chosen = bits(iota() < count - start)
+        if is_shaped(balls, ball):
+            chosen &= bits(_may_reach(balls, ball, box, (i, j, k)))
+        while chosen:
+            _place(ball, unsigned(children[lowest_bit(chosen)]), cursors, members)
+            chosen &= chosen - 1
 
 
 @kernel

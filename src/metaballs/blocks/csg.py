@@ -53,6 +53,21 @@ def unions_of(tree: CsgTree) -> Array:
     return np.where(plain[tree.owners], tree.owners, -1)
 
 
+def intersections(tree: CsgTree) -> Array:
+    """A mask of the nodes that take in a part by `SMALLER`, as a history may too."""
+    mask = tree.nodes[:, ACTION] == SMALLER
+    mask[tree.nodes[tree.nodes[:, MERGE] == SMALLER, PARENT]] = True
+    return mask
+
+
+def is_summed(tree: CsgTree, mask: Array) -> bool:
+    """Whether any of these nodes is a sum or a history, or lies within one."""
+    nodes = tree.nodes[mask]
+    while len(nodes) and (nodes[:, ACTION] != ADD).all():
+        nodes = tree.nodes[nodes[nodes[:, LEVEL] > 0, PARENT]]
+    return len(nodes) > 0
+
+
 def borrowers(tree: CsgTree) -> Array:
     """A mask of the balls that end a coat or a trim."""
     nodes = tree.nodes[tree.owners]

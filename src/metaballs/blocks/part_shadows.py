@@ -7,6 +7,7 @@ from metaballs.blocks.balls import SCALE, WEIGHT, Balls, is_part
 from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.blocks.parts import LAYER_NOTES, measure_rows, measured_row
 from metaballs.blocks.sdfs import Sdfs
+from metaballs.blocks.totals import CARVED_SHADOW, SHADOW
 from metaballs.compute.jit import inline
 from metaballs.compute.memory import add, load, stack, store
 from metaballs.compute.simd import bits, floats, greatest, lane, lowest_bit
@@ -54,7 +55,7 @@ def add_part_shadow(
     measured: tuple[Vector, int, Array],
     size: Real,
     options: SumOptions,
-    shadows: Array,
+    sums: Array,
 ) -> bool:
     """`measured` is what `measure_rows` took. Return whether it is a part, and there is a lamp."""
     if sdfs is None:
@@ -76,5 +77,8 @@ def add_part_shadow(
             measure_rows(sdfs, balls, ball, toward_lamp(options, offsets, size), some, ahead)
             _fill_roots(ahead, soft, roots)
             asked, soft = not soft or _bend(ahead) < _BENT * pixel, False
-        add(shadows, row * SIDE, part_shadow(curve, q, load(roots, row * SIDE)) * weight)
+        shadow = part_shadow(curve, q, load(roots, row * SIDE)) * weight
+        add(sums, SHADOW + row * SIDE, shadow)
+        if weight < 0 and options.spares:
+            add(sums, CARVED_SHADOW + row * SIDE, shadow)
     return True

@@ -23,8 +23,9 @@ from metaballs.formulas.shapes import (
 )
 from metaballs.formulas.vectors import Vector, dot, madd, thrice
 
-_ZEROS = thrice(np.float32(0))
-NO_SHAPE = Shape(_ZEROS, _ZEROS, _ZEROS, _ZEROS, np.float32(0))
+_AXES = [tuple(row) for row in np.eye(3, dtype=np.float32)]
+ROUND = Shape(*_AXES, thrice(np.float32(0)), np.float32(0))  # type: ignore[call-arg]
+"""A plain ball's."""
 
 
 @inline

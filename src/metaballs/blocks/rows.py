@@ -17,18 +17,20 @@ from metaballs.blocks.balls import (
     offset_to,
     support,
 )
+from metaballs.blocks.csg import ADD
 from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.blocks.part_shadows import add_part_shadow
 from metaballs.blocks.parts import LAYER_NOTES
 from metaballs.blocks.patches import ALL, first_pixels, steps
 from metaballs.blocks.primitives import measure_row, prepare_rows, q_range
-from metaballs.blocks.rounded_boxes import NO_SHAPE, measure_flat, shape_of
+from metaballs.blocks.rounded_boxes import ROUND, measure_flat, shape_of
 from metaballs.blocks.sdfs import Sdfs
 from metaballs.blocks.totals import (
     ALPHA,
     BLUE,
     CARVED,
-    FLAT_SUMS,
+    CARVED_SHADOW,
+    CARVED_SIZE,
     GREEN,
     RED,
     SHADOW,
@@ -38,8 +40,7 @@ from metaballs.blocks.totals import (
     SLOPE_Y,
     TILT_X,
     TILT_Y,
-    Join,
-    join_row,
+    contest,
 )
 from metaballs.compute.jit import inline, unswitched
 from metaballs.compute.memory import add, load, stack, store, unsigned
@@ -91,7 +92,7 @@ def in_patches(balls: Balls, with_gradient: bool) -> bool:
 
 
 @inline
-def prepare_patches(balls: Balls, ball: int, samples: Vector, at: int, offsets: Array) -> int:
+def _prepare_patches(balls: Balls, ball: int, samples: Vector, at: int, offsets: Array) -> int:
     """`prepare`, for patches."""
     x, y, step = first_pixels(balls, ball, samples)
     store(offsets, at + _X, x)
@@ -117,14 +118,14 @@ def add_ball(
     colors: Array | None,
     sizes: Array | None,
     options: SumOptions,
-    join: Join | None,
-    total: Array,
+    action: int,
+    sums: Array,
 ) -> None:
-    """For a join each row is summed by itself, in what become registers, and then taken in."""
+    """Only where there is no gradient may the action be a join."""
     scale, weight = balls.terms[ball, SCALE], balls.terms[ball, WEIGHT]
     x, planes, notes = load(offsets, _X), reached >> SIDE, stack(LAYER_NOTES, np.float32)
     # These are read here because, for all that the compiler knows, each store below changes them.
-    shape = shape_of(balls, ball) if shaped else NO_SHAPE
+    shape = shape_of(balls, ball) if shaped else ROUND
     patched = in_patches(balls, with_gradient)
     right, down = steps(offsets[_STEP])
     red = green = blue = alpha = size = np.float32(0)
@@ -143,9 +144,7 @@ def add_ball(
         nth, thrown = 0, False
         if sizes is not None and shaped:
             measured = (x, load(offsets, _Y), z), rows, notes
-            thrown = add_part_shadow(
-                balls.sdfs, curve, balls, ball, measured, size, options, total[SHADOW:]
-            )
+            thrown = add_part_shadow(balls.sdfs, curve, balls, ball, measured, size, options, sums)
         while rows:
             j = lowest_bit(rows)
             rows &= rows - 1
@@ -159,12 +158,11 @@ def add_ball(
             elif shaped:
                 q, away = measure_row(balls.sdfs, balls, ball, shape, away, notes, nth)
                 nth += 1
-            value, sums, at = curve.value(q), total, place
+            value, shadow = curve.value(q), floats(0)
             term = value * weight
-            if join is not None:
-                sums, place = stack(FLAT_SUMS, np.float32), 0
-                for start in range(0, FLAT_SUMS, LAYER):
-                    store(sums, start, floats(-0.0))
+            if action != ADD:
+                contest(action, sums, place, term)
+                continue
             add(sums, place, term)
             if with_gradient:
                 slope = curve.slope(q)
@@ -180,6 +178,9 @@ def add_ball(
             if weight < 0:
                 if colors is not None or sizes is not None:
                     add(sums, CARVED + place, term)
+                if sizes is not None and options.spares:
+                    add(sums, CARVED_SHADOW + place, shadow * weight)
+                    add(sums, CARVED_SIZE + place, term * size)
             else:
                 if colors is not None:
                     add(sums, RED + place, term * red)
@@ -190,8 +191,6 @@ def add_ball(
                 if sizes is not None:
                     add(sums, SIZE + place, term * size)
                     add(sums, SIZE_SQUARED + place, term * (size * size))
-            if join is not None:
-                join_row(join, with_gradient, colors, sizes, options, total, at, sums, 0)
 
 
 @inline
@@ -267,7 +266,7 @@ def add_balls(
         for n in range(len(batch)):
             ball, at = unsigned(batch[n]), n * OFFSETS
             if in_patches(balls, with_gradient):
-                reached[n] = prepare_patches(balls, ball, samples, at, offsets)
+                reached[n] = _prepare_patches(balls, ball, samples, at, offsets)
             else:
                 reached[n] = prepare(balls, ball, samples, layers, at, offsets)
             touched |= reached[n]
@@ -277,7 +276,7 @@ def add_balls(
         for n in range(len(batch)):
             ball, own = unsigned(batch[n]), offsets[n * OFFSETS :]
             rows, shaped = reached[n], is_shaped(balls, ball)
-            rest = options, None, sums
+            rest = options, ADD, sums
             # Each call makes a loop of its own, whose rows do not test for what they lack.
             if layers > 1 and _is_flat(balls.sdfs, balls, ball, own):
                 term = term_of(curve, floats(0), balls.terms[ball, WEIGHT])

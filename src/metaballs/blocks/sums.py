@@ -10,11 +10,12 @@ from metaballs.blocks.chebyshev import AT_SAMPLES, PLANE, expand
 from metaballs.blocks.csg import ADD, DEPTH, CsgTree, join_of, walk
 from metaballs.blocks.grid import LAYER, SIDE, Grid, block_samples
 from metaballs.blocks.interpolants import Far, row_of
-from metaballs.blocks.joins import join_balls
+from metaballs.blocks.joins import join_patches, join_rows
 from metaballs.blocks.regions import Regions, members_of
 from metaballs.blocks.rows import add_balls, in_patches
 from metaballs.blocks.totals import (
     CARVED,
+    CARVED_SIZE,
     SHADOW,
     SIZE,
     SLOPE_X,
@@ -130,12 +131,12 @@ def _add_far(far: Far | None, query: _Query, total: int, start: int, sums: Array
         layers, with_gradient, colors, sizes, options = query[4:9]
         patched = in_patches(query.balls, with_gradient)
         if patched and query.touched[total]:
-            transpose_sums(colors, sizes, sums)
+            transpose_sums(colors, sizes, options, sums)
         _add_interpolant(
             far.values[row], query.grid, layers, with_gradient, colors, sizes, options, sums
         )
         if patched:
-            transpose_sums(colors, sizes, sums)
+            transpose_sums(colors, sizes, options, sums)
         query.touched[total] = (1 << SIDE + layers) - 1
     return start + (row >= 0)
 
@@ -144,26 +145,38 @@ def _add_far(far: Far | None, query: _Query, total: int, start: int, sums: Array
 def _add_run(query: _Query, total: int, start: int, stop: int) -> None:
     ours = _total(query, total)
     run = query.members[_add_far(query.far, query, total, start, ours) : stop]
-    query.touched[total] |= _add_balls(query.balls.tree, query, run, ours)
+    query.touched[total] |= _add_balls(query.balls.tree, query, total, run, ours)
 
 
 @inline
-def _add_balls(tree: CsgTree | None, query: _Query, run: Array, sums: Array) -> int:
+def _joins_runs(balls: Balls, options: SumOptions) -> bool:
+    """A part throws its shadow on a whole total, and some shadows need sums that a run lacks."""
+    return balls.sdfs is None and not (options.uneven or options.spares)
+
+
+@inline
+def _add_balls(tree: CsgTree | None, query: _Query, total: int, run: Array, sums: Array) -> int:
     curve, balls, _, samples, layers, with_gradient, colors, sizes, options = query[:9]
-    if tree is not None and balls.sdfs is None and len(run) and join_of(tree, run[0]) != ADD:
-        join = Join(join_of(tree, run[0]), query.grid.spacing[0])
-        return join_balls(
+    if (
+        tree is not None
+        and _joins_runs(balls, options)
+        and len(run)
+        and join_of(tree, run[0]) != ADD
+    ):
+        join, is_root = Join(join_of(tree, run[0]), query.grid.spacing[0]), tree.owners[run[0]] == 0
+        if not with_gradient:
+            return join_rows(curve, balls, run, samples, layers, options, join.action, sums)
+        return join_patches(
             curve,
             balls,
             run,
             samples,
-            layers,
-            with_gradient,
             colors,
             sizes,
             options,
             join,
-            tree.owners[run[0]] == 0,
+            is_root,
+            query.touched[total],
             sums,
         )
     return add_balls(
@@ -189,7 +202,7 @@ def _merge(query: _Query, action: int, total: int, borrows: bool) -> None:
             place = k * LAYER + lowest_bit(rows) * SIDE
             rows &= rows - 1
             if action != ADD:
-                join_row(join, with_gradient, colors, sizes, options, ours, place, theirs, place)
+                join_row(join, with_gradient, colors, sizes, options, ours, theirs, place)
             for at in range(place, place + 1 + query.extras, LAYER):
                 if action == ADD:
                     add(ours, at, load(theirs, at))
@@ -216,14 +229,14 @@ def sum_block(
     in linear light, and of their `sizes`, if those are given. It is then laid out in patches.
     """
     painted = CARVED + _channels(colors) * LAYER if colors is not None else SLOPE_Y * with_gradient
-    extras = SHADOW if sizes is not None else painted
-    clear(sums, 0, layers * LAYER + extras)
+    extras = CARVED_SIZE if options.spares else SHADOW if sizes is not None else painted
+    for start in range(0, layers * LAYER + extras, LAYER):  # A fixed length is unrolled.
+        clear(sums[start:], 0, LAYER)
     members, samples = members_of(blocks, block), block_samples(grid, blocks.corners, block)
     spare, touched = stack(_SPARE, np.float32), stack(_TOUCHED, np.int64)
     touched[0] = touched[_CLEARED] = 0
     asked = curve, balls, members, samples, layers, with_gradient, colors, sizes, options
     query = _Query(*asked, grid, blocks.far, block, extras, sums, spare, touched)
-    # A part throws its shadow on a whole total, so it needs one to itself.
-    walk(balls.tree, members, _add_run, _merge, query, balls.sdfs is None)
+    walk(balls.tree, members, _add_run, _merge, query, _joins_runs(balls, options))
     if with_gradient and not in_patches(balls, with_gradient):
-        transpose_sums(colors, sizes, sums)
+        transpose_sums(colors, sizes, options, sums)

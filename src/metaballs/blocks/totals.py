@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from metaballs.arrays import Array
-from metaballs.blocks.csg import LARGER, wins
+from metaballs.blocks.csg import LARGER
 from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.blocks.patches import transpose
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import load, load_to_replace, store
-from metaballs.compute.simd import Lanes, bits, floats
-from metaballs.formulas.ops import maximum, minimum, where
+from metaballs.compute.memory import add, load, load_to_replace, store
+from metaballs.compute.simd import Lanes, floats
+from metaballs.formulas.ops import maximum, minimum, reciprocal, where
 from metaballs.formulas.ranges import crossfade
 from metaballs.formulas.shading import (
     Caster,
@@ -20,22 +20,30 @@ from metaballs.formulas.shading import (
     joined_squares,
     lead_of,
     seam_share,
+    spared,
+    steepening,
 )
+from metaballs.formulas.vectors import Vector
 
 VALUE, SLOPE_X, SLOPE_Y, CARVED, RED, GREEN, BLUE, ALPHA = range(0, 8 * LAYER, LAYER)
-SIZE, SIZE_SQUARED, TILT_X, TILT_Y, SHADOW, FLAT_SUMS = range(8 * LAYER, 14 * LAYER, LAYER)
+SIZE, SIZE_SQUARED, TILT_X, TILT_Y, SHADOW = range(8 * LAYER, 13 * LAYER, LAYER)
+CARVED_SHADOW, CARVED_SIZE, FLAT_SUMS = range(13 * LAYER, 16 * LAYER, LAYER)
 """Where each sum starts for a 2D block, and the room that they all take.
 
 The slopes are the gradient in world units. The colours and the size are to be divided by the sum
 of the positive terms, which is `VALUE` less `CARVED`: most balls are positive, and so spared a sum.
 Alpha is summed only where the colours have it. The tilts and the shadow are as in `Pixel`,
-and come with the sizes.
+and come with the sizes. The last two are for a shadow that `spares` small balls that carve.
 """
+GROUND = CARVED_SIZE
+"""Where `spare_shadows` leaves `Pixel.ground`."""
 
 
 @inline
-def _is_kept(start: int, colors: Array | None, sizes: Array | None) -> bool:
+def _is_kept(start: int, colors: Array | None, sizes: Array | None, options: SumOptions) -> bool:
     """Whether a 2D block with a gradient has the sum that starts here."""
+    if start > SHADOW:
+        return options.spares > 0
     if start >= SIZE:
         return sizes is not None
     if colors is not None:
@@ -44,10 +52,12 @@ def _is_kept(start: int, colors: Array | None, sizes: Array | None) -> bool:
 
 
 @inline
-def transpose_sums(colors: Array | None, sizes: Array | None, sums: Array) -> None:
+def transpose_sums(
+    colors: Array | None, sizes: Array | None, options: SumOptions, sums: Array
+) -> None:
     """From rows to patches, or back."""
     for start in range(0, FLAT_SUMS, LAYER):
-        if _is_kept(start, colors, sizes):
+        if _is_kept(start, colors, sizes, options):
             transpose(sums[start:])
 
 
@@ -79,16 +89,63 @@ def borrow_colors(colors: Array | None, lender: Array, ours: Array) -> None:
 
 
 @inline
-def _mix_in(ours: Array, place: int, theirs: Array, at: int, start: int, share: Lanes) -> None:
-    store(
-        ours, start + place, crossfade(load(ours, start + place), load(theirs, start + at), share)
-    )
+def mix_in(ours: Array, place: int, theirs: Lanes, share: Lanes) -> None:
+    store(ours, place, crossfade(load(ours, place), theirs, share))
 
 
 @inline
 def _caster(sums: Array, at: int) -> Caster:
     sizes, squares = load(sums, SIZE + at), load(sums, SIZE_SQUARED + at)
     return caster_of(load(sums, at), load(sums, SHADOW + at), sizes, squares)
+
+
+@inline
+def spare_shadows(sums: Array) -> None:
+    for at in range(0, LAYER, SIDE):
+        shadows, sizes = load(sums, CARVED_SHADOW + at), load(sums, CARVED_SIZE + at)
+        shadow, ground = spared(_caster(sums, at), load(sums, CARVED + at), shadows, sizes)
+        store(sums, SHADOW + at, shadow)
+        store(sums, GROUND + at, ground)
+
+
+@inline
+def _size(sums: Array, at: int) -> Lanes:
+    positive = load(sums, at) - load(sums, CARVED + at)
+    return load(sums, SIZE + at) * reciprocal(maximum(positive, 1e-30))
+
+
+@inline
+def _steepen(sums: Array, at: int, factor: Lanes) -> None:
+    rise = (load(sums, at) - 1) * (factor - 1)
+    add(sums, at, rise)
+    add(sums, CARVED + at, rise)
+    store(sums, SLOPE_X + at, load(sums, SLOPE_X + at) * factor)
+    store(sums, SLOPE_Y + at, load(sums, SLOPE_Y + at) * factor)
+    store(sums, SIZE + at, load(sums, SIZE + at) * reciprocal(factor))
+
+
+@inline
+def take_winners(
+    join: Join, options: SumOptions, ours: Array, place: int, theirs: Vector, their_positive: Lanes
+) -> Lanes:
+    """Join a value and its slopes to a row. Return their share of the paint, which is still to mix.
+
+    A pixel on a seam has the paint of both. `their_positive` is the sum of their positive terms.
+    """
+    (action, pixel), (rival, their_x, their_y) = join, theirs
+    value = load_to_replace(ours, place)
+    x, y = load_to_replace(ours, SLOPE_X + place), load_to_replace(ours, SLOPE_Y + place)
+    won = (rival - value) * (1.0 if action == LARGER else -1.0) > 0  # It needs no branch.
+    best, share = where(won, rival, value), floats(0)
+    store(ours, place, best)
+    store(ours, SLOPE_X + place, where(won, their_x, x))
+    store(ours, SLOPE_Y + place, where(won, their_y, y))
+    if options.seam_sharpness:
+        lead = lead_of(action == LARGER, value, rival) * (1 / pixel)
+        share = seam_share(options, lead, (value, x, y), theirs)
+        positive = crossfade(value - load(ours, CARVED + place), their_positive, share)
+        store(ours, CARVED + place, best - positive)
+    return share
 
 
 @inline
@@ -99,43 +156,28 @@ def join_row(
     sizes: Array | None,
     options: SumOptions,
     ours: Array,
-    place: int,
     theirs: Array,
-    at: int,
+    place: int,
 ) -> None:
-    """Take their row at `at` into ours at `place`. A pixel on a seam has the paint of both."""
-    (action, pixel), value, rival = join, load(ours, place), load(theirs, at)
+    """Take a row of their total into ours."""
+    larger_wins, rival = join.action == LARGER, load(theirs, place)
     if not with_gradient:
-        contest(action, ours, place, rival)
+        contest(join.action, ours, place, rival)
         return
-    x, y = load_to_replace(ours, SLOPE_X + place), load_to_replace(ours, SLOPE_Y + place)
-    their_x, their_y = load(theirs, SLOPE_X + at), load(theirs, SLOPE_Y + at)
     if sizes is not None:
-        our_part, their_part = _caster(ours, place), _caster(theirs, at)
-        store(ours, SHADOW + place, joined_shadow(options, action == LARGER, our_part, their_part))
-    won = wins(action, value, rival)
-    share = floats(won)
-    # The first to come has no seam to look for.
-    if (colors is not None or sizes is not None) and options.seam_sharpness and bits(value != 0):
-        own, other = (value, x * pixel, y * pixel), (rival, their_x * pixel, their_y * pixel)
-        share = seam_share(options, lead_of(action == LARGER, value, rival), own, other)
-    contest(action, ours, place, rival)
-    store(ours, SLOPE_X + place, where(won, their_x, x))
-    store(ours, SLOPE_Y + place, where(won, their_y, y))
-    if colors is None and sizes is None:
-        return
-    positive = crossfade(
-        value - load(ours, CARVED + place), rival - load(theirs, CARVED + at), share
-    )
-    store(ours, CARVED + place, where(won, rival, value) - positive)
-    if colors is not None:
-        for start in range(RED, ALPHA, LAYER):
-            _mix_in(ours, place, theirs, at, start, share)
-        if colors.shape[1] == 4:
-            _mix_in(ours, place, theirs, at, ALPHA, share)
+        our_part, their_part = _caster(ours, place), _caster(theirs, place)
+        store(ours, SHADOW + place, joined_shadow(options, larger_wins, our_part, their_part))
+        if options.steepens and not larger_wins:
+            our_size, their_size = _size(ours, place), _size(theirs, place)
+            _steepen(ours, place, steepening(our_part.value, our_size, their_size))
+            _steepen(theirs, place, steepening(rival, their_size, our_size))
+            rival = load(theirs, place)
+    sloped = rival, load(theirs, SLOPE_X + place), load(theirs, SLOPE_Y + place)
+    share = take_winners(join, options, ours, place, sloped, rival - load(theirs, CARVED + place))
+    for start in range(RED, FLAT_SUMS, LAYER):
+        if start != SHADOW and _is_kept(start, colors, sizes, options):
+            mix_in(ours, start + place, load(theirs, start + place), share)
     if sizes is not None:
-        for start in range(SIZE, SHADOW, LAYER):
-            _mix_in(ours, place, theirs, at, start, share)
         radii, squares = load(ours, SIZE + place), load(ours, SIZE_SQUARED + place)
-        squares = joined_squares(action == LARGER, our_part, their_part, radii, squares)
+        squares = joined_squares(options, larger_wins, our_part, their_part, radii, squares)
         store(ours, SIZE_SQUARED + place, squares)

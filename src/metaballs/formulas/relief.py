@@ -67,11 +67,11 @@ def dome_at(relief: Relief, pixel: Pixel) -> Dome:
 def _soft_shadow(relief: Relief, pixel: Pixel) -> Real:
     """It lies within the hard one, so what does not show casts none."""
     excess = (pixel.shadow - 1) * (maximum(relief.pace, 1.0) / (FULL_SHADOW - 1))
-    return ease(clamp(excess, 0, 1)) * clamp((pixel.value - _BEYOND) * (1 / (1 - _BEYOND)), 0, 1)
+    return ease(clamp(excess, 0, 1)) * clamp((pixel.ground - _BEYOND) * (1 / (1 - _BEYOND)), 0, 1)
 
 
 def _hard_shadow(relief: Relief, pixel: Pixel) -> Real:
-    excess = minimum(pixel.shadow, pixel.value * (1 / _BEYOND)) - 1
+    excess = minimum(pixel.shadow, pixel.ground * (1 / _BEYOND)) - 1
     return clamp(excess * pixel.size * (0.5 * relief.pace * relief.sharpness), 0, 1)
 
 

@@ -18,6 +18,10 @@ FULL_SHADOW = 1.85
 """The `Pixel.shadow` from which a shadow gets no darker. It starts at 1."""
 LEAST_GROWTH = 0.4
 """A stroke lies within its half width over this, as the slope alone would measure it."""
+SPECK = 1.0
+"""In samples, the least half width at which a ball's area hardly depends on where it lies."""
+SMALL_CARVER = 0.4
+"""In radii of the body that it carves."""
 _PART_STEP = 0.65
 """A part's shadow is exact and a ball's falls short, so this share of a step makes them alike."""
 
@@ -37,6 +41,8 @@ class Pixel(NamedTuple):
     """The slope, with each ball's part times its own radius, so a droplet's is no steeper."""
     shadow: Real
     """The sum of each ball's `drop_shadow`."""
+    ground: Real
+    """The value, which fades a shadow. Both are `spared` small balls that carve."""
     body: Vector
     """As `bulk.body_of` gives it. It comes with the sizes."""
 
@@ -68,6 +74,14 @@ def coverage(inside: Real, sharpness: Real) -> Real:
     return clamp(inside * sharpness + 0.5, 0, 1)
 
 
+def zoom_for(width: Real) -> Real:
+    """How many samples along a pixel's side a ball of this half width in pixels needs."""
+    zoom = 1.0
+    for finer in (2.0, 4.0, 8.0, 16.0):
+        zoom = where(width * (finer / 2) < SPECK, finer, zoom)
+    return zoom
+
+
 class SumOptions(NamedTuple):
     """What a style asks of a 2D field's sums."""
 
@@ -81,6 +95,12 @@ class SumOptions(NamedTuple):
     faintest: float
     overhang: float
     """But for shadows, it draws nothing over so many pixels outside the contour of that value."""
+    steepens: float = 0.0
+    """1 where the parts of an intersection get their `steepening`."""
+    uneven: float = 0.0
+    """1 where an intersection may trim a union of large and small balls."""
+    spares: float = 0.0
+    """1 where some ball that carves is so small that a shadow may be `spared` it."""
 
 
 def may_show(options: SumOptions, value: Real, slope: Real, shadow: Real) -> Real:
@@ -122,6 +142,20 @@ def caster_of(value: Real, shadow: Real, sizes: Real, squares: Real) -> Caster:
     return Caster(value, shadow, where(squares > 1e-37, radius, _NO_RADIUS))
 
 
+def spared(body: Caster, carved: Real, shadows: Real, sizes: Real) -> tuple[Real, Real]:
+    """`Pixel.shadow` and `ground`, from the negative balls' terms, shadows, and terms times radii.
+
+    A small ball takes a short step, so it would clear a shadow that a large body throws from
+    elsewhere. Deep in the body it still does, or what is carved away would cast one.
+    """
+    ratio = sizes * reciprocal(minimum(carved * body.radius, -1e-30))
+    small = clamp(2 - ratio * (2 / SMALL_CARVER), 0, 1)
+    inward = 2 - (body.value - carved)  # A bite's shadow fades that way, or it would be a slab.
+    share = where((sizes < 0) & (body.radius < _NO_RADIUS), small * clamp(2 * inward, 0, 1), 0)
+    ground = maximum(minimum(body.value - share * carved, inward), body.value)
+    return body.shadow - share * shadows, ground
+
+
 def _shortened(options: SumOptions, part: Caster, radius: Real) -> Real:
     """A part's shadow, thrown no further than that of a ball of this radius.
 
@@ -143,11 +177,25 @@ def joined_shadow(options: SumOptions, larger_wins: Real, ours: Caster, theirs: 
 
 
 def joined_squares(
-    larger_wins: Real, ours: Caster, theirs: Caster, sizes: Real, squares: Real
+    options: SumOptions, larger_wins: Real, ours: Caster, theirs: Caster, sizes: Real, squares: Real
 ) -> Real:
-    """From the winner's sums. An intersection keeps the lesser radius, for any that follows it."""
+    """From the winner's sums, with the radius that a later intersection is to step by.
+
+    An intersection keeps the lesser one. A union keeps the greatest whose shadow falls here.
+    """
     least = minimum(squares, sizes * minimum(ours.radius, theirs.radius))
-    return where(larger_wins, squares, least)
+    own, other = where(ours.shadow > 1, ours.radius, 0), where(theirs.shadow > 1, theirs.radius, 0)
+    return where(larger_wins, maximum(sizes * maximum(own, other) * options.uneven, squares), least)
+
+
+def steepening(value: Real, size: Real, rival_size: Real) -> Real:
+    """How much faster a part of an intersection is to rise within its surface.
+
+    A large part rises so gently that it would be the lesser all over a small one, which would then
+    be lit as a piece of it. So it rises as fast as the small one, and takes its size.
+    """
+    ratio = clamp(size * reciprocal(maximum(rival_size, 1e-30)), 1, 1e3)
+    return where((value > 1) & (rival_size > 0), ratio, 1)
 
 
 def toward_lamp(options: SumOptions, offset: Vector, size: Real) -> Vector:

@@ -6,7 +6,7 @@ from metaballs.blocks.balls import SCALE, WEIGHT
 from metaballs.blocks.csg import LARGER, SMALLER
 from metaballs.formulas.bulk import body_of
 from metaballs.formulas.curves import Curve
-from metaballs.formulas.ops import Real, maximum, reciprocal, where
+from metaballs.formulas.ops import Real, maximum, minimum, reciprocal, where
 from metaballs.formulas.ranges import crossfade
 from metaballs.formulas.shading import (
     Pixel,
@@ -20,6 +20,8 @@ from metaballs.formulas.shading import (
     lead_of,
     part_shadow,
     seam_share,
+    spared,
+    steepening,
     straight,
 )
 from metaballs.formulas.terms import gradient_by
@@ -48,6 +50,9 @@ class Sums(NamedTuple):
     tilt_y: Real
     shadow: Real
     """As in `Pixel`."""
+    carved_shadow: Real
+    carved_size: Real
+    """Of the negative balls, where the options `spares` them."""
 
     def means(self) -> tuple[Vector, Real]:
         """The colour and the size."""
@@ -67,20 +72,31 @@ def _lent(own: Sums, lender: Sums, borrows: Real) -> Sums:
     return Sums(*own[: PAINT + 1], *paint, *own[PAINT + 5 :])
 
 
+def _steepened(own: Sums, rival: Sums, wanted: Real) -> Sums:
+    factor = where(wanted, steepening(own.value, own.means()[1], rival.means()[1]), 1.0)
+    value, size = own.value + (own.value - 1) * (factor - 1), own.size * reciprocal(factor)
+    sums = value, own.x * factor, own.y * factor, *own[3:_SIZE], size, *own[_SQUARES:]
+    return Sums(*sums)
+
+
 def _painted_alike(entry: Real, totals: Any, options: SumOptions | None) -> tuple[Real, ...]:
     """Before a join, its two parts get one paint. In 2D that is the pixel's as a whole."""
     theirs, ours = Sums(*totals[:SUMS]), Sums(*totals[SUMS : 2 * SUMS])
     action, borrows = decoded(entry)
     theirs = _lent(theirs, ours, borrows)
+    casters = [caster_of(s.value, s.shadow, s.size, s.size_squared) for s in (ours, theirs)]
+    if options is not None:
+        steepens = (action == SMALLER) & (options.steepens > 0)
+        ours, theirs = _steepened(ours, theirs, steepens), _steepened(theirs, ours, steepens)
     sides = (ours.value, ours.x, ours.y), (theirs.value, theirs.x, theirs.y)
     lead = lead_of(action == LARGER, ours.value, theirs.value)
     share = where(lead > 0, 1.0, 0.0) if options is None else seam_share(options, lead, *sides)
     join = (action == LARGER) | (action == SMALLER)
     met = [crossfade(a, b, share) for a, b in zip(ours, theirs, strict=True)]
     if options is not None:
-        a, b = (caster_of(s.value, s.shadow, s.size, s.size_squared) for s in (ours, theirs))
-        met[_SHADOW] = joined_shadow(options, action == LARGER, a, b)
-        met[_SQUARES] = joined_squares(action == LARGER, a, b, met[_SIZE], met[_SQUARES])
+        meeting = options, action == LARGER, casters[0], casters[1]
+        met[_SHADOW] = joined_shadow(*meeting)
+        met[_SQUARES] = joined_squares(*meeting, met[_SIZE], met[_SQUARES])
 
     def blended(own: Sums, n: int) -> Real:
         return own[n] if n < PAINT else where(join, met[n], own[n])
@@ -116,6 +132,7 @@ def ball_sums(
     shadow = 0.0 if options is None else drop_shadow(options, (q, value, slope), away, size * scale)
     if options is not None and ahead is not None:
         shadow = where(ahead < 0, shadow, part_shadow(curve, q, ahead))
+    carving = 0.0 if options is None else minimum(weight, 0) * options.spares
     return Sums(
         term,
         *gradient,
@@ -128,6 +145,8 @@ def ball_sums(
         share * size * size,
         *tilt,
         shadow * weight,
+        shadow * carving,
+        value * size * carving,
     )
 
 
@@ -135,8 +154,10 @@ def pixel_of(sums: Sums, bulk: Vector | None = None) -> Pixel:
     paint = straight((sums.red, sums.green, sums.blue, sums.alpha), sums.positive)
     body = (0.0, 0.0, 0.0) if bulk is None else body_of(bulk)
     sizes = sums.means()[1], large_value(sums.size, sums.size_squared)
+    caster = caster_of(sums.value, sums.shadow, sums.size, sums.size_squared)
+    shadows = spared(caster, sums.value - sums.positive, sums.carved_shadow, sums.carved_size)
     return Pixel(
-        sums.value, sums.x, sums.y, paint, *sizes, sums.tilt_x, sums.tilt_y, sums.shadow, body
+        sums.value, sums.x, sums.y, paint, *sizes, sums.tilt_x, sums.tilt_y, *shadows, body
     )
 
 

@@ -11,10 +11,10 @@ from metaballs.formulas.bulk import NODES_PER_WIDTH, blur_width, bulk_term, peak
 from metaballs.formulas.light import Paint, to_srgb
 from metaballs.formulas.ops import Real, floor, maximum, sqrt, where
 from metaballs.formulas.ranges import clamp
-from metaballs.formulas.shading import StrokeShader, band_entry, straight
+from metaballs.formulas.shading import SPECK, StrokeShader, band_entry, straight, zoom_for
 from metaballs.formulas.vectors import Vector, scaled
 from metaballs.gpu.terms import Sums, pixel_of
-from metaballs.rendering.flat.specks import LEAST_SAMPLES, SPECK, shown_widths
+from metaballs.rendering.flat.specks import shown_widths
 from metaballs.rendering.plans import Banded, Plan, Shaded, TwoTones, shaded_paint
 from metaballs.web.clip import Clip, Data, Program
 from metaballs.web.field import field_functions, is_tapered, measure_any
@@ -55,12 +55,6 @@ def _touches(
     return q - surface * sqrt(q) <= 0.55 * pixel * scale * (abs(away[0]) + abs(away[1]))
 
 
-def _zoom_for(width: Real) -> Real:
-    """For a ball of this half width in pixels."""
-    finer = where(width * 8 < LEAST_SAMPLES, 16.0, 8.0)
-    return where(width < SPECK, where(width * 4 < LEAST_SAMPLES, finer, 4.0), 1.0)
-
-
 def _pixel_at(clip: Clip, hard: Plan, balls: Any, data: Data) -> str:
     """With supersampling, unless only a tiny picture would have specks."""
     field, (ball, pixel) = clip.field, map(Value, ("ball", "pixel"))
@@ -78,7 +72,7 @@ def _pixel_at(clip: Clip, hard: Plan, balls: Any, data: Data) -> str:
     return template(
         "specks.glsl",
         finest=literal(finest),
-        zoom_for=function("float zoomFor(int ball)", [TRACER.bound(_zoom_for)(width)]),
+        zoom_for=function("float zoomFor(int ball)", [TRACER.bound(zoom_for)(width)]),
         touches=function("float touches(int ball, vec3 offset)", [TRACER.bound(_touches)(*near)]),
         hard=function("vec4 hard(Sums sums)", _linear_paint(hard)),
         mean=function("vec4 mean(vec4 sum)", TRACER.bound(premultiplied)(mean)),

@@ -235,6 +235,55 @@ def test_what_a_trim_leaves_keeps_its_shadow(style):
     assert trimmed[bare].sum() == pytest.approx(alone[bare].sum(), rel=0.05)
 
 
+def alphas(style, *fields):
+    view = 140, ((-14, -14), (16, 16))
+    return [mb.render(field, *view, style).pixels[..., 3].astype(int) for field in fields]
+
+
+def dots_beside_a_rim(seed):
+    """They lie in the shadow of a ball of radius 10, and do not reach its surface."""
+    random = np.random.default_rng(seed)
+    turns, radii = np.array([0.2, 0.9, 1.6]) + random.uniform(0, 0.2, 3), random.uniform(0.4, 1, 3)
+    centers = np.column_stack([np.cos(turns), np.sin(turns)]) * (10.3 + 2 * radii[:, None])
+    return mb.Field(centers, radii, strengths=random.uniform(1, 3, 3))
+
+
+@pytest.mark.parametrize("style", ["glossy", "toon"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_ball_that_carves_nothing_leaves_no_hole_in_a_shadow(style, seed):
+    large, dots = mb.ball((0, 0), 10), dots_beside_a_rim(seed)
+    alone, carved = alphas(style, large, large - dots)
+    assert (abs(carved - alone) > 8).sum() <= 12  # The tails of their reach touch its rim.
+
+
+@pytest.mark.parametrize("style", ["glossy", "toon"])
+@pytest.mark.parametrize("seed", range(3))
+def test_dots_that_are_trimmed_away_leave_no_notch_in_a_shadow(style, seed):
+    large, trim = mb.ball((0, 0), 10), mb.ball((-2, -2), 13)
+    alone, dotted = alphas(style, large & trim, (large | dots_beside_a_rim(seed)) & trim)
+    assert (dotted < alone - 8).sum() <= 4  # A few lie on the shadow's edge.
+
+
+@pytest.mark.parametrize("style", ["glossy", "toon", "normals"])
+@pytest.mark.parametrize("color", [None, "tomato"])
+def test_dots_keep_their_own_lighting_within_a_large_trim(style, color):
+    centers = np.indices((4, 4)).reshape(2, -1).T * 3 + np.random.default_rng(0).random((16, 2))
+    dots, view = mb.Field(centers, 0.7, colors=color), (120, ((-1, -1), (11, 11)), style)
+    alone, trimmed = (mb.render(f, *view).pixels for f in (dots, dots & mb.ball((5, 5), 10)))
+    assert abs(trimmed.astype(int) - alone)[alone[..., 3] == 255].max() <= 3
+
+
+@pytest.mark.parametrize("summed", [False, True])
+def test_lighting_moves_neither_the_outline_nor_the_colours_of_an_intersection(summed):
+    dots = mb.Field(np.random.default_rng(0).uniform(-9, 9, (30, 2)), colors="red")
+    field = dots & mb.ball((0, 0), 9, color=None if summed else "blue")
+    field = field - mb.ball((2, 2), 5, strength=0.3, color="red") if summed else field
+    styles = mb.Glossy(shadows=False, shine=0), "solid"
+    lit, solid = (mb.render(field, 140, ((-12, -12), (12, 12)), s).pixels for s in styles)
+    assert np.array_equal(lit[..., 3], solid[..., 3])
+    assert np.array_equal(lit[..., :3] > 0, solid[..., :3] > 0)
+
+
 def test_an_inverse_ball_that_carves_casts_no_shadow():
     field = mb.ball((0, 0), falloff="inverse-square") - mb.ball((6, 0), falloff="inverse-square")
     assert not mb.render(field, 80, ((3, -3), (9, 3)), "toon").pixels.any()

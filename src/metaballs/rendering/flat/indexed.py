@@ -9,7 +9,7 @@ from metaballs.blocks.patches import turned
 from metaballs.blocks.ranges import region_range
 from metaballs.blocks.regions import Regions
 from metaballs.blocks.sums import sum_block
-from metaballs.blocks.totals import FLAT_SUMS
+from metaballs.blocks.totals import FLAT_SUMS, VALUE
 from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import load, look_up, stack, store
 from metaballs.compute.simd import doubles, floats, ints, iota, total
@@ -113,7 +113,7 @@ def draw_banded(
         tile = tile_of(pixels, screen, tiles, number)
         sum_block(curve, balls, grid, tiles, number, 1, True, None, sums)
         for at in range(0, LAYER, SIDE):
-            pixel = pixel_in(sums, at, grid.spacing[0], NOTHING, None, NOTHING)
+            pixel = pixel_in(sums, at, VALUE, grid.spacing[0], NOTHING, None, NOTHING)
             store(words, at, look_up(entries, ints(band_entry(pixel, edges, height, blends))))
         for row in range(tile.rows):
             put_row(pixels, screen, tile, row, turned(words, row))

@@ -14,6 +14,7 @@ from metaballs.blocks.totals import (
     CARVED,
     FLAT_SUMS,
     GREEN,
+    GROUND,
     RED,
     SHADOW,
     SIZE,
@@ -22,6 +23,8 @@ from metaballs.blocks.totals import (
     SLOPE_Y,
     TILT_X,
     TILT_Y,
+    VALUE,
+    spare_shadows,
 )
 from metaballs.compute.jit import inline, kernel, unswitched
 from metaballs.compute.memory import clear, load, stack, store, unsigned
@@ -120,7 +123,13 @@ def _finish_blends(
 
 @inline
 def pixel_in(
-    sums: Array, place: int, side: float, usual: Paint, colors: Array | None, body: Paint
+    sums: Array,
+    place: int,
+    ground: int,
+    side: float,
+    usual: Paint,
+    colors: Array | None,
+    body: Paint,
 ) -> Pixel:
     paint = floats(usual[0]), floats(usual[1]), floats(usual[2]), floats(usual[3])
     if colors is not None:
@@ -139,6 +148,7 @@ def pixel_in(
         tilt_x,
         tilt_y,
         shadow,
+        load(sums, ground + place),
         (body[0], body[1], body[2]),
     )
 
@@ -161,6 +171,7 @@ def _shade(
     shader: Shader,
     patches: Array,
     sums: Array,
+    ground: int,
     side: float,
     usual: Paint,
     colors: Array | None,
@@ -169,7 +180,7 @@ def _shade(
 ) -> None:
     """Each patch's paint takes the place of its dome."""
     for patch in patches:
-        pixel = pixel_in(sums, patch * SIDE, side, usual, colors, _kept(bodies, patch))
+        pixel = pixel_in(sums, patch * SIDE, ground, side, usual, colors, _kept(bodies, patch))
         _keep(paints, patch, shader.shade(pixel, _kept(paints, patch)))
 
 
@@ -203,7 +214,7 @@ def draw_shaded(
 ) -> None:
     """With more samples than one to a pixel's side, the tiles go one below another in `pixels`."""
     colors, sizes = any_colors if len(any_colors) else None, any_sizes if len(any_sizes) else None
-    side = grid.spacing[0] * zoom
+    side, ground = grid.spacing[0] * zoom, GROUND if options.spares else VALUE
     sums, paints = stack(FLAT_SUMS, np.float32), stack(_PAINTS, np.float32)
     bodies, listed = stack(_PAINTS, np.float32), stack(SIDE, np.int64)
     words = stack(LAYER, np.int32)
@@ -217,6 +228,8 @@ def draw_shaded(
         fetch_balls(balls, tiles, min(number + 1, stop - 1), any_colors, any_sizes)
         if tiles.spans[number, 0] < tiles.spans[number, 1]:
             sum_block(curve, balls, grid, tiles, number, 1, True, colors, sums, sizes, options)
+            if options.spares:
+                spare_shadows(sums)
             count, bare = _shown_patches(options, side, sizes, sums, listed)
         if not count:
             for row in range(tile.rows):
@@ -229,9 +242,11 @@ def draw_shaded(
             if bulk.step:
                 _note_bodies(bulk, tiles.corners[number], shown, bodies)
             for patch in shown:
-                pixel = pixel_in(sums, patch * SIDE, side, usual, colors, _kept(bodies, patch))
+                pixel = pixel_in(
+                    sums, patch * SIDE, ground, side, usual, colors, _kept(bodies, patch)
+                )
                 _keep(paints, patch, dome_at(relief, pixel))
-        _shade(shader, shown, sums, side, usual, colors, bodies, paints)
+        _shade(shader, shown, sums, ground, side, usual, colors, bodies, paints)
         for patch in shown[: len(shown) * (background[3] > 0)]:
             _keep(paints, patch, over(_kept(paints, patch), background))
         read_patches(pixels, screen, tile, words)

@@ -1,6 +1,6 @@
-"""Specks: the balls and strokes under a pixel wide, and the cells of a picture that they touch.
+"""Specks: the balls and strokes under two pixels wide, and the cells of a picture that they touch.
 
-A cell is one block of a finer grid, so it is 4, 2 or 1 pixels a side.
+A cell is one block of a finer grid, so it is 8, 4, 2 or 1 pixels a side.
 """
 
 from typing import NamedTuple
@@ -14,12 +14,9 @@ from metaballs.blocks.regions import root
 from metaballs.field.extent import half_widths, lone_radii
 from metaballs.field.falloffs import Smooth
 from metaballs.field.field import Field
+from metaballs.formulas.shading import SPECK, zoom_for
 from metaballs.rendering.plans import HARD
 
-SPECK = 0.5
-"""In pixels, the half width under which one sample may miss a ball."""
-LEAST_SAMPLES = 1.0
-"""In samples, the half width at which a ball always meets one, and a level stroke enough."""
 _MOST_SAMPLES = 16
 """For each pixel of the picture, or of one of `_SMALL` pixels."""
 _SMALL = 512 * 512
@@ -87,7 +84,8 @@ def cells_of(field: Field, grid: Grid, size: tuple[int, int]) -> Cells | None:
     specks, pixels = _alone(field, rows), _zoomed(grid, SIDE, 0)
     thinnest = float(shown_widths(field)[rows].min()) / pixel
     touched, room = root((0, 0, 0), (*size, 0), len(rows)), max(size[0] * size[1], _SMALL)
-    for side in (SIDE, 4, 2, 1):
+    finest = SIDE // max(int(zoom_for(thinnest)), 2)
+    for side in (SIDE, max(finest, 4), 2, 1):
         finer = bin_balls(specks.balls, pixels, touched, side, sparse=True)
         x, y, _ = finer.corners.T
         finer = finer.select((x < size[0]) & (y < size[1]))
@@ -96,7 +94,7 @@ def cells_of(field: Field, grid: Grid, size: tuple[int, int]) -> Cells | None:
         if side < 4 and len(finer.spans) * LAYER > _MOST_SAMPLES * room:
             break
         touched, zoom = finer, SIDE // side
-        if side <= 4 and thinnest * zoom >= LEAST_SAMPLES:
+        if side == finest:
             break
     sharpness = min(max(float(zoom), 2 / thinnest), HARD)
     return Cells(touched.corners // touched.size[0], _zoomed(grid, zoom, 0.5), zoom, sharpness)

@@ -4,15 +4,19 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
+from metaballs.blocks.csg import LENDS, intersections, is_summed
 from metaballs.checks import between
 from metaballs.colors import Color
 from metaballs.field.field import Field
 from metaballs.formulas import materials
 from metaballs.formulas.relief import GlossyShader, NormalMapShader, Relief, ToonShader
+from metaballs.formulas.shading import SMALL_CARVER, SumOptions
 from metaballs.formulas.vectors import Vector
 from metaballs.rendering.bulk import bulk_of
 from metaballs.rendering.camera import Camera
-from metaballs.rendering.plans import Plan
+from metaballs.rendering.plans import Plan, Shaded
 from metaballs.rendering.raytrace.setup import Look, Measures
 from metaballs.rendering.styles.base import Style
 from metaballs.rendering.styles.flat import shaded_plan
@@ -30,6 +34,22 @@ def _relief(field: Field, sharpness: float) -> Relief:
     return Relief(sharpness, fading.gentle, fading.pace)
 
 
+def _for_unlike_sizes(field: Field, own: Shaded) -> SumOptions:
+    """With what it takes to light large and small balls that carve or trim one another."""
+    options, radii, tree = own.options, own.sizes, field.balls.tree
+    assert radii is not None
+    if not options.linear and (carves := field.strengths < 0).any():
+        spares = radii[carves].min() < SMALL_CARVER * radii[~carves].max(initial=0)
+        options = options._replace(spares=float(spares))
+    if tree is None or not (cuts := intersections(tree)).any():
+        return options
+    # Steepening must move neither an outline nor a colour.
+    steepens = (own.colors is None or tree.nodes[cuts, LENDS].all()) and not is_summed(tree, cuts)
+    trimmed = radii[~cuts[tree.owners]]
+    uneven = trimmed.max(initial=0) > 2 * trimmed.min(initial=np.inf)
+    return options._replace(steepens=float(steepens), uneven=float(uneven))
+
+
 def _plan(
     shader: GlossyShader | ToonShader | NormalMapShader,
     field: Field,
@@ -41,7 +61,10 @@ def _plan(
     throw, radii = _THROW * min(profile(field.falloff).pace, 1), sizes(field)
     lamp = throw * light[0], throw * light[1]
     plan = shaded_plan(shader, field, color, sharpness, background, radii, lamp, shader.relief)
-    return plan._replace(curve=creaseless_curve(field), bulk=bulk_of(field, radii))
+    own = plan.painting
+    assert isinstance(own, Shaded)
+    own = own._replace(options=_for_unlike_sizes(field, own))
+    return Plan(creaseless_curve(field), own, bulk=bulk_of(field, radii))
 
 
 @dataclass(frozen=True)
