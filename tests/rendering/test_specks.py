@@ -1,4 +1,4 @@
-"""What is under two pixels wide shows in proportion to its area."""
+"""What is under a pixel wide shows in proportion to its area."""
 
 import numpy as np
 import pytest
@@ -27,15 +27,6 @@ def test_balls_smaller_than_a_pixel_show_their_area(radius):
     assert shown.all() or radius < 0.05
     assert pixels[:, 155:, 3].sum() / 255 == pytest.approx(np.pi * 12**2, rel=0.01)
     assert (pixels[pixels[..., 3] > 0, :3] == (255, 0, 0)).all()
-
-
-@pytest.mark.parametrize("falloff", ["smooth", "spline"])
-@pytest.mark.parametrize("radius", [0.51, 0.7, 0.99])
-def test_balls_about_a_pixel_wide_show_their_area_wherever_they_lie(falloff, radius):
-    centers = 5 * SITES + np.random.default_rng(0).uniform(2, 3, SITES.shape)
-    shown = areas(cover(mb.Field(centers, radius, falloff=falloff))) / (np.pi * radius**2)
-    assert shown.mean() == pytest.approx(1, abs=0.05)
-    assert shown == pytest.approx(1, abs=0.25)
 
 
 @pytest.mark.parametrize(

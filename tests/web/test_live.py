@@ -91,7 +91,7 @@ SCENES = {
         mb.Keyframes({0: pool(0, 1), 2: pool(0, 0.2).replace(radii=0.22)}),
         style="glossy",
     ),
-    "many": mb.Scene(crowd(count=500).replace(radii=0.22), "orbit", seconds=2, fps=10),
+    "many": mb.Scene(crowd(count=500).replace(radii=0.15), "orbit", seconds=2, fps=10),
 }
 
 

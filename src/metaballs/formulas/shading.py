@@ -18,8 +18,8 @@ FULL_SHADOW = 1.85
 """The `Pixel.shadow` from which a shadow gets no darker. It starts at 1."""
 LEAST_GROWTH = 0.4
 """A stroke lies within its half width over this, as the slope alone would measure it."""
-SPECK = 1.0
-"""In samples, the least half width at which a ball's area hardly depends on where it lies."""
+SPECK = 0.5
+"""In pixels, the half width under which one sample may miss a ball."""
 SMALL_CARVER = 0.4
 """In radii of the body that it carves."""
 _PART_STEP = 0.65
@@ -75,11 +75,9 @@ def coverage(inside: Real, sharpness: Real) -> Real:
 
 
 def zoom_for(width: Real) -> Real:
-    """How many samples along a pixel's side a ball of this half width in pixels needs."""
-    zoom = 1.0
-    for finer in (2.0, 4.0, 8.0, 16.0):
-        zoom = where(width * (finer / 2) < SPECK, finer, zoom)
-    return zoom
+    """The samples along a pixel's side for a ball of this half width. A speck spans two."""
+    finer = where(width * 8 < 1, 16.0, 8.0)
+    return where(width < SPECK, where(width * 4 < 1, finer, 4.0), 1.0)
 
 
 class SumOptions(NamedTuple):

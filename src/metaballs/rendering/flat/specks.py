@@ -1,6 +1,6 @@
-"""Specks: the balls and strokes under two pixels wide, and the cells of a picture that they touch.
+"""Specks: the balls and strokes under a pixel wide, and the cells of a picture that they touch.
 
-A cell is one block of a finer grid, so it is 8, 4, 2 or 1 pixels a side.
+A cell is one block of a finer grid, so it is 4, 2 or 1 pixels a side.
 """
 
 from typing import NamedTuple
@@ -84,8 +84,8 @@ def cells_of(field: Field, grid: Grid, size: tuple[int, int]) -> Cells | None:
     specks, pixels = _alone(field, rows), _zoomed(grid, SIDE, 0)
     thinnest = float(shown_widths(field)[rows].min()) / pixel
     touched, room = root((0, 0, 0), (*size, 0), len(rows)), max(size[0] * size[1], _SMALL)
-    finest = SIDE // max(int(zoom_for(thinnest)), 2)
-    for side in (SIDE, max(finest, 4), 2, 1):
+    finest = SIDE // max(int(zoom_for(thinnest)), 4)
+    for side in (SIDE, 4, 2, 1):
         finer = bin_balls(specks.balls, pixels, touched, side, sparse=True)
         x, y, _ = finer.corners.T
         finer = finer.select((x < size[0]) & (y < size[1]))

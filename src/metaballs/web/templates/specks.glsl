@@ -1,4 +1,4 @@
-// A pixel that a ball under two pixels wide touches is the mean of 16, 64 or 256 samples with hard edges.
+// A pixel that a ball under a pixel wide touches is the mean of 16, 64 or 256 samples with hard edges.
 $zoom_for
 $touches
 $hard
@@ -12,7 +12,7 @@ int zoomAt(vec3 point, ivec2 list) {
     int ball = listed(at);
     if (ball >= 0 && zoomFor(ball) > zoom && touches(ball, point - centerOf(ball)) > 0.0) zoom = zoomFor(ball);
   }
-  return int(zoom == 2.0 ? 4.0 : zoom);  // Four hard samples would be worse than a smooth one.
+  return int(zoom);
 }
 
 vec4 pixelAt(vec2 offset, ivec2 list) {
