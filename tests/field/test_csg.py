@@ -256,3 +256,21 @@ def test_an_empty_list_of_balls_combines_in_either_dimension():
     for field in (none + disc, disc + none, none | disc, disc - none):
         assert field([(0, 0), (1, 1.5)]) == pytest.approx(disc([(0, 0), (1, 1.5)]))
     assert (none & disc)((0, 0)) == 0
+
+
+@pytest.mark.parametrize("colors", [None, "red"])
+@pytest.mark.parametrize("steps", [0, 20])
+def test_a_cut_face_has_the_attributes_that_the_window_lacks(colors, steps):
+    random = np.random.default_rng(steps)
+    heat, ranks = random.uniform(5, 6, (12, 2)), np.arange(1, 13)
+    field = motley(1, 3).replace(colors=colors, attributes={"heat": heat, "rank": ranks})
+    window = mb.ball((3, 3, 3), 2.5, attributes=colors and {"cut": 1})
+    trimmed = window & field
+    for step in range(steps):
+        trimmed = (trimmed | mb.ball((30, step, 0), 0.01)) & window
+    mesh = mb.mesh(trimmed, 0.2)
+    assert (cut := field(mesh.vertices) > 1.5).sum() > 100
+    assert mesh.attributes["heat"] == pytest.approx(oracle.blend(field, mesh.vertices, heat), 1e-3)
+    gaps = np.linalg.norm(mesh.vertices[:, None] - field.centers, axis=2)
+    assert (mesh.attributes["rank"] == 1 + gaps.argmin(axis=1)).mean() > 0.999
+    assert not colors or mesh.attributes["cut"][cut].all()

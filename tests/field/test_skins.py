@@ -56,6 +56,16 @@ def test_each_copy_in_a_combination_has_its_own_colours_and_attributes():
     assert np.array_equal(mesh.attributes["side"][clear] == "right", offsets[clear, 0] > 0)
 
 
+def test_the_cut_face_of_a_skin_has_its_colours_and_attributes():
+    mesh = mb.mesh(mb.box(CENTER - (0, 0, 10), (40, 40, 20), 0) & globe(), 0.37)
+    offsets = mesh.vertices - CENTER
+    radii = np.linalg.norm(offsets, axis=1, keepdims=True)
+    cut = (radii[:, 0] > 0.6 * RADIUS) & (radii[:, 0] < 0.9 * RADIUS)
+    assert abs(mesh.colors - color_at(offsets / radii))[cut].max() < 0.05
+    assert abs(mesh.attributes["height"][cut]).max() < 0.5
+    assert set(mesh.attributes["side"][cut]) == {"left", "right"}
+
+
 @pytest.mark.parametrize("ending", ["toml", "json"])
 def test_a_scene_file_holds_a_skin_whole(tmp_path, ending):
     field = globe(1.0).rotated(30)

@@ -37,8 +37,6 @@ class _Query(NamedTuple):
     totals: Array
     size: int
     """Of each running total."""
-    colors: int
-    """How many of the channels may be borrowed."""
 
 
 @inline
@@ -99,15 +97,17 @@ def _add_far(far: Far | None, query: _Query, start: int, total: Array) -> int:
 
 
 @inline
-def _borrow(lender: Array, total: Array, colors: int) -> None:
+def _borrow(lender: Array, total: Array, size: int) -> None:
     theirs, ours = load(lender, _SHARE), load(total, _SHARE)
-    for at in range(PAINT_HEAD, PAINT_HEAD + colors * WIDTH, WIDTH):
-        store(total, at, borrowed(load(total, at), ours, load(lender, at), theirs))
+    for at in range(_HIGH, size, WIDTH):
+        own, lent = load(total, at), load(lender, at)
+        ball = where(theirs > 0, lent, own)
+        store(total, at, ball if at < PAINT_HEAD else borrowed(own, ours, lent, theirs))
 
 
 @inline
 def _add_run(query: _Query, number: int, start: int, stop: int) -> None:
-    curve, balls, members, point, _, distant, totals, size, _ = query
+    curve, balls, members, point, _, distant, totals, size = query
     total = totals[number * size :]
     start = _add_far(distant.far, query, start, total)
     value, shares, most = load(total, _VALUE), load(total, _SHARE), load(total, _MOST)
@@ -136,7 +136,7 @@ def _merge(query: _Query, action: int, total: int, borrows: bool) -> None:
     size = query.size
     ours, theirs = query.totals[total * size :], query.totals[(total + 1) * size :]
     if borrows:
-        _borrow(ours, theirs, query.colors)
+        _borrow(ours, theirs, size)
     if action == ADD:
         merge_totals(LARGER, ours, theirs, _MOST, PAINT_HEAD, WIDTH)
     else:
@@ -159,8 +159,7 @@ def attributes_at(
     size = PAINT_HEAD + paints.channels.shape[1] * WIDTH
     totals = scratch.blends[size:]
     clear(totals, 0, totals_needed(balls.tree) * size)
-    colors = paints.colors or paints.channels.shape[1]  # Those of `blend` stay in linear light.
-    query = _Query(curve, balls, members, point, paints.channels, distant, totals, size, colors)
+    query = _Query(curve, balls, members, point, paints.channels, distant, totals, size)
     walk(balls.tree, members, _add_run, _merge, query)
     shares = load(totals, _SHARE) + 1e-37
     for channel in range(paints.channels.shape[1]):

@@ -33,7 +33,7 @@ _NODE, _AT, _DUE, _TOTALS, _SEEN, _STATE = 0, 1, 2, 3, 3 + DEPTH, 3 + 4 * DEPTH
 class CsgTree(NamedTuple):
     nodes: Array
     """(M, 13) int32. `MERGE` is how a node is taken into its parent, and `BORROWS` whether it has
-    the colours of what it meets there. `LENDS` is the same for the balls that it holds itself.
+    the paint of what it meets there. `LENDS` is the same for the balls that it holds itself.
     `HEAD` is the first of those, and `STOP` is one past the last below it. `RIVALS` counts its
     parts that `LARGER` and `SMALLER` take in, or is 0 if one that is out of reach, and so worth 0,
     could never win. In a history `EARLIER` counts those before it.
@@ -166,7 +166,7 @@ def walk[Query](
 
     `add_run(query, total, start, stop)` adds a run of the list to a running total.
     `merge(query, action, total, borrows)` takes the next total into this one, and clears it. If it
-    `borrows`, it first gets this one's colours wherever this one reaches.
+    `borrows`, it first gets this one's paint wherever this one reaches.
     The balls of a join come one by one, unless `add_run` `joins` a run of them as `join_of` says.
     """
     if tree is None:

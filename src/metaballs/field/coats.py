@@ -1,4 +1,4 @@
-"""Coats and trims: joins in which one field has the colours of another, wherever that reaches.
+"""Coats and trims: joins in which one field has the paint of another, wherever that reaches.
 
 The two are one node of the CSG tree, so they stay together through every operator and selection.
 """

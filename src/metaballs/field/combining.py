@@ -17,6 +17,7 @@ from metaballs.colors import DEFAULT_COLOR, alike
 from metaballs.data.legends import merged
 from metaballs.field.csg_tree import TRIM, chained
 from metaballs.field.falloffs import FiniteSupport
+from metaballs.field.skins import skins_among
 
 type Parts = dict[str, Any]
 
@@ -63,27 +64,41 @@ def _require_alike(name: str, ours: Array, theirs: Array) -> None:
 def started(parts: Parts) -> Chain:
     count, dim = parts["centers"].shape
     whole = {name: parts[name] for name in ("falloff", "threshold", "kind", "attributes")}
-    whole |= {"shaped": parts["axes"] is not None, "colored": parts["colors"] is not None}
+    colored = parts["colors"] is not None or bool(skins_among(parts["sdfs"]))
+    whole |= {"shaped": parts["axes"] is not None, "colored": colored}
     whole |= {"dim": dim, "wet": parts["is_particle"] is not None}
     return Chain(None, "+", parts, count, whole)
 
 
+def _contains(side: Parts, other: Parts) -> bool:
+    return other["kind"] == "fluid" and side["kind"] != "fluid"
+
+
+def _only_trims(side: Parts, other: Parts) -> bool:
+    """Under "&", of two wholes."""
+    if _contains(side, other):
+        return bool(other["colored"] or other["attributes"])
+    bare = other["attributes"] and not side["attributes"]
+    return not side["colored"] and bool(other["colored"] or bare)
+
+
 def linked(chain: Chain, sign: str, parts: Parts) -> Chain:
-    """Under "&" a side with no colours only trims the other, and so comes after it."""
-    whole, count = chain.whole, len(parts["centers"])
+    """A side that only trims the other comes after it."""
+    whole, (_, _, _, count, new) = chain.whole, started(parts)
     _require_agreement(whole, parts)
     for name in whole["attributes"].keys() & parts["attributes"].keys():
         _require_alike(name, whole["attributes"][name], parts["attributes"][name])
-    colored = parts["colors"] is not None
-    if sign == "&" and colored and not whole["colored"]:
+    if sign == "&" and _only_trims(new, whole):
+        sign = TRIM
+    elif sign == "&" and _only_trims(whole, new):
         return linked(started(parts), TRIM, combined(chain))
-    sign = TRIM if sign == "&" and whole["colored"] and not colored else sign
+    if sign == TRIM and _contains(new, whole):
+        own = {k: v for k, v in parts["attributes"].items() if k not in whole["attributes"]}
+        parts = parts | {"attributes": own}
     whole = whole | {
-        "wet": whole["wet"] or parts["is_particle"] is not None,
-        "colored": whole["colored"] or colored,
+        **{name: whole[name] or new[name] for name in ("wet", "colored", "shaped")},
         "kind": parts["kind"] if count > chain.length else whole["kind"],
         "attributes": whole["attributes"] | parts["attributes"],
-        "shaped": whole["shaped"] or parts["axes"] is not None,
     }
     (limits.SHAPES if whole["shaped"] else limits.ROWS).check("the field", chain.length + count)
     return Chain(chain, sign, parts, chain.length + count, whole)

@@ -5,7 +5,7 @@ the parts add, under "|" the largest value wins, and under "&" the smallest, whi
 becomes when it is taken away. `a + (b | c)` of single balls is `("+", 1, ("|", 1, 1))`.
 
 A "coat" is a union and a "trim" an intersection in which each part after the first *borrows* the
-colours of those before it, wherever they reach.
+colours of those before it, wherever they reach, and the attributes that it lacks.
 
 A history that would nest too deep is kept flat, as `"then"` and its steps. Each step's sign also
 says how it is taken into those before, as in `("then", ("+", 1), ("|", 1), ("+", 1))`.
@@ -149,6 +149,25 @@ def intersects(grouping: Grouping | None) -> bool:
     return isinstance(grouping, tuple) and (
         grouping[0] in INTERSECTIONS or any(intersects(part) for part, _ in runs_of(grouping))
     )
+
+
+def borrowing(grouping: Grouping, follows: bool = False) -> Array:
+    """A mask of the balls that borrow. A step of a history `follows` those before it."""
+    if isinstance(grouping, int):
+        return np.zeros(grouping, bool)
+    sign, first = grouping[:2]
+    if sign in (COAT, TRIM):
+        lenders = borrowing(0 if follows else first)
+        return np.pad(lenders, (0, count_of(grouping) - len(lenders)), constant_values=True)
+    runs = runs_of(grouping)
+    return np.concatenate([np.tile(borrowing(part, sign == HISTORY), n) for part, n in runs])
+
+
+def unlent(grouping: Grouping) -> Grouping:
+    """The same shape, in which nothing borrows."""
+    if isinstance(grouping, int):
+        return grouping
+    return {COAT: "|", TRIM: "&"}.get(grouping[0], grouping[0]), *map(unlent, grouping[1:])
 
 
 def negated(grouping: Grouping) -> Grouping:

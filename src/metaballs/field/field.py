@@ -277,7 +277,7 @@ class Field(FieldBase):
     def __and__(self, other: Field) -> Field:
         """The smaller value of the two at each point, which leaves what is inside both.
 
-        A side with no colours takes the other's at each point, so a trimmed shape keeps its own.
+        A side with no colours takes the other's at each point, and the attributes that it lacks.
         A fluid is mirrored in the other's walls first, so that it meets them flush.
         """
         if not isinstance(other, Field):

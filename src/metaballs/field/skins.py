@@ -75,11 +75,13 @@ class Skin(SignedDistance):
         return self.mesh.normals
 
 
+def skins_among(sdfs: Array | None) -> list[int]:
+    rows = [] if sdfs is None else np.flatnonzero(sdfs).tolist()
+    return [n for n in rows if isinstance(sdfs[n], Skin)]  # type: ignore[index]
+
+
 def skin_rows(field: FieldBase) -> list[int]:
-    sdfs = field.sdfs
-    return (
-        [] if sdfs is None else [int(n) for n in np.flatnonzero(sdfs) if isinstance(sdfs[n], Skin)]
-    )
+    return skins_among(field.sdfs)
 
 
 def painted_rows(field: FieldBase) -> list[int]:

@@ -10,15 +10,12 @@ from metaballs.blocks.points import paint
 from metaballs.blocks.probes import Attributes
 from metaballs.compute.threads import parallel_for
 from metaballs.data.meshes import MeshData
-from metaballs.field.csg_tree import INTERSECTIONS, Grouping, count_of
+from metaballs.field.csg_tree import borrowing, unlent
 from metaballs.field.field import Field
 from metaballs.field.paints import are_several
-from metaballs.field.selecting import selection
 from metaballs.field.skins import skin_rows
 
 _RUN = 1 << 16
-_DRY = 0.8
-"""In thresholds. What is joined to a contained fluid keeps its paint where it has this value."""
 
 
 def _blends(values: Array) -> bool:
@@ -61,7 +58,21 @@ def _taken(values: Array, rows: Array) -> Array:
     return out
 
 
-def unpack(field: Field, paints: Attributes) -> tuple[Array | None, dict[str, Array]]:
+def _unborrowed(field: Field, points: Array) -> dict[str, Array]:
+    """The attributes that a borrower has itself, as one that marks the faces that it cuts."""
+    if not (field.grouping and field.attributes):
+        return {}
+    rows = np.flatnonzero(borrowing(field.grouping))
+    own = {name: v for name, v in field.attributes.items() if np.count_nonzero(v[rows])}
+    if not own:
+        return {}
+    plain = field.replace(grouping=unlent(field.grouping), colors=None, attributes=own)
+    return {name: v for name, v in paints_at(plain, points)[1].items() if name in own}
+
+
+def unpack(
+    field: Field, paints: Attributes, points: Array
+) -> tuple[Array | None, dict[str, Array]]:
     """The points' colours and attributes."""
     attributes, column = {}, paints.colors
     for name, values in field.paints.attributes.items():
@@ -71,6 +82,7 @@ def unpack(field: Field, paints: Attributes) -> tuple[Array | None, dict[str, Ar
             column += _width(values)
         else:
             attributes[name] = _taken(values, paints.strongest)
+    attributes |= _unborrowed(field, points)
     return paints.blends[:, : paints.colors] if paints.colors else None, attributes
 
 
@@ -79,7 +91,7 @@ def paints_at(field: Field, points: Array) -> tuple[Array | None, dict[str, Arra
     paints = pack(field, len(points))
     if paints.blends.size or paints.strongest.size:
         paint(field.curve, field.balls, frozen(points.view()), paints)
-    return unpack(field, paints)
+    return unpack(field, paints, points)
 
 
 def finely_painted(field: Field, made: MeshData) -> MeshData:
@@ -92,32 +104,3 @@ def finely_painted(field: Field, made: MeshData) -> MeshData:
     from metaballs.meshing.recoloring import recolored
 
     return recolored(made, lambda points: np.asarray(paints_at(field, points)[0]))
-
-
-def _contained_rows(grouping: Grouping, first: int = 0) -> tuple[Array, Array] | None:
-    """Down the tree's largest branch: the first intersection's rows, and its largest part's."""
-    if isinstance(grouping, int):
-        return None
-    counts = [*map(count_of, grouping[1:])]
-    most = int(np.argmax(counts))
-    start = first + sum(counts[:most])
-    if grouping[0] not in INTERSECTIONS:
-        return _contained_rows(grouping[1 + most], start)
-    return first + np.arange(sum(counts)), start + np.arange(counts[most])
-
-
-def wetted(field: Field, made: MeshData) -> MeshData:
-    """Where a container cuts a fluid, the cut gets the fluid's colours and attributes."""
-    if field.kind != "fluid" or not (rows := _contained_rows(field.grouping or 0)):
-        return made
-    if not len(made.vertices) or (made.colors is None and not made.attributes):
-        return made
-    wet: Array | slice = slice(None)
-    if len(rest := np.delete(np.arange(len(field)), rows[0])):
-        wet = selection(field, rest)(made.vertices) < _DRY * field.threshold
-    colors, attributes = paints_at(selection(field, rows[1]), made.vertices[wet])
-    if colors is not None and made.colors is not None:
-        made.colors[wet] = colors
-    for name, values in attributes.items():
-        made.attributes[name][wet] = values
-    return made

@@ -25,7 +25,7 @@ from metaballs.io.axes import TO_Z_UP
 from metaballs.io.meshes.formats import save_mesh
 from metaballs.io.output import PathLike
 from metaballs.limits import SMOOTHING
-from metaballs.meshing.attributes import finely_painted, wetted
+from metaballs.meshing.attributes import finely_painted
 from metaballs.meshing.cleanup.periodic import Bodies, bodies_of
 from metaballs.meshing.cleanup.shells import Shell, centers_of, describe, measures, with_contents
 from metaballs.meshing.resolution import checked_resolution, grid_cell
@@ -411,7 +411,7 @@ def meshed(
     if cell is None and tolerance is None:
         cell = grid_cell(field)
     if cell is not None:
-        return Mesh.unchecked(wetted(field, uniform_mesh(field, cell, box)))
+        return Mesh.unchecked(uniform_mesh(field, cell, box))
     from metaballs.meshing.adaptive.mesher import Accuracy, adaptive_mesh
 
     if tolerance is not None and skin_rows(field):
@@ -419,4 +419,4 @@ def meshed(
     accuracy = Accuracy.of(field, tolerance, box)._replace(steady=steady)
     data, tolerance = adaptive_mesh(field if tolerance else thinned(field), accuracy, box)
     data = shaded_as_given(field, data) if as_given else data
-    return Mesh.unchecked(finely_painted(field, wetted(field, data)), tolerance)
+    return Mesh.unchecked(finely_painted(field, data), tolerance)

@@ -118,4 +118,4 @@ def uniform_mesh(field: Field, cell: float, box: Array) -> MeshData:
     parallel_for(work, count, min(grain_size(count, 32), 2048), "Building the mesh")
     if field.kind != "fluid" and cell > _least_rim(field):
         mend_normals(vertices, faces, normals, box[1, 2])
-    return MeshData(vertices, faces, normals, *attributes.unpack(field, paints), cell)
+    return MeshData(vertices, faces, normals, *attributes.unpack(field, paints, vertices), cell)

@@ -10,7 +10,7 @@ from metaballs import checks
 from metaballs.arrays import Array, bounding_box
 from metaballs.blocks.csg import ACTION, LARGER, borrowers
 from metaballs.compute.morton import morton_order
-from metaballs.field.coats import coat, faded
+from metaballs.field.coats import coat, faded, trim
 from metaballs.field.extent import lone_box, outer_box
 from metaballs.field.field import Field
 from metaballs.field.paints import are_several
@@ -155,6 +155,8 @@ def hollowed(field: Field, wall: float) -> Field:
     shape = boundary.fitted(wall / 2, signed=False, growth=wall, normals=None)
     color = boundary.color if field.dim == 3 else None  # In 2D it only trims the field.
     near = part_of(shape, wall, **_like(field, color))
+    if near.attributes.keys() != field.attributes.keys():
+        return trim(field, near)
     return field._then("&", near)  # It is no container, for a fluid to be mirrored in.
 
 

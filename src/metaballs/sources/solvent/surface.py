@@ -135,7 +135,7 @@ class SolventSurface(NamedTuple):
             parallel_for(work, count, grain_size(count, 16))
         if len(rows) < len(self.atoms):
             paints = paints._replace(strongest=rows[owners])
-        colors, carried = attributes.unpack(self.atoms, paints)
+        colors, carried = attributes.unpack(self.atoms, paints, vertices)
         return mesh._replace(colors=colors, attributes=carried)
 
 
