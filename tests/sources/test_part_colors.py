@@ -180,3 +180,12 @@ def test_bodies_with_coplanar_faces_show_one_bodys_colour_where_they_overlap(see
     points = random.uniform(-2.5, 2.5, (2000, 3))
     points[:, 2] = random.choice([-4, -3, 3, 4], 2000)
     assert np.ptp(paints_at(hollow, points)[0], axis=0).max() < 0.01
+
+
+def test_a_cut_through_a_seam_in_a_crease_has_no_streaks():
+    both = mb.ball((0, 0, 0), 3, color="red") | mb.ball((3, 0, 0), 2, color="lime")
+    x, y = np.meshgrid(np.linspace(0.5, 4, 150), np.linspace(-1.6, 1.6, 150))
+    points = np.column_stack([x.ravel(), y.ravel(), np.full(x.size, 0.5)])
+    green = paints_at(mb.part(mb.mesh(both)), points)[0][:, 1].reshape(x.shape) > 0.5
+    assert (np.diff(green, axis=1).sum(axis=1) == 1).all()
+    assert abs(np.diff(green.sum(axis=1))).max() <= 5

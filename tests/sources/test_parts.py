@@ -419,14 +419,30 @@ def test_a_part_that_is_meshed_afresh_is_shaded_as_its_own_triangles_would_be():
     assert np.average(abs(mesh.normals[ends, 1]).mean(axis=1), weights=areas) > 0.99
 
 
-@pytest.mark.parametrize("crossed", [False, True])
-def test_a_part_is_shaded_in_a_picture_as_the_curved_surface_that_it_stands_for(crossed):
+@pytest.mark.parametrize("cell", [None, 0.1])
+def test_a_part_in_a_sum_is_shaded_smoothly_but_for_its_sharp_edges(cell):
+    rod, ball = mb.part(trimesh.creation.cylinder(1, 2, sections=16)), mb.ball((0, 0, -1), 0.3)
+    mesh = mb.mesh(rod + ball, cell, tolerance=None if cell else 0.01)
+    ways, z = mesh.vertices * (1, 1, 0), mesh.vertices[:, 2]
+    radii = np.linalg.norm(ways, axis=1)
+    side = (radii > 0.97) & (abs(z) < (0.95 if cell else 1.1))
+    level = mesh.normals[side] * (1, 1, 0)
+    cosines = np.vecdot(level, ways[side]) / radii[side] / np.linalg.norm(level, axis=1)
+    assert np.median(np.degrees(np.arccos(cosines.clip(max=1)))) < 2  # A facet's is up to 11° off.
+    assert (mesh.normals[(z > 0.99) & (radii < 0.9), 2] > 0.9999).all()
+
+
+@pytest.mark.parametrize("company", [None, "box", 1, 2001])
+def test_a_part_is_shaded_in_a_picture_as_the_curved_surface_that_it_stands_for(company):
     shape = trimesh.creation.icosphere(2, 10)
-    if crossed:
-        shape += trimesh.creation.box((2, 2, 2)).apply_translation((-10, 0, 0))  # Out of sight.
+    if company == "box":  # Any company is out of sight.
+        shape += trimesh.creation.box((2, 2, 2)).apply_translation((-10, 0, 0))
+    field = mb.part(shape)
+    if isinstance(company, int):
+        field += mb.Field(np.random.default_rng(0).normal((-8, 0, 0), 0.1, (company, 3)), 0.3)
     camera = mb.Camera(position=(60, 0, 0), target=(0, 0, 0))
     part, ball = (
         np.asarray(mb.render(each, (100, 100), camera=camera), float)[35:65, 35:65]
-        for each in (mb.part(shape), mb.ball((0, 0, 0), 10))
+        for each in (field, mb.ball((0, 0, 0), 10))
     )
     assert abs(part - ball).mean() < 1  # Facets would give 3.4.

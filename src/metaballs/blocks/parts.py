@@ -18,6 +18,7 @@ from metaballs.blocks.sdfs import (
     FIRST_FACE,
     GROWTH,
     QUERY,
+    SIGNED,
     A,
     B,
     C,
@@ -27,16 +28,19 @@ from metaballs.blocks.sdfs import (
 )
 from metaballs.compute.jit import inline, subroutine
 from metaballs.compute.memory import gather_vector, gather_vectors, load, stack, store, vector_at
+from metaballs.compute.shuffle import gather_four
 from metaballs.compute.simd import WIDTH, Lanes, bits, floats, ints, iota, lane, like, lowest_bit
 from metaballs.formulas.ops import Real, maximum, sqrt, where
 from metaballs.formulas.ray_bounds import SegmentBounds, in_frame, pass_part
 from metaballs.formulas.shapes import Shape, turned_back
 from metaballs.formulas.triangles import interpolated, weights_at
-from metaballs.formulas.vectors import Vector, dot, madd, normalized, scaled
+from metaballs.formulas.vectors import Vector, choose, dot, madd, normalized, scaled
 
 LAYER_NOTES = WIDTH * QUERY
 _ROUNDING = 2e-6
 """How far float32 may put a distance out, in half sizes of the part."""
+_SKIN_DEEP = 0.005
+"""In half sizes: a point so near to a face has the paint of that face's own vertices."""
 SHORT = 0.004
 """In half sizes: a ray trusts the tangents over so short a segment, which speeds a graze."""
 
@@ -65,21 +69,27 @@ def is_painted(sdfs: Sdfs, balls: Balls, ball: int) -> bool:
 
 
 @inline
-def _on_face(sdfs: Sdfs, sdf: int, point: Vector, query: Array) -> tuple[Vector, Vector]:
-    """From the answer to a query: the nearest face's vertices, and their weights."""
+def _on_face(sdfs: Sdfs, sdf: int, point: Vector, query: Array) -> tuple[Lanes, Vector]:
+    """From the answer to a query: the nearest face, and the weights of its corners."""
     height = load(query, 3 * WIDTH) + sdfs.settings[sdf, GROWTH]
     nearest = madd(point, vector_at(query, 0, WIDTH), -height)
     face = ints(load(query, 4 * WIDTH)) << 16 | ints(load(query, 5 * WIDTH))
     face = maximum(face, sdfs.spans[sdf, FIRST_FACE])
     row = face * FACE_COLUMNS
     corners = gather_vectors(sdfs.faces, (row + A, row + B, row + C))
-    return gather_vector(sdfs.vertices, 3 * face), weights_at(corners, nearest)
+    return face, weights_at(corners, nearest)
 
 
 @subroutine
-def _skin_normal(sdfs: Sdfs, sdf: int, point: Vector, query: Array) -> Vector:
-    vertices, weights = _on_face(sdfs, sdf, point, query)
-    return normalized(interpolated(gather_vectors(sdfs.normals, scaled(vertices, 3)), weights))
+def _smooth_normal(sdfs: Sdfs, sdf: int, point: Vector, query: Array) -> Vector:
+    """Beyond a sharp edge it is the gradient."""
+    (face, weights), gradient = _on_face(sdfs, sdf, point, query), vector_at(query, 0, WIDTH)
+    a, b = gather_four(sdfs.normals, 12 * face), gather_four(sdfs.normals, 12 * face + 4)
+    c = gather_four(sdfs.normals, 12 * face + 8)
+    normal = normalized(interpolated((a[:3], b[:3], c[:3]), weights))
+    cosine = dot(normal, gradient)
+    side = where((cosine < 0) & (sdfs.settings[sdf, SIGNED] == 0), floats(-1), floats(1))
+    return choose(side * cosine >= a[3], scaled(normal, side), gradient)
 
 
 @inline
@@ -105,7 +115,7 @@ def root_of(
     find_distances(sdfs, sdf, query)
     gradient = vector_at(query, 0, WIDTH)
     if sdfs.settings[sdf, CURVED] and bits(load(query, 4 * WIDTH) >= 0):  # It shades smoothly.
-        gradient = _skin_normal(sdfs, sdf, point, query)
+        gradient = _smooth_normal(sdfs, sdf, point, query)
     return load(query, 3 * WIDTH) * unit + shape.taper, turned_back(shape, gradient)
 
 
@@ -152,7 +162,9 @@ def nearest_vertices(
     sdf, _ = _ask(balls, ball, offset, band, query)
     point = vector_at(query, 0, WIDTH)
     find_distances(sdfs, sdf, query)
-    return _on_face(sdfs, sdf, point, query)
+    face, weights = _on_face(sdfs, sdf, point, query)
+    far = abs(load(query, 3 * WIDTH) + sdfs.settings[sdf, GROWTH]) > _SKIN_DEEP
+    return gather_vector(sdfs.vertices, 6 * face + 3 * ints(far)), weights
 
 
 @inline

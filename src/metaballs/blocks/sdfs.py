@@ -81,9 +81,11 @@ class Sdfs(NamedTuple):
     wide: Array
     """float32, flat: the rows of each `WideBvh`."""
     vertices: Array
-    """(faces, 3) int32: each corner's number among those with a normal or a colour, or -1."""
+    """(faces, 6) int32: each corner's number among the vertices of painted parts, or -1, and then
+    the numbers that stand in for those far from the face."""
     normals: Array
-    """(vertices, 3) float32, of those."""
+    """(3 * faces, 4) float32, if any part is curved: each corner's normal, and the least cosine
+    with the gradient at which it stands for that."""
 
 
 @inline

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.data.components import label_components
 from metaballs.data.meshes import MeshData, face_normals
 from metaballs.data.splinters import altitudes, splinters, uppermost
+from metaballs.field.facets import corner_normals, stand_ins
 from metaballs.field.paints import mean_color
 from metaballs.field.wide_tables import aligned_rows, wide_table
 from metaballs.formulas.triangles import weights_at
@@ -82,7 +83,12 @@ class SignedDistance:
 
     @cached_property
     def packed(self) -> Sdfs:
-        vertices, corners, clear, _ = self._splintered
+        return self._sorted[0]
+
+    @cached_property
+    def _sorted(self) -> tuple[Sdfs, Array]:
+        """With the order of its faces."""
+        vertices, corners, clear, colors, _ = self._splintered
         spans, boxes, faces, order = _binary(vertices, corners)
         clear = clear[order]
         if self.overlaps:
@@ -94,11 +100,31 @@ class SignedDistance:
         spans[0, columns.NODES :] = nodes, skipped
         lengths = self.growth, self.ring, self.half_depth, self.rounding
         settings = np.array([(self.signed, *lengths, self.normals is not None, span)], np.float32)
-        numbers, normals = np.full((len(order), 3), -1, np.int32), vertices[:0]
+        numbers, normals = np.full((len(order), 6), -1, np.int32), np.empty((0, 4), np.float32)
         if self.is_painted:
-            numbers = corners.take(order, axis=0)
-            normals = 0 * vertices if self.normals is None else np.ascontiguousarray(self.normals)
-        return _laid_out(spans, settings, boxes, faces, wide.ravel(), numbers, normals)
+            numbers[:, :3] = numbers[:, 3:] = corners.take(order, axis=0)
+        if colors is not None:
+            deep = stand_ins(vertices, self.faces, colors, np.asarray(self.mean_color))
+            numbers[:, 3:] = deep[numbers[:, :3]]
+        if self.normals is not None:
+            normals = np.insert(self.normals, 3, -1, axis=1).take(numbers[:, :3].ravel(), axis=0)
+        return _laid_out(spans, settings, boxes, faces, wide.ravel(), numbers, normals), order
+
+    @cached_property
+    def shaded(self) -> SignedDistance:
+        """The same shape and BVH, with a gradient that is smooth but at creases."""
+        if self.faces.shape[1] == 2 or self.normals is not None:
+            return self
+        if (table := corner_normals(self.vertices, self.faces)) is None:
+            return self
+        (packed, order), (vertices, corners, _, _, parents) = self._sorted, self._splintered
+        more = _blended(vertices, self.faces[parents], table[parents], corners[len(self.faces) :])
+        normals = np.concatenate([table, more], dtype=np.float32).take(order, axis=0).reshape(-1, 4)
+        settings = packed.settings.copy()
+        settings[:, columns.CURVED] = True
+        packed = packed._replace(settings=frozen(settings), normals=frozen(normals))
+        vars(twin := replace(self)).update(vars(self), packed=packed)
+        return twin
 
     @property
     def is_painted(self) -> bool:
@@ -109,6 +135,10 @@ class SignedDistance:
     def packed_colors(self) -> Array | None:
         """For the vertices as `packed` numbers them."""
         return self._splintered[3]
+
+    @property
+    def painted_vertices(self) -> int:
+        return len(self._splintered[0]) * self.is_painted
 
     @cached_property
     def mean_color(self) -> Array | None:
@@ -124,32 +154,31 @@ class SignedDistance:
         return not self.simple and self.faces.shape[1] == 3
 
     @cached_property
-    def _splintered(self) -> tuple[Array, Array, Array, Array | None]:
-        """Its vertices and faces, a mask of the faces that cross no other, and its colours.
+    def _splintered(self) -> tuple[Array, Array, Array, Array | None, Array]:
+        """Its vertices and faces, a mask of the faces that cross no other, its colours, and the
+        face that each splinter is of.
 
         Triangles that cross still give the winding number, but their splinters give the distance.
         Those come after them, inside out and then as they are, so that they add no winding.
         """
-        vertices, faces, colors = self.vertices, self.faces, self.colors
+        vertices, faces, colors, owners = self.vertices, self.faces, self.colors, np.arange(0)
         if self.overlaps and self.uncrossed < len(faces):
             depths = partial(_depths, _for_windings(*_binary(vertices, faces)[:3]))
-            crossed = faces[self.uncrossed :]
+            crossed = np.arange(self.uncrossed, len(faces))
             if colors is not None:  # Where bodies coincide, the same one is first all over.
                 bodies = label_components(faces.copy(), len(vertices)).labels
-                crossed = crossed[bodies[crossed[:, 0]].argsort(stable=True)]
-            pieces, parents = splinters(whole := vertices[crossed].astype(float), depths)
-            more = pieces.reshape(-1, 3)
+                crossed = crossed[bodies[faces[crossed, 0]].argsort(stable=True)]
+            pieces, parents = splinters(whole := vertices[faces[crossed]].astype(float), depths)
+            rows = len(vertices) + np.arange(3 * len(pieces), dtype=np.int32).reshape(-1, 3)
+            vertices = frozen(np.vstack([vertices, pieces.reshape(-1, 3)], dtype=np.float32))
             if colors is not None:
-                corners = crossed[uppermost(whole, pieces, parents).repeat(3)]
-                a, b, c = vertices[corners].transpose(1, 2, 0).astype(float)
-                weights = weights_at((a, b, c), more.T)  # type: ignore[arg-type]
-                blends = np.einsum("cn,ncx->nx", weights, colors[corners])
-                colors = np.vstack([colors, blends], dtype=np.float32)
-            rows = len(vertices) + np.arange(len(more), dtype=np.int32).reshape(-1, 3)
-            vertices = frozen(np.vstack([vertices, more], dtype=np.float32))
+                under = faces[crossed[uppermost(whole, pieces, parents)]]
+                blends = _blended(vertices, under, colors[under], rows)
+                colors = np.vstack([colors, blends.reshape(-1, 3)], dtype=np.float32)
             faces = frozen(np.vstack([faces, rows[:, [0, 2, 1]], rows]))
+            owners = np.tile(crossed[parents], 2)
         uncrossed = len(faces) if self.simple else min(self.uncrossed, len(self.faces))
-        return vertices, faces, np.arange(len(faces)) < uncrossed, colors
+        return vertices, faces, np.arange(len(faces)) < uncrossed, colors, owners
 
     @cached_property
     def extremes(self) -> Array:
@@ -163,6 +192,13 @@ class SignedDistance:
         """The distances and their gradients. It is quickest if points in a row are close."""
         out = _distances(self.packed, points)
         return out[:, 3], out[:, : self.dim]
+
+
+def _blended(vertices: Array, faces: Array, values: Array, within: Array) -> Array:
+    """From values at the corners of faces, those at the corners of a triangle within each."""
+    a, b, c = vertices[faces].transpose(1, 2, 0)[..., None].astype(float)
+    weights = weights_at((a, b, c), vertices[within].transpose(2, 0, 1))  # type: ignore[arg-type]
+    return np.asarray(np.einsum("cfn,fcx->fnx", weights, values))
 
 
 def _laid_out(*tables: Array) -> Sdfs:
@@ -386,6 +422,8 @@ def joined(sdfs: Sequence[SignedDistance]) -> Sdfs:
     for sdf in sdfs:
         own = sdf.packed.vertices
         numbers.append(np.where(own < 0, own, own + first))
-        first += len(sdf.packed.normals)
-    normals = np.concatenate([sdf.packed.normals for sdf in sdfs])
+        first += sdf.painted_vertices
+    normals = np.zeros((3 * len(faces) * settings[:, columns.CURVED].any(), 4), np.float32)
+    for sdf, start in zip(sdfs, spans[:, columns.FIRST_FACE], strict=True):
+        normals[3 * start :][: len(sdf.packed.normals)] = sdf.packed.normals
     return _laid_out(spans, settings, boxes, faces, wide, np.concatenate(numbers), normals)

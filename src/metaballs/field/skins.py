@@ -70,6 +70,10 @@ class Skin(SignedDistance):
     def colors(self) -> Array | None:
         return self.mesh.colors
 
+    @property
+    def shaded(self) -> Skin:
+        return self
+
     @cached_property
     def normals(self) -> Array:
         return self.mesh.normals
@@ -87,6 +91,15 @@ def skin_rows(field: FieldBase) -> list[int]:
 def painted_rows(field: FieldBase) -> list[int]:
     """The skins, and the other parts whose vertices have colours or normals."""
     return [int(n) for n in np.flatnonzero(field.is_part) if field.sdfs[n].is_painted]  # type: ignore[index]
+
+
+def shaded[F: FieldBase](field: F) -> F:
+    """The same solid, whose gradient shows no facets of its parts. With none, it is the field."""
+    if field.sdfs is None or field.dim == 2:
+        return field
+    sdfs, rows = field.sdfs.copy(), np.flatnonzero(field.is_part)
+    sdfs[rows] = [sdf.shaded for sdf in sdfs[rows]]
+    return field.replace(sdfs=sdfs) if (sdfs[rows] != field.sdfs[rows]).any() else field  # type: ignore[return-value]
 
 
 def vertex_colors(field: FieldBase, row: int, own: Array | None, count: int) -> Array | None:
@@ -255,7 +268,7 @@ def _vertex_paints(field: FieldBase, row: int) -> tuple[int, Paints]:
     if isinstance(sdf := field.sdfs[row], Skin):
         mesh = placed(field, row)
         return len(mesh.vertices), Paints(mesh.colors, mesh.attributes)
-    count = len(sdf.packed.normals)
+    count = sdf.painted_vertices
     attributes = {name: values[[row] * count] for name, values in field.attributes.items()}
     return count, Paints(vertex_colors(field, row, sdf.packed_colors, count), attributes)
 

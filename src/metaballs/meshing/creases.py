@@ -7,13 +7,14 @@ way into it, and a strip in the plane of each face fills the gap that this leave
 import numpy as np
 
 from metaballs.arrays import Array
+from metaballs.data.creases import CREASE
 from metaballs.data.meshes import MeshData, face_normals
 from metaballs.io.solids.topology import components, edges_of
 from metaballs.meshing.cleanup.geometry import faces_touching, one_rings_of
 from metaballs.meshing.cleanup.intersections import crossing_faces, morton_ordered
 from metaballs.meshing.cleanup.normals import lengths, normals_of
 
-_SHARP = np.cos(np.radians(33))
+_SHARP = np.cos(np.radians(CREASE))
 _WIDEST = 3e-4
 """A strip, as a share of the mesh's size."""
 _NARROWEST = 1e-5
@@ -32,14 +33,6 @@ def _sectors(faces: Array, normals: Array) -> tuple[Array, Array]:
     cosines = np.einsum("ij,ij->i", normals.repeat(3, axis=0), normals[twins // 3])
     gentle = paired & (cosines >= _SHARP)
     return components(faces.size, halves[gentle], _following(twins[gentle])), halves[~gentle]
-
-
-def corner_normals(vertices: Array, faces: Array) -> Array:
-    """(3F, 3): the mean normal of each corner's sector, by area. The faces need not be manifold."""
-    areas = face_normals(vertices[faces])
-    sectors = _sectors(faces, areas / (lengths(areas)[:, None] + 1e-300))[0]
-    np.add.at(sums := np.zeros((faces.size, 3)), sectors, areas.repeat(3, axis=0))
-    return (sums / (lengths(sums)[:, None] + 1e-300))[sectors]
 
 
 def _inset(vertices: Array, faces: Array) -> tuple[Array, Array, Array]:

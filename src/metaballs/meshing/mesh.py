@@ -19,7 +19,7 @@ from metaballs.data.periods import Period
 from metaballs.data.triangles import Triangles
 from metaballs.field import transforms
 from metaballs.field.field import Field, require_field
-from metaballs.field.skins import is_periodic, own_mesh, refined, skin_rows
+from metaballs.field.skins import is_periodic, own_mesh, refined, shaded, skin_rows
 from metaballs.field.thinning import thinned
 from metaballs.io.axes import TO_Z_UP
 from metaballs.io.meshes.formats import save_mesh
@@ -402,21 +402,24 @@ def meshed(
         field, tolerance = field.replace(sdfs=refined(field, tolerance)), None
     if tolerance is None and (own := own_mesh(field, cell, box)):
         return Mesh.unchecked(own)
-    as_given = field.sdfs is not None and (cell, tolerance) == (None, None) and np.isinf(box).all()
-    if as_given:
-        from metaballs.meshing.own_faces import part_mesh, shaded_as_given
+    if field.sdfs is not None and (cell, tolerance) == (None, None) and np.isinf(box).all():
+        from metaballs.meshing.own_faces import part_mesh
 
         if found := part_mesh(field):
             return Mesh.unchecked(*found)
     if cell is None and tolerance is None:
         cell = grid_cell(field)
     if cell is not None:
-        return Mesh.unchecked(uniform_mesh(field, cell, box))
+        return Mesh.unchecked(uniform_mesh(shaded(field), cell, box))
     from metaballs.meshing.adaptive.mesher import Accuracy, adaptive_mesh
 
     if tolerance is not None and skin_rows(field):
         field = field.replace(sdfs=refined(field, tolerance))
     accuracy = Accuracy.of(field, tolerance, box)._replace(steady=steady)
     data, tolerance = adaptive_mesh(field if tolerance else thinned(field), accuracy, box)
-    data = shaded_as_given(field, data) if as_given else data
-    return Mesh.unchecked(finely_painted(field, data), tolerance)
+    data = finely_painted(field, data)
+    if len(data.faces) and (smooth := shaded(field)) is not field:
+        from metaballs.meshing.smooth_normals import smoothly_shaded
+
+        data = smoothly_shaded(smooth, data, box)
+    return Mesh.unchecked(data, tolerance)

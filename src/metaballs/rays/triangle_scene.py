@@ -3,7 +3,6 @@
 Lengths are float32, from the mesh's middle, in half its size.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +13,13 @@ from metaballs.compute.jit import inline, kernel
 from metaballs.compute.memory import unsigned, vector_of
 from metaballs.compute.shuffle import gather_four
 from metaballs.compute.threads import parallel_for
+from metaballs.data.creases import split_normals
 from metaballs.data.meshes import MeshData
 from metaballs.formulas.light import to_linear
 from metaballs.formulas.triangles import Corners
-from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, normalized, scaled
+from metaballs.formulas.vectors import Vector, dot, minus, scaled
 
 GRAIN = 1 << 15
-_ASTRAY = 0.88
-"""The least cosine between a face and its vertex's normal at which that normal may be kept."""
 
 type Matrix = tuple[tuple[float, float, float, float], ...]
 """The four rows of a projective map."""
@@ -87,62 +85,6 @@ def _table(*parts: Array) -> Array:
     return np.concatenate([*parts, np.zeros((1, parts[0].shape[1]))], dtype=np.float32)
 
 
-@inline
-def _face_normal(scene: TriangleScene, face: int) -> Vector:
-    a, b, c = vector_of(scene.faces, face)
-    first = vector_of(scene.points, a)
-    return cross(minus(vector_of(scene.points, b), first), minus(vector_of(scene.points, c), first))
-
-
-@kernel
-def _mark_creases(start: int, stop: int, scene: TriangleScene, cosine: float, marks: Array) -> None:
-    """The vertices that have a face which turns so far from their normal."""
-    for face in range(start, stop):
-        normal = normalized(_face_normal(scene, face))
-        for vertex in scene.faces[face]:
-            if dot(normal, vector_of(scene.normals, vertex)) < cosine:
-                marks[vertex] = True
-
-
-@kernel
-def _split_normals(scene: TriangleScene, keys: Array, cosine: float, out: Array) -> None:
-    """Each corner's normal, from the faces at its vertex that no crease parts from its own.
-
-    Where there is no crease after all, the vertex keeps its normal.
-    The keys are sorted, and each has a vertex above 32 bits for a corner.
-    """
-    start = stop = 0
-    for at in range(len(keys)):
-        if at == stop:
-            start = at
-            while stop < len(keys) and keys[stop] >> 32 == keys[at] >> 32:
-                stop += 1
-        own = normalized(_face_normal(scene, unsigned(keys[at]) // 3))
-        given = vector_of(scene.normals, keys[at] >> 32)
-        normal, creased = madd((0.0, 0.0, 0.0), own, 1e-20), dot(own, given) < max(cosine, _ASTRAY)
-        for other in keys[start : stop : 1 + (stop - start) // 64]:
-            theirs = _face_normal(scene, unsigned(other) // 3)
-            if dot(own, theirs) >= cosine * math.sqrt(dot(theirs, theirs)):
-                normal = madd(normal, theirs, 1.0)
-            else:
-                creased = True
-        normal = normal if creased else madd((0.0, 0.0, 0.0), given, 1.0)
-        out[at, 0], out[at, 1], out[at, 2] = normalized(normal)
-
-
-def _creased(scene: TriangleScene, angle: float) -> TriangleScene:
-    marks, rows = np.zeros(len(scene.normals), bool), scene.faces.flatten()
-    job = scene, math.cos(angle / 2), marks
-    parallel_for(lambda start, stop: _mark_creases(start, stop, *job), len(scene.faces), GRAIN)
-    corners = np.flatnonzero(marks[rows])
-    keys = np.sort(rows[corners].astype(np.int64) << 32 | corners)
-    _split_normals(scene, keys, math.cos(angle), normals := np.empty((len(keys), 3), np.float32))
-    rows[keys & 0xFFFFFFFF] = np.arange(len(keys)) + len(marks)
-    return scene._replace(
-        normals=_table(scene.normals, normals), normal_rows=frozen(rows.reshape(-1, 3))
-    )
-
-
 def build_triangle_scene(mesh: MeshData, box: Array, crease: float | None) -> TriangleScene:
     """Faces that meet at more than `crease` degrees are shaded apart. With None, none are."""
     low, high = around = bounding_box(mesh.vertices)
@@ -163,4 +105,7 @@ def build_triangle_scene(mesh: MeshData, box: Array, crease: float | None) -> Tr
         unit,
         padded(colors[:: 1 + len(colors) // 1000].mean(axis=0), 0.0) if colors.size else (0.0,) * 3,
     )
-    return scene if crease is None else _creased(scene, math.radians(crease))
+    if crease is None:
+        return scene
+    more, rows = split_normals(scene.points, faces, scene.normals, crease)
+    return scene._replace(normals=_table(scene.normals, more), normal_rows=rows)

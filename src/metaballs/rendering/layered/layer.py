@@ -12,10 +12,11 @@ import numpy as np
 from metaballs import checks
 from metaballs.arrays import Array
 from metaballs.checks import Bounds
+from metaballs.data.creases import CREASE, ROUGH_CREASE
 from metaballs.data.legends import Legend
 from metaballs.field.field import Field
 from metaballs.field.shapes import skin
-from metaballs.rendering.raytrace.prepared import CREASE, ROUGH_CREASE, Prepared, prepare
+from metaballs.rendering.raytrace.prepared import Prepared, prepare
 from metaballs.rendering.styles.base import Style
 from metaballs.rendering.styles.catalog import STYLES, style_for
 

@@ -10,11 +10,12 @@ from metaballs.arrays import Array, bounding_box
 from metaballs.colors import DEFAULT_COLOR, Color
 from metaballs.compute.compiling import expect
 from metaballs.compute.threads import concurrently
+from metaballs.data.creases import CREASE, ROUGH_CREASE
 from metaballs.data.meshes import MeshData
 from metaballs.field.extent import outer_box
 from metaballs.field.field import Field
 from metaballs.field.sdf import Remeshable
-from metaballs.field.skins import EVERYWHERE, lone_sdf, lone_surface, painted_rows
+from metaballs.field.skins import EVERYWHERE, lone_surface, painted_rows, shaded
 from metaballs.field.strays import without_strays
 from metaballs.field.thinning import snug, thinned
 from metaballs.formulas.paths import Lens
@@ -38,9 +39,8 @@ from metaballs.rendering.raytrace.occupancy import (
 from metaballs.rendering.raytrace.subpixel import Specks, specks_of
 from metaballs.rendering.raytrace.voxels import outskirts, voxels_of
 
-CREASE, ROUGH_CREASE = 32.0, 60.0
-"""In degrees, the angle between faces past which they are shaded apart: of a part or a mesh, and
-of a mesh from a grid, which is coarse where it is curved."""
+_FEW_BALLS = 2000
+"""With no more, a curved part's picture is quicker from a mesh than by marching."""
 _FINE_FLUID = 50_000
 """Fewer particles than this are each large in a picture, and need a finer mesh."""
 
@@ -147,7 +147,7 @@ class PreparedField(Prepared):
     def _maker(self, painted: bool) -> Callable[[Vector], Tracer]:
         if self._fluid_mesh:
             return self._fluid_mesh._maker(painted)
-        field = snug(self.field)
+        field = shaded(snug(self.field))
         scene = build_scene(field, self.box, self.field.linear_paints if painted else None)
         return partial(FieldTracer, field.curve, scene)
 
@@ -236,17 +236,22 @@ def _meshed(
 ) -> Prepared | None:
     """Where it is `capped` by the mesher, and not by rays, its caps have the field's colours."""
     from metaballs.meshing.mesh import mesh
+    from metaballs.meshing.smooth_normals import parted_at_creases
 
     wider = box + [[-3 * cell], [3 * cell]] if cell else None
     made, box = (mesh(field, cell, box), EVERYWHERE) if capped else (mesh(field, cell, wider), box)
+    if not len(made.faces):
+        return None
+    if made.tolerance and (smooth := shaded(field)) is not field:
+        return PreparedMesh(parted_at_creases(smooth, made.data), None, box, spheres)
     crease = CREASE if made.tolerance else ROUGH_CREASE if field.grouping or capped else None
-    return PreparedMesh(made.data, crease, box, spheres) if len(made.faces) else None
+    return PreparedMesh(made.data, crease, box, spheres)
 
 
 def prepare(field: Field, box: Array, spheres: Spheres | None = None) -> Prepared:
     """A lone part is traced as its triangles. So is the mesh of any field that has a painted part,
     whose many small faces would make marching slow, and whose colours the GPU cannot look up.
-    So too is that of a lone part whose triangles cross, whose gradient would show every facet."""
+    The same goes for a curved part and its normals."""
     if (surface := lone_surface(field)) is not None:
         assert field.sdfs is not None
         sdf, (low, high) = field.sdfs[0], bounding_box(surface.vertices)
@@ -258,8 +263,8 @@ def prepare(field: Field, box: Array, spheres: Spheres | None = None) -> Prepare
         bulk, strays = without_strays(field, box)
         framed = lone_surface(bulk) if strays else None
         return PreparedMesh(surface, crease, box, spheres, framed, strays)
-    crossed = field.dim == 3 and (lone := lone_sdf(field)) and lone.overlaps
-    meshed = _meshed(field, None, box, spheres) if crossed or painted_rows(field) else None
+    curved = field.kind != "fluid" and len(field) <= _FEW_BALLS and shaded(field) is not field
+    meshed = _meshed(field, None, box, spheres) if curved or painted_rows(field) else None
     return meshed or PreparedField(thinned(field), box, spheres)
 
 
