@@ -425,7 +425,7 @@ def test_a_part_in_a_sum_is_shaded_smoothly_but_for_its_sharp_edges(cell):
     mesh = mb.mesh(rod + ball, cell, tolerance=None if cell else 0.01)
     ways, z = mesh.vertices * (1, 1, 0), mesh.vertices[:, 2]
     radii = np.linalg.norm(ways, axis=1)
-    side = (radii > 0.97) & (abs(z) < (0.95 if cell else 1.1))
+    side = (radii > 0.97) & (abs(mesh.normals[:, 2]) < 0.8)
     level = mesh.normals[side] * (1, 1, 0)
     cosines = np.vecdot(level, ways[side]) / radii[side] / np.linalg.norm(level, axis=1)
     assert np.median(np.degrees(np.arccos(cosines.clip(max=1)))) < 2  # A facet's is up to 11° off.

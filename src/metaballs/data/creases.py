@@ -7,8 +7,10 @@ import numpy as np
 
 from metaballs.arrays import Array, frozen
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import unsigned, vector_of
+from metaballs.compute.memory import vector_of
+from metaballs.compute.searching import place_of
 from metaballs.compute.threads import parallel_for
+from metaballs.compute.union_find import root_of
 from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, normalized
 
 CREASE, ROUGH_CREASE = 32.0, 60.0
@@ -16,7 +18,9 @@ CREASE, ROUGH_CREASE = 32.0, 60.0
 of a mesh from a grid, which is coarse where it is curved."""
 _ASTRAY = 0.88
 """The least cosine between a face and its vertex's normal at which that normal may be kept."""
-_GRAIN = 1 << 15
+_WIDEST = 0.5
+"""The least cosine between two faces of a sector, which slivers may carry round a crease."""
+_GRAIN, _CORNER = 1 << 15, 0xFFFFFFFF
 
 
 class _Mesh(NamedTuple):
@@ -42,8 +46,25 @@ def _mark_creases(start: int, stop: int, mesh: _Mesh, cosine: float, marks: Arra
                 marks[vertex] = True
 
 
+@inline
+def _join_sectors(mesh: _Mesh, keys: Array, cosine: float, places: Array, sectors: Array) -> None:
+    """Of one vertex's corners, those whose faces share an edge that is no crease."""
+    for at in range(len(keys)):
+        corner = keys[at] & _CORNER
+        sectors[at], places[mesh.faces[corner // 3, (corner + 1) % 3]] = at, keys[at]
+    for at in range(len(keys)):
+        corner = keys[at] & _CORNER
+        key = places[mesh.faces[corner // 3, (corner + 2) % 3]]
+        if key >> 32 == keys[at] >> 32:
+            own, theirs = _face_normal(mesh, corner // 3), _face_normal(mesh, (key & _CORNER) // 3)
+            if dot(normalized(own), normalized(theirs)) >= cosine:
+                sectors[root_of(sectors, at)] = root_of(sectors, place_of(keys, 0, len(keys), key))
+
+
 @kernel
-def _split_normals(mesh: _Mesh, keys: Array, cosine: float, out: Array) -> None:
+def _split_normals(
+    mesh: _Mesh, keys: Array, cosine: float, places: Array, sectors: Array, out: Array
+) -> None:
     """Each corner's normal, from the faces at its vertex that no crease parts from its own.
 
     Where there is no crease after all, the vertex keeps its normal.
@@ -55,12 +76,14 @@ def _split_normals(mesh: _Mesh, keys: Array, cosine: float, out: Array) -> None:
             start = at
             while stop < len(keys) and keys[stop] >> 32 == keys[at] >> 32:
                 stop += 1
-        own = normalized(_face_normal(mesh, unsigned(keys[at]) // 3))
-        given = vector_of(mesh.normals, keys[at] >> 32)
+            _join_sectors(mesh, keys[start:stop], cosine, places, sectors)
+        own = normalized(_face_normal(mesh, (keys[at] & _CORNER) // 3))
+        given, sector = vector_of(mesh.normals, keys[at] >> 32), root_of(sectors, at - start)
         normal, creased = madd((0.0, 0.0, 0.0), own, 1e-20), dot(own, given) < max(cosine, _ASTRAY)
-        for other in keys[start : stop : 1 + (stop - start) // 64]:
-            theirs = _face_normal(mesh, unsigned(other) // 3)
-            if dot(own, theirs) >= cosine * math.sqrt(dot(theirs, theirs)):
+        for other in range(start, stop, 1 + (stop - start) // 64):
+            theirs = _face_normal(mesh, (keys[other] & _CORNER) // 3)
+            least = _WIDEST if root_of(sectors, other - start) == sector else cosine
+            if dot(own, theirs) >= least * math.sqrt(dot(theirs, theirs)):
                 normal = madd(normal, theirs, 1.0)
             else:
                 creased = True
@@ -81,6 +104,7 @@ def split_normals(
     parallel_for(lambda start, stop: _mark_creases(start, stop, *job), len(faces), _GRAIN)
     corners = np.flatnonzero(marks[rows])
     keys = np.sort(rows[corners].astype(np.int64) << 32 | corners)
-    _split_normals(mesh, keys, math.cos(angle), more := np.empty((len(keys), 3), np.float32))
-    rows[keys & 0xFFFFFFFF] = np.arange(len(keys)) + len(marks)
+    more, room = np.empty((len(keys), 3), np.float32), np.full(len(marks), -1)
+    _split_normals(mesh, keys, math.cos(angle), room, np.empty_like(keys), more)
+    rows[keys & _CORNER] = np.arange(len(keys)) + len(marks)
     return more, frozen(rows.reshape(-1, 3))

@@ -35,11 +35,13 @@ def _at_corners(smooth: Field, mesh: MeshData) -> tuple[Array, Array]:
 
 def smoothly_shaded(smooth: Field, mesh: MeshData, bounds: Array) -> MeshData:
     """From a field as it is `shaded`. On a crease the larger triangles have the more say."""
-    normals = _read(smooth, mesh.vertices, mesh.normals)
+    normals = _read(smooth, mesh.vertices, given := mesh.normals)
     if np.isfinite(bounds).any():
         capped = (mesh.vertices[:, None] == bounds).any(axis=(1, 2))
-        normals[capped] = mesh.normals[capped]
+        normals[capped] = given[capped]
     corners, sides = _at_corners(smooth, mesh := mesh._replace(normals=normals))
+    kept = (normals == given).all(axis=1)[mesh.faces.flat[corners]]
+    corners, sides = corners[kept], sides[kept]
     areas = lengths(face_normals(mesh.vertices[mesh.faces[corners // 3]]))
     owners, places = np.unique(mesh.faces.flat[corners], return_inverse=True)
     np.add.at(sums := np.zeros((len(owners), 3)), places, sides * areas[:, None])

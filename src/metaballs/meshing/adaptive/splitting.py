@@ -64,6 +64,9 @@ SLOT, PLACE, DIRECTION, TOLERANCE, LIFT, RECORD = 0, 1, 2, 5, 6, 7
 """The columns of a crossing's record: its edge, how far along that it is, its normal, its
 tolerance, and how far it is outside the surface."""
 
+_CREASED = 4 * FINEST
+"""Nor is one this small for a crease of an offset or an extrusion, where no other ball reaches.
+Its triangles are measured all the same. A seam may have two colours, and so needs finer cells."""
 _COARSEST = 0.9
 """The largest cell, in a ball's radii or thicknesses."""
 _OPPOSED = -0.9
@@ -105,9 +108,9 @@ class Findings(NamedTuple):
 @inline
 def _survey(
     solid: Solid, brick: Brick, middles: Vector, tolerances: Tolerances, reaches: Array
-) -> tuple[int, int, int, Lanes]:
+) -> tuple[int, int, int, int, Lanes]:
     """The cells that are too large for their balls, those that may hide a sheet, those that only
-    two flat faces reach, and tolerances."""
+    two flat faces reach, those that only one part does, and tolerances."""
     balls, middles = solid.balls, scaled(middles, brick.cell)
     bend, steepness, tolerance = floats(0), floats(0), floats(tolerances.most)
     crowd, faceted = ints(0), 0
@@ -134,6 +137,7 @@ def _survey(
         bits(rough),
         bits(sheet),
         bits((bend == 0) & (crowd == 2)) & ~faceted,
+        bits(crowd == 1) & faceted,
         tolerance * (1 / brick.cell),
     )
 
@@ -303,7 +307,7 @@ def examine(
         unproved = bits(low <= 0)
         low, high = within_bounds(solid, brick, cells, low, high)
         open_cells = bits((low <= 0) & (high > 0)) & ALL_CELLS
-        rough, steep, paired, tolerance = _survey(
+        rough, steep, paired, lone, tolerance = _survey(
             solid, brick, cells[0], tolerances, out.lists.reaches[listed:]
         )
         large = bits(tolerance < 1 / FINEST)
@@ -322,8 +326,9 @@ def examine(
             unsure = tested & ~crossed & (steep | ~paired)
             if unsure:
                 unsure &= steep | ~_surely_empty(samples, tolerance)
-            splits |= tested & large & (bent | unsure)
-            _lift(found, count, bent & ~large, own, curvatures)
+            creased = lone & ~rough & bits(tolerance > 1 / _CREASED) * (not brick.capped)
+            splits |= tested & large & (bent & ~creased | unsure)
+            _lift(found, count, bent & ~splits, own, curvatures)
             count = _record(found, count, tested & ~splits, own, cell, out.records[recorded:])
         out.splits[n], out.counts[n, 0], out.counts[n, 1] = splits, length, count
         listed, recorded = listed + length, recorded + count
