@@ -29,6 +29,17 @@ class _Mesh(NamedTuple):
     normals: Array
 
 
+class _Fan(NamedTuple):
+    """Room for the corners round one vertex."""
+
+    normals: Array
+    """Each face's, and its weight."""
+    sectors: Array
+    """For union-find."""
+    places: Array
+    """For each vertex of the mesh, the key of the corner whose first edge leads to it."""
+
+
 @inline
 def _face_normal(mesh: _Mesh, face: int) -> Vector:
     a, b, c = vector_of(mesh.faces, face)
@@ -47,24 +58,32 @@ def _mark_creases(start: int, stop: int, mesh: _Mesh, cosine: float, marks: Arra
 
 
 @inline
-def _join_sectors(mesh: _Mesh, keys: Array, cosine: float, places: Array, sectors: Array) -> None:
+def _note_corners(mesh: _Mesh, keys: Array, fan: _Fan) -> None:
+    """Weighed by area and angle, a quad counts the same whichever way it is halved."""
+    for at in range(len(keys)):
+        face, corner = divmod(keys[at] & _CORNER, 3)
+        here, ahead = vector_of(mesh.points, keys[at] >> 32), mesh.faces[face, (corner + 1) % 3]
+        u = minus(vector_of(mesh.points, ahead), here)
+        v = minus(vector_of(mesh.points, mesh.faces[face, (corner + 2) % 3]), here)
+        normal = cross(u, v)
+        size = math.sqrt(dot(normal, normal))
+        x, y, z = normalized(normal)
+        row, fan.sectors[at], fan.places[ahead] = fan.normals[at], at, keys[at]
+        row[0], row[1], row[2], row[3] = x, y, z, size * math.atan2(size, dot(u, v))
+
+
+@inline
+def _join_sectors(mesh: _Mesh, keys: Array, cosine: float, fan: _Fan) -> None:
     """Of one vertex's corners, those whose faces share an edge that is no crease."""
     for at in range(len(keys)):
-        corner = keys[at] & _CORNER
-        sectors[at], places[mesh.faces[corner // 3, (corner + 1) % 3]] = at, keys[at]
-    for at in range(len(keys)):
-        corner = keys[at] & _CORNER
-        key = places[mesh.faces[corner // 3, (corner + 2) % 3]]
-        if key >> 32 == keys[at] >> 32:
-            own, theirs = _face_normal(mesh, corner // 3), _face_normal(mesh, (key & _CORNER) // 3)
-            if dot(normalized(own), normalized(theirs)) >= cosine:
-                sectors[root_of(sectors, at)] = root_of(sectors, place_of(keys, 0, len(keys), key))
+        face, corner = divmod(keys[at] & _CORNER, 3)
+        other = place_of(keys, 0, len(keys), fan.places[mesh.faces[face, (corner + 2) % 3]])
+        if other >= 0 and dot(vector_of(fan.normals, at), vector_of(fan.normals, other)) >= cosine:
+            fan.sectors[root_of(fan.sectors, at)] = root_of(fan.sectors, other)
 
 
 @kernel
-def _split_normals(
-    mesh: _Mesh, keys: Array, cosine: float, places: Array, sectors: Array, out: Array
-) -> None:
+def _split_normals(mesh: _Mesh, keys: Array, cosine: float, fan: _Fan, out: Array) -> None:
     """Each corner's normal, from the faces at its vertex that no crease parts from its own.
 
     Where there is no crease after all, the vertex keeps its normal.
@@ -76,15 +95,15 @@ def _split_normals(
             start = at
             while stop < len(keys) and keys[stop] >> 32 == keys[at] >> 32:
                 stop += 1
-            _join_sectors(mesh, keys[start:stop], cosine, places, sectors)
-        own = normalized(_face_normal(mesh, (keys[at] & _CORNER) // 3))
-        given, sector = vector_of(mesh.normals, keys[at] >> 32), root_of(sectors, at - start)
+            _note_corners(mesh, keys[start:stop], fan)
+            _join_sectors(mesh, keys[start:stop], cosine, fan)
+        own, sector = vector_of(fan.normals, at - start), root_of(fan.sectors, at - start)
+        given = vector_of(mesh.normals, keys[at] >> 32)
         normal, creased = madd((0.0, 0.0, 0.0), own, 1e-20), dot(own, given) < max(cosine, _ASTRAY)
-        for other in range(start, stop, 1 + (stop - start) // 64):
-            theirs = _face_normal(mesh, (keys[other] & _CORNER) // 3)
-            least = _WIDEST if root_of(sectors, other - start) == sector else cosine
-            if dot(own, theirs) >= least * math.sqrt(dot(theirs, theirs)):
-                normal = madd(normal, theirs, 1.0)
+        for other in range(0, stop - start, 1 + (stop - start) // 64):
+            theirs = vector_of(fan.normals, other)
+            if dot(own, theirs) >= (_WIDEST if root_of(fan.sectors, other) == sector else cosine):
+                normal = madd(normal, theirs, np.float64(fan.normals[other, 3]))
             else:
                 creased = True
         normal = normal if creased else madd((0.0, 0.0, 0.0), given, 1.0)
@@ -104,7 +123,7 @@ def split_normals(
     parallel_for(lambda start, stop: _mark_creases(start, stop, *job), len(faces), _GRAIN)
     corners = np.flatnonzero(marks[rows])
     keys = np.sort(rows[corners].astype(np.int64) << 32 | corners)
-    more, room = np.empty((len(keys), 3), np.float32), np.full(len(marks), -1)
-    _split_normals(mesh, keys, math.cos(angle), room, np.empty_like(keys), more)
+    fan = _Fan(np.empty((len(keys), 4), np.float32), np.empty_like(keys), np.full(len(marks), -1))
+    _split_normals(mesh, keys, math.cos(angle), fan, more := np.empty((len(keys), 3), np.float32))
     rows[keys & _CORNER] = np.arange(len(keys)) + len(marks)
     return more, frozen(rows.reshape(-1, 3))

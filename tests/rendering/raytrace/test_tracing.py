@@ -271,6 +271,17 @@ def test_glass_shows_no_inner_balls():
     assert abs(alone.pixels.astype(int) - filled.pixels).mean() < 0.05
 
 
+def test_glass_on_a_crowd_looks_the_same_from_its_mesh(monkeypatch):
+    from metaballs.rendering.raytrace import prepared
+
+    random = np.random.default_rng(0)
+    crowd = mb.Field(random.uniform(0, 11, (600, 3)), 0.9, colors=random.random((600, 3)))
+    meshed = mb.render(crowd, 100, style="glass", antialias=False).pixels.astype(int)
+    monkeypatch.setattr(prepared, "_CROWDED", np.inf)
+    errors = abs(mb.render(crowd, 100, style="glass", antialias=False).pixels - meshed)
+    assert 0 < errors.mean() < 4
+
+
 def test_glass_keeps_its_colour_through_a_cap():
     bounds = (None, None, None), (None, 0, None)
     picture = mb.render(BALL.replace(colors="red"), 33, bounds, "glass", FRONT)

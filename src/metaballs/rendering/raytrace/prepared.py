@@ -36,11 +36,14 @@ from metaballs.rendering.raytrace.occupancy import (
     occupancy_of,
     silhouette,
 )
-from metaballs.rendering.raytrace.subpixel import Specks, specks_of
+from metaballs.rendering.raytrace.subpixel import Specks, seen_by, specks_of
 from metaballs.rendering.raytrace.voxels import outskirts, voxels_of
 
 _FEW_BALLS = 2000
 """With no more, a curved part's picture is quicker from a mesh than by marching."""
+_CROWD, _CROWDED, _PIXELS = (500, 30_000), 0.7, (3, 70)
+"""Glass is quicker as a mesh with a count of balls in this range, whose supports' cubes add up to
+this share of their box. Their radii must be worth meshing, but too small for its facets to show."""
 _FINE_FLUID = 50_000
 """Fewer particles than this are each large in a picture, and need a finer mesh."""
 
@@ -103,6 +106,10 @@ class Prepared(Framed):
 
     def specks(self, lens: Lens) -> Specks | None:
         return None
+
+    def as_glass(self, lens: Lens) -> Prepared:
+        """The form in which rays pass through it soonest."""
+        return self
 
     def tracer(self, color: Color, usual: Color = None) -> Tracer:
         """`color` replaces its own, and `usual` stands in where it has none."""
@@ -183,6 +190,26 @@ class PreparedField(Prepared):
             return None
         cell *= float(np.clip(np.cbrt(len(self.field) / _FINE_FLUID), 0.1, 1))
         return _meshed(self.field, cell, self.box, None, capped=cut)
+
+    @cached_property
+    def _crowd_mesh(self) -> Prepared | None:
+        """Of plain balls of like size that overlap deeply, if it is all within the bounds."""
+        field, survey = self.field, self.field.survey
+        if field.extents is not None or field.grouping or field.balls.infinite_support:
+            return None
+        crowded = survey.live * survey.typical_support**3 > _CROWDED * np.ptp(survey.box, 0).prod()
+        whole = np.array_equal(survey.box, survey.box.clip(*self.box))
+        alike = survey.greatest_support < 4 * survey.least_support
+        return _meshed(field, None, self.box, None) if crowded and whole and alike else None
+
+    def as_glass(self, lens: Lens) -> Prepared:
+        """Rays that scatter within a crowd would each march past hundreds of its balls."""
+        if self.field.kind or not _CROWD[0] <= len(self.field) <= _CROWD[1]:
+            return self
+        with np.errstate(all="ignore"):
+            sizes = seen_by(lens, self.field.centers, self.field.radii).radii
+        suits = _PIXELS[0] < sizes.max() < _PIXELS[1]
+        return (suits and self._crowd_mesh) or self
 
     def outskirts(self, quick: bool = False) -> Spheres:
         """A fluid is meshed meanwhile, since each job leaves cores idle between its loops."""

@@ -11,7 +11,7 @@ from metaballs.colors import Color
 from metaballs.compute.threads import concurrently
 from metaballs.field.transforms import direction
 from metaballs.formulas.light import Paint
-from metaballs.formulas.materials import Lighting, Material
+from metaballs.formulas.materials import Lighting, Material, Refractor
 from metaballs.formulas.paths import Floor, Lens
 from metaballs.formulas.vectors import Vector
 from metaballs.rays.tracers import Tracer
@@ -125,8 +125,9 @@ def render_setup(
     prepared: Prepared, look: Look, framing: Framing, background: Color
 ) -> RenderSetup:
     camera, size = framing
-    tracer = prepared.tracer(look.color)
     lens, paint = camera.lens(*size), paint_of(background or look.background)
+    clear = isinstance(look.material, Refractor)
+    tracer = (prepared.as_glass(lens) if clear else prepared).tracer(look.color)
     lighting, to_light = lamps(look, lens, paint)
     pyramid, shadows, floor, on_floor = NO_PYRAMID, None, None, None
     if (look.occlusion or look.floor) and (occupancy := prepared.occupancy):

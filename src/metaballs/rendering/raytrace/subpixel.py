@@ -35,7 +35,7 @@ class Specks(NamedTuple):
         return marks.reshape(depth.shape)
 
 
-def _seen(lens: Lens, points: Array, radii: Array) -> Specks:
+def seen_by(lens: Lens, points: Array, radii: Array) -> Specks:
     """What is not ahead of the eye has an infinite radius."""
     right, up, back = np.array(lens.frame) @ (points - lens.eye).T
     scale = np.where(back < 0, 1 / np.linalg.norm(lens.across), np.inf)
@@ -54,7 +54,7 @@ def window_on(box: Array | None, lens: Lens) -> tuple[int, int, int, int]:
     """
     if box is not None:
         corners = np.array([*itertools.product(*box.reshape(2, 3).T)])
-        x, y, scales, _ = _seen(lens, corners, np.ones(8))
+        x, y, scales, _ = seen_by(lens, corners, np.ones(8))
         if np.isfinite([x, y, scales]).all():
             ends = np.clip([(x.min() - 1, y.min() - 1), (x.max() + 2, y.max() + 2)], 0, lens.size)
             left, top, right, bottom = ends.astype(int).ravel().tolist()
@@ -65,7 +65,7 @@ def window_on(box: Array | None, lens: Lens) -> tuple[int, int, int, int]:
 
 def _beads(lens: Lens, centers: Array, radii: Array, halves: Array) -> tuple[Array, Array]:
     """Balls under a pixel apart, along lines that reach `halves` to each side of their centres."""
-    lengths = _seen(lens, centers, 2 * np.linalg.norm(halves, axis=1)).radii
+    lengths = seen_by(lens, centers, 2 * np.linalg.norm(halves, axis=1)).radii
     counts = np.fmin(1.5 * lengths + 1, 2 * max(lens.size)).astype(np.intp)
     line = np.arange(len(counts)).repeat(counts)
     along = (np.arange(len(line)) + 0.5 - (counts.cumsum() - counts)[line]) / counts[line]
@@ -87,7 +87,7 @@ def specks_of(field: Field, box: Array, lens: Lens) -> Specks | None:
         spokes = field.axes[thin] * (field.extents[thin] + field.radii[thin, None])[:, None]
         longest = np.linalg.norm(spokes, axis=1).argmax(axis=1)
         centers, radii = _beads(lens, centers, radii, spokes[np.arange(len(thin)), :, longest])
-    x, y, sizes, _ = specks = _seen(lens, centers, radii)
+    x, y, sizes, _ = specks = seen_by(lens, centers, radii)
     shown = (sizes > _FAINTEST) & (sizes < _WIDEST) & (x > -1) & (y > -1)
     shown &= (x < lens.size[0] + 1) & (y < lens.size[1] + 1)
     return Specks(*(part[shown] for part in specks)) if shown.any() else None
