@@ -7,11 +7,11 @@ import numpy as np
 
 from metaballs.arrays import Array, frozen
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import vector_of
+from metaballs.compute.memory import unsigned, vector_of
 from metaballs.compute.searching import place_of
 from metaballs.compute.threads import parallel_for
 from metaballs.compute.union_find import root_of
-from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, normalized
+from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, normalized, scaled
 
 CREASE, ROUGH_CREASE = 32.0, 60.0
 """In degrees, the angle between faces past which they are shaded apart: of a part or a mesh, and
@@ -62,14 +62,15 @@ def _note_corners(mesh: _Mesh, keys: Array, fan: _Fan) -> None:
     """Weighed by area and angle, a quad counts the same whichever way it is halved."""
     for at in range(len(keys)):
         face, corner = divmod(keys[at] & _CORNER, 3)
-        here, ahead = vector_of(mesh.points, keys[at] >> 32), mesh.faces[face, (corner + 1) % 3]
+        here, ahead = vector_of(mesh.points, keys[at] >> 32), mesh.faces[face, corner - 2]
         u = minus(vector_of(mesh.points, ahead), here)
-        v = minus(vector_of(mesh.points, mesh.faces[face, (corner + 2) % 3]), here)
+        v = minus(vector_of(mesh.points, mesh.faces[face, corner - 1]), here)
         normal = cross(u, v)
-        size = math.sqrt(dot(normal, normal))
-        x, y, z = normalized(normal)
+        size, along = math.sqrt(dot(normal, normal)) + 1e-30, dot(u, v)
+        x, y, z = scaled(normal, 1 / size)
+        angle = 1 - along / (size + abs(along))  # It is near enough, and 1 for a right angle.
         row, fan.sectors[at], fan.places[ahead] = fan.normals[at], at, keys[at]
-        row[0], row[1], row[2], row[3] = x, y, z, size * math.atan2(size, dot(u, v))
+        row[0], row[1], row[2], row[3] = x, y, z, size * angle
 
 
 @inline
@@ -77,9 +78,11 @@ def _join_sectors(mesh: _Mesh, keys: Array, cosine: float, fan: _Fan) -> None:
     """Of one vertex's corners, those whose faces share an edge that is no crease."""
     for at in range(len(keys)):
         face, corner = divmod(keys[at] & _CORNER, 3)
-        other = place_of(keys, 0, len(keys), fan.places[mesh.faces[face, (corner + 2) % 3]])
+        other = place_of(keys, 0, len(keys), fan.places[mesh.faces[face, corner - 1]])
         if other >= 0 and dot(vector_of(fan.normals, at), vector_of(fan.normals, other)) >= cosine:
             fan.sectors[root_of(fan.sectors, at)] = root_of(fan.sectors, other)
+    for at in range(len(keys)):
+        fan.sectors[at] = root_of(fan.sectors, at)
 
 
 @kernel
@@ -97,15 +100,14 @@ def _split_normals(mesh: _Mesh, keys: Array, cosine: float, fan: _Fan, out: Arra
                 stop += 1
             _note_corners(mesh, keys[start:stop], fan)
             _join_sectors(mesh, keys[start:stop], cosine, fan)
-        own, sector = vector_of(fan.normals, at - start), root_of(fan.sectors, at - start)
+        own, sector = vector_of(fan.normals, at - start), fan.sectors[at - start]
         given = vector_of(mesh.normals, keys[at] >> 32)
         normal, creased = madd((0.0, 0.0, 0.0), own, 1e-20), dot(own, given) < max(cosine, _ASTRAY)
         for other in range(0, stop - start, 1 + (stop - start) // 64):
-            theirs = vector_of(fan.normals, other)
-            if dot(own, theirs) >= (_WIDEST if root_of(fan.sectors, other) == sector else cosine):
-                normal = madd(normal, theirs, np.float64(fan.normals[other, 3]))
-            else:
-                creased = True
+            theirs, n = vector_of(fan.normals, other), unsigned(other)
+            joined = dot(own, theirs) >= (_WIDEST if fan.sectors[n] == sector else cosine)
+            normal = madd(normal, theirs, np.float64(fan.normals[n, 3]) * joined)
+            creased |= not joined
         normal = normal if creased else madd((0.0, 0.0, 0.0), given, 1.0)
         out[at, 0], out[at, 1], out[at, 2] = normalized(normal)
 

@@ -13,6 +13,12 @@ They are also far shorter than is usual, so that no detail is lost."""
 _ROUNDS = 2
 
 
+def facet_size(vertices: Array, faces: Array) -> float:
+    """About how wide the triangle is that a random point of the surface is on."""
+    doubled = np.linalg.norm(face_normals(vertices[faces[:: 1 + len(faces) // 2000]]), axis=1)
+    return float(np.sqrt(doubled @ doubled / (doubled.sum() + 1e-30)))
+
+
 def corner_normals(vertices: Array, faces: Array) -> Array | None:
     """(F, 3, 4), as `Sdfs.normals` has them. None if all its edges are flat or sharp.
 
@@ -35,8 +41,7 @@ def stand_ins(vertices: Array, faces: Array, colors: Array, usual: Array) -> Arr
     A whole wedge of the solid is nearest to a seam that lies in a crease. Were its vertices of
     either colour by chance, a cut through that would be streaked.
     """
-    doubled = np.linalg.norm(face_normals(vertices[faces[:: 1 + len(faces) // 5000]]), axis=1)
-    longest = min(np.sqrt(doubled @ doubled / (doubled.sum() + 1e-30)) / 4, _SHORT)
+    longest = min(facet_size(vertices, faces) / 4, _SHORT)
     a, b = faces.ravel(), faces[:, [1, 2, 0]].ravel()
     edges = vertices.take(a, axis=0) - vertices.take(b, axis=0)
     short = np.vecdot(edges, edges) < longest**2

@@ -20,7 +20,7 @@ from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.data.components import label_components
 from metaballs.data.meshes import MeshData, face_normals
 from metaballs.data.splinters import altitudes, splinters, uppermost
-from metaballs.field.facets import corner_normals, stand_ins
+from metaballs.field.facets import corner_normals, facet_size, stand_ins
 from metaballs.field.paints import mean_color
 from metaballs.field.wide_tables import aligned_rows, wide_table
 from metaballs.formulas.triangles import weights_at
@@ -111,10 +111,14 @@ class SignedDistance:
         return _laid_out(spans, settings, boxes, faces, wide.ravel(), numbers, normals), order
 
     @cached_property
+    def facet_size(self) -> float:
+        """0 where there are none to be seen."""
+        plain = self.faces.shape[1] == 3 and self.normals is None
+        return facet_size(self.vertices, self.faces) if plain else 0.0
+
+    @cached_property
     def shaded(self) -> SignedDistance:
         """The same shape and BVH, with a gradient that is smooth but at creases."""
-        if self.faces.shape[1] == 2 or self.normals is not None:
-            return self
         if (table := corner_normals(self.vertices, self.faces)) is None:
             return self
         (packed, order), (vertices, corners, _, _, parents) = self._sorted, self._splintered

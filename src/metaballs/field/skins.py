@@ -32,6 +32,7 @@ class Skin(SignedDistance):
     crease: float | None
     """Faces that meet at more degrees than this are shaded apart."""
     simple = is_painted = True
+    facet_size = 0.0
     mean_color = frozen(np.array(DEFAULT_COLOR))
     """Its own is not known until it is meshed."""
 
@@ -70,10 +71,6 @@ class Skin(SignedDistance):
     def colors(self) -> Array | None:
         return self.mesh.colors
 
-    @property
-    def shaded(self) -> Skin:
-        return self
-
     @cached_property
     def normals(self) -> Array:
         return self.mesh.normals
@@ -93,12 +90,17 @@ def painted_rows(field: FieldBase) -> list[int]:
     return [int(n) for n in np.flatnonzero(field.is_part) if field.sdfs[n].is_painted]  # type: ignore[index]
 
 
-def shaded[F: FieldBase](field: F) -> F:
-    """The same solid, whose gradient shows no facets of its parts. With none, it is the field."""
-    if field.sdfs is None or field.dim == 2:
+def shaded[F: FieldBase](field: F, smallest: float = 0.0) -> F:
+    """The same solid, whose gradient shows no facets of its parts. With none, it is the field.
+
+    Facets under the `smallest` size are not worth it.
+    """
+    if field.sdfs is None:
         return field
     sdfs, rows = field.sdfs.copy(), np.flatnonzero(field.is_part)
-    sdfs[rows] = [sdf.shaded for sdf in sdfs[rows]]
+    for row in rows:
+        if (size := sdfs[row].facet_size) and size * abs(frame_of(field, row)).max() > smallest:
+            sdfs[row] = sdfs[row].shaded
     return field.replace(sdfs=sdfs) if (sdfs[rows] != field.sdfs[rows]).any() else field  # type: ignore[return-value]
 
 

@@ -410,7 +410,7 @@ def meshed(
     if cell is None and tolerance is None:
         cell = grid_cell(field)
     if cell is not None:
-        return Mesh.unchecked(uniform_mesh(shaded(field), cell, box))
+        return Mesh.unchecked(uniform_mesh(shaded(field, cell), cell, box))
     from metaballs.meshing.adaptive.mesher import Accuracy, adaptive_mesh
 
     if tolerance is not None and skin_rows(field):
@@ -418,7 +418,8 @@ def meshed(
     accuracy = Accuracy.of(field, tolerance, box)._replace(steady=steady)
     data, tolerance = adaptive_mesh(field if tolerance else thinned(field), accuracy, box)
     data = finely_painted(field, data)
-    if len(data.faces) and (smooth := shaded(field)) is not field:
+    # A draft's proxy has blurred the facets that are under two of its voxels.
+    if len(data.faces) and (smooth := shaded(field, 10 * data.cell)) is not field:
         from metaballs.meshing.smooth_normals import smoothly_shaded
 
         data = smoothly_shaded(smooth, data, box)

@@ -51,6 +51,7 @@ def smoothly_shaded(smooth: Field, mesh: MeshData, bounds: Array) -> MeshData:
 
 def parted_at_creases(smooth: Field, mesh: MeshData) -> MeshData:
     """For a picture: each corner on a crease gets a vertex of its own."""
+    mesh = mesh._replace(normals=_read(smooth, mesh.vertices, mesh.normals))
     (corners, sides), faces = _at_corners(smooth, mesh), mesh.faces.copy()
     owners = np.append(np.arange(len(mesh.vertices)), faces.flat[corners])
     faces.flat[corners] = np.arange(len(mesh.vertices), len(owners))
