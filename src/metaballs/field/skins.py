@@ -98,7 +98,7 @@ def shaded[F: FieldBase](field: F, smallest: float = 0.0) -> F:
     if field.sdfs is None:
         return field
     sdfs, rows = field.sdfs.copy(), np.flatnonzero(field.is_part)
-    for row in rows:
+    for row in rows.tolist():
         if (size := sdfs[row].facet_size) and size * abs(frame_of(field, row)).max() > smallest:
             sdfs[row] = sdfs[row].shaded
     return field.replace(sdfs=sdfs) if (sdfs[rows] != field.sdfs[rows]).any() else field  # type: ignore[return-value]
