@@ -18,6 +18,7 @@ from metaballs.data.meshes import MeshData
 from metaballs.data.periods import Period
 from metaballs.data.triangles import Triangles
 from metaballs.field import transforms
+from metaballs.field.facets import facet_size
 from metaballs.field.field import Field, require_field
 from metaballs.field.skins import is_periodic, own_mesh, refined, shaded, skin_rows
 from metaballs.field.thinning import thinned
@@ -418,8 +419,9 @@ def meshed(
     accuracy = Accuracy.of(field, tolerance, box)._replace(steady=steady)
     data, tolerance = adaptive_mesh(field if tolerance else thinned(field), accuracy, box)
     data = finely_painted(field, data)
-    # A draft's proxy has blurred the facets that are under two of its voxels.
-    if len(data.faces) and (smooth := shaded(field, 10 * data.cell)) is not field:
+    # So large a mesh is mostly a draft, whose proxy has blurred any facets of under two voxels.
+    blurred = 10 * facet_size(data.vertices, data.faces) if len(data.faces) > 100_000 else 0
+    if len(data.faces) and (smooth := shaded(field, blurred)) is not field:
         from metaballs.meshing.smooth_normals import smoothly_shaded
 
         data = smoothly_shaded(smooth, data, box)
