@@ -142,3 +142,11 @@ def test_smoothing_and_hollowing_keep_the_normals_of_a_rim():
     assert np.array_equal(solid.smoothed(2).data.rims, rims)
     hollow = lined(solid.data, mb.mesh(mb.ball((0, 0, 0)), 0.3).data)
     assert np.array_equal(np.flatnonzero(hollow.rims), np.flatnonzero(rims))
+
+
+def test_lettering_is_engraved_with_its_own_faces():
+    word = mb.text("Zoë", 12, weight=700)
+    plate = mb.mesh(mb.box((9, 4, 0), (30, 20, 2), 0))
+    engraved = plate.cut(word.extruded(3))
+    assert_sound(engraved)
+    assert plate.volume - engraved.volume == pytest.approx(mb.mesh(word.extruded(1)).volume, 1e-5)

@@ -20,6 +20,7 @@ from metaballs.data.triangles import Triangles
 from metaballs.field import transforms
 from metaballs.field.facets import facet_size
 from metaballs.field.field import Field, require_field
+from metaballs.field.paints import are_several
 from metaballs.field.skins import is_periodic, own_mesh, refined, shaded, skin_rows
 from metaballs.field.thinning import thinned
 from metaballs.io.axes import TO_Z_UP
@@ -258,14 +259,18 @@ class Mesh:
         return self._of(combined(self.data, cutter, -1)) if len(cutter.faces) else self
 
     def _cutter(self, field: Field, cell: float | None, tolerance: float | None) -> MeshData:
-        """Only the part of it that is within this mesh's box."""
+        """A lone part's own triangles, or else only what lies within this mesh's box."""
         edge = math.sqrt(2 * self._closed[1].sum() / len(self.faces))
         box = bounding_box(self.vertices) + [[-2 * edge], [2 * edge]]
         if (cell, tolerance) != (None, None) or field.kind is not None:
             return mesh(field, cell, box, tolerance=tolerance).data
         from metaballs.meshing.adaptive.mesher import Accuracy, adaptive_mesh
+        from metaballs.meshing.own_faces import part_mesh
 
         # A wall takes its colours at its vertices, so it needs enough of them.
+        patterned = bool(self.attributes) or are_several(self.colors)
+        if not patterned and (exact := part_mesh(field)):
+            return exact[0]
         longest = 3 * edge if self.colors is not None or self.attributes else math.inf
         return adaptive_mesh(field, Accuracy(self.tolerance or edge / 8, 0.005), box, longest)[0]
 

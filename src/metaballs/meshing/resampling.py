@@ -7,10 +7,11 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
+from metaballs.compute.memory import vector_of
 from metaballs.data.components import label_components
 from metaballs.data.meshes import MeshData
 from metaballs.formulas.vectors import cross, dot
-from metaballs.meshing.cleanup.geometry import between, face_normal, row
+from metaballs.meshing.cleanup.geometry import between, face_normal
 from metaballs.meshing.cleanup.shells import measures
 
 _NEARBY = 6
@@ -43,7 +44,7 @@ class Sources(NamedTuple):
 def _weigh(vertices: Array, faces: Array, points: Array, weights: Array) -> None:
     """For a point in each face, the area that lies opposite each corner, in any scale."""
     for face in range(len(faces)):
-        (a, b, c), (x, y, z) = row(faces, face), row(points, face)
+        (a, b, c), (x, y, z) = vector_of(faces, face), vector_of(points, face)
         normal = face_normal(vertices, a, b, c)
         for corner in range(3):
             to_point = x - vertices[b, 0], y - vertices[b, 1], z - vertices[b, 2]

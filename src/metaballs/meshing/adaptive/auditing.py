@@ -16,7 +16,7 @@ from metaballs.blocks.grid import LAYER, SIDE
 from metaballs.blocks.probes import NO_ATTRIBUTES, Scratch
 from metaballs.blocks.regions import corner_of, members_of
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import stack, unsigned
+from metaballs.compute.memory import stack, unsigned, vector_of
 from metaballs.compute.simd import bits, floats, iota, lowest_bit
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.field.narrow_band import STEP
@@ -34,7 +34,6 @@ from metaballs.meshing.adaptive.straying import (
 )
 from metaballs.meshing.cases import CASES, is_ambiguous, loop_places
 from metaballs.meshing.classify import CASE_SHIFT, CELLS, FACES, PLACE
-from metaballs.meshing.cleanup.geometry import row
 from metaballs.meshing.faces import fill_faces
 from metaballs.meshing.seams import neighbors_of
 
@@ -89,7 +88,7 @@ def _number_faces(draft: Draft, block: int, failed: Array) -> None:
 def _list_risky(draft: Draft, block: int, out: Array) -> int:
     count, risks = 0, draft.risks
     for face in range(draft.found.starts[block, FACES], draft.found.starts[block + 1, FACES]):
-        a, b, c = row(draft.faces, face)
+        a, b, c = vector_of(draft.faces, face)
         risk = maximum(maximum(risks[unsigned(a)], risks[unsigned(b)]), risks[unsigned(c)])
         out[unsigned(count)] = face
         count += risk > _RISKY
@@ -99,7 +98,9 @@ def _list_risky(draft: Draft, block: int, out: Array) -> int:
 @inline
 def _corner(draft: Draft, vertex: int) -> Corner:
     lift, tolerance = draft.lifts[unsigned(vertex)], draft.tolerances[unsigned(vertex)]
-    return Corner(row(draft.vertices, vertex), row(draft.normals, vertex), lift, tolerance)
+    return Corner(
+        vector_of(draft.vertices, vertex), vector_of(draft.normals, vertex), lift, tolerance
+    )
 
 
 @inline
@@ -177,7 +178,9 @@ def _audit(
         enter_region(solid.balls, members, origin, scratch)
         brick, n, settled = Brick(members, origin, 1.0, False), starts[block, CELLS], 0
         for face in risky[: _list_risky(draft, block, risky)]:
-            if face < settled or not _strays(solid, brick, draft, row(draft.faces, face), scratch):
+            if face < settled or not _strays(
+                solid, brick, draft, vector_of(draft.faces, face), scratch
+            ):
                 continue
             while n + 1 < starts[block + 1, CELLS] and draft.firsts[n + 1] <= face:
                 n += 1

@@ -10,7 +10,7 @@ from metaballs.blocks.csg import totals_needed
 from metaballs.blocks.culling import near_box, spans_of
 from metaballs.blocks.probes import Scratch
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import load, stack, store, vector_at
+from metaballs.compute.memory import load, stack, store, vector_at, vector_of
 from metaballs.compute.simd import WIDTH, Lanes, floats, iota
 from metaballs.formulas.ops import maximum, minimum, sqrt
 from metaballs.formulas.vectors import Vector, choose, dot, madd, minus, scaled, thrice
@@ -26,7 +26,6 @@ from metaballs.meshing.adaptive.straying import (
     strays,
 )
 from metaballs.meshing.adaptive.surfaces import Surface
-from metaballs.meshing.cleanup.geometry import row
 
 _SAMPLES = np.array([(1 / 3, 1 / 3, 1 / 3), (5 / 8, 3 / 8, 0), (3 / 8, 5 / 8, 0)], np.float32)
 """Barycentric. The centroid comes first, then two on the first edge, where a cubic nearly peaks."""
@@ -124,13 +123,13 @@ def mark_astray(gauge: Gauge, surface: Surface, faces: Array, astray: Array) -> 
     for face in range(len(faces)):
         if not astray[face]:
             continue
-        i, j, k = row(faces, face)
+        i, j, k = vector_of(faces, face)
         tolerance = np.float64(maximum(maximum(each[i], each[j]), each[k]))
-        brick = Brick(gauge.members, row(points, i), tolerance, gauge.capped)
+        brick = Brick(gauge.members, vector_of(points, i), tolerance, gauge.capped)
         a, b, c = (
             thrice(floats(0)),
-            place_in(brick, row(points, j)),
-            place_in(brick, row(points, k)),
+            place_in(brick, vector_of(points, j)),
+            place_in(brick, vector_of(points, k)),
         )
         rim = choose(iota() == 0, a, choose(iota() == 1, b, c))
         brick = brick_round(gauge, brick.origin, tolerance, rim, iota() >= 0)

@@ -16,7 +16,7 @@ from metaballs.arrays import Array
 from metaballs.blocks.grid import SIDE
 from metaballs.blocks.regions import members_of
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import stack, unsigned
+from metaballs.compute.memory import stack, unsigned, vector_of
 from metaballs.compute.searching import place_of
 from metaballs.compute.simd import bits, doubles, iota
 from metaballs.compute.threads import grain_size, parallel_for
@@ -41,7 +41,6 @@ from metaballs.meshing.adaptive.surfaces import Surface
 from metaballs.meshing.adaptive.welding import real_vertices
 from metaballs.meshing.cases import AXIS_SHIFT, CASES
 from metaballs.meshing.classify import CASE_SHIFT, CELLS, FACES, PLACE, VERTICES
-from metaballs.meshing.cleanup.geometry import row
 from metaballs.meshing.hiding import LEVEL_WITH
 from metaballs.meshing.seams import block_at
 
@@ -71,7 +70,7 @@ def _find_mistaken(solid: Solid, draft: Draft, places: Array, out: Array) -> Non
     """For each cell, a mask of the corners at which the draft and the field may disagree."""
     block, (lattice, (cell, _, _), _) = -1, draft.grid
     for n in range(len(places)):
-        x, y, z = row(places, n)
+        x, y, z = vector_of(places, n)
         block, out[n] = block_at(draft.blocks.corners, (z // STEP, y // STEP, x // STEP), block), 0
         if block < 0:
             continue
@@ -107,7 +106,7 @@ def _adopt(
         around = tables[visit(tree, leaf >> 3, path, tables) :]
         case, face = draft.found.cells[cell] >> CASE_SHIFT, draft.firsts[cell]
         for edge in range(13):
-            axis, first, at = row(_EDGES[case], edge)
+            axis, first, at = vector_of(_EDGES[case], edge)
             if axis < 0:
                 break
             leaving = case >> first & 1

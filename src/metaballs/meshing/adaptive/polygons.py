@@ -13,7 +13,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import stack, unsigned
+from metaballs.compute.memory import stack, unsigned, vector_of
 from metaballs.compute.threads import grain_size, parallel_for
 from metaballs.formulas.ops import maximum, minimum
 from metaballs.formulas.vectors import Vector, cross, dot, madd, minus, normalized, scaled
@@ -28,7 +28,7 @@ from metaballs.meshing.adaptive.segments import (
     margin_of,
     pair_up,
 )
-from metaballs.meshing.cleanup.geometry import between, row
+from metaballs.meshing.cleanup.geometry import between
 from metaballs.meshing.cleanup.intersections import faces_cross
 
 _MOST = 128
@@ -156,7 +156,7 @@ def _trace(
         a, b = own.numbers[n], own.numbers[after]
         loop[length], sides[length] = a, _SIDES[vertices.ways[unsigned(a)], own.exits[n]]
         length += 1
-        ours, theirs = row(vertices.normals, a), row(vertices.normals, b)
+        ours, theirs = vector_of(vertices.normals, a), vector_of(vertices.normals, b)
         if dot(ours, theirs) < SHARP or is_hairpin(vertices, a, b):
             face = face_between(tree, leaf, vertices.rings[a, own.exits[n] - 1 & 3])
             needed, corner = corner_between(vertices, face, minimum(a, b), maximum(a, b))
@@ -182,11 +182,11 @@ def _best_hub(vertices: Vertices, loop: Array, sides: Array) -> int:
             continue
         if count < 4:
             return hub
-        cost, normal = 0.0, row(vertices.normals, loop[hub])
+        cost, normal = 0.0, vector_of(vertices.normals, loop[hub])
         for n in range(hub + 2, hub + count - 1):
             other = loop[n - count * (n >= count)]
             chord = between(vertices.points, loop[hub], other)
-            sag = dot(chord, minus(row(vertices.normals, other), normal))
+            sag = dot(chord, minus(vector_of(vertices.normals, other), normal))
             cost += sag * sag + 1e-3 * dot(chord, chord)
         if cost < least:
             best, least = hub, cost
@@ -214,9 +214,9 @@ def _toward_planes(vertices: Vertices, loop: Array, start: Vector) -> Vector:
     )
     for vertex in loop:
         if vertex >= 0:
-            n = row(vertices.normals, vertex)
+            n = vector_of(vertices.normals, vertex)
             a, b, c = madd(a, n, n[0]), madd(b, n, n[1]), madd(c, n, n[2])
-            pull = madd(pull, n, dot(n, madd(row(vertices.points, vertex), start, -1.0)))
+            pull = madd(pull, n, dot(n, madd(vector_of(vertices.points, vertex), start, -1.0)))
     step = dot(cross(b, c), pull), dot(cross(c, a), pull), dot(cross(a, b), pull)
     return scaled(step, 1 / dot(a, cross(b, c)))
 
@@ -225,17 +225,17 @@ def _toward_planes(vertices: Vertices, loop: Array, start: Vector) -> Vector:
 def _apex(vertices: Vertices, loop: Array, out: Filling) -> tuple[Vector, Vector]:
     """A point on the surface amid a loop, and its normal. It starts amid any sharp corners."""
     middle, normal, weights, sharp = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), 0.0, False
-    origin = row(vertices.points, loop[0])
+    origin = vector_of(vertices.points, loop[0])
     for n in range(len(loop)):
         vertex, weight = loop[n], 1.0
         points, normals = vertices.points, vertices.normals
         if vertex < 0:
             after = loop[(n + 1) % len(loop)]
-            if dot(row(normals, loop[n - 1]), row(normals, after)) < SHARP:
+            if dot(vector_of(normals, loop[n - 1]), vector_of(normals, after)) < SHARP:
                 weight, sharp = 1e6, True
             vertex, points, normals = ~vertex, out.points, out.normals
-        middle = madd(middle, madd(row(points, vertex), origin, -1.0), weight)
-        normal, weights = madd(normal, row(normals, vertex), weight), weights + weight
+        middle = madd(middle, madd(vector_of(points, vertex), origin, -1.0), weight)
+        normal, weights = madd(normal, vector_of(normals, vertex), weight), weights + weight
     point = madd(origin, middle, 1 / weights)
     # A smooth surface lies halfway between the middle of the loop and its tangent planes.
     for _ in range(4 if sharp else 1):
@@ -274,7 +274,9 @@ def _tangled(vertices: Vertices, out: Filling, faces: Array, points: Array, numb
     """`points` and `numbers` are room for a copy of the triangles' corners."""
     for corner in range(faces.size):
         vertex, numbers[corner] = faces.flat[corner], corner
-        point = row(vertices.points, vertex) if vertex >= 0 else row(out.points, ~vertex)
+        point = (
+            vector_of(vertices.points, vertex) if vertex >= 0 else vector_of(out.points, ~vertex)
+        )
         points[corner, 0], points[corner, 1], points[corner, 2] = point
         for earlier in range(corner, -1, -1):
             numbers[corner] = earlier if faces.flat[earlier] == vertex else numbers[corner]

@@ -4,7 +4,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import unsigned
+from metaballs.compute.memory import unsigned, vector_of
 from metaballs.compute.simd import floats, lane
 from metaballs.formulas.vectors import Vector, thrice
 from metaballs.meshing.adaptive.bricks import Brick, Solid, height_at, is_capped
@@ -19,7 +19,6 @@ from metaballs.meshing.adaptive.straying import (
     may_stray,
     tolerance_of,
 )
-from metaballs.meshing.cleanup.geometry import row
 
 _SURELY = 0.55
 """In tolerances. The surface crosses a leaf, so in one this small nothing is too far from it."""
@@ -28,10 +27,10 @@ _SURELY = 0.55
 @inline
 def _corner(vertices: Vertices, run: Filling, vertex: int) -> Corner:
     if vertex >= 0:
-        point, normal = row(vertices.points, vertex), row(vertices.normals, vertex)
+        point, normal = vector_of(vertices.points, vertex), vector_of(vertices.normals, vertex)
         lift, nearby = vertices.lifts[unsigned(vertex)], unsigned(vertex)
     else:
-        point, normal = row(run.points, ~vertex), row(run.normals, ~vertex)
+        point, normal = vector_of(run.points, ~vertex), vector_of(run.normals, ~vertex)
         lift, nearby = run.lifts[~vertex], unsigned(run.keys[~vertex] >> 3)
     return Corner(point, normal, lift, vertices.tolerances[nearby])
 
@@ -49,12 +48,12 @@ def _brick_at(solid: Solid, tree: Octree, leaf: int, point: Vector, tolerance: f
 def _list_astray(solid: Solid, tree: Octree, vertices: Vertices, run: Filling, out: Array) -> int:
     for n in range(len(run.keys)):
         tolerance = np.float64(vertices.tolerances[run.keys[n] >> 3])
-        brick = _brick_at(solid, tree, run.owners[n], row(run.points, n), tolerance)
+        brick = _brick_at(solid, tree, run.owners[n], vector_of(run.points, n), tolerance)
         run.lifts[n] = lane(height_at(solid, brick, thrice(floats(0))), 0) * tolerance
     plain = tree.coarsest < np.inf and not len(solid.balls.shapes)
     count, last, depth = 0, -1, ROUNDED if plain else CREASED
     for face in range(len(run.faces)):
-        leaf, (i, j, k) = run.leaves[face], row(run.faces, face)
+        leaf, (i, j, k) = run.leaves[face], vector_of(run.faces, face)
         a, b, c = _corner(vertices, run, i), _corner(vertices, run, j), _corner(vertices, run, k)
         tolerance = np.float64(tolerance_of(a, b, c))
         if (

@@ -6,7 +6,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import unsigned
+from metaballs.compute.memory import unsigned, vector_of
 from metaballs.compute.simd import Lanes, bits, floats, iota, lane, lowest_bit
 from metaballs.formulas.ops import maximum, minimum, where
 from metaballs.formulas.vectors import Vector, dot
@@ -25,7 +25,6 @@ from metaballs.meshing.adaptive.straying import (
     strays,
 )
 from metaballs.meshing.adaptive.surfaces import Surface
-from metaballs.meshing.cleanup.geometry import row
 
 MOST_BOW = 1.4
 """In tolerances: how far the surface may bow from a triangle. Lifting shares that out."""
@@ -67,7 +66,7 @@ def too_long(work: Work, edge: Vector) -> Lanes:
 def surroundings(work: Work, count: int) -> Brick:
     """The field round the star, in its own lengths."""
     middle, tolerance = (
-        row(work.surface.vertices, work.vertex),
+        vector_of(work.surface.vertices, work.vertex),
         work.surface.tolerances[work.vertex],
     )
     rim = lanes_of(work.star, OWN).place

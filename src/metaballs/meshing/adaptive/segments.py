@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline
-from metaballs.compute.memory import unsigned
+from metaballs.compute.memory import unsigned, vector_of
 from metaballs.formulas.ops import maximum, minimum
 from metaballs.formulas.vectors import Vector, dot, madd
 from metaballs.meshing.adaptive.edges import Vertices
 from metaballs.meshing.adaptive.octree import Octree
 from metaballs.meshing.adaptive.splitting import GAP, PLAIN
-from metaballs.meshing.cleanup.geometry import between, row
+from metaballs.meshing.cleanup.geometry import between
 
 SHARP = 0.82
 """Between normals with a smaller cosine than this, the surface has a sharp edge."""
@@ -32,7 +32,7 @@ class Face(NamedTuple):
 @inline
 def cube_of(tree: Octree, leaf: int) -> tuple[Vector, float]:
     """Its middle and its size."""
-    (x, y, z), size = row(tree.corners, leaf >> 3), tree.cells[leaf >> 3]
+    (x, y, z), size = vector_of(tree.corners, leaf >> 3), tree.cells[leaf >> 3]
     place = x + (leaf & 1) + 0.5, y + (leaf >> 1 & 1) + 0.5, z + (leaf >> 2 & 1) + 0.5
     return madd(tree.lattice, place, size), size
 
@@ -70,8 +70,8 @@ def pair_up(vertices: Vertices, face: Face, numbers: Array, ends: Array, partner
     """
     for n in range(1, len(ends)):
         end, at = ends[n], n
-        bearing = _bearing(face, row(vertices.points, numbers[end]))
-        while at and _bearing(face, row(vertices.points, numbers[ends[at - 1]])) > bearing:
+        bearing = _bearing(face, vector_of(vertices.points, numbers[end]))
+        while at and _bearing(face, vector_of(vertices.points, numbers[ends[at - 1]])) > bearing:
             ends[at], at = ends[at - 1], at - 1
         ends[at] = end
     for count in range(len(ends), 0, -2):
@@ -79,9 +79,9 @@ def pair_up(vertices: Vertices, face: Face, numbers: Array, ends: Array, partner
         for n in range(count):
             a, b = numbers[ends[n]], numbers[ends[(n + 1) % count]]
             offset = between(vertices.points, a, b)
-            miss = abs(dot(row(vertices.normals, a), offset))
-            miss += abs(dot(row(vertices.normals, b), offset))
-            miss -= face.size * dot(row(vertices.normals, a), row(vertices.normals, b))
+            miss = abs(dot(vector_of(vertices.normals, a), offset))
+            miss += abs(dot(vector_of(vertices.normals, b), offset))
+            miss -= face.size * dot(vector_of(vertices.normals, a), vector_of(vertices.normals, b))
             if miss < least:
                 best, least = n, miss
         first, second, kept = ends[best], ends[(best + 1) % count], 0
@@ -104,8 +104,8 @@ def is_hairpin(vertices: Vertices, a: int, b: int) -> bool:
 def corner_between(vertices: Vertices, face: Face, a: int, b: int) -> tuple[bool, Vector]:
     """Where the tangents at two vertices meet within their face, and if the contour needs that."""
     u, v, hairpin = (face.axis + 1) % 3, (face.axis + 2) % 3, is_hairpin(vertices, a, b)
-    start, offset = row(vertices.points, a), between(vertices.points, a, b)
-    ours, theirs = row(vertices.normals, a), row(vertices.normals, b)
+    start, offset = vector_of(vertices.points, a), between(vertices.points, a, b)
+    ours, theirs = vector_of(vertices.normals, a), vector_of(vertices.normals, b)
     tolerance = minimum(vertices.tolerances[a], vertices.tolerances[b])
     turn, height = ours[u] * theirs[v] - ours[v] * theirs[u], dot(theirs, offset)
     meet = abs(turn) > 0.02 and height * dot(ours, offset) < 0 and face.size > PLAIN * tolerance

@@ -11,10 +11,9 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, subroutine
-from metaballs.compute.memory import load, stack
+from metaballs.compute.memory import load, stack, vector_of
 from metaballs.compute.simd import WIDTH, bits, lowest_bit
 from metaballs.formulas.vectors import Vector, cross, dot, madd, minus
-from metaballs.meshing.cleanup.geometry import row
 from metaballs.meshing.cleanup.intersections import (
     MOST_WAITING,
     Bvh,
@@ -39,9 +38,9 @@ class Surface(NamedTuple):
 
 @inline
 def _box(surface: Surface, corners: tuple[int, int, int], pad: float) -> tuple[Vector, Vector]:
-    a = minus(row(surface.vertices, corners[0]), surface.origin)
-    b = minus(row(surface.vertices, corners[1]), surface.origin)
-    c = minus(row(surface.vertices, corners[2]), surface.origin)
+    a = minus(vector_of(surface.vertices, corners[0]), surface.origin)
+    b = minus(vector_of(surface.vertices, corners[1]), surface.origin)
+    c = minus(vector_of(surface.vertices, corners[2]), surface.origin)
     low = min(a[0], b[0], c[0]), min(a[1], b[1], c[1]), min(a[2], b[2], c[2])
     high = max(a[0], b[0], c[0]), max(a[1], b[1], c[1]), max(a[2], b[2], c[2])
     return minus(low, (pad, pad, pad)), madd(high, (pad, pad, pad), 1.0)
@@ -50,7 +49,7 @@ def _box(surface: Surface, corners: tuple[int, int, int], pad: float) -> tuple[V
 @subroutine
 def refit(surface: Surface, face: int) -> None:
     """Grow the boxes above a face that has changed."""
-    boxes, (low, high) = surface.bvh.boxes, _box(surface, row(surface.faces, face), 0.0)
+    boxes, (low, high) = surface.bvh.boxes, _box(surface, vector_of(surface.faces, face), 0.0)
     node, slot = surface.bvh.first_leaf + face // WIDTH, face % WIDTH
     while node >= 0:
         for axis in range(3):
@@ -116,7 +115,7 @@ def _shortfall(gap: float, clearance: float) -> float:
 
 @inline
 def thinness(surface: Surface, face: int) -> float:
-    corners = row(surface.faces, face)
+    corners = vector_of(surface.faces, face)
     a, b, c = sides_of(triangle_from(surface.vertices, corners[0], corners))
     normal, longest = cross(a, b), max(dot(a, a), dot(b, b), dot(c, c), 1e-300)
     return _shortfall(math.sqrt(dot(normal, normal) / longest), surface.clearance)
@@ -125,7 +124,7 @@ def thinness(surface: Surface, face: int) -> float:
 @subroutine
 def crowding(surface: Surface, face: int, other: int) -> float:
     """Of two with a common vertex, the far side of each must be clear of the other."""
-    ours, theirs = row(surface.faces, face), row(surface.faces, other)
+    ours, theirs = vector_of(surface.faces, face), vector_of(surface.faces, other)
     shared, count, gap = -1, 0, surface.clearance
     for corner in ours:
         if corner == theirs[0] or corner == theirs[1] or corner == theirs[2]:

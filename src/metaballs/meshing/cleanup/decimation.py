@@ -18,7 +18,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import unsigned
+from metaballs.compute.memory import unsigned, vector_of
 from metaballs.compute.threads import parallel_for
 from metaballs.data.meshes import MeshData
 from metaballs.formulas.vectors import Vector, cross, dot
@@ -32,7 +32,6 @@ from metaballs.meshing.cleanup.geometry import (
     find_caps,
     one_ring,
     one_rings_of,
-    row,
 )
 from metaballs.meshing.cleanup.intersections import crossing_faces, morton_ordered
 from metaballs.meshing.cleanup.periodic import anchors, seams_of
@@ -138,12 +137,14 @@ def _shift(rings: OneRings, work: _Work, vertex: int, target: int, most: float) 
             )
             u, v = between(work.vertices, target, b), between(work.vertices, target, c)
             size, span = _length(new), max(dot(u, u), dot(v, v))
-            outward = dot(new, row(work.normals, target)) + dot(new, row(work.normals, b))
+            outward = dot(new, vector_of(work.normals, target)) + dot(
+                new, vector_of(work.normals, b)
+            )
             thin = size <= _THINNEST * span
             if (
                 (thin and size < math.sqrt(span) * _least_height(work.vertices, vertex, sides))
                 or dot(old, new) < 0.2 * _length(old) * size
-                or outward + dot(new, row(work.normals, c)) <= 0
+                or outward + dot(new, vector_of(work.normals, c)) <= 0
             ):
                 return math.inf
             from_old = max(from_old, abs(dot(old, offset)) / _length(old))
@@ -159,17 +160,22 @@ def _contrast(colors: Array, a: int, b: int) -> float:
 
 
 @inline
+def _blended(work: _Work, a: int, b: int, c: int) -> float:
+    """A triangle's area, times the contrast of its first corner with the others."""
+    contrast = max(_contrast(work.colors, a, b), _contrast(work.colors, a, c))
+    return contrast * _length(face_normal(work.vertices, a, b, c)) / 2
+
+
+@inline
 def _blur(work: _Work, vertex: int, target: int, sides: Array) -> float:
-    """How much this collapse adds to the area over which colours blend, weighted by contrast.
+    """How much this collapse adds to the area over which colours blend.
 
     A seam is sharp only while the triangles across it are thin, however short the edge that goes.
     """
     added = 0.0
     for side in range(len(sides)):
         b, c = sides[side, 0], sides[side, 1]
-        for apex, sign in ((np.int64(vertex), -0.5), (np.int64(target), 0.5)):
-            contrast = max(_contrast(work.colors, apex, b), _contrast(work.colors, apex, c))
-            added += sign * contrast * _length(face_normal(work.vertices, apex, b, c))
+        added += _blended(work, target, b, c) - _blended(work, vertex, b, c)
     return max(added, 0.0)
 
 
@@ -231,7 +237,7 @@ def _collapse_faces(faces: Array, homes: Array, out: Array, causes: Array) -> in
     """Return how many are left. `causes` gets the vertex that each has lost, or -1."""
     count = 0
     for face in range(len(faces)):
-        i, j, k = row(faces, face)
+        i, j, k = vector_of(faces, face)
         a, b, c = homes[unsigned(i)], homes[unsigned(j)], homes[unsigned(k)]
         out[count, 0], out[count, 1], out[count, 2] = a, b, c
         causes[count] = i if a != i else j if b != j else k if c != k else -1

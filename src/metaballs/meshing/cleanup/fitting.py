@@ -12,7 +12,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import unsigned
+from metaballs.compute.memory import unsigned, vector_of
 from metaballs.compute.threads import parallel_for
 from metaballs.data.meshes import MeshData, face_normals
 from metaballs.field.narrow_band import CORNER_GAP
@@ -25,7 +25,6 @@ from metaballs.meshing.cleanup.geometry import (
     faces_touching,
     one_ring,
     one_rings_of,
-    row,
 )
 from metaballs.meshing.cleanup.intersections import untangle
 from metaballs.meshing.cleanup.normals import lengths
@@ -77,7 +76,7 @@ def _nearest(
     for _ in range(_MOST_STEPS):
         sides, offset, before = (
             one_ring(rings, vertex),
-            madd(point, row(vertices, vertex), -1.0),
+            madd(point, vector_of(vertices, vertex), -1.0),
             least,
         )
         for side in range(len(sides)):
@@ -103,9 +102,12 @@ def _sample(
 ) -> None:
     points, faces, homes = original
     for face in range(start, stop):
-        a, b, c = row(faces, face)
+        a, b, c = vector_of(faces, face)
         outward = face_normal(points, a, b, c)
-        center = scaled(madd(madd(row(points, a), row(points, b), 1.0), row(points, c), 1.0), 1 / 3)
+        center = scaled(
+            madd(madd(vector_of(points, a), vector_of(points, b), 1.0), vector_of(points, c), 1.0),
+            1 / 3,
+        )
         corners, weights, distance = _nearest(vertices, rings, homes[unsigned(a)], center, outward)
         normal = face_normal(vertices, corners[0], corners[1], corners[2])
         found = distance < math.inf
@@ -113,7 +115,7 @@ def _sample(
         for n in range(3):
             out.corners[face, n], out.weights[face, n] = corners[n], weights[n]
             out.normals[face, n] = normal[n]
-        out.heights[face] = dot(normal, madd(center, row(vertices, corners[0]), -1.0))
+        out.heights[face] = dot(normal, madd(center, vector_of(vertices, corners[0]), -1.0))
         out.areas[face] = math.sqrt(dot(outward, outward)) if found else 0.0
 
 
@@ -121,7 +123,7 @@ def _sample(
 def _add_stiffness(samples: _Samples, out: Array) -> None:
     """For each vertex, the weighted sum of n nᵀ over its samples."""
     for sample in range(len(samples.areas)):
-        normal = row(samples.normals, sample)
+        normal = vector_of(samples.normals, sample)
         for n in range(3):
             vertex, weight = (
                 unsigned(samples.corners[sample, n]),
@@ -136,10 +138,10 @@ def _add_stiffness(samples: _Samples, out: Array) -> None:
 def _add_pulls(samples: _Samples, moves: Array, out: Array) -> None:
     """For each vertex, the weighted sum of the offsets to its samples, after these moves."""
     for sample in range(len(samples.areas)):
-        corners, weights = row(samples.corners, sample), row(samples.weights, sample)
-        normal, miss = row(samples.normals, sample), samples.heights[sample]
+        corners, weights = vector_of(samples.corners, sample), vector_of(samples.weights, sample)
+        normal, miss = vector_of(samples.normals, sample), samples.heights[sample]
         for n in range(3):
-            miss -= weights[n] * dot(normal, row(moves, corners[n]))
+            miss -= weights[n] * dot(normal, vector_of(moves, corners[n]))
         for n in range(3):
             for axis in range(3):
                 out[unsigned(corners[n]), axis] += (

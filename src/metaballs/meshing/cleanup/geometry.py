@@ -6,7 +6,7 @@ import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.compute.jit import inline, inline_view, kernel
-from metaballs.compute.memory import unsigned
+from metaballs.compute.memory import unsigned, vector_of
 from metaballs.compute.threads import parallel_for
 from metaballs.formulas.vectors import Vector, cross
 
@@ -17,13 +17,8 @@ _FLAT = 1e-6
 
 
 @inline
-def row(array: Array, index: int) -> Vector:
-    return array[unsigned(index), 0], array[unsigned(index), 1], array[unsigned(index), 2]
-
-
-@inline
 def between(points: Array, start: int, end: int) -> Vector:
-    a, b = row(points, start), row(points, end)
+    a, b = vector_of(points, start), vector_of(points, end)
     return b[0] - a[0], b[1] - a[1], b[2] - a[2]
 
 
@@ -53,7 +48,7 @@ def _fill_rings(faces: Array, rings: OneRings) -> None:
     for vertex in range(len(cursors)):
         cursors[vertex], total = total, total + cursors[vertex]
     for face in range(len(faces)):
-        a, b, c = row(faces, face)
+        a, b, c = vector_of(faces, face)
         for _ in range(3):
             at = cursors[unsigned(a)]
             cursors[unsigned(a)] += 1

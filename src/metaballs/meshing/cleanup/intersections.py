@@ -10,7 +10,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import inline, kernel
-from metaballs.compute.memory import load, stack
+from metaballs.compute.memory import load, stack, vector_of
 from metaballs.compute.morton import morton_order
 from metaballs.compute.simd import WIDTH, bits, lowest_bit
 from metaballs.compute.threads import parallel_for
@@ -23,7 +23,6 @@ from metaballs.meshing.cleanup.geometry import (
     faces_touching,
     one_ring,
     one_rings_of,
-    row,
 )
 
 Triangle = tuple[Vector, Vector, Vector]
@@ -49,7 +48,7 @@ def morton_ordered(vertices: Array, faces: Array) -> Array:
 @kernel
 def _fill_leaves(start: int, stop: int, vertices: Array, faces: Array, bvh: Bvh) -> None:
     for face in range(start, stop):
-        leaf, slot, (a, b, c) = face // WIDTH, face % WIDTH, row(faces, face)
+        leaf, slot, (a, b, c) = face // WIDTH, face % WIDTH, vector_of(faces, face)
         u, v, w = between(vertices, 0, a), between(vertices, 0, b), between(vertices, 0, c)
         for axis in range(3):
             # Rounding keeps the order of numbers, so boxes that touch still do in float32.
@@ -204,12 +203,12 @@ def _test_leaves(
         slot, slots = lowest_bit(slots), slots & slots - 1
         earlier = -1 if other < leaf else (2 << slot) - 1 if other == leaf else 0
         near = _overlapping(bvh.boxes, other_node, node, slot) & ~(changes[other] & earlier)
-        corners = row(faces, leaf * WIDTH + slot)
+        corners = vector_of(faces, leaf * WIDTH + slot)
         for corner in corners:
             near &= -1 if folded[corner] else ~_using(bvh.corners, other, corner)
         while near:
             face, near = other * WIDTH + lowest_bit(near), near & near - 1
-            if faces_cross(vertices, corners, row(faces, face)):
+            if faces_cross(vertices, corners, vector_of(faces, face)):
                 out[leaf * WIDTH + slot] = out[face] = True
 
 

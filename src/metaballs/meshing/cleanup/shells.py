@@ -10,11 +10,11 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
-from metaballs.compute.memory import unsigned
+from metaballs.compute.memory import unsigned, vector_of
 from metaballs.data.components import Components
 from metaballs.data.windings import winding_numbers
 from metaballs.formulas.vectors import cross, dot
-from metaballs.meshing.cleanup.geometry import between, face_normal, row
+from metaballs.meshing.cleanup.geometry import between, face_normal
 
 
 class Shell(NamedTuple):
@@ -30,7 +30,7 @@ class Shell(NamedTuple):
 @kernel
 def _measure(vertices: Array, faces: Array, shells: Components, out: Array) -> None:
     for face in range(len(faces)):
-        a, b, c = row(faces, face)
+        a, b, c = vector_of(faces, face)
         shell, normal = unsigned(shells.labels[unsigned(a)]), face_normal(vertices, a, b, c)
         # From a point on the shell itself, so that its distance from the origin cancels nothing.
         out[0, shell] += dot(between(vertices, shells.firsts[shell], a), normal) / 6
@@ -50,7 +50,7 @@ def _add_moments(vertices: Array, faces: Array, shells: Components, out: Array) 
     for face in range(len(faces)):
         shell = shells.labels[faces[face, 0]]
         first = shells.firsts[shell]
-        i, j, k = row(faces, face)
+        i, j, k = vector_of(faces, face)
         a, b, c = (
             between(vertices, first, i),
             between(vertices, first, j),

@@ -12,6 +12,7 @@ import numpy as np
 
 from metaballs.arrays import Array, bounding_box
 from metaballs.compute.jit import inline, kernel, subroutine
+from metaballs.compute.memory import vector_of
 from metaballs.compute.morton import morton_order
 from metaballs.compute.threads import parallel_for
 from metaballs.data.meshes import MeshData
@@ -24,7 +25,7 @@ from metaballs.meshing.cleanup.clearance import (
     refit,
     thinness,
 )
-from metaballs.meshing.cleanup.geometry import between, row
+from metaballs.meshing.cleanup.geometry import between
 from metaballs.meshing.cleanup.intersections import build_bvh
 
 NEW = 0
@@ -55,7 +56,7 @@ def _mark_crowded(
 ) -> None:
     """Two faces from one source are as that source had them, and are not tested."""
     for face in suspects:
-        corners, new = row(surface.faces, face), sources[face] == NEW
+        corners, new = vector_of(surface.faces, face), sources[face] == NEW
         if corners[0] == GONE:
             continue
         if new and thinness(surface, face):
@@ -73,7 +74,7 @@ def _cost(surface: Surface, star: Array, reach: float, limit: float, near: Array
         if surface.faces[face, 0] != GONE:
             cost += thinness(surface, face)
     for face in star:
-        corners = row(surface.faces, face)
+        corners = vector_of(surface.faces, face)
         if cost < limit and corners[0] != GONE:
             for other in near[: faces_near(surface, corners, reach + surface.clearance, near)]:
                 cost += crowding(surface, face, other)
@@ -87,7 +88,7 @@ def _has(faces: Array, face: int, vertex: int) -> bool:
 
 @inline
 def _following(faces: Array, face: int, vertex: int) -> int:
-    a, b, c = row(faces, face)
+    a, b, c = vector_of(faces, face)
     return b if a == vertex else c if b == vertex else a
 
 
@@ -126,7 +127,7 @@ def _collapse(
         if _cost(surface, star, reach, cost, near) < cost:
             return True
         for n, face in enumerate(star):
-            faces[face, 0], faces[face, 1], faces[face, 2] = row(before, n)
+            faces[face, 0], faces[face, 1], faces[face, 2] = vector_of(before, n)
     return False
 
 
@@ -148,14 +149,14 @@ def _relieve(
         if not cost:
             continue
         if not _collapse(surface, vertex, star, reach, cost, scratch):
-            home = best = row(vertices, vertex)
+            home = best = vector_of(vertices, vertex)
             for step in steps:
                 for axis in range(3):
                     place = home[axis] + step[axis]
                     vertices[vertex, axis] = min(max(place, box[0, axis]), box[1, axis])
                 trial = _cost(surface, star, reach, cost, near)
                 if trial < cost:
-                    cost, best = trial, row(vertices, vertex)
+                    cost, best = trial, vector_of(vertices, vertex)
                 if not cost:
                     break
             vertices[vertex, 0], vertices[vertex, 1], vertices[vertex, 2] = best

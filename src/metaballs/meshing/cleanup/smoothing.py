@@ -15,6 +15,7 @@ import numpy as np
 
 from metaballs.arrays import Array
 from metaballs.compute.jit import kernel
+from metaballs.compute.memory import vector_of
 from metaballs.compute.threads import parallel_for
 from metaballs.data.components import Components
 from metaballs.formulas.ranges import mix
@@ -26,7 +27,6 @@ from metaballs.meshing.cleanup.geometry import (
     find_caps,
     one_ring,
     one_rings_of,
-    row,
 )
 from metaballs.meshing.cleanup.intersections import morton_ordered, untangle
 from metaballs.meshing.cleanup.normals import lengths, normals_of
@@ -104,7 +104,7 @@ def _freedom(rings: OneRings, vertices: Array, capped: Array, iterations: int) -
 def _tether(homes: Array, farthest: float, box: Array, moved: Array, start: int, stop: int) -> None:
     """Bring each vertex back to within `farthest` of its home, and within the box."""
     for vertex in range(start, stop):
-        here, home = row(moved, vertex), row(homes, vertex)
+        here, home = vector_of(moved, vertex), vector_of(homes, vertex)
         offset = here[0] - home[0], here[1] - home[1], here[2] - home[2]
         far = dot(offset, offset) > farthest * farthest
         excess = 1 - farthest / math.sqrt(dot(offset, offset)) if far else 0.0
@@ -201,7 +201,7 @@ def _turn(old: Array, new: Array, freedom: Array, out: Array) -> None:
     """Turn each normal as far as its vertex was free to move, unless the two would cancel."""
     for vertex in range(len(old)):
         share = min(4 * freedom[vertex], 1)
-        (x, y, z), wanted = row(old, vertex), row(new, vertex)
+        (x, y, z), wanted = vector_of(old, vertex), vector_of(new, vertex)
         blend = mix(x, wanted[0], share), mix(y, wanted[1], share), mix(z, wanted[2], share)
         size = math.sqrt(dot(blend, blend))
         for axis in range(3):
