@@ -30,7 +30,8 @@ def assert_striped(mesh):
     """Within the triangles too."""
     assert_sound(mesh)
     points, colors = (rows[mesh.faces].mean(axis=1) for rows in (mesh.vertices, mesh.colors))
-    assert abs(colors - stripes(points)).max() < 0.07
+    # Blending in linear light accounts for 0.031, and an edge may be out by 0.04.
+    assert abs(colors - stripes(points)).max() < 0.075
     assert mesh.colors[:, 0].max() > 0.57
 
 

@@ -14,6 +14,7 @@ from metaballs.meshing.adaptive.polygons import Filling
 from metaballs.meshing.adaptive.straying import (
     CREASED,
     ROUNDED,
+    SHARP,
     Corner,
     corners_stray,
     may_stray,
@@ -56,11 +57,11 @@ def _list_astray(solid: Solid, tree: Octree, vertices: Vertices, run: Filling, o
         leaf, (i, j, k) = run.leaves[face], vector_of(run.faces, face)
         a, b, c = _corner(vertices, run, i), _corner(vertices, run, j), _corner(vertices, run, k)
         tolerance = np.float64(tolerance_of(a, b, c))
-        if (
-            leaf == last
-            or tree.cells[leaf >> 3] < _SURELY * tolerance
-            or not may_stray(a, b, c, depth)
-        ):
+        if leaf == last or tree.cells[leaf >> 3] < _SURELY * tolerance:
+            continue
+        # A fan's apex may be off a sharp tip, where its lift is far less than its distance.
+        doubtful = not plain and i < 0 and SHARP * abs(a.lift) > tolerance
+        if not (doubtful or may_stray(a, b, c, depth)):
             continue
         if corners_stray(solid, _brick_at(solid, tree, leaf, a.point, tolerance), a, b, c, depth):
             out[count], count, last = leaf, count + 1, leaf
