@@ -30,7 +30,7 @@ def shells(path):
 def test_a_mesh_file_keeps_its_own_triangles(command, brick, ending):
     mb.Mesh.load("a.stl").save(f"b.{ending}")
     said = command("mesh", f"b.{ending}", "-o", "c.stl")
-    assert "12 triangles, as given" in said
+    assert "12 triangles, not remeshed" in said
     assert trimesh.load("c.stl").bounds == pytest.approx(brick.bounds)
 
 

@@ -33,7 +33,7 @@ def test_given_triangles_are_kept_and_gain_normals_and_a_cell():
     assert mesh.cell == pytest.approx(np.median(ball.edges_unique_length))
     assert (mesh.volume, mesh.area) == pytest.approx((ball.volume, ball.area))
     assert (mesh.colors == (1, 0, 0)).all()
-    assert repr(pickle.loads(pickle.dumps(mesh))) == "<Mesh: 1,280 triangles, as given>"
+    assert repr(pickle.loads(pickle.dumps(mesh))) == "<Mesh: 1,280 triangles, not remeshed>"
     assert_sound(mesh.smoothed().decimated(200))
 
 

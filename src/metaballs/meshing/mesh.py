@@ -118,7 +118,7 @@ class Mesh:
         """Its tolerance or else its cell, in words."""
         if self.tolerance is None:
             return f"cell {self.cell:.4g}"
-        return f"tolerance {self.tolerance:.3g}" if self.tolerance else "as given"
+        return f"tolerance {self.tolerance:.3g}" if self.tolerance else "not remeshed"
 
     def _repr_html_(self) -> str:
         """A large mesh is decimated. Of a vast number of pieces, only the largest show."""

@@ -5,6 +5,7 @@ other pixels are blends, or a JPEG's ringing, and go to the inks of the seeds ne
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -38,6 +39,11 @@ def _purity(pixels: Array) -> Array:
     return purity
 
 
+def _colors_of(colors: Array) -> list[Any]:
+    """Each once, or none if they are too many for pixel art."""
+    return [color for _, color in Image.fromarray(colors[None]).getcolors(_MOST) or []]
+
+
 def _commonest(colors: Array, weights: Array) -> Array:
     """(K, 3). Each stands for those near it, and they have no further say."""
     chosen = np.random.default_rng(0).integers(len(colors), size=_SAMPLE)
@@ -59,11 +65,8 @@ def _seeds(pixels: Array, coverage: Array) -> tuple[Array, Array]:
     bare = np.bincount(pieces[purity > 0], minlength=count + 1) == 0
     purity[inside & bare[pieces]] = 0.1
     colors = pixels[pure := purity > 0][:, :3]
-    few = Image.fromarray(pixels[inside][None, :, :3]).getcolors(_MOST)
-    if few:
-        inks = np.array([color for _, color in Image.fromarray(colors[None]).getcolors() or few])
-    else:
-        inks = _commonest(colors, purity[pure])
+    few = _colors_of(pixels[inside][:, :3])
+    inks = np.array(_colors_of(colors)) if few else _commonest(colors, purity[pure])
     nearest, gaps = vq(colors.astype(np.float32), inks.astype(np.float32))
     seeds[pure] = (nearest + 1) * (gaps < _ALIKE)
     least = (_SMALLEST * np.bincount(pieces.ravel())).astype(np.float32)[pieces]
