@@ -153,7 +153,7 @@ def test_blocks_that_disagree_on_a_sample_leave_no_crack(kind, monkeypatch, thre
         classify, "defer_to_owners", lambda *a: redone.append(original(*a)) or redone[-1]
     )
     field = crowd(kind, 3, "inverse")
-    field = field.replace(threshold=oracle.value(field, [(150, 50, 50)])[0])
+    field = field.replace(threshold=oracle.value(field, [(150, 50, 50)])[0] / classify._FLUSH)
     meshes = []
     for count in (1, 3):
         threads(count)

@@ -90,7 +90,7 @@ def linked(chain: Chain, sign: str, parts: Parts) -> Chain:
         _require_alike(name, whole["attributes"][name], parts["attributes"][name])
     if sign == "&" and _only_trims(new, whole):
         sign = TRIM
-    elif sign == "&" and _only_trims(whole, new):
+    elif sign == "&" and _only_trims(whole, new) and (new["colored"] or chain.length < count):
         return linked(started(parts), TRIM, combined(chain))
     if sign == TRIM and _contains(new, whole):
         own = {k: v for k, v in parts["attributes"].items() if k not in whole["attributes"]}

@@ -256,11 +256,13 @@ class Field(FieldBase):
         return dense.sample(self.curve, self.balls, box, counts, self.threshold)
 
     def _then(self, sign: str, other: Field) -> Field:
-        if self.dim != other.dim and not (len(self) and len(other)):
-            # `Field([])` cannot know its dimension, as when a game's last ball is gone.
-            dim = (self if len(self) else other).dim
-            return _in_dim(self, dim)._then(sign, _in_dim(other, dim))
-        chain = linked(vars(self).get("_chain") or started(self.parts()), sign, other.parts())
+        chain = vars(self).get("_chain") or started(self.parts())
+        # `Field([])` cannot know its dimension, as when a game's last ball is gone.
+        if not len(other):
+            other = _in_dim(other, chain.whole["dim"])
+        elif not chain.length:
+            chain = started(_in_dim(self, other.dim).parts())
+        chain = linked(chain, sign, other.parts())
         return _unchecked(combined(chain) if chain.length < _LAZY else pending(chain))
 
     def __add__(self, other: Field) -> Field:
@@ -356,7 +358,8 @@ def _derived() -> Any:
 
 
 def _in_dim(field: Field, dim: int) -> Field:
-    if len(field):
+    """Of one with no balls."""
+    if field.dim == dim:
         return field
     return Field(np.empty((0, dim)), falloff=field.falloff, threshold=field.threshold)
 
