@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -14,7 +13,7 @@ from pathlib import Path
 import trimesh
 
 import metaballs as mb
-from benchmarks.harness import Row, seconds, under, within
+from benchmarks.harness import Row, in_turn, seconds, under, within
 from benchmarks.inputs import RADIUS, scan, splash
 
 UNIT = "importing Numba"
@@ -62,22 +61,19 @@ def _once(job: Callable[[], object]) -> float:
 
 
 def _rows(folder: Path) -> Iterator[Row]:
-    """The unit wanders by a third, so it is the median of runs between all the others."""
-    units, times = [], {}
-    for line in JOBS:
-        command = partial(_python, folder, "-m", "metaballs", *line.split())
-        shutil.rmtree(folder / "kernels", ignore_errors=True)
-        times[line] = _once(command), seconds(command, 4)
-        units += [_once(partial(_python, folder, "-c", "import numba")) for _ in range(5)]
-    unit = statistics.median(units)
+    """The unit wanders by a third, so it is taken beside each job."""
+    numba = partial(_python, folder, "-c", "import numba")
     for line, (first, later) in JOBS.items():
-        name, (cold, warm) = line.split(" -o")[0], times[line]
-        yield within(f"`{name}`, the first time", cold, UNIT, unit, first)
+        command = partial(_python, folder, "-m", "metaballs", *line.split())
+        name = line.split(" -o")[0]
+        shutil.rmtree(folder / "kernels", ignore_errors=True)
+        before, cold, after = seconds(numba, 2), _once(command), seconds(numba, 2)
+        yield within(f"`{name}`, the first time", cold, UNIT, (before + after) / 2, first)
+        peer = str(Path(sys.executable).with_name("pysplashsurf")), *SPLASHSURF.split()
+        peers = [partial(_python, folder, *peer)] if line == FRAME else []
+        warm, unit, *theirs = in_turn(command, numba, *peers, budget=5)
         yield within(f"`{name}`, after that", warm, UNIT, unit, later)
-        if line == FRAME:
-            peer = str(Path(sys.executable).with_name("pysplashsurf")), *SPLASHSURF.split()
-            theirs = seconds(partial(_python, folder, *peer), 2)
-            yield within("the same", warm, "splashsurf's command", theirs)
+        yield from (within("the same", warm, "splashsurf's command", other) for other in theirs)
 
 
 def run() -> Iterator[Row]:
