@@ -23,7 +23,8 @@ CASES = {
     "a game": (
         f"{GAME}; mb.warm_up(balls, styles=['glossy', 'glow'])",
         "for style in 'glossy', 'glow':\n"
-        "    mb.render(balls.moved((1, 2)), None, 'pixels', style, out=pygame.Surface((64, 48)))\n"
+        "    screen = pygame.Surface((640, 480))\n"
+        "    mb.render(balls.moved((1, 2)), None, 'pixels', style, out=screen)\n"
         "moved = balls.moved((3, 1))\n"
         "moved((1, 2)), moved.distance([(1, 2)]), moved.nearest(points[:, :2])",
     ),

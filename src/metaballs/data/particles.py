@@ -27,7 +27,8 @@ class SimulationBox:
         return abs(float(np.linalg.det(self.vectors)))
 
 
-def _column(values: Any) -> Array:
+def as_column(values: Any) -> Array:
+    """An array, with Python objects as text."""
     values = np.asarray(values)
     return values.astype(str) if values.dtype == object else values
 
@@ -49,7 +50,7 @@ class Particles:
         """So that lists and a DataFrame's columns serve as arrays."""
         own = vars(self)
         own["positions"] = np.asarray(self.positions)
-        own["attributes"] = {name: _column(values) for name, values in self.attributes.items()}
+        own["attributes"] = {name: as_column(values) for name, values in self.attributes.items()}
 
     def __len__(self) -> int:
         return len(self.positions)

@@ -84,14 +84,15 @@ def _only_trims(side: Parts, other: Parts) -> bool:
 
 def linked(chain: Chain, sign: str, parts: Parts) -> Chain:
     """A side that only trims the other comes after it."""
-    whole, (_, _, _, count, new) = chain.whole, started(parts)
+    alone = started(parts)
+    whole, new, count = chain.whole, alone.whole, alone.length
     _require_agreement(whole, parts)
     for name in whole["attributes"].keys() & parts["attributes"].keys():
         _require_alike(name, whole["attributes"][name], parts["attributes"][name])
     if sign == "&" and _only_trims(new, whole):
         sign = TRIM
     elif sign == "&" and _only_trims(whole, new) and (new["colored"] or chain.length < count):
-        return linked(started(parts), TRIM, combined(chain))
+        return linked(alone, TRIM, combined(chain))
     if sign == TRIM and _contains(new, whole):
         own = {k: v for k, v in parts["attributes"].items() if k not in whole["attributes"]}
         parts = parts | {"attributes": own}

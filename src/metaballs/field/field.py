@@ -257,11 +257,12 @@ class Field(FieldBase):
 
     def _then(self, sign: str, other: Field) -> Field:
         chain = vars(self).get("_chain") or started(self.parts())
+        dim = chain.whole["dim"]
         # `Field([])` cannot know its dimension, as when a game's last ball is gone.
-        if not len(other):
-            other = _in_dim(other, chain.whole["dim"])
-        elif not chain.length:
-            chain = started(_in_dim(self, other.dim).parts())
+        if other.dim != dim and not len(other):
+            other = nothing_like(other, dim)
+        elif other.dim != dim and not chain.length:
+            chain = started(nothing_like(self, other.dim).parts())
         chain = linked(chain, sign, other.parts())
         return _unchecked(combined(chain) if chain.length < _LAZY else pending(chain))
 
@@ -357,10 +358,8 @@ def _derived() -> Any:
     return importlib.import_module("metaballs.sources.derived")
 
 
-def _in_dim(field: Field, dim: int) -> Field:
-    """Of one with no balls."""
-    if field.dim == dim:
-        return field
+def nothing_like(field: Field, dim: int) -> Field:
+    """An empty field that combines with whatever this one does."""
     return Field(np.empty((0, dim)), falloff=field.falloff, threshold=field.threshold)
 
 

@@ -39,11 +39,6 @@ def element(
     return Field(centers, radii, colors=color, strengths=_strength(strength, parts), **parts)
 
 
-def nothing_like(field: Field, dim: int) -> Field:
-    """An empty field that combines with whatever this one does."""
-    return Field(np.empty((0, dim)), falloff=field.falloff, threshold=field.threshold)
-
-
 def part_of(
     shape: tuple[SignedDistance, Array, Array], radius: float | None, **options: Any
 ) -> Field:

@@ -424,9 +424,11 @@ def meshed(
     accuracy = Accuracy.of(field, tolerance, box)._replace(steady=steady)
     data, tolerance = adaptive_mesh(field if tolerance else thinned(field), accuracy, box)
     data = finely_painted(field, data)
+    if field.sdfs is None or not len(data.faces):
+        return Mesh.unchecked(data, tolerance)
     # So large a mesh is mostly a draft, whose proxy has blurred any facets of under two voxels.
     blurred = 10 * facet_size(data.vertices, data.faces) if len(data.faces) > 100_000 else 0
-    if len(data.faces) and (smooth := shaded(field, blurred)) is not field:
+    if (smooth := shaded(field, blurred)) is not field:
         from metaballs.meshing.smooth_normals import smoothly_shaded
 
         data = smoothly_shaded(smooth, data, box)

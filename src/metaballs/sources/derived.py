@@ -12,12 +12,12 @@ from metaballs.blocks.csg import ACTION, LARGER, borrowers
 from metaballs.compute.morton import morton_order
 from metaballs.field.coats import coat, faded, trim
 from metaballs.field.extent import lone_box, outer_box
-from metaballs.field.field import Field
+from metaballs.field.field import Field, nothing_like
 from metaballs.field.paints import are_several
 from metaballs.field.prisms import exact_faces
 from metaballs.field.sdf import Remeshable, SignedDistance, fitted
 from metaballs.field.selecting import selection
-from metaballs.field.shapes import nothing_like, part_of, skin
+from metaballs.field.shapes import part_of, skin
 from metaballs.field.shoreline import closest_points, shoreline_of
 from metaballs.field.skins import (
     at_cell,

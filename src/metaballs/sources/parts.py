@@ -19,10 +19,10 @@ from metaballs.data.loops import Loops
 from metaballs.data.meshes import face_normals
 from metaballs.data.triangles import Triangles
 from metaballs.field.coats import coat, faded, trim
-from metaballs.field.field import Field
+from metaballs.field.field import Field, nothing_like
 from metaballs.field.paints import are_several, mean_color
 from metaballs.field.sdf import fitted
-from metaballs.field.shapes import ball, nothing_like, part_of
+from metaballs.field.shapes import ball, part_of
 from metaballs.io.output import PathLike, by_ending
 from metaballs.meshing.cleanup.intersections import all_crossings
 from metaballs.meshing.mesh import Mesh

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from metaballs import checks
-from metaballs.data.particles import Particles
+from metaballs.data.particles import Particles, as_column
 from metaballs.io.readers.boxes import box_of_vectors
 from metaballs.io.readers.column_names import position_names
 from metaballs.io.readers.columns import from_columns
@@ -25,8 +25,7 @@ _FROM_ASE = {
 
 
 def _from_table(table: Any) -> Particles:
-    columns = {str(name): np.array(table[name].to_list()) for name in table.columns}
-    return from_columns({k: a.astype(str) if a.dtype == object else a for k, a in columns.items()})
+    return from_columns({str(name): as_column(table[name].to_list()) for name in table.columns})
 
 
 def _from_atom_group(atoms: Any) -> Particles:
